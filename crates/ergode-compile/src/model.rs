@@ -80,8 +80,43 @@ impl Model {
             return Err(Severity::Fatal.fault(&refusal.message).at(refusal.span).render(&program.sources));
         }
         let linked = Linked::new(program, options.isa);
+        Model::compile(&linked, || {
+            let unset = vec![Value::NOTHING; linked.program.slots];
+            let mut machine =
+                Machine::new(&linked, &unset, Tape::default(), stream_offset(options.seed).into());
+            machine.load_data(data)?;
+            Instance::new(&linked, machine, options.isa)
+        })
+    }
+
+    /// Compiles another form of the same program, whose variables have the same slots, with the same data.
+    pub fn revised(&self, program: Program) -> Result<Model, Error> {
+        let Instance { globals, isa, .. } = &self.0.instance;
+        let linked = Linked::new(program, *isa);
+        Model::compile(&linked, || {
+            Instance::new(&linked, Machine::new(&linked, globals, Tape::default(), Scalar::ZERO), *isa)
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        self.0.instance.program()
+    }
+
+    /// The values of the parameters alone, as a draw has them.
+    pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
+        let instance = &self.0.instance;
+        let (mut machine, mut values) = (instance.machine(Tape::default(), Scalar::ZERO), Vec::new());
+        let mut variables = self.program().parameters.variables.iter();
+        let outcome = machine.set_parameters(&numbers(point));
+        let outcome =
+            outcome.and_then(|()| variables.try_for_each(|it| machine.write_columns(it, &mut values)));
+        outcome.map_err(|fault| instance.render(&fault))?;
+        Ok(values.iter().map(|value| value.as_number()).collect())
+    }
+
+    fn compile(linked: &Linked, instance: impl FnOnce() -> Outcome<Instance> + Send) -> Result<Model, Error> {
         let compiled = on_deep_stack(|| {
-            let instance = Instance::new(linked.clone(), data, options)?;
+            let instance = instance()?;
             match instance.compile(Purpose::Density, None, Limits::default()) {
                 Err(fault) if fault.severity == Severity::Fatal => Err(fault),
                 density => Ok(Compiled {
@@ -224,12 +259,10 @@ impl Compiled {
 }
 
 impl Instance {
-    fn new(linked: Arc<Linked>, data: Data, options: Options) -> Outcome<Instance> {
+    /// `machine` has loaded the data.
+    fn new<'p>(linked: &'p Arc<Linked>, mut machine: Machine<'p, Tape>, isa: Isa) -> Outcome<Instance> {
         let program = &linked.program;
-        let unset = vec![Value::NOTHING; program.slots];
-        let mut machine = Machine::new(&linked, &unset, Tape::default(), stream_offset(options.seed).into());
         let (mut outputs, mut free, mut integers) = (Vec::new(), Vec::new(), Vec::new());
-        machine.load_data(data)?;
         for (block, origin) in [
             (&program.parameters, Origin::Parameter),
             (&program.transformed_parameters, Origin::Transformed),
@@ -247,7 +280,7 @@ impl Instance {
                 }
             }
         }
-        Ok(Instance { globals: machine.into_globals(), linked, isa: options.isa, outputs, free, integers })
+        Ok(Instance { globals: machine.into_globals(), linked: linked.clone(), isa, outputs, free, integers })
     }
 
     pub fn program(&self) -> &Program {

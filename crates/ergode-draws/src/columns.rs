@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use crate::{Error, parallel};
+use crate::{Approximation, Error, parallel};
 
 /// Columns are taken in blocks of at most this many values (32 MB), or singly if they are longer.
 const BLOCK_VALUES: usize = 4 << 20;
 
 /// What the chains of a fit have in common.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header {
     /// Names as Stan CSV spells them: `lp__`, `theta.1.2`. Those that end in `__` are the sampler's.
     pub columns: Vec<String>,
@@ -22,6 +22,8 @@ pub struct Header {
     pub bias: Option<String>,
     /// What the sampler has to add to the summary.
     pub notes: Vec<String>,
+    /// How the draws came about, if not by MCMC.
+    pub approximation: Option<Approximation>,
 }
 
 /// One chain, read from left to right a few columns at a time, so that a wide fit need not fit in memory.

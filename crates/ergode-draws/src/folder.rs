@@ -172,6 +172,10 @@ impl Files {
                 let first = files[0].display();
                 return Err(Error::about(file, format_args!("its columns differ from those of {first}")));
             }
+            if chain.header.approximation != header.approximation {
+                let first = files[0].display();
+                return Err(Error::about(file, format_args!("it and {first} are not of one approximation")));
+            }
             header.draws = header.draws.min(chain.header.draws);
             header.bias = header.bias.or(chain.header.bias.clone());
         }

@@ -3,6 +3,7 @@
 //! Draws are held in memory as [`Draws`], or on disk as Stan CSV files in a [`Folder`]. Either gives a
 //! [`Summary`], which displays as a table and a verdict, and serialises as JSON, and an [`HtmlReport`].
 
+mod approximation;
 mod columns;
 mod csv;
 mod diagnostics;
@@ -13,6 +14,7 @@ mod parallel;
 mod report;
 mod summary;
 
+pub use approximation::Approximation;
 pub use columns::{Header, element_names};
 pub use csv::CsvWriter;
 pub use diagnostics::Estimates;

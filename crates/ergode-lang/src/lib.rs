@@ -60,8 +60,17 @@ pub fn check_source(name: &str, text: &str, include_dirs: &[PathBuf]) -> Result<
 
 /// Checks a program again, so that `~` and `_lupdf` keep their constants. Its variables keep their slots.
 pub fn with_constants(program: &Program) -> Result<Program, Error> {
+    again(program, check::program_with_constants)
+}
+
+/// Checks a program again, so that they drop their constants as usual.
+pub fn without_constants(program: &Program) -> Result<Program, Error> {
+    again(program, check::program)
+}
+
+fn again(program: &Program, pass: Pass<Program>) -> Result<Program, Error> {
     let (name, text) = program.sources.main();
-    from_source(name, text, &program.sources.folders, check::program_with_constants)
+    Ok(Program { jacobian: program.jacobian, ..from_source(name, text, &program.sources.folders, pass)? })
 }
 
 /// Checks only the syntax of the program in a file.

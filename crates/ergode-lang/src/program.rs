@@ -17,6 +17,8 @@ pub struct Program {
     pub unsupported: Option<Diagnostic>,
     /// Slots in the one frame that all the blocks share, their local variables included.
     pub slots: usize,
+    /// Whether the log density has the Jacobian terms: those of constraints and of `jacobian +=`.
+    pub jacobian: bool,
     pub data: Block,
     pub transformed_data: Block,
     pub parameters: Block,
@@ -26,6 +28,17 @@ pub struct Program {
 }
 
 impl Program {
+    /// A program for generating quantities: its parameters are their own free values, and it has no model block.
+    pub fn untransformed(&self) -> Program {
+        fn free(variable: &mut Variable) {
+            variable.constraint.iter_mut().for_each(|constraint| constraint.transform = None);
+            variable.members.iter_mut().for_each(free);
+        }
+        let mut program = Program { model: Block::default(), ..self.clone() };
+        program.parameters.variables.iter_mut().for_each(free);
+        program
+    }
+
     /// Whether a parameter is an int, which Stan does not allow.
     pub fn has_int_parameters(&self) -> bool {
         self.parameters.variables.iter().any(|variable| variable.ty.base == Base::Int)

@@ -21,17 +21,23 @@ pub struct Header {
     max_depth: Option<u32>,
     bias: Option<String>,
     notes: Vec<String>,
+    /// As JSON.
+    approximation: Option<String>,
 }
 
 impl From<ergode::Header> for Header {
-    fn from(ergode::Header { columns, parameters, draws, max_depth, bias, notes }: ergode::Header) -> Header {
-        Header { columns, parameters, draws, max_depth, bias, notes }
+    fn from(header: ergode::Header) -> Header {
+        let ergode::Header { columns, parameters, draws, max_depth, bias, notes, approximation } = header;
+        let approximation = approximation.map(|it| json!(it).to_string());
+        Header { columns, parameters, draws, max_depth, bias, notes, approximation }
     }
 }
 
 impl From<Header> for ergode::Header {
-    fn from(Header { columns, parameters, draws, max_depth, bias, notes }: Header) -> ergode::Header {
-        ergode::Header { columns, parameters, draws, max_depth, bias, notes }
+    fn from(header: Header) -> ergode::Header {
+        let Header { columns, parameters, draws, max_depth, bias, notes, approximation } = header;
+        let approximation = approximation.and_then(|json| parse(&json).ok());
+        ergode::Header { columns, parameters, draws, max_depth, bias, notes, approximation }
     }
 }
 

@@ -5,6 +5,7 @@
 //! batch with others. Methods that do more wrap it. [`run`] drives the chains of a [`Target`], or of any other
 //! [`Source`], on threads and hands their draws to [`Sink`]s.
 
+pub mod approximate;
 mod block;
 mod chain;
 pub mod compose;
@@ -45,6 +46,6 @@ pub use runner::{Extend, POOL, Progress, Run, STACK_SIZE, Sink, run, run_until};
 pub use settings::{Metric, Settings};
 pub use sgld::Minibatch;
 pub use slice::{Search, Slice};
-pub use source::{Plan, Source, Walk};
+pub use source::{Evaluable, Plan, Source, Walk, target_of};
 pub use target::{Density, NoGradient, Target, Variable, typical_cost};
 pub use transition::{Event, Statistic, Transition};

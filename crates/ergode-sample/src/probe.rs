@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::random::Random;
 use crate::start::Start;
-use crate::{Chain, Density, Error, Event, Settings, Target};
+use crate::{Chain, Density, Error, Event, Settings, Source, Target};
 
 pub(crate) struct Probe<'a> {
     pub target: &'a dyn Target,
@@ -19,6 +19,12 @@ impl<'a> Probe<'a> {
     pub fn new(target: &'a impl Target, stop: &'a AtomicBool) -> Probe<'a> {
         let density = Box::new(target.density());
         Probe { target, density, gradient_evaluations: 0, density_evaluations: 0, stop }
+    }
+
+    /// That of chain number `index` of a source.
+    pub fn of(source: &'a dyn Source, index: usize, stop: &'a AtomicBool) -> Result<Probe<'a>, Error> {
+        let (target, density) = crate::target_of(source, index)?;
+        Ok(Probe { target, density, gradient_evaluations: 0, density_evaluations: 0, stop })
     }
 
     /// Fails if the run is to stop.

@@ -7,7 +7,7 @@ use crate::nuts::MAX_DEPTH;
 use crate::{Error, Method};
 
 /// Beyond this a dense metric takes gigabytes and minutes to fit.
-const MAX_DENSE_DIMENSION: usize = 5000;
+pub(crate) const MAX_DENSE_DIMENSION: usize = 5000;
 
 /// How to sample. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

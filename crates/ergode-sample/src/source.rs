@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::method::Process;
 use crate::probe::Probe;
-use crate::{Chain, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
+use crate::{Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
 
 /// Something that has chains. Every [`Target`] is one, by the method that the settings name.
 pub trait Source: Sync {
@@ -24,10 +24,25 @@ pub trait Source: Sync {
         Err(Error::Unsuitable("this source has no chains that wait".into()))
     }
 
+    /// The target of chain number `index` and a means of evaluating it, if it has one.
+    fn target(&self, _index: usize) -> Option<Evaluable<'_>> {
+        None
+    }
+
     /// Each thread of a run does all its work inside one call of this, so a source can prepare the thread.
     fn host(&self, work: &(dyn Fn() + Sync)) {
         work();
     }
+}
+
+/// A target, and one thread's means of evaluating it.
+pub type Evaluable<'a> = (&'a dyn Target, Box<dyn Density + 'a>);
+
+/// [`Source::target`], for what can't do without it.
+pub fn target_of(source: &dyn Source, index: usize) -> Result<Evaluable<'_>, Error> {
+    let refusal =
+        || Error::Unsuitable("this has no log density of real vectors, so it can only be sampled".into());
+    source.target(index).ok_or_else(refusal)
 }
 
 /// The shape of a run's draws.
@@ -57,6 +72,10 @@ pub trait Walk: Send {
 }
 
 impl<T: Target> Source for T {
+    fn target(&self, _: usize) -> Option<Evaluable<'_>> {
+        Some((self, Box::new(self.density())))
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(self.dimension())?;
         let stop = AtomicBool::new(false);

@@ -20,6 +20,13 @@ pub enum Error {
     Files(ergode_draws::Error),
 }
 
+impl Error {
+    /// Whether a watcher stopped work that has nothing to show until it ends.
+    pub fn is_interruption(&self) -> bool {
+        matches!(self, Error::Sampling(ergode_sample::Error::Stopped))
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

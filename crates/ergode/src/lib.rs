@@ -55,11 +55,16 @@ mod goal;
 mod model;
 mod recorder;
 mod sampler;
+mod values;
 
 pub use ergode_compile::{Data, DataError, Evaluator};
 pub use ergode_draws::{
-    ChainSummary, Draws, Estimates, Folder, Header, HtmlReport, Problem, ProblemKind, Record, Row, Seconds,
-    Summary, Verdict,
+    Approximation, ChainSummary, Draws, Estimates, Folder, Header, HtmlReport, Problem, ProblemKind, Record,
+    Row, Seconds, Summary, Verdict,
+};
+pub use ergode_sample::approximate::{
+    Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search, Termination,
+    Tolerances, Variational,
 };
 pub use ergode_sample::{
     Curvature, Density, Method, Metric, Minibatch, NoGradient, Progress, Report, STACK_SIZE, Settings,
@@ -67,5 +72,5 @@ pub use ergode_sample::{
 };
 pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;
-pub use model::Model;
-pub use sampler::{Fit, Sampler, SavedFit, sample, save};
+pub use model::{Model, Terms};
+pub use sampler::{Approximated, Fit, Sampler, SavedFit, approximate, generate, sample, save};

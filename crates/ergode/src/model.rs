@@ -21,7 +21,59 @@ pub struct Model {
     start: Option<Data>,
 }
 
+/// Which terms a model's log density has, beside those of its model block that depend on parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    /// Those that make it a density of the unconstrained parameters. Without them, its mode is that of the
+    /// constrained ones, and it is not fit to sample.
+    pub jacobian: bool,
+    /// Those that `~` drops.
+    pub constants: bool,
+}
+
+impl Default for Terms {
+    fn default() -> Terms {
+        Terms { jacobian: true, constants: false }
+    }
+}
+
+impl Terms {
+    /// Gives them to a program that has the default ones.
+    pub(crate) fn of(self, program: Program) -> Result<Program, Error> {
+        let program = if self.constants { ergode_lang::with_constants(&program)? } else { program };
+        Ok(Program { jacobian: self.jacobian, ..program })
+    }
+}
+
 impl Model {
+    /// Like [`Model::from_file`] and then [`Model::with_terms`], but it compiles only once.
+    pub fn from_file_with(
+        path: impl AsRef<Path>,
+        data: Data,
+        seed: u64,
+        terms: Terms,
+    ) -> Result<Model, Error> {
+        Model::new(terms.of(ergode_lang::check_file(path.as_ref())?)?, data, seed)
+    }
+
+    /// The same program, data and start, compiled again with these terms in its log density.
+    pub fn with_terms(&self, terms: Terms) -> Result<Model, Error> {
+        self.revised(terms.of(ergode_lang::without_constants(self.compiled.program())?)?)
+    }
+
+    /// A model whose points are the parameters' own values, and the coordinate of each of their columns.
+    pub(crate) fn untransformed(&self) -> Result<(Model, Vec<usize>), Error> {
+        let model = self.revised(self.compiled.program().untransformed())?;
+        let numbered: Vec<f64> = (0..model.dimension()).map(|coordinate| coordinate as f64).collect();
+        let columns = model.compiled.constrain(&numbered).map_err(|error| Error::Data(error.into()))?;
+        Ok((model, columns.into_iter().map(|coordinate| coordinate as usize).collect()))
+    }
+
+    fn revised(&self, program: Program) -> Result<Model, Error> {
+        let compiled = self.compiled.revised(program).map_err(|error| Error::Data(error.into()))?;
+        Ok(Model { compiled, ..self.clone() })
+    }
+
     /// Compiles the program in a file. Its `#include`s are looked for beside it.
     pub fn from_file(path: impl AsRef<Path>, data: Data, seed: u64) -> Result<Model, Error> {
         Model::new(ergode_lang::check_file(path.as_ref())?, data, seed)

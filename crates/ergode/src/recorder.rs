@@ -12,7 +12,7 @@ pub(crate) struct Layout {
     pub header: Header,
     statistics: &'static [Statistic],
     /// Where the kept variables lie in the target's draw.
-    kept: Vec<Range<usize>>,
+    pub kept: Vec<Range<usize>>,
 }
 
 impl Layout {
@@ -44,7 +44,7 @@ impl Layout {
         }
         let (draws, max_depth) = (Some(settings.draws), Some(settings.max_depth));
         let (parameters, bias) = (Some(parameters), bias.map(Into::into));
-        let header = Header { columns, parameters, draws, max_depth, bias, notes: Vec::new() };
+        let header = Header { columns, parameters, draws, max_depth, bias, ..Header::default() };
         Ok(Layout { header, statistics, kept })
     }
 }

@@ -1,5 +1,8 @@
 //! Samples a target into memory or into a folder.
 
+mod approximate;
+mod generate;
+
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -11,6 +14,9 @@ use serde_json::json;
 use crate::goal::Goal;
 use crate::recorder::{Layout, Recorder};
 use crate::{Draws, Error, Folder, Header, Progress, Record, Report, Seconds, Settings, Source, Summary};
+pub use approximate::{Approximated, approximate};
+pub use generate::generate;
+pub(crate) use generate::parameter_columns;
 
 /// A saved fit of up to this many values (128 MB) also stays in memory, so its summary need not parse it.
 const REMEMBERED_VALUES: f64 = 16e6;
@@ -97,7 +103,7 @@ impl<'a> Sampler<'a> {
             && chains as f64 * planned as f64 * layout.header.columns.len() as f64 <= REMEMBERED_VALUES;
         let record = self.record();
         let recorder = |index| {
-            let file = folder.chain(index, &comments(index, record.seed), &layout.header)?;
+            let file = folder.chain(index, &comments(index, record.seed, &layout.header), &layout.header)?;
             Ok(Recorder::new(&layout, remembers, Some(file)))
         };
         let recorders = folder.write_record(&record).and_then(|()| (0..chains).map(recorder).collect());
@@ -153,7 +159,10 @@ impl<'a> Sampler<'a> {
     }
 
     fn record(&self) -> Record {
-        let mut settings = json!(self.settings);
+        self.record_with(json!(self.settings))
+    }
+
+    fn record_with(&self, mut settings: serde_json::Value) -> Record {
         settings["keep"] = json!(self.keep);
         self.labels.iter().for_each(|(key, value)| settings[key] = json!(value));
         let (version, seed) = (env!("CARGO_PKG_VERSION").into(), self.settings.seed);
@@ -173,10 +182,10 @@ impl<'a> Sampler<'a> {
 }
 
 /// They hold no time and no path, so that equal draws give equal files.
-fn comments(chain: usize, seed: u64) -> [(&'static str, String); 5] {
+fn comments(chain: usize, seed: u64, header: &Header) -> [(&'static str, String); 5] {
     [
         ("ergode_version", env!("CARGO_PKG_VERSION").into()),
-        ("method", "sample".into()),
+        ("method", header.approximation.as_ref().map_or("sample", |it| &it.method).into()),
         ("id", (chain + 1).to_string()),
         ("seed", seed.to_string()),
         ("save_warmup", "false".into()),
@@ -191,7 +200,7 @@ pub fn save<'a>(
     record: &Record,
 ) -> Result<(), Error> {
     let write = |(index, rows): (usize, &[f64])| {
-        let mut file = folder.chain(index, &comments(index, record.seed), header)?;
+        let mut file = folder.chain(index, &comments(index, record.seed, header), header)?;
         rows.chunks_exact(header.columns.len().max(1)).try_for_each(|row| file.write_row(row))?;
         file.finish()
     };

@@ -50,6 +50,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 let value = self.eval(value)?;
                 self.assign(key, *slot, indices, value)?;
             }
+            StatementKind::Jacobian(terms) if !self.program.jacobian => drop(self.eval(terms)?),
             StatementKind::Target(terms) | StatementKind::Jacobian(terms) => {
                 for &term in self.eval(terms)?.scalars() {
                     let term = self.select(key, self.branches.guard, term, Scalar::ZERO);

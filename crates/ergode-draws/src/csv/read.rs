@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::columns::Columns;
-use crate::{Error, Header};
+use crate::{Approximation, Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how much of a row to read.
 const FIELD_BYTES: u64 = 26;
@@ -39,6 +39,7 @@ impl CsvChain {
             max_depth: count(&["max_depth", "max_treedepth"]).map(|depth| depth as u32),
             bias: setting(&["biased"]).map(|why| why.replace(char::is_control, "?")),
             notes: Vec::new(),
+            approximation: Approximation::from_comments(|key| setting(&[key])),
             columns,
         };
         // CmdStan makes no warm-up for fixed parameters, whatever its settings say.

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::{Error, Header};
+use crate::{Approximation, Error, Header};
 
 /// Rows wait until they fill this many bytes or are this old, so a killed run loses little.
 const BATCH_BYTES: usize = 1 << 16;
@@ -30,7 +30,8 @@ impl CsvWriter {
             ("parameter_columns", header.parameters.map(|count| count.to_string())),
             ("biased", header.bias.clone()),
         ];
-        let known = known.into_iter().filter_map(|(key, value)| Some((key, value?)));
+        let known = known.into_iter().chain(header.approximation.iter().flat_map(Approximation::comments));
+        let known = known.filter_map(|(key, value)| Some((key, value?)));
         let comment =
             |(key, value): (&str, String)| format!("# {key} = {}\n", value.replace(['\n', '\r'], " "));
         let comments: String = settings.iter().cloned().chain(known).map(comment).collect();

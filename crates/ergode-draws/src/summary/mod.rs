@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::columns::{Block, Columns, bracketed, is_summarised};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi};
-use crate::{Error, Estimates, Header, parallel};
+use crate::{Approximation, Error, Estimates, Header, parallel};
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
 
@@ -20,6 +20,9 @@ pub struct Summary {
     /// `lp__`, then each element of each variable.
     pub variables: Vec<Row>,
     pub verdict: Verdict,
+    /// How the draws came about, if not by MCMC. They then have no R-hat, ESS or Monte Carlo error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approximation: Option<Approximation>,
 }
 
 /// What the sampler's own columns say about one chain. `None` means that there is no such column.
@@ -91,13 +94,18 @@ impl Summary {
         }
         let mut position = 0..;
         for row in &mut variables {
+            if header.approximation.is_some() {
+                let Estimates { mean, sd, q5, median, q95, .. } = row.estimates;
+                row.estimates = Estimates { mean, sd, q5, median, q95, ..Estimates::UNKNOWN };
+            }
             row.parameter = match row.name.as_str() {
                 "lp__" => Some(false),
                 _ => header.parameters.map(|parameters| position.next() < Some(parameters)),
             };
         }
         let complete = finished && lengths.iter().all(|&length| length as u64 >= header.draws.unwrap_or(1));
-        let mut summary = Summary { complete, chains, variables, verdict: Verdict::default() };
+        let approximation = header.approximation.clone();
+        let mut summary = Summary { complete, chains, variables, verdict: Verdict::default(), approximation };
         summary.verdict = Verdict::new(&summary, header, &estimator);
         Ok(summary)
     }

@@ -16,20 +16,29 @@ impl fmt::Display for Summary {
         let all = f.alternate() || self.variables.len() <= SCREEN_ROWS;
         let mut lines = vec![TITLES.map(String::from)];
         lines.extend(if all { self.variables.iter().map(line).collect() } else { abridged(&self.variables) });
+        let shown: &[usize] = match &self.approximation {
+            None => &[1, 2, 3, 4, 5, 6, 7, 8, 9],
+            Some(approximation) if approximation.is_mode() => {
+                lines[0][1] = "mode".into();
+                &[1]
+            }
+            Some(_) => &[1, 3, 4, 5, 6],
+        };
         let widths: [usize; 10] = std::array::from_fn(|column| {
             lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
         });
-        for [name, cells @ ..] in &lines {
+        for line @ [name, ..] in &lines {
             // The formatter refuses a width beyond 16 bits, and a name that long can't line up anyway.
             write!(f, "{name:0$}", widths[0].min(60))?;
-            cells.iter().zip(&widths[1..]).try_for_each(|(cell, width)| write!(f, "  {cell:>width$}"))?;
+            shown.iter().try_for_each(|&column| write!(f, "  {:>1$}", line[column], widths[column]))?;
             writeln!(f)?;
         }
         if !all {
-            writeln!(
-                f,
-                "Rows that stand for many show their worst diagnostics. `ergode summary --all` lists each."
-            )?;
+            let hidden = match self.approximation {
+                None => "Rows that stand for many show their worst diagnostics.",
+                Some(_) => "Some rows are left out.",
+            };
+            writeln!(f, "{hidden} `ergode summary --all` lists each.")?;
         }
         write!(f, "\n{}\n{}", self.sampling(), self.verdict)
     }
@@ -39,6 +48,9 @@ impl Summary {
     /// A line about the chains.
     pub(crate) fn sampling(&self) -> String {
         let lengths = || self.chains.iter().map(|chain| chain.draws);
+        if let Some(approximation) = &self.approximation {
+            return approximation.describe(lengths().sum());
+        }
         let (fewest, most) = (lengths().min().unwrap_or(0), lengths().max().unwrap_or(0));
         let range = if fewest == most { String::new() } else { format!("{fewest} to ") };
         let mut facts =

@@ -52,6 +52,8 @@ pub enum ProblemKind {
     Ess,
     EBfmi,
     Depth,
+    Unconverged,
+    Approximation,
 }
 
 impl Verdict {
@@ -64,12 +66,16 @@ impl Verdict {
             judge.report(ProblemKind::Biased, &[], format!("These draws are biased: {why}."), advice);
         }
         judge.non_finite();
-        judge.frozen();
-        judge.divergences();
-        judge.r_hat();
-        judge.ess();
-        judge.energy();
-        judge.depth();
+        if let Some(approximation) = &header.approximation {
+            judge.verdict.problems.extend(approximation.problems());
+        } else {
+            judge.frozen();
+            judge.divergences();
+            judge.r_hat();
+            judge.ess();
+            judge.energy();
+            judge.depth();
+        }
         Verdict { ok: judge.verdict.problems.is_empty(), ..judge.verdict }
     }
 }

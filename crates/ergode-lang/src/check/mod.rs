@@ -60,6 +60,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         functions: checker.instances.into_functions(),
         unsupported: checker.unsupported,
         slots,
+        jacobian: true,
         data,
         transformed_data,
         parameters,

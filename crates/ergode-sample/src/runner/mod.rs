@@ -155,8 +155,37 @@ impl Drop for StopOnPanic<'_> {
     }
 }
 
+/// Runs `work` on each of some threads, and watches until all have returned. If `watch` breaks, it sets `stop`.
+pub(crate) fn supervise(
+    threads: usize,
+    stop: &AtomicBool,
+    work: &(dyn Fn() + Sync),
+    watch: &mut dyn FnMut() -> ControlFlow<()>,
+) -> Result<(), Error> {
+    thread::scope(|scope| {
+        let _stop_on_panic = StopOnPanic(stop);
+        // Nothing is sent. The channel closes when the last thread ends, which wakes this one at once.
+        let (alive, ended) = mpsc::channel::<()>();
+        for (started, alive) in std::iter::repeat_n(alive, threads).enumerate() {
+            let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
+                work();
+                drop(alive);
+            });
+            match worker {
+                Ok(_) => {}
+                Err(why) if started == 0 => Err(Error::Fatal(format!("can't start a thread: {why}").into()))?,
+                // The threads that did start will take all the chains.
+                Err(_) => break,
+            }
+        }
+        while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            stop.fetch_or(watch().is_break(), Relaxed);
+        }
+        Ok(())
+    })
+}
+
 impl Job<'_> {
-    /// Runs `work` on each thread, and watches until all have returned.
     fn supervise(
         &self,
         work: &(dyn Fn() + Sync),
@@ -164,30 +193,8 @@ impl Job<'_> {
     ) -> Result<(), Error> {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         let threads = self.settings.threads.unwrap_or_else(cores).min(self.counters.len());
-        thread::scope(|scope| {
-            let _stop_on_panic = StopOnPanic(&self.stop);
-            // Nothing is sent. The channel closes when the last thread ends, which wakes this one at once.
-            let (alive, ended) = mpsc::channel::<()>();
-            for (started, alive) in std::iter::repeat_n(alive, threads).enumerate() {
-                let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-                    self.source.host(work);
-                    drop(alive);
-                });
-                match worker {
-                    Ok(_) => {}
-                    Err(why) if started == 0 => {
-                        Err(Error::Fatal(format!("can't start a thread: {why}").into()))?
-                    }
-                    // The threads that did start will take all the chains.
-                    Err(_) => break,
-                }
-            }
-            while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let progress: Vec<_> = self.counters.iter().map(Counters::read).collect();
-                self.stop.fetch_or(watch(&progress).is_break(), Relaxed);
-            }
-            Ok(())
-        })
+        let mut watch = || watch(&self.counters.iter().map(Counters::read).collect::<Vec<_>>());
+        supervise(threads, &self.stop, &|| self.source.host(work), &mut watch)
     }
 
     /// Takes chains from the queue, each until it must wait for its group or has `draws`.

@@ -1,5 +1,6 @@
 //! The command line. Results go to standard output, and messages to standard error.
 
+mod approximate;
 mod density;
 mod input;
 mod progress;
@@ -23,6 +24,8 @@ use terminal::Interrupt;
 enum Command {
     /// Draw from a model's posterior, then print a summary and a verdict
     Sample(Box<sample::Arguments>),
+    #[command(flatten)]
+    Approximate(Box<approximate::Command>),
     /// Print the summary and verdict of a fit's folder, or of Stan CSV files
     Summary {
         /// A fit's folder, or a file for each chain
@@ -59,6 +62,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
     match command {
         Command::Sample(arguments) => sample::run(*arguments, interrupt),
+        Command::Approximate(command) => approximate::run(*command, interrupt),
         Command::Density(arguments) => density::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Summary { fit, json, all, threads } => {

@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crate::{Data, Error, Folder, Method, Metric, Model, Sampler, SavedFit, Settings, Target, TargetError};
+use crate::{
+    Data, Error, Method, Metric, Model, Record, Report, Sampler, SavedFit, Settings, Target, TargetError,
+};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::input::Input;
@@ -91,7 +93,7 @@ pub struct Arguments {
     max_depth: u32,
 }
 
-fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
     let value = |given: String| {
         choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("unknown")
     };
@@ -132,21 +134,13 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     // Bad usage is reported before any work is done.
     settings.validate(0).map_err(Error::from)?;
 
-    let mut sampler = Sampler::new(settings).label("program", input.model.display());
+    let mut sampler = input.labelled(Sampler::new(settings), keep.as_deref());
     let mut model = input.compile(seed)?;
-    if let Some(path) = &input.data {
-        sampler = sampler.label("data", path.display());
-    }
     if let Some(path) = init {
         (model, sampler) = (starting_from(model, path)?, sampler.label("init", path.display()));
     }
-    if let Some(names) = keep {
-        sampler = sampler.keep(names.iter().map(|name| name.trim()));
-    }
     let fit = interrupt.deferred(|interrupted| {
-        let name = input.model.file_stem().unwrap_or_default().to_string_lossy();
-        let folder =
-            output.as_deref().map_or_else(|| Folder::fresh(&format!("{name}-fit")), Folder::create)?;
+        let folder = input.folder(output.as_deref(), "fit")?;
         let mut bars = Bars::new(draws);
         let sampler = sampler.watch(move |progress| {
             bars.show(progress);
@@ -163,7 +157,7 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
 }
 
 /// A name that the program doesn't have is probably misspelt, and would be ignored silently.
-fn starting_from(model: Model, path: &Path) -> Result<Model, Error> {
+pub fn starting_from(model: Model, path: &Path) -> Result<Model, Error> {
     let (values, variables) = (Data::from_file(path)?, model.variables());
     let mut unknown: Vec<_> =
         values.names().filter(|&name| variables.iter().all(|known| known.stem() != name)).collect();
@@ -178,23 +172,32 @@ fn starting_from(model: Model, path: &Path) -> Result<Model, Error> {
     Ok(model.starting_from(values))
 }
 
-fn report(fit: &SavedFit) {
-    let (record, path) = (&fit.record, fit.path.display());
-    let draws: u64 = fit.reports.iter().map(|report| report.draws).sum();
-    if let Some(reason) = fit.reports.iter().find_map(|report| report.partial_reason.as_ref()) {
-        let count: u64 = fit.reports.iter().map(|report| report.partial_draws).sum();
+pub fn warn_of_partial_draws(reports: &[Report]) {
+    let draws: u64 = reports.iter().map(|report| report.draws).sum();
+    if let Some(reason) = reports.iter().find_map(|report| report.partial_reason.as_ref()) {
+        let count: u64 = reports.iter().map(|report| report.partial_draws).sum();
         let what = format!(
             "generated quantities failed in {count} of {draws} draws, and are NaN from where they failed"
         );
         tell(format_args!("warning: {what}. The first time:\n{}\n", reason.to_string().trim_end()));
     }
+}
+
+/// What a run evaluated, and its seed.
+pub fn cost(record: &Record, reports: &[Report]) -> String {
+    let densities: u64 = reports.iter().map(|report| report.density_evaluations).sum();
+    let counts = [(record.gradient_evaluations, "gradients"), (densities, "densities")];
+    let made = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}, "));
+    format!("{}seed {}", made.collect::<String>(), record.seed)
+}
+
+fn report(fit: &SavedFit) {
+    let (record, path) = (&fit.record, fit.path.display());
+    let draws: u64 = fit.reports.iter().map(|report| report.draws).sum();
+    warn_of_partial_draws(&fit.reports);
     if record.complete {
         let (compile, sample) = (duration(record.seconds.compile), duration(record.seconds.sample));
-        let densities: u64 = fit.reports.iter().map(|report| report.density_evaluations).sum();
-        let counts = [(record.gradient_evaluations, "gradients"), (densities, "densities")];
-        let made =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}, "));
-        let cost = format!("{}seed {}", made.collect::<String>(), record.seed);
+        let cost = cost(record, &fit.reports);
         tell(format_args!("Compiled in {compile}, sampled in {sample} ({cost}). The fit is in {path}\n"));
     } else {
         tell(format_args!(
@@ -203,6 +206,6 @@ fn report(fit: &SavedFit) {
     }
 }
 
-fn duration(seconds: f64) -> String {
+pub fn duration(seconds: f64) -> String {
     if seconds < 1.0 { format!("{:.1} ms", 1e3 * seconds) } else { format!("{seconds:.1} s") }
 }

@@ -1,0 +1,149 @@
+//! Pathfinder (Zhang, Carpenter, Gelman and Vehtari 2022): the best of the normals that L-BFGS implies on its way up.
+//!
+//! All the normals of a path are judged on the same noise. Their bounds then differ by less chance than they would on
+//! fresh draws, and one that has fallen far behind the best after a few draws need not see the rest.
+
+use faer::Mat;
+use serde::{Deserialize, Serialize};
+
+use super::ascent::Ascent;
+use super::crew::{Crew, Stream, start};
+use super::line_search::Place;
+use super::normal::{Normal, noise};
+use super::secants::add;
+use super::{Algorithm, Findings, Numbered, Optimize, Search, Tolerances};
+use crate::Error;
+use crate::error::require;
+use crate::probe::Probe;
+
+/// How to run Pathfinder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pathfinder {
+    pub paths: usize,
+    pub draws_per_path: u64,
+    /// The draws by which each normal on a path is judged.
+    pub elbo_draws: usize,
+    /// Whether the run's draws are picked from those of the paths by their smoothed weights. If not, all are kept.
+    pub resample: bool,
+    /// Whether to evaluate the target at the draws. Without that, `lp__` is NaN and nothing is resampled.
+    pub weigh: bool,
+    /// Its history is also the most directions in which a normal is not diagonal, over two.
+    #[serde(flatten)]
+    pub search: Optimize,
+}
+
+impl Default for Pathfinder {
+    fn default() -> Pathfinder {
+        let tolerances = Tolerances { tol_rel_grad: 1e7, ..Tolerances::default() };
+        let search = Optimize { iterations: 1000, history: 10, tolerances, ..Optimize::default() };
+        Pathfinder { paths: 4, draws_per_path: 1000, elbo_draws: 25, resample: true, weigh: true, search }
+    }
+}
+
+impl Pathfinder {
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        require((1..=10_000).contains(&self.paths), "the number of paths must be from 1 to 10000")?;
+        require(self.draws_per_path > 0, "the number of draws of a path must be at least 1")?;
+        require(
+            (1..=100_000).contains(&self.elbo_draws),
+            "the number of ELBO draws must be from 1 to 100000",
+        )?;
+        require(self.search.algorithm == Algorithm::Lbfgs, "the algorithm of pathfinder must be lbfgs")?;
+        self.search.validate(0)
+    }
+
+    pub(super) fn fit(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Vec<Numbered>, Error> {
+        let seed = crew.settings.seed;
+        let found = crew.map(0..self.paths, |path, probe| self.follow(probe, seed, path))?;
+        let (mut normals, mut best) = (Vec::new(), f64::NEG_INFINITY);
+        for (path, (normal, search)) in
+            found.into_iter().enumerate().filter_map(|(path, it)| Some((path, it?)))
+        {
+            if search.objective > best {
+                (best, findings.point) = (search.objective, normal.mean.clone());
+            }
+            findings.searches.push(search);
+            normals.push((path, normal));
+        }
+        if normals.is_empty() {
+            let problem = "no path found an approximation: the target rejects draws from each normal on the way. \
+                Declare the bounds that the density needs, or sample.";
+            return Err(Error::Unsuitable(problem.into()));
+        } else if normals.len() < self.paths {
+            findings.notes.push(format!(
+                "Only {} of {} paths found an approximation.",
+                normals.len(),
+                self.paths
+            ));
+        }
+        Ok(normals)
+    }
+
+    fn follow(&self, probe: &mut Probe, seed: u64, path: usize) -> Result<Option<(Normal, Search)>, Error> {
+        let point = start(probe, seed, path)?;
+        let streams = (0..self.elbo_draws).map(|number| Stream::Fitting.of(seed, path, number));
+        let mut contest = Contest::new(&noise(point.len(), streams));
+        let place = Place::new(point, &mut |point, gradient| probe.evaluate(point, Some(gradient)))?;
+        let mut ascent = Ascent::new(place, &self.search);
+        loop {
+            let termination = ascent.step(&mut |point, gradient| probe.evaluate(point, Some(gradient)))?;
+            let mut mean = ascent.place.point.clone();
+            add(&mut mean, 1.0, &ascent.direction);
+            contest.enter(Normal::from_secants(mean, &ascent.secants), probe)?;
+            if let Some(termination) = termination {
+                let search = |objective| Search { objective, ..ascent.ended(termination) };
+                return Ok(contest.best.map(|(normal, ratios)| (normal, search(mean_of(&ratios)))));
+            }
+        }
+    }
+}
+
+/// Keeps the normal that has the best evidence lower bound.
+struct Contest {
+    /// In batches, after each of which a normal may be given up.
+    noise: Vec<Mat<f64>>,
+    /// With its log importance ratio at each draw.
+    best: Option<(Normal, Vec<f64>)>,
+}
+
+impl Contest {
+    const BATCH: usize = 5;
+
+    fn new(noise: &Mat<f64>) -> Contest {
+        let batch = |first| noise.subcols(first, Self::BATCH.min(noise.ncols() - first)).to_owned();
+        Contest { noise: (0..noise.ncols()).step_by(Self::BATCH).map(batch).collect(), best: None }
+    }
+
+    fn enter(&mut self, normal: Normal, probe: &mut Probe) -> Result<(), Error> {
+        let mut ratios = Vec::new();
+        for noise in &self.noise {
+            let points = normal.points(noise);
+            for draw in 0..noise.ncols() {
+                let log_density = probe.evaluate(points.col_as_slice(draw), None)?;
+                if !log_density.is_finite() {
+                    return Ok(());
+                }
+                ratios.push(log_density - normal.log_density(noise.col_as_slice(draw)));
+            }
+            if self.best.as_ref().is_some_and(|(_, best)| is_far_behind(&ratios, best)) {
+                return Ok(());
+            }
+        }
+        if self.best.as_ref().is_none_or(|(_, best)| mean_of(&ratios) > mean_of(best)) {
+            self.best = Some((normal, ratios));
+        }
+        Ok(())
+    }
+}
+
+/// Whether it trails by over two standard errors on the draws so far.
+fn is_far_behind(ratios: &[f64], best: &[f64]) -> bool {
+    let leads = super::secants::difference(ratios, best);
+    let (lead, count) = (mean_of(&leads), leads.len() as f64);
+    let variance = leads.iter().map(|value| (value - lead).powi(2)).sum::<f64>() / (count - 1.0);
+    lead + 2.0 * (variance / count).sqrt() < 0.0
+}
+
+fn mean_of(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}

@@ -1,0 +1,297 @@
+//! `ergode optimize`, `laplace`, `pathfinder`, `variational` and `generate`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use super::input::Input;
+use super::sample::{duration, one_of, starting_from, warn_of_partial_draws};
+use super::terminal::{Interrupt, print, tell};
+use crate::{
+    Algorithm, Approach, Approximated, Draws, Error, Family, Findings, Fit, Folder, Laplace, Model, Optimize,
+    Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
+};
+
+const ALGORITHMS: [(&str, Algorithm); 3] =
+    [("lbfgs", Algorithm::Lbfgs), ("bfgs", Algorithm::Bfgs), ("newton", Algorithm::Newton)];
+const FAMILIES: [(&str, Family); 2] = [("mean-field", Family::MeanField), ("full-rank", Family::FullRank)];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Find a mode: by default that of the parameters as they are declared
+    Optimize {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        start: Start,
+        /// Find the mode of the unconstrained parameters instead
+        #[arg(long)]
+        jacobian: bool,
+        /// Also write every iteration, to iterations.csv
+        #[arg(long)]
+        save_iterations: bool,
+        #[command(flatten)]
+        search: SearchOptions,
+    },
+    /// Draw from the normal that has the posterior's mode and curvature
+    Laplace {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        start: Start,
+        /// Draws to make
+        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
+        draws: u64,
+        /// The mode, as Stan JSON or as the folder or CSV file of `optimize --jacobian` [default: search for it]
+        #[arg(long, value_name = "FILE", conflicts_with = "init")]
+        mode: Option<PathBuf>,
+        /// Leave the Jacobian out, for standard errors around the mode of plain `optimize`
+        #[arg(long)]
+        no_jacobian: bool,
+        #[command(flatten)]
+        search: SearchOptions,
+    },
+    /// Draw from the best normals along several paths uphill, and resample by importance
+    Pathfinder {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        start: Start,
+        /// Draws to keep
+        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
+        draws: u64,
+        /// Paths to follow
+        #[arg(long, value_name = "N", default_value_t = Pathfinder::default().paths)]
+        paths: usize,
+        /// Draws of each path to choose among
+        #[arg(long, value_name = "N", default_value_t = Pathfinder::default().draws_per_path)]
+        draws_per_path: u64,
+        /// Draws by which each normal on a path is judged
+        #[arg(long, value_name = "N", default_value_t = Pathfinder::default().elbo_draws)]
+        elbo_draws: usize,
+        /// Keep all the draws of every path, unweighted
+        #[arg(long, conflicts_with = "draws")]
+        no_resample: bool,
+        #[command(flatten)]
+        search: SearchOptions,
+    },
+    /// Draw from the normal that has the greatest evidence lower bound (ELBO)
+    Variational {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        start: Start,
+        /// Draws to make
+        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
+        draws: u64,
+        /// Whether the normal has correlations
+        #[arg(long, value_name = "NAME", default_value = "mean-field", value_parser = one_of(&FAMILIES))]
+        family: Family,
+        /// The most steps to take
+        #[arg(long, value_name = "N", default_value_t = Variational::default().iterations)]
+        iterations: u64,
+        /// Draws behind each gradient [default: 32, or for full rank 4 for each parameter and at least 64]
+        #[arg(long, value_name = "N")]
+        gradient_draws: Option<usize>,
+        /// Go on at least until the ELBO's relative change is under this
+        #[arg(long, value_name = "X")]
+        tolerance: Option<f64>,
+        /// Take stochastic gradient steps of this size, as Stan's eta does [default: L-BFGS on fixed draws]
+        #[arg(long, value_name = "X")]
+        step_size: Option<f64>,
+    },
+    /// Compute generated quantities for existing draws, perhaps with new data
+    Generate {
+        #[command(flatten)]
+        common: Common,
+        /// A fit's folder, or a Stan CSV file for each chain, with a column for each parameter
+        #[arg(long, value_name = "FIT", required = true, num_args = 1..)]
+        fit: Vec<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Common {
+    #[command(flatten)]
+    input: Input,
+    /// Where the result goes; it must not hold a fit already [default: a fresh folder named after the model]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// The same seed gives the same result, whatever --threads [default: random, recorded]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Threads to use [default: all cores]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// Variables to save, separated by commas [default: all]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    keep: Option<Vec<String>>,
+}
+
+#[derive(clap::Args)]
+pub struct Start {
+    /// Starting values of some or all parameters, as Stan JSON or R dump, or an earlier fit's folder [default: random]
+    #[arg(long, value_name = "FILE")]
+    init: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The search")]
+pub struct SearchOptions {
+    /// Where the direction of a step comes from
+    #[arg(long, value_name = "NAME", default_value = "lbfgs", value_parser = one_of(&ALGORITHMS))]
+    algorithm: Algorithm,
+    /// The most steps to take [default: 10000, or 1000 for a path]
+    #[arg(long, value_name = "N")]
+    iterations: Option<u64>,
+    /// The steps that L-BFGS remembers [default: 20, or 10 for a path]
+    #[arg(long, value_name = "N")]
+    history: Option<usize>,
+    /// Stop when a step gains less than this [default: 1e-12]
+    #[arg(long, value_name = "X")]
+    tol_obj: Option<f64>,
+    /// Likewise, relative to the log density and in machine epsilons [default: 1e4]
+    #[arg(long, value_name = "X")]
+    tol_rel_obj: Option<f64>,
+    /// Stop when the gradient is shorter than this [default: 1e-8]
+    #[arg(long, value_name = "X")]
+    tol_grad: Option<f64>,
+    /// Stop when the next step promises less than this, in those relative units [default: 1e3, or 1e7 for a path]
+    #[arg(long, value_name = "X")]
+    tol_rel_grad: Option<f64>,
+    /// Stop when a step is shorter than this [default: 1e-8]
+    #[arg(long, value_name = "X")]
+    tol_param: Option<f64>,
+}
+
+impl SearchOptions {
+    fn over(&self, defaults: Optimize) -> Optimize {
+        let usual = defaults.tolerances;
+        Optimize {
+            algorithm: self.algorithm,
+            iterations: self.iterations.unwrap_or(defaults.iterations),
+            history: self.history.unwrap_or(defaults.history),
+            tolerances: Tolerances {
+                tol_obj: self.tol_obj.unwrap_or(usual.tol_obj),
+                tol_rel_obj: self.tol_rel_obj.unwrap_or(usual.tol_rel_obj),
+                tol_grad: self.tol_grad.unwrap_or(usual.tol_grad),
+                tol_rel_grad: self.tol_rel_grad.unwrap_or(usual.tol_rel_grad),
+                tol_param: self.tol_param.unwrap_or(usual.tol_param),
+            },
+            ..defaults
+        }
+    }
+}
+
+pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
+    let (mut has_jacobian, mut mode_file) = (true, None);
+    let (common, start, draws, mut approach) = match command {
+        Command::Generate { common, fit } => {
+            let threads = common.threads;
+            return common.run("generate", (1, true), interrupt, |sampler, model| {
+                let sampler = sampler.label("fit", fit[0].display());
+                let fit = sampler.generate(&model, &Draws::from_files(&fit, threads)?)?;
+                Ok(Approximated { fit, findings: Findings::default() })
+            });
+        }
+        Command::Optimize { common, start, jacobian, save_iterations, search } => {
+            has_jacobian = jacobian;
+            (
+                common,
+                start,
+                1,
+                Approach::Optimize(search.over(Optimize { save_iterations, ..Optimize::default() })),
+            )
+        }
+        Command::Laplace { common, start, draws, mode, no_jacobian, search } => {
+            (has_jacobian, mode_file) = (!no_jacobian, mode);
+            let search = search.over(Optimize::default());
+            (common, start, draws, Approach::Laplace(Laplace { search, ..Laplace::default() }))
+        }
+        Command::Pathfinder {
+            common,
+            start,
+            draws,
+            paths,
+            draws_per_path,
+            elbo_draws,
+            no_resample,
+            search,
+        } => {
+            let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
+            let settings = Pathfinder { paths, draws_per_path, elbo_draws, resample, weigh: true, search };
+            (common, start, draws, Approach::Pathfinder(settings))
+        }
+        Command::Variational {
+            common,
+            start,
+            draws,
+            family,
+            iterations,
+            gradient_draws,
+            tolerance,
+            step_size,
+        } => {
+            let settings = Variational {
+                family,
+                iterations,
+                gradient_draws,
+                tolerance,
+                step_size,
+                ..Variational::default()
+            };
+            (common, start, draws, Approach::Variational(settings))
+        }
+    };
+    approach.validate(0).map_err(Error::from)?;
+    common.run(approach.name(), (draws, has_jacobian), interrupt, |mut sampler, mut model| {
+        if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
+            (laplace.mode, sampler) = (Some(model.read_point(&path)?), sampler.label("mode", path.display()));
+        }
+        if let Some(path) = start.init {
+            (model, sampler) = (starting_from(model, &path)?, sampler.label("init", path.display()));
+        }
+        sampler.label("jacobian", has_jacobian).approximate(&model, &approach)
+    })
+}
+
+impl Common {
+    fn run(
+        self,
+        name: &str,
+        (draws, jacobian): (u64, bool),
+        interrupt: &Interrupt,
+        work: impl FnOnce(Sampler, Model) -> Result<Approximated, Error>,
+    ) -> Result<(), TargetError> {
+        let Common { input, output, seed, threads, keep } = self;
+        let defaults = Settings::default();
+        let settings @ Settings { seed, .. } =
+            Settings { draws, threads, seed: seed.unwrap_or(defaults.seed), ..defaults };
+        settings.validate(0).map_err(Error::from)?;
+        let sampler = input.labelled(Sampler::new(settings), keep.as_deref());
+        let model = input.compile_with(seed, Terms { jacobian, ..Terms::default() })?;
+        let outcome = interrupt.deferred(|interrupted| {
+            let folder = input.folder(output.as_deref(), name)?;
+            let watch =
+                |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let made = work(sampler.watch(watch), model).inspect_err(|_| folder.discard())?;
+            made.save(&folder).map(|()| (made.fit, folder))
+        });
+        match outcome {
+            Ok((fit, folder)) => report(&fit, &folder),
+            Err(error) if error.is_interruption() => {
+                tell("Interrupted. Nothing was written.");
+                Ok(())
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn report(fit: &Fit, folder: &Folder) -> Result<(), TargetError> {
+    warn_of_partial_draws(&fit.reports);
+    let (seconds, path) = (fit.record.seconds, folder.path().display());
+    let (compile, run, cost) =
+        (duration(seconds.compile), duration(seconds.sample), super::sample::cost(&fit.record, &fit.reports));
+    tell(format_args!("Compiled in {compile}, ran in {run} ({cost}). The result is in {path}\n"));
+    print(|out| write!(out, "{}", fit.summary()))
+}

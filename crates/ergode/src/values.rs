@@ -1,0 +1,64 @@
+//! The values of a model's parameters: from a draw, and to an unconstrained point.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::sampler::parameter_columns;
+use crate::{Data, Draws, Error, Model, Target};
+
+impl Model {
+    /// The unconstrained point at which the parameters have these values. Each must have one.
+    pub fn unconstrain(&self, values: Data) -> Result<Vec<f64>, Error> {
+        let variables = self.variables();
+        if let Some(missing) =
+            variables.iter().find(|it| !it.derived && it.size() > 0 && !values.contains(it.stem()))
+        {
+            return Err(Error::Data(format!("the parameter `{}` has no value", missing.stem()).into()));
+        }
+        let mut point = vec![0.0; self.dimension()];
+        self.clone().starting_from(values).initialise(&mut point).map_err(Error::Data)?;
+        Ok(point)
+    }
+
+    /// The values of the parameters in a row of draws whose columns have these names.
+    pub fn values_in(&self, columns: &[String], row: &[f64]) -> Result<Data, Error> {
+        let variables = self.variables();
+        let names = variables
+            .iter()
+            .filter(|it| !it.derived)
+            .flat_map(|it| ergode_draws::element_names(&it.name, &it.dims));
+        let mut leaves = HashMap::<String, Vec<(Vec<usize>, f64)>>::new();
+        for (name, column) in names.zip(parameter_columns(self, columns)?) {
+            let (leaf, indices) = leaf_and_indices(&name);
+            leaves.entry(leaf).or_default().push((indices, row[column]));
+        }
+        let mut data = Data::default();
+        for (leaf, mut elements) in leaves {
+            elements.sort_by(|a, b| a.0.cmp(&b.0));
+            let values: Vec<f64> = elements.iter().map(|element| element.1).collect();
+            data.insert(leaf, &elements[elements.len() - 1].0, values);
+        }
+        Ok(data)
+    }
+
+    /// The unconstrained point in a file of values, or in the last row of a fit's folder or of a Stan CSV file.
+    pub fn read_point(&self, path: &Path) -> Result<Vec<f64>, Error> {
+        if !path.is_dir() && path.extension().is_none_or(|extension| extension != "csv") {
+            return self.unconstrain(Data::from_file(path)?);
+        }
+        let Draws { header, chains } = Draws::from_files(&[path], Some(1))?;
+        let row = chains.iter().find_map(|rows| rows.rchunks_exact(header.columns.len()).next());
+        let row = row.ok_or_else(|| Error::Data(format!("{}: there are no draws", path.display()).into()))?;
+        self.unconstrain(self.values_in(&header.columns, row)?)
+    }
+}
+
+/// A column as [`Data::insert`] has it: `t.3:2.1.imag` is element [3, 1, 2] of `t.2`.
+fn leaf_and_indices(column: &str) -> (String, Vec<usize>) {
+    let (mut leaf, mut indices) = (Vec::new(), Vec::new());
+    for mut parts in column.split(':').map(|member| member.split('.')) {
+        leaf.extend(parts.next());
+        indices.extend(parts.map(|part| part.parse().unwrap_or(if part == "real" { 1 } else { 2 })));
+    }
+    (leaf.join("."), indices)
+}
