@@ -8,6 +8,8 @@ const METHODS: [&str; 4] = ["optimize", "laplace", "pathfinder", "variational"];
 /// Resampled draws should be worth this many, and others this share of their number.
 const RESAMPLED_WORTH: f64 = 100.0;
 const PLAIN_WORTH: f64 = 0.5;
+/// Pareto k has no scale, so it is often large for weights that hardly vary. Past this share it is let off.
+const EVEN_WORTH: f64 = 0.9;
 
 /// How a mode, or draws from an approximation, came about.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,6 +88,16 @@ impl Approximation {
         unconverged.into_iter().chain(doubt).collect()
     }
 
+    /// Why a large Pareto k is no problem, if it is none.
+    pub(crate) fn note(&self) -> Option<String> {
+        let weighed = self.weighed_draws?;
+        let is_let_off =
+            self.pareto_k? > pareto_limit(weighed) && self.effective_draws? >= EVEN_WORTH * weighed;
+        is_let_off.then(|| {
+            "Pareto k is large, but the weights are nearly equal, so only the far tails are in doubt.".into()
+        })
+    }
+
     /// Pareto k sees an approximation that is too narrow, but not one that is too wide. The weights' worth sees both.
     fn doubt(&self) -> Option<(String, &'static str)> {
         let (Some(k), Some(weighed), Some(worth)) = (self.pareto_k, self.weighed_draws, self.effective_draws)
@@ -94,9 +106,8 @@ impl Approximation {
             return (!self.is_mode())
                 .then_some((message, "Have ergode weigh at least 100 draws, or sample."));
         };
-        // Few draws can't correct even a lighter tail (Vehtari and others 2024).
-        let limit = (1.0 - weighed.log10().recip()).min(0.7);
-        if k > limit {
+        let limit = pareto_limit(weighed);
+        if k > limit && self.note().is_none() {
             let message = format!(
                 "Don't trust this approximation: Pareto k is {k:.2}, over {limit:.2}, so the posterior has mass where \
                 it has almost none."
@@ -112,4 +123,9 @@ impl Approximation {
             None
         }
     }
+}
+
+/// Few draws can't correct even a tail that is lighter than 0.7 (Vehtari and others 2024).
+fn pareto_limit(draws: f64) -> f64 {
+    (1.0 - draws.log10().recip()).min(0.7)
 }

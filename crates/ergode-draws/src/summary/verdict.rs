@@ -67,6 +67,7 @@ impl Verdict {
         }
         judge.non_finite();
         if let Some(approximation) = &header.approximation {
+            judge.verdict.notes.extend(approximation.note());
             judge.verdict.problems.extend(approximation.problems());
         } else {
             judge.frozen();

@@ -12,6 +12,9 @@ use crate::Error;
 
 /// When no step gains, and the last direction promised less than this, rounding is to blame and the top is reached.
 const NEGLIGIBLE_GAIN: f64 = 1e-5;
+/// A point is no top if moving one coordinate gains this much.
+const CLEAR_GAIN: f64 = 0.01;
+const RESTARTS: u32 = 3;
 
 /// Where the direction of a step comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +90,15 @@ pub struct Search {
     pub iterations: u64,
     /// The log density of a mode, or the evidence lower bound of an approximation.
     pub objective: f64,
+    /// Whether moving one coordinate still gains, though a tolerance may have been met. That is how a search ends when
+    /// the density has no bound.
+    pub has_stalled: bool,
+}
+
+impl Search {
+    pub fn has_converged(&self) -> bool {
+        self.termination.has_converged() && !self.has_stalled
+    }
 }
 
 pub(super) struct Ascent<'a> {
@@ -95,6 +107,7 @@ pub(super) struct Ascent<'a> {
     /// The step to where the top seems to be.
     pub direction: Vec<f64>,
     pub iterations: u64,
+    restarts: u32,
     /// The whole estimate of BFGS.
     inverse: Option<Mat<f64>>,
     settings: &'a Optimize,
@@ -103,7 +116,15 @@ pub(super) struct Ascent<'a> {
 impl<'a> Ascent<'a> {
     pub fn new(place: Place, settings: &'a Optimize) -> Ascent<'a> {
         let secants = Secants::new(place.point.len(), settings.history);
-        Ascent { direction: place.gradient.clone(), place, secants, iterations: 0, inverse: None, settings }
+        Ascent {
+            direction: place.gradient.clone(),
+            place,
+            secants,
+            iterations: 0,
+            restarts: 0,
+            inverse: None,
+            settings,
+        }
     }
 
     /// Goes on from a place on another objective, of about the same curvature.
@@ -112,11 +133,50 @@ impl<'a> Ascent<'a> {
     }
 
     pub fn ended(&self, termination: Termination) -> Search {
-        Search { termination, iterations: self.iterations, objective: self.place.value }
+        Search { termination, iterations: self.iterations, objective: self.place.value, has_stalled: false }
     }
 
     /// Takes a step if it can, and says why it should be the last if it should.
+    ///
+    /// A step down a cliff leaves a memory of vast curvature, by which any point looks like a top. So convergence is put
+    /// to a test that needs no memory.
     pub fn step(&mut self, objective: Objective) -> Result<Option<Termination>, Error> {
+        let termination = self.advance(objective)?;
+        let may_restart = self.restarts < RESTARTS && self.iterations < self.settings.iterations;
+        if may_restart
+            && termination.is_some_and(Termination::has_converged)
+            && self.can_gain(1, objective)?
+        {
+            self.restarts += 1;
+            self.forget();
+            return Ok(None);
+        }
+        Ok(termination)
+    }
+
+    /// Whether a move along one of the `steepest` coordinates gains clearly more than the tolerances allow.
+    pub fn can_gain(&self, steepest: usize, objective: Objective) -> Result<bool, Error> {
+        let (Place { point, gradient, value }, limits) = (&self.place, &self.settings.tolerances);
+        let relative = limits.tol_rel_obj.max(limits.tol_rel_grad) * f64::EPSILON * value.abs();
+        let gain = CLEAR_GAIN.max(limits.tol_obj).max(relative);
+        let mut axes: Vec<usize> = (0..point.len()).filter(|&i| gradient[i].abs() > 2.0 * gain).collect();
+        axes.sort_by(|&i, &j| gradient[j].abs().total_cmp(&gradient[i].abs()));
+        for axis in axes.into_iter().take(steepest) {
+            let mut moved = point.clone();
+            moved[axis] += 2.0 * gain / gradient[axis];
+            if Place::new(moved, objective)?.value > value + gain {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn forget(&mut self) {
+        self.secants.forget();
+        (self.inverse, self.direction) = (None, self.place.gradient.clone());
+    }
+
+    fn advance(&mut self, objective: Objective) -> Result<Option<Termination>, Error> {
         if self.settings.algorithm == Algorithm::Newton {
             self.direction = newton(&self.place, objective)?.unwrap_or_else(|| self.place.gradient.clone());
         }
@@ -124,8 +184,7 @@ impl<'a> Ascent<'a> {
         if next.is_none() && (0.0..NEGLIGIBLE_GAIN).contains(&promised) {
             return Ok(Some(Termination::Objective));
         } else if next.is_none() {
-            self.secants.forget();
-            (self.inverse, self.direction) = (None, self.place.gradient.clone());
+            self.forget();
             next = self.search(objective)?;
         }
         let Some(next) = next else { return Ok(Some(Termination::LineSearch)) };

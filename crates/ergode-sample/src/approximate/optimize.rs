@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::ascent::Ascent;
 use super::crew::{Crew, start};
 use super::line_search::Place;
-use super::{Algorithm, Findings, Table, Tolerances, table};
+use super::{Algorithm, Findings, Search, Table, Tolerances, table};
 use crate::Error;
 use crate::error::require;
 use crate::settings::MAX_DENSE_DIMENSION;
@@ -79,7 +79,8 @@ impl Optimize {
                 break termination;
             }
         };
-        findings.searches.push(ascent.ended(termination));
+        let has_stalled = termination.has_converged() && ascent.can_gain(usize::MAX, objective)?;
+        findings.searches.push(Search { has_stalled, ..ascent.ended(termination) });
         findings.point = ascent.place.point;
         Ok(())
     }

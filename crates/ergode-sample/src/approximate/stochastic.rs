@@ -116,6 +116,6 @@ pub(super) fn fit(
             break Termination::Iterations;
         }
     };
-    let search = Search { termination, iterations: run.iterations, objective: bound };
+    let search = Search { termination, iterations: run.iterations, objective: bound, has_stalled: false };
     Ok((chart.normal(&run.parameters, crew.dimension), search))
 }

@@ -46,7 +46,7 @@ impl Sampler<'_> {
         let search = searches.first().filter(|_| !matches!(approach, Approach::Pathfinder(_)));
         let approximation = Approximation {
             method: approach.name().into(),
-            converged: search.map(|search| search.termination.has_converged()),
+            converged: search.map(|search| search.has_converged()),
             resampled: approach.resamples(),
             pareto_k: importance.map(|it| it.pareto_k).filter(|k| !k.is_nan()).map(|k| k.min(99.0)),
             weighed_draws: importance.map(|it| it.draws as f64),
