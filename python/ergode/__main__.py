@@ -1,15 +1,10 @@
 """The `ergode` command, which is the same Rust code as the binary."""
 
-import signal
-import sys
-
-from . import _ergode
+from ._command import run
 
 
 def main() -> None:
-    # The command handles Ctrl-C itself.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(_ergode.command_line(["ergode", *sys.argv[1:]]))
+    run("ergode._ergode")
 
 
 if __name__ == "__main__":

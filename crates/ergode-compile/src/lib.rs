@@ -29,3 +29,4 @@ pub use evaluator::Evaluator;
 pub use fault::Error;
 pub use minibatch::Minibatch;
 pub use model::{Model, Options, Origin, Output};
+pub use tape::print_to_stdout;

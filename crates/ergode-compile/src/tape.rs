@@ -195,8 +195,11 @@ impl Arithmetic for Tape {
     fn print(&mut self, line: impl FnOnce(&Self) -> String) -> Outcome<()> {
         if self.inquest.is_none() {
             use std::io::Write;
-            // A closed standard error is no reason to stop a run.
-            let _ = writeln!(std::io::stderr(), "{}", line(self));
+            // A closed stream is no reason to stop a run.
+            let _ = match PRINTS_TO_STDOUT.get() {
+                Some(()) => writeln!(std::io::stdout(), "{}", line(self)),
+                None => writeln!(std::io::stderr(), "{}", line(self)),
+            };
         }
         Ok(())
     }
@@ -214,4 +217,11 @@ impl Arithmetic for Tape {
             self.inquest.iter_mut().for_each(|inquest| inquest.suspect = Some(call.clone()));
         }
     }
+}
+
+static PRINTS_TO_STDOUT: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+
+/// From now on `print` writes to standard output, as in CmdStan, and not to standard error.
+pub fn print_to_stdout() {
+    PRINTS_TO_STDOUT.get_or_init(|| ());
 }

@@ -82,7 +82,7 @@ pub fn element_names(name: &str, dims: &[usize]) -> impl Iterator<Item = String>
 
 /// A column as a Stan program spells it: `theta[1,2]` for `theta.1.2`, `t[3].2` for `t.3:2`, and
 /// `z[1].real` for `z.1.real`. Other names stay as they are.
-pub(crate) fn bracketed(column: &str) -> String {
+pub fn bracketed(column: &str) -> String {
     // Names come from files and go to terminals.
     let column = column.replace(char::is_control, "?");
     let is_number = |text: &str| text.parse::<usize>().is_ok();

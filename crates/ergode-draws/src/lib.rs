@@ -15,7 +15,7 @@ mod report;
 mod summary;
 
 pub use approximation::Approximation;
-pub use columns::{Header, element_names};
+pub use columns::{Header, bracketed, element_names};
 pub use csv::CsvWriter;
 pub use diagnostics::Estimates;
 pub use draws::Draws;

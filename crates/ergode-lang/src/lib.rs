@@ -26,6 +26,7 @@ mod types;
 use std::path::{Path, PathBuf};
 use std::{fmt, io, panic, thread};
 
+pub use load::read_bytes;
 use problem::{Limit, Problem};
 pub use program::*;
 pub use source::{Diagnostic, Sources, Span};

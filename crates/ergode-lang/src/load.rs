@@ -9,11 +9,16 @@ use crate::limits;
 use crate::problem::{Limit, Problem, Result};
 use crate::source::{Sources, Span};
 
-/// Reads a source file. Bytes that are not UTF-8 are replaced, as old files have them in comments.
-pub(crate) fn read(path: &Path) -> io::Result<String> {
+/// Reads a source file, or of one that is too long, enough for it to be refused.
+pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
     File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
+}
+
+/// Bytes that are not UTF-8 are replaced, as old files have them in comments.
+pub(crate) fn read(path: &Path) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
 }
 
 /// Adds a program's files to `sources`, and returns its tokens.

@@ -118,6 +118,25 @@ impl Sources {
         whole + &text[copied..]
     }
 
+    /// The paths of the included files, once for each time.
+    pub fn included(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().skip(1).map(|file| file.name.as_str())
+    }
+
+    /// Each word of the user's files that an opening parenthesis follows, and whether a `~` comes before it.
+    pub fn applied_words(&self) -> Vec<(&str, bool)> {
+        let mut words = Vec::new();
+        for (index, file) in (0..).zip(&self.files) {
+            let whole = Span { file: FileId::User(index), start: 0, end: file.text.len() as u32 };
+            for three in lex::tokens(self, whole).unwrap_or_default().windows(3) {
+                if three[1].kind == Kind::Word && self.text(three[2].span) == "(" {
+                    words.push((self.text(three[1].span), self.text(three[0].span) == "~"));
+                }
+            }
+        }
+        words
+    }
+
     /// The name of the file that holds the span.
     pub fn name(&self, span: Span) -> &str {
         self.file(span.file).0

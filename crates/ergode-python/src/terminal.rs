@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 
 /// Returns the exit status.
 #[pyfunction]
-pub fn command_line(py: Python, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| ergode::command_line::main(arguments))
+pub fn command_line(py: Python, arguments: Vec<OsString>, launcher: Vec<String>) -> u8 {
+    py.detach(|| ergode::command_line::main(arguments, &launcher))
 }
 
 /// They are given the warm-up iterations and the draws of each chain.

@@ -1,5 +1,7 @@
 //! One chain, from its search for a starting point through warm-up to its draws.
 
+mod handover;
+
 use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +35,9 @@ pub struct Chain {
     draw: usize,
     position: Vec<f64>,
     overshoots: u32,
+    /// The map to start with, if it was given.
+    given: Option<Map>,
+    latest_warmup: Transition,
 }
 
 /// What the awaited density is for.
@@ -63,6 +68,8 @@ impl Chain {
             draw: 0,
             position: vec![0.0; dimension],
             overshoots: 0,
+            given: None,
+            latest_warmup: Transition::default(),
         })
     }
 
@@ -158,7 +165,7 @@ impl Chain {
     /// Takes the point of the request as the latest draw.
     fn arrive(&mut self, log_density: f64) {
         let map = self.warmup.first_map(self.leapfrog.request().1);
-        self.leapfrog.rebase(map, self.draw, log_density);
+        self.leapfrog.rebase(self.given.take().or(map), self.draw, log_density);
         self.begin_transition(pulp::Scalar);
     }
 
@@ -191,6 +198,7 @@ impl Chain {
 
     #[inline(never)]
     fn adapt(&mut self, transition: &Transition, is_split: bool) {
+        self.latest_warmup = *transition;
         self.leapfrog.recall_gradient(self.draw);
         let (point, gradient) = self.leapfrog.request();
         let observe = if is_split { Warmup::observe_split } else { Warmup::observe };

@@ -47,5 +47,6 @@ pub use settings::{Metric, Settings};
 pub use sgld::Minibatch;
 pub use slice::{Search, Slice};
 pub use source::{Evaluable, Plan, Source, Walk, target_of};
+pub use start::starting_point;
 pub use target::{Density, NoGradient, Target, Variable, typical_cost};
 pub use transition::{Event, Statistic, Transition};

@@ -46,6 +46,11 @@ pub(crate) trait Process: Send {
     /// Adds what the runner and the probe can't count.
     fn report(&self, _report: &mut Report) {}
 
+    /// The chain, if it is nothing more than one.
+    fn chain(&self) -> Option<&Chain> {
+        None
+    }
+
     /// Its chain, if that must meet the others before it goes on.
     fn waiting(&mut self) -> Option<&mut Chain> {
         None
@@ -183,6 +188,10 @@ impl Process for Chain {
                     .into(),
             );
         }
+    }
+
+    fn chain(&self) -> Option<&Chain> {
+        Some(self)
     }
 
     fn waiting(&mut self) -> Option<&mut Chain> {

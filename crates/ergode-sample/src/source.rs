@@ -19,7 +19,7 @@ pub trait Source: Sync {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error>;
 
-    /// Goes on with a chain that was taken from one of its walks while [waiting](Walk::waiting).
+    /// Goes on with a chain that is new, or was taken from one of its walks while [waiting](Walk::waiting).
     fn resume<'a>(&'a self, _chain: Chain, _stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
         Err(Error::Unsuitable("this source has no chains that wait".into()))
     }
@@ -64,6 +64,11 @@ pub trait Walk: Send {
 
     /// Adds what the runner can't count for itself.
     fn report(&mut self, report: &mut Report);
+
+    /// The chain, if it is nothing more than one.
+    fn chain(&self) -> Option<&Chain> {
+        None
+    }
 
     /// Its chain, if that must [meet](Chain::meet) the others before it goes on.
     fn waiting(&mut self) -> Option<&mut Chain> {
@@ -119,6 +124,10 @@ impl Walk for OnTarget<'_> {
         report.gradient_evaluations = self.probe.gradient_evaluations;
         report.density_evaluations = self.probe.density_evaluations;
         self.process.report(report);
+    }
+
+    fn chain(&self) -> Option<&Chain> {
+        self.process.chain()
     }
 
     fn waiting(&mut self) -> Option<&mut Chain> {

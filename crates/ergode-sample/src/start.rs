@@ -9,8 +9,9 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::probe::Probe;
 use crate::random::Random;
+use crate::{Error, Settings, Target};
 
 pub(crate) const ATTEMPTS: u32 = 100;
 /// The worst random points are the likeliest to lead to a minor mode.
@@ -98,6 +99,14 @@ impl Start {
             }
         }
     }
+}
+
+/// The first random point of chain number `index` at which the log density and its gradient are finite.
+pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<Vec<f64>, Error> {
+    let (stop, settings) = (false.into(), Settings { warmup: Some(0), ..Settings::default() });
+    let [mut point, mut gradient] = [(); 2].map(|()| vec![0.0; target.dimension()]);
+    Probe::new(target, &stop).start(&settings, (&mut point, &mut gradient), &mut Random::new(seed, index))?;
+    Ok(point)
 }
 
 /// Draws from Stan's box, and in the later attempts from ever smaller ones, where less can overflow.

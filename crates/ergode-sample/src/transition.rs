@@ -12,7 +12,7 @@ pub enum Event {
 }
 
 /// What happened on the way to a draw. A method leaves at zero what it doesn't have.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Transition {
     pub log_density: f64,
     /// The mean acceptance probability of what was proposed.

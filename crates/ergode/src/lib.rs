@@ -47,6 +47,9 @@
 
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
+pub mod cmdstan;
+#[cfg(feature = "command-line")]
+#[doc(hidden)]
 pub mod command_line;
 mod conditionals;
 mod derived;

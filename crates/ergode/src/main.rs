@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    ergode::command_line::main(std::env::args_os()).into()
+    ergode::command_line::main(std::env::args_os(), &[]).into()
 }

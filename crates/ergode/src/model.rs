@@ -11,6 +11,9 @@ use crate::conditionals::{self, LazyConditionals};
 use crate::derived::Derived;
 use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Variable};
 
+/// The samplers draw starting points from a box of this radius.
+const RADIUS: f64 = 2.0;
+
 /// A Stan program compiled with its data.
 ///
 /// Its points are the unconstrained parameters, in CmdStan's order. The `seed` that it is made with matters
@@ -19,6 +22,8 @@ use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Var
 pub struct Model {
     compiled: ergode_compile::Model,
     start: Option<Data>,
+    /// Of the box that random starting points come from.
+    radius: f64,
 }
 
 /// Which terms a model's log density has, beside those of its model block that depend on parameters.
@@ -90,14 +95,23 @@ impl Model {
         Ok(())
     }
 
-    fn new(program: Program, data: Data, seed: u64) -> Result<Model, Error> {
+    pub(crate) fn new(program: Program, data: Data, seed: u64) -> Result<Model, Error> {
         let compiled = ergode_compile::Model::new(program, data, Options { seed, isa: isa()? });
-        Ok(Model { compiled: compiled.map_err(|error| Error::Data(error.into()))?, start: None })
+        Ok(Model {
+            compiled: compiled.map_err(|error| Error::Data(error.into()))?,
+            start: None,
+            radius: RADIUS,
+        })
     }
 
     /// Starts every chain from these values of some or all of the parameters. The others start at random.
     pub fn starting_from(self, values: Data) -> Model {
         Model { start: Some(values), ..self }
+    }
+
+    /// Draws the unconstrained parameters that have no starting value from (-radius, radius), and not (-2, 2).
+    pub fn starting_within(self, radius: f64) -> Model {
+        Model { radius, ..self }
     }
 
     /// The text of the program, with the files that it includes in place.
@@ -153,6 +167,7 @@ impl Target for Model {
     }
 
     fn initialise(&self, point: &mut [f64]) -> Result<(), TargetError> {
+        point.iter_mut().for_each(|coordinate| *coordinate *= self.radius / RADIUS);
         let Some(values) = &self.start else { return Ok(()) };
         let result = self.compiled.initialise(values.clone(), point);
         result.map_err(|error| format!("the starting values can't be used:\n{error}").into())

@@ -42,6 +42,17 @@ impl CsvWriter {
         Ok(CsvWriter { path, file: None, batch: Vec::new(), written: Instant::now() })
     }
 
+    /// Creates the file, or empties it.
+    pub fn replace(path: PathBuf) -> Result<CsvWriter, Error> {
+        File::create(&path).map_err(Error::writing(&path))?;
+        Ok(CsvWriter { path, file: None, batch: Vec::new(), written: Instant::now() })
+    }
+
+    /// Adds whole lines, such as comments, which wait with the rows.
+    pub fn write_text(&mut self, lines: &str) {
+        self.batch.extend_from_slice(lines.as_bytes());
+    }
+
     pub fn write_row(&mut self, row: &[f64]) -> Result<(), Error> {
         for &value in row {
             push_number(&mut self.batch, value);

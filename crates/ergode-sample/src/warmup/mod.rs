@@ -44,6 +44,8 @@ pub(crate) struct Warmup {
     stride: u64,
     /// The length of warm-up, if it was given or has been decided.
     length: Option<u64>,
+    /// The most that it may be decided to be.
+    cap: u64,
     /// The iteration that ends the round.
     next_meeting: u64,
     /// Whether it meets other chains, and so must wait for them; with which it agrees, and how many those are.
@@ -116,6 +118,7 @@ impl Warmup {
             iterations: 0,
             stride,
             length: settings.warmup.or((!whitens).then_some(stride * usual)),
+            cap: u64::MAX,
             next_meeting: 0,
             is_pooled: false,
             party: 0,
@@ -142,6 +145,22 @@ impl Warmup {
         };
         warmup.schedule();
         warmup
+    }
+
+    /// Call it before the first iteration.
+    pub fn cap(&mut self, most: u64) {
+        (self.cap, self.length) = (most, self.length.map(|length| length.min(most)));
+        self.schedule();
+    }
+
+    /// Where adaptation of the step sets out from.
+    pub fn start_step_at(&mut self, step_size: f64) {
+        self.step_size = step_size;
+        self.adapter = self.adapter.as_ref().map(|adapter| StepSize::new(step_size, adapter.target));
+    }
+
+    pub fn scales(&self) -> &[f64] {
+        &self.scales
     }
 
     pub fn iterations(&self) -> u64 {
@@ -247,8 +266,8 @@ impl Warmup {
         if self.is_last_fit() {
             self.window = None;
         } else if self.length.is_none() && settled {
-            self.length =
-                Some(self.iterations + self.stride * SHORTEST_LAST_ROUND.max(LAST_ROUND / chains as u64));
+            let last_round = self.stride * SHORTEST_LAST_ROUND.max(LAST_ROUND / chains as u64);
+            self.length = Some(self.cap.min(self.iterations + last_round));
             self.window = None;
         }
         if let Some(adapter) = &self.adapter {
@@ -259,7 +278,7 @@ impl Warmup {
 
     /// Where the map is frozen, in a warm-up of known length.
     fn last_fit(&self) -> Option<u64> {
-        self.length.map(|length| length - (length / 6).max(length.div_ceil(2).min(30)))
+        self.length.map(last_fit)
     }
 
     fn is_last_fit(&self) -> bool {
@@ -268,6 +287,9 @@ impl Warmup {
 
     fn schedule(&mut self) {
         let round = (self.iterations / 4).max(5 * self.stride);
+        if self.iterations + 2 * round >= last_fit(self.cap) {
+            self.length.get_or_insert(self.cap);
+        }
         if self.last_fit() == Some(0) {
             self.window = None;
         }
@@ -278,4 +300,8 @@ impl Warmup {
             _ => self.iterations + round,
         };
     }
+}
+
+fn last_fit(length: u64) -> u64 {
+    length - (length / 6).max(length.div_ceil(2).min(30))
 }

@@ -11,7 +11,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Error, Model, Summary, TargetError};
+use crate::{Error, Model, Summary, TargetError, cmdstan};
 use clap::Parser;
 
 use input::Input;
@@ -47,23 +47,40 @@ enum Command {
     Check(Input),
     /// Print the log density and its gradient at unconstrained points
     Density(density::Arguments),
+    /// Make a folder that cmdstanpy, cmdstanr and brms take for CmdStan, and that runs on ergode
+    Cmdstan {
+        /// A new or empty folder, or one that this made before
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// What the scripts in that folder run
+    #[command(hide = true)]
+    StandIn { tool: cmdstan::Tool, words: Vec<String> },
 }
 
 /// Runs a command as the whole work of this process, whose Ctrl-C it takes over. Returns the exit status.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+///
+/// `launcher` is the command by which another process can run ergode. It is empty if that is this program.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: &[String]) -> u8 {
     let interrupt = Interrupt::install();
-    let Err(error) = run(Command::parse_from(arguments), &interrupt) else { return interrupt.exit_code() };
+    let command = Command::parse_from(arguments);
+    if let Command::StandIn { tool, words } = &command {
+        return cmdstan::tool(*tool, words);
+    }
+    let Err(error) = run(command, launcher, &interrupt) else { return interrupt.exit_code() };
     // The compiler's messages come with the prefix.
     let message = error.to_string();
     terminal::tell(format_args!("error: {}", message.trim_start_matches("error: ").trim_end()));
     if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 }
 }
 
-fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
+fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(), TargetError> {
     match command {
         Command::Sample(arguments) => sample::run(*arguments, interrupt),
         Command::Approximate(command) => approximate::run(*command, interrupt),
         Command::Density(arguments) => density::run(arguments),
+        Command::Cmdstan { folder } => cmdstan::install(&folder, launcher),
+        Command::StandIn { .. } => unreachable!("it words its own errors"),
         Command::Report(arguments) => report::run(arguments),
         Command::Summary { fit, json, all, threads } => {
             let summary = Summary::from_files(&fit, threads.map(usize::from))?;

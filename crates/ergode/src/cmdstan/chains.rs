@@ -1,0 +1,228 @@
+//! What a chain writes as it runs: progress, saved warm-up, what was adapted, draws and timings.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use ergode_sample::{Chain, Error, Event, Sink, Statistic, Transition, Walk};
+use serde_json::{Value, json};
+
+use super::job::{Job, write_json};
+use super::table::Table;
+use super::{Outcome, say};
+use crate::{Density, Method, Metric, Model, Report, Settings, Target, TargetError, Variable};
+
+/// One chain's file and console lines.
+pub(super) struct Log<'a> {
+    job: &'a Job,
+    index: usize,
+    table: Table,
+    statistics: &'static [Statistic],
+    /// The iterations that were asked for, and those made. A warm-up that ends early counts as whole.
+    warmup: u64,
+    samples: u64,
+    iterations: u64,
+    thin: u64,
+    refresh: u64,
+    /// Room for a row, if warm-up is saved.
+    warmup_row: Option<Vec<f64>>,
+    /// When the stage began. A chain may wait for a thread before either.
+    started: Instant,
+    warmup_seconds: f64,
+    is_sampling: bool,
+    /// The draws that are still to be written.
+    remaining: u64,
+}
+
+impl<'a> Log<'a> {
+    pub fn new(job: &'a Job, index: usize, table: Table, statistics: &'static [Statistic]) -> Log<'a> {
+        let [warmup, samples, thin, refresh] =
+            ["num_warmup", "num_samples", "thin", "refresh"].map(|name| job.arguments.count(name));
+        let width = || job.model.variables().iter().map(Variable::size).sum();
+        Log {
+            job,
+            index,
+            table,
+            statistics,
+            warmup: if statistics == Statistic::BASIC { 0 } else { warmup },
+            samples,
+            iterations: 0,
+            thin,
+            refresh,
+            warmup_row: job.arguments.flag("save_warmup").then(|| vec![0.0; width()]),
+            started: Instant::now(),
+            warmup_seconds: 0.0,
+            is_sampling: false,
+            remaining: samples.div_ceil(thin),
+        }
+    }
+
+    fn warm(&mut self, walk: &mut dyn Walk) -> Outcome {
+        self.warmup_seconds = self.started.elapsed().as_secs_f64();
+        if let Some(row) = self.warmup_row.as_mut().filter(|_| self.iterations.is_multiple_of(self.thin)) {
+            let place = (self.job.seed(), self.index, self.iterations);
+            walk.write_draw(BuildHasherDefault::<DefaultHasher>::new().hash_one(place), row)?;
+            let transition = walk.chain().map(Chain::latest_warmup).unwrap_or_default();
+            self.table.row(self.statistics.iter().map(|statistic| statistic.of(&transition)), row)?;
+        }
+        self.count(0, self.warmup, "Warmup");
+        Ok(())
+    }
+
+    fn draw(&mut self, walk: &mut dyn Walk) -> Outcome {
+        if !self.is_sampling {
+            if self.statistics != Statistic::BASIC {
+                self.adapted(walk)?;
+            }
+            (self.is_sampling, self.iterations, self.started) = (true, self.warmup, Instant::now());
+        }
+        self.count(self.warmup, self.warmup + self.samples, "Sampling");
+        Ok(())
+    }
+
+    /// Counts an iteration of a stage that follows iteration `start`, unless the stage has had its last.
+    #[inline]
+    fn count(&mut self, start: u64, end: u64, stage: &str) {
+        self.iterations += 1;
+        let (done, total) = (self.iterations, self.warmup + self.samples);
+        let is_due = || done == start + 1 || done == total || (done - start).is_multiple_of(self.refresh);
+        if self.refresh > 0 && done <= end && is_due() {
+            let id = self.job.ids.first + self.index as u64;
+            let chain = if self.job.ids.count > 1 { format!("Chain [{id}] ") } else { String::new() };
+            let (width, percent) = (total.to_string().len(), 100 * done / total);
+            say(&format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})"));
+        }
+    }
+
+    /// Clients take this block for the end of warm-up, and may start another run from it.
+    fn adapted(&mut self, walk: &mut dyn Walk) -> Outcome {
+        let (arguments, digits) = (&self.job.arguments, self.table.digits);
+        let (kind, dimension) = (arguments.text("metric"), self.job.model.dimension());
+        let (step_size, entries) = match walk.chain() {
+            Some(chain) if kind == "dense_e" => (chain.tuning().step_size, chain.inverse_metric()),
+            Some(chain) => {
+                let diagonal = chain.inverse_metric_diagonal();
+                (step_for(&diagonal, chain, &self.job.model)?, diagonal)
+            }
+            None => (1.0, vec![1.0; dimension]),
+        };
+        self.table.comment(&format!("Adaptation terminated\nStep size = {}", digits.text(step_size)));
+        let line = |row: &[f64]| row.iter().map(|&entry| digits.text(entry)).collect::<Vec<_>>().join(", ");
+        let rows = || entries.chunks(dimension.max(1));
+        let lines = rows().map(line).collect::<Vec<_>>().join("\n");
+        self.table.comment(&match kind {
+            "unit_e" => "No free parameters for unit metric".into(),
+            "dense_e" => format!("Elements of inverse mass matrix:\n{lines}"),
+            _ => format!("Diagonal elements of inverse mass matrix:\n{lines}"),
+        });
+        if arguments.flag("save_metric") {
+            let list = |row: &[f64]| row.iter().map(|&entry| digits.round(entry)).collect::<Value>();
+            let matrix = if kind == "dense_e" { rows().map(list).collect() } else { list(&entries) };
+            let metric =
+                json!({"stepsize": digits.round(step_size), "metric_type": kind, "inv_metric": matrix});
+            write_json(&self.job.outputs("_metric", ".json")?[self.index], &metric)?;
+        }
+        Ok(())
+    }
+
+    /// cmdstanr judges a chain by its timings, so one that failed has none.
+    fn finish(&mut self) -> Outcome {
+        if !self.is_sampling || self.remaining > 0 {
+            return self.table.finish();
+        }
+        let (warmup, sampling) = (self.warmup_seconds, self.started.elapsed().as_secs_f64());
+        let timings = format!(
+            "\n Elapsed Time: {warmup:.4} seconds (Warm-up)\n{0:15}{sampling:.4} seconds (Sampling)\n\
+             {0:15}{1:.4} seconds (Total)\n",
+            "",
+            warmup + sampling
+        );
+        self.table.comment(&timings);
+        self.table.finish()?;
+        say(&timings);
+        Ok(())
+    }
+}
+
+/// A step that suits the diagonal alone. The chain's own suits its whole map, and can be far too long without it.
+fn step_for(diagonal: &[f64], chain: &Chain, model: &Model) -> Outcome<f64> {
+    if chain.has_diagonal_map() {
+        return Ok(chain.tuning().step_size);
+    }
+    let (method, metric) = (Method::Nuts, Metric::Unit);
+    let settings = Settings {
+        method,
+        metric,
+        warmup: Some(40),
+        max_depth: 3,
+        seed: 0,
+        max_lanes: 1,
+        ..Settings::default()
+    };
+    let mut trial = Chain::new(&settings, 0, diagonal.len(), model.cost())?.with_inverse_metric(diagonal)?;
+    trial.move_to(chain.position());
+    let mut density = model.density();
+    while trial.tuning().iterations < 40 {
+        let (point, gradient) = trial.ask();
+        let log_density = density.log_density_gradient(point, gradient.expect("NUTS wants one"))?;
+        trial.tell(log_density)?;
+    }
+    Ok(trial.tuning().step_size)
+}
+
+fn lock<'a, 'b>(log: &'a Mutex<Log<'b>>) -> MutexGuard<'a, Log<'b>> {
+    log.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A chain that tells its log of every iteration. The runner hands over only the kept draws, through [`Rows`].
+pub(super) struct Logged<'a, 'b> {
+    walk: Box<dyn Walk + 'a>,
+    log: &'a Mutex<Log<'b>>,
+}
+
+impl<'a, 'b> Logged<'a, 'b> {
+    pub fn new(walk: Box<dyn Walk + 'a>, log: &'a Mutex<Log<'b>>) -> Logged<'a, 'b> {
+        lock(log).started = Instant::now();
+        Logged { walk, log }
+    }
+}
+
+impl Walk for Logged<'_, '_> {
+    fn advance(&mut self) -> Result<Event, Error> {
+        let event = self.walk.advance()?;
+        match event {
+            Event::Pending => {}
+            Event::Warmup => lock(self.log).warm(&mut *self.walk)?,
+            Event::Draw(_) => lock(self.log).draw(&mut *self.walk)?,
+        }
+        Ok(event)
+    }
+
+    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+        self.walk.write_draw(key, row)
+    }
+
+    fn report(&mut self, report: &mut Report) {
+        self.walk.report(report);
+    }
+
+    fn waiting(&mut self) -> Option<&mut Chain> {
+        self.walk.waiting()
+    }
+}
+
+pub(super) struct Rows<'a, 'b>(pub &'a Mutex<Log<'b>>);
+
+impl Sink for Rows<'_, '_> {
+    fn record(&mut self, transition: &Transition, row: &[f64]) -> Outcome {
+        let log = &mut *lock(self.0);
+        let Some(remaining) = log.remaining.checked_sub(1) else { return Ok(()) };
+        log.table.row(log.statistics.iter().map(|statistic| statistic.of(transition)), row)?;
+        log.remaining = remaining;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Outcome {
+        lock(self.0).finish()
+    }
+}

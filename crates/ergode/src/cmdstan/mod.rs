@@ -1,0 +1,77 @@
+//! Stands in for CmdStan, so that cmdstanpy, cmdstanr and brms run on ergode.
+//!
+//! An installation's tools and the model executables that it makes are shell scripts, which all lead to [`tool`].
+
+mod arguments;
+mod chains;
+mod density;
+mod executable;
+mod files;
+mod grammar;
+mod install;
+mod job;
+mod make;
+mod sample;
+mod stanc;
+mod table;
+mod utilities;
+
+use std::io::{self, Write};
+
+pub use arguments::{Node, Request, parse};
+pub(crate) use install::install;
+
+use crate::TargetError;
+
+/// The CmdStan whose language and formats these are.
+const VERSION: [&str; 3] = ["2", "39", "0"];
+
+type Outcome<T = ()> = Result<T, TargetError>;
+
+/// What an installation's scripts ask for.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Tool {
+    Make,
+    Stanc,
+    Stansummary,
+    Diagnose,
+    Model,
+}
+
+/// Returns the exit status.
+pub(crate) fn tool(tool: Tool, words: &[String]) -> u8 {
+    let outcome = match tool {
+        Tool::Make => make::run(),
+        Tool::Stanc => stanc::run(words),
+        Tool::Stansummary => utilities::stansummary(words),
+        Tool::Diagnose => utilities::diagnose(words),
+        Tool::Model => job::run(words),
+    };
+    let Err(error) = outcome else { return 0 };
+    let message = error.to_string();
+    match tool {
+        Tool::Model => exception(&message),
+        _ => complain(&format!("error: {}", message.trim_start_matches("error: ").trim_end())),
+    }
+    1
+}
+
+/// Clients watch these lines as they come. One that has stopped reading is no reason to stop.
+fn say(lines: &str) {
+    let _ = io::stdout().write_all(format!("{lines}\n").as_bytes());
+}
+
+fn complain(lines: &str) {
+    let _ = io::stderr().write_all(format!("{lines}\n").as_bytes());
+}
+
+/// cmdstanpy shows only the lines that start as CmdStan's errors do, so those get the cause and the place.
+fn exception(message: &str) {
+    let mut text = format!("Exception: {}", message.trim_start_matches("error: ").trim_end());
+    text = text.replace("\nerror: ", "\nException: ");
+    let join_place = |text: String, line: &str| match line.trim_start().strip_prefix("--> ") {
+        Some(place) => format!("{text} (in {place})"),
+        None => format!("{text}\n{line}"),
+    };
+    complain(text.lines().fold(String::new(), join_place).trim_start());
+}

@@ -1,0 +1,189 @@
+//! `method=sample`: CmdStan's arguments as the sampler's settings.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+use ergode_sample::{Chain, Error, Event, Plan, Statistic, Transition, Walk, starting_point};
+
+use super::chains::{Log, Logged};
+use super::job::{Job, columns};
+use super::{Outcome, exception};
+use crate::{Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError};
+
+/// A run's chains, each with its own start, metric and output.
+struct Chains<'a> {
+    job: &'a Job,
+    models: Vec<Model>,
+    metrics: Vec<Vec<f64>>,
+    logs: Vec<Mutex<Log<'a>>>,
+}
+
+pub(super) fn run(job: &Job) -> Outcome {
+    let arguments = &job.arguments;
+    let is_fixed = arguments.text("algorithm") == "fixed_param";
+    if !is_fixed {
+        check(job)?;
+    }
+    let settings = settings(job);
+    let (models, metrics) = (job.starts()?, metrics(job)?);
+    let statistics = if is_fixed { Statistic::BASIC } else { Statistic::TREE };
+    let own: Vec<_> = statistics.iter().map(|statistic| statistic.name()).collect();
+    let header = columns(&own, &job.model.variables());
+    let log = |(index, path): (usize, &String)| {
+        let mut table = job.table(path)?;
+        table.header(&header);
+        Ok(Mutex::new(Log::new(job, index, table, statistics)))
+    };
+    let logs = job.outputs("", ".csv")?.iter().enumerate().map(log).collect::<Outcome<_>>()?;
+    let chains = Chains { job, models, metrics, logs };
+    let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::Rows).collect();
+    let run = ergode_sample::run(&chains, &settings, &mut sinks, |_| ControlFlow::Continue(()));
+    run.error.map_or(Ok(()), Err)?;
+    for report in &run.reports {
+        if let Some(reason) = &report.partial_reason {
+            let count = report.partial_draws;
+            exception(&format!("{reason}\nThis left NaN in the generated quantities of {count} draws."));
+        }
+    }
+    Ok(())
+}
+
+fn check(job: &Job) -> Outcome {
+    let arguments = &job.arguments;
+    job.refuse(&["engine", "stepsize_jitter"], "its kernels choose their own trajectories")?;
+    if arguments.flag("engaged") {
+        let schedule = ["gamma", "kappa", "t0", "init_buffer", "term_buffer", "window"];
+        job.refuse(&schedule, "its warm-up has a schedule of its own")?;
+        if arguments.count("num_warmup") == 0 {
+            return Err("num_warmup must be greater than zero if adaptation is enabled".into());
+        }
+    } else if arguments.flag("save_metric") {
+        return Err("save_metric needs adaptation to be engaged".into());
+    }
+    if !job.model.integers().is_empty() {
+        let tuning = ["save_warmup", "engaged", "metric", "metric_file", "stepsize"];
+        job.refuse(&tuning, "a program with int parameters is tuned only automatically")?;
+    }
+    Ok(())
+}
+
+fn settings(job: &Job) -> Settings {
+    let arguments = &job.arguments;
+    let thin = arguments.count("thin");
+    let settings = Settings {
+        chains: job.ids.count,
+        // Warm-up ends with the first draw, so one is made even if none is kept.
+        draws: arguments.count("num_samples").div_ceil(thin).max(1),
+        thin,
+        seed: job.seed(),
+        threads: job.threads(),
+        max_lanes: crate::model::isa().map_or(1, |isa| isa.lanes()),
+        ..Settings::default()
+    };
+    if arguments.text("algorithm") == "fixed_param" {
+        return settings;
+    }
+    let settings = Settings {
+        max_depth: arguments.count("max_depth") as u32,
+        target_accept: arguments.is_given("delta").then(|| arguments.real("delta")),
+        ..settings
+    };
+    let (length, nuts) = (arguments.count("num_warmup"), Method::Nuts);
+    if !arguments.flag("engaged") {
+        let step_size = Some(arguments.real("stepsize"));
+        return Settings { method: nuts, metric: Metric::Unit, warmup: Some(length), step_size, ..settings };
+    }
+    if ["metric", "metric_file", "stepsize"].iter().any(|name| arguments.is_given(name)) {
+        let metric = match arguments.text("metric") {
+            "unit_e" => Metric::Unit,
+            "dense_e" => Metric::Dense,
+            _ => Metric::Diagonal,
+        };
+        return Settings { method: nuts, metric, warmup: Some(length), ..settings };
+    }
+    // Otherwise the length is a cap. Someone who raised it above the default wants more than `auto` would take.
+    Settings { warmup: (arguments.flag("save_warmup") || length > 1000).then_some(length), ..settings }
+}
+
+/// Each chain's inverse metric, or nothing if none is given.
+fn metrics(job: &Job) -> Outcome<Vec<Vec<f64>>> {
+    let arguments = &job.arguments;
+    if !arguments.is_given("metric_file") || arguments.text("metric") == "unit_e" {
+        return Ok(Vec::new());
+    }
+    let dims = vec![job.model.dimension(); if arguments.text("metric") == "dense_e" { 2 } else { 1 }];
+    let read = |path: &String| {
+        let entries = Data::from_file(Path::new(path))?.take("inv_metric", &dims, false);
+        Ok(entries.map_err(|why| format!("metric_file={path}: {why}"))?)
+    };
+    job.ids.inputs(arguments.text("metric_file"))?.iter().map(read).collect()
+}
+
+impl Chains<'_> {
+    fn chain<'a>(
+        &'a self,
+        settings: &Settings,
+        index: usize,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
+        let (arguments, model) = (&self.job.arguments, &self.models[index]);
+        let is_fixed = arguments.text("algorithm") == "fixed_param";
+        if is_fixed || model.dimension() == 0 {
+            let warmup =
+                if is_fixed || !arguments.flag("save_warmup") { 0 } else { arguments.count("num_warmup") };
+            let point = starting_point(model, settings.seed, index)?;
+            return Ok(Box::new(Fixed { evaluator: model.evaluator(), point, warmup }));
+        }
+        if !model.integers().is_empty() {
+            return model.walk(settings, index, stop);
+        }
+        let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
+        let mut chain = chain.pooled().with_warmup_cap(arguments.count("num_warmup"));
+        if arguments.is_given("stepsize") {
+            chain = chain.with_first_step(arguments.real("stepsize"));
+        }
+        if let Some(entries) = self.metrics.get(index) {
+            chain = chain.with_inverse_metric(entries)?;
+        }
+        model.resume(chain, stop)
+    }
+}
+
+impl Source for Chains<'_> {
+    fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
+        self.job.model.plan(settings)
+    }
+
+    fn walk<'a>(
+        &'a self,
+        settings: &Settings,
+        index: usize,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
+        Ok(Box::new(Logged::new(self.chain(settings, index, stop)?, &self.logs[index])))
+    }
+}
+
+/// A chain that stays where it started, while its generated quantities are drawn afresh.
+struct Fixed {
+    evaluator: Evaluator,
+    point: Vec<f64>,
+    /// The iterations of warm-up that are still to be shown.
+    warmup: u64,
+}
+
+impl Walk for Fixed {
+    fn advance(&mut self) -> Result<Event, Error> {
+        let event = if self.warmup > 0 { Event::Warmup } else { Event::Draw(Transition::default()) };
+        self.warmup = self.warmup.saturating_sub(1);
+        Ok(event)
+    }
+
+    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+        Ok(self.evaluator.write_draw(&self.point, key, row)?.map(Into::into))
+    }
+
+    fn report(&mut self, _: &mut Report) {}
+}

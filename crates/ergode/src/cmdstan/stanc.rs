@@ -1,0 +1,174 @@
+//! `bin/stanc`: checks a program, and says what it declares.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use ergode_lang::{Base, Block, Program, Type};
+use serde_json::{Value, json};
+
+use super::{Outcome, VERSION, complain, say};
+
+/// cmdstanr reads back what it takes for C++, and compiles it only to expose functions or a model's methods.
+const PLACEHOLDER: &str =
+    "#error \"ergode makes no C++ from a Stan program. This needs the real CmdStan.\"\n";
+
+/// Checks a Stan program for ergode, with the options of Stan's compiler.
+#[derive(Parser)]
+#[command(name = "stanc", args_override_self = true)]
+pub(super) struct Options {
+    #[arg(required_unless_present = "version")]
+    model_file: Option<String>,
+    /// Print the program's variables as JSON
+    #[arg(long)]
+    info: bool,
+    /// Folders to look for included files in, separated by commas
+    #[arg(long, short = 'I', alias = "include_paths", value_delimiter = ',', value_parser = unquoted)]
+    include_paths: Vec<String>,
+    /// The model's name in its output
+    #[arg(long, value_parser = unquoted)]
+    name: Option<String>,
+    /// The program's name in messages
+    #[arg(long, value_parser = unquoted)]
+    filename_in_msg: Option<String>,
+    /// Where the program or a placeholder for its C++ goes
+    #[arg(long, short, alias = "o")]
+    output: Option<PathBuf>,
+    /// Print the program as it is
+    #[arg(long)]
+    auto_format: bool,
+    /// With `includes`, put included files in place
+    #[arg(long, value_delimiter = ',')]
+    canonicalize: Vec<String>,
+    /// Both of those
+    #[arg(long)]
+    print_canonical: bool,
+    #[arg(long)]
+    version: bool,
+    #[arg(long, hide = true, alias = "warn-uninitialized")]
+    warn_pedantic: bool,
+    /// These change only the C++, or the layout of text.
+    #[arg(long = "O", hide = true, aliases = ["O0", "O1", "Oexperimental", "allow-undefined", "standalone-functions"])]
+    _switch: bool,
+    #[arg(long = "max-line-length", hide = true, alias = "color")]
+    _setting: Option<String>,
+}
+
+/// cmdstanr quotes values even where no shell will see them.
+fn unquoted(value: &str) -> Outcome<String> {
+    let inside = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    Ok(inside('\'').or(inside('"')).unwrap_or(value).into())
+}
+
+impl Options {
+    fn path(&self) -> &str {
+        self.model_file.as_deref().unwrap_or_default()
+    }
+
+    pub fn file_in_messages(&self) -> &str {
+        self.filename_in_msg.as_deref().unwrap_or(self.path())
+    }
+
+    pub fn model_name(&self) -> String {
+        let stem = Path::new(self.file_in_messages()).file_stem().unwrap_or_default().to_string_lossy();
+        let name = self.name.clone().unwrap_or(format!("{stem}_model"));
+        name.replace(|character: char| !character.is_alphanumeric(), "_")
+    }
+
+    pub fn read(&self) -> Outcome<Vec<u8>> {
+        Ok(ergode_lang::read_bytes(Path::new(self.path()))
+            .map_err(|why| format!("can't read {}: {why}", self.path()))?)
+    }
+
+    pub fn check(&self, text: &[u8]) -> Outcome<Program> {
+        if self.warn_pedantic {
+            complain("Warning: ergode has no pedantic checks, so none were made.");
+        }
+        let beside = std::path::absolute(self.path())?.parent().map(PathBuf::from);
+        let folders: Vec<_> = self.include_paths.iter().map(PathBuf::from).chain(beside).collect();
+        Ok(ergode_lang::check_source(self.file_in_messages(), &String::from_utf8_lossy(text), &folders)?)
+    }
+}
+
+pub(super) fn run(words: &[String]) -> Outcome {
+    let options = Options::parse_from(["stanc"].into_iter().chain(words.iter().map(String::as_str)));
+    if options.version {
+        say(&version());
+        return Ok(());
+    }
+    let text = options.read()?;
+    let program = options.check(&text)?;
+    let formats = options.auto_format || options.print_canonical;
+    let inlines = options.print_canonical || options.canonicalize.iter().any(|step| step == "includes");
+    // Clients write this over the user's file, so it is the same bytes unless includes are asked for.
+    let result = match &options.output {
+        _ if options.info => format!("{}\n", info(&program)).into(),
+        _ if formats && inlines && program.sources.included().next().is_some() => {
+            program.sources.whole_text().into()
+        }
+        _ if formats => text,
+        Some(path) if path.extension().is_some_and(|extension| extension == "stan") => {
+            return Err(format!("{} would lose its program; name a .hpp file", path.display()).into());
+        }
+        Some(_) => PLACEHOLDER.into(),
+        None => Vec::new(),
+    };
+    if formats {
+        complain("ergode checks a program but doesn't reformat it, so the layout is unchanged.");
+    }
+    match options.output.filter(|_| !options.info) {
+        Some(path) => {
+            fs::write(&path, result).map_err(|why| format!("can't write {}: {why}", path.display()))?
+        }
+        // Unlike a message, this must arrive whole or be reported.
+        None => io::stdout().write_all(&result).and_then(|()| io::stdout().flush())?,
+    }
+    Ok(())
+}
+
+pub(super) fn version() -> String {
+    format!("stanc3 v{} (ergode {})", VERSION.join("."), env!("CARGO_PKG_VERSION"))
+}
+
+/// Written by hand, because clients keep the order of variables and a JSON map would sort them.
+fn info(program: &Program) -> String {
+    let variables = |block: &Block| {
+        let entries = block.variables.iter().map(|one| format!("{}: {}", json!(one.name), described(one.ty)));
+        format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+    };
+    let is_built_in =
+        |name: &str| program.functions.iter().any(|function| function.from_library && function.name == name);
+    let (mut functions, mut distributions) = (BTreeSet::new(), BTreeSet::new());
+    for (word, after_tilde) in program.sources.applied_words() {
+        let tilde = || ["_lupdf", "_lupmf"].map(|suffix| format!("{word}{suffix}")).to_vec();
+        let names = if after_tilde { tilde() } else { vec![word.into()] };
+        for name in names.into_iter().filter(|name| is_built_in(&name.replace("_lup", "_lp"))) {
+            let is_distribution = ["pdf", "pmf", "cdf"].iter().any(|suffix| name.ends_with(suffix));
+            if is_distribution { &mut distributions } else { &mut functions }.insert(name);
+        }
+    }
+    let entries = [
+        ("inputs", variables(&program.data)),
+        ("parameters", variables(&program.parameters)),
+        ("transformed parameters", variables(&program.transformed_parameters)),
+        ("generated quantities", variables(&program.generated_quantities)),
+        ("functions", json!(functions).to_string()),
+        ("distributions", json!(distributions).to_string()),
+        ("included_files", program.sources.included().collect::<Value>().to_string()),
+    ];
+    format!("{{\n{}\n}}", entries.map(|(key, value)| format!("  \"{key}\": {value}")).join(",\n"))
+}
+
+fn described(ty: Type) -> String {
+    let element = match ty.base {
+        Base::Tuple(members) => {
+            format!("[{}]", members.iter().copied().map(described).collect::<Vec<_>>().join(", "))
+        }
+        Base::Int => r#""int""#.into(),
+        _ if ty.is_complex() => r#""complex""#.into(),
+        _ => r#""real""#.into(),
+    };
+    format!(r#"{{"type": {element}, "dimensions": {}}}"#, ty.rank())
+}
