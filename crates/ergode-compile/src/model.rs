@@ -152,6 +152,12 @@ impl Model {
         self.0.dimension
     }
 
+    /// Each parameter's name, and how many of those are its own.
+    pub fn free_lengths(&self) -> impl Iterator<Item = (&str, usize)> {
+        let names = self.program().parameters.variables.iter().map(|variable| variable.name.as_str());
+        names.zip(self.0.instance.free.iter().copied())
+    }
+
     /// The coordinates of a point that are int parameters, each with its bounds.
     pub fn integers(&self) -> &[(usize, [i32; 2])] {
         &self.0.instance.integers

@@ -33,7 +33,7 @@ impl Approximation {
     }
 
     /// As the comments of a Stan CSV file.
-    pub(crate) fn comments(&self) -> [(&'static str, Option<String>); 6] {
+    pub fn comments(&self) -> [(&'static str, Option<String>); 6] {
         let text = |number: Option<f64>| number.map(|number| number.to_string());
         [
             ("approximation", Some(self.method.clone())),
@@ -59,7 +59,7 @@ impl Approximation {
     }
 
     /// A line about a fit of this many draws.
-    pub(crate) fn describe(&self, draws: usize) -> String {
+    pub fn describe(&self, draws: usize) -> String {
         let (method, how) = (&self.method, if self.resampled { "resampled " } else { "" });
         match (self.pareto_k, self.weighed_draws, self.effective_draws) {
             _ if self.is_mode() => "A local mode, which says nothing of uncertainty.".into(),
@@ -71,7 +71,7 @@ impl Approximation {
         }
     }
 
-    pub(crate) fn problems(&self) -> Vec<Problem> {
+    pub fn problems(&self) -> Vec<Problem> {
         let problem = |kind, message: String, advice: &str| Problem {
             kind,
             message,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::columns::{Columns, bracketed};
+use crate::csv::CsvChain;
 use crate::folder::Files;
 use crate::{Error, Header, HtmlReport, Summary, parallel};
 
@@ -18,13 +19,14 @@ impl Draws {
     /// Reads Stan CSV files and fits' folders as the chains of one fit.
     pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws, Error> {
         let Files { header, mut chains, .. } = Files::open(paths, threads)?;
-        let chains = parallel::map(parallel::threads(threads), chains.iter_mut(), || {
-            |chain| {
-                let (draws, columns) = (Columns::draws(chain), Columns::next(chain, header.columns.len())?);
-                Ok((0..draws).flat_map(|draw| columns[draw..].iter().step_by(draws)).copied().collect())
-            }
-        });
+        let chains = parallel::map(parallel::threads(threads), chains.iter_mut(), || rows);
         Ok(Draws { chains: chains.into_iter().collect::<Result<_, Error>>()?, header })
+    }
+
+    /// Reads every row of one Stan CSV file, those of a saved warm-up too.
+    pub fn with_warmup(path: &Path) -> Result<Draws, Error> {
+        let mut chain = CsvChain::open_rows(path, true)?;
+        Ok(Draws { chains: vec![rows(&mut chain)?], header: chain.header })
     }
 
     /// The draws of one column in each chain. Both `theta[1,2]` and `theta.1.2` name it.
@@ -68,6 +70,11 @@ impl Summary {
     ) -> Summary {
         Summary::new(header, &cursors(header, chains), true, threads).expect("reading memory can't fail")
     }
+}
+
+fn rows(chain: &mut CsvChain) -> Result<Vec<f64>, Error> {
+    let (draws, columns) = (chain.draws(), chain.next(chain.header.columns.len())?);
+    Ok((0..draws).flat_map(|draw| columns[draw..].iter().step_by(draws)).copied().collect())
 }
 
 fn cursors<'a>(header: &Header, chains: impl Iterator<Item = &'a [f64]>) -> Vec<Cursor<'a>> {

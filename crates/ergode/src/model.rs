@@ -114,6 +114,11 @@ impl Model {
         Model { radius, ..self }
     }
 
+    #[cfg(feature = "command-line")]
+    pub(crate) fn compiled(&self) -> &ergode_compile::Model {
+        &self.compiled
+    }
+
     /// The text of the program, with the files that it includes in place.
     pub fn code(&self) -> String {
         self.compiled.code()

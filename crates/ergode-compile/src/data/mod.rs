@@ -96,6 +96,11 @@ impl Data {
         self.variables.contains_key(name) || self.variables.keys().any(|key| whole_of(key) == name)
     }
 
+    /// The sizes of a variable that is an array of numbers.
+    pub fn dims(&self, name: &str) -> Option<&[usize]> {
+        Some(&self.variables.get(name)?.as_ref().ok()?.dims)
+    }
+
     /// The names of the variables that have not been taken, in no particular order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.variables.keys().map(|key| whole_of(key)).collect::<FxHashSet<_>>().into_iter()

@@ -27,6 +27,10 @@ pub(crate) struct CsvChain {
 
 impl CsvChain {
     pub fn open(path: &Path) -> Result<CsvChain, Error> {
+        CsvChain::open_rows(path, false)
+    }
+
+    pub fn open_rows(path: &Path, with_warmup: bool) -> Result<CsvChain, Error> {
         let lines = Lines::scan(path).map_err(Error::reading(path))?;
         let columns = column_names(&lines.names).map_err(|problem| Error::about(path, problem))?;
         let setting =
@@ -47,7 +51,9 @@ impl CsvChain {
             && header.columns.iter().any(|name| name == "stepsize__");
         let warmup = count(&["num_warmup", "warmup"]).filter(|_| saved_warmup).map_or(0, thinned);
         let mut rows = lines.rows;
-        rows.drain(..lines.adapted_after.unwrap_or(warmup as usize).min(rows.len()));
+        if !with_warmup {
+            rows.drain(..lines.adapted_after.unwrap_or(warmup as usize).min(rows.len()));
+        }
         // A last line with no end may stop in the middle of a number, unless it is the last that was planned.
         if let Some(fields) = lines.unended_fields
             && (fields < header.columns.len() || header.draws.is_some_and(|draws| draws > rows.len() as u64))

@@ -20,6 +20,9 @@ use crate::probe::Probe;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pathfinder {
     pub paths: usize,
+    /// Where the first few paths start, unconstrained. The others start as chains do.
+    #[serde(skip)]
+    pub starts: Vec<Vec<f64>>,
     pub draws_per_path: u64,
     /// The draws by which each normal on a path is judged.
     pub elbo_draws: usize,
@@ -36,7 +39,15 @@ impl Default for Pathfinder {
     fn default() -> Pathfinder {
         let tolerances = Tolerances { tol_rel_grad: 1e7, ..Tolerances::default() };
         let search = Optimize { iterations: 1000, history: 10, tolerances, ..Optimize::default() };
-        Pathfinder { paths: 4, draws_per_path: 1000, elbo_draws: 25, resample: true, weigh: true, search }
+        Pathfinder {
+            paths: 4,
+            starts: Vec::new(),
+            draws_per_path: 1000,
+            elbo_draws: 25,
+            resample: true,
+            weigh: true,
+            search,
+        }
     }
 }
 
@@ -80,7 +91,9 @@ impl Pathfinder {
     }
 
     fn follow(&self, probe: &mut Probe, seed: u64, path: usize) -> Result<Option<(Normal, Search)>, Error> {
-        let point = start(probe, seed, path)?;
+        let point =
+            self.starts.get(path).map_or_else(|| start(probe, seed, path), |given| Ok(given.clone()))?;
+        require(point.len() == probe.target.dimension(), "a path's start must have the target's dimension")?;
         let streams = (0..self.elbo_draws).map(|number| Stream::Fitting.of(seed, path, number));
         let mut contest = Contest::new(&noise(point.len(), streams));
         let place = Place::new(point, &mut |point, gradient| probe.evaluate(point, Some(gradient)))?;

@@ -170,6 +170,11 @@ impl Node {
         self.find(path).is_some_and(|node| !node.is_default())
     }
 
+    /// Its number, if so.
+    pub(super) fn given(&self, path: &str) -> Option<f64> {
+        self.is_given(path).then(|| self.real(path))
+    }
+
     fn is_default(&self) -> bool {
         self.value == self.default
             || self.value.parse::<f64>().is_ok_and(|value| Ok(value) == self.default.parse())

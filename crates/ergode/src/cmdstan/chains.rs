@@ -104,7 +104,7 @@ impl<'a> Log<'a> {
                 let diagonal = chain.inverse_metric_diagonal();
                 (step_for(&diagonal, chain, &self.job.model)?, diagonal)
             }
-            None => (1.0, vec![1.0; dimension]),
+            None => (f64::NAN, vec![f64::NAN; dimension]),
         };
         self.table.comment(&format!("Adaptation terminated\nStep size = {}", digits.text(step_size)));
         let line = |row: &[f64]| row.iter().map(|&entry| digits.text(entry)).collect::<Vec<_>>().join(", ");
@@ -116,10 +116,10 @@ impl<'a> Log<'a> {
             _ => format!("Diagonal elements of inverse mass matrix:\n{lines}"),
         });
         if arguments.flag("save_metric") {
-            let list = |row: &[f64]| row.iter().map(|&entry| digits.round(entry)).collect::<Value>();
+            let number = |value: f64| if value.is_nan() { json!("NaN") } else { json!(digits.round(value)) };
+            let list = |row: &[f64]| row.iter().copied().map(number).collect::<Value>();
             let matrix = if kind == "dense_e" { rows().map(list).collect() } else { list(&entries) };
-            let metric =
-                json!({"stepsize": digits.round(step_size), "metric_type": kind, "inv_metric": matrix});
+            let metric = json!({"stepsize": number(step_size), "metric_type": kind, "inv_metric": matrix});
             write_json(&self.job.outputs("_metric", ".json")?[self.index], &metric)?;
         }
         Ok(())

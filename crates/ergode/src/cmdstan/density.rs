@@ -1,12 +1,64 @@
 //! `method=log_prob` and `method=diagnose`: the log density and its gradient at given points.
 
+use std::path::Path;
+
 use ergode_sample::starting_point;
 
-use super::job::Job;
+use super::job::{Job, columns};
+use super::table::Digits;
 use super::{Outcome, say};
+use crate::{Data, Draws, Model, Target, Variable};
 
-pub(super) fn log_prob(_job: &Job) -> Outcome {
-    Err("ergode doesn't support method=log_prob".into())
+pub(super) fn log_prob(job: &Job) -> Outcome {
+    let (model, mut table) = (&job.model, job.output()?);
+    let points = points(job)?;
+    table.header(&columns(&["lp__"], &slopes(model)));
+    let (mut evaluator, mut gradient) = (model.evaluator(), vec![0.0; model.dimension()]);
+    for point in points {
+        let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
+        if !log_density.is_finite() {
+            table.finish()?;
+            return Err(model.explain(&point).unwrap_or("the log density is not finite".into()));
+        }
+        table.row([log_density], &gradient)?;
+    }
+    table.finish()
+}
+
+fn points(job: &Job) -> Outcome<Vec<Vec<f64>>> {
+    let (model, dimension) = (&job.model, job.model.dimension());
+    match ["constrained_params", "unconstrained_params"].map(|name| job.arguments.text(name)) {
+        [path, ""] if path.ends_with(".csv") => {
+            let Draws { header, chains } = Draws::with_warmup(Path::new(path))?;
+            let point = |row| Ok(model.unconstrain(model.values_in(&header.columns, row)?)?);
+            chains[0].chunks(header.columns.len()).map(point).collect()
+        }
+        [path, ""] if !path.is_empty() => Ok(vec![model.read_point(Path::new(path))?]),
+        ["", path] if !path.is_empty() => {
+            let mut data = Data::from_file(Path::new(path))?;
+            let dims = match data.dims("params_r") {
+                Some(&[rows, _]) => vec![rows, dimension],
+                _ => vec![dimension],
+            };
+            let values = data.take("params_r", &dims, false).map_err(|why| format!("{path}: {why}"))?;
+            Ok(values.chunks(dimension.max(1)).map(Vec::from).collect())
+        }
+        _ => Err("log_prob needs either constrained_params=FILE or unconstrained_params=FILE".into()),
+    }
+}
+
+/// The gradient's columns. A parameter with fewer free values than elements has them numbered in a row.
+fn slopes(model: &Model) -> Vec<Variable> {
+    let (variables, mut slopes) = (model.variables(), Vec::new());
+    for (name, free) in model.compiled().free_lengths() {
+        let parts = || variables.iter().filter(|part| part.stem() == name);
+        if parts().map(Variable::size).sum::<usize>() == free {
+            slopes.extend(parts().map(|part| Variable::new(&format!("g_{}", part.name), &part.dims)));
+        } else {
+            slopes.push(Variable::new(&format!("g_{name}"), &[free]));
+        }
+    }
+    slopes
 }
 
 pub(super) fn check_gradient(job: &Job) -> Outcome {
@@ -14,10 +66,11 @@ pub(super) fn check_gradient(job: &Job) -> Outcome {
     let point = starting_point(&job.starts()?[0], job.seed(), 0)?;
     let (mut evaluator, mut gradient, mut table) = (job.model.evaluator(), point.clone(), job.output()?);
     let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
+    let digits = if job.arguments.is_given("sig_figs") { table.digits } else { Digits(6) };
     let line = |index: &str, cells: [&str; 4]| {
         cells.iter().fold(format!("\n{index:>10}"), |line, cell| format!("{line} {cell:>15}"))
     };
-    let mut text = format!("\n Log probability={}\n", table.digits.text(log_density));
+    let mut text = format!("\n Log probability={}\n", digits.text(log_density));
     text += &line("param idx", ["value", "model", "finite diff", "error"]);
     let (mut moved, mut agreeing) = (point.clone(), 0);
     for (index, (&value, &slope)) in point.iter().zip(&gradient).enumerate() {
@@ -28,7 +81,7 @@ pub(super) fn check_gradient(job: &Job) -> Outcome {
         let difference = (at(value + epsilon)? - at(value - epsilon)?) / (2.0 * epsilon);
         moved[index] = value;
         agreeing += usize::from((slope - difference).abs() <= allowed);
-        let cells = [value, slope, difference, slope - difference].map(|cell| table.digits.text(cell));
+        let cells = [value, slope, difference, slope - difference].map(|cell| digits.text(cell));
         text += &line(&index.to_string(), cells.each_ref().map(String::as_str));
     }
     say(&format!("TEST GRADIENT MODE\n{text}"));

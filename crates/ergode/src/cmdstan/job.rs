@@ -11,8 +11,8 @@ use super::arguments::{Node, Request, parse};
 use super::executable::Executable;
 use super::files::Ids;
 use super::table::{Digits, Table};
-use super::{Outcome, VERSION, density, sample, say, stanc};
-use crate::{Data, Model, STACK_SIZE, Settings, Variable};
+use super::{Outcome, VERSION, approximate, density, generate, sample, say, stanc};
+use crate::{Data, Model, STACK_SIZE, Settings, Terms, Variable};
 
 pub(super) struct Job {
     pub arguments: Node,
@@ -38,7 +38,12 @@ pub(super) fn run(words: &[String]) -> Outcome {
             "sample" => sample::run(&job),
             "log_prob" => density::log_prob(&job),
             "diagnose" => density::check_gradient(&job),
-            method => Err(format!("ergode doesn't support method={method}").into()),
+            "optimize" => approximate::optimize(&job),
+            "laplace" => approximate::laplace(&job),
+            "pathfinder" => approximate::pathfinder(&job),
+            "variational" => approximate::variational(&job),
+            "generate_quantities" => generate::run(&job),
+            method => unreachable!("the grammar has no {method}"),
         }
     };
     thread::scope(|scope| {
@@ -74,7 +79,11 @@ impl Job {
             path => Data::from_file(Path::new(path))?,
         };
         let program = ergode_lang::check_source(&executable.file, &executable.code, &[])?;
-        let model = Model::new(program, data, arguments.count("seed"))?;
+        // The columns of these two methods have the constants in CmdStan.
+        let constants = matches!(arguments.text("method"), "pathfinder" | "variational");
+        let terms =
+            Terms { jacobian: arguments.find("jacobian").is_none() || arguments.flag("jacobian"), constants };
+        let model = Model::new(terms.of(program)?, data, arguments.count("seed"))?;
 
         let count = ["num_chains", "num_paths"].into_iter().find(|name| arguments.find(name).is_some());
         let ids = Ids {
@@ -88,7 +97,9 @@ impl Job {
             versions()
         );
         let job = Job { arguments, model, ids, preamble };
-        job.refuse(&["diagnostic_file"], "it writes no such file")?;
+        if job.arguments.text("method") != "laplace" {
+            job.refuse(&["diagnostic_file"], "it writes one only for laplace")?;
+        }
         if job.arguments.flag("save_cmdstan_config") {
             let mut config = job.arguments.json();
             let keys = ["stan_major_version", "stan_minor_version", "stan_patch_version"];
@@ -115,6 +126,12 @@ impl Job {
         // brms hides standard error, and its users would see only that a chain failed.
         say(&format!("Stopping, because of {name}={value}: {reason}."));
         Err(format!("ergode doesn't support {name}={value}: {reason}. Leave it at its default.").into())
+    }
+
+    /// A path that the method can't do without.
+    pub fn required(&self, name: &str) -> Outcome<&str> {
+        let path = Some(self.arguments.text(name)).filter(|path| !path.is_empty());
+        Ok(path.ok_or_else(|| format!("{} needs {name}=FILE", self.arguments.text("method")))?)
     }
 
     /// Processes that differ only in `id` must differ in their draws, but share their transformed data.

@@ -2,11 +2,13 @@
 //!
 //! An installation's tools and the model executables that it makes are shell scripts, which all lead to [`tool`].
 
+mod approximate;
 mod arguments;
 mod chains;
 mod density;
 mod executable;
 mod files;
+mod generate;
 mod grammar;
 mod install;
 mod job;
@@ -21,7 +23,7 @@ use std::io::{self, Write};
 pub use arguments::{Node, Request, parse};
 pub(crate) use install::install;
 
-use crate::TargetError;
+use crate::{Report, TargetError};
 
 /// The CmdStan whose language and formats these are.
 const VERSION: [&str; 3] = ["2", "39", "0"];
@@ -74,4 +76,14 @@ fn exception(message: &str) {
         None => format!("{text}\n{line}"),
     };
     complain(text.lines().fold(String::new(), join_place).trim_start());
+}
+
+fn tell_of_partial_draws(reports: &[Report]) {
+    for Report { partial_reason, partial_draws, .. } in reports {
+        if let Some(reason) = partial_reason {
+            exception(&format!(
+                "{reason}\nThis left NaN in the generated quantities of {partial_draws} draws."
+            ));
+        }
+    }
 }

@@ -9,7 +9,7 @@ use ergode_sample::{Chain, Error, Event, Plan, Statistic, Transition, Walk, star
 
 use super::chains::{Log, Logged};
 use super::job::{Job, columns};
-use super::{Outcome, exception};
+use super::{Outcome, tell_of_partial_draws};
 use crate::{Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError};
 
 /// A run's chains, each with its own start, metric and output.
@@ -41,12 +41,7 @@ pub(super) fn run(job: &Job) -> Outcome {
     let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::Rows).collect();
     let run = ergode_sample::run(&chains, &settings, &mut sinks, |_| ControlFlow::Continue(()));
     run.error.map_or(Ok(()), Err)?;
-    for report in &run.reports {
-        if let Some(reason) = &report.partial_reason {
-            let count = report.partial_draws;
-            exception(&format!("{reason}\nThis left NaN in the generated quantities of {count} draws."));
-        }
-    }
+    tell_of_partial_draws(&run.reports);
     Ok(())
 }
 
@@ -87,7 +82,7 @@ fn settings(job: &Job) -> Settings {
     }
     let settings = Settings {
         max_depth: arguments.count("max_depth") as u32,
-        target_accept: arguments.is_given("delta").then(|| arguments.real("delta")),
+        target_accept: arguments.given("delta"),
         ..settings
     };
     let (length, nuts) = (arguments.count("num_warmup"), Method::Nuts);
@@ -98,6 +93,8 @@ fn settings(job: &Job) -> Settings {
     if ["metric", "metric_file", "stepsize"].iter().any(|name| arguments.is_given(name)) {
         let metric = match arguments.text("metric") {
             "unit_e" => Metric::Unit,
+            // As in CmdStan, so short a warm-up tunes only the step, and a given metric stays.
+            _ if length < 20 && arguments.is_given("metric_file") => Metric::Unit,
             "dense_e" => Metric::Dense,
             _ => Metric::Diagonal,
         };
@@ -141,8 +138,8 @@ impl Chains<'_> {
         }
         let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
         let mut chain = chain.pooled().with_warmup_cap(arguments.count("num_warmup"));
-        if arguments.is_given("stepsize") {
-            chain = chain.with_first_step(arguments.real("stepsize"));
+        if let Some(step_size) = arguments.given("stepsize") {
+            chain = chain.with_first_step(step_size);
         }
         if let Some(entries) = self.metrics.get(index) {
             chain = chain.with_inverse_metric(entries)?;

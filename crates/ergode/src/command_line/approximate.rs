@@ -218,7 +218,8 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
             search,
         } => {
             let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
-            let settings = Pathfinder { paths, draws_per_path, elbo_draws, resample, weigh: true, search };
+            let settings =
+                Pathfinder { paths, draws_per_path, elbo_draws, resample, search, ..Pathfinder::default() };
             (common, start, draws, Approach::Pathfinder(settings))
         }
         Command::Variational {
