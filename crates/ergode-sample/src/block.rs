@@ -46,8 +46,8 @@ macro_rules! lanewise {
     ($name:ident($first:ident $(, $other:ident)*) = $operation:ident) => {
         #[inline(always)]
         fn $name(self, mut $first: Block $(, $other: Block)*) -> Block {
-            for (i, register) in $first.registers_mut::<Self>().iter_mut().enumerate() {
-                *register = self.$operation(*register $(, $other.registers::<Self>()[i])*);
+            for (_i, register) in $first.registers_mut::<Self>().iter_mut().enumerate() {
+                *register = self.$operation(*register $(, $other.registers::<Self>()[_i])*);
             }
             $first
         }
@@ -59,6 +59,8 @@ pub(crate) trait Arithmetic: Simd {
     lanewise!(add(a, b) = add_f64s);
     lanewise!(sub(a, b) = sub_f64s);
     lanewise!(mul(a, b) = mul_f64s);
+    lanewise!(div(a, b) = div_f64s);
+    lanewise!(sqrt(a) = sqrt_f64s);
     lanewise!(mul_add(a, b, c) = mul_add_e_f64s);
 
     #[inline(always)]

@@ -101,7 +101,7 @@ impl Leapfrog {
             self.map = map;
         }
         self.origin.copy_from_slice(&self.point);
-        self.map.untangling.unplace(&mut self.origin);
+        self.map.untangling.unplace(pulp::Scalar, &mut self.origin);
         self.states[slot].phases.fill(Phase::default());
         if let Some(centre) = &self.map.centre {
             let mut z = std::mem::replace(&mut self.origin, padded(centre));

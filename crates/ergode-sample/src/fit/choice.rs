@@ -3,10 +3,13 @@
 //! Each candidate is fitted to the older draws and scored on the newest. Costs are counted, in rough
 //! nanoseconds, and never timed, so the choice depends on the seed alone.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
-use super::linear::{Form, Linear, leading_directions};
-use super::sample::{Sample, centre};
+use super::linear::{Fits, Form, Linear, leading_directions};
+use super::sample::{Draws, Sample};
+use super::vector::{centre, squares};
 use super::{forest, hubs, warps};
 use crate::Metric;
 use crate::map::{Map, Untangling};
@@ -18,6 +21,9 @@ const MOST_DENSE_WITHOUT_GRADIENTS: usize = 50;
 /// Low-rank and sparse maps are tried from this dimension on, the first with up to that many directions.
 const LEAST_SPARSE: usize = 24;
 const MOST_RANK: usize = 32;
+
+/// Where a low-rank map needs few directions, a dense one is tried only for this share of the budget.
+const LONG_SHOT: f64 = 0.05;
 
 /// Layers are looked for only in this many draws or more, and if a linear map leaves that divergence.
 const FEWEST_DRAWS: usize = 40;
@@ -106,10 +112,10 @@ struct Trial<'a> {
 
 impl Fitter {
     /// The cheapest fit, which is not scored. It updates `scales`.
-    pub fn refresh(&self, sample: Sample, scales: &mut Vec<f64>) -> Fitted {
+    pub fn refresh(&self, sample: &Sample, scales: &mut Vec<f64>) -> Fitted {
         let (n, d) = (sample.len(), sample.dimension());
         let linear = if self.has_gradient {
-            Linear::fit(sample, Form::Diagonal, scales).expect("scales can always be fitted")
+            Fits::new(sample, scales).diagonal
         } else {
             let dense = self.metric == Metric::Dense
                 || (self.metric == Metric::Auto && d <= MOST_DENSE_WITHOUT_GRADIENTS);
@@ -126,15 +132,9 @@ impl Fitter {
     }
 
     /// The map that does best on all but the first `older` draws, fitted again to the whole sample.
-    pub fn choose(
-        &self,
-        sample: Sample,
-        older: usize,
-        age: Age,
-        budget: f64,
-        scales: &mut Vec<f64>,
-    ) -> Fitted {
-        let plain = self.refresh(sample.clone(), scales);
+    pub fn choose(&self, draws: Draws, older: usize, age: Age, budget: f64, scales: &mut Vec<f64>) -> Fitted {
+        let sample = Sample::new(draws);
+        let plain = self.refresh(&sample, scales);
         let (best, quality, effort) = (Recipe::default(), Quality::UNKNOWN, plain.effort);
         let mut trial = Trial {
             fitter: self,
@@ -147,7 +147,7 @@ impl Fitter {
             effort,
             budget,
         };
-        trial.run(sample.split(older));
+        trial.run(&[&draws[..older], &draws[older..]].map(Sample::new));
         // Correlations that leave so much hold only locally. They shorten the trajectories but not the way across.
         if let Some(diagonal) = trial.diagonal.filter(|_| age == Age::Old && trial.quality.worst > HOPELESS)
             && trial.best.form != Form::Diagonal
@@ -161,12 +161,12 @@ impl Fitter {
         let recentring = hubs::fit(&sample, &hubs).map(|(recentring, _)| recentring);
         let mut untangling = Untangling { recentring, ..Untangling::default() };
         if has_warps {
-            untangling.warps = warps::fit(&sample.under(&mut untangling));
+            untangling.warps = warps::fit(&sample.moved(&mut untangling));
         }
         if has_links {
-            untangling.forest = forest::fit(sample.under(&mut untangling));
+            untangling.forest = forest::fit(&sample.moved(&mut untangling));
         }
-        let Some(linear) = Linear::fit(sample.under(&mut untangling), form, scales) else {
+        let Some(linear) = Fits::new(&sample.moved(&mut untangling), scales).of(form) else {
             return Fitted { effort, ..plain };
         };
         // A centre that is far off would cost the chain its digits.
@@ -183,14 +183,14 @@ impl Fitter {
 
 impl Trial<'_> {
     /// Adds one layer after another, and keeps for the next each that lowers the divergence.
-    fn run(&mut self, halves: [Sample; 2]) {
+    fn run(&mut self, halves: &[Sample; 2]) {
         let (n, d) = (halves[0].len(), halves[0].dimension());
         let (mut kept, mut kept_recipe) = (Untangling::default(), Recipe::default());
-        let mut least = self.try_forms(&halves, &kept_recipe, &kept);
+        let mut least = self.try_forms(halves.each_ref(), &kept_recipe, &kept);
         if !self.fitter.automatic || self.fitter.metric != Metric::Auto || n < FEWEST_DRAWS {
             return;
         }
-        let mut training = halves[0].clone();
+        let mut training = Cow::Borrowed(&halves[0]);
         for layer in [Layer::Hubs, Layer::Warps, Layer::Links] {
             if self.quality.loss < LEAST_LOSS {
                 return;
@@ -212,13 +212,13 @@ impl Trial<'_> {
                 Layer::Links => {
                     let tries = d >= LEAST_SPARSE && self.affords((d * d) as f64 * (5.0 + 0.1 * n as f64));
                     (recipe.has_links, untangling.forest) =
-                        (true, tries.then(|| forest::fit(training.clone())).flatten());
+                        (true, tries.then(|| forest::fit(&training)).flatten());
                     untangling.forest.is_some()
                 }
             };
             if is_found {
-                let moved = halves.each_ref().map(|half| half.under(&mut untangling));
-                let loss = self.try_forms(&moved, &recipe, &untangling);
+                let moved = halves.each_ref().map(|half| half.moved(&mut untangling));
+                let loss = self.try_forms([&moved[0], &moved[1]], &recipe, &untangling);
                 if loss < least - 0.05 * least.min(5.0) {
                     ([training, _], kept, kept_recipe, least) = (moved, untangling, recipe, loss);
                 }
@@ -235,7 +235,7 @@ impl Trial<'_> {
     /// Returns the least divergence that any form leaves.
     fn try_forms(
         &mut self,
-        [training, held_out]: &[Sample; 2],
+        [training, held_out]: [&Sample; 2],
         recipe: &Recipe,
         untangling: &Untangling,
     ) -> f64 {
@@ -250,23 +250,30 @@ impl Trial<'_> {
             (Form::Dense(1e-5), dense && (d < n || !free)),
             (Form::Dense(0.1 * d as f64), dense),
         ];
-        let mut least = f64::INFINITY;
+        let (mut least, mut is_tangled, fits) = (f64::INFINITY, true, Fits::new(training, self.scales));
         for (form, _) in forms.into_iter().filter(|(_, wanted)| *wanted) {
             self.effort += 1e4 + 15.0 * (n * d) as f64;
             let affords = match form {
                 Form::Diagonal => true,
                 _ if self.quality.loss < 0.05 => break,
                 Form::LowRank(rank) => self.affords(1e5 + 3.0 * (n * d * rank) as f64),
-                Form::Dense(_) => self.affords((d * d) as f64 * (50.0 + 0.5 * d as f64 + 0.3 * n as f64)),
+                Form::Dense(_) => {
+                    let effort = (d * d) as f64 * (50.0 + 0.5 * d as f64 + 0.3 * n as f64);
+                    (is_tangled || effort < LONG_SHOT * self.budget) && self.affords(effort)
+                }
             };
-            let Some(linear) = affords.then(|| Linear::fit(training.clone(), form, self.scales)).flatten()
-            else {
-                continue;
-            };
-            let (mut residuals, freedom) = (linear.residuals(held_out.clone()), held_out.len() as f64 - 1.0);
-            let off_centre: f64 = (0..d).map(|i| centre(residuals.col_as_slice_mut(i)).powi(2)).sum();
-            let loss = residuals.squared_norm_l2() / freedom;
-            let worst = (&residuals * leading_directions(&residuals, 1)).squared_norm_l2() / freedom;
+            let Some(linear) = affords.then(|| fits.of(form)).flatten() else { continue };
+            if matches!(form, Form::LowRank(_)) && free {
+                is_tangled = 3 * linear.rank() > rank;
+                if linear.rank() == 0 {
+                    continue;
+                }
+            }
+            let (mut residuals, freedom) = (linear.residuals(held_out), held_out.len() as f64 - 1.0);
+            let off_centre: f64 = residuals.columns_mut().map(|column| centre(column).powi(2)).sum();
+            let loss = squares(&residuals.values) / freedom;
+            let worst = residuals.matrix() * leading_directions(&residuals, 1).matrix();
+            let worst = squares(worst.col_as_slice(0)) / freedom;
             // The whole divergence shortens the steps, and its worst direction takes more draws to cross.
             let step_cost = self.fitter.step_cost(&linear, untangling) + STEP_SURCHARGE;
             let work = ((1.0 + 2.0 * loss.powf(0.3)) * step_cost + 8.0 * d as f64) * (1.0 + 2.0 * worst);

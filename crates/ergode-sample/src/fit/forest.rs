@@ -1,9 +1,7 @@
 //! Finds the strongest links between coordinates, and fits a [`Forest`] to them.
 
-use faer::Mat;
-
-use super::sample::{Sample, squares};
-use crate::block::dot;
+use super::sample::{Sample, Table};
+use super::vector::{add_scaled, centre, dot, squares};
 use crate::map::{Forest, Link};
 
 /// Correlations are found for this many coordinates at a time, which bounds the memory.
@@ -12,28 +10,28 @@ const BAND: usize = 256;
 /// How many links each coordinate proposes.
 const PROPOSALS: usize = 2;
 
-pub(super) fn fit(mut sample: Sample) -> Option<Forest> {
-    sample.centre();
-    let mut links = span(sample.dimension(), strongest(&sample.gradients));
-    let mut gradients = sample.gradients;
+pub(super) fn fit(sample: &Sample) -> Option<Forest> {
+    let (mut points, mut gradients) = (sample.points.clone(), sample.gradients.clone());
+    points.columns_mut().chain(gradients.columns_mut()).for_each(|column| _ = centre(column));
+    let mut links = span(sample.dimension(), strongest(&gradients));
     // A parent's gradient has the pull of its children taken out before its own slope is fitted.
     for link in links.iter_mut().rev() {
-        let (x, g) = (sample.points.col_as_slice(link.child), gradients.col_as_slice(link.child).to_vec());
-        let parent = sample.points.col_as_slice(link.parent);
+        let (x, g) = (points.column(link.child), gradients.column(link.child).to_vec());
+        let parent = points.column(link.parent);
         let norm = squares(parent);
         let (a, b) = (dot(x, parent) / norm, dot(&g, parent) / norm);
         let slope = a + b * ((squares(x) - a * a * norm) / (squares(&g) - b * b * norm)).sqrt();
         link.slope = if slope.is_finite() { slope } else { 0.0 };
-        gradients.col_as_slice_mut(link.parent).iter_mut().zip(g).for_each(|(sum, g)| *sum += link.slope * g);
+        add_scaled(gradients.column_mut(link.parent), &g, link.slope);
     }
     (!links.is_empty()).then_some(Forest(links))
 }
 
 /// Pairs whose gradients are correlated beyond chance, the strongest first. That is a partial correlation of
 /// the coordinates, so a chain's distant members don't show.
-fn strongest(gradients: &Mat<f64>) -> Vec<(f64, usize, usize)> {
-    let (n, d) = (gradients.nrows(), gradients.ncols());
-    let norms: Vec<f64> = (0..d).map(|i| squares(gradients.col_as_slice(i)).sqrt().recip()).collect();
+fn strongest(gradients: &Table) -> Vec<(f64, usize, usize)> {
+    let norms: Vec<f64> = gradients.columns().map(|column| squares(column).sqrt().recip()).collect();
+    let ((n, d), gradients) = (gradients.shape(), gradients.matrix());
     let (chance, mut pairs) = ((2.0 * (d as f64).ln() + 4.0) / n as f64, Vec::new());
     for start in (0..d).step_by(BAND) {
         let products = gradients.transpose() * gradients.subcols(start, BAND.min(d - start));

@@ -6,10 +6,9 @@
 //! side of its median it is on. Given the hubs, each child is fitted alone, by a [`Regression`] for each bend
 //! that it tries.
 
-use faer::Mat;
-
 use super::regression::{Fit, Hubs, Pivot, Regression};
-use super::sample::{Sample, centre, squares};
+use super::sample::{Sample, Table};
+use super::vector::{add_scaled, mean, products, wide};
 use crate::map::{Bend, Recentring};
 
 /// The shares that a bend may have. There are few, so that children can share their work.
@@ -20,35 +19,40 @@ const JURY: usize = 8;
 
 const MOST_HUBS: usize = 12;
 
+/// Hubs are picked by this many draws at most.
+const WITNESSES: usize = 160;
+
+/// Bends are tried on a family only if a member's width follows the parent by this many standard errors.
+const LEAST_EVIDENCE: f64 = 2.5;
+
 /// A hub must explain this much divergence, and that share of what is left, besides four times what chance would.
 const LEAST_USE: f64 = 0.01;
 const USEFUL_SHARE: f64 = 0.15;
 
 /// The hubs, if there are any, and the map that goes with them.
 pub(super) fn find(sample: &Sample) -> Option<(Vec<usize>, Recentring)> {
-    let mut hubs = suspects(sample);
+    let witnesses = sample.newest(WITNESSES);
+    let mut hubs = suspects(&witnesses);
     // A child that is taken for a hub would keep its funnel, so those that explain little are dropped.
     for _ in 0..3 {
-        let (recentring, is_useful) = fit(sample, &hubs)?;
-        if is_useful.iter().all(|&is_useful| is_useful) {
-            return Some((hubs, recentring));
+        let (recentring, is_useful) = fit(&witnesses, &hubs)?;
+        match is_useful.iter().all(|&is_useful| is_useful) {
+            true if witnesses.len() == sample.len() => return Some((hubs, recentring)),
+            true => break,
+            false => {
+                hubs = hubs.into_iter().zip(is_useful).filter_map(|(hub, keep)| keep.then_some(hub)).collect()
+            }
         }
-        hubs =
-            hubs.into_iter().zip(is_useful).filter_map(|(hub, is_useful)| is_useful.then_some(hub)).collect();
     }
     fit(sample, &hubs).map(|(recentring, _)| (hubs, recentring))
 }
 
 fn suspects(sample: &Sample) -> Vec<usize> {
-    let (n, mut sorted) = (sample.len(), Vec::new());
-    let mut median = |values: &[f64]| {
-        values.clone_into(&mut sorted);
-        *sorted.select_nth_unstable_by(n / 2, f64::total_cmp).1
-    };
+    let n = sample.len();
     let surprise = |i: usize| {
-        let (points, gradients) = (sample.points.col_as_slice(i), sample.gradients.col_as_slice(i));
-        let (x0, g0) = (median(points), median(gradients));
-        points.iter().zip(gradients).filter(|&(x, g)| (x - x0) * (g - g0) > 0.0).count()
+        let [points, gradients] = sample.column(i);
+        let (x0, g0) = (middle(points), middle(gradients));
+        wide(|| points.iter().zip(gradients).filter(|&(x, g)| (x - x0) * (g - g0) > 0.0).count())
     };
     let surprises: Vec<usize> = (0..sample.dimension()).map(surprise).collect();
     let mut order: Vec<usize> = (0..surprises.len()).collect();
@@ -58,25 +62,41 @@ fn suspects(sample: &Sample) -> Vec<usize> {
     order
 }
 
+/// Near the median, and far quicker to find: the mean, taken again and again with the far values drawn in.
+fn middle(values: &[f64]) -> f64 {
+    let (mut middle, mut reach, mut moves) = (mean(values), f64::INFINITY, values.to_vec());
+    for _ in 0..4 {
+        wide(|| {
+            moves
+                .iter_mut()
+                .zip(values)
+                .for_each(|(own, value)| *own = (value - middle).max(-reach).min(reach))
+        });
+        middle += mean(&moves);
+        wide(|| moves.iter_mut().for_each(|own| *own = own.abs()));
+        reach = mean(&moves);
+    }
+    middle
+}
+
 /// The coordinate with which the sizes of the others' gradients vary most. Where those others are correlated,
 /// as a regression's coefficients are, they are all more surprising than their scale is.
 fn likeliest_scale(sample: &Sample) -> usize {
-    let sizes = |i: usize| {
-        let gradients = sample.gradients.col_as_slice(i);
-        let typical = gradients.iter().map(|g| g.abs()).sum::<f64>() / gradients.len() as f64;
-        gradients.iter().map(move |g| g.abs() / (g.abs() + typical + f64::MIN_POSITIVE))
-    };
+    let shape = sample.gradients.shape();
+    let mut sizes = Table::from_columns(shape, |i| sample.gradients.column(i).iter().map(|g| g.abs()));
     let mut totals = vec![0.0; sample.len()];
-    (0..sample.dimension())
-        .for_each(|i| totals.iter_mut().zip(sizes(i)).for_each(|(total, size)| *total += size));
-    let evidence = |i: usize| {
-        let mut values = sample.points.col_as_slice(i).to_vec();
-        centre(&mut values);
-        let others = totals.iter().zip(sizes(i)).map(|(total, own)| total - own);
-        let product: f64 = others.zip(&values).map(|(others, value)| others * value).sum();
-        (i, (product * product / squares(&values)).max(0.0))
+    for sizes in sizes.columns_mut() {
+        let typical = mean(sizes) + f64::MIN_POSITIVE;
+        wide(|| sizes.iter_mut().for_each(|size| *size /= *size + typical));
+        add_scaled(&mut totals, sizes, 1.0);
+    }
+    let evidence = |(values, own): (&[f64], &[f64])| {
+        let centre = mean(values);
+        let with = |sizes| products([values, sizes], [centre, 0.0]);
+        ((with(&totals) - with(own)).powi(2) / products([values; 2], [centre; 2])).max(0.0)
     };
-    (0..sample.dimension()).map(evidence).max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i)
+    let all = sample.points.columns().zip(sizes.columns()).map(evidence).enumerate();
+    all.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(i, _)| i)
 }
 
 /// The map, and whether each of the hubs earns its place in it.
@@ -85,29 +105,37 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<(Recentring, Vec<bo
         return None;
     }
     let (n, d) = (sample.len(), sample.dimension());
-    let mean = |&i: &usize| (i, sample.points.col_as_slice(i).iter().sum::<f64>() / n as f64);
-    let centres: Vec<(usize, f64)> = hubs.iter().map(mean).collect();
-    let values = Mat::from_fn(n, hubs.len(), |n, j| sample.points[(n, hubs[j])] - centres[j].1);
+    let centres: Vec<(usize, f64)> = hubs.iter().map(|&i| (i, mean(sample.points.column(i)))).collect();
+    let values = Table::from_columns((n, hubs.len()), |j| {
+        let (i, mean) = centres[j];
+        sample.points.column(i).iter().map(move |value| value - mean)
+    });
     let known = Hubs { means: centres.iter().map(|&(_, mean)| mean).collect(), values };
-    let members: Vec<usize> = (0..d).filter(|i| !hubs.contains(i)).collect();
-    let plain = Regression::new(sample, &known, &members, Bend::default(), Pivot::Fitted);
+    let mut plain =
+        Regression::new(sample, &known, Bend::default(), &known.roots(Bend::default()), Pivot::Fitted);
 
-    let (mut fits, mut families) = (vec![Fit::default(); d], vec![[Vec::new(), Vec::new()]; hubs.len()]);
-    for (m, &i) in members.iter().enumerate() {
-        fits[i] = plain.child(m).unwrap_or_default();
-        let (parent, widens) = plain.likeliest_parent(m, &known.values);
-        families[parent][usize::from(widens)].push(i);
+    // By parent, and by whether its children widen as it grows: those children, and their strongest evidence.
+    let mut families = vec![[(Vec::new(), 0.0), (Vec::new(), 0.0)]; hubs.len()];
+    let mut fits = vec![Fit::default(); d];
+    for i in (0..d).filter(|i| !hubs.contains(i)) {
+        fits[i] = plain.child(i, f64::INFINITY).unwrap_or_default();
+        let (parent, evidence) = plain.likeliest_parent(&known);
+        let (family, strongest) = &mut families[parent][usize::from(evidence > 0.0)];
+        family.push(i);
+        *strongest = evidence.abs().max(*strongest);
     }
     let mut gains = vec![0.0; hubs.len()];
     for (parent, sides) in families.into_iter().enumerate() {
-        for (family, sign) in sides.into_iter().zip([1.0, -1.0]).filter(|(family, _)| !family.is_empty()) {
+        let sides = sides.into_iter().zip([1.0, -1.0]);
+        for ((family, _), sign) in sides.filter(|((_, evidence), _)| *evidence > LEAST_EVIDENCE) {
             let (bend, pivot) = shape(sample, &known, &family, Bend { parent, rate: sign, share: 0.0 });
             let own = best_bends(sample, &known, &family, bend, pivot);
             let plain = total(family.iter().map(|&i| &fits[i]));
             // A regression's coefficients all scale with its noise. Fitted one by one, they would lose their
             // correlations to the differences between their shares.
-            let whole = Regression::new(sample, &known, &family, Bend { share: 1.0, ..bend }, Pivot::Fitted);
-            let whole: Option<Vec<Fit>> = (0..family.len()).map(|m| whole.child(m)).collect();
+            let whole = Bend { share: 1.0, ..bend };
+            let mut whole = Regression::new(sample, &known, whole, &known.roots(bend), Pivot::Fitted);
+            let whole: Option<Vec<Fit>> = family.iter().map(|&i| whole.child(i, f64::INFINITY)).collect();
             let suits =
                 |whole: &Vec<Fit>| pivot == Pivot::Fitted && total(whole) < plain.min(1.1 * total(&own));
             let (bent, terms) = match whole.filter(suits) {
@@ -168,15 +196,10 @@ fn shape(sample: &Sample, hubs: &Hubs, family: &[usize], bend: Bend) -> (Bend, P
 /// Each of `members` goes on to the next share for as long as it gains.
 fn best_bends(sample: &Sample, hubs: &Hubs, members: &[usize], bend: Bend, pivot: Pivot) -> Vec<Fit> {
     let mut fits = vec![Fit { loss: f64::INFINITY, ..Fit::default() }; members.len()];
-    let mut gaining: Vec<usize> = (0..members.len()).collect();
+    let (mut gaining, roots) = ((0..members.len()).collect::<Vec<_>>(), hubs.roots(bend));
     for share in SHARES {
-        let coordinates: Vec<usize> = gaining.iter().map(|&m| members[m]).collect();
-        let (regression, mut places) =
-            (Regression::new(sample, hubs, &coordinates, Bend { share, ..bend }, pivot), 0..);
-        gaining.retain(|&m| {
-            let fit = places.next().and_then(|place| regression.child(place));
-            fit.filter(|fit| fit.loss < fits[m].loss).map(|fit| fits[m] = fit).is_some()
-        });
+        let mut regression = Regression::new(sample, hubs, Bend { share, ..bend }, &roots, pivot);
+        gaining.retain(|&m| regression.child(members[m], fits[m].loss).map(|fit| fits[m] = fit).is_some());
         if gaining.is_empty() {
             break;
         }

@@ -10,7 +10,9 @@ mod hubs;
 mod linear;
 mod regression;
 mod sample;
+mod vector;
 mod warps;
 
 pub(crate) use choice::{Age, Fitter, Quality};
 pub(crate) use sample::Sample;
+pub(crate) use vector::dot;

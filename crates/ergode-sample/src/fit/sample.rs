@@ -1,92 +1,180 @@
 //! Draws with their gradients.
 
-use bytemuck::cast_slice;
-use faer::Mat;
+use std::borrow::Cow;
 
-use crate::block::{Block, dot, padded};
+use bytemuck::{cast_slice, cast_slice_mut};
+use faer::{MatMut, MatRef};
+use pulp::{Arch, Simd, WithSimd};
+
+use super::vector::{scale, wide};
+use crate::block::{Block, LANES};
 use crate::map::Untangling;
 
-/// Each draw is a row, so each coordinate is contiguous.
+/// A matrix with a row for each draw, whose columns follow each other in memory.
 #[derive(Clone)]
-pub(crate) struct Sample {
-    pub(super) points: Mat<f64>,
-    pub(super) gradients: Mat<f64>,
+pub(super) struct Table {
+    rows: usize,
+    pub values: Vec<f64>,
 }
 
-/// Where a sample's points and gradients are centred.
-pub(super) struct Means {
-    pub points: Vec<f64>,
-    pub gradients: Vec<f64>,
+impl Table {
+    pub fn zeros(rows: usize, columns: usize) -> Table {
+        Table { rows, values: vec![0.0; rows * columns] }
+    }
+
+    pub fn from_columns<I: Iterator<Item = f64>>(
+        (rows, columns): (usize, usize),
+        column: impl Fn(usize) -> I,
+    ) -> Table {
+        let mut table = Table::zeros(rows, columns);
+        for (i, values) in table.columns_mut().enumerate() {
+            let column = column(i);
+            wide(|| values.iter_mut().zip(column).for_each(|(value, new)| *value = new));
+        }
+        table
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.values.len() / self.rows)
+    }
+
+    pub fn column(&self, i: usize) -> &[f64] {
+        &self.values[i * self.rows..][..self.rows]
+    }
+
+    pub fn column_mut(&mut self, i: usize) -> &mut [f64] {
+        &mut self.values[i * self.rows..][..self.rows]
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &[f64]> + Clone {
+        self.values.chunks(self.rows)
+    }
+
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        self.values.chunks_mut(self.rows)
+    }
+
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_column_major_slice(&self.values, self.rows, self.shape().1)
+    }
+
+    pub fn matrix_mut(&mut self) -> MatMut<'_, f64> {
+        let (rows, columns) = self.shape();
+        MatMut::from_column_major_slice_mut(&mut self.values, rows, columns)
+    }
+
+    /// Overwrites the rows from `first` on. A few at a time fill whole cache lines.
+    #[inline(always)]
+    fn set_rows(&mut self, first: usize, rows: &[&[f64]]) {
+        for (i, column) in self.columns_mut().enumerate() {
+            column[first..].iter_mut().zip(rows).for_each(|(value, row)| *value = row[i]);
+        }
+    }
 }
 
-impl Sample {
-    /// Each of `draws` is a point followed by its gradient.
-    pub fn new(draws: &[&[f64]], dimension: usize) -> Sample {
-        let part = |start: usize| Mat::from_fn(draws.len(), dimension, |n, i| draws[n][start + i]);
-        Sample { points: part(0), gradients: part(dimension) }
+/// Each draw is a point followed by its gradient.
+pub(crate) type Draws<'a> = &'a [&'a [f64]];
+
+#[derive(Clone)]
+pub(crate) struct Sample<'a> {
+    /// The draws that it was made from, in the target's coordinates.
+    draws: Draws<'a>,
+    pub(super) points: Table,
+    pub(super) gradients: Table,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(draws: Draws<'a>) -> Sample<'a> {
+        Sample::under(draws, &mut Untangling::default())
+    }
+
+    /// The draws in the coordinates that `untangling` maps from.
+    pub(super) fn under(draws: Draws<'a>, untangling: &mut Untangling) -> Sample<'a> {
+        let zeros = || Table::zeros(draws.len(), draws[0].len() / 2);
+        Arch::new().dispatch(Untangle(Sample { draws, points: zeros(), gradients: zeros() }, untangling))
+    }
+
+    /// Likewise, for a sample in the target's coordinates.
+    pub(super) fn moved(&self, untangling: &mut Untangling) -> Cow<'_, Sample<'a>> {
+        if untangling.is_empty() {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(Sample::under(self.draws, untangling))
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.points.nrows()
+        self.draws.len()
     }
 
     pub fn dimension(&self) -> usize {
-        self.points.ncols()
+        self.points.shape().1
     }
 
-    /// The first `count` draws, and the rest.
-    pub(super) fn split(&self, count: usize) -> [Sample; 2] {
-        [(0, count), (count, self.len() - count)].map(|(start, len)| Sample {
-            points: self.points.subrows(start, len).to_owned(),
-            gradients: self.gradients.subrows(start, len).to_owned(),
-        })
+    /// The points and the gradients of one coordinate.
+    pub(super) fn column(&self, i: usize) -> [&[f64]; 2] {
+        [self.points.column(i), self.gradients.column(i)]
     }
 
-    /// Takes out the means, and returns them.
-    pub(super) fn centre(&mut self) -> Means {
-        let [points, gradients] = [&mut self.points, &mut self.gradients]
-            .map(|matrix| (0..matrix.ncols()).map(|i| centre(matrix.col_as_slice_mut(i))).collect());
-        Means { points, gradients }
+    /// The newest `count` draws of a sample in the target's coordinates.
+    pub(super) fn newest(&self, count: usize) -> Cow<'_, Sample<'a>> {
+        match self.len().checked_sub(count) {
+            Some(start @ 1..) => Cow::Owned(Sample::new(&self.draws[start..])),
+            _ => Cow::Borrowed(self),
+        }
+    }
+
+    /// With its points and gradients less these `centres`, in coordinates in which each of `scales` is 1.
+    pub(super) fn standardised(&self, centres: [&[f64]; 2], scales: &[f64]) -> Sample<'a> {
+        let side = |table: &Table, centres: &[f64], power| {
+            Table::from_columns(table.shape(), |i| {
+                let (centre, factor) = (centres[i], scales[i].powi(power));
+                table.column(i).iter().map(move |value| (value - centre) * factor)
+            })
+        };
+        let (points, gradients) = (side(&self.points, centres[0], -1), side(&self.gradients, centres[1], 1));
+        Sample { draws: self.draws, points, gradients }
     }
 
     /// Moves to coordinates in which each of `scales` is 1.
     pub(super) fn rescale(&mut self, scales: &[f64]) {
-        for (i, scale) in scales.iter().enumerate() {
-            let inverse = scale.recip();
-            self.points.col_as_slice_mut(i).iter_mut().for_each(|x| *x *= inverse);
-            self.gradients.col_as_slice_mut(i).iter_mut().for_each(|g| *g *= scale);
+        for (i, &by) in scales.iter().enumerate() {
+            scale(self.points.column_mut(i), by.recip());
+            scale(self.gradients.column_mut(i), by);
         }
     }
 
-    /// The same draws, in the coordinates that `untangling` maps from.
-    pub(super) fn under(&self, untangling: &mut Untangling) -> Sample {
-        if untangling.is_empty() {
-            return self.clone();
-        }
-        let (mut moved, mut row) = (self.clone(), vec![0.0; self.dimension()]);
-        for n in 0..self.len() {
-            let [mut point, mut gradient] = [&self.points, &self.gradients].map(|matrix| {
-                row.iter_mut().zip(matrix.row(n).iter()).for_each(|(value, entry)| *value = *entry);
-                padded(&row)
-            });
-            untangling.unplace(&mut point);
-            untangling.pull(pulp::Scalar, &mut gradient);
-            for (matrix, blocks) in [(&mut moved.points, point), (&mut moved.gradients, gradient)] {
-                let values = cast_slice::<Block, f64>(&blocks);
-                matrix.row_mut(n).iter_mut().zip(values).for_each(|(entry, value)| *entry = *value);
+    /// Each point plus its gradient, which is zero for a standard normal.
+    pub(super) fn residuals(&self) -> Table {
+        Table::from_columns(self.points.shape(), |i| {
+            self.points.column(i).iter().zip(self.gradients.column(i)).map(|(x, g)| x + g)
+        })
+    }
+}
+
+/// Fills a sample from its draws.
+struct Untangle<'a, 'b>(Sample<'a>, &'b mut Untangling);
+
+impl<'a> WithSimd for Untangle<'a, '_> {
+    type Output = Sample<'a>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Sample<'a> {
+        let Untangle(mut sample, untangling) = self;
+        let d = sample.dimension();
+        let mut rows = vec![[(); 2].map(|()| vec![Block::ZERO; d.div_ceil(LANES)]); LANES];
+        for (first, draws) in (0..).step_by(LANES).zip(sample.draws.chunks(LANES)) {
+            for (draw, [point, gradient]) in draws.iter().zip(&mut rows) {
+                cast_slice_mut(point)[..d].copy_from_slice(&draw[..d]);
+                cast_slice_mut(gradient)[..d].copy_from_slice(&draw[d..]);
+                untangling.unplace(simd, point);
+                untangling.pull(simd, gradient);
+            }
+            for (side, table) in [&mut sample.points, &mut sample.gradients].into_iter().enumerate() {
+                let rows: [&[f64]; LANES] = std::array::from_fn(|row| &cast_slice(&rows[row][side])[..d]);
+                table.set_rows(first, &rows);
             }
         }
-        moved
+        sample
     }
-}
-
-/// Takes out the mean, and returns it.
-pub(super) fn centre(values: &mut [f64]) -> f64 {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    values.iter_mut().for_each(|value| *value -= mean);
-    mean
-}
-
-pub(super) fn squares(values: &[f64]) -> f64 {
-    dot(values, values)
 }

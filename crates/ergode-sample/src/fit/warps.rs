@@ -1,7 +1,7 @@
 //! Finds the coordinates that have a long tail on one side, and fits a [`Warp`] to each.
 
-use super::sample::{Sample, centre, squares};
-use crate::block::dot;
+use super::sample::Sample;
+use super::vector::{centre, mean, products, squares};
 use crate::map::Warp;
 
 const MOST_WARPS: usize = 16;
@@ -12,32 +12,31 @@ const LEAST_GAIN: f64 = 0.01;
 const LEAST_SHARE: f64 = 0.1;
 
 pub(super) fn fit(sample: &Sample) -> Vec<Warp> {
-    let columns =
-        |i: usize| [&sample.points, &sample.gradients].map(|matrix| matrix.col_as_slice(i).to_vec());
-    let mut losses: Vec<(usize, f64)> = (0..sample.dimension()).map(|i| (i, loss(columns(i)))).collect();
+    let mut losses: Vec<(usize, f64)> =
+        (0..sample.dimension()).map(|i| (i, loss(sample.column(i)))).collect();
     losses.retain(|&(_, loss)| loss > LEAST_GAIN);
     losses.sort_by(|a, b| b.1.total_cmp(&a.1));
-    losses.into_iter().take(MOST_WARPS).filter_map(|(i, loss)| best(i, columns(i), loss)).collect()
+    losses.into_iter().take(MOST_WARPS).filter_map(|(i, loss)| best(i, sample.column(i), loss)).collect()
 }
 
 /// That which the best scale leaves.
-fn loss([mut points, mut gradients]: [Vec<f64>; 2]) -> f64 {
-    centre(&mut points);
-    centre(&mut gradients);
-    2.0 * ((squares(&points) * squares(&gradients)).sqrt() + dot(&points, &gradients)) / points.len() as f64
+fn loss([x, g]: [&[f64]; 2]) -> f64 {
+    let (x0, g0) = (mean(x), mean(g));
+    let spread = products([x; 2], [x0; 2]) * products([g; 2], [g0; 2]);
+    2.0 * (spread.sqrt() + products([x, g], [x0, g0])) / x.len() as f64
 }
 
-fn best(coordinate: usize, [points, gradients]: [Vec<f64>; 2], plain: f64) -> Option<Warp> {
-    let mut deviations = points.clone();
+fn best(coordinate: usize, [points, gradients]: [&[f64]; 2], plain: f64) -> Option<Warp> {
+    let mut deviations = points.to_vec();
     let mean = centre(&mut deviations);
     let side = -deviations.iter().map(|deviation| deviation.powi(3)).sum::<f64>().signum();
     let scale = side * (squares(&deviations) / points.len() as f64).sqrt();
     let (mut least, mut best) = (plain, None);
     for bow in BOWS {
         let mut warp = Warp::new(coordinate, mean, scale, bow);
-        let (moved, pulled) =
-            points.iter().zip(&gradients).map(|(&x, &g)| (warp.unplace(x), warp.pull(g))).unzip();
-        match loss([moved, pulled]) {
+        let (moved, pulled): (Vec<f64>, Vec<f64>) =
+            points.iter().zip(gradients).map(|(&x, &g)| (warp.unplace(x), warp.pull(g))).unzip();
+        match loss([&moved, &pulled]) {
             loss if loss < least => (least, best) = (loss, Some(warp)),
             _ => break,
         }

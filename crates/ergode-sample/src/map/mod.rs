@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Metric;
 pub(crate) use forest::{Forest, Link};
-pub(crate) use recentring::{Bend, Child, Recentring};
+pub(crate) use recentring::{Bend, Bends, Child, Recentring};
 pub(crate) use triangular::Triangular;
 pub(crate) use untangling::Untangling;
 pub(crate) use warp::Warp;

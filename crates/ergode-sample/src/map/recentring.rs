@@ -25,13 +25,22 @@ pub(crate) struct Bend {
     pub share: f64,
 }
 
-/// A bend at one value of its parent, with the derivatives of the pull and of the factor's log.
+/// A bend in each lane.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Bent<T> {
-    pub factor: T,
-    pub pull: T,
-    power: T,
-    drift: T,
+pub(crate) struct Bends {
+    half_rate: Block,
+    share: Block,
+    /// 1 or 0.
+    is_raw: Block,
+}
+
+/// Bends at one value of their parents, with the derivatives of the pull and of the factor's log.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Bent {
+    pub factor: Block,
+    pub pull: Block,
+    power: Block,
+    drift: Block,
 }
 
 impl Bend {
@@ -40,13 +49,31 @@ impl Bend {
         self.rate > 1.0
     }
 
+    /// The square root of the exponential, which is all that the share needs of the parent.
     #[inline(always)]
-    pub fn at(&self, parent: f64) -> Bent<f64> {
-        let root = (0.5 * self.rate * parent).exp();
-        let variance = (1.0 - self.share + self.share * root * root).recip();
-        let power = -0.5 * self.rate * self.share * root * root * variance;
-        let (pull, rise) = if self.is_raw() { (root * variance, 0.5 * self.rate) } else { (variance, 0.0) };
-        Bent { factor: variance.sqrt(), pull, power, drift: pull * (rise + 2.0 * power) }
+    pub fn root(&self, parent: f64) -> f64 {
+        (0.5 * self.rate * parent).exp()
+    }
+}
+
+impl Bends {
+    pub fn new(bends: impl Iterator<Item = Bend>) -> Bends {
+        let mut all = Bends::default();
+        for (lane, bend) in bends.take(LANES).enumerate() {
+            (all.half_rate.0[lane], all.share.0[lane]) = (0.5 * bend.rate, bend.share);
+            all.is_raw.0[lane] = bend.is_raw().into();
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn at(&self, simd: impl Simd, roots: Block) -> Bent {
+        let (one, weight) = (simd.splat(1.0), simd.mul(self.share, simd.mul(roots, roots)));
+        let variance = simd.div(one, simd.add(simd.sub(one, self.share), weight));
+        let power = simd.sub(Block::ZERO, simd.mul(simd.mul(self.half_rate, weight), variance));
+        let pull = simd.mul(simd.mul_add(self.is_raw, roots, simd.sub(one, self.is_raw)), variance);
+        let rise = simd.mul_add(self.is_raw, self.half_rate, simd.add(power, power));
+        Bent { factor: simd.sqrt(variance), pull, power, drift: simd.mul(pull, rise) }
     }
 }
 
@@ -63,13 +90,22 @@ pub(crate) struct Child {
 pub(crate) struct Recentring {
     hubs: Vec<Hub>,
     constants: Vec<[Block; 2]>,
-    /// The distinct bends, each with how many have it; and by coordinate, which of them. The first is straight.
-    bends: Vec<(Bend, f64)>,
-    kinds: Vec<u16>,
-    /// At the latest point: each bend, each coordinate's, and how fast x moves with its parent.
-    table: Vec<Bent<f64>>,
-    bent: Vec<Bent<Block>>,
+    bends: Vec<Bends>,
+    families: Vec<Family>,
+    /// At the latest point: each coordinate's bend, and how fast x moves with its parent.
+    bent: Vec<Bent>,
     motions: Vec<Block>,
+}
+
+/// The children that have one parent and one rate.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Family {
+    /// Their distinct bends, each with how many have it.
+    bends: Vec<(Bend, f64)>,
+    /// 1 for each of them.
+    members: Vec<Block>,
+    /// At the latest point.
+    root: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,8 +114,6 @@ struct Hub {
     mean: f64,
     /// Outer and inner.
     slopes: Vec<[Block; 2]>,
-    /// 1 for its children. Empty if it has none.
-    children: Vec<Block>,
     /// At the latest point, less its mean.
     value: f64,
 }
@@ -93,40 +127,49 @@ impl Recentring {
             let (outer, inner) = (column(&|child| term(&child.outer)), column(&|child| term(&child.inner)));
             outer.into_iter().zip(inner).map(<[Block; 2]>::from).collect::<Vec<_>>()
         };
-        let hub = |(j, &(coordinate, mean)): (usize, &(usize, f64))| {
-            let is_own = |child: &Child| child.bend.parent == j && child.bend.share > 0.0;
-            let children =
-                if children.iter().any(is_own) { column(&|child| is_own(child).into()) } else { Vec::new() };
-            Hub { coordinate, mean, slopes: terms(j), children, value: 0.0 }
+        let hub = |(j, &(coordinate, mean)): (usize, &(usize, f64))| Hub {
+            coordinate,
+            mean,
+            slopes: terms(j),
+            value: 0.0,
         };
-        let (mut bends, mut kinds) = (vec![(Bend::default(), 0.0)], Vec::new());
-        for child in children {
-            let kind = bends.iter().position(|(bend, _)| *bend == child.bend).unwrap_or(bends.len());
-            bends.resize(bends.len().max(kind + 1), (child.bend, 0.0));
-            bends[kind].1 += 1.0;
-            kinds.push(kind as u16);
+        let mut families: Vec<Family> = Vec::new();
+        for bend in children.iter().map(|child| child.bend).filter(|bend| bend.share > 0.0) {
+            let is_kin =
+                |other: Bend| (other.parent, other.rate) == (bend.parent, bend.rate) && other.share > 0.0;
+            match families.iter_mut().find(|family| is_kin(family.bends[0].0)) {
+                Some(family) => match family.bends.iter_mut().find(|(same, _)| *same == bend) {
+                    Some((_, count)) => *count += 1.0,
+                    None => family.bends.push((bend, 1.0)),
+                },
+                None => {
+                    let members = column(&|child| is_kin(child.bend).into());
+                    families.push(Family { bends: vec![(bend, 1.0)], members, root: 1.0 });
+                }
+            }
         }
-        let zeros = column(&|_| 0.0);
+        let bends: Vec<_> =
+            children.chunks(LANES).map(|block| Bends::new(block.iter().map(|child| child.bend))).collect();
         Recentring {
             hubs: hubs.iter().enumerate().map(hub).collect(),
             constants: terms(hubs.len()),
-            table: vec![Bent::default(); bends.len()],
+            families,
+            bent: vec![Bent::default(); bends.len()],
+            motions: vec![Block::ZERO; bends.len()],
             bends,
-            kinds,
-            bent: vec![Bent::default(); zeros.len()],
-            motions: zeros,
         }
     }
 
     /// How many hubs there are, and how many children have a scale that varies.
     pub fn counts(&self) -> (usize, usize) {
-        (self.hubs.len(), self.kinds.iter().filter(|&&kind| kind != 0).count())
+        let bends = self.families.iter().flat_map(|family| &family.bends);
+        (self.hubs.len(), bends.map(|&(_, count)| count as usize).sum())
     }
 
     /// Turns w into x.
     #[inline(always)]
     pub fn place(&mut self, simd: impl Simd, point: &mut [Block]) {
-        self.read_hubs(point);
+        self.read_hubs(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
             let ((location, drift), offset) = (self.location(simd, i), simd.mul(self.bent[i].factor, *point));
             self.motions[i] = simd.mul_add(self.bent[i].power, offset, drift);
@@ -135,15 +178,15 @@ impl Recentring {
     }
 
     /// Turns x into w.
-    pub fn unplace(&mut self, point: &mut [Block]) {
-        let simd = pulp::Scalar;
-        self.read_hubs(point);
+    #[inline(always)]
+    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Block]) {
+        self.read_hubs(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
             let (location, drift) = self.location(simd, i);
             *point = simd.sub(*point, location);
             self.motions[i] = simd.mul_add(self.bent[i].power, *point, drift);
         }
-        self.unscale(point);
+        self.unscale(simd, point);
     }
 
     /// Turns the gradient at the latest point into one with respect to w, and returns the log Jacobian.
@@ -153,29 +196,35 @@ impl Recentring {
         for (gradient, bent) in gradient.iter_mut().zip(&self.bent) {
             *gradient = simd.mul(bent.factor, *gradient);
         }
-        self.bends.iter().zip(&self.table).skip(1).map(|((_, count), bent)| count * bent.factor.ln()).sum()
+        let of = |Family { bends, root, .. }: &Family| {
+            bends
+                .iter()
+                .map(|(bend, count)| count * (1.0 - bend.share + bend.share * root * root).ln())
+                .sum::<f64>()
+        };
+        -0.5 * self.families.iter().map(of).sum::<f64>()
     }
 
     /// Undoes [`Recentring::pull`].
     pub fn unpull(&self, gradient: &mut [Block]) {
-        self.unscale(gradient);
+        self.unscale(pulp::Scalar, gradient);
         self.pass_to_hubs(pulp::Scalar, gradient, -1.0);
     }
 
     #[inline(always)]
-    fn read_hubs(&mut self, point: &[Block]) {
+    fn read_hubs(&mut self, simd: impl Simd, point: &[Block]) {
         for hub in &mut self.hubs {
             hub.value = cast_slice::<_, f64>(point)[hub.coordinate] - hub.mean;
         }
-        for (bent, (bend, _)) in self.table.iter_mut().zip(&self.bends) {
-            *bent = bend.at(self.hubs[bend.parent].value);
+        for Family { bends, root, .. } in &mut self.families {
+            *root = bends[0].0.root(self.hubs[bends[0].0.parent].value);
         }
-        for (block, kinds) in self.bent.iter_mut().zip(self.kinds.chunks(LANES)) {
-            for (lane, &kind) in kinds.iter().enumerate() {
-                let Bent { factor, pull, power, drift } = self.table[usize::from(kind)];
-                (block.factor.0[lane], block.pull.0[lane]) = (factor, pull);
-                (block.power.0[lane], block.drift.0[lane]) = (power, drift);
+        for (i, (bent, bends)) in self.bent.iter_mut().zip(&self.bends).enumerate() {
+            let mut roots = Block::ZERO;
+            for family in &self.families {
+                roots = simd.mul_add(family.members[i], simd.splat(family.root), roots);
             }
+            *bent = bends.at(simd, roots);
         }
     }
 
@@ -196,23 +245,24 @@ impl Recentring {
         for hub in &self.hubs {
             let mut sum = Block::ZERO;
             for (i, (&gradient, &[outer, inner])) in gradient.iter().zip(&hub.slopes).enumerate() {
-                let mut effect = simd.mul_add(self.bent[i].pull, inner, outer);
-                if let Some(&is_child) = hub.children.get(i) {
-                    effect = simd.mul_add(is_child, self.motions[i], effect);
-                }
-                sum = simd.mul_add(gradient, effect, sum);
+                sum = simd.mul_add(gradient, simd.mul_add(self.bent[i].pull, inner, outer), sum);
             }
             cast_slice_mut::<_, f64>(gradient)[hub.coordinate] += sign * simd.sum(sum);
         }
-        for ((bend, count), bent) in self.bends.iter().zip(&self.table).skip(1) {
-            cast_slice_mut::<_, f64>(gradient)[self.hubs[bend.parent].coordinate] +=
-                sign * count * bent.power;
+        for family in &self.families {
+            let mut sum = Block::ZERO;
+            for (i, (&gradient, &members)) in gradient.iter().zip(&family.members).enumerate() {
+                sum = simd.mul_add(members, simd.mul_add(gradient, self.motions[i], self.bent[i].power), sum);
+            }
+            let parent = self.hubs[family.bends[0].0.parent].coordinate;
+            cast_slice_mut::<_, f64>(gradient)[parent] += sign * simd.sum(sum);
         }
     }
 
-    fn unscale(&self, vector: &mut [Block]) {
-        for (value, &kind) in cast_slice_mut::<_, f64>(vector).iter_mut().zip(&self.kinds) {
-            *value /= self.table[usize::from(kind)].factor;
+    #[inline(always)]
+    fn unscale(&self, simd: impl Simd, vector: &mut [Block]) {
+        for (block, bent) in vector.iter_mut().zip(&self.bent) {
+            *block = simd.div(*block, bent.factor);
         }
     }
 }

@@ -33,8 +33,11 @@ impl Untangling {
         }
     }
 
-    pub fn unplace(&mut self, point: &mut [Block]) {
-        self.recentring.iter_mut().for_each(|recentring| recentring.unplace(point));
+    #[inline(always)]
+    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Block]) {
+        if let Some(recentring) = &mut self.recentring {
+            recentring.unplace(simd, point);
+        }
         for warp in &mut self.warps {
             let value = &mut cast_slice_mut::<_, f64>(point)[warp.coordinate];
             *value = warp.unplace(*value);
@@ -115,7 +118,7 @@ fn the_layers_are_consistent() {
     }
     let (_, log_jacobian, mut gradient, mut point) = at(0, 0.0);
     assert!((jacobian.determinant().ln() - log_jacobian).abs() < 1e-7);
-    layers.unplace(&mut point);
+    layers.unplace(pulp::Scalar, &mut point);
     layers.unpull(&mut gradient);
     assert!(
         (0..5).all(|i| (point[0].0[i] - w[i]).abs() + (gradient[0].0[i] - weights[0].0[i]).abs() < 1e-12)

@@ -81,6 +81,7 @@ pub fn run_until<S: Sink>(
         Ok(plan) => plan.variables.iter().map(Variable::size).sum(),
         Err(error) => return Run { reports: Vec::new(), error: Some(error) },
     };
+    keep_freed_memory();
     let counters = sinks.iter().map(|_| Counters::default()).collect();
     let job = Job {
         source,
@@ -108,6 +109,12 @@ pub fn run_until<S: Sink>(
     tasks.iter_mut().for_each(Task::end);
     let (reports, errors): (Vec<_>, Vec<_>) = tasks.into_iter().map(|task| (task.report, task.error)).unzip();
     Run { reports, error: errors.into_iter().flatten().next().or(outcome.err()) }
+}
+
+/// glibc gives freed memory back to the system, and faults it in again, unless it has seen a larger block freed.
+/// That would take a tenth of warm-up. The block is never touched, so it costs next to nothing.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
 }
 
 /// One chain. Aligned so that no two share a cache line.

@@ -116,7 +116,6 @@ fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
     draws.sort_by_key(|draw| draw.time);
     let mut scales = leader.scales.clone();
     let rows: Vec<&[f64]> = draws.iter().map(|draw| &draw.values[..]).collect();
-    let sample = || Sample::new(&rows, leader.scales.len());
 
     let is_due = |Quality { worst, is_recentred, .. }| {
         let all = FEWEST_DRAWS + DRAWS_FOR_LOSS * worst.min(1.4) + DRAWS_FOR_NECK * f64::from(is_recentred);
@@ -138,11 +137,11 @@ fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
             USUAL_FREEZE.. => Age::Old,
             _ => Age::Middling,
         };
-        leader.fitter.choose(sample(), older, age, budget, &mut scales)
+        leader.fitter.choose(&rows, older, age, budget, &mut scales)
     } else if leader.fitter.has_gradient && (!leader.is_diagonal || leader.split.is_some()) {
         return (None, false);
     } else {
-        leader.fitter.refresh(sample(), &mut scales)
+        leader.fitter.refresh(&Sample::new(&rows), &mut scales)
     };
     // A map that is suddenly much better lets the chains see more, unless it is already nearly perfect.
     let Quality { loss, worst, .. } = fitted.quality;

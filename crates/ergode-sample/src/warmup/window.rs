@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::block::dot;
+use crate::fit::dot;
 use crate::moments::Moments;
 
 /// The share of warm-up that is kept, so that the way in from the starting point is soon forgotten.
