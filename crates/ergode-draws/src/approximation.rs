@@ -71,6 +71,7 @@ impl Approximation {
         }
     }
 
+    /// The reasons not to trust it.
     pub fn problems(&self) -> Vec<Problem> {
         let problem = |kind, message: String, advice: &str| Problem {
             kind,

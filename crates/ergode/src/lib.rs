@@ -58,6 +58,7 @@ mod goal;
 mod model;
 mod recorder;
 mod sampler;
+mod started;
 mod values;
 
 pub use ergode_compile::{Data, DataError, Evaluator};
@@ -77,3 +78,4 @@ pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Terms};
 pub use sampler::{Approximated, Fit, Sampler, SavedFit, approximate, generate, sample, save};
+pub use started::Started;

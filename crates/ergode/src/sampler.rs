@@ -16,7 +16,6 @@ use crate::recorder::{Layout, Recorder};
 use crate::{Draws, Error, Folder, Header, Progress, Record, Report, Seconds, Settings, Source, Summary};
 pub use approximate::{Approximated, approximate};
 pub use generate::generate;
-pub(crate) use generate::parameter_columns;
 
 /// A saved fit of up to this many values (128 MB) also stays in memory, so its summary need not parse it.
 const REMEMBERED_VALUES: f64 = 16e6;

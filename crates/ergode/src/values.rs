@@ -1,12 +1,17 @@
 //! The values of a model's parameters: from a draw, and to an unconstrained point.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use crate::sampler::parameter_columns;
-use crate::{Data, Draws, Error, Model, Target};
+use ergode_draws::element_names;
+
+use crate::{Data, Draws, Error, Model, Target, Variable};
 
 impl Model {
+    pub(crate) fn parameters(&self) -> Vec<Variable> {
+        self.variables().into_iter().filter(|variable| !variable.derived).collect()
+    }
+
     /// The unconstrained point at which the parameters have these values. Each must have one.
     pub fn unconstrain(&self, values: Data) -> Result<Vec<f64>, Error> {
         let variables = self.variables();
@@ -20,15 +25,18 @@ impl Model {
         Ok(point)
     }
 
-    /// The values of the parameters in a row of draws whose columns have these names.
+    /// The values of those parameters that a row of draws has, given the names of its columns.
     pub fn values_in(&self, columns: &[String], row: &[f64]) -> Result<Data, Error> {
-        let variables = self.variables();
-        let names = variables
-            .iter()
-            .filter(|it| !it.derived)
-            .flat_map(|it| ergode_draws::element_names(&it.name, &it.dims));
+        let wholes: HashSet<_> =
+            columns.iter().filter_map(|name| name.split(['.', ':', '[']).next()).collect();
+        let (given, lacking): (Vec<_>, Vec<_>) =
+            self.parameters().into_iter().partition(|it| wholes.contains(it.stem()));
+        if given.is_empty() && lacking.iter().any(|it| it.size() > 0) {
+            return Err(Error::Data("the fit has none of the parameters of this program".into()));
+        }
+        let names = given.iter().flat_map(|it| element_names(&it.name, &it.dims));
         let mut leaves = HashMap::<String, Vec<(Vec<usize>, f64)>>::new();
-        for (name, column) in names.zip(parameter_columns(self, columns)?) {
+        for (name, column) in names.zip(columns_of(&given, columns)?) {
             let (leaf, indices) = leaf_and_indices(&name);
             leaves.entry(leaf).or_default().push((indices, row[column]));
         }
@@ -61,4 +69,31 @@ fn leaf_and_indices(column: &str) -> (String, Vec<usize>) {
         indices.extend(parts.map(|part| part.parse().unwrap_or(if part == "real" { 1 } else { 2 })));
     }
     (leaf.join("."), indices)
+}
+
+/// Where each element of some parameters is among some columns, which may be spelt `a.1.2` or `a[1,2]`.
+pub(crate) fn columns_of(parameters: &[Variable], columns: &[String]) -> Result<Vec<usize>, Error> {
+    let dotted = |name: &String| name.replace(['[', ','], ".").replace(']', "");
+    let places: HashMap<String, usize> = columns.iter().map(dotted).zip(0..).collect();
+    let mut found = Vec::new();
+    for variable in parameters {
+        let unlike = |problem: String| {
+            let advice = "The draws must have each parameter, of the size that this program and data give it";
+            Error::Data(format!("{problem}. {advice}.").into())
+        };
+        for name in element_names(&variable.name, &variable.dims) {
+            found.push(*places.get(&name).ok_or_else(|| unlike(format!("the fit has no column `{name}`")))?);
+        }
+        for axis in 0..variable.dims.len() {
+            let index = |other| if other == axis { variable.dims[axis] + 1 } else { 1 };
+            let name = (0..variable.dims.len())
+                .fold(variable.name.clone(), |name, it| format!("{name}.{}", index(it)));
+            if places.contains_key(&name) {
+                return Err(unlike(format!(
+                    "the fit has the column `{name}`, which is beyond that parameter's end"
+                )));
+            }
+        }
+    }
+    Ok(found)
 }

@@ -72,7 +72,8 @@ impl Summary {
     ) -> Result<Summary, Error> {
         let threads = parallel::threads(threads);
         let lengths: Vec<usize> = sources.iter().map(Columns::draws).collect();
-        let estimator = Estimator::new(&lengths);
+        // An approximation has no chains to compare.
+        let estimator = Estimator::new(if header.approximation.is_some() { &[] } else { &lengths });
         let mut chains: Vec<_> =
             lengths.iter().map(|&draws| ChainSummary { draws, ..Default::default() }).collect();
         let mut variables = Vec::new();
@@ -94,10 +95,6 @@ impl Summary {
         }
         let mut position = 0..;
         for row in &mut variables {
-            if header.approximation.is_some() {
-                let Estimates { mean, sd, q5, median, q95, .. } = row.estimates;
-                row.estimates = Estimates { mean, sd, q5, median, q95, ..Estimates::UNKNOWN };
-            }
             row.parameter = match row.name.as_str() {
                 "lp__" => Some(false),
                 _ => header.parameters.map(|parameters| position.next() < Some(parameters)),

@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
             let message = "The fit is incomplete: it was interrupted, it failed, or it is still running.";
             self.report(ProblemKind::Incomplete, &[], message.into(), "Sample again, to the end.");
         }
-        if length * chains < self.draws() {
+        if chains > 0 && length * chains < self.draws() {
             let used = format!("the first {length} draws of {}", counted(chains, "chain"));
             self.verdict.notes.push(format!("The chains differ in length, so R-hat and ESS use {used}."));
         }

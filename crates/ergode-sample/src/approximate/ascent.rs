@@ -162,9 +162,18 @@ impl<'a> Ascent<'a> {
         let mut axes: Vec<usize> = (0..point.len()).filter(|&i| gradient[i].abs() > 2.0 * gain).collect();
         axes.sort_by(|&i, &j| gradient[j].abs().total_cmp(&gradient[i].abs()));
         for axis in axes.into_iter().take(steepest) {
-            let mut moved = point.clone();
-            moved[axis] += 2.0 * gain / gradient[axis];
-            if Place::new(moved, objective)?.value > value + gain {
+            // If even the shortest move is rejected, the slope leads into a wall, such as that of overflow.
+            let mut does_gain = true;
+            for gain in [gain, 0.03 * gain, 1e-3 * gain] {
+                let mut moved = point.clone();
+                moved[axis] += 2.0 * gain / gradient[axis];
+                let reached = Place::new(moved, objective)?.value;
+                if reached.is_finite() {
+                    does_gain = reached > value + gain;
+                    break;
+                }
+            }
+            if does_gain {
                 return Ok(true);
             }
         }

@@ -1,5 +1,6 @@
 //! Seeded tests of the sampler, through its public interface.
 
+mod approximate;
 mod auto;
 mod correctness;
 mod generators;

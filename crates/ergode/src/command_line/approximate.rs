@@ -244,13 +244,15 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
         }
     };
     approach.validate(0).map_err(Error::from)?;
-    common.run(approach.name(), (draws, has_jacobian), interrupt, |mut sampler, mut model| {
+    common.run(approach.name(), (draws, has_jacobian), interrupt, |mut sampler, model| {
         if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
             (laplace.mode, sampler) = (Some(model.read_point(&path)?), sampler.label("mode", path.display()));
         }
-        if let Some(path) = start.init {
-            (model, sampler) = (starting_from(model, &path)?, sampler.label("init", path.display()));
+        if let Some(path) = &start.init {
+            sampler = sampler.label("init", path.display());
         }
+        let paths = if let Approach::Pathfinder(pathfinder) = &approach { pathfinder.paths } else { 1 };
+        let model = starting_from(model, start.init.as_deref(), paths)?;
         sampler.label("jacobian", has_jacobian).approximate(&model, &approach)
     })
 }

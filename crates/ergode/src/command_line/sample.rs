@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Data, Error, Method, Metric, Model, Record, Report, Sampler, SavedFit, Settings, Target, TargetError,
+    Data, Draws, Error, Method, Metric, Model, Record, Report, Sampler, SavedFit, Settings, Started, Target,
+    TargetError,
 };
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -48,7 +49,7 @@ pub struct Arguments {
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Starting values of some or all parameters, as Stan JSON or R dump [default: dispersed]
+    /// Starting values of some or all parameters, as Stan JSON or R dump, or an earlier fit's folder [default: dispersed]
     #[arg(long, value_name = "FILE")]
     init: Option<PathBuf>,
     /// Variables to save, separated by commas [default: all]
@@ -130,14 +131,14 @@ impl Arguments {
 
 pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetError> {
     let Arguments { input, output, init, keep, .. } = &arguments;
-    let settings @ Settings { seed, draws, .. } = arguments.settings();
+    let settings @ Settings { seed, draws, chains, .. } = arguments.settings();
     // Bad usage is reported before any work is done.
     settings.validate(0).map_err(Error::from)?;
 
     let mut sampler = input.labelled(Sampler::new(settings), keep.as_deref());
-    let mut model = input.compile(seed)?;
+    let model = starting_from(input.compile(seed)?, init.as_deref(), chains)?;
     if let Some(path) = init {
-        (model, sampler) = (starting_from(model, path)?, sampler.label("init", path.display()));
+        sampler = sampler.label("init", path.display());
     }
     let fit = interrupt.deferred(|interrupted| {
         let folder = input.folder(output.as_deref(), "fit")?;
@@ -156,8 +157,13 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     print(|out| write!(out, "{summary}"))
 }
 
-/// A name that the program doesn't have is probably misspelt, and would be ignored silently.
-pub fn starting_from(model: Model, path: &Path) -> Result<Model, Error> {
+/// Gives so many chains the starts that `--init` names.
+pub fn starting_from(model: Model, init: Option<&Path>, chains: usize) -> Result<Started, Error> {
+    let Some(path) = init else { return Ok(model.into()) };
+    if path.is_dir() {
+        return model.starting_from_fit(&Draws::from_files(&[path], None)?, chains);
+    }
+    // A name that the program doesn't have is probably misspelt, and would be ignored silently.
     let (values, variables) = (Data::from_file(path)?, model.variables());
     let mut unknown: Vec<_> =
         values.names().filter(|&name| variables.iter().all(|known| known.stem() != name)).collect();
@@ -169,7 +175,7 @@ pub fn starting_from(model: Model, path: &Path) -> Result<Model, Error> {
             unknown.join(", ")
         ));
     }
-    Ok(model.starting_from(values))
+    Ok(model.starting_from(values).into())
 }
 
 pub fn warn_of_partial_draws(reports: &[Report]) {

@@ -1,15 +1,14 @@
 //! Generated quantities for draws that were made earlier.
 
-use std::collections::HashMap;
 use std::time::Instant;
 
-use ergode_draws::element_names;
 use ergode_sample::Plan;
 use ergode_sample::approximate::replay;
 use serde_json::json;
 
 use super::{Fit, Sampler};
 use crate::recorder::Layout;
+use crate::values::columns_of;
 use crate::{Draws, Error, Header, Model, Settings, Target};
 
 /// Computes a model's variables at each of some draws. See [`Sampler::generate`].
@@ -25,7 +24,7 @@ impl Sampler<'_> {
     /// still shows how the draws were made. Of the settings it heeds `seed` and `threads`.
     pub fn generate(mut self, model: &Model, draws: &Draws) -> Result<Fit, Error> {
         let (started, given) = (Instant::now(), &draws.header.columns);
-        let sources = parameter_columns(model, given)?;
+        let sources = columns_of(&model.parameters(), given)?;
         let rows: Vec<&[f64]> =
             draws.chains.iter().flat_map(|it| it.chunks_exact(given.len().max(1))).collect();
         if rows.is_empty() {
@@ -50,31 +49,4 @@ impl Sampler<'_> {
         let lengths: Vec<_> = draws.chains.iter().map(|chain| chain.len() / given.len()).collect();
         Ok(self.tabled(header, table, &lengths, json!({"method": "generate"}), started))
     }
-}
-
-/// Where each element of the model's parameters is among some columns, which may be spelt `a.1.2` or `a[1,2]`.
-pub(crate) fn parameter_columns(model: &Model, columns: &[String]) -> Result<Vec<usize>, Error> {
-    let dotted = |name: &String| name.replace(['[', ','], ".").replace(']', "");
-    let places: HashMap<String, usize> = columns.iter().map(dotted).zip(0..).collect();
-    let mut found = Vec::new();
-    for variable in model.variables().iter().filter(|variable| !variable.derived) {
-        let unlike = |problem: String| {
-            let advice = "The draws must have each parameter, of the size that this program and data give it";
-            Error::Data(format!("{problem}. {advice}.").into())
-        };
-        for name in element_names(&variable.name, &variable.dims) {
-            found.push(*places.get(&name).ok_or_else(|| unlike(format!("the fit has no column `{name}`")))?);
-        }
-        for axis in 0..variable.dims.len() {
-            let index = |other| if other == axis { variable.dims[axis] + 1 } else { 1 };
-            let name = (0..variable.dims.len())
-                .fold(variable.name.clone(), |name, it| format!("{name}.{}", index(it)));
-            if places.contains_key(&name) {
-                return Err(unlike(format!(
-                    "the fit has the column `{name}`, which is beyond that parameter's end"
-                )));
-            }
-        }
-    }
-    Ok(found)
 }

@@ -1,5 +1,6 @@
 //! End-to-end tests of the command line.
 
+mod approximate;
 mod auto;
 mod commands;
 mod edge_cases;
