@@ -90,7 +90,7 @@ impl Approximation {
     }
 
     /// Why a large Pareto k is no problem, if it is none.
-    pub(crate) fn note(&self) -> Option<String> {
+    pub fn note(&self) -> Option<String> {
         let weighed = self.weighed_draws?;
         let is_let_off =
             self.pareto_k? > pareto_limit(weighed) && self.effective_draws? >= EVEN_WORTH * weighed;

@@ -152,7 +152,7 @@ fn run(
     tell_of_partial_draws(&made.fit.reports);
     if let Some(approximation) = made.fit.draws.header.approximation.as_ref().filter(|it| !it.is_mode()) {
         say(&approximation.describe(rows(&made).count()));
-        made.findings.notes.iter().for_each(|note| say(note));
+        made.findings.notes.iter().cloned().chain(approximation.note()).for_each(|note| say(&note));
         approximation.problems().iter().for_each(|it| say(&format!("Warning: {} {}", it.message, it.advice)));
         for (key, value) in approximation.comments() {
             value.into_iter().for_each(|value| table.comment(&format!("{key} = {value}")));

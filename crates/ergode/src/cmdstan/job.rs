@@ -170,14 +170,21 @@ impl Job {
     }
 
     pub fn table(&self, path: &str) -> Outcome<Table> {
+        let existing = fs::canonicalize(path).ok();
         let is_read = |name: &&str| {
-            let inputs = self.arguments.find(name).and_then(|node| self.ids.inputs(&node.value).ok());
-            let is_path = |input: &String| {
-                fs::canonicalize(input).is_ok_and(|input| fs::canonicalize(path).ok() == Some(input))
-            };
-            inputs.unwrap_or_default().iter().any(is_path)
+            let node = self.arguments.find(name).filter(|_| existing.is_some());
+            let inputs = node.and_then(|node| self.ids.inputs(&node.value).ok()).unwrap_or_default();
+            inputs.iter().any(|input| fs::canonicalize(input).ok() == existing)
         };
-        let inputs = ["data.file", "init", "metric_file", "fitted_params", "mode", "constrained_params"];
+        let inputs = [
+            "data.file",
+            "init",
+            "metric_file",
+            "fitted_params",
+            "mode",
+            "constrained_params",
+            "unconstrained_params",
+        ];
         if let Some(name) = inputs.into_iter().find(is_read) {
             return Err(format!(
                 "{path} is both the output and the {}; name another output",

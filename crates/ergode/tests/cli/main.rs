@@ -2,6 +2,8 @@
 
 mod approximate;
 mod auto;
+#[cfg(unix)]
+mod cmdstan;
 mod commands;
 mod edge_cases;
 mod examples;

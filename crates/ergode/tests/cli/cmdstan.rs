@@ -1,0 +1,154 @@
+//! An installation, through make and its scripts. Real clients are in `python/tests` and `bench/brms.R`.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use super::{NORMAL, Project};
+
+fn installed(program: &str) -> Project {
+    let project = Project::new(program);
+    project.run("cmdstan home", 0);
+    project
+}
+
+impl Project {
+    fn script(&self, path: &str, words: &[&str]) -> Output {
+        Command::new(self.0.join(path)).args(words).current_dir(&self.0).output().unwrap()
+    }
+
+    fn make(&self, target: &str, settings: &[&str]) -> Output {
+        let mut make = Command::new("make");
+        make.current_dir(self.0.join("home")).arg(self.0.join(target)).args(settings).output().unwrap()
+    }
+
+    /// The rows of a run of `model`, which is made first.
+    #[track_caller]
+    fn rows(&self, line: &str) -> Vec<Vec<f64>> {
+        self.make("model", &[]);
+        let output = self.script("model", &line.split(' ').collect::<Vec<_>>());
+        assert!(output.status.success(), "{output:?}");
+        let text = self.read("output.csv");
+        let rows = text.lines().filter(|line| !line.starts_with('#')).skip(1);
+        rows.map(|row| row.split(',').map(|field| field.parse().unwrap()).collect()).collect()
+    }
+}
+
+#[track_caller]
+fn assert_refused(output: Output, phrase: &str) {
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && message.contains(phrase), "{message}");
+}
+
+#[test]
+fn only_its_own_folder_is_written_again() {
+    let project = installed(NORMAL);
+    project.write("home/make/local", "STAN_THREADS=true\n");
+    project.run("cmdstan home", 0);
+    project.make("model", &[]);
+    assert!(
+        String::from_utf8(project.script("model", &["info"]).stdout).unwrap().contains("STAN_THREADS=true")
+    );
+
+    project.write("makefile", "CMDSTAN_VERSION := 2.39.0\n");
+    project.fails("cmdstan .", 1, &["new or empty folder"]);
+    assert_eq!(project.read("makefile"), "CMDSTAN_VERSION := 2.39.0\n");
+    assert!(!project.0.join("bin").exists());
+}
+
+#[test]
+fn names_and_programs_stay_text() {
+    let project = installed(NORMAL);
+    for name in ["a b", "o'k\"", "$x $(y) `z`", "#1 50% é", "a;b&c:*", "m (1)"] {
+        let program = format!("/* '\n#*/ transformed data {{ print(\"$(x) '`\"); }} {NORMAL}");
+        project.write(&format!("{name}.stan"), &program);
+        let flag = format!("STANCFLAGS+=--filename-in-msg={}.stan", name.replace(' ', "\\ "));
+        assert!(project.make(name, &[&flag]).status.success(), "{name}");
+        fs::remove_file(project.0.join(format!("{name}.stan"))).unwrap();
+        let stdout = String::from_utf8(project.script(name, &["optimize"]).stdout).unwrap();
+        assert!(stdout.contains("\n$(x) '`\n") && stdout.contains("terminated normally"), "{name}: {stdout}");
+        assert!(project.read("output.csv").contains(&flag["STANCFLAGS+=".len()..]), "{name}");
+    }
+}
+
+#[test]
+fn formatting_never_loses_the_program() {
+    let project = installed(NORMAL);
+    let text = [b"\xef\xbb\xbf// caf\xe9\r\n#include model.stan\r\n".as_slice(), b"// end"].concat();
+    fs::write(project.0.join("main.stan"), &text).unwrap();
+    assert_eq!(project.script("home/bin/stanc", &["--auto-format", "main.stan"]).stdout, text);
+    let inlined = project.script("home/bin/stanc", &["--print-canonical", "main.stan"]).stdout;
+    assert!(String::from_utf8(inlined).unwrap().contains(NORMAL));
+    assert_refused(
+        project.script("home/bin/stanc", &["--o=model.stan", "model.stan"]),
+        "would lose its program",
+    );
+    assert_eq!(project.read("model.stan"), NORMAL);
+
+    project.write("bad.stan", "model {");
+    let output = project.script("home/bin/stanc", &["--auto-format", "bad.stan"]);
+    assert!(output.stdout.is_empty());
+    assert_refused(output, "bad.stan:1");
+}
+
+#[test]
+fn what_cannot_be_served_is_refused_by_name() {
+    let project = installed(NORMAL);
+    assert_refused(project.make("model", &["USER_HEADER=a.hpp"]), "USER_HEADER");
+    assert_refused(project.make("model", &["STANCFLAGS=--print-cpp"]), "--print-cpp");
+    project.make("model", &[]);
+    project.write("metric.json", r#"{"inv_metric": [-1]}"#);
+    for (line, phrase) in [
+        ("sample algorithm=hmc engine=static", "engine=static"),
+        ("sample algorithm=hmc stepsize_jitter=0.5", "stepsize_jitter=0.5"),
+        ("sample adapt t0=3", "t0=3"),
+        ("sample num_warmup=0", "num_warmup"),
+        ("sample algorithm=hmc metric_file=metric.json", "positive definite"),
+        ("sample data file=metric.json output file=./metric.json", "both the output and the data file"),
+        ("sample init=-1", "init=-1"),
+        ("laplace", "mode=FILE"),
+        ("generate_quantities fitted_params=a.csv", "no generated quantities"),
+    ] {
+        assert_refused(project.script("model", &line.split(' ').collect::<Vec<_>>()), phrase);
+    }
+    assert_eq!(project.read("metric.json"), r#"{"inv_metric": [-1]}"#);
+}
+
+#[test]
+fn any_length_of_warmup_gives_the_rows_that_clients_count() {
+    for program in [NORMAL, "generated quantities { real y = normal_rng(0, 1); }"] {
+        let project = installed(program);
+        for (warmup, samples, thin) in [(1_usize, 0, 1), (2, 1, 3), (31, 7, 2), (90, 6, 3)] {
+            let line = format!("sample num_warmup={warmup} num_samples={samples} thin={thin}");
+            let draws = usize::div_ceil(samples, thin);
+            assert_eq!(project.rows(&line).len(), draws);
+            assert_eq!(project.rows(&format!("{line} save_warmup=1")).len(), warmup.div_ceil(thin) + draws);
+            assert!(project.read("output.csv").ends_with("seconds (Total)\n# \n"));
+        }
+    }
+}
+
+#[test]
+fn a_given_metric_and_start_are_used() {
+    // Steps of 1 could not move in a normal this narrow without its metric.
+    let project =
+        installed("parameters { vector[2] x; } model { x ~ multi_normal([0, 0], 1e-6 * [[4, 1], [1, 1]]); }");
+    project.write("metric.json", r#"{"inv_metric": [[4e-6, 1e-6], [1e-6, 1e-6]]}"#);
+    let line = "init=0 random seed=1 sample num_warmup=0 adapt engaged=0 algorithm=hmc metric=dense_e metric_file=metric.json";
+    let rows = project.rows(line);
+    let products: Vec<f64> = rows.iter().map(|row| 1e6 * row[7] * row[8]).collect();
+    let estimates = ergode::Estimates::of(&[products]);
+    assert!(
+        (estimates.mean - 1.0).abs() < 4.0 * estimates.mcse_mean && estimates.mcse_mean < 0.2,
+        "{estimates:?}"
+    );
+    assert!(project.read("output.csv").contains("# 4e-6, 1e-6\n# 1e-6, 1e-6\n"));
+}
+
+#[test]
+fn log_prob_takes_several_unconstrained_points() {
+    let project = installed("parameters { real<lower=0> s; simplex[3] p; } model { s ~ exponential(1); }");
+    project.write("points.json", r#"{"params_r": [[0, 0, 0], [1, 0, 0]]}"#);
+    let rows = project.rows("log_prob unconstrained_params=points.json jacobian=0 output sig_figs=3");
+    assert_eq!(rows, [[-1.0, -1.0, 0.0, 0.0], [-2.72, -2.72, 0.0, 0.0]]);
+    assert!(project.read("output.csv").contains("\nlp__,g_s,g_p.1,g_p.2\n"));
+}
