@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import bench
-from bench import check, draws, fit, from_python, gradient, methods, reference
+from bench import check, draws, fit, from_python, gradient, libraries, methods, reference
 from bench.mode import Options
 from bench.programs import ROOT, find
 
@@ -25,6 +25,7 @@ def parser() -> argparse.ArgumentParser:
     add("--gradient", action="store_true", help=gradient.MODE.title)
     add("--fit", action="store_true", help=fit.MODE.title)
     add("--from-python", action="store_true", help=from_python.MODE.title)
+    add("--libraries", action="store_true", help=libraries.MODE.title)
     add("--methods", action="store_true", help=methods.MODE.title)
     add("--draws", type=Path, metavar="REFERENCE_DRAWS", help=draws.MODE.title)
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
@@ -43,6 +44,8 @@ def main(scratch: Path) -> int:
     arguments = parser().parse_args()
     if arguments.methods:
         programs = methods.programs(scratch, arguments.only)
+    elif arguments.libraries:
+        programs = libraries.programs(arguments.only)
     else:
         programs = find(arguments.folder, arguments.only)
     if arguments.draws:
@@ -60,10 +63,12 @@ def main(scratch: Path) -> int:
         reference_draws=arguments.draws,
     )
     modes = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws, methods=methods)
-    modes["from_python"] = from_python
+    modes |= dict(from_python=from_python, libraries=libraries)
     chosen = [name for name in modes if getattr(arguments, name)] or ["check", "gradient", "fit"]
-    if arguments.methods and len(chosen) > 1:
-        sys.exit("error: --methods has programs of its own, so it goes with no other mode")
+    if (arguments.methods or arguments.libraries) and len(chosen) > 1:
+        sys.exit(
+            "error: --methods and --libraries have programs of their own, so each goes with no other mode"
+        )
 
     print(f"Programs: {len(programs)}. Cores: {os.cpu_count()}. Seed: {options.seed}.")
     results = {}

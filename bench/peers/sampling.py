@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 import nutpie
 import stanli
-from arviz_stats.base import array_stats
-from numpy.typing import NDArray
 from nutpie.compile_stan import CompiledStanModel
 
+from bench.peers.diagnostics import diagnose
 from bench.programs import Program
 
 CHAINS, DRAWS = 4, 1000
@@ -67,14 +66,3 @@ def with_nutpie(program: Program, seed: int, limit: int, adaptation: Any) -> dic
     return result | diagnose(
         np.concatenate([column.reshape(CHAINS, DRAWS, -1) for column in columns], axis=2)
     )
-
-
-def diagnose(draws: NDArray[np.float64]) -> dict[str, float]:
-    """The worst diagnostics of parameters' draws, which are indexed by chain, draw and parameter."""
-    # Some entries of a constrained matrix are fixed.
-    moving = np.moveaxis(draws[:, :, np.ptp(draws, axis=(0, 1)) > 0], 2, 0)
-    return {
-        "ess_bulk": float(np.nanmin(array_stats.ess(moving, method="bulk"))),
-        "ess_tail": float(np.nanmin(array_stats.ess(moving, method="tail", prob=(0.05, 0.95)))),
-        "r_hat": float(np.nanmax(array_stats.rhat(moving))),
-    }

@@ -6,9 +6,11 @@
     fit["theta"]  # chain, draw, then the declared shape
 
 `Target` samples a function of a vector, and `System` any state, by moves of your own from `ergode.kernels`.
+`from_jax`, `from_torch`, `from_pymc` and `from_numpyro` make targets, and `ergode.score` reverses diffusions.
 """
 
-from . import kernels
+from . import kernels, score
+from ._bridges import from_jax, from_numpyro, from_pymc, from_torch
 from ._ergode import Context, __version__
 from ._errors import DataError, Error, ProgramError, SamplingError, SamplingWarning
 from ._fit import Fit, load
@@ -34,7 +36,12 @@ __all__ = [
     "System",
     "Target",
     "__version__",
+    "from_jax",
+    "from_numpyro",
+    "from_pymc",
+    "from_torch",
     "kernels",
     "load",
     "sample_many",
+    "score",
 ]

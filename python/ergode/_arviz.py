@@ -22,7 +22,7 @@ STATISTICS: dict[str, tuple[str, type]] = {
 def convert(
     fit: "Fit",
     chosen: Mapping[str, str | Iterable[str] | Mapping[str, str]],
-    observed: Mapping[str, Any] | None,
+    known: Mapping[str, dict[str, Any]],
     dims: dict[str, list[str]],
     coords: dict[str, Any],
 ) -> Any:
@@ -43,13 +43,19 @@ def convert(
     groups["sample_stats"] = {
         new: fit[old].astype(kind) for old, (new, kind) in STATISTICS.items() if old in fit
     }
-    groups["observed_data"] = dict(observed or {})
-    groups = {group: variables for group, variables in groups.items() if variables}
+    groups = {group: variables for group, variables in {**groups, **known}.items() if variables}
 
-    if arviz.__version__.startswith("0."):
-        data = arviz.from_dict(**groups, dims=dims, coords=coords)
-    else:
-        data = arviz.from_dict(groups, dims=dims, coords=coords)
-    for group in groups:
+    def build(groups: dict[str, Any], dims: dict[str, list[str]]) -> Any:
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(**groups, dims=dims, coords=coords)
+        return arviz.from_dict(groups, dims=dims, coords=coords)
+
+    pointwise = groups.pop("log_likelihood", {})
+    data = build(groups, dims)
+    if pointwise:
+        # A multivariate observation has one log likelihood, and so fewer axes under the same name.
+        fewer = {name: dims[name][: values.ndim - 2] for name, values in pointwise.items() if name in dims}
+        data["log_likelihood"] = build({"log_likelihood": pointwise}, fewer)["log_likelihood"]
+    for group in [*groups, *["log_likelihood"] * bool(pointwise)]:
         data[group].attrs.update(inference_library="ergode", inference_library_version=__version__)
     return data

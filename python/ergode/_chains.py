@@ -59,7 +59,7 @@ def spread(
             "`until_ess` can't extend chains on an executor; give `draws`, or leave out `executor`"
         )
     if output is not None:
-        raise ValueError("an executor's workers can't write to `output`; save the fit with `fit.save`")
+        _ergode.check_free(output)
     started, chains = time.perf_counter(), job.settings["chains"]
     told: list[list[Told]] = [[] for _ in range(chains)]
 

@@ -120,18 +120,19 @@ class Fit(Mapping[str, NDArray[Any]]):
             coords: The labels along each named axis, likewise.
         """
         if log_likelihood is None:
-            log_likelihood = ["log_lik"] if "log_lik" in self else []
+            usual = self._labels.log_likelihood or {"log_lik": "log_lik"}
+            log_likelihood = {name: kept for name, kept in usual.items() if kept in self}
         return _arviz.convert(
             self,
             dict(log_likelihood=log_likelihood, posterior_predictive=posterior_predictive),
-            observed_data,
+            self._labels.data | ({} if observed_data is None else {"observed_data": dict(observed_data)}),
             self._labels.dims | {name: list(axes) for name, axes in (dims or {}).items()},
             self._labels.coords | dict(coords or {}),
         )
 
     @cached_property
     def _columns(self) -> Columns:
-        return Columns(self.columns, self._labels.shapes)
+        return Columns(self.columns, self._labels.shapes, self._labels.integers)
 
     @cached_property
     def _summary(self) -> Summary:

@@ -16,7 +16,7 @@ from ._errors import SamplingWarning
 from ._fit import Fit, load
 from ._labels import Labels
 from ._sampling import Sampled
-from ._variables import Columns
+from ._variables import Columns, element
 
 
 def program_of(path: str | os.PathLike[str] | None, code: str | None) -> tuple[str, bool]:
@@ -116,12 +116,16 @@ class Model(Sampled):
 
     @cached_property
     def _columns(self) -> Columns:
-        return Columns(self._native.columns(), self._labels().shapes)
+        labels = self._labels()
+        return Columns(self._native.columns(), labels.shapes, labels.integers)
 
     def _labels(self) -> Labels:
         """Tuples and complex numbers come in pieces, which only the names of their columns put together."""
         is_plain = all(name == whole for name, _, whole, _ in self._variables)
-        return Labels({name: tuple(shape) for name, shape, _, _ in self._variables} if is_plain else None)
+        shapes = {name: tuple(shape) for name, shape, _, _ in self._variables} if is_plain else None
+        return Labels(
+            shapes, integers=sorted({element(name)[0] for name in self._native.integer_variables()})
+        )
 
     def _learns(self) -> bool:
         return self._native.recompiles()

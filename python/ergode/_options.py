@@ -9,7 +9,7 @@ import numpy as np
 from . import _ergode
 
 Kernel = Literal["auto", "nuts", "hmc", "mala", "random-walk"]
-Method = Kernel | Literal["riemannian", "ula", "sgld", "gibbs", "tempering"]
+Method = Kernel | Literal["pcn", "riemannian", "ula", "sgld", "gibbs", "tempering"]
 
 
 class Options(TypedDict, total=False):

@@ -61,7 +61,8 @@ class Sampled(ABC):
             init: Starting values for all chains, a list with those of each chain, or an earlier `Fit`, from
                 whose last draws the chains start. By default they start dispersed.
             keep: The variables to keep. By default, all.
-            output: A folder to write the draws to as they are made. It must not hold a fit.
+            output: A folder to write the draws to as they are made, or with an executor at the end. It must
+                not hold a fit.
             progress: Whether to show progress in a terminal or notebook. A function is instead given the
                 warm-up iterations and draws of each chain, every 50 ms.
             executor: Runs the chains elsewhere, with the same draws.
@@ -80,10 +81,12 @@ class Sampled(ABC):
                 result = spread(Job(self, starts, every, names), executor, output, watch)
         contents, failure, was_interrupted = result
         fit = Fit(contents, self._labels())
-        if output is not None:
+        if output is not None and executor is None:
             fit._labels.save(output)
         if was_interrupted and not any(map(len, fit.rows)):
             raise KeyboardInterrupt
+        if output is not None and executor is not None:
+            fit.save(output)
         for message in doubts(fit, failure):
             warnings.warn(message, SamplingWarning, stacklevel=2)
         return fit

@@ -30,7 +30,7 @@ class Target(Sampled):
     """A distribution on unconstrained real vectors, given by its log density up to a constant.
 
     Each function gets its own copy of the point `x`. A log density that is not finite rejects the point, and
-    an exception ends the run and reaches the caller. Without a gradient, `auto` is an adaptive random walk.
+    an exception ends the run and reaches the caller. Without a gradient, `auto` is "pcn".
 
     `log_density`, `value_and_gradient` and `constrain` may be compiled, and must then be thread-safe:
 
@@ -47,6 +47,8 @@ class Target(Sampled):
             last index fastest. By default there is one, `x`.
         constrain: `constrain(x)` returns the variables of a draw, as a dict or as one flat array. A dict
             needs no `variables`.
+        unconstrain: `unconstrain(values)` returns the point of a dict of variables, with NaN where it is to
+            be random. With `constrain`, `init` needs it to take a dict or a fit.
         derived: Those variables that are computed from the parameters, rather than being parameters.
         dims: The names of each variable's axes, for ArviZ.
         coords: The labels along each named axis, for ArviZ.
@@ -76,6 +78,7 @@ class Target(Sampled):
         value_and_gradient: Function | None = None,
         variables: Mapping[str, int | Sequence[int]] | None = None,
         constrain: Function | None = None,
+        unconstrain: Callable[[Mapping[str, Any]], ArrayLike] | None = None,
         derived: Collection[str] = (),
         dims: Mapping[str, Sequence[str]] | None = None,
         coords: Mapping[str, Any] | None = None,
@@ -110,7 +113,7 @@ class Target(Sampled):
             value_and_gradient=value_and_gradient,
             constrain=constrain,
         )
-        self._user_data, self._cost = user_data, cost
+        self._user_data, self._cost, self._unconstrain = user_data, cost, unconstrain
         self._start = start if callable(start) else self._point(0.0 if start is None else start, "start")
         self._spread = self._point(spread, "spread")
         self._integers = _integers(integers or {}, self.dim)
@@ -119,9 +122,9 @@ class Target(Sampled):
         self._layout = Layout(self._shapes() if variables is None else variables, derived)
         if constrain is None and self._layout.size != self.dim:
             raise ValueError(f"the variables have {self._layout.size} values, but `dim` is {self.dim}")
-        self._named = Labels.checked(self._layout.in_draw(), dims, coords)
+        self._named = Labels(self._layout.in_draw()).with_axes(dims, coords)
         # This checks the functions.
-        self._source([None])
+        _ergode.Source.of_target(self._native(), [], None)
         densities = [
             function for function in (log_density, gradient, value_and_gradient) if function is not None
         ]
@@ -164,14 +167,21 @@ class Target(Sampled):
         return [self._values(own) if isinstance(own, Mapping) else self._point(own, "init") for own in each]
 
     def _values(self, values: Mapping[str, ArrayLike]) -> Array:
-        if self._functions["constrain"] is not None:
-            raise ValueError("`constrain` can't be undone, so give `init` as unconstrained points")
+        if self._functions["constrain"] is not None and self._unconstrain is None:
+            raise ValueError(
+                "`constrain` can't be undone, so give `init` as unconstrained points, or give `unconstrain`"
+            )
+        if unknown := [name for name in values if name not in self._layout.shapes]:
+            raise ValueError(
+                f"`init` has `{unknown[0]}`, but the variables are {', '.join(self._layout.shapes)}"
+            )
+        if self._unconstrain is not None:
+            point = doubles(self._unconstrain(values))
+            if point.shape != (self.dim,):
+                raise ValueError(f"`unconstrain` must return {self.dim} numbers, not the shape {point.shape}")
+            return point
         point = np.full(self.dim, np.nan)
         for name, value in values.items():
-            if name not in self._layout.shapes:
-                raise ValueError(
-                    f"`init` has `{name}`, but the variables are {', '.join(self._layout.shapes)}"
-                )
             if np.shape(value) not in [(), self._layout.shapes[name]] or not np.isfinite(value).all():
                 raise ValueError(
                     f"`init` must give `{name}` finite values of shape {self._layout.shapes[name]}"
@@ -186,15 +196,26 @@ class Target(Sampled):
             point = self._point(self._start(np.random.default_rng(random.view(np.uint64))), "start")
         else:
             point = self._start + self._spread * random / RADIUS
-        return np.array(point) if given is None else np.where(np.isnan(given), point, given)
+        point = np.array(point) if given is None else np.where(np.isnan(given), point, given)
+        for at, (least, greatest) in self._integers:
+            point[at] = min(max(round(point[at]), least), greatest)
+        return point
 
     def _source(self, starts: Sequence[Array | None]) -> _ergode.Source:
+        begins = [partial(self._begin, start) for start in starts]
+        return _ergode.Source.of_target(self._native(), begins, self._loops())
+
+    def _loops(self) -> dict[str, Any] | None:
+        """What a target needs whose chains run inside a loop of its own."""
+        return None
+
+    def _native(self) -> dict[str, Any]:
         functions = {
             role: _compiled.native(role, each, self._user_data) for role, each in self._functions.items()
         }
         if callable(constrain := functions["constrain"]):
             functions["constrain"] = lambda x: self._layout.flatten(constrain(x))
-        functions |= dict(
+        return functions | dict(
             dimension=self.dim,
             layout=self._layout.native(),
             integers=self._integers,
@@ -202,7 +223,6 @@ class Target(Sampled):
             minibatch=self._minibatch,
             curvature=self._curvature,
         )
-        return _ergode.Source.of_target(functions, [partial(self._begin, start) for start in starts])
 
     def _labels(self) -> Labels:
         return self._named

@@ -58,6 +58,14 @@ class Layout:
     def split(self, flat: Array) -> dict[str, Array]:
         return {name: flat[positions] for name, positions in self.positions.items()}
 
+    def views(self, flat: Any) -> dict[str, Any]:
+        """Likewise by slices, which suit the arrays of any library."""
+        views, start = {}, 0
+        for name, shape in self.shapes.items():
+            views[name] = flat[start : start + math.prod(shape)].reshape(shape) if shape else flat[start]
+            start += math.prod(shape)
+        return views
+
     def in_draw(self) -> dict[str, Shape]:
         """The shapes in the order of a draw, which has the parameters first."""
         return {name: self.shapes[name] for name in sorted(self.shapes, key=self.derived.__contains__)}
@@ -67,14 +75,30 @@ class Layout:
         return variables, [at for name, _, _ in variables for at in self.positions[name].ravel("F").tolist()]
 
 
+def element(column: str) -> tuple[str, Shape, bool]:
+    """The variable that a column belongs to, its index from 0, and whether it is an imaginary part."""
+    match = COLUMN.fullmatch(column)
+    assert match
+    name, path, part = match.groups()
+    if ":" in path:
+        name += "".join("." + member for member in re.findall(r":(\d+)", path))
+        path = re.sub(r":\d+", "", path)
+    return name, tuple(int(index) - 1 for index in path.split(".")[1:]), part == ".imag"
+
+
 class Columns:
     """The arrays that the columns of Stan CSV stand for. A tuple's members are `t.1`, `t.2`, as in data."""
 
-    def __init__(self, columns: Sequence[str], shapes: Mapping[str, Shape] | None = None) -> None:
+    def __init__(
+        self,
+        columns: Sequence[str],
+        shapes: Mapping[str, Shape] | None = None,
+        integers: Collection[str] = (),
+    ) -> None:
         """`shapes`, in the order of a draw, saves guessing whether `w.1` is a name or an element."""
         self._real: dict[str, Positions] = {}
         self._imaginary: dict[str, Positions] = {}
-        start = 0
+        self._integers, start = set(integers), 0
         if shapes is not None:
             start = sum(column.endswith("__") for column in columns)
             self._real = {column: np.array(at) for at, column in enumerate(columns[:start])}
@@ -90,13 +114,8 @@ class Columns:
     def _guess(self, columns: Sequence[str], start: int) -> None:
         elements = defaultdict[tuple[str, bool], dict[Shape, int]](dict)
         for at in range(start, len(columns)):
-            match = COLUMN.fullmatch(columns[at])
-            assert match
-            name, path, part = match.groups()
-            if ":" in path:
-                name += "".join("." + member for member in re.findall(r":(\d+)", path))
-                path = re.sub(r":\d+", "", path)
-            elements[name, part == ".imag"][tuple(int(index) - 1 for index in path.split(".")[1:])] = at
+            name, index, is_imaginary = element(columns[at])
+            elements[name, is_imaginary][index] = at
         for (name, is_imaginary), cells in elements.items():
             shape = tuple(index + 1 for index in max(cells))
             if math.prod(shape) == len(cells) and all(index in cells for index in np.ndindex(shape)):
@@ -122,6 +141,9 @@ class Columns:
             return values
 
         real = gather(self._real[name])
+        # Generated quantities that failed are NaN, which no integer can hold.
+        if name in self._integers and np.isfinite(real).all():
+            return real.astype(np.int64)
         if name not in self._imaginary:
             return real
         return np.stack([real, gather(self._imaginary[name])], axis=-1).view(np.complex128)[..., 0]

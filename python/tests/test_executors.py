@@ -99,9 +99,13 @@ def test_threads_need_no_pickle():
 
 def test_what_an_executor_cant_do_is_refused_before_anything_is_sent(model, tmp_path):
     executor = Watched(None)
-    for options in [dict(until_ess=100), dict(output=tmp_path), dict(keep=["nu"])]:
+    for options in [dict(until_ess=100), dict(keep=["nu"])]:
         with pytest.raises(ValueError, match=next(iter(options))):
             model.sample(executor=executor, **options)
+    with ThreadPoolExecutor(2) as threads:
+        assert_same(model.sample(executor=threads, output=tmp_path), ergode.load(tmp_path))
+    with pytest.raises(OSError, match="already holds a fit"):
+        model.sample(executor=executor, output=tmp_path)
     assert executor.tasks == 0
 
 

@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -76,7 +77,12 @@ def test_names_stay_text_in_a_notebook_and_a_report(tmp_path):
     parser = HTMLParser()
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), text.append
     parser.feed(fit._repr_html_())
-    assert tags == ["pre", "pre"] and "Verdict" in text[0] and name in text[0] and name in text[-1]
+    assert (
+        tags == ["pre", "pre"]
+        and "Verdict" in text[0]
+        and name in " ".join(text[0].split())
+        and name in text[-1]
+    )
     page = fit.report(tmp_path / "fit.html").read_text()
     assert "onerror=alert(1)" in page and "<img src=x" not in page
 
@@ -108,3 +114,26 @@ def test_arviz_summarises_plots_and_cross_validates(fit):
 
     for plot in [arviz.plot_trace, arviz.plot_forest, arviz.plot_energy, arviz.plot_pair, arviz.plot_rank]:
         assert plot(data) is not None
+
+
+def test_stan_ints_are_integer_arrays(tmp_path):
+    code = """
+    parameters { real x; }
+    model { x ~ std_normal(); }
+    generated quantities {
+      array[2] int signs = {x > 0, -1};
+      array[2] tuple(int, real) pairs = {(1, 2.0), (3, 4.0)};
+      real whole = 1;
+    }
+    """
+    ergode.Model(code=code).sample(seed=1, draws=20, output=tmp_path)
+    fit = ergode.load(tmp_path)
+    assert [name for name in fit if fit[name].dtype == np.int64] == ["signs", "pairs.1"]
+    assert (fit["signs"][..., 0] == (fit["x"] > 0)).all()
+
+
+def test_advice_names_keywords(model):
+    summary = model.sample(seed=1, draws=30).summary()
+    assert re.search(r"\(`draws=\d+`\)", str(summary)) and "--" not in str(summary.problems)
+    with pytest.raises(ergode.SamplingError, match=r"\(`step_size`\)"):
+        model.sample(method="ula", step_size=50, seed=1)

@@ -24,9 +24,29 @@ pub fn raise(error: impl Into<TargetError>) -> PyErr {
         Ok(Error::Usage(_) | Error::Sampling(ergode_sample::Error::Unsuitable(_))) => {
             PyValueError::new_err(message)
         }
+        Ok(Error::Sampling(ergode_sample::Error::BlewUp { .. })) => {
+            SamplingError::new_err(keywords(&message))
+        }
         Ok(Error::Program(_)) => ProgramError::new_err(message),
         Ok(Error::Data(_)) => DataError::new_err(message),
         Ok(Error::Files(_)) => PyOSError::new_err(message),
         _ => SamplingError::new_err(message),
     }
+}
+
+/// Advice with each of the command line's flags as a keyword: `--target-accept 0.95` is `target_accept=0.95`.
+pub fn keywords(advice: &str) -> String {
+    let mut pieces = advice.split("--");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        let (flag, rest) =
+            piece.split_at(piece.find(|c: char| c != '-' && !c.is_alphabetic()).unwrap_or(piece.len()));
+        let (name, valued) = (flag.replace('-', "_"), rest.strip_prefix(' ').unwrap_or_default());
+        let (value, after) = valued.split_at(valued.find([' ', ')', ',']).unwrap_or(valued.len()));
+        match value.parse::<f64>() {
+            Ok(_) => format!("{text}`{name}={value}`{after}"),
+            Err(_) if name == "method" => format!("{text}`{name}={value:?}`{after}"),
+            Err(_) => format!("{text}`{name}`{rest}"),
+        }
+    })
 }

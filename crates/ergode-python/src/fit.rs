@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::error::raise;
+use crate::error::{keywords, raise};
 
 /// A [`ergode::Header`] as a dict.
 #[derive(FromPyObject, IntoPyObject)]
@@ -68,7 +68,8 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
 pub fn summary(py: Python, header: Header, chains: Vec<PyReadonlyArray2<f64>>) -> PyResult<[String; 3]> {
     let (header, chains) = (header.into(), slices(&chains)?);
     Ok(py.detach(|| {
-        let summary = Summary::from_rows(&header, chains.into_iter(), None);
+        let mut summary = Summary::from_rows(&header, chains.into_iter(), None);
+        summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
         [
             serde_json::to_string(&summary).expect("its keys are strings"),
             summary.to_string(),
@@ -100,6 +101,12 @@ pub fn save(
 ) -> PyResult<()> {
     let (header, chains, record) = (header.into(), slices(&chains)?, parse(record)?);
     py.detach(|| ergode::save(&Folder::create(&path)?, &header, chains, &record)).map_err(raise)
+}
+
+/// Fails now if a fit could not be saved there later.
+#[pyfunction]
+pub fn check_free(path: PathBuf) -> PyResult<()> {
+    Folder::create(&path).map(|folder| folder.discard()).map_err(|error| raise(ergode::Error::from(error)))
 }
 
 /// Reads a fit's folder, or Stan CSV files.

@@ -7,12 +7,15 @@ mod convert;
 mod error;
 mod fit;
 mod kernel;
+mod looped;
 mod model;
 mod run;
+mod score;
 mod source;
 mod system;
 mod target;
 mod terminal;
+mod xla;
 
 use pyo3::prelude::*;
 
@@ -23,6 +26,7 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<source::Source>()?;
     module.add_class::<terminal::Bars>()?;
+    module.add_function(wrap_pyfunction!(fit::check_free, module)?)?;
     module.add_function(wrap_pyfunction!(fit::load, module)?)?;
     module.add_function(wrap_pyfunction!(fit::report, module)?)?;
     module.add_function(wrap_pyfunction!(fit::save, module)?)?;
@@ -32,7 +36,9 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run::meet, module)?)?;
     module.add_function(wrap_pyfunction!(run::sample, module)?)?;
     module.add_function(wrap_pyfunction!(run::settings, module)?)?;
+    module.add_function(wrap_pyfunction!(score::reverse, module)?)?;
     module.add_function(wrap_pyfunction!(system::anneal, module)?)?;
     module.add_function(wrap_pyfunction!(terminal::command_line, module)?)?;
+    module.add("XLA_HANDLER", xla::handler())?;
     module.add("POOL", ergode_sample::POOL)
 }

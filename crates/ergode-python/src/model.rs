@@ -92,6 +92,10 @@ impl Model {
         self.inner.variables().iter().map(entry).collect()
     }
 
+    fn integer_variables(&self) -> Vec<String> {
+        self.inner.integer_variables().map(String::from).collect()
+    }
+
     fn columns(&self) -> Vec<String> {
         self.inner.variables().iter().flat_map(|it| ergode_draws::element_names(&it.name, &it.dims)).collect()
     }

@@ -8,6 +8,7 @@ use ergode::compose::Composed;
 use ergode_sample::{Chain, Error, Plan, Walk};
 use pyo3::prelude::*;
 
+use crate::looped::{LoopedTarget, Loops};
 use crate::model::{Model, Part, data};
 use crate::system::{Failure, Parts, PythonSystem};
 use crate::target::{FunctionTarget, Functions};
@@ -36,9 +37,15 @@ impl Source {
     }
 
     #[staticmethod]
-    fn of_target(functions: Functions, starts: Vec<Option<Py<PyAny>>>) -> Source {
-        let functions = Arc::new(functions);
-        let variant = |start| Box::new(FunctionTarget { functions: functions.clone(), start }) as _;
+    fn of_target(functions: Functions, starts: Vec<Option<Py<PyAny>>>, loops: Option<Loops>) -> Source {
+        let (functions, loops) = (Arc::new(functions), loops.map(Arc::new));
+        let variant = |start| {
+            let target = FunctionTarget { functions: functions.clone(), start };
+            match loops.clone() {
+                Some(loops) => Box::new(LoopedTarget(target, loops)) as _,
+                None => Box::new(target) as _,
+            }
+        };
         Source {
             variants: starts.into_iter().map(variant).collect(),
             calls_python: true,

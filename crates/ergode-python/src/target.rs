@@ -19,7 +19,7 @@ pub struct Functions {
     gradient: Option<Callback>,
     value_and_gradient: Option<Callback>,
     constrain: Option<Callback>,
-    layout: Layout,
+    pub layout: Layout,
     integers: Vec<(usize, [i32; 2])>,
     cost: Option<f64>,
     /// The number of rows, and the function of a point and some of them.

@@ -19,6 +19,7 @@ mod map;
 mod method;
 mod moments;
 mod nuts;
+mod pcn;
 mod probe;
 mod random;
 mod refinement;

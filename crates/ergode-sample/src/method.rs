@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::gibbs::{Gibbs, Mixed};
+use crate::pcn::{self, Pcn};
 use crate::probe::Probe;
 use crate::riemannian::Riemannian;
 use crate::sgld::Sgld;
 use crate::tempering::Tempered;
-use crate::{Chain, Error, Event, Report, Settings, Statistic, Transition};
+use crate::{Chain, Error, Event, Metric, Report, Settings, Statistic, Transition};
 
 /// The sampling algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub enum Method {
     Sgld,
     /// Metropolis with normal proposals. It needs no gradient.
     RandomWalk,
+    /// Crank-Nicolson steps about a fitted Student distribution, several to a draw. It needs no gradient.
+    Pcn,
     /// Parallel tempering around [`Settings::kernel`], for targets with several modes.
     Tempering,
     /// Draws each variable given the rest: exactly where it can, and otherwise by slice sampling.
@@ -68,6 +71,7 @@ impl Method {
         ("ula", Method::Ula),
         ("sgld", Method::Sgld),
         ("random-walk", Method::RandomWalk),
+        ("pcn", Method::Pcn),
         ("tempering", Method::Tempering),
         ("gibbs", Method::Gibbs),
     ];
@@ -77,7 +81,7 @@ impl Method {
     }
 
     pub(crate) fn uses_gradient(self) -> bool {
-        !matches!(self, Method::RandomWalk | Method::Gibbs)
+        !matches!(self, Method::RandomWalk | Method::Pcn | Method::Gibbs)
     }
 
     pub(crate) fn takes_one_step(self) -> bool {
@@ -125,13 +129,26 @@ impl Settings {
         }
         if self.method == Method::Tempering {
             let kernel = Settings { method: self.kernel, ..self.clone() }.resolved(probe)?.method;
-            let kernel = if kernel == Method::Auto { Method::Nuts } else { kernel };
+            let kernel = match kernel {
+                Method::Auto => Method::Nuts,
+                Method::Pcn => Method::RandomWalk,
+                kernel => kernel,
+            };
             return Ok(Settings { kernel, ..self.clone() });
         }
         let has_gradient = probe.density.has_gradient();
+        let is_small = probe.target.dimension() <= pcn::MOST_DIMENSIONS;
+        let tunes = self.step_size.is_none() && self.warmup != Some(0) && self.metric == Metric::Auto;
         let method = match self.method {
             Method::Auto if integers > 0 && (!has_gradient || !Mixed::pays(probe)) => Method::Gibbs,
+            Method::Auto if !has_gradient && is_small && tunes => Method::Pcn,
             Method::Auto if !has_gradient => Method::RandomWalk,
+            Method::Pcn if !is_small => {
+                let most = pcn::MOST_DIMENSIONS;
+                return Err(Error::Unsuitable(format!(
+                    "`pcn` serves at most {most} parameters; `random-walk` has no limit"
+                )));
+            }
             method => method,
         };
         if method.uses_gradient() && !has_gradient {
@@ -147,7 +164,7 @@ impl Settings {
         match self.method {
             Method::Auto | Method::Nuts => Statistic::TREE,
             Method::Hmc | Method::Riemannian => Statistic::TRAJECTORY,
-            Method::Sgld => Statistic::STEPS,
+            Method::Sgld | Method::Pcn => Statistic::STEPS,
             Method::Mala | Method::Ula | Method::RandomWalk => Statistic::STEP,
             Method::Tempering => Settings { method: self.kernel, ..self.clone() }.statistics(),
             Method::Gibbs => Statistic::BASIC,
@@ -162,6 +179,7 @@ impl Settings {
             Method::Tempering => Box::new(Tempered::new(self, index, probe)?),
             Method::Riemannian => Box::new(Riemannian::new(self, index, probe)?),
             Method::Sgld => Box::new(Sgld::new(self, index, probe)?),
+            Method::Pcn => Box::new(Pcn::new(self, index, probe)?),
             Method::Gibbs => Box::new(Gibbs::new(self, index, probe, |_| true)?),
             Method::Auto if !probe.target.integers().is_empty() => Box::new(Mixed::new(self, index, probe)?),
             Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula | Method::RandomWalk => {

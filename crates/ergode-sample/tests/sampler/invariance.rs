@@ -86,7 +86,7 @@ fn is_invariant(method: Method) -> bool {
 
 #[test]
 fn exact_methods_are_invariant() {
-    for method in [Method::Nuts, Method::Hmc, Method::Mala, Method::RandomWalk, Method::Gibbs] {
+    for method in [Method::Nuts, Method::Hmc, Method::Mala, Method::RandomWalk, Method::Pcn, Method::Gibbs] {
         assert!(is_invariant(method), "{method:?}");
     }
 }

@@ -81,7 +81,20 @@ impl Target for Laplace {
 }
 
 #[test]
-fn a_target_without_a_gradient_gets_a_random_walk() {
+fn pcn_needs_few_steps_on_a_thin_normal() {
+    let target = normal(8, 0.999, |i| 3_f64.powi(i as i32 - 4));
+    let settings = Settings { method: Method::Pcn, ..seeded(3) };
+    let (chains, reports) = sample(&target, &settings);
+    assert_mean(&chains, 8, 1.0, |x| x[4] * x[4]);
+    assert_mean(&chains, 8, 0.999 * 0.999, |x| x[3] * x[5]);
+    assert!(reports.iter().all(|report| report.gradient_evaluations == 0));
+    // A random walk would take 27 steps for each effective draw.
+    assert!(statistic(&target, &settings, |t| t.steps.into()).iter().all(|steps| steps[0] < 12.0));
+    assert!(failure(&normal(51, 0.0, |_| 1.0), &settings).unwrap().to_string().contains("at most 50"));
+}
+
+#[test]
+fn a_target_without_a_gradient_gets_a_method_that_needs_none() {
     let (chains, reports) = sample(&Laplace, &Settings { draws: 25_000, ..seeded(4) });
     assert_mean(&chains, 1, 2.0, |x| x[0] * x[0]);
     assert!(reports.iter().all(|report| report.gradient_evaluations == 0));

@@ -1,0 +1,172 @@
+//! Chains that are driven from inside a loop that JAX has compiled.
+//!
+//! A call from Python into JAX takes tens of microseconds, which is many times a small model's gradient. So the
+//! roles are turned round: one call runs a loop that computes a gradient and trades it with the chain for the next
+//! point. It makes a burst of iterations, which the runner is then given one by one.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use ergode::{Method, Report, Settings, Source, Target, TargetError};
+use ergode_sample::{Chain, Error, Event, Plan, Walk};
+use pyo3::prelude::*;
+
+use crate::convert::{array, fill};
+use crate::target::FunctionTarget;
+
+/// A burst ends with the iteration that takes it past this many counted nanoseconds, so that progress shows.
+const LONGEST_BURST: f64 = 5e7;
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Loops {
+    /// `run(address, point)` answers the [`Burst`] at that address until it has had enough.
+    run: Py<PyAny>,
+    /// Gives the variables of up to `batch` points, one after another.
+    constrain: Py<PyAny>,
+    batch: usize,
+}
+
+/// A chain, and what it has done that the runner hasn't heard of.
+pub struct Burst<'a> {
+    chain: Chain,
+    stop: &'a AtomicBool,
+    events: VecDeque<Event>,
+    /// The points of the draws among them, and the most that there may be.
+    points: Vec<f64>,
+    batch: usize,
+    error: Option<Error>,
+    evaluations: u64,
+    /// The count of evaluations past which it is to end.
+    deadline: u64,
+}
+
+impl Burst<'_> {
+    pub fn dimension(&self) -> usize {
+        self.chain.position().len()
+    }
+
+    /// Answers the chain, and returns whether the loop is to go on, at `next`.
+    pub fn tell(&mut self, log_density: f64, gradient: &[f64], next: &mut [f64]) -> bool {
+        self.evaluations += 1;
+        self.chain.ask().1.into_iter().for_each(|slot| slot.copy_from_slice(gradient));
+        let is_over = match self.chain.tell(log_density) {
+            // Python has a say in each random start.
+            Ok(Event::Pending) => self.chain.start().is_some(),
+            Ok(event) => {
+                self.events.push_back(event);
+                if event != Event::Warmup {
+                    self.points.extend_from_slice(self.chain.position());
+                }
+                self.chain.is_waiting()
+                    || self.points.len() == self.batch * next.len()
+                    || self.evaluations >= self.deadline
+            }
+            Err(error) => {
+                self.error = Some(error);
+                true
+            }
+        };
+        next.copy_from_slice(self.chain.ask().0);
+        !is_over && !self.stop.load(Relaxed)
+    }
+}
+
+struct Looped<'a> {
+    target: &'a FunctionTarget,
+    loops: &'a Loops,
+    burst: Burst<'a>,
+    /// The variables of the burst's draws, and how many of those the runner has heard of.
+    values: Vec<f64>,
+    heard: usize,
+}
+
+impl<'a> Looped<'a> {
+    /// The chain that the target's own walk would have, if that is all that the walk would have.
+    fn chain(target: &FunctionTarget, settings: &Settings, index: usize) -> Option<Chain> {
+        let is_plain = matches!(settings.method, Method::Auto | Method::Nuts | Method::Hmc | Method::Mala);
+        let chain = || Chain::new(settings, index, target.dimension(), target.cost()).ok();
+        (is_plain && target.integers().is_empty()).then(chain)?.map(Chain::pooled)
+    }
+
+    fn new(target: &'a FunctionTarget, loops: &'a Loops, chain: Chain, stop: &'a AtomicBool) -> Self {
+        let (events, points, batch) = (VecDeque::new(), Vec::new(), loops.batch);
+        let burst = Burst { chain, stop, events, points, batch, error: None, evaluations: 0, deadline: 0 };
+        Looped { target, loops, burst, values: Vec::new(), heard: 0 }
+    }
+
+    fn run(&mut self) -> Result<(), Error> {
+        let Looped { target, loops, burst, values, heard } = self;
+        burst.chain.start().map_or(Ok(()), |point| target.initialise(point))?;
+        burst.deadline = burst.evaluations.saturating_add((LONGEST_BURST / target.cost()) as u64);
+        burst.points.clear();
+        *heard = 0;
+        let called = Python::attach(|py| {
+            let point = array(py, burst.chain.ask().0);
+            loops.run.call1(py, (&raw mut *burst as usize, point))?;
+            values.resize(burst.points.len() / burst.dimension() * target.functions.layout.width(), 0.0);
+            if values.is_empty() {
+                return Ok(());
+            }
+            fill(&loops.constrain.bind(py).call1((array(py, &burst.points),))?, values, "the variables")
+        });
+        called.map_err(TargetError::from)?;
+        if let Some(Error::Initialisation { point, reason, .. }) = &mut burst.error {
+            *reason = target.explain(point);
+        }
+        burst.error.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Walk for Looped<'_> {
+    fn advance(&mut self) -> Result<Event, Error> {
+        if self.burst.events.is_empty() {
+            self.run()?;
+        }
+        let event = self.burst.events.pop_front().unwrap_or(Event::Pending);
+        self.heard += usize::from(matches!(event, Event::Draw(_)));
+        Ok(event)
+    }
+
+    fn write_draw(&mut self, _: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+        self.target.functions.layout.arrange(&self.values[(self.heard - 1) * row.len()..], row);
+        Ok(None)
+    }
+
+    fn report(&mut self, report: &mut Report) {
+        if let Ok(mut walk) = self.target.resume(self.burst.chain.clone(), self.burst.stop) {
+            walk.report(report);
+        }
+        report.gradient_evaluations = self.burst.evaluations;
+    }
+
+    fn waiting(&mut self) -> Option<&mut Chain> {
+        (self.burst.events.is_empty() && self.burst.chain.is_waiting()).then_some(&mut self.burst.chain)
+    }
+}
+
+/// A target whose chains are looped wherever the method allows.
+pub struct LoopedTarget(pub FunctionTarget, pub Arc<Loops>);
+
+impl Source for LoopedTarget {
+    fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
+        self.0.plan(settings)
+    }
+
+    fn walk<'a>(
+        &'a self,
+        settings: &Settings,
+        index: usize,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
+        match Looped::chain(&self.0, settings, index) {
+            Some(chain) => self.resume(chain, stop),
+            None => self.0.walk(settings, index, stop),
+        }
+    }
+
+    fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
+        Ok(Box::new(Looped::new(&self.0, &self.1, chain, stop)))
+    }
+}

@@ -1,0 +1,228 @@
+//! Preconditioned Crank-Nicolson steps about a Student distribution (Kamatani 2018; Grumitt and others 2024).
+//!
+//! A step turns the whitened point through an angle, towards a fresh draw. That leaves the Student invariant, so
+//! the Metropolis test sees only how the target differs from it. A right angle proposes an independent point, and
+//! a small one a random walk's, so tuning the angle finds whichever the target allows. No gradient is needed.
+//!
+//! A random walk finds the target and its covariance. Two rounds of these steps then refine the Student, tune the
+//! angle, and measure how many steps make a draw.
+
+use std::f64::consts::FRAC_PI_2;
+
+use faer::{Col, Mat, Side};
+use rand::Rng;
+use rand_distr::{ChiSquared, StandardNormal};
+
+use crate::method::Process;
+use crate::moments::Moments;
+use crate::probe::Probe;
+use crate::random::Random;
+use crate::{Chain, Error, Event, Method, Metric, Report, Settings, Transition, Tuning};
+
+/// Beyond this, warm-up has too few draws for a covariance.
+pub(crate) const MOST_DIMENSIONS: usize = 50;
+
+/// The iterations of each round, unless the length of warm-up is given.
+const ROUND: u64 = 40;
+
+/// Higher than a random walk's, since half of the steps are shortened.
+const ACCEPTANCE: f64 = 0.35;
+
+pub(crate) struct Pcn {
+    settings: Settings,
+    /// `None` once it has done its part.
+    walk: Option<Chain>,
+    /// The steps in an iteration of warm-up, and in one that makes a draw.
+    stride: u64,
+    steps: u64,
+    iterations: u64,
+    round_length: u64,
+    /// The iterations of the two rounds that are still to come.
+    left: u64,
+    /// Nearly independent points to fit, and every step of this round with its log density.
+    points: Vec<Vec<f64>>,
+    round: Vec<Vec<f64>>,
+    student: Student,
+    angle: f64,
+    random: Random,
+    point: Vec<f64>,
+    whitened: Col<f64>,
+    log_density: f64,
+}
+
+/// That of `centre` + `factor` u, for a standard Student u.
+struct Student {
+    centre: Col<f64>,
+    factor: Mat<f64>,
+    freedom: f64,
+}
+
+impl Pcn {
+    pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Pcn, Error> {
+        let d = probe.target.dimension();
+        let (stride, round_length) =
+            (Method::RandomWalk.stride(d), settings.warmup.map_or(ROUND, |all| all / 8));
+        let walking = Settings {
+            method: Method::RandomWalk,
+            warmup: settings.warmup.map(|all| (all - 2 * round_length).saturating_mul(stride)),
+            step_size: None,
+            target_accept: None,
+            ..settings.clone()
+        };
+        // More freedom in more dimensions keeps its radius about as widely spread beside a normal's.
+        let freedom = 4.0 + 0.5 * d as f64;
+        Ok(Pcn {
+            settings: settings.clone(),
+            walk: Some(Chain::new(&walking, index, d, probe.target.cost())?),
+            stride,
+            steps: settings.steps.map_or(stride, u64::from),
+            iterations: 0,
+            round_length,
+            left: 2 * round_length,
+            points: Vec::new(),
+            round: Vec::new(),
+            student: Student { centre: Col::zeros(d), factor: Mat::identity(d, d), freedom },
+            angle: settings.step_size.unwrap_or(1.0).min(FRAC_PI_2),
+            // The walk has the seed's own stream.
+            random: Random::new(!settings.seed, index),
+            point: vec![0.0; d],
+            whitened: Col::zeros(d),
+            log_density: 0.0,
+        })
+    }
+
+    /// An iteration of the random walk. It is dropped when its warm-up is over.
+    fn walk(&mut self, mut walk: Chain, probe: &mut Probe) -> Result<Event, Error> {
+        for step in 0..self.stride {
+            if let Event::Draw(transition) = probe.drive(&mut walk)? {
+                (self.point, self.log_density) = (walk.position().to_vec(), transition.log_density);
+                // The older ones may be from its way in.
+                self.points.drain(..self.points.len() / 2);
+                self.refit();
+                return Ok(Event::Pending);
+            }
+            if step == 0 || step == self.stride / 2 {
+                self.points.push(walk.position().to_vec());
+            }
+        }
+        (self.walk, self.iterations) = (Some(walk), self.iterations + 1);
+        Ok(Event::Warmup)
+    }
+
+    /// An iteration of one of the two rounds.
+    fn tune(&mut self, probe: &mut Probe) -> Result<Event, Error> {
+        for _ in 0..self.stride {
+            let error = self.step(probe)? - self.settings.target_accept.unwrap_or(ACCEPTANCE);
+            self.round.push([&self.point[..], &[self.log_density]].concat());
+            if self.settings.step_size.is_none() {
+                self.angle = FRAC_PI_2.min(self.angle * (error / (self.round.len() as f64).sqrt()).exp());
+            }
+        }
+        (self.iterations, self.left) = (self.iterations + 1, self.left - 1);
+        if self.left.is_multiple_of(self.round_length) {
+            let round = std::mem::take(&mut self.round);
+            let time = (correlation_time(&round).ceil() as u64).clamp(1, self.stride);
+            self.steps = self.settings.steps.map_or(time, u64::from);
+            if self.left > 0 {
+                self.points.extend(round.into_iter().step_by(time as usize));
+                self.refit();
+            }
+        }
+        Ok(Event::Warmup)
+    }
+
+    fn refit(&mut self) {
+        self.student.fit(&self.points);
+        let Student { centre, factor, .. } = &self.student;
+        self.whitened = Col::from_fn(self.point.len(), |i| self.point[i] - centre[i]);
+        factor.solve_lower_triangular_in_place(self.whitened.as_mat_mut());
+    }
+
+    /// Returns the probability with which it accepted.
+    fn step(&mut self, probe: &mut Probe) -> Result<f64, Error> {
+        let (student, random) = (&self.student, &mut self.random);
+        // Short steps get out of places that the Student underrates, where long ones would stick.
+        let (sine, cosine) = (self.angle * random.random_range(0.0..2.0_f64).min(1.0)).sin_cos();
+        // The Student is a normal of random scale, which is drawn given the point.
+        let shares = ChiSquared::new(student.freedom + self.point.len() as f64).expect("freedom is positive");
+        let reach = sine * (student.spread(&self.whitened) / random.sample(shares)).sqrt();
+        let whitened = Col::from_fn(self.point.len(), |i| {
+            cosine * self.whitened[i] + reach * random.sample::<f64, _>(StandardNormal)
+        });
+        let point = student.locate(&whitened);
+        let log_density = probe.evaluate(&point, None)?;
+        let gain = log_density - self.log_density + student.log_density(&self.whitened)
+            - student.log_density(&whitened);
+        let acceptance = if gain.is_finite() { gain.exp().min(1.0) } else { 0.0 };
+        if random.random::<f64>() < acceptance {
+            (self.point, self.whitened, self.log_density) = (point, whitened, log_density);
+        }
+        Ok(acceptance)
+    }
+}
+
+impl Process for Pcn {
+    fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
+        if let Some(walk) = self.walk.take() {
+            return self.walk(walk, probe);
+        }
+        if self.left > 0 {
+            return self.tune(probe);
+        }
+        let accepted = (0..self.steps).map(|_| self.step(probe)).sum::<Result<f64, Error>>()?;
+        Ok(Event::Draw(Transition {
+            log_density: self.log_density,
+            acceptance: accepted / self.steps as f64,
+            step_size: self.angle,
+            steps: self.steps as u32,
+            ..Transition::default()
+        }))
+    }
+
+    fn position(&self) -> &[f64] {
+        &self.point
+    }
+
+    fn report(&self, report: &mut Report) {
+        report.tuning =
+            Some(Tuning { iterations: self.iterations, step_size: self.angle, metric: Metric::Dense });
+    }
+}
+
+impl Student {
+    /// Takes the mean and covariance of the leading coordinates of `points`, if they span the space.
+    fn fit(&mut self, points: &[Vec<f64>]) {
+        let (n, d) = (points.len(), self.centre.nrows());
+        if n <= 2 * d {
+            return;
+        }
+        let centre = Col::from_fn(d, |i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64);
+        let centred = Mat::from_fn(n, d, |row, i| (points[row][i] - centre[i]) / (n as f64).sqrt());
+        if let Ok(root) = (centred.transpose() * &centred).llt(Side::Lower) {
+            (self.centre, self.factor) = (centre, root.L().to_owned());
+        }
+    }
+
+    fn locate(&self, whitened: &Col<f64>) -> Vec<f64> {
+        let shift = |i| (0..=i).map(|j| self.factor[(i, j)] * whitened[j]).sum::<f64>();
+        (0..whitened.nrows()).map(|i| self.centre[i] + shift(i)).collect()
+    }
+
+    fn spread(&self, whitened: &Col<f64>) -> f64 {
+        self.freedom + whitened.iter().map(|u| u * u).sum::<f64>()
+    }
+
+    fn log_density(&self, whitened: &Col<f64>) -> f64 {
+        -0.5 * (self.freedom + whitened.nrows() as f64) * self.spread(whitened).ln()
+    }
+}
+
+/// That of the slowest column, were it an autoregression with the same variance and mean squared jump.
+fn correlation_time(rows: &[Vec<f64>]) -> f64 {
+    let mut moments = Moments::new(rows[0].len());
+    rows.iter().for_each(|row| moments.push(row));
+    let jumps = |i: usize| rows.windows(2).map(|pair| (pair[1][i] - pair[0][i]).powi(2)).sum::<f64>();
+    // `max` passes over a constant column, and a chain that never moved has nothing else.
+    let times = moments.squares.iter().enumerate().map(|(i, squares)| 4.0 * squares / jumps(i) - 1.0);
+    times.fold(f64::NAN, f64::max).min(f64::INFINITY)
+}
