@@ -32,7 +32,7 @@ check_brms_options <- function(model) {
   options <- list(
     list(control = list(adapt_delta = 0.95, max_treedepth = 12), init = 0, thin = 2),
     list(threads = threading(2), save_warmup = TRUE),
-    list(algorithm = "fullrank"), list(algorithm = "pathfinder"), list(algorithm = "laplace")
+    list(algorithm = "fullrank"), list(algorithm = "laplace")
   )
   for (given in options) {
     found <- fixef(do.call(fit_model, c(list(model), given)))

@@ -3,7 +3,6 @@
 import argparse
 import json
 import math
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,22 +16,28 @@ from bench.programs import ROOT
 MODELS = ("multilevel", "ordinal", "spline")
 # brms loads rstan, whose first build of this version can't load beside the TBB that CmdStan needs.
 PACKAGES = ("r-base=4.4", "r-brms", "r-cmdstanr", "cmdstan=2.39", "r-rstan=2.32.7=*_1")
+SCRIPT = ("Rscript", ROOT / "bench/brms.R")
 LIMIT = 900
 
 
-def run_r(environment: Path, cmdstan: Path, *words: str) -> str:
-    # Activation names the C++ compiler, and also sets CMDSTAN, so ours comes after it.
-    activated = ["micromamba", "run", "-p", str(environment), "env", f"CMDSTAN={cmdstan}"]
-    command = [*activated, "Rscript", str(ROOT / "bench/brms.R"), *words]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=LIMIT, check=True).stdout
+def run(environment: Path, cmdstan: Path, *command: object) -> str:
+    # Activation names the C++ compiler, and also sets CMDSTAN, so ours comes after it. conda-forge's
+    # CmdStan has precompiled headers turned off, which is not how CmdStan comes.
+    variables = [f"CMDSTAN={cmdstan}", "MAKEFLAGS=PRECOMPILED_HEADERS=true"]
+    words = [str(word) for word in ["micromamba", "run", "-p", environment, "env", *variables, *command]]
+    return subprocess.run(words, stdout=subprocess.PIPE, text=True, timeout=LIMIT, check=True).stdout
 
 
 def race(environment: Path, ours: Path, theirs: Path) -> None:
-    print("Seconds of brm(): the first call, which compiles, and a second. Processor seconds are in brackets.")
+    # What CmdStan builds only once is not timed.
+    run(environment, theirs, "make", "-C", theirs, "examples/bernoulli/bernoulli")
+    print(
+        "Seconds of brm(): the first call, which compiles, and a second. Processor seconds are in brackets."
+    )
     ratios: dict[str, dict[str, float]] = {"first": {}, "again": {}}
     for name in MODELS:
         sides: dict[str, Any] = {
-            side: json.loads(run_r(environment, folder, "time", name).splitlines()[-1])
+            side: json.loads(run(environment, folder, *SCRIPT, "time", name).splitlines()[-1])
             for side, folder in {"CmdStan": theirs, "ergode": ours}.items()
         }
         for side, fit in sides.items():
@@ -53,7 +58,6 @@ def main() -> None:
     add = parser.add_argument
     add("--race", action="store_true", help="time brm() against CmdStan instead")
     add("--environment", type=Path, default=ROOT / "target/brms", help="of conda; made if it is missing")
-    add("--cmdstan", type=Path, help="the one to race; default: the environment's")
     add("--ergode", type=Path, help="the command; default: build it")
     arguments = parser.parse_args()
     environment, ergode = arguments.environment.resolve(), arguments.ergode
@@ -67,9 +71,9 @@ def main() -> None:
         ours = Path(scratch, "stand in")
         child.run([ergode, "cmdstan", ours], LIMIT)
         if arguments.race:
-            race(environment, ours, Path(os.path.abspath(arguments.cmdstan or environment / "bin/cmdstan")))
+            race(environment, ours, environment / "bin/cmdstan")
         else:
-            run_r(environment, ours, "check")
+            run(environment, ours, *SCRIPT, "check")
             print("cmdstanr and brms passed every check.")
 
 

@@ -1,4 +1,4 @@
-"""Real cmdstanpy runs every method on an installation that this package made, under a path full of odd characters."""
+"""Real cmdstanpy runs every method on an installation that this package made, under an odd path."""
 
 import shutil
 import subprocess

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::arguments::Node;
 use super::job::{Job, columns, write_json};
-use super::table::Table;
+use super::table::{Digits, Table};
 use super::{Outcome, say, tell_of_partial_draws};
 use crate::{
     Algorithm, Approach, Approximated, Family, Laplace, Model, Optimize, Pathfinder, Settings, Target,
@@ -27,6 +27,10 @@ pub(super) fn optimize(job: &Job) -> Outcome {
     let search = search(arguments, "iter", Optimize { algorithm, save_iterations, ..Optimize::default() });
     let (made, mut table) =
         run(job, &job.starts()?[0], Approach::Optimize(search), 1, &["lp__", "converged__"])?;
+    if !arguments.is_given("sig_figs") {
+        // Clients hand this file to `laplace`, and a rounded simplex or Cholesky factor can break its constraint.
+        table.digits = Digits(17);
+    }
     let search = made.findings.searches[0];
     let ending = if search.has_stalled { Termination::LineSearch } else { search.termination };
     let mode = &made.findings.centre;
@@ -35,11 +39,7 @@ pub(super) fn optimize(job: &Job) -> Outcome {
         table.row([row[0], code.into()], &row[1..])?;
     }
     table.finish()?;
-    say(&format!(
-        "The log density is {} after {} iterations.",
-        table.digits.text(mode[0]),
-        search.iterations
-    ));
+    say(&format!("The log density is {} after {} iterations.", Digits(8).text(mode[0]), search.iterations));
     if ending == Termination::LineSearch {
         say("Optimization terminated with error: ");
         return Err(

@@ -62,6 +62,9 @@ fn slopes(model: &Model) -> Vec<Variable> {
 }
 
 pub(super) fn check_gradient(job: &Job) -> Outcome {
+    if !job.model.integers().is_empty() {
+        return Err("a program with int parameters has no gradient to check".into());
+    }
     let (epsilon, allowed) = (job.arguments.real("epsilon"), job.arguments.real("error"));
     let point = starting_point(&job.starts()?[0], job.seed(), 0)?;
     let (mut evaluator, mut gradient, mut table) = (job.model.evaluator(), point.clone(), job.output()?);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::time::SystemTime;
-use std::{env, fs, panic, thread};
+use std::{env, fs};
 
 use ergode_draws::element_names;
 use serde_json::{Value, json};
@@ -12,7 +12,8 @@ use super::executable::Executable;
 use super::files::Ids;
 use super::table::{Digits, Table};
 use super::{Outcome, VERSION, approximate, density, generate, sample, say, stanc};
-use crate::{Data, Model, STACK_SIZE, Settings, Terms, Variable};
+use crate::command_line::on_sampling_stack;
+use crate::{Data, Model, Settings, Terms, Variable};
 
 pub(super) struct Job {
     pub arguments: Node,
@@ -28,11 +29,13 @@ pub(super) fn run(words: &[String]) -> Outcome {
     let executable = Executable::read(path)?;
     let arguments = match parse(words)? {
         Request::Run(arguments) => arguments,
-        Request::Info => return Ok(say(&info(&executable))),
-        Request::Help(text) => return Ok(say(&text)),
+        request => {
+            say(&if let Request::Help(text) = request { text } else { info(&executable) });
+            return Ok(());
+        }
     };
     ergode_compile::print_to_stdout();
-    let work = || {
+    on_sampling_stack(|| {
         let job = Job::new(arguments, &executable)?;
         match job.arguments.text("method") {
             "sample" => sample::run(&job),
@@ -45,10 +48,6 @@ pub(super) fn run(words: &[String]) -> Outcome {
             "generate_quantities" => generate::run(&job),
             method => unreachable!("the grammar has no {method}"),
         }
-    };
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
     })
 }
 

@@ -23,6 +23,10 @@ struct Chains<'a> {
 pub(super) fn run(job: &Job) -> Outcome {
     let arguments = &job.arguments;
     let is_fixed = arguments.text("algorithm") == "fixed_param";
+    if !job.model.integers().is_empty() {
+        let tuning = ["algorithm", "save_warmup", "engaged", "metric", "metric_file", "stepsize"];
+        job.refuse(&tuning, "only its default sampler moves int parameters")?;
+    }
     if !is_fixed {
         check(job)?;
     }
@@ -56,10 +60,6 @@ fn check(job: &Job) -> Outcome {
         }
     } else if arguments.flag("save_metric") {
         return Err("save_metric needs adaptation to be engaged".into());
-    }
-    if !job.model.integers().is_empty() {
-        let tuning = ["save_warmup", "engaged", "metric", "metric_file", "stepsize"];
-        job.refuse(&tuning, "a program with int parameters is tuned only automatically")?;
     }
     Ok(())
 }

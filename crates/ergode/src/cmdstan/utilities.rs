@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use ergode_draws::bracketed;
@@ -37,7 +37,7 @@ fn percentile(text: &str) -> Result<f64, &'static str> {
 pub(super) fn stansummary(words: &[String]) -> Outcome {
     let options = Options::parse_from(["stansummary"].into_iter().chain(words.iter().map(String::as_str)));
     let draws = Draws::from_files(&options.files, None)?;
-    let seconds: f64 = options.files.iter().map(sampling_seconds).sum();
+    let seconds: f64 = options.files.iter().map(|path| sampling_seconds(path)).sum();
     let percentiles = options.percentiles.iter().map(|percentile| format!("{percentile}%"));
     let titles = ["name", "Mean", "MCSE", "StdDev", "MAD"].map(String::from).into_iter().chain(percentiles);
     let titles: Vec<_> =
@@ -104,7 +104,7 @@ fn quantile(values: &mut [f64], probability: f64) -> f64 {
 }
 
 /// NaN if the file doesn't say.
-fn sampling_seconds(path: &PathBuf) -> f64 {
+fn sampling_seconds(path: &Path) -> f64 {
     let seconds = |line: String| {
         line.trim_end().strip_prefix('#')?.strip_suffix("seconds (Sampling)")?.trim().parse().ok()
     };

@@ -1,11 +1,11 @@
 //! `ergode density`.
 
+use std::fs;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::{fs, panic, thread};
 
-use crate::{Density, Model, STACK_SIZE, Target, TargetError};
+use crate::{Density, Model, Target, TargetError};
 use serde_json::{Value, json};
 
 use super::input::Input;
@@ -38,12 +38,7 @@ pub fn run(arguments: Arguments) -> Result<(), TargetError> {
         );
         return Err(format!("{path}: {problem}").into());
     }
-    // The same code as in sampling needs the same stack.
-    let results = thread::scope(|scope| {
-        let work = || evaluate(&model, &points, arguments.repeat, started);
-        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    })?;
+    let results = super::on_sampling_stack(|| evaluate(&model, &points, arguments.repeat, started))?;
     print(|out| writeln!(out, "[{}]", results.join(",\n ")))
 }
 

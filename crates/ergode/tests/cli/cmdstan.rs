@@ -16,7 +16,7 @@ impl Project {
         Command::new(self.0.join(path)).args(words).current_dir(&self.0).output().unwrap()
     }
 
-    fn make(&self, target: &str, settings: &[&str]) -> Output {
+    fn compile(&self, target: &str, settings: &[&str]) -> Output {
         let mut make = Command::new("make");
         make.current_dir(self.0.join("home")).arg(self.0.join(target)).args(settings).output().unwrap()
     }
@@ -24,7 +24,7 @@ impl Project {
     /// The rows of a run of `model`, which is made first.
     #[track_caller]
     fn rows(&self, line: &str) -> Vec<Vec<f64>> {
-        self.make("model", &[]);
+        self.compile("model", &[]);
         let output = self.script("model", &line.split(' ').collect::<Vec<_>>());
         assert!(output.status.success(), "{output:?}");
         let text = self.read("output.csv");
@@ -44,7 +44,7 @@ fn only_its_own_folder_is_written_again() {
     let project = installed(NORMAL);
     project.write("home/make/local", "STAN_THREADS=true\n");
     project.run("cmdstan home", 0);
-    project.make("model", &[]);
+    project.compile("model", &[]);
     assert!(
         String::from_utf8(project.script("model", &["info"]).stdout).unwrap().contains("STAN_THREADS=true")
     );
@@ -62,7 +62,7 @@ fn names_and_programs_stay_text() {
         let program = format!("/* '\n#*/ transformed data {{ print(\"$(x) '`\"); }} {NORMAL}");
         project.write(&format!("{name}.stan"), &program);
         let flag = format!("STANCFLAGS+=--filename-in-msg={}.stan", name.replace(' ', "\\ "));
-        assert!(project.make(name, &[&flag]).status.success(), "{name}");
+        assert!(project.compile(name, &[&flag]).status.success(), "{name}");
         fs::remove_file(project.0.join(format!("{name}.stan"))).unwrap();
         let stdout = String::from_utf8(project.script(name, &["optimize"]).stdout).unwrap();
         assert!(stdout.contains("\n$(x) '`\n") && stdout.contains("terminated normally"), "{name}: {stdout}");
@@ -93,9 +93,9 @@ fn formatting_never_loses_the_program() {
 #[test]
 fn what_cannot_be_served_is_refused_by_name() {
     let project = installed(NORMAL);
-    assert_refused(project.make("model", &["USER_HEADER=a.hpp"]), "USER_HEADER");
-    assert_refused(project.make("model", &["STANCFLAGS=--print-cpp"]), "--print-cpp");
-    project.make("model", &[]);
+    assert_refused(project.compile("model", &["USER_HEADER=a.hpp"]), "USER_HEADER");
+    assert_refused(project.compile("model", &["STANCFLAGS=--print-cpp"]), "--print-cpp");
+    project.compile("model", &[]);
     project.write("metric.json", r#"{"inv_metric": [-1]}"#);
     for (line, phrase) in [
         ("sample algorithm=hmc engine=static", "engine=static"),
@@ -151,4 +151,32 @@ fn log_prob_takes_several_unconstrained_points() {
     let rows = project.rows("log_prob unconstrained_params=points.json jacobian=0 output sig_figs=3");
     assert_eq!(rows, [[-1.0, -1.0, 0.0, 0.0], [-2.72, -2.72, 0.0, 0.0]]);
     assert!(project.read("output.csv").contains("\nlp__,g_s,g_p.1,g_p.2\n"));
+}
+
+#[test]
+fn the_length_of_warmup_is_a_cap_unless_it_is_saved_or_raised() {
+    let project = installed(NORMAL);
+    project.compile("model", &[]);
+    let iterations = |words: &[&str]| {
+        let output = project
+            .script("model", &[&["random", "seed=1", "output", "refresh=1", "sample"], words].concat());
+        String::from_utf8(output.stdout).unwrap().matches("(Warmup)").count()
+    };
+    assert!((50..400).contains(&iterations(&[])));
+    assert_eq!([&["save_warmup=1"], &["num_warmup=1001"]].map(|words| iterations(words)), [1000, 1001]);
+
+    // Progress lines stop at the cap, so only the chain itself can show that it does too.
+    let settings = ergode::Settings { seed: 1, ..Default::default() };
+    for cap in [1, 2, 7, 30, 61, 100] {
+        let mut chain = ergode_sample::Chain::new(&settings, 0, 1, 1.0).unwrap().with_warmup_cap(cap);
+        loop {
+            let (point, gradient) = chain.ask();
+            gradient.unwrap()[0] = -point[0];
+            let log_density = -0.5 * point[0] * point[0];
+            if let ergode_sample::Event::Draw(_) = chain.tell(log_density).unwrap() {
+                break;
+            }
+        }
+        assert_eq!(chain.tuning().iterations, cap);
+    }
 }
