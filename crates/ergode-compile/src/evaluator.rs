@@ -1,5 +1,6 @@
 //! Evaluating a model at points.
 
+use crate::executable::copy;
 use crate::fault::{Error, Severity};
 use crate::model::Model;
 use crate::route::{Purpose, Runner};
@@ -13,6 +14,7 @@ use crate::tape::Tape;
 pub struct Evaluator {
     model: Model,
     native: bool,
+    helpers: usize,
     density: Option<Runner>,
     value: Option<Runner>,
     draws: Option<Runner>,
@@ -20,7 +22,12 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub(crate) fn new(model: Model, native: bool) -> Evaluator {
-        Evaluator { model, native, density: None, value: None, draws: None }
+        Evaluator { model, native, helpers: 0, density: None, value: None, draws: None }
+    }
+
+    /// Lets it share long loops among this many threads, its own included. The results stay the same.
+    pub fn use_threads(&mut self, threads: usize) {
+        (self.helpers, self.density, self.value) = (threads.saturating_sub(1), None, None);
     }
 
     /// The log density at an unconstrained point, with the Jacobian and without the constants that
@@ -53,10 +60,13 @@ impl Evaluator {
             Some(_) => (Purpose::Density, &mut self.density),
             None => (Purpose::Value, &mut self.value),
         };
-        match runner.get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose))).run(point, None) {
+        match runner
+            .get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose), self.helpers))
+            .run(point, None)
+        {
             Some((executable, workspace)) => {
                 if let Some(gradient) = gradient {
-                    gradient.copy_from_slice(&workspace[executable.adjoint..][..point.len()]);
+                    copy(gradient, &workspace[executable.adjoint..][..point.len()]);
                 }
                 Some(workspace[executable.log_density].max(f64::NEG_INFINITY))
             }
@@ -69,13 +79,18 @@ impl Evaluator {
 
     #[inline(always)]
     fn evaluate(&mut self, point: &[f64], mut gradient: Option<&mut [f64]>) -> Result<f64, Error> {
-        assert_eq!(point.len(), self.model.dimension(), "one value for each dimension");
         if self.native
             && let Some(log_density) = self.natively(point, gradient.as_deref_mut())
         {
             return Ok(log_density);
         }
+        self.interpret(point, gradient)
+    }
+
+    #[inline(never)]
+    fn interpret(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Result<f64, Error> {
         let compiled = &*self.model.0;
+        assert_eq!(point.len(), compiled.dimension, "one value for each dimension");
         let runner = if gradient.is_some() { &mut self.density } else { &mut self.value };
         match compiled.instance.interpret(Tape::default(), point, gradient) {
             Ok(log_density) => {
@@ -103,8 +118,9 @@ impl Evaluator {
         let (compiled, seed) = (&*self.model.0, stream_offset(!key));
         assert_eq!(point.len(), compiled.dimension, "one value for each dimension");
         if self.native
-            && let runner =
-                self.draws.get_or_insert_with(|| Runner::new(Purpose::Draws, compiled.route(Purpose::Draws)))
+            && let runner = self
+                .draws
+                .get_or_insert_with(|| Runner::new(Purpose::Draws, compiled.route(Purpose::Draws), 0))
             && let Some((executable, workspace)) = runner.run(point, Some(seed))
         {
             row.iter_mut()

@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 
 use crate::plan::{Call, Input};
 use crate::routine::Backward;
+use crate::routine::dense::add_scaled;
+use crate::shared::{Crew, Shared};
 
 pub struct Executable {
     pub code: Code,
@@ -31,6 +33,7 @@ pub struct Executable {
 pub enum Step {
     /// A function, and the trips of a recurrence that it is to run.
     Code(usize, Range<u32>),
+    Shared(Box<Shared>),
     Forward(usize),
     Backward(usize),
 }
@@ -38,6 +41,7 @@ pub enum Step {
 /// What one thread needs to run an [`Executable`].
 pub struct Memory {
     pub workspace: Workspace,
+    pub crew: Crew,
     calls: Vec<Buffers>,
     /// The adjoint of one input whose slots are scattered.
     scattered: Vec<f64>,
@@ -53,20 +57,36 @@ impl Executable {
     pub fn memory(&self) -> Memory {
         let mut workspace = Workspace::new(self.workspace);
         self.constants.iter().for_each(|&(slot, number)| workspace[slot] = number);
+        let room = |input: &Input| vec![0.0; if let Input::Runs(_) = input { input.len() } else { 0 }];
         let buffers = |call: &Call| Buffers {
             scratch: Workspace::new(call.operation.routine().scratch()),
-            gathered: vec![Vec::new(); call.inputs.len()],
+            gathered: call.inputs.iter().map(room).collect(),
         };
-        Memory { workspace, calls: self.calls.iter().map(buffers).collect(), scattered: Vec::new() }
+        Memory {
+            workspace,
+            crew: Crew::default(),
+            calls: self.calls.iter().map(buffers).collect(),
+            scattered: Vec::new(),
+        }
     }
 
     /// Runs on the inputs at the start of the workspace, and says whether every check passed.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, memory: &mut Memory) -> bool {
-        memory.workspace[self.failed] = 0.0;
+        let workspace = &mut *memory.workspace;
+        workspace[self.failed] = 0.0;
+        if let [Step::Code(function, _)] = self.steps[..] {
+            self.code.run(function, workspace, 0..0);
+            return workspace[self.failed] == 0.0;
+        }
+        self.run_steps(memory)
+    }
+
+    fn run_steps(&self, memory: &mut Memory) -> bool {
         for step in &self.steps {
             match step {
                 Step::Code(function, trips) => self.code.run(*function, &mut memory.workspace, trips.clone()),
+                Step::Shared(shared) => shared.run(&self.code, &mut memory.workspace, &mut memory.crew),
                 Step::Forward(call) if !self.forward(*call, memory) => return false,
                 Step::Forward(_) => {}
                 Step::Backward(call) => self.backward(*call, memory),
@@ -78,9 +98,14 @@ impl Executable {
     fn forward(&self, index: usize, memory: &mut Memory) -> bool {
         let (call, Buffers { scratch, gathered }) = (&self.calls[index], &mut memory.calls[index]);
         for (input, values) in call.inputs.iter().zip(gathered.iter_mut()) {
-            if let Input::Slots(slots) = input {
-                values.clear();
-                values.extend(slots.iter().map(|&slot| memory.workspace[slot as usize]));
+            if let Input::Runs(runs) = input {
+                let (workspace, mut rest) = (&*memory.workspace, &mut values[..]);
+                for run in runs {
+                    copy(
+                        rest.split_off_mut(..run.len()).expect("there is room for the runs"),
+                        &workspace[run.clone()],
+                    );
+                }
             }
         }
         let (before, rest) = memory.workspace.split_at_mut(call.output.start);
@@ -114,17 +139,33 @@ impl Executable {
                     let [output_adjoint, adjoint] = both.expect("a call does not read its own result");
                     pull(output_adjoint, adjoint);
                 }
-                Input::Slots(slots) => {
+                Input::Runs(runs) => {
                     memory.scattered.clear();
-                    memory.scattered.resize(slots.len(), 0.0);
+                    memory.scattered.resize(gathered[number].len(), 0.0);
                     pull(&adjoints[call.output.clone()], &mut memory.scattered);
-                    slots
-                        .iter()
-                        .zip(&memory.scattered)
-                        .for_each(|(&slot, part)| adjoints[slot as usize] += part);
+                    let mut rest = &memory.scattered[..];
+                    for run in runs {
+                        match rest.split_off(..run.len()).expect("there is room for the runs") {
+                            [part] => adjoints[run.start] += part,
+                            parts => add_scaled(&mut adjoints[run.clone()], 1.0, parts),
+                        }
+                    }
                 }
             }
         }
+    }
+}
+
+/// A call of the system's copy would take a third of a small model's time, and stall on values just stored.
+#[inline(always)]
+pub fn copy(to: &mut [f64], from: &[f64]) {
+    const FEW: usize = 12;
+    if from.len() > FEW {
+        return to.copy_from_slice(from);
+    }
+    for index in 0..FEW {
+        let Some((to, from)) = to.get_mut(index).zip(from.get(index)) else { return };
+        *to = *from;
     }
 }
 
@@ -136,7 +177,7 @@ fn inputs<'a>(
     let values = |(input, gathered): (&'a Input, &'a Vec<f64>)| match input {
         Input::Data(numbers) => &numbers[..],
         Input::Range(range) => in_workspace(range.clone()),
-        Input::Slots(_) => &gathered[..],
+        Input::Runs(_) => &gathered[..],
     };
     call.inputs.iter().zip(gathered).map(values).collect()
 }

@@ -18,6 +18,7 @@ mod plan;
 mod route;
 mod routine;
 mod scalar;
+mod shared;
 mod tape;
 mod trace;
 mod value;

@@ -7,7 +7,7 @@ use ergode_lang::{Base, Program};
 
 use crate::data::Data;
 use crate::evaluator::Evaluator;
-use crate::executable::Executable;
+use crate::executable::{Executable, Step};
 use crate::fault::{Error, Fault, Outcome, Severity};
 use crate::interpret::{Arithmetic, Limits, Linked, Machine};
 use crate::plan::Goal;
@@ -224,11 +224,21 @@ impl Model {
         let describe = |name, route: &Route| match route {
             Ok(native) => {
                 let (loops, calls) = (native.executable.loops, native.executable.calls.len());
+                let shared = match native
+                    .executable
+                    .steps
+                    .iter()
+                    .filter(|step| matches!(step, Step::Shared(_)))
+                    .count()
+                {
+                    0 => String::new(),
+                    count => format!(", {count} shared among threads"),
+                };
                 let note =
                     |fault| format!("\nit is compiled again as needed, since\n{}", instance.render(fault));
                 let notes: String = native.assumptions.iter().map(note).collect();
                 format!(
-                    "{name}: machine code for {} (loops: {loops}, matrix and solver calls: {calls}){notes}",
+                    "{name}: machine code for {} (loops: {loops}{shared}, matrix and solver calls: {calls}){notes}",
                     instance.isa
                 )
             }

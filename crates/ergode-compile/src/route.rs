@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::executable::{Executable, Memory};
+use crate::executable::{Executable, Memory, copy};
 use crate::fault::{Fault, Outcome};
 use crate::interpret::Limits;
 use crate::model::{Instance, on_deep_stack};
@@ -51,23 +51,31 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(purpose: Purpose, route: &Route) -> Runner {
-        let versions = route.iter().map(|native| (native.clone(), native.executable.memory())).collect();
+    /// Long loops are shared with up to `helpers` more threads.
+    pub fn new(purpose: Purpose, route: &Route, helpers: usize) -> Runner {
+        let mut versions: Vec<_> =
+            route.iter().map(|native| (native.clone(), native.executable.memory())).collect();
+        versions.iter_mut().for_each(|(_, memory)| memory.crew.helpers = helpers);
         Runner { purpose, versions, current: 0, runs: 0, misses: 0, attempts: 0 }
     }
 
     /// The code and the workspace of a version whose checks all pass, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, point: &[f64], seed: Option<f64>) -> Option<(&Executable, &[f64])> {
+        if self.versions.len() != 1 {
+            return self.search(point, seed);
+        }
+        let (native, memory) = &mut self.versions[0];
+        passes(native, memory, point, seed).then(|| (&native.executable, &*memory.workspace))
+    }
+
+    #[inline(never)]
+    fn search(&mut self, point: &[f64], seed: Option<f64>) -> Option<(&Executable, &[f64])> {
         self.runs += 1;
         let first = if self.runs.is_multiple_of(RETRY) { 0 } else { self.current };
         self.current = (first..self.versions.len()).chain(0..first).find(|&index| {
             let (native, memory) = &mut self.versions[index];
-            memory.workspace[..point.len()].copy_from_slice(point);
-            if let Some(seed) = seed {
-                memory.workspace[point.len()] = seed;
-            }
-            native.executable.run(memory)
+            passes(native, memory, point, seed)
         })?;
         let (native, memory) = &self.versions[self.current];
         Some((&native.executable, &memory.workspace))
@@ -101,4 +109,13 @@ impl Runner {
     pub fn misses(&self) -> usize {
         self.misses
     }
+}
+
+#[inline(always)]
+fn passes(native: &Native, memory: &mut Memory, point: &[f64], seed: Option<f64>) -> bool {
+    copy(&mut memory.workspace[..point.len()], point);
+    if let Some(seed) = seed {
+        memory.workspace[point.len()] = seed;
+    }
+    native.executable.run(memory)
 }

@@ -89,7 +89,7 @@ impl Value {
         debug_assert_eq!(dims.iter().product::<usize>(), scalars.len());
         match dims {
             [] => Value::Scalar(scalars[0]),
-            _ => Value::Tensor(Arc::new(Tensor { dims: dims.into(), scalars })),
+            _ => Value::Tensor(Arc::new(Tensor { dims: Dims::from_slice(dims), scalars })),
         }
     }
 

@@ -5,6 +5,8 @@
 //! the next through the workspace only. Within a trip, memory is read and written in the order of
 //! the instructions.
 
+use std::ops::Range;
+
 /// Everything that is compiled together.
 #[derive(Debug, Clone, Default)]
 pub struct Program {
@@ -28,6 +30,9 @@ pub struct Block {
     pub wide: bool,
     pub trips: u32,
     pub order: Order,
+    /// How far the trip advances each time, from the first in the order: at least 1. A body that does the work of
+    /// several trips skips the others.
+    pub step: u8,
     /// Instruction `i` defines `Value(i)`, and uses only earlier values.
     pub body: Vec<Inst>,
 }
@@ -126,13 +131,65 @@ pub enum Compare {
 }
 
 impl Inst {
+    /// The same, with each operand replaced.
+    pub fn with_operands(self, mut new: impl FnMut(Value) -> Value) -> Inst {
+        match self {
+            Inst::Constant(_) | Inst::Data(_) | Inst::Lanes(_) | Inst::Load(_) => self,
+            Inst::Store(address, x) => Inst::Store(address, new(x)),
+            Inst::Add(address, x) => Inst::Add(address, new(x)),
+            Inst::AddLog(slot, x) => Inst::AddLog(slot, new(x)),
+            Inst::Flag(slot, x) => Inst::Flag(slot, new(x)),
+            Inst::Unary(op, x) => Inst::Unary(op, new(x)),
+            Inst::Binary(op, x, y) => Inst::Binary(op, new(x), new(y)),
+            Inst::Compare(op, x, y) => Inst::Compare(op, new(x), new(y)),
+            Inst::And(x, y) => Inst::And(new(x), new(y)),
+            Inst::Or(x, y) => Inst::Or(new(x), new(y)),
+            Inst::Not(x) => Inst::Not(new(x)),
+            Inst::Select(mask, x, y) => Inst::Select(new(mask), new(x), new(y)),
+            Inst::Call(function, arguments) => Inst::Call(function, arguments.map(new)),
+        }
+    }
+
+    /// Where it reads or writes the workspace.
+    pub fn address(&self) -> Option<Address> {
+        match *self {
+            Inst::Load(address) | Inst::Store(address, _) | Inst::Add(address, _) => Some(address),
+            Inst::AddLog(slot, _) | Inst::Flag(slot, _) => Some(Address::Fixed(slot)),
+            _ => None,
+        }
+    }
+
     /// Whether this writes to the workspace, and so has no value.
     pub fn is_effect(&self) -> bool {
         matches!(self, Inst::Store(..) | Inst::Add(..) | Inst::AddLog(..) | Inst::Flag(..))
     }
 }
 
+impl Address {
+    /// The slots that it touches in some trips, as ranges that may overlap.
+    pub fn slots(self, trips: Range<u32>, lanes: u32, tables: &[u32]) -> impl Iterator<Item = Range<u32>> {
+        let entries = |start: u32, each: u32| {
+            &tables[start as usize..][(trips.start * each) as usize..(trips.end * each) as usize]
+        };
+        let (whole, entries, width) = match self {
+            Address::Fixed(slot) => (Some(slot..slot + 1), &[][..], 0),
+            Address::Stream(start) => {
+                (Some(start + trips.start * lanes..start + trips.end * lanes), &[][..], 0)
+            }
+            Address::Splat(start) => (None, entries(start, 1), 1),
+            Address::Slice(start) => (None, entries(start, 1), lanes),
+            Address::Gather(start) => (None, entries(start, lanes), 1),
+        };
+        whole.into_iter().chain(entries.iter().map(move |&slot| slot..slot + width))
+    }
+}
+
 impl Block {
+    /// One that runs every trip.
+    pub fn new(wide: bool, trips: u32, body: Vec<Inst>) -> Block {
+        Block { wide, trips, order: Order::All, step: 1, body }
+    }
+
     /// The number of lanes in each value.
     pub fn lanes(&self, isa: crate::Isa) -> usize {
         if self.wide { isa.lanes() } else { 1 }

@@ -12,6 +12,7 @@ pub struct Kernel {
     /// At least one. With just one there is no loop, and every operation is in [`Section::Body`].
     pub trips: u32,
     pub order: Order,
+    pub step: u8,
     /// Each uses only earlier ones. Within a section they run in this order.
     pub ops: Vec<Op>,
 }

@@ -123,7 +123,7 @@ impl Emitter<'_, '_> {
         self.builder.switch_to_block(body);
         self.trip = Some(trip);
         self.section(Section::Body);
-        let next = self.builder.ins().iadd_imm_s(trip, step);
+        let next = self.builder.ins().iadd_imm_s(trip, step * i64::from(self.kernel.step));
         let more = self.builder.ins().icmp(more, next, limit);
         self.builder.ins().brif(more, body, &[BlockArg::Value(next)], after, &[]);
         self.builder.seal_block(body);

@@ -11,7 +11,7 @@ impl Display for Program {
             writeln!(f, "function {number}")?;
             for block in &function.blocks {
                 let width = if block.wide { "wide" } else { "scalar" };
-                writeln!(f, "  {width} block, {} trips, {:?}", block.trips, block.order)?;
+                writeln!(f, "  {width} block, {} trips by {}, {:?}", block.trips, block.step, block.order)?;
                 for (index, inst) in block.body.iter().enumerate() {
                     if inst.is_effect() {
                         writeln!(f, "    {inst}")?;

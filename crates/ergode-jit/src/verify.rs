@@ -46,6 +46,7 @@ impl Verifier<'_> {
         let trips = u64::from(block.trips);
         let lanes = block.lanes(self.isa) as u64;
         match inst {
+            _ if block.step == 0 => return Err("a step of no trips"),
             Inst::Store(Address::Fixed(_) | Address::Splat(_), _) if block.wide => {
                 return Err("a wide store to a single slot");
             }

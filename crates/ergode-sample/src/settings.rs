@@ -1,5 +1,7 @@
 //! The choices that a user can make about a run.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
@@ -99,6 +101,14 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// How many threads a run may use.
+    pub fn thread_count(&self) -> usize {
+        // Asking takes several system calls.
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        self.threads.unwrap_or_else(|| *CORES)
+    }
+
     /// Checks that the settings can serve a target of this dimension.
     pub fn validate(&self, dimension: usize) -> Result<(), Error> {
         require((1..=1_000_000).contains(&self.chains), "the number of chains must be from 1 to 1000000")?;

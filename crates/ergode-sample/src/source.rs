@@ -97,6 +97,7 @@ impl<T: Target> Source for T {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let mut probe = Probe::new(self, stop);
+        probe.density.use_threads(settings.thread_count() / settings.chains.max(1));
         let process = settings.resolved(&mut probe)?.process(index, &mut probe)?;
         Ok(Box::new(OnTarget { process, probe }))
     }

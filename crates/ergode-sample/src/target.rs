@@ -71,6 +71,9 @@ pub trait Density: Send {
         true
     }
 
+    /// Says that each evaluation may use this many threads, its own included. Results must not depend on it.
+    fn use_threads(&mut self, _threads: usize) {}
+
     /// Its means of evaluating batches of about `size` rows, for SGLD, or why it has none. Every step calls it.
     fn minibatch(&mut self, _size: usize) -> Result<&mut dyn Minibatch, TargetError> {
         Err("it doesn't implement `Density::minibatch`".into())

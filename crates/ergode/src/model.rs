@@ -205,6 +205,10 @@ impl Density for Compiled {
         Ok(self.0.log_density(point)?)
     }
 
+    fn use_threads(&mut self, threads: usize) {
+        self.0.use_threads(threads);
+    }
+
     fn minibatch(&mut self, size: usize) -> Result<&mut dyn Minibatch, TargetError> {
         self.1.minibatch(size)
     }

@@ -43,6 +43,7 @@ impl<'a> Reader<'a> {
         self.start + self.jiter.current_index()
     }
 
+    #[inline(always)]
     fn step<T>(
         &mut self,
         step: impl FnOnce(&mut Jiter<'a>) -> Result<T, JiterError>,
@@ -94,7 +95,13 @@ impl<'a> Reader<'a> {
         let depth = variable.open();
         let mut next = self.step(Jiter::known_array)?;
         while let Some(peek) = next {
-            self.value(peek, variable)?;
+            // Nearly all of a file is numbers in lists.
+            match self.text[self.offset()..] {
+                [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => {
+                    variable.push(self.step(|jiter| jiter.known_float(peek))?)
+                }
+                _ => self.value(peek, variable)?,
+            }
             variable.index[depth] += 1;
             next = self.step(Jiter::array_step)?;
         }
@@ -165,6 +172,7 @@ impl Variable {
         }
     }
 
+    #[inline(always)]
     fn push(&mut self, value: f64) {
         if self.index.len() != self.lengths.len() {
             self.spoil(|| Flaw::new("is a number, but the entries before it are lists"));

@@ -3,7 +3,11 @@
 //! Slots are known beforehand, so rows can be sorted and padded until a gather becomes one slot for
 //! a whole vector, and its scatter one addition.
 
+use std::ops::Range;
+
 use ergode_jit::ir::Address;
+
+use crate::value::Scalar;
 
 /// Marks a lane with no row. The first lane of a vector always has one.
 const PADDING: u32 = u32::MAX;
@@ -51,17 +55,39 @@ impl Layout {
 
     /// Rows with equal keys together, each group in whole vectors, unless that is mostly padding.
     fn grouped(keys: &[u32], lanes: usize) -> Option<Layout> {
-        let mut sorted: Vec<u32> = (0..keys.len() as u32).collect();
-        sorted.sort_by_key(|&row| keys[row as usize]);
-        let mut rows = Vec::new();
-        for group in sorted.chunk_by(|&a, &b| keys[a as usize] == keys[b as usize]) {
-            rows.extend_from_slice(group);
-            rows.resize(rows.len().next_multiple_of(lanes), PADDING);
-            if rows.len() > 3 * keys.len() {
-                return None;
-            }
+        let (least, most) =
+            keys.iter().fold((u32::MAX, 0), |(least, most), &key| (least.min(key), most.max(key)));
+        // By key: how many rows have it, and then where the next of them goes.
+        let mut places = vec![0u32; (most - least) as usize + 1];
+        keys.iter().for_each(|&key| places[(key - least) as usize] += 1);
+        let mut len = 0;
+        for place in &mut places {
+            (*place, len) = (len as u32, len + (*place as usize).next_multiple_of(lanes));
+        }
+        let mut rows = (len <= 3 * keys.len()).then(|| vec![PADDING; len])?;
+        for (row, &key) in (0..).zip(keys) {
+            let place = &mut places[(key - least) as usize];
+            (rows[*place as usize], *place) = (row, *place + 1);
         }
         Some(Layout { lanes, rows })
+    }
+
+    /// For the items of long sums in a recurrence, whose `steps` it turns from rows to trips. A vector holds items of
+    /// one sum and one step, so none of them waits for another.
+    pub fn of_sums(sums: &[u32], steps: &mut [&mut Range<u32>], lanes: usize) -> Option<Layout> {
+        let (mut rows, mut trips) = (Vec::new(), Vec::new());
+        for step in &*steps {
+            let (first, mut next) = ((rows.len() / lanes) as u32, step.start..step.end);
+            for sum in sums[step.start as usize..step.end as usize].chunk_by(u32::eq) {
+                rows.extend(next.by_ref().take(sum.len()));
+                rows.resize(rows.len().next_multiple_of(lanes), PADDING);
+            }
+            trips.push(first..(rows.len() / lanes) as u32);
+        }
+        (rows.len() <= 2 * sums.len()).then(|| {
+            steps.iter_mut().zip(trips).for_each(|(step, trips)| **step = trips);
+            Layout { lanes, rows }
+        })
     }
 
     pub fn lanes(&self) -> usize {
@@ -82,12 +108,15 @@ impl Layout {
         self.rows.contains(&PADDING).then(|| self.rows.chunks(self.lanes).map(mask))
     }
 
-    /// The item of each lane. Padding repeats the first of its vector.
-    pub fn arrange<T: Copy>(&self, items: &[T]) -> impl Iterator<Item = T> {
-        let trips = self.rows.chunks(self.lanes);
-        trips.flat_map(|trip| {
-            trip.iter().map(|&row| items[if row == PADDING { trip[0] } else { row } as usize])
-        })
+    /// Appends the number of each lane. Padding repeats the first of its vector.
+    pub fn arrange(&self, numbers: &[Scalar], data: &mut Vec<f64>) {
+        let start = data.len();
+        data.extend(
+            self.rows.iter().map(|&row| numbers.get(row as usize).map_or(0.0, |number| number.as_number())),
+        );
+        for (lane, _) in self.rows.iter().enumerate().filter(|&(_, &row)| row == PADDING) {
+            data[start + lane] = data[start + lane / self.lanes * self.lanes];
+        }
     }
 
     pub fn pattern(&self, slots: &[u32]) -> Pattern {

@@ -3,6 +3,8 @@
 //! A loop of terms knows its adjoint, so it is one block. A loop that stores is two, and the first
 //! saves for the second whatever would be dear to compute again.
 
+use std::ops::Range;
+
 use ergode_jit::ir::{Address, Block, Inst, Order, Unary, Value};
 use rustc_hash::FxHashMap;
 
@@ -32,11 +34,16 @@ pub struct Kernel {
 }
 
 impl Emitter {
-    pub(super) fn kernel(&mut self, body: Loop, stepped: bool) -> Kernel {
-        let bodies = &self.builder.bodies;
+    pub(super) fn kernel(&mut self, body: Loop, steps: Option<&mut [&mut Range<u32>]>) -> Kernel {
+        let (bodies, stepped) = (&self.builder.bodies, steps.is_some());
         let exprs = body.exprs(bodies);
-        let layout = if stepped {
-            Layout::in_order(body.rows, 1)
+        let layout = if let Some(steps) = steps {
+            let sums = if let Sink::Add(slots) = &body.sink {
+                Layout::of_sums(slots, steps, self.lanes)
+            } else {
+                None
+            };
+            sums.unwrap_or_else(|| Layout::in_order(body.rows, 1))
         } else {
             let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
             let operands: Vec<&[u32]> = loads.chain(body.sink.slots()).collect();
@@ -126,7 +133,6 @@ impl Emitter {
         if is_terms {
             self.add_terms(&kernel.body, &mut code, active);
         }
-        let mut sums = FxHashMap::default();
         for (&(id, adjoint), &settled) in kernel.adjoints.iter().zip(&kernel.settled) {
             if let Some(Leaf::Slots(slots)) = self.builder.bodies.leaf(id).cloned() {
                 let (address, value) =
@@ -135,7 +141,7 @@ impl Emitter {
                 continue;
             }
             let (factor, summand) = self.builder.bodies.split_uniform_factor(settled);
-            let sum = *sums.entry(summand).or_insert_with(|| self.sum(&mut code, summand, active));
+            let sum = self.sum(&mut code, summand, active);
             let exprs = &mut self.builder.bodies.exprs;
             let sum = exprs.binary(Op::Multiply, factor, sum);
             let sum = if adjoint.is_conditional() {
@@ -181,8 +187,12 @@ impl Emitter {
 
     /// The sum of an expression over the rows, for use after the loop.
     fn sum(&mut self, code: &mut Code, summand: Id, active: Option<Value>) -> Id {
+        if let Some(&sum) = code.sums.get(&summand) {
+            return sum;
+        }
         let ((slot, sum), value) = (self.accumulator(), self.number(code, summand));
         code.add(Address::Fixed(slot), value, active);
+        code.sums.insert(summand, sum);
         sum
     }
 
@@ -211,7 +221,7 @@ impl Emitter {
                     let data = &mut self.builder.program.data;
                     data.resize(data.len().next_multiple_of(self.lanes), 0.0);
                     let start = data.len() as u32;
-                    data.extend(kernel.layout.arrange(&numbers).map(|number| number.as_number()));
+                    kernel.layout.arrange(&numbers, data);
                     Inst::Data(start)
                 }
                 _ => continue,
@@ -244,7 +254,7 @@ impl Emitter {
 impl Kernel {
     fn block(&self, code: Code, order: Order) -> Block {
         let order = if self.stepped { order } else { Order::All };
-        Block { wide: !self.stepped, trips: self.layout.trips(), order, body: code.body }
+        Block { order, ..Block::new(self.layout.lanes() > 1, self.layout.trips(), code.body) }
     }
 }
 

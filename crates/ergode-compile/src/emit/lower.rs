@@ -3,7 +3,7 @@
 //! A uniform expression is computed once, in scalar code, when it is first needed. Later blocks get
 //! it through a slot, and the store to that slot is appended to the block that computed it.
 
-use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Order, Program, Value};
+use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
 use rustc_hash::FxHashMap;
 
 use crate::plan::{Bodies, Leaf};
@@ -15,6 +15,8 @@ pub struct Code {
     pub body: Vec<Inst>,
     /// In a loop, the caller puts its row-varying leaves here, and anything it would rather load.
     pub given: FxHashMap<Id, Inst>,
+    /// The expressions that a loop sums over its rows, and their sums.
+    pub sums: FxHashMap<Id, Id>,
     numbers: FxHashMap<Id, Value>,
     masks: FxHashMap<Id, Value>,
 }
@@ -102,7 +104,7 @@ impl Builder {
             self.earlier.entry(id).or_insert(Earlier::Value { function, block, value });
         }
         if !body.is_empty() {
-            self.blocks.push(Block { wide: false, trips: 1, order: Order::All, body });
+            self.blocks.push(Block::new(false, 1, body));
         }
     }
 

@@ -4,6 +4,9 @@
 //! between its blocks.
 
 mod callback;
+mod clear;
+mod finish;
+mod interleave;
 mod layout;
 mod loops;
 mod lower;
@@ -11,7 +14,7 @@ mod lower;
 use std::ops::Range;
 
 use ergode_jit::Isa;
-use ergode_jit::ir::{Address, Binary, Block, Inst, Order, Program, Value};
+use ergode_jit::ir::{Address, Binary, Block, Inst, Program};
 
 pub use callback::callback;
 use loops::Kernel;
@@ -19,8 +22,8 @@ use lower::Builder;
 
 use crate::executable::{Executable, Step};
 use crate::fault::{Outcome, Severity};
-use crate::plan::{Call, Goal, Input, Leaf, Plan, Sink, Stage};
-use crate::scalar::{Adjoint, Adjoints, Id, Op};
+use crate::plan::{Call, Goal, Leaf, Plan, Sink, Stage};
+use crate::scalar::{Adjoint, Adjoints, Id};
 use crate::trace::Graph;
 
 struct Emitter {
@@ -91,12 +94,6 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         calls,
     };
     if differentiates {
-        // Nothing reads the adjoints of held inputs, and there may be many.
-        let skipped = held.start.next_multiple_of(lanes) as u32..(held.end / lanes * lanes) as u32;
-        if !skipped.is_empty() {
-            emitter.zero(slots..slots + skipped.start);
-        }
-        emitter.zero(slots + if skipped.is_empty() { 0 } else { skipped.end }..2 * slots);
         emitter.adjoints.add(&mut emitter.builder.bodies.exprs, target, Adjoint::always(Id::ONE));
     }
     let reverses: Vec<_> = stages.into_iter().map(|(stage, later)| (emitter.stage(stage), later)).collect();
@@ -111,7 +108,19 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     let fails = emitter.builder.bodies.any(&failures);
     emitter.builder.in_scalar(|scalar| scalar.flag(failed, fails, None));
     emitter.close_function();
-    let Emitter { builder: Builder { program, .. }, steps, calls, .. } = emitter;
+    let Emitter { builder: Builder { mut program, .. }, mut steps, calls, .. } = emitter;
+    let lanes = lanes as u32;
+    if differentiates {
+        let zeros = clear::clear(&mut program, &steps, &calls, slots..2 * slots, &held, lanes);
+        if !matches!(steps.first(), Some(Step::Code(_, Range { end: 0, .. }))) {
+            steps.insert(0, Step::Code(program.functions.len(), 0..0));
+            program.functions.push(Default::default());
+        }
+        let Step::Code(first, _) = steps[0] else { unreachable!("the first step is code") };
+        program.functions[first].blocks.splice(0..0, zeros);
+    }
+    let cost = finish::cost(&program, &calls, lanes);
+    let steps = finish::finish(&mut program, steps, lanes);
     Ok(Executable {
         workspace: program.workspace,
         loops: program
@@ -120,7 +129,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
             .flat_map(|function| &function.blocks)
             .filter(|block| block.trips > 1)
             .count(),
-        cost: nanoseconds(&program, &calls, lanes),
+        cost,
         code: assemble(program, isa)?,
         steps,
         calls,
@@ -131,25 +140,6 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         outputs,
         held,
     })
-}
-
-fn nanoseconds(program: &Program, calls: &[Call], lanes: usize) -> f64 {
-    let operations = |block: &Block| {
-        let lanes = if block.wide { lanes as f64 } else { 1.0 };
-        let cost = |inst: &Inst| match inst {
-            Inst::Unary(unary, _) => Op::Unary(*unary).cost(),
-            Inst::Load(Address::Gather(_)) | Inst::Add(Address::Gather(_), _) => 2.0 * lanes,
-            Inst::Call(..) => 60.0 * lanes,
-            _ => 1.0,
-        };
-        f64::from(block.trips) * block.body.iter().map(cost).sum::<f64>()
-    };
-    let call = |call: &Call| {
-        let routine = call.operation.routine();
-        call.inputs.iter().map(Input::len).sum::<usize>() + 10 * (routine.outputs() + routine.scratch()) + 500
-    };
-    let blocks = program.functions.iter().flat_map(|function| &function.blocks);
-    10.0 + 0.15 * (blocks.map(operations).sum::<f64>() + calls.iter().map(call).sum::<usize>() as f64)
 }
 
 fn assemble(program: Program, isa: Isa) -> Outcome<ergode_jit::Code> {
@@ -165,12 +155,12 @@ impl Emitter {
                 Reverse::Store { slot, value }
             }
             Stage::Zero(slots) => {
-                self.zero(slots);
+                self.builder.push(clear::zero(slots, self.lanes as u32));
                 Reverse::Nothing
             }
             Stage::Loop(body) => {
                 let stores = !matches!(body.sink, Sink::Target);
-                let mut kernel = self.kernel(body, false);
+                let mut kernel = self.kernel(body, None);
                 if stores {
                     let block = self.forward(&mut kernel);
                     self.builder.push(block);
@@ -183,18 +173,25 @@ impl Emitter {
                 self.steps.extend(calls.clone().map(Step::Forward));
                 Reverse::Routines(calls)
             }
-            Stage::Recurrence { members, steps } => {
-                let (entries, members) = members.into_iter().map(|member| self.member(member)).unzip();
+            Stage::Recurrence { members, mut steps } => {
+                let mut own: Vec<Vec<&mut Range<u32>>> = members.iter().map(|_| Vec::new()).collect();
+                steps.iter_mut().for_each(|(member, rows)| own[*member].push(rows));
+                let (entries, members) = members
+                    .into_iter()
+                    .zip(own)
+                    .map(|(member, mut own)| self.member(member, &mut own))
+                    .unzip();
                 self.run_steps(entries, steps.iter(), false);
                 Reverse::Recurrence { members, steps }
             }
         }
     }
 
-    fn member(&mut self, member: Stage) -> (Entry, Reverse) {
+    /// The rows of a loop's `steps` become its trips.
+    fn member(&mut self, member: Stage, steps: &mut [&mut Range<u32>]) -> (Entry, Reverse) {
         match member {
             Stage::Loop(body) => {
-                let mut kernel = self.kernel(body, true);
+                let mut kernel = self.kernel(body, Some(steps));
                 (Entry::Block(self.forward(&mut kernel)), Reverse::Loop(Box::new(kernel)))
             }
             Stage::Routines(calls) => {
@@ -287,16 +284,5 @@ impl Emitter {
 
     fn close_function(&mut self) {
         self.steps.extend(self.builder.close_function().map(|function| Step::Code(function, 0..0)));
-    }
-
-    /// The range is whole vectors.
-    fn zero(&mut self, slots: Range<u32>) {
-        let body = vec![Inst::Constant(0.0), Inst::Store(Address::Stream(slots.start), Value(0))];
-        self.builder.push(Block {
-            wide: true,
-            trips: (slots.len() / self.lanes) as u32,
-            order: Order::All,
-            body,
-        });
     }
 }

@@ -23,6 +23,9 @@ const MAX_SHAPED: usize = 16;
 /// A larger formula comes from unrolling containers, which make less code when they are batched.
 const MAX_FORMULA: usize = 2_000;
 
+/// From this many elements on, checks on numbers are worth a formula.
+const MANY: usize = 200;
+
 /// A program with its intrinsics looked up.
 pub struct Linked {
     pub program: Program,
@@ -90,7 +93,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             return Err(mismatch(dims, odd));
         }
         let (count, outer) = (dims.iter().product(), self.context);
-        let (mut cells, mut scalars) = (Arguments::from(arguments), Vec::new());
+        if lift.combine == Combine::Discard && count >= MANY && self.passes(node, id, lift, arguments, count)
+        {
+            return Ok(Value::NOTHING);
+        }
+        let room = if lift.combine == Combine::Discard { 0 } else { count };
+        let (mut cells, mut scalars) = (Arguments::from(arguments), Vec::with_capacity(room));
         let mut containers = Vec::new();
         let separates = self.separates(count);
         match separates {
@@ -130,6 +138,22 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         })
     }
 
+    /// Whether a check of the library's is on numbers alone, and they all pass. Its formula is far quicker to run.
+    fn passes(&self, node: NodeId, id: FunctionId, lift: &Lift, arguments: &[Value], count: usize) -> bool {
+        let inputs: Vec<&[Scalar]> =
+            arguments.iter().map(Value::scalars).filter(|all| !all.is_empty()).collect();
+        let first = |(value, &depth): (&Value, &u8)| {
+            if depth > 0 { value.cell(depth.into(), 0) } else { value.clone() }
+        };
+        let cells: Arguments = arguments.iter().zip(&lift.mapped).map(first).collect();
+        self.program.functions[id.0 as usize].from_library
+            && cells.iter().all(|cell| cell.dims().is_empty())
+            && !inputs.iter().copied().flatten().any(|scalar| scalar.is_symbol())
+            && self
+                .record(node, id, &cells, |_| true)
+                .is_ok_and(|(formula, _)| formula.passes(&inputs, count))
+    }
+
     pub(super) fn call(&mut self, node: NodeId, id: FunctionId, arguments: &[Value]) -> Outcome<Value> {
         let (function, key) = (&self.program.functions[id.0 as usize], self.key(node));
         let result = match (&function.body, self.linked.intrinsics[id.0 as usize]) {
@@ -137,9 +161,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             _ if A::BATCHES && self.cases.excuse(function, arguments) => Value::NOTHING,
             (Body::Statements(body), None) => match self.formula(node, id, arguments) {
                 Some(formula) => {
-                    let scalars = arguments.iter().flat_map(Value::scalars).copied();
-                    let guard = if formula.can_fail() { self.branches.guard } else { Scalar::ONE };
-                    let operands: SmallVec<[Scalar; 8]> = scalars.chain([guard]).collect();
+                    let mut operands = SmallVec::<[Scalar; 8]>::new();
+                    arguments.iter().flat_map(Value::scalars).for_each(|&scalar| operands.push(scalar));
+                    operands.push(if formula.can_fail() { self.branches.guard } else { Scalar::ONE });
                     Value::Scalar(self.arithmetic.call(key, &formula, &operands))
                 }
                 None => self.call_body(node, id, body, arguments)?,

@@ -49,8 +49,12 @@ impl Cases {
     /// The value of an int whose case is running, and anything else as it is.
     #[inline]
     pub fn resolve(&self, value: Value) -> Value {
-        let Value::Scalar(scalar) = value else { return value };
-        Value::Scalar(self.assumed.iter().find(|(int, _)| *int == scalar).map_or(scalar, |&(_, known)| known))
+        if let Value::Scalar(scalar) = value { Value::Scalar(self.assumed(scalar)) } else { value }
+    }
+
+    #[inline]
+    pub fn assumed(&self, scalar: Scalar) -> Scalar {
+        self.assumed.iter().find(|(int, _)| *int == scalar).map_or(scalar, |&(_, known)| known)
     }
 
     /// Whether a call checks a simplex that needs no check. That would take its whole length, in each case.

@@ -10,7 +10,7 @@ use crate::value::{Dims, Scalar, Value};
 pub type Arguments = SmallVec<[Value; 4]>;
 
 impl<'p, A: Arithmetic> Machine<'p, A> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn eval(&mut self, expr: &'p Expr) -> Outcome<Value> {
         match &expr.kind {
             ExprKind::Number(number) => Ok(Value::Scalar((*number).into())),
@@ -65,7 +65,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     #[inline]
     pub(super) fn eval_scalar(&mut self, expr: &'p Expr) -> Outcome<Scalar> {
-        Ok(self.eval(expr)?.scalars()[0])
+        match &expr.kind {
+            ExprKind::Variable(slot) if let Value::Scalar(scalar) = *self.get(*slot) => {
+                Ok(self.cases.assumed(scalar))
+            }
+            _ => Ok(self.eval(expr)?.scalars()[0]),
+        }
     }
 
     #[inline]

@@ -40,6 +40,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         container: &'p Expr,
         indices: &'p [Index],
     ) -> Outcome<Value> {
+        // An element of a vector is most of what a loop reads, so it takes no detour.
+        if let (&ExprKind::Variable(slot), [Index::Single(index)]) = (&container.kind, indices) {
+            let index = self.eval_scalar(index)?;
+            let container = self.get(slot);
+            return match self.known(index) {
+                Some(index) => {
+                    Ok(self.cases.resolve(container.cell(1, position(index, container.dims()[0])?)))
+                }
+                None => self.read(key, &container.clone(), Picks::from_elem(Pick::One(index), 1)),
+            };
+        }
         let picks = self.picks(indices)?;
         if let ExprKind::Variable(slot) = container.kind
             && let Some(cell) = self.single_cell(self.get(slot).dims(), &picks)?

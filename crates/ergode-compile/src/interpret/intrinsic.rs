@@ -191,7 +191,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         let separates = self.separates(len);
         let mut element = |index: usize| {
             let key = if separates { key.part(len).part(index) } else { key };
-            self.apply(key, op, operands.map(|scalars| scalars[index.min(scalars.len() - 1)]))
+            let at = |scalars: &[Scalar]| scalars[index.min(scalars.len() - 1)];
+            self.apply(key, op, [at(operands[0]), at(operands[1]), at(operands[2])])
         };
         Ok(match dims {
             [] => Value::Scalar(element(0)),

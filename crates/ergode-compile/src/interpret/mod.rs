@@ -142,7 +142,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     #[inline]
     fn apply(&mut self, key: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
-        match operands.map(Scalar::number) {
+        match [operands[0].number(), operands[1].number(), operands[2].number()] {
             [Some(a), Some(b), Some(c)] => op.eval([a, b, c]).into(),
             _ => self.arithmetic.apply(key, op, operands),
         }

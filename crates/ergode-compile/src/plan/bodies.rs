@@ -37,10 +37,11 @@ impl Bodies {
         self.exprs.leaf(index, varies, active)
     }
 
-    pub fn data(&mut self, numbers: Vec<Scalar>) -> Id {
+    pub fn data(&mut self, numbers: impl Into<Rc<Vec<Scalar>>>) -> Id {
+        let numbers = numbers.into();
         match numbers.iter().all(|&number| number == numbers[0]) {
             true => self.exprs.constant(numbers[0].as_number()),
-            false => self.load(Leaf::Data(Rc::new(numbers)), false),
+            false => self.load(Leaf::Data(numbers), false),
         }
     }
 
@@ -119,9 +120,17 @@ impl Bodies {
         let operands = [operands[0]?, operands[1]?, operands[2]?];
         let rows = operands.iter().find_map(|operand| operand.ok())?.len();
         let at = |row: usize| {
-            operands.map(|operand| operand.map_or_else(|number| number, |data| data[row].as_number()))
+            let of = |operand: Result<&[Scalar], f64>| {
+                operand.map_or_else(|number| number, |data| data[row].as_number())
+            };
+            Scalar::from(op.eval([of(operands[0]), of(operands[1]), of(operands[2])]))
         };
-        Some(self.data((0..rows).map(|row| op.eval(at(row)).into()).collect()))
+        // Checks on data give one number for all rows, and need no room.
+        let first = at(0);
+        let same = (1..rows).take_while(|&row| at(row) == first).count() + 1;
+        let numbers =
+            std::iter::repeat_n(first, if same < rows { same } else { 1 }).chain((same..rows).map(at));
+        Some(self.data(numbers.collect::<Vec<_>>()))
     }
 
     /// A power through `exp` and `log`, which have vector forms, and whose halves may be hoisted.

@@ -114,7 +114,8 @@ pub struct Call {
 pub enum Input {
     Data(Arc<Vec<f64>>),
     Range(Range<usize>),
-    Slots(Vec<u32>),
+    /// The slots of each range in turn.
+    Runs(Vec<Range<usize>>),
 }
 
 impl Input {
@@ -122,7 +123,7 @@ impl Input {
         match self {
             Input::Data(numbers) => numbers.len(),
             Input::Range(range) => range.len(),
-            Input::Slots(slots) => slots.len(),
+            Input::Runs(runs) => runs.iter().map(Range::len).sum(),
         }
     }
 }
@@ -227,11 +228,10 @@ impl<'a> Planner<'a> {
         let rows =
             weights.iter().enumerate().flat_map(|(row, &weight)| std::iter::repeat_n(row, copies(weight)));
         for Part { rows, value, fails } in self.parts(site, rows_of(site, rows), false) {
-            let weights: Vec<Scalar> =
-                rows.rows().map(|row| if repeats { 1.0 } else { weights[row] }.into()).collect();
+            let weights = rows.rows().map(|row| if repeats { 1.0 } else { weights[row] });
             let (bodies, mut varying) = (&mut self.plan.bodies, Id::ZERO);
             for (part, factor) in bodies.summands(value) {
-                let weights = weights.iter().map(|weight| factor * weight.as_number());
+                let weights = weights.clone().map(|weight| factor * weight);
                 if let Some(numbers) = bodies.numbers(part) {
                     let sum = weights.zip(numbers).map(|(weight, number)| weight * number.as_number()).sum();
                     self.plan.target = bodies.add_scaled(self.plan.target, Id::ONE, sum);
@@ -241,7 +241,9 @@ impl<'a> Planner<'a> {
                     self.plan.target = bodies.add_scaled(self.plan.target, part, weights.sum());
                 }
             }
-            let weight = if varying == Id::ZERO { Id::ONE } else { bodies.data(weights) };
+            let is_plain = repeats || varying == Id::ZERO;
+            let weight =
+                if is_plain { Id::ONE } else { bodies.data(Vec::from_iter(weights.map(Scalar::from))) };
             let value = bodies.apply(Op::Multiply, [weight, varying, Id::ZERO]);
             self.add_target_loop(rows.len(), value, fails);
         }
@@ -346,12 +348,10 @@ impl<'a> Planner<'a> {
         if let Some(numbers) = scalars.clone().map(Scalar::number).collect() {
             return Input::Data(Arc::new(numbers));
         }
-        match self.slots(scalars) {
-            slots if slots.windows(2).all(|pair| pair[1] == pair[0] + 1) => {
-                Input::Range(slots[0] as usize..slots[0] as usize + slots.len())
-            }
-            slots => Input::Slots(slots),
-        }
+        let slots = self.slots(scalars);
+        let runs = slots.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] as usize..run[0] as usize + run.len());
+        let runs: Vec<_> = runs.collect();
+        if let [whole] = &runs[..] { Input::Range(whole.clone()) } else { Input::Runs(runs) }
     }
 
     /// Where each scalar is in the workspace, storing whatever is not there yet.

@@ -17,6 +17,9 @@ const MAX_RECURRENT_SPLITS: usize = 8;
 const MIN_PART: usize = 16;
 const MAX_PARTS: usize = 32;
 
+/// So few stored rows are cheaper to load one by one than in a loop.
+const FEW_ROWS: usize = 6;
+
 /// Rows of a site that one body computes. A single row outside a recurrence is scalar code.
 pub struct Part {
     pub rows: Column,
@@ -28,6 +31,8 @@ pub struct Part {
 #[derive(Default)]
 struct Frame {
     recurrence: Option<usize>,
+    /// Whether its rows may run in lanes. In a recurrence, only the items of long sums do.
+    is_wide: bool,
     splits: usize,
     /// The columns that it computes in place.
     inlined: FxHashMap<Column, Id>,
@@ -50,11 +55,15 @@ impl Planner<'_> {
             self.states[site].inlined += rows.len();
             return self.own_parts(site, rows, false);
         }
-        let value = match rows {
-            Column::Uniform { scalar, .. } => self.scalar(scalar),
-            _ => self.gather(&rows),
+        if rows.len() > FEW_ROWS && !matches!(rows, Column::Uniform { .. }) {
+            return vec![Part { value: self.gather(&rows), rows, fails: Id::ZERO }];
+        }
+        let part = |scalar| Part {
+            rows: Column::Uniform { scalar, len: 1 },
+            value: self.scalar(scalar),
+            fails: Id::ZERO,
         };
-        vec![Part { rows, value, fails: Id::ZERO }]
+        rows.iter().map(part).collect()
     }
 
     /// Bodies that compute some rows of a site, or some products of `Sums`, and perhaps `store` them.
@@ -71,7 +80,8 @@ impl Planner<'_> {
                 pending.extend(rows.iter().map(|scalar| (Column::Uniform { scalar, len: 1 }, splits)));
                 continue;
             }
-            let mut frame = Frame { recurrence, splits, ..Frame::default() };
+            let mut frame =
+                Frame { recurrence, is_wide: recurrence.is_none() || !rowwise, splits, ..Frame::default() };
             let computed = self.compute(site, &rows, &mut frame).and_then(|value| {
                 frame.inlined.insert(rows.clone(), value);
                 self.states[site].inlined += rows.len();
@@ -192,21 +202,31 @@ impl Planner<'_> {
             && self.survey.recurrence(site) == frame.recurrence
     }
 
-    /// Asks for the rows to be split by the sites in a mixed column, if that lets those be inlined.
+    /// Asks for the rows to be split by the sites in a mixed column, if that lets those be inlined, or be loaded
+    /// as whole vectors.
     fn split(&self, column: &Column, frame: &Frame) -> Option<Split> {
         if frame.splits >= if frame.recurrence.is_some() { MAX_RECURRENT_SPLITS } else { MAX_SPLITS } {
             return None;
         }
         let sites = || column.iter().map(|scalar| scalar.symbol().map_or(PLAIN, |symbol| symbol.site));
-        let mut counts = FxHashMap::<u32, usize>::default();
-        sites().filter(|&site| site != PLAIN).for_each(|site| *counts.entry(site).or_default() += 1);
-        counts.retain(|&site, count| {
+        // By site: how many elements it has, and how many of those follow on from the one before.
+        let (mut counts, mut last) = (FxHashMap::<u32, [usize; 2]>::default(), None);
+        for symbol in column.iter().filter_map(Scalar::symbol) {
+            let [count, following] = counts.entry(symbol.site).or_default();
+            *count += 1;
+            *following += usize::from(last == Some((symbol.site, symbol.row)));
+            last = Some((symbol.site, symbol.row + 1));
+        }
+        let inlines = |site: u32, count: usize| {
             self.may_inline(site as usize, frame)
-                && (frame.recurrence.is_some() || *count <= self.graph.sites[site as usize].rows)
+                && (frame.recurrence.is_some() || count <= self.graph.sites[site as usize].rows)
+        };
+        counts.retain(|&site, &mut [count, following]| {
+            inlines(site, count) || (frame.is_wide && count >= MIN_PART && 8 * following >= 7 * count)
         });
         let pays = counts.len() < MAX_PARTS
             && column.len() >= MIN_PART * (counts.len() + 1)
-            && 2 * counts.values().sum::<usize>() >= column.len();
+            && 2 * counts.values().map(|[count, _]| count).sum::<usize>() >= column.len();
         let wanted = if frame.recurrence.is_some() { !counts.is_empty() } else { pays };
         wanted.then(|| {
             Split(sites().map(|site| if counts.contains_key(&site) { site } else { PLAIN }).collect())

@@ -65,7 +65,7 @@ impl Queue<'_> {
         calls[self.next].inputs.iter().all(|input| match input {
             Input::Data(_) => true,
             Input::Range(range) => range.clone().all(&is_final),
-            Input::Slots(slots) => slots.iter().all(|&slot| is_final(slot as usize)),
+            Input::Runs(runs) => runs.iter().cloned().flatten().all(&is_final),
         })
     }
 }

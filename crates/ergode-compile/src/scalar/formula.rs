@@ -1,6 +1,12 @@
 //! A function of scalars with its branches turned into selects.
 
-use super::{Algebra, Exprs, Id, Node};
+use std::array::from_fn;
+
+use super::{Algebra, Exprs, Id, Node, Op};
+use crate::value::Scalar;
+
+/// How many rows of numbers are worked on at a time.
+const CHUNK: usize = 128;
 
 #[derive(Debug)]
 pub struct Formula {
@@ -49,6 +55,19 @@ impl Formula {
         cost
     }
 
+    /// Whether no check fails in any row. Each input is a number for every row, or one for all.
+    pub fn passes(&self, inputs: &[&[Scalar]], rows: usize) -> bool {
+        let mut chunks = Chunks(Vec::new());
+        (0..rows).step_by(CHUNK).all(|first| {
+            let chunk =
+                |input: &&[Scalar]| from_fn(|row| input[(first + row).min(input.len() - 1)].as_number());
+            chunks.0.clear();
+            chunks.0.extend(inputs.iter().map(chunk));
+            let (_, failures) = self.eval(&mut chunks, &Vec::from_iter(0..inputs.len()));
+            failures.into_iter().all(|failure| chunks.0[failure] == [0.0; CHUNK])
+        })
+    }
+
     /// The results and the failures at `inputs`, in any algebra.
     pub fn eval<A: Algebra>(&self, algebra: &mut A, inputs: &[A::Value]) -> (Vec<A::Value>, Vec<A::Value>) {
         let mut values = vec![algebra.constant(0.0); self.exprs.end().index()];
@@ -61,5 +80,24 @@ impl Formula {
         }
         let pick = |ids: &[Id]| ids.iter().map(|id| values[id.index()]).collect();
         (pick(&self.results), pick(&self.failures))
+    }
+}
+
+/// The algebra of chunks of numbers, each known by its place here.
+struct Chunks(Vec<[f64; CHUNK]>);
+
+impl Algebra for Chunks {
+    type Value = usize;
+
+    fn constant(&mut self, value: f64) -> usize {
+        self.0.push([value; CHUNK]);
+        self.0.len() - 1
+    }
+
+    fn apply(&mut self, op: Op, operands: [usize; 3]) -> usize {
+        let [a, b, c] = operands.map(|operand| &self.0[operand]);
+        let chunk = from_fn(|row| op.eval([a[row], b[row], c[row]]));
+        self.0.push(chunk);
+        self.0.len() - 1
     }
 }

@@ -51,7 +51,7 @@ impl Op {
     }
 
     /// Operands past the arity are ignored.
-    #[inline]
+    #[inline(always)]
     pub fn eval(self, [a, b, c]: [f64; 3]) -> f64 {
         let select = |condition, then, otherwise| if condition { then } else { otherwise };
         match self {

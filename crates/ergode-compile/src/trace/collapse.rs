@@ -129,14 +129,9 @@ impl Graph {
         }
         // These carry what the density has besides its square, and its check on the scale.
         for (scale, (weight, squares)) in scales {
-            for (part, (y, weight)) in [(squares.sqrt(), 1.0), (0.0, weight - 1.0)].into_iter().enumerate() {
-                let term = self.call(
-                    key.part(usize::MAX - part),
-                    formula,
-                    &[y.into(), Scalar::ZERO, scale, Scalar::ONE],
-                );
-                self.weigh(term, weight);
-            }
+            let operands = [(squares / weight).sqrt().into(), Scalar::ZERO, scale, Scalar::ONE];
+            let term = self.call(key.part(usize::MAX), formula, &operands);
+            self.weigh(term, weight);
         }
     }
 

@@ -1,5 +1,7 @@
 //! A list of scalars that takes no room while it is regular.
 
+use std::rc::Rc;
+
 use crate::value::{Scalar, Symbol};
 
 /// Equal lists have equal representations: always the first of these that fits.
@@ -23,7 +25,8 @@ pub enum Column {
         site: u32,
         rows: Vec<u32>,
     },
-    Numbers(Vec<Scalar>),
+    /// Shared, so that a loop over a whole site need not copy them.
+    Numbers(Rc<Vec<Scalar>>),
     Mixed(Vec<Scalar>),
 }
 
@@ -43,7 +46,8 @@ impl Column {
             Column::Empty => 0,
             Column::Uniform { len, .. } | Column::Run { len, .. } => *len,
             Column::Rows { rows, .. } => rows.len(),
-            Column::Numbers(scalars) | Column::Mixed(scalars) => scalars.len(),
+            Column::Numbers(scalars) => scalars.len(),
+            Column::Mixed(scalars) => scalars.len(),
         }
     }
 
@@ -56,7 +60,8 @@ impl Column {
                 Symbol { row: (i64::from(first.row) + step * index as i64) as u32, ..*first }.into()
             }
             Column::Rows { site, rows } => Symbol { site: *site, row: rows[index] }.into(),
-            Column::Numbers(scalars) | Column::Mixed(scalars) => scalars[index],
+            Column::Numbers(scalars) => scalars[index],
+            Column::Mixed(scalars) => scalars[index],
         }
     }
 
@@ -107,7 +112,7 @@ impl Column {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, scalar: Scalar) {
         match (&mut *self, scalar.symbol()) {
             (Column::Uniform { scalar: same, len }, _) if *same == scalar => *len += 1,
@@ -118,7 +123,8 @@ impl Column {
                 *len += 1;
             }
             (Column::Rows { site, rows }, Some(next)) if next.site == *site => rows.push(next.row),
-            (Column::Numbers(scalars), None) | (Column::Mixed(scalars), _) => scalars.push(scalar),
+            (Column::Numbers(scalars), None) => Rc::make_mut(scalars).push(scalar),
+            (Column::Mixed(scalars), _) => scalars.push(scalar),
             _ => *self = self.widened(scalar),
         }
     }
@@ -129,7 +135,7 @@ impl Column {
         let all = || self.iter().chain([scalar]);
         match (self.len(), scalar.symbol()) {
             (0, _) => Column::Uniform { scalar, len: 1 },
-            (_, None) if self.is_data() => Column::Numbers(all().collect()),
+            (_, None) if self.is_data() => Column::Numbers(Rc::new(all().collect())),
             (len, Some(next)) if self.site() == Some(next.site as usize) => match self.get(0).symbol() {
                 Some(first) if len == 1 => {
                     Column::Run { first, step: i64::from(next.row) - i64::from(first.row), len: 2 }

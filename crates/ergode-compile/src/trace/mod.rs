@@ -325,7 +325,8 @@ impl Arithmetic for Graph {
         if self.is_long(key, Shape::Dot, left.len()) {
             return self.long_dot(key, left, right);
         }
-        let operands: SmallVec<[Scalar; 2 * MAX_WIDTH]> = left.iter().chain(right).copied().collect();
+        let mut operands = SmallVec::<[Scalar; 2 * MAX_WIDTH]>::new();
+        left.iter().chain(right).for_each(|&scalar| operands.push(scalar));
         self.row(key, Shape::Dot(left.len()), || Kind::Dot, &operands)
     }
 

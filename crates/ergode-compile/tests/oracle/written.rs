@@ -165,3 +165,63 @@ fn a_tall_product_of_middling_width_is_fused() {
         assert!(model.describe().contains("calls: 0"), "{}", model.describe());
     }
 }
+
+fn multilevel(rows: usize, groups: usize) -> String {
+    format!(
+        "transformed data {{
+           array[{rows}] int g; array[{rows}] int y; vector[{rows}] x;
+           for (n in 1:{rows}) {{ g[n] = discrete_range_rng(1, {groups}); y[n] = bernoulli_rng(0.3); x[n] = normal_rng(0, 1); }}
+         }}
+         parameters {{ vector[{groups}] a; real b; }}
+         model {{ y ~ bernoulli_logit(a[g] + b * x); }}"
+    )
+}
+
+#[test]
+fn interleaved_loops_do_every_row_once() {
+    for rows in [63, 64, 65, 127, 129, 191, 192, 193, 200, 224, 225, 256] {
+        agrees(&multilevel(rows, 1));
+        agrees(&multilevel(rows, 3));
+    }
+}
+
+#[test]
+fn threads_that_share_a_loop_change_no_digit() {
+    let model = agrees(&multilevel(40_003, 30));
+    assert!(model.describe().contains("1 shared among threads"), "{}", model.describe());
+    let point: Vec<f64> = (0..31).map(|index| f64::from(index).sin()).collect();
+    for threads in [2, 3, 100] {
+        let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
+        evaluator.use_threads(threads);
+        for _ in 0..3 {
+            let log_density = evaluator.log_density_gradient(&point, &mut gradient).unwrap();
+            assert_eq!((log_density, gradient.clone()), at(&model, &point));
+            assert_eq!(evaluator.log_density(&[f64::NAN; 31]).unwrap(), f64::NEG_INFINITY);
+        }
+    }
+}
+
+#[test]
+fn a_convolution_feeds_on_its_own_results() {
+    agrees(
+        "transformed data { vector[70] w = reverse(linspaced_vector(70, 0.1, 0.001)); }
+         parameters { vector[3] start; real<lower=0> rate; }
+         transformed parameters {
+           matrix[70, 3] cases;
+           for (m in 1:3) {
+             cases[1:4, m] = rep_vector(start[m], 4);
+             for (t in 5:70) cases[t, m] = tanh(rate * dot_product(cases[1:t - 1, m], tail(w, t - 1)));
+           }
+         }
+         model { to_vector(cases) ~ student_t(3, 0.2, rate); }",
+    );
+}
+
+#[test]
+fn one_bad_number_among_many_is_named() {
+    let source = "transformed data { vector<lower=0>[1000] x = rep_vector(1, 1000); x[999] = -1; }";
+    let program = ergode_lang::check_source("test.stan", source, &[]).unwrap();
+    let options = ergode_compile::Options { seed: 1, isa: Isa::best() };
+    let error = Model::new(program, Default::default(), options).err().unwrap().to_string();
+    assert!(error.contains("x[999]"), "{error}");
+}

@@ -97,6 +97,9 @@ impl Builder {
 
     pub fn arithmetic(&mut self, op: Binary, x: impl Operand, y: impl Operand) -> Id {
         let (x, y) = (x.id(self), y.id(self));
+        if op == Binary::Add && self.kernel[x].action == Action::Constant(SIGN) {
+            return y;
+        }
         let (op, operands) = match (op, self.negated(x), self.negated(y)) {
             (Binary::Add, _, Some(y)) => (Binary::Subtract, [x, y]),
             (Binary::Add, Some(x), _) => (Binary::Subtract, [y, x]),

@@ -24,11 +24,12 @@ pub fn lower(program: &Program, function: &Function, isa: Isa) -> impl Iterator<
 }
 
 fn lower_block(program: &Program, block: &Block, isa: Isa) -> Kernel {
-    let Block { trips, order, ref body, .. } = *block;
-    let kernel = Kernel { lanes: block.lanes(isa), trips, order, ops: Vec::with_capacity(2 * body.len()) };
+    let Block { trips, order, step, ref body, .. } = *block;
+    let kernel =
+        Kernel { lanes: block.lanes(isa), trips, order, step, ops: Vec::with_capacity(2 * body.len()) };
     let mut lowering = Lowering {
         tables: &program.tables,
-        sources: if !block.wide && kernel.is_loop() {
+        sources: if !block.wide && kernel.is_loop() && step == 1 {
             recurrence::sources(program, block)
         } else {
             Vec::new()

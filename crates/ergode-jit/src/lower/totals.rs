@@ -125,7 +125,9 @@ fn carry(builder: &mut Builder, trip: Partial, terms: u32) -> Partial {
         Partial::Log(term) => {
             let product = Parts { mantissa: variable(1.0), exponent: variable(0.0) };
             let mut next = Parts { mantissa: builder.multiply(product.mantissa, term.mantissa), ..term };
-            if u64::from(builder.kernel.trips) * u64::from(terms) > SAFE_FACTORS {
+            if u64::from(builder.kernel.trips.div_ceil(builder.kernel.step.into())) * u64::from(terms)
+                > SAFE_FACTORS
+            {
                 next = normalise(builder, next, false);
             }
             builder.ordered(Action::Assign, &[product.mantissa, next.mantissa]);

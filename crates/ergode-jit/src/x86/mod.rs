@@ -136,9 +136,9 @@ fn next_trip(asm: &mut Assembler, kernel: &Kernel, top: usize) {
         Order::Falling => (Alu::Subtract, Condition::GreaterOrEqual),
     };
     if kernel.lanes > 1 {
-        asm.alu(step, ROW, kernel.lanes as i32);
+        asm.alu(step, ROW, kernel.lanes as i32 * i32::from(kernel.step));
     }
-    asm.alu(step, TRIP, 1);
+    asm.alu(step, TRIP, kernel.step.into());
     match (kernel.order, i32::try_from(kernel.trips)) {
         (Order::All, Ok(trips)) => asm.alu(Alu::Compare, TRIP, trips),
         (Order::All, Err(_)) => {

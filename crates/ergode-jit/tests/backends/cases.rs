@@ -179,7 +179,7 @@ fn instruction_sets_are_read_by_name() {
 #[test]
 fn programs_print_as_text() {
     let body = vec![Inst::Load(Stream(0)), Inst::Unary(Unary::Exp, Value(0)), Inst::Add(Fixed(16), Value(1))];
-    let expected = "workspace 17, data 0, tables 0\nfunction 0\n  wide block, 2 trips, All\n    \
+    let expected = "workspace 17, data 0, tables 0\nfunction 0\n  wide block, 2 trips by 1, All\n    \
         v0 = Stream(0)\n    v1 = Exp v0\n    Fixed(16) += v1\n";
     assert_eq!(one_block(true, 2, body, 17).to_string(), expected);
 }

@@ -17,7 +17,7 @@ fn push(body: &mut Vec<Inst>, inst: Inst) -> Value {
 }
 
 fn one_block(wide: bool, trips: usize, body: Vec<Inst>, workspace: usize) -> Program {
-    let block = Block { wide, trips: trips as u32, order: Order::All, body };
+    let block = Block::new(wide, trips as u32, body);
     Program { functions: vec![Function { blocks: vec![block] }], workspace, ..Program::default() }
 }
 

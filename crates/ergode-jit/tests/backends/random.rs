@@ -185,7 +185,8 @@ impl Generator {
         } else {
             self.rng.random_range(least..=MOST_TRIPS)
         };
-        self.block = Block { wide: self.rng.random(), trips, order, body: Vec::new() };
+        let step = *[1, 1, 1, 2, 4].choose(&mut self.rng).unwrap();
+        self.block = Block { wide: self.rng.random(), trips, order, step, body: Vec::new() };
         self.lanes = self.block.lanes(isa) as u32;
         self.reach = *[3, 12, 300].choose(&mut self.rng).unwrap();
         self.spread = *[2, 5, REGION / 2].choose(&mut self.rng).unwrap();
@@ -223,7 +224,7 @@ fn random_programs_agree_with_the_reference() {
             let mut generator = Generator {
                 rng,
                 program: Program { data, workspace: 4 * REGION as usize, ..Program::default() },
-                block: Block { wide: false, trips: 0, order: Order::All, body: Vec::new() },
+                block: Block::new(false, 0, Vec::new()),
                 lanes: 0,
                 numbers: Vec::new(),
                 masks: Vec::new(),

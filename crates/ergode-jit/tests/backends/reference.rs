@@ -11,7 +11,7 @@ pub fn run(program: &Program, lanes: usize, function: usize, workspace: &mut [f6
             Order::Rising => trips.clone().collect(),
             Order::Falling => trips.clone().rev().collect(),
         };
-        for trip in order {
+        for trip in order.into_iter().step_by(block.step.into()) {
             run_trip(program, block, if block.wide { lanes } else { 1 }, trip as usize, workspace);
         }
     }

@@ -198,8 +198,7 @@ impl Job<'_> {
         work: &(dyn Fn() + Sync),
         watch: &mut dyn FnMut(&[Progress]) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
-        let threads = self.settings.threads.unwrap_or_else(cores).min(self.counters.len());
+        let threads = self.settings.thread_count().min(self.counters.len());
         let mut watch = || watch(&self.counters.iter().map(Counters::read).collect::<Vec<_>>());
         supervise(threads, &self.stop, &|| self.source.host(work), &mut watch)
     }

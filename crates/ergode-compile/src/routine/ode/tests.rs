@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Order, Program, Value};
+use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
 use ergode_jit::{Code, Isa};
 
 use super::Ode;
@@ -51,7 +51,7 @@ fn system(slopes: &[Vec<Term>], arguments: usize) -> Callback {
         let is_late = push(Inst::Compare(Compare::Less, late, loads[0]));
         let failed = push(Inst::Select(is_late, late, zero));
         push(Inst::Store(Address::Fixed(flag as u32), failed));
-        Function { blocks: vec![Block { wide: false, trips: 1, order: Order::All, body }] }
+        Function { blocks: vec![Block::new(false, 1, body)] }
     };
     let program = Program {
         functions: vec![function(slopes), function(&outputs)],

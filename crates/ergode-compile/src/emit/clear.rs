@@ -1,0 +1,128 @@
+//! Making adjoints start each run at zero, mostly without writing zeros.
+//!
+//! The first addition to a slot becomes a store where it is sure to happen once. Only the other slots are cleared.
+
+use std::ops::Range;
+
+use ergode_jit::ir::{Address, Block, Inst, Order, Program, Value};
+
+use crate::executable::Step;
+use crate::plan::{Call, Input};
+
+/// A longer loop goes on adding, so that threads can share it.
+const MOST_TRIPS: u32 = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Untouched,
+    /// Written before anything read it.
+    Set,
+    NeedsZero,
+}
+
+struct Adjoints {
+    first: u32,
+    states: Vec<State>,
+}
+
+impl Adjoints {
+    /// The states of those of the slots that are adjoints.
+    fn of(&mut self, slots: Range<u32>) -> &mut [State] {
+        let [start, end] = [slots.start, slots.end]
+            .map(|slot| (slot.saturating_sub(self.first) as usize).min(self.states.len()));
+        &mut self.states[start..end]
+    }
+
+    fn are_untouched(&mut self, slots: Range<u32>) -> bool {
+        let states = self.of(slots.clone());
+        states.len() == slots.len() && states.iter().all(|&state| state == State::Untouched)
+    }
+
+    fn touch(&mut self, slots: Range<u32>, how: State) {
+        self.of(slots).iter_mut().filter(|state| **state == State::Untouched).for_each(|state| *state = how);
+    }
+
+    fn rewrite(&mut self, block: &mut Block, lanes: u32, tables: &[u32]) {
+        let (lanes, trips) = (if block.wide { lanes } else { 1 }, 0..block.trips);
+        let is_sure = block.order == Order::All && block.trips <= MOST_TRIPS;
+        let is_straight = is_sure && !block.wide && block.trips == 1;
+        let mut overwritten = Vec::new();
+        for (index, inst) in block.body.iter_mut().enumerate() {
+            match *inst {
+                // Adding this zero changes nothing, so the addition can go.
+                Inst::Load(Address::Fixed(slot)) if is_straight && self.are_untouched(slot..slot + 1) => {
+                    *inst = Inst::Constant(-0.0)
+                }
+                Inst::Store(Address::Fixed(slot), _) if is_straight => self.touch(slot..slot + 1, State::Set),
+                Inst::Add(Address::Stream(start), _) if is_sure => {
+                    overwritten.push((index, start..start + block.trips * lanes))
+                }
+                _ => (inst.address().into_iter())
+                    .flat_map(|address| address.slots(trips.clone(), lanes, tables))
+                    .for_each(|slots| self.touch(slots, State::NeedsZero)),
+            }
+        }
+        for (index, slots) in &overwritten {
+            let overlaps = |(_, other): &&(_, Range<u32>)| other.start < slots.end && slots.start < other.end;
+            let stores =
+                overwritten.iter().filter(overlaps).count() == 1 && self.are_untouched(slots.clone());
+            if let (true, Inst::Add(address, value)) = (stores, block.body[*index]) {
+                block.body[*index] = Inst::Store(address, value);
+            }
+            self.touch(slots.clone(), if stores { State::Set } else { State::NeedsZero });
+        }
+    }
+}
+
+/// Rewrites the steps, and returns the blocks that must go before them. `adjoints` is whole vectors, and
+/// routines pass nothing back to the `held` inputs.
+pub fn clear(
+    program: &mut Program,
+    steps: &[Step],
+    calls: &[Call],
+    adjoints: Range<u32>,
+    held: &Range<usize>,
+    lanes: u32,
+) -> Vec<Block> {
+    let mut adjoints = Adjoints { first: adjoints.start, states: vec![State::Untouched; adjoints.len()] };
+    let (first, mut seen) = (adjoints.first, vec![false; program.functions.len()]);
+    for step in steps {
+        match *step {
+            Step::Code(function, _) if !std::mem::replace(&mut seen[function], true) => {
+                let blocks = program.functions[function].blocks.iter_mut();
+                blocks.for_each(|block| adjoints.rewrite(block, lanes, &program.tables));
+            }
+            Step::Backward(call) => {
+                let mut add = |slots: Range<usize>| {
+                    adjoints.touch(first + slots.start as u32..first + slots.end as u32, State::NeedsZero)
+                };
+                add(calls[call].output.clone());
+                for input in &calls[call].inputs {
+                    match input {
+                        Input::Data(_) => {}
+                        Input::Range(slots) if held.start <= slots.start && slots.end <= held.end => {}
+                        Input::Range(slots) => add(slots.clone()),
+                        Input::Runs(runs) => runs.iter().cloned().for_each(&mut add),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    // A short gap is cheaper to clear than to skip.
+    let mut ranges: Vec<Range<u32>> = Vec::new();
+    for (start, vector) in (first..).step_by(lanes as usize).zip(adjoints.states.chunks(lanes as usize)) {
+        match ranges.last_mut() {
+            _ if !vector.contains(&State::NeedsZero) => {}
+            Some(last) if start - last.end <= 4 * lanes => last.end = start + lanes,
+            _ => ranges.push(start..start + lanes),
+        }
+    }
+    ranges.into_iter().map(|slots| zero(slots, lanes)).collect()
+}
+
+/// The range is whole vectors.
+pub fn zero(slots: Range<u32>, lanes: u32) -> Block {
+    let body = vec![Inst::Constant(0.0), Inst::Store(Address::Stream(slots.start), Value(0))];
+    Block::new(true, slots.len() as u32 / lanes, body)
+}
