@@ -144,6 +144,14 @@ impl<'a> Crew<'a> {
     }
 }
 
+/// The distinct starts of the first `count` paths. They are one, if the target gives every coordinate.
+pub(super) fn starts(crew: &mut Crew, count: usize) -> Result<Vec<Vec<f64>>, Error> {
+    let seed = crew.settings.seed;
+    let mut points = crew.map(0..count, |path, probe| start(probe, seed, path))?;
+    points.dedup();
+    Ok(points)
+}
+
 /// Where path number `path` starts: at the first random point, or the target's own, whose density is finite.
 pub(super) fn start(probe: &mut Probe, seed: u64, path: usize) -> Result<Vec<f64>, Error> {
     let (mut point, mut gradient) =

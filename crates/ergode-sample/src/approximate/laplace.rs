@@ -26,7 +26,8 @@ pub struct Laplace {
 
 impl Default for Laplace {
     fn default() -> Laplace {
-        Laplace { mode: None, search: Optimize::default(), weigh: true }
+        // The weights can't show that a mode is a minor one, and searches cost little beside the draws.
+        Laplace { mode: None, search: Optimize { starts: 4, ..Optimize::default() }, weigh: true }
     }
 }
 
@@ -41,7 +42,7 @@ impl Laplace {
         let d = crew.dimension;
         match &self.mode {
             Some(mode) => findings.point.clone_from(mode),
-            None => self.search.climb(crew, findings, |_| {})?,
+            None => drop(self.search.climb(crew, findings)?),
         }
         let (point, probe) = (&findings.point, crew.probe());
         require(point.len() == d, &format!("the mode has {} coordinates, but the target {d}", point.len()))?;

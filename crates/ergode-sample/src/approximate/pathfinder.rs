@@ -60,6 +60,10 @@ impl Pathfinder {
             "the number of ELBO draws must be from 1 to 100000",
         )?;
         require(self.search.algorithm == Algorithm::Lbfgs, "the algorithm of pathfinder must be lbfgs")?;
+        require(
+            self.search.starts == 1,
+            "pathfinder has a start for each path, so give the number of paths",
+        )?;
         self.search.validate(0)
     }
 
@@ -103,6 +107,10 @@ impl Pathfinder {
             let mut mean = ascent.place.point.clone();
             add(&mut mean, 1.0, &ascent.direction);
             contest.enter(Normal::from_secants(mean, &ascent.secants), probe)?;
+            // Scaled steps are the better way along a ridge, but in a hierarchy they rush past the posterior's mass.
+            if path % 2 == 1 {
+                ascent.direction = ascent.secants.plain_direction(&ascent.place.gradient);
+            }
             if let Some(termination) = termination {
                 let search = |objective| Search { objective, ..ascent.ended(termination) };
                 return Ok(contest.best.map(|(normal, ratios)| (normal, search(mean_of(&ratios)))));

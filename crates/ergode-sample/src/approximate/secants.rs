@@ -60,13 +60,23 @@ impl Secants {
 
     /// The estimate times `gradient`, by the two-loop recursion (Nocedal 1980).
     pub fn direction(&self, gradient: &[f64]) -> Vec<f64> {
+        self.corrected(gradient, |axis| self.variances[axis])
+    }
+
+    /// The same with one scale for all coordinates, as plain L-BFGS has it.
+    pub fn plain_direction(&self, gradient: &[f64]) -> Vec<f64> {
+        let scale = self.latest.back().map_or(1.0, |last| last.curvature / inner(&last.fall, &last.fall));
+        self.corrected(gradient, |_| scale)
+    }
+
+    fn corrected(&self, gradient: &[f64], variance: impl Fn(usize) -> f64) -> Vec<f64> {
         let (mut direction, mut weights) = (gradient.to_vec(), Vec::with_capacity(self.latest.len()));
         for secant in self.latest.iter().rev() {
             let weight = inner(&secant.step, &direction) / secant.curvature;
             add(&mut direction, -weight, &secant.fall);
             weights.push(weight);
         }
-        direction.iter_mut().zip(&self.variances).for_each(|(value, variance)| *value *= variance);
+        direction.iter_mut().enumerate().for_each(|(axis, value)| *value *= variance(axis));
         for (secant, weight) in self.latest.iter().zip(weights.into_iter().rev()) {
             let correction = weight - inner(&secant.fall, &direction) / secant.curvature;
             add(&mut direction, correction, &secant.step);

@@ -8,7 +8,7 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use super::ascent::Ascent;
-use super::crew::{Crew, Stream, start};
+use super::crew::{Crew, Stream, starts};
 use super::elbo::{Chart, survey};
 use super::line_search::Place;
 use super::normal::{Normal, Root, noise};
@@ -18,6 +18,8 @@ use crate::error::require;
 
 /// Beyond this a full-rank fit takes gigabytes and many minutes.
 const MAX_FULL_RANK_DIMENSION: usize = 2000;
+/// A rough fit is made from each of so many starts, since the weights can't show that it is in a minor mode.
+const STARTS: usize = 4;
 /// The pairs of draws on which the first, rough fit is made, and the fewest for the last.
 const ROUGH_PAIRS: usize = 2;
 const PAIRS: usize = 16;
@@ -96,47 +98,76 @@ impl Variational {
     }
 
     pub(super) fn fit(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Normal, Error> {
-        let seed = crew.settings.seed;
-        let point = start(crew.probe(), seed, 0)?;
+        let mut points = starts(crew, STARTS)?;
         let is_stochastic = self.step_size.is_some()
             || self.elbo_draws.is_some()
             || self.adapt_iterations.or(self.elbo_interval).is_some();
         let (normal, search) = if is_stochastic {
-            stochastic::fit(self, crew, point, findings)?
+            stochastic::fit(self, crew, points.swap_remove(0), findings)?
         } else {
-            self.on_fixed_noise(crew, point)?
+            self.on_fixed_noise(crew, points)?
         };
         findings.searches.push(search);
         findings.point.clone_from(&normal.mean);
         Ok(normal)
     }
 
-    fn on_fixed_noise(&self, crew: &mut Crew, point: Vec<f64>) -> Result<(Normal, Search), Error> {
+    fn on_fixed_noise(&self, crew: &mut Crew, points: Vec<Vec<f64>>) -> Result<(Normal, Search), Error> {
         let (d, seed, is_full) = (crew.dimension, crew.settings.seed, self.family == Family::FullRank);
         let settings = Optimize { iterations: self.iterations, ..Optimize::default() };
         let given = self.gradient_draws.map(|draws| draws.div_ceil(2));
         let (chart, rough) = (Chart::Diagonal, balanced(d, ROUGH_PAIRS, seed));
-        let mut ascent = Ascent::new(chart.narrowed(crew, &rough, chart.round(point, -2.0))?, &settings);
-        self.climb(&mut ascent, (&chart, &rough), crew, ROUGH_GAIN, self.iterations / 2)?;
-
         let noise = balanced(d, given.filter(|_| !is_full).unwrap_or(PAIRS), seed);
-        ascent.move_to(chart.narrowed(crew, &noise, ascent.place.point.clone())?);
+        let mut best: Option<Ascent> = None;
+        for point in points {
+            let mut ascent = Ascent::new(chart.narrowed(crew, &rough, chart.round(point, -2.0))?, &settings);
+            self.climb(&mut ascent, (&chart, &rough), crew, ROUGH_GAIN, self.iterations / 2)?;
+            ascent.move_to(chart.narrowed(crew, &noise, ascent.place.point.clone())?);
+            best = best.filter(|best| best.place.value >= ascent.place.value).or(Some(ascent));
+        }
+        let mut ascent = best.expect("there is a start");
         let (gain, until) = if is_full { (ROUGH_GAIN, 3 * (self.iterations / 4)) } else { (GAIN, u64::MAX) };
         let mut termination = self.climb(&mut ascent, (&chart, &noise), crew, gain, until)?;
-        let mut normal = chart.normal(&ascent.place.point, d);
+        // Where the tails matter, a normal can learn to suit its few draws, and more of them then find it far worse.
+        for pairs in [4 * PAIRS, 16 * PAIRS].into_iter().filter(|_| given.is_none() && !is_full) {
+            let (noise, point) = (balanced(d, pairs, seed), ascent.place.point.clone());
+            let place = Place::new(point, &mut |point, gradient| chart.bound(crew, &noise, point, gradient))?;
+            let is_overfitted =
+                place.value.is_finite() && place.value < ascent.place.value - 1.0 - 0.25 * (d as f64).sqrt();
+            if !is_overfitted || termination == Some(Termination::Iterations) {
+                break;
+            }
+            ascent.move_to(place);
+            termination = self.climb(&mut ascent, (&chart, &noise), crew, GAIN, u64::MAX)?;
+        }
+        let normal = chart.normal(&ascent.place.point, d);
         if is_full {
             let noise = balanced(d, given.map_or((2 * d).max(2 * PAIRS), |pairs| pairs.max(d)), seed);
-            (normal, termination) = (correlated(crew, normal, &noise)?, None);
-            while termination.is_none() {
-                let chart = Chart::Within(normal);
-                let place = chart.narrowed(crew, &noise, chart.round(vec![0.0; d], 0.0))?;
-                let iterations = std::mem::replace(&mut ascent, Ascent::new(place, &settings)).iterations;
-                ascent.iterations = iterations;
-                termination = self.climb(&mut ascent, (&chart, &noise), crew, GAIN, iterations + ROUND)?;
-                normal = chart.normal(&ascent.place.point, d);
-            }
+            return self.full_rank(crew, normal, &noise, (&settings, ascent.iterations));
         }
         Ok((normal, ascent.ended(termination.unwrap_or(Termination::Iterations))))
+    }
+
+    /// Goes on from a mean-field fit that took some `iterations`.
+    fn full_rank(
+        &self,
+        crew: &mut Crew,
+        diagonal: Normal,
+        noise: &Mat<f64>,
+        (settings, mut iterations): (&Optimize, u64),
+    ) -> Result<(Normal, Search), Error> {
+        let (d, mut normal) = (crew.dimension, correlated(crew, diagonal, noise)?);
+        loop {
+            let chart = Chart::Within(normal);
+            let mut ascent =
+                Ascent::new(chart.narrowed(crew, noise, chart.round(vec![0.0; d], 0.0))?, settings);
+            ascent.iterations = iterations;
+            let termination = self.climb(&mut ascent, (&chart, noise), crew, GAIN, iterations + ROUND)?;
+            (normal, iterations) = (chart.normal(&ascent.place.point, d), ascent.iterations);
+            if let Some(termination) = termination {
+                return Ok((normal, ascent.ended(termination)));
+            }
+        }
     }
 
     /// Steps until the latest few have gained under `gain`, or until iteration `until`, when it returns `None`.

@@ -108,6 +108,21 @@ fn neither_a_cliff_nor_a_funnel_passes_for_a_mode() {
 }
 
 #[test]
+fn several_starts_pass_over_a_minor_mode() {
+    let wells = Function(1, |x: &[f64], gradient: &mut [f64]| {
+        gradient[0] = 2.0 - 40.0 * x[0] * (x[0] * x[0] - 1.0);
+        2.0 * x[0] - 10.0 * (x[0] * x[0] - 1.0).powi(2)
+    });
+    let misses = |approach: Approach| {
+        (0..40).filter(|&seed| attempt(&wells, &approach, seeded(seed)).unwrap().1.point[0] < 0.0).count()
+    };
+    // About half the starts lead astray, so all of four do in two or three runs of these.
+    assert!(misses(Approach::Optimize(Optimize::default())) > 8);
+    assert!(misses(Approach::Laplace(Laplace::default())) <= 8);
+    assert!(misses(Approach::Variational(Variational::default())) <= 8);
+}
+
+#[test]
 fn a_normal_target_is_recovered_with_its_normalising_constant() {
     let scale = |i: usize| 10_f64.powi(i as i32 - 2);
     let target = normal(4, 0.9, scale);

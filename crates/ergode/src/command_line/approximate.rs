@@ -89,7 +89,7 @@ pub enum Command {
         /// The most steps to take
         #[arg(long, value_name = "N", default_value_t = Variational::default().iterations)]
         iterations: u64,
-        /// Draws behind each gradient [default: 32, or for full rank 4 for each parameter and at least 64]
+        /// Draws behind each gradient [default: 32 to 512, or for full rank 4 for each parameter and at least 64]
         #[arg(long, value_name = "N")]
         gradient_draws: Option<usize>,
         /// Go on at least until the ELBO's relative change is under this
@@ -140,6 +140,9 @@ pub struct SearchOptions {
     /// Where the direction of a step comes from
     #[arg(long, value_name = "NAME", default_value = "lbfgs", value_parser = one_of(&ALGORITHMS))]
     algorithm: Algorithm,
+    /// Search from this many starts, and keep the best mode [default: 1, or 4 for laplace]
+    #[arg(long, value_name = "N")]
+    starts: Option<usize>,
     /// The most steps to take [default: 10000, or 1000 for a path]
     #[arg(long, value_name = "N")]
     iterations: Option<u64>,
@@ -168,6 +171,7 @@ impl SearchOptions {
         let usual = defaults.tolerances;
         Optimize {
             algorithm: self.algorithm,
+            starts: self.starts.unwrap_or(defaults.starts),
             iterations: self.iterations.unwrap_or(defaults.iterations),
             history: self.history.unwrap_or(defaults.history),
             tolerances: Tolerances {
@@ -204,7 +208,7 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
         }
         Command::Laplace { common, start, draws, mode, no_jacobian, search } => {
             (has_jacobian, mode_file) = (!no_jacobian, mode);
-            let search = search.over(Optimize::default());
+            let search = search.over(Laplace::default().search);
             (common, start, draws, Approach::Laplace(Laplace { search, ..Laplace::default() }))
         }
         Command::Pathfinder {
