@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import bench
-from bench import check, draws, fit, from_python, gradient, libraries, methods, reference
+from bench import approximate, check, draws, fit, from_python, gradient, libraries, methods, modes, reference
 from bench.mode import Options
 from bench.programs import ROOT, find
 
@@ -29,6 +29,8 @@ def parser() -> argparse.ArgumentParser:
     add("--methods", action="store_true", help=methods.MODE.title)
     add("--draws", type=Path, metavar="REFERENCE_DRAWS", help=draws.MODE.title)
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
+    add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
+    add("--modes", action="store_true", help=modes.MODE.title)
     add = parser.add_argument
     add("--only", default="", metavar="REGEX", help="keep the programs whose name has a match")
     add("--json", type=Path, metavar="FILE", help="also write every row here")
@@ -59,12 +61,12 @@ def main(scratch: Path) -> int:
         programs=len(programs),
         build=arguments.build,
         cache=arguments.cache,
-        cmdstan=arguments.reference,
+        cmdstan=arguments.reference or arguments.approximate,
         reference_draws=arguments.draws,
     )
-    modes = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws, methods=methods)
-    modes |= dict(from_python=from_python, libraries=libraries)
-    chosen = [name for name in modes if getattr(arguments, name)] or ["check", "gradient", "fit"]
+    known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws, methods=methods)
+    known |= dict(from_python=from_python, libraries=libraries, approximate=approximate, modes=modes)
+    chosen = [name for name in known if getattr(arguments, name)] or ["check", "gradient", "fit"]
     if (arguments.methods or arguments.libraries) and len(chosen) > 1:
         sys.exit(
             "error: --methods and --libraries have programs of their own, so each goes with no other mode"
@@ -73,7 +75,7 @@ def main(scratch: Path) -> int:
     print(f"Programs: {len(programs)}. Cores: {os.cpu_count()}. Seed: {options.seed}.")
     results = {}
     for name in chosen:
-        results[name] = modes[name].MODE.run(programs, options)
+        results[name] = known[name].MODE.run(programs, options)
         if arguments.json:
             arguments.json.write_text(json.dumps(results, indent=1) + "\n")
     return int(any("failed" in row for rows in results.values() for row in rows))

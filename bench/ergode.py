@@ -51,12 +51,13 @@ def race(program: Program, options: Options) -> Any:
     return json.loads(child.run(command, options.limit).stdout.splitlines()[-1])
 
 
-def summary(program: Program, keep: set[str], options: Options) -> dict[str, Any]:
-    """The estimates from a default fit, by the name of each element of the kept variables."""
+def summary(program: Program, keep: set[str] | None, options: Options) -> dict[str, Any]:
+    """The estimates from a default fit, by the name of each element of the kept variables, or of all."""
     ergode = options.build / "ergode"
     with tempfile.TemporaryDirectory() as scratch:
         fit = Path(scratch, "fit")
-        flags = ["--data", program.data, "--seed", options.seed, "--keep", ",".join(keep), "--output", fit]
+        flags = ["--data", program.data, "--seed", options.seed, "--output", fit]
+        flags += ["--keep", ",".join(keep)] if keep else []
         child.run([ergode, "sample", program.source, *flags], options.limit)
         rows = json.loads(child.run([ergode, "summary", fit, "--json"], options.limit).stdout)["variables"]
     return {row["name"]: row for row in rows}

@@ -14,13 +14,13 @@ from bench.programs import POINTS, Evaluation, Program, candidates, is_finite
 BUILD_SECONDS = 1800
 
 
-def build(program: Program, cmdstan: Path, cache: Path) -> Path:
+def build(program: Program, cmdstan: Path, cache: Path, level: int = 0) -> Path:
     cache.mkdir(parents=True, exist_ok=True)
     copy = cache.resolve() / program.source.name
     if not copy.exists() or copy.read_text() != program.source.read_text():
         shutil.copyfile(program.source, copy)
     # Three gradients don't repay optimising. Conda's compilers put -O2 in CPPFLAGS, which would win.
-    command = ["make", "-C", cmdstan, "PRECOMPILED_HEADERS=true", "O=0", copy.with_suffix("")]
+    command = ["make", "-C", cmdstan, "PRECOMPILED_HEADERS=true", f"O={level}", copy.with_suffix("")]
     child.run(command, BUILD_SECONDS, CPPFLAGS="-DNDEBUG")
     return copy.with_suffix("")
 

@@ -40,3 +40,12 @@ def timing(program: Program, points: list[list[float]], duration: float) -> dict
     from bench.peers.native_loop import seconds_each  # Late, so that it can't disturb the start.
 
     return {"start": first, "restart": second, "gradient": seconds_each(model, at, duration)}
+
+
+def modes(program: Program, seeds: list[int]) -> list[float]:
+    """The log density, with the Jacobian, where Stan's L-BFGS ends from each seed's start, unless it fails."""
+    model, found = stanli.Model(program.source, program.data), []
+    for seed in seeds:
+        with contextlib.suppress(RuntimeError):
+            found.append(float(model.log_prob_grad(model.optimize(seed=seed).unconstrained)[0]))
+    return found

@@ -10,6 +10,7 @@
 """
 
 from . import kernels, score
+from ._approximate import Approximation, Mode
 from ._bridges import from_jax, from_numpyro, from_pymc, from_torch
 from ._ergode import Context, __version__
 from ._errors import DataError, Error, ProgramError, SamplingError, SamplingWarning
@@ -22,10 +23,12 @@ from ._system import Optimum, System
 from ._target import Target
 
 __all__ = [
+    "Approximation",
     "Context",
     "DataError",
     "Error",
     "Fit",
+    "Mode",
     "Model",
     "Optimum",
     "Options",

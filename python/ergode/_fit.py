@@ -86,8 +86,9 @@ class Fit(Mapping[str, NDArray[Any]]):
         return self._summary
 
     def last_draws(self) -> list[dict[str, NDArray[Any]]]:
-        """The variables at the end of each chain that has any draws."""
-        ends = [table[-1:] for table in self.rows if len(table)]
+        """The variables at the end of each chain that has any draws, or in an approximation's last eight."""
+        count = 8 if self._header["approximation"] else 1
+        ends = [row[None] for table in self.rows for row in table[-count:]]
         return [{name: self._columns.read(name, [end])[0, 0] for name in self} for end in ends]
 
     def save(self, path: str | os.PathLike[str]) -> None:

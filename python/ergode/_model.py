@@ -2,20 +2,20 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _ergode
+from ._approximate import Approximable, Mode, RunOptions, finish, run_options
 from ._arrays import Array
 from ._data import Data, Part, parts
 from ._errors import SamplingWarning
 from ._fit import Fit, load
 from ._labels import Labels
-from ._sampling import Sampled
 from ._variables import Columns, element
 
 
@@ -30,7 +30,7 @@ def program_of(path: str | os.PathLike[str] | None, code: str | None) -> tuple[s
     return os.fspath(path), True
 
 
-class Model(Sampled):
+class Model(Approximable):
     """A Stan program, compiled with its data.
 
     A pickled model holds its text, included files and data, and compiles again for the processor that loads
@@ -109,6 +109,33 @@ class Model(Sampled):
     def unconstrain(self, values: Data) -> Array:
         """The unconstrained point at which the parameters have these values. All must be given."""
         return self._native.unconstrain(parts(values))
+
+    def generate(self, fit: Fit | str | os.PathLike[str], **options: Unpack[RunOptions]) -> Fit:
+        """Computes this program's variables at the draws of a fit, or of its folder.
+
+        The fit may be of another program or of other data, if it has each parameter.
+        """
+        fit, rest = fit if isinstance(fit, Fit) else load(fit), dict(options)
+        if unknown := rest.keys() - RunOptions.__annotations__:
+            raise TypeError(f"`{min(unknown)}` is not an option of generate")
+        every, keep, output = run_options(rest, None)
+        contents, doubts = _ergode.generate(
+            self._native, every, keep, (fit._header, fit.rows), lambda _: None
+        )
+        generated = Fit(contents, self._labels())
+        finish(generated, output, doubts, stacklevel=3)
+        return generated
+
+    @cached_property
+    def _without_jacobian(self) -> _ergode.Model:
+        return _ergode.without_jacobian(self._native)
+
+    def _source_without_jacobian(self, starts: Sequence[list[Part] | None]) -> _ergode.Source:
+        return _ergode.Source.of_model(self._without_jacobian, starts)
+
+    def _unconstrained(self, mode: Any) -> ArrayLike:
+        are_values = isinstance(mode, Mapping) and not isinstance(mode, Mode)
+        return self.unconstrain(mode) if are_values else super()._unconstrained(mode)
 
     @cached_property
     def _variables(self) -> list[tuple[str, list[int], str, bool]]:

@@ -1,7 +1,7 @@
 """The options of sampling. Their defaults and limits are the Rust library's."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -38,8 +38,15 @@ class Options(TypedDict, total=False):
 
 def settings(options: Mapping[str, Any], threads: int | None = None) -> dict[str, Any]:
     """Every setting, checked, with a seed chosen if need be. `threads` is the default of that option."""
+    given = plain([("threads", threads), *options.items()])
+    every: dict[str, Any] = json.loads(_ergode.settings(json.dumps(given)))
+    return every
+
+
+def plain(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Those that are given, as JSON can hold them."""
     given = {}
-    for name, value in [("threads", threads), *options.items()]:
+    for name, value in options:
         value = value.item() if isinstance(value, np.generic) else value
         if not isinstance(value, int | float | str | None):
             raise TypeError(f"`{name}` can't be of type {type(value).__name__}")
@@ -47,5 +54,4 @@ def settings(options: Mapping[str, Any], threads: int | None = None) -> dict[str
             raise ValueError(f"`{name}` must be finite")
         if value is not None:
             given[name] = value
-    every: dict[str, Any] = json.loads(_ergode.settings(json.dumps(given)))
-    return every
+    return given

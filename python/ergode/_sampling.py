@@ -70,7 +70,8 @@ class Sampled(ABC):
                 tuned), `until_ess`, `threads` and the rest of `Options`, as on the command line.
         """
         every, starts = settings(options, self._threads), self._starts(init)
-        if len(starts) != 1 and (not starts or len(starts) != every["chains"] and not isinstance(init, Fit)):
+        is_earlier = isinstance(init, Fit | str | os.PathLike)
+        if len(starts) != 1 and (not starts or len(starts) != every["chains"] and not is_earlier):
             raise ValueError(f"`init` has {len(starts)} starts, but there are {every['chains']} chains")
         names = None if keep is None else [keep] if isinstance(keep, str) else list(keep)
         with watcher(progress, every["draws"]) as watch:

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _compiled, _ergode
+from ._approximate import Approximable
 from ._arrays import Array, doubles
 from ._fit import Fit
 from ._labels import Labels
 from ._progress import Watch
-from ._sampling import Sampled
 from ._variables import Layout
 
 # A Python function, or a numba `cfunc`, a ctypes function pointer or an address.
@@ -26,7 +26,7 @@ RADIUS = 2.0
 MOST_CURVED = 300
 
 
-class Target(Sampled):
+class Target(Approximable):
     """A distribution on unconstrained real vectors, given by its log density up to a constant.
 
     Each function gets its own copy of the point `x`. A log density that is not finite rejects the point, and

@@ -2,6 +2,7 @@
 //!
 //! It only carries values and errors between the two languages. What users call is in `python/ergode`.
 
+mod approximate;
 mod callback;
 mod convert;
 mod error;
@@ -26,6 +27,9 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<source::Source>()?;
     module.add_class::<terminal::Bars>()?;
+    module.add_function(wrap_pyfunction!(approximate::approximate, module)?)?;
+    module.add_function(wrap_pyfunction!(approximate::generate, module)?)?;
+    module.add_function(wrap_pyfunction!(approximate::without_jacobian, module)?)?;
     module.add_function(wrap_pyfunction!(fit::check_free, module)?)?;
     module.add_function(wrap_pyfunction!(fit::load, module)?)?;
     module.add_function(wrap_pyfunction!(fit::report, module)?)?;

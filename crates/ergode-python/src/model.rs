@@ -46,6 +46,12 @@ pub struct Model {
     evaluator: Mutex<Evaluator>,
 }
 
+impl From<ergode::Model> for Model {
+    fn from(inner: ergode::Model) -> Model {
+        Model { evaluator: Mutex::new(inner.evaluator()), inner }
+    }
+}
+
 #[pymethods]
 impl Model {
     /// `program` is the text of a program, or if `is_path` the name of its file.
@@ -56,8 +62,7 @@ impl Model {
             true => ergode::Model::from_file(program, data, seed),
             false => ergode::Model::from_source(program, data, seed),
         });
-        let inner = inner.map_err(raise)?;
-        Ok(Model { evaluator: Mutex::new(inner.evaluator()), inner })
+        Ok(inner.map_err(raise)?.into())
     }
 
     /// The text of a program, with what it includes.

@@ -8,6 +8,8 @@ use ergode_sample::{Chain, Leg};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::error::raise;
@@ -17,32 +19,44 @@ use crate::source::Source;
 /// Checks the given settings, and fills in the rest.
 #[pyfunction]
 pub fn settings(given: &str) -> PyResult<String> {
-    let mut all = json!(Settings::default());
+    Ok(json!(filled(Settings::default(), given, "sampling", |it| it.validate(0))?).to_string())
+}
+
+/// The options of `what`, with those in the JSON object `given` in place of their defaults.
+pub fn filled<T: Serialize + DeserializeOwned>(
+    mut options: T,
+    given: &str,
+    what: &str,
+    validate: impl Fn(&T) -> Result<(), ergode_sample::Error>,
+) -> PyResult<T> {
+    let mut all = json!(options);
     for (key, value) in parse::<serde_json::Map<String, Value>>(given)? {
-        let unknown = || PyTypeError::new_err(format!("`{key}` is not an option of sampling"));
+        let unknown = || PyTypeError::new_err(format!("`{key}` is not an option of {what}"));
         *all.get_mut(&key).ok_or_else(unknown)? = value;
         // One at a time, so that the message can name it.
-        let settings: Settings = serde_json::from_value(all.clone()).map_err(|why| {
+        options = serde_json::from_value(all.clone()).map_err(|why| {
             let message = format!("`{key}`: {why}").replace("variant", "name").replace("f64", "a number");
             let whole = |message: String, rust| message.replace(rust, "a whole number, 0 or more");
             PyValueError::new_err(["u32", "u64", "usize"].into_iter().fold(message, whole))
         })?;
-        settings.validate(0).map_err(raise)?;
+        validate(&options).map_err(raise)?;
     }
-    Ok(all.to_string())
+    Ok(options)
 }
 
-fn sampler<'a>(settings: Settings, keep: Option<Vec<String>>) -> Sampler<'a> {
+pub fn sampler<'a>(settings: Settings, keep: Option<Vec<String>>) -> Sampler<'a> {
     keep.into_iter().fold(Sampler::new(settings), Sampler::keep)
 }
 
+pub type Watch<'a> = &'a mut dyn FnMut(&[Progress]) -> ControlFlow<()>;
+
 /// Makes a run without the GIL, taking it every 50 ms for signals and `watch`. If either raises an exception the
 /// run stops, and returns the exception beside what it has.
-fn watched<T: Send>(
+pub fn watched<T: Send>(
     py: Python,
     source: &Source,
     watch: &Py<PyAny>,
-    run: impl FnOnce(&mut dyn FnMut(&[Progress]) -> ControlFlow<()>) -> Result<T, Error> + Send,
+    run: impl FnOnce(Watch) -> Result<T, Error> + Send,
 ) -> PyResult<(T, Option<PyErr>)> {
     let mut exception = None;
     let outcome = py.detach(|| {

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use ergode::Settings;
 use ergode::compose::Composed;
-use ergode_sample::{Chain, Error, Plan, Walk};
+use ergode_sample::{Chain, Error, Evaluable, Plan, Walk};
 use pyo3::prelude::*;
 
 use crate::looped::{LoopedTarget, Loops};
@@ -25,7 +25,7 @@ pub struct Source {
 #[pymethods]
 impl Source {
     #[staticmethod]
-    fn of_model(model: &Model, starts: Vec<Option<Vec<Part>>>) -> PyResult<Source> {
+    pub fn of_model(model: &Model, starts: Vec<Option<Vec<Part>>>) -> PyResult<Source> {
         let variant = |start: Option<Vec<Part>>| -> PyResult<Box<dyn ergode::Source + Send>> {
             Ok(Box::new(match start {
                 Some(values) => model.inner.clone().starting_from(data(values)?),
@@ -77,6 +77,10 @@ impl ergode::Source for Source {
 
     fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
         self.variants[0].resume(chain, stop)
+    }
+
+    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
+        self.variants[index % self.variants.len()].target(0)
     }
 
     /// Python would otherwise make and destroy its record of the thread at every call, which takes microseconds

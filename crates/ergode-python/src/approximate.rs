@@ -1,0 +1,95 @@
+//! Modes, approximations and generated quantities. Their settings cross as JSON.
+
+use ergode::{Approach, Approximated, Draws, Fit, Terms};
+use numpy::{PyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::error::{keywords, raise};
+use crate::fit::{Contents, Header, contents, parse};
+use crate::model::Model;
+use crate::run::{Watch, filled, sampler, watched};
+use crate::source::Source;
+
+/// A fit, and what to warn of.
+type Made<'py> = (Contents<'py>, Vec<String>);
+type Array<'py> = Bound<'py, PyArray1<f64>>;
+
+/// Also returns the mode or the mean, unconstrained, and the rows of any saved iterations.
+#[pyfunction]
+pub fn approximate<'py>(
+    py: Python<'py>,
+    source: &Source,
+    settings: &str,
+    keep: Option<Vec<String>>,
+    method: (String, String, Option<Vec<f64>>),
+    watch: Py<PyAny>,
+) -> PyResult<(Made<'py>, Array<'py>, Array<'py>)> {
+    let (name, options, mode) = method;
+    let defaults = match name.as_str() {
+        "optimize" => Approach::Optimize(Default::default()),
+        "laplace" => Approach::Laplace(Default::default()),
+        "pathfinder" => Approach::Pathfinder(Default::default()),
+        "variational" => Approach::Variational(Default::default()),
+        _ => return Err(PyValueError::new_err(format!("`{name}` is not an approximation"))),
+    };
+    let (mut approach, settings) =
+        (filled(defaults, &options, &name, |it| it.validate(0))?, parse(settings)?);
+    if let Approach::Laplace(laplace) = &mut approach {
+        laplace.mode = mode;
+    }
+    let Approximated { fit, findings } = whole(py, source, &watch, |watch| {
+        sampler(settings, keep).watch(watch).approximate(source, &approach)
+    })?;
+    Ok((made(py, fit)?, PyArray1::from_vec(py, findings.point), PyArray1::from_vec(py, findings.iterations)))
+}
+
+#[pyfunction]
+pub fn generate<'py>(
+    py: Python<'py>,
+    model: &Model,
+    settings: &str,
+    keep: Option<Vec<String>>,
+    fit: (Header, Vec<PyReadonlyArray2<f64>>),
+    watch: Py<PyAny>,
+) -> PyResult<Made<'py>> {
+    let chains = fit.1.iter().map(|rows| Ok(rows.as_slice()?.to_vec())).collect::<PyResult<_>>()?;
+    let (draws, settings) = (Draws { header: fit.0.into(), chains }, parse(settings)?);
+    let source = Source::of_model(model, vec![None])?;
+    made(
+        py,
+        whole(py, &source, &watch, |watch| {
+            sampler(settings, keep).watch(watch).generate(&model.inner, &draws)
+        })?,
+    )
+}
+
+#[pyfunction]
+pub fn without_jacobian(py: Python, model: &Model) -> PyResult<Model> {
+    let terms = Terms { jacobian: false, ..Terms::default() };
+    Ok(py.detach(|| model.inner.with_terms(terms)).map_err(raise)?.into())
+}
+
+/// Like [`watched`], for work that has nothing to show unless it ends.
+fn whole<T: Send>(
+    py: Python,
+    source: &Source,
+    watch: &Py<PyAny>,
+    run: impl FnOnce(Watch) -> Result<T, ergode::Error> + Send,
+) -> PyResult<T> {
+    let (outcome, exception) = watched(py, source, watch, |watch| Ok(run(watch)))?;
+    exception.map_or_else(|| outcome.map_err(raise), Err)
+}
+
+fn made(py: Python, Fit { draws, record, reports, .. }: Fit) -> PyResult<Made> {
+    let problems = draws.header.approximation.iter().flat_map(|it| it.problems());
+    let failures = reports.iter().filter_map(|report| {
+        let (count, reason) = (report.partial_draws, report.partial_reason.as_ref()?);
+        Some(format!(
+            "Generated quantities failed in {count} draws, and are NaN there. The first time:\n{reason}"
+        ))
+    });
+    let warnings =
+        problems.map(|it| format!("{} {}", it.message, keywords(&it.advice))).chain(failures).collect();
+    Ok((contents(py, draws, &record)?, warnings))
+}
