@@ -43,7 +43,7 @@ def timing(program: Program, points: list[list[float]], duration: float) -> dict
 
 
 def modes(program: Program, seeds: list[int]) -> list[float]:
-    """The log density, with the Jacobian, where Stan's L-BFGS ends from each seed's start, unless it fails."""
+    """The log density, with the Jacobian, where Stan's L-BFGS ends for each seed, unless it fails."""
     model, found = stanli.Model(program.source, program.data), []
     for seed in seeds:
         with contextlib.suppress(RuntimeError):

@@ -139,14 +139,9 @@ impl Model {
     }
 
     fn unconstrain<'py>(&self, py: Python<'py>, values: Vec<Part>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (values, variables) = (data(values)?, self.inner.variables());
-        let is_missing = |it: &&ergode::Variable| !it.derived && it.size() > 0 && !values.contains(it.stem());
-        if let Some(missing) = variables.iter().find(is_missing) {
-            return Err(PyValueError::new_err(format!("the parameter `{}` has no value", missing.stem())));
-        }
-        let (model, mut point) = (self.inner.clone().starting_from(values), vec![0.0; self.dimension()]);
-        let outcome = on_deep_stack(py, || model.initialise(&mut point))?;
-        outcome.map_err(|error| PyValueError::new_err(error.to_string()))?;
+        let values = data(values)?;
+        let point = on_deep_stack(py, || self.inner.unconstrain(values))?;
+        let point = point.map_err(|error| PyValueError::new_err(error.to_string()))?;
         Ok(PyArray1::from_vec(py, point))
     }
 }

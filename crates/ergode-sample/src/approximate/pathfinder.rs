@@ -11,7 +11,7 @@ use super::crew::{Crew, Stream, start};
 use super::line_search::Place;
 use super::normal::{Normal, noise};
 use super::secants::add;
-use super::{Algorithm, Findings, Numbered, Optimize, Search, Tolerances};
+use super::{Algorithm, Findings, Numbered, Optimize, Search};
 use crate::Error;
 use crate::error::require;
 use crate::probe::Probe;
@@ -37,8 +37,7 @@ pub struct Pathfinder {
 
 impl Default for Pathfinder {
     fn default() -> Pathfinder {
-        let tolerances = Tolerances { tol_rel_grad: 1e7, ..Tolerances::default() };
-        let search = Optimize { iterations: 1000, history: 10, tolerances, ..Optimize::default() };
+        let search = Optimize { iterations: 1000, history: 10, ..Optimize::default() };
         Pathfinder {
             paths: 4,
             starts: Vec::new(),

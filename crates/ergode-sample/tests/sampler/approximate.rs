@@ -140,9 +140,18 @@ fn a_normal_target_is_recovered_with_its_normalising_constant() {
                 "{approach:?}"
             );
         }
-        // Under the target, and so under an exact approximation, the mean of q / p is one over the evidence.
-        let ratio = mean(&|row| (row[1] - row[0] + log_evidence).exp());
-        assert!((ratio - 1.0).abs() < 4.0 / worth.sqrt(), "{approach:?} {ratio}");
+    }
+    // The mean importance ratio is the evidence only if `lp_approx__` is the draws' own normalised density.
+    let [laplace, _, variational] = approximations();
+    let unweighted = Approach::Pathfinder(Pathfinder { resample: false, ..Pathfinder::default() });
+    for approach in [laplace, unweighted, variational] {
+        let (rows, _) = attempt(&target, &approach, seeded(1)).unwrap();
+        let ratios =
+            rows.chunks(approach.columns().len() + 4).map(|row| (row[0] - row[1] - log_evidence).exp());
+        // Beside the error of the mean, there is that of an exact approximation's rounding.
+        let (gap, squares) = ratios
+            .fold((0.0_f64, 1e-9_f64), |(gap, squares), it| (gap + it - 1.0, squares + (it - 1.0).powi(2)));
+        assert!(gap.abs() < 4.0 * squares.sqrt(), "{approach:?} {gap} {squares}");
     }
 }
 

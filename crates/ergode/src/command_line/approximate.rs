@@ -158,7 +158,7 @@ pub struct SearchOptions {
     /// Stop when the gradient is shorter than this [default: 1e-8]
     #[arg(long, value_name = "X")]
     tol_grad: Option<f64>,
-    /// Stop when the next step promises less than this, in those relative units [default: 1e3, or 1e7 for a path]
+    /// Stop when the next step promises less than this, in those relative units [default: 1e3]
     #[arg(long, value_name = "X")]
     tol_rel_grad: Option<f64>,
     /// Stop when a step is shorter than this [default: 1e-8]
