@@ -99,7 +99,7 @@ impl Approach {
         match self {
             Approach::Optimize(settings) => settings.validate(dimension),
             Approach::Laplace(settings) => settings.validate(dimension),
-            Approach::Pathfinder(settings) => settings.validate(),
+            Approach::Pathfinder(settings) => settings.validate(dimension),
             Approach::Variational(settings) => settings.validate(dimension),
         }
     }
@@ -134,16 +134,17 @@ pub fn run(
     })
 }
 
-/// Writes a row for each of `count` points that are known already.
-///
-/// `locate` is given a row's number, and fills in its first `leading` values and its point. The rest is as for [`run`].
+/// Given a row's number, it fills in the values that lead the row, and its point.
+pub type Known<'a> = &'a (dyn Fn(usize, &mut [f64], &mut [f64]) + Sync);
+
+/// Writes a row, with so many `leading` values, for each of `count` known points. The rest is as for [`run`].
 pub fn replay(
     source: &dyn Source,
     settings: &Settings,
     kept: &[Range<usize>],
     watch: &mut dyn FnMut() -> ControlFlow<()>,
     (count, leading): (usize, usize),
-    locate: &(dyn Fn(usize, &mut [f64], &mut [f64]) + Sync),
+    locate: Known,
 ) -> Result<Table, Error> {
     Crew::run(source, settings, kept, watch, |crew| table::of_points(crew, (count, leading), locate))
 }

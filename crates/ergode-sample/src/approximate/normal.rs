@@ -7,6 +7,8 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::secants::{Secant, Secants, add, inner};
+use crate::Error;
+use crate::error::require;
 use crate::random::Random;
 
 #[derive(Clone)]
@@ -112,6 +114,15 @@ impl Normal {
 fn shear(vector: &mut [f64], factor: f64, s: &[f64], q: &[f64]) {
     let along = factor * inner(q, vector);
     add(vector, along, s);
+}
+
+/// Checks a number of draws that are all to be held at once, by which a bound is estimated.
+pub(super) fn require_held(draws: usize, dimension: usize) -> Result<(), Error> {
+    let most = 100_000.min(100_000_000 / dimension.max(1)).max(100);
+    require(
+        (1..=most).contains(&draws),
+        &format!("the draws for the ELBO or its gradient must be from 1 to {most}"),
+    )
 }
 
 /// A column of standard normal noise from each stream.

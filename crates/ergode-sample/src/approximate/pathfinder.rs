@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ascent::Ascent;
 use super::crew::{Crew, Stream, start};
 use super::line_search::Place;
-use super::normal::{Normal, noise};
+use super::normal::{Normal, noise, require_held};
 use super::secants::add;
 use super::{Algorithm, Findings, Numbered, Optimize, Search};
 use crate::Error;
@@ -51,13 +51,10 @@ impl Default for Pathfinder {
 }
 
 impl Pathfinder {
-    pub(super) fn validate(&self) -> Result<(), Error> {
+    pub(super) fn validate(&self, dimension: usize) -> Result<(), Error> {
         require((1..=10_000).contains(&self.paths), "the number of paths must be from 1 to 10000")?;
         require(self.draws_per_path > 0, "the number of draws of a path must be at least 1")?;
-        require(
-            (1..=100_000).contains(&self.elbo_draws),
-            "the number of ELBO draws must be from 1 to 100000",
-        )?;
+        require_held(self.elbo_draws, dimension)?;
         require(self.search.algorithm == Algorithm::Lbfgs, "the algorithm of pathfinder must be lbfgs")?;
         require(
             self.search.starts == 1,

@@ -6,7 +6,7 @@ use faer::Mat;
 
 use super::crew::{Crew, Stream};
 use super::normal::noise;
-use super::{Approach, Findings, Numbered, psis};
+use super::{Approach, Findings, Known, Numbered, psis};
 use crate::probe::Probe;
 use crate::random::key;
 use crate::{Error, TargetError, Variable};
@@ -77,7 +77,7 @@ fn write(
 pub(super) fn of_points(
     crew: &mut Crew,
     (count, leading): (usize, usize),
-    locate: &(dyn Fn(usize, &mut [f64], &mut [f64]) + Sync),
+    locate: Known,
 ) -> Result<Table, Error> {
     let dimension = crew.dimension;
     write(crew, (count, leading), crew.cost, &|numbers, heads, _| {

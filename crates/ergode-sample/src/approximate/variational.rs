@@ -11,7 +11,7 @@ use super::ascent::Ascent;
 use super::crew::{Crew, Stream, starts};
 use super::elbo::{Chart, survey};
 use super::line_search::Place;
-use super::normal::{Normal, Root, noise};
+use super::normal::{Normal, Root, noise, require_held};
 use super::{Findings, Optimize, Search, Termination, stochastic};
 use crate::Error;
 use crate::error::require;
@@ -78,13 +78,10 @@ impl Variational {
     pub(super) fn validate(&self, dimension: usize) -> Result<(), Error> {
         let counts = [Some(self.iterations), self.adapt_iterations, self.elbo_interval];
         require(!counts.contains(&Some(0)), "a number of iterations must be at least 1")?;
-        require(
-            [self.gradient_draws, self.elbo_draws]
-                .iter()
-                .flatten()
-                .all(|draws| (1..=100_000).contains(draws)),
-            "the draws for a gradient or for the ELBO must be from 1 to 100000",
-        )?;
+        [self.gradient_draws, self.elbo_draws]
+            .into_iter()
+            .flatten()
+            .try_for_each(|draws| require_held(draws, dimension))?;
         require(
             [self.tolerance, self.step_size].iter().flatten().all(|&it| it > 0.0 && it.is_finite()),
             "the tolerance and the step size must be positive and finite",
