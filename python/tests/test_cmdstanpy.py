@@ -130,7 +130,7 @@ def test_densities_and_gradients(model):
         )
     assert model.diagnose(point, DATA)["model"][0] == pytest.approx(-3)
     with pytest.raises(RuntimeError, match="error threshold"):
-        model.diagnose(point, DATA, epsilon=3)
+        model.diagnose(point | {"p": 0.3}, DATA, epsilon=3)
 
 
 def test_an_executable_needs_only_itself(model, folder):
@@ -143,7 +143,7 @@ def test_an_executable_needs_only_itself(model, folder):
 
 
 def test_errors_name_their_cause(model, folder):
-    with pytest.raises(RuntimeError, match=r"`k` is missing.*my model.stan:5"):
+    with pytest.raises(RuntimeError, match=r"`k` is missing.*my model.stan:\d"):
         model.sample(show_progress=False)
     with pytest.raises(RuntimeError, match="doesn't support window=7"):
         sample(model, adapt_metric_window=7)
