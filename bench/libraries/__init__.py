@@ -22,6 +22,7 @@ RATIOS = {
     "ratio": "without compiling",
     "processor ratio": "the same, in processor time",
     "first ratio": "with compiling",
+    "first processor": "the same, in processor time",
 }
 
 
@@ -46,8 +47,9 @@ def speeds(program: Program, options: Options, side: str) -> dict[str, float]:
             statistics.median(n / fit[clock] for n, fit in zip(effective[1:], fits[1:], strict=True))
         )
 
-    first = statistics.median(effective) / fits[0]["seconds"]
-    return {"ratio": later("seconds"), "processor ratio": later("processor"), "first ratio": first}
+    clocks = ("seconds", "processor")
+    first = [statistics.median(effective) / fits[0][clock] for clock in clocks]
+    return dict(zip(RATIOS, [*map(later, clocks), *first], strict=True))
 
 
 def measure(program: Program, options: Options) -> Row:

@@ -10,13 +10,12 @@ from bench.peers.diagnostics import diagnose
 
 # A fit takes a seed, and gives each parameter's draws by chain and draw.
 Fit = Callable[[int], Iterable[Any]]
-LATER_FITS = 3
 
 
-def timed(prepare: Callable[[], Fit], seed: int) -> list[dict[str, float]]:
+def timed(prepare: Callable[[], Fit], seed: int, later_fits: int = 9) -> list[dict[str, float]]:
     """The first fit's time includes `prepare`. Diagnostics are left out."""
     results, fit = [], None
-    for offset in range(1 + LATER_FITS):
+    for offset in range(1 + later_fits):
         started, used = time.perf_counter(), time.process_time()
         fit = fit or prepare()
         arrays = [np.asarray(draws) for draws in fit(seed + offset)]

@@ -15,6 +15,7 @@ Model = tuple[int, Callable[[Any], Any]]
 
 # With these, emcee runs for about 50 autocorrelation times or more, as its manual asks.
 WALKERS, STEPS_PER_DIMENSION, BURN_IN = 32, 1000, 0.1
+LATER_FITS = 2
 
 
 def normal(residuals: Any, log_scale: float) -> Any:
@@ -69,7 +70,7 @@ def fits(program: Program, side: str, seed: int, cache: str) -> Any:
     dim, log_density = globals()[name](**data.hierarchy(8) if name == "hierarchy" else getattr(data, name)())
     target = ergode.Target(log_density, dim)
     if side == "ergode":
-        return timed(lambda: default_fit(target), seed)
+        return timed(lambda: default_fit(target), seed, LATER_FITS)
     # Its users start it in a small ball at a good point, which here it gets for nothing.
     centre = np.median(target.sample(seed=seed)["x"], axis=(0, 1))
-    return timed(lambda: with_emcee(dim, log_density, centre), seed)
+    return timed(lambda: with_emcee(dim, log_density, centre), seed, LATER_FITS)
