@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 
 use crate::plan::{Call, Input};
 use crate::routine::Backward;
-use crate::routine::dense::add_scaled;
 use crate::shared::{Crew, Shared};
 
 pub struct Executable {
@@ -57,7 +56,9 @@ impl Executable {
     pub fn memory(&self) -> Memory {
         let mut workspace = Workspace::new(self.workspace);
         self.constants.iter().for_each(|&(slot, number)| workspace[slot] = number);
-        let room = |input: &Input| vec![0.0; if let Input::Runs(_) = input { input.len() } else { 0 }];
+        let room = |input: &Input| {
+            if let Input::Scattered(input) = input { input.numbers.clone() } else { Vec::new() }
+        };
         let buffers = |call: &Call| Buffers {
             scratch: Workspace::new(call.operation.routine().scratch()),
             gathered: call.inputs.iter().map(room).collect(),
@@ -98,14 +99,8 @@ impl Executable {
     fn forward(&self, index: usize, memory: &mut Memory) -> bool {
         let (call, Buffers { scratch, gathered }) = (&self.calls[index], &mut memory.calls[index]);
         for (input, values) in call.inputs.iter().zip(gathered.iter_mut()) {
-            if let Input::Runs(runs) = input {
-                let (workspace, mut rest) = (&*memory.workspace, &mut values[..]);
-                for run in runs {
-                    copy(
-                        rest.split_off_mut(..run.len()).expect("there is room for the runs"),
-                        &workspace[run.clone()],
-                    );
-                }
+            if let Input::Scattered(input) = input {
+                input.gather(&memory.workspace, values);
             }
         }
         let (before, rest) = memory.workspace.split_at_mut(call.output.start);
@@ -139,17 +134,11 @@ impl Executable {
                     let [output_adjoint, adjoint] = both.expect("a call does not read its own result");
                     pull(output_adjoint, adjoint);
                 }
-                Input::Runs(runs) => {
+                Input::Scattered(input) => {
                     memory.scattered.clear();
-                    memory.scattered.resize(gathered[number].len(), 0.0);
+                    memory.scattered.resize(input.numbers.len(), 0.0);
                     pull(&adjoints[call.output.clone()], &mut memory.scattered);
-                    let mut rest = &memory.scattered[..];
-                    for run in runs {
-                        match rest.split_off(..run.len()).expect("there is room for the runs") {
-                            [part] => adjoints[run.start] += part,
-                            parts => add_scaled(&mut adjoints[run.clone()], 1.0, parts),
-                        }
-                    }
+                    input.scatter(&memory.scattered, adjoints);
                 }
             }
         }
@@ -177,7 +166,9 @@ fn inputs<'a>(
     let values = |(input, gathered): (&'a Input, &'a Vec<f64>)| match input {
         Input::Data(numbers) => &numbers[..],
         Input::Range(range) => in_workspace(range.clone()),
-        Input::Runs(_) => &gathered[..],
+        Input::Scattered(_) => &gathered[..],
     };
-    call.inputs.iter().zip(gathered).map(values).collect()
+    let mut all = SmallVec::new();
+    call.inputs.iter().zip(gathered).for_each(|input| all.push(values(input)));
+    all
 }

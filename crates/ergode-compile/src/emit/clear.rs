@@ -97,14 +97,8 @@ pub fn clear(
                     adjoints.touch(first + slots.start as u32..first + slots.end as u32, State::NeedsZero)
                 };
                 add(calls[call].output.clone());
-                for input in &calls[call].inputs {
-                    match input {
-                        Input::Data(_) => {}
-                        Input::Range(slots) if held.start <= slots.start && slots.end <= held.end => {}
-                        Input::Range(slots) => add(slots.clone()),
-                        Input::Runs(runs) => runs.iter().cloned().for_each(&mut add),
-                    }
-                }
+                let slots = calls[call].inputs.iter().flat_map(Input::slots);
+                slots.filter(|slots| slots.start < held.start || held.end < slots.end).for_each(add);
             }
             _ => {}
         }

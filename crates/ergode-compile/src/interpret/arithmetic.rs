@@ -68,6 +68,11 @@ pub trait Arithmetic {
         })
     }
 
+    /// Many scalars as a sum of a few parts, each a scalar times numbers, if it knows them to be one.
+    fn affine_parts(&self, _entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
+        None
+    }
+
     /// Applies a formula. The last operand is the condition under which its checks count.
     fn call(&mut self, _key: Key, _formula: &Rc<Formula>, _operands: &[Scalar]) -> Scalar {
         unreachable!("only an arithmetic that batches is given formulas")

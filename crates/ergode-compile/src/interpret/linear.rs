@@ -9,6 +9,12 @@ use crate::scalar::Op;
 use crate::trace::MAX_WIDTH;
 use crate::value::{Dims, Scalar, Value};
 
+/// A product of fewer multiplications is always written out.
+const SHORTEST_ROUTINE: usize = 128;
+
+/// A matrix with fewer columns is not worth taking apart.
+const SHORTEST_AFFINE: usize = 8;
+
 impl<A: Arithmetic> Machine<'_, A> {
     pub(super) fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
         let products = left.iter().zip(right).map(|(a, b)| Some(a.number()? * b.number()?));
@@ -30,7 +36,23 @@ impl<A: Arithmetic> Machine<'_, A> {
         let dims: Dims = outer.iter().chain(&b.dims()[1..]).copied().collect();
         let (rows, inner, cols) = (outer.iter().product(), inner[0], b.dims()[1..].iter().product());
         let mut scalars = Vec::with_capacity(count(&dims)?);
-        if self.prefers_routine(a, b, [rows, inner, cols]) {
+        if cols == 1
+            && rows * inner >= SHORTEST_ROUTINE
+            && inner >= SHORTEST_AFFINE
+            && let Some(parts) = self.arithmetic.affine_parts(a.scalars())
+        {
+            // A matrix such as `I - rho W` need never be formed.
+            let (mut atoms, mut products) = (Vec::new(), Vec::new());
+            for (part, (atom, numbers)) in parts.into_iter().enumerate() {
+                let matrix = Value::new(a.dims(), numbers.into_iter().map(Scalar::from).collect());
+                products.push(self.matmul(key.part(part), &matrix, b)?);
+                atoms.push(atom);
+            }
+            for row in 0..rows {
+                let own: Vec<_> = products.iter().map(|product| product.scalars()[row]).collect();
+                scalars.push(self.dot(key, &atoms, &own));
+            }
+        } else if self.prefers_routine(a, b, [rows, inner, cols]) {
             scalars = self.routine(
                 key,
                 &Operation::Dense(Dense::Matmul { rows, inner, cols }),
@@ -71,7 +93,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             [a, b].map(|value| value.scalars().iter().any(|scalar| scalar.is_symbol()));
         let data_times_vector = (cols == 1 && !a_varies) || (rows == 1 && !b_varies);
         match rows * inner * cols {
-            0..128 => false,
+            ..SHORTEST_ROUTINE => false,
             _ if !a_varies && !b_varies => true,
             _ if A::IS_FORMULA || self.branches.guard.is_symbol() => false,
             _ if data_times_vector => inner > MAX_WIDTH && !self.halves([rows, inner, cols]),
@@ -102,6 +124,12 @@ impl<A: Arithmetic> Machine<'_, A> {
             Intrinsic::MatrixExp => (Dense::Exponential { n }, matrix),
             _ => unreachable!("the library passes {intrinsic:?} the wrong number of arguments"),
         };
+        let mut arguments = arguments.to_vec();
+        if matches!(intrinsic, Intrinsic::Cholesky | Intrinsic::SolveLower) {
+            // What is not read need not be fetched, or even computed.
+            let rows = arguments[0].scalars_mut().chunks_mut(n.max(1));
+            rows.enumerate().for_each(|(row, entries)| entries[row + 1..].fill(Scalar::ZERO));
+        }
         let inputs: Vec<_> = arguments.iter().map(Value::scalars).collect();
         Ok(Value::new(dims, self.routine(key, &Operation::Dense(dense), &inputs)?))
     }

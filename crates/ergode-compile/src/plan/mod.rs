@@ -8,6 +8,7 @@
 //! That can come to light late, so the planner starts again with what it has learned.
 
 mod bodies;
+mod input;
 mod pull;
 mod recurrence;
 mod survey;
@@ -18,10 +19,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use bodies::{Bodies, Leaf};
+pub use input::Input;
 use pull::Part;
 use survey::Survey;
 
 use crate::routine::Operation;
+use crate::routine::dense::Dense;
+use crate::routine::design::Design;
 use crate::routine::take::Take;
 use crate::scalar::{Algebra, Id, Op};
 use crate::trace::{Column, Graph, Kind, Site};
@@ -110,21 +114,17 @@ pub struct Call {
     pub output: Range<usize>,
 }
 
-#[derive(Clone)]
-pub enum Input {
-    Data(Arc<Vec<f64>>),
-    Range(Range<usize>),
-    /// The slots of each range in turn.
-    Runs(Vec<Range<usize>>),
-}
-
-impl Input {
-    pub fn len(&self) -> usize {
-        match self {
-            Input::Data(numbers) => numbers.len(),
-            Input::Range(range) => range.len(),
-            Input::Runs(runs) => runs.iter().map(Range::len).sum(),
+impl Call {
+    /// A product of data with a vector gets the data laid out for it.
+    fn packed(mut self) -> Call {
+        if let (Operation::Dense(Dense::Matmul { inner, cols: 1, .. }), Input::Data(matrix)) =
+            (&self.operation, &self.inputs[0])
+            && let Some(design) = Design::new(matrix, *inner)
+        {
+            self.operation = Operation::Design(Arc::new(design));
+            self.inputs.remove(0);
         }
+        self
     }
 }
 
@@ -313,7 +313,7 @@ impl<'a> Planner<'a> {
                         .collect(),
                     output: home as usize + call.rows.start..home as usize + call.rows.end,
                 });
-                return vec![Stage::Routines(calls.collect())];
+                return vec![Stage::Routines(calls.map(Call::packed).collect())];
             }
             Kind::Take => {
                 // In a recurrence an offset may depend on the row before.
@@ -344,14 +344,17 @@ impl<'a> Planner<'a> {
     }
 
     fn input(&mut self, column: &Column, range: Range<usize>) -> Input {
+        let element = |scalar: Scalar| {
+            scalar
+                .symbol()
+                .map(|Symbol { site, row }| self.home(site as usize) + row)
+                .ok_or(scalar.as_number())
+        };
         let scalars = range.map(|at| column.get(at));
-        if let Some(numbers) = scalars.clone().map(Scalar::number).collect() {
-            return Input::Data(Arc::new(numbers));
+        match scalars.clone().map(Scalar::number).collect() {
+            Some(numbers) => Input::Data(Arc::new(numbers)),
+            None => Input::scattered(&scalars.map(element).collect::<Vec<_>>()),
         }
-        let slots = self.slots(scalars);
-        let runs = slots.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] as usize..run[0] as usize + run.len());
-        let runs: Vec<_> = runs.collect();
-        if let [whole] = &runs[..] { Input::Range(whole.clone()) } else { Input::Runs(runs) }
     }
 
     /// Where each scalar is in the workspace, storing whatever is not there yet.

@@ -62,11 +62,7 @@ impl Queue<'_> {
         let Stage::Routines(calls) = self.member else {
             return self.loads.iter().all(|slots| is_final(slots[self.next] as usize));
         };
-        calls[self.next].inputs.iter().all(|input| match input {
-            Input::Data(_) => true,
-            Input::Range(range) => range.clone().all(&is_final),
-            Input::Runs(runs) => runs.iter().cloned().flatten().all(&is_final),
-        })
+        calls[self.next].inputs.iter().flat_map(Input::slots).flatten().all(is_final)
     }
 }
 

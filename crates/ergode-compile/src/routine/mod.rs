@@ -4,6 +4,7 @@
 
 pub mod callback;
 pub mod dense;
+pub mod design;
 pub mod filter;
 pub mod fourier;
 pub mod ode;
@@ -24,6 +25,7 @@ pub enum Operation {
     Fourier(Arc<fourier::Fourier>),
     Spectral(spectral::Spectral),
     Dense(dense::Dense),
+    Design(Arc<design::Design>),
     Ode(Arc<ode::Ode>),
     Root(Arc<root::Root>),
     Integral(Arc<quadrature::Integral>),
@@ -39,6 +41,7 @@ impl Operation {
             Operation::Fourier(fourier) => &**fourier,
             Operation::Spectral(spectral) => spectral,
             Operation::Dense(dense) => dense,
+            Operation::Design(design) => &**design,
             Operation::Ode(ode) => &**ode,
             Operation::Root(root) => &**root,
             Operation::Integral(integral) => &**integral,
@@ -53,6 +56,7 @@ impl Operation {
         match self {
             Operation::Dense(dense) => dense.can_fail(),
             Operation::Fourier(_)
+            | Operation::Design(_)
             | Operation::Filter(_)
             | Operation::Records(_)
             | Operation::Sort(_)

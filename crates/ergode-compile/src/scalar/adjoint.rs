@@ -15,16 +15,18 @@ use super::{Exprs, Id, Node, Op, pullback};
 pub struct Adjoint {
     value: Id,
     when: Id,
+    /// Whether `value` is zero elsewhere anyway, as it stays through sums and constant factors.
+    is_settled: bool,
 }
 
 impl Adjoint {
     pub fn always(value: Id) -> Self {
-        Adjoint { value, when: Id::ONE }
+        Adjoint { value, when: Id::ONE, is_settled: true }
     }
 
     /// An adjoint that may stand for untaken or unused work by being zero.
     pub fn unless_zero(exprs: &mut Exprs, value: Id) -> Self {
-        Adjoint { value, when: exprs.binary(Op::NotEqual, value, Id::ZERO) }
+        Adjoint { value, when: exprs.binary(Op::NotEqual, value, Id::ZERO), is_settled: true }
     }
 
     pub fn is_conditional(self) -> bool {
@@ -32,18 +34,31 @@ impl Adjoint {
     }
 
     pub fn settle(self, exprs: &mut Exprs) -> Id {
-        exprs.select(self.when, self.value, Id::ZERO)
+        if self.is_settled { self.value } else { exprs.select(self.when, self.value, Id::ZERO) }
     }
 
     fn plus(self, other: Adjoint, exprs: &mut Exprs) -> Adjoint {
         if self.when == other.when {
-            return Adjoint { value: exprs.binary(Op::Add, self.value, other.value), when: self.when };
+            let is_settled = self.is_settled && other.is_settled;
+            return Adjoint {
+                value: exprs.binary(Op::Add, self.value, other.value),
+                when: self.when,
+                is_settled,
+            };
         }
         if let Some((shared, condition)) = fork(exprs, self.when, other.when) {
-            return Adjoint { value: exprs.select(condition, self.value, other.value), when: shared };
+            return Adjoint {
+                value: exprs.select(condition, self.value, other.value),
+                when: shared,
+                is_settled: false,
+            };
         }
         let (a, b) = (self.settle(exprs), other.settle(exprs));
-        Adjoint { value: exprs.binary(Op::Add, a, b), when: exprs.binary(Op::Or, self.when, other.when) }
+        Adjoint {
+            value: exprs.binary(Op::Add, a, b),
+            when: exprs.binary(Op::Or, self.when, other.when),
+            is_settled: true,
+        }
     }
 }
 
@@ -96,13 +111,13 @@ impl Adjoints {
     }
 
     fn pass(&mut self, exprs: &mut Exprs, op: Op, operands: [Id; 3], result: Id, adjoint: Adjoint) {
-        let Adjoint { value, mut when } = adjoint;
+        let Adjoint { value, mut when, is_settled } = adjoint;
         if op == Op::Select {
             let [condition, then, otherwise] = operands;
             let taken = exprs.binary(Op::NotEqual, Id::ZERO, condition);
             for (side, taken) in [(then, taken), (otherwise, exprs.unary(Op::Not, taken))] {
                 let when = exprs.binary(Op::And, when, taken);
-                self.add(exprs, side, Adjoint { value, when });
+                self.add(exprs, side, Adjoint { value, when, is_settled: false });
             }
             return;
         }
@@ -111,10 +126,12 @@ impl Adjoints {
             let nonzero = exprs.binary(Op::NotEqual, value, Id::ZERO);
             when = exprs.binary(Op::And, when, nonzero);
         }
+        let is_linear = matches!(op, Op::Add | Op::Subtract | Op::NEGATE)
+            || (op == Op::Multiply && exprs.number(operands[0]).is_some_and(f64::is_finite));
         for (index, &operand) in operands.iter().enumerate().take(op.arity()) {
             if op.differentiates(index) && exprs.is_active(operand) {
                 let value = pullback(exprs, op, operands, result, index, value);
-                self.add(exprs, operand, Adjoint { value, when });
+                self.add(exprs, operand, Adjoint { value, when, is_settled: is_settled && is_linear });
             }
         }
     }

@@ -176,6 +176,8 @@ impl Exprs {
     /// Negations move outward, where sums absorb them. A constant comes first in a sum or product.
     fn simplify_arithmetic(&mut self, op: Op, [a, b, _]: [Id; 3]) -> Option<Id> {
         let negated = |id| self.matches(Op::NEGATE, id).map(|[inner, ..]| inner);
+        let inverted =
+            |id| self.matches(Op::Divide, id).and_then(|[one, x, _]| (one == Id::ONE).then_some(x));
         let scaled = |id| self.matches(Op::Multiply, id).and_then(|[k, x, _]| Some((self.number(k)?, x)));
         let (left, right) = (self.number(a), self.number(b));
         Some(match op {
@@ -203,9 +205,18 @@ impl Exprs {
             Op::Divide if let Some(k) = right.filter(|k| k.is_normal() && k.to_bits() << 12 == 0) => {
                 self.scale(1.0 / k, a)
             }
+            Op::Divide if let Some(b) = inverted(b) => self.binary(Op::Multiply, a, b),
             Op::NEGATE if let Some(a) = negated(a) => a,
             Op::NEGATE if let Some((k, a)) = scaled(a) => self.scale(-k, a),
             Op::LOG if let Some([a, ..]) = self.matches(Op::EXP, a) => a,
+            Op::LOG if let Some(a) = inverted(a) => {
+                let log = self.unary(Op::LOG, a);
+                self.unary(Op::NEGATE, log)
+            }
+            Op::LOG if let Some([a, ..]) = self.matches(Op::Unary(Unary::Sqrt), a) => {
+                let log = self.unary(Op::LOG, a);
+                self.scale(0.5, log)
+            }
             Op::Pow => match right? {
                 0.0 => Id::ONE,
                 1.0 => a,

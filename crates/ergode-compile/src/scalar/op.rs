@@ -62,7 +62,7 @@ impl Op {
             Op::Unary(unary) => unary.eval(a),
             Op::Max => select(a < b, b, a),
             Op::Min => select(b < a, b, a),
-            Op::Pow => libm::pow(a, b),
+            Op::Pow => a.powf(b),
             Op::Primitive(primitive) => primitive.function(None)(a, b, c),
             Op::Slope(primitive, by) => primitive.function(Some(by))(a, b, c),
             Op::Less => f64::from(a < b),

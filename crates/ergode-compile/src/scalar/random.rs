@@ -6,8 +6,7 @@
 
 use std::f64::consts::PI;
 
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
+use rand::RngCore;
 use rand_distr::{Binomial, Distribution, Gamma, Open01, Poisson, StandardNormal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,8 +30,9 @@ impl Draw {
     }
 
     /// NaN for parameters out of range, which vector code may pass before its checks have fired.
+    #[inline]
     pub fn sample(self, stream: f64, a: f64, b: f64) -> f64 {
-        let rng = &mut SmallRng::seed_from_u64(stream.to_bits());
+        let rng = &mut Stream(mix(0, stream.to_bits()));
         match self {
             Draw::Uniform => Open01.sample(rng),
             Draw::Normal => StandardNormal.sample(rng),
@@ -48,9 +48,30 @@ impl Draw {
     }
 }
 
+/// SplitMix64 (Steele, Lea and Flood 2014). Most draws take one word, so a generator must cost nothing to start.
+struct Stream(u64);
+
+impl RngCore for Stream {
+    #[inline]
+    fn next_u64(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let word = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        word ^ (word >> 31)
+    }
+
+    fn next_u32(&mut self) -> u32 {
+        (self.next_u64() >> 32) as u32
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        rand::rand_core::impls::fill_bytes_via_next(self, bytes);
+    }
+}
+
 /// Best and Fisher's rejection from a wrapped Cauchy of concentration rho, in half angles so that it
 /// holds for any `kappa`.
-fn von_mises(rng: &mut SmallRng, kappa: f64) -> f64 {
+fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
     if !(0.0..1e300).contains(&kappa) {
         return f64::NAN;
     }

@@ -330,6 +330,10 @@ impl Arithmetic for Graph {
         self.row(key, Shape::Dot(left.len()), || Kind::Dot, &operands)
     }
 
+    fn affine_parts(&self, entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
+        self.split_by_atoms(entries)
+    }
+
     fn call(&mut self, key: Key, formula: &Rc<Formula>, operands: &[Scalar]) -> Scalar {
         self.can_be_fatal |= formula.can_be_fatal;
         self.row(key, Shape::Call(Rc::as_ptr(formula)), || Kind::Call(formula.clone()), operands)

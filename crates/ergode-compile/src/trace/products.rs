@@ -1,9 +1,13 @@
-//! Seeing the rows of long sums and of matrix products as dot products.
+//! Seeing the rows of long sums and of matrix products as dot products, and matrices as sums of data.
 
-use super::{Kind, Site};
+use super::{Graph, Kind, Site};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
-use crate::value::Scalar;
+use crate::value::{Scalar, Symbol};
+
+/// The most atoms that a matrix may be affine in, and the most operations that are looked through for one entry.
+const MOST_ATOMS: usize = 3;
+const MOST_STEPS: usize = 12;
 
 /// Evenly spaced elements of one of a site's columns.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,5 +44,39 @@ impl Site {
 
     pub(super) fn element(&self, stretch: Stretch, index: usize) -> Scalar {
         self.columns[stretch.column].get(stretch.start + index * stretch.stride)
+    }
+}
+
+impl Graph {
+    /// The few *atoms* that some entries are affine in, such as 1 and `rho` for `I - rho W`, with their coefficients.
+    pub(super) fn split_by_atoms(&self, entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
+        entries.iter().any(|entry| entry.is_symbol()).then_some(())?;
+        let (mut parts, mut pending) = (Vec::<(Scalar, Vec<f64>)>::new(), Vec::new());
+        for (place, &entry) in entries.iter().enumerate() {
+            pending.push((entry, 1.0));
+            for step in 0.. {
+                let Some((scalar, factor)) = pending.pop() else { break };
+                let start = pending.len();
+                let (atom, coefficient) = match scalar.symbol() {
+                    _ if step > MOST_STEPS => return None,
+                    None => (Scalar::ONE, factor * scalar.as_number()),
+                    Some(Symbol { site, row })
+                        if self.sites[site as usize].linear_parts(row as usize, &mut pending) =>
+                    {
+                        pending[start..].iter_mut().for_each(|(_, inner)| *inner *= factor);
+                        continue;
+                    }
+                    Some(_) => (scalar, factor),
+                };
+                let part = parts.iter().position(|(known, _)| *known == atom).unwrap_or(parts.len());
+                if part == parts.len() {
+                    parts.push((part < MOST_ATOMS).then(|| (atom, Vec::new()))?);
+                }
+                parts[part].1.resize(place + 1, 0.0);
+                parts[part].1[place] += coefficient;
+            }
+        }
+        parts.iter_mut().for_each(|(_, coefficients)| coefficients.resize(entries.len(), 0.0));
+        Some(parts)
     }
 }

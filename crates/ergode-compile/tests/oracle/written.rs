@@ -204,7 +204,7 @@ fn threads_that_share_a_loop_change_no_digit() {
 #[test]
 fn a_convolution_feeds_on_its_own_results() {
     agrees(
-        "transformed data { vector[70] w = reverse(linspaced_vector(70, 0.1, 0.001)); }
+        "transformed data { vector[70] w = linspaced_vector(70, 0.001, 0.1); }
          parameters { vector[3] start; real<lower=0> rate; }
          transformed parameters {
            matrix[70, 3] cases;
@@ -224,4 +224,41 @@ fn one_bad_number_among_many_is_named() {
     let options = ergode_compile::Options { seed: 1, isa: Isa::best() };
     let error = Model::new(program, Default::default(), options).err().unwrap().to_string();
     assert!(error.contains("x[999]"), "{error}");
+}
+
+#[test]
+fn products_with_data_agree_whatever_their_shape_and_zeros() {
+    for (rows, entry) in
+        [(15, "k == n"), (48, "normal_rng(0, 1)"), (77, "(abs(n - k) < 3) * normal_rng(0, 1)"), (40, "0")]
+    {
+        agrees(&format!(
+            "transformed data {{ matrix[{rows}, 70] X; for (n in 1:{rows}) for (k in 1:70) X[n, k] = {entry}; }}
+             parameters {{ vector[70] b; }}
+             model {{ 1 ~ bernoulli_logit(X * b); }}"
+        ));
+    }
+}
+
+#[test]
+fn a_matrix_that_is_affine_in_a_parameter_is_never_formed() {
+    let model = agrees(
+        "transformed data { matrix[30, 30] W; vector[30] y; for (i in 1:30) { y[i] = sin(i); W[i] = cos(i * linspaced_row_vector(30, 1, 9)); } }
+         parameters { real<lower=-1, upper=1> rho; real mu; }
+         model { add_diag(-rho * W, 1 + mu) * (y - mu) ~ student_t(4, mu, 2); }",
+    );
+    assert!(model.describe().contains("calls: 0"), "{}", model.describe());
+}
+
+#[test]
+fn many_points_of_a_wide_normal_have_the_density_of_each() {
+    let [together, apart] = ["target += multi_normal_lpdf(y | mu, S);", "for (point in y) target += multi_normal_lpdf(point | mu, S);"]
+        .map(|likelihood| {
+            agrees(&format!(
+                "transformed data {{ array[5] row_vector[11] y; for (n in 1:5) y[n] = sin(n * linspaced_row_vector(11, 1, 9)); }}
+                 parameters {{ vector[11] mu; real<lower=0> s; }}
+                 model {{ matrix[11, 11] S = add_diag(mu * mu', s); {likelihood} }}"
+            ))
+        })
+        .map(|model| at(&model, &[0.3; 12]).0);
+    assert!((together - apart).abs() < 1e-10, "{together} {apart}");
 }

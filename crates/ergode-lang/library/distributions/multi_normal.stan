@@ -44,8 +44,16 @@ real _factored_normal_lpdf(points y, points mu, matrix L) {
   real constant = 0;
   if (_needs(L)) constant -= _log_diagonal(L);
   if (_needs()) constant -= rows(L) * _log_sqrt_two_pi();
-  auto inverted = _inverts_well(L);
-  return _whitened_normal_lupdf(y | mu, inverted ? _invert_lower(L) : L, inverted, constant);
+  if (_inverts_well(L)) return _whitened_normal_lupdf(y | mu, _invert_lower(L), 1, constant);
+  // One solve serves all the points.
+  auto deviations = _flatten(_deviation(y, mu, rows(L)));
+  auto count = size(deviations) %/% rows(L);
+  return _needs(y, mu, L) ? count * constant - 0.5 * _whitened_squares(L, _reshape(deviations, count, rows(L))') : 0;
+}
+
+vector _deviation(vectors y, vectors mu, int wanted) {
+  _check_point(y, mu, wanted);
+  return y - mu;
 }
 
 real _whitened_normal_lpdf(vectors y, vectors mu, matrix factor, int inverted, real constant) {
