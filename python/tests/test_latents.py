@@ -85,6 +85,13 @@ def test_chains_start_from_constrained_values(target, fit):
             target.sample(init=init)
 
 
+def test_the_approximations_serve_too(target):
+    # The posterior of `mu` is normal, and independent of the rest.
+    mu = target.laplace(seed=1)["mu"]
+    assert abs(mu.mean() - sum(Y) / 8) < 4 * (8 * mu.size) ** -0.5
+    assert abs(mu.std() - 8**-0.5) < 4 * (16 * mu.size) ** -0.5
+
+
 def test_a_pickled_target_gives_the_same_draws(target, fit):
     cloudpickle = pytest.importorskip("cloudpickle")
     assert_same(fit, cloudpickle.loads(cloudpickle.dumps(target)).sample(seed=1, threads=1))

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ergode::{Method, Report, Settings, Source, Target, TargetError};
-use ergode_sample::{Chain, Error, Event, Plan, Walk};
+use ergode_sample::{Chain, Error, Evaluable, Event, Plan, Walk};
 use pyo3::prelude::*;
 
 use crate::convert::{array, fill};
@@ -168,5 +168,9 @@ impl Source for LoopedTarget {
 
     fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
         Ok(Box::new(Looped::new(&self.0, &self.1, chain, stop)))
+    }
+
+    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
+        self.0.target(index)
     }
 }
