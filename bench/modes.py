@@ -20,6 +20,7 @@ SAME = 0.01
 def ours(program: Program, seed: int, options: Options) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         flags = ["--data", program.data, "--jacobian", "--seed", seed, "--keep", "lp__", "--output", scratch]
+        flags += ["--starts", 1]  # As Stan has.
         child.run([options.build / "ergode", "optimize", program.source, *flags], options.limit)
         record = json.loads(Path(scratch, "run.json").read_text())
     return float(record["chains"][0]["searches"][0]["objective"])

@@ -26,8 +26,7 @@ pub struct Laplace {
 
 impl Default for Laplace {
     fn default() -> Laplace {
-        // The weights can't show that a mode is a minor one, and searches cost little beside the draws.
-        Laplace { mode: None, search: Optimize { starts: 4, ..Optimize::default() }, weigh: true }
+        Laplace { mode: None, search: Optimize::default(), weigh: true }
     }
 }
 

@@ -36,7 +36,7 @@ impl Default for Optimize {
     fn default() -> Optimize {
         Optimize {
             algorithm: Algorithm::Lbfgs,
-            starts: 1,
+            starts: 4,
             iterations: 10_000,
             history: 20,
             first_step: None,

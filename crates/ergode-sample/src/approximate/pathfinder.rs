@@ -37,7 +37,7 @@ pub struct Pathfinder {
 
 impl Default for Pathfinder {
     fn default() -> Pathfinder {
-        let search = Optimize { iterations: 1000, history: 10, ..Optimize::default() };
+        let search = Optimize { starts: 1, iterations: 1000, history: 10, ..Optimize::default() };
         Pathfinder {
             paths: 4,
             starts: Vec::new(),

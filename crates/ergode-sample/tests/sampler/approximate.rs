@@ -117,7 +117,8 @@ fn several_starts_pass_over_a_minor_mode() {
         (0..40).filter(|&seed| attempt(&wells, &approach, seeded(seed)).unwrap().1.point[0] < 0.0).count()
     };
     // About half the starts lead astray, so all of four do in two or three runs of these.
-    assert!(misses(Approach::Optimize(Optimize::default())) > 8);
+    assert!(misses(Approach::Optimize(Optimize { starts: 1, ..Optimize::default() })) > 8);
+    assert!(misses(Approach::Optimize(Optimize::default())) <= 8);
     assert!(misses(Approach::Laplace(Laplace::default())) <= 8);
     assert!(misses(Approach::Variational(Variational::default())) <= 8);
 }

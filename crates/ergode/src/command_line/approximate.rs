@@ -140,7 +140,7 @@ pub struct SearchOptions {
     /// Where the direction of a step comes from
     #[arg(long, value_name = "NAME", default_value = "lbfgs", value_parser = one_of(&ALGORITHMS))]
     algorithm: Algorithm,
-    /// Search from this many starts, and keep the best mode [default: 1, or 4 for laplace]
+    /// Search from this many starts, and keep the best mode [default: 4; not for pathfinder]
     #[arg(long, value_name = "N")]
     starts: Option<usize>,
     /// The most steps to take [default: 10000, or 1000 for a path]
@@ -208,7 +208,7 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
         }
         Command::Laplace { common, start, draws, mode, no_jacobian, search } => {
             (has_jacobian, mode_file) = (!no_jacobian, mode);
-            let search = search.over(Laplace::default().search);
+            let search = search.over(Optimize::default());
             (common, start, draws, Approach::Laplace(Laplace { search, ..Laplace::default() }))
         }
         Command::Pathfinder {
