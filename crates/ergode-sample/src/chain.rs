@@ -187,6 +187,7 @@ impl Chain {
             }
             _ => {
                 let (max_depth, refines) = (self.warmup.max_depth(), self.warmup.refines());
+                let step = self.warmup.vary(step, &mut self.random);
                 self.nuts.begin(simd, &mut self.leapfrog, self.draw, step, max_depth, refines);
                 return self.awaited = Awaited::Nuts;
             }

@@ -29,6 +29,9 @@ const LEAST_EVIDENCE: f64 = 2.5;
 const LEAST_USE: f64 = 0.01;
 const USEFUL_SHARE: f64 = 0.15;
 
+/// A bend belongs to a coordinate if it leaves less than this share of its divergence.
+const SIBLING_LOSS: f64 = 0.6;
+
 /// The hubs, if there are any, and the map that goes with them.
 pub(super) fn find(sample: &Sample) -> Option<(Vec<usize>, Recentring)> {
     let witnesses = sample.newest(WITNESSES);
@@ -124,7 +127,7 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<(Recentring, Vec<bo
         family.push(i);
         *strongest = evidence.abs().max(*strongest);
     }
-    let mut gains = vec![0.0; hubs.len()];
+    let (mut gains, mut typical) = (vec![0.0; hubs.len()], Vec::new());
     for (parent, sides) in families.into_iter().enumerate() {
         let sides = sides.into_iter().zip([1.0, -1.0]);
         for ((family, _), sign) in sides.filter(|((_, evidence), _)| *evidence > LEAST_EVIDENCE) {
@@ -142,6 +145,12 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<(Recentring, Vec<bo
                 Some(whole) => (whole, None),
                 None => (own, Some(6 + if pivot == Pivot::Fitted { 2 * hubs.len() } else { 0 })),
             };
+            let mut bends: Vec<Bend> = bent.iter().map(|fit| fit.child.bend).collect();
+            bends.sort_by(|a, b| a.share.total_cmp(&b.share));
+            typical.extend(
+                (terms.is_some() && total(&bent) < SIBLING_LOSS * plain)
+                    .then_some((bends[bends.len() / 2], pivot)),
+            );
             for (&i, fit) in family.iter().zip(bent) {
                 // A bend of its own has to do better than chance would, with the terms that it adds.
                 let gain = fits[i].loss * (1.0 - terms.unwrap_or(0) as f64 / n as f64) - fit.loss;
@@ -157,10 +166,30 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<(Recentring, Vec<bo
         let by_slopes = each().sum::<f64>() - each().fold(0.0, f64::max);
         // A missing slope can be made up for by those maps, but a missing bend can't.
         by_slopes + 4.0 * gains[j] > LEAST_USE + (USEFUL_SHARE + 4.0 / n as f64) * total(&fits)
+            && !typical.iter().any(|&(bend, pivot)| is_sibling(sample, &known, (j, hubs[j]), bend, pivot))
     };
     let are_useful = (0..hubs.len()).map(is_useful).collect();
     let children: Vec<_> = fits.into_iter().map(|fit| fit.child).collect();
     Some((Recentring::new(&centres, &children), are_useful))
+}
+
+/// Whether hub `j` would gain as much from a family's bend as its members do. As a hub it would keep its funnel, and
+/// a chain that got into the neck would stick there.
+fn is_sibling(
+    sample: &Sample,
+    hubs: &Hubs,
+    (j, coordinate): (usize, usize),
+    bend: Bend,
+    pivot: Pivot,
+) -> bool {
+    if j == bend.parent || pivot == Pivot::Hub(j) {
+        return false;
+    }
+    let mut others = hubs.clone();
+    others.values.column_mut(j).fill(0.0);
+    let loss =
+        |bend, pivot| Regression::new(sample, &others, bend, &hubs.roots(bend), pivot).loss(coordinate);
+    loss(bend, pivot) < SIBLING_LOSS * loss(Bend::default(), Pivot::Fitted)
 }
 
 fn total<'a>(fits: impl IntoIterator<Item = &'a Fit>) -> f64 {

@@ -13,6 +13,7 @@ use crate::block::{Arithmetic, Block, LANES, padded};
 use crate::map::{Bend, Bends, Child};
 
 /// The hubs' means, and a column of values less that mean for each.
+#[derive(Clone)]
 pub(super) struct Hubs {
     pub means: Vec<f64>,
     pub values: Table,
@@ -107,12 +108,20 @@ impl<'a> Regression<'a> {
         Regression { sample, bend, pinned, pivots, factors, inverses, terms, basis, inverse, along, rests }
     }
 
+    pub fn loss(&mut self, coordinate: usize) -> f64 {
+        self.project(coordinate).0
+    }
+
+    /// A coordinate's loss, and the variance that gives it.
+    fn project(&mut self, coordinate: usize) -> (f64, f64) {
+        let [uu, vv, uv] = Arch::new().dispatch(Project(self, coordinate));
+        (2.0 * ((uu * vv).sqrt() + uv) / self.sample.len() as f64, (uu / vv).sqrt())
+    }
+
     /// The fit of a coordinate, if its loss is under `limit`.
     pub fn child(&mut self, coordinate: usize, limit: f64) -> Option<Fit> {
-        let ([uu, vv, uv], count) =
-            (Arch::new().dispatch(Project(self, coordinate)), self.sample.len() as f64);
-        let loss = Some(2.0 * ((uu * vv).sqrt() + uv) / count).filter(|&loss| loss < limit)?;
-        let variance = (uu / vv).sqrt();
+        let ((loss, variance), count) = (self.project(coordinate), self.sample.len() as f64);
+        (loss < limit).then_some(())?;
         // An entry of the inverse of BᵀB, on or below the diagonal.
         let s = |k: usize, other: usize| {
             self.inverse[k..].iter().map(|column| column[k] * column[other]).sum::<f64>()

@@ -8,6 +8,7 @@ mod split;
 mod step_size;
 mod window;
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::{Fitter, Quality};
@@ -32,6 +33,11 @@ const ARRIVED: u64 = 60;
 
 /// The rate that the step of a trajectory is adapted to.
 const ACCEPTANCE: f64 = 0.8;
+
+/// This share of `auto`'s steps are cut, by up to that factor. The others can then be this much longer than adapted.
+const SHORT_SHARE: f64 = 0.5;
+const SHORTEST: f64 = 8.0;
+const USUAL_STEP: f64 = 1.12;
 
 /// ULA keeps this share of the leapfrog step that suits MALA. A normal's variance is then some 3% too large.
 const UNADJUSTED_SHARE: f64 = 0.2;
@@ -212,6 +218,19 @@ impl Warmup {
     #[inline]
     pub fn refines(&self) -> bool {
         self.fitter.automatic && (self.iterations >= ARRIVED || self.is_over())
+    }
+
+    /// The step of the next transition by NUTS. Refinement gets a trajectory into a narrow part of the target but
+    /// seldom far along it, so the chain would linger there. `auto` therefore takes a shorter step now and then, at
+    /// random, as far as the limit on depth leaves room.
+    #[inline]
+    pub fn vary(&self, step: f64, random: &mut impl Rng) -> f64 {
+        if !(self.is_over() && self.picks_acceptance && self.adapts_step()) {
+            return step;
+        }
+        let room = step * f64::from(1 << self.max_depth) / (3.0 * self.duration);
+        let cut = (SHORT_SHARE / random.random::<f64>()).powf(0.6).min(room.min(SHORTEST)).max(1.0);
+        USUAL_STEP * step / cut
     }
 
     #[inline]
