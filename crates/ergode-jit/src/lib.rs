@@ -9,7 +9,7 @@
 //! 3. A back end allocates registers and encodes: `x86` for AVX2 and AVX-512, and `portable`, by
 //!    way of Cranelift, for everything else.
 //!
-//! The only unsafe code is in `executable`, which maps the result, and `code`, which enters it.
+//! The only unsafe code is in `executable`, which maps the result, `code`, which enters it, and `pages`.
 
 // Much of the kernel language exists only for the x86 emitter.
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -23,6 +23,7 @@ pub mod ir;
 mod isa;
 mod kernel;
 mod lower;
+mod pages;
 mod portable;
 mod print;
 mod verify;
@@ -33,4 +34,5 @@ mod x86;
 pub use code::Code;
 pub use error::Error;
 pub use isa::Isa;
+pub use pages::will_fill;
 pub use workspace::Workspace;

@@ -78,6 +78,7 @@ impl<'a> Recorder<'a> {
         let planned = rows.saturating_mul(columns.len()).saturating_sub(self.rows.len());
         // A run that is extended goes past its plan, and then grows by doubling.
         let _ = self.rows.try_reserve_exact(planned);
+        ergode_jit::will_fill(self.rows.spare_capacity_mut());
         let grown = self.rows.try_reserve(columns.len());
         grown.map_err(|_| {
             "the draws don't fit in memory; write them to a folder, or keep fewer variables".into()

@@ -1,0 +1,24 @@
+//! Advice to the system about memory that is about to be filled.
+
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+/// Has the system supply the pages of `room` in large pieces. A fault for each would take as long as a cheap model's
+/// sampling. It changes no contents, and does nothing where the system has no such advice.
+pub fn will_fill(room: &mut [MaybeUninit<f64>]) {
+    #[cfg(target_os = "linux")]
+    {
+        // More than this may never be filled, if the run is stopped.
+        const AT_ONCE: usize = 16 << 20;
+        let (page, room) = (region::page::size(), room.as_mut_ptr_range());
+        let start = room.start.map_addr(|start| start.next_multiple_of(page));
+        let len = room.end.addr().saturating_sub(start.addr()) / page * page;
+        for (len, advice) in [(len, libc::MADV_HUGEPAGE), (len.min(AT_ONCE), libc::MADV_POPULATE_WRITE)] {
+            // SAFETY: These whole pages lie within `room`, and neither advice changes what they hold.
+            unsafe { libc::madvise(start.cast(), len, advice) };
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = room;
+}
