@@ -51,7 +51,7 @@ class Job:
 
 
 def spread(
-    job: Job, executor: Executor, output: str | os.PathLike[str] | None, watch: Watch
+    job: Job, executor: Executor, output: tuple[str | os.PathLike[str], str] | None, watch: Watch
 ) -> tuple["Contents", str | None, bool]:
     """Returns what `_ergode.sample` does. After Ctrl-C the fit has the chains that had finished."""
     if job.settings["until_ess"] is not None:

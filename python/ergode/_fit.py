@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from . import _arviz, _ergode
 from ._arrays import Array, doubles
 from ._labels import Labels
+from ._options import Format
 from ._summary import Summary
 from ._variables import Columns
 
@@ -91,9 +92,10 @@ class Fit(Mapping[str, NDArray[Any]]):
         ends = [row[None] for table in self.rows for row in table[-count:]]
         return [{name: self._columns.read(name, [end])[0, 0] for name in self} for end in ends]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a folder of Stan CSV files, as `ergode sample` does. It never overwrites another fit."""
-        _ergode.save(path, self._header, self.rows, json.dumps(self.record | {"complete": self.complete}))
+    def save(self, path: str | os.PathLike[str], *, format: Format = "csv") -> None:
+        """Writes a fit's folder, as `ergode sample` does. It never overwrites another fit."""
+        record = json.dumps(self.record | {"complete": self.complete})
+        _ergode.save((path, format), self._header, self.rows, record)
         self._labels.save(path)
 
     def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
@@ -147,7 +149,7 @@ class Fit(Mapping[str, NDArray[Any]]):
 
 
 def load(*paths: str | os.PathLike[str]) -> Fit:
-    """Reads a fit's folder, or any Stan CSV files as the chains of one fit."""
+    """Reads a fit's folder, or any Stan CSV files or a folder's Parquet files as the chains of one fit."""
     if not paths:
         raise TypeError("give a fit's folder, or Stan CSV files")
     return Fit(_ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None)

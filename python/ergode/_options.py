@@ -10,6 +10,7 @@ from . import _ergode
 
 Kernel = Literal["auto", "nuts", "hmc", "mala", "random-walk"]
 Method = Kernel | Literal["pcn", "riemannian", "ula", "sgld", "gibbs", "tempering"]
+Format = Literal["csv", "parquet"]
 
 
 class Options(TypedDict, total=False):

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Any, Unpack
 
 from . import _ergode
@@ -14,7 +15,7 @@ from ._chains import Job, spread
 from ._errors import SamplingWarning
 from ._fit import Fit
 from ._labels import Labels
-from ._options import Options, settings
+from ._options import Format, Options, settings
 from ._progress import Watch, watcher
 
 
@@ -48,6 +49,7 @@ class Sampled(ABC):
         init: Any = None,
         keep: Iterable[str] | None = None,
         output: str | os.PathLike[str] | None = None,
+        format: Format = "csv",
         progress: bool | Watch = True,
         executor: Executor | None = None,
         **options: Unpack[Options],
@@ -63,6 +65,7 @@ class Sampled(ABC):
             keep: The variables to keep. By default, all.
             output: A folder to write the draws to as they are made, or with an executor at the end. It must
                 not hold a fit.
+            format: How that folder stores them: "csv", or "parquet", which is quicker for wide fits.
             progress: Whether to show progress in a terminal or notebook. A function is instead given the
                 warm-up iterations and draws of each chain, every 50 ms.
             executor: Runs the chains elsewhere, with the same draws.
@@ -74,12 +77,13 @@ class Sampled(ABC):
         if len(starts) != 1 and (not starts or len(starts) != every["chains"] and not is_earlier):
             raise ValueError(f"`init` has {len(starts)} starts, but there are {every['chains']} chains")
         names = None if keep is None else [keep] if isinstance(keep, str) else list(keep)
+        folder = None if output is None else (output, format)
         with watcher(progress, every["draws"]) as watch:
             if executor is None:
                 with self._watching(watch) as watch:
-                    result = _ergode.sample(self._source(starts), json.dumps(every), names, output, watch)
+                    result = _ergode.sample(self._source(starts), json.dumps(every), names, folder, watch)
             else:
-                result = spread(Job(self, starts, every, names), executor, output, watch)
+                result = spread(Job(self, starts, every, names), executor, folder, watch)
         contents, failure, was_interrupted = result
         fit = Fit(contents, self._labels())
         if output is not None and executor is None:
@@ -87,7 +91,36 @@ class Sampled(ABC):
         if was_interrupted and not any(map(len, fit.rows)):
             raise KeyboardInterrupt
         if output is not None and executor is not None:
-            fit.save(output)
+            fit.save(output, format=format)
+        for message in doubts(fit, failure):
+            warnings.warn(message, SamplingWarning, stacklevel=2)
+        return fit
+
+    def resume(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        draws: int | None = None,
+        init: Any = None,
+        threads: int | None = None,
+        progress: bool | Watch = True,
+    ) -> Fit:
+        """Finishes the fit in a folder, with the draws that an unbroken run would have made.
+
+        Args:
+            path: The fit's folder. It must have been sampled from this same distribution.
+            draws: Extends each chain to this many draws.
+            init: The starting values that it was given, if any.
+            threads: By default, as many as before.
+            progress: As in `sample`.
+        """
+        settings({"draws": draws, "threads": threads})
+        planned = draws or json.loads(Path(path, "run.json").read_bytes()).get("course", {}).get("draws", 1)
+        source = self._source(self._starts(init) or self._starts(None))
+        with watcher(progress, planned) as watch, self._watching(watch) as watch:
+            contents, failure, _ = _ergode.resume(source, path, draws, threads, watch)
+        fit = Fit(contents, self._labels())
+        fit._labels.save(path)
         for message in doubts(fit, failure):
             warnings.warn(message, SamplingWarning, stacklevel=2)
         return fit
@@ -98,6 +131,8 @@ def doubts(fit: Fit, failure: str | None) -> Iterable[str]:
     draws, reports = sum(map(len, fit.rows)), fit.record["chains"]
     if not fit.complete:
         yield f"Interrupted. The fit has the {draws} draws so far."
+    if fit.record.get("course", {}).get("spliced"):
+        yield "The fit was resumed by another version or processor, so it differs from an unbroken run."
     if failure:
         count = sum(report["partial_draws"] for report in reports)
         yield (

@@ -102,6 +102,12 @@ impl Model {
         self.0.instance.program()
     }
 
+    /// The sizes and then the bits of a variable of data or transformed data that is not a tuple.
+    pub fn words(&self, variable: &ergode_lang::Variable) -> impl Iterator<Item = u64> {
+        let value = &self.0.instance.globals[variable.slot.0 as usize];
+        value.dims().iter().map(|&size| size as u64).chain(value.scalars().iter().map(|scalar| scalar.bits()))
+    }
+
     /// The values of the parameters alone, as a draw has them.
     pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         let instance = &self.0.instance;

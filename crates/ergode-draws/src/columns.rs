@@ -1,11 +1,16 @@
 //! The columns of a table of draws, and their names.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use crate::{Approximation, Error, parallel};
 
 /// Columns are taken in blocks of at most this many values (32 MB), or singly if they are longer.
 const BLOCK_VALUES: usize = 4 << 20;
+/// Where small blocks cost no more to read, each thread has about so many values, which stay in its cache, but at
+/// least so many columns.
+const CACHED_VALUES: usize = 1 << 17;
+const FEWEST_COLUMNS: usize = 16;
 
 /// What the chains of a fit have in common.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +35,11 @@ pub struct Header {
 pub(crate) trait Columns: Clone + Send {
     fn draws(&self) -> usize;
 
+    /// Whether each block takes a read from every row of a file, so that blocks should be few.
+    fn is_by_rows(&self) -> bool {
+        false
+    }
+
     /// The next `count` columns, one after another.
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error>;
 }
@@ -48,8 +58,10 @@ impl<'a> Block<'a> {
         threads: usize,
     ) -> impl Iterator<Item = Result<Block<'a>, Error>> {
         let mut sources = sources.to_vec();
-        let draws: usize = sources.iter().map(Columns::draws).sum();
-        names.chunks((BLOCK_VALUES / draws.max(1)).max(1)).map(move |names| {
+        let draws = sources.iter().map(Columns::draws).sum::<usize>().max(1);
+        let cached = (CACHED_VALUES / draws).max(FEWEST_COLUMNS).saturating_mul(threads);
+        let wanted = if sources.iter().any(Columns::is_by_rows) { usize::MAX } else { cached };
+        names.chunks(wanted.min(BLOCK_VALUES / draws).max(1)).map(move |names| {
             let chains =
                 parallel::map(threads, sources.iter_mut(), || |source| Columns::next(source, names.len()));
             Ok(Block { names, chains: chains.into_iter().collect::<Result<_, _>>()? })
@@ -61,6 +73,26 @@ impl<'a> Block<'a> {
         let length = |chain: &[f64]| chain.len() / self.names.len();
         self.chains.iter().map(|chain| &chain[index * length(chain)..][..length(chain)]).collect()
     }
+}
+
+/// Some columns of a table whose rows have `width` values, one after another.
+pub(crate) fn transposed(rows: &[f64], width: usize, columns: Range<usize>) -> Vec<f64> {
+    // A band of rows fills a cache line of each column.
+    const BAND: usize = 8;
+    let draws = rows.len() / width.max(1);
+    let mut values = vec![0.0; columns.len() * draws];
+    for first in (0..draws - draws % BAND).step_by(BAND) {
+        let band: [_; BAND] = std::array::from_fn(|row| &rows[(first + row) * width..][columns.clone()]);
+        for (index, column) in (0..columns.len()).zip(values.chunks_exact_mut(draws)) {
+            column[first..first + BAND]
+                .copy_from_slice(&std::array::from_fn::<_, BAND, _>(|row| band[row][index]));
+        }
+    }
+    for draw in draws - draws % BAND..draws {
+        let row = &rows[draw * width..][columns.clone()];
+        values.iter_mut().skip(draw).step_by(draws).zip(row).for_each(|(to, from)| *to = *from);
+    }
+    values
 }
 
 /// Whether a column has a row in the summary.

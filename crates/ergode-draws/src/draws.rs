@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::columns::{Columns, bracketed};
-use crate::csv::CsvChain;
-use crate::folder::Files;
+use crate::columns::{Columns, bracketed, transposed};
+use crate::csv::Rows;
+use crate::files::{ChainFile, Files};
 use crate::{Error, Header, HtmlReport, Summary, parallel};
 
 /// The draws of a fit, in memory.
@@ -16,17 +16,18 @@ pub struct Draws {
 }
 
 impl Draws {
-    /// Reads Stan CSV files and fits' folders as the chains of one fit.
+    /// Reads chains' files and fits' folders as the chains of one fit.
     pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws, Error> {
         let Files { header, mut chains, .. } = Files::open(paths, threads)?;
-        let chains = parallel::map(parallel::threads(threads), chains.iter_mut(), || rows);
+        let chains =
+            parallel::map(parallel::threads(threads), chains.iter_mut(), || |chain| rows(chain, &header));
         Ok(Draws { chains: chains.into_iter().collect::<Result<_, Error>>()?, header })
     }
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
     pub fn with_warmup(path: &Path) -> Result<Draws, Error> {
-        let mut chain = CsvChain::open_rows(path, true)?;
-        Ok(Draws { chains: vec![rows(&mut chain)?], header: chain.header })
+        let (header, mut chain) = ChainFile::open(path, Rows::All)?;
+        Ok(Draws { chains: vec![rows(&mut chain, &header)?], header })
     }
 
     /// The draws of one column in each chain. Both `theta[1,2]` and `theta.1.2` name it.
@@ -72,9 +73,9 @@ impl Summary {
     }
 }
 
-fn rows(chain: &mut CsvChain) -> Result<Vec<f64>, Error> {
-    let (draws, columns) = (chain.draws(), chain.next(chain.header.columns.len())?);
-    Ok((0..draws).flat_map(|draw| columns[draw..].iter().step_by(draws)).copied().collect())
+fn rows(chain: &mut ChainFile, header: &Header) -> Result<Vec<f64>, Error> {
+    let draws = chain.draws();
+    Ok(transposed(&chain.next(header.columns.len())?, draws, 0..draws))
 }
 
 fn cursors<'a>(header: &Header, chains: impl Iterator<Item = &'a [f64]>) -> Vec<Cursor<'a>> {
@@ -94,11 +95,7 @@ impl Columns for Cursor<'_> {
     }
 
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
-        let mut columns = Vec::with_capacity(count * self.draws());
-        for column in self.column..self.column + count {
-            columns.extend(self.rows.chunks_exact(self.width).map(|row| row[column]));
-        }
         self.column += count;
-        Ok(columns)
+        Ok(transposed(self.rows, self.width, self.column - count..self.column))
     }
 }

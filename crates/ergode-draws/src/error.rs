@@ -7,13 +7,20 @@ use std::{fmt, io};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error(pub(crate) String);
 
+const WRITING: &str = "can't write";
+
 impl Error {
+    /// Whether the system refused a write, as when the disk is full.
+    pub fn is_in_writing(&self) -> bool {
+        self.0.starts_with(WRITING)
+    }
+
     pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Error {
         move |why| Error(format!("can't read {}: {why}", path.display()))
     }
 
     pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Error {
-        move |why| Error(format!("can't write {}: {why}", path.display()))
+        move |why| Error(format!("{WRITING} {}: {why}", path.display()))
     }
 
     pub(crate) fn about(path: &Path, problem: impl fmt::Display) -> Error {

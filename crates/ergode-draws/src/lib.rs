@@ -1,18 +1,25 @@
 //! Formats and diagnostics for draws, however they were made.
 //!
-//! Draws are held in memory as [`Draws`], or on disk as Stan CSV files in a [`Folder`]. Either gives a
+//! Draws are held in memory as [`Draws`], or on disk as Stan CSV or Parquet files in a [`Folder`]. Either gives a
 //! [`Summary`], which displays as a table and a verdict, and serialises as JSON, and an [`HtmlReport`].
 
+mod appender;
 mod approximation;
 mod columns;
 mod csv;
 mod diagnostics;
 mod draws;
 mod error;
+mod files;
+mod fingerprint;
 mod folder;
+mod head;
 mod parallel;
+mod parquet;
+mod record;
 mod report;
 mod summary;
+mod writer;
 
 pub use approximation::Approximation;
 pub use columns::{Header, bracketed, element_names};
@@ -20,6 +27,9 @@ pub use csv::CsvWriter;
 pub use diagnostics::Estimates;
 pub use draws::Draws;
 pub use error::Error;
-pub use folder::{FORMAT_VERSION, Folder, Record, Seconds};
+pub use fingerprint::{fingerprint, fingerprint_bytes};
+pub use folder::Folder;
+pub use record::{Course, FORMAT_VERSION, Format, Record, Seconds};
 pub use report::HtmlReport;
 pub use summary::{ChainSummary, Problem, ProblemKind, Row, Summary, Verdict};
+pub use writer::{ChainWriter, Written};

@@ -118,6 +118,11 @@ impl Sources {
         whole + &text[copied..]
     }
 
+    /// The path and text of the main file, and then of each that is included.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|file| (&file.name[..], &file.text[..]))
+    }
+
     /// The paths of the included files, once for each time.
     pub fn included(&self) -> impl Iterator<Item = &str> {
         self.files.iter().skip(1).map(|file| file.name.as_str())

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ergode::{Draws, Folder, HtmlReport, Record, Summary};
+use ergode::{Draws, Folder, Format, HtmlReport, Record, Summary};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -38,6 +38,19 @@ impl From<Header> for ergode::Header {
         let Header { columns, parameters, draws, max_depth, bias, notes, approximation } = header;
         let approximation = approximation.and_then(|json| parse(&json).ok());
         ergode::Header { columns, parameters, draws, max_depth, bias, notes, approximation }
+    }
+}
+
+/// A folder for a fit, and the name of its format.
+#[derive(FromPyObject)]
+pub struct Output(PathBuf, String);
+
+impl Output {
+    pub fn claim(&self) -> Result<Folder, ergode::Error> {
+        let unknown =
+            || ergode::Error::Usage(format!("`format` must be \"csv\" or \"parquet\", not {:?}", self.1));
+        let (_, format) = Format::NAMES.iter().find(|(name, _)| *name == self.1).ok_or_else(unknown)?;
+        Ok(Folder::create(&self.0)?.with_format(*format))
     }
 }
 
@@ -94,19 +107,19 @@ pub fn report(
 #[pyfunction]
 pub fn save(
     py: Python,
-    path: PathBuf,
+    output: Output,
     header: Header,
     chains: Vec<PyReadonlyArray2<f64>>,
     record: &str,
 ) -> PyResult<()> {
     let (header, chains, record) = (header.into(), slices(&chains)?, parse(record)?);
-    py.detach(|| ergode::save(&Folder::create(&path)?, &header, chains, &record)).map_err(raise)
+    py.detach(|| ergode::save(&output.claim()?, &header, chains, &record)).map_err(raise)
 }
 
 /// Fails now if a fit could not be saved there later.
 #[pyfunction]
-pub fn check_free(path: PathBuf) -> PyResult<()> {
-    Folder::create(&path).map(|folder| folder.discard()).map_err(|error| raise(ergode::Error::from(error)))
+pub fn check_free(output: Output) -> PyResult<()> {
+    output.claim().map(|folder| folder.discard()).map_err(raise)
 }
 
 /// Reads a fit's folder, or Stan CSV files.

@@ -38,6 +38,7 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(run::gather, module)?)?;
     module.add_function(wrap_pyfunction!(run::leg, module)?)?;
     module.add_function(wrap_pyfunction!(run::meet, module)?)?;
+    module.add_function(wrap_pyfunction!(run::resume, module)?)?;
     module.add_function(wrap_pyfunction!(run::sample, module)?)?;
     module.add_function(wrap_pyfunction!(run::settings, module)?)?;
     module.add_function(wrap_pyfunction!(score::reverse, module)?)?;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use ergode::{Error, Fit, Folder, Progress, Report, Sampler, Settings};
+use ergode::{Error, Fit, Progress, Report, Resume, Sampler, Settings};
 use ergode_sample::{Chain, Leg};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::error::raise;
-use crate::fit::{Contents, Header, contents, parse};
+use crate::fit::{Contents, Header, Output, contents, parse};
 use crate::source::Source;
 
 /// Checks the given settings, and fills in the rest.
@@ -72,24 +72,46 @@ pub fn watched<T: Send>(
     Ok((outcome.map_err(raise)?, exception))
 }
 
-/// Returns the fit, why generated quantities first failed if they did, and whether Ctrl-C stopped the run.
+/// The fit, why generated quantities first failed if they did, and whether Ctrl-C stopped the run.
+type Outcome<'py> = (Contents<'py>, Option<String>, bool);
+
 #[pyfunction]
 pub fn sample<'py>(
     py: Python<'py>,
     source: &Source,
     settings: &str,
     keep: Option<Vec<String>>,
-    output: Option<PathBuf>,
+    output: Option<Output>,
     watch: Py<PyAny>,
-) -> PyResult<(Contents<'py>, Option<String>, bool)> {
+) -> PyResult<Outcome<'py>> {
     let settings = parse(settings)?;
-    let (fit, exception) = watched(py, source, &watch, |watch| {
+    let ended = watched(py, source, &watch, |watch| {
         let sampler = sampler(settings, keep).watch(watch);
         match output {
-            Some(path) => sampler.to_folder(source, Folder::create(&path)?)?.into_memory(),
+            Some(output) => sampler.to_folder(source, output.claim()?)?.into_memory(),
             None => sampler.to_memory(source),
         }
     })?;
+    outcome(py, ended)
+}
+
+#[pyfunction]
+pub fn resume<'py>(
+    py: Python<'py>,
+    source: &Source,
+    path: PathBuf,
+    draws: Option<u64>,
+    threads: Option<usize>,
+    watch: Py<PyAny>,
+) -> PyResult<Outcome<'py>> {
+    let ended = watched(py, source, &watch, |watch| {
+        let resume = draws.into_iter().try_fold(Resume::open(path)?, Resume::draws)?;
+        threads.into_iter().fold(resume, Resume::threads).watch(watch).run(source)?.into_memory()
+    })?;
+    outcome(py, ended)
+}
+
+fn outcome(py: Python<'_>, (fit, exception): (Fit, Option<PyErr>)) -> PyResult<Outcome<'_>> {
     let is_interrupted = match exception {
         Some(exception) if !exception.is_instance_of::<PyKeyboardInterrupt>(py) => return Err(exception),
         exception => exception.is_some(),

@@ -79,6 +79,10 @@ impl ergode::Source for Source {
         self.variants[0].resume(chain, stop)
     }
 
+    fn inputs(&self) -> Vec<(String, u64)> {
+        self.variants[0].inputs()
+    }
+
     fn target(&self, index: usize) -> Option<Evaluable<'_>> {
         self.variants[index % self.variants.len()].target(0)
     }

@@ -1,5 +1,6 @@
 //! The methods that sample a [`Target`](crate::Target): what each needs, what it yields, and how it is made.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::gibbs::{Gibbs, Mixed};
@@ -8,7 +9,7 @@ use crate::probe::Probe;
 use crate::riemannian::Riemannian;
 use crate::sgld::Sgld;
 use crate::tempering::Tempered;
-use crate::{Chain, Error, Event, Metric, Report, Settings, Statistic, Transition};
+use crate::{Chain, Error, Event, Metric, Report, Settings, State, Statistic, Transition};
 
 /// The sampling algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub enum Method {
 }
 
 /// A method at work on one chain. All its state is its own, and the target is reached through the probe.
-pub(crate) trait Process: Send {
+pub(crate) trait Process: State + Send {
     /// Makes an iteration, or a part of one.
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error>;
 
@@ -171,22 +172,40 @@ impl Settings {
         }
     }
 
-    /// Chain number `index`, from 0.
-    pub(crate) fn process(&self, index: usize, probe: &mut Probe) -> Result<Box<dyn Process>, Error> {
+    /// Chain number `index`, from 0: new, or as its [`State`] was `saved`.
+    pub(crate) fn process(
+        &self,
+        index: usize,
+        probe: &mut Probe,
+        saved: Option<&[u8]>,
+    ) -> Result<Box<dyn Process>, Error> {
         let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
-        Ok(match self.method {
-            _ if dimension == 0 => Box::new(Still),
-            Method::Tempering => Box::new(Tempered::new(self, index, probe)?),
-            Method::Riemannian => Box::new(Riemannian::new(self, index, probe)?),
-            Method::Sgld => Box::new(Sgld::new(self, index, probe)?),
-            Method::Pcn => Box::new(Pcn::new(self, index, probe)?),
-            Method::Gibbs => Box::new(Gibbs::new(self, index, probe, |_| true)?),
-            Method::Auto if !probe.target.integers().is_empty() => Box::new(Mixed::new(self, index, probe)?),
-            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula | Method::RandomWalk => {
-                Box::new(Chain::new(self, index, dimension, cost)?.pooled())
+        match self.method {
+            _ if dimension == 0 => made(saved, || Ok(Still)),
+            Method::Tempering => made(saved, || Tempered::new(self, index, probe)),
+            Method::Riemannian => made(saved, || Riemannian::new(self, index, probe)),
+            Method::Sgld => made(saved, || Sgld::new(self, index, probe)),
+            Method::Pcn => made(saved, || Pcn::new(self, index, probe)),
+            Method::Gibbs => made(saved, || Gibbs::new(self, index, probe, |_| true)),
+            Method::Auto if !probe.target.integers().is_empty() => {
+                made(saved, || Mixed::new(self, index, probe))
             }
-        })
+            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula | Method::RandomWalk => {
+                made(saved, || Ok(Chain::new(self, index, dimension, cost)?.pooled()))
+            }
+        }
     }
+}
+
+fn made<P: Process + DeserializeOwned + 'static>(
+    saved: Option<&[u8]>,
+    new: impl FnOnce() -> Result<P, Error>,
+) -> Result<Box<dyn Process>, Error> {
+    Ok(Box::new(match saved.map(postcard::take_from_bytes) {
+        None => new()?,
+        Some(Ok((process, []))) => process,
+        Some(_) => return Err(Error::Fatal("a chain's saved state can't be read".into())),
+    }))
 }
 
 impl Process for Chain {
@@ -218,6 +237,7 @@ impl Process for Chain {
 }
 
 /// The chain of a target with no parameters, whose draws are all derived.
+#[derive(Serialize, Deserialize)]
 struct Still;
 
 impl Process for Still {

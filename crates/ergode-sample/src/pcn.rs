@@ -9,9 +9,10 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use faer::{Col, Mat, Side};
+use faer::{ColMut, Mat, MatRef, Side};
 use rand::Rng;
 use rand_distr::{ChiSquared, StandardNormal};
+use serde::{Deserialize, Serialize};
 
 use crate::method::Process;
 use crate::moments::Moments;
@@ -28,6 +29,7 @@ const ROUND: u64 = 40;
 /// Higher than a random walk's, since half of the steps are shortened.
 const ACCEPTANCE: f64 = 0.35;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Pcn {
     settings: Settings,
     /// `None` once it has done its part.
@@ -46,14 +48,16 @@ pub(crate) struct Pcn {
     angle: f64,
     random: Random,
     point: Vec<f64>,
-    whitened: Col<f64>,
+    whitened: Vec<f64>,
     log_density: f64,
 }
 
 /// That of `centre` + `factor` u, for a standard Student u.
+#[derive(Serialize, Deserialize)]
 struct Student {
-    centre: Col<f64>,
-    factor: Mat<f64>,
+    centre: Vec<f64>,
+    /// Row by row.
+    factor: Vec<f64>,
     freedom: f64,
 }
 
@@ -71,6 +75,7 @@ impl Pcn {
         };
         // More freedom in more dimensions keeps its radius about as widely spread beside a normal's.
         let freedom = 4.0 + 0.5 * d as f64;
+        let identity = (0..d * d).map(|entry| f64::from(entry % (d + 1) == 0)).collect();
         Ok(Pcn {
             settings: settings.clone(),
             walk: Some(Chain::new(&walking, index, d, probe.target.cost())?),
@@ -81,12 +86,12 @@ impl Pcn {
             left: 2 * round_length,
             points: Vec::new(),
             round: Vec::new(),
-            student: Student { centre: Col::zeros(d), factor: Mat::identity(d, d), freedom },
+            student: Student { centre: vec![0.0; d], factor: identity, freedom },
             angle: settings.step_size.unwrap_or(1.0).min(FRAC_PI_2),
             // The walk has the seed's own stream.
             random: Random::new(!settings.seed, index),
             point: vec![0.0; d],
-            whitened: Col::zeros(d),
+            whitened: vec![0.0; d],
             log_density: 0.0,
         })
     }
@@ -134,8 +139,9 @@ impl Pcn {
     fn refit(&mut self) {
         self.student.fit(&self.points);
         let Student { centre, factor, .. } = &self.student;
-        self.whitened = Col::from_fn(self.point.len(), |i| self.point[i] - centre[i]);
-        factor.solve_lower_triangular_in_place(self.whitened.as_mat_mut());
+        self.whitened = self.point.iter().zip(centre).map(|(x, centre)| x - centre).collect();
+        MatRef::from_row_major_slice(factor, centre.len(), centre.len())
+            .solve_lower_triangular_in_place(ColMut::from_slice_mut(&mut self.whitened).as_mat_mut());
     }
 
     /// Returns the probability with which it accepted.
@@ -146,9 +152,8 @@ impl Pcn {
         // The Student is a normal of random scale, which is drawn given the point.
         let shares = ChiSquared::new(student.freedom + self.point.len() as f64).expect("freedom is positive");
         let reach = sine * (student.spread(&self.whitened) / random.sample(shares)).sqrt();
-        let whitened = Col::from_fn(self.point.len(), |i| {
-            cosine * self.whitened[i] + reach * random.sample::<f64, _>(StandardNormal)
-        });
+        let turned = |u: &f64| cosine * u + reach * random.sample::<f64, _>(StandardNormal);
+        let whitened: Vec<f64> = self.whitened.iter().map(turned).collect();
         let point = student.locate(&whitened);
         let log_density = probe.evaluate(&point, None)?;
         let gain = log_density - self.log_density + student.log_density(&self.whitened)
@@ -192,28 +197,29 @@ impl Process for Pcn {
 impl Student {
     /// Takes the mean and covariance of the leading coordinates of `points`, if they span the space.
     fn fit(&mut self, points: &[Vec<f64>]) {
-        let (n, d) = (points.len(), self.centre.nrows());
+        let (n, d) = (points.len(), self.centre.len());
         if n <= 2 * d {
             return;
         }
-        let centre = Col::from_fn(d, |i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64);
+        let centre: Vec<f64> =
+            (0..d).map(|i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64).collect();
         let centred = Mat::from_fn(n, d, |row, i| (points[row][i] - centre[i]) / (n as f64).sqrt());
         if let Ok(root) = (centred.transpose() * &centred).llt(Side::Lower) {
-            (self.centre, self.factor) = (centre, root.L().to_owned());
+            (self.centre, self.factor) = (centre, (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect());
         }
     }
 
-    fn locate(&self, whitened: &Col<f64>) -> Vec<f64> {
-        let shift = |i| (0..=i).map(|j| self.factor[(i, j)] * whitened[j]).sum::<f64>();
-        (0..whitened.nrows()).map(|i| self.centre[i] + shift(i)).collect()
+    fn locate(&self, whitened: &[f64]) -> Vec<f64> {
+        let shift = |i| (0..=i).map(|j| self.factor[i * whitened.len() + j] * whitened[j]).sum::<f64>();
+        (0..whitened.len()).map(|i| self.centre[i] + shift(i)).collect()
     }
 
-    fn spread(&self, whitened: &Col<f64>) -> f64 {
+    fn spread(&self, whitened: &[f64]) -> f64 {
         self.freedom + whitened.iter().map(|u| u * u).sum::<f64>()
     }
 
-    fn log_density(&self, whitened: &Col<f64>) -> f64 {
-        -0.5 * (self.freedom + whitened.nrows() as f64) * self.spread(whitened).ln()
+    fn log_density(&self, whitened: &[f64]) -> f64 {
+        -0.5 * (self.freedom + whitened.len() as f64) * self.spread(whitened).ln()
     }
 }
 

@@ -13,6 +13,7 @@ pub(crate) const MAX_DENSE_DIMENSION: usize = 5000;
 
 /// How to sample. The defaults need no tuning.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Settings {
     pub method: Method,
     pub chains: usize,

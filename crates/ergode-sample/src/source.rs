@@ -2,6 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
+use serde::Serialize;
+
 use crate::method::Process;
 use crate::probe::Probe;
 use crate::{Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
@@ -27,6 +29,11 @@ pub trait Source: Sync {
     /// The target of chain number `index` and a means of evaluating it, if it has one.
     fn target(&self, _index: usize) -> Option<Evaluable<'_>> {
         None
+    }
+
+    /// As [`Target::inputs`].
+    fn inputs(&self) -> Vec<(String, u64)> {
+        Vec::new()
     }
 
     /// Each thread of a run does all its work inside one call of this, so a source can prepare the thread.
@@ -74,9 +81,47 @@ pub trait Walk: Send {
     fn waiting(&mut self) -> Option<&mut Chain> {
         None
     }
+
+    /// The state of its method, if a new density of its target could go on from that exactly.
+    fn state(&self) -> Option<&dyn State> {
+        None
+    }
+}
+
+/// What can be saved as bytes, which only the same version is sure to read.
+pub trait State {
+    fn size(&self) -> usize;
+
+    fn appended_to(&self, bytes: Vec<u8>) -> Vec<u8>;
+}
+
+impl<T: Serialize> State for T {
+    fn size(&self) -> usize {
+        postcard::serialize_with_flavor(self, postcard::ser_flavors::Size::default()).expect("it has a size")
+    }
+
+    fn appended_to(&self, bytes: Vec<u8>) -> Vec<u8> {
+        postcard::to_extend(self, bytes).expect("it is serialisable")
+    }
+}
+
+/// The walk of chain number `index` whose [state](Walk::state) was saved after it had made these evaluations.
+pub(crate) fn restore<'a>(
+    (source, settings): (&'a dyn Source, &Settings),
+    index: usize,
+    (state, evaluations): (&[u8], [u64; 2]),
+    stop: &'a AtomicBool,
+) -> Result<Box<dyn Walk + 'a>, Error> {
+    let mut walk = OnTarget::new(Probe::of(source, index, stop)?, settings, index, Some(state))?;
+    [walk.probe.gradient_evaluations, walk.probe.density_evaluations] = evaluations;
+    Ok(Box::new(walk))
 }
 
 impl<T: Target> Source for T {
+    fn inputs(&self) -> Vec<(String, u64)> {
+        Target::inputs(self)
+    }
+
     fn target(&self, _: usize) -> Option<Evaluable<'_>> {
         Some((self, Box::new(self.density())))
     }
@@ -96,10 +141,7 @@ impl<T: Target> Source for T {
         index: usize,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        let mut probe = Probe::new(self, stop);
-        probe.density.use_threads(settings.thread_count() / settings.chains.max(1));
-        let process = settings.resolved(&mut probe)?.process(index, &mut probe)?;
-        Ok(Box::new(OnTarget { process, probe }))
+        Ok(Box::new(OnTarget::new(Probe::new(self, stop), settings, index, None)?))
     }
 
     fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
@@ -110,6 +152,19 @@ impl<T: Target> Source for T {
 struct OnTarget<'a> {
     process: Box<dyn Process>,
     probe: Probe<'a>,
+}
+
+impl<'a> OnTarget<'a> {
+    fn new(
+        mut probe: Probe<'a>,
+        settings: &Settings,
+        index: usize,
+        saved: Option<&[u8]>,
+    ) -> Result<Self, Error> {
+        probe.density.use_threads(settings.thread_count() / settings.chains.max(1));
+        let process = settings.resolved(&mut probe)?.process(index, &mut probe, saved)?;
+        Ok(OnTarget { process, probe })
+    }
 }
 
 impl Walk for OnTarget<'_> {
@@ -133,5 +188,9 @@ impl Walk for OnTarget<'_> {
 
     fn waiting(&mut self) -> Option<&mut Chain> {
         self.process.waiting()
+    }
+
+    fn state(&self) -> Option<&dyn State> {
+        (!self.probe.density.has_learnt()).then_some(&*self.process)
     }
 }

@@ -38,6 +38,11 @@ pub trait Target: Sync {
         0.0
     }
 
+    /// A name and a hash for each thing that it is made from. A fit is not resumed if one has changed.
+    fn inputs(&self) -> Vec<(String, u64)> {
+        Vec::new()
+    }
+
     /// Roughly how many nanoseconds a gradient takes, which tells warm-up what a costlier metric is worth.
     ///
     /// Count it from the size of the problem. A timing would make the draws differ from run to run.
@@ -69,6 +74,12 @@ pub trait Density: Send {
     /// Whether [`Density::log_density_gradient`] may be called.
     fn has_gradient(&self) -> bool {
         true
+    }
+
+    /// Whether its results may by now differ from those of a new one, even in their last digits. A checkpoint
+    /// doesn't hold the density, so its chain then makes no more.
+    fn has_learnt(&self) -> bool {
+        false
     }
 
     /// Says that each evaluation may use this many threads, its own included. Results must not depend on it.

@@ -56,6 +56,10 @@ impl From<ergode_sample::Error> for Error {
     fn from(error: ergode_sample::Error) -> Error {
         match error {
             ergode_sample::Error::Settings(problem) => Error::Usage(problem),
+            ergode_sample::Error::Fatal(cause) => match cause.downcast() {
+                Ok(error) => Error::Files(*error),
+                Err(cause) => Error::Sampling(ergode_sample::Error::Fatal(cause)),
+            },
             error => Error::Sampling(error),
         }
     }

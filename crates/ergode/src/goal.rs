@@ -1,6 +1,6 @@
 //! Decides how many draws a run is to have, when it is to go on until an effective sample size.
 
-use crate::{Settings, Summary};
+use crate::Summary;
 
 /// No chain is extended beyond this many draws.
 const MOST_DRAWS: u64 = 100_000;
@@ -12,11 +12,13 @@ pub(crate) struct Goal {
     pub draws: u64,
     ess: Option<u32>,
     is_out_of_reach: bool,
+    /// Whether it will ask for no more.
+    pub is_final: bool,
 }
 
 impl Goal {
-    pub fn new(settings: &Settings) -> Goal {
-        Goal { draws: settings.draws, ess: settings.until_ess, is_out_of_reach: false }
+    pub fn new(draws: u64, ess: Option<u32>) -> Goal {
+        Goal { draws, ess, is_out_of_reach: false, is_final: ess.is_none() }
     }
 
     /// Given the summary of the draws so far, returns how many each chain is now to have, if that is more.
@@ -31,11 +33,10 @@ impl Goal {
             shortfall.max(wanted / estimates.ess_bulk.min(estimates.ess_tail)).max(disagreement)
         });
         // Nor have chains that are too short.
-        if shortfall <= 1.0 && self.draws >= 8 {
-            return None;
-        }
-        self.is_out_of_reach = self.draws >= MOST_DRAWS;
-        (!self.is_out_of_reach).then(|| {
+        let is_met = shortfall <= 1.0 && self.draws >= 8;
+        self.is_out_of_reach = !is_met && self.draws >= MOST_DRAWS;
+        self.is_final = is_met || self.is_out_of_reach;
+        (!self.is_final).then(|| {
             let more = self.draws as f64 * (1.1 * shortfall).clamp(1.2, 4.0);
             self.draws = (more.ceil() as u64).min(MOST_DRAWS);
             self.draws

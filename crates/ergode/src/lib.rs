@@ -43,7 +43,7 @@
 //! # Ok::<(), ergode::Error>(())
 //! ```
 //!
-//! [`Sampler`] also writes to a folder, keeps only some variables, and reports progress.
+//! [`Sampler`] also writes to a folder, keeps only some variables, and reports progress. [`Resume`] goes on with such a folder.
 
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
@@ -55,6 +55,7 @@ mod conditionals;
 mod derived;
 mod error;
 mod goal;
+mod inputs;
 mod model;
 mod recorder;
 mod sampler;
@@ -63,8 +64,8 @@ mod values;
 
 pub use ergode_compile::{Data, DataError, Evaluator};
 pub use ergode_draws::{
-    Approximation, ChainSummary, Draws, Estimates, Folder, Header, HtmlReport, Problem, ProblemKind, Record,
-    Row, Seconds, Summary, Verdict,
+    Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Problem, ProblemKind,
+    Record, Row, Seconds, Summary, Verdict,
 };
 pub use ergode_sample::approximate::{
     Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search, Termination,
@@ -77,5 +78,7 @@ pub use ergode_sample::{
 pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Terms};
-pub use sampler::{Approximated, Fit, Sampler, SavedFit, approximate, generate, sample, save};
+pub use sampler::{
+    Approximated, Fit, Resume, Sampler, SavedFit, approximate, generate, resume, sample, save,
+};
 pub use started::Started;

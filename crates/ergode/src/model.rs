@@ -183,6 +183,16 @@ impl Target for Model {
         result.map_err(|error| format!("the starting values can't be used:\n{error}").into())
     }
 
+    fn inputs(&self) -> Vec<(String, u64)> {
+        let start = self.start.as_ref().map(|_| {
+            let mut point = vec![0.0; self.dimension()];
+            // Values that can't be used are reported when the chains start.
+            let _ = self.initialise(&mut point);
+            point
+        });
+        crate::inputs::of(&self.compiled, start.as_deref())
+    }
+
     fn log_constant(&self, point: &[f64]) -> f64 {
         self.compiled.log_constant(point).unwrap_or(f64::NAN)
     }
@@ -203,6 +213,10 @@ impl Density for Compiled {
     #[inline]
     fn log_density(&mut self, point: &[f64]) -> Result<f64, TargetError> {
         Ok(self.0.log_density(point)?)
+    }
+
+    fn has_learnt(&self) -> bool {
+        self.0.misses() > 0
     }
 
     fn use_threads(&mut self, threads: usize) {

@@ -1,9 +1,10 @@
 //! Turns a sampler's draws into the rows of a fit.
 
 use std::ops::Range;
+use std::time::Duration;
 
-use ergode_draws::{CsvWriter, Header, element_names};
-use ergode_sample::{Plan, Sink, Statistic, Transition};
+use ergode_draws::{ChainWriter, Folder, Header, Written, element_names};
+use ergode_sample::{Past, Plan, Sink, Slot, Statistic, Transition};
 
 use crate::{Error, Settings, TargetError, Variable};
 
@@ -47,6 +48,12 @@ impl Layout {
         let header = Header { columns, parameters, draws, max_depth, bias, ..Header::default() };
         Ok(Layout { header, statistics, kept })
     }
+
+    #[inline]
+    fn push_row(&self, transition: &Transition, draw: &[f64], rows: &mut Vec<f64>) {
+        rows.extend(self.statistics.iter().map(|statistic| statistic.of(transition)));
+        self.kept.iter().for_each(|range| rows.extend_from_slice(&draw[range.clone()]));
+    }
 }
 
 /// A Stan variable goes by the name of its whole, but a target's own may have a dot or colon in its name.
@@ -61,11 +68,26 @@ pub(crate) struct Recorder<'a> {
     /// Every row if `remembers`, and otherwise the latest.
     pub rows: Vec<f64>,
     remembers: bool,
-    file: Option<CsvWriter>,
+    pub file: Option<ChainFiles<'a>>,
+}
+
+/// One chain's share of a folder.
+pub(crate) struct ChainFiles<'a> {
+    pub folder: &'a Folder,
+    pub index: usize,
+    pub writer: ChainWriter,
+    /// What earlier runs wrote, and how much of it can't be made again.
+    pub written: Written,
+    pub restart: u64,
+    pub checkpoint_interval: Duration,
+    /// Whether the target is known to be the one that earlier runs had.
+    pub is_known: bool,
+    /// Whether the chain has turned out to differ from theirs.
+    pub is_spliced: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(layout: &'a Layout, remembers: bool, file: Option<CsvWriter>) -> Recorder<'a> {
+    pub fn new(layout: &'a Layout, remembers: bool, file: Option<ChainFiles<'a>>) -> Recorder<'a> {
         Recorder { layout, rows: Vec::new(), remembers, file }
     }
 
@@ -95,12 +117,48 @@ impl Sink for Recorder<'_> {
         if self.rows.capacity() - start < self.layout.header.columns.len() {
             self.grow()?;
         }
-        self.rows.extend(self.layout.statistics.iter().map(|statistic| statistic.of(transition)));
-        self.layout.kept.iter().for_each(|range| self.rows.extend_from_slice(&draw[range.clone()]));
-        Ok(self.file.as_mut().map_or(Ok(()), |file| file.write_row(&self.rows[start..]))?)
+        self.layout.push_row(transition, draw, &mut self.rows);
+        Ok(self.file.as_mut().map_or(Ok(()), |file| file.writer.write_row(&self.rows[start..]))?)
     }
 
     fn finish(&mut self) -> Result<(), TargetError> {
-        Ok(self.file.as_mut().map_or(Ok(()), CsvWriter::finish)?)
+        Ok(self.file.as_mut().map_or(Ok(()), |file| file.writer.finish())?)
+    }
+
+    fn past(&mut self) -> Past {
+        let Some(ChainFiles { folder, index, written, restart, .. }) = &self.file else {
+            return Past::default();
+        };
+        Past { draws: written.draws, restart: *restart, checkpoints: folder.checkpoints(*index) }
+    }
+
+    fn compare(&mut self, transition: &Transition, draw: &[f64]) -> Result<(), TargetError> {
+        let (Some(file), mut row) = (&mut self.file, Vec::new()) else { return Ok(()) };
+        self.layout.push_row(transition, draw, &mut row);
+        let is_same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
+        file.is_spliced = !row.iter().zip(&file.written.last_row).all(is_same);
+        // Another chain of the same target is as good as the first. One of another target is not.
+        if file.is_spliced && !file.is_known {
+            let (path, number) = (file.folder.path().display(), file.index + 1);
+            let problem = format!(
+                "can't resume {path}: chain {number} doesn't make its last draw again. The target or its starting \
+                 values have changed, or it doesn't give the same results each time."
+            );
+            return Err(problem.into());
+        }
+        Ok(())
+    }
+
+    fn checkpoint_interval(&self) -> Option<Duration> {
+        Some(self.file.as_ref()?.checkpoint_interval)
+    }
+
+    fn keep(&mut self, slot: Slot, checkpoint: &[u8]) -> Result<(), TargetError> {
+        if let Some(ChainFiles { folder, index, writer, .. }) = &mut self.file {
+            writer.flush()?;
+            // The run can do without it, and the disk may still have room for the draws.
+            let _ = folder.write_checkpoint(*index, slot as usize, checkpoint);
+        }
+        Ok(())
     }
 }

@@ -91,6 +91,10 @@ impl Source for Started {
         }
     }
 
+    fn inputs(&self) -> Vec<(String, u64)> {
+        Target::inputs(self.model(0))
+    }
+
     fn target(&self, index: usize) -> Option<Evaluable<'_>> {
         self.model(index).target(0)
     }

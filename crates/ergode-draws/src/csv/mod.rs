@@ -3,5 +3,6 @@
 mod read;
 mod write;
 
-pub(crate) use read::CsvChain;
+pub(crate) use read::{CsvChain, Rows};
 pub use write::CsvWriter;
+pub(crate) use write::{create, push_row, reopen};

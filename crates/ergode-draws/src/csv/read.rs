@@ -8,17 +8,29 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::columns::Columns;
-use crate::{Approximation, Error, Header};
+use crate::head::Settings;
+use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how much of a row to read.
 const FIELD_BYTES: u64 = 26;
 
+/// Which rows of a file to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rows {
+    Draws,
+    /// The draws that a line break follows, as a run that did not finish may have cut the last one short.
+    Ended,
+    /// Those of a saved warm-up too.
+    All,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct CsvChain {
     path: PathBuf,
-    pub header: Header,
+    names: Arc<[String]>,
     /// The bytes of each draw that are still to be read.
     rows: Vec<Range<u64>>,
     /// The first column still to be read.
@@ -26,41 +38,36 @@ pub(crate) struct CsvChain {
 }
 
 impl CsvChain {
-    pub fn open(path: &Path) -> Result<CsvChain, Error> {
-        CsvChain::open_rows(path, false)
-    }
-
-    pub fn open_rows(path: &Path, with_warmup: bool) -> Result<CsvChain, Error> {
+    pub fn open(path: &Path, wanted: Rows) -> Result<(Header, CsvChain), Error> {
         let lines = Lines::scan(path).map_err(Error::reading(path))?;
         let columns = column_names(&lines.names).map_err(|problem| Error::about(path, problem))?;
-        let setting =
-            |keys: &[&str]| keys.iter().find_map(|&key| lines.settings.get(key)).map(String::as_str);
-        let count = |keys: &[&str]| setting(keys).and_then(|value| value.parse::<u64>().ok());
-        let thinned = |iterations: u64| iterations.div_ceil(count(&["thin"]).unwrap_or(1).max(1));
-        let header = Header {
-            parameters: count(&["parameter_columns"]).map(|count| count as usize),
-            draws: count(&["num_samples"]).map(thinned),
-            max_depth: count(&["max_depth", "max_treedepth"]).map(|depth| depth as u32),
-            bias: setting(&["biased"]).map(|why| why.replace(char::is_control, "?")),
-            notes: Vec::new(),
-            approximation: Approximation::from_comments(|key| setting(&[key])),
-            columns,
-        };
+        let settings = Settings(lines.settings.iter().map(|(key, value)| (&key[..], &value[..])).collect());
+        let header = settings.header(columns);
         // CmdStan makes no warm-up for fixed parameters, whatever its settings say.
-        let saved_warmup = matches!(setting(&["save_warmup"]), Some("1" | "true"))
+        let saved_warmup = matches!(settings.text(&["save_warmup"]), Some("1" | "true"))
             && header.columns.iter().any(|name| name == "stepsize__");
-        let warmup = count(&["num_warmup", "warmup"]).filter(|_| saved_warmup).map_or(0, thinned);
+        let warmup = settings.thinned(&["num_warmup", "warmup"]).filter(|_| saved_warmup).unwrap_or(0);
         let mut rows = lines.rows;
-        if !with_warmup {
+        if wanted != Rows::All {
             rows.drain(..lines.adapted_after.unwrap_or(warmup as usize).min(rows.len()));
         }
         // A last line with no end may stop in the middle of a number, unless it is the last that was planned.
-        if let Some(fields) = lines.unended_fields
-            && (fields < header.columns.len() || header.draws.is_some_and(|draws| draws > rows.len() as u64))
-        {
+        let is_last = wanted != Rows::Ended && header.draws.is_none_or(|draws| draws <= rows.len() as u64);
+        if lines.unended_fields.is_some_and(|fields| fields < header.columns.len() || !is_last) {
             rows.pop();
         }
-        Ok(CsvChain { path: path.into(), header, rows, column: 0 })
+        let names = header.columns.as_slice().into();
+        Ok((header, CsvChain { path: path.into(), names, rows, column: 0 }))
+    }
+
+    /// From the start of the first row to the end of the last, before any is read.
+    pub fn bytes(&self) -> Range<u64> {
+        self.rows.first().zip(self.rows.last()).map_or(0..0, |(first, last)| first.start..last.end)
+    }
+
+    pub fn last_row(mut self) -> Result<Vec<f64>, Error> {
+        self.rows.drain(..self.rows.len().saturating_sub(1));
+        self.next(self.names.len())
     }
 
     fn complain(&self, offset: u64, problem: String) -> Error {
@@ -71,19 +78,20 @@ impl CsvChain {
 
     /// Parses a field into each of `values`, and returns the number of bytes used, separators included.
     fn parse<'a>(&self, text: &[u8], values: impl Iterator<Item = &'a mut f64>) -> Result<usize, String> {
-        let (names, mut fields) = (&self.header.columns, text.split(|&byte| byte == b','));
-        let (mut used, mut column) = (0, self.column);
+        let (names, mut used, mut column) = (&self.names, 0, self.column);
         for value in values {
-            let Some(field) = fields.next().filter(|_| used < text.len()) else {
+            let Some(rest) = text.get(used..).filter(|rest| !rest.is_empty()) else {
                 return Err(format!("the row has {column} values, but the header has {}", names.len()));
             };
-            *value = number(field).ok_or_else(|| {
+            let length;
+            (*value, length) = first_number(rest).map_err(|field| {
                 let field: String = String::from_utf8_lossy(field).trim().chars().take(40).collect();
                 format!("`{}` is {field:?}, which is not a number", names[column].escape_debug())
             })?;
-            (used, column) = (used + field.len() + 1, column + 1);
+            (used, column) = (used + length + 1, column + 1);
         }
-        if column == names.len() && fields.any(|field| !field.trim_ascii().is_empty()) {
+        let is_filled = |&byte: &u8| byte != b',' && !byte.is_ascii_whitespace();
+        if column == names.len() && text.iter().skip(used).any(is_filled) {
             return Err(format!("the row has more values than the header's {}", names.len()));
         }
         Ok(used.min(text.len()))
@@ -95,8 +103,12 @@ impl Columns for CsvChain {
         self.rows.len()
     }
 
+    fn is_by_rows(&self) -> bool {
+        true
+    }
+
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
-        let (draws, last) = (self.rows.len(), self.column + count == self.header.columns.len());
+        let (draws, last) = (self.rows.len(), self.column + count == self.names.len());
         let mut file = BufReader::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
         let (mut columns, mut text, mut position) = (vec![0.0; count * draws], Vec::new(), 0);
         for draw in 0..draws {
@@ -181,7 +193,9 @@ fn column_names(line: &str) -> Result<Vec<String>, &'static str> {
     };
     let fields = line.trim_end_matches(',').split(separates);
     let names: Vec<String> = fields.map(|name| name.trim().trim_matches('"').into()).collect();
-    if line.contains('\0') {
+    if line.starts_with("PAR1") {
+        Err("this is Parquet, so its name must end in .parquet")
+    } else if line.contains('\0') {
         Err("not Stan CSV, or saved as UTF-16; it must be UTF-8 text")
     } else if line.contains('\r') {
         Err("its lines end in CR alone; save it with LF or CRLF")
@@ -200,6 +214,23 @@ fn commas(text: &[u8]) -> usize {
     text.iter().filter(|&&byte| byte == b',').count()
 }
 
+/// The value and length of the first field, or the field if it is no number.
+#[inline]
+fn first_number(text: &[u8]) -> Result<(f64, usize), &[u8]> {
+    match text {
+        [digit @ b'0'..=b'9', b',', ..] => return Ok((f64::from(digit - b'0'), 1)),
+        _ => {
+            if let Ok((value, length)) = fast_float2::parse_partial(text)
+                && text.get(length) == Some(&b',')
+            {
+                return Ok((value, length));
+            }
+        }
+    }
+    let field = text.split(|&byte| byte == b',').next().unwrap_or_default();
+    Ok((number(field).ok_or(field)?, field.len()))
+}
+
 fn number(field: &[u8]) -> Option<f64> {
     let field = str::from_utf8(field).ok()?;
     field.parse().ok().or_else(|| match field.trim().trim_matches('"') {
@@ -214,7 +245,7 @@ fn blocks_of_any_width_read_the_same_values() {
     let long = format!("2.{}", "0".repeat(100));
     std::fs::write(&path, format!("a,b,c,d\r\n1,{long},3,4\r\n# between\r\n5,6,7,8")).unwrap();
     for counts in [&[4][..], &[1, 1, 1, 1], &[2, 2], &[1, 3]] {
-        let mut chain = CsvChain::open(&path).unwrap();
+        let (_, mut chain) = CsvChain::open(&path, Rows::Draws).unwrap();
         let values: Vec<f64> = counts.iter().flat_map(|&count| chain.next(count).unwrap()).collect();
         assert_eq!(values, [1.0, 5.0, 2.0, 6.0, 3.0, 7.0, 4.0, 8.0]);
     }

@@ -5,8 +5,10 @@
 
 use std::f64::consts::TAU;
 
+use super::vector::dot;
+
 /// A transform costs about as much as this many dot products.
-const DIRECT_LAGS: usize = 160;
+const DIRECT_LAGS: usize = 320;
 
 pub(super) struct Autocovariance<'a> {
     chains: &'a [f64],
@@ -40,16 +42,6 @@ pub(crate) fn autocorrelations(chain: &[f64], lags: usize) -> Vec<f64> {
     let mut autocovariance = Autocovariance::new(&centred, chain.len());
     let variance = autocovariance.at(0);
     (0..lags.min(chain.len())).map(|lag| autocovariance.at(lag) / variance).collect()
-}
-
-/// Keeps eight sums, so that the compiler may use vectors.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 /// The transform of the power spectrum, with the chains padded so that no lag wraps round.

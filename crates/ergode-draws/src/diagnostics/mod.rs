@@ -5,13 +5,16 @@
 
 mod autocovariance;
 mod ranks;
+mod sorted;
 mod split;
+pub(crate) mod vector;
 
 use serde::Serialize;
 
 pub(crate) use autocovariance::autocorrelations;
+use ranks::NormalScores;
 pub(crate) use ranks::rank_histograms;
-use ranks::{Entry, NormalScores};
+use sorted::Sorted;
 use split::Split;
 
 /// What the draws say about one quantity. What can't be estimated is NaN.
@@ -67,7 +70,10 @@ pub(crate) struct Estimator {
 /// Room that a thread reuses from column to column.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    sorted: Vec<Entry>,
+    values: Vec<f64>,
+    sorted: Sorted,
+    firsts: Vec<u32>,
+    scores: Vec<f64>,
     series: Vec<f64>,
 }
 
@@ -82,80 +88,73 @@ impl Estimator {
     }
 
     pub fn estimate(&self, chains: &[&[f64]], scratch: &mut Scratch) -> Estimates {
-        let sorted = &mut scratch.sorted;
-        let draws = || chains.iter().flat_map(|chain| chain.iter());
-        if draws().next().is_none() || draws().any(|draw| draw.is_nan()) {
+        let Scratch { values, sorted, firsts, scores, series } = scratch;
+        self.arrange(chains, values);
+        if values.is_empty() || !vector::all(values, |value| !value.is_nan()) {
             return Estimates::UNKNOWN;
         }
-        self.sort(chains, sorted);
-        let [least, q5, median, q95, most] = [0.0, 0.05, 0.5, 0.95, 1.0].map(|p| ranks::quantile(sorted, p));
+        let (first, count) = (values[0], values.len() as f64);
+        if vector::all(values, move |value| value == first) {
+            let sd = if count > 1.0 { 0.0 * first.abs() } else { f64::NAN };
+            return Estimates { mean: first, sd, q5: first, median: first, q95: first, ..Estimates::UNKNOWN };
+        }
+        let [least, most] = vector::bounds(values);
+        sorted.sort(values, [least, most]);
+        let [q5, median, q95] = [0.05, 0.5, 0.95].map(|probability| sorted.quantile(probability));
         let mut estimates = Estimates { q5, median, q95, ..Estimates::UNKNOWN };
-        let count = sorted.len() as f64;
-        if least == most {
-            return Estimates {
-                mean: least,
-                sd: if count > 1.0 { 0.0 * least.abs() } else { f64::NAN },
-                ..estimates
-            };
-        }
         // In units of the range, no power of a deviation overflows or vanishes.
-        let range = most - least;
+        let range = (most - least).max(f64::MIN_POSITIVE);
         if !range.is_finite() {
-            return Estimates { mean: draws().map(|draw| draw / count).sum(), ..estimates };
+            return Estimates { mean: vector::sum(values, |value| value / count), ..estimates };
         }
-        let mean = median + range * (draws().map(|draw| (draw - median) / range).sum::<f64>() / count);
-        let deviation = |draw: f64| (draw - mean) / range;
-        let moment = |power| draws().map(|&draw| deviation(draw).powi(power)).sum::<f64>() / count;
-        let (second, fourth) = (moment(2), moment(4));
+        let scale = range.recip();
+        let mean = median + range * (vector::sum(values, move |value| (value - median) * scale) / count);
+        let deviation = move |value: f64| (value - mean) * scale;
+        let square = move |value| deviation(value) * deviation(value);
+        let second = vector::sum(values, square) / count;
         (estimates.mean, estimates.sd) = (mean, range * (second * count / (count - 1.0)).sqrt());
         if self.length < 4 {
             return estimates;
         }
 
-        let series = &mut scratch.series;
-        estimates.mcse_mean = estimates.sd / self.ess_of(chains, series, deviation).sqrt();
-        let ess_of_squares = self.ess_of(chains, series, |draw| deviation(draw).powi(2));
+        let fourth = vector::sum(values, move |value| square(value) * square(value)) / count;
+        let half = self.length / 2;
+        let halves = &values[..2 * half * self.chains];
+        estimates.mcse_mean = estimates.sd / Split::new(halves, half, deviation, series).ess().sqrt();
+        let ess_of_squares = Split::new(halves, half, square, series).ess();
         estimates.mcse_sd =
             range * ((fourth - second * second).max(0.0) / (4.0 * second * ess_of_squares)).sqrt();
-        let [low, high] = [q5, q95].map(|bound| self.ess_of(chains, series, |draw| f64::from(draw <= bound)));
+        let ess_below =
+            |bound| Split::new(halves, half, move |value| f64::from(value <= bound), series).ess();
+        let [low, high] = [q5, q95].map(ess_below);
         estimates.ess_tail = low.min(high);
 
-        sorted.retain(|entry| entry.slot != Entry::LEFT_OUT);
-        self.scores.assign(sorted, series);
-        let bulk = Split::centre(series, self.length / 2);
+        sorted.keep_first(halves.len());
+        self.scores.assign(sorted, firsts, scores);
+        let bulk = Split::new(scores, half, |score| score, series);
         (estimates.ess_bulk, estimates.r_hat) = (bulk.ess(), bulk.r_hat());
-        ranks::fold(sorted);
-        self.scores.assign(sorted, series);
-        estimates.r_hat = estimates.r_hat.max(Split::centre(series, self.length / 2).r_hat());
+        sorted.fold();
+        self.scores.assign(sorted, firsts, scores);
+        estimates.r_hat = estimates.r_hat.max(Split::new(scores, half, |score| score, series).r_hat());
         estimates
     }
 
-    /// The two halves of a chain that are compared, which leave out the middle draw of an odd number.
-    fn halves(&self, chain: &[f64]) -> [std::ops::Range<usize>; 2] {
-        let length = if chain.len() < self.length { 0 } else { self.length };
-        [0..length / 2, length - length / 2..length]
-    }
-
-    /// Sorts all the draws, each with its place among the halves.
-    fn sort(&self, chains: &[&[f64]], sorted: &mut Vec<Entry>) {
-        sorted.clear();
-        let mut slots = 0..;
-        for chain in chains {
-            let start = sorted.len();
-            sorted.extend(chain.iter().map(|&draw| Entry::new(draw, Entry::LEFT_OUT)));
-            for (draw, slot) in self.halves(chain).into_iter().flatten().zip(&mut slots) {
-                sorted[start + draw].slot = slot;
+    /// Lays out the halves of chains that are compared, and then the rest, such as the middle draw of an odd number.
+    fn arrange(&self, chains: &[&[f64]], values: &mut Vec<f64>) {
+        let parts = |chain: &[f64]| {
+            let length = if chain.len() < self.length { 0 } else { self.length };
+            let (middle, second) = (length / 2, length - length / 2);
+            [[0..middle, second..length], [middle..second, length..chain.len()]]
+        };
+        values.resize(chains.iter().map(|chain| chain.len()).sum(), 0.0);
+        let mut filled = 0;
+        for kind in 0..2 {
+            for part in chains.iter().flat_map(|chain| parts(chain)[kind].clone().map(|part| &chain[part])) {
+                // Adding zero makes -0 and 0 a tie.
+                vector::map(part, &mut values[filled..], |draw| draw + 0.0);
+                filled += part.len();
             }
         }
-        sorted.sort_unstable_by_key(Entry::key);
-    }
-
-    fn ess_of(&self, chains: &[&[f64]], series: &mut Vec<f64>, quantity: impl Fn(f64) -> f64) -> f64 {
-        series.clear();
-        for half in chains.iter().flat_map(|chain| self.halves(chain).map(|half| &chain[half])) {
-            series.extend(half.iter().map(|&draw| quantity(draw)));
-        }
-        Split::centre(series, self.length / 2).ess()
     }
 }
 

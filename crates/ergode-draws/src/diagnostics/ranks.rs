@@ -1,71 +1,30 @@
-//! Quantiles and rank normalisation, all from one sort.
+//! What is made of the ranks of draws: normal scores, and histograms.
 
 use std::f64::consts::{SQRT_2, TAU};
+use std::hint::select_unpredictable;
 
-/// A draw, as an integer that sorts as the draw does, and its place in the series of split chains.
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    key: i64,
-    pub slot: usize,
-}
-
-impl Entry {
-    pub const LEFT_OUT: usize = usize::MAX;
-
-    pub fn new(value: f64, slot: usize) -> Entry {
-        // Adding zero makes -0 and 0 a tie.
-        Entry { key: flip_negative((value + 0.0).to_bits() as i64), slot }
-    }
-
-    pub fn key(&self) -> i64 {
-        self.key
-    }
-
-    fn value(&self) -> f64 {
-        f64::from_bits(flip_negative(self.key) as u64)
-    }
-}
-
-fn flip_negative(bits: i64) -> i64 {
-    bits ^ ((bits >> 63) & i64::MAX)
-}
-
-/// Interpolates between order statistics, as R and NumPy do by default.
-pub(super) fn quantile(sorted: &[Entry], probability: f64) -> f64 {
-    let place = probability * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[place.floor() as usize].value(), sorted[place.ceil() as usize].value());
-    match above - below {
-        gap if gap.is_finite() => below + gap * place.fract(),
-        _ if below == above => below,
-        _ => below * (1.0 - place.fract()) + above * place.fract(),
-    }
-}
-
-/// Replaces an even number of sorted draws by their sorted distances from the median.
-pub(super) fn fold(sorted: &mut [Entry]) {
-    let half = sorted.len() / 2;
-    let median = sorted[half - 1].value().midpoint(sorted[half].value());
-    sorted.iter_mut().for_each(|entry| *entry = Entry::new((entry.value() - median).abs(), entry.slot));
-    // That leaves two sorted runs, which the stable sort only has to merge.
-    sorted[..half].reverse();
-    sorted.sort_by_key(Entry::key);
-}
+use super::sorted::Sorted;
+use super::vector;
 
 /// How each chain's draws are shared among `BINS` equal ranges of the pooled ranks, with 1 for an even share.
 ///
 /// Tied draws are spread over all the ranks that they cover, so an integer's histograms are flat too.
 pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64; BINS]> {
-    let mut sorted = Vec::new();
-    for (slot, chain) in chains.iter().enumerate() {
-        sorted.extend(chain.iter().filter(|draw| !draw.is_nan()).map(|&draw| Entry::new(draw, slot)));
+    let (mut values, mut owners, mut sorted) = (Vec::new(), Vec::new(), Sorted::default());
+    for (owner, chain) in chains.iter().enumerate() {
+        values.extend(chain.iter().filter(|draw| !draw.is_nan()).map(|draw| draw + 0.0));
+        owners.resize(values.len(), owner);
     }
-    sorted.sort_unstable_by_key(Entry::key);
+    if !values.is_empty() {
+        sorted.sort(&values, vector::bounds(&values));
+    }
+    let owners: Vec<usize> = sorted.places().map(|place| owners[place]).collect();
     let (mut histograms, mut rank) = (vec![[0.0; BINS]; chains.len()], 0);
-    for ties in sorted.chunk_by(|a, b| a.key == b.key) {
-        let [from, to] = [rank, rank + ties.len()].map(|rank| (rank * BINS) as f64 / sorted.len() as f64);
+    for ties in sorted.values.chunk_by(|a, b| a == b) {
+        let [from, to] = [rank, rank + ties.len()].map(|rank| (rank * BINS) as f64 / values.len() as f64);
         for bin in (0..BINS).take(to.ceil() as usize).skip(from as usize) {
             let share = (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from);
-            ties.iter().for_each(|entry| histograms[entry.slot][bin] += share);
+            owners[rank..][..ties.len()].iter().for_each(|&owner| histograms[owner][bin] += share);
         }
         rank += ties.len();
     }
@@ -81,30 +40,67 @@ pub(super) struct NormalScores(Vec<f64>);
 
 impl NormalScores {
     pub fn new(draws: usize) -> NormalScores {
-        let score =
-            |twice_rank| lower_normal_quantile((twice_rank as f64 / 2.0 + 0.625) / (draws as f64 + 0.25));
-        let lower: Vec<f64> = (0..draws).map(score).collect();
+        let probability = |twice_rank: usize| (twice_rank as f64 / 2.0 + 0.625) / (draws as f64 + 0.25);
+        let mut lower = Vec::with_capacity(draws);
+        while lower.len() < draws {
+            // One series serves the probabilities that are within a hundredth of its own.
+            let near = lower.len()..draws.min(lower.len() + 1 + lower.len() / 50);
+            let quantile = lower_normal_quantiles(probability(near.start.midpoint(near.end - 1)));
+            lower.extend(near.map(|twice_rank| quantile(probability(twice_rank))));
+        }
         let upper = lower.iter().rev().skip(1).map(|score| -score);
         NormalScores(lower.iter().copied().chain(upper).collect())
     }
 
-    /// Writes each draw's score to its slot.
-    pub fn assign(&self, sorted: &[Entry], series: &mut [f64]) {
-        let mut rank = 0;
-        for ties in sorted.chunk_by(|a, b| a.key == b.key) {
-            let score = self.0[2 * rank + ties.len() - 1];
-            ties.iter().for_each(|entry| series[entry.slot] = score);
-            rank += ties.len();
+    /// Writes each draw's score to its place. It has no branches, which ties would make hard to predict.
+    pub fn assign(&self, sorted: &Sorted, firsts: &mut Vec<u32>, scores: &mut Vec<f64>) {
+        let values = &sorted.values[..];
+        firsts.resize(values.len(), 0);
+        scores.resize(values.len(), 0.0);
+        // The first and the last rank of the draws that tie with this one.
+        let (mut first, mut last, mut tied) = (0, 0, f64::NAN.to_bits());
+        for ((rank, value), to) in (0..).zip(values).zip(firsts.iter_mut()) {
+            first = select_unpredictable(value.to_bits() == tied, first, rank);
+            (*to, tied) = (first, value.to_bits());
+        }
+        let (mut later_first, table, scores) = (u32::MAX, &self.0[..], &mut scores[..]);
+        for (rank, (place, &first)) in sorted.places().zip(firsts.iter()).enumerate().rev() {
+            last = select_unpredictable(first == later_first, last, rank);
+            (scores[place], later_first) = (table[first as usize + last], first);
         }
     }
 }
 
-/// For probabilities up to a half: Abramowitz and Stegun's 26.2.23, then a Taylor step of third order.
-fn lower_normal_quantile(probability: f64) -> f64 {
-    let t = (-2.0 * probability.ln()).sqrt();
+/// The quantile function near a probability of up to a half, as its Taylor series about the point that Abramowitz
+/// and Stegun's 26.2.23 gives.
+fn lower_normal_quantiles(near: f64) -> impl Fn(f64) -> f64 {
+    let t = (-2.0 * near.ln()).sqrt();
     let z = (2.515517 + t * (0.802853 + t * 0.010328))
         / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
         - t;
-    let u = (probability - 0.5 * libm::erfc(-z / SQRT_2)) * TAU.sqrt() * (0.5 * z * z).exp();
-    z + u * (1.0 + u * (0.5 * z + u * (1.0 + 2.0 * z * z) / 6.0))
+    let (centre, slope, s) = (0.5 * libm::erfc(-z / SQRT_2), TAU.sqrt() * (0.5 * z * z).exp(), z * z);
+    let coefficients = [
+        z,
+        1.0,
+        z / 2.0,
+        (1.0 + 2.0 * s) / 6.0,
+        z * (7.0 + 6.0 * s) / 24.0,
+        (7.0 + s * (46.0 + 24.0 * s)) / 120.0,
+        z * (127.0 + s * (326.0 + 120.0 * s)) / 720.0,
+        (127.0 + s * (1740.0 + s * (2556.0 + 720.0 * s))) / 5040.0,
+    ];
+    move |probability| {
+        let u = (probability - centre) * slope;
+        coefficients.iter().rfold(0.0, |sum, coefficient| sum * u + coefficient)
+    }
+}
+
+#[test]
+fn scores_are_normal_quantiles() {
+    for draws in [2, 40, 4000, 100_000] {
+        for (twice_rank, score) in NormalScores::new(draws).0[..draws].iter().enumerate() {
+            let probability = (twice_rank as f64 / 2.0 + 0.625) / (draws as f64 + 0.25);
+            assert!((0.5 * libm::erfc(-score / SQRT_2) / probability - 1.0).abs() < 2e-14);
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! R-hat and effective sample size of a series of chains of one length.
 
 use super::autocovariance::Autocovariance;
+use super::vector;
 
 pub(super) struct Split<'a> {
     /// Each chain, less its own mean.
@@ -13,17 +14,23 @@ pub(super) struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    /// `series` holds two or more chains, each of `length` values.
-    pub fn centre(series: &'a mut [f64], length: usize) -> Split<'a> {
-        let (n, chains) = (length as f64, (series.len() / length) as f64);
-        let centre = |chain: &mut [f64]| {
+    /// `values` holds two or more chains of `length`, and `series` is room for their `quantity`.
+    pub fn new(
+        values: &[f64],
+        length: usize,
+        quantity: impl Fn(f64) -> f64 + Copy,
+        series: &'a mut Vec<f64>,
+    ) -> Split<'a> {
+        let (n, chains) = (length as f64, (values.len() / length) as f64);
+        series.resize(values.len(), 0.0);
+        let centre = |(chain, centred): (&[f64], &mut [f64])| {
             // Measured from a draw, so that a constant chain becomes exactly zero.
-            let first = chain[0];
-            let mean = first + chain.iter().map(|value| value - first).sum::<f64>() / n;
-            chain.iter_mut().for_each(|value| *value -= mean);
+            let first = quantity(chain[0]);
+            let mean = first + vector::sum(chain, move |value| quantity(value) - first) / n;
+            vector::map(chain, centred, move |value| quantity(value) - mean);
             mean
         };
-        let means: Vec<f64> = series.chunks_mut(length).map(centre).collect();
+        let means: Vec<f64> = values.chunks(length).zip(series.chunks_mut(length)).map(centre).collect();
         let mean = means.iter().sum::<f64>() / chains;
         let between = means.iter().map(|chain| (chain - mean).powi(2)).sum::<f64>() / (chains - 1.0);
         let variance = Autocovariance::new(series, length).at(0);

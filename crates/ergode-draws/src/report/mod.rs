@@ -16,7 +16,7 @@ use std::{fmt, fs};
 use serde::Serialize;
 
 use crate::columns::{Block, Columns, is_summarised};
-use crate::folder::Files;
+use crate::files::Files;
 use crate::{Error, Header, Record, Summary, parallel};
 use plots::Plots;
 use sampler::Sampler;

@@ -6,7 +6,7 @@ mod verdict;
 use serde::Serialize;
 
 use crate::columns::{Block, Columns, bracketed, is_summarised};
-use crate::diagnostics::{Estimator, Scratch, e_bfmi};
+use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::{Approximation, Error, Estimates, Header, parallel};
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
@@ -122,20 +122,21 @@ impl ChainSummary {
 
 impl Row {
     fn new(name: &str, chains: &[&[f64]], estimator: &Estimator, scratch: &mut Scratch) -> Row {
-        let draws = || chains.iter().flat_map(|chain| chain.iter());
+        let estimates = estimator.estimate(chains, scratch);
+        let unbounded = || chains.iter().copied().flatten().filter(|draw| !draw.is_finite()).count();
         // A few equal draws in a row are only rejections.
-        let constant = |chain: &[f64]| chain.len() >= 10 && chain.iter().all(|&draw| draw == chain[0]);
+        let constant = |chain: &[f64]| chain.len() >= 10 && vector::all(chain, |draw| draw == chain[0]);
         Row {
             name: bracketed(name),
             parameter: None,
-            estimates: estimator.estimate(chains, scratch),
-            non_finite: draws().filter(|draw| !draw.is_finite()).count(),
+            estimates,
+            non_finite: if estimates.mean.is_finite() { 0 } else { unbounded() },
             constant_in: (1..)
                 .zip(chains)
                 .filter(|(_, chain)| constant(chain))
                 .map(|(number, _)| number)
                 .collect(),
-            whole_numbers: draws().all(|draw| draw.fract() == 0.0),
+            whole_numbers: chains.iter().all(|chain| vector::all(chain, |draw| draw.fract() == 0.0)),
         }
     }
 

@@ -105,7 +105,12 @@ impl<'a> Judge<'a> {
         let Estimator { length, chains, .. } = *self.estimator;
         if !self.summary.complete {
             let message = "The fit is incomplete: it was interrupted, it failed, or it is still running.";
-            self.report(ProblemKind::Incomplete, &[], message.into(), "Sample again, to the end.");
+            self.report(
+                ProblemKind::Incomplete,
+                &[],
+                message.into(),
+                "`ergode resume` finishes a fit's folder.",
+            );
         }
         if chains > 0 && length * chains < self.draws() {
             let used = format!("the first {length} draws of {}", counted(chains, "chain"));

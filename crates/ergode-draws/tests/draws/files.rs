@@ -1,16 +1,9 @@
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ergode_draws::{FORMAT_VERSION, Folder, Header, ProblemKind, Record, Summary, element_names};
 
-use crate::fixture;
-
-fn empty_folder(name: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("draws").join(name);
-    let _ = fs::remove_dir_all(&path);
-    fs::create_dir_all(&path).unwrap();
-    path
-}
+use crate::{empty_folder, fixture};
 
 fn read(folder: &Path, text: &str) -> Result<Summary, String> {
     fs::write(folder.join("a.csv"), text).unwrap();
@@ -41,10 +34,12 @@ fn digits_round_trip() {
 fn a_fit_is_never_overwritten() {
     let path = empty_folder("claim").join("fit");
     let first = Folder::create(&path).unwrap();
-    assert!(Folder::create(&path).unwrap_err().to_string().contains("already holds a fit"));
+    assert!(Folder::create(&path).unwrap_err().to_string().contains("another run is writing"));
     assert!(Folder::fresh(path.to_str().unwrap()).unwrap().path().ends_with("fit-2"));
     first.discard();
     assert!(!path.exists());
+    Folder::create(&path).unwrap().write_record(&Record::default()).unwrap();
+    assert!(Folder::create(&path).unwrap_err().to_string().contains("already holds a fit"));
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 mod diagnostics;
 mod files;
+mod parquet;
 mod report;
 mod verdict;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use rand::SeedableRng;
@@ -13,6 +15,13 @@ use rand_distr::{Distribution, StandardNormal};
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn empty_folder(name: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("draws").join(name);
+    let _ = fs::remove_dir_all(&path);
+    fs::create_dir_all(&path).unwrap();
+    path
 }
 
 /// A stationary series of standard normals with this correlation between neighbours.

@@ -1,16 +1,20 @@
-//! Runs chains on threads. Progress, interruption and output are handled here and nowhere else.
+//! Runs chains on threads. Progress, interruption, output and checkpoints are handled here and nowhere else.
 
+mod checkpoint;
 mod queue;
+mod task;
 
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::{Chain, Error, Event, Report, Settings, Source, TargetError, Transition, Variable, Walk};
+use crate::{Error, Report, Settings, Source, TargetError, Transition, Variable};
+pub use checkpoint::{Past, Slot};
 use queue::Queue;
+use task::Task;
 
 /// The stack of a sampling thread, in bytes. Targets may recurse deeply, and untouched pages cost nothing.
 pub const STACK_SIZE: usize = 64 << 20;
@@ -27,6 +31,27 @@ pub trait Sink: Send {
 
     /// Called when the chain has stopped, for whatever reason. If the run is extended, more draws follow.
     fn finish(&mut self) -> Result<(), TargetError> {
+        Ok(())
+    }
+
+    /// What earlier runs left of the chain. It is asked once.
+    fn past(&mut self) -> Past {
+        Past::default()
+    }
+
+    /// Is shown the last draw of its past, made again. The chain goes on exactly only if they are equal.
+    fn compare(&mut self, _transition: &Transition, _row: &[f64]) -> Result<(), TargetError> {
+        Ok(())
+    }
+
+    /// The least time that the chain works between checkpoints, if it is to make them. It works longer if they are
+    /// costly, unless this is zero.
+    fn checkpoint_interval(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Keeps a checkpoint, in place of the last in that slot. Nothing but time is lost if it doesn't.
+    fn keep(&mut self, _slot: Slot, _checkpoint: &[u8]) -> Result<(), TargetError> {
         Ok(())
     }
 }
@@ -90,8 +115,12 @@ pub fn run_until<S: Sink>(
         counters,
         keeps_walks: extend.is_some(),
         stop: AtomicBool::new(false),
+        started: Instant::now(),
+        clock: AtomicU64::new(0),
     };
-    let mut tasks: Vec<_> = (0..sinks.len()).map(|index| Task { index, ..Task::default() }).collect();
+    let mut tasks: Vec<_> =
+        sinks.iter_mut().enumerate().map(|(index, sink)| Task::new(&job, index, sink)).collect();
+    tasks.chunks_mut(POOL).for_each(Task::choose_start);
     let mut draws = settings.draws;
     let outcome = loop {
         let queue =
@@ -117,24 +146,6 @@ fn keep_freed_memory() {
     drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
 }
 
-/// One chain. Aligned so that no two share a cache line.
-#[derive(Default)]
-#[repr(align(128))]
-struct Task<'a> {
-    index: usize,
-    walk: Option<Box<dyn Walk + 'a>>,
-    report: Report,
-    error: Option<Error>,
-}
-
-impl Task<'_> {
-    fn end(&mut self) {
-        if let Some(mut walk) = self.walk.take() {
-            walk.report(&mut self.report);
-        }
-    }
-}
-
 /// What the threads share. It has no type parameters, so the sampler is compiled once for all targets.
 struct Job<'a> {
     source: &'a dyn Source,
@@ -144,6 +155,9 @@ struct Job<'a> {
     /// Whether a chain that has its draws may be asked for more.
     keeps_walks: bool,
     stop: AtomicBool,
+    started: Instant,
+    /// The microseconds since then, as of the latest watch. Reading it costs a chain far less than the time would.
+    clock: AtomicU64,
 }
 
 /// Aligned so that no two chains write to one cache line.
@@ -199,7 +213,10 @@ impl Job<'_> {
         watch: &mut dyn FnMut(&[Progress]) -> ControlFlow<()>,
     ) -> Result<(), Error> {
         let threads = self.settings.thread_count().min(self.counters.len());
-        let mut watch = || watch(&self.counters.iter().map(Counters::read).collect::<Vec<_>>());
+        let mut watch = || {
+            self.clock.store(self.started.elapsed().as_micros() as u64, Relaxed);
+            watch(&self.counters.iter().map(Counters::read).collect::<Vec<_>>())
+        };
         supervise(threads, &self.stop, &|| self.source.host(work), &mut watch)
     }
 
@@ -207,11 +224,8 @@ impl Job<'_> {
     fn work<'a>(&'a self, queue: &Queue<(&mut Task<'a>, &mut dyn Sink)>, draws: u64) {
         let _release = queue.releaser();
         while let Some((task, sink)) = queue.take(&self.stop) {
-            match self.sample(task, sink, draws) {
-                Ok(ControlFlow::Continue(())) => queue.wait(task.index, (task, sink), |group| {
-                    let walks = group.iter_mut().filter_map(|(task, _)| task.walk.as_mut());
-                    Chain::meet(&mut walks.filter_map(|walk| walk.waiting()).collect::<Vec<_>>());
-                }),
+            match task.sample(self, sink, draws) {
+                Ok(ControlFlow::Continue(())) => queue.wait(task.index, (task, sink), Task::meet),
                 outcome => {
                     let error = outcome.err().filter(|error| !matches!(error, Error::Stopped));
                     task.error = error.or(sink.finish().err().map(Error::Fatal));
@@ -223,50 +237,6 @@ impl Job<'_> {
                 }
             }
         }
-    }
-
-    /// Breaks if the chain is done, and continues if it is to wait.
-    fn sample<'a>(
-        &'a self,
-        task: &mut Task<'a>,
-        sink: &mut dyn Sink,
-        draws: u64,
-    ) -> Result<ControlFlow<()>, Error> {
-        let Task { index, walk, report, .. } = task;
-        let walk = match walk {
-            Some(walk) => walk,
-            None => walk.insert(self.source.walk(self.settings, *index, &self.stop)?),
-        };
-        let counters = &self.counters[*index];
-        let (mut row, mut skipped, mut divergent) = (vec![0.0; self.width], 0, false);
-        while report.draws < draws && !self.stop.load(Relaxed) {
-            match walk.advance()? {
-                Event::Pending => {}
-                Event::Warmup => {
-                    counters.warmup.store(counters.warmup.load(Relaxed) + 1, Relaxed);
-                    if walk.waiting().is_some() {
-                        return Ok(ControlFlow::Continue(()));
-                    }
-                }
-                Event::Draw(transition) if skipped + 1 < self.settings.thin => {
-                    (skipped, divergent) = (skipped + 1, divergent | transition.divergent);
-                }
-                Event::Draw(mut transition) => {
-                    // Thinning must not hide a divergence.
-                    transition.divergent |= std::mem::take(&mut divergent);
-                    let key = crate::random::key(self.settings.seed, *index, report.draws);
-                    if let Some(reason) = walk.write_draw(key, &mut row)? {
-                        report.partial_draws += 1;
-                        report.partial_reason.get_or_insert(reason);
-                    }
-                    sink.record(&transition, &row)?;
-                    (report.draws, skipped) = (report.draws + 1, 0);
-                    report.divergences += u64::from(transition.divergent);
-                    counters.draws.store(report.draws, Relaxed);
-                }
-            }
-        }
-        Ok(ControlFlow::Break(()))
     }
 }
 

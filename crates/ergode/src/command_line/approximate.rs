@@ -7,8 +7,8 @@ use super::input::Input;
 use super::sample::{duration, one_of, starting_from, warn_of_partial_draws};
 use super::terminal::{Interrupt, print, tell};
 use crate::{
-    Algorithm, Approach, Approximated, Draws, Error, Family, Findings, Fit, Folder, Laplace, Model, Optimize,
-    Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
+    Algorithm, Approach, Approximated, Draws, Error, Family, Findings, Fit, Folder, Format, Laplace, Model,
+    Optimize, Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
 };
 
 const ALGORITHMS: [(&str, Algorithm); 3] =
@@ -116,6 +116,9 @@ pub struct Common {
     /// Where the result goes; it must not hold a fit already [default: a fresh folder named after the model]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// How the draws are stored; parquet is exact, and quicker for wide fits
+    #[arg(long, value_name = "NAME", default_value = "csv", value_parser = one_of(Format::NAMES))]
+    format: Format,
     /// The same seed gives the same result, whatever --threads [default: random, recorded]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -269,7 +272,7 @@ impl Common {
         interrupt: &Interrupt,
         work: impl FnOnce(Sampler, Model) -> Result<Approximated, Error>,
     ) -> Result<(), TargetError> {
-        let Common { input, output, seed, threads, keep } = self;
+        let Common { input, output, format, seed, threads, keep } = self;
         let defaults = Settings::default();
         let settings @ Settings { seed, .. } =
             Settings { draws, threads, seed: seed.unwrap_or(defaults.seed), ..defaults };
@@ -277,7 +280,7 @@ impl Common {
         let sampler = input.labelled(Sampler::new(settings), keep.as_deref());
         let model = input.compile_with(seed, Terms { jacobian, ..Terms::default() })?;
         let outcome = interrupt.deferred(|interrupted| {
-            let folder = input.folder(output.as_deref(), name)?;
+            let folder = input.folder(output.as_deref(), name, format)?;
             let watch =
                 |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
             let made = work(sampler.watch(watch), model).inspect_err(|_| folder.discard())?;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Data, Error, Folder, Model, Sampler, Terms};
+use crate::{Data, Error, Folder, Format, Model, Sampler, Terms};
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -26,6 +26,9 @@ impl Input {
     /// Has a run record its files, and keep the variables that were asked for.
     pub fn labelled<'a>(&self, sampler: Sampler<'a>, keep: Option<&[String]>) -> Sampler<'a> {
         let mut sampler = sampler.label("program", self.model.display());
+        if let Ok(directory) = std::env::current_dir() {
+            sampler = sampler.label("directory", directory.display());
+        }
         if let Some(path) = &self.data {
             sampler = sampler.label("data", path.display());
         }
@@ -33,8 +36,10 @@ impl Input {
     }
 
     /// Claims `output`, or else a fresh folder named after the model and the `kind` of result.
-    pub fn folder(&self, output: Option<&Path>, kind: &str) -> Result<Folder, Error> {
+    pub fn folder(&self, output: Option<&Path>, kind: &str, format: Format) -> Result<Folder, Error> {
         let name = self.model.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(output.map_or_else(|| Folder::fresh(&format!("{name}-{kind}")), Folder::create)?)
+        Ok(output
+            .map_or_else(|| Folder::fresh(&format!("{name}-{kind}")), Folder::create)?
+            .with_format(format))
     }
 }

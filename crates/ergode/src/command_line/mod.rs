@@ -5,6 +5,7 @@ mod density;
 mod input;
 mod progress;
 mod report;
+mod resume;
 mod sample;
 mod terminal;
 
@@ -25,9 +26,11 @@ use terminal::Interrupt;
 enum Command {
     /// Draw from a model's posterior, then print a summary and a verdict
     Sample(Box<sample::Arguments>),
+    /// Finish a fit that was interrupted, or extend one
+    Resume(resume::Arguments),
     #[command(flatten)]
     Approximate(Box<approximate::Command>),
-    /// Print the summary and verdict of a fit's folder, or of Stan CSV files
+    /// Print the summary and verdict of a fit's folder, or of its chains' files
     Summary {
         /// A fit's folder, or a file for each chain
         #[arg(required = true)]
@@ -78,6 +81,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: &[String]) 
 fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(), TargetError> {
     match command {
         Command::Sample(arguments) => sample::run(*arguments, interrupt),
+        Command::Resume(arguments) => resume::run(arguments, interrupt),
         Command::Approximate(command) => approximate::run(*command, interrupt),
         Command::Density(arguments) => density::run(arguments),
         Command::Cmdstan { folder } => cmdstan::install(&folder, launcher),

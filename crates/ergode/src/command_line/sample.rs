@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Data, Draws, Error, Method, Metric, Model, Record, Report, Sampler, SavedFit, Settings, Started, Target,
-    TargetError,
+    Data, Draws, Error, Format, Method, Metric, Model, Progress, Record, Report, Sampler, SavedFit, Settings,
+    Started, Target, TargetError,
 };
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Where the fit goes; it must not hold one already [default: a fresh folder named after the model]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// How the draws are stored; parquet is exact, and quicker for wide fits
+    #[arg(long, value_name = "NAME", default_value = "csv", value_parser = one_of(Format::NAMES))]
+    format: Format,
     /// Chains to run
     #[arg(long, value_name = "N", default_value_t = Settings::default().chains)]
     chains: usize,
@@ -130,7 +133,7 @@ impl Arguments {
 }
 
 pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetError> {
-    let Arguments { input, output, init, keep, .. } = &arguments;
+    let Arguments { input, output, format, init, keep, .. } = &arguments;
     let settings @ Settings { seed, draws, chains, .. } = arguments.settings();
     // Bad usage is reported before any work is done.
     settings.validate(0).map_err(Error::from)?;
@@ -140,15 +143,35 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     if let Some(path) = init {
         sampler = sampler.label("init", path.display());
     }
-    let fit = interrupt.deferred(|interrupted| {
-        let folder = input.folder(output.as_deref(), "fit")?;
+    let folder = input.folder(output.as_deref(), "fit", *format)?;
+    let path = folder.path().to_owned();
+    attend(&path, draws, interrupt, |watch| sampler.watch(watch).to_folder(&model, folder))
+}
+
+/// Has `run` fill a folder, with progress bars and Ctrl-C. Then says how it went, and prints the summary.
+pub fn attend(
+    path: &Path,
+    draws: u64,
+    interrupt: &Interrupt,
+    run: impl FnOnce(&mut dyn FnMut(&[Progress]) -> ControlFlow<()>) -> Result<SavedFit, Error>,
+) -> Result<(), TargetError> {
+    let outcome = interrupt.deferred(|interrupted| {
         let mut bars = Bars::new(draws);
-        let sampler = sampler.watch(move |progress| {
+        run(&mut |progress| {
             bars.show(progress);
             if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        sampler.to_folder(&model, folder)
-    })?;
+        })
+    });
+    let fit = match outcome {
+        Err(Error::Files(error)) if error.is_in_writing() && path.join("run.json").exists() => {
+            let advice = format!(
+                "The draws so far are kept. When it can be written, run `ergode resume {}`.",
+                path.display()
+            );
+            return Err(format!("{error}\n{advice}").into());
+        }
+        outcome => outcome?,
+    };
     report(&fit);
     if !fit.record.complete {
         return Ok(());
@@ -207,7 +230,7 @@ fn report(fit: &SavedFit) {
         tell(format_args!("Compiled in {compile}, sampled in {sample} ({cost}). The fit is in {path}\n"));
     } else {
         tell(format_args!(
-            "Interrupted. The {draws} draws so far are in {path}; `ergode summary` reads them."
+            "Interrupted. The {draws} draws so far are in {path}; `ergode summary` reads them, and `ergode resume` finishes the fit."
         ));
     }
 }

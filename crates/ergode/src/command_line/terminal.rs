@@ -40,6 +40,9 @@ impl Interrupt {
         // Without handlers Ctrl-C still ends the process, only less gently.
         let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), armed.clone())
             .and_then(|_| signal_hook::flag::register(SIGINT, armed.clone()));
+        // A limit on the size of files then fails a write, as a full disk does, and doesn't end the process.
+        #[cfg(unix)]
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
         Interrupt { armed, received: Cell::new(false) }
     }
 

@@ -26,8 +26,15 @@ fn wide_variables_can_be_left_out() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_wide_fit_is_written_and_summarised_in_bounded_memory() {
+    ["csv", "parquet"].into_iter().for_each(sample_widely);
+}
+
+#[cfg(target_os = "linux")]
+fn sample_widely(format: &str) {
     let project = Project::generating("vector[200000] w = rep_vector(floor(x), 200000);");
-    let mut command = project.command("sample model.stan --output fit --seed 1 --draws 75 --threads 2");
+    let mut command = project.command(&format!(
+        "sample model.stan --output fit --seed 1 --draws 75 --threads 2 --format {format}"
+    ));
     let mut child =
         command.stdout(std::fs::File::create(project.0.join("printed")).unwrap()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());

@@ -11,9 +11,13 @@ mod failures;
 mod gibbs;
 mod long_runs;
 mod methods;
+mod parquet;
 mod report;
+mod resume;
 mod riemannian;
 mod sgld;
+#[cfg(unix)]
+mod signals;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -83,6 +87,25 @@ impl Project {
         let Outcome { stdout, stderr } = self.run(arguments, code);
         assert!(stdout.is_empty() && stderr.starts_with("error: "), "{stdout}{stderr}");
         assert!(phrases.iter().all(|phrase| stderr.contains(phrase)), "{stderr}");
+    }
+
+    /// The bytes of each chain's file in a folder.
+    fn files(&self, folder: &str, extension: &str) -> Vec<Vec<u8>> {
+        let read = |number| fs::read(self.0.join(format!("{folder}/chain_{number}.{extension}"))).ok();
+        let files: Vec<_> = (1..).map_while(read).collect();
+        assert!(!files.is_empty());
+        files
+    }
+
+    /// Asserts that `fit` is what the unbroken run in `whole` is.
+    #[track_caller]
+    fn assert_whole(&self, extension: &str) {
+        assert!(self.files("fit", extension) == self.files("whole", extension), "the draws differ");
+        let (record, whole) =
+            (self.record(), serde_json::from_str::<Value>(&self.read("whole/run.json")).unwrap());
+        for key in ["complete", "chains", "notes", "gradient_evaluations", "course"] {
+            assert_eq!(record[key], whole[key]);
+        }
     }
 
     fn summary(&self) -> Value {

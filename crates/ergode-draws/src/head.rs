@@ -1,0 +1,71 @@
+//! The settings and names that stand before the rows of a chain, in either format.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
+
+use crate::{Approximation, Error, Header};
+
+/// What a chain's file has beside its rows.
+#[derive(PartialEq)]
+pub(crate) struct Head<'a> {
+    pub settings: Vec<(String, String)>,
+    pub columns: Cow<'a, [String]>,
+}
+
+impl<'a> Head<'a> {
+    pub fn new(settings: &[(&str, String)], header: &'a Header) -> Head<'a> {
+        let known = [
+            ("num_samples", header.draws.map(|draws| draws.to_string())),
+            ("max_depth", header.max_depth.map(|depth| depth.to_string())),
+            ("parameter_columns", header.parameters.map(|count| count.to_string())),
+            ("biased", header.bias.clone()),
+        ];
+        let known = known.into_iter().chain(header.approximation.iter().flat_map(Approximation::comments));
+        let known = known.filter_map(|(key, value)| Some((key, value?)));
+        let settings =
+            settings.iter().cloned().chain(known).map(|(key, value)| (key.into(), value)).collect();
+        Head { settings, columns: Cow::Borrowed(&header.columns) }
+    }
+
+    pub fn header(self) -> Header {
+        let settings = Settings(self.settings.iter().map(|(key, value)| (&key[..], &value[..])).collect());
+        settings.header(self.columns.into_owned())
+    }
+
+    /// Refuses to add this head's rows to a file that has other columns.
+    pub fn require_columns(&self, columns: &[String], file: &Path) -> Result<(), Error> {
+        let unlike = || Error::about(file, "its columns differ from those that the target gives");
+        if *self.columns == *columns { Ok(()) } else { Err(unlike()) }
+    }
+}
+
+/// The settings of a file, some of which go by several names.
+pub(crate) struct Settings<'a>(pub HashMap<&'a str, &'a str>);
+
+impl Settings<'_> {
+    pub fn text(&self, keys: &[&str]) -> Option<&str> {
+        keys.iter().find_map(|key| self.0.get(key)).copied()
+    }
+
+    fn count(&self, keys: &[&str]) -> Option<u64> {
+        self.text(keys)?.parse().ok()
+    }
+
+    /// The rows that a number of iterations gave.
+    pub fn thinned(&self, keys: &[&str]) -> Option<u64> {
+        Some(self.count(keys)?.div_ceil(self.count(&["thin"]).unwrap_or(1).max(1)))
+    }
+
+    pub fn header(&self, columns: Vec<String>) -> Header {
+        Header {
+            parameters: self.count(&["parameter_columns"]).map(|count| count as usize),
+            draws: self.thinned(&["num_samples"]),
+            max_depth: self.count(&["max_depth", "max_treedepth"]).map(|depth| depth as u32),
+            bias: self.text(&["biased"]).map(|why| why.replace(char::is_control, "?")),
+            notes: Vec::new(),
+            approximation: Approximation::from_comments(|key| self.text(&[key])),
+            columns,
+        }
+    }
+}
