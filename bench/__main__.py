@@ -8,7 +8,20 @@ import tempfile
 from pathlib import Path
 
 import bench
-from bench import approximate, check, draws, fit, from_python, gradient, libraries, methods, modes, reference
+from bench import (
+    approximate,
+    check,
+    draws,
+    field,
+    fit,
+    from_python,
+    gradient,
+    libraries,
+    methods,
+    modes,
+    reference,
+    scale,
+)
 from bench.mode import Options
 from bench.programs import ROOT, find
 
@@ -30,6 +43,8 @@ def parser() -> argparse.ArgumentParser:
     add("--draws", type=Path, metavar="REFERENCE_DRAWS", help=draws.MODE.title)
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
     add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
+    add("--field", type=Path, metavar="CMDSTAN", help=field.MODE.title)
+    add("--scale", action="store_true", help=scale.MODE.title)
     add("--modes", action="store_true", help=modes.MODE.title)
     add = parser.add_argument
     add("--only", default="", metavar="REGEX", help="keep the programs whose name has a match")
@@ -44,12 +59,16 @@ def parser() -> argparse.ArgumentParser:
 
 def main(scratch: Path) -> int:
     arguments = parser().parse_args()
-    if arguments.methods:
-        programs = methods.programs(scratch, arguments.only)
-    elif arguments.libraries:
-        programs = libraries.programs(arguments.only)
-    else:
+    known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws)
+    known |= dict(from_python=from_python, approximate=approximate, modes=modes)
+    own = dict(methods=methods, libraries=libraries, field=field, scale=scale)
+    chosen = [name for name in known | own if getattr(arguments, name)] or ["check", "gradient", "fit"]
+    if own.keys().isdisjoint(chosen):
         programs = find(arguments.folder, arguments.only)
+    elif len(chosen) == 1:
+        programs = own[chosen[0]].programs(scratch, arguments.only)
+    else:
+        sys.exit(f"error: --{', --'.join(own)} have programs of their own, so each goes with no other mode")
     if arguments.draws:
         programs = [program for program in programs if (arguments.draws / program.data.name).exists()]
     if not programs:
@@ -61,21 +80,14 @@ def main(scratch: Path) -> int:
         programs=len(programs),
         build=arguments.build,
         cache=arguments.cache,
-        cmdstan=arguments.reference or arguments.approximate,
+        cmdstan=arguments.reference or arguments.approximate or arguments.field,
         reference_draws=arguments.draws,
     )
-    known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws, methods=methods)
-    known |= dict(from_python=from_python, libraries=libraries, approximate=approximate, modes=modes)
-    chosen = [name for name in known if getattr(arguments, name)] or ["check", "gradient", "fit"]
-    if (arguments.methods or arguments.libraries) and len(chosen) > 1:
-        sys.exit(
-            "error: --methods and --libraries have programs of their own, so each goes with no other mode"
-        )
 
     print(f"Programs: {len(programs)}. Cores: {os.cpu_count()}. Seed: {options.seed}.")
     results = {}
     for name in chosen:
-        results[name] = known[name].MODE.run(programs, options)
+        results[name] = (known | own)[name].MODE.run(programs, options)
         if arguments.json:
             arguments.json.write_text(json.dumps(results, indent=1) + "\n")
     return int(any("failed" in row for rows in results.values() for row in rows))

@@ -16,14 +16,19 @@ class Skip(Failure):
     """The fault is the peer's."""
 
 
+def unpin_blas() -> None:
+    """These variables can pin a peer's linear algebra to a slower kernel than the processor has."""
+    for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
+        del os.environ[name]
+
+
 def run(command: Sequence[object], limit: float, **variables: str) -> subprocess.CompletedProcess[str]:
     """Runs a command to a successful end, with extra environment variables."""
-    # These can pin a peer's linear algebra to a slower kernel than the processor has.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    unpin_blas()
     try:
         done = subprocess.run(
             [str(word) for word in command],
-            env={**inherited, "PYTHONPATH": str(ROOT), **variables},
+            env={**os.environ, "PYTHONPATH": str(ROOT), **variables},
             timeout=limit,
             capture_output=True,
             text=True,
@@ -34,11 +39,15 @@ def run(command: Sequence[object], limit: float, **variables: str) -> subprocess
         raise Failure("out of time") from None
     except OSError as error:
         raise Failure(error) from None
-    if done.returncode == -signal.SIGALRM:
-        raise Failure("out of time")
-    if done.returncode != 0:
-        raise Failure(reason(done.stderr) or f"exit status {done.returncode}")
+    require_success(done.returncode, done.stderr)
     return done
+
+
+def require_success(status: int, messages: str) -> None:
+    if status == -signal.SIGALRM:
+        raise Failure("out of time")
+    if status != 0:
+        raise Failure(reason(messages) or f"exit status {status}")
 
 
 def reason(messages: str) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,11 @@ def densities(program: Program, points: Points, isa: str, options: Options) -> l
     ]
 
 
-def timing(program: Program, points: Points, duration: float, options: Options) -> dict[str, float]:
+def timing(program: Program, points: Points, duration: float, isa: str, options: Options) -> dict[str, float]:
     """Seconds to the first gradient, and for each of a series that lasts about `duration`."""
     repeat = 1
     while True:
-        report = density(program, points, ["--repeat", str(repeat)], options).stderr
+        report = density(program, points, ["--repeat", str(repeat)], options, ERGODE_ISA=isa).stderr
         figures = {name: float(value) for name, value in re.findall(r"(\w+seconds)=([\d.]+)", report)}
         each = figures["gradient_nanoseconds"] / 1e9
         enough = duration / each / len(points)
@@ -51,13 +52,26 @@ def race(program: Program, options: Options) -> Any:
     return json.loads(child.run(command, options.limit).stdout.splitlines()[-1])
 
 
+def command_seconds(program: Program, options: Options, *flags: object) -> float:
+    """The whole of `ergode sample`, which also writes the draws and summarises them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        started = time.perf_counter()
+        child.run([*sampling(program, Path(scratch, "fit"), options), *flags], options.limit)
+        return time.perf_counter() - started
+
+
+def sampling(program: Program, fit: Path, options: Options) -> list[object]:
+    """The command for a default fit."""
+    given = [program.source, "--data", program.data, "--seed", options.seed, "--output", fit]
+    return [options.build / "ergode", "sample", *given]
+
+
 def summary(program: Program, keep: set[str] | None, options: Options) -> dict[str, Any]:
     """The estimates from a default fit, by the name of each element of the kept variables, or of all."""
     ergode = options.build / "ergode"
     with tempfile.TemporaryDirectory() as scratch:
         fit = Path(scratch, "fit")
-        flags = ["--data", program.data, "--seed", options.seed, "--output", fit]
-        flags += ["--keep", ",".join(keep)] if keep else []
-        child.run([ergode, "sample", program.source, *flags], options.limit)
+        flags = ["--keep", ",".join(keep)] if keep else []
+        child.run([*sampling(program, fit, options), *flags], options.limit)
         rows = json.loads(child.run([ergode, "summary", fit, "--json"], options.limit).stdout)["variables"]
     return {row["name"]: row for row in rows}

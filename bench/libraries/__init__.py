@@ -26,7 +26,7 @@ RATIOS = {
 }
 
 
-def programs(pattern: str) -> list[Program]:
+def programs(_: Path, pattern: str) -> list[Program]:
     names = [f"{peer} {model}" for peer, models in MODELS.items() for model in models]
     return [Program(Path(name)) for name in names if re.search(pattern, name)]
 

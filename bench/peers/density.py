@@ -6,6 +6,7 @@ import time
 import numpy as np
 import stanli
 
+from bench.peers.native_loop import seconds_each
 from bench.programs import POINTS, Evaluation, Program, candidates, is_finite
 
 
@@ -36,9 +37,6 @@ def timing(program: Program, points: list[list[float]], duration: float) -> dict
 
     # The first model also pays for setting up stanli's compiler, which later ones in a process don't.
     (model, first), (_, second) = start(), start()
-
-    from bench.peers.native_loop import seconds_each  # Late, so that it can't disturb the start.
-
     return {"start": first, "restart": second, "gradient": seconds_each(model, at, duration)}
 
 

@@ -24,17 +24,17 @@ CORES = min(CHAINS, os.cpu_count() or 1)
 
 
 @contextmanager
-def timed(limit: int) -> Iterator[dict[str, float]]:
+def timed(limit: float) -> Iterator[dict[str, float]]:
     """Times a fit, leaving out imports and diagnostics. At the limit the alarm ends the process."""
     result: dict[str, float] = {}
-    signal.alarm(limit)
+    signal.setitimer(signal.ITIMER_REAL, limit)
     started = time.perf_counter()
     yield result
     result["seconds"] = time.perf_counter() - started
-    signal.alarm(0)
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def with_stanli(program: Program, seed: int, limit: int) -> dict[str, float]:
+def with_stanli(program: Program, seed: int, limit: float) -> dict[str, float]:
     warmup = 1000
     with timed(limit) as result:
         model = stanli.Model(program.source, program.data, fast_math=True)
@@ -45,7 +45,7 @@ def with_stanli(program: Program, seed: int, limit: int) -> dict[str, float]:
     return result | diagnose(fit.draws()[:, warmup:, : len(model.constrained_names)])
 
 
-def with_nutpie(program: Program, seed: int, limit: int, adaptation: Any) -> dict[str, float]:
+def with_nutpie(program: Program, seed: int, limit: float, adaptation: Any) -> dict[str, float]:
     """Runs nutpie on stanli's library, so that it pays for no C++ compiler."""
     names = stanli.Model(program.source, program.data).constrained_names
     library = nutpie._lib.StanLibrary(stanli._runtime_lib_path())
@@ -66,3 +66,13 @@ def with_nutpie(program: Program, seed: int, limit: int, adaptation: Any) -> dic
     return result | diagnose(
         np.concatenate([column.reshape(CHAINS, DRAWS, -1) for column in columns], axis=2)
     )
+
+
+def with_walnutpie(program: Program, seed: int, limit: float) -> dict[str, float]:
+    """Also on stanli's library. It is held to the same number of draws, where it would stop early."""
+    import walnutpie
+
+    with timed(limit) as result:
+        model = stanli.bridgestan_model(program.source, data=program.data)
+        chains = walnutpie.walnuts_stan(model, num_chains=CHAINS, seed=seed, min_sampling_iter=DRAWS)
+    return result | diagnose(np.array([chain.data[:, : model.param_num()] for chain in chains]))

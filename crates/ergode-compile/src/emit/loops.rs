@@ -29,8 +29,9 @@ pub struct Kernel {
     loads: FxHashMap<Id, Inst>,
     /// The adjoints of its leaves and of the uniform values that it uses.
     adjoints: Vec<(Id, Adjoint)>,
-    /// The same, as expressions.
+    /// The same, as expressions, each but for a uniform factor that can wait until it is summed.
     settled: Vec<Id>,
+    factors: Vec<Id>,
 }
 
 impl Emitter {
@@ -58,9 +59,16 @@ impl Emitter {
             Inst::Lanes(start)
         });
         let adjoints = self.differentiate(&body, stepped);
-        let settled =
-            adjoints.iter().map(|(_, adjoint)| adjoint.settle(&mut self.builder.bodies.exprs)).collect();
-        Kernel { body, layout, stepped, lanes, loads: FxHashMap::default(), adjoints, settled }
+        let bodies = &mut self.builder.bodies;
+        let settle = |&(id, adjoint): &(Id, Adjoint)| {
+            let is_summed = !bodies.exprs.varies(id);
+            let (factor, rest) = adjoint.factored(|value| {
+                if is_summed { bodies.split_uniform_factor(value) } else { (Id::ONE, value) }
+            });
+            (rest.settle(&mut bodies.exprs), factor)
+        };
+        let (settled, factors) = adjoints.iter().map(settle).unzip();
+        Kernel { body, layout, stepped, lanes, loads: FxHashMap::default(), adjoints, settled, factors }
     }
 
     fn differentiate(&mut self, body: &Loop, stepped: bool) -> Vec<(Id, Adjoint)> {
@@ -133,22 +141,23 @@ impl Emitter {
         if is_terms {
             self.add_terms(&kernel.body, &mut code, active);
         }
-        for (&(id, adjoint), &settled) in kernel.adjoints.iter().zip(&kernel.settled) {
+        for ((&(id, adjoint), &settled), &factor) in
+            kernel.adjoints.iter().zip(&kernel.settled).zip(&kernel.factors)
+        {
             if let Some(Leaf::Slots(slots)) = self.builder.bodies.leaf(id).cloned() {
                 let (address, value) =
                     (self.address(&kernel.layout, &slots, self.adjoint), self.number(&mut code, settled));
                 code.add(address, value, active);
                 continue;
             }
-            let (factor, summand) = self.builder.bodies.split_uniform_factor(settled);
-            let sum = self.sum(&mut code, summand, active);
+            let sum = self.sum(&mut code, settled, active);
             let exprs = &mut self.builder.bodies.exprs;
-            let sum = exprs.binary(Op::Multiply, factor, sum);
             let sum = if adjoint.is_conditional() {
                 Adjoint::unless_zero(exprs, sum)
             } else {
                 Adjoint::always(sum)
             };
+            let sum = sum.times(exprs, factor);
             self.adjoints.add(exprs, id, sum);
         }
         Some(kernel.block(code, Order::Falling))

@@ -33,6 +33,17 @@ impl Adjoint {
         self.when != Id::ONE
     }
 
+    /// A factor that `split` takes out of it, and the rest.
+    pub fn factored(self, split: impl FnOnce(Id) -> (Id, Id)) -> (Id, Adjoint) {
+        let (factor, value) = split(self.value);
+        (factor, Adjoint { value, is_settled: self.is_settled && factor == Id::ONE, ..self })
+    }
+
+    pub fn times(self, exprs: &mut Exprs, factor: Id) -> Adjoint {
+        let is_settled = self.is_settled && exprs.number(factor).is_some_and(f64::is_finite);
+        Adjoint { value: exprs.binary(Op::Multiply, factor, self.value), is_settled, ..self }
+    }
+
     pub fn settle(self, exprs: &mut Exprs) -> Id {
         if self.is_settled { self.value } else { exprs.select(self.when, self.value, Id::ZERO) }
     }

@@ -202,6 +202,18 @@ impl Exprs {
                 let positive = self.binary(op, a, b);
                 self.unary(Op::NEGATE, positive)
             }
+            // The halves and twos of a square and its derivative cancel once they meet.
+            Op::Multiply
+                if left.is_none()
+                    && let Some((k, a, b)) = [(a, b), (b, a)].into_iter().find_map(|(a, b)| {
+                        scaled(b)
+                            .filter(|(k, _)| [0.5, 2.0].contains(&k.abs()) && self.varies(a))
+                            .map(|(k, b)| (k, a, b))
+                    }) =>
+            {
+                let product = self.binary(Op::Multiply, a, b);
+                self.scale(k, product)
+            }
             Op::Divide if let Some(k) = right.filter(|k| k.is_normal() && k.to_bits() << 12 == 0) => {
                 self.scale(1.0 / k, a)
             }

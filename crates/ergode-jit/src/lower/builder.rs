@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::Isa;
 use crate::ir::{Binary, Compare};
@@ -18,12 +18,14 @@ pub struct Builder {
     /// An open-addressed set of the pure operations. It holds only ids, as touching fresh memory
     /// is most of the cost of compiling a small program.
     numbers: Vec<Id>,
+    /// Values known to be from 0 to 1, or NaN.
+    pub fractions: FxHashSet<Id>,
 }
 
 impl Builder {
     pub fn new(isa: Isa, kernel: Kernel) -> Builder {
         let numbers = vec![Id::NONE; (2 * kernel.ops.capacity()).max(16).next_power_of_two()];
-        Builder { isa, kernel, section: Section::Body, numbers }
+        Builder { isa, kernel, section: Section::Body, numbers, fractions: FxHashSet::default() }
     }
 
     /// Whether the set has an instruction for [`Action::Fma`].
@@ -165,6 +167,25 @@ impl Builder {
         flips.then_some(operand)
     }
 
+    /// Whether its sign bit is known to be set, as in the logistic function's `-|x|`.
+    pub fn is_negative(&self, x: Id) -> bool {
+        let Op { action, inputs: [_, bits, ..], .. } = self.kernel[x];
+        action == Action::Integer(Integer::Or) && self.kernel[bits].action == Action::Constant(SIGN)
+    }
+
+    /// Whether it is known to be from 1 to 2, or NaN.
+    pub fn is_mantissa(&self, x: Id) -> bool {
+        let is_one = |id: Id| self.kernel[id].action == Action::Constant(1f64.to_bits());
+        let Op { action, inputs: [a, b, ..], .. } = self.kernel[x];
+        match action {
+            Action::Arithmetic(Binary::Add) => {
+                [(a, b), (b, a)].iter().any(|(a, b)| is_one(*a) && self.fractions.contains(b))
+            }
+            Action::Select => is_one(b) && self.is_mantissa(a),
+            _ => false,
+        }
+    }
+
     pub fn abs(&mut self, x: Id) -> Id {
         self.integer(Integer::And, x, !SIGN)
     }
@@ -208,16 +229,25 @@ impl Builder {
     pub fn select(&mut self, mask: Id, x: impl Operand, y: impl Operand) -> Id {
         let (x, y) = (x.id(self), y.id(self));
         let is_zero = |id: Id| self.kernel[id].action == Action::Constant(0);
+        let Op { action, inputs: [low, high, ..], .. } = self.kernel[mask];
+        if action == (Action::Compare { test: Compare::Less, negated: false })
+            && is_zero(low)
+            && (high, self.negated(x)) == (y, Some(y))
+        {
+            return self.integer(Integer::Or, y, SIGN);
+        }
         // A comparison is negated for nothing, and zeroing is cheaper than blending.
         let (mask, kept) = match self.kernel[mask].action {
             _ if is_zero(y) => (mask, x),
             Action::Compare { .. } if is_zero(x) => (self.not(mask), y),
             _ => return self.masked(Action::Select, &[x, y], mask),
         };
-        match self.isa {
+        let result = match self.isa {
             Isa::Avx512 => self.masked(Action::Copy, &[kept], mask),
             _ => self.integer(Integer::And, mask, kept),
-        }
+        };
+        self.fractions.extend(self.fractions.contains(&kept).then_some(result));
+        result
     }
 }
 

@@ -18,7 +18,7 @@ const ROUND: f64 = 1.5 * TWO_52;
 const EXPONENT_BIAS: f64 = 1023.0;
 const FRACTION_BITS: u8 = 52;
 
-/// A number as `mantissa * 2^exponent`, where the mantissa is between 0.75 and 2. The exponent is
+/// A number as `mantissa * 2^exponent`, where the mantissa is from 0.75 to 2. The exponent is
 /// infinite for zero and infinity, and for anything else that has no log, one of the two is NaN.
 #[derive(Clone, Copy)]
 pub struct Parts {
@@ -103,20 +103,32 @@ impl Builder {
     }
 
     fn exp(&mut self, x: Id) -> Id {
-        let x = self.at_most(x, 710.0);
+        let is_negative = self.is_negative(x);
+        let x = if is_negative { x } else { self.at_most(x, 710.0) };
         let x = self.at_least(x, -746.0);
-        if self.isa == Isa::Avx512 {
+        let result = if self.isa == Isa::Avx512 {
             // A table that fits one register saves four terms.
             let [n, r, eighths] = self.reduce(x, 0.125);
             let power = self.pure(Action::Avx512(Avx512::Lookup(&fit::EIGHTH_POWERS)), &[eighths]);
             let excess = self.series(r, r, &fit::EXP_EIGHTH);
             let mantissa = self.multiply_add(power, excess, power);
-            return self.scale(mantissa, n);
-        }
-        let [n, r, _] = self.reduce(x, 1.0);
-        let first = self.add(r, 1.0);
-        let mantissa = self.series(first, r, &fit::EXP);
-        self.scale(mantissa, n)
+            self.scale(mantissa, n)
+        } else {
+            let [n, r, _] = self.reduce(x, 1.0);
+            let first = self.add(r, 1.0);
+            let mantissa = self.series(first, r, &fit::EXP);
+            if is_negative { self.scale_down(mantissa, n) } else { self.scale(mantissa, n) }
+        };
+        self.fractions.extend(is_negative.then_some(result));
+        result
+    }
+
+    /// [`Builder::scale`] for `n` from -1076 to 0, in which one of the halves can be fixed.
+    fn scale_down(&mut self, x: Id, n: Id) -> Id {
+        let exponent = self.add(n, ROUND + EXPONENT_BIAS + 64.0);
+        let factor = self.pure(Action::ShiftLeft(FRACTION_BITS), &[exponent]);
+        let lowered = self.multiply(x, 2f64.powi(-64));
+        self.multiply(lowered, factor)
     }
 
     fn expm1(&mut self, x: Id) -> Id {
@@ -186,6 +198,9 @@ impl Builder {
 
     /// The parts of any number.
     pub fn split(&mut self, x: Id, centred: bool) -> Parts {
+        if !centred && self.is_mantissa(x) {
+            return Parts { mantissa: x, exponent: self.subtract(x, x) };
+        }
         if self.isa == Isa::Avx512 {
             return self.split_special(x, centred);
         }
@@ -224,13 +239,18 @@ impl Builder {
     /// `log u + (x - (u - 1)) / u`, where `u` is `1 + x` rounded.
     fn log1p(&mut self, x: Id) -> Id {
         let u = self.add(x, 1.0);
-        let parts = self.split_special(u, true);
+        let is_fraction = self.fractions.contains(&x);
+        let parts = if is_fraction { self.split_normal(u, true) } else { self.split_special(u, true) };
         let kept = self.subtract(u, 1.0);
         let lost = self.subtract(x, kept);
         // Negating the exponent and fraction together is exact at 1 and within an eighth
         // elsewhere, which is enough for a correction and saves a division.
         let inverse = self.integer(Integer::Subtract, 2 * 1f64.to_bits(), u);
         let correction = self.multiply(lost, inverse);
+        if is_fraction {
+            // The correction passes a NaN on.
+            return self.log_of_parts(parts, Some(correction));
+        }
         let matters = self.compare(Compare::Less, x, TWO_52);
         let correction = self.select(matters, correction, 0.0);
         self.log_of_parts(parts, Some(correction))

@@ -12,7 +12,7 @@ use super::math::Parts;
 use crate::ir::{Address, Inst, Unary, Value};
 use crate::kernel::{Action, Id, Section};
 
-/// Mantissas are below two, so a product of this many cannot overflow.
+/// Mantissas are at most two, so a product of this many cannot overflow.
 const SAFE_FACTORS: u64 = 1000;
 /// The most terms that are combined at once; less than `SAFE_FACTORS`.
 const BATCH: u32 = 512;

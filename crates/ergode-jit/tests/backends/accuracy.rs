@@ -3,7 +3,7 @@
 use ergode_jit::ir::{Address, Inst, Unary, Value};
 use rand::prelude::*;
 
-use crate::{one_block, run, same, shapes};
+use crate::{one_block, push, run, same, shapes};
 
 /// Special values and their neighbours, then random ones of every size and in the busy ranges.
 fn arguments() -> Vec<f64> {
@@ -97,5 +97,48 @@ fn digamma_obeys_its_recurrence() {
     for x in (1..2000).map(|step| f64::from(step) / 128.0) {
         let step = Unary::Digamma.eval(x + 1.0) - Unary::Digamma.eval(x);
         assert!((step - 1.0 / x).abs() < 3e-15 * (1.0 + 1.0 / x), "at {x}");
+    }
+}
+
+/// Code for `exp(-|x|)` and the logs of 1 plus it leaves out the cases that can't arise.
+#[test]
+fn the_parts_of_a_logistic_keep_their_tails_and_nan() {
+    use ergode_jit::ir::{Binary, Compare};
+    for x in [
+        0.0,
+        -0.0,
+        1e-300,
+        0.3,
+        -2.5,
+        40.0,
+        -708.5,
+        744.0,
+        -800.0,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+        -f64::NAN,
+    ] {
+        for (isa, wide, lanes) in shapes() {
+            let mut body = Vec::new();
+            let mut add = |inst| push(&mut body, inst);
+            let [zero, one, value] =
+                [Inst::Constant(0.0), Inst::Constant(1.0), Inst::Load(Address::Fixed(0))].map(&mut add);
+            let (rises, negated) =
+                (add(Inst::Compare(Compare::Less, zero, value)), add(Inst::Unary(Unary::Negate, value)));
+            let low = add(Inst::Select(rises, negated, value));
+            let small = add(Inst::Unary(Unary::Exp, low));
+            let (log, sum) =
+                (add(Inst::Unary(Unary::Log1p, small)), add(Inst::Binary(Binary::Add, one, small)));
+            add(Inst::Store(Address::Stream(8), small));
+            add(Inst::Store(Address::Stream(24), log));
+            add(Inst::AddLog(1, sum));
+            let (found, small) = (run(&one_block(wide, 2, body, 40), isa, &[x], 0..0), (-x.abs()).exp());
+            let expected = [small, small.ln_1p(), (2 * lanes) as f64 * (1.0 + small).ln()];
+            for (found, expected) in [found[8], found[24], found[1]].into_iter().zip(expected) {
+                let is_close = (found - expected).abs() <= 2e-15 * expected + 1e-323;
+                assert!(is_close || same(found, expected), "{x} on {isa}: {found:e}, not {expected:e}");
+            }
+        }
     }
 }

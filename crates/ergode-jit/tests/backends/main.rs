@@ -7,7 +7,7 @@ mod reference;
 
 use std::ops::Range;
 
-use ergode_jit::ir::{Block, Function, Inst, Order, Program, Value};
+use ergode_jit::ir::{Block, Function, Inst, Program, Value};
 use ergode_jit::{Code, Isa, Workspace};
 
 /// Appends an instruction and returns its value.

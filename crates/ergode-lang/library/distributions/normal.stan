@@ -6,10 +6,8 @@ real normal_lpdf(reals y, reals mu, reals sigma) {
   _check_finite("the location", mu);
   _check_positive("the scale", sigma);
   if (!_needs(y, mu, sigma)) return 0;
-  auto lp = -0.5 * square((y - mu) * inv(sigma));
-  if (_needs(sigma)) lp -= log(sigma);
-  if (_needs()) lp -= _log_sqrt_two_pi();
-  return lp;
+  auto shared = (_needs(sigma) ? log(sigma) : 0) + (_needs() ? _log_sqrt_two_pi() : 0);
+  return -0.5 * square((y - mu) * inv(sigma)) - shared;
 }
 
 real normal_cdf(reals y, reals mu, reals sigma) { return Phi(_standardised(y, mu, sigma)); }

@@ -30,9 +30,8 @@ real log_inv_logit_diff(each real a, each real b) {
 real binary_log_loss(each int y, each real p) { return y != 0 ? -log(p) : -log1m(p); }
 
 real log_sum_exp(each real a, each real b) {
-  auto high = a > b ? a : b;
-  auto low = a > b ? b : a;
-  return high + (is_inf(low) ? 0 : _log1p(exp(low - high)));
+  auto gap = a - b;
+  return (gap > 0 ? a : b) + _log1p(is_inf(gap > 0 ? b : a) ? 0 : exp(_minus_abs(gap)));
 }
 
 real log_sum_exp(container|array[] real x) {
