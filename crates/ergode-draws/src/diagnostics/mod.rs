@@ -72,7 +72,6 @@ pub(crate) struct Estimator {
 pub(crate) struct Scratch {
     values: Vec<f64>,
     sorted: Sorted,
-    firsts: Vec<u32>,
     scores: Vec<f64>,
     series: Vec<f64>,
 }
@@ -88,7 +87,7 @@ impl Estimator {
     }
 
     pub fn estimate(&self, chains: &[&[f64]], scratch: &mut Scratch) -> Estimates {
-        let Scratch { values, sorted, firsts, scores, series } = scratch;
+        let Scratch { values, sorted, scores, series } = scratch;
         self.arrange(chains, values);
         if values.is_empty() || !vector::all(values, |value| !value.is_nan()) {
             return Estimates::UNKNOWN;
@@ -130,11 +129,11 @@ impl Estimator {
         estimates.ess_tail = low.min(high);
 
         sorted.keep_first(halves.len());
-        self.scores.assign(sorted, firsts, scores);
+        self.scores.assign(sorted, scores);
         let bulk = Split::new(scores, half, |score| score, series);
         (estimates.ess_bulk, estimates.r_hat) = (bulk.ess(), bulk.r_hat());
         sorted.fold();
-        self.scores.assign(sorted, firsts, scores);
+        self.scores.assign(sorted, scores);
         estimates.r_hat = estimates.r_hat.max(Split::new(scores, half, |score| score, series).r_hat());
         estimates
     }

@@ -1,7 +1,6 @@
 //! What is made of the ranks of draws: normal scores, and histograms.
 
 use std::f64::consts::{SQRT_2, TAU};
-use std::hint::select_unpredictable;
 
 use super::sorted::Sorted;
 use super::vector;
@@ -52,21 +51,16 @@ impl NormalScores {
         NormalScores(lower.iter().copied().chain(upper).collect())
     }
 
-    /// Writes each draw's score to its place. It has no branches, which ties would make hard to predict.
-    pub fn assign(&self, sorted: &Sorted, firsts: &mut Vec<u32>, scores: &mut Vec<f64>) {
-        let values = &sorted.values[..];
-        firsts.resize(values.len(), 0);
-        scores.resize(values.len(), 0.0);
-        // The first and the last rank of the draws that tie with this one.
-        let (mut first, mut last, mut tied) = (0, 0, f64::NAN.to_bits());
-        for ((rank, value), to) in (0..).zip(values).zip(firsts.iter_mut()) {
-            first = select_unpredictable(value.to_bits() == tied, first, rank);
-            (*to, tied) = (first, value.to_bits());
-        }
-        let (mut later_first, table, scores) = (u32::MAX, &self.0[..], &mut scores[..]);
-        for (rank, (place, &first)) in sorted.places().zip(firsts.iter()).enumerate().rev() {
-            last = select_unpredictable(first == later_first, last, rank);
-            (scores[place], later_first) = (table[first as usize + last], first);
+    /// Writes each draw's score to its place.
+    pub fn assign(&self, sorted: &Sorted, scores: &mut Vec<f64>) {
+        scores.resize(sorted.values.len(), 0.0);
+        let (mut places, mut rank, scores) = (sorted.places(), 0, &mut scores[..]);
+        for ties in sorted.values.chunk_by(|a, b| a.to_bits() == b.to_bits()) {
+            let score = self.0[2 * rank + ties.len() - 1];
+            for place in places.by_ref().take(ties.len()) {
+                scores[place] = score;
+            }
+            rank += ties.len();
         }
     }
 }

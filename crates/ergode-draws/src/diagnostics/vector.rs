@@ -4,9 +4,25 @@
 
 use std::array::from_fn;
 
-use pulp::Arch;
+use pulp::{Arch, Simd, WithSimd};
 
 const PARTS: usize = 16;
+
+/// Runs `work` with those vectors, which reach only what is inlined into it.
+#[inline(always)]
+fn widely<T>(work: impl FnMut() -> T) -> T {
+    // Given the closure itself, pulp would call it through a shim that is not inlined.
+    struct Work<F>(F);
+    impl<T, F: FnMut() -> T> WithSimd for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(mut self, _: S) -> T {
+            self.0()
+        }
+    }
+    Arch::new().dispatch(Work(work))
+}
 
 /// Combines what `term` gives for each pair.
 #[inline(always)]
@@ -16,7 +32,7 @@ fn reduce(
     term: impl Fn(f64, f64) -> f64,
     combine: impl Fn(f64, f64) -> f64,
 ) -> f64 {
-    Arch::new().dispatch(
+    widely(
         #[inline(always)]
         || {
             let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<PARTS>(), b.as_chunks::<PARTS>());
@@ -55,7 +71,7 @@ pub(super) fn bounds(values: &[f64]) -> [f64; 2] {
 
 /// It soon stops if one fails.
 pub(crate) fn all(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
-    Arch::new().dispatch(
+    widely(
         #[inline(always)]
         || {
             for run in values.chunks(256) {
@@ -74,7 +90,7 @@ pub(crate) fn all(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
 
 /// Sets each of `results` from the value in its place.
 pub(super) fn map<T>(values: &[f64], results: &mut [T], function: impl Fn(f64) -> T) {
-    Arch::new().dispatch(
+    widely(
         #[inline(always)]
         || {
             for (result, &value) in results.iter_mut().zip(values) {
