@@ -4,8 +4,10 @@
 
 use std::mem::MaybeUninit;
 
-/// Has the system supply the pages of `room` in large pieces. A fault for each would take as long as a cheap model's
+/// Has the system supply the first pages of `room` in one call. A fault for each would take as long as a cheap model's
 /// sampling. It changes no contents, and does nothing where the system has no such advice.
+///
+/// Huge pages would be quicker still, but several times slower in a virtual machine whose host has taken them back.
 pub fn will_fill(room: &mut [MaybeUninit<f64>]) {
     #[cfg(target_os = "linux")]
     {
@@ -14,10 +16,8 @@ pub fn will_fill(room: &mut [MaybeUninit<f64>]) {
         let (page, room) = (region::page::size(), room.as_mut_ptr_range());
         let start = room.start.map_addr(|start| start.next_multiple_of(page));
         let len = room.end.addr().saturating_sub(start.addr()) / page * page;
-        for (len, advice) in [(len, libc::MADV_HUGEPAGE), (len.min(AT_ONCE), libc::MADV_POPULATE_WRITE)] {
-            // SAFETY: These whole pages lie within `room`, and neither advice changes what they hold.
-            unsafe { libc::madvise(start.cast(), len, advice) };
-        }
+        // SAFETY: These whole pages lie within `room`, and the advice doesn't change what they hold.
+        unsafe { libc::madvise(start.cast(), len.min(AT_ONCE), libc::MADV_POPULATE_WRITE) };
     }
     #[cfg(not(target_os = "linux"))]
     let _ = room;

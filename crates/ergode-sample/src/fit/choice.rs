@@ -1,7 +1,8 @@
 //! Chooses among maps by measurement.
 //!
 //! Each candidate is fitted to the older draws and scored on the newest. Costs are counted, in rough
-//! nanoseconds, and never timed, so the choice depends on the seed alone.
+//! nanoseconds, and never timed, so the choice depends on the seed alone. The effort of a fit is charged at about
+//! three times its time, since every chain waits for it.
 
 use std::borrow::Cow;
 
@@ -45,6 +46,13 @@ pub(crate) enum Age {
     Middling,
     /// A fit that is still loose will stay so.
     Old,
+}
+
+/// The most effort that one linear form may take, and the most for which layers are looked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub form: f64,
+    pub layers: f64,
 }
 
 /// What is asked of the fits of one run.
@@ -105,9 +113,8 @@ struct Trial<'a> {
     best: Recipe,
     quality: Quality,
     work: f64,
-    /// The effort so far, and the most that one part may take.
     effort: f64,
-    budget: f64,
+    budget: Budget,
 }
 
 impl Fitter {
@@ -132,7 +139,14 @@ impl Fitter {
     }
 
     /// The map that does best on all but the first `older` draws, fitted again to the whole sample.
-    pub fn choose(&self, draws: Draws, older: usize, age: Age, budget: f64, scales: &mut Vec<f64>) -> Fitted {
+    pub fn choose(
+        &self,
+        draws: Draws,
+        older: usize,
+        age: Age,
+        budget: Budget,
+        scales: &mut Vec<f64>,
+    ) -> Fitted {
         let sample = Sample::new(draws);
         let plain = self.refresh(&sample, scales);
         let (best, quality, effort) = (Recipe::default(), Quality::UNKNOWN, plain.effort);
@@ -187,7 +201,12 @@ impl Trial<'_> {
         let (n, d) = (halves[0].len(), halves[0].dimension());
         let (mut kept, mut kept_recipe) = (Untangling::default(), Recipe::default());
         let mut least = self.try_forms(halves.each_ref(), &kept_recipe, &kept);
-        if !self.fitter.automatic || self.fitter.metric != Metric::Auto || n < FEWEST_DRAWS {
+        let search = 1e6 + 250.0 * (n * d) as f64;
+        if !self.fitter.automatic
+            || self.fitter.metric != Metric::Auto
+            || n < FEWEST_DRAWS
+            || search > self.budget.layers
+        {
             return;
         }
         let mut training = Cow::Borrowed(&halves[0]);
@@ -198,7 +217,7 @@ impl Trial<'_> {
             let (mut untangling, mut recipe) = (kept.clone(), kept_recipe.clone());
             let is_found = match layer {
                 Layer::Hubs => {
-                    self.effort += 1e6 + 250.0 * (n * d) as f64;
+                    self.effort += search;
                     let found = hubs::find(&training);
                     found
                         .map(|(hubs, found)| (recipe.hubs, untangling.recentring) = (hubs, Some(found)))
@@ -227,7 +246,7 @@ impl Trial<'_> {
     }
 
     fn affords(&mut self, effort: f64) -> bool {
-        let affords = effort < self.budget || self.fitter.metric != Metric::Auto;
+        let affords = effort < self.budget.form || self.fitter.metric != Metric::Auto;
         self.effort += if affords { effort } else { 0.0 };
         affords
     }
@@ -259,7 +278,7 @@ impl Trial<'_> {
                 Form::LowRank(rank) => self.affords(1e5 + 3.0 * (n * d * rank) as f64),
                 Form::Dense(_) => {
                     let effort = (d * d) as f64 * (50.0 + 0.5 * d as f64 + 0.3 * n as f64);
-                    (is_tangled || effort < LONG_SHOT * self.budget) && self.affords(effort)
+                    (is_tangled || effort < LONG_SHOT * self.budget.form) && self.affords(effort)
                 }
             };
             let Some(linear) = affords.then(|| fits.of(form)).flatten() else { continue };

@@ -13,6 +13,6 @@ mod sample;
 mod vector;
 mod warps;
 
-pub(crate) use choice::{Age, Fitter, Quality};
+pub(crate) use choice::{Age, Budget, Fitter, Quality};
 pub(crate) use sample::Sample;
 pub(crate) use vector::dot;

@@ -7,7 +7,7 @@ use super::split::Split;
 use super::step_size::StepSize;
 use super::window::{Draw, Region};
 use super::{ACCEPTANCE, LATEST_FREEZE, USUAL_FREEZE, Warmup};
-use crate::fit::{Age, Quality, Sample};
+use crate::fit::{Age, Budget, Quality, Sample};
 use crate::map::Map;
 
 const EARLIEST_FREEZE: u64 = 25;
@@ -51,7 +51,7 @@ pub(crate) fn meet(chains: &mut [&mut Warmup]) -> Vec<Orders> {
     if is_fitting {
         regroup(chains, &mut orders);
     }
-    let mut settled = true;
+    let (mut settled, count) = (true, chains.len());
     for party in 0..chains.len() {
         let members = chains.iter_mut().zip(&mut orders).filter(|(chain, _)| chain.party == party);
         let (mut members, orders): (Vec<&mut Warmup>, Vec<_>) =
@@ -59,12 +59,11 @@ pub(crate) fn meet(chains: &mut [&mut Warmup]) -> Vec<Orders> {
         if members.is_empty() {
             continue;
         }
-        let (map, is_settled) = if is_fitting { refit(&mut members) } else { (None, true) };
+        let (map, is_settled) = if is_fitting { refit(&mut members, count) } else { (None, true) };
         share_kernel(&mut members, map.is_some());
         orders.into_iter().for_each(|orders| orders.map.clone_from(&map));
         settled &= is_settled;
     }
-    let count = chains.len();
     chains.iter_mut().for_each(|chain| chain.adjourn(settled, count));
     orders
 }
@@ -106,8 +105,8 @@ fn regroup(chains: &mut [&mut Warmup], orders: &mut [Orders]) {
     }
 }
 
-/// A new map if one is worth fitting, and whether more draws would no longer improve it.
-fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
+/// A new map if one is worth fitting, and whether more draws would no longer improve it. `chains` have met in all.
+fn refit(party: &mut [&mut Warmup], chains: usize) -> (Option<Map>, bool) {
     let (leader, time) = (&*party[0], party[0].time());
     let windows = || party.iter().filter_map(|chain| chain.window.as_ref());
     let mut draws: Vec<&Draw> = windows().flat_map(|window| &window.draws).collect();
@@ -123,6 +122,7 @@ fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
         time >= (wanted as u64).clamp(EARLIEST_FREEZE, USUAL_FREEZE)
     };
     let may_be_last = leader.length.map_or(is_due(leader.quality), |_| leader.is_last_fit());
+    let is_climbing = windows().any(|window| window.is_climbing());
     let credit: f64 = party.iter().map(|chain| chain.credit).sum();
     let effort = party.iter().map(|chain| chain.effort).fold(f64::INFINITY, f64::min);
     let chooses =
@@ -137,7 +137,10 @@ fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
             USUAL_FREEZE.. => Age::Old,
             _ => Age::Middling,
         };
-        leader.fitter.choose(&rows, older, age, budget, &mut scales)
+        // A map for chains that are still on their way will soon be replaced, so it gets only what they have earned.
+        let is_passing = !may_be_last && (party.len() < chains || is_climbing);
+        let layers = if is_passing { credit + ALLOWANCE } else { f64::INFINITY };
+        leader.fitter.choose(&rows, older, age, Budget { form: budget.min(layers), layers }, &mut scales)
     } else if leader.fitter.has_gradient && (!leader.is_diagonal || leader.split.is_some()) {
         return (None, false);
     } else {
@@ -146,7 +149,6 @@ fn refit(party: &mut [&mut Warmup]) -> (Option<Map>, bool) {
     // A map that is suddenly much better lets the chains see more, unless it is already nearly perfect.
     let Quality { loss, worst, .. } = fitted.quality;
     let is_improving = loss + 1.0 < 0.6 * (leader.least_loss + 1.0) && worst > 0.05 && time > 2 * YOUNG;
-    let is_climbing = windows().any(|window| window.is_climbing());
     let is_scored = chooses || !leader.fitter.has_gradient;
     let settled = is_scored && is_due(fitted.quality) && !is_improving && !is_climbing;
     for chain in party {
