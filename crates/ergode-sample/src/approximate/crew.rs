@@ -26,7 +26,6 @@ pub(super) struct Crew<'a> {
     source: &'a dyn Source,
     stop: &'a AtomicBool,
     probes: Vec<Probe<'a>>,
-    threads: Option<usize>,
 }
 
 /// What random numbers are for. Each purpose has streams of its own.
@@ -59,8 +58,7 @@ impl<'a> Crew<'a> {
         let lead = || {
             let result = Probe::of(source, 0, &stop).and_then(|probe| {
                 let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
-                let (probes, threads) = (vec![probe], settings.threads);
-                work(&mut Crew { settings, kept, dimension, cost, source, stop: &stop, probes, threads })
+                work(&mut Crew { settings, kept, dimension, cost, source, stop: &stop, probes: vec![probe] })
             });
             *outcome.lock().unwrap_or_else(PoisonError::into_inner) = result;
         };
@@ -120,8 +118,7 @@ impl<'a> Crew<'a> {
         for index in self.probes.len()..count {
             self.probes.push(Probe::of(self.source, index, self.stop)?);
         }
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
-        let threads = if count > 1 { count.min(*self.threads.get_or_insert_with(cores)) } else { 1 };
+        let threads = if count > 1 { count.min(self.settings.thread_count()) } else { 1 };
         let mut results: Vec<_> = (0..count).map(|_| Err(Error::Stopped)).collect();
         let queue = Mutex::new(items.zip(&mut self.probes).zip(&mut results));
         let take = || {

@@ -7,6 +7,7 @@
 mod ascent;
 mod crew;
 mod elbo;
+mod fixed_noise;
 mod hessian;
 mod laplace;
 mod line_search;

@@ -6,7 +6,8 @@ use rand::RngCore;
 
 use super::{Kernel, Replica, System};
 use crate::random::Random;
-use crate::tempering::ladder::{self, Ladder};
+use crate::tempering::ladder::Ladder;
+use crate::tempering::rounds::Rounds;
 use crate::{Error, Event, Method, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk};
 
 /// Nothing tells when a user's kernel has forgotten its start, so warm-up has a set length.
@@ -42,8 +43,8 @@ impl<T: System> Source for Composed<T> {
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let ladder = (settings.method == Method::Tempering).then(|| Ladder::new(settings.replicas));
         let rounds = match ladder {
-            Some(_) => ladder::rounds(settings.warmup),
-            None => vec![settings.warmup.unwrap_or(WARMUP)],
+            Some(_) => Rounds::growing(settings.warmup),
+            None => Rounds::single(settings.warmup.unwrap_or(WARMUP)),
         };
         let mut walk = Rungs {
             system: &self.0,
@@ -52,7 +53,7 @@ impl<T: System> Source for Composed<T> {
             random: Random::new(settings.seed, index),
             rungs: Vec::new(),
             ladder,
-            rounds: rounds.into_iter().rev().filter(|&iterations| iterations > 0).collect(),
+            rounds,
             retired: [0; 2],
         };
         walk.place_rungs()?;
@@ -72,8 +73,7 @@ struct Rungs<'a, T: System, K, F> {
     /// Hottest first. States move between them, and kernels stay with the temperature that they are tuned to.
     rungs: Vec<(Replica<'a, T::State>, K)>,
     ladder: Option<Ladder>,
-    /// The iterations that are left in each round of warm-up, the last round first.
-    rounds: Vec<u64>,
+    rounds: Rounds,
     /// The evaluations of density and gradient by rungs that are gone.
     retired: [u64; 2],
 }
@@ -105,9 +105,8 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
     }
 
     fn end_round(&mut self) -> Result<(), Error> {
-        self.rounds.pop();
         match &mut self.ladder {
-            Some(ladder) if !self.rounds.is_empty() => {
+            Some(ladder) if !self.rounds.are_over() => {
                 let copy = |rung: usize| (self.rungs[rung].0.state().clone(), self.rungs[rung].0.parts());
                 let states: Vec<_> = ladder.retune().into_iter().map(copy).collect();
                 self.place_rungs()?;
@@ -115,7 +114,9 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
                     replica.take(&mut state, parts);
                 }
             }
-            _ if self.rungs.iter().any(|(replica, _)| replica.untuned_blocks > 0) => self.rounds.push(1),
+            _ if self.rungs.iter().any(|(replica, _)| replica.untuned_blocks > 0) => {
+                self.rounds = Rounds::single(1)
+            }
             ladder => {
                 ladder.iter_mut().for_each(Ladder::restart);
                 self.rungs.iter_mut().for_each(|(replica, _)| replica.adapting = false);
@@ -132,9 +133,10 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, 
         for (replica, kernel) in &mut self.rungs {
             coldest = replica.iterate(kernel)?;
         }
-        let Some(left) = self.rounds.last_mut() else { return Ok(Event::Draw(coldest)) };
-        *left -= 1;
-        if *left == 0 {
+        if self.rounds.are_over() {
+            return Ok(Event::Draw(coldest));
+        }
+        if self.rounds.count_scan() {
             self.end_round()?;
         }
         Ok(Event::Warmup)
@@ -151,7 +153,7 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, 
             report.density_evaluations += replica.density_evaluations;
             report.gradient_evaluations += replica.gradient_evaluations;
         }
-        let Some(ladder) = self.ladder.as_ref().filter(|_| self.rounds.is_empty()) else { return };
+        let Some(ladder) = self.ladder.as_ref().filter(|_| self.rounds.are_over()) else { return };
         report.tempering = Some(ladder.outcome());
         if ladder.betas()[1] < SUSPECT_BETA {
             let note = "The hottest replica wandered very far, so the reference may be improper, and the evidence \

@@ -114,11 +114,3 @@ impl Ladder {
 pub(super) fn log_sum(a: f64, b: f64) -> f64 {
     if b == f64::NEG_INFINITY { a } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
 }
-
-/// The scans of warm-up, in rounds that grow. The ladder is retuned after each but the last.
-pub(crate) fn rounds(warmup: Option<u64>) -> Vec<u64> {
-    let total = warmup.unwrap_or(512);
-    let mut rounds: Vec<u64> = [16, 16, 8, 4].iter().map(|part| total / part).filter(|&n| n >= 8).collect();
-    rounds.push(total - rounds.iter().sum::<u64>());
-    rounds
-}

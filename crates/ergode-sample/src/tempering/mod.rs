@@ -5,6 +5,7 @@
 
 pub(crate) mod ladder;
 mod reference;
+pub(crate) mod rounds;
 mod scouts;
 
 use rand::RngCore;
@@ -16,6 +17,7 @@ use crate::random::Random;
 use crate::{Chain, Error, Event, Report, Settings, Tempering, Transition};
 use ladder::Ladder;
 use reference::Reference;
+use rounds::Rounds;
 
 /// Below the top, a short trajectory will do: the swaps carry a replica further than its own moves.
 const HOT_DEPTH: u32 = 5;
@@ -35,8 +37,7 @@ pub(crate) struct Tempered {
     chains: Vec<Chain>,
     /// The latest evaluation.
     latest: Visit,
-    /// The scans that are left in each round of warm-up, the last round first.
-    rounds: Vec<u64>,
+    rounds: Rounds,
     warmup: u64,
     scans_per_draw: u32,
     /// What the target's log density leaves out.
@@ -92,7 +93,7 @@ impl Tempered {
             chains: Vec::new(),
             log_constant: probe.target.log_constant(&start.point),
             latest: start,
-            rounds: ladder::rounds(settings.warmup).into_iter().rev().filter(|&scans| scans > 0).collect(),
+            rounds: Rounds::growing(settings.warmup),
             warmup: 0,
             scans_per_draw: 1,
         };
@@ -105,7 +106,7 @@ impl Tempered {
     }
 
     fn begin_round(&mut self, probe: &Probe) -> Result<(), Error> {
-        let warmup = Some(self.rounds.last().unwrap_or(&0) * self.iterations_per_scan());
+        let warmup = Some(self.rounds.left() * self.iterations_per_scan());
         self.chains.clear();
         for (rung, replica) in self.replicas.iter().enumerate().skip(1) {
             let depth = if rung + 1 < self.replicas.len() { HOT_DEPTH } else { u32::MAX };
@@ -119,8 +120,7 @@ impl Tempered {
     }
 
     fn end_round(&mut self, probe: &Probe) -> Result<(), Error> {
-        self.rounds.pop();
-        if self.rounds.is_empty() {
+        if self.rounds.are_over() {
             self.scans_per_draw = (0.5 * self.ladder.outcome().barrier).clamp(1.0, MOST_SCANS).ceil() as u32;
             self.ladder.restart();
             return Ok(());
@@ -177,15 +177,15 @@ impl Tempered {
 impl Process for Tempered {
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
         let mut transition = self.scan(probe)?;
-        let Some(left) = self.rounds.last_mut() else {
+        if self.rounds.are_over() {
             for _ in 1..self.scans_per_draw {
                 let next = self.scan(probe)?;
                 transition = Transition { divergent: transition.divergent | next.divergent, ..next };
             }
             return Ok(Event::Draw(transition));
-        };
-        (*left, self.warmup) = (*left - 1, self.warmup + 1);
-        if *left == 0 {
+        }
+        self.warmup += 1;
+        if self.rounds.count_scan() {
             self.end_round(probe)?;
         }
         Ok(Event::Warmup)
@@ -201,6 +201,6 @@ impl Process for Tempered {
             self.chains.last().map(|chain| crate::Tuning { iterations: self.warmup, ..chain.tuning() });
         let outcome = self.ladder.outcome();
         let log_evidence = outcome.log_evidence + self.log_constant;
-        report.tempering = self.rounds.is_empty().then_some(Tempering { log_evidence, ..outcome });
+        report.tempering = self.rounds.are_over().then_some(Tempering { log_evidence, ..outcome });
     }
 }
