@@ -1,18 +1,17 @@
 //! One run of a model executable: what its methods share.
 
 use std::path::Path;
-use std::time::SystemTime;
 use std::{env, fs};
 
 use ergode_draws::element_names;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::arguments::{Node, Request, parse};
+use super::arguments::Node;
 use super::executable::Executable;
 use super::files::Ids;
+use super::provenance::Provenance;
 use super::table::{Digits, Table};
-use super::{Outcome, VERSION, approximate, density, generate, sample, say, stanc};
-use crate::command_line::on_sampling_stack;
+use super::{Outcome, say};
 use crate::{Data, Model, Settings, Terms, Variable};
 
 pub(super) struct Job {
@@ -23,46 +22,8 @@ pub(super) struct Job {
     preamble: String,
 }
 
-/// The first word is the executable's path.
-pub(super) fn run(words: &[String]) -> Outcome {
-    let (path, words) = words.split_first().ok_or("no executable was named")?;
-    let executable = Executable::read(path)?;
-    let arguments = match parse(words)? {
-        Request::Run(arguments) => arguments,
-        request => {
-            say(&if let Request::Help(text) = request { text } else { info(&executable) });
-            return Ok(());
-        }
-    };
-    ergode_compile::print_to_stdout();
-    on_sampling_stack(|| {
-        let job = Job::new(arguments, &executable)?;
-        match job.arguments.text("method") {
-            "sample" => sample::run(&job),
-            "log_prob" => density::log_prob(&job),
-            "diagnose" => density::check_gradient(&job),
-            "optimize" => approximate::optimize(&job),
-            "laplace" => approximate::laplace(&job),
-            "pathfinder" => approximate::pathfinder(&job),
-            "variational" => approximate::variational(&job),
-            "generate_quantities" => generate::run(&job),
-            method => unreachable!("the grammar has no {method}"),
-        }
-    })
-}
-
-fn versions() -> String {
-    let [major, minor, patch] = VERSION;
-    format!("stan_version_major = {major}\nstan_version_minor = {minor}\nstan_version_patch = {patch}")
-}
-
-fn info(executable: &Executable) -> String {
-    let off = ["MPI", "OPENCL", "NO_RANGE_CHECKS"].map(|feature| format!("STAN_{feature}=false")).join("\n");
-    format!("{}\nSTAN_THREADS={}\n{off}", versions(), executable.threads)
-}
-
 impl Job {
-    fn new(mut arguments: Node, executable: &Executable) -> Outcome<Job> {
+    pub fn new(mut arguments: Node, executable: &Executable) -> Outcome<Job> {
         if !arguments.is_given("seed") {
             arguments.replace("random.seed", &Settings::default().seed.to_string())?;
         }
@@ -90,30 +51,18 @@ impl Job {
             count: count.map_or(1, |name| arguments.count(name) as usize),
         };
         Settings { chains: ids.count, ..Settings::default() }.validate(0)?;
-        let (name, now, stanc, flags) = (&executable.name, now(), stanc::version(), &executable.flags);
-        let preamble = format!(
-            "{}\nmodel = {name}\nstart_datetime = {now}\n{echo}\nstanc_version = {stanc}\nstancflags = {flags}",
-            versions()
-        );
-        let job = Job { arguments, model, ids, preamble };
+        let provenance = Provenance::now(executable);
+        let job = Job { arguments, model, ids, preamble: provenance.preamble(&echo) };
         if job.arguments.text("method") != "laplace" {
             job.refuse(&["diagnostic_file"], "it writes one only for laplace")?;
         }
         if job.arguments.flag("save_cmdstan_config") {
-            let mut config = job.arguments.json();
-            let keys = ["stan_major_version", "stan_minor_version", "stan_patch_version"];
-            let others = [
-                ("model_name", name),
-                ("start_datetime", &now),
-                ("stanc_version", &stanc),
-                ("stancflags", flags),
-            ];
-            let others = others.map(|(key, value)| (key, value.as_str()));
-            keys.into_iter().zip(VERSION).chain(others).for_each(|(key, value)| config[key] = json!(value));
-            config["mpi_enabled"] = json!(false);
             let given = job.arguments.text("output.file");
             let first = given.split(',').next().filter(|_| ids.count > 1).unwrap_or(given);
-            write_json(&Ids { count: 1, ..ids }.names(first, "_config", ".json")?[0], &config)?;
+            write_json(
+                &Ids { count: 1, ..ids }.names(first, "_config", ".json")?[0],
+                &provenance.config(&job.arguments),
+            )?;
         }
         Ok(job)
     }
@@ -207,26 +156,4 @@ pub(super) fn columns(own: &[&str], variables: &[Variable]) -> Vec<String> {
 
 pub(super) fn write_json(path: &str, value: &Value) -> Outcome {
     Ok(fs::write(path, format!("{value:#}\n")).map_err(|why| format!("can't write {path}: {why}"))?)
-}
-
-fn now() -> String {
-    datetime(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs())
-}
-
-fn datetime(seconds: u64) -> String {
-    let (mut year, mut month, mut day) = (1970_u64, 0, seconds / 86400);
-    loop {
-        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let days = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
-        if day < days {
-            let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-            return format!("{year}-{:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC", month + 1, day + 1);
-        }
-        (year, month, day) = (year + u64::from(month == 11), (month + 1) % 12, day - days);
-    }
-}
-
-#[test]
-fn a_leap_day_has_its_date() {
-    assert_eq!(datetime(1_709_251_199), "2024-02-29 23:59:59 UTC");
 }

@@ -13,6 +13,7 @@ mod grammar;
 mod install;
 mod job;
 mod make;
+mod provenance;
 mod sample;
 mod stanc;
 mod table;
@@ -23,7 +24,10 @@ use std::io::{self, Write};
 pub use arguments::{Node, Request, parse};
 pub(crate) use install::install;
 
+use crate::command_line::on_sampling_stack;
 use crate::{Report, TargetError};
+use executable::Executable;
+use job::Job;
 
 /// The CmdStan whose language and formats these are.
 const VERSION: [&str; 3] = ["2", "39", "0"];
@@ -47,7 +51,7 @@ pub(crate) fn tool(tool: Tool, words: &[String]) -> u8 {
         Tool::Stanc => stanc::run(words),
         Tool::Stansummary => utilities::stansummary(words),
         Tool::Diagnose => utilities::diagnose(words),
-        Tool::Model => job::run(words),
+        Tool::Model => run_model(words),
     };
     let Err(error) = outcome else { return 0 };
     let message = error.to_string();
@@ -56,6 +60,34 @@ pub(crate) fn tool(tool: Tool, words: &[String]) -> u8 {
         _ => complain(&format!("error: {}", message.trim_start_matches("error: ").trim_end())),
     }
     1
+}
+
+/// The first word is the executable's path.
+fn run_model(words: &[String]) -> Outcome {
+    let (path, words) = words.split_first().ok_or("no executable was named")?;
+    let executable = Executable::read(path)?;
+    let arguments = match parse(words)? {
+        Request::Run(arguments) => arguments,
+        request => {
+            say(&if let Request::Help(text) = request { text } else { provenance::info(&executable) });
+            return Ok(());
+        }
+    };
+    ergode_compile::print_to_stdout();
+    on_sampling_stack(|| {
+        let job = Job::new(arguments, &executable)?;
+        match job.arguments.text("method") {
+            "sample" => sample::run(&job),
+            "log_prob" => density::log_prob(&job),
+            "diagnose" => density::check_gradient(&job),
+            "optimize" => approximate::optimize(&job),
+            "laplace" => approximate::laplace(&job),
+            "pathfinder" => approximate::pathfinder(&job),
+            "variational" => approximate::variational(&job),
+            "generate_quantities" => generate::run(&job),
+            method => unreachable!("the grammar has no {method}"),
+        }
+    })
 }
 
 /// Clients watch these lines as they come. One that has stopped reading is no reason to stop.
