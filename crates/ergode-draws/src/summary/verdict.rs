@@ -179,8 +179,9 @@ impl<'a> Judge<'a> {
         }
         let named = list(&rows, |row| format!("{:.3}", row.estimates.r_hat));
         let advice = if worst > R_HAT_SEVERE {
-            "Don't use these draws. If the chains are in different modes, --method tempering can weigh them. Look \
-            too for labels that can swap, and for parameters that the data and priors leave undetermined."
+            "Don't use these draws. If the chains are in different modes, --method tempering can weigh them, once \
+            any int parameters are summed out. Look too for labels that can swap, and for parameters that the data \
+            and priors leave undetermined."
         } else {
             "Take more draws (--draws). If it stays high, tighten the priors or reparameterise."
         };
