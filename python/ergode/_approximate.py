@@ -13,7 +13,7 @@ from . import _ergode
 from ._arrays import Array
 from ._errors import SamplingWarning
 from ._fit import Fit
-from ._options import plain, settings
+from ._options import kept, plain, settings
 from ._sampling import Sampled
 
 
@@ -186,8 +186,7 @@ class Approximable(Sampled):
 def run_options(options: dict[str, Any], threads: int | None) -> tuple[str, list[str] | None, Any]:
     """Takes out the settings that a sampler would have, the variables to keep, and the output folder."""
     shared = {name: options.pop(name, None) for name in ("draws", "seed", "threads")}
-    keep = options.pop("keep", None)
-    names = None if keep is None else [keep] if isinstance(keep, str) else list(keep)
+    names = kept(options.pop("keep", None))
     return json.dumps(settings(shared, threads)), names, options.pop("output", None)
 
 

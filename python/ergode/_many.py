@@ -15,7 +15,7 @@ from ._data import Data, Part, parts
 from ._errors import SamplingWarning
 from ._fit import Fit
 from ._model import program_of
-from ._options import Options, settings
+from ._options import Options, kept, settings
 from ._sampling import doubts
 from ._tasks import Tasks
 
@@ -79,7 +79,7 @@ def sample_many(
         common=parts(data),
         start=None if init is None else parts(init),
         settings=settings(options, threads=None if executor is None else 1),
-        keep=None if keep is None else [keep] if isinstance(keep, str) else list(keep),
+        keep=kept(keep),
     )
 
     def results() -> Generator[tuple[int, tuple[Fit, str | None, bool]], None, None]:

@@ -8,15 +8,13 @@ import numpy as np
 
 from . import _ergode
 
-Kernel = Literal["auto", "nuts", "hmc", "mala", "random-walk"]
-Method = Kernel | Literal["pcn", "riemannian", "ula", "sgld", "gibbs", "tempering"]
 Format = Literal["csv", "parquet"]
 
 
 class Options(TypedDict, total=False):
     """The command line's options, as keywords of `sample`. `None` takes the default."""
 
-    method: Method | None
+    method: str | None
     chains: int | None
     draws: int | None
     until_ess: int | None
@@ -29,7 +27,7 @@ class Options(TypedDict, total=False):
     target_accept: float | None
     steps: int | None
     jitter: float | None
-    kernel: Kernel | None
+    kernel: str | None
     replicas: int | None
     batch_size: int | None
     step_decay: float | None
@@ -56,3 +54,8 @@ def plain(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
         if value is not None:
             given[name] = value
     return given
+
+
+def kept(keep: Iterable[str] | None) -> list[str] | None:
+    """The names that `keep` gives. A string is one name."""
+    return None if keep is None else [keep] if isinstance(keep, str) else list(keep)

@@ -15,7 +15,7 @@ from ._chains import Job, spread
 from ._errors import SamplingWarning
 from ._fit import Fit
 from ._labels import Labels
-from ._options import Format, Options, settings
+from ._options import Format, Options, kept, settings
 from ._progress import Watch, watcher
 
 
@@ -76,8 +76,7 @@ class Sampled(ABC):
         is_earlier = isinstance(init, Fit | str | os.PathLike)
         if len(starts) != 1 and (not starts or len(starts) != every["chains"] and not is_earlier):
             raise ValueError(f"`init` has {len(starts)} starts, but there are {every['chains']} chains")
-        names = None if keep is None else [keep] if isinstance(keep, str) else list(keep)
-        folder = None if output is None else (output, format)
+        names, folder = kept(keep), None if output is None else (output, format)
         with watcher(progress, every["draws"]) as watch:
             if executor is None:
                 with self._watching(watch) as watch:

@@ -70,6 +70,12 @@ def test_the_summary_has_numbers_and_a_verdict(fit, model):
     assert summary.to_pandas().loc["mu", "r_hat"] == summary["mu"]["r_hat"]
 
 
+def test_advice_names_keywords_and_not_flags(model, tmp_path):
+    fit = model.sample(seed=1, draws=20)
+    for text in repr(fit.summary()), fit.report(tmp_path / "fit.html").read_text():
+        assert "`draws=" in text and "--draws" not in text
+
+
 def test_names_stay_text_in_a_notebook_and_a_report(tmp_path):
     name = "</pre><img src=x onerror=alert(1)>&amp;"
     fit = ergode.Target(lambda x: -x @ x, variables={name: ()}).sample(seed=1, draws=20)

@@ -45,19 +45,21 @@ impl Draws {
 
     /// A page with the summary and plots, headed `title`. `threads` defaults to every core.
     pub fn report(&self, title: &str, threads: Option<usize>) -> HtmlReport {
-        HtmlReport::from_rows(title, &self.header, self.chains.iter().map(Vec::as_slice), threads)
+        let chains = self.chains.iter().map(Vec::as_slice);
+        HtmlReport::from_rows(title, &self.summary(threads), &self.header, chains, threads)
     }
 }
 
 impl HtmlReport {
-    /// Reports on chains that each have their rows one after another.
+    /// Reports on chains that each have their rows one after another. `summary` must be theirs.
     pub fn from_rows<'a>(
         title: &str,
+        summary: &Summary,
         header: &Header,
         chains: impl Iterator<Item = &'a [f64]>,
         threads: Option<usize>,
     ) -> HtmlReport {
-        HtmlReport::new(title, &[], header, &cursors(header, chains), true, threads)
+        HtmlReport::new(title, &[], summary, header, &cursors(header, chains), threads)
             .expect("reading memory can't fail")
     }
 }

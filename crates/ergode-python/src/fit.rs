@@ -76,13 +76,19 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
     chains.iter().map(|rows| Ok(rows.as_slice()?)).collect()
 }
 
+/// With its advice in Python's terms.
+fn summarise(header: &ergode::Header, chains: &[&[f64]]) -> Summary {
+    let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
+    summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
+    summary
+}
+
 /// The summary as JSON, as a table that fits a screen, and as a table of every row.
 #[pyfunction]
 pub fn summary(py: Python, header: Header, chains: Vec<PyReadonlyArray2<f64>>) -> PyResult<[String; 3]> {
     let (header, chains) = (header.into(), slices(&chains)?);
     Ok(py.detach(|| {
-        let mut summary = Summary::from_rows(&header, chains.into_iter(), None);
-        summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
+        let summary = summarise(&header, &chains);
         [
             serde_json::to_string(&summary).expect("its keys are strings"),
             summary.to_string(),
@@ -100,7 +106,10 @@ pub fn report(
     chains: Vec<PyReadonlyArray2<f64>>,
 ) -> PyResult<()> {
     let (header, chains) = (header.into(), slices(&chains)?);
-    let saved = py.detach(|| HtmlReport::from_rows(title, &header, chains.into_iter(), None).save(path));
+    let saved = py.detach(|| {
+        HtmlReport::from_rows(title, &summarise(&header, &chains), &header, chains.into_iter(), None)
+            .save(path)
+    });
     saved.map_err(|error| raise(ergode::Error::from(error)))
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
-use std::{panic, thread};
 
-use ergode::{Data, Error, Evaluator, STACK_SIZE, Target};
+use ergode::command_line::on_sampling_stack;
+use ergode::{Data, Error, Evaluator, Target};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -160,10 +160,5 @@ impl Model {
 
 /// The interpreter may recurse deeper than a Python thread's stack allows, so it gets a thread like a chain's.
 fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    py.detach(|| {
-        thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-            Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-        })
-    })
+    py.detach(|| on_sampling_stack(|| Ok(work()))).map_err(raise)
 }

@@ -75,7 +75,8 @@ impl HtmlReport {
             facts.extend(settings["method"].as_str().map(|method| format!("method {method}")));
             facts.push(format!("seed {seed}"));
         }
-        HtmlReport::new(&title, &facts, &header, &chains, complete, threads)
+        let summary = Summary::new(&header, &chains, complete, threads)?;
+        HtmlReport::new(&title, &facts, &summary, &header, &chains, threads)
     }
 
     /// Writes the page. It replaces an existing file only if that is empty or named as HTML, so never draws.
@@ -91,15 +92,14 @@ impl HtmlReport {
     pub(crate) fn new(
         title: &str,
         facts: &[String],
+        summary: &Summary,
         header: &Header,
         sources: &[impl Columns],
-        finished: bool,
         threads: Option<usize>,
     ) -> Result<HtmlReport, Error> {
-        let summary = Summary::new(header, sources, finished, threads)?;
         let threads = parallel::threads(threads);
-        let sampler = Sampler::read(&summary, header, sources, threads)?;
-        let mut listings = selection::select(&summary, DATA_BYTES, Plots::most_bytes(&sampler));
+        let sampler = Sampler::read(summary, header, sources, threads)?;
+        let mut listings = selection::select(summary, DATA_BYTES, Plots::most_bytes(&sampler));
 
         let mut rows = summary.variables.iter().zip(&mut listings);
         for block in Block::read(&header.columns, sources, threads) {
