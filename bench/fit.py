@@ -19,7 +19,6 @@ GRACE_SECONDS = 300
 MOST_EFFECTIVE = 8000
 # Start-up decides the fits that a peer finishes in this time.
 BRIEF_SECONDS = 0.25
-REPEATS = 2
 PEERS = {
     "nutpie": ("sampling.with_nutpie", {"adaptation": "diag"}),
     "low-rank": ("sampling.with_nutpie", {"adaptation": "low_rank"}),
@@ -36,18 +35,14 @@ def measure(program: Program, options: Options) -> Row:
             limit = min(limit, MOST_EFFECTIVE * fit["seconds"] / effective_draws(fit))
     row = compare(fits)
     if "speed ratio" in row:
-        command = partial(ergode.command_seconds, program, options, "--chains", options.chains)
-        seconds = attempt(lambda: {"seconds": command()}).get("seconds", options.limit)
+        seconds = ergode.command_seconds(program, options, "--chains", options.chains)
         row["command ratio"] = row["speed ratio"] * fits["ergode"]["seconds"] / seconds
     return row
 
 
 def attempt(run: Callable[[], Any]) -> Any:
-    """A brief fit is timed again, and keeps its best time, since one pause of the machine would decide it."""
     try:
-        fit = run()
-        again = [run() for _ in range(REPEATS if fit["seconds"] < BRIEF_SECONDS else 0)]
-        return min([fit, *again], key=lambda each: each["seconds"])
+        return run()
     except Failure as failure:
         return {"problem": str(failure)}
 
