@@ -21,6 +21,7 @@ from bench import (
     modes,
     reference,
     scale,
+    styles,
 )
 from bench.mode import Options
 from bench.programs import ROOT, find
@@ -45,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
     add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
     add("--field", type=Path, metavar="CMDSTAN", help=field.MODE.title)
     add("--scale", action="store_true", help=scale.MODE.title)
+    add("--styles", action="store_true", help=styles.MODE.title)
     add("--modes", action="store_true", help=modes.MODE.title)
     add = parser.add_argument
     add("--only", default="", metavar="REGEX", help="keep the programs whose name has a match")
@@ -61,7 +63,7 @@ def main(scratch: Path) -> int:
     arguments = parser().parse_args()
     known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws)
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
-    own = dict(methods=methods, libraries=libraries, field=field, scale=scale)
+    own = dict(methods=methods, libraries=libraries, field=field, scale=scale, styles=styles)
     chosen = [name for name in known | own if getattr(arguments, name)] or ["check", "gradient", "fit"]
     if own.keys().isdisjoint(chosen):
         programs = find(arguments.folder, arguments.only)
