@@ -5,7 +5,8 @@ use ergode_jit::Isa;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
-use crate::{compare, compile, generate, seeds};
+use crate::generate::Case;
+use crate::{compare, compile, compile_with, seeds};
 
 /// The log density of a state, by the interpreter. The program with no model gives the Jacobian to take off.
 struct Oracle {
@@ -82,11 +83,11 @@ impl Oracle {
 }
 
 /// The largest error, and how many members were compared.
-fn disagreement(source: &str) -> (f64, usize) {
-    let (model, rng) = (compile(source, Isa::best()), &mut SmallRng::seed_from_u64(1));
+fn disagreement(source: &str, json: &str) -> (f64, usize) {
+    let (model, rng) = (compile_with(source, json, Isa::best()), &mut SmallRng::seed_from_u64(1));
     let Ok(conditionals) = model.conditionals() else { return (0.0, 0) };
     let declarations = &source[..source.find("transformed parameters").or(source.find("model {")).unwrap()];
-    let jacobian = compile(declarations, Isa::best()).interpreter();
+    let jacobian = compile_with(declarations, json, Isa::best()).interpreter();
     let mut oracle = Oracle { conditionals, whole: model.interpreter(), jacobian, compared: 0 };
     let Some(point) = (0..200)
         .map(|_| compare::scatter(&model, 1.0, rng))
@@ -106,19 +107,21 @@ fn generated_programs_have_the_right_conditionals() {
     let (mut checked, seeds) = (0, seeds().step_by(9));
     for seed in seeds.clone() {
         // Recursion would leave most programs with no conditionals.
-        let mut source = generate::Generator::program(seed).replace("0.1 + halve(v / 2)", "0.1 + v / 2");
+        let Case { source, json } = Case::tame(seed);
+        let mut source = source.replace("0.1 + halve(v / 2)", "0.1 + v / 2");
         // In every other one, the groups and the flags are parameters.
         if seed % 2 == 1 {
             let ints = "array[N] int<lower=1, upper=J> g; array[N] int<lower=0, upper=1> flag;";
-            source = (source.replacen("int g; array[N] int flag;", "int unused;", 1))
-                .replacen("g[n] = ", "unused[n] = ", 1)
-                .replacen("flag[n] = ", "unused[n] = ", 1)
-                .replacen("parameters {", &format!("parameters {{ {ints}"), 1);
+            source = (source.replacen("array[N] int g; array[N] int flag;", "", 1)).replacen(
+                "parameters {",
+                &format!("parameters {{ {ints}"),
+                1,
+            );
         }
         if source.contains("while") || source.contains("target()") {
             continue;
         }
-        let (error, compared) = disagreement(&source);
+        let (error, compared) = disagreement(&source, &json);
         assert!(error < 1e-9, "program {seed} is off by {error:e}:\n{source}");
         checked += usize::from(compared > 0);
     }
@@ -216,7 +219,7 @@ fn written_programs_have_the_right_conditionals_in_few_passes() {
         };
         let found: Vec<_> = conditionals.blocks().chunk_by(|a, b| a.name == b.name).map(describe).collect();
         assert_eq!(found.join(", "), *expected, "{statements}");
-        let (error, compared) = disagreement(&source);
+        let (error, compared) = disagreement(&source, "{}");
         assert!(error < 1e-10 && compared > 0, "off by {error:e} in {compared}: {statements}");
         let (error, accepted) = compare::disagreement(&model, 1.0);
         assert!(

@@ -3,7 +3,8 @@
 use ergode_compile::Model;
 use ergode_jit::Isa;
 
-use crate::{compile, generate, seeds};
+use crate::generate::Case;
+use crate::{compile, compile_with, seeds};
 
 /// The largest relative error in the Hessian or its contraction, unless the point is rejected.
 fn error(model: &Model) -> Option<f64> {
@@ -37,8 +38,8 @@ fn error(model: &Model) -> Option<f64> {
 fn generated_programs_have_the_right_higher_derivatives() {
     let mut compared = 0;
     for seed in seeds().step_by(2) {
-        let source = generate::Generator::program(seed);
-        if let Some(error) = error(&compile(&source, Isa::best())) {
+        let Case { source, json } = Case::tame(seed);
+        if let Some(error) = error(&compile_with(&source, &json, Isa::best())) {
             assert!(error < 1e-5, "program {seed} is off by {error:e}:\n{source}");
             compared += 1;
         }
