@@ -16,10 +16,15 @@ use crate::scalar::stream_offset;
 use crate::tape::Tape;
 use crate::trace::Graph;
 use crate::value::{Scalar, Value};
+use crate::{interrupt, memory};
 
 /// The stack for the passes that recurse over programs and expressions. Pages are only taken as
 /// they are touched.
 const STACK_BYTES: usize = 1 << 28;
+
+/// About the least memory that an element of a parameter, and of any other variable in a draw, takes to compile.
+const PARAMETER_BYTES: usize = 128;
+const COLUMN_BYTES: usize = 48;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
@@ -285,12 +290,18 @@ impl Instance {
     fn new<'p>(linked: &'p Arc<Linked>, mut machine: Machine<'p, Tape>, isa: Isa) -> Outcome<Instance> {
         let program = &linked.program;
         let (mut outputs, mut free, mut integers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut bytes = 0;
         for (block, origin) in [
             (&program.parameters, Origin::Parameter),
             (&program.transformed_parameters, Origin::Transformed),
             (&program.generated_quantities, Origin::Generated),
         ] {
             for variable in &block.variables {
+                bytes += machine.scalar_count(variable)?
+                    * if origin == Origin::Parameter { PARAMETER_BYTES } else { COLUMN_BYTES };
+                let refusal =
+                    |why| Severity::Fatal.fault(format!("the variables up to `{}` {why}", variable.name));
+                memory::require(bytes).map_err(|why| refusal(why).at(variable.span))?;
                 for (name, dims, ty) in machine.column_runs(variable)? {
                     outputs.push(Output { name, dims, integer: ty.base == Base::Int, origin });
                 }
@@ -417,8 +428,12 @@ fn numbers(values: &[f64]) -> Vec<Scalar> {
 }
 
 pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
+    let stop = interrupt::heeded();
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
+            interrupt::heed(stop);
+            work()
+        });
         let refused =
             |error| Severity::Fatal.fault(format!("the compiler's thread could not start: {error}"));
         thread.map_err(refused)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::executable::{Executable, Memory, copy};
-use crate::fault::{Fault, Outcome};
+use crate::fault::{Fault, Outcome, Severity};
 use crate::interpret::Limits;
 use crate::model::{Instance, on_deep_stack};
 
@@ -94,7 +94,12 @@ impl Runner {
             self.purpose,
             self.versions.last().map(|(native, _)| native.limits.renewed()).unwrap_or_default(),
         );
-        if let Ok(native) = on_deep_stack(|| instance.compile(purpose, Some(inputs), limits)) {
+        let route = on_deep_stack(|| instance.compile(purpose, Some(inputs), limits));
+        // The interpreter met no fault here, so the program is too large to compile, and would be again.
+        if route.as_ref().is_err_and(|fault| fault.severity == Severity::Fatal) {
+            self.attempts = MAX_ATTEMPTS;
+        }
+        if let Ok(native) = route {
             let memory = native.executable.memory();
             self.versions.push((native, memory));
             // A version that fails where it was made for, as at a `print`, is of no use.

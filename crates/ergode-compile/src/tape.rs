@@ -19,6 +19,8 @@ pub struct Tape {
     terms: Vec<Scalar>,
     total: f64,
     inquest: Option<Inquest>,
+    /// What routines and the inquest keep.
+    other_bytes: usize,
 }
 
 enum Step {
@@ -143,6 +145,14 @@ impl Inquest {
 }
 
 impl Arithmetic for Tape {
+    /// A step, its value and its adjoint.
+    const OPERATION_BYTES: usize = size_of::<Step>() + 2 * size_of::<f64>();
+
+    #[inline]
+    fn footprint(&self) -> usize {
+        Self::OPERATION_BYTES * self.steps.len() + size_of_val(&self.terms[..]) + self.other_bytes
+    }
+
     fn value(&self, symbol: Symbol) -> Option<f64> {
         Some(self.values[symbol.row as usize])
     }
@@ -158,6 +168,7 @@ impl Arithmetic for Tape {
             (inputs.iter().map(|input| input.to_vec()).collect::<Vec<_>>(), self.steps.len());
         let (output, scratch) = operation.eval(&self.numbers(&inputs))?;
         let symbols = self.given(&output);
+        self.other_bytes += size_of::<f64>() * (inputs.iter().map(Vec::len).sum::<usize>() + scratch.len());
         if let Some(step) = self.steps.get_mut(first) {
             *step = Step::Routine(Box::new(Call { operation: operation.clone(), inputs, scratch }));
         }
@@ -208,6 +219,7 @@ impl Arithmetic for Tape {
         if let Some(inquest) = &mut self.inquest {
             inquest.statements.push((self.values.len(), statement));
             inquest.suspect = None;
+            self.other_bytes += size_of::<(usize, Span)>();
         }
     }
 

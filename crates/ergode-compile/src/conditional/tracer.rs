@@ -93,6 +93,12 @@ impl Algebra for Opener<'_> {
 }
 
 impl Arithmetic for Tracer {
+    const OPERATION_BYTES: usize = 2 * size_of::<super::net::Node>();
+
+    fn footprint(&self) -> usize {
+        Self::OPERATION_BYTES * self.net.nodes.len() + size_of_val(&self.terms[..])
+    }
+
     const BATCHES: bool = true;
 
     fn differentiates(&self) -> bool {

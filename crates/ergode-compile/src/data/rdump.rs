@@ -180,6 +180,9 @@ impl<'a> Reader<'a> {
                 self.expected(&format!("ranges and zero vectors of 0 to {MAX_IMPLIED} values in all"))
             );
         }
+        let refusal =
+            |why| DataError::syntax(self.text.as_bytes(), self.offset(), format_args!("these values {why}"));
+        crate::memory::require(2 * length as usize * size_of::<f64>()).map_err(refusal)?;
         self.implied += length as usize;
         Ok(length as usize)
     }

@@ -28,6 +28,12 @@ pub trait Arithmetic {
     /// Whether it builds a formula, which can hold neither random draws nor routines.
     const IS_FORMULA: bool = false;
 
+    /// About how much an operation of two operands adds to its footprint.
+    const OPERATION_BYTES: usize;
+
+    /// About how many more bytes it may take to hold twice as much, or to make use of what it holds.
+    fn footprint(&self) -> usize;
+
     /// The number that a symbol stands for, if that is known.
     fn value(&self, _symbol: Symbol) -> Option<f64> {
         None

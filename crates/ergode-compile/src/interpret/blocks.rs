@@ -103,6 +103,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(())
     }
 
+    pub fn scalar_count(&mut self, variable: &'p Variable) -> Outcome<usize> {
+        leaves(variable).into_iter().map(|leaf| count(&self.dims(leaf)?)).sum()
+    }
+
     /// How many free values a parameter has.
     pub fn free_len(&mut self, variable: &'p Variable) -> Outcome<usize> {
         leaves(variable).into_iter().map(|leaf| count(&self.free_dims(leaf)?)).sum()

@@ -38,6 +38,12 @@ impl Branches {
         self.clock
     }
 
+    /// As [`Arithmetic::footprint`].
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        size_of_val(&self.log[..]) + size_of_val(&self.history[..])
+    }
+
     /// Once every case is together again, what some of them wrote no longer matters.
     #[inline]
     fn forget_history(&mut self) {
@@ -220,7 +226,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// Turns a fault under an unknown guard into a check.
     pub(super) fn defer(&mut self, key: Key, fault: Box<Fault>) -> Outcome<()> {
-        if fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted()) {
+        let is_stuck = fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted());
+        if is_stuck || self.allowance.is_spent {
             return Err(fault);
         }
         self.arithmetic.fail_if(key, self.branches.guard, &fault);

@@ -97,7 +97,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         {
             return Ok(Value::NOTHING);
         }
-        let room = if lift.combine == Combine::Discard { 0 } else { count };
+        let room = if lift.combine == Combine::Discard { 0 } else { self.room(dims)? };
         let (mut cells, mut scalars) = (Arguments::from(arguments), Vec::with_capacity(room));
         let mut containers = Vec::new();
         let separates = self.separates(count);
@@ -106,6 +106,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             false => self.context.repeats = outer.repeats.saturating_mul(count),
         }
         for index in 0..count {
+            self.go_on()?;
             for ((cell, value), &depth) in cells.iter_mut().zip(arguments).zip(&lift.mapped) {
                 if depth > 0 {
                     *cell = value.cell(usize::from(depth), index);

@@ -24,6 +24,9 @@ const MAX_CACHED: usize = 256;
 const SHARED_REPEATS: usize = 16;
 const MAX_HELD: usize = 16;
 
+/// About how much memory an entry of a Jacobian takes to compile.
+const ENTRY_BYTES: usize = 64;
+
 pub struct Callbacks {
     isa: Isa,
     /// Their owner, which an interpreted callback runs.
@@ -77,6 +80,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             copy.interpret(&linked.upgrade().expect("a model outlives its evaluations"), workspace, jacobians)
         });
         let (workspace, held) = (layout.flag() + 1, Vec::new());
+        let refusal = |why| Severity::Fatal.fault(format!("the Jacobian of its function {why}"));
+        crate::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
         let mut callback = Callback { layout, code: None, interpreter, workspace, held, can_be_fatal: true };
         match self.record(pattern.node, pattern.function, &pattern.arguments, Scalar::is_symbol) {
             Ok((formula, dims)) => {

@@ -35,6 +35,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             ExprKind::Index(container, indices) => self.eval_index(self.key(expr.id), container, indices),
             ExprKind::Stack(items) => {
                 let items = self.eval_all(items)?;
+                self.room(&[items.len(), items.first().map_or(0, |item| item.scalars().len())])?;
                 stack(&[items.len()], &items, 0)
             }
             ExprKind::After(statements, value) => self.run(statements).and_then(|_| self.eval(value)),

@@ -6,7 +6,7 @@ use ergode_lang::{Expr, ExprKind, Index, Slot};
 use smallvec::SmallVec;
 
 use super::expression::stack;
-use super::{Arithmetic, Key, Machine, count, untraceable};
+use super::{Arithmetic, Key, Machine, untraceable};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::scalar::Op;
 use crate::value::{Dims, Scalar, Value};
@@ -220,9 +220,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn selection(&mut self, dims: &[usize], picks: &[Pick]) -> Outcome<Selection> {
-        let mut known = |index, size| position(self.need(index, "an index")?, size);
         let mut selection = Selection { dims: Dims::new(), starts: SmallVec::from_elem(0, 1), run: 1 };
         for (axis, (pick, &size)) in picks.iter().zip(dims).enumerate() {
+            let mut known = |index, size| position(self.need(index, "an index")?, size);
             let positions: SmallVec<[usize; 8]> = match pick {
                 Pick::One(index) => SmallVec::from_elem(known(*index, size)?, 1),
                 Pick::Many(indices) => {
@@ -240,7 +240,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     }
                 }
             };
-            count(&selection.dims)?;
+            if positions.len() > 1 {
+                self.room(&[selection.starts.len(), positions.len()])?;
+            }
             let inner = |&outer: &usize| positions.iter().map(move |position| outer * size + position);
             selection.starts = selection.starts.iter().flat_map(inner).collect();
         }
@@ -249,7 +251,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         selection.dims.extend_from_slice(rest);
         selection.starts.iter_mut().for_each(|start| *start *= cell);
         selection.run *= cell;
-        count(&selection.dims)?;
+        self.room(&selection.dims)?;
         Ok(selection)
     }
 }

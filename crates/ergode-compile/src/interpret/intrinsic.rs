@@ -4,7 +4,7 @@ use ergode_jit::ir::Unary;
 use ergode_lang::NodeId;
 
 use super::complex::Complex;
-use super::{Arithmetic, Key, Machine, count, mismatch, repeat, untraceable};
+use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
 use crate::fault::Outcome;
 use crate::routine::Operation;
 use crate::routine::filter::Filter;
@@ -160,9 +160,11 @@ impl<A: Arithmetic> Machine<'_, A> {
                 dims => return Err(mismatch(x.dims(), &dims)),
             },
             (Intrinsic::Flatten, [x]) => x.clone().reshaped(&[x.scalars().len()]),
-            (Intrinsic::Transpose, [x]) => x.clone().transposed(),
-            (Intrinsic::Repeat, [x, sizes @ ..]) => repeat(x, &self.dims_of(sizes)?)?,
-            (Intrinsic::Concat, [a, b]) => concat(a, b)?,
+            (Intrinsic::Transpose, [x]) => self.room(x.dims()).map(|_| x.clone().transposed())?,
+            (Intrinsic::Repeat, [x, sizes @ ..]) => {
+                self.dims_of(sizes).and_then(|dims| self.repeat(x, &dims))?
+            }
+            (Intrinsic::Concat, [a, b]) => self.concat(a, b)?,
             (Intrinsic::Dot, [a, b]) if a.dims() != b.dims() => return Err(mismatch(a.dims(), b.dims())),
             (Intrinsic::Dot, [a, b]) => Value::Scalar(self.dot(key, a.scalars(), b.scalars())),
             (Intrinsic::Matmul, [a, b]) => self.matmul(key, a, b)?,
@@ -187,7 +189,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             return Err(mismatch(dims, odd));
         }
         let operands = [0, 1, 2].map(|index| arguments.get(index).unwrap_or(&Value::NOTHING).scalars());
-        let len = dims.iter().product();
+        let len = if dims.is_empty() { 1 } else { self.room_for_results(dims, &operands)? };
         let separates = self.separates(len);
         let mut element = |index: usize| {
             let key = if separates { key.part(len).part(index) } else { key };
@@ -211,17 +213,17 @@ impl<A: Arithmetic> Machine<'_, A> {
             _ => Scalar::ZERO,
         })
     }
-}
 
-/// Joins along the first dimension. A scalar counts as one element.
-fn concat(a: &Value, b: &Value) -> Outcome<Value> {
-    let [left, right] = [a, b].map(|value| value.dims().split_first().unwrap_or((&1, &[])));
-    let inner = match (left, right) {
-        ((0, _), (_, inner)) | ((_, inner), (0, _)) => inner,
-        ((_, inner), (_, other)) if inner == other => inner,
-        _ => return Err(mismatch(a.dims(), b.dims())),
-    };
-    let dims: Dims = [left.0 + right.0].into_iter().chain(inner.iter().copied()).collect();
-    count(&dims)?;
-    Ok(Value::new(&dims, [a.scalars(), b.scalars()].concat()))
+    /// Joins along the first dimension. A scalar counts as one element.
+    fn concat(&mut self, a: &Value, b: &Value) -> Outcome<Value> {
+        let [left, right] = [a, b].map(|value| value.dims().split_first().unwrap_or((&1, &[])));
+        let inner = match (left, right) {
+            ((0, _), (_, inner)) | ((_, inner), (0, _)) => inner,
+            ((_, inner), (_, other)) if inner == other => inner,
+            _ => return Err(mismatch(a.dims(), b.dims())),
+        };
+        let dims: Dims = [left.0 + right.0].into_iter().chain(inner.iter().copied()).collect();
+        self.room(&dims)?;
+        Ok(Value::new(&dims, [a.scalars(), b.scalars()].concat()))
+    }
 }

@@ -1,5 +1,6 @@
 //! Linear algebra: as scalar operations where that lets rows batch, and as routines elsewhere.
 
+use super::allowance::has_symbols;
 use super::intrinsic::Intrinsic;
 use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
 use crate::fault::{Outcome, Severity};
@@ -35,7 +36,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         }
         let dims: Dims = outer.iter().chain(&b.dims()[1..]).copied().collect();
         let (rows, inner, cols) = (outer.iter().product(), inner[0], b.dims()[1..].iter().product());
-        let mut scalars = Vec::with_capacity(count(&dims)?);
+        let mut scalars = Vec::with_capacity(self.room(&dims)?);
         if cols == 1
             && rows * inner >= SHORTEST_ROUTINE
             && inner >= SHORTEST_AFFINE
@@ -62,6 +63,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             let columns = b.clone().transposed();
             let separates = self.separates(rows * cols);
             for index in 0..rows * cols {
+                self.go_on()?;
                 let left = &a.scalars()[index / cols * inner..][..inner];
                 let right = &columns.scalars()[index % cols * inner..][..inner];
                 let key = if separates { key.part(index) } else { key };
@@ -126,6 +128,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         };
         let mut arguments = arguments.to_vec();
         if matches!(intrinsic, Intrinsic::Cholesky | Intrinsic::SolveLower) {
+            self.room(matrix)?;
             // What is not read need not be fetched, or even computed.
             let rows = arguments[0].scalars_mut().chunks_mut(n.max(1));
             rows.enumerate().for_each(|(row, entries)| entries[row + 1..].fill(Scalar::ZERO));
@@ -146,6 +149,11 @@ impl<A: Arithmetic> Machine<'_, A> {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
+        let (routine, given) = (operation.routine(), inputs.iter().map(|input| input.len()).sum::<usize>());
+        // Inputs and results are each held as scalars, as numbers, and in the routine's own form.
+        let recorded = if has_symbols(inputs) { A::OPERATION_BYTES * routine.outputs() } else { 0 };
+        let numbers = 2 * given + 3 * routine.outputs() + routine.scratch();
+        self.reserve(numbers * size_of::<f64>() + recorded)?;
         let numbers = |input: &&[Scalar]| input.iter().map(|scalar| scalar.number()).collect();
         if let Some(numbers) = inputs.iter().map(numbers).collect::<Option<Vec<Vec<f64>>>>() {
             let (output, _) = operation.eval(&numbers)?;

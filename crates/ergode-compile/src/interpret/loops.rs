@@ -106,6 +106,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     #[inline]
     fn iterate(&mut self, looped: &Loop<'p>, trip: usize, condition: Scalar, entry: Scalar) -> Outcome<Flow> {
         let key = self.key(looped.id);
+        if looped.body.is_empty() {
+            self.go_on()?;
+        }
         match self.known(condition) {
             Some(0.0) => {
                 self.exits.breaks.push(self.branches.guard);

@@ -6,6 +6,7 @@
 //! into a formula. The last two don't know their symbols' values, so they take both sides of a
 //! branch (see `branch` and `loops`), and assume what they cannot do without (see `speculate`).
 
+mod allowance;
 mod arithmetic;
 mod blocks;
 mod branch;
@@ -44,6 +45,7 @@ const MAX_SCALARS: usize = i32::MAX as usize;
 pub struct Machine<'p, A> {
     pub arithmetic: A,
     pub limits: Limits,
+    allowance: allowance::Allowance,
     linked: &'p Linked,
     program: &'p Program,
     /// The frames of all running functions, above that of the program's blocks.
@@ -99,6 +101,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             frame: 0,
             calls: Vec::new(),
             limits: Limits::default(),
+            allowance: allowance::Allowance::new(),
             exits: loops::Exits::default(),
             in_library: false,
             texts: Vec::new(),
@@ -161,6 +164,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         }
     }
 
+    /// A container of copies of `item`, under new leading dimensions.
+    fn repeat(&mut self, item: &Value, outer: &[usize]) -> Outcome<Value> {
+        let dims = [outer, item.dims()].concat();
+        let count = self.room(&dims)?;
+        let scalars = match *item {
+            Value::Scalar(scalar) => vec![scalar; count],
+            _ => item.scalars().repeat(count / item.scalars().len().max(1)),
+        };
+        Ok(Value::new(&dims, scalars))
+    }
+
     #[inline]
     pub fn known(&self, scalar: Scalar) -> Option<f64> {
         scalar.number().or_else(|| self.arithmetic.value(scalar.symbol()?))
@@ -179,19 +193,6 @@ fn count(dims: &[usize]) -> Outcome<usize> {
         Severity::Fatal
             .fault(format!("a container of size {dims:?} is over the limit of {MAX_SCALARS} elements"))
     })
-}
-
-/// A container of copies of `item`, under new leading dimensions.
-fn repeat(item: &Value, outer: &[usize]) -> Outcome<Value> {
-    let dims = [outer, item.dims()].concat();
-    let (count, mut scalars) = (count(&dims)?, Vec::new());
-    let too_large = |_| Severity::Fatal.fault(format!("there is no memory for a container of size {dims:?}"));
-    scalars.try_reserve_exact(count).map_err(too_large)?;
-    match item {
-        Value::Scalar(scalar) => scalars.resize(count, *scalar),
-        _ => scalars.extend(item.scalars().iter().cycle().take(count)),
-    }
-    Ok(Value::new(&dims, scalars))
 }
 
 #[cold]

@@ -31,6 +31,11 @@ impl Recorder {
 
 impl Arithmetic for Recorder {
     const IS_FORMULA: bool = true;
+    const OPERATION_BYTES: usize = 256;
+
+    fn footprint(&self) -> usize {
+        Self::OPERATION_BYTES * self.exprs.end().index() + size_of_val(&self.failures[..])
+    }
 
     fn apply(&mut self, _: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
         let operands = operands.map(|operand| self.id(operand));

@@ -2,8 +2,9 @@
 
 use ergode_lang::{Base, Message, Statement, StatementKind};
 
+use super::expression::Arguments;
 use super::show::show_message;
-use super::{Arithmetic, Machine, repeat};
+use super::{Arithmetic, Machine};
 use crate::fault::{Outcome, Severity};
 use crate::value::{Scalar, Value};
 
@@ -31,6 +32,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn step(&mut self, statement: &'p Statement) -> Outcome<Flow> {
+        self.go_on()?;
         if A::BATCHES && self.cases.are_possible() && !self.in_library && self.run_cases(statement)? {
             return Ok(Flow::Next);
         }
@@ -39,7 +41,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             StatementKind::Declare { slot, ty, sizes } => {
                 let unset =
                     Value::Scalar(if ty.base == Base::Int { i32::MIN.into() } else { f64::NAN }.into());
-                let value = if sizes.is_empty() { unset } else { repeat(&unset, &self.sizes(sizes)?)? };
+                let value = match sizes[..] {
+                    [] => unset,
+                    _ => self.sizes(sizes).and_then(|dims| self.repeat(&unset, &dims))?,
+                };
                 self.bind(*slot, value);
             }
             StatementKind::Bind { slot, value } => {
@@ -84,7 +89,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 return Ok(Flow::Left);
             }
             StatementKind::Print(message) => {
-                let (parts, texts) = (self.eval_all(&message.parts)?, &self.texts);
+                let (parts, texts) = (self.eval_parts(message)?, &self.texts);
                 self.arithmetic.print(|arithmetic| show_message(arithmetic, texts, message, &parts))?;
             }
             StatementKind::Reject(parts) => return Err(Severity::Reject.fault(self.message(parts)?)),
@@ -93,8 +98,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(Flow::Next)
     }
 
-    fn message(&mut self, message: &'p Message) -> Outcome<String> {
+    fn eval_parts(&mut self, message: &'p Message) -> Outcome<Arguments> {
+        const SHOWN_BYTES: usize = 96;
         let parts = self.eval_all(&message.parts)?;
+        self.reserve(parts.iter().map(|part| part.scalars().len() * SHOWN_BYTES).sum())?;
+        Ok(parts)
+    }
+
+    fn message(&mut self, message: &'p Message) -> Outcome<String> {
+        let parts = self.eval_parts(message)?;
         // Under an undecided branch the fault becomes a check, and nobody reads its message.
         Ok(if self.branches.guard.is_symbol() {
             String::new()

@@ -46,6 +46,11 @@ const MAX_SITES: usize = Scalar::MAX_SITES / 16;
 /// A site stops looking for repeats when it has this many rows and has found few.
 const REPEATS_TRIAL: usize = 1 << 15;
 
+/// About how much memory the passes take, at their peak, for each of these.
+const SITE_BYTES: usize = 2048;
+const ROW_BYTES: usize = 16;
+const OPERAND_BYTES: usize = 12;
+
 #[derive(Default)]
 pub struct Graph {
     /// The first one holds the inputs.
@@ -70,6 +75,7 @@ pub struct Graph {
     /// The containers that `Take` sites read, kept so that their addresses identify them.
     tables: Vec<Arc<Tensor>>,
     by_key: FxHashMap<(Key, Shape), u32>,
+    footprint: usize,
 }
 
 pub struct Site {
@@ -235,6 +241,7 @@ impl Graph {
     fn site(&mut self, key: Key, shape: Shape, new: impl FnOnce() -> Site) -> (u32, &mut Site) {
         let id = *self.by_key.entry((key, shape)).or_insert_with(|| {
             self.sites.push(Site { statement: self.statement, ..new() });
+            self.footprint += SITE_BYTES;
             self.sites.len() as u32 - 1
         });
         (id, &mut self.sites[id as usize])
@@ -245,12 +252,20 @@ impl Graph {
         let (id, site) = self.site(key, shape, || Site::new(kind(), operands.len()));
         let is_same =
             |site: &Site, row| site.columns.iter().zip(operands).all(|(column, &x)| column.get(row) == x);
-        let row = site.find(operands, site.rows, is_same).unwrap_or_else(|| {
-            site.columns.iter_mut().zip(operands).for_each(|(column, &operand)| column.push(operand));
-            site.rows += 1;
-            site.rows - 1
-        });
-        Symbol { site: id, row: row as u32 }.into()
+        if let Some(row) = site.find(operands, site.rows, is_same) {
+            return Symbol { site: id, row: row as u32 }.into();
+        }
+        site.columns.iter_mut().zip(operands).for_each(|(column, &operand)| column.push(operand));
+        self.add_row(id, operands.len())
+    }
+
+    /// Counts a row whose operands are in the columns.
+    #[inline]
+    fn add_row(&mut self, site: u32, operands: usize) -> Scalar {
+        self.footprint += ROW_BYTES + operands * OPERAND_BYTES;
+        let rows = &mut self.sites[site as usize].rows;
+        *rows += 1;
+        Symbol { site, row: *rows as u32 - 1 }.into()
     }
 
     /// Whether a sum is better off in `Sums` than in a site for its own length. Lengths that keep
@@ -268,23 +283,28 @@ impl Graph {
             let Kind::Sums { ends } = &site.kind else { return false };
             Site::segment(ends, row).map(|at| (site.columns[0].get(at), site.columns[1].get(at))).eq(items())
         };
-        let row = site.find(left.iter().chain(right), site.rows, is_same).unwrap_or_else(|| {
-            for (a, b) in items() {
-                site.columns[0].push(a);
-                site.columns[1].push(b);
-            }
-            if let Kind::Sums { ends } = &mut site.kind {
-                ends.push(site.columns[0].len());
-            }
-            site.rows += 1;
-            site.rows - 1
-        });
-        Symbol { site: id, row: row as u32 }.into()
+        if let Some(row) = site.find(left.iter().chain(right), site.rows, is_same) {
+            return Symbol { site: id, row: row as u32 }.into();
+        }
+        for (a, b) in items() {
+            site.columns[0].push(a);
+            site.columns[1].push(b);
+        }
+        if let Kind::Sums { ends } = &mut site.kind {
+            ends.push(site.columns[0].len());
+        }
+        self.add_row(id, 2 * left.len())
     }
 }
 
 impl Arithmetic for Graph {
     const BATCHES: bool = true;
+    const OPERATION_BYTES: usize = ROW_BYTES + 2 * OPERAND_BYTES;
+
+    #[inline]
+    fn footprint(&self) -> usize {
+        self.footprint
+    }
 
     fn differentiates(&self) -> bool {
         self.differentiates
@@ -366,11 +386,13 @@ impl Arithmetic for Graph {
                 rows,
             });
         }
-        Ok(calls[found.unwrap_or(next)]
-            .rows
-            .clone()
-            .map(|row| Symbol { site: id, row: row as u32 }.into())
-            .collect())
+        let rows = calls[found.unwrap_or(next)].rows.clone();
+        if found.is_none() {
+            let operands =
+                inputs.iter().map(|input| input.len()).sum::<usize>() + operation.routine().scratch();
+            self.footprint += SITE_BYTES / 4 + rows.len() * ROW_BYTES + operands * OPERAND_BYTES;
+        }
+        Ok(rows.map(|row| Symbol { site: id, row: row as u32 }.into()).collect())
     }
 
     fn hint(&mut self, symbol: Symbol) -> Option<f64> {
@@ -384,13 +406,12 @@ impl Arithmetic for Graph {
         let Value::Tensor(tensor) = table else { unreachable!("only containers are indexed") };
         let (id, site) = self.site(key, Shape::Take(Arc::as_ptr(tensor)), || Site::new(Kind::Take, 2));
         site.columns[1].push(offset);
-        site.rows += 1;
-        let row = site.rows as u32 - 1;
-        if row == 0 {
-            site.columns[0] = table.scalars().iter().copied().collect();
-            self.tables.push(tensor.clone());
+        if site.rows > 0 {
+            return Ok(self.add_row(id, 1));
         }
-        Ok(Symbol { site: id, row }.into())
+        site.columns[0] = table.scalars().iter().copied().collect();
+        self.tables.push(tensor.clone());
+        Ok(self.add_row(id, 2 * table.scalars().len()))
     }
 
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {

@@ -1,0 +1,106 @@
+//! Stopping a run that is interrupted, or is about to exhaust memory.
+//!
+//! Each statement compares two counts, and the system is asked only when they have grown by a good step.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{Arithmetic, Machine, count};
+use crate::fault::{Outcome, Severity};
+use crate::value::Scalar;
+use crate::{interrupt, memory};
+
+/// The largest footprint. Within it, rows and slots can be counted in 32 bits.
+const MAX_FOOTPRINT: u64 = 32 << 30;
+
+pub struct Allowance {
+    stop: Option<Arc<AtomicBool>>,
+    /// The bytes of the containers made since the system was last asked, whether or not they are still held.
+    made: usize,
+    /// How far the footprint and those bytes may go before it is asked again.
+    covered: usize,
+    pub is_spent: bool,
+}
+
+impl Allowance {
+    pub fn new() -> Allowance {
+        Allowance { stop: interrupt::heeded(), made: 0, covered: 2 * memory::SMALL, is_spent: false }
+    }
+}
+
+impl<A: Arithmetic> Machine<'_, A> {
+    #[inline(always)]
+    pub(super) fn go_on(&mut self) -> Outcome<()> {
+        if let Some(stop) = self.allowance.stop.as_ref().filter(|stop| stop.load(Relaxed)) {
+            interrupt::leave(stop);
+        }
+        if self.is_covered() { Ok(()) } else { self.take_stock(0, &"") }
+    }
+
+    /// The number of scalars in a container about to be made, if there is room for it.
+    #[inline]
+    pub(super) fn room(&mut self, dims: &[usize]) -> Outcome<usize> {
+        self.room_for(dims, size_of::<Scalar>())
+    }
+
+    /// The same for one whose elements each take an operation, which is recorded if an operand is a symbol.
+    #[inline]
+    pub(super) fn room_for_results(&mut self, dims: &[usize], operands: &[&[Scalar]]) -> Outcome<usize> {
+        self.room_for(dims, size_of::<Scalar>() + usize::from(has_symbols(operands)) * A::OPERATION_BYTES)
+    }
+
+    #[inline]
+    fn room_for(&mut self, dims: &[usize], bytes_each: usize) -> Outcome<usize> {
+        let count = count(dims)?;
+        self.allowance.made += count * bytes_each;
+        if !self.is_covered() {
+            self.take_stock(count * bytes_each, &format_args!("a container of size {dims:?}"))?;
+        }
+        Ok(count)
+    }
+
+    /// Makes sure of room for a step that needs this many bytes for a while.
+    pub(super) fn reserve(&mut self, bytes: usize) -> Outcome<()> {
+        self.allowance.made += bytes;
+        if self.is_covered() { Ok(()) } else { self.take_stock(bytes, &"this step") }
+    }
+
+    #[inline(always)]
+    fn footprint(&self) -> usize {
+        self.arithmetic.footprint() + self.branches.footprint()
+    }
+
+    #[inline(always)]
+    fn is_covered(&self) -> bool {
+        self.footprint() + self.allowance.made <= self.allowance.covered
+    }
+
+    /// The `latest` request, of so many `bytes`, takes the blame if it is large.
+    #[cold]
+    fn take_stock(&mut self, bytes: usize, latest: &dyn Display) -> Outcome<()> {
+        let footprint = self.footprint();
+        let covered = footprint + (footprint / 8).max(2 * memory::SMALL);
+        let verdict = match footprint as u64 {
+            MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
+            _ => memory::require(covered + self.allowance.made),
+        };
+        self.allowance.is_spent = verdict.is_err();
+        verdict.map_err(|why| {
+            Severity::Fatal.fault(match bytes {
+                memory::SMALL.. => format!("{latest} {why}"),
+                _ => format!(
+                    "the program's work so far {why}; is there a loop or a recursion that never ends?"
+                ),
+            })
+        })?;
+        (self.allowance.made, self.allowance.covered) = (0, covered);
+        Ok(())
+    }
+}
+
+/// A guess, from the last element of each.
+#[inline]
+pub fn has_symbols(operands: &[&[Scalar]]) -> bool {
+    operands.iter().any(|all| all.last().is_some_and(|last| last.is_symbol()))
+}
