@@ -11,19 +11,22 @@ pub(super) fn read(text: &[u8]) -> Result<Data, DataError> {
     if reader.jiter.peek().ok() != Some(Peek::Object) {
         let problem = if text.windows(2).take(200).any(|pair| pair == b"<-") {
             "this looks like R dump, not JSON; give the file a name that ends in .R"
+        } else if reader.jiter.peek().ok() == Some(Peek::Array) {
+            r#"expected a JSON object, but this is a list; write a data frame by columns, with `to_dict("list")` in pandas or `dataframe = "columns"` in jsonlite"#
         } else {
             r#"expected a JSON object with an entry for each variable, such as {"N": 2, "y": [1.5, 3]}"#
         };
         return Err(DataError::syntax(text, reader.offset(), problem));
     }
     let mut data = Data::default();
-    let mut key = reader.step(|jiter| Ok(jiter.known_object()?.map(str::to_owned)))?;
+    let owned = |key: Option<&[u8]>| key.map(|key| String::from_utf8_lossy(key).into_owned());
+    let mut key = reader.step(|jiter| jiter.next_object_bytes().map(owned))?;
     while let Some(name) = key {
         let mut variable = Variable::default();
         let peek = reader.step(Jiter::peek)?;
         reader.value(peek, &mut variable)?;
         variable.define(name, &mut data);
-        key = reader.step(|jiter| Ok(jiter.next_key()?.map(str::to_owned)))?;
+        key = reader.step(|jiter| jiter.next_key_bytes().map(owned))?;
     }
     reader.step(Jiter::finish)?;
     Ok(data)
@@ -219,7 +222,7 @@ impl Variable {
         }
         let array = match self.flaw {
             _ if self.objects > 0 => Err(Flaw::new(
-                "is a JSON object, which only a tuple takes (from pandas, write `to_dict(\"list\")`)",
+                "is a JSON object, which only a tuple takes (from pandas, write `to_dict(\"list\")`, and in R make a data frame a matrix)",
             )),
             Some(flaw) => Err(flaw),
             None => Array::new(self.lengths.into_iter().flatten().collect(), self.values),

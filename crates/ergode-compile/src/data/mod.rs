@@ -198,6 +198,8 @@ impl Flaw {
         let start: String = text.chars().take(40).collect();
         let fix = if text.trim().parse::<f64>().is_ok() {
             "write it without quotes"
+        } else if text.starts_with('[') {
+            "write it as a list, such as with NumPy's `tolist()`"
         } else {
             "Stan takes only numbers, so code categories as 1, 2, 3..."
         };

@@ -9,18 +9,24 @@ pub(super) fn read(text: &str) -> Result<Data, DataError> {
     let mut reader = Reader { text, rest: text, depth: 0, implied: 0 };
     let mut data = Data::default();
     while reader.peek().is_some() {
-        let name = reader.name()?.ok_or_else(|| reader.expected("a variable's name"))?;
-        if !reader.eat("<-") && !reader.eat("=") {
-            return Err(reader.expected(&format!("`<-` after `{name}`")));
-        }
-        let mut variable = Variable::default();
-        reader.value(&mut variable)?;
-        data.define(name.to_owned(), variable.finish());
+        let name = reader.assigned_name()?;
+        let start = reader.rest;
+        let array = match reader.variable() {
+            Ok(variable) => variable.finish(),
+            // A dump of a whole workspace may hold functions, formulas and anything else.
+            Err(error) => {
+                (reader.rest, reader.depth) = (start, 0);
+                reader.skip_expression().ok_or_else(|| error.clone())?;
+                Err(Flaw::new(format!("can't be read as numbers, at {error}")))
+            }
+        };
+        data.define(name.to_owned(), array);
         reader.eat(";");
     }
     Ok(data)
 }
 
+#[derive(Clone)]
 struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
@@ -61,6 +67,54 @@ impl<'a> Reader<'a> {
         token
     }
 
+    /// Consumes a name and the arrow after it.
+    fn assigned_name(&mut self) -> Result<&'a str, DataError> {
+        let name = self.name()?.ok_or_else(|| self.expected("a variable's name"))?;
+        match name {
+            _ if self.eat("<-") || self.eat("=") => Ok(name),
+            "list" => {
+                Err(self.expected("`name <- value` for each variable; write it with `dump`, not `dput`"))
+            }
+            _ => Err(self.expected(&format!("`<-` after `{name}`"))),
+        }
+    }
+
+    fn is_at_next_variable(&mut self) -> bool {
+        // Wording an error takes a pass over the text, so this makes none.
+        let mut ahead = self.clone();
+        matches!(ahead.peek(), None | Some(b';'))
+            || (matches!(ahead.name(), Ok(Some(_))) && (ahead.eat("<-") || ahead.eat("=")))
+    }
+
+    fn variable(&mut self) -> Result<Variable, DataError> {
+        let mut variable = Variable::default();
+        self.value(&mut variable)?;
+        if !self.is_at_next_variable() {
+            self.peek();
+            return Err(self.expected("the next variable"));
+        }
+        Ok(variable)
+    }
+
+    /// Passes over any R up to the next variable, unless its brackets or quotes don't pair up.
+    fn skip_expression(&mut self) -> Option<()> {
+        let mut depth = 0_usize;
+        loop {
+            match self.peek()? {
+                b'(' | b'[' | b'{' => depth += 1,
+                b')' | b']' | b'}' => depth = depth.checked_sub(1)?,
+                _ => {}
+            }
+            if self.name().ok()?.is_none() {
+                self.advance(1);
+            }
+            let ends_line = self.rest.trim_start_matches([' ', '\t']).starts_with(['\n', '\r', ';', '#']);
+            if depth == 0 && (ends_line || self.rest.is_empty()) && self.is_at_next_variable() {
+                return Some(());
+            }
+        }
+    }
+
     /// Consumes a word or a quoted string, if one is next.
     fn name(&mut self) -> Result<Option<&'a str>, DataError> {
         let Some(first) = self.peek() else { return Ok(None) };
@@ -78,7 +132,7 @@ impl<'a> Reader<'a> {
         if first.is_ascii_digit() {
             return Ok(None);
         }
-        let length = self.rest.find(|c: char| !c.is_alphanumeric() && c != '.' && c != '_');
+        let length = self.rest.find(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '.' && c != '_');
         Ok(Some(self.advance(length.unwrap_or(self.rest.len()))).filter(|word| !word.is_empty()))
     }
 
@@ -90,12 +144,13 @@ impl<'a> Reader<'a> {
         self.eat("+");
         let mut previous = b' ';
         let length = self.rest.bytes().take_while(|&byte| {
-            let in_exponent = matches!((previous, byte), (b'e' | b'E', b'-' | b'+'));
+            let in_exponent = matches!((previous, byte), (b'e' | b'E' | b'p', b'-' | b'+'));
             previous = byte;
             byte.is_ascii_alphanumeric() || byte == b'.' || in_exponent
         });
         let token = self.advance(length.count());
-        let value = token.strip_suffix('L').unwrap_or(token).parse().ok();
+        let token = token.strip_suffix('L').unwrap_or(token);
+        let value = token.parse().ok().or_else(|| hexadecimal(token));
         if value.is_none() {
             self.rest = start;
         }
@@ -141,7 +196,10 @@ impl<'a> Reader<'a> {
                 Some(_) => this.value(&mut Variable::default()),
             }),
             _ => {
-                let fix = "write plain vectors and arrays, with R's `dump`";
+                let fix = match function {
+                    "list" => "make a data frame a matrix with `as.matrix`, and a list an array",
+                    _ => "write plain vectors and arrays, with R's `dump`",
+                };
                 variable
                     .spoil(Flaw::new(format!("is a call of `{function}`, which is not Stan data; {fix}")));
                 self.arguments(|this, _| this.value(&mut Variable::default()))
@@ -222,6 +280,16 @@ impl Variable {
             }
         }
     }
+}
+
+/// A number such as `0x1.8p+3`, which `dump` writes if it is told to be exact.
+fn hexadecimal(token: &str) -> Option<f64> {
+    let (digits, exponent) =
+        token.strip_prefix("0x").map(|rest| rest.split_once('p').unwrap_or((rest, "0")))?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u64::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
+    let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(4 * fraction.len()).ok()?)?;
+    Some(libm::ldexp(mantissa as f64, exponent))
 }
 
 /// Reorders values from first index fastest to last index fastest.

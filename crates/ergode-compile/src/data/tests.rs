@@ -36,10 +36,21 @@ fn writers_spellings_give_the_same_values() {
         ("y <- c(a = 1, `b c` = TRUE, 2:3)", &[4], &[1.0, 1.0, 2.0, 3.0]),
         ("y <- structure(1:6, dim = 2:3, dimnames = list(NULL, 'a'))", &[2, 3], &[1., 3., 5., 2., 4., 6.]),
         ("y <- structure(2:1, levels = c('a', 'b'), class = 'factor')", &[2], &[2.0, 1.0]),
+        ("y <-\nc(0x1p+1, -0x1.8p+3, 0x0p+0, 0x1fL)\n", &[4], &[2.0, -12.0, 0.0, 31.0]),
+        ("f <-\nfunction (x) \n{\ny <- x[[1]] + '}'\n}\nm <-\ny ~ x # )\ny <-\n2\nz <-\n1+2i\n", &[], &[2.0]),
         ("y <- structure(integer(0), .Dim = c(0, 3))", &[0, 3], &[]),
     ];
     for (text, dims, expected) in cases {
         assert_eq!(y(text, dims, true).as_deref(), Ok(*expected), "{text}");
+    }
+}
+
+#[test]
+fn other_variables_may_have_latin_1_in_their_names_and_text() {
+    for (name, bytes) in
+        [("d.json", &b"{\"ann\xe9e\": \"\xe9\", \"y\": 2}"[..]), ("d.R", b"ann\xe9e <- '\xe9'\ny <- 2")]
+    {
+        assert_eq!(Data::from_bytes(name.as_ref(), bytes).unwrap().take("y", &[], true), Ok(vec![2.0]));
     }
 }
 
@@ -76,7 +87,10 @@ fn messages_name_the_element_and_the_cause() {
         (r#"{"y": {"0": 1}}"#, &[1], "`y` is a JSON object"),
         (r#"{"y": 1, "y": 1}"#, &[], "more than once"),
         ("{\"a\": Inf,\n \"y\": [1 2]}", &[2], "line 2, column 10: not valid JSON"),
-        ("[1]", &[], "expected a JSON object"),
+        (r#"[{"y": 1}]"#, &[], "write a data frame by columns"),
+        (r#"{"y": "[1 2]"}"#, &[2], "NumPy's `tolist()`"),
+        ("y <- structure(list(a = 1:2), class = 'data.frame')", &[2, 1], "`as.matrix`"),
+        ("y <- 1\n-2\nx <- 3", &[], "`y` can't be read as numbers, at line 2, column 1"),
         ("y <- structure(c(1, NA, 3, 4, 5, 6), dim = 2:3)", &[2, 3], "`y[2, 1]` is NA"),
         ("y <- structure(1:5, dim = 2:3)", &[2, 3], "`y` has 5 values"),
         ("y <- structure(1:2, dim = c(-1, 2))", &[2], "not counts"),

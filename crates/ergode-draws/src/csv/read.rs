@@ -157,6 +157,7 @@ impl Lines {
                 !lines.names.is_empty() && matches!(text, [b'#', b'A'..=b'Z', b'/' | b'A'..=b'Z', ..]);
             if let [b'#', comment @ ..] | [b'"', b'#', comment @ ..] = text
                 && !failed_cell
+                && !(lines.names.is_empty() && comment.contains(&b'\r'))
             {
                 lines.comment(String::from_utf8_lossy(comment).trim());
             } else if text.iter().all(|&byte| byte == b',') {
