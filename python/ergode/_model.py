@@ -170,7 +170,7 @@ class Model(Approximable):
         # A name that the program doesn't have is probably misspelt.
         if given and (unknown := given - {whole for _, _, whole, _ in self._variables}):
             message = f"`init` has what is not a parameter, which is ignored: {', '.join(sorted(unknown))}"
-            warnings.warn(message, SamplingWarning, stacklevel=3)
+            warnings.warn(f"{message} (letter case counts)", SamplingWarning, stacklevel=3)
         return starts
 
     def _source(self, starts: Sequence[list[Part] | None]) -> _ergode.Source:

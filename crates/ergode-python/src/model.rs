@@ -1,10 +1,13 @@
 //! A Stan program with its data.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{panic, thread};
 
-use ergode::command_line::on_sampling_stack;
-use ergode::{Data, Error, Evaluator, Target};
+use ergode::{Data, Error, Evaluator, STACK_SIZE, Target};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -58,10 +61,10 @@ impl Model {
     #[new]
     fn new(py: Python, program: &str, is_path: bool, parts: Vec<Part>, seed: u64) -> PyResult<Model> {
         let data = data(parts)?;
-        let inner = py.detach(|| match is_path {
+        let inner = on_deep_stack(py, || match is_path {
             true => ergode::Model::from_file(program, data, seed),
             false => ergode::Model::from_source(program, data, seed),
-        });
+        })?;
         Ok(inner.map_err(raise)?.into())
     }
 
@@ -83,8 +86,8 @@ impl Model {
         self.inner.dimension()
     }
 
-    fn describe(&self, py: Python) -> String {
-        py.detach(|| self.inner.describe())
+    fn describe(&self, py: Python) -> PyResult<String> {
+        on_deep_stack(py, || self.inner.describe())
     }
 
     fn recompiles(&self) -> bool {
@@ -123,7 +126,7 @@ impl Model {
 
     fn explain(&self, py: Python, point: &Bound<PyAny>) -> PyResult<Option<String>> {
         let point = self.point(point)?;
-        Ok(py.detach(|| self.inner.explain(&point)).map(|reason| reason.to_string()))
+        Ok(on_deep_stack(py, || self.inner.explain(&point))?.map(|reason| reason.to_string()))
     }
 
     /// The row of a draw, and why a part of it is missing if one is.
@@ -154,11 +157,32 @@ impl Model {
     }
 
     fn evaluator(&self) -> MutexGuard<'_, Evaluator> {
-        self.evaluator.lock().expect("evaluation doesn't panic")
+        // An interruption poisons the lock, but leaves the evaluator fit for use.
+        self.evaluator.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// The interpreter may recurse deeper than a Python thread's stack allows, so it gets a thread like a chain's.
+/// The interpreter may recurse deeper than a Python thread's stack allows, so it gets a thread like a chain's. It may
+/// also never end, so this thread takes the GIL every 50 ms for signals, and stops it if one raises an exception.
 fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    py.detach(|| on_sampling_stack(|| Ok(work()))).map_err(raise)
+    let stop = &Arc::new(AtomicBool::new(false));
+    py.detach(|| {
+        thread::scope(|scope| {
+            // Nothing is sent. The channel closes when the work ends, which wakes this thread at once.
+            let (alive, ended) = mpsc::channel::<()>();
+            let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
+                let _alive = alive;
+                ergode::interruptible(stop, work)
+            })?;
+            let mut signals = Ok(());
+            while signals.is_ok()
+                && ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout)
+            {
+                signals = Python::attach(|py| py.check_signals());
+            }
+            stop.store(true, Relaxed);
+            let result = worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+            signals.map(|()| result.expect("only a signal stops it"))
+        })
+    })
 }

@@ -89,7 +89,11 @@ impl ergode::Source for Source {
 
     /// Python would otherwise make and destroy its record of the thread at every call, which takes microseconds
     /// and forgets whatever the callback's libraries keep for each thread.
-    fn host(&self, work: &(dyn Fn() + Sync)) {
-        if self.calls_python { Python::attach(|py| py.detach(work)) } else { work() }
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        if self.calls_python {
+            Python::attach(|py| py.detach(work))
+        } else {
+            self.variants[0].host(stop, work)
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Why a run failed.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// An error from a target or a sink.
 pub type TargetError = Box<dyn std::error::Error + Send + Sync>;
@@ -27,6 +30,14 @@ pub enum Error {
     Stopped,
     /// The target, a sink or the operating system reported an error.
     Fatal(TargetError),
+}
+
+/// Turns the unwinding that [`Target::host`](crate::Target::host) allows into [`Error::Stopped`].
+pub(crate) fn stoppable<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.is::<Arc<AtomicBool>>() {
+        true => Err(Error::Stopped),
+        false => resume_unwind(payload),
+    })
 }
 
 /// Refuses settings that break a rule.

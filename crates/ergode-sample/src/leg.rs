@@ -1,5 +1,6 @@
 //! One chain of a run, taken as far as it can go alone, so that a run's chains can be on different machines.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -61,8 +62,8 @@ impl Source for Leg<'_> {
         Ok(Box::new(Moved { leg: self, index, walk: walk?, seed: settings.seed, draws: 0 }))
     }
 
-    fn host(&self, work: &(dyn Fn() + Sync)) {
-        self.source.host(work);
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        self.source.host(stop, work);
     }
 }
 

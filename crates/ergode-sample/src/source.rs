@@ -1,5 +1,6 @@
 //! What the runner needs of the thing that it samples.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
@@ -37,7 +38,7 @@ pub trait Source: Sync {
     }
 
     /// Each thread of a run does all its work inside one call of this, so a source can prepare the thread.
-    fn host(&self, work: &(dyn Fn() + Sync)) {
+    fn host(&self, _stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
         work();
     }
 }
@@ -118,6 +119,10 @@ pub(crate) fn restore<'a>(
 }
 
 impl<T: Target> Source for T {
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        Target::host(self, stop, work);
+    }
+
     fn inputs(&self) -> Vec<(String, u64)> {
         Target::inputs(self)
     }

@@ -1,5 +1,8 @@
 //! What a sampler needs to know about a distribution.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use crate::gibbs::{Conditionals, Integer};
 use crate::{Curvature, Minibatch, TargetError};
 
@@ -41,6 +44,12 @@ pub trait Target: Sync {
     /// A name and a hash for each thing that it is made from. A fit is not resumed if one has changed.
     fn inputs(&self) -> Vec<(String, u64)> {
         Vec::new()
+    }
+
+    /// Each thread of a run does all its work inside one call of this. Once `stop` is set, an evaluation that may
+    /// never end can leave by unwinding, with `stop` as the payload.
+    fn host(&self, _stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        work();
     }
 
     /// Roughly how many nanoseconds a gradient takes, which tells warm-up what a costlier metric is worth.

@@ -62,7 +62,7 @@ mod sampler;
 mod started;
 mod values;
 
-pub use ergode_compile::{Data, DataError, Evaluator};
+pub use ergode_compile::{Data, DataError, Evaluator, interruptible};
 pub use ergode_draws::{
     Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Problem, ProblemKind,
     Record, Row, Seconds, Summary, Verdict,

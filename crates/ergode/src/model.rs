@@ -1,6 +1,8 @@
 //! A Stan program with its data, as a target.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ergode_compile::{Evaluator, Options, Origin};
 use ergode_jit::Isa;
@@ -157,6 +159,10 @@ impl Target for Model {
 
     fn density(&self) -> impl Density {
         Compiled(self.evaluator(), Derived::new(&self.compiled), LazyConditionals::new(&self.compiled))
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        ergode_compile::interruptible(stop, work);
     }
 
     fn cost(&self) -> f64 {

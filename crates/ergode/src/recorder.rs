@@ -16,6 +16,9 @@ pub(crate) struct Layout {
     pub kept: Vec<Range<usize>>,
 }
 
+/// About how much memory a column takes for its name and its summary.
+const COLUMN_BYTES: usize = 256;
+
 impl Layout {
     pub fn new(plan: Plan, settings: &Settings, keep: Option<&[String]>) -> Result<Layout, Error> {
         let Plan { statistics, variables, bias } = plan;
@@ -31,10 +34,15 @@ impl Layout {
                 names.join(", ")
             )));
         }
+        let is_kept =
+            |variable: &Variable| keep.is_none_or(|keep| keep.iter().any(|name| is_named(variable, name)));
+        let width: usize = variables.iter().filter(|variable| is_kept(variable)).map(Variable::size).sum();
+        let refusal = |why| Error::Usage(format!("{width} columns {why}; keep fewer variables"));
+        ergode_compile::require_memory(width.saturating_mul(COLUMN_BYTES)).map_err(refusal)?;
         let mut columns: Vec<String> = statistics.iter().map(|statistic| statistic.name().into()).collect();
         let (mut kept, mut start, mut parameters) = (Vec::new(), 0, 0);
         for variable in &variables {
-            if keep.is_none_or(|keep| keep.iter().any(|name| is_named(variable, name))) {
+            if is_kept(variable) {
                 if !variable.derived && columns.len() == statistics.len() + parameters {
                     parameters += variable.size();
                 }

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use ergode_draws::{Course, FORMAT_VERSION};
-use ergode_sample::Run;
+use ergode_sample::{Plan, Run};
 use serde_json::json;
 
 use crate::goal::Goal;
@@ -161,7 +161,9 @@ impl<'a> Sampler<'a> {
 
     fn layout(&mut self, target: &impl Source) -> Result<Layout, Error> {
         self.settings.max_lanes = self.settings.max_lanes.min(isa()?.lanes());
-        Layout::new(target.plan(&self.settings)?, &self.settings, self.keep.as_deref())
+        let plan = target.plan(&self.settings)?;
+        require_room(target, &plan, self.settings.chains)?;
+        Layout::new(plan, &self.settings, self.keep.as_deref())
     }
 
     fn course(&self, target: &impl Source) -> Result<Course, Error> {
@@ -175,6 +177,21 @@ impl<'a> Sampler<'a> {
         self.labels.iter().for_each(|(key, value)| settings[key] = json!(value));
         let (version, seed) = (VERSION.into(), self.settings.seed);
         Record { format_version: FORMAT_VERSION, version, seed, settings, ..Record::default() }
+    }
+}
+
+/// Refuses chains that won't fit in memory, which would otherwise end the process.
+fn require_room(target: &impl Source, plan: &Plan, chains: usize) -> Result<(), Error> {
+    /// About how much a chain takes for each coordinate, and how much more it takes while it runs.
+    const BYTES: [usize; 2] = [320, 480];
+    let parameters: usize = plan.variables.iter().filter(|it| !it.derived).map(|it| it.size()).sum();
+    let each = chains.min(ergode_sample::POOL) * BYTES[0] + BYTES[1];
+    match ergode_compile::require_memory(parameters.saturating_mul(each)) {
+        // A system of the user's own has no such vectors.
+        Err(why) if target.target(0).is_some() => {
+            Err(Error::Usage(format!("sampling {parameters} parameters {why}")))
+        }
+        _ => Ok(()),
     }
 }
 

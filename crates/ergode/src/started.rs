@@ -1,5 +1,6 @@
 //! A model whose chains start from the draws of an earlier fit.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ergode_sample::{Chain, Evaluable, Plan, Walk};
@@ -89,6 +90,10 @@ impl Source for Started {
             }
             _ => model.walk(settings, index, stop),
         }
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        Target::host(self.model(0), stop, work);
     }
 
     fn inputs(&self) -> Vec<(String, u64)> {

@@ -79,8 +79,11 @@ impl<A: Arithmetic> Machine<'_, A> {
     /// The `latest` request, of so many `bytes`, takes the blame if it is large.
     #[cold]
     fn take_stock(&mut self, bytes: usize, latest: &dyn Display) -> Outcome<()> {
+        if self.arithmetic.runs_out_of_symbols() {
+            return Err(Severity::Untraceable.fault("the program is too long to compile"));
+        }
         let footprint = self.footprint();
-        let covered = footprint + (footprint / 8).max(2 * memory::SMALL);
+        let covered = footprint + (footprint / 8).clamp(2 * memory::SMALL, 16 * memory::SMALL);
         let verdict = match footprint as u64 {
             MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
             _ => memory::require(covered + self.allowance.made),

@@ -59,6 +59,11 @@ pub trait Arithmetic {
         false
     }
 
+    /// Whether it might have no symbols left after its footprint has grown by another 256 MiB.
+    fn runs_out_of_symbols(&self) -> bool {
+        false
+    }
+
     /// Operands past the arity are zero.
     fn apply(&mut self, key: Key, op: Op, operands: [Scalar; 3]) -> Scalar;
 

@@ -314,6 +314,10 @@ impl Arithmetic for Graph {
         self.halves_products
     }
 
+    fn runs_out_of_symbols(&self) -> bool {
+        self.sites.len() > Scalar::MAX_SITES / 4 * 3
+    }
+
     fn is_full(&self) -> bool {
         self.sites.len() > MAX_SITES
     }

@@ -2,10 +2,11 @@
 
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use super::Findings;
+use crate::error::stoppable;
 use crate::probe::Probe;
 use crate::random::{Random, key};
 use crate::runner::supervise;
@@ -24,7 +25,7 @@ pub(super) struct Crew<'a> {
     /// Of a gradient, in nanoseconds.
     pub cost: f64,
     source: &'a dyn Source,
-    stop: &'a AtomicBool,
+    stop: &'a Arc<AtomicBool>,
     probes: Vec<Probe<'a>>,
 }
 
@@ -54,7 +55,7 @@ impl<'a> Crew<'a> {
         work: impl Fn(&mut Crew) -> Result<T, Error> + Sync,
     ) -> Result<T, Error> {
         settings.validate(0)?;
-        let (stop, outcome) = (AtomicBool::new(false), Mutex::new(Err(Error::Stopped)));
+        let (stop, outcome) = (Arc::<AtomicBool>::default(), Mutex::new(Err(Error::Stopped)));
         let lead = || {
             let result = Probe::of(source, 0, &stop).and_then(|probe| {
                 let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
@@ -62,7 +63,7 @@ impl<'a> Crew<'a> {
             });
             *outcome.lock().unwrap_or_else(PoisonError::into_inner) = result;
         };
-        supervise(1, &stop, &|| source.host(&lead), watch)?;
+        supervise(1, &stop, &|| source.host(&stop, &lead), watch)?;
         outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -124,15 +125,16 @@ impl<'a> Crew<'a> {
         let take = || {
             let next = || queue.lock().ok()?.next();
             while let Some(((item, probe), result)) = next() {
-                *result = work(item, probe);
+                *result = stoppable(|| work(item, probe));
             }
         };
-        let source = self.source;
+        let (source, stop) = (self.source, self.stop);
         thread::scope(|scope| {
             for _ in 1..threads {
                 // If a thread can't be had, the others do its share.
-                let _ =
-                    thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || source.host(&take));
+                let _ = thread::Builder::new()
+                    .stack_size(STACK_SIZE)
+                    .spawn_scoped(scope, || source.host(stop, &take));
             }
             take();
         });

@@ -5,6 +5,7 @@ mod queue;
 mod task;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -114,7 +115,7 @@ pub fn run_until<S: Sink>(
         width,
         counters,
         keeps_walks: extend.is_some(),
-        stop: AtomicBool::new(false),
+        stop: Arc::default(),
         started: Instant::now(),
         clock: AtomicU64::new(0),
     };
@@ -154,7 +155,7 @@ struct Job<'a> {
     counters: Vec<Counters>,
     /// Whether a chain that has its draws may be asked for more.
     keeps_walks: bool,
-    stop: AtomicBool,
+    stop: Arc<AtomicBool>,
     started: Instant,
     /// The microseconds since then, as of the latest watch. Reading it costs a chain far less than the time would.
     clock: AtomicU64,
@@ -217,14 +218,14 @@ impl Job<'_> {
             self.clock.store(self.started.elapsed().as_micros() as u64, Relaxed);
             watch(&self.counters.iter().map(Counters::read).collect::<Vec<_>>())
         };
-        supervise(threads, &self.stop, &|| self.source.host(work), &mut watch)
+        supervise(threads, &self.stop, &|| self.source.host(&self.stop, work), &mut watch)
     }
 
     /// Takes chains from the queue, each until it must wait for its group or has `draws`.
     fn work<'a>(&'a self, queue: &Queue<(&mut Task<'a>, &mut dyn Sink)>, draws: u64) {
         let _release = queue.releaser();
         while let Some((task, sink)) = queue.take(&self.stop) {
-            match task.sample(self, sink, draws) {
+            match crate::error::stoppable(|| task.sample(self, sink, draws)) {
                 Ok(ControlFlow::Continue(())) => queue.wait(task.index, (task, sink), Task::meet),
                 outcome => {
                     let error = outcome.err().filter(|error| !matches!(error, Error::Stopped));

@@ -193,7 +193,7 @@ pub fn starting_from(model: Model, init: Option<&Path>, chains: usize) -> Result
     unknown.sort_unstable();
     if !unknown.is_empty() {
         tell(format_args!(
-            "warning: {}: ignoring what is not a parameter: {}",
+            "warning: {}: ignoring what is not a parameter: {} (names must match exactly, in letter case too)",
             path.display(),
             unknown.join(", ")
         ));

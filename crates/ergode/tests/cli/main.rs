@@ -9,6 +9,8 @@ mod edge_cases;
 mod examples;
 mod failures;
 mod gibbs;
+#[cfg(target_os = "linux")]
+mod limits;
 mod long_runs;
 mod methods;
 mod parquet;

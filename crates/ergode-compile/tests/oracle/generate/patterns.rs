@@ -150,7 +150,7 @@ pub const TERMS: &[&str] = &[
     "for (n in 1:N) target += normal_lpdf(y[n] | @ + $ * x[n], exp(u[g[n]]));",
     "flag ~ bernoulli_logit(#);",
     "flag ~ bernoulli_logit_glm(X, #, b);",
-    "for (n in 1:N) flag[n] ~ bernoulli(inv_logit(@));",
+    "for (n in 1:N) flag[n] ~ bernoulli(inv_logit(fmin(@, 9.3)));",
     "count ~ neg_binomial_2(exp(tanh(#)), s);",
     "count ~ poisson_log(tanh(#));",
     "y ~ student_t(2 + s, #, exp(tanh(#)));",
