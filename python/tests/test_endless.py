@@ -4,9 +4,8 @@ import _thread
 import threading
 from collections.abc import Callable
 
-import pytest
-
 import ergode
+import pytest
 
 SPINS = "while (1) { }"
 # A trace stops at `print`, so only the interpreter comes to the loop.

@@ -116,7 +116,7 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
 }
 
 /// The same code as in sampling needs the same stack.
-pub fn on_sampling_stack<T: Send>(
+pub(crate) fn on_sampling_stack<T: Send>(
     work: impl FnOnce() -> Result<T, TargetError> + Send,
 ) -> Result<T, TargetError> {
     thread::scope(|scope| {
