@@ -43,6 +43,11 @@ fn alike(first: usize, name: &str) -> Range<usize> {
     first..first + ENTRIES[first..].iter().take_while(is_alike).count()
 }
 
+/// The names that a program can call, once for each entry.
+pub(crate) fn public_names() -> impl Iterator<Item = &'static str> {
+    ENTRIES.iter().map(|entry| entry.name).filter(|name| !name.starts_with('_'))
+}
+
 #[cfg(test)]
 pub(crate) fn entries() -> Range<usize> {
     0..ENTRY_COUNT

@@ -14,9 +14,9 @@ pub(crate) fn is_keyword(word: &str) -> bool {
     )
 }
 
-/// Every function of Stan 2.39, whether the library has it or not.
+/// Every function of Stan 2.39, whether the library has it or not, and then all the library's, so names repeat.
 pub(crate) fn builtins() -> impl Iterator<Item = &'static str> {
-    include_str!("builtins.txt").lines()
+    include_str!("builtins.txt").lines().chain(crate::library::public_names())
 }
 
 pub(crate) fn is_builtin(name: &str) -> bool {

@@ -192,7 +192,10 @@ mod tests {
         let mut checker = Checker::new(&sources);
         for function in library::entries().map(library::definition) {
             let name = function.name.text;
-            assert!(name.starts_with('_') || names::is_builtin(name), "{name} is neither Stan's nor private");
+            // A helper with a public name would take that name from programs.
+            let is_stans = include_str!("../builtins.txt").lines().any(|builtin| builtin == name);
+            let is_distribution = Suffix::of(name) != Suffix::None;
+            assert!(name.starts_with('_') || is_stans || is_distribution, "{name} should be private");
             match &function.body {
                 syntax::Body::Statements(body) => {
                     assert!(function.result.is_none() || always_returns(body), "{name}")
