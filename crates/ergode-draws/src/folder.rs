@@ -120,11 +120,15 @@ impl Folder {
         replace(&self.path.join(RECORD), |file| file.write_all(text.as_bytes()))
     }
 
-    /// Likewise replaces the checkpoint that a chain has in slot 0 or 1.
+    /// Replaces the checkpoint that a chain has in slot 0 or 1.
     pub fn write_checkpoint(&self, index: usize, slot: usize, bytes: &[u8]) -> Result<(), Error> {
-        replace(&self.file(index, CHECKPOINTS[slot]), |file| {
+        let path = self.file(index, CHECKPOINTS[slot]);
+        replace(&path, |file| {
             file.write_all(bytes)?;
-            file.write_all(&fingerprint_bytes(bytes).to_le_bytes())
+            file.write_all(&fingerprint_bytes(bytes).to_le_bytes())?;
+            // To rename a file over another, ext4 first sends it to the disk, which may be busy for seconds.
+            let _ = fs::remove_file(&path);
+            Ok(())
         })
     }
 

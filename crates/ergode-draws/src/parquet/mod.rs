@@ -5,7 +5,7 @@
 //! file when the chain stops. The journal has the number of rows that precede it, and then its own, all as
 //! little-endian words. Readers here take the two together, so a killed run loses nothing.
 //!
-//! So little of the format is needed that it is written here. The `parquet` crate would also hold a group in memory.
+//! So little of the format is needed that it is written here.
 
 mod metadata;
 mod read;
