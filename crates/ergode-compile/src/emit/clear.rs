@@ -74,19 +74,19 @@ impl Adjoints {
     }
 }
 
-/// Rewrites the steps, and returns the blocks that must go before them. `adjoints` is whole vectors, and
+/// Rewrites the steps' code, and puts what clearing is left before it. `adjoints` is whole vectors, and
 /// routines pass nothing back to the `held` inputs.
 pub fn clear(
     program: &mut Program,
-    steps: &[Step],
+    steps: &mut Vec<Step>,
     calls: &[Call],
     adjoints: Range<u32>,
     held: &Range<usize>,
     lanes: u32,
-) -> Vec<Block> {
+) {
     let mut adjoints = Adjoints { first: adjoints.start, states: vec![State::Untouched; adjoints.len()] };
     let (first, mut seen) = (adjoints.first, vec![false; program.functions.len()]);
-    for step in steps {
+    for step in &*steps {
         match *step {
             Step::Code(function, _) if !std::mem::replace(&mut seen[function], true) => {
                 let blocks = program.functions[function].blocks.iter_mut();
@@ -112,7 +112,15 @@ pub fn clear(
             _ => ranges.push(start..start + lanes),
         }
     }
-    ranges.into_iter().map(|slots| zero(slots, lanes)).collect()
+    let first = match steps.first() {
+        Some(&Step::Code(function, Range { end: 0, .. })) => function,
+        _ => {
+            steps.insert(0, Step::Code(program.functions.len(), 0..0));
+            program.functions.push(Default::default());
+            program.functions.len() - 1
+        }
+    };
+    program.functions[first].blocks.splice(0..0, ranges.into_iter().map(|slots| zero(slots, lanes)));
 }
 
 /// The range is whole vectors.

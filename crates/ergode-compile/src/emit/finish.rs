@@ -4,7 +4,7 @@ use ergode_jit::ir::{Address, Block, Function, Inst, Order, Program};
 
 use super::interleave::interleave;
 use crate::executable::Step;
-use crate::plan::Call;
+use crate::plan::{Call, Input};
 use crate::scalar::Op;
 use crate::shared::Shared;
 
@@ -43,9 +43,7 @@ pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> 
 pub fn cost(program: &Program, calls: &[Call], lanes: u32) -> f64 {
     let call = |call: &Call| {
         let routine = call.operation.routine();
-        call.inputs.iter().map(crate::plan::Input::len).sum::<usize>()
-            + 10 * (routine.outputs() + routine.scratch())
-            + 500
+        call.inputs.iter().map(Input::len).sum::<usize>() + 10 * (routine.outputs() + routine.scratch()) + 500
     };
     let blocks = program.functions.iter().flat_map(|function| &function.blocks);
     10.0 + blocks.map(|block| block_cost(block, lanes)).sum::<f64>()

@@ -111,13 +111,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     let Emitter { builder: Builder { mut program, .. }, mut steps, calls, .. } = emitter;
     let lanes = lanes as u32;
     if differentiates {
-        let zeros = clear::clear(&mut program, &steps, &calls, slots..2 * slots, &held, lanes);
-        if !matches!(steps.first(), Some(Step::Code(_, Range { end: 0, .. }))) {
-            steps.insert(0, Step::Code(program.functions.len(), 0..0));
-            program.functions.push(Default::default());
-        }
-        let Step::Code(first, _) = steps[0] else { unreachable!("the first step is code") };
-        program.functions[first].blocks.splice(0..0, zeros);
+        clear::clear(&mut program, &mut steps, &calls, slots..2 * slots, &held, lanes);
     }
     let cost = finish::cost(&program, &calls, lanes);
     let steps = finish::finish(&mut program, steps, lanes);
