@@ -12,6 +12,7 @@ pub mod compose;
 mod error;
 mod fit;
 pub mod gibbs;
+mod groping;
 mod hmc;
 mod leapfrog;
 mod leg;

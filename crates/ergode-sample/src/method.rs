@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::gibbs::{Gibbs, Mixed};
+use crate::groping::random_walk;
 use crate::pcn::{self, Pcn};
 use crate::probe::Probe;
 use crate::riemannian::Riemannian;
@@ -186,11 +187,12 @@ impl Settings {
             Method::Riemannian => made(saved, || Riemannian::new(self, index, probe)),
             Method::Sgld => made(saved, || Sgld::new(self, index, probe)),
             Method::Pcn => made(saved, || Pcn::new(self, index, probe)),
+            Method::RandomWalk => made(saved, || Ok(random_walk(self, index, probe)?.pooled())),
             Method::Gibbs => made(saved, || Gibbs::new(self, index, probe, |_| true)),
             Method::Auto if !probe.target.integers().is_empty() => {
                 made(saved, || Mixed::new(self, index, probe))
             }
-            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula | Method::RandomWalk => {
+            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula => {
                 made(saved, || Ok(Chain::new(self, index, dimension, cost)?.pooled()))
             }
         }

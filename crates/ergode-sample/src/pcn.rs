@@ -14,6 +14,7 @@ use rand::Rng;
 use rand_distr::{ChiSquared, StandardNormal};
 use serde::{Deserialize, Serialize};
 
+use crate::groping::random_walk;
 use crate::method::Process;
 use crate::moments::Moments;
 use crate::probe::Probe;
@@ -78,7 +79,7 @@ impl Pcn {
         let identity = (0..d * d).map(|entry| f64::from(entry % (d + 1) == 0)).collect();
         Ok(Pcn {
             settings: settings.clone(),
-            walk: Some(Chain::new(&walking, index, d, probe.target.cost())?),
+            walk: Some(random_walk(&walking, index, probe)?),
             stride,
             steps: settings.steps.map_or(stride, u64::from),
             iterations: 0,

@@ -61,7 +61,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Finds a starting point and its gradient for a method that has no [`Chain`], and returns its log density.
+    /// Finds a starting point without a [`Chain`], and its gradient if the method uses one. Returns its log density.
     pub fn start(
         &mut self,
         settings: &Settings,
@@ -73,7 +73,7 @@ impl<'a> Probe<'a> {
             if start.is_random() {
                 self.target.initialise(point)?;
             }
-            let log_density = self.evaluate(point, Some(gradient))?;
+            let log_density = self.evaluate(point, settings.method.uses_gradient().then_some(gradient))?;
             let found = start.tell(log_density, (point, gradient), random);
             if let Some(log_density) = found.map_err(|error| self.explained(error))? {
                 return Ok(log_density);

@@ -7,7 +7,7 @@ use ergode_sample::{
     Density, Error, Method, Metric, NoGradient, Settings, Sink, Source, Target, TargetError, Transition, run,
 };
 
-use crate::{assert_mean, normal, sample, seeded};
+use crate::{Function, assert_mean, normal, sample, seeded};
 
 /// Keeps one number from each transition.
 #[derive(Clone)]
@@ -91,6 +91,19 @@ fn pcn_needs_few_steps_on_a_thin_normal() {
     // A random walk would take 27 steps for each effective draw.
     assert!(statistic(&target, &settings, |t| t.steps.into()).iter().all(|steps| steps[0] < 12.0));
     assert!(failure(&normal(51, 0.0, |_| 1.0), &settings).unwrap().to_string().contains("at most 50"));
+}
+
+#[test]
+fn methods_without_gradients_find_a_far_target_of_unlike_scales() {
+    let (means, sds) = ([1e5, 1.0, -300.0, 5.0], [1.0, 1e-5, 1e-2, 100.0]);
+    let standard = |x: &[f64], i: usize| (x[i] - means[i]) / sds[i];
+    let target = Function(4, |x: &[f64], _: &mut [f64]| (0..4).map(|i| -0.5 * standard(x, i).powi(2)).sum());
+    for (method, thin) in [(Method::Pcn, 1), (Method::RandomWalk, 10)] {
+        let (chains, _) = sample(&target, &Settings { method, thin, ..seeded(5) });
+        // A chain that has not arrived would also inflate the standard error.
+        assert!(chains.concat().chunks(4).all(|x| (0..4).all(|i| standard(x, i).abs() < 6.0)));
+        (0..4).for_each(|i| assert_mean(&chains, 4, 1.0, |x| standard(x, i).powi(2)));
+    }
 }
 
 #[test]
