@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from . import _arviz, _ergode
 from ._arrays import Array, doubles
+from ._errors import SamplingWarning
 from ._labels import Labels
 from ._options import Format
 from ._summary import Summary
-from ._variables import Columns
+from ._variables import Columns, element
 
 if TYPE_CHECKING:
     from ._ergode import Contents
@@ -75,7 +77,7 @@ class Fit(Mapping[str, NDArray[Any]]):
     def complete(self) -> bool:
         """Whether every chain has the draws that it was meant to have."""
         planned = self._header["draws"] or 1
-        return all(len(table) >= planned for table in self.rows) and bool(self.record["complete"])
+        return all(len(table) >= planned for table in self.rows) and not self._header["unfinished"]
 
     @property
     def seed(self) -> int | None:
@@ -135,7 +137,8 @@ class Fit(Mapping[str, NDArray[Any]]):
 
     @cached_property
     def _columns(self) -> Columns:
-        return Columns(self.columns, self._labels.shapes, self._labels.integers)
+        declared = [element(name)[0] for name in self.record.get("integers", [])]
+        return Columns(self.columns, self._labels.shapes, self._labels.integers + declared)
 
     @cached_property
     def _summary(self) -> Summary:
@@ -152,4 +155,8 @@ def load(*paths: str | os.PathLike[str]) -> Fit:
     """Reads a fit's folder, or any Stan CSV files or a folder's Parquet files as the chains of one fit."""
     if not paths:
         raise TypeError("give a fit's folder, or Stan CSV files")
-    return Fit(_ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None)
+    fit = Fit(_ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None)
+    if not fit.complete:
+        message = f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws."
+        warnings.warn(message, SamplingWarning, stacklevel=2)
+    return fit

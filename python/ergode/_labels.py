@@ -19,7 +19,7 @@ class Labels:
     shapes: dict[str, Shape] | None = None
     dims: dict[str, list[str]] = field(default_factory=dict)
     coords: dict[str, Any] = field(default_factory=dict)
-    # The variables that take whole values.
+    # The variables that take whole values, beside those that a Stan program declares.
     integers: list[str] = field(default_factory=list)
     # The variable that holds each observed variable's pointwise log likelihood.
     log_likelihood: dict[str, str] = field(default_factory=dict)

@@ -143,16 +143,14 @@ class Model(Approximable):
 
     @cached_property
     def _columns(self) -> Columns:
-        labels = self._labels()
-        return Columns(self._native.columns(), labels.shapes, labels.integers)
+        integers = [element(name)[0] for name in self._native.integer_variables()]
+        return Columns(self._native.columns(), self._labels().shapes, integers)
 
     def _labels(self) -> Labels:
         """Tuples and complex numbers come in pieces, which only the names of their columns put together."""
         is_plain = all(name == whole for name, _, whole, _ in self._variables)
         shapes = {name: tuple(shape) for name, shape, _, _ in self._variables} if is_plain else None
-        return Labels(
-            shapes, integers=sorted({element(name)[0] for name in self._native.integer_variables()})
-        )
+        return Labels(shapes)
 
     def _learns(self) -> bool:
         return self._native.recompiles()

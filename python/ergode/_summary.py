@@ -14,7 +14,7 @@ class Summary:
         self._json, self._table, self._whole_table = contents, table, whole_table
 
     def __repr__(self) -> str:
-        return self._table.replace("`ergode summary --all`", "`table()`")
+        return self._table
 
     def __getitem__(self, name: str) -> dict[str, float]:
         return self.variables[name]

@@ -102,6 +102,9 @@ def test_what_an_executor_cant_do_is_refused_before_anything_is_sent(model, tmp_
     for options in [dict(until_ess=100), dict(keep=["nu"])]:
         with pytest.raises(ValueError, match=next(iter(options))):
             model.sample(executor=executor, **options)
+    for where in [executor, None]:
+        with pytest.raises(ValueError, match="more memory.*`output`"):
+            model.sample(executor=where, draws=10**13)
     with ThreadPoolExecutor(2) as threads:
         assert_same(model.sample(executor=threads, output=tmp_path), ergode.load(tmp_path))
     with pytest.raises(OSError, match="already holds a fit"):

@@ -56,7 +56,8 @@ def test_another_programs_files_are_read(tmp_path):
 def test_uneven_chains_give_their_largest_block(tmp_path):
     for number, length in enumerate([10, 0, 9, 2], 1):
         (tmp_path / f"{number}.csv").write_text("x\n" + f"{number}\n" * length)
-    fit = ergode.load(tmp_path)
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        fit = ergode.load(tmp_path)
     np.testing.assert_array_equal(fit["x"], [[1] * 9, [3] * 9])
     assert [len(rows) for rows in fit.rows] == [10, 0, 9, 2]
 
@@ -132,10 +133,30 @@ def test_stan_ints_are_integer_arrays(tmp_path):
       real whole = 1;
     }
     """
-    ergode.Model(code=code).sample(seed=1, draws=20, output=tmp_path)
-    fit = ergode.load(tmp_path)
-    assert [name for name in fit if fit[name].dtype == np.int64] == ["signs", "pairs.1"]
-    assert (fit["signs"][..., 0] == (fit["x"] > 0)).all()
+    (tmp_path / "m.stan").write_text(code)
+    command("sample", tmp_path / "m.stan", "--output", tmp_path / "fit")
+    model = ergode.Model(code=code)
+    fits = [
+        model.sample(seed=1),
+        model.laplace(seed=1),
+        *ergode.sample_many(code=code, datasets=[{}], seed=1),
+    ]
+    for fit in [*fits, ergode.load(tmp_path / "fit")]:
+        assert [name for name in fit if fit[name].dtype == np.int64] == ["signs", "pairs.1"]
+        assert (fit["signs"][..., 0] == (fit["x"] > 0)).all()
+
+
+def test_a_folder_that_lost_a_chain_warns(fit, tmp_path):
+    fit.save(tmp_path)
+    (tmp_path / "chain_3.csv").unlink()
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        assert ergode.load(tmp_path).summary().problems[0]["advice"].startswith("`model.resume`")
+
+
+def test_a_wide_fit_names_no_command(tmp_path):
+    fit = ergode.Model(code="parameters { vector[30] x; } model { x ~ std_normal(); }").sample(seed=1)
+    for text in [str(fit.summary()), fit.report(tmp_path / "a.html").read_text()]:
+        assert "fit.summary().table()" in text and "--all" not in text
 
 
 def test_advice_names_keywords(model):

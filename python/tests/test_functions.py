@@ -100,7 +100,7 @@ def test_ctrl_c_stops_the_loop(skewed):
 
     sent = []
     with pytest.warns(ergode.SamplingWarning, match="Interrupted"):
-        fit = skewed.sample(seed=1, chains=1, draws=10**9, progress=interrupt)
+        fit = skewed.sample(seed=1, chains=1, draws=10**7, progress=interrupt)
     assert not fit.complete and (fit["g"] > 0).all()
 
 

@@ -31,7 +31,8 @@ def test_ctrl_c_keeps_the_draws(model, tmp_path):
         assert not fit.complete and all(0 < len(rows) < 10**6 for rows in fit.rows)
         assert fit.summary().problems[0]["kind"] == "incomplete"
     fit.save(tmp_path)
-    assert not ergode.load(tmp_path).complete
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        assert not ergode.load(tmp_path).complete
 
 
 def test_ctrl_c_is_raised_if_there_is_nothing_to_keep(model):
@@ -75,7 +76,8 @@ def test_a_terminal_has_bars_and_ctrl_c(tmp_path):
     assert interrupt_in_terminal("-c", SCRIPT) == (b"kept False True\n", 0)
     options = ["--draws", "1000000", "--thin", "1000", "--output", tmp_path]
     assert interrupt_in_terminal("-m", "ergode", "sample", EXAMPLES / "funnel.stan", *options) == (b"", 130)
-    assert not ergode.load(tmp_path).complete
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        assert not ergode.load(tmp_path).complete
 
 
 def test_a_notebook_has_bars_an_interrupt_and_a_display():

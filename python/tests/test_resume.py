@@ -23,7 +23,8 @@ def test_an_interrupted_function_is_finished(tmp_path):
 
     with pytest.warns(ergode.SamplingWarning, match="Interrupted"):
         target.sample(seed=1, draws=20000, output=tmp_path, progress=stop)
-    assert not ergode.load(tmp_path).complete
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        assert not ergode.load(tmp_path).complete
     assert_same(target.resume(tmp_path), target.sample(seed=1, draws=20000))
 
 

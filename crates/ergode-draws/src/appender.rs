@@ -12,6 +12,9 @@ use crate::Error;
 const BATCH_BYTES: usize = 1 << 16;
 const BATCH_AGE: Duration = Duration::from_secs(1);
 
+/// The system has put a file this old on the disk, so a power cut would lose nothing of it.
+const SETTLED_AGE: Duration = Duration::from_secs(30);
+
 /// Adds rows to a file that exists.
 #[derive(Debug)]
 pub(crate) struct Appender {
@@ -66,9 +69,15 @@ impl Appender {
 }
 
 /// Has `write` make a draft, which then takes the place of any file at `path`.
+///
+/// A file that has settled gives way only to one that is on the disk too. Short runs thus never wait for the disk.
 pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
     let draft = path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
-    let written = File::create(&draft).and_then(|mut file| write(&mut file));
+    let written = File::create(&draft).and_then(|mut file| {
+        write(&mut file)?;
+        let age = path.metadata().and_then(|old| old.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age > Some(SETTLED_AGE) { file.sync_data() } else { Ok(()) }
+    });
     let moved = written.and_then(|()| fs::rename(&draft, path));
     moved.inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::writing(path))
 }

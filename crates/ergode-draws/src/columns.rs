@@ -19,8 +19,12 @@ pub struct Header {
     pub columns: Vec<String>,
     /// How many of the model's columns, from the first, are parameters rather than derived from them.
     pub parameters: Option<usize>,
+    /// Whether the target has integer parameters, kept or not, which few methods can move.
+    pub integer_parameters: bool,
     /// How many draws each chain was meant to have.
     pub draws: Option<u64>,
+    /// Whether draws are known to be missing, even if each of these chains has that many.
+    pub unfinished: bool,
     /// The limit on `treedepth__`.
     pub max_depth: Option<u32>,
     /// Why the draws don't have quite the target's distribution, if they don't.

@@ -15,19 +15,37 @@ pub struct Draws {
     pub chains: Vec<Vec<f64>>,
 }
 
+/// Fails unless so many bytes can be had, with the end of a sentence about what needs them.
+type RequireMemory = fn(usize) -> Result<(), String>;
+
 impl Draws {
-    /// Reads chains' files and fits' folders as the chains of one fit.
-    pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws, Error> {
-        let Files { header, mut chains, .. } = Files::open(paths, threads)?;
-        let chains =
-            parallel::map(parallel::threads(threads), chains.iter_mut(), || |chain| rows(chain, &header));
-        Ok(Draws { chains: chains.into_iter().collect::<Result<_, Error>>()?, header })
+    /// Reads chains' files and fits' folders as the chains of one fit, if `require` grants the memory.
+    pub fn from_files(
+        paths: &[impl AsRef<Path>],
+        threads: Option<usize>,
+        require: RequireMemory,
+    ) -> Result<Draws, Error> {
+        let files = Files::open(paths, threads)?;
+        Draws::read(paths[0].as_ref(), files, parallel::threads(threads), require)
     }
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
-    pub fn with_warmup(path: &Path) -> Result<Draws, Error> {
-        let (header, mut chain) = ChainFile::open(path, Rows::All)?;
-        Ok(Draws { chains: vec![rows(&mut chain, &header)?], header })
+    pub fn with_warmup(path: &Path, require: RequireMemory) -> Result<Draws, Error> {
+        let (header, chain) = ChainFile::open(path, Rows::All)?;
+        Draws::read(path, Files { header, chains: vec![chain] }, 1, require)
+    }
+
+    fn read(path: &Path, files: Files, threads: usize, require: RequireMemory) -> Result<Draws, Error> {
+        let Files { header, mut chains } = files;
+        // Each thread also holds its chain by columns.
+        let lengths = || chains.iter().map(Columns::draws);
+        let held: usize = lengths().chain(lengths().take(threads)).sum();
+        require(held.saturating_mul(header.columns.len() * size_of::<f64>())).map_err(|why| {
+            let advice = "The files are intact, and `ergode summary` and `ergode report` need little memory";
+            Error::about(path, format_args!("loading the draws {why}. {advice}"))
+        })?;
+        let chains = parallel::map(threads, chains.iter_mut(), || |chain| rows(chain, &header));
+        Ok(Draws { chains: chains.into_iter().collect::<Result<_, Error>>()?, header })
     }
 
     /// The draws of one column in each chain. Both `theta[1,2]` and `theta.1.2` name it.
@@ -71,7 +89,7 @@ impl Summary {
         chains: impl Iterator<Item = &'a [f64]>,
         threads: Option<usize>,
     ) -> Summary {
-        Summary::new(header, &cursors(header, chains), true, threads).expect("reading memory can't fail")
+        Summary::new(header, &cursors(header, chains), threads).expect("reading memory can't fail")
     }
 }
 

@@ -9,11 +9,14 @@ use crate::parquet::ParquetChain;
 use crate::record::RECORD;
 use crate::{Error, Format, Header, Record, Summary, parallel};
 
+const LOST: &str =
+    "This fit was finished, but draws are missing from its files, as after a power cut or a partial copy.";
+
 impl Summary {
     /// Summarises chains' files and fits' folders as the chains of one fit, in bounded memory.
     pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Summary, Error> {
-        let Files { header, chains, complete } = Files::open(paths, threads)?;
-        Summary::new(&header, &chains, complete, threads)
+        let Files { header, chains } = Files::open(paths, threads)?;
+        Summary::new(&header, &chains, threads)
     }
 }
 
@@ -21,8 +24,6 @@ impl Summary {
 pub(crate) struct Files {
     pub header: Header,
     pub chains: Vec<ChainFile>,
-    /// Whether every run that made them finished.
-    pub complete: bool,
 }
 
 #[derive(Clone)]
@@ -33,16 +34,19 @@ pub(crate) enum ChainFile {
 
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
-        let (mut files, mut notes, mut complete) = (Vec::new(), Vec::new(), true);
+        let (mut files, mut notes, mut unfinished, mut has_lost) = (Vec::new(), Vec::new(), false, false);
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
                 (vec![path.to_owned()], Rows::Draws)
             } else if path.join(RECORD).exists() {
                 let record = Record::read(path)?;
-                let chains = of_one_format(chain_files(path)?, record.format);
-                complete &= record.complete && chains.len() >= record.chains.len();
+                let mut chains = of_one_format(chain_files(path)?, record.format);
+                chains.retain(|file| has_contents(file));
+                unfinished |= !record.complete;
+                has_lost |= record.complete && chains.len() < record.chains.len();
                 notes.extend(record.notes.iter().map(|note| note.replace(char::is_control, "?")));
-                (chains, if record.complete { Rows::Draws } else { Rows::Ended })
+                let made = record.course.map_or(Rows::Draws, |course| Rows::Made(course.draws));
+                (chains, if record.complete { made } else { Rows::Ended })
             } else {
                 (of_one_format(listing(path)?, Format::Csv), Rows::Draws)
             };
@@ -51,6 +55,9 @@ impl Files {
         let open = |(file, rows): &(PathBuf, Rows)| ChainFile::open(file, *rows);
         let opened = parallel::map(parallel::threads(threads), files.iter(), || open);
         let (headers, chains): (Vec<_>, Vec<_>) = opened.into_iter().collect::<Result<_, _>>()?;
+        has_lost |= (files.iter().zip(&chains))
+            .any(|((_, rows), chain)| matches!(*rows, Rows::Made(draws) if draws > chain.draws() as u64));
+        notes.extend(has_lost.then(|| LOST.into()));
         let mut headers = headers.into_iter().zip(files.iter().map(|(file, _)| file));
         let Some((mut header, first)) = headers.next() else {
             let folder = paths.first().map_or(Path::new(""), AsRef::as_ref);
@@ -67,7 +74,7 @@ impl Files {
             header.draws = header.draws.min(other.draws);
             header.bias = header.bias.or(other.bias);
         }
-        Ok(Files { header: Header { notes, ..header }, chains, complete })
+        Ok(Files { header: Header { notes, unfinished: unfinished || has_lost, ..header }, chains })
     }
 }
 
@@ -102,6 +109,11 @@ impl Columns for ChainFile {
             ChainFile::Parquet(chain) => chain.next(count),
         }
     }
+}
+
+/// A power cut can leave a new file empty.
+pub(crate) fn has_contents(file: &Path) -> bool {
+    file.metadata().is_ok_and(|file| file.len() > 0)
 }
 
 /// Those of the `preferred` format, or if there are none, those of another. The rest may be copies.

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::appender::replace;
-use crate::files::chain_files;
+use crate::files::{chain_files, has_contents};
 use crate::head::Head;
 use crate::parquet::JOURNAL;
 use crate::record::RECORD;
@@ -106,7 +106,7 @@ impl Folder {
         header: &Header,
     ) -> Result<(ChainWriter, Written), Error> {
         let path = self.file(index, self.format.name());
-        if path.exists() {
+        if has_contents(&path) {
             return ChainWriter::reopen(path, &Head::new(settings, header));
         }
         remove(vec![self.file(index, JOURNAL)], &[JOURNAL])?;

@@ -19,6 +19,7 @@ impl<'a> Head<'a> {
             ("num_samples", header.draws.map(|draws| draws.to_string())),
             ("max_depth", header.max_depth.map(|depth| depth.to_string())),
             ("parameter_columns", header.parameters.map(|count| count.to_string())),
+            ("integer_parameters", header.integer_parameters.then(|| "true".into())),
             ("biased", header.bias.clone()),
         ];
         let known = known.into_iter().chain(header.approximation.iter().flat_map(Approximation::comments));
@@ -48,6 +49,10 @@ impl Settings<'_> {
         keys.iter().find_map(|key| self.0.get(key)).copied()
     }
 
+    pub fn flag(&self, key: &str) -> bool {
+        self.text(&[key]).is_some_and(|text| text == "1" || text.eq_ignore_ascii_case("true"))
+    }
+
     fn count(&self, keys: &[&str]) -> Option<u64> {
         self.text(keys)?.parse().ok()
     }
@@ -60,7 +65,9 @@ impl Settings<'_> {
     pub fn header(&self, columns: Vec<String>) -> Header {
         Header {
             parameters: self.count(&["parameter_columns"]).map(|count| count as usize),
+            integer_parameters: self.flag("integer_parameters"),
             draws: self.thinned(&["num_samples"]),
+            unfinished: false,
             max_depth: self.count(&["max_depth", "max_treedepth"]).map(|depth| depth as u32),
             bias: self.text(&["biased"]).map(|why| why.replace(char::is_control, "?")),
             notes: Vec::new(),

@@ -25,6 +25,9 @@ pub struct Record {
     pub complete: bool,
     pub seed: u64,
     pub settings: serde_json::Value,
+    /// The variables that are declared to take whole values. Chains hold them as doubles.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub integers: Vec<String>,
     pub seconds: Seconds,
     /// Every one made, in initialisation and warm-up too.
     pub gradient_evaluations: u64,

@@ -36,6 +36,7 @@ pub fn raise(error: impl Into<TargetError>) -> PyErr {
 
 /// Advice with each of the command line's flags as a keyword: `--target-accept 0.95` is `target_accept=0.95`.
 pub fn keywords(advice: &str) -> String {
+    let advice = advice.replace("`ergode resume`", "`model.resume`");
     let mut pieces = advice.split("--");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| {

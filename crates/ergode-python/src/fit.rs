@@ -17,7 +17,9 @@ use crate::error::{keywords, raise};
 pub struct Header {
     columns: Vec<String>,
     parameters: Option<usize>,
+    integer_parameters: bool,
     draws: Option<u64>,
+    unfinished: bool,
     max_depth: Option<u32>,
     bias: Option<String>,
     notes: Vec<String>,
@@ -27,17 +29,57 @@ pub struct Header {
 
 impl From<ergode::Header> for Header {
     fn from(header: ergode::Header) -> Header {
-        let ergode::Header { columns, parameters, draws, max_depth, bias, notes, approximation } = header;
+        let ergode::Header {
+            columns,
+            parameters,
+            integer_parameters,
+            draws,
+            unfinished,
+            max_depth,
+            bias,
+            notes,
+            approximation,
+        } = header;
         let approximation = approximation.map(|it| json!(it).to_string());
-        Header { columns, parameters, draws, max_depth, bias, notes, approximation }
+        Header {
+            columns,
+            parameters,
+            integer_parameters,
+            draws,
+            unfinished,
+            max_depth,
+            bias,
+            notes,
+            approximation,
+        }
     }
 }
 
 impl From<Header> for ergode::Header {
     fn from(header: Header) -> ergode::Header {
-        let Header { columns, parameters, draws, max_depth, bias, notes, approximation } = header;
+        let Header {
+            columns,
+            parameters,
+            integer_parameters,
+            draws,
+            unfinished,
+            max_depth,
+            bias,
+            notes,
+            approximation,
+        } = header;
         let approximation = approximation.and_then(|json| parse(&json).ok());
-        ergode::Header { columns, parameters, draws, max_depth, bias, notes, approximation }
+        ergode::Header {
+            columns,
+            parameters,
+            integer_parameters,
+            draws,
+            unfinished,
+            max_depth,
+            bias,
+            notes,
+            approximation,
+        }
     }
 }
 
@@ -80,7 +122,7 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
 fn summarise(header: &ergode::Header, chains: &[&[f64]]) -> Summary {
     let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
     summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
-    summary
+    Summary { full_listing: "fit.summary().table()", ..summary }
 }
 
 /// The summary as JSON, as a table that fits a screen, and as a table of every row.
@@ -139,7 +181,7 @@ pub fn load(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Contents<'_>> {
             [folder] if folder.join("run.json").exists() => Record::read(folder)?,
             _ => Record { format_version: ergode_draws::FORMAT_VERSION, complete: true, ..Record::default() },
         };
-        Ok((Draws::from_files(&paths, None)?, record))
+        Ok((ergode::load(&paths, None)?, record))
     };
     let (draws, record) = py.detach(read).map_err(raise)?;
     contents(py, draws, &record)

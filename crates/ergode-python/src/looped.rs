@@ -135,7 +135,9 @@ impl Walk for Looped<'_> {
     }
 
     fn report(&mut self, report: &mut Report) {
-        if let Ok(mut walk) = self.target.resume(self.burst.chain.clone(), self.burst.stop) {
+        if let Ok(mut walk) =
+            self.target.resume(&Settings::default(), self.burst.chain.clone(), self.burst.stop)
+        {
             walk.report(report);
         }
         report.gradient_evaluations = self.burst.evaluations;
@@ -161,12 +163,17 @@ impl Source for LoopedTarget {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         match Looped::chain(&self.0, settings, index) {
-            Some(chain) => self.resume(chain, stop),
+            Some(chain) => self.resume(settings, chain, stop),
             None => self.0.walk(settings, index, stop),
         }
     }
 
-    fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
+    fn resume<'a>(
+        &'a self,
+        _: &Settings,
+        chain: Chain,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
         Ok(Box::new(Looped::new(&self.0, &self.1, chain, stop)))
     }
 

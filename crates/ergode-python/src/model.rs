@@ -101,7 +101,7 @@ impl Model {
     }
 
     fn integer_variables(&self) -> Vec<String> {
-        self.inner.integer_variables().map(String::from).collect()
+        self.inner.variables().into_iter().filter(|it| it.integer).map(|it| it.name).collect()
     }
 
     fn columns(&self) -> Vec<String> {

@@ -149,7 +149,10 @@ pub fn leg<'py>(
         Begin::Group(chains) => (Leg::group(source, index), chains),
         Begin::Chain(state) => (Leg::new(source, index, state.as_ref().map(chain).transpose()?), 1),
     };
-    let settings = Settings { chains, ..parse(settings)? };
+    // Other legs may be on this machine, so each chain has the threads that it would have in a local run.
+    let whole: Settings = parse(settings)?;
+    let threads = Some((chains * whole.threads_per_chain()).min(whole.thread_count()));
+    let settings = Settings { chains, threads, ..whole };
     let (Fit { draws, record, reports, .. }, exception) =
         watched(py, source, &watch, |watch| sampler(settings, keep).watch(watch).to_memory(&leg))?;
     exception.map_or(Ok(()), Err)?;

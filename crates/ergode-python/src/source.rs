@@ -75,8 +75,13 @@ impl ergode::Source for Source {
         self.variants[index % self.variants.len()].walk(settings, index, stop)
     }
 
-    fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
-        self.variants[0].resume(chain, stop)
+    fn resume<'a>(
+        &'a self,
+        settings: &Settings,
+        chain: Chain,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
+        self.variants[0].resume(settings, chain, stop)
     }
 
     fn inputs(&self) -> Vec<(String, u64)> {

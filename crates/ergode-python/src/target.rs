@@ -34,7 +34,11 @@ pub struct Layout(Vec<(String, Vec<usize>, bool)>, Vec<usize>);
 
 impl Layout {
     pub fn variables(&self) -> Vec<Variable> {
-        self.0.iter().cloned().map(|(name, dims, derived)| Variable { name, dims, derived }).collect()
+        self.0
+            .iter()
+            .cloned()
+            .map(|(name, dims, derived)| Variable { name, dims, derived, integer: false })
+            .collect()
     }
 
     pub fn width(&self) -> usize {

@@ -56,7 +56,7 @@ impl Source for Leg<'_> {
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let (index, chain) = (self.index + offset, self.chain().take());
         let walk = match chain {
-            Some(chain) => self.source.resume(chain, stop),
+            Some(chain) => self.source.resume(settings, chain, stop),
             None => self.source.walk(settings, index, stop),
         };
         Ok(Box::new(Moved { leg: self, index, walk: walk?, seed: settings.seed, draws: 0 }))

@@ -110,6 +110,11 @@ impl Settings {
         self.threads.unwrap_or_else(|| *CORES)
     }
 
+    /// How many threads each chain may use, its own included.
+    pub fn threads_per_chain(&self) -> usize {
+        (self.thread_count() / self.chains.max(1)).max(1)
+    }
+
     /// Checks that the settings can serve a target of this dimension.
     pub fn validate(&self, dimension: usize) -> Result<(), Error> {
         require((1..=1_000_000).contains(&self.chains), "the number of chains must be from 1 to 1000000")?;

@@ -23,7 +23,12 @@ pub trait Source: Sync {
     ) -> Result<Box<dyn Walk + 'a>, Error>;
 
     /// Goes on with a chain that is new, or was taken from one of its walks while [waiting](Walk::waiting).
-    fn resume<'a>(&'a self, _chain: Chain, _stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
+    fn resume<'a>(
+        &'a self,
+        _settings: &Settings,
+        _chain: Chain,
+        _stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
         Err(Error::Unsuitable("this source has no chains that wait".into()))
     }
 
@@ -54,10 +59,12 @@ pub fn target_of(source: &dyn Source, index: usize) -> Result<Evaluable<'_>, Err
 }
 
 /// The shape of a run's draws.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub statistics: &'static [Statistic],
     pub variables: Vec<Variable>,
+    /// Whether the target has [integer coordinates](Target::integers).
+    pub has_integers: bool,
     /// Why the draws won't have quite the target's distribution, if they won't.
     pub bias: Option<&'static str>,
 }
@@ -137,7 +144,8 @@ impl<T: Target> Source for T {
         let mut probe = Probe::new(self, &stop);
         let settings = settings.resolved(&mut probe)?;
         let statistics = if self.dimension() == 0 { Statistic::BASIC } else { settings.statistics() };
-        Ok(Plan { statistics, variables: self.variables(), bias: settings.method.bias() })
+        let (has_integers, bias) = (!self.integers().is_empty(), settings.method.bias());
+        Ok(Plan { statistics, variables: self.variables(), has_integers, bias })
     }
 
     fn walk<'a>(
@@ -149,8 +157,15 @@ impl<T: Target> Source for T {
         Ok(Box::new(OnTarget::new(Probe::new(self, stop), settings, index, None)?))
     }
 
-    fn resume<'a>(&'a self, chain: Chain, stop: &'a AtomicBool) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(OnTarget { process: Box::new(chain), probe: Probe::new(self, stop) }))
+    fn resume<'a>(
+        &'a self,
+        settings: &Settings,
+        chain: Chain,
+        stop: &'a AtomicBool,
+    ) -> Result<Box<dyn Walk + 'a>, Error> {
+        let mut probe = Probe::new(self, stop);
+        probe.density.use_threads(settings.threads_per_chain());
+        Ok(Box::new(OnTarget { process: Box::new(chain), probe }))
     }
 }
 
@@ -166,7 +181,7 @@ impl<'a> OnTarget<'a> {
         index: usize,
         saved: Option<&[u8]>,
     ) -> Result<Self, Error> {
-        probe.density.use_threads(settings.thread_count() / settings.chains.max(1));
+        probe.density.use_threads(settings.threads_per_chain());
         let process = settings.resolved(&mut probe)?.process(index, &mut probe, saved)?;
         Ok(OnTarget { process, probe })
     }

@@ -18,7 +18,7 @@ pub trait Target: Sync {
 
     /// What each draw reports. By default that is the point itself, as a vector `x`.
     fn variables(&self) -> Vec<Variable> {
-        vec![Variable { name: "x".into(), dims: vec![self.dimension()], derived: false }]
+        vec![Variable::new("x", &[self.dimension()])]
     }
 
     /// The coordinates that take whole values. Only `auto` and `gibbs` can move them, and they ignore their gradient.
@@ -158,12 +158,14 @@ pub struct Variable {
     pub dims: Vec<usize>,
     /// Whether it is computed from the parameters, rather than being one.
     pub derived: bool,
+    /// Whether it is declared to take whole values. A draw holds them as doubles.
+    pub integer: bool,
 }
 
 impl Variable {
-    /// A variable that is not derived.
+    /// A real variable that is not derived.
     pub fn new(name: &str, dims: &[usize]) -> Variable {
-        Variable { name: name.into(), dims: dims.into(), derived: false }
+        Variable { name: name.into(), dims: dims.into(), derived: false, integer: false }
     }
 
     /// The number of elements.

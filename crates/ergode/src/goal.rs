@@ -11,18 +11,20 @@ pub(crate) struct Goal {
     /// Those that each chain is to have.
     pub draws: u64,
     ess: Option<u32>,
-    is_out_of_reach: bool,
+    /// Why it gave up, if it has.
+    obstacle: Option<String>,
     /// Whether it will ask for no more.
     pub is_final: bool,
 }
 
 impl Goal {
     pub fn new(draws: u64, ess: Option<u32>) -> Goal {
-        Goal { draws, ess, is_out_of_reach: false, is_final: ess.is_none() }
+        Goal { draws, ess, obstacle: None, is_final: ess.is_none() }
     }
 
     /// Given the summary of the draws so far, returns how many each chain is now to have, if that is more.
-    pub fn raise(&mut self, summary: &Summary) -> Option<u64> {
+    /// `room` fails unless each can hold so many more.
+    pub fn raise(&mut self, summary: &Summary, room: impl Fn(u64) -> Result<(), String>) -> Option<u64> {
         let wanted = f64::from(self.ess?);
         // A fit that keeps no parameters is judged by what it does keep.
         let has_parameters = summary.variables.iter().any(|row| row.parameter == Some(true));
@@ -34,19 +36,35 @@ impl Goal {
         });
         // Nor have chains that are too short.
         let is_met = shortfall <= 1.0 && self.draws >= 8;
-        self.is_out_of_reach = !is_met && self.draws >= MOST_DRAWS;
-        self.is_final = is_met || self.is_out_of_reach;
+        let raised = ((self.draws as f64 * (1.1 * shortfall).clamp(1.2, 4.0)).ceil() as u64).min(MOST_DRAWS);
+        self.obstacle = match raised.saturating_sub(self.draws) {
+            _ if is_met => None,
+            0 => Some("That is the most that it takes.".into()),
+            more => room(more).err().map(|why| format!("Going on {why}.")),
+        };
+        self.is_final = is_met || self.obstacle.is_some();
         (!self.is_final).then(|| {
-            let more = self.draws as f64 * (1.1 * shortfall).clamp(1.2, 4.0);
-            self.draws = (more.ceil() as u64).min(MOST_DRAWS);
+            self.draws = raised;
             self.draws
         })
     }
 
     pub fn note(&self) -> Option<String> {
-        let (ess, draws) = (self.ess.filter(|_| self.is_out_of_reach)?, self.draws);
+        let (ess, draws, obstacle) = (self.ess?, self.draws, self.obstacle.as_ref()?);
         Some(format!(
-            "Sampling stopped at {draws} draws a chain, short of an ESS of {ess} with R-hat under {R_HAT_LIMIT}."
+            "Sampling stopped at {draws} draws a chain, short of an ESS of {ess} with R-hat under {R_HAT_LIMIT}. {obstacle}"
         ))
     }
+}
+
+#[test]
+fn a_run_that_has_no_room_for_more_keeps_its_draws() {
+    let header = crate::Header { columns: vec!["x".into()], parameters: Some(1), ..Default::default() };
+    let summary = crate::Draws { header, chains: vec![(0..100).map(f64::from).collect()] }.summary(None);
+    let mut goal = Goal::new(100, Some(400));
+    let room = |more| if more <= 300 { Ok(()) } else { Err("would take too much".into()) };
+    assert_eq!([(); 2].map(|()| goal.raise(&summary, room)), [Some(400), None]);
+    assert!(
+        goal.is_final && goal.draws == 400 && goal.note().unwrap().ends_with("Going on would take too much.")
+    );
 }

@@ -79,6 +79,6 @@ pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Terms};
 pub use sampler::{
-    Approximated, Fit, Resume, Sampler, SavedFit, approximate, generate, resume, sample, save,
+    Approximated, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume, sample, save,
 };
 pub use started::Started;

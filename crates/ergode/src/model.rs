@@ -131,11 +131,6 @@ impl Model {
         self.compiled.recompiles()
     }
 
-    /// The names of the variables that are declared `int`. A draw holds them as doubles.
-    pub fn integer_variables(&self) -> impl Iterator<Item = &str> {
-        self.compiled.variables().iter().filter(|output| output.integer).map(|output| &output.name[..])
-    }
-
     /// Evaluates the model outside a run, and may outlive it.
     pub fn evaluator(&self) -> Evaluator {
         self.compiled.evaluator()
@@ -174,6 +169,7 @@ impl Target for Model {
             name: output.name.clone(),
             dims: output.dims.clone(),
             derived: !matches!(output.origin, Origin::Parameter),
+            integer: output.integer,
         };
         self.compiled.variables().iter().map(variable).collect()
     }

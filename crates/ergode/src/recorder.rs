@@ -6,7 +6,7 @@ use std::time::Duration;
 use ergode_draws::{ChainWriter, Folder, Header, Written, element_names};
 use ergode_sample::{Past, Plan, Sink, Slot, Statistic, Transition};
 
-use crate::{Error, Settings, TargetError, Variable};
+use crate::{Error, Record, Settings, TargetError, Variable};
 
 /// Which values make up a row.
 pub(crate) struct Layout {
@@ -14,6 +14,8 @@ pub(crate) struct Layout {
     statistics: &'static [Statistic],
     /// Where the kept variables lie in the target's draw.
     pub kept: Vec<Range<usize>>,
+    /// The names of those that take whole values.
+    pub integers: Vec<String>,
 }
 
 /// About how much memory a column takes for its name and its summary.
@@ -21,7 +23,7 @@ const COLUMN_BYTES: usize = 256;
 
 impl Layout {
     pub fn new(plan: Plan, settings: &Settings, keep: Option<&[String]>) -> Result<Layout, Error> {
-        let Plan { statistics, variables, bias } = plan;
+        let Plan { statistics, variables, has_integers: integer_parameters, bias } = plan;
         let known = |name: &str| {
             Statistic::TREE.iter().any(|statistic| statistic.name() == name)
                 || variables.iter().any(|variable| is_named(variable, name))
@@ -53,8 +55,29 @@ impl Layout {
         }
         let (draws, max_depth) = (Some(settings.draws), Some(settings.max_depth));
         let (parameters, bias) = (Some(parameters), bias.map(Into::into));
-        let header = Header { columns, parameters, draws, max_depth, bias, ..Header::default() };
-        Ok(Layout { header, statistics, kept })
+        let header =
+            Header { columns, parameters, integer_parameters, draws, max_depth, bias, ..Header::default() };
+        let integers =
+            variables.iter().filter(|it| it.integer && is_kept(it)).map(|it| it.name.clone()).collect();
+        Ok(Layout { header, statistics, kept, integers })
+    }
+
+    /// Fails unless so many more rows fit in memory, with the end of a sentence about them.
+    pub fn require_rows(&self, rows: u64) -> Result<(), String> {
+        let bytes = rows.saturating_mul((self.header.columns.len() * size_of::<f64>()) as u64);
+        ergode_compile::require_memory(bytes.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Refuses a run whose draws won't fit in memory, before it makes any.
+    pub fn require_draws(&self, draws: u64, advice: &str) -> Result<(), Error> {
+        let width = self.header.columns.len();
+        self.require_rows(draws)
+            .map_err(|why| Error::Usage(format!("keeping {draws} draws of {width} values {why}; {advice}")))
+    }
+
+    /// The header of a run that has stopped.
+    pub fn header_after(&self, record: &Record) -> Header {
+        Header { notes: record.notes.clone(), unfinished: !record.complete, ..self.header.clone() }
     }
 
     #[inline]

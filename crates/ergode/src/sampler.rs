@@ -20,7 +20,7 @@ use crate::{Draws, Error, Header, Progress, Record, Report, Seconds, Settings, S
 pub use approximate::{Approximated, approximate};
 pub use generate::generate;
 pub use resume::{Resume, resume};
-pub use saved::{SavedFit, save};
+pub use saved::{SavedFit, load, save};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -93,9 +93,11 @@ impl<'a> Sampler<'a> {
         Sampler { checkpoint_interval, ..self }
     }
 
+    /// Keeps the draws in memory, or refuses at once if they won't fit.
     pub fn to_memory(mut self, target: &impl Source) -> Result<Fit, Error> {
         let started = Instant::now();
         let (layout, mut record) = self.prepare(target)?;
+        self.require_draws(&layout)?;
         let mut recorders: Vec<_> =
             (0..self.settings.chains).map(|_| Recorder::new(&layout, true, None)).collect();
         let run = self.run(target, &layout, &mut recorders, &mut record, started);
@@ -105,10 +107,20 @@ impl<'a> Sampler<'a> {
     }
 
     /// The header and the record of a run whose chains were made elsewhere, such as in [`Leg`](ergode_sample::Leg)s.
+    ///
+    /// Before they have made any draws, it refuses what [`Sampler::to_memory`] would.
     pub fn describe(mut self, target: &impl Source, reports: &[Report]) -> Result<(Header, Record), Error> {
         let (layout, mut record) = self.prepare(target)?;
+        if reports.iter().all(|report| report.draws == 0) {
+            self.require_draws(&layout)?;
+        }
         conclude(&mut record, reports);
-        Ok((Header { notes: record.notes.clone(), ..layout.header }, record))
+        Ok((layout.header_after(&record), record))
+    }
+
+    fn require_draws(&self, layout: &Layout) -> Result<(), Error> {
+        let advice = "keep fewer variables or draws, or write them to a folder (`output` in Python, `to_folder` in Rust)";
+        layout.require_draws(self.settings.draws.saturating_mul(self.settings.chains as u64), advice)
     }
 
     /// Takes the chains to the draws that `record` plans, and has it say how that went.
@@ -130,7 +142,9 @@ impl<'a> Sampler<'a> {
                 Some(folder) => Summary::from_files(&[folder.path()], threads)?,
                 None => Summary::from_rows(&layout.header, rows, threads),
             };
-            let Some(draws) = goal.raise(&summary) else { return Ok(None) };
+            let room =
+                |more| folder.map_or_else(|| layout.require_rows(more * recorders.len() as u64), |_| Ok(()));
+            let Some(draws) = goal.raise(&summary, room) else { return Ok(None) };
             // A run that resumes this one must next look at the draws where this one would.
             course(record).draws = draws;
             folder.map_or(Ok(()), |folder| folder.write_record(record))?;
@@ -156,7 +170,8 @@ impl<'a> Sampler<'a> {
     /// The layout of the rows, and the record of a run that has yet to start.
     fn prepare(&mut self, target: &impl Source) -> Result<(Layout, Record), Error> {
         let (layout, course) = (self.layout(target)?, Some(self.course(target)?));
-        Ok((layout, Record { course, ..self.record_with(json!(self.settings)) }))
+        let record = Record { course, ..self.record_with(&layout, json!(self.settings)) };
+        Ok((layout, record))
     }
 
     fn layout(&mut self, target: &impl Source) -> Result<Layout, Error> {
@@ -172,11 +187,11 @@ impl<'a> Sampler<'a> {
         Ok(Course { draws: self.settings.draws, engine, inputs, ..Course::default() })
     }
 
-    fn record_with(&self, mut settings: serde_json::Value) -> Record {
+    fn record_with(&self, layout: &Layout, mut settings: serde_json::Value) -> Record {
         settings["keep"] = json!(self.keep);
         self.labels.iter().for_each(|(key, value)| settings[key] = json!(value));
-        let (version, seed) = (VERSION.into(), self.settings.seed);
-        Record { format_version: FORMAT_VERSION, version, seed, settings, ..Record::default() }
+        let (version, seed, integers) = (VERSION.into(), self.settings.seed, layout.integers.clone());
+        Record { format_version: FORMAT_VERSION, version, seed, settings, integers, ..Record::default() }
     }
 }
 
@@ -218,7 +233,7 @@ impl Fit {
 
 fn draws(layout: &Layout, recorders: Vec<Recorder>, record: &Record) -> Draws {
     Draws {
-        header: Header { notes: record.notes.clone(), ..layout.header.clone() },
+        header: layout.header_after(record),
         chains: recorders.into_iter().map(|recorder| recorder.rows).collect(),
     }
 }

@@ -86,7 +86,7 @@ impl Source for Started {
         match (&self.variances, settings.method) {
             (Some(variances), Method::Auto | Method::Nuts | Method::Hmc) if whitens => {
                 let chain = Chain::new(settings, index, model.dimension(), model.cost())?.pooled();
-                model.resume(chain.with_inverse_metric(variances)?, stop)
+                model.resume(settings, chain.with_inverse_metric(variances)?, stop)
             }
             _ => model.walk(settings, index, stop),
         }

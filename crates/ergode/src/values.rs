@@ -54,7 +54,7 @@ impl Model {
         if !path.is_dir() && path.extension().is_none_or(|extension| extension != "csv") {
             return self.unconstrain(Data::from_file(path)?);
         }
-        let Draws { header, chains } = Draws::from_files(&[path], Some(1))?;
+        let Draws { header, chains } = crate::load(&[path], Some(1))?;
         let row = chains.iter().find_map(|rows| rows.rchunks_exact(header.columns.len()).next());
         let row = row.ok_or_else(|| Error::Data(format!("{}: there are no draws", path.display()).into()))?;
         self.unconstrain(self.values_in(&header.columns, row)?)

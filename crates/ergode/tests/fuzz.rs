@@ -7,7 +7,7 @@ use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use ergode::cmdstan::Request;
-use ergode::{Data, Draws, Model, Summary};
+use ergode::{Data, Model, Summary};
 use rand::prelude::*;
 
 /// What any of the formats may trip on.
@@ -147,7 +147,7 @@ fn stan_csv() {
     fuzz("csv", &samples, |bytes| {
         let paths = [scratch(&format!("{}.csv", std::process::id()))];
         fs::write(&paths[0], bytes).unwrap();
-        let (draws, summary) = (Draws::from_files(&paths, Some(1)), Summary::from_files(&paths, Some(1)));
+        let (draws, summary) = (ergode::load(&paths, Some(1)), Summary::from_files(&paths, Some(1)));
         fs::remove_file(&paths[0]).unwrap();
         draws.map_err(words).and(summary.map(|summary| drop(format!("{summary:#}"))).map_err(words))
     });

@@ -21,6 +21,8 @@ const FIELD_BYTES: u64 = 26;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rows {
     Draws,
+    /// Those of a run that made so many, whatever the file says.
+    Made(u64),
     /// The draws that a line break follows, as a run that did not finish may have cut the last one short.
     Ended,
     /// Those of a saved warm-up too.
@@ -44,15 +46,16 @@ impl CsvChain {
         let settings = Settings(lines.settings.iter().map(|(key, value)| (&key[..], &value[..])).collect());
         let header = settings.header(columns);
         // CmdStan makes no warm-up for fixed parameters, whatever its settings say.
-        let saved_warmup = matches!(settings.text(&["save_warmup"]), Some("1" | "true"))
-            && header.columns.iter().any(|name| name == "stepsize__");
+        let saved_warmup =
+            settings.flag("save_warmup") && header.columns.iter().any(|name| name == "stepsize__");
         let warmup = settings.thinned(&["num_warmup", "warmup"]).filter(|_| saved_warmup).unwrap_or(0);
         let mut rows = lines.rows;
         if wanted != Rows::All {
             rows.drain(..lines.adapted_after.unwrap_or(warmup as usize).min(rows.len()));
         }
         // A last line with no end may stop in the middle of a number, unless it is the last that was planned.
-        let is_last = wanted != Rows::Ended && header.draws.is_none_or(|draws| draws <= rows.len() as u64);
+        let planned = if let Rows::Made(draws) = wanted { Some(draws) } else { header.draws };
+        let is_last = wanted != Rows::Ended && planned.is_none_or(|draws| draws <= rows.len() as u64);
         if lines.unended_fields.is_some_and(|fields| fields < header.columns.len() || !is_last) {
             rows.pop();
         }
@@ -175,12 +178,12 @@ impl Lines {
     }
 
     fn comment(&mut self, comment: &str) {
-        if comment.starts_with("Adaptation terminated") {
+        if comment.to_ascii_lowercase().starts_with("adaptation terminated") {
             self.adapted_after = Some(self.rows.len());
         } else if let Some((key, value)) = comment.split_once('=') {
             // CmdStan follows a value with "(Default)".
             let value = value.trim_start().split([' ', ',']).next().unwrap_or_default();
-            self.settings.entry(key.trim().into()).or_insert(value.into());
+            self.settings.entry(key.trim().to_ascii_lowercase()).or_insert(value.into());
         }
     }
 }
@@ -193,7 +196,7 @@ fn column_names(line: &str) -> Result<Vec<String>, &'static str> {
         c == ',' && !quoted
     };
     let fields = line.trim_end_matches(',').split(separates);
-    let names: Vec<String> = fields.map(|name| name.trim().trim_matches('"').into()).collect();
+    let names: Vec<String> = fields.map(|name| spelt(name.trim().trim_matches('"'))).collect();
     if line.starts_with("PAR1") {
         Err("this is Parquet, so its name must end in .parquet")
     } else if line.contains('\0') {
@@ -206,9 +209,22 @@ fn column_names(line: &str) -> Result<Vec<String>, &'static str> {
         Err("not Stan CSV: its columns must be separated by commas")
     } else if names.iter().any(String::is_empty) {
         Err("a column has no name; if it numbers the rows, save the file without it")
+    } else if let [first, second, ..] = &names[..]
+        && [first, second].map(|name| name.to_ascii_lowercase().replace(['_', ' ', '.', '-'], ""))
+            == ["lp", "acceptstat"]
+        && [first, second] != ["lp__", "accept_stat__"]
+    {
+        Err(
+            "the sampler's columns have been renamed, which would hide divergences; they must start `lp__,accept_stat__`",
+        )
     } else {
         Ok(names)
     }
+}
+
+/// Only the sampler's names end in two underscores, so their letter case can be put right.
+fn spelt(name: &str) -> String {
+    if name.ends_with("__") { name.to_ascii_lowercase() } else { name.into() }
 }
 
 fn commas(text: &[u8]) -> usize {

@@ -54,6 +54,7 @@ struct Data {
     sampler: Sampler,
     /// How many rows the summary has.
     total: usize,
+    listing: &'static str,
     /// Those that fit, in the order of the columns.
     rows: Vec<Listing>,
 }
@@ -61,7 +62,7 @@ struct Data {
 impl HtmlReport {
     /// Reports on Stan CSV files and fits' folders as the chains of one fit, in bounded memory.
     pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<HtmlReport, Error> {
-        let Files { header, chains, complete } = Files::open(paths, threads)?;
+        let Files { header, chains } = Files::open(paths, threads)?;
         // Only the last part of a path is shown, as a report is made to be passed on.
         let last_part = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let first = paths[0].as_ref();
@@ -75,7 +76,7 @@ impl HtmlReport {
             facts.extend(settings["method"].as_str().map(|method| format!("method {method}")));
             facts.push(format!("seed {seed}"));
         }
-        let summary = Summary::new(&header, &chains, complete, threads)?;
+        let summary = Summary::new(&header, &chains, threads)?;
         HtmlReport::new(&title, &facts, &summary, &header, &chains, threads)
     }
 
@@ -123,6 +124,7 @@ impl HtmlReport {
             notes: summary.verdict.notes.iter().take(NOTES).map(short).collect(),
             sampler,
             total: listings.len(),
+            listing: summary.full_listing,
             rows: listings.into_iter().flatten().collect(),
         };
         let text = shortened(&summary.to_string(), 10 * TEXT_LENGTH);

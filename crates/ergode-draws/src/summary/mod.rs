@@ -23,6 +23,9 @@ pub struct Summary {
     /// How the draws came about, if not by MCMC. They then have no R-hat, ESS or Monte Carlo error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approximation: Option<Approximation>,
+    /// What a table or a report that leaves rows out tells its reader to use.
+    #[serde(skip)]
+    pub full_listing: &'static str,
 }
 
 /// What the sampler's own columns say about one chain. `None` means that there is no such column.
@@ -67,7 +70,6 @@ impl Summary {
     pub(crate) fn new(
         header: &Header,
         sources: &[impl Columns],
-        finished: bool,
         threads: Option<usize>,
     ) -> Result<Summary, Error> {
         let threads = parallel::threads(threads);
@@ -100,9 +102,11 @@ impl Summary {
                 _ => header.parameters.map(|parameters| position.next() < Some(parameters)),
             };
         }
-        let complete = finished && lengths.iter().all(|&length| length as u64 >= header.draws.unwrap_or(1));
+        let complete =
+            !header.unfinished && lengths.iter().all(|&length| length as u64 >= header.draws.unwrap_or(1));
         let approximation = header.approximation.clone();
-        let mut summary = Summary { complete, chains, variables, verdict: Verdict::default(), approximation };
+        let (verdict, full_listing) = (Verdict::default(), "ergode summary --all");
+        let mut summary = Summary { complete, chains, variables, verdict, approximation, full_listing };
         summary.verdict = Verdict::new(&summary, header, &estimator);
         Ok(summary)
     }

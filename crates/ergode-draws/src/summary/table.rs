@@ -38,7 +38,7 @@ impl fmt::Display for Summary {
                 None => "Rows that stand for many show their worst diagnostics.",
                 Some(_) => "Some rows are left out.",
             };
-            writeln!(f, "{hidden} `ergode summary --all` lists each.")?;
+            writeln!(f, "{hidden} `{}` lists each.", self.full_listing)?;
         }
         write!(f, "\n{}\n{}", self.sampling(), self.verdict)
     }

@@ -72,7 +72,7 @@ impl Verdict {
         } else {
             judge.frozen();
             judge.divergences();
-            judge.r_hat();
+            judge.r_hat(header.integer_parameters);
             judge.ess();
             judge.energy();
             judge.depth();
@@ -165,7 +165,7 @@ impl<'a> Judge<'a> {
 
     /// Among thousands of healthy variables a few pass the limit by chance. Those are let off, unless they
     /// are many or are further out than chance can take any of them.
-    fn r_hat(&mut self) {
+    fn r_hat(&mut self, integer_parameters: bool) {
         let tested = self.rows(|row| !row.estimates.r_hat.is_nan()).len();
         let mut rows = self.rows(|row| row.estimates.r_hat > R_HAT_LIMIT);
         rows.sort_by(|a, b| b.estimates.r_hat.total_cmp(&a.estimates.r_hat));
@@ -178,10 +178,16 @@ impl<'a> Judge<'a> {
             return self.verdict.notes.push(note + ", as chance alone gives among so many.");
         }
         let named = list(&rows, |row| format!("{:.3}", row.estimates.r_hat));
+        let remedy = if integer_parameters {
+            "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix."
+        } else {
+            "If the chains are in different modes, --method tempering can weigh them."
+        };
         let advice = if worst > R_HAT_SEVERE {
-            "Don't use these draws. If the chains are in different modes, --method tempering can weigh them, once \
-            any int parameters are summed out. Look too for labels that can swap, and for parameters that the data \
-            and priors leave undetermined."
+            &format!(
+                "Don't use these draws. {remedy} Look too for labels that can swap, and for parameters that the \
+                data and priors leave undetermined."
+            )
         } else {
             "Take more draws (--draws). If it stays high, tighten the priors or reparameterise."
         };

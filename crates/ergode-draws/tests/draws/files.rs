@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use ergode_draws::{FORMAT_VERSION, Folder, Header, ProblemKind, Record, Summary, element_names};
+use ergode_draws::{Draws, FORMAT_VERSION, Folder, Header, ProblemKind, Record, Summary, element_names};
 
 use crate::{empty_folder, fixture};
 
@@ -95,6 +95,7 @@ fn malformed_files_name_the_line_and_the_cause() {
         (",a\n0,1.5\n", "a column has no name"),
         ("# c\na,b\n1,2\n3,four\n", "line 4: `b` is \"four\", which is not a number"),
         ("a,b\n1\n3,4\n", "line 2: the row has 1 values, but the header has 2"),
+        ("lp,Accept Stat,divergent\n1,1,1\n", "would hide divergences"),
         ("a,b\r1,2\r", "end in CR alone"),
         ("a,b\n#N/A,2\n", "line 2: `a` is \"#N/A\""),
         ("a,b\n1,2,3\n", "line 2: the row has more values"),
@@ -104,4 +105,23 @@ fn malformed_files_name_the_line_and_the_cause() {
     }
     fs::write(folder.join("b.csv"), "a,c\n1,2\n").unwrap();
     assert!(read(&folder, "a,b\n1,2\n").unwrap_err().contains("b.csv: its columns differ"));
+}
+
+#[test]
+fn a_change_of_letter_case_hides_nothing() {
+    let (folder, text) = (empty_folder("case"), fs::read_to_string(fixture("cmdstan.csv")).unwrap());
+    let chains = |text: &str| format!("{:?}", read(&folder, text).unwrap().chains);
+    for text in [text.replace("Adaptation terminated", ""), text.replace("save_warmup", "")] {
+        assert_eq!(chains(&text.to_uppercase()), chains(&text));
+    }
+    assert_eq!(read(&folder, "LP__,Divergent__,X\n0,1,2\n").unwrap().divergences(), 1);
+}
+
+#[test]
+fn draws_are_loaded_only_if_there_is_room() {
+    let load = |require| Draws::from_files(&[fixture("arviz")], Some(1), require);
+    assert_eq!(load(|_| Ok(())).unwrap().chains.len(), 3);
+    let message = load(|bytes| Err(format!("would take {bytes} bytes"))).unwrap_err().to_string();
+    let bytes = 4 * 8 * load(|_| Ok(())).unwrap().chains[0].len();
+    assert!(message.contains(&format!("arviz: loading the draws would take {bytes} bytes.")), "{message}");
 }

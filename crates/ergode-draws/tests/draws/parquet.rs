@@ -11,7 +11,10 @@ fn start(name: &str, width: usize) -> (Folder, Header) {
 }
 
 fn read(folder: &Folder) -> Result<Vec<f64>, String> {
-    Ok(Draws::from_files(&[folder.path()], Some(1)).map_err(|error| error.to_string())?.chains.remove(0))
+    Ok(Draws::from_files(&[folder.path()], Some(1), |_| Ok(()))
+        .map_err(|error| error.to_string())?
+        .chains
+        .remove(0))
 }
 
 #[test]

@@ -105,11 +105,7 @@ struct Searches<'a, T: System> {
 
 impl<T: System> Source for Searches<'_, T> {
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
-        settings.validate(0).map(|()| Plan {
-            statistics: Statistic::BASIC,
-            variables: Vec::new(),
-            bias: None,
-        })
+        settings.validate(0).map(|()| Plan { statistics: Statistic::BASIC, ..Plan::default() })
     }
 
     fn walk<'a>(

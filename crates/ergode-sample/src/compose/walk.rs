@@ -32,7 +32,7 @@ impl<T: System> Source for Composed<T> {
                 method.name()
             )));
         }
-        Ok(Plan { statistics: STATISTICS, variables: self.0.variables(), bias: None })
+        Ok(Plan { statistics: STATISTICS, variables: self.0.variables(), ..Plan::default() })
     }
 
     fn walk<'a>(

@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use ergode_sample::{Chain, Density, Error, Event, Settings, Sink, Target, TargetError, Transition, run};
+use ergode_sample::{
+    Chain, Density, Error, Event, Leg, Settings, Sink, Target, TargetError, Transition, run,
+};
 
 use crate::{Function, normal, sample, seeded};
 
@@ -96,4 +98,31 @@ fn a_flat_target_ends_without_a_panic() {
     });
     let (chains, _) = sample(&flat, &Settings { draws: 10, chains: 1, ..seeded(6) });
     assert!(chains[0].len() == 30 && chains[0].iter().all(|x| x.is_finite()));
+}
+
+#[test]
+fn a_chain_that_is_handed_over_gets_its_threads() {
+    struct Threaded(AtomicU64);
+    impl Target for Threaded {
+        fn dimension(&self) -> usize {
+            1
+        }
+
+        fn density(&self) -> impl Density {
+            self
+        }
+    }
+    impl Density for &Threaded {
+        fn log_density_gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+            gradient[0] = -x[0];
+            Ok(-0.5 * x[0] * x[0])
+        }
+
+        fn use_threads(&mut self, threads: usize) {
+            self.0.store(threads as u64, Relaxed);
+        }
+    }
+    let (target, settings) = (Threaded(0.into()), Settings { chains: 1, threads: Some(3), ..seeded(1) });
+    sample(&Leg::new(&target, 0, Chain::new(&settings, 0, 1, 1.0).ok()), &settings);
+    assert_eq!(target.0.into_inner(), 3);
 }

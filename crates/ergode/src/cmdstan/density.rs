@@ -29,7 +29,8 @@ fn points(job: &Job) -> Outcome<Vec<Vec<f64>>> {
     let (model, dimension) = (&job.model, job.model.dimension());
     match ["constrained_params", "unconstrained_params"].map(|name| job.arguments.text(name)) {
         [path, ""] if path.ends_with(".csv") => {
-            let Draws { header, chains } = Draws::with_warmup(Path::new(path))?;
+            let Draws { header, chains } =
+                Draws::with_warmup(Path::new(path), ergode_compile::require_memory)?;
             let point = |row| Ok(model.unconstrain(model.values_in(&header.columns, row)?)?);
             chains[0].chunks(header.columns.len()).map(point).collect()
         }

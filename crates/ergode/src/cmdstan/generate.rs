@@ -19,7 +19,7 @@ pub(super) fn run(job: &Job) -> Outcome {
     for (index, (input, output)) in (0_u64..).zip(inputs.iter().zip(job.outputs("", ".csv")?)) {
         let mut table = job.table(&output)?;
         // Clients match rows by number, so saved warm-up and a variational mean get theirs too.
-        let draws = Draws::with_warmup(Path::new(input))?;
+        let draws = Draws::with_warmup(Path::new(input), ergode_compile::require_memory)?;
         let settings = Settings {
             seed: job.seed().wrapping_add(index << 32),
             threads: job.threads(),

@@ -6,8 +6,11 @@ MAKEFLAGS += --no-builtin-rules
 -include make/local
 
 .PHONY: nothing help build clean clean-all always
-nothing: help
-	@echo 'No PATH was named. One that holds = is taken for a setting, so move such a program.' >&2; exit 1
+# make takes a PATH that holds = for a setting. No true setting has a slash in its name, so it can be put together again.
+MISREAD = $(strip $(foreach name,$(.VARIABLES),$(if $(findstring /,$(name)),$(name))))
+nothing: export ERGODE_TARGET = $(if $(MISREAD),$(MISREAD)=$(value $(MISREAD)))
+nothing:
+	@$(if $(MISREAD),bin/ergode stand-in make,echo 'Name the PATH of a Stan program, without its .stan.' >&2; exit 1)
 help:
 	@echo 'make PATH turns the Stan program PATH.stan into the executable PATH, which runs on ergode.'
 build clean clean-all:

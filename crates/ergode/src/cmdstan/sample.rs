@@ -144,7 +144,7 @@ impl Chains<'_> {
         if let Some(entries) = self.metrics.get(index) {
             chain = chain.with_inverse_metric(entries)?;
         }
-        model.resume(chain, stop)
+        model.resume(settings, chain, stop)
     }
 }
 

@@ -9,7 +9,7 @@ use ergode_draws::bracketed;
 
 use super::table::Digits;
 use super::{Outcome, say};
-use crate::{Draws, Estimates, Summary};
+use crate::{Estimates, Summary};
 
 /// Summarises the columns of Stan CSV files.
 #[derive(Parser)]
@@ -36,7 +36,7 @@ fn percentile(text: &str) -> Result<f64, &'static str> {
 
 pub(super) fn stansummary(words: &[String]) -> Outcome {
     let options = Options::parse_from(["stansummary"].into_iter().chain(words.iter().map(String::as_str)));
-    let draws = Draws::from_files(&options.files, None)?;
+    let draws = crate::load(&options.files, None)?;
     let seconds: f64 = options.files.iter().map(|path| sampling_seconds(path)).sum();
     let percentiles = options.percentiles.iter().map(|percentile| format!("{percentile}%"));
     let titles = ["name", "Mean", "MCSE", "StdDev", "MAD"].map(String::from).into_iter().chain(percentiles);

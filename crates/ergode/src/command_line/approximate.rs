@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use super::input::Input;
-use super::sample::{duration, one_of, starting_from, warn_of_partial_draws};
-use super::terminal::{Interrupt, print, tell};
+use super::common::{Common, Drawing, Start, one_of};
+use super::outcome::conclude;
+use super::terminal::{Interrupt, tell};
 use crate::{
-    Algorithm, Approach, Approximated, Draws, Error, Family, Findings, Fit, Folder, Format, Laplace, Model,
-    Optimize, Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
+    Algorithm, Approach, Approximated, Error, Family, Findings, Laplace, Model, Optimize, Pathfinder,
+    Sampler, Settings, TargetError, Terms, Tolerances, Variational,
 };
 
 const ALGORITHMS: [(&str, Algorithm); 3] =
@@ -19,8 +19,6 @@ const FAMILIES: [(&str, Family); 2] = [("mean-field", Family::MeanField), ("full
 pub enum Command {
     /// Find a mode: by default that of the parameters as they are declared
     Optimize {
-        #[command(flatten)]
-        common: Common,
         #[command(flatten)]
         start: Start,
         /// Find the mode of the unconstrained parameters instead
@@ -35,12 +33,7 @@ pub enum Command {
     /// Draw from the normal that has the posterior's mode and curvature
     Laplace {
         #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        start: Start,
-        /// Draws to make
-        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
-        draws: u64,
+        drawing: Drawing,
         /// The mode, as Stan JSON or as the folder or CSV file of `optimize --jacobian` [default: search for it]
         #[arg(long, value_name = "FILE", conflicts_with = "init")]
         mode: Option<PathBuf>,
@@ -53,12 +46,7 @@ pub enum Command {
     /// Draw from the best normals along several paths uphill, and resample by importance
     Pathfinder {
         #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        start: Start,
-        /// Draws to keep
-        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
-        draws: u64,
+        drawing: Drawing,
         /// Paths to follow
         #[arg(long, value_name = "N", default_value_t = Pathfinder::default().paths)]
         paths: usize,
@@ -77,12 +65,7 @@ pub enum Command {
     /// Draw from the normal that has the greatest evidence lower bound (ELBO)
     Variational {
         #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        start: Start,
-        /// Draws to make
-        #[arg(long, value_name = "N", default_value_t = Settings::default().draws)]
-        draws: u64,
+        drawing: Drawing,
         /// Whether the normal has correlations
         #[arg(long, value_name = "NAME", default_value = "mean-field", value_parser = one_of(&FAMILIES))]
         family: Family,
@@ -107,34 +90,6 @@ pub enum Command {
         #[arg(long, value_name = "FIT", required = true, num_args = 1..)]
         fit: Vec<PathBuf>,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Common {
-    #[command(flatten)]
-    input: Input,
-    /// Where the result goes; it must not hold a fit already [default: a fresh folder named after the model]
-    #[arg(long, value_name = "DIR")]
-    output: Option<PathBuf>,
-    /// How the draws are stored; parquet is exact, and quicker for wide fits
-    #[arg(long, value_name = "NAME", default_value = "csv", value_parser = one_of(Format::NAMES))]
-    format: Format,
-    /// The same seed gives the same result, whatever --threads [default: random, recorded]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// Threads to use [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<usize>,
-    /// Variables to save, separated by commas [default: all]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    keep: Option<Vec<String>>,
-}
-
-#[derive(clap::Args)]
-pub struct Start {
-    /// Starting values of some or all parameters, as Stan JSON or R dump, or an earlier fit's folder [default: random]
-    #[arg(long, value_name = "FILE")]
-    init: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -191,117 +146,69 @@ impl SearchOptions {
 
 pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
     let (mut has_jacobian, mut mode_file) = (true, None);
-    let (common, start, draws, mut approach) = match command {
+    let (Drawing { start, draws }, mut approach) = match command {
         Command::Generate { common, fit } => {
-            let threads = common.threads;
-            return common.run("generate", (1, true), interrupt, |sampler, model| {
+            return make(&common, "generate", (1, true), interrupt, |sampler, model| {
                 let sampler = sampler.label("fit", fit[0].display());
-                let fit = sampler.generate(&model, &Draws::from_files(&fit, threads)?)?;
+                let fit = sampler.generate(&model, &crate::load(&fit, common.threads)?)?;
                 Ok(Approximated { fit, findings: Findings::default() })
             });
         }
-        Command::Optimize { common, start, jacobian, save_iterations, search } => {
+        Command::Optimize { start, jacobian, save_iterations, search } => {
             has_jacobian = jacobian;
-            (
-                common,
-                start,
-                1,
-                Approach::Optimize(search.over(Optimize { save_iterations, ..Optimize::default() })),
-            )
+            let search = search.over(Optimize { save_iterations, ..Optimize::default() });
+            (Drawing { start, draws: 1 }, Approach::Optimize(search))
         }
-        Command::Laplace { common, start, draws, mode, no_jacobian, search } => {
+        Command::Laplace { drawing, mode, no_jacobian, search } => {
             (has_jacobian, mode_file) = (!no_jacobian, mode);
             let search = search.over(Optimize::default());
-            (common, start, draws, Approach::Laplace(Laplace { search, ..Laplace::default() }))
+            (drawing, Approach::Laplace(Laplace { search, ..Laplace::default() }))
         }
-        Command::Pathfinder {
-            common,
-            start,
-            draws,
-            paths,
-            draws_per_path,
-            elbo_draws,
-            no_resample,
-            search,
-        } => {
+        Command::Pathfinder { drawing, paths, draws_per_path, elbo_draws, no_resample, search } => {
             let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
             let settings =
                 Pathfinder { paths, draws_per_path, elbo_draws, resample, search, ..Pathfinder::default() };
-            (common, start, draws, Approach::Pathfinder(settings))
+            (drawing, Approach::Pathfinder(settings))
         }
-        Command::Variational {
-            common,
-            start,
-            draws,
-            family,
-            iterations,
-            gradient_draws,
-            tolerance,
-            step_size,
-        } => {
-            let settings = Variational {
-                family,
-                iterations,
-                gradient_draws,
-                tolerance,
-                step_size,
-                ..Variational::default()
-            };
-            (common, start, draws, Approach::Variational(settings))
+        Command::Variational { drawing, family, iterations, gradient_draws, tolerance, step_size } => {
+            let usual = Variational::default();
+            let settings = Variational { family, iterations, gradient_draws, tolerance, step_size, ..usual };
+            (drawing, Approach::Variational(settings))
         }
     };
     approach.validate(0).map_err(Error::from)?;
-    common.run(approach.name(), (draws, has_jacobian), interrupt, |mut sampler, model| {
+    make(&start.common, approach.name(), (draws, has_jacobian), interrupt, |mut sampler, model| {
         if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
             (laplace.mode, sampler) = (Some(model.read_point(&path)?), sampler.label("mode", path.display()));
         }
-        if let Some(path) = &start.init {
-            sampler = sampler.label("init", path.display());
-        }
         let paths = if let Approach::Pathfinder(pathfinder) = &approach { pathfinder.paths } else { 1 };
-        let model = starting_from(model, start.init.as_deref(), paths)?;
+        let (sampler, model) = start.apply(sampler, model, paths)?;
         sampler.label("jacobian", has_jacobian).approximate(&model, &approach)
     })
 }
 
-impl Common {
-    fn run(
-        self,
-        name: &str,
-        (draws, jacobian): (u64, bool),
-        interrupt: &Interrupt,
-        work: impl FnOnce(Sampler, Model) -> Result<Approximated, Error>,
-    ) -> Result<(), TargetError> {
-        let Common { input, output, format, seed, threads, keep } = self;
-        let defaults = Settings::default();
-        let settings @ Settings { seed, .. } =
-            Settings { draws, threads, seed: seed.unwrap_or(defaults.seed), ..defaults };
-        settings.validate(0).map_err(Error::from)?;
-        let sampler = input.labelled(Sampler::new(settings), keep.as_deref());
-        let model = input.compile_with(seed, Terms { jacobian, ..Terms::default() })?;
-        let outcome = interrupt.deferred(|interrupted| {
-            let folder = input.folder(output.as_deref(), name, format)?;
-            let watch =
-                |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-            let made = work(sampler.watch(watch), model).inspect_err(|_| folder.discard())?;
-            made.save(&folder).map(|()| (made.fit, folder))
-        });
-        match outcome {
-            Ok((fit, folder)) => report(&fit, &folder),
-            Err(error) if error.is_interruption() => {
-                tell("Interrupted. Nothing was written.");
-                Ok(())
-            }
-            Err(error) => Err(error.into()),
+/// Compiles the model, has `work` make a result in memory, and saves that.
+fn make(
+    common: &Common,
+    name: &str,
+    (draws, jacobian): (u64, bool),
+    interrupt: &Interrupt,
+    work: impl FnOnce(Sampler, Model) -> Result<Approximated, Error>,
+) -> Result<(), TargetError> {
+    let (sampler, seed) = common.sampler(Settings { draws, ..Settings::default() })?;
+    let model = common.input.compile_with(seed, Terms { jacobian, ..Terms::default() })?;
+    let outcome = interrupt.deferred(|interrupted| {
+        let folder = common.folder(name)?;
+        let watch = |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let made = work(sampler.watch(watch), model).inspect_err(|_| folder.discard())?;
+        made.save(&folder).map(|()| (made.fit, folder))
+    });
+    match outcome {
+        Ok((fit, folder)) => conclude(&fit, &folder),
+        Err(error) if error.is_interruption() => {
+            tell("Interrupted. Nothing was written.");
+            Ok(())
         }
+        Err(error) => Err(error.into()),
     }
-}
-
-fn report(fit: &Fit, folder: &Folder) -> Result<(), TargetError> {
-    warn_of_partial_draws(&fit.reports);
-    let (seconds, path) = (fit.record.seconds, folder.path().display());
-    let (compile, run, cost) =
-        (duration(seconds.compile), duration(seconds.sample), super::sample::cost(&fit.record, &fit.reports));
-    tell(format_args!("Compiled in {compile}, ran in {run} ({cost}). The result is in {path}\n"));
-    print(|out| write!(out, "{}", fit.summary()))
 }

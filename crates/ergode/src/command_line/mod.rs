@@ -1,8 +1,10 @@
 //! The command line. Results go to standard output, and messages to standard error.
 
 mod approximate;
+mod common;
 mod density;
 mod input;
+mod outcome;
 mod progress;
 mod report;
 mod resume;

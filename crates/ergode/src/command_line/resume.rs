@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Resume, TargetError};
 
+use super::common::starting_from;
 use super::input::Input;
-use super::sample::{attend, starting_from};
+use super::outcome::attend;
 use super::terminal::Interrupt;
 
 #[derive(clap::Args)]

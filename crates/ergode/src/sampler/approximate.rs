@@ -36,8 +36,16 @@ impl Sampler<'_> {
     pub fn approximate(mut self, target: &impl Source, approach: &Approach) -> Result<Approximated, Error> {
         let started = Instant::now();
         let variables = ergode_sample::target_of(target, 0)?.0.variables();
-        let plan = Plan { statistics: &[], variables, bias: None };
+        let plan = Plan { variables, ..Plan::default() };
         let layout = Layout::new(plan, &self.settings, self.keep.as_deref())?;
+        let rows = match approach {
+            Approach::Optimize(_) => 1,
+            Approach::Pathfinder(it) if !approach.resamples() => {
+                it.draws_per_path.saturating_mul(it.paths as u64)
+            }
+            _ => self.settings.draws,
+        };
+        layout.require_draws(rows, "keep fewer variables or draws")?;
         let (table, findings) =
             approximate::run(target, approach, &self.settings, &layout.kept, &mut || (self.watch)(&[]))?;
 
@@ -56,14 +64,14 @@ impl Sampler<'_> {
             .map(|it| format!("The search ended after {} iterations: {}.", it.iterations, it.termination));
         let leading = approach.columns().iter().map(|&name| name.into());
         let header = Header {
-            columns: leading.chain(layout.header.columns).collect(),
+            columns: leading.chain(layout.header.columns.iter().cloned()).collect(),
             parameters: layout.header.parameters,
             notes: ending.into_iter().chain(findings.notes.iter().cloned()).collect(),
             approximation: Some(approximation),
             ..Header::default()
         };
         let draws = table.rows.len() / header.columns.len();
-        let mut fit = self.tabled(header, table, &[draws], json!(approach), started);
+        let mut fit = self.tabled(&layout, header, table, &[draws], json!(approach), started);
         fit.record.gradient_evaluations = findings.gradient_evaluations;
         fit.reports[0].gradient_evaluations = findings.gradient_evaluations;
         fit.reports[0].density_evaluations = findings.density_evaluations;
@@ -74,6 +82,7 @@ impl Sampler<'_> {
     /// The fit whose chains have these `lengths`, and whose rows were all made at once.
     pub(super) fn tabled(
         &self,
+        layout: &Layout,
         header: Header,
         table: Table,
         lengths: &[usize],
@@ -95,10 +104,10 @@ impl Sampler<'_> {
         (settings["draws"], settings["threads"]) = (json!(header.draws), json!(self.settings.threads));
         let (compile, sample) = ((started - self.created).as_secs_f64(), started.elapsed().as_secs_f64());
         let record = Record {
-            complete: true,
+            complete: !header.unfinished,
             seconds: Seconds { compile, sample, total: compile + sample },
             notes: header.notes.clone(),
-            ..self.record_with(settings)
+            ..self.record_with(layout, settings)
         };
         Fit { draws: Draws { header, chains }, record, reports, threads: self.settings.threads }
     }

@@ -31,11 +31,12 @@ impl Sampler<'_> {
             return Err(Error::Data("the fit has no draws".into()));
         }
         let (model, coordinates) = model.untransformed()?;
-        let plan = Plan { statistics: &[], variables: model.variables(), bias: None };
+        let plan = Plan { variables: model.variables(), ..Plan::default() };
         let layout = Layout::new(plan, &self.settings, self.keep.as_deref())?;
+        layout.require_draws(rows.len() as u64, "keep fewer variables")?;
         let carried: Vec<usize> = (0..given.len()).filter(|&column| given[column].ends_with("__")).collect();
         let columns: Vec<_> =
-            carried.iter().map(|&column| given[column].clone()).chain(layout.header.columns).collect();
+            carried.iter().map(|&column| &given[column]).chain(&layout.header.columns).cloned().collect();
         if columns.is_empty() {
             return Err(Error::Usage("there is nothing to generate: no variable has any elements".into()));
         }
@@ -47,6 +48,6 @@ impl Sampler<'_> {
         let table = replay(&model, &self.settings, &layout.kept, watch, shape, &locate)?;
         let header = Header { columns, parameters: layout.header.parameters, ..draws.header.clone() };
         let lengths: Vec<_> = draws.chains.iter().map(|chain| chain.len() / given.len()).collect();
-        Ok(self.tabled(header, table, &lengths, json!({"method": "generate"}), started))
+        Ok(self.tabled(&layout, header, table, &lengths, json!({"method": "generate"}), started))
     }
 }

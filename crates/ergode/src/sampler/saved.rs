@@ -1,6 +1,6 @@
 //! Samples into a folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use ergode_draws::{ChainWriter, Written};
@@ -119,6 +119,11 @@ pub fn save<'a>(
     Ok(written.inspect_err(|_| folder.discard())?)
 }
 
+/// Reads chains' files and fits' folders as the chains of one fit, unless they won't fit in memory.
+pub fn load(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws, Error> {
+    Ok(Draws::from_files(paths, threads, ergode_compile::require_memory)?)
+}
+
 impl SavedFit {
     /// Estimates, diagnostics and a verdict, in bounded memory.
     pub fn summary(&self) -> Result<Summary, Error> {
@@ -131,7 +136,7 @@ impl SavedFit {
     /// The fit with all its draws, which are read back if they were too many to remember.
     pub fn into_memory(self) -> Result<Fit, Error> {
         let SavedFit { path, record, reports, remembered, threads } = self;
-        let draws = remembered.map_or_else(|| Draws::from_files(&[path], threads), Ok)?;
+        let draws = remembered.map_or_else(|| load(&[path], threads), Ok)?;
         Ok(Fit { draws, record, reports, threads })
     }
 }

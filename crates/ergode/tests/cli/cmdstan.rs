@@ -58,7 +58,7 @@ fn only_its_own_folder_is_written_again() {
 #[test]
 fn names_and_programs_stay_text() {
     let project = installed(NORMAL);
-    for name in ["a b", "o'k\"", "$x $(y) `z`", "#1 50% é", "a;b&c:*", "m (1)"] {
+    for name in ["a b", "o'k\"", "$x $(y) `z`", "#1 50% é", "a;b&c:*", "m (1)", "k=2", "a=b c=$x"] {
         let program = format!("/* '\n#*/ transformed data {{ print(\"$(x) '`\"); }} {NORMAL}");
         project.write(&format!("{name}.stan"), &program);
         let flag = format!("STANCFLAGS+=--filename-in-msg={}.stan", name.replace(' ', "\\ "));

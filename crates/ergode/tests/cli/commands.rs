@@ -155,3 +155,21 @@ fn a_closed_pipe_is_not_an_error() {
         assert!(project.command(arguments).stdout(closed()).stderr(closed()).status().unwrap().success());
     }
 }
+
+/// RStan's `stan_rdump` breaks its lines, writes whole numbers as R prints them, and has three forms of nothing.
+#[test]
+fn data_as_rstan_dumps_it_is_read() {
+    let project = Project::new(
+        "data { int N; array[3] int k; vector[4] x; vector[0] e; array[0] int f; matrix[N, 0] z; vector[1] one;
+                array[2] vector[3] m; }
+         transformed data { print(N, k, x, size(e), size(f), dims(z), one, m); }",
+    );
+    project.write(
+        "data.R",
+        "N <- 1e+05\nk <- \nc(1, 2e+06,\n3)\nx <- \nc(NaN, Inf, -Inf, 1e-300)\ne <- \nc()\nf <- integer(0)\n\
+         z <- \nstructure(c(),\n.Dim = c(100000, 0))\none <- \nstructure(c(4),\n.Dim = c(1))\n\
+         m <- \nstructure(c(1, 4, 2, 5,\n3, 6),\n.Dim = c(2, 3))\n",
+    );
+    let printed = project.run("check model.stan --data data.R", 0).stderr;
+    assert_eq!(printed, "100000[1,2000000,3][NaN,inf,-inf,1e-300]00[100000,0][4][[1,2,3],[4,5,6]]\n");
+}

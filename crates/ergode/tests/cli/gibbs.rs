@@ -294,3 +294,13 @@ fn ints_are_checked_started_and_refused_with_a_reason() {
     project.write("model.stan", "parameters { int<lower=2, upper=1> k; }");
     project.fails("sample model.stan", 1, &["k has no value between its bounds"]);
 }
+
+#[test]
+fn stuck_integers_are_not_sent_to_tempering() {
+    let project = Project::new(
+        "parameters { int<lower=0, upper=1> z; real x; } model { x ~ normal(3 * z - 1.5, 0.01); }",
+    );
+    for told in [project.sample("--chains 8 --keep x").stdout, project.run("summary fit", 0).stdout] {
+        assert!(told.contains("log_sum_exp") && !told.contains("tempering"), "{told}");
+    }
+}

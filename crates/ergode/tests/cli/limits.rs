@@ -108,3 +108,15 @@ fn one_ctrl_c_ends_a_program_that_never_would() {
         }
     }
 }
+
+#[test]
+fn draws_that_would_exhaust_memory_are_refused() {
+    let project = Project::new(NORMAL);
+    let told = project.capped("laplace model.stan --draws 1000000000").output().unwrap().stderr;
+    assert!(String::from_utf8(told).unwrap().contains("keeping 1000000000 draws"));
+
+    let model = ergode::Model::from_source(NORMAL, ergode::Data::default(), 1).unwrap();
+    let refusal =
+        ergode::sample(&model, &ergode::Settings { draws: 1 << 45, ..Default::default() }).unwrap_err();
+    assert!(refusal.to_string().contains("to a folder (`output` in Python"), "{refusal}");
+}

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use ergode::{
-    Data, Density, Draws, Folder, Format, Method, Model, Resume, Sampler, Settings, Source, Target,
-    TargetError,
+    Data, Density, Folder, Format, Method, Model, Resume, Sampler, Settings, Source, Target, TargetError,
 };
 use ergode_sample::{Error, Evaluable, Event, Plan, Report, State, Walk};
 use serde_json::json;
@@ -283,11 +282,31 @@ fn fits_of_every_format_version_are_read_and_resumed() {
         for file in fs::read_dir(fits.join(&name)).unwrap().map(Result::unwrap) {
             fs::copy(file.path(), path.join(file.file_name())).unwrap();
         }
-        let read = || Draws::from_files(&[&path], None).unwrap().column("mu").unwrap();
+        let read = || ergode::load(&[&path], None).unwrap().column("mu").unwrap();
         let old = read();
         assert_eq!((old[0].len(), old[1].len(), old[1][0]), (10, 4, 1.4191373348507423), "{name}");
         assert_eq!(project.summary()["complete"], false);
         project.run("resume fit", 0);
         assert!(read().iter().zip(&old).all(|(new, old)| new.len() == 10 && new.starts_with(old)));
+    }
+}
+
+#[test]
+fn a_finished_fit_that_lost_draws_says_so_and_is_restored() {
+    let (project, options) = (Project::new(NORMAL), "--draws 20 --until-ess 400");
+    project.run(&format!("sample model.stan --output whole --seed 1 {options}"), 0);
+    // In each case what is left has the draws that were first planned.
+    for share in [0.0, 0.6] {
+        project.sample(options);
+        let text = project.read("fit/chain_2.csv");
+        project.write("fit/chain_2.csv", &text[..(share * text.len() as f64) as usize]);
+        assert_eq!(project.record()["complete"], true);
+        let loaded = ergode::load(&[project.0.join("fit")], None).unwrap().summary(None);
+        for summary in [project.summary(), json!(loaded)] {
+            assert_eq!(summary["verdict"]["problems"][0]["kind"], "incomplete");
+            assert!(summary["verdict"]["notes"].to_string().contains("power cut"));
+        }
+        project.run("resume fit", 0);
+        project.assert_whole("csv");
     }
 }

@@ -30,7 +30,7 @@ function card(row, sampler) {
 }
 
 /** The table and the plots, which share one filter. */
-function showVariables({ rows, total, sampler }, plotted) {
+function showVariables({ rows, total, listing, sampler }, plotted) {
   const cards = new Pager(find("#plots nav"), 5, (page) => {
     find("#plots .cards").replaceChildren(...page.map((row) => card(row, sampler)));
   });
@@ -53,7 +53,7 @@ function showVariables({ rows, total, sampler }, plotted) {
   if (rows.length < total) {
     find("#summary .limit").append(
       `There is room for ${count(rows.length)} of ${count(total)} rows: ${chosen}. ` +
-        "The verdict covers them all, and “ergode summary --all” lists them.",
+        `The verdict covers them all, and “${listing}” lists them.`,
     );
   }
   if (rows.some((row) => row.shape && !row.plots)) {
