@@ -5,7 +5,7 @@ use crate::{Project, assert_mean, variable};
 #[test]
 fn the_funnel_has_its_neck() {
     let project = Project::new(include_str!("../../../../examples/funnel.stan"));
-    let output = project.sample("--method riemannian --chains 2 --warmup 100 --draws 700").stdout;
+    let output = project.sample("--method riemannian --chains 2 --warmup 100 --draws 1200").stdout;
     let summary = project.summary();
     assert_mean(&summary, "in_neck", 0.0478);
     assert_mean(&summary, "v", 0.0);
