@@ -33,11 +33,6 @@ pub fn heeded() -> Option<Arc<AtomicBool>> {
     STOP.with_borrow(Clone::clone)
 }
 
-/// Makes a helping thread heed what its parent does.
-pub fn heed(stop: Option<Arc<AtomicBool>>) {
-    STOP.set(stop);
-}
-
 #[cold]
 pub fn leave(stop: &Arc<AtomicBool>) -> ! {
     resume_unwind(Box::new(stop.clone()))

@@ -10,17 +10,13 @@ use crate::evaluator::Evaluator;
 use crate::executable::{Executable, Step};
 use crate::fault::{Error, Fault, Outcome, Severity};
 use crate::interpret::{Arithmetic, Limits, Linked, Machine};
+use crate::memory;
 use crate::plan::Goal;
 use crate::route::{Native, Purpose, Route};
 use crate::scalar::stream_offset;
 use crate::tape::Tape;
 use crate::trace::Graph;
 use crate::value::{Scalar, Value};
-use crate::{interrupt, memory};
-
-/// The stack for the passes that recurse over programs and expressions. Pages are only taken as
-/// they are touched.
-const STACK_BYTES: usize = 1 << 28;
 
 /// About the least memory that an element of a parameter, and of any other variable in a draw, takes to compile.
 const PARAMETER_BYTES: usize = 128;
@@ -125,7 +121,7 @@ impl Model {
         Ok(values.iter().map(|value| value.as_number()).collect())
     }
 
-    fn compile(linked: &Linked, instance: impl FnOnce() -> Outcome<Instance> + Send) -> Result<Model, Error> {
+    fn compile(linked: &Linked, instance: impl FnOnce() -> Outcome<Instance>) -> Result<Model, Error> {
         let compiled = on_deep_stack(|| {
             let instance = instance()?;
             match instance.compile(Purpose::Density, None, Limits::default()) {
@@ -385,10 +381,7 @@ impl Instance {
     }
 
     /// Compiles what `rewrite` makes of the log density, whose trace must hold at every point.
-    pub fn rewritten<T: Send>(
-        &self,
-        rewrite: impl FnOnce(&mut Graph) -> Outcome<T> + Send,
-    ) -> Outcome<(Executable, T)> {
+    pub fn rewritten<T>(&self, rewrite: impl FnOnce(&mut Graph) -> Outcome<T>) -> Outcome<(Executable, T)> {
         on_deep_stack(|| {
             let (mut graph, ..) = self.trace(Purpose::Rewriting, None, Limits::default())?;
             graph.assumptions.pop().map_or(Ok(()), Err)?;
@@ -427,15 +420,8 @@ fn numbers(values: &[f64]) -> Vec<Scalar> {
     values.iter().map(|&value| value.into()).collect()
 }
 
-pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> Outcome<T> + Send) -> Outcome<T> {
-    let stop = interrupt::heeded();
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-            interrupt::heed(stop);
-            work()
-        });
-        let refused =
-            |error| Severity::Fatal.fault(format!("the compiler's thread could not start: {error}"));
-        thread.map_err(refused)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+pub fn on_deep_stack<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    let refused =
+        |error| Severity::Fatal.fault(format!("there is no memory for the compiler's stack: {error}"));
+    ergode_lang::on_deep_stack(work).map_err(refused)?
 }

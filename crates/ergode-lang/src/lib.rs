@@ -24,10 +24,11 @@ mod syntax;
 mod types;
 
 use std::path::{Path, PathBuf};
-use std::{fmt, io, panic, thread};
+use std::{fmt, io};
+
+use corosensei::stack::DefaultStack;
 
 pub use load::read_bytes;
-use problem::{Limit, Problem};
 pub use program::*;
 pub use source::{Diagnostic, Sources, Span};
 
@@ -82,36 +83,28 @@ pub fn parse_file(path: &Path) -> Result<(), Error> {
 /// What to do with a program once it is parsed.
 type Pass<T> = fn(&Sources, &syntax::Program) -> problem::Result<T>;
 
-fn from_file<T: Send>(path: &Path, pass: Pass<T>) -> Result<T, Error> {
+fn from_file<T>(path: &Path, pass: Pass<T>) -> Result<T, Error> {
     let text = load::read(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     from_source(&path.display().to_string(), &text, &[folder.into()], pass)
 }
 
-fn from_source<T: Send>(name: &str, text: &str, folders: &[PathBuf], pass: Pass<T>) -> Result<T, Error> {
+fn from_source<T>(name: &str, text: &str, folders: &[PathBuf], pass: Pass<T>) -> Result<T, Error> {
     let mut sources = Sources::new();
     sources.folders = folders.into();
-    let outcome = load::program(&mut sources, name, text, folders).and_then(|tokens| {
-        with_enough_stack(|depth| pass(&sources, &parse::program(&sources, &tokens, depth)?))
-    });
+    let read = || {
+        let tokens = load::program(&mut sources, name, text, folders)?;
+        pass(&sources, &parse::program(&sources, &tokens)?)
+    };
+    let outcome = on_deep_stack(read).map_err(|cause| Error::Unreadable { path: name.into(), cause })?;
     outcome.map_err(|refusal| Error::Invalid { diagnostic: Box::new(refusal.diagnostic()), sources })
 }
 
-/// Runs `attempt` with a limit on depth that its stack can take. Starting a thread costs about as
-/// much as checking a small program, so only the rare deep program gets one.
-fn with_enough_stack<T: Send>(attempt: impl Fn(usize) -> problem::Result<T> + Sync) -> problem::Result<T> {
-    const SHALLOW: usize = 40;
+/// Runs `work` on a stack with room for the deepest program, or fails if there is no memory for one.
+///
+/// It stays on this thread. Starting another would cost as much as checking a small program, and far more on a busy machine.
+pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> io::Result<T> {
     // Several times what an unoptimised build needs. Pages that are not touched cost nothing.
-    const BYTES_PER_LEVEL: usize = 48 << 10;
-
-    match attempt(SHALLOW) {
-        Err(refusal) if matches!(refusal.problem, Problem::OverLimit(Limit::Depth)) => {
-            thread::scope(|scope| {
-                let builder = thread::Builder::new().stack_size(limits::DEPTH * BYTES_PER_LEVEL);
-                let deep = builder.spawn_scoped(scope, || attempt(limits::DEPTH)).map_err(|_| refusal)?;
-                deep.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-            })
-        }
-        outcome => outcome,
-    }
+    const BYTES_PER_LEVEL: usize = 54 << 10;
+    Ok(corosensei::on_stack(DefaultStack::new(limits::DEPTH * BYTES_PER_LEVEL)?, work))
 }

@@ -11,9 +11,8 @@ use crate::problem::{Limit, Problem, Refusal, Result};
 use crate::source::{Sources, Span};
 use crate::syntax::{BlockKind, Function, Name, Program, Statement};
 
-/// Parses a program whose tree is at most `depth_limit` deep.
-pub(crate) fn program<'s>(sources: &'s Sources, tokens: &[Token], depth_limit: usize) -> Result<Program<'s>> {
-    let mut parser = Parser::new(sources, tokens, false, depth_limit);
+pub(crate) fn program<'s>(sources: &'s Sources, tokens: &[Token]) -> Result<Program<'s>> {
+    let mut parser = Parser::new(sources, tokens, false);
     if sources.name(Span::default()).ends_with(".stanfunctions") {
         let mut program = Program::default();
         while parser.kind() != Kind::End {
@@ -27,7 +26,7 @@ pub(crate) fn program<'s>(sources: &'s Sources, tokens: &[Token], depth_limit: u
 /// Parses the one function that is the text under `span`.
 pub(crate) fn library_entry(sources: &Sources, span: Span) -> Result<Function<'_>> {
     let tokens = lex::tokens(sources, span)?;
-    let mut parser = Parser::new(sources, &tokens, true, usize::MAX);
+    let mut parser = Parser::new(sources, &tokens, true);
     let function = parser.function()?;
     if parser.kind() == Kind::End { Ok(function) } else { Err(parser.expected("a new line")) }
 }
@@ -45,13 +44,12 @@ struct Parser<'s, 't> {
     depth: usize,
     /// The depth of the deepest node of the innermost subtree so far.
     deepest: usize,
-    depth_limit: usize,
 }
 
 impl<'s, 't> Parser<'s, 't> {
-    fn new(sources: &'s Sources, tokens: &'t [Token], library: bool, depth_limit: usize) -> Self {
+    fn new(sources: &'s Sources, tokens: &'t [Token], library: bool) -> Self {
         let text = sources.text(tokens[0].span);
-        Parser { sources, tokens, position: 0, text, library, depth: 0, deepest: 0, depth_limit }
+        Parser { sources, tokens, position: 0, text, library, depth: 0, deepest: 0 }
     }
 
     fn program(&mut self) -> Result<Program<'s>> {
@@ -218,7 +216,7 @@ impl<'s, 't> Parser<'s, 't> {
     /// makes a deep tree in this way, without any recursion here.
     fn deepen(&mut self) -> Result<()> {
         self.deepest += 1;
-        if self.deepest > self.depth_limit {
+        if self.deepest > crate::limits::DEPTH {
             return Err(Problem::OverLimit(Limit::Depth).at(self.span()));
         }
         Ok(())

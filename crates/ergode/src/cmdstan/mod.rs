@@ -24,7 +24,6 @@ use std::io::{self, Write};
 pub use arguments::{Node, Request, parse};
 pub(crate) use install::install;
 
-use crate::command_line::on_sampling_stack;
 use crate::{Report, TargetError};
 use executable::Executable;
 use job::Job;
@@ -74,7 +73,7 @@ fn run_model(words: &[String]) -> Outcome {
         }
     };
     ergode_compile::print_to_stdout();
-    on_sampling_stack(|| {
+    ergode_lang::on_deep_stack(|| {
         let job = Job::new(arguments, &executable)?;
         match job.arguments.text("method") {
             "sample" => sample::run(&job),
@@ -87,7 +86,7 @@ fn run_model(words: &[String]) -> Outcome {
             "generate_quantities" => generate::run(&job),
             method => unreachable!("the grammar has no {method}"),
         }
-    })
+    })?
 }
 
 /// Clients watch these lines as they come. One that has stopped reading is no reason to stop.

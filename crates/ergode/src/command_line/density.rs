@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<(), TargetError> {
         );
         return Err(format!("{path}: {problem}").into());
     }
-    let results = super::on_sampling_stack(|| evaluate(&model, &points, arguments.repeat, started))?;
+    let results = ergode_lang::on_deep_stack(|| evaluate(&model, &points, arguments.repeat, started))??;
     print(|out| writeln!(out, "[{}]", results.join(",\n ")))
 }
 

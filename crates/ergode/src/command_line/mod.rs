@@ -13,9 +13,8 @@ mod terminal;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::{panic, thread};
 
-use crate::{Error, Model, STACK_SIZE, Summary, TargetError, cmdstan};
+use crate::{Error, Model, Summary, TargetError, cmdstan};
 use clap::Parser;
 
 use input::Input;
@@ -115,14 +114,4 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
             })
         }
     }
-}
-
-/// The same code as in sampling needs the same stack.
-pub(crate) fn on_sampling_stack<T: Send>(
-    work: impl FnOnce() -> Result<T, TargetError> + Send,
-) -> Result<T, TargetError> {
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;
-        worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    })
 }
