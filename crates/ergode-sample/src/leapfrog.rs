@@ -209,6 +209,10 @@ impl Leapfrog {
         }
         state.log_density = log_density;
         state.energy = 0.5 * simd.sum(squares) - log_density - state.log_jacobian;
+        if !state.energy.is_finite() {
+            // The map has spread the NaN to the padding, which the target never writes, and every later step would meet it.
+            self.gradient.fill(Block::ZERO);
+        }
         state.energy
     }
 

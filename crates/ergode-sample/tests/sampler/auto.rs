@@ -67,6 +67,25 @@ fn one_long_direction_gets_a_low_rank() {
     assert_mean(&chains, 400, 1.0, |x| (x.iter().sum::<f64>() / 400.0).powi(2));
 }
 
+#[test]
+fn a_chain_outlives_an_infinite_gradient() {
+    // The mean of the coordinates is a standard normal, cut off at 1.
+    let target = Function(30, |x: &[f64], gradient: &mut [f64]| {
+        let mean = x.iter().sum::<f64>() / 30.0;
+        let wall = if mean > 1.0 { f64::INFINITY } else { 0.0 };
+        gradient.iter_mut().zip(x).for_each(|(slope, x)| *slope = mean * 29.0 / 30.0 - x - wall);
+        0.5 * x.iter().zip(&*gradient).map(|(x, slope)| x * slope).sum::<f64>()
+    });
+    for metric in [Metric::LowRank, Metric::Dense, Metric::Auto] {
+        let (chains, _) = sample(&target, &Settings { metric, ..seeded(4) });
+        assert!(
+            chains.iter().all(|chain| chain[chain.len() - 30] != chain[chain.len() - 3000]),
+            "{metric:?}"
+        );
+        assert_mean(&chains, 30, -0.28760, |x| x.iter().sum::<f64>() / 30.0);
+    }
+}
+
 /// Neal's: v is normal with sd 3, and the others have variance exp(v).
 fn funnel(dimension: usize) -> impl Target {
     Function(dimension, |x: &[f64], gradient: &mut [f64]| {
