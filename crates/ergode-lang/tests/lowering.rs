@@ -206,9 +206,8 @@ fn instances<'p>(program: &'p Program, name: &'p str) -> impl Iterator<Item = &'
 fn normal_terms(functions: &str, model: &str) -> usize {
     let program = program(&format!("functions {{ {functions} }} {DECLARATIONS} model {{ {model} }}"));
     let Body::Statements(body) = &instances(&program, "normal_lpdf").last().unwrap().body else { panic!() };
-    body.iter()
-        .filter(|it| matches!(it.kind, StatementKind::Bind { .. } | StatementKind::Assign { .. }))
-        .count()
+    let text = Printer::new(&program).statements(body);
+    ["square(", "log(", "_log_sqrt_two_pi("].iter().filter(|term| text.contains(**term)).count()
 }
 
 #[test]
