@@ -202,12 +202,12 @@ fn instances<'p>(program: &'p Program, name: &'p str) -> impl Iterator<Item = &'
     program.functions.iter().filter(move |function| function.name == name)
 }
 
-/// How many of its three terms the last instance of `normal_lpdf` keeps.
+/// How many of its three terms the last instance of `normal_lpdf` keeps. The third is log √(2π).
 fn normal_terms(functions: &str, model: &str) -> usize {
     let program = program(&format!("functions {{ {functions} }} {DECLARATIONS} model {{ {model} }}"));
     let Body::Statements(body) = &instances(&program, "normal_lpdf").last().unwrap().body else { panic!() };
     let text = Printer::new(&program).statements(body);
-    ["square(", "log(", "_log_sqrt_two_pi("].iter().filter(|term| text.contains(**term)).count()
+    ["square(", "log(", "0.9189"].iter().filter(|term| text.contains(**term)).count()
 }
 
 #[test]
