@@ -1,9 +1,8 @@
-//! The columns of a table of draws, and their names.
+//! Reads tables of draws a few columns at a time.
 
-use std::fmt::Write;
 use std::ops::Range;
 
-use crate::{Approximation, Error, parallel};
+use crate::{Error, parallel};
 
 /// Columns are taken in blocks of at most this many values (32 MB), or singly if they are longer.
 const BLOCK_VALUES: usize = 4 << 20;
@@ -11,29 +10,6 @@ const BLOCK_VALUES: usize = 4 << 20;
 /// least so many columns.
 const CACHED_VALUES: usize = 1 << 17;
 const FEWEST_COLUMNS: usize = 16;
-
-/// What the chains of a fit have in common.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Header {
-    /// Names as Stan CSV spells them: `lp__`, `theta.1.2`. Those that end in `__` are the sampler's.
-    pub columns: Vec<String>,
-    /// How many of the model's columns, from the first, are parameters rather than derived from them.
-    pub parameters: Option<usize>,
-    /// Whether the target has integer parameters, kept or not, which few methods can move.
-    pub integer_parameters: bool,
-    /// How many draws each chain was meant to have.
-    pub draws: Option<u64>,
-    /// Whether draws are known to be missing, even if each of these chains has that many.
-    pub unfinished: bool,
-    /// The limit on `treedepth__`.
-    pub max_depth: Option<u32>,
-    /// Why the draws don't have quite the target's distribution, if they don't.
-    pub bias: Option<String>,
-    /// What the sampler has to add to the summary.
-    pub notes: Vec<String>,
-    /// How the draws came about, if not by MCMC.
-    pub approximation: Option<Approximation>,
-}
 
 /// One chain, read from left to right a few columns at a time, so that a wide fit need not fit in memory.
 pub(crate) trait Columns: Clone + Send {
@@ -97,51 +73,4 @@ pub(crate) fn transposed(rows: &[f64], width: usize, columns: Range<usize>) -> V
         values.iter_mut().skip(draw).step_by(draws).zip(row).for_each(|(to, from)| *to = *from);
     }
     values
-}
-
-/// Whether a column has a row in the summary.
-pub(crate) fn is_summarised(column: &str) -> bool {
-    !column.ends_with("__") || column == "lp__"
-}
-
-/// The column names of a variable's elements, first index fastest.
-pub fn element_names(name: &str, dims: &[usize]) -> impl Iterator<Item = String> {
-    (0..dims.iter().product()).map(move |mut position: usize| {
-        let mut column = name.to_owned();
-        for dim in dims {
-            let _ = write!(column, ".{}", position % dim + 1);
-            position /= dim;
-        }
-        column
-    })
-}
-
-/// A column as a Stan program spells it: `theta[1,2]` for `theta.1.2`, `t[3].2` for `t.3:2`, and
-/// `z[1].real` for `z.1.real`. Other names stay as they are.
-pub fn bracketed(column: &str) -> String {
-    // Names come from files and go to terminals.
-    let column = column.replace(char::is_control, "?");
-    let is_number = |text: &str| text.parse::<usize>().is_ok();
-    let (path, part) = match column.rsplit_once('.') {
-        Some((path, "real" | "imag")) => column.split_at(path.len()),
-        _ => (column.as_str(), ""),
-    };
-    if !path.split(['.', ':']).skip(1).all(is_number) {
-        return column;
-    }
-    let step = |step: &str| match step.split_once('.') {
-        Some((name, indices)) => format!("{name}[{}]", indices.replace('.', ",")),
-        None => step.to_owned(),
-    };
-    path.split(':').map(step).collect::<Vec<_>>().join(".") + part
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn columns_are_spelt_as_in_a_program() {
-        let columns = ["a.1.2", "t:2.1", "t.3.1:2:1.4", "z.real", "t.1:2.3.imag", "n.obs", "a:b"];
-        let spelt = ["a[1,2]", "t.2[1]", "t[3,1].2.1[4]", "z.real", "t[1].2[3].imag", "n.obs", "a:b"];
-        assert_eq!(columns.map(super::bracketed), spelt);
-    }
 }

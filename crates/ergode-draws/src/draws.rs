@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use crate::columns::{Columns, bracketed, transposed};
+use crate::columns::{Columns, transposed};
 use crate::csv::Rows;
 use crate::files::{ChainFile, Files};
+use crate::names::bracketed;
 use crate::{Error, Header, HtmlReport, Summary, parallel};
 
 /// The draws of a fit, in memory.

@@ -15,8 +15,9 @@ use std::{fmt, fs};
 
 use serde::Serialize;
 
-use crate::columns::{Block, Columns, is_summarised};
+use crate::columns::{Block, Columns};
 use crate::files::Files;
+use crate::names::is_summarised;
 use crate::{Error, Header, Record, Summary, parallel};
 use plots::Plots;
 use sampler::Sampler;

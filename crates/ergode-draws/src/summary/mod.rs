@@ -5,8 +5,9 @@ mod verdict;
 
 use serde::Serialize;
 
-use crate::columns::{Block, Columns, bracketed, is_summarised};
+use crate::columns::{Block, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
+use crate::names::{bracketed, is_summarised};
 use crate::{Approximation, Error, Estimates, Header, parallel};
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};

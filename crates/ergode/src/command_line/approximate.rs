@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use super::common::{Common, Drawing, Start, one_of};
+use super::interrupt::Interrupt;
 use super::outcome::conclude;
-use super::terminal::{Interrupt, tell};
+use super::terminal::tell;
 use crate::{
     Algorithm, Approach, Approximated, Error, Family, Findings, Laplace, Model, Optimize, Pathfinder,
     Sampler, Settings, TargetError, Terms, Tolerances, Variational,

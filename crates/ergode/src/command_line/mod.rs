@@ -4,6 +4,7 @@ mod approximate;
 mod common;
 mod density;
 mod input;
+mod interrupt;
 mod outcome;
 mod progress;
 mod report;
@@ -18,8 +19,8 @@ use crate::{Error, Model, Summary, TargetError, cmdstan};
 use clap::Parser;
 
 use input::Input;
+use interrupt::Interrupt;
 pub use progress::Bars;
-use terminal::Interrupt;
 
 /// Runs Stan programs as native vector code, and samples them.
 #[derive(Parser)]

@@ -3,8 +3,9 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use super::interrupt::Interrupt;
 use super::progress::Bars;
-use super::terminal::{Interrupt, print, tell};
+use super::terminal::{print, tell};
 use crate::{Error, Fit, Folder, Progress, Record, Report, SavedFit, TargetError};
 
 /// Has `run` fill a folder, with progress bars and Ctrl-C. Then says how it went, and prints the summary.

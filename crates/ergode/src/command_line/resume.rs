@@ -6,8 +6,8 @@ use crate::{Error, Resume, TargetError};
 
 use super::common::starting_from;
 use super::input::Input;
+use super::interrupt::Interrupt;
 use super::outcome::attend;
-use super::terminal::Interrupt;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,8 +1,8 @@
 //! `ergode sample`.
 
 use super::common::{Drawing, one_of};
+use super::interrupt::Interrupt;
 use super::outcome::attend;
-use super::terminal::Interrupt;
 use crate::{Method, Metric, Settings, TargetError};
 
 const METRICS: [(&str, Metric); 5] = [
