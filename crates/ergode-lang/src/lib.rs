@@ -52,7 +52,9 @@ impl std::error::Error for Error {}
 
 /// Parses and checks the program in a file. Includes are looked for beside it.
 pub fn check_file(path: &Path) -> Result<Program, Error> {
-    from_file(path, check::program)
+    let text = load::read(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    from_source(&path.display().to_string(), &text, &[folder.into()], check::program)
 }
 
 /// Parses and checks a program. `name` stands for its file in messages.
@@ -70,26 +72,15 @@ pub fn without_constants(program: &Program) -> Result<Program, Error> {
     again(program, check::program)
 }
 
-fn again(program: &Program, pass: Pass<Program>) -> Result<Program, Error> {
+fn again(program: &Program, pass: Pass) -> Result<Program, Error> {
     let (name, text) = program.sources.main();
     Ok(Program { jacobian: program.jacobian, ..from_source(name, text, &program.sources.folders, pass)? })
 }
 
-/// Checks only the syntax of the program in a file.
-pub fn parse_file(path: &Path) -> Result<(), Error> {
-    from_file(path, |_, _| Ok(()))
-}
+/// A way to check a program once it is parsed.
+type Pass = fn(&Sources, &syntax::Program) -> problem::Result<Program>;
 
-/// What to do with a program once it is parsed.
-type Pass<T> = fn(&Sources, &syntax::Program) -> problem::Result<T>;
-
-fn from_file<T>(path: &Path, pass: Pass<T>) -> Result<T, Error> {
-    let text = load::read(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    from_source(&path.display().to_string(), &text, &[folder.into()], pass)
-}
-
-fn from_source<T>(name: &str, text: &str, folders: &[PathBuf], pass: Pass<T>) -> Result<T, Error> {
+fn from_source(name: &str, text: &str, folders: &[PathBuf], pass: Pass) -> Result<Program, Error> {
     let mut sources = Sources::new();
     sources.folders = folders.into();
     let read = || {

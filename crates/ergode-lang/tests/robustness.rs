@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ergode_lang::{check_file, check_source, limits, parse_file};
+use ergode_lang::{check_file, check_source, limits};
 
 /// Writes the files into a folder of their own, and returns the path of the first.
 fn write(folder: &str, files: &[(&str, &[u8])]) -> PathBuf {
@@ -59,14 +59,6 @@ fn includes_cannot_multiply_without_end() {
 fn a_byte_order_mark_and_other_encodings_in_comments_are_accepted() {
     let main = write("encodings", &[("a.stan", b"\xef\xbb\xbf// caf\xe9\r\ndata { // \xc3\xa9\r int n; }")]);
     assert_eq!(check_file(&main).unwrap().data.variables.len(), 1);
-}
-
-#[test]
-fn parsing_alone_accepts_what_checking_refuses() {
-    let source = b"functions { tuple(real,) f(complex_vector z); } model { (a, b.1) = (1, 2.5i); }";
-    let main = write("syntax", &[("a.stan", source)]);
-    assert!(parse_file(&main).is_ok());
-    fails_with(&main, "never defined");
 }
 
 /// Programs that are `n` levels deep, each in its own way.
