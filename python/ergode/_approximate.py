@@ -63,13 +63,13 @@ class Approximation(Fit):
     @property
     def pareto_k(self) -> float:
         """Over 0.7, the posterior has mass where the approximation has almost none. NaN if draws are few."""
-        k = json.loads(self._header["approximation"])["pareto_k"]
+        k = self._header["approximation"]["pareto_k"]
         return np.nan if k is None else float(k)
 
     @property
     def effective_draws(self) -> float:
         """How many draws from the posterior the weighted draws are worth."""
-        return float(json.loads(self._header["approximation"])["effective_draws"])
+        return float(self._header["approximation"]["effective_draws"])
 
 
 class Mode(Mapping[str, NDArray[Any]]):
@@ -85,8 +85,8 @@ class Mode(Mapping[str, NDArray[Any]]):
 
     def __init__(self, fit: Fit, point: Array, iterations: Array) -> None:
         self.fit, self.point, self.log_density = fit, point, float(fit["lp__"][0, 0])
-        self.converged = bool(json.loads(fit._header["approximation"])["converged"])
-        contents = fit._header, [iterations.reshape(-1, len(fit.columns))], json.dumps(fit.record)
+        self.converged = bool(fit._header["approximation"]["converged"])
+        contents = fit._header_json, [iterations.reshape(-1, len(fit.columns))], json.dumps(fit.record)
         self.iterations = Fit(contents, fit._labels) if iterations.size else None
 
     def __getitem__(self, name: str) -> NDArray[Any]:

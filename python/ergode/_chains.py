@@ -63,11 +63,11 @@ def spread(
     started, chains = time.perf_counter(), job.settings["chains"]
     told: list[list[Told]] = [[] for _ in range(chains)]
 
-    def describe() -> tuple[dict[str, Any], str]:
+    def describe() -> tuple[str, str]:
         return _ergode.gather(job.sampled._source(job.starts[:1]), json.dumps(job.settings), job.keep, told)
 
     # This also refuses bad options before anything is sent.
-    rows = [np.empty((0, len(describe()[0]["columns"])))] * chains
+    rows = [np.empty((0, len(json.loads(describe()[0])["columns"])))] * chains
     progress, was_interrupted = [(0, 0)] * chains, False
     waiting: dict[int, bytes] = {}
 

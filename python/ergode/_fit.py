@@ -36,7 +36,8 @@ class Fit(Mapping[str, NDArray[Any]]):
     """
 
     def __init__(self, contents: "Contents", labels: Labels | None = None) -> None:
-        self._header, rows, record = contents
+        self._header_json, rows, record = contents
+        self._header: dict[str, Any] = json.loads(self._header_json)
         # An executor may hand back arrays that lie unaligned in its messages.
         self.rows = [doubles(table) for table in rows]
         self._labels = labels or Labels()
@@ -46,7 +47,7 @@ class Fit(Mapping[str, NDArray[Any]]):
             table.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, ((self._header, self.rows, json.dumps(self.record)), self._labels)
+        return Fit, ((self._header_json, self.rows, json.dumps(self.record)), self._labels)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._columns.read(name, self._block)
@@ -97,12 +98,12 @@ class Fit(Mapping[str, NDArray[Any]]):
     def save(self, path: str | os.PathLike[str], *, format: Format = "csv") -> None:
         """Writes a fit's folder, as `ergode sample` does. It never overwrites another fit."""
         record = json.dumps(self.record | {"complete": self.complete})
-        _ergode.save((path, format), self._header, self.rows, record)
+        _ergode.save((path, format), self._header_json, self.rows, record)
         self._labels.save(path)
 
     def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
         """Writes the verdict, summary and plots as one self-contained HTML file, and returns its path."""
-        _ergode.report(path, Path(path).stem if title is None else title, self._header, self.rows)
+        _ergode.report(path, Path(path).stem if title is None else title, self._header_json, self.rows)
         return Path(path)
 
     def to_arviz(
@@ -142,7 +143,7 @@ class Fit(Mapping[str, NDArray[Any]]):
 
     @cached_property
     def _summary(self) -> Summary:
-        return Summary(*_ergode.summary(self._header, self.rows))
+        return Summary(*_ergode.summary(self._header_json, self.rows))
 
     @property
     def _block(self) -> list[Array]:

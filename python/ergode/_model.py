@@ -120,7 +120,7 @@ class Model(Approximable):
             raise TypeError(f"`{min(unknown)}` is not an option of generate")
         every, keep, output = run_options(rest, None)
         contents, doubts = _ergode.generate(
-            self._native, every, keep, (fit._header, fit.rows), lambda _: None
+            self._native, every, keep, (fit._header_json, fit.rows), lambda _: None
         )
         generated = Fit(contents, self._labels())
         finish(generated, output, doubts, stacklevel=3)

@@ -1,9 +1,11 @@
 //! What the chains of a fit have in common.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Approximation;
 
 /// The names of a fit's columns, and what is needed to judge its rows.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     /// Names as Stan CSV spells them: `lp__`, `theta.1.2`. Those that end in `__` are the sampler's.
     pub columns: Vec<String>,

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::{keywords, raise};
-use crate::fit::{Contents, Header, contents, parse};
+use crate::fit::{Contents, contents, parse};
 use crate::model::Model;
 use crate::run::{Watch, filled, sampler, watched};
 use crate::source::Source;
@@ -50,11 +50,11 @@ pub fn generate<'py>(
     model: &Model,
     settings: &str,
     keep: Option<Vec<String>>,
-    fit: (Header, Vec<PyReadonlyArray2<f64>>),
+    fit: (String, Vec<PyReadonlyArray2<f64>>),
     watch: Py<PyAny>,
 ) -> PyResult<Made<'py>> {
     let chains = fit.1.iter().map(|rows| Ok(rows.as_slice()?.to_vec())).collect::<PyResult<_>>()?;
-    let (draws, settings) = (Draws { header: fit.0.into(), chains }, parse(settings)?);
+    let (draws, settings) = (Draws { header: parse(&fit.0)?, chains }, parse(settings)?);
     let source = Source::of_model(model, vec![None])?;
     made(
         py,

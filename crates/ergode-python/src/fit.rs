@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ergode::{Draws, Folder, Format, HtmlReport, Record, Summary};
+use ergode::{Draws, Folder, Format, Header, HtmlReport, Record, Summary};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,78 +10,6 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::error::{keywords, raise};
-
-/// A [`ergode::Header`] as a dict.
-#[derive(FromPyObject, IntoPyObject)]
-#[pyo3(from_item_all)]
-pub struct Header {
-    columns: Vec<String>,
-    parameters: Option<usize>,
-    integer_parameters: bool,
-    draws: Option<u64>,
-    unfinished: bool,
-    max_depth: Option<u32>,
-    bias: Option<String>,
-    notes: Vec<String>,
-    /// As JSON.
-    approximation: Option<String>,
-}
-
-impl From<ergode::Header> for Header {
-    fn from(header: ergode::Header) -> Header {
-        let ergode::Header {
-            columns,
-            parameters,
-            integer_parameters,
-            draws,
-            unfinished,
-            max_depth,
-            bias,
-            notes,
-            approximation,
-        } = header;
-        let approximation = approximation.map(|it| json!(it).to_string());
-        Header {
-            columns,
-            parameters,
-            integer_parameters,
-            draws,
-            unfinished,
-            max_depth,
-            bias,
-            notes,
-            approximation,
-        }
-    }
-}
-
-impl From<Header> for ergode::Header {
-    fn from(header: Header) -> ergode::Header {
-        let Header {
-            columns,
-            parameters,
-            integer_parameters,
-            draws,
-            unfinished,
-            max_depth,
-            bias,
-            notes,
-            approximation,
-        } = header;
-        let approximation = approximation.and_then(|json| parse(&json).ok());
-        ergode::Header {
-            columns,
-            parameters,
-            integer_parameters,
-            draws,
-            unfinished,
-            max_depth,
-            bias,
-            notes,
-            approximation,
-        }
-    }
-}
 
 /// A folder for a fit, and the name of its format.
 #[derive(FromPyObject)]
@@ -96,8 +24,8 @@ impl Output {
     }
 }
 
-/// The header, the rows of each chain, and the record as JSON.
-pub type Contents<'py> = (Header, Vec<Bound<'py, PyArray2<f64>>>, String);
+/// The header as JSON, the rows of each chain, and the record as JSON.
+pub type Contents<'py> = (String, Vec<Bound<'py, PyArray2<f64>>>, String);
 
 /// The arrays take over the memory of the draws.
 pub fn contents<'py>(py: Python<'py>, draws: Draws, record: &Record) -> PyResult<Contents<'py>> {
@@ -107,7 +35,7 @@ pub fn contents<'py>(py: Python<'py>, draws: Draws, record: &Record) -> PyResult
         PyArray1::from_vec(py, rows).reshape(shape)
     };
     let chains = draws.chains.into_iter().map(table).collect::<PyResult<_>>()?;
-    Ok((draws.header.into(), chains, json!(record).to_string()))
+    Ok((json!(draws.header).to_string(), chains, json!(record).to_string()))
 }
 
 pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
@@ -119,7 +47,7 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
 }
 
 /// With its advice in Python's terms.
-fn summarise(header: &ergode::Header, chains: &[&[f64]]) -> Summary {
+fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
     let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
     summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
     Summary { full_listing: "fit.summary().table()", ..summary }
@@ -127,8 +55,8 @@ fn summarise(header: &ergode::Header, chains: &[&[f64]]) -> Summary {
 
 /// The summary as JSON, as a table that fits a screen, and as a table of every row.
 #[pyfunction]
-pub fn summary(py: Python, header: Header, chains: Vec<PyReadonlyArray2<f64>>) -> PyResult<[String; 3]> {
-    let (header, chains) = (header.into(), slices(&chains)?);
+pub fn summary(py: Python, header: &str, chains: Vec<PyReadonlyArray2<f64>>) -> PyResult<[String; 3]> {
+    let (header, chains) = (parse(header)?, slices(&chains)?);
     Ok(py.detach(|| {
         let summary = summarise(&header, &chains);
         [
@@ -144,10 +72,10 @@ pub fn report(
     py: Python,
     path: PathBuf,
     title: &str,
-    header: Header,
+    header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
 ) -> PyResult<()> {
-    let (header, chains) = (header.into(), slices(&chains)?);
+    let (header, chains) = (parse(header)?, slices(&chains)?);
     let saved = py.detach(|| {
         HtmlReport::from_rows(title, &summarise(&header, &chains), &header, chains.into_iter(), None)
             .save(path)
@@ -159,11 +87,11 @@ pub fn report(
 pub fn save(
     py: Python,
     output: Output,
-    header: Header,
+    header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
     record: &str,
 ) -> PyResult<()> {
-    let (header, chains, record) = (header.into(), slices(&chains)?, parse(record)?);
+    let (header, chains, record) = (parse(header)?, slices(&chains)?, parse(record)?);
     py.detach(|| ergode::save(&output.claim()?, &header, chains, &record)).map_err(raise)
 }
 

@@ -7,7 +7,7 @@ use pyo3::types::PyBytes;
 use serde_json::json;
 
 use crate::error::raise;
-use crate::fit::{Contents, Header, contents, parse};
+use crate::fit::{Contents, contents, parse};
 use crate::run::{sampler, watched};
 use crate::source::Source;
 
@@ -68,7 +68,7 @@ pub fn gather(
     settings: &str,
     keep: Option<Vec<String>>,
     chains: Vec<Vec<Told>>,
-) -> PyResult<(Header, String)> {
+) -> PyResult<(String, String)> {
     let whole = |legs: Vec<Told>| {
         legs.into_iter().try_fold(Report::default(), |earlier, (report, notes, _)| {
             Ok(Report { notes, ..parse(&report)? }.after(&earlier))
@@ -76,7 +76,7 @@ pub fn gather(
     };
     let reports = chains.into_iter().map(whole).collect::<PyResult<Vec<_>>>()?;
     let (header, record) = sampler(parse(settings)?, keep).describe(source, &reports).map_err(raise)?;
-    Ok((header.into(), json!(record).to_string()))
+    Ok((json!(header).to_string(), json!(record).to_string()))
 }
 
 fn chain(state: &Bound<PyBytes>) -> PyResult<Chain> {
