@@ -19,7 +19,13 @@ def blackjax(method: str, step: float, program: Program, options: Options) -> fl
 def race(method: str, size: str) -> Race:
     rows, columns = SIZES[size]
     step = {"random-walk": 4 / (rows * columns) ** 0.5, "mala": 2 / rows, "hmc": rows**-0.5}[method]
-    flags = ["--method", method, "--step-size", step, "--steps", LEAPFROG_STEPS]
+    flags = [
+        "--method",
+        method,
+        "--step-size",
+        step,
+        *(["--steps", LEAPFROG_STEPS] if method == "hmc" else []),
+    ]
     ours, theirs = partial(iterations_per_second, flags), partial(blackjax, method, step)
     data = partial(logistic_data, rows, columns)
     return Race(f"{method} {size}", LOGISTIC, data, "BlackJAX", "steps", ours, theirs)

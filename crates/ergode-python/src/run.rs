@@ -17,7 +17,9 @@ use crate::source::Source;
 /// Checks the given settings, and fills in the rest.
 #[pyfunction]
 pub fn settings(given: &str) -> PyResult<String> {
-    Ok(json!(filled(Settings::default(), given, "sampling", |it| it.validate(0))?).to_string())
+    let settings = filled(Settings::default(), given, "sampling", |it| it.validate(0))?;
+    settings.require_relevant().map_err(raise)?;
+    Ok(json!(settings).to_string())
 }
 
 /// The options of `what`, with those in the JSON object `given` in place of their defaults.

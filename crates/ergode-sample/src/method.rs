@@ -86,6 +86,11 @@ impl Method {
         !matches!(self, Method::RandomWalk | Method::Pcn | Method::Gibbs)
     }
 
+    /// Whether it can move a replica of tempering, or a block of a system.
+    pub(crate) fn is_kernel(self) -> bool {
+        matches!(self, Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::RandomWalk)
+    }
+
     pub(crate) fn takes_one_step(self) -> bool {
         self.is_langevin() || self == Method::RandomWalk
     }

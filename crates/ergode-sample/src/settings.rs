@@ -37,7 +37,7 @@ pub struct Settings {
     pub step_size: Option<f64>,
     /// The mean acceptance probability that the step size is adapted to. `None` takes the method's own.
     pub target_accept: Option<f64>,
-    /// The number of leapfrog steps in a trajectory of HMC, or of steps in an iteration of SGLD. `None`
+    /// The number of leapfrog steps in a trajectory of HMC, or of steps in an iteration of SGLD or pCN. `None`
     /// adapts it.
     pub steps: Option<u32>,
     /// The share by which that number varies at random. `None` is 0 if it is given, and otherwise 0.5.
@@ -115,6 +115,32 @@ impl Settings {
         (self.thread_count() / self.chains.max(1)).max(1)
     }
 
+    /// Refuses a setting that only other methods read, since whoever gave it probably meant one of those.
+    pub fn require_relevant(&self) -> Result<(), Error> {
+        use Method::{Auto, Hmc, Pcn, Riemannian, Sgld, Tempering};
+        let kernel = if self.method == Tempering { self.kernel } else { self.method };
+        let settings: [(&str, bool, &[Method]); 7] = [
+            ("the number of steps", self.steps.is_some(), &[Hmc, Riemannian, Sgld, Pcn]),
+            ("the jitter", self.jitter.is_some(), &[Hmc, Riemannian]),
+            ("the kernel", self.kernel != Auto, &[Tempering]),
+            ("the number of replicas", self.replicas.is_some(), &[Tempering]),
+            ("the batch size", self.batch_size.is_some(), &[Sgld]),
+            ("the step decay", self.step_decay != 0.0, &[Sgld]),
+            ("turning off control variates", !self.control_variates, &[Sgld]),
+        ];
+        settings.into_iter().filter(|(_, is_given, _)| *is_given).try_for_each(|(what, _, readers)| {
+            let names: Vec<_> = readers.iter().map(|method| format!("`{}`", method.name())).collect();
+            require(
+                readers.contains(&self.method) || readers.contains(&kernel),
+                &format!(
+                    "{what} has no effect on the method `{}`; it is for {}",
+                    self.method.name(),
+                    names.join(", ")
+                ),
+            )
+        })
+    }
+
     /// Checks that the settings can serve a target of this dimension.
     pub fn validate(&self, dimension: usize) -> Result<(), Error> {
         require((1..=1_000_000).contains(&self.chains), "the number of chains must be from 1 to 1000000")?;
@@ -127,10 +153,7 @@ impl Settings {
             "the jitter must be from 0 to 1",
         )?;
         require(
-            matches!(
-                self.kernel,
-                Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::RandomWalk
-            ),
+            self.kernel.is_kernel(),
             "the kernel of tempering must be auto, nuts, hmc, mala or random-walk",
         )?;
         require(

@@ -26,7 +26,7 @@ impl<T: System> Source for Composed<T> {
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(0)?;
         let method = block_method(settings);
-        if !matches!(method, Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::RandomWalk) {
+        if !method.is_kernel() {
             return Err(Error::Unsuitable(format!(
                 "`{}` can't move a system's blocks; `auto` runs its kernel, with NUTS for any blocks",
                 method.name()

@@ -57,6 +57,7 @@ impl Common {
         let seed = self.seed.unwrap_or(settings.seed);
         let settings = Settings { seed, threads: self.threads, ..settings };
         settings.validate(0)?;
+        settings.require_relevant()?;
         let mut sampler = Sampler::new(settings).label("program", self.input.model.display());
         if let Ok(directory) = std::env::current_dir() {
             sampler = sampler.label("directory", directory.display());

@@ -35,13 +35,13 @@ pub struct Arguments {
     /// How warm-up whitens the posterior
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = one_of(&METRICS))]
     metric: Metric,
-    /// A fixed leapfrog step, proposal sd (random-walk), or e in x + (e/2) score + sqrt(e) z (Langevin) [default: adapted]
+    /// A fixed leapfrog step, proposal sd (random-walk), angle (pcn), or e in x + (e/2) score + sqrt(e) z (Langevin) [default: adapted]
     #[arg(long, value_name = "X")]
     step_size: Option<f64>,
     /// The acceptance rate to adapt the step to; higher gives smaller steps and fewer divergences [default: the method's own]
     #[arg(long, value_name = "X")]
     target_accept: Option<f64>,
-    /// Leapfrog steps in a trajectory of hmc or riemannian, or steps in an iteration of sgld [default: adapted]
+    /// Leapfrog steps in a trajectory of hmc or riemannian, or steps in an iteration of sgld or pcn [default: adapted]
     #[arg(long, value_name = "N")]
     steps: Option<u32>,
     /// The share by which that number varies at random [default: 0 with --steps, otherwise 0.5]

@@ -21,6 +21,14 @@ fn a_random_walk_evaluates_no_gradient() {
 }
 
 #[test]
+fn an_option_of_another_method_is_refused() {
+    let project = Project::new(NORMAL);
+    project.fails("sample model.stan --replicas 5", 2, &["number of replicas", "`auto`", "`tempering`"]);
+    project.fails("sample model.stan --method nuts --steps 3", 2, &["number of steps", "`hmc`"]);
+    project.sample("--method tempering --kernel hmc --steps 3 --replicas 2 --draws 10");
+}
+
+#[test]
 fn a_short_step_stays_in_one_mode_and_the_verdict_says_so() {
     let project = Project::new(TWO_MODES);
     let summary = project.sample("--method random-walk --step-size 0.5 --chains 8").stdout;
