@@ -30,8 +30,6 @@ class SearchOptions(RunOptions, total=False):
     """As on the command line. `None` takes the default."""
 
     init: Any
-    algorithm: Literal["lbfgs", "bfgs", "newton"] | None
-    starts: int | None
     iterations: int | None
     history: int | None
     tol_obj: float | None
@@ -39,6 +37,13 @@ class SearchOptions(RunOptions, total=False):
     tol_grad: float | None
     tol_rel_grad: float | None
     tol_param: float | None
+
+
+class ModeOptions(SearchOptions, total=False):
+    """Those, and the ones that only a search for a mode has."""
+
+    algorithm: Literal["lbfgs", "bfgs", "newton"] | None
+    starts: int | None
 
 
 class VariationalOptions(RunOptions, total=False):
@@ -114,7 +119,7 @@ class Approximable(Sampled):
         return point
 
     def optimize(
-        self, *, jacobian: bool = False, save_iterations: bool = False, **options: Unpack[SearchOptions]
+        self, *, jacobian: bool = False, save_iterations: bool = False, **options: Unpack[ModeOptions]
     ) -> Mode:
         """Finds a local mode.
 
@@ -126,7 +131,7 @@ class Approximable(Sampled):
         return Mode(*self._approximate("optimize", dict(options, save_iterations=save_iterations), jacobian))
 
     def laplace(
-        self, *, draws: int = 1000, mode: Any = None, jacobian: bool = True, **options: Unpack[SearchOptions]
+        self, *, draws: int = 1000, mode: Any = None, jacobian: bool = True, **options: Unpack[ModeOptions]
     ) -> Approximation:
         """Draws from the normal that has the posterior's mode and curvature.
 

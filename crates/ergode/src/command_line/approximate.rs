@@ -29,7 +29,7 @@ pub enum Command {
         #[arg(long)]
         save_iterations: bool,
         #[command(flatten)]
-        search: SearchOptions,
+        search: ModeOptions,
     },
     /// Draw from the normal that has the posterior's mode and curvature
     Laplace {
@@ -42,7 +42,7 @@ pub enum Command {
         #[arg(long)]
         no_jacobian: bool,
         #[command(flatten)]
-        search: SearchOptions,
+        search: ModeOptions,
     },
     /// Draw from the best normals along several paths uphill, and resample by importance
     Pathfinder {
@@ -95,13 +95,26 @@ pub enum Command {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The search")]
-pub struct SearchOptions {
+pub struct ModeOptions {
     /// Where the direction of a step comes from
     #[arg(long, value_name = "NAME", default_value = "lbfgs", value_parser = one_of(&ALGORITHMS))]
     algorithm: Algorithm,
-    /// Search from this many starts, and keep the best mode [default: 4; not for pathfinder]
-    #[arg(long, value_name = "N")]
-    starts: Option<usize>,
+    /// Search from this many starts, and keep the best mode
+    #[arg(long, value_name = "N", default_value_t = Optimize::default().starts)]
+    starts: usize,
+    #[command(flatten)]
+    search: SearchOptions,
+}
+
+impl ModeOptions {
+    fn settings(&self) -> Optimize {
+        Optimize { algorithm: self.algorithm, starts: self.starts, ..self.search.over(Optimize::default()) }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The search")]
+pub struct SearchOptions {
     /// The most steps to take [default: 10000, or 1000 for a path]
     #[arg(long, value_name = "N")]
     iterations: Option<u64>,
@@ -129,8 +142,6 @@ impl SearchOptions {
     fn over(&self, defaults: Optimize) -> Optimize {
         let usual = defaults.tolerances;
         Optimize {
-            algorithm: self.algorithm,
-            starts: self.starts.unwrap_or(defaults.starts),
             iterations: self.iterations.unwrap_or(defaults.iterations),
             history: self.history.unwrap_or(defaults.history),
             tolerances: Tolerances {
@@ -157,13 +168,12 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
         }
         Command::Optimize { start, jacobian, save_iterations, search } => {
             has_jacobian = jacobian;
-            let search = search.over(Optimize { save_iterations, ..Optimize::default() });
+            let search = Optimize { save_iterations, ..search.settings() };
             (Drawing { start, draws: 1 }, Approach::Optimize(search))
         }
         Command::Laplace { drawing, mode, no_jacobian, search } => {
             (has_jacobian, mode_file) = (!no_jacobian, mode);
-            let search = search.over(Optimize::default());
-            (drawing, Approach::Laplace(Laplace { search, ..Laplace::default() }))
+            (drawing, Approach::Laplace(Laplace { search: search.settings(), ..Laplace::default() }))
         }
         Command::Pathfinder { drawing, paths, draws_per_path, elbo_draws, no_resample, search } => {
             let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
