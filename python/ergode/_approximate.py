@@ -13,7 +13,7 @@ from . import _ergode
 from ._arrays import Array
 from ._errors import SamplingWarning
 from ._fit import Fit
-from ._options import kept, plain, settings
+from ._options import Format, kept, plain, settings
 from ._sampling import Sampled
 
 
@@ -22,6 +22,7 @@ class RunOptions(TypedDict, total=False):
 
     keep: Iterable[str] | None
     output: str | os.PathLike[str] | None
+    format: Format
     seed: int | None
     threads: int | None
 
@@ -189,14 +190,17 @@ class Approximable(Sampled):
 
 
 def run_options(options: dict[str, Any], threads: int | None) -> tuple[str, list[str] | None, Any]:
-    """Takes out the settings that a sampler would have, the variables to keep, and the output folder."""
+    """Takes out a sampler's settings, the variables to keep, and the output folder with its format."""
     shared = {name: options.pop(name, None) for name in ("draws", "seed", "threads")}
-    names = kept(options.pop("keep", None))
-    return json.dumps(settings(shared, threads)), names, options.pop("output", None)
+    names, format = kept(options.pop("keep", None)), options.pop("format", "csv")
+    output = None if (path := options.pop("output", None)) is None else (path, format)
+    if output is not None:
+        _ergode.check_free(output)
+    return json.dumps(settings(shared, threads)), names, output
 
 
 def finish(fit: Fit, output: Any, doubts: list[str], stacklevel: int) -> None:
     if output is not None:
-        fit.save(output)
+        fit.save(output[0], format=output[1])
     for message in doubts:
         warnings.warn(message, SamplingWarning, stacklevel=stacklevel)

@@ -161,3 +161,8 @@ def load(*paths: str | os.PathLike[str]) -> Fit:
         message = f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws."
         warnings.warn(message, SamplingWarning, stacklevel=2)
     return fit
+
+
+def loaded(init: Any) -> Any:
+    """The fit in the folder that `init` names, or else `init` as it is."""
+    return load(init) if isinstance(init, str | os.PathLike) and os.path.isdir(init) else init

@@ -14,7 +14,7 @@ from ._approximate import Approximable, Mode, RunOptions, finish, run_options
 from ._arrays import Array
 from ._data import Data, Part, parts
 from ._errors import SamplingWarning
-from ._fit import Fit, load
+from ._fit import Fit, load, loaded
 from ._labels import Labels
 from ._variables import Columns, element
 
@@ -156,8 +156,7 @@ class Model(Approximable):
         return self._native.recompiles()
 
     def _starts(self, init: Any) -> list[list[Part] | None]:
-        if isinstance(init, str | os.PathLike) and os.path.isdir(init):
-            init = load(init)
+        init = loaded(init)
         each = (
             init.last_draws() if isinstance(init, Fit) else init if isinstance(init, list | tuple) else [init]
         )

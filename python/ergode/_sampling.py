@@ -60,8 +60,8 @@ class Sampled(ABC):
         `KeyboardInterrupt`.
 
         Args:
-            init: Starting values for all chains, a list with those of each chain, or an earlier `Fit`, from
-                whose last draws the chains start. By default they start dispersed.
+            init: Starting values for all chains, a list with those of each chain, or an earlier `Fit` or its
+                folder, from whose last draws the chains start. By default they start dispersed.
             keep: The variables to keep. By default, all.
             output: A folder to write the draws to as they are made, or with an executor at the end. It must
                 not hold a fit.

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from . import _compiled, _ergode
 from ._approximate import Approximable
 from ._arrays import Array, doubles
-from ._fit import Fit
+from ._fit import Fit, loaded
 from ._labels import Labels
 from ._progress import Watch
 from ._variables import Layout
@@ -160,7 +160,7 @@ class Target(Approximable):
         """Points, with NaN where they are to be random."""
         if init is None:
             return [None]
-        if isinstance(init, Fit):
+        if isinstance(init := loaded(init), Fit):
             init = init.last_draws()
         is_many = isinstance(init, list | tuple) and any(isinstance(each, Mapping) for each in init)
         each = init if is_many or (not isinstance(init, Mapping) and np.ndim(init) == 2) else [init]

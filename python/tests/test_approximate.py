@@ -46,6 +46,15 @@ def test_a_normal_target_is_recovered(method: str, tmp_path: Path) -> None:
     assert len(fit.last_draws()) == 8 and TARGET.sample(init=fit, seed=1, draws=10, progress=False).complete
 
 
+def test_a_folder_is_checked_first_and_can_start_a_fit(tmp_path: Path) -> None:
+    fit = TARGET.laplace(seed=1, output=tmp_path, format="parquet")
+    assert (tmp_path / "chain_1.parquet").exists()
+    direct, saved = (TARGET.sample(init=init, seed=1, draws=10)["x"] for init in (fit, tmp_path))
+    assert (direct == saved).all()
+    with pytest.raises(OSError, match="holds a fit"):
+        ergode.Target(value_and_gradient=lambda x: 1 // 0, dim=1).pathfinder(output=tmp_path)
+
+
 def test_what_is_not_to_be_trusted_is_warned_of() -> None:
     with pytest.warns(ergode.SamplingWarning, match="approximation"):
         fit = TARGET.variational(seed=1)
@@ -66,6 +75,8 @@ def test_quantities_are_generated_with_new_data() -> None:
 def test_bad_options_and_targets_are_refused() -> None:
     with pytest.raises(TypeError, match="`chains` is not an option of pathfinder"):
         GAMMA.pathfinder(chains=2)  # type: ignore[call-arg]
+    with pytest.raises(ValueError, match="number of replicas has no effect"):
+        GAMMA.sample(replicas=5)
     with pytest.raises(ValueError, match="history"):
         GAMMA.optimize(history=0)
     with pytest.raises(ValueError, match="needs a gradient"):
