@@ -23,6 +23,19 @@ fn each(
     }
 }
 
+fn noise(step: usize) -> f64 {
+    (1.0 + 7.0 * step as f64).cos()
+}
+
+/// Hands a batch of one value each step's [`noise`] in turn.
+fn given_noise() -> impl FnMut(&mut [f64]) -> Result<(), TargetError> {
+    let mut noises = (0..).map(noise);
+    move |z| {
+        z[0] = noises.next().unwrap();
+        Ok(())
+    }
+}
+
 /// The errors of the light mode's weight and of the variance about the modes, in standard errors.
 fn errors(generator: &Generator, blind: bool) -> [f64; 2] {
     let Generated { values, .. } = generator.generate(3000, 1, 1, each(|x, at| score(x, at, blind))).unwrap();
@@ -84,7 +97,6 @@ fn ddpm_follows_the_paper_step_for_step_on_given_noise() {
     let betas = Schedule::linear_betas(1e-4, 0.02, 1000);
     let alpha_bar = |t: usize| betas[..=t].iter().map(|beta| 1.0 - beta).product::<f64>();
     let network = |x: f64, t: usize| (x + 0.002 * t as f64).sin();
-    let noise = |step: usize| (1.0 + 7.0 * step as f64).cos();
     for (spacing, timesteps) in [
         (Spacing::Leading, [830, 664, 498, 332, 166, 0]),
         (Spacing::Trailing, [999, 832, 666, 499, 332, 166]),
@@ -107,16 +119,34 @@ fn ddpm_follows_the_paper_step_for_step_on_given_noise() {
                 clip: Some(1.0),
                 ..Generator::ddpm()
             };
-            let mut noises = (0..).map(noise);
-            let given = |z: &mut [f64]| {
-                z[0] = noises.next().unwrap();
-                Ok(())
-            };
             let model = each(|x, level| network(x, level.timestep.unwrap()));
-            let generated = generator.generate_with(1, 1, given, model).unwrap();
+            let generated = generator.generate_with(1, 1, given_noise(), model).unwrap();
             assert!((generated.values[0] - x).abs() < 1e-12, "{spacing:?} {variance:?}");
             assert_eq!(generated.evaluations, 6);
         }
+    }
+}
+
+/// The samples forget their start and most of their corrections, so those are followed exactly.
+#[test]
+fn langevin_steps_follow_their_formula_from_the_widest_noise() {
+    for schedule in [
+        Schedule::Exploding { largest: 5.0, smallest: 0.5, levels: 2 },
+        Schedule::Preserving { first_rate: 0.1, last_rate: 2.0, levels: 2 },
+    ] {
+        let levels = schedule.levels().unwrap();
+        let mut x = levels[0].signal.hypot(levels[0].noise) * noise(0);
+        for step in 0..6 {
+            let level = levels[step / 3];
+            let e = 0.2 * level.noise.powi(2);
+            x += 0.5 * e * score(x, level, false) + e.sqrt() * noise(step + 1);
+        }
+        let clean = (x + levels[1].noise.powi(2) * score(x, levels[1], false)) / levels[1].signal;
+        let generator = Generator { schedule, corrections: 3, ..Generator::annealed_langevin() };
+        let generated =
+            generator.generate_with(1, 1, given_noise(), each(|x, at| score(x, at, false))).unwrap();
+        assert!((generated.values[0] - clean).abs() < 1e-12, "{generator:?}");
+        assert_eq!(generated.evaluations, 7);
     }
 }
 
