@@ -1,6 +1,6 @@
 //! Stands in for CmdStan, so that cmdstanpy, cmdstanr and brms run on ergode.
 //!
-//! An installation's tools and the model executables that it makes are shell scripts, which all lead to [`tool`].
+//! An installation's tools and the model executables that it makes are shell scripts, which all lead to `tool`.
 
 mod approximate;
 mod arguments;
