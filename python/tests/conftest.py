@@ -1,7 +1,11 @@
+import signal
 from pathlib import Path
 
 import ergode
 import pytest
+
+# A shell starts its background jobs with Ctrl-C ignored, and the tests that send it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
