@@ -1,9 +1,27 @@
 //! Hashes that tell whether something has changed by accident. Fits store them, so they must stay as they are.
 
-/// Each step is one to one, so a change in a single word always shows.
+const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// It is one to one, so a change in a single word always shows.
+fn step(hash: u64, word: u64) -> u64 {
+    (hash ^ word).wrapping_mul(ODD).rotate_left(29)
+}
+
 pub fn fingerprint(words: impl IntoIterator<Item = u64>) -> u64 {
-    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-    words.into_iter().fold(ODD, |hash, word| (hash ^ word).wrapping_mul(ODD).rotate_left(29))
+    words.into_iter().fold(ODD, step)
+}
+
+/// Of a column's draws in each chain. Its four parts are worked out side by side.
+pub(crate) fn fingerprint_column(chains: &[&[f64]]) -> [u64; 4] {
+    let mut parts = [ODD; 4];
+    let mut add = |draws: &[f64]| {
+        parts.iter_mut().zip(draws).for_each(|(part, draw)| *part = step(*part, draw.to_bits()));
+    };
+    for (fours, rest) in chains.iter().map(|chain| chain.as_chunks::<4>()) {
+        fours.iter().for_each(|four| add(four));
+        add(rest);
+    }
+    parts
 }
 
 pub fn fingerprint_bytes(bytes: &[u8]) -> u64 {

@@ -21,6 +21,7 @@ mod parquet;
 mod record;
 mod report;
 mod summary;
+mod twins;
 mod writer;
 
 pub use approximation::Approximation;

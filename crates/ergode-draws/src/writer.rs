@@ -10,6 +10,7 @@ use crate::{Error, Format, csv, parquet};
 #[derive(Debug)]
 pub struct ChainWriter {
     rows: Appender,
+    text: csv::RowText,
     /// The Parquet file, if `rows` is its journal.
     table: Option<PathBuf>,
     has_journal: bool,
@@ -44,12 +45,12 @@ impl ChainWriter {
     fn new(path: &Path) -> ChainWriter {
         let table = (Format::of(path) == Some(Format::Parquet)).then(|| path.to_owned());
         let rows = if table.is_some() { path.with_extension(parquet::JOURNAL) } else { path.to_owned() };
-        ChainWriter { rows: Appender::new(rows), table, has_journal: false }
+        ChainWriter { rows: Appender::new(rows), text: csv::RowText::default(), table, has_journal: false }
     }
 
     pub fn write_row(&mut self, row: &[f64]) -> Result<(), Error> {
         let Some(table) = &self.table else {
-            csv::push_row(&mut self.rows.batch, row);
+            self.text.push(&mut self.rows.batch, row);
             return self.rows.end_row();
         };
         if !self.has_journal {
@@ -68,7 +69,7 @@ impl ChainWriter {
     /// Leaves every row in the chain's own file, and closes it. More may follow.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.rows.finish()?;
-        self.has_journal = false;
+        (self.text, self.has_journal) = (csv::RowText::default(), false);
         self.table.as_deref().map_or(Ok(()), parquet::seal)
     }
 }

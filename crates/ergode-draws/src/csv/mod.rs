@@ -1,8 +1,10 @@
 //! Stan CSV: settings as `# key = value` comments, a line of column names, then a line for each draw.
 
 mod read;
+mod row;
 mod write;
 
 pub(crate) use read::{CsvChain, Rows};
+pub(crate) use row::RowText;
 pub use write::CsvWriter;
-pub(crate) use write::{create, push_row, reopen};
+pub(crate) use write::{create, reopen};

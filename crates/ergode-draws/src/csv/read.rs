@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use crate::columns::Columns;
 use crate::head::Settings;
+use crate::twins::twins;
 use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how much of a row to read.
@@ -37,6 +38,16 @@ pub(crate) struct CsvChain {
     rows: Vec<Range<u64>>,
     /// The first column still to be read.
     column: usize,
+}
+
+/// A column's part of the latest row.
+#[derive(Clone, Default)]
+struct Field {
+    value: f64,
+    /// Where its text and its separator lie.
+    bytes: Range<usize>,
+    /// An earlier one that is likely to have the same text.
+    twin: Option<usize>,
 }
 
 impl CsvChain {
@@ -79,18 +90,22 @@ impl CsvChain {
         Error::about(&self.path, format_args!("line {}: {problem}", before.unwrap_or(0)))
     }
 
-    /// Parses a field into each of `values`, and returns the number of bytes used, separators included.
-    fn parse<'a>(&self, text: &[u8], values: impl Iterator<Item = &'a mut f64>) -> Result<usize, String> {
+    /// Parses the next `fields`, and returns the number of bytes used, separators included.
+    fn parse(&self, text: &[u8], fields: &mut [Field]) -> Result<usize, String> {
         let (names, mut used, mut column) = (&self.names, 0, self.column);
-        for value in values {
+        for index in 0..fields.len() {
             let Some(rest) = text.get(used..).filter(|rest| !rest.is_empty()) else {
                 return Err(format!("the row has {column} values, but the header has {}", names.len()));
             };
-            let length;
-            (*value, length) = first_number(rest).map_err(|field| {
-                let field: String = String::from_utf8_lossy(field).trim().chars().take(40).collect();
-                format!("`{}` is {field:?}, which is not a number", names[column].escape_debug())
-            })?;
+            let twin = fields[index].twin.map(|twin| &fields[twin]);
+            let (value, length) = match twin.filter(|twin| rest.starts_with(&text[twin.bytes.clone()])) {
+                Some(twin) => (twin.value, twin.bytes.len() - 1),
+                None => first_number(rest).map_err(|field| {
+                    let field: String = String::from_utf8_lossy(field).trim().chars().take(40).collect();
+                    format!("`{}` is {field:?}, which is not a number", names[column].escape_debug())
+                })?,
+            };
+            (fields[index].value, fields[index].bytes) = (value, used..used + length + 1);
             (used, column) = (used + length + 1, column + 1);
         }
         let is_filled = |&byte: &u8| byte != b',' && !byte.is_ascii_whitespace();
@@ -114,6 +129,7 @@ impl Columns for CsvChain {
         let (draws, last) = (self.rows.len(), self.column + count == self.names.len());
         let mut file = BufReader::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
         let (mut columns, mut text, mut position) = (vec![0.0; count * draws], Vec::new(), 0);
+        let mut fields = vec![Field::default(); count];
         for draw in 0..draws {
             let Range { start, end } = self.rows[draw];
             let guess = if last { end - start } else { (end - start).min(count as u64 * FIELD_BYTES) };
@@ -127,9 +143,16 @@ impl Columns for CsvChain {
                 Ok(start + text.len() as u64)
             };
             position = read().map_err(Error::reading(&self.path))?;
-            let used = self.parse(&text, columns[draw..].iter_mut().step_by(draws));
+            let used = self.parse(&text, &mut fields);
             self.rows[draw].start +=
                 used.map_err(|problem| self.complain(start.min(end - 1), problem))? as u64;
+            columns[draw..].iter_mut().step_by(draws).zip(&fields).for_each(|(to, field)| *to = field.value);
+            if draw == 0 {
+                for (index, twin) in twins(fields.iter().map(|field| field.value)).into_iter().enumerate() {
+                    // Short numbers are as quickly read again.
+                    fields[index].twin = (twin < index && fields[twin].bytes.len() > 8).then_some(twin);
+                }
+            }
         }
         self.column += count;
         Ok(columns)

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::{CsvChain, Rows};
+use super::{CsvChain, RowText, Rows};
 use crate::appender::{Appender, replace, truncate};
 use crate::columns::Columns;
 use crate::head::Head;
@@ -12,34 +12,37 @@ use crate::{Error, Header, Written};
 
 /// Writes whole rows, with the fewest digits that read back as the same doubles.
 #[derive(Debug)]
-pub struct CsvWriter(Appender);
+pub struct CsvWriter {
+    file: Appender,
+    text: RowText,
+}
 
 impl CsvWriter {
     /// Creates the file, with `settings` and the header.
     pub fn create(path: PathBuf, settings: &[(&str, String)], header: &Header) -> Result<CsvWriter, Error> {
         create(&path, &Head::new(settings, header))?;
-        Ok(CsvWriter(Appender::new(path)))
+        Ok(CsvWriter { file: Appender::new(path), text: RowText::default() })
     }
 
     /// Creates the file, or empties it.
     pub fn replace(path: PathBuf) -> Result<CsvWriter, Error> {
         File::create(&path).map_err(Error::writing(&path))?;
-        Ok(CsvWriter(Appender::new(path)))
+        Ok(CsvWriter { file: Appender::new(path), text: RowText::default() })
     }
 
     /// Adds whole lines, such as comments, which wait with the rows.
     pub fn write_text(&mut self, lines: &str) {
-        self.0.batch.extend_from_slice(lines.as_bytes());
+        self.file.batch.extend_from_slice(lines.as_bytes());
     }
 
     pub fn write_row(&mut self, row: &[f64]) -> Result<(), Error> {
-        push_row(&mut self.0.batch, row);
-        self.0.end_row()
+        self.text.push(&mut self.file.batch, row);
+        self.file.end_row()
     }
 
     /// Writes the rows that are waiting, and closes the file.
     pub fn finish(&mut self) -> Result<(), Error> {
-        self.0.finish()
+        self.file.finish()
     }
 }
 
@@ -71,22 +74,4 @@ pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
         })?;
     }
     Ok(Written { draws, last_row })
-}
-
-pub(crate) fn push_row(text: &mut Vec<u8>, row: &[f64]) {
-    for &value in row {
-        let whole = value as i32;
-        if f64::from(whole).to_bits() != value.to_bits() {
-            let mut digits = zmij::Buffer::new();
-            text.extend_from_slice(if value.is_nan() { b"nan" } else { digits.format(value).as_bytes() });
-        } else if let 0..10 = whole {
-            text.push(b'0' + whole as u8);
-        } else {
-            text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
-        }
-        text.push(b',');
-    }
-    if let Some(last) = text.last_mut() {
-        *last = b'\n';
-    }
 }

@@ -3,11 +3,15 @@
 mod table;
 mod verdict;
 
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::columns::{Block, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::names::{bracketed, is_summarised};
+use crate::fingerprint::fingerprint_column;
 use crate::{Approximation, Error, Estimates, Header, parallel};
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
@@ -57,6 +61,28 @@ pub struct Row {
     pub(crate) whole_numbers: bool,
 }
 
+/// The rows of recent columns, by their draws, since many columns may be [twins](crate::twins).
+#[derive(Default)]
+struct Known(Mutex<FxHashMap<[u64; 4], Row>>);
+
+impl Known {
+    /// So many take a few megabytes.
+    const MOST: usize = 10_000;
+
+    fn row_of(&self, chains: &[&[f64]], make: impl FnOnce() -> Row) -> Row {
+        let (key, rows) = (fingerprint_column(chains), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(row) = rows().get(&key) {
+            return row.clone();
+        }
+        let (row, mut rows) = (make(), rows());
+        if rows.len() == Known::MOST {
+            rows.clear();
+        }
+        rows.insert(key, row.clone());
+        row
+    }
+}
+
 impl Summary {
     /// The estimates for a name such as `mu` or `theta[1,2]`.
     pub fn get(&self, name: &str) -> Option<&Estimates> {
@@ -79,7 +105,7 @@ impl Summary {
         let estimator = Estimator::new(if header.approximation.is_some() { &[] } else { &lengths });
         let mut chains: Vec<_> =
             lengths.iter().map(|&draws| ChainSummary { draws, ..Default::default() }).collect();
-        let mut variables = Vec::new();
+        let (mut variables, known) = (Vec::new(), Known::default());
         for block in Block::read(&header.columns, sources, threads) {
             let block = block?;
             let column = |index| block.column(index);
@@ -92,8 +118,12 @@ impl Summary {
                     .for_each(|(chain, draws)| chain.note(name, draws, header));
             }
             variables.extend(parallel::map(threads, model.into_iter(), || {
-                let (mut scratch, estimator) = (Scratch::default(), &estimator);
-                move |(index, name): (usize, &String)| Row::new(name, &column(index), estimator, &mut scratch)
+                let (mut scratch, estimator, known) = (Scratch::default(), &estimator, &known);
+                move |(index, name): (usize, &String)| {
+                    let chains = column(index);
+                    let row = known.row_of(&chains, || Row::new(&chains, estimator, &mut scratch));
+                    Row { name: bracketed(name), ..row }
+                }
             }));
         }
         let mut position = 0..;
@@ -126,13 +156,14 @@ impl ChainSummary {
 }
 
 impl Row {
-    fn new(name: &str, chains: &[&[f64]], estimator: &Estimator, scratch: &mut Scratch) -> Row {
+    /// It has no name yet.
+    fn new(chains: &[&[f64]], estimator: &Estimator, scratch: &mut Scratch) -> Row {
         let estimates = estimator.estimate(chains, scratch);
         let unbounded = || chains.iter().copied().flatten().filter(|draw| !draw.is_finite()).count();
         // A few equal draws in a row are only rejections.
         let constant = |chain: &[f64]| chain.len() >= 10 && vector::all(chain, |draw| draw == chain[0]);
         Row {
-            name: bracketed(name),
+            name: String::new(),
             parameter: None,
             estimates,
             non_finite: if estimates.mean.is_finite() { 0 } else { unbounded() },

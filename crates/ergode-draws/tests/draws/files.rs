@@ -31,6 +31,27 @@ fn digits_round_trip() {
 }
 
 #[test]
+fn columns_that_start_as_copies_may_part() {
+    let (path, width) = (empty_folder("twins"), 40);
+    // Three columns repeat, but for one draw in each of the later ones, whose text then begins with its twin's.
+    let value = |draw: usize, column: usize| {
+        let more = if draw == column && column > 20 { "5" } else { "" };
+        format!("{}.12345678{more}", draw * draw % 17 + column % 3).parse::<f64>().unwrap()
+    };
+    let rows: Vec<f64> = (0..50 * width).map(|at| value(at / width, at % width)).collect();
+    let header = Header { columns: element_names("x", &[width]).collect(), ..Header::default() };
+    let mut writer = Folder::create(&path).unwrap().chain(0, &[], &header).unwrap();
+    rows.chunks(width).try_for_each(|row| writer.write_row(row)).and_then(|()| writer.finish()).unwrap();
+    let draws = Draws::from_files(&[path.join("chain_1.csv")], None, |_| Ok(())).unwrap();
+    assert_eq!(draws.chains, [rows]);
+    for (column, row) in draws.summary(None).variables.iter().enumerate() {
+        let mean = (0..50).map(|draw| value(draw, column)).sum::<f64>() / 50.0;
+        assert_eq!(row.name, format!("x[{}]", column + 1));
+        assert!((row.estimates.mean - mean).abs() < 1e-12, "{row:?}");
+    }
+}
+
+#[test]
 fn a_fit_is_never_overwritten() {
     let path = empty_folder("claim").join("fit");
     let first = Folder::create(&path).unwrap();
