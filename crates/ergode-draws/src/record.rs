@@ -46,7 +46,7 @@ pub struct Record {
 pub struct Course {
     /// The draws that each chain is to have, for now.
     pub draws: u64,
-    /// The version, system and instruction set of the latest run.
+    /// The version, system and instruction sets of the latest run.
     pub engine: String,
     /// The hash of each thing that the target was made from.
     pub inputs: BTreeMap<String, String>,

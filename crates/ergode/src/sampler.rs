@@ -182,7 +182,8 @@ impl<'a> Sampler<'a> {
     }
 
     fn course(&self, target: &impl Source) -> Result<Course, Error> {
-        let engine = format!("{VERSION} {OS} {ARCH} {}", isa()?);
+        // Routines and warm-up use the processor's widest vectors, whatever the code is capped to.
+        let engine = format!("{VERSION} {OS} {ARCH} {} of {}", isa()?, ergode_jit::Isa::best());
         let inputs = crate::inputs::recorded(target.inputs());
         Ok(Course { draws: self.settings.draws, engine, inputs, ..Course::default() })
     }
