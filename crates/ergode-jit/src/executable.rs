@@ -18,6 +18,8 @@ impl Executable {
         let refused = |error| Error::Backend(format!("no executable memory: {error}"));
         let mut pages = region::alloc(code.len().max(1), Protection::READ_WRITE).map_err(refused)?;
         let start = pages.as_mut_ptr::<u8>();
+        #[cfg(test)]
+        assert!(region::query(start).is_ok_and(|fresh| !fresh.is_executable()));
         // SAFETY: The pages are fresh, at least as long as the code, and referred to nowhere else.
         unsafe {
             start.copy_from_nonoverlapping(code.as_ptr(), code.len());
