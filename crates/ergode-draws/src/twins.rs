@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 /// For each of the `values` of one draw, the position of the first that has the same bits.
-pub(crate) fn twins(values: impl Iterator<Item = f64>) -> Vec<usize> {
+pub(crate) fn twins(values: &[f64]) -> Vec<usize> {
     let mut firsts = FxHashMap::default();
-    values.enumerate().map(|(index, value)| *firsts.entry(value.to_bits()).or_insert(index)).collect()
+    values.iter().enumerate().map(|(index, value)| *firsts.entry(value.to_bits()).or_insert(index)).collect()
 }

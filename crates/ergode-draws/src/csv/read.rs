@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::columns::Columns;
+use crate::columns::{Columns, transposed};
 use crate::head::Settings;
 use crate::twins::twins;
 use crate::{Error, Header};
@@ -128,7 +128,7 @@ impl Columns for CsvChain {
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         let (draws, last) = (self.rows.len(), self.column + count == self.names.len());
         let mut file = BufReader::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
-        let (mut columns, mut text, mut position) = (vec![0.0; count * draws], Vec::new(), 0);
+        let (mut values, mut text, mut position) = (Vec::with_capacity(count * draws), Vec::new(), 0);
         let mut fields = vec![Field::default(); count];
         for draw in 0..draws {
             let Range { start, end } = self.rows[draw];
@@ -146,16 +146,16 @@ impl Columns for CsvChain {
             let used = self.parse(&text, &mut fields);
             self.rows[draw].start +=
                 used.map_err(|problem| self.complain(start.min(end - 1), problem))? as u64;
-            columns[draw..].iter_mut().step_by(draws).zip(&fields).for_each(|(to, field)| *to = field.value);
+            values.extend(fields.iter().map(|field| field.value));
             if draw == 0 {
-                for (index, twin) in twins(fields.iter().map(|field| field.value)).into_iter().enumerate() {
+                for (index, twin) in twins(&values).into_iter().enumerate() {
                     // Short numbers are as quickly read again.
                     fields[index].twin = (twin < index && fields[twin].bytes.len() > 8).then_some(twin);
                 }
             }
         }
         self.column += count;
-        Ok(columns)
+        Ok(transposed(&values, count, 0..count))
     }
 }
 

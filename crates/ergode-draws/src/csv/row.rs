@@ -23,7 +23,7 @@ impl RowText {
     /// Adds a line, with the fewest digits that read back as the same doubles.
     pub fn push(&mut self, text: &mut Vec<u8>, row: &[f64]) {
         if self.twins.len() != row.len() {
-            (self.twins, self.starts) = (twins(row.iter().copied()), vec![0; row.len() + 1]);
+            (self.twins, self.starts) = (twins(row), vec![0; row.len() + 1]);
         }
         self.starts[0] = text.len();
         for first in (0..row.len()).step_by(BATCH) {
@@ -41,8 +41,12 @@ impl RowText {
             for (column, field) in columns.zip(&fields) {
                 match *field {
                     Field::Whole(digit @ 0..10) => text.push(b'0' + digit as u8),
-                    Field::Whole(whole) => text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes()),
-                    Field::SameAs(twin) => text.extend_from_within(self.starts[twin]..self.starts[twin + 1] - 1),
+                    Field::Whole(whole) => {
+                        text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
+                    }
+                    Field::SameAs(twin) => {
+                        text.extend_from_within(self.starts[twin]..self.starts[twin + 1] - 1)
+                    }
                     Field::Digits(digits) => text.extend_from_slice(digits.as_bytes()),
                 }
                 text.push(b',');

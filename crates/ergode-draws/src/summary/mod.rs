@@ -10,8 +10,8 @@ use serde::Serialize;
 
 use crate::columns::{Block, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
-use crate::names::{bracketed, is_summarised};
 use crate::fingerprint::fingerprint_column;
+use crate::names::{bracketed, is_summarised};
 use crate::{Approximation, Error, Estimates, Header, parallel};
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
@@ -70,7 +70,8 @@ impl Known {
     const MOST: usize = 10_000;
 
     fn row_of(&self, chains: &[&[f64]], make: impl FnOnce() -> Row) -> Row {
-        let (key, rows) = (fingerprint_column(chains), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (key, rows) =
+            (fingerprint_column(chains), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(row) = rows().get(&key) {
             return row.clone();
         }
