@@ -38,6 +38,8 @@ pub struct Chain {
     /// The map to start with, if it was given.
     given: Option<Map>,
     latest_warmup: Transition,
+    /// How many transitions the next draw has had, and what they add up to.
+    repeated: (u32, Transition),
 }
 
 /// What the awaited density is for.
@@ -70,6 +72,7 @@ impl Chain {
             overshoots: 0,
             given: None,
             latest_warmup: Transition::default(),
+            repeated: Default::default(),
         })
     }
 
@@ -145,7 +148,11 @@ impl Chain {
             let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
             format!("split HMC (length {steps}, {percent:.0}% NUTS)")
         });
-        self.warmup.is_automatic().then(|| format!("{kernel}, {}", self.leapfrog.map().describe()))
+        let repeats = match self.warmup.repeats() {
+            1 => String::new(),
+            repeats => format!(", {repeats} transitions a draw"),
+        };
+        self.warmup.is_automatic().then(|| format!("{kernel}, {}{repeats}", self.leapfrog.map().describe()))
     }
 
     /// Whether warm-up took it out of a mode of negligible weight.
@@ -195,6 +202,24 @@ impl Chain {
         let adjusted = self.method != Method::Ula || (tuning && self.warmup.adapts_step());
         self.awaited =
             Awaited::Hmc(Hmc::begin(simd, &mut self.leapfrog, self.draw, (step, length), adjusted));
+    }
+
+    /// A draw, unless it is to take more transitions.
+    #[inline(always)]
+    fn conclude(&mut self, latest: Transition) -> Event {
+        let (count, earlier) = std::mem::take(&mut self.repeated);
+        let all = Transition {
+            step_size: self.method.step_size(latest.step_size),
+            depth: latest.depth.max(earlier.depth),
+            steps: latest.steps.saturating_add(earlier.steps),
+            divergent: latest.divergent || earlier.divergent,
+            ..latest
+        };
+        if count + 1 >= self.warmup.repeats() {
+            return Event::Draw(all);
+        }
+        self.repeated = (count + 1, all);
+        Event::Pending
     }
 
     #[inline(never)]
@@ -249,7 +274,7 @@ impl WithSimd for Advance<'_> {
         chain.leapfrog.locate(simd, draw);
         chain.position.copy_from_slice(chain.leapfrog.request().0);
         let event = if chain.warmup.is_over() {
-            Event::Draw(Transition { step_size: chain.method.step_size(transition.step_size), ..transition })
+            chain.conclude(transition)
         } else {
             chain.adapt(&transition, is_split);
             Event::Warmup

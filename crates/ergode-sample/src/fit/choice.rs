@@ -36,7 +36,7 @@ const STEP_SURCHARGE: f64 = 1000.0;
 
 /// A map whose worst direction has this divergence gives way to a diagonal one, unless it gains that factor on it.
 const HOPELESS: f64 = 10.0;
-const LOCAL_GAIN: f64 = 30.0;
+const LOCAL_GAIN: f64 = 10.0;
 
 /// How far warm-up has got.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,6 +63,8 @@ pub(crate) struct Fitter {
     pub has_gradient: bool,
     /// Whether the maps are for `auto`, which untangles and needs a centre.
     pub automatic: bool,
+    /// The hubs of the latest map that had any. Under that map they stand out less, and could be lost again.
+    pub hubs: Vec<usize>,
 }
 
 /// The divergence that a map leaves on draws that it has not seen.
@@ -172,7 +174,7 @@ impl Fitter {
         let (Recipe { hubs, has_warps, has_links, form }, quality, effort) =
             (trial.best, trial.quality, 1.3 * trial.effort);
 
-        let recentring = hubs::fit(&sample, &hubs).map(|(recentring, _)| recentring);
+        let recentring = hubs::fit(&sample, &hubs).map(|hierarchy| hierarchy.map);
         let mut untangling = Untangling { recentring, ..Untangling::default() };
         if has_warps {
             untangling.warps = warps::fit(&sample.moved(&mut untangling));
@@ -218,10 +220,8 @@ impl Trial<'_> {
             let is_found = match layer {
                 Layer::Hubs => {
                     self.effort += search;
-                    let found = hubs::find(&training);
-                    found
-                        .map(|(hubs, found)| (recipe.hubs, untangling.recentring) = (hubs, Some(found)))
-                        .is_some()
+                    untangling.recentring = hubs::find(&training, &self.fitter.hubs);
+                    untangling.recentring.as_ref().map(|found| recipe.hubs = found.hubs()).is_some()
                 }
                 Layer::Warps => {
                     self.effort += (n * (5 * d + 200 * d.min(16))) as f64;

@@ -5,11 +5,13 @@
 //! is exact for a normal target from any d + 1 points, even ones that a chain passed on its way in.
 
 mod choice;
+mod family;
 mod forest;
 mod hubs;
 mod linear;
 mod regression;
 mod sample;
+mod suspects;
 mod vector;
 mod warps;
 

@@ -55,6 +55,16 @@ pub(super) struct Fit {
     pub uses: Vec<f64>,
 }
 
+impl Fit {
+    pub fn is_bent(&self) -> bool {
+        self.child.bend.share > 0.0
+    }
+}
+
+pub(super) fn total<'a>(fits: impl IntoIterator<Item = &'a Fit>) -> f64 {
+    fits.into_iter().map(|fit| fit.loss).sum()
+}
+
 impl Hubs {
     /// [`Bend::root`] in each draw.
     pub fn roots(&self, bend: Bend) -> Vec<Block> {

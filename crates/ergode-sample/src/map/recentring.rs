@@ -160,6 +160,11 @@ impl Recentring {
         }
     }
 
+    /// Their coordinates.
+    pub fn hubs(&self) -> Vec<usize> {
+        self.hubs.iter().map(|hub| hub.coordinate).collect()
+    }
+
     /// How many hubs there are, and how many children have a scale that varies.
     pub fn counts(&self) -> (usize, usize) {
         let bends = self.families.iter().flat_map(|family| &family.bends);

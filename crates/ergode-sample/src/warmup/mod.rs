@@ -39,6 +39,10 @@ const SHORT_SHARE: f64 = 0.5;
 const SHORTEST: f64 = 8.0;
 const USUAL_STEP: f64 = 1.12;
 
+/// A draw takes at most this many transitions, and several only if they cost no more than that in nanoseconds.
+const MOST_REPEATS: f64 = 8.0;
+const CHEAP_DRAW: f64 = 1e5;
+
 /// ULA keeps this share of the leapfrog step that suits MALA. A normal's variance is then some 3% too large.
 const UNADJUSTED_SHARE: f64 = 0.2;
 
@@ -119,6 +123,7 @@ impl Warmup {
             automatic: settings.method == Method::Auto
                 && settings.step_size.is_none()
                 && settings.warmup != Some(0),
+            hubs: Vec::new(),
         };
         let mut warmup = Warmup {
             iterations: 0,
@@ -231,6 +236,17 @@ impl Warmup {
         let room = step * f64::from(1 << self.max_depth) / (3.0 * self.duration);
         let cut = (SHORT_SHARE / random.random::<f64>()).powf(0.6).min(room.min(SHORTEST)).max(1.0);
         USUAL_STEP * step / cut
+    }
+
+    /// How many transitions make a draw. Under a loose map the time to cross the target grows as the root of the
+    /// divergence, and a fit that takes a moment had better take two than fall short.
+    #[inline]
+    pub fn repeats(&self) -> u32 {
+        let Quality { worst, .. } = self.quality;
+        if !(self.is_pooled && worst > 1.0 && worst.is_finite()) {
+            return 1;
+        }
+        worst.sqrt().ceil().min(CHEAP_DRAW / self.iteration_cost).clamp(1.0, MOST_REPEATS) as u32
     }
 
     #[inline]

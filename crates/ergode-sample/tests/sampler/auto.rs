@@ -108,6 +108,68 @@ fn a_funnel_is_recentred() {
     }
 }
 
+/// Five row effects have mean 10 x[1] and sd exp(x[0]), and eight column effects are standard normal, as are x[0] and
+/// x[1]. Every cell of the table is 0, with sd 2. The columns move with the rows, but have no funnel.
+#[test]
+fn crossed_effects_are_told_apart() {
+    let target = Function(15, |x: &[f64], gradient: &mut [f64]| {
+        let (precision, mut log_density) = ((-2.0 * x[0]).exp(), -5.0 * x[0]);
+        gradient.fill(0.0);
+        gradient[0] = -5.0;
+        for i in [0, 1].into_iter().chain(7..15) {
+            log_density -= 0.5 * x[i] * x[i];
+            gradient[i] -= x[i];
+        }
+        for row in 2..7 {
+            let gap = x[row] - 10.0 * x[1];
+            log_density -= 0.5 * gap * gap * precision;
+            gradient[0] += gap * gap * precision;
+            gradient[1] += 10.0 * gap * precision;
+            gradient[row] -= gap * precision;
+            for column in 7..15 {
+                let cell = x[row] + x[column];
+                log_density -= cell * cell / 8.0;
+                [row, column].into_iter().for_each(|i| gradient[i] -= cell / 4.0);
+            }
+        }
+        log_density
+    });
+    // Given x[0], the four contrasts of the rows and the table's mean are normal.
+    let marginal = |v: f64| {
+        let variance = (2.0 * v).exp() + 0.5;
+        (-0.5 * v * v).exp() / (variance * variance * (variance / 5.0 + 100.125).sqrt())
+    };
+    let mass = |end: i32| (-8000..end).map(|step| marginal((f64::from(step) + 0.5) / 1000.0)).sum::<f64>();
+    for seed in 0..8 {
+        let (chains, reports) = sample(&target, &seeded(seed));
+        assert!(gradients_per_draw(&reports) < 8.0, "{}", choice(&reports));
+        assert_mean(&chains, 15, mass(-2500) / mass(8000), |x| f64::from(x[0] < -2.5));
+    }
+}
+
+#[test]
+fn a_draw_takes_several_transitions_only_if_they_are_cheap_and_mix_slowly() {
+    struct Costly<T>(T);
+    impl<T: Target> Target for Costly<T> {
+        fn dimension(&self) -> usize {
+            self.0.dimension()
+        }
+
+        fn density(&self) -> impl ergode_sample::Density {
+            self.0.density()
+        }
+
+        fn cost(&self) -> f64 {
+            1e5
+        }
+    }
+    let settings = Settings { metric: Metric::Diagonal, ..seeded(7) };
+    let repeats = |(_, reports): (_, Vec<Report>)| choice(&reports).ends_with("transitions a draw");
+    assert!(repeats(sample(&funnel(4), &settings)));
+    assert!(!repeats(sample(&Costly(funnel(4)), &settings)));
+    assert!(!repeats(sample(&normal(4, 0.0, |_| 1.0), &settings)));
+}
+
 #[test]
 fn cut_steps_reach_the_neck_of_a_funnel_that_is_not_recentred() {
     let (chains, _) = sample(&funnel(4), &Settings { draws: 100_000, metric: Metric::Diagonal, ..seeded(5) });
