@@ -31,6 +31,7 @@ pub(super) struct Draw {
 pub(super) struct Region<'a> {
     window: &'a Window,
     points: Moments,
+    gradients: Moments,
     pub log_density: f64,
 }
 
@@ -66,10 +67,13 @@ impl Window {
     }
 
     pub fn region(&self, dimension: usize) -> Region<'_> {
-        let mut points = Moments::new(dimension);
-        self.draws.iter().for_each(|draw| points.push(draw.point()));
+        let [mut points, mut gradients] = [(); 2].map(|()| Moments::new(dimension));
+        for draw in &self.draws {
+            points.push(draw.point());
+            gradients.push(draw.gradient());
+        }
         let log_density = self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
-        Region { window: self, points, log_density }
+        Region { window: self, points, gradients, log_density }
     }
 }
 
@@ -90,9 +94,31 @@ impl Region<'_> {
     }
 
     /// Whether it is so far below `other` that no difference in their widths could give it any weight.
+    ///
+    /// A chain in the neck of a funnel is high, and may wander as widely as any. Only its gradients show how narrow
+    /// the neck is.
     pub fn is_negligible_beside(&self, other: &Region) -> bool {
-        let wider = |(own, other): (&f64, &f64)| 0.5 * (own / other).ln().max(0.0);
-        let room: f64 = self.points.squares.iter().zip(&other.points.squares).map(wider).sum();
+        let wider = |i: usize| {
+            let by_points = self.points.squares[i] / other.points.squares[i];
+            let by_gradients = other.gradients.squares[i] / self.gradients.squares[i];
+            0.5 * by_points.max(by_gradients).ln().max(0.0)
+        };
+        let room: f64 = (0..self.points.means.len()).map(wider).sum();
         self.log_density + room + 20.0 + (self.points.means.len() as f64) < other.log_density
     }
+}
+
+#[test]
+fn the_neck_of_a_funnel_does_not_outweigh_its_mouth() {
+    // Fifty coordinates move together, as far in one chain as in another.
+    let window = |log_density: f64, slope: f64| {
+        let mut window = Window::default();
+        for (time, side) in (1..9).zip([1.0, -1.0].into_iter().cycle()) {
+            window.push(time, log_density, &[side; 50], &[side * slope; 50]);
+        }
+        window
+    };
+    let (mouth, neck, peak) = (window(0.0, 1.0), window(200.0, 4_f64.exp()), window(200.0, 1.0));
+    assert!(!mouth.region(50).is_negligible_beside(&neck.region(50)));
+    assert!(mouth.region(50).is_negligible_beside(&peak.region(50)));
 }
