@@ -1,15 +1,12 @@
 //! A Stan program with its data.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
-use std::{panic, thread};
 
-use ergode::{Data, Error, Evaluator, STACK_SIZE, Target};
+use ergode::{Data, Error, Evaluator, Target};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -165,24 +162,21 @@ impl Model {
 /// The interpreter may recurse deeper than a Python thread's stack allows, so it gets a thread like a chain's. It may
 /// also never end, so this thread takes the GIL every 50 ms for signals, and stops it if one raises an exception.
 fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    let stop = &Arc::new(AtomicBool::new(false));
-    py.detach(|| {
-        thread::scope(|scope| {
-            // Nothing is sent. The channel closes when the work ends, which wakes this thread at once.
-            let (alive, ended) = mpsc::channel::<()>();
-            let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, move || {
-                let _alive = alive;
-                ergode::interruptible(stop, work)
-            })?;
-            let mut signals = Ok(());
-            while signals.is_ok()
-                && ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout)
-            {
-                signals = Python::attach(|py| py.check_signals());
-            }
-            stop.store(true, Relaxed);
-            let result = worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-            signals.map(|()| result.expect("only a signal stops it"))
-        })
-    })
+    const UNPOISONED: &str = "nothing panics while it holds these";
+    let (stop, work, result) = (Arc::default(), Mutex::new(Some(work)), Mutex::new(None));
+    let run = || {
+        let work = work.lock().expect(UNPOISONED).take().expect("there is one thread");
+        let made = ergode::interruptible(&stop, work);
+        *result.lock().expect(UNPOISONED) = made;
+    };
+    let mut signals = Ok(());
+    let mut watch = || {
+        if signals.is_ok() {
+            signals = Python::attach(|py| py.check_signals());
+        }
+        if signals.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    py.detach(|| ergode_sample::supervise(1, &stop, &run, &mut watch))
+        .map_err(|why| PyOSError::new_err(why.to_string()))?;
+    signals.map(|()| result.into_inner().expect(UNPOISONED).expect("only a signal stops it"))
 }

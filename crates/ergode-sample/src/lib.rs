@@ -44,7 +44,7 @@ pub use leg::Leg;
 pub use method::Method;
 pub use report::{Report, Tempering, Tuning, notes};
 pub use riemannian::Curvature;
-pub use runner::{Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until};
+pub use runner::{Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise};
 pub use settings::{Metric, Settings};
 pub use sgld::Minibatch;
 pub use slice::{Search, Slice};

@@ -178,7 +178,7 @@ impl Drop for StopOnPanic<'_> {
 }
 
 /// Runs `work` on each of some threads, and watches until all have returned. If `watch` breaks, it sets `stop`.
-pub(crate) fn supervise(
+pub fn supervise(
     threads: usize,
     stop: &AtomicBool,
     work: &(dyn Fn() + Sync),
