@@ -13,7 +13,7 @@ use super::sample::{Draws, Sample};
 use super::vector::{centre, squares};
 use super::{forest, hubs, warps};
 use crate::Metric;
-use crate::map::{Map, Untangling};
+use crate::map::{Map, Recentring, Untangling};
 
 /// `auto` tries no dense map beyond this, or beyond that without gradients: warm-up has too few draws.
 const MOST_DENSE: usize = 600;
@@ -174,7 +174,7 @@ impl Fitter {
         let (Recipe { hubs, has_warps, has_links, form }, quality, effort) =
             (trial.best, trial.quality, 1.3 * trial.effort);
 
-        let recentring = hubs::fit(&sample, &hubs).map(|hierarchy| hierarchy.map);
+        let recentring = hubs::fit(&sample, &hubs).map(hubs::Hierarchy::map);
         let mut untangling = Untangling { recentring, ..Untangling::default() };
         if has_warps {
             untangling.warps = warps::fit(&sample.moved(&mut untangling));
@@ -221,7 +221,8 @@ impl Trial<'_> {
                 Layer::Hubs => {
                     self.effort += search;
                     untangling.recentring = hubs::find(&training, &self.fitter.hubs);
-                    untangling.recentring.as_ref().map(|found| recipe.hubs = found.hubs()).is_some()
+                    recipe.hubs = untangling.recentring.as_ref().map_or(Vec::new(), Recentring::hubs);
+                    untangling.recentring.is_some()
                 }
                 Layer::Warps => {
                     self.effort += (n * (5 * d + 200 * d.min(16))) as f64;

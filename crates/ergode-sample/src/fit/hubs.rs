@@ -25,9 +25,15 @@ const SIBLING_LOSS: f64 = 0.6;
 
 /// What comes of one choice of hubs.
 pub(super) struct Hierarchy {
-    pub map: Recentring,
-    /// Whether each hub earns its place.
-    are_useful: Vec<bool>,
+    /// The coordinate and the mean of each hub, and their values.
+    centres: Vec<(usize, f64)>,
+    hubs: Hubs,
+    /// Of every coordinate.
+    fits: Vec<Fit>,
+    /// How much divergence each hub removes as a parent.
+    gains: Vec<f64>,
+    /// The bend and the pivot of each family that gains much.
+    typical: Vec<(Bend, Pivot)>,
     /// The bent members of each family that is not pinned to a hub, and so may hold its own location.
     adrift: Vec<Vec<usize>>,
 }
@@ -38,7 +44,8 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
     let ((mut hubs, mut spared), mut promoted) = (suspects(&witnesses, known), Vec::new());
     // A child that is taken for a hub would keep its funnel, so those that explain little are dropped.
     for _ in 0..ROUNDS {
-        let Hierarchy { map, mut are_useful, adrift } = fit(&witnesses, &hubs)?;
+        let hierarchy = fit(&witnesses, &hubs)?;
+        let mut are_useful: Vec<bool> = (0..hubs.len()).map(|j| hierarchy.is_useful(&witnesses, j)).collect();
         // A scale has nothing left to explain if all its children are suspects too.
         if spared > 0 && !are_useful[0] {
             are_useful[spared..].fill(false);
@@ -47,11 +54,11 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
         if are_useful[spared..].contains(&false) {
             are_useful[..spared].fill(true);
         }
-        let locations = adrift.iter().filter_map(|family| location_among(&witnesses, family));
+        let locations = hierarchy.adrift.iter().filter_map(|family| location_among(&witnesses, family));
         let missing: Vec<usize> = locations.filter(|i| !promoted.contains(i)).collect();
         if missing.is_empty() && !are_useful.contains(&false) {
             if witnesses.len() == sample.len() {
-                return Some(map);
+                return Some(hierarchy.map());
             }
             break;
         }
@@ -59,7 +66,7 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
         let kept = hubs.into_iter().zip(are_useful).filter_map(|(hub, keep)| keep.then_some(hub));
         (hubs, spared) = (kept.chain(missing).collect(), 0);
     }
-    Some(fit(sample, &hubs)?.map)
+    fit(sample, &hubs).map(Hierarchy::map)
 }
 
 pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<Hierarchy> {
@@ -108,21 +115,29 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<Hierarchy> {
             }
         }
     }
-    let is_useful = |j: usize| {
-        let each = || fits.iter().filter_map(|fit| fit.uses.get(j).copied());
+    Some(Hierarchy { centres, hubs: known, fits, gains, typical, adrift })
+}
+
+impl Hierarchy {
+    pub fn map(self) -> Recentring {
+        let children: Vec<_> = self.fits.into_iter().map(|fit| fit.child).collect();
+        Recentring::new(&self.centres, &children)
+    }
+
+    /// Whether hub `j` earns its place, in the sample that was fitted.
+    fn is_useful(&self, sample: &Sample, j: usize) -> bool {
+        let Hierarchy { centres, hubs, fits, gains, typical, .. } = self;
+        let (each, left) = (|| fits.iter().filter_map(|fit| fit.uses.get(j).copied()), total(fits));
         // What serves one child alone is its sibling, which the maps that follow can link it to.
         let by_slopes = each().sum::<f64>() - each().fold(0.0, f64::max);
         // A location's gradient grows in the neck as its children's do, but they can't do without it.
-        if by_slopes > 1.0 + 0.5 * total(&fits) {
+        if by_slopes > 1.0 + 0.5 * left {
             return true;
         }
         // A missing slope can be made up for by those maps, but a missing bend can't.
-        by_slopes + 4.0 * gains[j] > LEAST_USE + (USEFUL_SHARE + 4.0 / n as f64) * total(&fits)
-            && !typical.iter().any(|&(bend, pivot)| is_sibling(sample, &known, (j, hubs[j]), bend, pivot))
-    };
-    let are_useful = (0..hubs.len()).map(is_useful).collect();
-    let children: Vec<_> = fits.into_iter().map(|fit| fit.child).collect();
-    Some(Hierarchy { map: Recentring::new(&centres, &children), are_useful, adrift })
+        by_slopes + 4.0 * gains[j] > LEAST_USE + (USEFUL_SHARE + 4.0 / sample.len() as f64) * left
+            && !typical.iter().any(|&(bend, pivot)| is_sibling(sample, hubs, (j, centres[j].0), bend, pivot))
+    }
 }
 
 fn median_bend(fits: &[Fit]) -> Option<Bend> {

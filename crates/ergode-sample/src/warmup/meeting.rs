@@ -154,7 +154,9 @@ fn refit(party: &mut [&mut Warmup], chains: usize) -> (Option<Map>, bool) {
     for chain in party {
         (chain.step_cost, chain.is_diagonal) = (fitted.step_cost, fitted.map.is_diagonal());
         chain.scales.clone_from(&scales);
-        fitted.map.untangling.recentring.iter().for_each(|map| chain.fitter.hubs = map.hubs());
+        if let Some(recentring) = &fitted.map.untangling.recentring {
+            chain.fitter.hubs = recentring.hubs();
+        }
         chain.quality = if fitted.map.centre.is_some() || !chain.fitter.automatic {
             fitted.quality
         } else {

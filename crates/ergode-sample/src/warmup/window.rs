@@ -31,7 +31,6 @@ pub(super) struct Draw {
 pub(super) struct Region<'a> {
     window: &'a Window,
     points: Moments,
-    gradients: Moments,
     pub log_density: f64,
 }
 
@@ -67,13 +66,15 @@ impl Window {
     }
 
     pub fn region(&self, dimension: usize) -> Region<'_> {
-        let [mut points, mut gradients] = [(); 2].map(|()| Moments::new(dimension));
-        for draw in &self.draws {
-            points.push(draw.point());
-            gradients.push(draw.gradient());
-        }
+        let points = self.moments(dimension, Draw::point);
         let log_density = self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
-        Region { window: self, points, gradients, log_density }
+        Region { window: self, points, log_density }
+    }
+
+    fn moments(&self, dimension: usize, of: fn(&Draw) -> &[f64]) -> Moments {
+        let mut moments = Moments::new(dimension);
+        self.draws.iter().for_each(|draw| moments.push(of(draw)));
+        moments
     }
 }
 
@@ -98,13 +99,16 @@ impl Region<'_> {
     /// A chain in the neck of a funnel is high, and may wander as widely as any. Only its gradients show how narrow
     /// the neck is.
     pub fn is_negligible_beside(&self, other: &Region) -> bool {
+        let dimension = self.points.means.len();
+        let [own_gradients, other_gradients] =
+            [self, other].map(|region| region.window.moments(dimension, Draw::gradient));
         let wider = |i: usize| {
             let by_points = self.points.squares[i] / other.points.squares[i];
-            let by_gradients = other.gradients.squares[i] / self.gradients.squares[i];
+            let by_gradients = other_gradients.squares[i] / own_gradients.squares[i];
             0.5 * by_points.max(by_gradients).ln().max(0.0)
         };
-        let room: f64 = (0..self.points.means.len()).map(wider).sum();
-        self.log_density + room + 20.0 + (self.points.means.len() as f64) < other.log_density
+        let room: f64 = (0..dimension).map(wider).sum();
+        self.log_density + room + 20.0 + (dimension as f64) < other.log_density
     }
 }
 
