@@ -150,6 +150,7 @@ fn every_distribution_and_special_function_has_a_case() {
     let names = headers.filter_map(|header| header.split('(').next()?.split(' ').next_back());
     let public: Vec<&str> = names.filter(|name| !name.starts_with('_')).collect();
     assert!(public.contains(&"normal_lcdf"));
+    assert!(public.iter().filter(|name| name.ends_with("_lcdf")).count() >= 35);
     let untested: Vec<_> = public.iter().filter(|name| !called.contains(name)).collect();
     assert!(untested.is_empty(), "{untested:?}");
 }

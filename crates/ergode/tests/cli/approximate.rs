@@ -82,7 +82,7 @@ fn poor_results_say_so() {
 fn what_cannot_be_served_is_refused_and_leaves_nothing() {
     let project = Project::new(NORMAL);
     project.fails("pathfinder model.stan --paths 0", 2, &["number of paths"]);
-    project.run("pathfinder model.stan --algorithm newton", 2);
+    project.fails("pathfinder model.stan --algorithm newton", 2, &["--algorithm"]);
     project.fails("variational model.stan --step-size 1e9", 1, &["eta"]);
     for (program, command, phrase) in [
         ("parameters { real x, y; } model { x ~ std_normal(); }", "laplace", "doesn't curve down"),
