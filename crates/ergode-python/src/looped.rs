@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ergode::{Method, Report, Settings, Source, Target, TargetError};
-use ergode_sample::{Chain, Error, Evaluable, Event, Plan, Walk};
+use ergode_sample::{Chain, Error, Event, Plan, Walk};
 use pyo3::prelude::*;
 
 use crate::convert::{array, fill};
@@ -120,6 +120,10 @@ impl<'a> Looped<'a> {
 }
 
 impl Walk for Looped<'_> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        None
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         if self.burst.events.is_empty() {
             self.run()?;
@@ -152,6 +156,10 @@ impl Walk for Looped<'_> {
 pub struct LoopedTarget(pub FunctionTarget, pub Arc<Loops>);
 
 impl Source for LoopedTarget {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        Some(&self.0)
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.0.plan(settings)
     }
@@ -175,9 +183,5 @@ impl Source for LoopedTarget {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         Ok(Box::new(Looped::new(&self.0, &self.1, chain, stop)))
-    }
-
-    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
-        self.0.target(index)
     }
 }

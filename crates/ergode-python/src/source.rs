@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use ergode::Settings;
 use ergode::compose::Composed;
-use ergode_sample::{Chain, Error, Evaluable, Plan, Walk};
+use ergode_sample::{Error, Plan, Walk};
 use pyo3::prelude::*;
 
 use crate::looped::{LoopedTarget, Loops};
@@ -61,7 +61,17 @@ impl Source {
     }
 }
 
+impl Source {
+    fn variant(&self, index: usize) -> &dyn ergode::Source {
+        &*self.variants[index % self.variants.len()]
+    }
+}
+
 impl ergode::Source for Source {
+    fn wrapped(&self, index: usize) -> Option<&dyn ergode::Source> {
+        Some(self.variant(index))
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.variants[0].plan(settings)
     }
@@ -72,24 +82,7 @@ impl ergode::Source for Source {
         index: usize,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        self.variants[index % self.variants.len()].walk(settings, index, stop)
-    }
-
-    fn resume<'a>(
-        &'a self,
-        settings: &Settings,
-        chain: Chain,
-        stop: &'a AtomicBool,
-    ) -> Result<Box<dyn Walk + 'a>, Error> {
-        self.variants[0].resume(settings, chain, stop)
-    }
-
-    fn inputs(&self) -> Vec<(String, u64)> {
-        self.variants[0].inputs()
-    }
-
-    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
-        self.variants[index % self.variants.len()].target(0)
+        self.variant(index).walk(settings, index, stop)
     }
 
     /// Python would otherwise make and destroy its record of the thread at every call, which takes microseconds

@@ -1,10 +1,9 @@
 //! One chain of a run, taken as far as it can go alone, so that a run's chains can be on different machines.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{Chain, Error, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk};
+use crate::{Chain, Error, Evaluable, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk};
 
 /// A source of a single chain, which makes the draws that chain number `index` of a whole run would make.
 ///
@@ -42,6 +41,10 @@ impl<'a> Leg<'a> {
 }
 
 impl Source for Leg<'_> {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        Some(self.source)
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         let fits = if self.is_group { self.index.is_multiple_of(POOL) } else { settings.chains == 1 };
         crate::error::require(fits, "a leg is a run of one chain, or of a group from its first")?;
@@ -62,8 +65,8 @@ impl Source for Leg<'_> {
         Ok(Box::new(Moved { leg: self, index, walk: walk?, seed: settings.seed, draws: 0 }))
     }
 
-    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
-        self.source.host(stop, work);
+    fn target(&self, offset: usize) -> Option<Evaluable<'_>> {
+        self.source.target(self.index + offset)
     }
 }
 
@@ -77,6 +80,10 @@ struct Moved<'a> {
 }
 
 impl Walk for Moved<'_> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        Some(&mut *self.walk)
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         let event = self.walk.advance()?;
         let Some(chain) = self.walk.waiting().filter(|_| !self.leg.is_group) else { return Ok(event) };
@@ -92,10 +99,6 @@ impl Walk for Moved<'_> {
 
     fn report(&mut self, report: &mut Report) {
         self.walk.report(report);
-    }
-
-    fn waiting(&mut self) -> Option<&mut Chain> {
-        self.walk.waiting()
     }
 }
 

@@ -11,6 +11,10 @@ use crate::{Chain, Density, Error, Event, Report, Settings, Statistic, Target, T
 
 /// Something that has chains. Every [`Target`] is one, by the method that the settings name.
 pub trait Source: Sync {
+    /// The source that chain number `index` comes from, if this only adds to others. Each method that it leaves out
+    /// is then passed on to that.
+    fn wrapped(&self, index: usize) -> Option<&dyn Source>;
+
     /// Says what a run with these settings would yield, or why there can't be one.
     fn plan(&self, settings: &Settings) -> Result<Plan, Error>;
 
@@ -25,26 +29,30 @@ pub trait Source: Sync {
     /// Goes on with a chain that is new, or was taken from one of its walks while [waiting](Walk::waiting).
     fn resume<'a>(
         &'a self,
-        _settings: &Settings,
-        _chain: Chain,
-        _stop: &'a AtomicBool,
+        settings: &Settings,
+        chain: Chain,
+        stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Err(Error::Unsuitable("this source has no chains that wait".into()))
+        let refusal = || Error::Unsuitable("this source has no chains that wait".into());
+        self.wrapped(0).ok_or_else(refusal)?.resume(settings, chain, stop)
     }
 
     /// The target of chain number `index` and a means of evaluating it, if it has one.
-    fn target(&self, _index: usize) -> Option<Evaluable<'_>> {
-        None
+    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
+        self.wrapped(index)?.target(index)
     }
 
     /// As [`Target::inputs`].
     fn inputs(&self) -> Vec<(String, u64)> {
-        Vec::new()
+        self.wrapped(0).map(Source::inputs).unwrap_or_default()
     }
 
     /// Each thread of a run does all its work inside one call of this, so a source can prepare the thread.
-    fn host(&self, _stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
-        work();
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        match self.wrapped(0) {
+            Some(source) => source.host(stop, work),
+            None => work(),
+        }
     }
 }
 
@@ -71,6 +79,9 @@ pub struct Plan {
 
 /// One chain of a [`Source`].
 pub trait Walk: Send {
+    /// The walk that this only adds to, if there is one. Each method that it leaves out is then passed on to that.
+    fn wrapped(&mut self) -> Option<&mut dyn Walk>;
+
     /// Makes an iteration, or a part of one.
     fn advance(&mut self) -> Result<Event, Error>;
 
@@ -81,18 +92,18 @@ pub trait Walk: Send {
     fn report(&mut self, report: &mut Report);
 
     /// The chain, if it is nothing more than one.
-    fn chain(&self) -> Option<&Chain> {
-        None
+    fn chain(&mut self) -> Option<&Chain> {
+        self.wrapped()?.chain()
     }
 
     /// Its chain, if that must [meet](Chain::meet) the others before it goes on.
     fn waiting(&mut self) -> Option<&mut Chain> {
-        None
+        self.wrapped()?.waiting()
     }
 
     /// The state of its method, if a new density of its target could go on from that exactly.
-    fn state(&self) -> Option<&dyn State> {
-        None
+    fn state(&mut self) -> Option<&dyn State> {
+        self.wrapped()?.state()
     }
 }
 
@@ -126,6 +137,10 @@ pub(crate) fn restore<'a>(
 }
 
 impl<T: Target> Source for T {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        None
+    }
+
     fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
         Target::host(self, stop, work);
     }
@@ -188,6 +203,10 @@ impl<'a> OnTarget<'a> {
 }
 
 impl Walk for OnTarget<'_> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        None
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         self.process.advance(&mut self.probe)
     }
@@ -202,7 +221,7 @@ impl Walk for OnTarget<'_> {
         self.process.report(report);
     }
 
-    fn chain(&self) -> Option<&Chain> {
+    fn chain(&mut self) -> Option<&Chain> {
         self.process.chain()
     }
 
@@ -210,7 +229,7 @@ impl Walk for OnTarget<'_> {
         self.process.waiting()
     }
 
-    fn state(&self) -> Option<&dyn State> {
+    fn state(&mut self) -> Option<&dyn State> {
         (!self.probe.density.has_learnt()).then_some(&*self.process)
     }
 }

@@ -1,9 +1,8 @@
 //! A model whose chains start from the draws of an earlier fit.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{Chain, Evaluable, Plan, Walk};
+use ergode_sample::{Chain, Plan, Walk};
 
 use crate::{Draws, Error, Method, Metric, Model, Settings, Source, Target};
 
@@ -71,6 +70,10 @@ impl Started {
 }
 
 impl Source for Started {
+    fn wrapped(&self, index: usize) -> Option<&dyn Source> {
+        Some(self.model(index))
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, ergode_sample::Error> {
         self.model(0).plan(settings)
     }
@@ -90,17 +93,5 @@ impl Source for Started {
             }
             _ => model.walk(settings, index, stop),
         }
-    }
-
-    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
-        Target::host(self.model(0), stop, work);
-    }
-
-    fn inputs(&self) -> Vec<(String, u64)> {
-        Target::inputs(self.model(0))
-    }
-
-    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
-        self.model(index).target(0)
     }
 }

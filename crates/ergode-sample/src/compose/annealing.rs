@@ -104,6 +104,10 @@ struct Searches<'a, T: System> {
 }
 
 impl<T: System> Source for Searches<'_, T> {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        None
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(0).map(|()| Plan { statistics: Statistic::BASIC, ..Plan::default() })
     }
@@ -172,6 +176,10 @@ impl<S: Clone + Send, K: Kernel<S>> Search<'_, S, K> {
 }
 
 impl<S: Clone + Send, K: Kernel<S>> Walk for Search<'_, S, K> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        None
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         let (sd, Annealing { speed, tolerance, max_stages, .. }) = (self.stage()?, self.annealing);
         let is_quiet = sd <= tolerance * self.best.log_density.abs().max(self.least_size);

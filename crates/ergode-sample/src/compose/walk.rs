@@ -23,6 +23,10 @@ const STATISTICS: &[Statistic] = &[Statistic::LogDensity, Statistic::Acceptance,
 pub struct Composed<T>(pub T);
 
 impl<T: System> Source for Composed<T> {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        None
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(0)?;
         let method = block_method(settings);
@@ -127,6 +131,10 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
 }
 
 impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, K, F> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        None
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         self.exchange();
         let mut coldest = Transition::default();

@@ -188,6 +188,10 @@ impl<'a, 'b> Logged<'a, 'b> {
 }
 
 impl Walk for Logged<'_, '_> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        Some(&mut *self.walk)
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         let event = self.walk.advance()?;
         match event {
@@ -204,10 +208,6 @@ impl Walk for Logged<'_, '_> {
 
     fn report(&mut self, report: &mut Report) {
         self.walk.report(report);
-    }
-
-    fn waiting(&mut self) -> Option<&mut Chain> {
-        self.walk.waiting()
     }
 }
 

@@ -149,6 +149,10 @@ impl Chains<'_> {
 }
 
 impl Source for Chains<'_> {
+    fn wrapped(&self, index: usize) -> Option<&dyn Source> {
+        Some(&self.models[index])
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.job.model.plan(settings)
     }
@@ -172,6 +176,10 @@ struct Fixed {
 }
 
 impl Walk for Fixed {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        None
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         let event = if self.warmup > 0 { Event::Warmup } else { Event::Draw(Transition::default()) };
         self.warmup = self.warmup.saturating_sub(1);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ergode::{
     Data, Density, Folder, Format, Method, Model, Resume, Sampler, Settings, Source, Target, TargetError,
 };
-use ergode_sample::{Error, Evaluable, Event, Plan, Report, State, Walk};
+use ergode_sample::{Chain, Error, Event, Leg, Plan, Report, Walk};
 use serde_json::json;
 
 use crate::{NORMAL, Project, assert_mean};
@@ -31,6 +31,10 @@ struct Mortal<'a>(&'a Model, AtomicU64);
 struct Doomed<'a>(Box<dyn Walk + 'a>, &'a AtomicU64);
 
 impl Source for Mortal<'_> {
+    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
+        Some(self.0)
+    }
+
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.0.plan(settings)
     }
@@ -43,17 +47,13 @@ impl Source for Mortal<'_> {
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         Ok(Box::new(Doomed(self.0.walk(settings, index, stop)?, &self.1)))
     }
-
-    fn target(&self, index: usize) -> Option<Evaluable<'_>> {
-        self.0.target(index)
-    }
-
-    fn inputs(&self) -> Vec<(String, u64)> {
-        Target::inputs(self.0)
-    }
 }
 
 impl Walk for Doomed<'_> {
+    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
+        Some(&mut *self.0)
+    }
+
     fn advance(&mut self) -> Result<Event, Error> {
         // Only a failure to write leaves a fit that has no draws.
         let failure = || Error::Fatal(Folder::open(Path::new("")).unwrap_err().into());
@@ -67,14 +67,6 @@ impl Walk for Doomed<'_> {
 
     fn report(&mut self, report: &mut Report) {
         self.0.report(report);
-    }
-
-    fn waiting(&mut self) -> Option<&mut ergode_sample::Chain> {
-        self.0.waiting()
-    }
-
-    fn state(&self) -> Option<&dyn State> {
-        self.0.state()
     }
 }
 
@@ -163,6 +155,23 @@ fn a_fit_is_extended_from_anywhere_with_its_options() {
         );
         project.fails("resume fit --draws 119", 2, &["120 draws"]);
     }
+}
+
+#[test]
+fn a_start_from_an_earlier_fit_can_go_on_after_each_meeting() {
+    let model = Model::from_source(REGRESSION, Data::default(), 1).unwrap();
+    let settings = Settings { warmup: None, ..brief() };
+    let earlier = ergode::sample(&model, &settings).unwrap();
+    let started = model.starting_from_fit(&earlier.draws, 1).unwrap();
+    let mut waiting = None;
+    let in_legs = loop {
+        let leg = Leg::new(&started, 0, waiting);
+        let fit = ergode::sample(&leg, &settings).unwrap();
+        let Some(mut chain) = leg.waiting() else { break fit };
+        Chain::meet(&mut [&mut chain]);
+        waiting = Some(chain);
+    };
+    assert_eq!(in_legs.draws.chains, ergode::sample(&started, &settings).unwrap().draws.chains);
 }
 
 #[test]
