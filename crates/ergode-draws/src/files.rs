@@ -7,7 +7,7 @@ use crate::columns::Columns;
 use crate::csv::{CsvChain, Rows};
 use crate::parquet::ParquetChain;
 use crate::record::RECORD;
-use crate::{Error, Format, Header, Record, Summary, parallel};
+use crate::{Error, Format, Header, Problem, Record, Summary, parallel};
 
 const LOST: &str =
     "This fit was finished, but draws are missing from its files, as after a power cut or a partial copy.";
@@ -35,6 +35,7 @@ pub(crate) enum ChainFile {
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
         let (mut files, mut notes, mut unfinished, mut has_lost) = (Vec::new(), Vec::new(), false, false);
+        let mut problems = Vec::new();
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
                 (vec![path.to_owned()], Rows::Draws)
@@ -45,6 +46,7 @@ impl Files {
                 unfinished |= !record.complete;
                 has_lost |= record.complete && chains.len() < record.chains.len();
                 notes.extend(record.notes.iter().map(|note| note.replace(char::is_control, "?")));
+                problems.extend(record.problems.iter().map(Problem::printable));
                 let made = record.course.map_or(Rows::Draws, |course| Rows::Made(course.draws));
                 (chains, if record.complete { made } else { Rows::Ended })
             } else {
@@ -74,7 +76,7 @@ impl Files {
             header.draws = header.draws.min(other.draws);
             header.bias = header.bias.or(other.bias);
         }
-        Ok(Files { header: Header { notes, unfinished: unfinished || has_lost, ..header }, chains })
+        Ok(Files { header: Header { notes, problems, unfinished: unfinished || has_lost, ..header }, chains })
     }
 }
 

@@ -71,6 +71,7 @@ impl Settings<'_> {
             max_depth: self.count(&["max_depth", "max_treedepth"]).map(|depth| depth as u32),
             bias: self.text(&["biased"]).map(|why| why.replace(char::is_control, "?")),
             notes: Vec::new(),
+            problems: Vec::new(),
             approximation: Approximation::from_comments(|key| self.text(&[key])),
             columns,
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Approximation;
+use crate::{Approximation, Problem};
 
 /// The names of a fit's columns, and what is needed to judge its rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct Header {
     pub bias: Option<String>,
     /// What the sampler has to add to the summary.
     pub notes: Vec<String>,
+    /// What the sampler found wrong, which the draws may not show.
+    #[serde(default)]
+    pub problems: Vec<Problem>,
     /// How the draws came about, if not by MCMC.
     pub approximation: Option<Approximation>,
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Problem};
 
 /// The version of the folder's layout. Readers refuse later ones.
 pub const FORMAT_VERSION: u32 = 1;
@@ -33,6 +33,9 @@ pub struct Record {
     pub gradient_evaluations: u64,
     /// What the sampler has to add to the summary.
     pub notes: Vec<String>,
+    /// What the sampler found wrong, which the draws may not show.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
     /// What the sampler reported of each chain.
     pub chains: Vec<serde_json::Value>,
     /// `None` if there are no chains to go on with.

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Metric, TargetError};
 
+/// Each round trip brings the target one independent state.
+const FEWEST_ROUND_TRIPS: u64 = 10;
+
 /// What one chain did.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Report {
@@ -28,6 +31,28 @@ pub struct Report {
     /// Sentences for the summary.
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// What it found wrong, which its draws may not show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<Doubt>,
+}
+
+/// A reason not to trust the draws, that only the sampler can see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub kind: DoubtKind,
+    pub message: String,
+    pub advice: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DoubtKind {
+    /// Modes may have been missed, or given the wrong weights.
+    Modes,
+    /// A ladder of temperatures was seldom crossed.
+    RoundTrips,
+    /// An integer never moved, though it could.
+    Frozen,
 }
 
 /// Where warm-up has got to.
@@ -72,10 +97,19 @@ impl Tempering {
             Some((mean, error)) => format!(" The log evidence is {mean:.3} (standard error {error:.3})."),
             None => String::new(),
         };
-        if each().any(|ladder| ladder.round_trips < 10) {
-            note += " A chain made under 10 trips, which is too few to find modes and weigh them: take more draws.";
-        }
         Some(note)
+    }
+
+    fn doubt(reports: &[Report]) -> Option<Doubt> {
+        let fewest = reports.iter().filter_map(|report| Some(report.tempering?.round_trips)).min()?;
+        (fewest < FEWEST_ROUND_TRIPS).then(|| Doubt {
+            kind: DoubtKind::RoundTrips,
+            message: format!(
+                "A chain of tempering made only {fewest} round trips, and it takes {FEWEST_ROUND_TRIPS} to weigh the \
+                 modes and measure the evidence."
+            ),
+            advice: "Take more draws (--draws).".into(),
+        })
     }
 }
 
@@ -89,4 +123,15 @@ pub fn notes(reports: &[Report]) -> Vec<String> {
         Some(format!("{whom}auto chose {}.", first.choice.as_ref()?))
     });
     choice.into_iter().chain(own.cloned()).chain(Tempering::note(reports)).collect()
+}
+
+/// What the chains of a run found wrong, each kind of thing once.
+pub fn doubts(reports: &[Report]) -> Vec<Doubt> {
+    let mut doubts: Vec<Doubt> = Tempering::doubt(reports).into_iter().collect();
+    for doubt in reports.iter().flat_map(|report| &report.doubts) {
+        if doubts.iter().all(|other| other.kind != doubt.kind) {
+            doubts.push(doubt.clone());
+        }
+    }
+    doubts
 }

@@ -77,7 +77,12 @@ impl Layout {
 
     /// The header of a run that has stopped.
     pub fn header_after(&self, record: &Record) -> Header {
-        Header { notes: record.notes.clone(), unfinished: !record.complete, ..self.header.clone() }
+        Header {
+            notes: record.notes.clone(),
+            problems: record.problems.clone(),
+            unfinished: !record.complete,
+            ..self.header.clone()
+        }
     }
 
     #[inline]

@@ -9,8 +9,8 @@ use std::env::consts::{ARCH, OS};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use ergode_draws::{Course, FORMAT_VERSION};
-use ergode_sample::{Plan, Run};
+use ergode_draws::{Course, FORMAT_VERSION, Problem, ProblemKind};
+use ergode_sample::{Doubt, DoubtKind, Plan, Run};
 use serde_json::json;
 
 use crate::goal::Goal;
@@ -223,6 +223,20 @@ fn conclude(record: &mut Record, reports: &[Report]) {
     record.chains = reports.iter().map(|report| json!(report)).collect();
     record.notes = ergode_sample::notes(reports);
     record.notes.extend(spliced.then(|| SPLICED.into()));
+    record.problems = problems(reports);
+}
+
+/// What the chains of a run found wrong, for its verdict.
+pub(crate) fn problems(reports: &[Report]) -> Vec<Problem> {
+    let problem = |Doubt { kind, message, advice }| {
+        let kind = match kind {
+            DoubtKind::Modes => ProblemKind::Modes,
+            DoubtKind::RoundTrips => ProblemKind::RoundTrips,
+            DoubtKind::Frozen => ProblemKind::Frozen,
+        };
+        Problem { kind, message, advice, variables: Vec::new() }
+    };
+    ergode_sample::doubts(reports).into_iter().map(problem).collect()
 }
 
 impl Fit {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::table::counted;
 use super::{Row, Summary};
@@ -31,7 +31,7 @@ pub struct Verdict {
 }
 
 /// A reason not to trust the draws.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub kind: ProblemKind,
     pub message: String,
@@ -40,11 +40,26 @@ pub struct Problem {
     pub variables: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+impl Problem {
+    /// One that was read from a file, without the characters that could command a terminal.
+    pub(crate) fn printable(&self) -> Problem {
+        let printable = |text: &String| text.replace(char::is_control, "?");
+        Problem {
+            kind: self.kind,
+            message: printable(&self.message),
+            advice: printable(&self.advice),
+            variables: self.variables.iter().map(printable).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProblemKind {
     Incomplete,
     Biased,
+    Modes,
+    RoundTrips,
     NonFinite,
     Frozen,
     Divergences,
@@ -65,6 +80,7 @@ impl Verdict {
             let advice = "R-hat and ESS can't show it. Compare with a smaller step, or use an exact method.";
             judge.report(ProblemKind::Biased, &[], format!("These draws are biased: {why}."), advice);
         }
+        judge.verdict.problems.extend(header.problems.iter().cloned());
         judge.non_finite();
         if let Some(approximation) = &header.approximation {
             judge.verdict.notes.extend(approximation.note());
