@@ -71,6 +71,7 @@ pub(crate) fn tokens(sources: &Sources, within: Span) -> Result<Vec<Token>> {
 /// Why no token starts at `rest`.
 fn stray(sources: &Sources, span: Span, rest: &str) -> Problem {
     match rest.chars().next().unwrap_or_default() {
+        _ if rest.contains('\0') => Problem::NotUtf8,
         '#' if rest.starts_with("#include") => Problem::IncludeWithoutName,
         '#' => Problem::Removed {
             what: "a `#` comment".into(),

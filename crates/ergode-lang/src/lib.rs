@@ -52,9 +52,15 @@ impl std::error::Error for Error {}
 
 /// Parses and checks the program in a file. Includes are looked for beside it.
 pub fn check_file(path: &Path) -> Result<Program, Error> {
+    check_file_including(path, &[])
+}
+
+/// The same, but includes are first looked for in `include_dirs`.
+pub fn check_file_including(path: &Path, include_dirs: &[PathBuf]) -> Result<Program, Error> {
     let text = load::read(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    from_source(&path.display().to_string(), &text, &[folder.into()], check::program)
+    let folders = [include_dirs, &[folder.into()]].concat();
+    from_source(&path.display().to_string(), &text, &folders, check::program)
 }
 
 /// Parses and checks a program. `name` stands for its file in messages.

@@ -69,7 +69,10 @@ impl Loader<'_> {
             self.sources.text(directive)["#include".len()..].trim_start().trim_matches(['"', '<', '>']);
         let beside = self.open.last().and_then(|file| file.parent());
         let folders = self.folders.iter().map(PathBuf::as_path).chain(beside);
-        let Some(path) = folders.clone().map(|folder| folder.join(name)).find(|path| path.is_file()) else {
+        // As in stanc, a leading slash does not make a path absolute: R packages write `/pre/a.stan`.
+        let within = folders.clone().map(|folder| folder.join(name.trim_start_matches('/')));
+        let absolute = Some(PathBuf::from(name)).filter(|path| path.has_root());
+        let Some(path) = within.chain(absolute).find(|path| path.is_file()) else {
             let folders = folders.map(|folder| folder.display().to_string()).collect();
             return Err(Problem::IncludeNotFound { name: name.into(), folders }.at(directive));
         };

@@ -22,6 +22,7 @@ pub(crate) enum Problem {
     StrayCharacter(char),
     /// The construct, and what closes it.
     Unclosed(&'static str, &'static str),
+    NotUtf8,
     IncludeWithoutName,
     IncludeNotFound {
         name: String,
@@ -220,6 +221,10 @@ impl Problem {
                 say!("unexpected character {character:?}", "it is allowed only in comments and strings")
             }
             Unclosed(what, close) => say!("this {what} is never closed", "add the missing `{close}`"),
+            NotUtf8 => say!(
+                "the file is not UTF-8 text: it has zero bytes, as UTF-16 and compressed files do",
+                "save it as plain text in UTF-8"
+            ),
             IncludeWithoutName => say!("`#include` needs a file name", "write `#include \"file.stan\"`"),
             IncludeNotFound { name, folders } => {
                 let places = if folders.is_empty() { "no folders".into() } else { folders.join(", ") };

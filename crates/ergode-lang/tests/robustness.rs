@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ergode_lang::{check_file, check_source, limits};
+use ergode_lang::{check_file, check_file_including, check_source, limits};
 
 /// Writes the files into a folder of their own, and returns the path of the first.
 fn write(folder: &str, files: &[(&str, &[u8])]) -> PathBuf {
@@ -36,6 +36,34 @@ fn includes_nest_and_are_found_beside_either_file() {
     let names: Vec<_> =
         check_file(&main).unwrap().parameters.variables.into_iter().map(|it| it.name).collect();
     assert_eq!(names, ["a", "b", "c"]);
+}
+
+#[test]
+fn include_paths_come_first_and_a_leading_slash_is_relative_to_them() {
+    let main = write(
+        "paths",
+        &[
+            ("main.stan", b"parameters {\n#include /pre/a.stan\n#include /b.stan\n}"),
+            ("pre/a.stan", b"real beside;"),
+            ("b.stan", b"real b;"),
+            ("given/pre/a.stan", b"real given;"),
+        ],
+    );
+    let program = check_file_including(&main, &[main.with_file_name("given")]).unwrap();
+    let names: Vec<_> = program.parameters.variables.into_iter().map(|it| it.name).collect();
+    assert_eq!(names, ["given", "b"]);
+    let absolute = format!("parameters {{\n#include \"{}\"\n}}", main.with_file_name("b.stan").display());
+    assert_eq!(check_source("m.stan", &absolute, &[]).unwrap().parameters.variables.len(), 1);
+}
+
+#[test]
+fn a_program_in_utf_16_is_told_so() {
+    for text in ["\u{feff}model {}", "// comment\nmodel {}"] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = text.encode_utf16().flat_map(order).collect();
+            fails_with(&write("utf16", &[("a.stan", &bytes)]), "UTF-16");
+        }
+    }
 }
 
 #[test]

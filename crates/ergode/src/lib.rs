@@ -77,7 +77,7 @@ pub use ergode_sample::{
 };
 pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;
-pub use model::{Model, Terms};
+pub use model::{Model, Program, Terms};
 pub use sampler::{
     Approximated, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume, sample, save,
 };

@@ -1,12 +1,11 @@
 //! A Stan program with its data, as a target.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ergode_compile::{Evaluator, Options, Origin};
 use ergode_jit::Isa;
-use ergode_lang::Program;
 use ergode_sample::gibbs::{Conditionals, Integer};
 
 use crate::conditionals::{self, LazyConditionals};
@@ -46,9 +45,31 @@ impl Default for Terms {
 
 impl Terms {
     /// Gives them to a program that has the default ones.
-    pub(crate) fn of(self, program: Program) -> Result<Program, Error> {
+    pub(crate) fn of(self, program: ergode_lang::Program) -> Result<ergode_lang::Program, Error> {
         let program = if self.constants { ergode_lang::with_constants(&program)? } else { program };
-        Ok(Program { jacobian: self.jacobian, ..program })
+        Ok(ergode_lang::Program { jacobian: self.jacobian, ..program })
+    }
+}
+
+/// A Stan program that has been parsed and type-checked, and has no data yet.
+#[derive(Clone, Debug)]
+pub struct Program(ergode_lang::Program);
+
+impl Program {
+    /// Reads a file. Its `#include`s are looked for in `include_paths`, and then beside it.
+    pub fn from_file(path: impl AsRef<Path>, include_paths: &[PathBuf]) -> Result<Program, Error> {
+        Ok(Program(ergode_lang::check_file_including(path.as_ref(), include_paths)?))
+    }
+
+    /// Reads text. Its `#include`s are looked for in `include_paths`, and then in the current folder.
+    pub fn from_source(text: &str, include_paths: &[PathBuf]) -> Result<Program, Error> {
+        let folders = [include_paths, &[".".into()]].concat();
+        Ok(Program(ergode_lang::check_source("model.stan", text, &folders)?))
+    }
+
+    /// Compiles it with its data, and with these terms in its log density.
+    pub fn compile(self, data: Data, seed: u64, terms: Terms) -> Result<Model, Error> {
+        Model::new(terms.of(self.0)?, data, seed)
     }
 }
 
@@ -60,7 +81,7 @@ impl Model {
         seed: u64,
         terms: Terms,
     ) -> Result<Model, Error> {
-        Model::new(terms.of(ergode_lang::check_file(path.as_ref())?)?, data, seed)
+        Program::from_file(path, &[])?.compile(data, seed, terms)
     }
 
     /// The same program, data and start, compiled again with these terms in its log density.
@@ -76,28 +97,27 @@ impl Model {
         Ok((model, columns.into_iter().map(|coordinate| coordinate as usize).collect()))
     }
 
-    fn revised(&self, program: Program) -> Result<Model, Error> {
+    fn revised(&self, program: ergode_lang::Program) -> Result<Model, Error> {
         let compiled = self.compiled.revised(program).map_err(|error| Error::Data(error.into()))?;
         Ok(Model { compiled, ..self.clone() })
     }
 
-    /// Compiles the program in a file. Its `#include`s are looked for beside it.
+    /// Compiles the program in a file. Its `#include`s are looked for beside it; [`Program`] takes other folders.
     pub fn from_file(path: impl AsRef<Path>, data: Data, seed: u64) -> Result<Model, Error> {
-        Model::new(ergode_lang::check_file(path.as_ref())?, data, seed)
+        Model::from_file_with(path, data, seed, Terms::default())
     }
 
     /// Compiles the text of a program. Its `#include`s are looked for in the current folder.
     pub fn from_source(text: &str, data: Data, seed: u64) -> Result<Model, Error> {
-        Model::new(ergode_lang::check_source("model.stan", text, &[".".into()])?, data, seed)
+        Program::from_source(text, &[])?.compile(data, seed, Terms::default())
     }
 
     /// Parses and type-checks the program in a file, which needs no data.
     pub fn check_file(path: impl AsRef<Path>) -> Result<(), Error> {
-        ergode_lang::check_file(path.as_ref())?;
-        Ok(())
+        Program::from_file(path, &[]).map(drop)
     }
 
-    pub(crate) fn new(program: Program, data: Data, seed: u64) -> Result<Model, Error> {
+    pub(crate) fn new(program: ergode_lang::Program, data: Data, seed: u64) -> Result<Model, Error> {
         let compiled = ergode_compile::Model::new(program, data, Options { seed, isa: isa()? });
         Ok(Model {
             compiled: compiled.map_err(|error| Error::Data(error.into()))?,

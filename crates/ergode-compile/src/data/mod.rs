@@ -63,8 +63,8 @@ impl Data {
     pub fn from_bytes(path: &Path, bytes: &[u8]) -> Result<Data, DataError> {
         let name = path.display();
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        let data = if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            Err(DataError("the file is UTF-16; save it as UTF-8".into()))
+        let data = if let Some(cause) = other_format(bytes) {
+            Err(DataError(cause.into()))
         } else if matches!(extension.to_str(), Some("r" | "rdump" | "dump")) {
             Data::from_rdump(&String::from_utf8_lossy(bytes))
         } else {
@@ -233,6 +233,21 @@ impl fmt::Display for DataError {
 }
 
 impl std::error::Error for DataError {}
+
+/// Why a file can't be read, if its first bytes show that it is not plain text.
+fn other_format(bytes: &[u8]) -> Option<&'static str> {
+    Some(match bytes {
+        [0x1f, 0x8b, ..] => {
+            "the file is compressed with gzip; decompress it first, or if R saved it, write it as JSON"
+        }
+        [b'P', b'K', 3, 4, ..] => "the file is a zip archive or a spreadsheet; give Stan JSON or R dump",
+        [0xfd, b'7', b'z', ..]
+        | [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => "the file is compressed; decompress it first",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => "the file is UTF-16; save it as UTF-8",
+        _ => return None,
+    })
+}
 
 /// The variable that a tuple's member such as `t.2.1` belongs to. Any other name is its own.
 fn whole_of(name: &str) -> &str {
