@@ -6,14 +6,14 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 thread_local! {
     static STOP: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
 }
 
-/// Runs `work`, whose compilations and interpreted evaluations give up at their next statement once `stop` is set.
-/// They unwind with `stop` as the payload, and if that reaches this call it returns `None`. Models and evaluators
+/// Runs `work`, whose compilations, interpreted evaluations, solvers and matrix routines give up soon after `stop`
+/// is set. They unwind with `stop` as the payload, and if that reaches this call it returns `None`. Models and evaluators
 /// remain fit for use.
 pub fn interruptible<T>(stop: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> Option<T> {
     let outer = STOP.replace(Some(stop.clone()));
@@ -31,6 +31,13 @@ pub fn interruptible<T>(stop: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> Opt
 /// The flag that this thread heeds.
 pub fn heeded() -> Option<Arc<AtomicBool>> {
     STOP.with_borrow(Clone::clone)
+}
+
+/// Leaves if this thread has been asked to stop. Routines call it between pieces of long work.
+pub fn check() {
+    if let Some(stop) = STOP.with_borrow(|stop| stop.as_ref().filter(|stop| stop.load(Relaxed)).cloned()) {
+        leave(&stop);
+    }
 }
 
 #[cold]

@@ -6,8 +6,9 @@ use ergode_lang::Span;
 
 use crate::fault::{Fault, Outcome, Severity};
 use crate::interpret::{Arithmetic, Key};
+use crate::routine::switches::is_decision;
 use crate::routine::{Backward, Operation};
-use crate::scalar::{Numbers, Op, pullback};
+use crate::scalar::{Exprs, Id, Numbers, Op, pullback};
 use crate::value::{Scalar, Symbol};
 
 /// A symbol's row is its place on the tape.
@@ -19,6 +20,7 @@ pub struct Tape {
     terms: Vec<Scalar>,
     total: f64,
     inquest: Option<Inquest>,
+    keeps_decisions: bool,
     /// What routines and the inquest keep.
     other_bytes: usize,
 }
@@ -49,6 +51,36 @@ impl Tape {
     /// A tape that faults at the first term or adjoint that is not finite, and prints nothing.
     pub fn explaining() -> Self {
         Tape { inquest: Some(Inquest::default()), ..Tape::default() }
+    }
+
+    /// A tape that records comparisons too, and prints nothing.
+    pub fn keeping_decisions() -> Self {
+        Tape { keeps_decisions: true, ..Tape::default() }
+    }
+
+    /// An expression for each row, given those of the first rows. The last of `inputs` stands for no row, but for
+    /// what a routine makes from the first `varying` of them. The results of other routines become constants.
+    pub fn expressions(&self, exprs: &mut Exprs, inputs: &[Id], varying: usize) -> Vec<Id> {
+        let (&unknown, inputs) = inputs.split_last().expect("there is an input for what is not known");
+        let mut rows: Vec<(Id, bool)> = (0..).zip(inputs).map(|(row, &id)| (id, row < varying)).collect();
+        let mut call_varies = false;
+        for (step, &value) in self.steps.iter().zip(&self.values).skip(inputs.len()) {
+            let row = |scalar: &Scalar| scalar.symbol().map(|symbol| rows[symbol.row as usize]);
+            let varies = |scalar: &Scalar| row(scalar).is_some_and(|(_, varies)| varies);
+            if let Step::Routine(call) = step {
+                call_varies = call.inputs.iter().flatten().any(varies);
+            }
+            rows.push(match step {
+                Step::Apply(op, operands) => {
+                    let ids =
+                        operands.map(|x| row(&x).map_or_else(|| exprs.constant(x.as_number()), |row| row.0));
+                    (exprs.apply(*op, ids), operands.iter().any(varies))
+                }
+                _ if call_varies => (unknown, true),
+                _ => (exprs.constant(value), false),
+            });
+        }
+        rows.into_iter().map(|(id, _)| id).collect()
     }
 
     pub fn given(&mut self, values: &[f64]) -> Vec<Scalar> {
@@ -126,7 +158,7 @@ impl Tape {
         Symbol { site: 0, row: self.values.len() as u32 - 1 }.into()
     }
 
-    fn number(&self, scalar: Scalar) -> f64 {
+    pub fn number(&self, scalar: Scalar) -> f64 {
         scalar.symbol().map_or(scalar.as_number(), |symbol| self.values[symbol.row as usize])
     }
 
@@ -160,7 +192,13 @@ impl Arithmetic for Tape {
     fn apply(&mut self, _: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
         let value = op.eval(operands.map(|operand| self.number(operand)));
         let constant = !(0..3).any(|index| op.differentiates(index) && operands[index].is_symbol());
-        if constant { value.into() } else { self.push(Step::Apply(op, operands), value) }
+        if !constant {
+            return self.push(Step::Apply(op, operands), value);
+        }
+        if self.keeps_decisions && is_decision(op) {
+            self.push(Step::Apply(op, operands), value);
+        }
+        value.into()
     }
 
     fn routine(&mut self, _: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
@@ -204,7 +242,7 @@ impl Arithmetic for Tape {
     }
 
     fn print(&mut self, line: impl FnOnce(&Self) -> String) -> Outcome<()> {
-        if self.inquest.is_none() {
+        if self.inquest.is_none() && !self.keeps_decisions {
             use std::io::Write;
             // A closed stream is no reason to stop a run.
             let _ = match PRINTS_TO_STDOUT.get() {

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Arithmetic, Linked, Machine, mismatch};
 use crate::fault::{Outcome, Severity};
-use crate::routine::callback::{Callback, Layout};
+use crate::routine::callback::{Callback, Layout, Switching};
+use crate::routine::switches::Switches;
 use crate::tape::Tape;
 use crate::value::{Scalar, Symbol, Value};
 
@@ -75,14 +76,16 @@ impl<A: Arithmetic> Machine<'_, A> {
         if let Some(callback) = lock().get(&pattern) {
             return Ok(callback.clone());
         }
-        let (layout, linked, copy) = (pattern.layout, linked.clone(), pattern.clone());
-        let interpreter = Arc::new(move |workspace: &mut [f64], jacobians| {
-            copy.interpret(&linked.upgrade().expect("a model outlives its evaluations"), workspace, jacobians)
-        });
+        let layout = pattern.layout;
+        let call = Arc::new(Interpreted { pattern: pattern.clone(), linked: linked.clone() });
+        let followed = call.clone();
+        let interpreter = Arc::new(move |workspace: &mut [f64], jacobians| call.run(workspace, jacobians));
+        let switching = Switching::Followed(Arc::new(move |workspace: &[f64]| followed.switches(workspace)));
         let (workspace, held) = (layout.flag() + 1, Vec::new());
         let refusal = |why| Severity::Fatal.fault(format!("the Jacobian of its function {why}"));
         crate::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
-        let mut callback = Callback { layout, code: None, interpreter, workspace, held, can_be_fatal: true };
+        let mut callback =
+            Callback { layout, code: None, interpreter, switching, workspace, held, can_be_fatal: true };
         match self.record(pattern.node, pattern.function, &pattern.arguments, Scalar::is_symbol) {
             Ok((formula, dims)) => {
                 pattern.check_result(&dims)?;
@@ -91,6 +94,13 @@ impl<A: Arithmetic> Machine<'_, A> {
                 let (code, workspace) = crate::emit::callback(&formula, &slots, layout, *isa)?;
                 (callback.code, callback.workspace) = (Some(Arc::new(code)), workspace);
                 callback.can_be_fatal = formula.can_be_fatal;
+                // An algebraic system has no time, so its switches are never asked for.
+                if layout.given > 0 {
+                    let switches = Switches::new(layout, |exprs, inputs| {
+                        formula.eval(exprs, &slots.iter().map(|&slot| inputs[slot]).collect::<Vec<_>>()).0
+                    });
+                    callback.switching = Switching::Known(Arc::new(switches));
+                }
             }
             Err(fault) if fault.severity == Severity::Untraceable => {}
             Err(fault) => return Err(fault),
@@ -139,26 +149,48 @@ impl Pattern {
         let wanted = self.layout.results;
         if dims.iter().product::<usize>() == wanted { Ok(()) } else { Err(mismatch(&[wanted], dims)) }
     }
+}
 
+/// A call that the interpreter makes.
+struct Interpreted {
+    pattern: Pattern,
+    linked: Weak<Linked>,
+}
+
+impl Interpreted {
     /// The inputs are symbols even for values alone, so that a solver within is not compiled for each.
-    fn interpret(&self, linked: &Linked, workspace: &mut [f64], jacobians: bool) -> Outcome<()> {
-        let (inputs, outputs) = workspace.split_at_mut(self.layout.inputs());
-        let mut tape = Tape::default();
+    fn call(&self, mut tape: Tape, workspace: &[f64]) -> Outcome<(Tape, Value)> {
+        let Pattern { node, function, arguments, layout } = &self.pattern;
+        let linked = self.linked.upgrade().expect("a model outlives its evaluations");
         // A new tape numbers its rows as the pattern does.
-        tape.given(inputs);
-        let mut machine = Machine::new(linked, &[], tape, Scalar::ZERO);
-        let result = machine.call(self.node, self.function, &self.arguments)?;
-        self.check_result(result.dims())?;
-        let (values, partials) = outputs.split_at_mut(self.layout.results);
+        tape.given(&workspace[..layout.inputs()]);
+        let mut machine = Machine::new(&linked, &[], tape, Scalar::ZERO);
+        let result = machine.call(*node, *function, arguments)?;
+        self.pattern.check_result(result.dims())?;
+        Ok((machine.into_arithmetic(), result))
+    }
+
+    fn run(&self, workspace: &mut [f64], jacobians: bool) -> Outcome<()> {
+        let layout = self.pattern.layout;
+        let (mut tape, result) = self.call(Tape::default(), workspace)?;
+        let (values, partials) = workspace[layout.inputs()..].split_at_mut(layout.results);
         let mut gradients = Vec::new();
         for (value, &scalar) in values.iter_mut().zip(result.scalars()) {
-            *value = machine.known(scalar).expect("a tape knows its values");
+            *value = tape.number(scalar);
             if jacobians {
-                gradients.push(machine.arithmetic.adjoints(&[scalar], inputs.len())?);
+                gradients.push(tape.adjoints(&[scalar], layout.inputs())?);
             }
         }
-        let entries = partials.iter_mut().zip(self.layout.partials()).filter(|_| jacobians);
+        let entries = partials.iter_mut().zip(layout.partials()).filter(|_| jacobians);
         entries.for_each(|(partial, (result, input))| *partial = gradients[result][input]);
         Ok(())
+    }
+
+    fn switches(&self, workspace: &[f64]) -> Outcome<Switches> {
+        let layout = self.pattern.layout;
+        let (tape, _) = self.call(Tape::keeping_decisions(), workspace)?;
+        Ok(Switches::new(layout, |exprs, inputs| {
+            tape.expressions(exprs, inputs, layout.argument_slots().start)
+        }))
     }
 }

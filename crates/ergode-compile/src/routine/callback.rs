@@ -1,9 +1,12 @@
 //! A function of the user's, as the solvers see it.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ergode_jit::Code;
 
+use super::switches::Switches;
 use crate::fault::Outcome;
 
 /// What a callback's workspace holds. First come the inputs, in the order of the fields here. Then come
@@ -31,6 +34,11 @@ impl Layout {
         self.states + self.rates + self.arguments
     }
 
+    pub fn argument_slots(&self) -> Range<usize> {
+        let first = self.given + self.states + self.rates;
+        first..first + self.arguments
+    }
+
     pub fn flag(&self) -> usize {
         self.inputs() + self.results * (1 + self.variables())
     }
@@ -49,6 +57,17 @@ impl Layout {
 /// Sets the results in a workspace, and the Jacobians too if asked.
 pub type Interpreter = dyn Fn(&mut [f64], bool) -> Outcome<()> + Send + Sync;
 
+/// Gives the switches on the branches that the function takes at the inputs in a workspace.
+pub type Follower = dyn Fn(&[f64]) -> Outcome<Switches> + Send + Sync;
+
+/// What tells where the function switches.
+#[derive(Clone)]
+pub enum Switching {
+    /// Its formula, which has every branch.
+    Known(Arc<Switches>),
+    Followed(Arc<Follower>),
+}
+
 #[derive(Clone)]
 pub struct Callback {
     pub layout: Layout,
@@ -57,6 +76,7 @@ pub struct Callback {
     pub code: Option<Arc<Code>>,
     /// Runs where there is no code, and where a check has failed, to say which.
     pub interpreter: Arc<Interpreter>,
+    pub switching: Switching,
     /// The length of the workspace, which ends with the code's private space.
     pub workspace: usize,
     pub held: Vec<f64>,
@@ -68,9 +88,21 @@ impl Callback {
     /// Sets the inputs that stay the same while a solver runs.
     #[inline]
     pub fn bind(&self, workspace: &mut [f64], arguments: &[f64]) {
-        let Layout { given, states, rates, .. } = self.layout;
-        let values = arguments.iter().chain(&self.held);
-        workspace[given + states + rates..].iter_mut().zip(values).for_each(|(slot, &value)| *slot = value);
+        let slots = &mut workspace[self.layout.argument_slots().start..];
+        slots.iter_mut().zip(arguments.iter().chain(&self.held)).for_each(|(slot, &value)| *slot = value);
+    }
+
+    /// If they are not borrowed, they hold only until the function leaves the branches that it takes in this workspace.
+    pub fn switches(&self, workspace: &[f64]) -> Outcome<Cow<'_, Switches>> {
+        match &self.switching {
+            Switching::Known(switches) => Ok(Cow::Borrowed(switches)),
+            Switching::Followed(follow) => follow(workspace).map(Cow::Owned),
+        }
+    }
+
+    /// Whether the function is known to be made of arithmetic alone.
+    pub fn is_rational(&self) -> bool {
+        matches!(&self.switching, Switching::Known(switches) if switches.is_rational)
     }
 
     /// The inputs are left as they are, and so are the Jacobians unless they are asked for.

@@ -13,6 +13,7 @@ pub mod records;
 pub mod root;
 pub mod sort;
 pub mod spectral;
+pub mod switches;
 pub mod take;
 
 use std::sync::Arc;

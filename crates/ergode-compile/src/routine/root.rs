@@ -7,6 +7,7 @@ use super::callback::Callback;
 use super::dense::{Dense, add_scaled, dot, length};
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Outcome, Severity};
+use crate::interrupt;
 
 /// The search ends with a Newton step that is this small a part of the point. The error left is about
 /// its square, so the root is smooth in the arguments, whatever the guess.
@@ -45,6 +46,7 @@ impl Root {
         let mut radius = f64::INFINITY;
         scales.fill(0.0);
         for _ in 0..self.max_steps {
+            interrupt::check();
             let (found, jacobian) = self.linearised(workspace);
             residual.copy_from_slice(found);
             self.solver().forward(&[jacobian, residual], newton, factors)?;

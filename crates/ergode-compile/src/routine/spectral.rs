@@ -6,6 +6,7 @@ use faer::c64;
 
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Outcome, Severity};
+use crate::interrupt;
 
 /// Iterations allowed for one eigenvalue, and sweeps for all the singular values.
 const MAX_ITERATIONS: usize = 100;
@@ -73,6 +74,7 @@ impl Rotation {
     }
 
     fn mix_rows(self, matrix: &mut Matrix, first: usize, second: usize) {
+        interrupt::check();
         let [xs, ys] = matrix.get_disjoint_mut([first, second]).expect("the rows differ");
         xs.iter_mut().zip(ys).for_each(|(x, y)| (*x, *y) = self.apply(*x, *y));
     }
@@ -170,6 +172,7 @@ impl Schur {
     fn eigenvectors(&self) -> Matrix {
         let (t, mut solved) = (&self.t, identity(self.t.len()));
         for (k, x) in solved.iter_mut().enumerate() {
+            interrupt::check();
             for row in (0..k).rev() {
                 let gap = t[k][k] - t[row][row];
                 let gap = if gap.l1_norm() < f64::EPSILON { f64::EPSILON.into() } else { gap };
@@ -177,7 +180,8 @@ impl Schur {
                 normalise(x);
             }
         }
-        self.u.iter().map(|row| solved.iter().map(|x| dot(row, x)).collect()).collect()
+        let rows = self.u.iter().inspect(|_| interrupt::check());
+        rows.map(|row| solved.iter().map(|x| dot(row, x)).collect()).collect()
     }
 }
 
@@ -188,6 +192,7 @@ fn svd(a: &Matrix) -> Option<[Matrix; 3]> {
     (0..MAX_ITERATIONS).find(|_| {
         let mut is_orthogonal = true;
         for (i, j) in (0..n).flat_map(|i| (i + 1..n).map(move |j| (i, j))) {
+            interrupt::check();
             let (first, second, cross) = (length(&u[i]), length(&u[j]), inner(&u[i], &u[j]));
             let noise = f64::EPSILON * (a.len() as f64).sqrt() * first * second;
             if cross.norm() > noise && first.min(second) > f64::EPSILON.powi(2) {

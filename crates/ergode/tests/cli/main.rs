@@ -20,6 +20,7 @@ mod riemannian;
 mod sgld;
 #[cfg(unix)]
 mod signals;
+mod solvers;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,14 +1,10 @@
 //! The Cholesky factor, and its adjoint by running the factorisation backwards.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::reborrow::{Reborrow, ReborrowMut};
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, MatMut, MatRef};
 
-use super::triangular::subtract_lower;
-use super::{add_scaled, dot, view, view_mut};
+use super::{add_scaled, blocks, dot, view, view_mut};
 use crate::fault::{Outcome, Severity};
 
 /// Up to this size, plain loops are faster than faer.
@@ -42,9 +38,7 @@ fn plain_factor(n: usize, matrix: &[f64], lower: &mut [f64]) -> Option<()> {
 fn large_factor(n: usize, matrix: &[f64], lower: &mut [f64], scratch: &mut [f64]) -> Option<()> {
     let mut columns = view_mut(&mut scratch[..n * n], n, n).transpose_mut();
     columns.copy_from_triangular_lower(view(matrix, n, n));
-    let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default()));
-    let stack = MemStack::new(&mut memory);
-    cholesky_in_place(columns.rb_mut(), Default::default(), Par::Seq, stack, Default::default()).ok()?;
+    blocks::cholesky(columns.rb_mut())?;
     view_mut(lower, n, n).copy_from_triangular_lower(columns.rb());
     Some(())
 }
@@ -99,9 +93,9 @@ fn reverse(lower: MatRef<'_, f64>, mut adjoint: MatMut<'_, f64>) {
         (0..i).for_each(|j| e_adjoint[(j, i)] = e_adjoint[(i, j)]);
         e_adjoint[(i, i)] *= 2.0;
     }
-    matmul(c_adjoint.rb_mut(), Accum::Add, e_adjoint.rb(), c, -1.0, Par::Seq);
+    blocks::multiply(c_adjoint.rb_mut(), Accum::Add, -1.0, [e_adjoint.rb(), c]);
     (0..e.nrows()).for_each(|i| e_adjoint[(i, i)] *= 0.5);
-    solve_upper_triangular_in_place(d.transpose(), c_adjoint.rb_mut().transpose_mut(), Par::Seq);
-    subtract_lower(d_adjoint.rb_mut(), c_adjoint.rb().transpose(), c);
+    blocks::solve(solve_upper_triangular_in_place, d.transpose(), c_adjoint.rb_mut().transpose_mut());
+    blocks::subtract_lower(d_adjoint.rb_mut(), c_adjoint.rb().transpose(), c);
     reverse(d, d_adjoint);
 }

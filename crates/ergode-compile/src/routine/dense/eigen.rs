@@ -9,6 +9,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::product::{Factor, multiply};
 use crate::fault::{Outcome, Severity};
+use crate::interrupt;
 
 /// Rows are padded to whole vectors of the widest kind.
 const LANES: usize = 8;
@@ -93,6 +94,7 @@ impl Problem<'_> {
         let (n, width) = (self.values.len(), self.width);
         let (w, u) = self.spare.split_at_mut(width);
         for k in 0..n {
+            interrupt::check();
             let (v, below) = self.work[k * width..].split_at_mut(width);
             self.values[k] = v[k];
             if k + 1 == n {
@@ -142,6 +144,7 @@ impl Problem<'_> {
             };
             let last = (first..n - 1).find(is_split).unwrap_or(n - 1);
             if last == first {
+                interrupt::check();
                 (first, iterations) = (first + 1, 0);
             } else {
                 self.sweep(simd, first, last);

@@ -1,11 +1,7 @@
 //! LU factors with row pivoting.
 
-use faer::Par;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
-
 use super::triangular::Triangle;
-use super::{add_scaled, view_mut};
+use super::{add_scaled, blocks, view_mut};
 
 /// Up to this size, plain loops are faster than faer.
 const PLAIN: usize = 16;
@@ -38,18 +34,8 @@ pub fn factor(matrix: &mut [f64], order: &mut [f64]) {
 
 fn large_factor(matrix: &mut [f64], order: &mut [f64]) {
     let n = order.len();
-    let mut orders = vec![0usize; 2 * n];
-    let (forward, inverse) = orders.split_at_mut(n);
-    let mut memory = MemBuffer::new(lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, Default::default()));
-    lu_in_place(
-        view_mut(matrix, n, n),
-        forward,
-        inverse,
-        Par::Seq,
-        MemStack::new(&mut memory),
-        Default::default(),
-    );
-    order.iter_mut().zip(forward).for_each(|(row, index)| *row = *index as f64);
+    let rows = blocks::lu(view_mut(matrix, n, n));
+    order.iter_mut().zip(rows).for_each(|(row, index)| *row = index as f64);
 }
 
 /// The lower factor, then the upper.

@@ -1,11 +1,10 @@
 //! Matrix products. Those with a vector have kernels here, which work on several rows at once;
 //! faer's take one row at a time, and about twice as long.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatRef, Par};
+use faer::{Accum, MatRef};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{view, view_mut};
+use super::{blocks, view, view_mut};
 
 /// The rows that are worked on together, which is enough independent sums to hide their latency.
 const ROWS: usize = 4;
@@ -43,14 +42,8 @@ pub fn multiply(result: &mut [f64], mode: Accum, left: Factor<'_>, right: Factor
         (1.., 1.., 1) => (left, right.entries),
         (1, 1.., 1..) => (right.transpose(), left.entries),
         _ => {
-            return matmul(
-                view_mut(result, left.rows, right.cols),
-                mode,
-                left.view(),
-                right.view(),
-                1.0,
-                Par::Seq,
-            );
+            let result = view_mut(result, left.rows, right.cols);
+            return blocks::multiply(result, mode, 1.0, [left.view(), right.view()]);
         }
     };
     if mode == Accum::Replace {

@@ -4,6 +4,7 @@
 //! full Q that no formula defines. A reflection is its own inverse, so the earlier states are not kept.
 
 use super::{add_scaled, dot, length};
+use crate::interrupt;
 
 /// Q is `rows` x `width` and R is `width` x `cols`. The result is one and then the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -103,6 +104,7 @@ fn sign(diagonal: &[f64], k: usize) -> f64 {
 
 /// Multiplies a matrix by `I - 2 u u'`, and returns `u'` times what it was.
 fn reflect(u: &[f64], matrix: &mut [f64]) -> Vec<f64> {
+    interrupt::check();
     let mut along = vec![0.0; matrix.len() / u.len()];
     matrix.chunks_exact(along.len()).zip(u).for_each(|(row, &u)| add_scaled(&mut along, u, row));
     matrix.chunks_exact_mut(along.len()).zip(u).for_each(|(row, u)| add_scaled(row, -2.0 * u, &along));

@@ -1,9 +1,8 @@
 //! Triangular solves and products.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve as solve;
-use faer::{Accum, MatMut, MatRef, Par};
 
+use super::blocks::{self, subtract_lower};
 use super::{add_scaled, view, view_mut};
 
 /// Up to this size, plain substitution solves for one column faster than faer does.
@@ -39,12 +38,13 @@ impl<'a> Triangle<'a> {
         let matrix = view(self.entries, n, n);
         let matrix = if self.is_transposed { matrix.transpose() } else { matrix };
         let right = view_mut(right, n, right.len() / n);
-        match (self.is_lower, self.is_unit) {
-            (true, false) => solve::solve_lower_triangular_in_place(matrix, right, Par::Seq),
-            (true, true) => solve::solve_unit_lower_triangular_in_place(matrix, right, Par::Seq),
-            (false, false) => solve::solve_upper_triangular_in_place(matrix, right, Par::Seq),
-            (false, true) => solve::solve_unit_upper_triangular_in_place(matrix, right, Par::Seq),
-        }
+        let solver: blocks::Solver = match (self.is_lower, self.is_unit) {
+            (true, false) => solve::solve_lower_triangular_in_place,
+            (true, true) => solve::solve_unit_lower_triangular_in_place,
+            (false, false) => solve::solve_upper_triangular_in_place,
+            (false, true) => solve::solve_unit_upper_triangular_in_place,
+        };
+        blocks::solve(solver, matrix, right);
     }
 
     /// Goes along the stored rows, whichever way the triangle lies.
@@ -75,10 +75,4 @@ pub fn subtract_lower_product(result: &mut [f64], n: usize, left: &[f64], right:
     for (i, row) in result.chunks_exact_mut(n).enumerate() {
         add_scaled(&mut row[..=i], -left[i], right);
     }
-}
-
-/// Subtracts the lower triangle of `left * right` from that of the result.
-pub fn subtract_lower(result: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
-    use BlockStructure::{Rectangular, TriangularLower};
-    matmul(result, TriangularLower, Accum::Add, left, Rectangular, right, Rectangular, -1.0, Par::Seq);
 }

@@ -16,15 +16,18 @@
 
 use std::array::from_fn;
 
-use super::point::{self, LANES, Lanes, Largest, Point, add_scaled};
-use super::{Failure, Ode, Outputs, Problem, Space, step_factor};
+use super::point::{self, LANES, Lanes, Largest, Point, add_scaled, add_shifts};
+use super::{Failure, Ode, Outputs, Problem, SURPRISE, Space, Stepper, integrate, step_factor};
 use crate::routine::dense::lu;
+use crate::routine::switches::Switch;
 
 const MAX_ORDER: usize = 5;
 /// Two differences beyond the order estimate the errors of this order and the next.
 const DIFFERENCES: usize = MAX_ORDER + 3;
 const HARMONIC: [f64; MAX_ORDER + 1] = [0.0, 1.0, 3.0 / 2.0, 11.0 / 6.0, 25.0 / 12.0, 137.0 / 60.0];
 const MAX_ITERATIONS: usize = 4;
+/// A shorter step is no help where the constraints of implicit equations have jumped, so those get this many.
+const SETTLING_ITERATIONS: usize = 60;
 /// Newton's method stops within this fraction of the tolerance.
 const CONVERGED: f64 = 0.05;
 /// The most steps for which a Jacobian is reused.
@@ -45,7 +48,7 @@ pub fn space(ode: &Ode) -> usize {
         + 3 * padded(ode.states)
 }
 
-struct Stepper<'a, const N: usize> {
+struct Bdf<'a, const N: usize> {
     problem: Problem<'a, N>,
     point: Point<'a, N>,
     time: f64,
@@ -77,11 +80,11 @@ struct Newton<'a> {
 
 pub fn solve<'a, const N: usize>(
     problem: Problem<'a, N>,
-    mut outputs: Outputs<'_>,
+    outputs: Outputs<'_>,
     mut memory: Space<'a>,
 ) -> Result<(), Failure> {
     let (ode, n, len) = (problem.ode, problem.shape.states(), length(problem.ode));
-    let mut stepper = Stepper {
+    let mut stepper = Bdf {
         problem,
         point: Point::new(ode, problem.shape, problem.arguments, &mut memory),
         time: problem.start,
@@ -103,16 +106,66 @@ pub fn solve<'a, const N: usize>(
             age: 0,
         },
     };
-    stepper.start(outputs.times[0])?;
-    while let Some(&end) = outputs.times.last() {
-        outputs.count_step(ode.max_steps)?;
-        stepper.advance(end, 1.0)?;
-        while let Some((due, state, tangents)) = outputs.due(stepper.time, problem.shape) {
-            stepper.interpolate(due, state, tangents);
-        }
-        stepper.adapt();
+    let head = stepper.head();
+    stepper.predicted.as_flattened_mut()[..n].copy_from_slice(problem.state);
+    problem.seed(&mut stepper.predicted[head..]);
+    stepper.residual.as_flattened_mut()[..problem.rates.len()].copy_from_slice(problem.rates);
+    stepper.start(outputs.times[0] - problem.start)?;
+    integrate(&ode.system, &mut stepper, outputs)
+}
+
+impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
+    fn time(&self) -> f64 {
+        self.time
     }
-    Ok(())
+
+    fn step(&self) -> f64 {
+        self.step
+    }
+
+    fn present(&mut self) -> &mut Point<'a, N> {
+        self.place(0.0);
+        &mut self.point
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, mut stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure> {
+        if !self.problem.ode.system.is_rational() {
+            let mut passed = outputs.within(self.time, stop.min(self.time + self.step));
+            stop = passed.find(|&time| self.is_surprised(time)).unwrap_or(stop);
+        }
+        self.take_step(stop, false)?;
+        self.write(self.time, outputs);
+        self.adapt();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn write(&self, until: f64, outputs: &mut Outputs<'_>) {
+        while let Some((due, state, tangents)) = outputs.due(until, self.problem.shape) {
+            self.interpolate(due, state, tangents);
+        }
+    }
+
+    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), Failure> {
+        let head = self.head();
+        let span = outputs.times.first().map_or(0.0, |next| next - self.time).max(self.step);
+        self.time = switch.after;
+        self.recall();
+        if !self.problem.shape.is_implicit() {
+            self.point.cross(switch, &mut self.predicted[head..])?;
+            return self.start(span);
+        }
+        // The slopes after the switch are known only once the equations have been solved there.
+        add_shifts(&mut self.predicted[head..], 1.0, self.point.rates_mut(), switch);
+        self.start(span)?;
+        if !switch.shifts.is_empty() {
+            self.recall();
+            add_shifts(&mut self.predicted[head..], -1.0, self.point.rates_mut(), switch);
+            self.start(span)?;
+        }
+        Ok(())
+    }
 }
 
 /// The weight of each difference in the solution `x` steps after the latest point.
@@ -124,27 +177,75 @@ fn basis(x: f64) -> [f64; MAX_ORDER + 1] {
     weights
 }
 
+/// The derivatives of those weights by `x`.
+fn basis_slopes(x: f64) -> [f64; MAX_ORDER + 1] {
+    let (weights, mut slopes) = (basis(x), [0.0; MAX_ORDER + 1]);
+    for j in 1..=MAX_ORDER {
+        slopes[j] = (slopes[j - 1] * (x + (j - 1) as f64) + weights[j - 1]) * (1.0 / j as f64);
+    }
+    slopes
+}
+
 #[inline(always)]
 fn combine(weights: &[f64], differences: &[Lanes]) -> Lanes {
     weights.iter().zip(differences).fold([0.0; LANES], |sum, (&weight, &x)| add_scaled(sum, weight, x))
 }
 
-impl<const N: usize> Stepper<'_, N> {
+impl<const N: usize> Bdf<'_, N> {
     /// Where the sensitivities start in a vector.
     #[inline(always)]
     fn head(&self) -> usize {
         self.problem.shape.states().div_ceil(LANES)
     }
 
-    fn start(&mut self, first_output: f64) -> Result<(), Failure> {
+    /// Gives the point the state `x` steps after the latest one, and `residual` its slope.
+    fn place(&mut self, x: f64) {
+        let (n, head) = (self.problem.shape.states(), self.head());
+        let (weights, slope_weights) = (basis(x), basis_slopes(x).map(|weight| weight / self.step));
+        for (index, differences) in self.history[..head].iter().enumerate() {
+            self.correction[index] = combine(&weights[..=self.order], differences);
+            self.residual[index] = combine(&slope_weights[..=self.order], differences);
+        }
+        self.point.state_mut().copy_from_slice(&self.correction.as_flattened()[..n]);
+        if self.problem.shape.is_implicit() {
+            self.point.rates_mut().copy_from_slice(&self.residual.as_flattened()[..n]);
+        }
+    }
+
+    /// Whether the system's slope at a time within the next step is not what the history predicts.
+    fn is_surprised(&mut self, time: f64) -> bool {
+        self.place((time - self.time) / self.step);
+        if self.newton.c == 0.0 || self.point.evaluate(time, false).is_err() {
+            return true;
+        }
+        let (shape, c) = (self.problem.shape, self.newton.c);
+        let (found, predicted) = (self.point.slope(), self.residual.as_flattened());
+        let defect = |i: usize| if shape.is_implicit() { found[i] } else { found[i] - predicted[i] };
+        // Newton's matrix takes out the large part of the defect that a stiff system damps at once.
+        self.newton.solve(shape.states(), |i| [c * defect(i)], self.update);
+        let agrees = |([error], value): (&[f64; 1], &f64)| {
+            error.abs() <= SURPRISE * self.problem.tolerance(value.abs())
+        };
+        !self.update.iter().zip(self.point.state()).all(agrees)
+    }
+
+    /// Puts the present values where `start` takes them from.
+    fn recall(&mut self) {
+        self.residual.fill([0.0; LANES]);
+        self.place(0.0);
+        self.predicted
+            .iter_mut()
+            .zip(&*self.history)
+            .for_each(|(value, differences)| *value = differences[0]);
+    }
+
+    /// Starts with no history from the values in `predicted`, and for implicit equations the slopes in `residual`.
+    /// The solution is wanted over about `span`.
+    fn start(&mut self, span: f64) -> Result<(), Failure> {
         let (problem, head) = (self.problem, self.head());
         let n = problem.shape.states();
-        self.predicted.as_flattened_mut()[..n].copy_from_slice(problem.state);
-        problem.seed(&mut self.predicted[head..]);
-        if problem.shape.is_implicit() {
-            self.residual.as_flattened_mut()[..n].copy_from_slice(problem.rates);
-        } else {
-            self.point.state_mut().copy_from_slice(problem.state);
+        if !problem.shape.is_implicit() {
+            self.point.state_mut().copy_from_slice(&self.predicted.as_flattened()[..n]);
             self.point.evaluate(self.time, true)?;
             self.residual.as_flattened_mut()[..n].copy_from_slice(self.point.slope());
             for (group, first) in (head..self.history.len()).step_by(n).enumerate() {
@@ -154,19 +255,22 @@ impl<const N: usize> Stepper<'_, N> {
             }
         }
         for (index, differences) in self.history.iter_mut().enumerate() {
+            differences.fill([0.0; LANES]);
             (differences[0], differences[1]) = (self.predicted[index], self.residual[index]);
         }
+        (self.step, self.order, self.newton.c) = (1.0, 1, 0.0);
         // The error of a first-order step goes as its square.
         let rate = |(y, slope): (&f64, &f64)| slope.abs() / y.abs().max(1.0);
-        let rates = problem.state.iter().zip(self.residual.as_flattened()).map(rate);
-        let step =
-            problem.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / (first_output - self.time), f64::max);
+        let rates = self.predicted.as_flattened()[..n].iter().zip(self.residual.as_flattened()).map(rate);
+        let step = problem.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / span, f64::max);
         let caution = if problem.shape.is_implicit() { 1e-3 } else { 1.0 };
         self.resample((caution * step).max(1e3 * f64::EPSILON * self.time.abs()));
         if problem.shape.is_implicit() {
-            // The initial sensitivities need not satisfy the constraints, and no step is short enough for
-            // the jump to pass as an error. So one tiny step makes it, and a second finds the slopes after.
-            (0..2).try_for_each(|_| self.advance(first_output, f64::MAX))?;
+            // The values need not satisfy the constraints, and no step is short enough for the jump to pass
+            // as an error. So one tiny step makes it, and a second finds the slopes after.
+            self.take_step(f64::INFINITY, true)?;
+            self.history.iter_mut().for_each(|differences| differences[1] = [0.0; LANES]);
+            self.take_step(f64::INFINITY, true)?;
             self.steady = 0;
         }
         Ok(())
@@ -190,22 +294,29 @@ impl<const N: usize> Stepper<'_, N> {
         self.steady = 0;
     }
 
-    /// Takes one step, shrinking it until its error is within this many tolerances.
+    /// Takes one step, no further than `stop`, shrinking it until its error is within the tolerance. One that
+    /// `settles` the constraints may have any error.
     #[inline(always)]
-    fn advance(&mut self, end: f64, allowed: f64) -> Result<(), Failure> {
-        let mut next = self.time + self.step;
-        if next > end {
-            self.resample((end - self.time) / self.step);
-            next = end;
+    fn take_step(&mut self, stop: f64, settles: bool) -> Result<(), Failure> {
+        let steps_left = (stop - self.time) / self.step;
+        let mut next = stop;
+        // Two equal steps leave no sliver, from which the step would be slow to grow again.
+        if steps_left > 1.01 {
+            if steps_left < 2.0 {
+                self.resample(0.5 * steps_left);
+            }
+            next = self.time + self.step;
+        } else {
+            self.resample(steps_left);
         }
         loop {
             if next == self.time {
                 return Err(Failure::Stuck(self.time));
             }
             self.predict();
-            let factor = if self.correct(next)? {
+            let factor = if self.correct(next, settles)? {
                 let error = self.norm(|index| self.correction[index]) / (self.order + 1) as f64;
-                if error <= allowed {
+                if error <= 1.0 || settles && error.is_finite() {
                     break;
                 }
                 step_factor(error / AIM, (self.order + 1) as f64).max(0.1)
@@ -248,7 +359,7 @@ impl<const N: usize> Stepper<'_, N> {
 
     /// Finds the correction, unless Newton's method fails to converge.
     #[inline(always)]
-    fn correct(&mut self, time: f64) -> Result<bool, Failure> {
+    fn correct(&mut self, time: f64, settles: bool) -> Result<bool, Failure> {
         let (shape, head) = (self.problem.shape, self.head());
         let (n, c) = (shape.states(), self.step / HARMONIC[self.order]);
         let rounding = (10.0 * f64::EPSILON / self.problem.ode.relative_tolerance).clamp(1e-4, 1.0);
@@ -265,7 +376,7 @@ impl<const N: usize> Stepper<'_, N> {
             let refresh = if iteration == 0 {
                 self.newton.c != c || self.newton.age >= MAX_AGE
             } else {
-                shape.groups > 0
+                shape.groups > 0 || settles
             };
             self.point.evaluate(time, refresh)?;
             if refresh {
@@ -288,7 +399,11 @@ impl<const N: usize> Stepper<'_, N> {
             if iteration > 0 && converged {
                 break;
             }
-            if iteration + 1 == MAX_ITERATIONS || size.is_infinite() || iteration > 0 && size >= last_size {
+            let gives_up = match settles {
+                true => iteration + 1 == SETTLING_ITERATIONS,
+                false => iteration + 1 == MAX_ITERATIONS || iteration > 0 && size >= last_size,
+            };
+            if gives_up || size.is_infinite() {
                 return Ok(false);
             }
             last_size = size;

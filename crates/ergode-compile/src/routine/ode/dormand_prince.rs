@@ -1,10 +1,12 @@
 //! Dormand and Prince's explicit 5(4) pair, with dense output.
 //!
 //! The first step, the error norm and the step control are those that Stan's `rk45` gets from
-//! Boost's odeint. So the two take the same steps, and agree closely even at loose tolerances.
+//! Boost's odeint. So on a smooth system the two take the same steps, and agree closely even at loose
+//! tolerances.
 
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled};
-use super::{Failure, Ode, Outputs, Problem, Space, step_factor};
+use super::{Failure, Ode, Outputs, Problem, SURPRISE, Space, Stepper, integrate, step_factor};
+use crate::routine::switches::Switch;
 
 const STAGES: usize = 7;
 const FIRST_STEP: f64 = 0.1;
@@ -40,7 +42,7 @@ const DENSE: [[f64; 3]; STAGES] = [
 
 pub fn space(ode: &Ode) -> usize {
     let tangents = ode.shape::<0>().tangents();
-    point::space(ode) + (ROWS * (ode.states + tangents) + tangents) * LANES
+    2 * point::space(ode) + (ROWS * (ode.states + tangents) + tangents) * LANES
 }
 
 /// Unknowns side by side: their slopes at each stage, then their values when the step starts.
@@ -48,60 +50,123 @@ type Entry = [Lanes; ROWS];
 const ROWS: usize = STAGES + 1;
 const VALUE: usize = STAGES;
 
-struct Stepper<'a, const N: usize> {
+struct DormandPrince<'a, const N: usize> {
     problem: Problem<'a, N>,
+    time: f64,
+    step: f64,
     /// Each state fills the lanes of its entry.
     states: &'a mut [Entry],
     tangents: &'a mut [Entry],
     /// The state and the sensitivities at the latest stage.
     point: Point<'a, N>,
     latest: &'a mut [Lanes],
+    /// For looking at the system at output times, unless nothing can hide there.
+    probe: Option<Point<'a, N>>,
 }
 
 pub fn solve<'a, const N: usize>(
     problem: Problem<'a, N>,
-    mut outputs: Outputs<'_>,
+    outputs: Outputs<'_>,
     mut memory: Space<'a>,
 ) -> Result<(), Failure> {
-    let Problem { ode, shape, start: mut time, .. } = problem;
-    let mut stepper = Stepper {
+    let Problem { ode, shape, start, .. } = problem;
+    let mut stepper = DormandPrince {
         problem,
+        time: start,
+        step: FIRST_STEP,
         states: memory.lanes(ROWS * shape.states()).as_chunks_mut().0,
         tangents: memory.lanes(ROWS * shape.tangents()).as_chunks_mut().0,
         point: Point::new(ode, shape, problem.arguments, &mut memory),
         latest: memory.lanes(shape.tangents()),
+        probe: (!ode.system.is_rational()).then(|| Point::new(ode, shape, problem.arguments, &mut memory)),
     };
     stepper.point.state_mut().copy_from_slice(problem.state);
     problem.seed(stepper.latest);
-    stepper.accept();
-    stepper.stage::<0>(time, 0.0)?;
+    stepper.start()?;
+    integrate(&ode.system, &mut stepper, outputs)
+}
 
-    let mut step = FIRST_STEP;
-    while let Some(&end) = outputs.times.last() {
-        outputs.count_step(ode.max_steps)?;
-        step = step.min(end - time);
-        let error = loop {
-            if time + step == time {
+impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
+    fn time(&self) -> f64 {
+        self.time
+    }
+
+    fn step(&self) -> f64 {
+        self.step
+    }
+
+    fn present(&mut self) -> &mut Point<'a, N> {
+        &mut self.point
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure> {
+        let time = self.time;
+        let mut limit = stop;
+        let (step, reached, error) = loop {
+            let is_cut = self.step >= limit - time;
+            let (step, reached) = if is_cut { (limit - time, limit) } else { (self.step, time + self.step) };
+            if reached == time {
                 return Err(Failure::Stuck(time));
             }
-            stepper.attempt(time, step)?;
-            let error = stepper.error(step);
-            if error <= 1.0 {
-                break error;
+            self.attempt(step, reached)?;
+            let error = self.error(step);
+            if error > 1.0 {
+                self.step = step * (0.9 * step_factor(error, 3.0)).max(0.2);
+            } else if let Some(surprise) = self.first_surprise(step, outputs.within(time, reached)) {
+                limit = surprise;
+            } else {
+                break (step, reached, error);
             }
-            step *= (0.9 * step_factor(error, 3.0)).max(0.2);
         };
-        let reached = if step == end - time { end } else { time + step };
-        while let Some((due, state, tangents)) = outputs.due(reached, shape) {
-            stepper.interpolate((due - time) / step, step, state, tangents);
+        while let Some((due, state, tangents)) = outputs.due(reached, self.problem.shape) {
+            self.interpolate((due - time) / step, step, state, tangents);
         }
-        stepper.accept();
-        time = reached;
+        self.accept();
+        self.time = reached;
         if error < 0.5 {
-            step *= 0.9 * step_factor(error.max(1.0 / 3125.0), 5.0);
+            self.step = self.step.max(step * (0.9 * step_factor(error.max(1.0 / 3125.0), 5.0)));
+        }
+        Ok(())
+    }
+
+    fn write(&self, until: f64, outputs: &mut Outputs<'_>) {
+        while let Some((_, state, tangents)) = outputs.due(until, self.problem.shape) {
+            state.copy_from_slice(self.point.state());
+            tangents.copy_from_slice(self.latest);
         }
     }
-    Ok(())
+
+    fn cross(&mut self, switch: &Switch, _: &Outputs<'_>) -> Result<(), Failure> {
+        self.point.cross(switch, self.latest)?;
+        self.time = switch.after;
+        self.start()
+    }
+}
+
+/// The weights of the slopes in the solution a fraction `x` of the way through a step.
+#[inline(always)]
+fn dense_weights(x: f64) -> [f64; STAGES] {
+    let mut weights = DENSE.map(|[a, b, c]| (x * (x - 1.0)).powi(2) * a * (b - c * x));
+    for (weight, whole) in weights.iter_mut().zip(TABLEAU[STAGES - 1]) {
+        *weight += x * x * (3.0 - 2.0 * x) * whole;
+    }
+    weights[0] += x * (x - 1.0) * (x - 1.0);
+    weights[STAGES - 1] += x * x * (x - 1.0);
+    weights
+}
+
+/// Their derivatives by `x`.
+#[inline(always)]
+fn dense_slope_weights(x: f64) -> [f64; STAGES] {
+    let (bump, bump_slope) = (x * (x - 1.0), 2.0 * x - 1.0);
+    let mut weights = DENSE.map(|[a, b, c]| a * bump * (2.0 * bump_slope * (b - c * x) - bump * c));
+    for (weight, whole) in weights.iter_mut().zip(TABLEAU[STAGES - 1]) {
+        *weight -= 6.0 * bump * whole;
+    }
+    weights[0] += (x - 1.0) * (3.0 * x - 1.0);
+    weights[STAGES - 1] += x * (3.0 * x - 2.0);
+    weights
 }
 
 /// Adds the weighted slopes to `sum`. The latest comes last, as it is the one that is waited for.
@@ -120,15 +185,40 @@ fn advance(entry: &Entry, step: f64, weights: &[f64]) -> Lanes {
     add_slopes(entry[VALUE], step, weights, entry)
 }
 
-impl<const N: usize> Stepper<'_, N> {
+impl<const N: usize> DormandPrince<'_, N> {
+    /// Starts from the state and the sensitivities of the latest stage.
+    fn start(&mut self) -> Result<(), Failure> {
+        self.accept();
+        self.stage::<0>(self.time, 0.0)
+    }
+
     #[inline(always)]
-    fn attempt(&mut self, time: f64, step: f64) -> Result<(), Failure> {
-        self.stage::<1>(time, step)?;
-        self.stage::<2>(time, step)?;
-        self.stage::<3>(time, step)?;
-        self.stage::<4>(time, step)?;
-        self.stage::<5>(time, step)?;
-        self.stage::<6>(time, step)
+    fn attempt(&mut self, step: f64, end: f64) -> Result<(), Failure> {
+        self.stage::<1>(self.time + NODES[1] * step, step)?;
+        self.stage::<2>(self.time + NODES[2] * step, step)?;
+        self.stage::<3>(self.time + NODES[3] * step, step)?;
+        self.stage::<4>(self.time + NODES[4] * step, step)?;
+        self.stage::<5>(end, step)?;
+        self.stage::<6>(end, step)
+    }
+
+    /// The first of some times within the step at which the system's slope is not that of the dense output.
+    #[inline(always)]
+    fn first_surprise(&mut self, step: f64, mut times: impl Iterator<Item = f64>) -> Option<f64> {
+        let probe = self.probe.as_mut()?;
+        times.find(|&time| {
+            let x = (time - self.time) / step;
+            let (weights, slope_weights) = (dense_weights(x), dense_slope_weights(x));
+            for (value, entry) in probe.state_mut().iter_mut().zip(&*self.states) {
+                *value = advance(entry, step, &weights)[0];
+            }
+            let agrees = |(&slope, entry): (&f64, &Entry)| {
+                let defect = add_slopes([-step * slope; LANES], step, &slope_weights, entry)[0];
+                let size = entry[VALUE][0].abs() + step * entry[0][0].abs();
+                defect.abs() <= SURPRISE * self.problem.tolerance(size)
+            };
+            probe.evaluate(time, false).is_err() || !probe.slope().iter().zip(&*self.states).all(agrees)
+        })
     }
 
     #[inline(always)]
@@ -138,7 +228,7 @@ impl<const N: usize> Stepper<'_, N> {
         for (value, entry) in self.point.state_mut().iter_mut().zip(&*entries) {
             *value = advance(entry, step, TABLEAU[S])[0];
         }
-        self.point.evaluate(time + NODES[S] * step, groups > 0)?;
+        self.point.evaluate(time, groups > 0)?;
         for (entry, &slope) in entries.iter_mut().zip(self.point.slope()) {
             entry[S] = [slope; LANES];
         }
@@ -189,12 +279,7 @@ impl<const N: usize> Stepper<'_, N> {
     /// The solution a fraction `x` of the way through the step.
     #[inline(always)]
     fn interpolate(&self, x: f64, step: f64, state: &mut [f64], tangents: &mut [Lanes]) {
-        let mut weights = DENSE.map(|[a, b, c]| (x * (x - 1.0)).powi(2) * a * (b - c * x));
-        for (weight, whole) in weights.iter_mut().zip(TABLEAU[STAGES - 1]) {
-            *weight += x * x * (3.0 - 2.0 * x) * whole;
-        }
-        weights[0] += x * (x - 1.0) * (x - 1.0);
-        weights[STAGES - 1] += x * x * (x - 1.0);
+        let weights = dense_weights(x);
         for (value, entry) in state.iter_mut().zip(&*self.states) {
             *value = advance(entry, step, &weights)[0];
         }

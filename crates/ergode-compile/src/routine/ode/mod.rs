@@ -3,17 +3,28 @@
 //! The steppers are written here because the systems are mostly of one to ten states: a right-hand
 //! side takes a few nanoseconds, so the time goes to whatever surrounds it. They allocate nothing,
 //! read slopes and Jacobians where the compiled code leaves them, and are specialised by size.
+//!
+//! No step passes a time at which the system [switches](super::switches). Nor does one pass an output
+//! time unless the system's slope there is the one that the step implies.
 
 mod bdf;
 mod dormand_prince;
+mod outputs;
 mod point;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use super::callback::Callback;
+use super::switches::Switch;
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Fault, Outcome, Severity};
+use outputs::Outputs;
 use point::{LANES, Lanes, Point, Shape};
+
+/// A step is cut short at an output time if the slope there would put it off by this many tolerances.
+const SURPRISE: f64 = 30.0;
 
 /// A solution at given times. The inputs are the initial state, the arguments, the initial time, the
 /// times and any initial rates; the output is `times` x `states`, and is not empty.
@@ -63,8 +74,7 @@ impl Ode {
             start: inputs[2][0],
             rates: inputs.get(4).copied().unwrap_or_default(),
         };
-        let outputs =
-            Outputs { times: inputs[3], states: output, tangents: kept.as_chunks_mut().0, steps: 0 };
+        let outputs = Outputs::new(inputs[3], output, kept.as_chunks_mut().0, self.max_steps);
         let work = Space::new(work);
         if self.stiff {
             bdf::solve(problem, outputs, work)
@@ -121,6 +131,10 @@ impl Routine for Ode {
                 "the ODE solver did not reach the output time {time} within {} steps",
                 self.max_steps
             )),
+            Failure::Hopeless { time, needed } => Severity::Reject.fault(format!(
+                "the ODE solver would need about {needed:.0e} steps to reach the output time {time:e}, but its limit is {}",
+                self.max_steps
+            )),
             Failure::Stuck(time) => Severity::Reject.fault(format!(
                 "the ODE solver's step shrank to nothing at time {time}; the solution may not be finite there"
             )),
@@ -171,7 +185,70 @@ impl Routine for Ode {
 enum Failure {
     InSystem(Box<Fault>),
     TooManySteps(f64),
+    Hopeless { time: f64, needed: f64 },
     Stuck(f64),
+}
+
+trait Stepper<'a, const N: usize> {
+    fn time(&self) -> f64;
+
+    /// The length of the next step, if nothing cuts it short.
+    fn step(&self) -> f64;
+
+    /// A workspace that has the present time and state.
+    fn present(&mut self) -> &mut Point<'a, N>;
+
+    /// Takes one step, no further than `stop`, and writes the outputs that it passes.
+    fn advance(&mut self, stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure>;
+
+    /// Writes the present values for the outputs up to a time that is all but the present one.
+    fn write(&self, until: f64, outputs: &mut Outputs<'_>);
+
+    /// Goes over a jump that it has reached, and starts afresh.
+    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), Failure>;
+}
+
+/// Steps from switch to switch until every output is written.
+#[inline(always)]
+fn integrate<'a, const N: usize>(
+    system: &Callback,
+    stepper: &mut impl Stepper<'a, N>,
+    mut outputs: Outputs<'_>,
+) -> Result<(), Failure> {
+    /// A smooth mark this small a part of a step ahead is as good as reached.
+    const REACHED: f64 = 1e-9;
+    let mut searched = stepper.time();
+    'pieces: loop {
+        stepper.write(stepper.time(), &mut outputs);
+        let Some(&end) = outputs.times.last() else { return Ok(()) };
+        searched = searched.max(stepper.time());
+        let workspace = stepper.present().at(searched);
+        let switches = system.switches(workspace).map_err(Failure::InSystem)?;
+        let switch = switches.search(workspace).and_then(|mut search| search.first(searched, outputs.times));
+        // Any step may take an interpreted system to another branch, which has other switches.
+        let is_provisional = matches!(switches, Cow::Owned(_)) && switches.branches_on_state;
+        let stop = match &switch {
+            None => end,
+            Some(switch) if switch.is_jump => switch.before,
+            Some(switch) if switch.after - stepper.time() > REACHED * stepper.step() => switch.after,
+            Some(_) => stepper.time(),
+        };
+        while stepper.time() < stop {
+            outputs.count_step(stepper.time())?;
+            stepper.advance(stop, &mut outputs)?;
+            if is_provisional && stepper.time() < stop {
+                continue 'pieces;
+            }
+        }
+        if let Some(switch) = switch.filter(|_| !outputs.times.is_empty()) {
+            outputs.count_step(stepper.time())?;
+            searched = switch.after;
+            if switch.is_jump {
+                stepper.write(switch.since, &mut outputs);
+                stepper.cross(&switch, &outputs)?;
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -198,39 +275,6 @@ impl<const N: usize> Problem<'_, N> {
     #[inline(always)]
     fn tolerance(&self, size: f64) -> f64 {
         self.ode.absolute_tolerance + self.ode.relative_tolerance * size
-    }
-}
-
-/// The output times that are still ahead, and the places for their results.
-struct Outputs<'a> {
-    times: &'a [f64],
-    states: &'a mut [f64],
-    tangents: &'a mut [Lanes],
-    /// Since the last output.
-    steps: u64,
-}
-
-impl<'a> Outputs<'a> {
-    /// The next output, if a solver that has reached `now` has passed it.
-    #[inline(always)]
-    fn due<const N: usize>(
-        &mut self,
-        now: f64,
-        shape: Shape<N>,
-    ) -> Option<(f64, &'a mut [f64], &'a mut [Lanes])> {
-        let (&time, later) = self.times.split_first().filter(|&(&time, _)| time <= now)?;
-        (self.times, self.steps) = (later, 0);
-        Some((
-            time,
-            self.states.split_off_mut(..shape.states())?,
-            self.tangents.split_off_mut(..shape.tangents())?,
-        ))
-    }
-
-    #[inline(always)]
-    fn count_step(&mut self, limit: u64) -> Result<(), Failure> {
-        self.steps += 1;
-        if self.steps > limit { Err(Failure::TooManySteps(self.times[0])) } else { Ok(()) }
     }
 }
 

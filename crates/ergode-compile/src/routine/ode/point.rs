@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use super::{Failure, Ode, Space};
 use crate::routine::callback::{Callback, Layout};
+use crate::routine::switches::Switch;
 
 pub const LANES: usize = 4;
 /// The derivatives of one state in several directions. Sensitivities are stored as a run of
@@ -14,6 +15,15 @@ pub type Lanes = [f64; LANES];
 #[inline(always)]
 pub fn add_scaled<const L: usize>(sum: [f64; L], factor: f64, x: [f64; L]) -> [f64; L] {
     from_fn(|lane| sum[lane] + factor * x[lane])
+}
+
+/// Adds to each sensitivity `sign` times its state's slope, times how far a switch moves with its argument.
+pub fn add_shifts(tangents: &mut [Lanes], sign: f64, slopes: &[f64], switch: &Switch) {
+    for (group, shifts) in tangents.chunks_exact_mut(slopes.len()).zip(switch.shifts.chunks(LANES)) {
+        for (tangent, slope) in group.iter_mut().zip(slopes) {
+            tangent.iter_mut().zip(shifts).for_each(|(entry, shift)| *entry += sign * slope * shift);
+        }
+    }
 }
 
 /// The largest of some ratios, which is infinite if any is NaN.
@@ -135,6 +145,25 @@ impl<'a, const N: usize> Point<'a, N> {
     pub fn evaluate(&mut self, time: f64, jacobians: bool) -> Result<(), Failure> {
         self.workspace[0] = time;
         self.system.run(self.workspace, jacobians).map_err(Failure::InSystem)
+    }
+
+    /// The workspace, with this time in it.
+    #[inline(always)]
+    pub fn at(&mut self, time: f64) -> &[f64] {
+        self.workspace[0] = time;
+        self.workspace
+    }
+
+    /// Takes the sensitivities of an explicit system over a switch. If that comes later, the state has the slope
+    /// from before it for longer, in place of the slope after.
+    pub fn cross(&mut self, switch: &Switch, tangents: &mut [Lanes]) -> Result<(), Failure> {
+        if !switch.shifts.is_empty() {
+            for (time, sign) in [(switch.before, 1.0), (switch.after, -1.0)] {
+                self.evaluate(time, false)?;
+                add_shifts(tangents, sign, self.slope(), switch);
+            }
+        }
+        Ok(())
     }
 
     /// Gives the slopes of one group of sensitivities: `df/dy` times them, plus `df/dtheta`.

@@ -5,7 +5,8 @@ use ergode_jit::{Code, Isa};
 
 use super::Ode;
 use crate::fault::Severity;
-use crate::routine::callback::{Callback, Layout};
+use crate::routine::callback::{Callback, Layout, Switching};
+use crate::routine::switches::Switches;
 use crate::routine::{Backward, Routine};
 
 /// A coefficient, and the slots (of time, states and arguments) that it multiplies.
@@ -58,8 +59,11 @@ fn system(slopes: &[Vec<Term>], arguments: usize) -> Callback {
         workspace: flag + 1,
         ..Program::default()
     };
+    let layout = Layout { given: 1, states: n, arguments, results: n, ..Layout::default() };
     Callback {
-        layout: Layout { given: 1, states: n, arguments, results: n, ..Layout::default() },
+        layout,
+        // It has no marks, and is not known to be rational, so it is looked at at every output time.
+        switching: Switching::Followed(Arc::new(move |_| Ok(Switches::new(layout, |_, _| Vec::new())))),
         code: Some(Arc::new(Code::compile(program, Isa::best()).unwrap())),
         interpreter: Arc::new(|_, _| Err(Severity::Reject.fault("failed a check"))),
         workspace: flag + 1,
