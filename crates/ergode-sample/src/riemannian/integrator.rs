@@ -2,7 +2,8 @@
 //!
 //! Its two implicit equations may have several roots, or one that iteration finds from one end only. Either
 //! breaks detailed balance. So a step counts only if solving backward from its end leads to its start.
-//! A step that fails is cut into halves, and then quarters. That too must be what the way back would do.
+//! A step that fails, or that changes the energy too much, is cut into halves, and then quarters. That too must be
+//! what the way back would do.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ use crate::probe::Probe;
 
 /// The most times that a step is halved.
 const MAX_HALVINGS: u32 = 4;
+/// A step that changes the energy by more has outrun the metric, and the next may run away.
+const MAX_ENERGY_ERROR: f64 = 2.0;
 /// Two solutions are the same root if they differ by less than this many tolerances.
 const SAME_ROOT: f64 = 1000.0;
 
@@ -119,7 +122,10 @@ impl Integrator {
         let piece = step / f64::from(1 << halvings);
         let first = self.checked(probe, from, piece);
         let rest = |first| (1..1 << halvings).try_fold(first, |at, _| self.checked(probe, &at, piece));
-        Failure::allow(first.and_then(rest))
+        // No cut helps where the density jumps, so the finest is left to the Metropolis test.
+        let is_accurate =
+            |to: &Phase| halvings == MAX_HALVINGS || (to.energy() - from.energy()).abs() <= MAX_ENERGY_ERROR;
+        Ok(Failure::allow(first.and_then(rest))?.filter(is_accurate))
     }
 
     fn checked(&mut self, probe: &mut Probe, from: &Phase, step: f64) -> Result<Phase, Failure> {
