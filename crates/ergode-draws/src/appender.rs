@@ -12,8 +12,8 @@ use crate::Error;
 const BATCH_BYTES: usize = 1 << 16;
 const BATCH_AGE: Duration = Duration::from_secs(1);
 
-/// The system has put a file this old on the disk, so a power cut would lose nothing of it.
-const SETTLED_AGE: Duration = Duration::from_secs(30);
+/// Work that took this long is worth a wait for the disk, so that a power cut loses none of it.
+pub(crate) const WORTH_SYNCING: Duration = Duration::from_secs(1);
 
 /// Adds rows to a file that exists.
 #[derive(Debug)]
@@ -62,24 +62,48 @@ impl Appender {
             Some(file) => file,
             none => none.insert(File::options().write(true).open(&self.path)?),
         };
-        let end = file.seek(io::SeekFrom::End(0))?;
+        // A pipe has no end to go to.
+        let end = file.seek(io::SeekFrom::End(0));
         // Other programs' readers would take a part of a row for a whole one.
-        file.write_all(&self.batch).inspect_err(|_| drop(file.set_len(end)))
+        file.write_all(&self.batch).inspect_err(|_| drop(end.and_then(|end| file.set_len(end))))
     }
 }
 
 /// Has `write` make a draft, which then takes the place of any file at `path`.
 ///
-/// A file that has settled gives way only to one that is on the disk too. Short runs thus never wait for the disk.
+/// An older file gives way only to one that is on the disk. A short run thus never waits for the disk.
 pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
     let draft = path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
     let written = File::create(&draft).and_then(|mut file| {
         write(&mut file)?;
         let age = path.metadata().and_then(|old| old.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(SETTLED_AGE) { file.sync_data() } else { Ok(()) }
+        if age > Some(WORTH_SYNCING) { file.sync_data() } else { Ok(()) }
     });
     let moved = written.and_then(|()| fs::rename(&draft, path));
     moved.inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::writing(path))
+}
+
+/// Writes a file so that a failure, such as a full disk, leaves the earlier one or none.
+///
+/// It follows a link, and writes straight to a pipe or a device.
+pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
+    match path.metadata() {
+        Ok(old) if !old.is_file() => fs::write(path, contents).map_err(Error::writing(path)),
+        Ok(old) if old.permissions().readonly() => {
+            Err(Error::writing(path)(io::ErrorKind::PermissionDenied.into()))
+        }
+        Ok(old) => replace(&path.canonicalize().map_err(Error::writing(path))?, |file| {
+            // Not every file system has them.
+            let _ = file.set_permissions(old.permissions());
+            file.write_all(contents)
+        }),
+        Err(_) => replace(path, |file| file.write_all(contents)),
+    }
+}
+
+/// Waits until a file is on the disk.
+pub(crate) fn sync(path: &Path) -> Result<(), Error> {
+    File::options().write(true).open(path).and_then(|file| file.sync_data()).map_err(Error::writing(path))
 }
 
 /// Cuts a file to `length` bytes, and leaves it untouched if it has no more.

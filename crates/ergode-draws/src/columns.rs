@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{Error, parallel};
 
 /// Columns are taken in blocks of at most this many values (32 MB), or singly if they are longer.
-const BLOCK_VALUES: usize = 4 << 20;
+pub(crate) const BLOCK_VALUES: usize = 4 << 20;
 /// Where small blocks cost no more to read, each thread has about so many values, which stay in its cache, but at
 /// least so many columns.
 const CACHED_VALUES: usize = 1 << 17;

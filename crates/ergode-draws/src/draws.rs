@@ -32,8 +32,8 @@ impl Draws {
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
     pub fn with_warmup(path: &Path, require: RequireMemory) -> Result<Draws, Error> {
-        let (header, chain) = ChainFile::open(path, Rows::All)?;
-        Draws::read(path, Files { header, chains: vec![chain] }, 1, require)
+        let (header, chains) = ChainFile::open(path, Rows::All)?;
+        Draws::read(path, Files { header, chains }, 1, require)
     }
 
     fn read(path: &Path, files: Files, threads: usize, require: RequireMemory) -> Result<Draws, Error> {

@@ -9,6 +9,9 @@ use crate::parquet::ParquetChain;
 use crate::record::RECORD;
 use crate::{Error, Format, Header, Problem, Record, Summary, parallel};
 
+/// What follows `chain_N` in the name of the file that cmdstanpy reads a chain's settings from.
+pub(crate) const CONFIG: &str = "_config.json";
+
 const LOST: &str =
     "This fit was finished, but draws are missing from its files, as after a power cut or a partial copy.";
 
@@ -38,6 +41,9 @@ impl Files {
         let mut problems = Vec::new();
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
+                if let Some(record) = record_beside(path) {
+                    hear(&record, &mut notes, &mut problems);
+                }
                 (vec![path.to_owned()], Rows::Draws)
             } else if path.join(RECORD).exists() {
                 let record = Record::read(path)?;
@@ -45,8 +51,7 @@ impl Files {
                 chains.retain(|file| has_contents(file));
                 unfinished |= !record.complete;
                 has_lost |= record.complete && chains.len() < record.chains.len();
-                notes.extend(record.notes.iter().map(|note| note.replace(char::is_control, "?")));
-                problems.extend(record.problems.iter().map(Problem::printable));
+                hear(&record, &mut notes, &mut problems);
                 let made = record.course.map_or(Rows::Draws, |course| Rows::Made(course.draws));
                 (chains, if record.complete { made } else { Rows::Ended })
             } else {
@@ -57,9 +62,14 @@ impl Files {
         let open = |(file, rows): &(PathBuf, Rows)| ChainFile::open(file, *rows);
         let opened = parallel::map(parallel::threads(threads), files.iter(), || open);
         let (headers, chains): (Vec<_>, Vec<_>) = opened.into_iter().collect::<Result<_, _>>()?;
-        has_lost |= (files.iter().zip(&chains))
-            .any(|((_, rows), chain)| matches!(*rows, Rows::Made(draws) if draws > chain.draws() as u64));
+        has_lost |= (files.iter().zip(&chains)).any(
+            |((_, rows), chains)| matches!(*rows, Rows::Made(draws) if draws > chains[0].draws() as u64),
+        );
         notes.extend(has_lost.then(|| LOST.into()));
+        for header in &headers {
+            add_new(&mut notes, header.notes.iter().cloned());
+            add_new(&mut problems, header.problems.iter().cloned());
+        }
         let mut headers = headers.into_iter().zip(files.iter().map(|(file, _)| file));
         let Some((mut header, first)) = headers.next() else {
             let folder = paths.first().map_or(Path::new(""), AsRef::as_ref);
@@ -76,17 +86,19 @@ impl Files {
             header.draws = header.draws.min(other.draws);
             header.bias = header.bias.or(other.bias);
         }
+        let chains = chains.into_iter().flatten().collect();
         Ok(Files { header: Header { notes, problems, unfinished: unfinished || has_lost, ..header }, chains })
     }
 }
 
 impl ChainFile {
-    pub fn open(path: &Path, rows: Rows) -> Result<(Header, ChainFile), Error> {
+    pub fn open(path: &Path, rows: Rows) -> Result<(Header, Vec<ChainFile>), Error> {
         if Format::of(path) == Some(Format::Parquet) {
             let (head, chain) = ParquetChain::open(path)?;
-            return Ok((head.header(), ChainFile::Parquet(chain)));
+            return Ok((head.header(), vec![ChainFile::Parquet(chain)]));
         }
-        CsvChain::open(path, rows).map(|(header, chain)| (header, ChainFile::Csv(chain)))
+        let (header, chains) = CsvChain::open(path, rows)?;
+        Ok((header, chains.into_iter().map(ChainFile::Csv).collect()))
     }
 }
 
@@ -113,6 +125,25 @@ impl Columns for ChainFile {
     }
 }
 
+/// That of the fit which a Parquet file is a chain of. Unlike a CSV file, it doesn't repeat what the sampler said.
+fn record_beside(file: &Path) -> Option<Record> {
+    let is_chain = Format::of(file) == Some(Format::Parquet) && chain_number(file).is_some();
+    Record::read(file.parent().filter(|_| is_chain)?).ok()
+}
+
+fn hear(record: &Record, notes: &mut Vec<String>, problems: &mut Vec<Problem>) {
+    add_new(notes, record.notes.iter().map(|note| note.replace(char::is_control, "?")));
+    add_new(problems, record.problems.iter().map(Problem::printable));
+}
+
+fn add_new<T: PartialEq>(known: &mut Vec<T>, found: impl Iterator<Item = T>) {
+    for item in found {
+        if !known.contains(&item) {
+            known.push(item);
+        }
+    }
+}
+
 /// A power cut can leave a new file empty.
 pub(crate) fn has_contents(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.len() > 0)
@@ -133,8 +164,12 @@ fn listing(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
-/// The files named `chain_N`, with any extension.
+/// The files named `chain_N` with any extension, and their [`CONFIG`]s.
 pub(crate) fn chain_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let number = |file: &Path| file.file_stem()?.to_str()?.strip_prefix("chain_")?.parse::<usize>().ok();
-    Ok(listing(folder)?.into_iter().filter(|file| number(file).is_some()).collect())
+    Ok(listing(folder)?.into_iter().filter(|file| chain_number(file).is_some()).collect())
+}
+
+fn chain_number(file: &Path) -> Option<usize> {
+    let name = file.file_name()?.to_str()?.strip_prefix("chain_")?;
+    name.strip_suffix(CONFIG).or(Some(name.rsplit_once('.')?.0))?.parse().ok()
 }

@@ -4,12 +4,12 @@ use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::appender::replace;
-use crate::files::{chain_files, has_contents};
+use crate::appender::{Appender, WORTH_SYNCING, replace, sync};
+use crate::files::{CONFIG, chain_files, has_contents};
 use crate::head::Head;
 use crate::parquet::JOURNAL;
 use crate::record::RECORD;
-use crate::{ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes};
+use crate::{ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, remarks, stan_tools};
 
 const LOCK: &str = ".lock";
 
@@ -36,7 +36,7 @@ impl Folder {
             return Err(Error::about(path, "this folder already holds a fit; choose another, or remove it"));
         }
         // What is left of a fit that was removed must not pass for this one's.
-        remove(files, &[JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]])?;
+        remove(files, &["json", JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]])?;
         Ok(folder)
     }
 
@@ -120,6 +120,50 @@ impl Folder {
         replace(&self.path.join(RECORD), |file| file.write_all(text.as_bytes()))
     }
 
+    /// Ends a run whose chains have so many `draws`, by writing its record.
+    ///
+    /// If it took over a second, the draws are on the disk before the record can say that they are complete.
+    pub fn finish(&self, record: &Record, header: &Header, draws: &[u64]) -> Result<(), Error> {
+        let is_long = record.seconds.total > WORTH_SYNCING.as_secs_f64();
+        for (index, &draws) in draws.iter().enumerate() {
+            if record.complete && self.format == Format::Csv {
+                self.close_csv(index, draws, record, header)?;
+            }
+            if is_long {
+                sync(&self.file(index, self.format.name()))?;
+            }
+        }
+        if !is_long {
+            return self.write_record(record);
+        }
+        self.sync_names();
+        self.write_record(record)?;
+        sync(&self.path.join(RECORD))?;
+        self.sync_names();
+        Ok(())
+    }
+
+    /// Adds what the sampler has to say, and what Stan's tools need.
+    fn close_csv(&self, index: usize, draws: u64, record: &Record, header: &Header) -> Result<(), Error> {
+        if header.approximation.is_none() {
+            let mut file = Appender::new(self.file(index, "csv"));
+            file.batch = (remarks(&record.notes, &record.problems) + &stan_tools::closing(draws)).into();
+            file.finish()?;
+        }
+        let name = format!("chain_{}", index + 1);
+        let config = stan_tools::config(index, &format!("{name}.csv"), draws, record, header);
+        config.map_or(Ok(()), |config| {
+            replace(&self.path.join(name + CONFIG), |file| file.write_all(format!("{config:#}\n").as_bytes()))
+        })
+    }
+
+    /// Waits until the folder and its list of files are on the disk, on systems that can open a folder.
+    fn sync_names(&self) {
+        for folder in [&self.path, &self.path.join("..")] {
+            let _ = File::open(folder).and_then(|folder| folder.sync_all());
+        }
+    }
+
     /// Replaces the checkpoint that a chain has in slot 0 or 1.
     pub fn write_checkpoint(&self, index: usize, slot: usize, bytes: &[u8]) -> Result<(), Error> {
         let path = self.file(index, CHECKPOINTS[slot]);
@@ -150,7 +194,7 @@ impl Folder {
     /// Removes a fit that came to nothing, so that the folder can be used again.
     pub fn discard(&self) {
         // The error that led here is the one worth reporting.
-        let extensions = [self.format.name(), JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]];
+        let extensions = [self.format.name(), "json", JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]];
         let _ = remove(chain_files(&self.path).unwrap_or_default(), &extensions);
         let _ = [RECORD, LOCK].map(|name| fs::remove_file(self.path.join(name)));
         if self.new {

@@ -36,7 +36,7 @@ impl<'a> Head<'a> {
 
     /// Refuses to add this head's rows to a file that has other columns.
     pub fn require_columns(&self, columns: &[String], file: &Path) -> Result<(), Error> {
-        let unlike = || Error::about(file, "its columns differ from those that the target gives");
+        let unlike = || Error::about(file, "its columns differ from those of this model");
         if *self.columns == *columns { Ok(()) } else { Err(unlike()) }
     }
 }

@@ -1,15 +1,16 @@
-//! Reads one chain of Stan CSV, as ergode, CmdStan and RStan write it.
+//! Reads Stan CSV, as ergode, CmdStan and RStan write it.
 //!
 //! A first pass finds where each row lies. Then each block of columns is read from where the last one ended
 //! in every row, so even a file far larger than memory is parsed only once.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
+use super::input::Input;
+use super::{names, remarks, table};
 use crate::columns::{Columns, transposed};
 use crate::head::Settings;
 use crate::twins::twins;
@@ -17,6 +18,7 @@ use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how much of a row to read.
 const FIELD_BYTES: u64 = 26;
+const BUFFER_BYTES: usize = 1 << 13;
 
 /// Which rows of a file to read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,8 +34,10 @@ pub(crate) enum Rows {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CsvChain {
-    path: PathBuf,
+    input: Input,
     names: Arc<[String]>,
+    /// The places among those of the columns that hold draws.
+    kept: Arc<[usize]>,
     /// The bytes of each draw that are still to be read.
     rows: Vec<Range<u64>>,
     /// The first column still to be read.
@@ -51,11 +55,21 @@ struct Field {
 }
 
 impl CsvChain {
-    pub fn open(path: &Path, wanted: Rows) -> Result<(Header, CsvChain), Error> {
-        let lines = Lines::scan(path).map_err(Error::reading(path))?;
-        let columns = column_names(&lines.names).map_err(|problem| Error::about(path, problem))?;
+    /// There is at least one chain.
+    pub fn open(path: &Path, wanted: Rows) -> Result<(Header, Vec<CsvChain>), Error> {
+        let input = Input::open(path).map_err(Error::reading(path))?;
+        let lines = Lines::scan(&input).map_err(Error::reading(path))?;
+        let columns = names::parse(&lines.names).map_err(|problem| Error::about(path, problem))?;
+        if lines.repeats_names {
+            let problem =
+                "its line of column names comes again, as when files are joined; give each chain's own file";
+            return Err(Error::about(path, problem));
+        }
         let settings = Settings(lines.settings.iter().map(|(key, value)| (&key[..], &value[..])).collect());
-        let header = settings.header(columns);
+        let mut header = settings.header(columns);
+        for remark in &lines.remarks {
+            remarks::add(remark, &mut header).map_err(|problem| Error::about(path, problem))?;
+        }
         // CmdStan makes no warm-up for fixed parameters, whatever its settings say.
         let saved_warmup =
             settings.flag("save_warmup") && header.columns.iter().any(|name| name == "stepsize__");
@@ -71,7 +85,24 @@ impl CsvChain {
             rows.pop();
         }
         let names = header.columns.as_slice().into();
-        Ok((header, CsvChain { path: path.into(), names, rows, column: 0 }))
+        let whole = CsvChain { input, names, kept: (0..header.columns.len()).collect(), rows, column: 0 };
+        let chains = table::split(whole, &mut header, settings.text(&["id", "chain_id"]).is_some())?;
+        names::check(&header.columns).map_err(|problem| Error::about(path, problem))?;
+        Ok((header, chains))
+    }
+
+    pub(super) fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Those of its rows and columns, before any is read.
+    pub(super) fn part(&self, rows: &[usize], kept: &Arc<[usize]>) -> CsvChain {
+        let rows = rows.iter().map(|&row| self.rows[row].clone()).collect();
+        CsvChain { input: self.input.clone(), names: self.names.clone(), kept: kept.clone(), rows, column: 0 }
+    }
+
+    pub(super) fn complain_of(&self, row: usize, problem: String) -> Error {
+        self.complain(self.rows[row].start, problem)
     }
 
     /// From the start of the first row to the end of the last, before any is read.
@@ -85,9 +116,10 @@ impl CsvChain {
     }
 
     fn complain(&self, offset: u64, problem: String) -> Error {
-        let before =
-            File::open(&self.path).map(|file| BufReader::new(file.take(offset + 1)).split(b'\n').count());
-        Error::about(&self.path, format_args!("line {}: {problem}", before.unwrap_or(0)))
+        let advice =
+            if self.names.len() == 1 { "; if a title stands above the names, remove it" } else { "" };
+        let before = self.input.reader(BUFFER_BYTES).map(|file| file.take(offset + 1).split(b'\n').count());
+        Error::about(&self.input.path, format_args!("line {}: {problem}{advice}", before.unwrap_or(0)))
     }
 
     /// Parses the next `fields`, and returns the number of bytes used, separators included.
@@ -114,20 +146,11 @@ impl CsvChain {
         }
         Ok(used.min(text.len()))
     }
-}
 
-impl Columns for CsvChain {
-    fn draws(&self) -> usize {
-        self.rows.len()
-    }
-
-    fn is_by_rows(&self) -> bool {
-        true
-    }
-
-    fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
+    /// The next `count` columns of the file, row by row.
+    fn read(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         let (draws, last) = (self.rows.len(), self.column + count == self.names.len());
-        let mut file = BufReader::new(File::open(&self.path).map_err(Error::reading(&self.path))?);
+        let mut file = self.input.reader(BUFFER_BYTES).map_err(Error::reading(&self.input.path))?;
         let (mut values, mut text, mut position) = (Vec::with_capacity(count * draws), Vec::new(), 0);
         let mut fields = vec![Field::default(); count];
         for draw in 0..draws {
@@ -142,7 +165,7 @@ impl Columns for CsvChain {
                 }
                 Ok(start + text.len() as u64)
             };
-            position = read().map_err(Error::reading(&self.path))?;
+            position = read().map_err(Error::reading(&self.input.path))?;
             let used = self.parse(&text, &mut fields);
             self.rows[draw].start +=
                 used.map_err(|problem| self.complain(start.min(end - 1), problem))? as u64;
@@ -155,7 +178,30 @@ impl Columns for CsvChain {
             }
         }
         self.column += count;
-        Ok(transposed(&values, count, 0..count))
+        Ok(values)
+    }
+}
+
+impl Columns for CsvChain {
+    fn draws(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn is_by_rows(&self) -> bool {
+        true
+    }
+
+    fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
+        let (first, kept) = (self.column, self.kept.clone());
+        let (wanted, later) = kept[kept.partition_point(|&at| at < first)..].split_at(count);
+        let width = later.first().unwrap_or(&self.names.len()) - first;
+        let mut values = transposed(&self.read(width)?, width, 0..width);
+        let draws = self.draws();
+        for (to, from) in wanted.iter().map(|at| at - first).enumerate().filter(|(to, from)| to != from) {
+            values.copy_within(from * draws..(from + 1) * draws, to * draws);
+        }
+        values.truncate(count * draws);
+        Ok(values)
     }
 }
 
@@ -163,7 +209,9 @@ impl Columns for CsvChain {
 #[derive(Default)]
 struct Lines {
     settings: HashMap<String, String>,
-    names: String,
+    remarks: Vec<String>,
+    names: Vec<u8>,
+    repeats_names: bool,
     rows: Vec<Range<u64>>,
     /// How many rows came before the comment that ends warm-up.
     adapted_after: Option<usize>,
@@ -172,8 +220,8 @@ struct Lines {
 }
 
 impl Lines {
-    fn scan(path: &Path) -> io::Result<Lines> {
-        let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    fn scan(input: &Input) -> io::Result<Lines> {
+        let mut file = input.reader(1 << 16)?;
         let (mut lines, mut line, mut offset) = (Lines::default(), Vec::new(), 0);
         while file.read_until(b'\n', &mut line)? > 0 {
             let bytes = offset..offset + line.len() as u64;
@@ -185,11 +233,16 @@ impl Lines {
                 && !failed_cell
                 && !(lines.names.is_empty() && comment.contains(&b'\r'))
             {
-                lines.comment(String::from_utf8_lossy(comment).trim());
+                // One with no end may have been cut short.
+                if line.ends_with(b"\n") {
+                    lines.comment(String::from_utf8_lossy(comment).trim());
+                }
             } else if text.iter().all(|&byte| byte == b',') {
                 // Blank, or as a spreadsheet saves a blank.
             } else if lines.names.is_empty() {
-                lines.names = String::from_utf8_lossy(text).into_owned();
+                lines.names = text.into();
+            } else if text == lines.names {
+                lines.repeats_names = true;
             } else {
                 lines.unended_fields = (!line.ends_with(b"\n")).then(|| commas(text) + 1);
                 lines.rows.push(bytes.clone());
@@ -201,7 +254,9 @@ impl Lines {
     }
 
     fn comment(&mut self, comment: &str) {
-        if comment.to_ascii_lowercase().starts_with("adaptation terminated") {
+        if remarks::is_remark(comment) {
+            self.remarks.push(comment.into());
+        } else if comment.to_ascii_lowercase().starts_with("adaptation terminated") {
             self.adapted_after = Some(self.rows.len());
         } else if let Some((key, value)) = comment.split_once('=') {
             // CmdStan follows a value with "(Default)".
@@ -209,45 +264,6 @@ impl Lines {
             self.settings.entry(key.trim().to_ascii_lowercase()).or_insert(value.into());
         }
     }
-}
-
-/// Splits the header, whose names R and pandas may have quoted.
-fn column_names(line: &str) -> Result<Vec<String>, &'static str> {
-    let mut quoted = false;
-    let separates = |c| {
-        quoted ^= c == '"';
-        c == ',' && !quoted
-    };
-    let fields = line.trim_end_matches(',').split(separates);
-    let names: Vec<String> = fields.map(|name| spelt(name.trim().trim_matches('"'))).collect();
-    if line.starts_with("PAR1") {
-        Err("this is Parquet, so its name must end in .parquet")
-    } else if line.contains('\0') {
-        Err("not Stan CSV, or saved as UTF-16; it must be UTF-8 text")
-    } else if line.contains('\r') {
-        Err("its lines end in CR alone; save it with LF or CRLF")
-    } else if line.is_empty() || names.iter().all(|name| number(name.as_bytes()).is_some()) {
-        Err("not Stan CSV: there is no line of column names")
-    } else if line.contains([';', '\t', '|']) && names.len() == 1 {
-        Err("not Stan CSV: its columns must be separated by commas")
-    } else if names.iter().any(String::is_empty) {
-        Err("a column has no name; if it numbers the rows, save the file without it")
-    } else if let [first, second, ..] = &names[..]
-        && [first, second].map(|name| name.to_ascii_lowercase().replace(['_', ' ', '.', '-'], ""))
-            == ["lp", "acceptstat"]
-        && [first, second] != ["lp__", "accept_stat__"]
-    {
-        Err(
-            "the sampler's columns have been renamed, which would hide divergences; they must start `lp__,accept_stat__`",
-        )
-    } else {
-        Ok(names)
-    }
-}
-
-/// Only the sampler's names end in two underscores, so their letter case can be put right.
-fn spelt(name: &str) -> String {
-    if name.ends_with("__") { name.to_ascii_lowercase() } else { name.into() }
 }
 
 fn commas(text: &[u8]) -> usize {
@@ -271,10 +287,11 @@ fn first_number(text: &[u8]) -> Result<(f64, usize), &[u8]> {
     Ok((number(field).ok_or(field)?, field.len()))
 }
 
-fn number(field: &[u8]) -> Option<f64> {
+pub(super) fn number(field: &[u8]) -> Option<f64> {
     let field = str::from_utf8(field).ok()?;
     field.parse().ok().or_else(|| match field.trim().trim_matches('"') {
-        "NA" => Some(f64::NAN),
+        // As R and pandas write it.
+        "NA" | "" => Some(f64::NAN),
         bare => bare.parse().ok(),
     })
 }
@@ -285,7 +302,7 @@ fn blocks_of_any_width_read_the_same_values() {
     let long = format!("2.{}", "0".repeat(100));
     std::fs::write(&path, format!("a,b,c,d\r\n1,{long},3,4\r\n# between\r\n5,6,7,8")).unwrap();
     for counts in [&[4][..], &[1, 1, 1, 1], &[2, 2], &[1, 3]] {
-        let (_, mut chain) = CsvChain::open(&path, Rows::Draws).unwrap();
+        let mut chain = CsvChain::open(&path, Rows::Draws).unwrap().1.remove(0);
         let values: Vec<f64> = counts.iter().flat_map(|&count| chain.next(count).unwrap()).collect();
         assert_eq!(values, [1.0, 5.0, 2.0, 6.0, 3.0, 7.0, 4.0, 8.0]);
     }

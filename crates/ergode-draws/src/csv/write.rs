@@ -3,31 +3,43 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use super::{CsvChain, RowText, Rows};
-use crate::appender::{Appender, replace, truncate};
+use super::{CsvChain, RowText, Rows, names};
+use crate::appender::{Appender, WORTH_SYNCING, replace, sync, truncate};
 use crate::columns::Columns;
 use crate::head::Head;
-use crate::{Error, Header, Written};
+use crate::{Error, Header, Written, stan_tools};
 
 /// Writes whole rows, with the fewest digits that read back as the same doubles.
 #[derive(Debug)]
 pub struct CsvWriter {
     file: Appender,
     text: RowText,
+    path: PathBuf,
+    created: Instant,
 }
 
 impl CsvWriter {
     /// Creates the file, with `settings` and the header.
     pub fn create(path: PathBuf, settings: &[(&str, String)], header: &Header) -> Result<CsvWriter, Error> {
         create(&path, &Head::new(settings, header))?;
-        Ok(CsvWriter { file: Appender::new(path), text: RowText::default() })
+        Ok(CsvWriter::new(path))
     }
 
     /// Creates the file, or empties it.
     pub fn replace(path: PathBuf) -> Result<CsvWriter, Error> {
         File::create(&path).map_err(Error::writing(&path))?;
-        Ok(CsvWriter { file: Appender::new(path), text: RowText::default() })
+        Ok(CsvWriter::new(path))
+    }
+
+    fn new(path: PathBuf) -> CsvWriter {
+        CsvWriter {
+            file: Appender::new(path.clone()),
+            text: RowText::default(),
+            path,
+            created: Instant::now(),
+        }
     }
 
     /// Adds whole lines, such as comments, which wait with the rows.
@@ -40,16 +52,18 @@ impl CsvWriter {
         self.file.end_row()
     }
 
-    /// Writes the rows that are waiting, and closes the file.
+    /// Writes the rows that are waiting, and closes the file, which is on the disk if it took over a second to make. More may follow.
     pub fn finish(&mut self) -> Result<(), Error> {
-        self.file.finish()
+        self.file.finish()?;
+        if self.created.elapsed() > WORTH_SYNCING && self.path.is_file() { sync(&self.path) } else { Ok(()) }
     }
 }
 
 fn text_of(head: &Head) -> String {
     let comment =
         |(key, value): &(String, String)| format!("# {key} = {}\n", value.replace(['\n', '\r'], " "));
-    head.settings.iter().map(comment).collect::<String>() + &head.columns.join(",") + "\n"
+    let settings: String = head.settings.iter().map(comment).collect();
+    settings + &names::line(&head.columns) + stan_tools::opening(&head.columns)
 }
 
 pub(crate) fn create(path: &Path, head: &Head) -> Result<(), Error> {
@@ -58,7 +72,8 @@ pub(crate) fn create(path: &Path, head: &Head) -> Result<(), Error> {
 
 /// Leaves the file with this head and its whole rows.
 pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
-    let (header, chain) = CsvChain::open(path, Rows::Ended)?;
+    let (header, mut chains) = CsvChain::open(path, Rows::Ended)?;
+    let chain = chains.remove(0);
     head.require_columns(&header.columns, path)?;
     let (text, bytes, draws) = (text_of(head), chain.bytes(), chain.draws() as u64);
     let last_row = chain.last_row()?;

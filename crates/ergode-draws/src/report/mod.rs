@@ -10,8 +10,8 @@ mod plots;
 mod sampler;
 mod selection;
 
+use std::fmt;
 use std::path::Path;
-use std::{fmt, fs};
 
 use serde::Serialize;
 
@@ -67,7 +67,7 @@ impl HtmlReport {
         // Only the last part of a path is shown, as a report is made to be passed on.
         let last_part = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let first = paths[0].as_ref();
-        let mut title = last_part(&first.canonicalize().map_err(Error::reading(first))?);
+        let mut title = last_part(&first.canonicalize().unwrap_or_else(|_| first.into()));
         let mut facts = Vec::new();
         if paths.len() > 1 {
             title += &format!(" and {} more", paths.len() - 1);
@@ -88,7 +88,7 @@ impl HtmlReport {
         if !is_html && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
             return Err(Error::about(path, "this file exists and is not HTML; choose another name"));
         }
-        fs::write(path, &self.0).map_err(Error::writing(path))
+        crate::write_whole(path, self.0.as_bytes())
     }
 
     pub(crate) fn new(

@@ -1,7 +1,9 @@
 use std::fs;
 use std::path::Path;
 
-use ergode_draws::{Draws, FORMAT_VERSION, Folder, Header, ProblemKind, Record, Summary, element_names};
+use ergode_draws::{
+    Draws, FORMAT_VERSION, Folder, Header, ProblemKind, Record, Seconds, Summary, element_names,
+};
 
 use crate::{empty_folder, fixture};
 
@@ -100,7 +102,11 @@ fn a_file_cut_anywhere_gives_only_whole_rows() {
 #[test]
 fn files_saved_by_other_programs_are_read() {
     let folder = empty_folder("others");
-    for text in ["\u{feff}x.1.2,y\r\n1,NA\r\n\r\n3,2", "\"x[1,2]\",\"y\"\n\"1\", nan\n3 ,2\n,\n"] {
+    for text in [
+        "\u{feff}x.1.2,y\r\n1,NA\r\n\r\n3,2",
+        "\"x[1,2]\",\"y\"\n\"1\", nan\n3 ,2\n,\n",
+        "x.1.2,y\n1,\n3,2\n",
+    ] {
         let summary = read(&folder, text).unwrap();
         assert_eq!((summary.get("x[1,2]").unwrap().mean, summary.variables[1].non_finite), (2.0, 1));
     }
@@ -117,8 +123,13 @@ fn malformed_files_name_the_line_and_the_cause() {
         ("# c\na,b\n1,2\n3,four\n", "line 4: `b` is \"four\", which is not a number"),
         ("a,b\n1\n3,4\n", "line 2: the row has 1 values, but the header has 2"),
         ("lp,Accept Stat,divergent\n1,1,1\n", "would hide divergences"),
+        ("My fit\na,b\n1,2\n", "if a title stands above"),
         ("a,b\r1,2\r", "end in CR alone"),
         ("a,b\n#N/A,2\n", "line 2: `a` is \"#N/A\""),
+        ("a,b\n1,2\n# Adaptation terminated\na,b\n3,4\n", "as when files are joined"),
+        ("chain,a\n1,2\n1.5,3\n", "line 3: `chain` numbers the chains"),
+        ("a,.chain,.log_weight\n1,1,0\n", "have weights"),
+        ("a\n1\n# ergode_problem = {\n", "is damaged"),
         ("a,b\n1,2,3\n", "line 2: the row has more values"),
     ] {
         let message = read(&folder, text).unwrap_err();
@@ -145,4 +156,63 @@ fn draws_are_loaded_only_if_there_is_room() {
     let message = load(|bytes| Err(format!("would take {bytes} bytes"))).unwrap_err().to_string();
     let bytes = 4 * 8 * load(|_| Ok(())).unwrap().chains[0].len();
     assert!(message.contains(&format!("arviz: loading the draws would take {bytes} bytes.")), "{message}");
+}
+
+#[test]
+fn one_table_may_hold_every_chain() {
+    let path = empty_folder("table").join("a.csv");
+    let load = |text: &str| {
+        fs::write(&path, text).unwrap();
+        Draws::from_files(&[&path], None, |_| Ok(())).unwrap()
+    };
+    for text in [
+        "chain__,iter__,draw__,lp__,x\n1.0,1,1,-1,10\n1.0,2,2,-2,20\n2.0,1,3,-3,30\n2.0,2,4,-4,40\n",
+        "\"\",\"lp__\",\"x\",\".chain\",\".iteration\",\".draw\"\n\"1\",-1,10,1,1,1\n\"2\",-2,20,1,2,2\n\"3\",-3,30,2,1,3\n\"4\",-4,40,2,2,4",
+        "lp__,Chain,x\n-1,0,10\n-3,1,30\n-2,0,20\n-4,1,40\n",
+        "chain,draw,lp__,x\n0,1,-2,20\n1,1,-4,40\n1,0,-3,30\n0,0,-1,10\n",
+    ] {
+        let draws = load(text);
+        assert_eq!(draws.header.columns, ["lp__", "x"], "{text}");
+        assert_eq!(draws.chains, [[-1.0, 10.0, -2.0, 20.0], [-3.0, 30.0, -4.0, 40.0]], "{text}");
+    }
+    // A model may have a variable of that name.
+    assert_eq!(load("# id = 1\nlp__,chain\n-1,1\n-2,2\n").chains, [[-1.0, 1.0, -2.0, 2.0]]);
+}
+
+#[test]
+fn chains_that_disagree_in_one_table_are_seen_to() {
+    let chains: Vec<Vec<f64>> = (0..4)
+        .map(|chain| crate::series(chain, 500, 0.0).iter().map(|x| x + 0.5 * (chain % 2) as f64).collect())
+        .collect();
+    let rows =
+        (1..).zip(&chains).flat_map(|(number, draws)| draws.iter().map(move |x| format!("{x},{number}\n")));
+    let summary =
+        read(&empty_folder("disagree"), &format!("x,.chain\n{}", rows.collect::<String>())).unwrap();
+    assert_eq!(summary.get("x").unwrap().r_hat, ergode_draws::Estimates::of(&chains).r_hat);
+    assert_eq!(summary.verdict.problems[0].kind, ProblemKind::RHat);
+}
+
+#[test]
+fn any_name_of_one_line_reads_back() {
+    let path = empty_folder("names");
+    let columns = ["poly(x, 2).1", "C(g, \"a\")", "\"", " x"].map(String::from).into();
+    let header = Header { columns, ..Header::default() };
+    Folder::create(&path).unwrap().chain(0, &[], &header).unwrap();
+    assert_eq!(Draws::from_files(&[path], None, |_| Ok(())).unwrap().header.columns, header.columns);
+}
+
+/// The null device takes any write, but can't be made to reach the disk.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_long_run_is_complete_only_once_its_draws_are_on_the_disk() {
+    for (total, waits) in [(0.5, false), (1.5, true)] {
+        let path = empty_folder("durable");
+        let folder = Folder::create(&path).unwrap();
+        folder.write_record(&Record::default()).unwrap();
+        std::os::unix::fs::symlink("/dev/null", path.join("chain_1.csv")).unwrap();
+        let record =
+            Record { complete: true, seconds: Seconds { total, ..Seconds::default() }, ..Record::default() };
+        assert_eq!(folder.finish(&record, &Header::default(), &[0]).is_err(), waits);
+        assert_eq!(Record::read(&path).unwrap().complete, !waits);
+    }
 }

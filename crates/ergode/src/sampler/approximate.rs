@@ -123,13 +123,12 @@ impl Fit {
 impl Approximated {
     /// Writes the fit, and `iterations.csv` if a search for a mode saved its iterations.
     pub fn save(&self, folder: &Folder) -> Result<(), Error> {
-        self.fit.save(folder)?;
         if !self.findings.iterations.is_empty() {
             let header = Header { draws: None, ..self.fit.draws.header.clone() };
             let mut file = CsvWriter::create(folder.path().join("iterations.csv"), &[], &header)?;
             self.findings.iterations.chunks(header.columns.len()).try_for_each(|row| file.write_row(row))?;
             file.finish()?;
         }
-        Ok(())
+        self.fit.save(folder)
     }
 }

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ergode_draws::Course;
+use ergode_draws::{Course, chain_settings};
 use ergode_sample::Slot;
 use serde_json::{from_value, json};
 
-use super::saved::{close, comments};
+use super::saved::close;
 use super::{SPLICED, Sampler, SavedFit, course};
 use crate::recorder::Recorder;
 use crate::{Error, Folder, Progress, Record, Settings, Source};
@@ -90,12 +90,14 @@ impl<'a> Resume<'a> {
             return Err(refusal(&folder, &format!("there has been a change in {names}")));
         }
         let (layout, planned) = (sampler.layout(target)?, then.draws);
-        let reopen =
-            |index| folder.reopen_chain(index, &comments(index, &record, &layout.header), &layout.header);
+        let reopen = |index| {
+            folder.reopen_chain(index, &chain_settings(index, &record, &layout.header), &layout.header)
+        };
         let chains = (0..sampler.settings.chains).map(reopen).collect::<Result<Vec<_>, _>>()?;
         let lengths: Vec<u64> = chains.iter().map(|(_, written)| written.draws).collect();
 
         let reports = if record.complete && lengths.iter().all(|&length| length >= planned) {
+            folder.finish(&record, &layout.header, &lengths)?;
             record.chains.iter().map(|chain| from_value(chain.clone()).unwrap_or_default()).collect()
         } else {
             if !is_same_engine {
@@ -113,7 +115,7 @@ impl<'a> Resume<'a> {
             let mut recorders: Vec<_> =
                 files.map(|files| Recorder::new(&layout, false, Some(files))).collect();
             let run = sampler.run(target, &layout, &mut recorders, &mut record, started);
-            close(&folder, &record, run)?
+            close(&folder, &record, &layout.header, run)?
         };
         let threads = sampler.settings.threads;
         Ok(SavedFit { path: folder.path().into(), record, reports, remembered: None, threads })

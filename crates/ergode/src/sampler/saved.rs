@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ergode_draws::{ChainWriter, Written};
+use ergode_draws::{ChainWriter, Written, chain_settings};
 use ergode_sample::{Run, Slot};
 
 use super::{Fit, Sampler, course, draws};
@@ -38,7 +38,8 @@ impl Sampler<'_> {
         record.format = folder.format();
         let written = folder.write_record(&record);
         let recorder = |index| {
-            let writer = folder.chain(index, &comments(index, &record, &layout.header), &layout.header)?;
+            let writer =
+                folder.chain(index, &chain_settings(index, &record, &layout.header), &layout.header)?;
             let files = self.files(&folder, &mut record, index, (writer, Written::default()));
             Ok(Recorder::new(&layout, remembers, Some(files)))
         };
@@ -47,7 +48,7 @@ impl Sampler<'_> {
 
         let run = self.run(target, &layout, &mut recorders, &mut record, started);
         let has_draws = run.reports.iter().any(|report| report.draws > 0);
-        let reports = close(&folder, &record, run).inspect_err(|error| {
+        let reports = close(&folder, &record, &layout.header, run).inspect_err(|error| {
             if !has_draws && !matches!(error, Error::Files(_)) {
                 folder.discard();
             }
@@ -80,8 +81,13 @@ impl Sampler<'_> {
 }
 
 /// Writes the record of a run that has stopped, and returns its reports or its error.
-pub(super) fn close(folder: &Folder, record: &Record, run: Run) -> Result<Vec<Report>, Error> {
-    let written = folder.write_record(record);
+pub(super) fn close(
+    folder: &Folder,
+    record: &Record,
+    header: &Header,
+    run: Run,
+) -> Result<Vec<Report>, Error> {
+    let written = folder.finish(record, header, &run.reports.iter().map(|it| it.draws).collect::<Vec<_>>());
     run.error.map_or(Ok(()), Err)?;
     written?;
     if record.complete {
@@ -89,17 +95,6 @@ pub(super) fn close(folder: &Folder, record: &Record, run: Run) -> Result<Vec<Re
         folder.remove_checkpoints(Slot::Meeting as usize)?;
     }
     Ok(run.reports)
-}
-
-/// They hold no time and no path, so that equal draws give equal files.
-pub(super) fn comments(chain: usize, record: &Record, header: &Header) -> [(&'static str, String); 5] {
-    [
-        ("ergode_version", record.version.clone()),
-        ("method", header.approximation.as_ref().map_or("sample", |it| &it.method).into()),
-        ("id", (chain + 1).to_string()),
-        ("seed", record.seed.to_string()),
-        ("save_warmup", "false".into()),
-    ]
 }
 
 /// Writes chains that each have their rows one after another, as [`Sampler::to_folder`] would have.
@@ -110,12 +105,15 @@ pub fn save<'a>(
     record: &Record,
 ) -> Result<(), Error> {
     let write = |(index, rows): (usize, &[f64])| {
-        let mut file = folder.chain(index, &comments(index, record, header), header)?;
-        rows.chunks_exact(header.columns.len().max(1)).try_for_each(|row| file.write_row(row))?;
-        file.finish()
+        let mut file = folder.chain(index, &chain_settings(index, record, header), header)?;
+        let width = header.columns.len().max(1);
+        rows.chunks_exact(width).try_for_each(|row| file.write_row(row))?;
+        file.finish().map(|()| (rows.len() / width) as u64)
     };
-    let written =
-        chains.into_iter().enumerate().try_for_each(write).and_then(|()| folder.write_record(record));
+    // The draws may have come from files that had no record, and had these as comments.
+    let record = Record { notes: header.notes.clone(), problems: header.problems.clone(), ..record.clone() };
+    let lengths: Result<Vec<_>, _> = chains.into_iter().enumerate().map(write).collect();
+    let written = lengths.and_then(|lengths| folder.finish(&record, header, &lengths));
     Ok(written.inspect_err(|_| folder.discard())?)
 }
 
