@@ -42,6 +42,7 @@ pub use chain::Chain;
 pub use error::{Error, TargetError};
 pub use leg::Leg;
 pub use method::Method;
+pub use nuts::MAX_DEPTH;
 pub use report::{Doubt, DoubtKind, Report, Tempering, Tuning, doubts, notes};
 pub use riemannian::Curvature;
 pub use runner::{Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise};

@@ -19,7 +19,7 @@ use crate::random::Random;
 use crate::refinement::{Outcome, Refinement, TOLERANCE};
 
 /// A level of the stack keeps two slots, five more are in use, and a set of slots has 64 bits.
-pub(crate) const MAX_DEPTH: u32 = 28;
+pub const MAX_DEPTH: u32 = 28;
 
 /// Weights are capped so that they can be summed without logarithms. A chain that has reached its target
 /// loses this much energy with a probability under e^-600.

@@ -67,6 +67,11 @@ impl Program {
         Ok(Program(ergode_lang::check_source("model.stan", text, &folders)?))
     }
 
+    /// Its text, with the files that it includes in place.
+    pub fn code(&self) -> String {
+        self.0.sources.whole_text()
+    }
+
     /// Compiles it with its data, and with these terms in its log density.
     pub fn compile(self, data: Data, seed: u64, terms: Terms) -> Result<Model, Error> {
         Model::new(terms.of(self.0)?, data, seed)

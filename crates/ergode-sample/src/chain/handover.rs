@@ -55,12 +55,11 @@ impl Chain {
         self.leapfrog.map().is_diagonal()
     }
 
-    /// The diagonal of the inverse mass matrix. A map that isn't linear has none, and gives the best diagonal fit.
-    pub fn inverse_metric_diagonal(&self) -> Vec<f64> {
+    /// The diagonal of the inverse mass matrix. A map that isn't linear has none.
+    pub fn inverse_metric_diagonal(&self) -> Option<Vec<f64>> {
         let (map, d) = (self.leapfrog.map(), self.position.len());
         let at = |blocks: &[Block], i: usize| cast_slice::<_, f64>(blocks)[i];
         let entry = |i: usize| match &map.whitening {
-            _ if !map.untangling.is_empty() => self.warmup.scales()[i].powi(2),
             Whitening::Diagonal(scales) => at(scales, i).powi(2),
             Whitening::LowRank(matrix) => {
                 let gains =
@@ -69,7 +68,7 @@ impl Chain {
             }
             Whitening::Dense(_) => self.whitening_row(i).iter().map(|entry| entry * entry).sum(),
         };
-        (0..d).map(entry).collect()
+        map.untangling.is_empty().then(|| (0..d).map(entry).collect())
     }
 
     /// The inverse mass matrix of the linear part of its map, row by row.

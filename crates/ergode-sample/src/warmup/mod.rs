@@ -170,10 +170,6 @@ impl Warmup {
         self.adapter = self.adapter.as_ref().map(|adapter| StepSize::new(step_size, adapter.target));
     }
 
-    pub fn scales(&self) -> &[f64] {
-        &self.scales
-    }
-
     pub fn iterations(&self) -> u64 {
         self.iterations
     }

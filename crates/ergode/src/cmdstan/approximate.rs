@@ -10,6 +10,7 @@ use serde_json::json;
 use super::arguments::Node;
 use super::job::{Job, columns, write_json};
 use super::table::{Digits, Table};
+use super::verdict::warn;
 use super::{Outcome, say, tell_of_partial_draws};
 use crate::{
     Algorithm, Approach, Approximated, Family, Laplace, Model, Optimize, Pathfinder, Settings, Target,
@@ -153,7 +154,7 @@ fn run(
     if let Some(approximation) = made.fit.draws.header.approximation.as_ref().filter(|it| !it.is_mode()) {
         say(&approximation.describe(rows(&made).count()));
         made.findings.notes.iter().cloned().chain(approximation.note()).for_each(|note| say(&note));
-        approximation.problems().iter().for_each(|it| say(&format!("Warning: {} {}", it.message, it.advice)));
+        approximation.problems().iter().for_each(warn);
         for (key, value) in approximation.comments() {
             value.into_iter().for_each(|value| table.comment(&format!("{key} = {value}")));
         }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::job::{Job, write_json};
 use super::table::Table;
-use super::{Outcome, say};
-use crate::{Density, Method, Metric, Model, Report, Settings, Target, TargetError, Variable};
+use super::{Outcome, adaptation, say};
+use crate::{Problem, Report, Target, TargetError, Variable};
 
 /// One chain's file and console lines.
 pub(super) struct Log<'a> {
@@ -29,6 +29,9 @@ pub(super) struct Log<'a> {
     /// When the stage began. A chain may wait for a thread before either.
     started: Instant,
     warmup_seconds: f64,
+    sampling_seconds: f64,
+    /// The line that says 100%, which waits for the [verdict](super::verdict).
+    last_progress: Option<String>,
     is_sampling: bool,
     /// The draws that are still to be written.
     remaining: u64,
@@ -52,6 +55,8 @@ impl<'a> Log<'a> {
             warmup_row: job.arguments.flag("save_warmup").then(|| vec![0.0; width()]),
             started: Instant::now(),
             warmup_seconds: 0.0,
+            sampling_seconds: 0.0,
+            last_progress: None,
             is_sampling: false,
             remaining: samples.div_ceil(thin),
         }
@@ -90,7 +95,8 @@ impl<'a> Log<'a> {
             let id = self.job.ids.first + self.index as u64;
             let chain = if self.job.ids.count > 1 { format!("Chain [{id}] ") } else { String::new() };
             let (width, percent) = (total.to_string().len(), 100 * done / total);
-            say(&format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})"));
+            let line = format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})");
+            if done == total { self.last_progress = Some(line) } else { say(&line) }
         }
     }
 
@@ -100,10 +106,7 @@ impl<'a> Log<'a> {
         let (kind, dimension) = (arguments.text("metric"), self.job.model.dimension());
         let (step_size, entries) = match walk.chain() {
             Some(chain) if kind == "dense_e" => (chain.tuning().step_size, chain.inverse_metric()),
-            Some(chain) => {
-                let diagonal = chain.inverse_metric_diagonal();
-                (step_for(&diagonal, chain, &self.job.model)?, diagonal)
-            }
+            Some(chain) => adaptation::diagonal(chain, &self.job.model)?,
             None => (f64::NAN, vec![f64::NAN; dimension]),
         };
         self.table.comment(&format!("Adaptation terminated\nStep size = {}", digits.text(step_size)));
@@ -125,12 +128,26 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    /// cmdstanr judges a chain by its timings, so one that failed has none.
-    fn finish(&mut self) -> Outcome {
-        if !self.is_sampling || self.remaining > 0 {
-            return self.table.finish();
-        }
-        let (warmup, sampling) = (self.warmup_seconds, self.started.elapsed().as_secs_f64());
+    /// Writes the rows that are waiting.
+    fn pause(&mut self) -> Outcome {
+        self.sampling_seconds = self.started.elapsed().as_secs_f64();
+        self.table.finish()
+    }
+
+    /// Adds what the sampler had to say of the run.
+    pub fn remark(&mut self, notes: &[String], problems: &[Problem]) -> Outcome {
+        self.table.remarks(notes, problems);
+        self.table.finish()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.is_sampling && self.remaining == 0
+    }
+
+    /// cmdstanr judges a chain by its timings, so only one that is complete may have them.
+    pub fn finish(&mut self) -> Outcome {
+        self.last_progress.iter().for_each(|line| say(line));
+        let (warmup, sampling) = (self.warmup_seconds, self.sampling_seconds);
         let timings = format!(
             "\n Elapsed Time: {warmup:.4} seconds (Warm-up)\n{0:15}{sampling:.4} seconds (Sampling)\n\
              {0:15}{1:.4} seconds (Total)\n",
@@ -144,33 +161,7 @@ impl<'a> Log<'a> {
     }
 }
 
-/// A step that suits the diagonal alone. The chain's own suits its whole map, and can be far too long without it.
-fn step_for(diagonal: &[f64], chain: &Chain, model: &Model) -> Outcome<f64> {
-    if chain.has_diagonal_map() {
-        return Ok(chain.tuning().step_size);
-    }
-    let (method, metric) = (Method::Nuts, Metric::Unit);
-    let settings = Settings {
-        method,
-        metric,
-        warmup: Some(40),
-        max_depth: 3,
-        seed: 0,
-        max_lanes: 1,
-        ..Settings::default()
-    };
-    let mut trial = Chain::new(&settings, 0, diagonal.len(), model.cost())?.with_inverse_metric(diagonal)?;
-    trial.move_to(chain.position());
-    let mut density = model.density();
-    while trial.tuning().iterations < 40 {
-        let (point, gradient) = trial.ask();
-        let log_density = density.log_density_gradient(point, gradient.expect("NUTS wants one"))?;
-        trial.tell(log_density)?;
-    }
-    Ok(trial.tuning().step_size)
-}
-
-fn lock<'a, 'b>(log: &'a Mutex<Log<'b>>) -> MutexGuard<'a, Log<'b>> {
+pub(super) fn lock<'a, 'b>(log: &'a Mutex<Log<'b>>) -> MutexGuard<'a, Log<'b>> {
     log.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -223,6 +214,6 @@ impl Sink for Rows<'_, '_> {
     }
 
     fn finish(&mut self) -> Outcome {
-        lock(self.0).finish()
+        lock(self.0).pause()
     }
 }

@@ -30,7 +30,11 @@ pub(super) fn run(job: &Job) -> Outcome {
         let columns = &fit.draws.header.columns;
         let carried = columns.iter().take_while(|name| name.ends_with("__")).count();
         table.header(&columns[carried..]);
-        fit.draws.chains[0].chunks(columns.len()).try_for_each(|row| table.row([], &row[carried..]))?;
+        fit.draws
+            .chains
+            .iter()
+            .flat_map(|rows| rows.chunks(columns.len()))
+            .try_for_each(|row| table.row([], &row[carried..]))?;
         table.finish()?;
         tell_of_partial_draws(&fit.reports);
     }

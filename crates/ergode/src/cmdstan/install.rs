@@ -36,7 +36,8 @@ pub(crate) fn install(folder: &Path, launcher: &[String]) -> Outcome {
 
 fn write(folder: &Path, launcher: &[String]) -> io::Result<()> {
     // The makefile marks the folder as ours, so it comes first, and a failed attempt can be repeated.
-    fs::write(folder.join("makefile"), MAKEFILE.replace("@VERSION@", &VERSION.join(".")))?;
+    let makefile = MAKEFILE.replace("@VERSION@", &VERSION.join("."));
+    ergode_draws::write_whole(&folder.join("makefile"), makefile.as_bytes()).map_err(io::Error::other)?;
     let bin = folder.join("bin");
     fs::create_dir_all(&bin)?;
     // Clients write their lasting options to make/local.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use ergode_draws::element_names;
+use ergode_draws::{element_names, write_whole};
 use serde_json::Value;
 
 use super::arguments::Node;
@@ -155,5 +155,5 @@ pub(super) fn columns(own: &[&str], variables: &[Variable]) -> Vec<String> {
 }
 
 pub(super) fn write_json(path: &str, value: &Value) -> Outcome {
-    Ok(fs::write(path, format!("{value:#}\n")).map_err(|why| format!("can't write {path}: {why}"))?)
+    Ok(write_whole(path.as_ref(), format!("{value:#}\n").as_bytes())?)
 }

@@ -2,6 +2,7 @@
 //!
 //! An installation's tools and the model executables that it makes are shell scripts, which all lead to `tool`.
 
+mod adaptation;
 mod approximate;
 mod arguments;
 mod chains;
@@ -18,18 +19,19 @@ mod sample;
 mod stanc;
 mod table;
 mod utilities;
+mod verdict;
 
 use std::io::{self, Write};
 
 pub use arguments::{Node, Request, parse};
 pub(crate) use install::install;
 
+use ergode_draws::STAN_VERSION as VERSION;
+
+use crate::command_line::Interrupt;
 use crate::{Report, TargetError};
 use executable::Executable;
 use job::Job;
-
-/// The CmdStan whose language and formats these are.
-const VERSION: [&str; 3] = ["2", "39", "0"];
 
 type Outcome<T = ()> = Result<T, TargetError>;
 
@@ -44,15 +46,15 @@ pub(crate) enum Tool {
 }
 
 /// Returns the exit status.
-pub(crate) fn tool(tool: Tool, words: &[String]) -> u8 {
+pub(crate) fn tool(tool: Tool, words: &[String], interrupt: &Interrupt) -> u8 {
     let outcome = match tool {
         Tool::Make => make::run(),
         Tool::Stanc => stanc::run(words),
         Tool::Stansummary => utilities::stansummary(words),
         Tool::Diagnose => utilities::diagnose(words),
-        Tool::Model => run_model(words),
+        Tool::Model => run_model(words, interrupt),
     };
-    let Err(error) = outcome else { return 0 };
+    let Err(error) = outcome else { return interrupt.exit_code() };
     let message = error.to_string();
     match tool {
         Tool::Model => exception(&message),
@@ -62,7 +64,7 @@ pub(crate) fn tool(tool: Tool, words: &[String]) -> u8 {
 }
 
 /// The first word is the executable's path.
-fn run_model(words: &[String]) -> Outcome {
+fn run_model(words: &[String], interrupt: &Interrupt) -> Outcome {
     let (path, words) = words.split_first().ok_or("no executable was named")?;
     let executable = Executable::read(path)?;
     let arguments = match parse(words)? {
@@ -76,7 +78,7 @@ fn run_model(words: &[String]) -> Outcome {
     ergode_lang::on_deep_stack(|| {
         let job = Job::new(arguments, &executable)?;
         match job.arguments.text("method") {
-            "sample" => sample::run(&job),
+            "sample" => sample::run(&job, interrupt),
             "log_prob" => density::log_prob(&job),
             "diagnose" => density::check_gradient(&job),
             "optimize" => approximate::optimize(&job),

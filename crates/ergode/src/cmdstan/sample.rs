@@ -5,12 +5,17 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{Chain, Error, Event, Plan, Statistic, Transition, Walk, starting_point};
+use ergode_sample::{Chain, Error, Event, MAX_DEPTH, Plan, Statistic, Transition, Walk, starting_point};
 
-use super::chains::{Log, Logged};
+use super::chains::{Log, Logged, lock};
 use super::job::{Job, columns};
-use super::{Outcome, tell_of_partial_draws};
-use crate::{Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError};
+use super::{Outcome, say, tell_of_partial_draws, verdict};
+use crate::command_line::Interrupt;
+use crate::{
+    Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError, Variable,
+};
+
+const PLAIN: &str = "Plain NUTS made these draws, since a metric was chosen or adaptation was turned off.";
 
 /// A run's chains, each with its own start, metric and output.
 struct Chains<'a> {
@@ -20,11 +25,11 @@ struct Chains<'a> {
     logs: Vec<Mutex<Log<'a>>>,
 }
 
-pub(super) fn run(job: &Job) -> Outcome {
+pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     let arguments = &job.arguments;
     let is_fixed = arguments.text("algorithm") == "fixed_param";
     if !job.model.integers().is_empty() {
-        let tuning = ["algorithm", "save_warmup", "engaged", "metric", "metric_file", "stepsize"];
+        let tuning = ["algorithm", "save_warmup", "engaged", "metric", "metric_file"];
         job.refuse(&tuning, "only its default sampler moves int parameters")?;
     }
     if !is_fixed {
@@ -35,18 +40,41 @@ pub(super) fn run(job: &Job) -> Outcome {
     let statistics = if is_fixed { Statistic::BASIC } else { Statistic::TREE };
     let own: Vec<_> = statistics.iter().map(|statistic| statistic.name()).collect();
     let header = columns(&own, &job.model.variables());
+    let parameter_columns: usize = job.model.parameters().iter().map(Variable::size).sum();
     let log = |(index, path): (usize, &String)| {
         let mut table = job.table(path)?;
+        table.comment(&format!("parameter_columns = {parameter_columns}"));
+        if !job.model.integers().is_empty() {
+            table.comment("integer_parameters = true");
+        }
         table.header(&header);
         Ok(Mutex::new(Log::new(job, index, table, statistics)))
     };
-    let logs = job.outputs("", ".csv")?.iter().enumerate().map(log).collect::<Outcome<_>>()?;
+    let files = job.outputs("", ".csv")?;
+    let logs = files.iter().enumerate().map(log).collect::<Outcome<_>>()?;
     let chains = Chains { job, models, metrics, logs };
     let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::Rows).collect();
-    let run = ergode_sample::run(&chains, &settings, &mut sinks, |_| ControlFlow::Continue(()));
+    let run = interrupt.deferred(|interrupted| {
+        let watch = |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        ergode_sample::run(&chains, &settings, &mut sinks, watch)
+    });
     run.error.map_or(Ok(()), Err)?;
     tell_of_partial_draws(&run.reports);
-    Ok(())
+    let mut logs: Vec<_> = chains.logs.iter().map(lock).collect();
+    if !logs.iter().all(|log| log.is_complete()) {
+        say("Interrupted. The draws so far are in the output.");
+        return Ok(());
+    }
+    if !is_fixed && job.model.dimension() > 0 && arguments.count("num_samples") > 0 {
+        let (mut notes, problems) =
+            (ergode_sample::notes(&run.reports), crate::sampler::problems(&run.reports));
+        notes.extend((settings.method == Method::Nuts).then(|| PLAIN.into()));
+        logs.iter_mut().try_for_each(|log| log.remark(&notes, &problems))?;
+        if verdict::are_readable(&files) {
+            verdict::pronounce(&files, settings.threads)?;
+        }
+    }
+    logs.iter_mut().try_for_each(|log| log.finish())
 }
 
 fn check(job: &Job) -> Outcome {
@@ -81,7 +109,8 @@ fn settings(job: &Job) -> Settings {
         return settings;
     }
     let settings = Settings {
-        max_depth: arguments.count("max_depth") as u32,
+        // No trajectory comes near this limit, so a higher one would change nothing.
+        max_depth: (arguments.count("max_depth") as u32).min(MAX_DEPTH),
         target_accept: arguments.given("delta"),
         ..settings
     };
@@ -90,7 +119,7 @@ fn settings(job: &Job) -> Settings {
         let step_size = Some(arguments.real("stepsize"));
         return Settings { method: nuts, metric: Metric::Unit, warmup: Some(length), step_size, ..settings };
     }
-    if ["metric", "metric_file", "stepsize"].iter().any(|name| arguments.is_given(name)) {
+    if ["metric", "metric_file"].iter().any(|name| arguments.is_given(name)) {
         let metric = match arguments.text("metric") {
             "unit_e" => Metric::Unit,
             // As in CmdStan, so short a warm-up tunes only the step, and a given metric stays.

@@ -1,7 +1,6 @@
 //! `bin/stanc`: checks a program, and says what it declares.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -119,9 +118,7 @@ pub(super) fn run(words: &[String]) -> Outcome {
         complain("ergode checks a program but doesn't reformat it, so the layout is unchanged.");
     }
     match options.output.filter(|_| !options.info) {
-        Some(path) => {
-            fs::write(&path, result).map_err(|why| format!("can't write {}: {why}", path.display()))?
-        }
+        Some(path) => ergode_draws::write_whole(&path, &result)?,
         // Unlike a message, this must arrive whole or be reported.
         None => io::stdout().write_all(&result).and_then(|()| io::stdout().flush())?,
     }

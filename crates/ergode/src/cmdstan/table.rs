@@ -3,6 +3,7 @@
 use ergode_draws::CsvWriter;
 
 use super::Outcome;
+use crate::Problem;
 
 /// A number of significant digits.
 #[derive(Clone, Copy)]
@@ -49,6 +50,10 @@ impl Table {
 
     pub fn comment(&mut self, lines: &str) {
         lines.split('\n').for_each(|line| self.file.write_text(&format!("# {line}\n")));
+    }
+
+    pub fn remarks(&mut self, notes: &[String], problems: &[Problem]) {
+        self.file.write_text(&ergode_draws::remarks(notes, problems));
     }
 
     pub fn header(&mut self, columns: &[String]) {

@@ -1,13 +1,14 @@
 //! `bin/stansummary` and `bin/diagnose`, which read the files of a fit.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use ergode_draws::bracketed;
+use ergode_draws::{bracketed, write_whole};
 
 use super::table::Digits;
+use super::verdict::for_clients;
 use super::{Outcome, say};
 use crate::{Estimates, Summary};
 
@@ -68,8 +69,10 @@ pub(super) fn stansummary(words: &[String]) -> Outcome {
     };
     if let Some(path) = &options.csv_filename {
         let text: String = cells(6, "\"").iter().map(|cells| cells.join(",") + "\n").collect();
-        let written = File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|why| format!("can't write {}: {why}", path.display()))?;
+        if path.exists() {
+            return Err(format!("can't write {}: it exists already", path.display()).into());
+        }
+        write_whole(path, text.as_bytes())?;
     }
     say(&aligned(&cells(2, "")));
     Ok(())
@@ -108,8 +111,9 @@ fn sampling_seconds(path: &Path) -> f64 {
     let seconds = |line: String| {
         line.trim_end().strip_prefix('#')?.strip_suffix("seconds (Sampling)")?.trim().parse().ok()
     };
-    let lines =
-        File::open(path).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    // A pipe has been read already.
+    let file = path.is_file().then(|| File::open(path).ok()).flatten();
+    let lines = file.into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
     lines.filter_map(seconds).next().unwrap_or(f64::NAN)
 }
 
@@ -127,7 +131,8 @@ pub(super) fn diagnose(files: &[String]) -> Outcome {
     if files.is_empty() {
         return Err("name the Stan CSV file of each chain".into());
     }
-    let verdict = Summary::from_files(files, None)?.verdict;
+    let mut verdict = Summary::from_files(files, None)?.verdict;
+    verdict.problems.iter_mut().for_each(|problem| problem.advice = for_clients(&problem.advice));
     // Scripts look for CmdStan's last line.
     say(&format!(
         "{verdict}\nProcessing complete{}.",

@@ -65,6 +65,11 @@ impl Common {
         if let Some(path) = &self.input.data {
             sampler = sampler.label("data", path.display());
         }
+        if !self.input.include_paths.is_empty() {
+            let folders: Vec<_> =
+                self.input.include_paths.iter().map(|path| path.to_string_lossy()).collect();
+            sampler = sampler.label("include_paths", folders.join(","));
+        }
         if let Some(names) = &self.keep {
             sampler = sampler.keep(names.iter().map(|name| name.trim()));
         }

@@ -2,6 +2,7 @@
 
 mod approximate;
 mod common;
+mod counts;
 mod density;
 mod input;
 mod interrupt;
@@ -15,11 +16,11 @@ mod terminal;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::{Error, Model, Summary, TargetError, cmdstan};
-use clap::Parser;
+use crate::{Error, Summary, TargetError, cmdstan};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use input::Input;
-use interrupt::Interrupt;
+pub(crate) use interrupt::Interrupt;
 pub use progress::Bars;
 
 /// Runs Stan programs as native vector code, and samples them.
@@ -34,7 +35,7 @@ enum Command {
     Approximate(Box<approximate::Command>),
     /// Print the summary and verdict of a fit's folder, or of its chains' files
     Summary {
-        /// A fit's folder, or a file for each chain
+        /// A fit's folder, a file for each chain, or one table of all the chains
         #[arg(required = true)]
         fit: Vec<PathBuf>,
         /// Print JSON, with every variable at full precision
@@ -64,14 +65,15 @@ enum Command {
     StandIn { tool: cmdstan::Tool, words: Vec<String> },
 }
 
-/// Runs a command as the whole work of this process, whose Ctrl-C it takes over. Returns the exit status.
+/// Runs a command as the whole work of this process, whose signals it takes over. Returns the exit status.
 ///
 /// `launcher` is the command by which another process can run ergode. It is empty if that is this program.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: &[String]) -> u8 {
     let interrupt = Interrupt::install();
-    let command = Command::parse_from(arguments);
+    let matches = counts::accepting_exponents(Command::command()).get_matches_from(arguments);
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     if let Command::StandIn { tool, words } = &command {
-        return cmdstan::tool(*tool, words);
+        return cmdstan::tool(*tool, words, &interrupt);
     }
     let Err(error) = run(command, launcher, &interrupt) else { return interrupt.exit_code() };
     // The compiler's messages come with the prefix.
@@ -100,7 +102,7 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
             })
         }
         Command::Check(input) if input.data.is_none() => {
-            Model::check_file(&input.model)?;
+            input.program()?;
             terminal::print(|out| writeln!(out, "{} is valid.", input.model.display()))
         }
         Command::Check(input) => {

@@ -20,8 +20,7 @@ pub struct Bars {
 
 impl Bars {
     pub fn new(draws: u64) -> Bars {
-        let visible =
-            io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
+        let visible = io::stderr().is_terminal() && obeys_escape_codes();
         Bars { visible, draws, lines: 0, started: Instant::now() }
     }
 
@@ -71,6 +70,12 @@ impl Drop for Bars {
     fn drop(&mut self) {
         self.clear();
     }
+}
+
+/// A Windows console does so only once it has been asked to. Other terminals there name themselves in `TERM`.
+fn obeys_escape_codes() -> bool {
+    let is_enabled = enable_ansi_support::enable_ansi_support().is_ok();
+    std::env::var_os("TERM").map_or(is_enabled, |name| name != "dumb")
 }
 
 fn bar(label: &str, progress: Progress, draws: u64) -> String {

@@ -9,7 +9,7 @@ use super::terminal::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A fit's folder, or a file for each chain
+    /// A fit's folder, a file for each chain, or one table of all the chains
     #[arg(required = true)]
     fit: Vec<PathBuf>,
     /// Where the report goes [default: report.html in the fit's folder]
@@ -24,7 +24,7 @@ pub fn run(Arguments { fit, output, threads }: Arguments) -> Result<(), TargetEr
     let output = match (output, &fit[..]) {
         (Some(output), _) => output,
         // A path that doesn't exist is reported when it is read.
-        (None, [folder]) if !folder.is_file() => folder.join("report.html"),
+        (None, [folder]) if folder.is_dir() || !folder.exists() => folder.join("report.html"),
         (None, _) => {
             let problem =
                 "this fit has no one folder to hold its report; name a file with --output FILE.html";

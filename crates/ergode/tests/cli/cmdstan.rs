@@ -16,7 +16,7 @@ impl Project {
         Command::new(self.0.join(path)).args(words).current_dir(&self.0).output().unwrap()
     }
 
-    fn compile(&self, target: &str, settings: &[&str]) -> Output {
+    pub fn compile(&self, target: &str, settings: &[&str]) -> Output {
         let mut make = Command::new("make");
         make.current_dir(self.0.join("home")).arg(self.0.join(target)).args(settings).output().unwrap()
     }
@@ -178,5 +178,36 @@ fn the_length_of_warmup_is_a_cap_unless_it_is_saved_or_raised() {
             }
         }
         assert_eq!(chain.tuning().iterations, cap);
+    }
+}
+
+#[test]
+fn the_verdict_comes_before_the_last_progress_and_the_notes_stay_in_the_file() {
+    let project = installed("parameters { real a, b; } model { 1 ~ normal(a + b, 1); }");
+    project.compile("model", &[]);
+    for (chains, file) in [("num_chains=1", "output.csv"), ("num_chains=2", "output_2.csv")] {
+        let output = project.script(
+            "model",
+            &["random", "seed=1", "sample", chains, "algorithm=hmc", "engine=nuts", "max_depth=5"],
+        );
+        let console = String::from_utf8(output.stdout).unwrap();
+        let (shown, _) = console.split_once("[100%]").unwrap();
+        assert!(shown.contains("\nErgode warning: ") && !shown.contains("--draws"), "{console}");
+        let note = shown.lines().find(|line| line.starts_with("Note: ")).unwrap();
+        let diagnosis = String::from_utf8(project.script("home/bin/diagnose", &[file]).stdout).unwrap();
+        for read_back in [diagnosis, project.run(&format!("summary {file}"), 0).stdout] {
+            assert!(read_back.split_whitespace().collect::<Vec<_>>().join(" ").contains(note), "{read_back}");
+        }
+    }
+}
+
+#[test]
+fn a_short_chain_alone_is_not_blamed_for_its_length() {
+    let project = installed("parameters { vector[30] x; } model { x ~ std_normal(); }");
+    project.compile("model", &[]);
+    for (seed, draws) in (1..=12).zip([3, 20, 60, 200].into_iter().cycle()) {
+        let words = ["random", &format!("seed={seed}"), "sample", &format!("num_samples={draws}")];
+        let console = String::from_utf8(project.script("model", &words).stdout).unwrap();
+        assert!(console.contains("Verdict: no problems found in this chain."), "{console}");
     }
 }

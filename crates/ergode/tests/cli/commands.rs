@@ -173,3 +173,18 @@ fn data_as_rstan_dumps_it_is_read() {
     let printed = project.run("check model.stan --data data.R", 0).stderr;
     assert_eq!(printed, "100000[1,2000000,3][NaN,inf,-inf,1e-300]00[100000,0][4][[1,2,3],[4,5,6]]\n");
 }
+
+#[test]
+fn a_count_may_have_an_exponent() {
+    let project = Project::new(NORMAL);
+    assert!(
+        project
+            .sample("--draws 1.5e2 --chains 2.0 --seed 18446744073709551615")
+            .stdout
+            .contains("2 chains of 150 draws")
+    );
+    assert_eq!(project.record()["seed"], u64::MAX);
+    for draws in ["1.5", "1,000", "1e-3", "nan"] {
+        project.fails(&format!("resume fit --draws {draws}"), 2, &["--draws", "whole number"]);
+    }
+}

@@ -187,7 +187,8 @@ fn damaged_files_only_cost_time() {
     folder.write_record(&ergode::Record { complete: false, ..record }).unwrap();
     // A last digit that is lost, a file that is, and a checkpoint that is cut short or is another version's.
     let text = project.read("fit/chain_1.csv");
-    project.write("fit/chain_1.csv", &text[..text.len() - 2]);
+    let (rows, _) = text.split_once("\n# ergode_note").unwrap();
+    project.write("fit/chain_1.csv", &rows[..rows.len() - 1]);
     fs::remove_file(project.0.join("fit/chain_2.csv")).unwrap();
     project.write("fit/chain_3.checkpoint", "torn");
     folder.write_checkpoint(3, 1, &[&folder.checkpoints(3)[0][..], &[0]].concat()).unwrap();
@@ -230,6 +231,20 @@ fn what_has_changed_is_named() {
     project.run("optimize model.stan --data d.R --output mode", 0);
     project.fails("resume mode", 1, &["only a fit that `sample` made"]);
     project.fails("resume nowhere", 1, &["no run.json"]);
+}
+
+#[test]
+fn included_files_are_found_where_they_were() {
+    let project = Project::new("#include /pre/a.stan\nmodel { x ~ std_normal(); }");
+    fs::create_dir_all(project.0.join("library/pre")).unwrap();
+    project.write("library/pre/a.stan", "parameters { real x; }");
+    project.fails("check model.stan", 1, &["a.stan"]);
+    project.run("check model.stan --include-paths absent --include-paths library", 0);
+    project.sample("--include-paths absent,library --draws 20");
+    let mut elsewhere = project.command("resume . --draws 30");
+    assert!(elsewhere.current_dir(project.0.join("fit")).output().unwrap().status.success());
+    fs::rename(project.0.join("library"), project.0.join("moved")).unwrap();
+    assert!(project.run("resume fit --draws 40 --include-paths moved", 0).stdout.contains("of 40 draws"));
 }
 
 #[test]
@@ -297,6 +312,7 @@ fn fits_of_every_format_version_are_read_and_resumed() {
         assert_eq!(project.summary()["complete"], false);
         project.run("resume fit", 0);
         assert!(read().iter().zip(&old).all(|(new, old)| new.len() == 10 && new.starts_with(old)));
+        assert_eq!(path.join("chain_2_config.json").exists(), *format == "csv");
     }
 }
 
