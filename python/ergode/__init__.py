@@ -13,7 +13,7 @@ from . import kernels, score
 from ._approximate import Approximation, Mode
 from ._bridges import from_jax, from_numpyro, from_pymc, from_torch
 from ._ergode import Context, __version__
-from ._errors import DataError, Error, ProgramError, SamplingError, SamplingWarning
+from ._errors import DataError, Error, ProgramError, SamplingError, SamplingWarning, VerdictWarning
 from ._fit import Fit, load
 from ._many import sample_many
 from ._model import Model
@@ -38,6 +38,7 @@ __all__ = [
     "Summary",
     "System",
     "Target",
+    "VerdictWarning",
     "__version__",
     "from_jax",
     "from_numpyro",

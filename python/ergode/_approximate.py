@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -11,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _ergode
 from ._arrays import Array
-from ._errors import SamplingWarning
 from ._fit import Fit
 from ._options import Format, kept, plain, settings
 from ._sampling import Sampled
+from ._verdict import judge
 
 
 class RunOptions(TypedDict, total=False):
@@ -183,9 +182,9 @@ class Approximable(Sampled):
         every, keep, output = run_options(options, self._threads)
         method = name, json.dumps(plain(options.items())), mode
         with self._watching(lambda _: None) as watch:
-            (contents, doubts), point, iterations = _ergode.approximate(source, every, keep, method, watch)
+            (contents, failure), point, iterations = _ergode.approximate(source, every, keep, method, watch)
         fit = Approximation(contents, self._labels())
-        finish(fit, output, doubts, stacklevel=4)
+        finish(fit, output, failure)
         return fit, point, iterations
 
 
@@ -199,8 +198,7 @@ def run_options(options: dict[str, Any], threads: int | None) -> tuple[str, list
     return json.dumps(settings(shared, threads)), names, output
 
 
-def finish(fit: Fit, output: Any, doubts: list[str], stacklevel: int) -> None:
+def finish(fit: Fit, output: Any, failure: str | None) -> None:
     if output is not None:
         fit.save(output[0], format=output[1])
-    for message in doubts:
-        warnings.warn(message, SamplingWarning, stacklevel=stacklevel)
+    judge(fit, failure)

@@ -1,9 +1,9 @@
 """Targets from other libraries' functions and models. Each library is imported only when it is asked for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from ._errors import needing
 from ._target import Target
 from ._variables import Layout
 
@@ -31,10 +31,15 @@ def from_jax(
         **options: As for `Target`, such as `derived`, `dims`, `coords`, `start` and `integers`.
     """
     free, argument = _argument(dim, variables)
-    with _needing("jax"):
+    with needing("jax"):
+        from ._doubles import widening
         from ._jax import JaxTarget
-    report = (lambda x: constrain(argument(x))) if constrain else free.views
-    return JaxTarget(lambda x: log_density(argument(x)), free, report, constrain is not None, options)
+
+    def build(log_density: Callable[[Any], Any], constrain: Callable[[Any], Any] | None) -> Target:
+        report = (lambda x: constrain(argument(x))) if constrain else free.views
+        return JaxTarget(lambda x: log_density(argument(x)), free, report, constrain is not None, options)
+
+    return widening(build, log_density, constrain)
 
 
 def from_torch(
@@ -50,7 +55,7 @@ def from_torch(
     The arguments are as for `from_jax`. Call `.double()` on any module that the function uses.
     """
     free, argument = _argument(dim, variables)
-    with _needing("torch"):
+    with needing("torch"):
         from . import _torch
     if constrain is None:
         options["variables"] = free.shapes
@@ -72,7 +77,7 @@ def from_pymc(model: Any = None, *, log_likelihood: bool = False) -> Target:
         log_likelihood: Whether draws are to have the pointwise log likelihood of each observed variable `y`,
             as `log_lik_y`, for ArviZ's `loo`.
     """
-    with _needing("pymc"):
+    with needing("pymc"):
         from ._pymc import PyMCTarget
     return PyMCTarget(model, log_likelihood)
 
@@ -96,9 +101,14 @@ def from_numpyro(
         dims: The names of each site's axes. By default they are those of its plates.
         coords: The labels along each named axis.
     """
-    with _needing("numpyro"):
+    with needing("numpyro"):
+        from ._doubles import widening
         from ._numpyro import target
-    return target(lambda: model(*args, **kwargs), log_likelihood, dims or {}, coords or {})
+
+    def build(model: Callable[..., Any], args: Any, kwargs: Any) -> Target:
+        return target(lambda: model(*args, **kwargs), log_likelihood, dims or {}, coords or {})
+
+    return widening(build, model, args, kwargs)
 
 
 def _argument(dim: int | None, variables: Shapes | None) -> tuple[Layout, Callable[[Any], Any]]:
@@ -108,11 +118,3 @@ def _argument(dim: int | None, variables: Shapes | None) -> tuple[Layout, Callab
     if dim is None or variables is not None:
         raise TypeError("give either `dim` or `variables`")
     return Layout({"x": dim}), lambda x: x
-
-
-@contextmanager
-def _needing(library: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as why:
-        raise ImportError(f"`from_{library}` needs {why.name}: pip install 'ergode[{library}]'") from why

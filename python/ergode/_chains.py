@@ -63,7 +63,7 @@ def spread(
     started, chains = time.perf_counter(), job.settings["chains"]
     told: list[list[Told]] = [[] for _ in range(chains)]
 
-    def describe() -> tuple[str, str]:
+    def describe() -> tuple[str, str, str | None]:
         return _ergode.gather(job.sampled._source(job.starts[:1]), json.dumps(job.settings), job.keep, told)
 
     # This also refuses bad options before anything is sent.
@@ -95,8 +95,7 @@ def spread(
         was_interrupted = True
     finally:
         job.is_over = True
-    header, text = describe()
+    header, text, failure = describe()
     seconds = time.perf_counter() - started
     record = json.loads(text) | {"seconds": {"compile": 0.0, "sample": seconds, "total": seconds}}
-    failure = next((report[2] for legs in told for report in legs if report[2]), None)
     return (header, rows, json.dumps(record)), failure, was_interrupted

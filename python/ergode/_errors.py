@@ -1,5 +1,10 @@
 """Exceptions and warnings. A bad option is a `ValueError` or `TypeError`, and a bad file an `OSError`."""
 
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """The base of ergode's own exceptions."""
@@ -19,3 +24,28 @@ class SamplingError(Error, RuntimeError):
 
 class SamplingWarning(UserWarning):
     """A run returned, but there is reason to doubt its draws."""
+
+
+class VerdictWarning(SamplingWarning):
+    """The verdict on a fit or an approximation has found problems."""
+
+
+def warn(message: str, category: type[SamplingWarning] = SamplingWarning) -> None:
+    """The warning points at the line that called this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in (
+        "ergode",
+        "contextlib",
+    ):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def needing(library: str) -> Iterator[None]:
+    """Surrounds the imports of a bridge."""
+    try:
+        yield
+    except ModuleNotFoundError as why:
+        raise ImportError(f"`from_{library}` needs {why.name}: pip install 'ergode[{library}]'") from why

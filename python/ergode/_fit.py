@@ -2,9 +2,7 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +10,8 @@ from numpy.typing import NDArray
 
 from . import _arviz, _ergode
 from ._arrays import Array, doubles
-from ._errors import SamplingWarning
+from ._cached import cached
+from ._errors import warn
 from ._labels import Labels
 from ._options import Format
 from ._summary import Summary
@@ -136,12 +135,12 @@ class Fit(Mapping[str, NDArray[Any]]):
             self._labels.coords | dict(coords or {}),
         )
 
-    @cached_property
+    @cached
     def _columns(self) -> Columns:
         declared = [element(name)[0] for name in self.record.get("integers", [])]
         return Columns(self.columns, self._labels.shapes, self._labels.integers + declared)
 
-    @cached_property
+    @cached
     def _summary(self) -> Summary:
         return Summary(*_ergode.summary(self._header_json, self.rows))
 
@@ -158,8 +157,7 @@ def load(*paths: str | os.PathLike[str]) -> Fit:
         raise TypeError("give a fit's folder, or Stan CSV files")
     fit = Fit(_ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None)
     if not fit.complete:
-        message = f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws."
-        warnings.warn(message, SamplingWarning, stacklevel=2)
+        warn(f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws.")
     return fit
 
 

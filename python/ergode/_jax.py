@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import pickle
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
@@ -12,12 +13,15 @@ import numpy as np
 
 from . import _ergode
 from ._arrays import Array
+from ._doubles import separate_precisions
 from ._target import Target
 from ._variables import Layout
 
 HANDLER = "ergode_exchange"
 # Draws are constrained in batches of up to this many, with up to that many values.
 MOST_DRAWS, MOST_VALUES = 100, 2**20
+
+separate_precisions()
 
 
 class JaxTarget(Target):
@@ -67,6 +71,12 @@ class JaxTarget(Target):
         if _can_loop() and not self._integers:
             self._threads = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """JAX rounds an array as it is unpickled, unless doubles are switched on."""
+        import cloudpickle
+
+        return _unpickled, (cloudpickle.dumps(vars(self)),)
+
     def _loops(self) -> Any:
         if not _can_loop():
             return None
@@ -82,6 +92,13 @@ class JaxTarget(Target):
             return _in_doubles(self._batched, padded, count)[:count]
 
         return dict(run=run, constrain=constrain, batch=self._batch)
+
+
+def _unpickled(state: bytes) -> JaxTarget:
+    target = object.__new__(JaxTarget)
+    with jax.enable_x64(True):
+        vars(target).update(pickle.loads(state))
+    return target
 
 
 def _in_doubles(function: Callable[..., Any], *arguments: Any) -> Any:

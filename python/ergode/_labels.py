@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from . import _ergode
 from ._arrays import Shape
+from ._json import decoded, encoded
 
 FILE = "labels.json"
 
@@ -60,11 +62,12 @@ class Labels:
         return replace(self, log_likelihood=log_likelihood, data=data).with_axes(dims, coords)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Writes only what the columns don't say. Labels that JSON lacks, such as dates, become text."""
+        """Writes only what the columns don't say."""
         said = {key: value for key, value in vars(self).items() if value}
         if said.keys() - {"shapes"} or not all(map(str.isidentifier, self.shapes or {})):
             said["coords"] = {axis: list(labels) for axis, labels in self.coords.items()}
-            Path(folder, FILE).write_text(json.dumps(said, default=_plain) + "\n")
+            said["shapes"] = {name: list(shape) for name, shape in (self.shapes or {}).items()}
+            _ergode.write_whole(Path(folder, FILE), json.dumps(encoded(said)) + "\n")
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
@@ -72,7 +75,7 @@ class Labels:
         if not path.is_file():
             return cls()
         try:
-            saved = json.loads(path.read_text())
+            saved = json.loads(path.read_text(), object_hook=decoded)
             shapes = {name: tuple(map(int, shape)) for name, shape in saved.get("shapes", {}).items()}
             data = {
                 group: {name: np.array(values) for name, values in arrays.items()}
@@ -83,7 +86,3 @@ class Labels:
             return labels.with_axes(saved.get("dims"), saved["coords"])
         except (ValueError, KeyError, TypeError, AttributeError) as why:
             raise OSError(f"{path} is damaged ({why!r}); the draws can be read without it") from why
-
-
-def _plain(label: Any) -> Any:
-    return label.tolist() if isinstance(label, np.ndarray | np.number | np.bool_) else str(label)

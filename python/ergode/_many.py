@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import warnings
 from collections.abc import Generator, Iterable
 from concurrent.futures import CancelledError, Executor
 from contextlib import closing
@@ -12,12 +11,12 @@ from typing import Any, Unpack
 
 from . import _ergode
 from ._data import Data, Part, parts
-from ._errors import SamplingWarning
+from ._errors import warn
 from ._fit import Fit
-from ._model import program_of
+from ._model import Folders, program_of
 from ._options import Options, kept, settings
-from ._sampling import doubts
 from ._tasks import Tasks
+from ._verdict import judge
 
 
 @dataclass
@@ -32,7 +31,7 @@ class Study:
     def fit(self, index: int, own: list[Part]) -> tuple[Fit, str | None, bool]:
         seed = (self.settings["seed"] + index) % 2**64
         try:
-            model = _ergode.Model(self.code, False, self.common + own, seed)
+            model = _ergode.Model((self.code, False, []), self.common + own, seed)
             source, every = _ergode.Source.of_model(model, [self.start]), self.settings | {"seed": seed}
             contents, failure, was_interrupted = _ergode.sample(
                 source, json.dumps(every), self.keep, None, self._go_on
@@ -52,6 +51,7 @@ def sample_many(
     datasets: Iterable[Data] = (),
     *,
     code: str | None = None,
+    include_paths: Folders = (),
     data: Data | None = None,
     init: Data | None = None,
     keep: Iterable[str] | None = None,
@@ -65,6 +65,7 @@ def sample_many(
 
     Args:
         path: The program's file, unless `code` gives its text.
+        include_paths: As for `Model`.
         datasets: What differs from fit to fit. Its variables replace those of `data`.
         data: What the fits have in common. It is sent to each worker about once.
         init: Starting values for every chain.
@@ -75,7 +76,7 @@ def sample_many(
     if isinstance(datasets, str) or hasattr(datasets, "items"):
         raise TypeError("`datasets` must be a list of data sets; what they have in common goes in `data`")
     study = Study(
-        code=_ergode.Model.read(*program_of(path, code)),
+        code=_ergode.Model.read(program_of(path, code, include_paths)),
         common=parts(data),
         start=None if init is None else parts(init),
         settings=settings(options, threads=None if executor is None else 1),
@@ -98,12 +99,11 @@ def sample_many(
                 if was_interrupted:
                     raise KeyboardInterrupt
                 fits[index] = fit
-                for message in doubts(fit, failure):
-                    warnings.warn(f"datasets[{index}]: {message}", SamplingWarning, stacklevel=2)
+                judge(fit, failure, f"datasets[{index}]: ")
     except KeyboardInterrupt:
         if 0 not in fits:
             raise
-        warnings.warn("Interrupted. Only the first data sets have fits.", SamplingWarning, stacklevel=2)
+        warn("Interrupted. Only the first data sets have fits.")
     finally:
         study.is_over = True
     return [fits[index] for index in itertools.takewhile(fits.__contains__, itertools.count())]

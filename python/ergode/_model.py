@@ -1,9 +1,7 @@
 """Stan programs."""
 
 import os
-import warnings
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,22 +10,29 @@ from numpy.typing import ArrayLike, NDArray
 from . import _ergode
 from ._approximate import Approximable, Mode, RunOptions, finish, run_options
 from ._arrays import Array
+from ._cached import cached
 from ._data import Data, Part, parts
-from ._errors import SamplingWarning
+from ._errors import warn
 from ._fit import Fit, load, loaded
 from ._labels import Labels
 from ._variables import Columns, element
 
+Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-def program_of(path: str | os.PathLike[str] | None, code: str | None) -> tuple[str, bool]:
-    """The path or the code, and whether it is the path."""
+
+def program_of(
+    path: str | os.PathLike[str] | None, code: str | None, include_paths: Folders
+) -> tuple[str, bool, list[str]]:
+    """The path or the code, whether it is the path, and the folders of included files."""
+    each = [include_paths] if isinstance(include_paths, str | os.PathLike) else include_paths
+    folders = [os.fspath(folder) for folder in each]
     if path is None and code is not None:
-        return code, False
+        return code, False, folders
     if path is None or code is not None:
         raise TypeError("give a program either as its path or as `code`")
     if "{" in os.fspath(path) and not os.path.exists(path):
         raise TypeError("the first argument is a path; give the text of a program as `code=`")
-    return os.fspath(path), True
+    return os.fspath(path), True, folders
 
 
 class Model(Approximable):
@@ -40,6 +45,7 @@ class Model(Approximable):
         path: The program's file. Its `#include`s are looked for beside it.
         data: A dict or data frame of numbers, lists and arrays, or the path of a Stan JSON or R dump file.
         code: The program's text, in place of `path`. Its `#include`s are looked for in the current folder.
+        include_paths: A folder, or several, in which to look for `#include`s first.
         seed: The seed of any random numbers in `transformed data`.
     """
 
@@ -49,17 +55,18 @@ class Model(Approximable):
         data: Data | None = None,
         *,
         code: str | None = None,
+        include_paths: Folders = (),
         seed: int = 0,
     ) -> None:
         self._data, self._seed = parts(data), seed
-        self._native = _ergode.Model(*program_of(path, code), self._data, seed)
+        self._native = _ergode.Model(program_of(path, code, include_paths), self._data, seed)
 
     def __getstate__(self) -> tuple[str, list[Part], int]:
         return self.code, self._data, self._seed
 
     def __setstate__(self, state: tuple[str, list[Part], int]) -> None:
         code, self._data, self._seed = state
-        self._native = _ergode.Model(code, False, self._data, self._seed)
+        self._native = _ergode.Model((code, False, []), self._data, self._seed)
 
     def __repr__(self) -> str:
         return f"<ergode.Model of {', '.join(self.parameter_names()) or 'no parameters'}; dim {self.dim}>"
@@ -101,7 +108,7 @@ class Model(Approximable):
         """
         row, failure = self._native.constrain(point, seed)
         if derived and failure:
-            warnings.warn(f"Some values are NaN:\n{failure}", SamplingWarning, stacklevel=2)
+            warn(f"Some values are NaN:\n{failure}")
         parameters, table = set(self.parameter_names()), [row[np.newaxis]]
         names = [name for name in self._columns.names if derived or name.partition(".")[0] in parameters]
         return {name: self._columns.read(name, table)[0, 0] for name in names}
@@ -119,14 +126,14 @@ class Model(Approximable):
         if unknown := rest.keys() - RunOptions.__annotations__:
             raise TypeError(f"`{min(unknown)}` is not an option of generate")
         every, keep, output = run_options(rest, None)
-        contents, doubts = _ergode.generate(
+        contents, failure = _ergode.generate(
             self._native, every, keep, (fit._header_json, fit.rows), lambda _: None
         )
         generated = Fit(contents, self._labels())
-        finish(generated, output, doubts, stacklevel=3)
+        finish(generated, output, failure)
         return generated
 
-    @cached_property
+    @cached
     def _without_jacobian(self) -> _ergode.Model:
         return _ergode.without_jacobian(self._native)
 
@@ -137,11 +144,11 @@ class Model(Approximable):
         are_values = isinstance(mode, Mapping) and not isinstance(mode, Mode)
         return self.unconstrain(mode) if are_values else super()._unconstrained(mode)
 
-    @cached_property
+    @cached
     def _variables(self) -> list[tuple[str, list[int], str, bool]]:
         return self._native.variables()
 
-    @cached_property
+    @cached
     def _columns(self) -> Columns:
         integers = [element(name)[0] for name in self._native.integer_variables()]
         return Columns(self._native.columns(), self._labels().shapes, integers)
@@ -167,7 +174,7 @@ class Model(Approximable):
         # A name that the program doesn't have is probably misspelt.
         if given and (unknown := given - {whole for _, _, whole, _ in self._variables}):
             message = f"`init` has what is not a parameter, which is ignored: {', '.join(sorted(unknown))}"
-            warnings.warn(f"{message} (letter case counts)", SamplingWarning, stacklevel=3)
+            warn(f"{message} (letter case counts)")
         return starts
 
     def _source(self, starts: Sequence[list[Part] | None]) -> _ergode.Source:

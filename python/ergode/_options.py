@@ -51,6 +51,9 @@ def plain(options: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             raise TypeError(f"`{name}` can't be of type {type(value).__name__}")
         if isinstance(value, float) and not np.isfinite(value):
             raise ValueError(f"`{name}` must be finite")
+        if isinstance(value, float) and value.is_integer() and 0 < value < 2**53:
+            # A count may be written as 1e6.
+            value = int(value)
         if value is not None:
             given[name] = value
     return given

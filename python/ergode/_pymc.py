@@ -1,11 +1,11 @@
 """PyMC models, which PyTensor's numba back end makes into compiled callbacks."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import numba
 import numpy as np
 import pymc
 import pytensor
@@ -20,11 +20,13 @@ from pytensor.graph import ancestors, clone_replace
 from pytensor.tensor.random.type import RandomType
 
 from . import _latents
+from ._errors import SamplingError, warn
+from ._progress import Watch
+from ._pytensor import Graphs
 from ._target import Target
 from ._variables import Layout
 
-# The bounds of each discrete distribution, from its parameters. Compiled code doesn't check its indices, so a
-# value must never leave them.
+# The bounds of each discrete distribution, from its parameters. A value never leaves them, so it can index.
 BOUNDS: dict[str, Any] = {
     "bernoulli": lambda p: (0, 1),
     "categorical": lambda p: (0, p.shape[-1] - 1),
@@ -36,7 +38,6 @@ BOUNDS: dict[str, Any] = {
     "negative_binomial": lambda n, p: (0, _latents.LARGEST),
 }
 
-DOUBLES = numba.types.CPointer(numba.float64)
 # Like PyMC's own jitter, about its initial point.
 SPREAD = 1.0
 
@@ -76,7 +77,10 @@ class PyMCTarget(Target):
             )
         values = pt.concatenate([output.ravel().astype("float64") for output in outputs])
         width = sum(np.size(example) for example in examples.values())
-        self._graphs = point, density, values, width, model.check_bounds
+        self._graphs = Graphs(point, density, values, width, model.check_bounds, bool(bounds))
+        self._graphs.check_indices(start)
+        # The latest exception that rejected a point.
+        self._raised: Exception | None = None
 
         integers, spread = _latents.integers(free, bounds), np.full(free.size, SPREAD)
         spread[list(integers)] = 0
@@ -92,7 +96,7 @@ class PyMCTarget(Target):
             spread=spread,
             integers=integers,
             cost=1000 + 20 * (free.size + size),
-            **_compiled(*self._graphs),
+            **self._graphs.compiled(self._remember),
         )
         coords, dims = coords_and_dims_for_inferencedata(model)
         whole = [name for name, example in examples.items() if np.asarray(example).dtype.kind in "biu"]
@@ -105,11 +109,29 @@ class PyMCTarget(Target):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_functions": dict.fromkeys(self._functions)}
+        return self.__dict__ | {"_functions": dict.fromkeys(self._functions), "_raised": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._functions |= _compiled(*self._graphs)
+        self._functions |= self._graphs.compiled(self._remember)
+
+    def _remember(self, exception: Exception) -> None:
+        self._raised = exception
+
+    @contextmanager
+    def _watching(self, watch: Watch) -> Iterator[Watch]:
+        try:
+            with super()._watching(watch) as checked:
+                yield checked
+        except SamplingError as error:
+            if self._raised is None:
+                raise
+            raise SamplingError(f"{error}\nThe model raised {self._raised!r}") from self._raised
+        finally:
+            raised, self._raised = self._raised, None
+        # Far from the posterior, a singular matrix is to be expected.
+        if raised is not None and not isinstance(raised, np.linalg.LinAlgError):
+            warn(f"The model raised {raised!r}. The draws leave out every point at which it does so.")
 
 
 def _unconstrained(model: Any, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -162,46 +184,3 @@ def _of_point(outputs: Sequence[Any], pieces: Mapping[Any, Any]) -> list[Any]:
         if isinstance(variable, SharedVariable):
             replacements[variable] = variable.type.make_constant(variable.get_value())
     return [_tensor(output) for output in clone_replace(list(outputs), replacements)]
-
-
-def _compiled(point: Any, density: list[Any], values: Any, width: int, checks: bool) -> dict[str, Any]:
-    """The callbacks of a `Target`. An error in the density, such as a singular matrix, rejects the point.
-
-    numba can catch no narrower class of them.
-    """
-    with pymc.Model(model=None, check_bounds=checks):
-        evaluate, report = (
-            compile_graph([point], graph, mode="NUMBA").vm.jit_fn for graph in (density, values)
-        )
-
-    def log_density(dim: int, x: Any, _: Any) -> Any:
-        try:
-            (value,) = evaluate(numba.carray(x, dim))
-        except Exception:  # noqa: BLE001
-            return -np.inf
-        return value.item()
-
-    def value_and_gradient(dim: int, x: Any, gradient: Any, _: Any) -> Any:
-        try:
-            value, slopes = evaluate(numba.carray(x, dim))
-        except Exception:  # noqa: BLE001
-            return -np.inf
-        for at in range(dim):
-            gradient[at] = slopes[at]
-        return value.item()
-
-    def constrain(dim: int, x: Any, row: Any, _: Any) -> None:
-        (reported,) = report(numba.carray(x, dim))
-        if len(reported) != width:
-            raise ValueError("the size of a deterministic changes from draw to draw")
-        for at in range(width):
-            row[at] = reported[at]
-
-    def callback(function: Any, result: Any, arrays: int) -> Any:
-        return numba.cfunc(result(numba.int64, *[DOUBLES] * arrays, numba.types.voidptr))(function)
-
-    chosen = value_and_gradient if len(density) == 2 else log_density
-    return {
-        chosen.__name__: callback(chosen, numba.float64, len(density)),
-        "constrain": callback(constrain, numba.void, 2),
-    }

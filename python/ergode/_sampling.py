@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
@@ -12,11 +11,11 @@ from typing import Any, Unpack
 
 from . import _ergode
 from ._chains import Job, spread
-from ._errors import SamplingWarning
 from ._fit import Fit
 from ._labels import Labels
 from ._options import Format, Options, kept, settings
 from ._progress import Watch, watcher
+from ._verdict import judge
 
 
 class Sampled(ABC):
@@ -56,6 +55,8 @@ class Sampled(ABC):
     ) -> Fit:
         """Draws from the distribution. The defaults need no tuning.
 
+        If the verdict on the draws finds problems, it gives a `VerdictWarning`.
+
         Ctrl-C stops the run, and returns the draws so far with a warning. If there are none yet, it raises
         `KeyboardInterrupt`.
 
@@ -91,8 +92,7 @@ class Sampled(ABC):
             raise KeyboardInterrupt
         if output is not None and executor is not None:
             fit.save(output, format=format)
-        for message in doubts(fit, failure):
-            warnings.warn(message, SamplingWarning, stacklevel=2)
+        judge(fit, failure)
         return fit
 
     def resume(
@@ -113,30 +113,13 @@ class Sampled(ABC):
             threads: By default, as many as before.
             progress: As in `sample`.
         """
-        settings({"draws": draws, "threads": threads})
+        checked = settings({"draws": draws, "threads": threads})
+        draws, threads = draws and checked["draws"], checked["threads"]
         planned = draws or json.loads(Path(path, "run.json").read_bytes()).get("course", {}).get("draws", 1)
         source = self._source(self._starts(init) or self._starts(None))
         with watcher(progress, planned) as watch, self._watching(watch) as watch:
             contents, failure, _ = _ergode.resume(source, path, draws, threads, watch)
         fit = Fit(contents, self._labels())
         fit._labels.save(path)
-        for message in doubts(fit, failure):
-            warnings.warn(message, SamplingWarning, stacklevel=2)
+        judge(fit, failure)
         return fit
-
-
-def doubts(fit: Fit, failure: str | None) -> Iterable[str]:
-    """What is known to be wrong without the cost of a summary."""
-    draws, reports = sum(map(len, fit.rows)), fit.record["chains"]
-    if not fit.complete:
-        yield f"Interrupted. The fit has the {draws} draws so far."
-    if fit.record.get("course", {}).get("spliced"):
-        yield "The fit was resumed by another version or processor, so it differs from an unbroken run."
-    if failure:
-        count = sum(report["partial_draws"] for report in reports)
-        yield (
-            f"Generated quantities failed in {count} of {draws} draws, and are NaN from where they failed. "
-            f"The first time:\n{failure}"
-        )
-    if divergences := sum(report["divergences"] for report in reports):
-        yield f"{divergences} of {draws} transitions diverged. `fit.summary()` says what to try."

@@ -2,9 +2,10 @@
 
 import json
 import math
-from functools import cached_property
 from html import escape
 from typing import Any
+
+from ._cached import cached
 
 
 class Summary:
@@ -39,7 +40,7 @@ class Summary:
         """The `draws`, `divergences`, `depth_hits` and `e_bfmi` of each chain."""
         return list(self._contents["chains"])
 
-    @cached_property
+    @cached
     def variables(self) -> dict[str, dict[str, float]]:
         """The estimates for each element, whose indices count from 1.
 
@@ -65,7 +66,7 @@ class Summary:
 
         return pandas.DataFrame.from_dict(self.variables, orient="index")
 
-    @cached_property
+    @cached
     def _contents(self) -> Any:
         return json.loads(self._json)
 

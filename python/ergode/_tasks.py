@@ -16,8 +16,9 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
+
+from ._cached import cached
 
 Shared = TypeVar("Shared")
 Result = TypeVar("Result")
@@ -111,7 +112,7 @@ class Tasks(Generic[Shared, Result]):
             else:
                 self._carried[result.worker] = self.submit(index, argument, self._pickled)
 
-    @cached_property
+    @cached
     def _pickled(self) -> bytes:
         try:
             # It can also send lambdas, and the functions of a notebook.

@@ -26,9 +26,9 @@ class Layout:
         self.positions: dict[str, Positions] = {}
         self.size = 0
         for name, given in shapes.items():
-            if not isinstance(name, str) or not re.fullmatch(r'[^,"\r\n]+(?<!__)', name):
+            if not isinstance(name, str) or not re.fullmatch(r"[^\r\n]+(?<!__)", name):
                 raise ValueError(
-                    f"{name!r} can't name a column of Stan CSV: use text with no comma, quote or line break, "
+                    f"{name!r} can't name a column of Stan CSV: use text with no line break, "
                     "which doesn't end in two underscores"
                 )
             shape = self.shapes[name] = tuple(int(length) for length in np.atleast_1d(given))

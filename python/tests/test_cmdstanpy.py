@@ -150,3 +150,40 @@ def test_errors_name_their_cause(model, folder):
     (folder / "bad.stan").write_text("model { y ~ normal(0, 1); }")
     with pytest.raises(ValueError, match=r"bad.stan:1:9"):
         cmdstanpy.CmdStanModel(stan_file=folder / "bad.stan")
+
+
+def test_a_failing_verdict_is_logged_and_a_short_chain_is_not(model, folder, caplog):
+    sample(model, iter_sampling=40)
+    assert "Ergode warning" not in caplog.text
+    (folder / "ridge.stan").write_text("parameters { real a, b; } model { 1 ~ normal(a + b, 1); }")
+    cmdstanpy.CmdStanModel(stan_file=folder / "ridge.stan").sample(
+        seed=1, max_treedepth=5, show_progress=False
+    )
+    assert any(it.levelname == "WARNING" and "Ergode warning" in it.getMessage() for it in caplog.records)
+    assert "--draws" not in caplog.text
+
+
+def test_a_step_size_is_where_the_default_sampler_sets_out(model):
+    fit = sample(model, step_size=0.01, max_treedepth=30)
+    assert_posterior(fit)
+    assert "auto chose" in fit.diagnose() and "Plain NUTS" not in fit.diagnose()
+    assert "Plain NUTS" in sample(model, metric="dense_e").diagnose()
+
+
+def test_the_metric_of_a_centred_hierarchy_is_its_variances(folder):
+    (folder / "schools.stan").write_text("""
+        parameters { real mu; real<lower=0> tau; vector[8] theta; }
+        model {
+          mu ~ normal(0, 5); tau ~ cauchy(0, 5); theta ~ normal(mu, tau);
+          [28, 8, -3, 7, -1, 1, 18, 12] ~ normal(theta, [15, 10, 16, 11, 9, 11, 10, 18]);
+        }""")
+    model = cmdstanpy.CmdStanModel(stan_file=folder / "schools.stan")
+    first = model.sample(seed=1, show_progress=False)
+    variances = np.column_stack([first.mu, np.log(first.tau), first.theta]).var(axis=0)
+    # The log of a variance from 50 effective draws with a kurtosis of 5 has an sd of 0.28.
+    assert np.abs(np.log(first.inv_metric / variances)).max() < 4 * 0.28
+    tuning = {"inv_metric": list(first.inv_metric), "step_size": list(first.step_size)}
+    inits = first.create_inits(seed=1)
+    fit = model.sample(seed=1, iter_warmup=0, adapt_engaged=False, inits=inits, show_progress=False, **tuning)
+    # No diagonal metric suits a funnel, so NUTS diverges now and then even after its own warm-up.
+    assert fit.divergences.sum() < 200

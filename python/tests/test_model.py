@@ -1,5 +1,8 @@
 import json
+import os
 import pickle
+import subprocess
+import sys
 
 import ergode
 import numpy as np
@@ -192,3 +195,34 @@ def test_later_changes_to_the_data_reach_no_pickle():
         pickle.loads(pickle.dumps(model)).log_density_gradient([1, 1])[0]
         == model.log_density_gradient([1, 1])[0]
     )
+
+
+def test_includes_are_looked_for_in_the_given_folders(tmp_path):
+    (tmp_path / "pre").mkdir()
+    (tmp_path / "pre" / "a.stan").write_text("parameters { real x; }")
+    code = "#include /pre/a.stan\nmodel { x ~ std_normal(); }"
+    for folders in tmp_path, ["nowhere", str(tmp_path)]:
+        assert ergode.Model(code=code, include_paths=folders).dim == 1
+    (fit,) = ergode.sample_many(code=code, datasets=[{}], include_paths=tmp_path, seed=1, draws=1e3)
+    assert fit["x"].shape == (4, 1000)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_child_that_is_forked_during_an_evaluation_can_evaluate():
+    # Far out the evaluation never ends, and it says when it has begun.
+    script = """
+import os, sys, threading, ergode
+code = 'parameters { real x; } model { x ~ std_normal(); if (x > 2) { print("far"); while (1) { } } }'
+model = ergode.Model(code=code)
+threading.Thread(target=model.log_density_gradient, args=([3.0],), daemon=True).start()
+sys.stdin.readline()
+if os.fork() == 0:
+    import signal; signal.alarm(60)
+    os._exit(int(model.log_density_gradient([1.0])[0] != -0.5))
+os._exit(os.waitstatus_to_exitcode(os.wait()[1]) != 0)
+"""
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
+        assert process.stdout.readline() == "far\n"
+        process.communicate("go\n")
+    assert process.returncode == 0

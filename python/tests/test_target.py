@@ -177,7 +177,7 @@ def test_an_exception_reaches_the_caller_with_its_traceback(role):
         (dict(log_density="f"), "must be a function"),
         (dict(log_density=3), "not the address of a function"),
         (dict(log_density=log_density, variables={"a": 3}), "3 values, but `dim` is 2"),
-        (dict(log_density=log_density, variables={"a,b": 2}), "can't name a column"),
+        (dict(log_density=log_density, variables={"a\nb": 2}), "can't name a column"),
         (dict(log_density=log_density, dims={"x": ["i"]}, coords={"i": [1]}), "`i` has 1 labels"),
         (dict(log_density=log_density, start=[1, 2, 3]), "`start` must be 2 finite numbers"),
         (dict(log_density=log_density, integers={2: (0, 1)}), "an index below 2"),

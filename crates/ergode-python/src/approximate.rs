@@ -5,14 +5,14 @@ use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::{keywords, raise};
+use crate::error::raise;
 use crate::fit::{Contents, contents, parse};
 use crate::model::Model;
-use crate::run::{Watch, filled, sampler, watched};
+use crate::run::{Watch, failure, filled, sampler, watched};
 use crate::source::Source;
 
-/// A fit, and what to warn of.
-type Made<'py> = (Contents<'py>, Vec<String>);
+/// A fit, and its [`failure`].
+type Made<'py> = (Contents<'py>, Option<String>);
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Also returns the mode or the mean, unconstrained, and the rows of any saved iterations.
@@ -82,14 +82,5 @@ fn whole<T: Send>(
 }
 
 fn made(py: Python, Fit { draws, record, reports, .. }: Fit) -> PyResult<Made> {
-    let problems = draws.header.approximation.iter().flat_map(|it| it.problems());
-    let failures = reports.iter().filter_map(|report| {
-        let (count, reason) = (report.partial_draws, report.partial_reason.as_ref()?);
-        Some(format!(
-            "Generated quantities failed in {count} draws, and are NaN there. The first time:\n{reason}"
-        ))
-    });
-    let warnings =
-        problems.map(|it| format!("{} {}", it.message, keywords(&it.advice))).chain(failures).collect();
-    Ok((contents(py, draws, &record)?, warnings))
+    Ok((contents(py, draws, &record)?, failure(&reports)))
 }

@@ -95,6 +95,12 @@ pub fn save(
     py.detach(|| ergode::save(&output.claim()?, &header, chains, &record)).map_err(raise)
 }
 
+/// A failure leaves the earlier file, or none.
+#[pyfunction]
+pub fn write_whole(path: PathBuf, text: &str) -> PyResult<()> {
+    ergode_draws::write_whole(&path, text.as_bytes()).map_err(|error| raise(ergode::Error::from(error)))
+}
+
 /// Fails now if a fit could not be saved there later.
 #[pyfunction]
 pub fn check_free(output: Output) -> PyResult<()> {

@@ -4,8 +4,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use ergode::compose::{self, Error, Kernel, Proposal, Replica, Rng};
-use numpy::{PyArrayDyn, PyArrayMethods, PyUntypedArrayMethods};
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -77,7 +75,7 @@ impl Recipe {
                     Ok((new.unbind(), number(&log_hastings, "the log Hastings ratio")?))
                 });
                 proposed.map_or(f64::NAN, |(new, log_hastings)| {
-                    replace(state, Some(new));
+                    state.replace(Some(new));
                     log_hastings
                 })
             })
@@ -90,21 +88,22 @@ impl Recipe {
                     });
                     proposed.unwrap_or(Proposal::new(None, f64::NAN))
                 },
-                move |state, change: Option<Py<PyAny>>| {
-                    let new = state.failure.guard(|py| apply.call1(py, (&state.object, change)));
-                    replace(state, new);
+                move |state: &mut State, change: Option<Py<PyAny>>| {
+                    let new = state.failure.guard(|py| apply.call1(py, (state.object(py)?, change)));
+                    state.replace(new);
                 },
             )
             .boxed(),
             ("gibbs", [draw]) => compose::gibbs(move |state: &mut State, context| {
-                replace(state, caller.call(draw, state, context, |new| Ok(new.clone().unbind())));
+                let new = caller.call(draw, state, context, |new| Ok(new.clone().unbind()));
+                state.replace(new);
             })
             .boxed(),
             ("slice", [select]) => {
-                compose::slice(|state, site| &mut selected(select, state, site, true)[0]).boxed()
+                compose::slice(|state: &mut State, site| &mut state.select(select, site, true)[0]).boxed()
             }
             ("slice", [select, conditional]) => compose::local_slice(
-                |state, site| &mut selected(select, state, site, true)[0],
+                |state: &mut State, site| &mut state.select(select, site, true)[0],
                 move |state, context| {
                     let value =
                         caller.call(conditional, state, context, |value| number(value, "a conditional"));
@@ -113,7 +112,7 @@ impl Recipe {
             )
             .boxed(),
             ("block", [select, conditional]) => compose::block(
-                |state, site| selected(select, state, site, false),
+                |state: &mut State, site| state.select(select, site, false),
                 move |state, context, gradient| {
                     let read = |result: &Bound<PyAny>| split(result, gradient, "a block's conditional");
                     caller.call(conditional, state, context, read).unwrap_or(f64::NAN)
@@ -147,7 +146,7 @@ impl Caller {
             let (site, scale, beta) =
                 (context.site(), context.scale(), f64::from_bits(self.beta.load(Relaxed)));
             let own = Bound::new(py, Context { rng, site, scale, beta, beta_was_read: false.into() })?;
-            let result = function.bind(py).call1((&state.object, &own))?;
+            let result = function.bind(py).call1((state.object(py)?, &own))?;
             if own.get().beta_was_read.load(Relaxed) {
                 context.beta();
             }
@@ -175,32 +174,5 @@ impl Kernel<State> for Guarded<'_> {
         stepped
             .filter(|_| !failure.happened())
             .unwrap_or_else(|| Err(Error::Fatal("a callback failed".into())))
-    }
-}
-
-/// A function that returns `None` has changed the state in place.
-fn replace(state: &mut State, new: Option<Py<PyAny>>) {
-    if let Some(new) = new.filter(|new| Python::attach(|py| !new.is_none(py))) {
-        state.object = new;
-    }
-}
-
-/// The memory of the array that `select` picks from the state.
-fn selected<'s>(select: &Py<PyAny>, state: &'s mut State, site: usize, is_single: bool) -> &'s mut [f64] {
-    let found = state.failure.guard(|py| {
-        let view = select.bind(py).call1((&state.object, site))?.cast_into::<PyArrayDyn<f64>>()?;
-        view.try_readwrite()?.as_slice_mut()?;
-        if is_single && view.len() != 1 {
-            return Err(PyTypeError::new_err("a slice update moves one number; `sweep` it over the others"));
-        }
-        Ok((view.data(), view.len(), view.into_any().unbind()))
-    });
-    let Some((data, len, view)) = found else { return &mut state.spare };
-    state.selected = Some(view);
-    // SAFETY: the array is contiguous, aligned and writable, and the state keeps it alive. The slice borrows the
-    // state, so none of the user's functions is given the state while it lives.
-    #[allow(unsafe_code)]
-    unsafe {
-        std::slice::from_raw_parts_mut(data, len)
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::error::raise;
 use crate::fit::{Contents, contents, parse};
-use crate::run::{sampler, watched};
+use crate::run::{failure, sampler, watched};
 use crate::source::Source;
 
 /// A [`Report`] as JSON, its notes, and why generated quantities first failed if they did.
@@ -61,22 +61,22 @@ pub fn meet<'py>(py: Python<'py>, states: Vec<Bound<PyBytes>>) -> PyResult<Vec<B
     Ok(chains.iter().map(|chain| state_of(py, chain)).collect())
 }
 
-/// The header and record of a run whose chains ran elsewhere, given the reports of each one's legs.
+/// The header, record and [`failure`] of a run whose chains ran elsewhere, given the reports of each one's legs.
 #[pyfunction]
 pub fn gather(
     source: &Source,
     settings: &str,
     keep: Option<Vec<String>>,
     chains: Vec<Vec<Told>>,
-) -> PyResult<(String, String)> {
+) -> PyResult<(String, String, Option<String>)> {
     let whole = |legs: Vec<Told>| {
-        legs.into_iter().try_fold(Report::default(), |earlier, (report, notes, _)| {
-            Ok(Report { notes, ..parse(&report)? }.after(&earlier))
+        legs.into_iter().try_fold(Report::default(), |earlier, (report, notes, reason)| {
+            Ok(Report { notes, partial_reason: reason.map(Into::into), ..parse(&report)? }.after(&earlier))
         })
     };
     let reports = chains.into_iter().map(whole).collect::<PyResult<Vec<_>>>()?;
     let (header, record) = sampler(parse(settings)?, keep).describe(source, &reports).map_err(raise)?;
-    Ok((json!(header).to_string(), json!(record).to_string()))
+    Ok((json!(header).to_string(), json!(record).to_string(), failure(&reports)))
 }
 
 fn chain(state: &Bound<PyBytes>) -> PyResult<Chain> {

@@ -36,6 +36,7 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit::report, module)?)?;
     module.add_function(wrap_pyfunction!(fit::save, module)?)?;
     module.add_function(wrap_pyfunction!(fit::summary, module)?)?;
+    module.add_function(wrap_pyfunction!(fit::write_whole, module)?)?;
     module.add_function(wrap_pyfunction!(legs::gather, module)?)?;
     module.add_function(wrap_pyfunction!(legs::leg, module)?)?;
     module.add_function(wrap_pyfunction!(legs::meet, module)?)?;

@@ -2,9 +2,9 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use ergode::{Data, Error, Evaluator, Target};
+use ergode::{Data, Error, Evaluator, Program, Target, Terms};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -40,39 +40,46 @@ pub fn data(parts: Vec<Part>) -> PyResult<Data> {
     Ok(data)
 }
 
+/// A program or the name of its file, whether it is the name, and the folders of the files that it includes.
+#[derive(FromPyObject)]
+pub struct Text(String, bool, Vec<PathBuf>);
+
+impl Text {
+    fn read(&self) -> Result<Program, Error> {
+        match self {
+            Text(path, true, folders) => Program::from_file(path, folders),
+            Text(code, false, folders) => Program::from_source(code, folders),
+        }
+    }
+}
+
 #[pyclass(frozen, module = "ergode._ergode")]
 pub struct Model {
     pub inner: ergode::Model,
-    evaluator: Mutex<Evaluator>,
+    /// Kept between calls. A caller that finds it taken makes another and never waits, since after a fork its
+    /// holder may be gone.
+    spare: Mutex<Option<Evaluator>>,
 }
 
 impl From<ergode::Model> for Model {
     fn from(inner: ergode::Model) -> Model {
-        Model { evaluator: Mutex::new(inner.evaluator()), inner }
+        Model { spare: Mutex::default(), inner }
     }
 }
 
 #[pymethods]
 impl Model {
-    /// `program` is the text of a program, or if `is_path` the name of its file.
     #[new]
-    fn new(py: Python, program: &str, is_path: bool, parts: Vec<Part>, seed: u64) -> PyResult<Model> {
+    fn new(py: Python, text: Text, parts: Vec<Part>, seed: u64) -> PyResult<Model> {
         let data = data(parts)?;
-        let inner = on_deep_stack(py, || match is_path {
-            true => ergode::Model::from_file(program, data, seed),
-            false => ergode::Model::from_source(program, data, seed),
-        })?;
+        let inner = on_deep_stack(py, || text.read()?.compile(data, seed, Terms::default()))?;
         Ok(inner.map_err(raise)?.into())
     }
 
     /// The text of a program, with what it includes.
     #[staticmethod]
-    fn read(program: &str, is_path: bool) -> PyResult<String> {
-        let program = match is_path {
-            true => ergode_lang::check_file(program.as_ref()),
-            false => ergode_lang::check_source("model.stan", program, &[".".into()]),
-        };
-        Ok(program.map_err(|error| raise(Error::from(error)))?.sources.whole_text())
+    fn read(text: Text) -> PyResult<String> {
+        Ok(text.read().map_err(raise)?.code())
     }
 
     fn code(&self) -> String {
@@ -110,9 +117,9 @@ impl Model {
         point: &Bound<'py, PyAny>,
     ) -> PyResult<(f64, Bound<'py, PyArray1<f64>>)> {
         let (py, point, mut gradient) = (point.py(), self.point(point)?, vec![0.0; self.dimension()]);
-        let value = match py.detach(|| self.evaluator().natively(&point, Some(&mut gradient))) {
+        let value = match py.detach(|| self.evaluate(|it| it.natively(&point, Some(&mut gradient)))) {
             Some(value) => value,
-            None => on_deep_stack(py, || self.evaluator().log_density_gradient(&point, &mut gradient))?
+            None => on_deep_stack(py, || self.evaluate(|it| it.log_density_gradient(&point, &mut gradient)))?
                 .map_err(raise)?,
         };
         if !value.is_finite() {
@@ -134,7 +141,7 @@ impl Model {
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Option<String>)> {
         let (py, point) = (point.py(), self.point(point)?);
         let mut row = vec![0.0; self.inner.variables().iter().map(ergode::Variable::size).sum()];
-        let reason = on_deep_stack(py, || self.evaluator().write_draw(&point, seed, &mut row))?;
+        let reason = on_deep_stack(py, || self.evaluate(|it| it.write_draw(&point, seed, &mut row)))?;
         Ok((PyArray1::from_vec(py, row), reason.map_err(raise)?.map(|reason| reason.to_string())))
     }
 
@@ -153,9 +160,14 @@ impl Model {
         Ok(point)
     }
 
-    fn evaluator(&self) -> MutexGuard<'_, Evaluator> {
-        // An interruption poisons the lock, but leaves the evaluator fit for use.
-        self.evaluator.lock().unwrap_or_else(PoisonError::into_inner)
+    fn evaluate<T>(&self, work: impl FnOnce(&mut Evaluator) -> T) -> T {
+        let spare = self.spare.try_lock().ok().and_then(|mut spare| spare.take());
+        let mut evaluator = spare.unwrap_or_else(|| self.inner.evaluator());
+        let result = work(&mut evaluator);
+        if let Ok(mut spare) = self.spare.try_lock() {
+            *spare = Some(evaluator);
+        }
+        result
     }
 }
 

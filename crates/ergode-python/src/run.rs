@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use ergode::{Error, Fit, Progress, Resume, Sampler, Settings};
+use ergode::{Error, Fit, Progress, Report, Resume, Sampler, Settings};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -72,7 +72,7 @@ pub fn watched<T: Send>(
     Ok((outcome.map_err(raise)?, exception))
 }
 
-/// The fit, why generated quantities first failed if they did, and whether Ctrl-C stopped the run.
+/// The fit, its [`failure`], and whether Ctrl-C stopped the run.
 type Outcome<'py> = (Contents<'py>, Option<String>, bool);
 
 #[pyfunction]
@@ -117,6 +117,16 @@ fn outcome(py: Python<'_>, (fit, exception): (Fit, Option<PyErr>)) -> PyResult<O
         exception => exception.is_some(),
     };
     let Fit { draws, record, reports, .. } = fit;
-    let reason = reports.iter().find_map(|report| Some(report.partial_reason.as_ref()?.to_string()));
-    Ok((contents(py, draws, &record)?, reason, is_interrupted))
+    Ok((contents(py, draws, &record)?, failure(&reports), is_interrupted))
+}
+
+/// How often generated quantities failed and why, if they did.
+pub fn failure(reports: &[Report]) -> Option<String> {
+    let reason = reports.iter().find_map(|report| report.partial_reason.as_ref())?;
+    let count: u64 = reports.iter().map(|report| report.partial_draws).sum();
+    let draws: u64 = reports.iter().map(|report| report.draws).sum();
+    Some(format!(
+        "Generated quantities failed in {count} of {draws} draws, and are NaN from where they failed. \
+         The first time:\n{reason}"
+    ))
 }

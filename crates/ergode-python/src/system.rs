@@ -1,5 +1,6 @@
 //! A distribution on Python objects, moved by kernels made of Python functions.
 
+use std::cell::Cell;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -7,6 +8,8 @@ use std::{panic, thread};
 
 use ergode::Variable;
 use ergode::compose::{self, Annealing, Kernel, System};
+use numpy::{PyArrayDyn, PyArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -59,30 +62,66 @@ pub struct Parts {
 }
 
 pub struct State {
-    pub object: Py<PyAny>,
-    /// The array that a kernel last selected, kept alive while Rust uses its memory.
-    pub selected: Option<Py<PyAny>>,
-    /// Stands in for it after a failure.
-    pub spare: [f64; 1],
+    object: Py<PyAny>,
+    /// A copy of the array that a kernel last selected, which Rust changes in its place.
+    copy: Vec<f64>,
+    /// That array, until the copy has been written back to it.
+    selected: Cell<Option<Py<PyArrayDyn<f64>>>>,
     pub failure: Failure,
 }
 
 impl State {
     fn new(object: Option<Py<PyAny>>, failure: &Failure) -> State {
         let object = object.unwrap_or_else(|| Python::attach(|py| py.None()));
-        State { object, selected: None, spare: [0.0], failure: failure.clone() }
+        State { object, copy: Vec::new(), selected: Cell::new(None), failure: failure.clone() }
+    }
+
+    /// The user's state, with every change that Rust has made.
+    pub fn object<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyAny>> {
+        if let Some(array) = self.selected.take() {
+            let mut array = array.bind(py).try_readwrite()?;
+            array.as_slice_mut()?.iter_mut().zip(&self.copy).for_each(|(old, new)| *old = *new);
+        }
+        Ok(self.object.bind(py))
+    }
+
+    /// Takes what a function returned. If that is `None`, it has changed the state in place.
+    pub fn replace(&mut self, new: Option<Py<PyAny>>) {
+        if let Some(new) = new.filter(|new| Python::attach(|py| !new.is_none(py))) {
+            self.object = new;
+        }
+    }
+
+    /// The values of the array that `select` picks. After a failure there is one, which stands for nothing.
+    pub fn select(&mut self, select: &Py<PyAny>, site: usize, is_single: bool) -> &mut [f64] {
+        let found = self.failure.guard(|py| {
+            let array = select.bind(py).call1((self.object(py)?, site))?.cast_into::<PyArrayDyn<f64>>()?;
+            let values = array.to_vec()?;
+            if is_single && values.len() != 1 {
+                return Err(PyTypeError::new_err(
+                    "a slice update moves one number; `sweep` it over the others",
+                ));
+            }
+            self.selected.set(Some(array.unbind()));
+            Ok(values)
+        });
+        self.copy = found.unwrap_or_else(|| vec![0.0]);
+        &mut self.copy
     }
 
     fn weigh(&self, function: &Py<PyAny>, what: &str) -> f64 {
-        self.failure.guard(|py| number(&function.bind(py).call1((&self.object,))?, what)).unwrap_or(f64::NAN)
+        self.failure
+            .guard(|py| number(&function.bind(py).call1((self.object(py)?,))?, what))
+            .unwrap_or(f64::NAN)
     }
 }
 
 impl Clone for State {
     fn clone(&self) -> State {
         static COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let copy =
-            |py: Python| Ok(COPY.import(py, "ergode._arrays", "copied")?.call1((&self.object,))?.unbind());
+        let copy = |py: Python| {
+            Ok(COPY.import(py, "ergode._arrays", "copied")?.call1((self.object(py)?,))?.unbind())
+        };
         State::new(self.failure.guard(copy), &self.failure)
     }
 }
@@ -125,7 +164,7 @@ impl System for PythonSystem {
     fn write_draw(&self, state: &State, row: &mut [f64]) {
         let mut values = vec![0.0; row.len()];
         self.failure.guard(|py| {
-            fill(&self.parts.observe.bind(py).call1((&state.object,))?, &mut values, "observe's result")
+            fill(&self.parts.observe.bind(py).call1((state.object(py)?,))?, &mut values, "observe's result")
         });
         self.parts.layout.arrange(&values, row);
     }
@@ -171,5 +210,5 @@ pub fn anneal(py: Python, parts: Parts, options: Options) -> PyResult<(Py<PyAny>
     });
     failure.raise()?;
     let best = outcome.map_err(raise)?;
-    Ok((best.state.object, best.log_density, best.searches, best.frozen))
+    Ok((best.state.object(py)?.clone().unbind(), best.log_density, best.searches, best.frozen))
 }
