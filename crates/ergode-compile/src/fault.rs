@@ -44,16 +44,21 @@ impl Fault {
     /// In a few words, for a sentence to quote.
     pub fn brief(&self, sources: &Sources) -> Error {
         let place = self.span.map(|span| format!(" ({}:{})", sources.name(span), sources.line(span)));
-        Error(format!("{}{}", self.message, place.unwrap_or_default()))
+        Error::new(format!("{}{}", self.message, place.unwrap_or_default()))
     }
 
-    pub fn render(&self, sources: &Sources) -> Error {
-        let message = match (&self.function, self.element.as_str()) {
+    /// All that it says, but for the place.
+    pub fn sentence(&self) -> String {
+        match (&self.function, self.element.as_str()) {
             (None, _) => self.message.clone(),
             (Some(function), "") => format!("{function}: {}", self.message),
             (Some(function), element) => format!("{function}, at element {element}: {}", self.message),
-        };
-        Error(match self.span {
+        }
+    }
+
+    pub fn render(&self, sources: &Sources) -> Error {
+        let message = self.sentence();
+        Error::new(match self.span {
             Some(span) => sources.render(&Diagnostic { message, span, help: None }),
             None => message,
         })
@@ -62,11 +67,29 @@ impl Fault {
 
 /// Why a model could not be built or evaluated, with the source line where there is one.
 #[derive(Debug, Clone)]
-pub struct Error(String);
+pub struct Error {
+    text: String,
+    is_about_data: bool,
+}
+
+impl Error {
+    fn new(text: String) -> Error {
+        Error { text, is_about_data: false }
+    }
+
+    pub(crate) fn about_data(self) -> Error {
+        Error { is_about_data: true, ..self }
+    }
+
+    /// Whether it explains a rejection by a value of the data, which no other point would get round.
+    pub fn is_about_data(&self) -> bool {
+        self.is_about_data
+    }
+}
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.text)
     }
 }
 

@@ -208,14 +208,6 @@ impl Model {
         Ok(())
     }
 
-    /// Why the log density or its gradient is rejected or not finite at a point, if it is. Slow.
-    pub fn explain(&self, point: &[f64]) -> Option<Error> {
-        let instance = &self.0.instance;
-        let outcome =
-            on_deep_stack(|| instance.interpret(Tape::explaining(), point, Some(&mut point.to_vec())));
-        outcome.err().map(|fault| instance.render(&fault))
-    }
-
     /// The constants that `~` drops from the log density, found at a point where that is finite. Slow.
     pub fn log_constant(&self, point: &[f64]) -> Option<f64> {
         let dropping = &self.0.instance;
@@ -254,8 +246,13 @@ impl Model {
                 instance.render(fault)
             ),
         };
-        let (density, draws) =
-            (describe("log density", &self.0.density), describe("draws", self.0.route(Purpose::Draws)));
+        let is_rejected = self.0.density.as_ref().is_err_and(|fault| fault.severity == Severity::Reject);
+        let reason = is_rejected.then(|| self.explain(&vec![1.0; self.dimension()])).flatten();
+        let density = match reason.filter(Error::is_about_data) {
+            Some(reason) => format!("log density: it can't be computed from this data\n{reason}"),
+            None => describe("log density", &self.0.density),
+        };
+        let draws = describe("draws", self.0.route(Purpose::Draws));
         format!("unconstrained parameters: {}\n{density}\n{draws}", self.dimension())
     }
 

@@ -2,14 +2,17 @@
 //!
 //! It simplifies, batches and compiles nothing, which makes it the oracle for all that does.
 
+mod inquest;
+
 use ergode_lang::Span;
 
-use crate::fault::{Fault, Outcome, Severity};
+use crate::fault::{Fault, Outcome};
 use crate::interpret::{Arithmetic, Key};
 use crate::routine::switches::is_decision;
 use crate::routine::{Backward, Operation};
 use crate::scalar::{Exprs, Id, Numbers, Op, pullback};
 use crate::value::{Scalar, Symbol};
+use inquest::Inquest;
 
 /// A symbol's row is its place on the tape.
 #[derive(Default)]
@@ -36,15 +39,6 @@ struct Call {
     operation: Operation,
     inputs: Vec<Vec<Scalar>>,
     scratch: Vec<f64>,
-}
-
-/// What is kept in order to say why a point has no density.
-#[derive(Default)]
-struct Inquest {
-    /// Where on the tape each statement started.
-    statements: Vec<(usize, Span)>,
-    /// The running statement's first call with a result that is not finite.
-    suspect: Option<String>,
 }
 
 impl Tape {
@@ -167,15 +161,6 @@ impl Tape {
     }
 }
 
-impl Inquest {
-    fn blame_gradient(&self, at: usize, part: f64, value: f64) -> Box<Fault> {
-        let mut fault =
-            Severity::Reject.fault(format!("the derivative by a value of {value} is {part} here"));
-        fault.span = self.statements.iter().rfind(|(start, _)| *start <= at).map(|(_, span)| *span);
-        fault
-    }
-}
-
 impl Arithmetic for Tape {
     /// A step, its value and its adjoint.
     const OPERATION_BYTES: usize = size_of::<Step>() + 2 * size_of::<f64>();
@@ -190,8 +175,17 @@ impl Arithmetic for Tape {
     }
 
     fn apply(&mut self, _: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
-        let value = op.eval(operands.map(|operand| self.number(operand)));
+        let numbers = operands.map(|operand| self.number(operand));
+        let value = op.eval(numbers);
         let constant = !(0..3).any(|index| op.differentiates(index) && operands[index].is_symbol());
+        if let Some(inquest) = &mut self.inquest {
+            let row = self.values.len();
+            inquest.note_use(operands.into_iter().zip(numbers), row..row + usize::from(!constant));
+            if op.gives_truth() {
+                inquest.note_choice(if is_decision(op) { &operands[..2] } else { &[] });
+                self.other_bytes += Inquest::ENTRY_BYTES;
+            }
+        }
         if !constant {
             return self.push(Step::Apply(op, operands), value);
         }
@@ -204,7 +198,13 @@ impl Arithmetic for Tape {
     fn routine(&mut self, _: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
         let (inputs, first) =
             (inputs.iter().map(|input| input.to_vec()).collect::<Vec<_>>(), self.steps.len());
-        let (output, scratch) = operation.eval(&self.numbers(&inputs))?;
+        let numbers = self.numbers(&inputs);
+        if let Some(inquest) = &mut self.inquest {
+            let operands = inputs.iter().flatten().copied().zip(numbers.iter().flatten().copied());
+            inquest.note_use(operands, first..first + operation.routine().outputs());
+            inquest.note_choice(&[]);
+        }
+        let (output, scratch) = operation.eval(&numbers)?;
         let symbols = self.given(&output);
         self.other_bytes += size_of::<f64>() * (inputs.iter().map(Vec::len).sum::<usize>() + scratch.len());
         if let Some(step) = self.steps.get_mut(first) {
@@ -220,10 +220,10 @@ impl Arithmetic for Tape {
     fn add_term(&mut self, term: Scalar) -> Outcome<()> {
         let value = self.number(term);
         if !value.is_finite()
-            && let Some(inquest) = &self.inquest
+            && let Some(inquest) = &mut self.inquest
         {
-            let cause = inquest.suspect.as_ref().map(|call| format!(": {call}")).unwrap_or_default();
-            return Err(Severity::Reject.fault(format!("this adds {value} to the log density{cause}")));
+            inquest.note_use([(term, value)], 0..0);
+            return Err(inquest.blame_term(value));
         }
         self.total += value;
         self.terms.extend(Some(term).filter(|term| term.is_symbol()));
@@ -255,16 +255,15 @@ impl Arithmetic for Tape {
 
     fn enter(&mut self, statement: Span) {
         if let Some(inquest) = &mut self.inquest {
-            inquest.statements.push((self.values.len(), statement));
-            inquest.suspect = None;
-            self.other_bytes += size_of::<(usize, Span)>();
+            inquest.enter(self.values.len(), statement);
+            self.other_bytes += Inquest::ENTRY_BYTES;
         }
     }
 
     fn note_not_finite(&mut self, call: impl FnOnce(&Self) -> String) {
-        if self.inquest.as_ref().is_some_and(|inquest| inquest.suspect.is_none()) {
+        if self.inquest.as_ref().is_some_and(|inquest| !inquest.has_suspect()) {
             let call = call(self);
-            self.inquest.iter_mut().for_each(|inquest| inquest.suspect = Some(call.clone()));
+            self.inquest.iter_mut().for_each(|inquest| inquest.note_not_finite(call.clone()));
         }
     }
 }

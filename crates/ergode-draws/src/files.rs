@@ -7,7 +7,7 @@ use crate::columns::Columns;
 use crate::csv::{CsvChain, Rows};
 use crate::parquet::ParquetChain;
 use crate::record::RECORD;
-use crate::{Error, Format, Header, Problem, Record, Summary, parallel};
+use crate::{Error, Findings, Format, Header, Problem, Record, Summary, parallel};
 
 /// What follows `chain_N` in the name of the file that cmdstanpy reads a chain's settings from.
 pub(crate) const CONFIG: &str = "_config.json";
@@ -38,11 +38,11 @@ pub(crate) enum ChainFile {
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
         let (mut files, mut notes, mut unfinished, mut has_lost) = (Vec::new(), Vec::new(), false, false);
-        let mut problems = Vec::new();
+        let (mut problems, mut unsaved) = (Vec::new(), None);
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
                 if let Some(record) = record_beside(path) {
-                    hear(&record, &mut notes, &mut problems);
+                    hear(&record, &mut notes, &mut problems, &mut unsaved);
                 }
                 (vec![path.to_owned()], Rows::Draws)
             } else if path.join(RECORD).exists() {
@@ -51,7 +51,7 @@ impl Files {
                 chains.retain(|file| has_contents(file));
                 unfinished |= !record.complete;
                 has_lost |= record.complete && chains.len() < record.chains.len();
-                hear(&record, &mut notes, &mut problems);
+                hear(&record, &mut notes, &mut problems, &mut unsaved);
                 let made = record.course.map_or(Rows::Draws, |course| Rows::Made(course.draws));
                 (chains, if record.complete { made } else { Rows::Ended })
             } else {
@@ -87,7 +87,8 @@ impl Files {
             header.bias = header.bias.or(other.bias);
         }
         let chains = chains.into_iter().flatten().collect();
-        Ok(Files { header: Header { notes, problems, unfinished: unfinished || has_lost, ..header }, chains })
+        let unfinished = unfinished || has_lost;
+        Ok(Files { header: Header { notes, problems, unsaved, unfinished, ..header }, chains })
     }
 }
 
@@ -131,7 +132,13 @@ fn record_beside(file: &Path) -> Option<Record> {
     Record::read(file.parent().filter(|_| is_chain)?).ok()
 }
 
-fn hear(record: &Record, notes: &mut Vec<String>, problems: &mut Vec<Problem>) {
+fn hear(
+    record: &Record,
+    notes: &mut Vec<String>,
+    problems: &mut Vec<Problem>,
+    unsaved: &mut Option<Findings>,
+) {
+    record.unsaved.iter().for_each(|findings| unsaved.get_or_insert_default().merge(findings));
     add_new(notes, record.notes.iter().map(|note| note.replace(char::is_control, "?")));
     add_new(problems, record.problems.iter().map(Problem::printable));
 }

@@ -72,6 +72,7 @@ impl Settings<'_> {
             bias: self.text(&["biased"]).map(|why| why.replace(char::is_control, "?")),
             notes: Vec::new(),
             problems: Vec::new(),
+            unsaved: None,
             approximation: Approximation::from_comments(|key| self.text(&[key])),
             columns,
         }

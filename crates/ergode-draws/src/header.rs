@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approximation, Problem};
+use crate::{Approximation, Findings, Problem};
 
 /// The names of a fit's columns, and what is needed to judge its rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Header {
     /// What the sampler found wrong, which the draws may not show.
     #[serde(default)]
     pub problems: Vec<Problem>,
+    /// The diagnostics of the parameters, if some of them have no column.
+    #[serde(default)]
+    pub unsaved: Option<Findings>,
     /// How the draws came about, if not by MCMC.
     pub approximation: Option<Approximation>,
 }

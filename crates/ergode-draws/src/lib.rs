@@ -38,5 +38,5 @@ pub use names::{bracketed, element_names};
 pub use record::{Course, FORMAT_VERSION, Format, Record, Seconds};
 pub use report::HtmlReport;
 pub use stan_tools::{STAN_VERSION, chain_settings};
-pub use summary::{ChainSummary, Problem, ProblemKind, Row, Summary, Verdict};
+pub use summary::{ChainSummary, Findings, Problem, ProblemKind, Row, Summary, Verdict, first_few};
 pub use writer::{ChainWriter, Written};

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Problem};
+use crate::{Error, Findings, Problem};
 
 /// The version of the folder's layout. Readers refuse later ones.
 pub const FORMAT_VERSION: u32 = 1;
@@ -36,6 +36,9 @@ pub struct Record {
     /// What the sampler found wrong, which the draws may not show.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
+    /// The diagnostics of the parameters, if some of them are not saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsaved: Option<Findings>,
     /// What the sampler reported of each chain.
     pub chains: Vec<serde_json::Value>,
     /// `None` if there are no chains to go on with.

@@ -69,6 +69,17 @@ pub struct Variable {
     pub members: Vec<Variable>,
 }
 
+impl Variable {
+    /// The variable itself, or the members of a tuple that are not tuples in turn.
+    pub fn leaves(&self) -> Vec<&Variable> {
+        if self.members.is_empty() {
+            vec![self]
+        } else {
+            self.members.iter().flat_map(Variable::leaves).collect()
+        }
+    }
+}
+
 /// A declared constraint, as library calls that read the variable's own slot.
 #[derive(Debug, Clone)]
 pub struct Constraint {

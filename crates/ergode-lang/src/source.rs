@@ -34,6 +34,11 @@ impl Span {
         matches!(self.file, FileId::Library(_))
     }
 
+    /// Whether all of `inner` is within it.
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
+
     /// The empty span where this one ends.
     pub(crate) fn after(self) -> Span {
         Span { start: self.end, ..self }

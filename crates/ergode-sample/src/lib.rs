@@ -9,6 +9,7 @@ pub mod approximate;
 mod block;
 mod chain;
 pub mod compose;
+mod defects;
 mod error;
 mod fit;
 pub mod gibbs;
@@ -39,6 +40,7 @@ mod transition;
 mod warmup;
 
 pub use chain::Chain;
+pub use defects::{Cause, Defects};
 pub use error::{Error, TargetError};
 pub use leg::Leg;
 pub use method::Method;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Metric, TargetError};
+use crate::{Defects, Metric, TargetError};
 
 /// Each round trip brings the target one independent state.
 const FEWEST_ROUND_TRIPS: u64 = 10;
@@ -34,6 +34,8 @@ pub struct Report {
     /// What it found wrong, which its draws may not show.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<Doubt>,
+    #[serde(default, skip_serializing_if = "Defects::is_empty")]
+    pub defects: Defects,
 }
 
 /// A reason not to trust the draws, that only the sampler can see.

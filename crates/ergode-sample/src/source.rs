@@ -218,6 +218,7 @@ impl Walk for OnTarget<'_> {
     fn report(&mut self, report: &mut Report) {
         report.gradient_evaluations = self.probe.gradient_evaluations;
         report.density_evaluations = self.probe.density_evaluations;
+        report.defects = self.probe.density.defects();
         self.process.report(report);
     }
 

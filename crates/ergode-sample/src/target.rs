@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::gibbs::{Conditionals, Integer};
-use crate::{Curvature, Minibatch, TargetError};
+use crate::{Curvature, Defects, Minibatch, TargetError};
 
 /// A distribution on unconstrained real vectors, shared by the threads of a run.
 pub trait Target: Sync {
@@ -108,6 +108,11 @@ pub trait Density: Send {
     /// What lets Gibbs update a variable without the whole density, or why there is nothing. Every update calls it.
     fn conditionals(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
         Err("the target doesn't implement `Density::conditionals`".into())
+    }
+
+    /// What it has seen to be wrong with its target since its first draw. It is called often, so it must be quick.
+    fn defects(&self) -> Defects {
+        Defects::default()
     }
 
     /// Fills `row` with the elements of each of [`Target::variables`], first index fastest.

@@ -56,6 +56,12 @@ impl From<ergode_sample::Error> for Error {
     fn from(error: ergode_sample::Error) -> Error {
         match error {
             ergode_sample::Error::Settings(problem) => Error::Usage(problem),
+            // No other starting point would help.
+            ergode_sample::Error::Initialisation { reason: Some(reason), .. }
+                if reason.downcast_ref().is_some_and(ergode_compile::Error::is_about_data) =>
+            {
+                Error::Data(reason)
+            }
             ergode_sample::Error::Fatal(cause) => match cause.downcast() {
                 Ok(error) => Error::Files(*error),
                 Err(cause) => Error::Sampling(ergode_sample::Error::Fatal(cause)),

@@ -52,6 +52,7 @@ pub mod cmdstan;
 #[doc(hidden)]
 pub mod command_line;
 mod conditionals;
+mod defects;
 mod derived;
 mod error;
 mod goal;
@@ -60,6 +61,7 @@ mod model;
 mod recorder;
 mod sampler;
 mod started;
+mod unsaved;
 mod values;
 
 pub use ergode_compile::{Data, DataError, Evaluator, interruptible};

@@ -6,9 +6,11 @@ use std::sync::atomic::AtomicBool;
 
 use ergode_compile::{Evaluator, Options, Origin};
 use ergode_jit::Isa;
+use ergode_sample::Defects;
 use ergode_sample::gibbs::{Conditionals, Integer};
 
 use crate::conditionals::{self, LazyConditionals};
+use crate::defects::Watch;
 use crate::derived::Derived;
 use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Variable};
 
@@ -178,7 +180,12 @@ impl Target for Model {
     }
 
     fn density(&self) -> impl Density {
-        Compiled(self.evaluator(), Derived::new(&self.compiled), LazyConditionals::new(&self.compiled))
+        Compiled {
+            evaluator: self.evaluator(),
+            derived: Derived::new(&self.compiled),
+            conditionals: LazyConditionals::new(&self.compiled),
+            watch: Watch::new(&self.compiled),
+        }
     }
 
     fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
@@ -229,37 +236,46 @@ impl Target for Model {
     }
 }
 
-struct Compiled(Evaluator, Derived, LazyConditionals);
+struct Compiled {
+    evaluator: Evaluator,
+    derived: Derived,
+    conditionals: LazyConditionals,
+    watch: Watch,
+}
 
 impl Density for Compiled {
     #[inline]
     fn log_density_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
-        Ok(self.0.log_density_gradient(point, gradient)?)
+        Ok(self.watch.note_evaluation(point, self.evaluator.log_density_gradient(point, gradient)?))
     }
 
     #[inline]
     fn log_density(&mut self, point: &[f64]) -> Result<f64, TargetError> {
-        Ok(self.0.log_density(point)?)
+        Ok(self.watch.note_evaluation(point, self.evaluator.log_density(point)?))
+    }
+
+    fn defects(&self) -> Defects {
+        self.watch.defects()
     }
 
     fn has_learnt(&self) -> bool {
-        self.0.misses() > 0
+        self.evaluator.misses() > 0
     }
 
     fn use_threads(&mut self, threads: usize) {
-        self.0.use_threads(threads);
+        self.evaluator.use_threads(threads);
     }
 
     fn minibatch(&mut self, size: usize) -> Result<&mut dyn Minibatch, TargetError> {
-        self.1.minibatch(size)
+        self.derived.minibatch(size)
     }
 
     fn curvature(&mut self) -> Result<&mut dyn Curvature, TargetError> {
-        self.1.curvature()
+        self.derived.curvature()
     }
 
     fn conditionals(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
-        self.2.get()
+        self.conditionals.get()
     }
 
     fn write_draw(
@@ -268,7 +284,8 @@ impl Density for Compiled {
         key: u64,
         row: &mut [f64],
     ) -> Result<Option<TargetError>, TargetError> {
-        Ok(self.0.write_draw(point, key, row)?.map(Into::into))
+        self.watch.note_draw(point);
+        Ok(self.evaluator.write_draw(point, key, row)?.map(Into::into))
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use ergode_draws::{ChainWriter, Folder, Header, Written, element_names};
 use ergode_sample::{Past, Plan, Sink, Slot, Statistic, Transition};
 
+use crate::unsaved::{Held, Selection};
 use crate::{Error, Record, Settings, TargetError, Variable};
 
 /// Which values make up a row.
@@ -16,6 +17,8 @@ pub(crate) struct Layout {
     pub kept: Vec<Range<usize>>,
     /// The names of those that take whole values.
     pub integers: Vec<String>,
+    /// The parameters that are held for the verdict, if some are not kept.
+    pub unsaved: Option<Selection>,
 }
 
 /// About how much memory a column takes for its name and its summary.
@@ -59,7 +62,10 @@ impl Layout {
             Header { columns, parameters, integer_parameters, draws, max_depth, bias, ..Header::default() };
         let integers =
             variables.iter().filter(|it| it.integer && is_kept(it)).map(|it| it.name.clone()).collect();
-        Ok(Layout { header, statistics, kept, integers })
+        let is_unsaved = |it: &Variable| !it.derived && it.size() > 0 && !is_kept(it);
+        let unsaved =
+            variables.iter().any(is_unsaved).then(|| Selection::new(&variables, statistics, settings));
+        Ok(Layout { header, statistics, kept, integers, unsaved })
     }
 
     /// Fails unless so many more rows fit in memory, with the end of a sentence about them.
@@ -80,6 +86,7 @@ impl Layout {
         Header {
             notes: record.notes.clone(),
             problems: record.problems.clone(),
+            unsaved: record.unsaved.clone(),
             unfinished: !record.complete,
             ..self.header.clone()
         }
@@ -105,6 +112,7 @@ pub(crate) struct Recorder<'a> {
     pub rows: Vec<f64>,
     remembers: bool,
     pub file: Option<ChainFiles<'a>>,
+    pub unsaved: Option<Held<'a>>,
 }
 
 /// One chain's share of a folder.
@@ -124,7 +132,12 @@ pub(crate) struct ChainFiles<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(layout: &'a Layout, remembers: bool, file: Option<ChainFiles<'a>>) -> Recorder<'a> {
-        Recorder { layout, rows: Vec::new(), remembers, file }
+        let unsaved = layout.unsaved.as_ref().map(|selection| {
+            let path =
+                file.as_ref().map(|it| it.folder.path().join(format!("chain_{}.unsaved", it.index + 1)));
+            Held::new(selection, path, file.as_ref().map_or(0, |it| it.written.draws))
+        });
+        Recorder { layout, rows: Vec::new(), remembers, file, unsaved }
     }
 
     /// Makes room for the whole chain at once if the system grants it, since growing touches new pages.
@@ -154,6 +167,7 @@ impl Sink for Recorder<'_> {
             self.grow()?;
         }
         self.layout.push_row(transition, draw, &mut self.rows);
+        self.unsaved.iter_mut().for_each(|held| held.push(transition, draw));
         Ok(self.file.as_mut().map_or(Ok(()), |file| file.writer.write_row(&self.rows[start..]))?)
     }
 
@@ -192,6 +206,7 @@ impl Sink for Recorder<'_> {
     fn keep(&mut self, slot: Slot, checkpoint: &[u8]) -> Result<(), TargetError> {
         if let Some(ChainFiles { folder, index, writer, .. }) = &mut self.file {
             writer.flush()?;
+            self.unsaved.iter_mut().for_each(Held::write);
             // The run can do without it, and the disk may still have room for the draws.
             let _ = folder.write_checkpoint(*index, slot as usize, checkpoint);
         }

@@ -16,6 +16,7 @@ use serde_json::json;
 use crate::goal::Goal;
 use crate::model::isa;
 use crate::recorder::{Layout, Recorder};
+use crate::unsaved::UNCHECKED;
 use crate::{Draws, Error, Header, Progress, Record, Report, Seconds, Settings, Source, Summary};
 pub use approximate::{Approximated, approximate};
 pub use generate::generate;
@@ -115,6 +116,7 @@ impl<'a> Sampler<'a> {
             self.require_draws(&layout)?;
         }
         conclude(&mut record, reports);
+        record.notes.extend(layout.unsaved.is_some().then(|| UNCHECKED.into()));
         Ok((layout.header_after(&record), record))
     }
 
@@ -164,6 +166,14 @@ impl<'a> Sampler<'a> {
         let sample = record.seconds.sample + started.elapsed().as_secs_f64();
         (record.complete, record.seconds) = (has_ended, Seconds { compile, sample, total: compile + sample });
         record.notes.extend(goal.note());
+        if let Some(selection) = &layout.unsaved {
+            for held in recorders.iter_mut().flat_map(|recorder| &mut recorder.unsaved) {
+                if has_ended { held.remove_file() } else { held.write() }
+            }
+            let chains: Vec<_> = recorders.iter().flat_map(|recorder| &recorder.unsaved).collect();
+            let draws = run.reports.iter().map(|report| report.draws).sum();
+            selection.record(&chains, &layout.header, draws, threads, record);
+        }
         run
     }
 
@@ -221,7 +231,12 @@ fn conclude(record: &mut Record, reports: &[Report]) {
     record.complete = reports.iter().all(|report| report.draws == draws);
     record.gradient_evaluations = reports.iter().map(|report| report.gradient_evaluations).sum();
     record.chains = reports.iter().map(|report| json!(report)).collect();
+    // The problems and the notes say what they come to.
+    for chain in record.chains.iter_mut().filter_map(|chain| chain.as_object_mut()) {
+        chain.retain(|key, _| key != "defects");
+    }
     record.notes = ergode_sample::notes(reports);
+    record.notes.extend(crate::defects::note(reports));
     record.notes.extend(spliced.then(|| SPLICED.into()));
     record.problems = problems(reports);
 }
@@ -236,7 +251,8 @@ pub(crate) fn problems(reports: &[Report]) -> Vec<Problem> {
         };
         Problem { kind, message, advice, variables: Vec::new() }
     };
-    ergode_sample::doubts(reports).into_iter().map(problem).collect()
+    let doubts = ergode_sample::doubts(reports).into_iter().map(problem);
+    crate::defects::problems(reports).into_iter().chain(doubts).collect()
 }
 
 impl Fit {

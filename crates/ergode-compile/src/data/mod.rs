@@ -16,6 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The deepest nesting of brackets that a data file may have. It bounds the readers' recursion.
 const MAX_NESTING: usize = 64;
 
+pub const NO_MISSING_VALUES: &str = "Stan has no missing values, so drop or fill the missing entries";
+
 /// Values for a program's `data` block, or starting values for its parameters.
 #[derive(Clone, Debug, Default)]
 pub struct Data {
@@ -187,7 +189,7 @@ impl Flaw {
     }
 
     fn missing_value(spelling: &str) -> Flaw {
-        Flaw::new(format!("is {spelling}; Stan has no missing values, so drop or fill the missing entries"))
+        Flaw::new(format!("is {spelling}; {NO_MISSING_VALUES}"))
     }
 
     fn uneven_member() -> Flaw {

@@ -134,3 +134,14 @@ fn a_file_cut_short_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_file_that_is_not_plain_text_is_told_so() {
+    let utf_16: Vec<u8> = "{}".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (name, bytes, cause) in
+        [("data.json.gz", &b"\x1f\x8b\x08"[..], "gzip"), ("data.R", &utf_16, "UTF-16")]
+    {
+        let told = Data::from_bytes(name.as_ref(), bytes).unwrap_err().to_string();
+        assert!(told.starts_with(name) && told.contains(cause), "{told}");
+    }
+}

@@ -54,7 +54,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Gives a parameter its value from `data`, and returns its free values.
     pub fn unconstrain(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<Vec<Scalar>> {
         self.load(variable, data)?;
-        let free = leaves(variable).into_iter().map(|leaf| self.unconstrain_leaf(leaf));
+        let free = variable.leaves().into_iter().map(|leaf| self.unconstrain_leaf(leaf));
         let (free, mut scalars) = (free.collect::<Outcome<Vec<_>>>()?, Vec::new());
         for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
             scalars.extend(free[leaf].cell(depth, cell).scalars());
@@ -72,7 +72,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     pub fn constrain(&mut self, variable: &'p Variable, mut free: &[Scalar]) -> Outcome<()> {
-        let leaves = leaves(variable);
+        let leaves = variable.leaves();
         let dims = leaves.iter().map(|leaf| self.free_dims(leaf)).collect::<Outcome<Vec<_>>>()?;
         let mut own: Vec<_> = dims.iter().map(|dims| vec![Scalar::ZERO; dims.iter().product()]).collect();
         for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
@@ -104,18 +104,18 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     pub fn scalar_count(&mut self, variable: &'p Variable) -> Outcome<usize> {
-        leaves(variable).into_iter().map(|leaf| count(&self.dims(leaf)?)).sum()
+        variable.leaves().into_iter().map(|leaf| count(&self.dims(leaf)?)).sum()
     }
 
     /// How many free values a parameter has.
     pub fn free_len(&mut self, variable: &'p Variable) -> Outcome<usize> {
-        leaves(variable).into_iter().map(|leaf| count(&self.free_dims(leaf)?)).sum()
+        variable.leaves().into_iter().map(|leaf| count(&self.free_dims(leaf)?)).sum()
     }
 
     /// The name, sizes and type of each run of a variable's columns, as Stan CSV has them. A variable of
     /// ints or reals is one run, a tuple has one for each member, and a complex number one for each part.
     pub fn column_runs(&mut self, variable: &'p Variable) -> Outcome<Vec<(String, Vec<usize>, Type)>> {
-        let (leaves, mut runs) = (leaves(variable), Vec::new());
+        let (leaves, mut runs) = (variable.leaves(), Vec::new());
         for Piece { leaf, depth, name, .. } in self.pieces(variable, true)? {
             let (ty, dims) = (leaves[leaf].ty, self.dims(leaves[leaf])?);
             if !ty.is_complex() {
@@ -135,7 +135,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// Appends the values of a variable's columns.
     pub fn write_columns(&mut self, variable: &'p Variable, values: &mut Vec<Scalar>) -> Outcome<()> {
-        let leaves = leaves(variable);
+        let leaves = variable.leaves();
         let dims = leaves.iter().map(|leaf| self.dims(leaf)).collect::<Outcome<Vec<_>>>()?;
         // The declared sizes count: a variable with no elements can have been given some, but has no columns.
         for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
@@ -196,7 +196,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn load(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<()> {
-        leaves(variable).into_iter().try_for_each(|leaf| self.load_leaf(leaf, data))
+        variable.leaves().into_iter().try_for_each(|leaf| self.load_leaf(leaf, data))
     }
 
     fn load_leaf(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<()> {
@@ -210,7 +210,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     pub fn check(&mut self, variable: &'p Variable) -> Outcome<()> {
         variable.members.iter().try_for_each(|member| self.check(member))?;
         let check = variable.constraint.as_ref().and_then(|constraint| constraint.check.as_ref());
-        check.map_or(Ok(()), |check| self.eval_for(variable, check).map(drop))
+        let Some(check) = check else { return Ok(()) };
+        self.arithmetic.enter(variable.span);
+        self.eval_for(variable, check).map(drop)
     }
 
     /// Evaluates part of a constraint, blaming the variable instead of the library's function.
@@ -239,15 +241,6 @@ fn swap_matrix_order(variable: &Variable, free: Value) -> Outcome<Value> {
             complex::join(&complex::part(&free, 0).transposed(), &complex::part(&free, 1).transposed())
         }
         _ => Ok(free),
-    }
-}
-
-/// The variable itself, or the members of a tuple that are not tuples in turn.
-fn leaves(variable: &Variable) -> Vec<&Variable> {
-    if variable.members.is_empty() {
-        vec![variable]
-    } else {
-        variable.members.iter().flat_map(leaves).collect()
     }
 }
 

@@ -157,7 +157,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let narrowed = self.exit_count() > exits;
         match sides.map(|side| side.filter(|side| side.result == Flow::Next)) {
             [None, None] if narrowed => return Ok(Flow::Left),
-            [None, None] => return Err(Severity::Reject.fault("both sides of a branch fail")),
+            [None, None] => return Err(dead_end()),
             [Some(side), None] | [None, Some(side)] => {
                 side.writes
                     .into_iter()
@@ -185,7 +185,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     pub(super) fn eval_both(&mut self, key: Key, condition: Scalar, sides: [&'p Expr; 2]) -> Outcome<Value> {
         match self.sides(key, condition, sides, Self::eval)? {
-            [None, None] => Err(Severity::Reject.fault("both sides of a branch fail")),
+            [None, None] => Err(dead_end()),
             [Some(side), None] | [None, Some(side)] => Ok(side.result),
             [Some(then), Some(otherwise)] => self.merge(key, condition, &then.result, &otherwise.result),
         }
@@ -277,4 +277,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         }
         Ok(result.map(|result| Side { result, guard, narrowed: guard != entry, writes }))
     }
+}
+
+/// The fault of a branch whose sides have both stopped.
+#[cold]
+fn dead_end() -> Box<Fault> {
+    Severity::Reject
+        .fault("whichever way this condition goes, what follows stops the program or can't be compiled")
 }

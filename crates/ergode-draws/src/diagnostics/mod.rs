@@ -1,7 +1,7 @@
 //! Estimates and convergence diagnostics of one quantity (Vehtari, Gelman, Simpson, Carpenter and Bürkner 2021).
 //!
 //! The results equal ArviZ's, except that they don't depend on the quantity's scale, a constant has no
-//! diagnostics, and one chain has an R-hat, from its two halves.
+//! diagnostics, one chain has an R-hat, from its two halves, and a long tail on one side widens the error of the mean.
 
 mod autocovariance;
 mod ranks;
@@ -16,6 +16,13 @@ use ranks::NormalScores;
 pub(crate) use ranks::rank_histograms;
 use sorted::Sorted;
 use split::Split;
+
+/// A quantity has a long tail if its kurtosis is over the first of these, and it is on one side if the quantiles' skewness
+/// (Bowley's, from the 5% and 95% points) is over the second. An exponential has 9 and 0.56.
+const LONG_TAIL: [f64; 2] = [20.0, 0.25];
+/// Draws that have missed the end of such a tail understate both the mean and the sd. So the error of the mean is found
+/// from an sd that is higher by this many of its own errors.
+const SD_ERRORS: f64 = 4.0;
 
 /// What the draws say about one quantity. What can't be estimated is NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -89,7 +96,12 @@ impl Estimator {
     pub fn estimate(&self, chains: &[&[f64]], scratch: &mut Scratch) -> Estimates {
         let Scratch { values, sorted, scores, series } = scratch;
         self.arrange(chains, values);
-        if values.is_empty() || !vector::all(values, |value| !value.is_nan()) {
+        if !vector::all(values, |value| !value.is_nan()) {
+            let numbers: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+            let Estimates { q5, median, q95, .. } = Estimator::new(&[]).estimate(&[&numbers], scratch);
+            return Estimates { q5, median, q95, ..Estimates::UNKNOWN };
+        }
+        if values.is_empty() {
             return Estimates::UNKNOWN;
         }
         let (first, count) = (values[0], values.len() as f64);
@@ -123,6 +135,10 @@ impl Estimator {
         let ess_of_squares = Split::new(halves, half, square, series).ess();
         estimates.mcse_sd =
             range * ((fourth - second * second).max(0.0) / (4.0 * second * ess_of_squares)).sqrt();
+        let skewness = (q95 + q5 - 2.0 * median) / (q95 - q5);
+        if fourth > LONG_TAIL[0] * second * second && skewness.abs() > LONG_TAIL[1] {
+            estimates.mcse_mean *= 1.0 + SD_ERRORS * estimates.mcse_sd / estimates.sd;
+        }
         let ess_below =
             |bound| Split::new(halves, half, move |value| f64::from(value <= bound), series).ess();
         let [low, high] = [q5, q95].map(ess_below);

@@ -1,5 +1,7 @@
 //! The estimates of every column of a fit, and what they amount to.
 
+mod findings;
+mod ridge;
 mod table;
 mod verdict;
 
@@ -13,6 +15,9 @@ use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::fingerprint::fingerprint_column;
 use crate::names::{bracketed, is_summarised};
 use crate::{Approximation, Error, Estimates, Header, parallel};
+pub use findings::Findings;
+use findings::{ESS_ENOUGH, R_HAT_SEVERE};
+pub use table::first_few;
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
 
@@ -59,6 +64,15 @@ pub struct Row {
     constant_in: Vec<usize>,
     #[serde(skip)]
     pub(crate) whole_numbers: bool,
+    /// Whether its chains disagree, though each agrees with itself.
+    #[serde(skip)]
+    settles: bool,
+    /// How many divergent draws are below its median, and below its 5% quantile.
+    #[serde(skip)]
+    low_divergences: [usize; 2],
+    /// Some of each chain's draws, if it mixes poorly.
+    #[serde(skip)]
+    sample: Vec<Vec<f64>>,
 }
 
 /// The rows of recent columns, by their draws, since many columns may be [twins](crate::twins).
@@ -106,7 +120,8 @@ impl Summary {
         let estimator = Estimator::new(if header.approximation.is_some() { &[] } else { &lengths });
         let mut chains: Vec<_> =
             lengths.iter().map(|&draws| ChainSummary { draws, ..Default::default() }).collect();
-        let (mut variables, known) = (Vec::new(), Known::default());
+        let (mut variables, known) = (Vec::<Row>::new(), Known::default());
+        let (mut divergent, mut samples) = (Vec::new(), 0);
         for block in Block::read(&header.columns, sources, threads) {
             let block = block?;
             let column = |index| block.column(index);
@@ -117,15 +132,28 @@ impl Summary {
                     .iter_mut()
                     .zip(column(index))
                     .for_each(|(chain, draws)| chain.note(name, draws, header));
+                if name == "divergent__" {
+                    let places =
+                        |flags: &[f64]| (0..flags.len()).filter(|&draw| flags[draw] >= 1.0).collect();
+                    divergent = column(index).into_iter().map(places).collect();
+                }
             }
+            let first = variables.len();
             variables.extend(parallel::map(threads, model.into_iter(), || {
                 let (mut scratch, estimator, known) = (Scratch::default(), &estimator, &known);
+                let divergent = &divergent;
                 move |(index, name): (usize, &String)| {
                     let chains = column(index);
-                    let row = known.row_of(&chains, || Row::new(&chains, estimator, &mut scratch));
+                    let row = known.row_of(&chains, || Row::new(&chains, divergent, estimator, &mut scratch));
                     Row { name: bracketed(name), ..row }
                 }
             }));
+            for row in variables[first..].iter_mut().filter(|row| !row.sample.is_empty()) {
+                samples += 1;
+                if samples > ridge::MOST {
+                    row.sample = Vec::new();
+                }
+            }
         }
         let mut position = 0..;
         for row in &mut variables {
@@ -157,13 +185,23 @@ impl ChainSummary {
 }
 
 impl Row {
-    /// It has no name yet.
-    fn new(chains: &[&[f64]], estimator: &Estimator, scratch: &mut Scratch) -> Row {
+    /// It has no name yet. `divergent` has the places of each chain's divergent draws.
+    fn new(chains: &[&[f64]], divergent: &[Vec<usize>], estimator: &Estimator, scratch: &mut Scratch) -> Row {
         let estimates = estimator.estimate(chains, scratch);
         let unbounded = || chains.iter().copied().flatten().filter(|draw| !draw.is_finite()).count();
         // A few equal draws in a row are only rejections.
         let constant = |chain: &[f64]| chain.len() >= 10 && vector::all(chain, |draw| draw == chain[0]);
+        let at_divergences =
+            || chains.iter().zip(divergent).flat_map(|(chain, at)| at.iter().map(|&at| chain[at]));
+        let below = |quantile: f64| at_divergences().filter(|&draw| draw < quantile).count();
+        let is_steady = |chain: &&[f64]| !(R_HAT_SEVERE..).contains(&Estimates::of(&[chain]).r_hat);
+        let stride = chains.iter().map(|chain| chain.len()).sum::<usize>().div_ceil(ridge::SAMPLE).max(1);
+        let thinned = |chain: &&[f64]| chain.iter().copied().step_by(stride).collect();
+        let mixes_poorly = estimates.ess_bulk < ESS_ENOUGH;
         Row {
+            settles: estimates.r_hat > R_HAT_SEVERE && chains.iter().all(is_steady),
+            low_divergences: [estimates.median, estimates.q5].map(below),
+            sample: if mixes_poorly { chains.iter().map(thinned).collect() } else { Vec::new() },
             name: String::new(),
             parameter: None,
             estimates,
@@ -175,6 +213,11 @@ impl Row {
                 .collect(),
             whole_numbers: chains.iter().all(|chain| vector::all(chain, |draw| draw.fract() == 0.0)),
         }
+    }
+
+    /// Whether it is known to be neither a parameter nor the log density.
+    fn is_derived(&self) -> bool {
+        self.parameter == Some(false) && self.name != "lp__"
     }
 
     /// The variable that it is an element of.

@@ -134,3 +134,11 @@ fn rounded(value: f64, spread: Option<f64>) -> String {
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// A list for a sentence, which counts all but its first few items.
+pub fn first_few(mut items: impl ExactSizeIterator<Item = String>) -> String {
+    const NAMED: usize = 3;
+    let count = if items.len() == NAMED + 1 { NAMED + 1 } else { NAMED };
+    let first = items.by_ref().take(count).collect::<Vec<_>>().join(", ");
+    if items.len() == 0 { first } else { format!("{first} and {} more", items.len()) }
+}

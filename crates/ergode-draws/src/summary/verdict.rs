@@ -4,20 +4,23 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::table::counted;
+use super::findings::{ESS_ENOUGH, Findings, R_HAT_LIMIT, R_HAT_SEVERE, Suspect};
+use super::table::{counted, first_few};
 use super::{Row, Summary};
-use crate::Header;
 use crate::diagnostics::Estimator;
+use crate::{Estimates, Header};
 
-const R_HAT_LIMIT: f64 = 1.01;
-/// Beyond this, more draws alone are unlikely to help.
-const R_HAT_SEVERE: f64 = 1.1;
 const ESS_PER_CHAIN: f64 = 100.0;
-const ESS_ENOUGH: f64 = 400.0;
+/// With fewer chains than this, R-hat is too noisy for its limit to hold without regard to chance.
+const USUAL_CHAINS: usize = 4;
 const E_BFMI_LIMIT: f64 = 0.3;
-/// How many variables a problem names.
-const NAMED: usize = 3;
+/// Below this, E-BFMI is a problem even if nothing else is.
+const E_BFMI_SEVERE: f64 = 0.2;
 const LINE_WIDTH: usize = 100;
+
+const SUM_OUT: &str =
+    "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix.";
+const NON_CENTRED: &str = "in non-centred form, with `offset` and `multiplier`";
 
 /// The conclusion of a summary.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -58,6 +61,8 @@ impl Problem {
 pub enum ProblemKind {
     Incomplete,
     Biased,
+    Improper,
+    Rejections,
     Modes,
     RoundTrips,
     NonFinite,
@@ -74,24 +79,28 @@ pub enum ProblemKind {
 impl Verdict {
     pub(super) fn new(summary: &Summary, header: &Header, estimator: &Estimator) -> Verdict {
         let verdict = Verdict { notes: header.notes.clone(), ..Verdict::default() };
-        let mut judge = Judge { summary, estimator, verdict };
+        let mut parameters = Findings::of_parameters(summary, header.unsaved.is_none());
+        header.unsaved.iter().for_each(|unsaved| parameters.merge(unsaved));
+        let derived = &Findings::of_derived(summary);
+        let mut judge = Judge { summary, estimator, parameters: &parameters, derived, verdict };
         judge.completeness();
         if let Some(why) = &header.bias {
             let advice = "R-hat and ESS can't show it. Compare with a smaller step, or use an exact method.";
             judge.report(ProblemKind::Biased, &[], format!("These draws are biased: {why}."), advice);
         }
         judge.verdict.problems.extend(header.problems.iter().cloned());
-        judge.non_finite();
+        judge.non_finite(header.parameters.is_some());
         if let Some(approximation) = &header.approximation {
             judge.verdict.notes.extend(approximation.note());
             judge.verdict.problems.extend(approximation.problems());
         } else {
-            judge.frozen();
+            judge.frozen(header.integer_parameters);
             judge.divergences();
             judge.r_hat(header.integer_parameters);
             judge.ess();
             judge.energy();
             judge.depth();
+            judge.heavy_tails();
         }
         Verdict { ok: judge.verdict.problems.is_empty(), ..judge.verdict }
     }
@@ -100,17 +109,31 @@ impl Verdict {
 struct Judge<'a> {
     summary: &'a Summary,
     estimator: &'a Estimator,
+    /// With the log density.
+    parameters: &'a Findings,
+    derived: &'a Findings,
     verdict: Verdict,
 }
 
 impl<'a> Judge<'a> {
-    fn report(&mut self, kind: ProblemKind, rows: &[&Row], message: String, advice: &str) {
+    fn report(&mut self, kind: ProblemKind, rows: &[&Suspect], message: String, advice: &str) {
         let variables = rows.iter().map(|row| row.name.clone()).collect();
         self.verdict.problems.push(Problem { kind, message, advice: advice.into(), variables });
     }
 
-    fn rows(&self, keep: impl Fn(&Row) -> bool) -> Vec<&'a Row> {
-        self.summary.variables.iter().filter(|row| keep(row)).collect()
+    fn has(&self, kinds: &[ProblemKind]) -> bool {
+        self.verdict.problems.iter().any(|problem| kinds.contains(&problem.kind))
+    }
+
+    /// The advice for a symptom, unless a cause of it has been reported, with advice of its own.
+    fn unless_explained(&self, advice: &str) -> String {
+        if self.has(&[ProblemKind::Improper]) {
+            "An improper posterior does that.".into()
+        } else if self.has(&[ProblemKind::Rejections]) && self.summary.divergences() * 100 > self.draws() {
+            "Deal with the rejections first.".into()
+        } else {
+            advice.into()
+        }
     }
 
     fn draws(&self) -> usize {
@@ -134,11 +157,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn non_finite(&mut self) {
-        let rows = self.rows(|row| row.non_finite > 0);
-        let (parameters, others): (Vec<_>, Vec<_>) =
-            rows.into_iter().partition(|row| row.parameter == Some(true));
-        let message = |rows: &[&Row]| {
+    fn non_finite(&mut self, knows_parameters: bool) {
+        let is_parameter = |row: &&Suspect| row.name != "lp__" && knows_parameters;
+        let (parameters, mut others): (Vec<_>, Vec<_>) =
+            self.parameters.suspects.iter().filter(|row| row.non_finite > 0).partition(is_parameter);
+        others.extend(self.derived.suspects.iter().filter(|row| row.non_finite > 0));
+        let message = |rows: &[&Suspect]| {
             format!(
                 "Some draws are NaN or infinite in {}.",
                 list(rows, |row| counted(row.non_finite, "draw"))
@@ -149,77 +173,91 @@ impl<'a> Judge<'a> {
             self.report(ProblemKind::NonFinite, &parameters, message(&parameters), advice);
         }
         if !others.is_empty() {
-            self.verdict.notes.push(message(&others) + " Such variables have no diagnostics.");
+            let meaning = "Such variables have only quantiles, which leave out the draws that are NaN.";
+            self.verdict.notes.push(format!("{} {meaning}", message(&others)));
         }
     }
 
-    /// A derived quantity may be constant, or a rare event; so may the diagonal of a correlation matrix.
-    fn frozen(&mut self) {
-        let candidates = self.rows(|row| row.parameter != Some(false));
-        let wholly_still = |chain: &usize| candidates.iter().all(|row| row.constant_in.contains(chain));
-        let sampled = self.summary.chains.iter().any(|chain| chain.divergences.is_some());
-        let still: Vec<_> =
-            (1..=self.summary.chains.len()).filter(wholly_still).filter(|_| sampled).collect();
-        let stuck = |row: &&Row| {
-            // An integer may well keep its likeliest value for a whole chain, but not a different one in each.
-            let in_all = row.constant_in.len() == self.summary.chains.len();
-            let must_move = !row.whole_numbers || (row.parameter == Some(true) && in_all);
-            let varies = row.estimates.sd > 1e-12 * row.estimates.mean.abs();
-            row.constant_in.iter().any(|chain| (must_move && varies) || still.contains(chain))
-        };
-        let rows: Vec<_> = candidates.iter().copied().filter(stuck).collect();
+    fn frozen(&mut self, integer_parameters: bool) {
+        let rows: Vec<_> = self.parameters.suspects.iter().filter(|row| !row.stuck_in.is_empty()).collect();
         if !rows.is_empty() {
-            let message = format!(
-                "A chain is stuck: it never moves in {}.",
-                list(&rows, |row| chains(&row.constant_in))
-            );
-            let advice = "Every step from there is rejected. Let warm-up choose the step size, or use a smaller one, \
-                and check that the parameters' bounds keep the density finite.";
-            self.report(ProblemKind::Frozen, &rows, message, advice);
+            let message =
+                format!("A chain is stuck: it never moves in {}.", list(&rows, |row| chains(&row.stuck_in)));
+            let advice = if integer_parameters && rows.iter().all(|row| row.whole_numbers) {
+                SUM_OUT.into()
+            } else {
+                self.unless_explained(
+                    "Every step from there is rejected. Let warm-up choose the step size, or use a smaller one, \
+                    and check that the parameters' bounds keep the density finite.",
+                )
+            };
+            self.report(ProblemKind::Frozen, &rows, message, &advice);
         }
     }
 
-    /// Among thousands of healthy variables a few pass the limit by chance. Those are let off, unless they
-    /// are many or are further out than chance can take any of them.
-    fn r_hat(&mut self, integer_parameters: bool) {
-        let tested = self.rows(|row| !row.estimates.r_hat.is_nan()).len();
-        let mut rows = self.rows(|row| row.estimates.r_hat > R_HAT_LIMIT);
-        rows.sort_by(|a, b| b.estimates.r_hat.total_cmp(&a.estimates.r_hat));
-        let Some(worst) = rows.first().map(|row| row.estimates.r_hat) else { return };
-        let beyond_chance = |row: &&Row| row.estimates.r_hat > self.r_hat_by_chance(row, tested);
-        if rows.len() * 20 <= tested && !rows.iter().any(beyond_chance) {
-            let count = rows.len();
-            let note =
-                format!("R-hat is over {R_HAT_LIMIT} for {count} of {tested} values, up to {worst:.3}");
-            return self.verdict.notes.push(note + ", as chance alone gives among so many.");
+    /// Those of some quantities whose R-hat is over the limit, unless chance explains them, which is only a note.
+    ///
+    /// Among many healthy quantities a few pass the limit by chance, and with few chains any may.
+    fn disagreeing(&mut self, findings: &'a Findings, tested: usize, noun: &str) -> Vec<&'a Suspect> {
+        let rows: Vec<_> = findings.suspects.iter().filter(|row| row.r_hat > R_HAT_LIMIT).collect();
+        let has_few_chains = self.estimator.chains < USUAL_CHAINS;
+        let are_few = rows.len() * 20 <= tested;
+        let beyond_chance = |row: &&Suspect| row.r_hat > self.r_hat_by_chance(row, tested);
+        if rows.is_empty() || !(are_few || has_few_chains) || rows.iter().any(beyond_chance) {
+            return rows;
         }
-        let named = list(&rows, |row| format!("{:.3}", row.estimates.r_hat));
-        let remedy = if integer_parameters {
-            "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix."
-        } else {
-            "If the chains are in different modes, --method tempering can weigh them."
-        };
-        let advice = if worst > R_HAT_SEVERE {
-            &format!(
-                "Don't use these draws. {remedy} Look too for labels that can swap, and for parameters that the \
-                data and priors leave undetermined."
+        let (count, worst) = (rows.len(), rows.iter().map(|row| row.r_hat).fold(0.0, f64::max));
+        let reason = if are_few { "among so many" } else { "with so few chains" };
+        self.verdict.notes.push(format!(
+            "R-hat is over {R_HAT_LIMIT} for {count} of {} {noun}, up to {worst:.3}, as chance alone gives {reason}.",
+            findings.tested
+        ));
+        Vec::new()
+    }
+
+    /// The parameters are judged by themselves, so that no number of derived values can excuse them.
+    fn r_hat(&mut self, integer_parameters: bool) {
+        let (parameters, derived) = (self.parameters, self.derived);
+        let mut rows = self.disagreeing(parameters, parameters.tested, "values");
+        rows.extend(self.disagreeing(derived, parameters.tested + derived.tested, "derived values"));
+        rows.sort_by(|a, b| b.r_hat.total_cmp(&a.r_hat));
+        let Some(worst) = rows.first() else { return };
+        let severe = || rows.iter().filter(|row| row.r_hat > R_HAT_SEVERE);
+        let advice = if let Some(ridge) = &parameters.ridge {
+            format!(
+                "The data and priors determine {ridge}, but hardly its terms. Give those proper or tighter priors, or \
+                fix one of them."
             )
+        } else if worst.r_hat <= R_HAT_SEVERE {
+            "Take more draws (--draws). If it stays high, tighten the priors or reparameterise.".into()
+        } else if integer_parameters && severe().any(|row| row.whole_numbers) {
+            format!("Don't use these draws. {SUM_OUT}")
+        } else if self.has(&[ProblemKind::Modes, ProblemKind::RoundTrips, ProblemKind::Frozen]) {
+            "Don't use these draws.".into()
+        } else if severe().all(|row| row.settles) {
+            "Don't use these draws. The chains have settled in different modes, which --method tempering can weigh. \
+            If labels can swap, order them."
+                .into()
         } else {
-            "Take more draws (--draws). If it stays high, tighten the priors or reparameterise."
+            "Don't use these draws. The chains are still moving through the posterior. Look for parameters that the \
+            data and priors leave undetermined, and take a longer warm-up (--warmup)."
+                .into()
         };
-        let message = format!("The chains disagree: R-hat is over {R_HAT_LIMIT} for {named}.");
-        self.report(ProblemKind::RHat, &rows, message, advice);
+        let shown =
+            |row: &Suspect| format!("{:.3}", if row.r_hat == f64::MAX { f64::INFINITY } else { row.r_hat });
+        let message = format!("The chains disagree: R-hat is over {R_HAT_LIMIT} for {}.", list(&rows, shown));
+        self.report(ProblemKind::RHat, &rows, message, &self.unless_explained(&advice));
     }
 
     /// The R-hat that one of `tested` variables with this ESS reaches in under one healthy fit in a hundred.
     ///
     /// With m half chains, (R² - 1) ESS (m - 1) / m is roughly χ² with m - 1 degrees of freedom, whose tail is
     /// bounded by Laurent and Massart (2000).
-    fn r_hat_by_chance(&self, row: &Row, tested: usize) -> f64 {
+    fn r_hat_by_chance(&self, row: &Suspect, tested: usize) -> f64 {
         let freedom = 2.0 * self.estimator.chains as f64 - 1.0;
         let surprise = (100.0 * tested as f64).ln();
         let chi_squared = freedom + 2.0 * (freedom * surprise).sqrt() + 2.0 * surprise;
-        (1.0 + chi_squared * (freedom + 1.0) / (freedom * row.ess().max(ESS_ENOUGH))).sqrt()
+        (1.0 + chi_squared * (freedom + 1.0) / (freedom * row.ess.max(ESS_ENOUGH))).sqrt()
     }
 
     fn divergences(&mut self) {
@@ -227,47 +265,95 @@ impl<'a> Judge<'a> {
         if count > 0 {
             let message =
                 format!("{count} of {draws} transitions diverged, so part of the posterior may be missed.");
-            let advice = if count * 100 <= draws {
-                "Take smaller steps (--target-accept 0.95)."
-            } else {
-                "Write hierarchical effects in non-centred form (<offset=mu, multiplier=tau>), declare the bounds \
-                that the density needs, and take smaller steps (--target-accept 0.95)."
+            let smaller = "smaller steps (--target-accept 0.95)";
+            let advice = match &self.parameters.funnel {
+                _ if self.has(&[ProblemKind::Rejections]) => "Deal with the rejections first.".into(),
+                Some(scale) => format!(
+                    "They gather where {scale} is low, as in the neck of a funnel. Write the parameters that it scales \
+                    {NON_CENTRED}, or take {smaller}."
+                ),
+                None if count * 100 <= draws => format!("Take {smaller}."),
+                None => {
+                    format!("Take {smaller}, and look for places where the density jumps or bends sharply.")
+                }
             };
-            self.report(ProblemKind::Divergences, &[], message, advice);
+            self.report(ProblemKind::Divergences, &[], message, &self.unless_explained(&advice));
         }
     }
 
     fn ess(&mut self) {
         let wanted = ESS_ENOUGH.min(ESS_PER_CHAIN * self.estimator.chains as f64);
-        let mut rows = self.rows(|row| row.ess() < wanted);
-        rows.sort_by(|a, b| a.ess().total_cmp(&b.ess()));
+        let suspects = self.parameters.suspects.iter().chain(&self.derived.suspects);
+        let mut rows: Vec<_> = suspects.filter(|row| row.ess < wanted).collect();
+        rows.sort_by(|a, b| a.ess.total_cmp(&b.ess));
         if self.estimator.length < 4 {
             let message = "There are too few draws to check.".into();
             self.report(ProblemKind::Ess, &[], message, "Take more draws (--draws).");
         } else if let Some(worst) = rows.first() {
-            let named = list(&rows, |row| row.ess().floor().to_string());
+            let named = list(&rows, |row| row.ess.floor().to_string());
             let message =
                 format!("Estimates are imprecise: the effective sample size is under {wanted} for {named}.");
-            let needed = 2.0 * self.estimator.length as f64 * wanted / worst.ess();
+            let needed = 2.0 * self.estimator.length as f64 * wanted / worst.ess;
             let unit = 10_f64.powf(needed.log10().floor());
-            let advice = if worst.estimates.r_hat > R_HAT_SEVERE {
+            let advice = if worst.r_hat > R_HAT_SEVERE {
                 "More draws will help only once the chains agree.".into()
             } else {
                 format!("Take more draws (--draws {}).", (needed / unit).ceil() * unit)
             };
-            self.report(ProblemKind::Ess, &rows, message, &advice);
+            self.report(ProblemKind::Ess, &rows, message, &self.unless_explained(&advice));
         }
     }
 
+    /// A problem if something else is wrong that it may explain, and otherwise only a note.
+    fn report_as_cause(&mut self, kind: ProblemKind, message: String, advice: &str) {
+        let advice = self.unless_explained(advice);
+        if self.has(&[ProblemKind::RHat, ProblemKind::Ess]) {
+            self.report(kind, &[], message, &advice);
+        } else {
+            self.verdict.notes.push(format!("{message} {advice}"));
+        }
+    }
+
+    /// A chain's E-BFMI is noisy, and the ESS of the log density shows directly what a low one does.
     fn energy(&mut self) {
-        let numbered = (1..).zip(&self.summary.chains);
-        let low = numbered.filter(|(_, chain)| chain.e_bfmi.is_some_and(|e_bfmi| e_bfmi < E_BFMI_LIMIT));
-        let low: Vec<_> = low.map(|(number, _)| number).collect();
-        if !low.is_empty() {
-            let message =
-                format!("The tails are explored slowly: E-BFMI is under {E_BFMI_LIMIT} in {}.", chains(&low));
-            let advice = "Write hierarchical effects in non-centred form, or use priors with lighter tails.";
-            self.report(ProblemKind::EBfmi, &[], message, advice);
+        let below = |limit: f64| -> Vec<usize> {
+            let numbered = (1..).zip(&self.summary.chains);
+            numbered
+                .filter(|(_, chain)| chain.e_bfmi.is_some_and(|it| it < limit))
+                .map(|(number, _)| number)
+                .collect()
+        };
+        let (low, is_severe) = (below(E_BFMI_LIMIT), !below(E_BFMI_SEVERE).is_empty());
+        if low.is_empty() {
+            return;
+        }
+        let message =
+            format!("The tails are explored slowly: E-BFMI is under {E_BFMI_LIMIT} in {}.", chains(&low));
+        let advice = match &self.parameters.funnel {
+            Some(scale) => format!("Write the parameters that {scale} scales {NON_CENTRED}."),
+            None => "That comes of heavy tails, or of a scale that many parameters share. Use priors with lighter \
+                tails, or reparameterise."
+                .into(),
+        };
+        if is_severe {
+            self.report(ProblemKind::EBfmi, &[], message, &self.unless_explained(&advice));
+        } else {
+            self.report_as_cause(ProblemKind::EBfmi, message, &advice);
+        }
+    }
+
+    /// No standard error can be trusted where the outer tenth of the draws holds nearly all their variance.
+    fn heavy_tails(&mut self) {
+        let is_heavy = |row: &&Row| {
+            let Estimates { sd, q5, q95, .. } = row.estimates;
+            sd > q95 - q5 && q95 > q5 && row.ess() >= ESS_PER_CHAIN
+        };
+        let rows: Vec<_> = self.summary.variables.iter().filter(is_heavy).collect();
+        if !rows.is_empty() {
+            self.verdict.notes.push(format!(
+                "The tails of {} are so heavy that the mean, its mcse and the sd rest on a few draws. Rely on the quantiles.",
+                first_few(rows.iter().map(|row| row.name.clone()))
+            ));
         }
     }
 
@@ -278,33 +364,18 @@ impl<'a> Judge<'a> {
         if hits * 100 > draws {
             let message = format!("{hits} of {draws} transitions stopped at the depth limit, which is slow.");
             let advice = "Look for strongly related or undetermined parameters, or raise --max-depth.";
-            if self
-                .verdict
-                .problems
-                .iter()
-                .any(|problem| matches!(problem.kind, ProblemKind::RHat | ProblemKind::Ess))
-            {
-                self.report(ProblemKind::Depth, &[], message, advice);
-            } else {
-                self.verdict.notes.push(format!("{message} {advice}"));
-            }
+            self.report_as_cause(ProblemKind::Depth, message, advice);
         }
     }
 }
 
-fn list(rows: &[&Row], detail: impl Fn(&Row) -> String) -> String {
+fn list(rows: &[&Suspect], detail: impl Fn(&Suspect) -> String) -> String {
     first_few(rows.iter().map(|row| format!("{} ({})", row.name, detail(row))))
 }
 
 fn chains(numbers: &[usize]) -> String {
     let noun = if numbers.len() == 1 { "chain" } else { "chains" };
     format!("{noun} {}", first_few(numbers.iter().map(usize::to_string)))
-}
-
-fn first_few(mut items: impl ExactSizeIterator<Item = String>) -> String {
-    let count = if items.len() == NAMED + 1 { NAMED + 1 } else { NAMED };
-    let first = items.by_ref().take(count).collect::<Vec<_>>().join(", ");
-    if items.len() == 0 { first } else { format!("{first} and {} more", items.len()) }
 }
 
 impl fmt::Display for Verdict {

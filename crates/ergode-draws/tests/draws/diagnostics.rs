@@ -74,3 +74,16 @@ fn ess_of_an_autoregression_is_exact() {
         assert!((mean - exact).abs() < 4.0 * error && error < 0.02 * exact, "{mean} ± {error}");
     }
 }
+
+/// With the sd as it is estimated, about 14% of these errors are beyond two standard errors.
+#[test]
+fn the_error_of_a_mean_allows_for_a_long_tail() {
+    const FITS: u64 = 1000;
+    let is_far = |&seed: &u64| {
+        let draws: Vec<f64> = series(seed, 1000, 0.5).iter().map(|x| (2.0 * x).exp()).collect();
+        let Estimates { mean, mcse_mean, .. } = Estimates::of(&[draws]);
+        (mean - 2_f64.exp()).abs() > 2.0 * mcse_mean
+    };
+    let (share, aim) = ((0..FITS).filter(is_far).count() as f64 / FITS as f64, 0.05);
+    assert!((share - aim).abs() < 4.0 * (aim * (1.0 - aim) / FITS as f64).sqrt(), "{share}");
+}

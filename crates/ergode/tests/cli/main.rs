@@ -21,6 +21,7 @@ mod sgld;
 #[cfg(unix)]
 mod signals;
 mod solvers;
+mod verdicts;
 
 use std::fs;
 use std::path::{Path, PathBuf};

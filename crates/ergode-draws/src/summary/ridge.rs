@@ -1,0 +1,96 @@
+//! Finds a sum or a product of parameters that stays put while they wander, as `a + b` does if only it is determined.
+//!
+//! It regresses the moves of each poorly mixing parameter on those of the ones before it. Sizes are measured by
+//! medians, since a few jumps between distant modes would make any parameters look related.
+
+use super::Row;
+use super::table::first_few;
+
+/// How many draws of a parameter are looked at, and how many parameters.
+pub(super) const SAMPLE: usize = 400;
+pub(super) const MOST: usize = 100;
+/// A combination is determined if it moves less than this part of what its terms do.
+const TIGHT: f64 = 0.05;
+/// One that is tighter than this is a constraint, such as a simplex has, unless its terms move very far.
+const EXACT: f64 = 1e-5;
+const FAR: f64 = 100.0;
+
+struct Relation {
+    /// The place of each term among the rows, and its coefficient.
+    terms: Vec<(usize, f64)>,
+    tightness: f64,
+}
+
+pub(super) fn find(parameters: &[&Row]) -> Option<String> {
+    let rows: Vec<_> = parameters.iter().filter(|row| !row.sample.is_empty()).take(MOST).collect();
+    let relation = |scale: fn(f64) -> f64| {
+        let moves = |row: &&&Row| {
+            let pairs = row.sample.iter().flat_map(|chain| chain.array_windows());
+            pairs.map(|&[from, to]| scale(to) - scale(from)).collect()
+        };
+        first_relation(&rows.iter().map(moves).collect::<Vec<_>>())
+    };
+    let (sum, product) = (relation(|x| x), relation(|x| x.abs().ln()));
+    let is_product =
+        product.as_ref().is_some_and(|it| sum.as_ref().is_none_or(|sum| it.tightness < sum.tightness));
+    let Relation { terms, .. } = if is_product { product } else { sum }?;
+    let (mut text, unit) = (String::new(), terms[0].1);
+    for (place, &(index, coefficient)) in terms.iter().enumerate() {
+        let (name, is_negative) = (&rows[index].name, coefficient / unit < 0.0);
+        let size: f64 = format!("{:.1e}", (coefficient / unit).abs()).parse().ok()?;
+        text += match (is_product, is_negative) {
+            _ if place == 0 => "",
+            (false, false) => " + ",
+            (false, true) => " - ",
+            (true, false) => " * ",
+            (true, true) => " / ",
+        };
+        text += &match (size, is_product) {
+            (1.0, _) => name.clone(),
+            (_, false) => format!("{size} * {name}"),
+            (_, true) => format!("{name}^{size}"),
+        };
+    }
+    let names = || first_few(terms.iter().map(|&(index, _)| rows[index].name.clone()));
+    Some(if terms.len() > 6 { format!("a combination of {}", names()) } else { text })
+}
+
+/// Gram and Schmidt's process, which stops at the first column that the earlier ones explain.
+fn first_relation(columns: &[Vec<f64>]) -> Option<Relation> {
+    // Each residual so far, with its coefficients.
+    let mut basis: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
+    let sizes: Vec<_> = columns.iter().map(|column| median_size(column)).collect();
+    for (index, (column, &size)) in columns.iter().zip(&sizes).enumerate() {
+        if !size.is_normal() || !dot(column, column).is_normal() || 4 * basis.len() > column.len() {
+            continue;
+        }
+        let (mut residual, mut coefficients) = (column.clone(), vec![0.0; columns.len()]);
+        coefficients[index] = 1.0;
+        for (earlier, its_coefficients) in &basis {
+            let factor = dot(&residual, earlier) / dot(earlier, earlier);
+            residual.iter_mut().zip(earlier).for_each(|(x, y)| *x -= factor * y);
+            coefficients.iter_mut().zip(its_coefficients).for_each(|(x, y)| *x -= factor * y);
+        }
+        let tightness = median_size(&residual) / size;
+        if tightness >= TIGHT {
+            basis.push((residual, coefficients));
+        } else if tightness > EXACT || size > FAR {
+            let matters =
+                |&(term, coefficient): &(usize, f64)| coefficient.abs() * sizes[term] > TIGHT * size;
+            let terms: Vec<_> = coefficients.into_iter().enumerate().filter(matters).collect();
+            return (terms.len() > 1).then_some(Relation { terms, tightness });
+        }
+    }
+    None
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
+}
+
+/// Of the moves that were made: a chain that is stuck makes none.
+fn median_size(moves: &[f64]) -> f64 {
+    let mut sizes: Vec<f64> = moves.iter().map(|step| step.abs()).filter(|&size| size != 0.0).collect();
+    sizes.sort_by(f64::total_cmp);
+    if 4 * sizes.len() > moves.len() { sizes[sizes.len() / 2] } else { 0.0 }
+}
