@@ -3,6 +3,7 @@
 import ctypes
 import dataclasses
 import pickle
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import checkify
 
 from . import _ergode
 from ._arrays import Array
 from ._doubles import separate_precisions
+from ._errors import warn
 from ._target import Target
 from ._variables import Layout
 
@@ -51,7 +54,8 @@ class JaxTarget(Target):
         with jax.enable_x64(True):
             point = jax.ShapeDtypeStruct((free.size,), np.float64)
             width = jax.eval_shape(values, point).size
-            lowered = both.lower(point)
+            traced = both.trace(point)
+            lowered = traced.lower()
         if (kind := lowered.out_info[0].dtype) != np.float64:
             raise TypeError(f"the log density must be computed in float64, not {kind}")
         counts = lowered.cost_analysis() or {}
@@ -64,6 +68,8 @@ class JaxTarget(Target):
             constrain=partial(_in_doubles, values) if is_constrained else None,
             **{"cost": cost, **options},
         )
+        if re.search("gather|dynamic_slice", str(traced.jaxpr)):
+            _check_indices(log_density, self._begin(None, np.zeros(self.dim)))
         whole = [name for name, (_, kind) in kinds.items() if not jnp.issubdtype(kind, jnp.inexact)]
         self._named = dataclasses.replace(self._named, integers=whole)
         self._run, self._batched = jax.jit(partial(_loop, both)), jax.jit(partial(_each, values, width))
@@ -92,6 +98,20 @@ class JaxTarget(Target):
             return _in_doubles(self._batched, padded, count)[:count]
 
         return dict(run=run, constrain=constrain, batch=self._batch)
+
+
+def _check_indices(log_density: Callable[[Any], Any], point: Array) -> None:
+    """For an index out of range JAX takes the nearest element. Some code means it to, so this only warns."""
+    try:
+        with jax.enable_x64(True):
+            error = jax.jit(lambda x: checkify.checkify(log_density, checkify.index_checks)(x)[0])(
+                point
+            ).get()
+    except (ValueError, NotImplementedError):
+        # Some kinds of loop can't be checked.
+        return
+    if error:
+        warn(f"JAX goes on past an index that is out of range, so the draws may be of another model: {error}")
 
 
 def _unpickled(state: bytes) -> JaxTarget:

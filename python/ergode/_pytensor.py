@@ -15,6 +15,7 @@ import pymc
 import pytensor
 from numba.extending import intrinsic
 from pymc.pytensorf import compile as compile_graph
+from pytensor.compile import get_mode
 from pytensor.graph import ancestors
 from pytensor.graph.op import HasInnerGraph
 
@@ -49,10 +50,10 @@ class Graphs:
 
     def compiled(self, on_rejection: Callable[[Exception], None]) -> dict[str, Any]:
         """An `IndexError` in the density ends the run. Any other exception rejects the point."""
-        checking = _checking_every_index() if self._has_varying_indices() else nullcontext()
-        with checking, pymc.Model(model=None, check_bounds=self.checks_parameters):
+        checking = _checking_every_index() if self._has_varying_indices() else nullcontext("NUMBA")
+        with checking as mode, pymc.Model(model=None, check_bounds=self.checks_parameters):
             evaluate, report = (
-                compile_graph([self.point], graph, mode="NUMBA").vm.jit_fn
+                compile_graph([self.point], graph, mode=mode).vm.jit_fn
                 for graph in (self.density, self.values)
             )
             return _callbacks(evaluate, len(self.density) == 2, report, self.width, on_rejection)
@@ -75,12 +76,12 @@ def _has_inner_graph(variable: Any) -> bool:
 
 
 @contextmanager
-def _checking_every_index() -> Iterator[None]:
-    """PyTensor's cache is passed over, as it has the same functions without the checks."""
+def _checking_every_index() -> Iterator[Any]:
+    """Gives the mode to compile in. PyTensor's cache, and the loops that it fuses, have no checks."""
     usual, numba.config.BOUNDSCHECK = numba.config.BOUNDSCHECK, True
     try:
         with pytensor.config.change_flags(numba__cache=False):
-            yield
+            yield get_mode("NUMBA").excluding("fuse_indexed_into_elemwise")
     finally:
         numba.config.BOUNDSCHECK = usual
 

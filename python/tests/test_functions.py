@@ -3,6 +3,7 @@
 import _thread
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import ergode
@@ -113,3 +114,11 @@ ergode.from_torch(sum, 1)
 """
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stderr
     assert errors.endswith("pip install 'ergode[torch]'\n")
+
+
+def test_an_index_that_jax_would_clamp_is_told(jax):
+    with pytest.warns(ergode.SamplingWarning, match="index 3 is out of bounds") as caught:
+        ergode.from_jax(lambda x: -(x[np.array([1, 2, 3])] ** 2).sum(), 3)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error", category=ergode.SamplingWarning):
+        ergode.from_jax(lambda x: -(x[np.array([-3, 1, 2])] ** 2).sum(), 3)
