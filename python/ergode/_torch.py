@@ -1,6 +1,8 @@
 """PyTorch functions as functions of NumPy arrays."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,12 +12,32 @@ from ._arrays import Array
 # The nanoseconds of a backward pass through a few operations.
 COST = 1e5
 
+# The default type, once for each call that is under way.
+_usual: list[Any] = []
+_lock = threading.Lock()
+
+
+@contextmanager
+def _in_doubles() -> Iterator[None]:
+    """Meanwhile tensors that are made from Python's numbers are doubles. All threads share that setting."""
+    with _lock:
+        _usual.append(_usual[0] if _usual else torch.get_default_dtype())
+        torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        with _lock:
+            usual = _usual.pop()
+            if not _usual:
+                torch.set_default_dtype(usual)
+
 
 def densities(function: Callable[[Any], Any]) -> tuple[Callable[[Array], float], Callable[[Array], Any]]:
     """The log density alone, and with its gradient."""
 
     def checked(point: Any) -> Any:
-        value = function(point)
+        with _in_doubles():
+            value = function(point)
         # A bare minus infinity is the natural way to reject a point.
         if isinstance(value, float) and value == -torch.inf:
             return torch.tensor(value, dtype=torch.float64)
@@ -44,7 +66,7 @@ def densities(function: Callable[[Any], Any]) -> tuple[Callable[[Array], float],
 
 def reporting(function: Callable[[Any], Mapping[str, Any]]) -> Callable[[Array], dict[str, Any]]:
     def constrain(x: Array) -> dict[str, Any]:
-        with torch.no_grad():
+        with torch.no_grad(), _in_doubles():
             values = function(torch.tensor(x))
         return {name: torch.as_tensor(value).numpy(force=True) for name, value in values.items()}
 

@@ -77,7 +77,9 @@ class Layout:
 
 def element(column: str) -> tuple[str, Shape, bool]:
     """The variable that a column belongs to, its index from 0, and whether it is an imaginary part."""
-    match = COLUMN.fullmatch(column)
+    # The tables of cmdstanpy and posterior have `a[1,2]` for `a.1.2`.
+    dotted = re.sub(r"\[(\d+(?:,\d+)*)\]$", lambda indices: "." + indices[1].replace(",", "."), column)
+    match = COLUMN.fullmatch(dotted)
     assert match
     name, path, part = match.groups()
     if ":" in path:

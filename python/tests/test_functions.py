@@ -122,3 +122,10 @@ def test_an_index_that_jax_would_clamp_is_told(jax):
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error", category=ergode.SamplingWarning):
         ergode.from_jax(lambda x: -(x[np.array([-3, 1, 2])] ** 2).sum(), 3)
+
+
+def test_a_torch_function_makes_its_own_tensors_in_doubles():
+    torch = pytest.importorskip("torch")
+    target = ergode.from_torch(lambda x: -0.5 * ((torch.tensor([1e8 + 3]) - 1e8 - x) ** 2).sum(), 1)
+    assert_moments(target.sample(seed=1, draws=500, threads=2), "x[1]", 3, 1)
+    assert torch.get_default_dtype() == torch.float32

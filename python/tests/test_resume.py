@@ -1,3 +1,7 @@
+import subprocess
+import sys
+import time
+
 import ergode
 import numpy as np
 import pytest
@@ -43,3 +47,17 @@ def test_pyarrow_reads_the_parquet(fit, tmp_path):
     table = parquet.read_table(tmp_path / "chain_2.parquet")
     assert table.column_names == fit.columns and table.schema.metadata[b"seed"] == b"1"
     assert np.array_equal(np.column_stack([column.to_numpy() for column in table.columns]), fit.rows[1])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without asking")
+def test_the_command_keeps_its_draws_when_a_scheduler_ends_it(tmp_path):
+    (tmp_path / "model.stan").write_text("parameters { real x; } model { x ~ std_normal(); }")
+    command = [sys.executable, "-m", "ergode", "sample", "model.stan", "--draws", "1e9", "--thin", "100"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "model-fit" / "run.json").exists():
+            assert process.poll() is None
+            time.sleep(0.001)
+        process.terminate()
+        assert process.communicate()[1].startswith("Interrupted.") and process.returncode == 130
+    with pytest.warns(ergode.SamplingWarning, match="incomplete"):
+        ergode.load(tmp_path / "model-fit")

@@ -63,6 +63,7 @@ def test_cmdstanpys_table_of_all_chains_loads_here(folders, tmp_path):
     cmdstanpy.from_csv(folder).draws_pd().to_csv(tmp_path / "table.csv")
     table = ergode.load(tmp_path / "table.csv")
     assert np.array_equal(table.rows, folders[folder].rows)
+    assert np.array_equal(table["y_new"], folders[folder]["y_new"])
     assert table.summary().variables == folders[folder].summary().variables
 
 
@@ -89,8 +90,9 @@ def r(code, *arguments, needs):
     [
         ("cmdstanr", 'cmdstanr::as_cmdstan_fit(files, basename(folder) != "walk")$draws("y_new")[, , 7]'),
         ("brms", 'rstan::extract(brms::read_csv_as_stanfit(files), "y_new", permuted = FALSE)[, , 7]'),
+        ("rstan", 'rstan::extract(rstan::read_stan_csv(files), "y_new", permuted = FALSE)[, , 7]'),
     ],
-    ids=["cmdstanr", "brms"],
+    ids=["cmdstanr", "brms", "rstan"],
 )
 def test_r_loads_a_folder(folders, package, draws):
     code = f"""for (folder in given) {{

@@ -23,7 +23,8 @@ pub fn chain_settings(index: usize, record: &Record, header: &Header) -> Vec<(&'
         ("method", method(header).into()),
         ("id", (index + 1).to_string()),
         ("seed", record.seed.to_string()),
-        ("save_warmup", "false".into()),
+        // RStan reads only the number.
+        ("save_warmup", "0".into()),
         ("num_warmup", warmup(record).to_string()),
         // A row stands for one iteration, however many it took.
         ("thin", "1".into()),

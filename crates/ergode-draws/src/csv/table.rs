@@ -23,8 +23,9 @@ pub(super) fn split(
 ) -> Result<Vec<CsvChain>, Error> {
     let names = whole.names();
     let find = |name: &str| names.iter().position(|column| column.eq_ignore_ascii_case(name));
-    let style = STYLES.iter().find_map(|(chain, draws)| Some((find(chain)?, *draws)));
-    let Some((chain, draws)) = style.filter(|_| !is_one_chain) else { return Ok(vec![whole]) };
+    let mut styles = STYLES.iter().filter(|(chain, _)| !(is_one_chain && *chain == "chain"));
+    let style = styles.find_map(|(chain, draws)| Some((find(chain)?, *draws)));
+    let Some((chain, draws)) = style else { return Ok(vec![whole]) };
     let labels = column(&whole, chain)?;
     if let Some(row) = labels.iter().position(|label| label.fract() != 0.0) {
         return Err(
