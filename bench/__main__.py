@@ -22,6 +22,7 @@ from bench import (
     reference,
     scale,
     styles,
+    verdicts,
 )
 from bench.mode import Options
 from bench.programs import ROOT, find
@@ -48,11 +49,16 @@ def parser() -> argparse.ArgumentParser:
     add("--scale", action="store_true", help=scale.MODE.title)
     add("--styles", action="store_true", help=styles.MODE.title)
     add("--modes", action="store_true", help=modes.MODE.title)
+    add("--verdicts", action="store_true", help=verdicts.MODE.title)
     add = parser.add_argument
     add("--only", default="", metavar="REGEX", help="keep the programs whose name has a match")
     add("--json", type=Path, metavar="FILE", help="also write every row here")
     add("--seed", type=int, default=1, help="of points and of samplers; default: 1")
-    add("--chains", type=int, default=4, help="of ergode in --fit; the peers always run 4; default: 4")
+    add("--seeds", type=int, default=100, help="how many ergode runs in --verdicts; default: 100")
+    add("--peer-seeds", type=int, default=0, help="how many Stan runs there; default: none")
+    add(
+        "--chains", type=int, default=4, help="of ergode in --fit and --verdicts; the peers run 4; default: 4"
+    )
     add("--limit", type=int, default=120, metavar="SECONDS", help="for each run of either side; default: 120")
     add("--build", type=Path, default=ROOT / "target/release", help="holds ergode and examples/race")
     add("--cache", type=Path, default=ROOT / "target/cmdstan", help="keeps CmdStan's executables")
@@ -63,7 +69,9 @@ def main(scratch: Path) -> int:
     arguments = parser().parse_args()
     known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws)
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
-    own = dict(methods=methods, libraries=libraries, field=field, scale=scale, styles=styles)
+    own = dict(
+        methods=methods, libraries=libraries, field=field, scale=scale, styles=styles, verdicts=verdicts
+    )
     chosen = [name for name in known | own if getattr(arguments, name)] or ["check", "gradient", "fit"]
     if own.keys().isdisjoint(chosen):
         programs = find(arguments.folder, arguments.only)
@@ -77,6 +85,8 @@ def main(scratch: Path) -> int:
         sys.exit(f"error: no program in {arguments.folder} fits the options")
     options = Options(
         seed=arguments.seed,
+        seeds=arguments.seeds,
+        peer_seeds=arguments.peer_seeds,
         chains=arguments.chains,
         limit=arguments.limit,
         programs=len(programs),

@@ -66,12 +66,16 @@ def sampling(program: Program, fit: Path, options: Options) -> list[object]:
     return [options.build / "ergode", "sample", *given]
 
 
+def fit(program: Program, flags: list[object], options: Options) -> Any:
+    """The summary of a fit with these flags, as its JSON has it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "fit")
+        child.run([*sampling(program, folder, options), *flags], options.limit)
+        command = [options.build / "ergode", "summary", folder, "--json"]
+        return json.loads(child.run(command, options.limit).stdout)
+
+
 def summary(program: Program, keep: set[str] | None, options: Options) -> dict[str, Any]:
     """The estimates from a default fit, by the name of each element of the kept variables, or of all."""
-    ergode = options.build / "ergode"
-    with tempfile.TemporaryDirectory() as scratch:
-        fit = Path(scratch, "fit")
-        flags = ["--keep", ",".join(keep)] if keep else []
-        child.run([*sampling(program, fit, options), *flags], options.limit)
-        rows = json.loads(child.run([ergode, "summary", fit, "--json"], options.limit).stdout)["variables"]
+    rows = fit(program, ["--keep", ",".join(keep)] if keep else [], options)["variables"]
     return {row["name"]: row for row in rows}

@@ -17,6 +17,8 @@ REMARKS = ("failed", "skipped", "note")
 @dataclass(frozen=True)
 class Options:
     seed: int
+    seeds: int
+    peer_seeds: int
     chains: int
     limit: int
     programs: int

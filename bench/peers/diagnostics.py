@@ -14,3 +14,8 @@ def diagnose(draws: NDArray[np.float64]) -> dict[str, float]:
         "ess_tail": float(np.nanmin(array_stats.ess(moving, method="tail", prob=(0.05, 0.95)))),
         "r_hat": float(np.nanmax(array_stats.rhat(moving))),
     }
+
+
+def estimate(draws: NDArray[np.float64]) -> tuple[float, float]:
+    """The mean of draws that are indexed by chain and draw, and its Monte Carlo standard error."""
+    return float(draws.mean()), float(array_stats.mcse(draws, method="mean")) if np.ptp(draws) > 0 else 0

@@ -16,7 +16,7 @@ import nutpie
 import stanli
 from nutpie.compile_stan import CompiledStanModel
 
-from bench.peers.diagnostics import diagnose
+from bench.peers.diagnostics import diagnose, estimate
 from bench.programs import Program
 
 CHAINS, DRAWS = 4, 1000
@@ -43,6 +43,24 @@ def with_stanli(program: Program, seed: int, limit: float) -> dict[str, float]:
         fit = model.sample(**settings, seed=seed, parallel_chains=CORES, refresh=0)
     result["gradient_evaluations"] = float(fit["n_leapfrog__"].sum())
     return result | diagnose(fit.draws()[:, warmup:, : len(model.constrained_names)])
+
+
+def stanli_verdicts(program: Program, seeds: list[int]) -> list[dict[str, Any]]:
+    """For each seed, whether a fit passes Stan's usual checks, and the mean and its error of each answer."""
+    model = stanli.Model(program.source, program.data, fast_math=True)
+    names = model.constrained_names
+    runs = []
+    for seed in seeds:
+        fit = model.sample(chains=CHAINS, samples=DRAWS, seed=seed, parallel_chains=CORES, refresh=0)
+        draws = fit.draws()
+        first = next(at for at, name in enumerate(names) if name.startswith("answer"))
+        worst, energy = diagnose(draws[:, :, :first]), fit["energy__"].reshape(CHAINS, DRAWS)
+        e_bfmi = (np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1)
+        has_mixed = worst["r_hat"] <= 1.01 and min(worst["ess_bulk"], worst["ess_tail"]) >= 100 * CHAINS
+        clean = has_mixed and e_bfmi.min() >= 0.3 and not fit["divergent__"].any()
+        answers = [estimate(draws[:, :, at]) for at in range(first, len(names))]
+        runs.append({"clean": bool(clean), "answers": answers})
+    return runs
 
 
 def with_nutpie(program: Program, seed: int, limit: float, adaptation: Any) -> dict[str, float]:

@@ -77,7 +77,7 @@ def test_one_failure_does_not_stop_a_run(tmp_path: Path) -> None:
         raise {"ours": child.Failure, "theirs": child.Skip}[program.name]("why")
 
     programs = [Program(Path("ours.stan")), Program(Path("theirs.stan"))]
-    rows = Mode("", (), measure).run(programs, Options(1, 4, 1, 2, tmp_path, tmp_path, None, None))
+    rows = Mode("", (), measure).run(programs, Options(1, 1, 0, 4, 1, 2, tmp_path, tmp_path, None, None))
     assert rows == [{"program": "ours", "failed": "why"}, {"program": "theirs", "skipped": "why"}]
 
 

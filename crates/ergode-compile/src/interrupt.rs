@@ -35,6 +35,7 @@ pub fn heeded() -> Option<Arc<AtomicBool>> {
 
 /// Leaves if this thread has been asked to stop. Routines call it between pieces of long work.
 pub fn check() {
+    crate::ration::spend(crate::ration::STEP);
     if let Some(stop) = STOP.with_borrow(|stop| stop.as_ref().filter(|stop| stop.load(Relaxed)).cloned()) {
         leave(&stop);
     }

@@ -1,7 +1,7 @@
 //! A run on an executor, a chain's leg at a time. Between legs, a chain's state crosses as bytes.
 
 use ergode::{Fit, Report, Settings};
-use ergode_sample::{Chain, Leg};
+use ergode_sample::{Auto, Leg};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde_json::json;
@@ -57,7 +57,7 @@ pub fn leg<'py>(
 #[pyfunction]
 pub fn meet<'py>(py: Python<'py>, states: Vec<Bound<PyBytes>>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let mut chains = states.iter().map(chain).collect::<PyResult<Vec<_>>>()?;
-    py.detach(|| Chain::meet(&mut chains.iter_mut().collect::<Vec<_>>()));
+    py.detach(|| Auto::meet(&mut chains.iter_mut().collect::<Vec<_>>()));
     Ok(chains.iter().map(|chain| state_of(py, chain)).collect())
 }
 
@@ -79,11 +79,11 @@ pub fn gather(
     Ok((json!(header).to_string(), json!(record).to_string(), failure(&reports)))
 }
 
-fn chain(state: &Bound<PyBytes>) -> PyResult<Chain> {
+fn chain(state: &Bound<PyBytes>) -> PyResult<Auto> {
     postcard::from_bytes(state.as_bytes())
         .map_err(|why| raise(format!("a chain's state can't be read: {why}")))
 }
 
-fn state_of<'py>(py: Python<'py>, chain: &Chain) -> Bound<'py, PyBytes> {
+fn state_of<'py>(py: Python<'py>, chain: &Auto) -> Bound<'py, PyBytes> {
     PyBytes::new(py, &postcard::to_allocvec(chain).expect("a chain is serialisable"))
 }

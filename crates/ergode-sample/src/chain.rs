@@ -12,7 +12,7 @@ use crate::map::Map;
 use crate::nuts::Nuts;
 use crate::random::Random;
 use crate::start::Start;
-use crate::warmup::{self, Orders, Warmup};
+use crate::warmup::{self, Warmup};
 use crate::{Error, Event, Method, Settings, Transition, Tuning};
 
 /// An unadjusted chain whose steps overshoot this often in a row has blown up, even if it is still finite.
@@ -120,31 +120,28 @@ impl Chain {
 
     /// Makes the chain wait at the end of each round of warm-up, to [`meet`](Chain::meet) others like it.
     pub fn pooled(mut self) -> Chain {
-        self.warmup.is_pooled = self.warmup.is_automatic();
+        self.warmup.is_pooled = self.warmup.kernel.is_automatic;
         self
     }
 
     /// Whether it must meet the others before it is asked again. They all come to this at the same iteration.
     #[inline]
     pub fn is_waiting(&self) -> bool {
-        self.warmup.is_waiting()
+        self.warmup.schedule.is_waiting()
     }
 
     /// Lets waiting chains share what they have learnt.
     pub fn meet(chains: &mut [&mut Chain]) {
-        let orders = warmup::meet(&mut chains.iter_mut().map(|chain| &mut chain.warmup).collect::<Vec<_>>());
-        for (chain, Orders { map, point }) in chains.iter_mut().zip(orders) {
+        let maps = warmup::meet(&mut chains.iter_mut().map(|chain| &mut chain.warmup).collect::<Vec<_>>());
+        for (chain, map) in chains.iter_mut().zip(maps) {
             chain.take_map(map);
-            match point {
-                Some(point) => chain.move_to(&point),
-                None => chain.begin_transition(pulp::Scalar),
-            }
+            chain.begin_transition(pulp::Scalar);
         }
     }
 
     /// What `auto` chose, in words.
     pub(crate) fn choice(&self) -> Option<String> {
-        let kernel = self.warmup.split().map_or("NUTS".into(), |split| {
+        let kernel = self.warmup.kernel.split.as_ref().map_or("NUTS".into(), |split| {
             let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
             format!("split HMC (length {steps}, {percent:.0}% NUTS)")
         });
@@ -152,12 +149,57 @@ impl Chain {
             1 => String::new(),
             repeats => format!(", {repeats} transitions a draw"),
         };
-        self.warmup.is_automatic().then(|| format!("{kernel}, {}{repeats}", self.leapfrog.map().describe()))
+        self.warmup
+            .kernel
+            .is_automatic
+            .then(|| format!("{kernel}, {}{repeats}", self.leapfrog.map().describe()))
     }
 
-    /// Whether warm-up took it out of a mode of negligible weight.
-    pub(crate) fn was_moved(&self) -> bool {
-        self.warmup.was_moved
+    /// Gives a new chain the map to set out with.
+    pub(crate) fn with_map(self, map: Map) -> Chain {
+        Chain { given: Some(map), ..self }
+    }
+
+    pub(crate) fn map(&self) -> &Map {
+        self.leapfrog.map()
+    }
+
+    pub(crate) fn is_automatic(&self) -> bool {
+        self.warmup.kernel.is_automatic
+    }
+
+    pub(crate) fn has_frozen_map(&self) -> bool {
+        !self.warmup.schedule.is_fitting()
+    }
+
+    pub(crate) fn is_tuned(&self) -> bool {
+        self.warmup.schedule.is_over()
+    }
+
+    /// The number, within its group, of the first chain that it pooled its draws with.
+    pub(crate) fn pool(&self) -> usize {
+        self.warmup.pool
+    }
+
+    pub(crate) fn gradient_cost(&self) -> f64 {
+        self.warmup.fitting.fitter.gradient_cost
+    }
+
+    pub(crate) fn steps_per_draw(&self) -> f64 {
+        self.warmup.steps_per_draw()
+    }
+
+    pub(crate) fn distrust_tails(&mut self) {
+        self.warmup.kernel.distrust_tails();
+    }
+
+    pub(crate) fn random(&mut self) -> &mut Random {
+        &mut self.random
+    }
+
+    /// Where the latest iteration ended.
+    pub(crate) fn log_density(&self) -> f64 {
+        self.leapfrog.state(self.draw).log_density
     }
 
     /// Where the latest iteration ended.
@@ -178,28 +220,31 @@ impl Chain {
 
     #[inline(always)]
     fn begin_transition(&mut self, simd: impl Simd) {
-        let (step, tuning) = (self.warmup.step_size(), !self.warmup.is_over());
+        let Warmup { kernel, schedule, .. } = &self.warmup;
+        let (step, is_tuning) = (kernel.step_size(), !schedule.is_over());
         self.leapfrog.refresh(self.draw, &mut self.random);
-        if let Some(split) = self.warmup.split()
-            && let Some((angle, steps)) = split.next(tuning, &mut self.random)
+        if let Some(split) = &kernel.split
+            && let Some(angle) = split.next_angle(is_tuning, &mut self.random)
         {
-            return self.awaited =
-                Awaited::Hmc(Hmc::begin_split(simd, &mut self.leapfrog, self.draw, angle, steps));
+            self.awaited =
+                Awaited::Hmc(Hmc::begin_split(simd, &mut self.leapfrog, self.draw, angle, split.steps));
+            return;
         }
         let length = match self.method {
             method if method.takes_one_step() => 1,
             // NUTS has measured how long a trajectory takes to turn back, and draws from about half way.
-            Method::Hmc if self.length.is_given() || !tuning => {
-                self.length.draw(0.5 * self.warmup.duration() / step, &mut self.random)
+            Method::Hmc if self.length.is_given() || !is_tuning => {
+                self.length.draw(0.5 * kernel.duration / step, &mut self.random)
             }
             _ => {
-                let (max_depth, refines) = (self.warmup.max_depth(), self.warmup.refines());
-                let step = self.warmup.vary(step, &mut self.random);
+                let (max_depth, refines) = (kernel.max_depth(schedule), kernel.refines(schedule));
+                let step = kernel.nuts_step(schedule, &mut self.random);
                 self.nuts.begin(simd, &mut self.leapfrog, self.draw, step, max_depth, refines);
-                return self.awaited = Awaited::Nuts;
+                self.awaited = Awaited::Nuts;
+                return;
             }
         };
-        let adjusted = self.method != Method::Ula || (tuning && self.warmup.adapts_step());
+        let adjusted = self.method != Method::Ula || (is_tuning && kernel.adapts_step());
         self.awaited =
             Awaited::Hmc(Hmc::begin(simd, &mut self.leapfrog, self.draw, (step, length), adjusted));
     }
@@ -208,13 +253,7 @@ impl Chain {
     #[inline(always)]
     fn conclude(&mut self, latest: Transition) -> Event {
         let (count, earlier) = std::mem::take(&mut self.repeated);
-        let all = Transition {
-            step_size: self.method.step_size(latest.step_size),
-            depth: latest.depth.max(earlier.depth),
-            steps: latest.steps.saturating_add(earlier.steps),
-            divergent: latest.divergent || earlier.divergent,
-            ..latest
-        };
+        let all = Transition { step_size: self.method.step_size(latest.step_size), ..latest.after(&earlier) };
         if count + 1 >= self.warmup.repeats() {
             return Event::Draw(all);
         }
@@ -227,8 +266,7 @@ impl Chain {
         self.latest_warmup = *transition;
         self.leapfrog.recall_gradient(self.draw);
         let (point, gradient) = self.leapfrog.request();
-        let observe = if is_split { Warmup::observe_split } else { Warmup::observe };
-        let map = observe(&mut self.warmup, transition, point, gradient);
+        let map = self.warmup.observe(transition, is_split, point, gradient);
         self.take_map(map);
     }
 
@@ -273,7 +311,7 @@ impl WithSimd for Advance<'_> {
         chain.draw = draw;
         chain.leapfrog.locate(simd, draw);
         chain.position.copy_from_slice(chain.leapfrog.request().0);
-        let event = if chain.warmup.is_over() {
+        let event = if chain.warmup.schedule.is_over() {
             chain.conclude(transition)
         } else {
             chain.adapt(&transition, is_split);

@@ -18,10 +18,16 @@ const MEASURED: u32 = 20;
 /// Beyond this the sweeps would take longer than the rest of warm-up.
 const MOST_DIMENSIONS: usize = 1000;
 
-/// Chain number `index` of a random walk.
-pub(crate) fn random_walk(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Chain, Error> {
-    let dimension = probe.target.dimension();
-    let chain = Chain::new(settings, index, dimension, probe.target.cost())?;
+/// Chain number `index` of a random walk, from `start` or else from a random point.
+pub(crate) fn random_walk(
+    settings: &Settings,
+    start: Option<&[f64]>,
+    index: usize,
+    probe: &mut Probe,
+) -> Result<Chain, Error> {
+    let dimension = probe.dimension();
+    let mut chain = Chain::new(settings, index, dimension, probe.cost())?;
+    start.into_iter().for_each(|start| chain.move_to(start));
     let tunes = settings.step_size.is_none() && settings.warmup != Some(0) && settings.metric != Metric::Unit;
     if !tunes || dimension > MOST_DIMENSIONS {
         return Ok(chain);
@@ -29,7 +35,13 @@ pub(crate) fn random_walk(settings: &Settings, index: usize, probe: &mut Probe) 
     // The chain has the seed's own stream.
     let random = &mut Random::new(key(settings.seed, index, u64::MAX), index);
     let [mut point, mut variances] = [0.0, 1.0].map(|value| vec![value; dimension]);
-    let mut log_density = probe.start(settings, (&mut point, &mut vec![0.0; dimension]), random)?;
+    let mut log_density = match start {
+        Some(start) => {
+            point.copy_from_slice(start);
+            probe.evaluate(start, None)?
+        }
+        None => probe.start(settings, (&mut point, &mut vec![0.0; dimension]), random)?,
+    };
     let mut strides = vec![1.0_f64; dimension];
     for sweep in 0..SWEEPS {
         for (at, stride) in strides.iter_mut().enumerate() {

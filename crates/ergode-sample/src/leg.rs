@@ -3,23 +3,23 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{Chain, Error, Evaluable, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk};
+use crate::{Auto, Error, Evaluable, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk};
 
 /// A source of a single chain, which makes the draws that chain number `index` of a whole run would make.
 ///
 /// Its run ends early, with no draws, if the chain must meet the others of its group of [`POOL`].
-/// Take it from [`Leg::waiting`], have them [`meet`](Chain::meet) in order, and give each another leg.
+/// Take it from [`Leg::waiting`], have them [`meet`](Auto::meet) in order, and give each another leg.
 pub struct Leg<'a> {
     source: &'a dyn Source,
     index: usize,
     /// The chain to go on with, and afterwards the one that waits.
-    chain: Mutex<Option<Chain>>,
+    chain: Mutex<Option<Auto>>,
     is_group: bool,
 }
 
 impl<'a> Leg<'a> {
     /// Goes on with `chain`, or starts afresh.
-    pub fn new(source: &'a dyn Source, index: usize, chain: Option<Chain>) -> Leg<'a> {
+    pub fn new(source: &'a dyn Source, index: usize, chain: Option<Auto>) -> Leg<'a> {
         Leg { source, index, chain: Mutex::new(chain), is_group: false }
     }
 
@@ -31,11 +31,11 @@ impl<'a> Leg<'a> {
     }
 
     /// The chain, if the run ended because it must meet the others.
-    pub fn waiting(self) -> Option<Chain> {
+    pub fn waiting(self) -> Option<Auto> {
         self.chain().take()
     }
 
-    fn chain(&self) -> MutexGuard<'_, Option<Chain>> {
+    fn chain(&self) -> MutexGuard<'_, Option<Auto>> {
         self.chain.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

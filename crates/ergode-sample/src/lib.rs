@@ -6,6 +6,7 @@
 //! [`Source`], on threads and hands their draws to [`Sink`]s.
 
 pub mod approximate;
+mod auto;
 mod block;
 mod chain;
 pub mod compose;
@@ -17,11 +18,13 @@ mod groping;
 mod hmc;
 mod leapfrog;
 mod leg;
+mod logs;
 mod map;
 mod method;
 mod moments;
 mod nuts;
 mod pcn;
+mod policy;
 mod probe;
 mod random;
 mod refinement;
@@ -34,18 +37,20 @@ mod sgld;
 mod slice;
 mod source;
 mod start;
+mod summed;
 mod target;
 mod tempering;
 mod transition;
 mod warmup;
 
+pub use auto::Auto;
 pub use chain::Chain;
 pub use defects::{Cause, Defects};
 pub use error::{Error, TargetError};
 pub use leg::Leg;
 pub use method::Method;
 pub use nuts::MAX_DEPTH;
-pub use report::{Doubt, DoubtKind, Report, Tempering, Tuning, doubts, notes};
+pub use report::{Doubt, DoubtKind, Likeness, ModeReport, Modes, Report, Tempering, Tuning, doubts, notes};
 pub use riemannian::Curvature;
 pub use runner::{Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise};
 pub use settings::{Metric, Settings};

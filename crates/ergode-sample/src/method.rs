@@ -10,7 +10,7 @@ use crate::probe::Probe;
 use crate::riemannian::Riemannian;
 use crate::sgld::Sgld;
 use crate::tempering::Tempered;
-use crate::{Chain, Error, Event, Metric, Report, Settings, State, Statistic, Transition};
+use crate::{Auto, Chain, Error, Event, Metric, Report, Settings, State, Statistic, Transition};
 
 /// The sampling algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,7 +57,7 @@ pub(crate) trait Process: State + Send {
     }
 
     /// Its chain, if that must meet the others before it goes on.
-    fn waiting(&mut self) -> Option<&mut Chain> {
+    fn waiting(&mut self) -> Option<&mut Auto> {
         None
     }
 }
@@ -125,13 +125,29 @@ impl Method {
 }
 
 impl Settings {
+    /// Whether `auto` may choose its kernels and look for modes, or is to be plain NUTS.
+    pub(crate) fn is_automatic(&self) -> bool {
+        self.method == Method::Auto && self.step_size.is_none() && self.warmup != Some(0)
+    }
+
+    /// Takes the target's integers out of a probe's points, if the method deals with them that way.
+    pub(crate) fn prepare(&self, probe: &mut Probe) {
+        if probe.has_integers() && (self.is_automatic() || self.method == Method::Tempering) {
+            probe.sum_out_integers();
+        }
+        if probe.has_integers() && self.method == Method::Tempering {
+            probe.hold_integers(&[]);
+        }
+    }
+
     /// The settings with `auto` decided, if their method can serve the target.
     pub(crate) fn resolved(&self, probe: &mut Probe) -> Result<Settings, Error> {
-        let integers = probe.target.integers().len();
-        if integers > 0 && !matches!(self.method, Method::Auto | Method::Gibbs) {
+        self.prepare(probe);
+        let has_integers = probe.has_integers();
+        if has_integers && !matches!(self.method, Method::Auto | Method::Gibbs) {
             let name = self.method.name();
             return Err(Error::Unsuitable(format!(
-                "`{name}` can't move integer parameters; `auto` and `gibbs` can"
+                "`{name}` can't move integer parameters; `auto`, `gibbs` and `tempering` can"
             )));
         }
         if self.method == Method::Tempering {
@@ -144,10 +160,10 @@ impl Settings {
             return Ok(Settings { kernel, ..self.clone() });
         }
         let has_gradient = probe.density.has_gradient();
-        let is_small = probe.target.dimension() <= pcn::MOST_DIMENSIONS;
+        let is_small = probe.dimension() <= pcn::MOST_DIMENSIONS;
         let tunes = self.step_size.is_none() && self.warmup != Some(0) && self.metric == Metric::Auto;
         let method = match self.method {
-            Method::Auto if integers > 0 && (!has_gradient || !Mixed::pays(probe)) => Method::Gibbs,
+            Method::Auto if has_integers && (!has_gradient || !Mixed::pays(probe)) => Method::Gibbs,
             Method::Auto if !has_gradient && is_small && tunes => Method::Pcn,
             Method::Auto if !has_gradient => Method::RandomWalk,
             Method::Pcn if !is_small => {
@@ -185,20 +201,22 @@ impl Settings {
         probe: &mut Probe,
         saved: Option<&[u8]>,
     ) -> Result<Box<dyn Process>, Error> {
-        let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
-        match self.method {
-            _ if dimension == 0 => made(saved, || Ok(Still)),
-            Method::Tempering => made(saved, || Tempered::new(self, index, probe)),
-            Method::Riemannian => made(saved, || Riemannian::new(self, index, probe)),
-            Method::Sgld => made(saved, || Sgld::new(self, index, probe)),
-            Method::Pcn => made(saved, || Pcn::new(self, index, probe)),
-            Method::RandomWalk => made(saved, || Ok(random_walk(self, index, probe)?.pooled())),
-            Method::Gibbs => made(saved, || Gibbs::new(self, index, probe, |_| true)),
-            Method::Auto if !probe.target.integers().is_empty() => {
-                made(saved, || Mixed::new(self, index, probe))
+        let settings = &self.resolved(probe)?;
+        let (dimension, cost) = (probe.dimension(), probe.cost());
+        match settings.method {
+            _ if dimension == 0 && probe.held_integers().is_empty() => made(saved, || Ok(Still)),
+            Method::Tempering => made(saved, || Tempered::new(settings, index, probe)),
+            Method::Riemannian => made(saved, || Riemannian::new(settings, index, probe)),
+            Method::Sgld => made(saved, || Sgld::new(settings, index, probe)),
+            Method::Pcn if self.method == Method::Auto => {
+                made(saved, || Ok(Auto::without_gradient(Pcn::new(settings, index, probe)?, settings, cost)))
             }
+            Method::Pcn => made(saved, || Pcn::new(settings, index, probe)),
+            Method::RandomWalk => made(saved, || random_walk(settings, None, index, probe)),
+            Method::Gibbs => made(saved, || Gibbs::new(settings, index, probe, |_| true)),
+            Method::Auto if probe.has_integers() => made(saved, || Mixed::new(settings, index, probe)),
             Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula => {
-                made(saved, || Ok(Chain::new(self, index, dimension, cost)?.pooled()))
+                made(saved, || Ok(Auto::new(Chain::new(settings, index, dimension, cost)?, settings)))
             }
         }
     }
@@ -226,20 +244,10 @@ impl Process for Chain {
 
     fn report(&self, report: &mut Report) {
         (report.tuning, report.choice) = (Some(self.tuning()), self.choice());
-        if self.was_moved() {
-            report.notes.push(
-                "Warm-up moved a chain out of a mode whose weight is negligible beside the best one's."
-                    .into(),
-            );
-        }
     }
 
     fn chain(&self) -> Option<&Chain> {
         Some(self)
-    }
-
-    fn waiting(&mut self) -> Option<&mut Chain> {
-        self.is_waiting().then_some(self)
     }
 }
 

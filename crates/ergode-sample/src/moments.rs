@@ -15,6 +15,11 @@ impl Moments {
         Moments { count: 0.0, means: vec![0.0; dimension], squares: vec![0.0; dimension] }
     }
 
+    /// The standard deviations.
+    pub fn deviations(&self) -> Vec<f64> {
+        self.squares.iter().map(|squares| (squares / self.count).sqrt()).collect()
+    }
+
     pub fn push(&mut self, values: &[f64]) {
         self.count += 1.0;
         let share = self.count.recip();
@@ -24,4 +29,14 @@ impl Moments {
             *squares += deviation * (value - *mean);
         }
     }
+}
+
+/// The correlation time of the slowest column, were it an autoregression with the same variance and mean squared jump.
+pub(crate) fn correlation_time(rows: &[Vec<f64>]) -> f64 {
+    let mut moments = Moments::new(rows[0].len());
+    rows.iter().for_each(|row| moments.push(row));
+    let jumps = |i: usize| rows.windows(2).map(|pair| (pair[1][i] - pair[0][i]).powi(2)).sum::<f64>();
+    // `max` passes over a constant column, and a chain that never moved has nothing else.
+    let times = moments.squares.iter().enumerate().map(|(i, squares)| 4.0 * squares / jumps(i) - 1.0);
+    times.fold(f64::NAN, f64::max).min(f64::INFINITY)
 }

@@ -15,8 +15,9 @@ use rand_distr::{ChiSquared, StandardNormal};
 use serde::{Deserialize, Serialize};
 
 use crate::groping::random_walk;
+use crate::map::{Map, Triangular, Whitening};
 use crate::method::Process;
-use crate::moments::Moments;
+use crate::moments::correlation_time;
 use crate::probe::Probe;
 use crate::random::Random;
 use crate::{Chain, Error, Event, Method, Metric, Report, Settings, Transition, Tuning};
@@ -30,7 +31,7 @@ const ROUND: u64 = 40;
 /// Higher than a random walk's, since half of the steps are shortened.
 const ACCEPTANCE: f64 = 0.35;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pcn {
     settings: Settings,
     /// `None` once it has done its part.
@@ -54,7 +55,7 @@ pub(crate) struct Pcn {
 }
 
 /// That of `centre` + `factor` u, for a standard Student u.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Student {
     centre: Vec<f64>,
     /// Row by row.
@@ -64,22 +65,45 @@ struct Student {
 
 impl Pcn {
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Pcn, Error> {
-        let d = probe.target.dimension();
-        let (stride, round_length) =
-            (Method::RandomWalk.stride(d), settings.warmup.map_or(ROUND, |all| all / 8));
+        Pcn::unfitted(settings, index, probe.dimension()).walking_from(None, index, probe)
+    }
+
+    /// One that warms up from `point`.
+    pub fn starting_at(settings: &Settings, point: &[f64], probe: &mut Probe) -> Result<Pcn, Error> {
+        Pcn::unfitted(settings, 0, point.len()).walking_from(Some(point), 0, probe)
+    }
+
+    /// One whose Student has the centre and the linear part of `map`, and which tunes only its steps. It must be moved
+    /// to its start.
+    pub fn around(settings: &Settings, map: &Map) -> Pcn {
+        let centre = map.centre.clone().expect("a mode's map has a centre");
+        let mut pcn = Pcn::unfitted(&Settings { warmup: None, ..settings.clone() }, 0, centre.len());
+        pcn.student.factor = (0..centre.len()).flat_map(|row| map.whitening.row(row, centre.len())).collect();
+        pcn.student.centre = centre;
+        pcn.left = pcn.round_length;
+        pcn
+    }
+
+    fn walking_from(self, start: Option<&[f64]>, index: usize, probe: &mut Probe) -> Result<Pcn, Error> {
         let walking = Settings {
             method: Method::RandomWalk,
-            warmup: settings.warmup.map(|all| (all - 2 * round_length).saturating_mul(stride)),
+            warmup: self.settings.warmup.map(|all| (all - self.left).saturating_mul(self.stride)),
             step_size: None,
             target_accept: None,
-            ..settings.clone()
+            ..self.settings.clone()
         };
+        Ok(Pcn { walk: Some(random_walk(&walking, start, index, probe)?), ..self })
+    }
+
+    fn unfitted(settings: &Settings, index: usize, d: usize) -> Pcn {
+        let stride = Method::RandomWalk.stride(d);
+        let round_length = settings.warmup.map_or(ROUND, |all| all / 8);
         // More freedom in more dimensions keeps its radius about as widely spread beside a normal's.
         let freedom = 4.0 + 0.5 * d as f64;
         let identity = (0..d * d).map(|entry| f64::from(entry % (d + 1) == 0)).collect();
-        Ok(Pcn {
+        Pcn {
             settings: settings.clone(),
-            walk: Some(random_walk(&walking, index, probe)?),
+            walk: None,
             stride,
             steps: settings.steps.map_or(stride, u64::from),
             iterations: 0,
@@ -94,7 +118,39 @@ impl Pcn {
             point: vec![0.0; d],
             whitened: vec![0.0; d],
             log_density: 0.0,
-        })
+        }
+    }
+
+    pub fn move_to(&mut self, point: &[f64], log_density: f64) {
+        self.point.copy_from_slice(point);
+        self.log_density = log_density;
+        self.whiten();
+    }
+
+    pub fn log_density(&self) -> f64 {
+        self.log_density
+    }
+
+    pub fn has_frozen_map(&self) -> bool {
+        self.walk.is_none() && self.left <= self.round_length
+    }
+
+    pub fn is_tuned(&self) -> bool {
+        self.walk.is_none() && self.left == 0
+    }
+
+    pub fn map(&self) -> Map {
+        let Student { centre, factor, .. } = &self.student;
+        let factor = Triangular::new(centre.len(), |row, column| factor[row * centre.len() + column]);
+        Map { centre: Some(centre.clone()), ..Whitening::Dense(factor).into() }
+    }
+
+    pub fn steps_per_draw(&self) -> f64 {
+        self.steps as f64
+    }
+
+    pub fn random(&mut self) -> &mut Random {
+        &mut self.random
     }
 
     /// An iteration of the random walk. It is dropped when its warm-up is over.
@@ -111,6 +167,8 @@ impl Pcn {
                 self.points.push(walk.position().to_vec());
             }
         }
+        self.point.copy_from_slice(walk.position());
+        self.log_density = walk.log_density();
         (self.walk, self.iterations) = (Some(walk), self.iterations + 1);
         Ok(Event::Warmup)
     }
@@ -139,6 +197,10 @@ impl Pcn {
 
     fn refit(&mut self) {
         self.student.fit(&self.points);
+        self.whiten();
+    }
+
+    fn whiten(&mut self) {
         let Student { centre, factor, .. } = &self.student;
         self.whitened = self.point.iter().zip(centre).map(|(x, centre)| x - centre).collect();
         MatRef::from_row_major_slice(factor, centre.len(), centre.len())
@@ -222,14 +284,4 @@ impl Student {
     fn log_density(&self, whitened: &[f64]) -> f64 {
         -0.5 * (self.freedom + whitened.len() as f64) * self.spread(whitened).ln()
     }
-}
-
-/// That of the slowest column, were it an autoregression with the same variance and mean squared jump.
-fn correlation_time(rows: &[Vec<f64>]) -> f64 {
-    let mut moments = Moments::new(rows[0].len());
-    rows.iter().for_each(|row| moments.push(row));
-    let jumps = |i: usize| rows.windows(2).map(|pair| (pair[1][i] - pair[0][i]).powi(2)).sum::<f64>();
-    // `max` passes over a constant column, and a chain that never moved has nothing else.
-    let times = moments.squares.iter().enumerate().map(|(i, squares)| 4.0 * squares / jumps(i) - 1.0);
-    times.fold(f64::NAN, f64::max).min(f64::INFINITY)
 }

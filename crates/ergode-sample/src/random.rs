@@ -14,6 +14,11 @@ impl Random {
         // Counting down from the top keeps clear of the keys of the draws.
         Random([0, 1, 2, 3].map(|word| key(seed, chain, u64::MAX - word)))
     }
+
+    /// Another stream, seeded from this one.
+    pub fn branch(&mut self) -> Random {
+        Random::new(self.next_u64(), 0)
+    }
 }
 
 impl RngCore for Random {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::method::Process;
 use crate::probe::Probe;
-use crate::{Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
+use crate::{Auto, Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
 
 /// Something that has chains. Every [`Target`] is one, by the method that the settings name.
 pub trait Source: Sync {
@@ -30,7 +30,7 @@ pub trait Source: Sync {
     fn resume<'a>(
         &'a self,
         settings: &Settings,
-        chain: Chain,
+        chain: Auto,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let refusal = || Error::Unsuitable("this source has no chains that wait".into());
@@ -96,8 +96,8 @@ pub trait Walk: Send {
         self.wrapped()?.chain()
     }
 
-    /// Its chain, if that must [meet](Chain::meet) the others before it goes on.
-    fn waiting(&mut self) -> Option<&mut Chain> {
+    /// Its chain, if that must [meet](Auto::meet) the others before it goes on.
+    fn waiting(&mut self) -> Option<&mut Auto> {
         self.wrapped()?.waiting()
     }
 
@@ -158,7 +158,7 @@ impl<T: Target> Source for T {
         let stop = AtomicBool::new(false);
         let mut probe = Probe::new(self, &stop);
         let settings = settings.resolved(&mut probe)?;
-        let statistics = if self.dimension() == 0 { Statistic::BASIC } else { settings.statistics() };
+        let statistics = if probe.dimension() == 0 { Statistic::BASIC } else { settings.statistics() };
         let (has_integers, bias) = (!self.integers().is_empty(), settings.method.bias());
         Ok(Plan { statistics, variables: self.variables(), has_integers, bias })
     }
@@ -175,11 +175,12 @@ impl<T: Target> Source for T {
     fn resume<'a>(
         &'a self,
         settings: &Settings,
-        chain: Chain,
+        chain: Auto,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let mut probe = Probe::new(self, stop);
-        probe.density.use_threads(settings.threads_per_chain());
+        probe.use_threads(settings.threads_per_chain());
+        settings.prepare(&mut probe);
         Ok(Box::new(OnTarget { process: Box::new(chain), probe }))
     }
 }
@@ -196,8 +197,8 @@ impl<'a> OnTarget<'a> {
         index: usize,
         saved: Option<&[u8]>,
     ) -> Result<Self, Error> {
-        probe.density.use_threads(settings.threads_per_chain());
-        let process = settings.resolved(&mut probe)?.process(index, &mut probe, saved)?;
+        probe.use_threads(settings.threads_per_chain());
+        let process = settings.process(index, &mut probe, saved)?;
         Ok(OnTarget { process, probe })
     }
 }
@@ -212,7 +213,7 @@ impl Walk for OnTarget<'_> {
     }
 
     fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
-        self.probe.density.write_draw(self.process.position(), key, row)
+        self.probe.write_draw(self.process.position(), key, row)
     }
 
     fn report(&mut self, report: &mut Report) {
@@ -220,13 +221,19 @@ impl Walk for OnTarget<'_> {
         report.density_evaluations = self.probe.density_evaluations;
         report.defects = self.probe.density.defects();
         self.process.report(report);
+        let summed = |terms| {
+            format!(
+                "The integers were summed out, over {terms} sets of values, and then drawn given the rest."
+            )
+        };
+        report.notes.extend(self.probe.summed_terms().map(summed));
     }
 
     fn chain(&mut self) -> Option<&Chain> {
         self.process.chain()
     }
 
-    fn waiting(&mut self) -> Option<&mut Chain> {
+    fn waiting(&mut self) -> Option<&mut Auto> {
         self.process.waiting()
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A random point can lie so far down (a log density of -1e90 is not rare) that energies have no digits left
 //! to guide a trajectory, and the momentum gained on the way in throws bounded parameters against their
-//! bounds. So the best of a few random points is followed by a short climb. It uses only the signs of the
+//! bounds. So the first random point that has a density is followed by a short climb. It uses only the signs of the
 //! gradient, with a stride for each coordinate (Riedmiller and Braun 1993), so no scale is too wild for it. It stops
 //! while still far from any mode: that keeps the chains dispersed, and out of the neck of a funnel.
 
@@ -14,8 +14,6 @@ use crate::random::Random;
 use crate::{Error, Settings, Target};
 
 pub(crate) const ATTEMPTS: u32 = 100;
-/// The worst random points are the likeliest to lead to a minor mode.
-const CANDIDATES: u32 = 16;
 const CLIMBING_STEPS: u32 = 200;
 const FIRST_STRIDE: f64 = 0.1;
 const LONGEST_STRIDE: f64 = 0.5;
@@ -23,7 +21,6 @@ const LONGEST_STRIDE: f64 = 0.5;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Start {
     Searching { climbs: bool, rejected: u32, first: Vec<f64> },
-    Comparing { best: Climb, seen: u32, rejected: u32 },
     Climbing(Climb),
 }
 
@@ -74,23 +71,10 @@ impl Start {
                 Ok(None)
             }
             Start::Searching { climbs: false, .. } => Ok(Some(log_density)),
-            Start::Searching { rejected, .. } => {
-                let best = Climb::new(log_density, point, gradient);
-                scatter(point, *rejected, random);
-                *self = Start::Comparing { best, seen: 1, rejected: *rejected };
-                Ok(None)
-            }
-            Start::Comparing { best, seen, rejected } => {
-                if finite && log_density > best.log_density + slack(point) {
-                    *best = Climb::new(log_density, point, gradient);
-                }
-                *seen += 1;
-                if *seen < CANDIDATES {
-                    scatter(point, *rejected, random);
-                    return Ok(None);
-                }
-                let found = best.propose(point, gradient);
-                *self = Start::Climbing(best.clone());
+            Start::Searching { .. } => {
+                let mut climb = Climb::new(log_density, point, gradient);
+                let found = climb.propose(point, gradient);
+                *self = Start::Climbing(climb);
                 Ok(found)
             }
             Start::Climbing(climb) => {
@@ -109,10 +93,12 @@ pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<V
     Ok(point)
 }
 
-/// Draws from Stan's box, and in the later attempts from ever smaller ones, where less can overflow.
+/// Draws from Stan's box, and in the later attempts from ever smaller ones, where less can overflow. The radius falls
+/// slowly at first and then ever faster, to suit predictors of any scale, and the last attempt is the origin.
 pub(crate) fn scatter(point: &mut [f64], rejected: u32, random: &mut Random) {
-    let radius = 2.0 * 0.9_f64.powi(rejected.saturating_sub(ATTEMPTS / 2) as i32);
-    point.fill_with(|| random.random_range(-radius..radius));
+    let shrinkings = f64::from(rejected.saturating_sub(ATTEMPTS / 2));
+    let radius = if rejected + 1 < ATTEMPTS { 2.0 * (-0.02 * shrinkings * shrinkings).exp() } else { 0.0 };
+    point.fill_with(|| radius * random.random_range(-1.0..1.0));
 }
 
 /// A gain in log density that proves nothing: narrowing a funnel gains up to the dimension for each unit moved.

@@ -21,7 +21,7 @@ pub trait Target: Sync {
         vec![Variable::new("x", &[self.dimension()])]
     }
 
-    /// The coordinates that take whole values. Only `auto` and `gibbs` can move them, and they ignore their gradient.
+    /// The coordinates that take whole values. Only `auto`, `gibbs` and tempering can move them, and they ignore their gradient.
     fn integers(&self) -> Vec<Integer> {
         Vec::new()
     }
@@ -88,6 +88,12 @@ pub trait Density: Send {
     /// Whether its results may by now differ from those of a new one, even in their last digits. A checkpoint
     /// doesn't hold the density, so its chain then makes no more.
     fn has_learnt(&self) -> bool {
+        false
+    }
+
+    /// Allows it to reject from now on any point that would take far longer than `usual` does, and returns whether it
+    /// will. The search for modes asks this of a density of its own, and goes further afield if it will.
+    fn ration(&mut self, _usual: &[f64]) -> bool {
         false
     }
 

@@ -27,6 +27,19 @@ pub struct Transition {
     pub energy: f64,
 }
 
+impl Transition {
+    /// What it and an earlier one add up to, on the way to one draw.
+    #[inline(always)]
+    pub(crate) fn after(self, earlier: &Transition) -> Transition {
+        Transition {
+            depth: self.depth.max(earlier.depth),
+            steps: self.steps.saturating_add(earlier.steps),
+            divergent: self.divergent || earlier.divergent,
+            ..self
+        }
+    }
+}
+
 /// One of the sampler's own columns in a fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statistic {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ergode_compile::{Evaluator, Options, Origin};
+use ergode_compile::{Evaluator, Options, Origin, ration_for, rationed};
 use ergode_jit::Isa;
 use ergode_sample::Defects;
 use ergode_sample::gibbs::{Conditionals, Integer};
@@ -185,6 +185,7 @@ impl Target for Model {
             derived: Derived::new(&self.compiled),
             conditionals: LazyConditionals::new(&self.compiled),
             watch: Watch::new(&self.compiled),
+            ration: None,
         }
     }
 
@@ -241,12 +242,24 @@ struct Compiled {
     derived: Derived,
     conditionals: LazyConditionals,
     watch: Watch,
+    /// The most work that a gradient may take, if there is a limit.
+    ration: Option<u64>,
 }
 
 impl Density for Compiled {
     #[inline]
     fn log_density_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
-        Ok(self.watch.note_evaluation(point, self.evaluator.log_density_gradient(point, gradient)?))
+        let mut evaluate = || self.evaluator.log_density_gradient(point, gradient);
+        match self.ration {
+            None => Ok(self.watch.note_evaluation(point, evaluate()?)),
+            Some(limit) => Ok(rationed(limit, evaluate).map_or(Ok(f64::NEG_INFINITY), |(result, _)| result)?),
+        }
+    }
+
+    fn ration(&mut self, usual: &[f64]) -> bool {
+        let evaluate = || self.evaluator.log_density_gradient(usual, &mut vec![0.0; usual.len()]);
+        self.ration = rationed(u64::MAX, evaluate).map(|(_, work)| ration_for(work));
+        true
     }
 
     #[inline]

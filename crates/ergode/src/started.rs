@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{Chain, Plan, Walk};
+use ergode_sample::{Auto, Chain, Plan, Walk};
 
 use crate::{Draws, Error, Method, Metric, Model, Settings, Source, Target};
 
@@ -88,8 +88,8 @@ impl Source for Started {
             (self.model(index), settings.warmup != Some(0) && settings.metric != Metric::Unit);
         match (&self.variances, settings.method) {
             (Some(variances), Method::Auto | Method::Nuts | Method::Hmc) if whitens => {
-                let chain = Chain::new(settings, index, model.dimension(), model.cost())?.pooled();
-                model.resume(settings, chain.with_inverse_metric(variances)?, stop)
+                let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
+                model.resume(settings, Auto::new(chain.with_inverse_metric(variances)?, settings), stop)
             }
             _ => model.walk(settings, index, stop),
         }

@@ -32,6 +32,7 @@ impl Allowance {
 impl<A: Arithmetic> Machine<'_, A> {
     #[inline(always)]
     pub(super) fn go_on(&mut self) -> Outcome<()> {
+        crate::ration::spend(1);
         if let Some(stop) = self.allowance.stop.as_ref().filter(|stop| stop.load(Relaxed)) {
             interrupt::leave(stop);
         }

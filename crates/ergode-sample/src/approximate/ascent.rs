@@ -101,9 +101,9 @@ impl Search {
     }
 }
 
-pub(super) struct Ascent<'a> {
+pub(crate) struct Ascent<'a> {
     pub place: Place,
-    pub secants: Secants,
+    pub(super) secants: Secants,
     /// The step to where the top seems to be.
     pub direction: Vec<f64>,
     pub iterations: u64,
@@ -205,7 +205,8 @@ impl<'a> Ascent<'a> {
         Ok(self.termination(self.place.value - last.value, length))
     }
 
-    fn promise(&self) -> f64 {
+    /// Twice the gain that the next step would make on a quadratic.
+    pub fn promise(&self) -> f64 {
         inner(&self.place.gradient, &self.direction)
     }
 

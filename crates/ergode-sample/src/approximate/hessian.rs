@@ -12,7 +12,7 @@ const LEEWAY: f64 = 100.0;
 const ATTEMPTS: usize = 3;
 
 /// Writes some columns of the Hessian. One is NaN if the point is too close to where the objective is not finite.
-pub(super) fn columns(
+pub(crate) fn columns(
     point: &[f64],
     axes: Range<usize>,
     values: &mut [f64],

@@ -9,11 +9,11 @@ const SLOPE: f64 = 0.9;
 const TRIALS: usize = 50;
 
 /// A function to maximise. It returns its value, and overwrites its gradient.
-pub(super) type Objective<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> Result<f64, Error>;
+pub(crate) type Objective<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]) -> Result<f64, Error>;
 
 /// A point, with the objective and its gradient there.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub point: Vec<f64>,
     pub gradient: Vec<f64>,
     /// Minus infinity if it or the gradient is not finite.

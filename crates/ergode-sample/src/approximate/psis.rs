@@ -78,7 +78,7 @@ fn generalised_pareto(excesses: &[f64]) -> (f64, f64) {
 
 /// Picks `count` draws by weights that sum to 1, in random order. The picks are evenly spaced in the cumulative weight,
 /// which repeats fewer draws than independent picks would.
-pub(super) fn resample(weights: &[f64], count: usize, random: &mut Random) -> Vec<usize> {
+pub(crate) fn resample(weights: &[f64], count: usize, random: &mut Random) -> Vec<usize> {
     let (offset, mut picks, mut reached) = (random.random::<f64>(), Vec::new(), 0.0);
     let last = weights.iter().rposition(|&weight| weight > 0.0);
     for (draw, weight) in weights.iter().enumerate() {

@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 use faer::{MatRef, Side};
 
 use super::Chain;
-use crate::block::{Block, dot, padded};
+use crate::block::{Block, dot};
 use crate::error::require;
 use crate::map::{Triangular, Whitening};
 use crate::{Error, Transition};
@@ -12,13 +12,13 @@ use crate::{Error, Transition};
 impl Chain {
     /// Ends the warm-up of a new chain by this iteration, tuned or not.
     pub fn with_warmup_cap(mut self, most: u64) -> Chain {
-        self.warmup.cap(most);
+        self.warmup.schedule.cap(most);
         self
     }
 
     /// Gives a new chain the leapfrog step that adaptation sets out from.
     pub fn with_first_step(mut self, step_size: f64) -> Chain {
-        self.warmup.start_step_at(step_size);
+        self.warmup.kernel.start_step_at(step_size);
         self
     }
 
@@ -78,9 +78,6 @@ impl Chain {
     }
 
     fn whitening_row(&self, index: usize) -> Vec<f64> {
-        let d = self.position.len();
-        let mut row = padded(&(0..d).map(|i| f64::from(i == index)).collect::<Vec<_>>());
-        self.leapfrog.map().whitening.pull(pulp::Scalar, &mut row);
-        cast_slice(&row)[..d].to_vec()
+        self.leapfrog.map().whitening.row(index, self.position.len())
     }
 }

@@ -14,46 +14,8 @@ use super::vector::{centre, squares};
 use super::{forest, hubs, warps};
 use crate::Metric;
 use crate::map::{Map, Recentring, Untangling};
-
-/// `auto` tries no dense map beyond this, or beyond that without gradients: warm-up has too few draws.
-const MOST_DENSE: usize = 600;
-const MOST_DENSE_WITHOUT_GRADIENTS: usize = 50;
-
-/// Low-rank and sparse maps are tried from this dimension on, the first with up to that many directions.
-const LEAST_SPARSE: usize = 24;
-const MOST_RANK: usize = 32;
-
-/// Where a low-rank map needs few directions, a dense one is tried only for this share of the budget.
-const LONG_SHOT: f64 = 0.05;
-
-/// Layers are looked for only in this many draws or more, and if a linear map leaves that divergence.
-const FEWEST_DRAWS: usize = 40;
-const LEAST_LOSS: f64 = 0.1;
-
-/// Each step is charged this many nanoseconds more than it takes. The number of draws is fixed, so a map that
-/// mixes badly is no bargain however cheap its steps.
-const STEP_SURCHARGE: f64 = 1000.0;
-
-/// A map whose worst direction has this divergence gives way to a diagonal one, unless it gains that factor on it.
-const HOPELESS: f64 = 10.0;
-const LOCAL_GAIN: f64 = 10.0;
-
-/// How far warm-up has got.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Age {
-    /// A loose fit of correlations tends to hold such a chain in a minor mode.
-    Young,
-    Middling,
-    /// A fit that is still loose will stay so.
-    Old,
-}
-
-/// The most effort that one linear form may take, and the most for which layers are looked for.
-#[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    pub form: f64,
-    pub layers: f64,
-}
+use crate::policy::cost;
+use crate::policy::maps::*;
 
 /// What is asked of the fits of one run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,11 +35,10 @@ pub(crate) struct Quality {
     pub loss: f64,
     /// That of the worst direction. One whose variance is v, or 1/v, has v + 1/v - 2.
     pub worst: f64,
-    pub is_recentred: bool,
 }
 
 impl Quality {
-    pub const UNKNOWN: Quality = Quality { loss: f64::INFINITY, worst: f64::INFINITY, is_recentred: false };
+    pub const UNKNOWN: Quality = Quality { loss: f64::INFINITY, worst: f64::INFINITY };
 }
 
 pub(crate) struct Fitted {
@@ -107,16 +68,13 @@ enum Layer {
 struct Trial<'a> {
     fitter: &'a Fitter,
     scales: &'a [f64],
-    /// Whether a map other than a diagonal one must fit tightly.
-    wary: bool,
-    /// That of the plain diagonal map, if it was tried.
-    diagonal: Option<Quality>,
     /// The best so far, with its time for an effective draw, up to a factor.
     best: Recipe,
     quality: Quality,
     work: f64,
     effort: f64,
-    budget: Budget,
+    /// The most effort that one linear form may take.
+    budget: f64,
 }
 
 impl Fitter {
@@ -136,43 +94,19 @@ impl Fitter {
             map: linear.whitening().into(),
             quality: Quality::UNKNOWN,
             step_cost,
-            effort: 4.0 * (n * d) as f64,
+            effort: cost::scales(n, d),
         }
     }
 
     /// The map that does best on all but the first `older` draws, fitted again to the whole sample.
-    pub fn choose(
-        &self,
-        draws: Draws,
-        older: usize,
-        age: Age,
-        budget: Budget,
-        scales: &mut Vec<f64>,
-    ) -> Fitted {
+    pub fn choose(&self, draws: Draws, older: usize, budget: f64, scales: &mut Vec<f64>) -> Fitted {
         let sample = Sample::new(draws);
         let plain = self.refresh(&sample, scales);
         let (best, quality, effort) = (Recipe::default(), Quality::UNKNOWN, plain.effort);
-        let mut trial = Trial {
-            fitter: self,
-            scales,
-            wary: age == Age::Young,
-            diagonal: None,
-            best,
-            quality,
-            work: f64::INFINITY,
-            effort,
-            budget,
-        };
+        let mut trial = Trial { fitter: self, scales, best, quality, work: f64::INFINITY, effort, budget };
         trial.run(&[&draws[..older], &draws[older..]].map(Sample::new));
-        // Correlations that leave so much hold only locally. They shorten the trajectories but not the way across.
-        if let Some(diagonal) = trial.diagonal.filter(|_| age == Age::Old && trial.quality.worst > HOPELESS)
-            && trial.best.form != Form::Diagonal
-            && diagonal.loss < LOCAL_GAIN * trial.quality.loss
-        {
-            (trial.best, trial.quality) = (Recipe::default(), diagonal);
-        }
         let (Recipe { hubs, has_warps, has_links, form }, quality, effort) =
-            (trial.best, trial.quality, 1.3 * trial.effort);
+            (trial.best, trial.quality, cost::REFIT * trial.effort);
 
         let recentring = hubs::fit(&sample, &hubs).map(hubs::Hierarchy::map);
         let mut untangling = Untangling { recentring, ..Untangling::default() };
@@ -186,14 +120,14 @@ impl Fitter {
             return Fitted { effort, ..plain };
         };
         // A centre that is far off would cost the chain its digits.
-        let centre = (self.automatic && quality.loss < 1e6).then(|| linear.centre());
+        let centre = (self.automatic && quality.loss < MOST_CENTRED_LOSS).then(|| linear.centre());
         let step_cost = self.step_cost(&linear, &untangling);
         Fitted { map: Map { whitening: linear.whitening(), centre, untangling }, quality, step_cost, effort }
     }
 
     fn step_cost(&self, linear: &Linear, untangling: &Untangling) -> f64 {
         let d = linear.scales.len();
-        self.gradient_cost + 50.0 + d as f64 + linear.cost() + untangling.cost(d)
+        self.gradient_cost + cost::STEP + d as f64 + linear.cost() + untangling.cost(d)
     }
 }
 
@@ -203,12 +137,7 @@ impl Trial<'_> {
         let (n, d) = (halves[0].len(), halves[0].dimension());
         let (mut kept, mut kept_recipe) = (Untangling::default(), Recipe::default());
         let mut least = self.try_forms(halves.each_ref(), &kept_recipe, &kept);
-        let search = 1e6 + 250.0 * (n * d) as f64;
-        if !self.fitter.automatic
-            || self.fitter.metric != Metric::Auto
-            || n < FEWEST_DRAWS
-            || search > self.budget.layers
-        {
+        if !self.fitter.automatic || self.fitter.metric != Metric::Auto || n < FEWEST_FOR_LAYERS {
             return;
         }
         let mut training = Cow::Borrowed(&halves[0]);
@@ -219,18 +148,18 @@ impl Trial<'_> {
             let (mut untangling, mut recipe) = (kept.clone(), kept_recipe.clone());
             let is_found = match layer {
                 Layer::Hubs => {
-                    self.effort += search;
+                    self.effort += cost::hubs(n, d);
                     untangling.recentring = hubs::find(&training, &self.fitter.hubs);
                     recipe.hubs = untangling.recentring.as_ref().map_or(Vec::new(), Recentring::hubs);
                     untangling.recentring.is_some()
                 }
                 Layer::Warps => {
-                    self.effort += (n * (5 * d + 200 * d.min(16))) as f64;
+                    self.effort += cost::warps(n, d);
                     (recipe.has_warps, untangling.warps) = (true, warps::fit(&training));
                     !untangling.warps.is_empty()
                 }
                 Layer::Links => {
-                    let tries = d >= LEAST_SPARSE && self.affords((d * d) as f64 * (5.0 + 0.1 * n as f64));
+                    let tries = d >= LEAST_SPARSE && self.affords(cost::links(n, d));
                     (recipe.has_links, untangling.forest) =
                         (true, tries.then(|| forest::fit(&training)).flatten());
                     untangling.forest.is_some()
@@ -239,7 +168,7 @@ impl Trial<'_> {
             if is_found {
                 let moved = halves.each_ref().map(|half| half.moved(&mut untangling));
                 let loss = self.try_forms([&moved[0], &moved[1]], &recipe, &untangling);
-                if loss < least - 0.05 * least.min(5.0) {
+                if loss < least - (LAYER_GAIN_SHARE * least).min(LAYER_GAIN) {
                     ([training, _], kept, kept_recipe, least) = (moved, untangling, recipe, loss);
                 }
             }
@@ -247,7 +176,7 @@ impl Trial<'_> {
     }
 
     fn affords(&mut self, effort: f64) -> bool {
-        let affords = effort < self.budget.form || self.fitter.metric != Metric::Auto;
+        let affords = effort < self.budget || self.fitter.metric != Metric::Auto;
         self.effort += if affords { effort } else { 0.0 };
         affords
     }
@@ -267,43 +196,34 @@ impl Trial<'_> {
             (Form::Diagonal, free || metric == Metric::Diagonal),
             (Form::LowRank(rank), rank > 0 && (metric == Metric::LowRank || (free && d >= LEAST_SPARSE))),
             // A normal target needs no prior, and others need one that grows with the number of correlations.
-            (Form::Dense(1e-5), dense && (d < n || !free)),
-            (Form::Dense(0.1 * d as f64), dense),
+            (Form::Dense(SLIGHT_PRIOR), dense && (d < n || !free)),
+            (Form::Dense(PRIOR_PER_DIMENSION * d as f64), dense),
         ];
-        let (mut least, mut is_tangled, fits) = (f64::INFINITY, true, Fits::new(training, self.scales));
+        let fits = Fits::new(training, self.scales);
+        let mut least = f64::INFINITY;
         for (form, _) in forms.into_iter().filter(|(_, wanted)| *wanted) {
-            self.effort += 1e4 + 15.0 * (n * d) as f64;
+            self.effort += cost::score(n, d);
             let affords = match form {
                 Form::Diagonal => true,
-                _ if self.quality.loss < 0.05 => break,
-                Form::LowRank(rank) => self.affords(1e5 + 3.0 * (n * d * rank) as f64),
-                Form::Dense(_) => {
-                    let effort = (d * d) as f64 * (50.0 + 0.5 * d as f64 + 0.3 * n as f64);
-                    (is_tangled || effort < LONG_SHOT * self.budget.form) && self.affords(effort)
-                }
+                _ if self.quality.loss < LEAST_FORM_LOSS => break,
+                Form::LowRank(rank) => self.affords(cost::low_rank(n, d, rank)),
+                Form::Dense(_) => self.affords(cost::dense(n, d)),
             };
             let Some(linear) = affords.then(|| fits.of(form)).flatten() else { continue };
-            if matches!(form, Form::LowRank(_)) && free {
-                is_tangled = 3 * linear.rank() > rank;
-                if linear.rank() == 0 {
-                    continue;
-                }
+            if matches!(form, Form::LowRank(_)) && free && linear.rank() == 0 {
+                continue;
             }
             let (mut residuals, freedom) = (linear.residuals(held_out), held_out.len() as f64 - 1.0);
             let off_centre: f64 = residuals.columns_mut().map(|column| centre(column).powi(2)).sum();
             let loss = squares(&residuals.values) / freedom;
             let worst = residuals.matrix() * leading_directions(&residuals, 1).matrix();
             let worst = squares(worst.col_as_slice(0)) / freedom;
-            // The whole divergence shortens the steps, and its worst direction takes more draws to cross.
             let step_cost = self.fitter.step_cost(&linear, untangling) + STEP_SURCHARGE;
-            let work = ((1.0 + 2.0 * loss.powf(0.3)) * step_cost + 8.0 * d as f64) * (1.0 + 2.0 * worst);
-            let is_plain = form == Form::Diagonal && untangling.is_empty();
-            let is_recentred = untangling.recentring.is_some();
-            let quality = Quality { loss: loss + off_centre, worst: worst + off_centre, is_recentred };
-            self.diagonal = self.diagonal.or(is_plain.then_some(quality));
-            if (is_plain || !(self.wary && free) || loss < 0.1 * d as f64) && work < self.work {
-                self.quality = quality;
-                (self.best, self.work) = (Recipe { form, ..recipe.clone() }, work);
+            let work = (steps_for(loss) * step_cost + cost::transition(d)) * transitions_for(worst);
+            if work < self.work {
+                self.quality = Quality { loss: loss + off_centre, worst: worst + off_centre };
+                self.best = Recipe { form, ..recipe.clone() };
+                self.work = work;
             }
             least = least.min(loss);
         }

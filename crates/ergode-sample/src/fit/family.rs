@@ -6,15 +6,7 @@
 use super::regression::{Fit, Hubs, Pivot, Regression, total};
 use super::sample::Sample;
 use crate::map::Bend;
-
-/// The shares that a bend may have. There are few, so that children can share their work.
-const SHARES: [f64; 11] = [0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.985, 1.0];
-
-/// This many members decide whether the parent is the log of a scale, or of a variance or precision.
-const JURY: usize = 8;
-
-/// A fitted pivot is never quite right, so it must beat a pinned one by this share, besides what chance gives it.
-const HANDICAP: f64 = 0.3;
+use crate::policy::hierarchy::{DECIDING_MEMBERS, HANDICAP, SHARES};
 
 #[derive(Clone, Copy)]
 pub(super) struct Family<'a> {
@@ -29,14 +21,14 @@ impl Family<'_> {
     /// The rate and the pivot that suit it. `bend` has a rate of ±1.
     pub fn shape(&self, bend: Bend) -> (Bend, Pivot) {
         let members: Vec<usize> =
-            self.members.iter().copied().step_by(self.members.len().div_ceil(JURY)).collect();
-        let (jury, count) = (Family { members: &members, ..*self }, self.hubs.means.len());
+            self.members.iter().copied().step_by(self.members.len().div_ceil(DECIDING_MEMBERS)).collect();
+        let (deciding, count) = (Family { members: &members, ..*self }, self.hubs.means.len());
         let handicap = HANDICAP + (6 * count) as f64 / self.sample.len() as f64;
         let mut shapes = Vec::new();
         for bend in [bend, Bend { rate: 2.0 * bend.rate, ..bend }] {
             let mut pivot = Pivot::Zero;
             if !bend.is_raw() {
-                let fits = jury.best_bends(bend, Pivot::Fitted);
+                let fits = deciding.best_bends(bend, Pivot::Fitted);
                 let bent: Vec<&Fit> = fits.iter().filter(|fit| fit.is_bent()).collect();
                 let slope =
                     |j: usize| bent.iter().map(|fit| fit.child.outer[j]).sum::<f64>() / bent.len() as f64;
@@ -45,7 +37,7 @@ impl Family<'_> {
                 pivot = nearest.filter(|&j| slope(j) > 0.5).map_or(pivot, Pivot::Hub);
                 shapes.push((total(&fits) + handicap * total(bent), bend, Pivot::Fitted));
             }
-            shapes.push((total(&jury.best_bends(bend, pivot)), bend, pivot));
+            shapes.push((total(&deciding.best_bends(bend, pivot)), bend, pivot));
         }
         shapes
             .into_iter()

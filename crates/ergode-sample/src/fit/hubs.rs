@@ -8,20 +8,9 @@ use super::sample::{Sample, Table};
 use super::suspects::{location_among, suspects};
 use super::vector::mean;
 use crate::map::{Bend, Recentring};
-
-/// Hubs are picked by this many draws at most, in that many rounds.
-const WITNESSES: usize = 160;
-const ROUNDS: usize = 4;
-
-/// Bends are tried on a family only if a member's width follows the parent by this many standard errors.
-const LEAST_EVIDENCE: f64 = 2.5;
-
-/// A hub must explain this much divergence, and that share of what is left, besides four times what chance would.
-const LEAST_USE: f64 = 0.01;
-const USEFUL_SHARE: f64 = 0.05;
-
-/// A bend belongs to a coordinate if it leaves less than this share of its divergence.
-const SIBLING_LOSS: f64 = 0.6;
+use crate::policy::hierarchy::{
+    HUB_DRAWS, HUB_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS, USEFUL_SHARE,
+};
 
 /// What comes of one choice of hubs.
 pub(super) struct Hierarchy {
@@ -40,12 +29,12 @@ pub(super) struct Hierarchy {
 
 /// The map of the best hubs, if there are any. The search starts from those that are `known`.
 pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
-    let witnesses = sample.newest(WITNESSES);
-    let ((mut hubs, mut spared), mut promoted) = (suspects(&witnesses, known), Vec::new());
+    let newest = sample.newest(HUB_DRAWS);
+    let ((mut hubs, mut spared), mut promoted) = (suspects(&newest, known), Vec::new());
     // A child that is taken for a hub would keep its funnel, so those that explain little are dropped.
-    for _ in 0..ROUNDS {
-        let hierarchy = fit(&witnesses, &hubs)?;
-        let mut are_useful: Vec<bool> = (0..hubs.len()).map(|j| hierarchy.is_useful(&witnesses, j)).collect();
+    for _ in 0..HUB_ROUNDS {
+        let hierarchy = fit(&newest, &hubs)?;
+        let mut are_useful: Vec<bool> = (0..hubs.len()).map(|j| hierarchy.is_useful(&newest, j)).collect();
         // A scale has nothing left to explain if all its children are suspects too.
         if spared > 0 && !are_useful[0] {
             are_useful[spared..].fill(false);
@@ -54,10 +43,10 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
         if are_useful[spared..].contains(&false) {
             are_useful[..spared].fill(true);
         }
-        let locations = hierarchy.adrift.iter().filter_map(|family| location_among(&witnesses, family));
+        let locations = hierarchy.adrift.iter().filter_map(|family| location_among(&newest, family));
         let missing: Vec<usize> = locations.filter(|i| !promoted.contains(i)).collect();
         if missing.is_empty() && !are_useful.contains(&false) {
-            if witnesses.len() == sample.len() {
+            if newest.len() == sample.len() {
                 return Some(hierarchy.map());
             }
             break;

@@ -9,14 +9,7 @@ use super::sample::{Sample, Table};
 use super::vector::{add_scaled, mean, orthonormalise, products, scale, squares};
 use crate::block::padded;
 use crate::map::{LowRank, Triangular, Whitening};
-
-/// A low-rank map drops the directions whose variance is within this factor of 1. Until its scales are right it
-/// heeds only those beyond that factor, since a wrong scale looks like many weak directions.
-const NEARLY_ONE: f64 = 1.3;
-const STRONG: f64 = 4.0;
-
-/// It looks for this many directions first, and for more only if it keeps most of those.
-const FIRST_RANK: usize = 8;
+use crate::policy::maps::{FIRST_RANK, NEARLY_ONE, STRONG};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Form {

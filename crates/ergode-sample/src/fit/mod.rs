@@ -15,6 +15,6 @@ mod suspects;
 mod vector;
 mod warps;
 
-pub(crate) use choice::{Age, Budget, Fitter, Quality};
+pub(crate) use choice::{Fitter, Quality};
 pub(crate) use sample::Sample;
 pub(crate) use vector::dot;

@@ -2,15 +2,7 @@
 
 use super::sample::{Sample, Table};
 use super::vector::{add_scaled, mean, products, wide};
-
-const MOST_HUBS: usize = 12;
-
-/// A coordinate is likely to be a scale, or a location, with evidence of so many standard errors and half the best.
-const SCALE_EVIDENCE: f64 = 3.5;
-const LOCATION_EVIDENCE: f64 = 3.0;
-
-/// One that has been taken for a child needs this much to be the location of its family.
-const FAMILY_EVIDENCE: f64 = 4.0;
+use crate::policy::hierarchy::{FAMILY_EVIDENCE, LOCATION_EVIDENCE, MOST_HUBS, SCALE_EVIDENCE};
 
 /// The coordinates to try, and how many of the first are likely ones: the likeliest scale, the `known` hubs, and more.
 pub(super) fn suspects(sample: &Sample, known: &[usize]) -> (Vec<usize>, usize) {

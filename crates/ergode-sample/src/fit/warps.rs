@@ -3,18 +3,12 @@
 use super::sample::Sample;
 use super::vector::{centre, mean, products, squares};
 use crate::map::Warp;
-
-const MOST_WARPS: usize = 16;
-const BOWS: [f64; 7] = [0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2];
-
-/// A warp must take away this much of its coordinate's divergence, and that share of it.
-const LEAST_GAIN: f64 = 0.01;
-const LEAST_SHARE: f64 = 0.1;
+use crate::policy::maps::{BOWS, LEAST_WARP_GAIN, LEAST_WARP_SHARE, MOST_WARPS};
 
 pub(super) fn fit(sample: &Sample) -> Vec<Warp> {
     let mut losses: Vec<(usize, f64)> =
         (0..sample.dimension()).map(|i| (i, loss(sample.column(i)))).collect();
-    losses.retain(|&(_, loss)| loss > LEAST_GAIN);
+    losses.retain(|&(_, loss)| loss > LEAST_WARP_GAIN);
     losses.sort_by(|a, b| b.1.total_cmp(&a.1));
     losses.into_iter().take(MOST_WARPS).filter_map(|(i, loss)| best(i, sample.column(i), loss)).collect()
 }
@@ -41,5 +35,5 @@ fn best(coordinate: usize, [points, gradients]: [&[f64]; 2], plain: f64) -> Opti
             _ => break,
         }
     }
-    best.filter(|_| plain - least > LEAST_GAIN.max(LEAST_SHARE * plain))
+    best.filter(|_| plain - least > LEAST_WARP_GAIN.max(LEAST_WARP_SHARE * plain))
 }

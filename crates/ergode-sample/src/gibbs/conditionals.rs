@@ -16,6 +16,20 @@ pub struct Integer {
     pub bounds: [i32; 2],
 }
 
+impl Integer {
+    /// How many values it has.
+    pub(crate) fn count(&self) -> usize {
+        (self.bounds[1].abs_diff(self.bounds[0]) as usize).saturating_add(1)
+    }
+
+    /// The coordinates of a point that none of these has.
+    pub(crate) fn other_coordinates(integers: &[Integer], dimension: usize) -> Vec<usize> {
+        let mut is_real = vec![true; dimension];
+        integers.iter().for_each(|integer| is_real[integer.coordinate] = false);
+        (0..dimension).filter(|&coordinate| is_real[coordinate]).collect()
+    }
+}
+
 /// The conditional distributions of a target.
 ///
 /// They are distributions of a *state*, which holds the variables in whatever scale suits them. The log density of

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::conjugate::Family;
 use super::update::Phase;
-use super::{Block, Gibbs};
+use super::{Block, Gibbs, Integer};
 use crate::method::Process;
 use crate::probe::Probe;
 use crate::{Chain, Error, Event, Report, Settings, Tuning};
@@ -40,9 +40,8 @@ impl Mixed {
     }
 
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Mixed, Error> {
-        let mut is_real = vec![true; probe.target.dimension()];
-        probe.target.integers().iter().for_each(|int| is_real[int.coordinate] = false);
-        let reals: Vec<usize> = (0..is_real.len()).filter(|&coordinate| is_real[coordinate]).collect();
+        let dimension = probe.target.dimension();
+        let reals = Integer::other_coordinates(&probe.target.integers(), dimension);
         let mut gibbs = Gibbs::new(settings, index, probe, Block::is_integer)?;
         if gibbs.sweep.passes(|block| !block.is_integer()).is_none_or(|passes| passes > CHEAP_PASSES) {
             gibbs.warmup = 0;
@@ -55,7 +54,7 @@ impl Mixed {
             ..settings.clone()
         };
         let chain = Chain::new(&rest, index, reals.len(), probe.target.cost())?;
-        Ok(Mixed { gibbs, chain, reals, gradient: vec![0.0; is_real.len()], phase: None })
+        Ok(Mixed { gibbs, chain, reals, gradient: vec![0.0; dimension], phase: None })
     }
 }
 
@@ -96,6 +95,9 @@ impl Process for Mixed {
                 Ok(Event::Pending) => {}
                 Ok(event) => {
                     spread(reals, chain.position(), point);
+                    if event != Event::Warmup {
+                        self.gibbs.stillness.follow(point, probe)?;
+                    }
                     self.phase = Some(if event == Event::Warmup { Phase::Warmup } else { Phase::Frozen });
                     return Ok(event);
                 }
@@ -119,5 +121,6 @@ impl Process for Mixed {
         let tuning = self.chain.tuning();
         report.tuning = Some(Tuning { iterations: self.gibbs.iterations + tuning.iterations, ..tuning });
         report.notes.push(format!("{}, and NUTS the rest.", self.gibbs.sweep.note));
+        report.doubts.extend(self.gibbs.stillness.doubt());
     }
 }

@@ -19,8 +19,10 @@ pub(crate) use mixed::Mixed;
 use sweep::{Filter, Sweep};
 use update::Phase;
 
+use crate::auto::Stillness;
 use crate::method::Process;
 use crate::probe::Probe;
+use crate::random::Random;
 use crate::{Event, Report, Settings, Transition};
 
 /// Unless a length is given, warm-up doubles from the first of these up to the second while the log density rises.
@@ -34,6 +36,7 @@ pub(crate) struct Gibbs {
     warmup: u64,
     /// The log densities of warm-up, if its length is not given.
     trail: Option<Vec<f64>>,
+    stillness: Stillness,
 }
 
 impl Gibbs {
@@ -44,6 +47,7 @@ impl Gibbs {
             iterations: 0,
             warmup: settings.warmup.unwrap_or(SHORTEST_WARMUP),
             trail: settings.warmup.is_none().then(Vec::new),
+            stillness: Stillness::new(Random::new(settings.seed, index).branch()),
         })
     }
 
@@ -73,6 +77,7 @@ impl Process for Gibbs {
             return Ok(Event::Warmup);
         }
         self.sweep.run(probe, Phase::Frozen, |_| true)?;
+        self.stillness.follow(&self.sweep.point, probe)?;
         let log_density = probe.evaluate(&self.sweep.point, None)?;
         Ok(Event::Draw(Transition { log_density, acceptance: 1.0, ..Transition::default() }))
     }
@@ -83,7 +88,19 @@ impl Process for Gibbs {
 
     fn report(&self, report: &mut Report) {
         report.notes.push(format!("{}.", self.sweep.note));
+        report.doubts.extend(self.stillness.doubt());
     }
+}
+
+/// A whole point whose density is finite, for chain number `index` of another method.
+pub(crate) fn starting_point(
+    settings: &Settings,
+    index: usize,
+    probe: &mut Probe,
+) -> Result<Vec<f64>, Error> {
+    let mut sweep = Sweep::new(settings, index, probe, |_| false)?;
+    sweep.start(probe)?;
+    Ok(sweep.point)
 }
 
 /// Whether the last quarter lies above the one before, by more than its own standard deviation.

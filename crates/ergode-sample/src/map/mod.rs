@@ -6,6 +6,7 @@
 
 mod forest;
 mod recentring;
+mod transport;
 mod triangular;
 mod untangling;
 mod warp;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::Metric;
 pub(crate) use forest::{Forest, Link};
 pub(crate) use recentring::{Bend, Bends, Child, Recentring};
+pub(crate) use transport::{Image, Transport};
 pub(crate) use triangular::Triangular;
 pub(crate) use untangling::Untangling;
 pub(crate) use warp::Warp;

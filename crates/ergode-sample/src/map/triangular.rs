@@ -54,20 +54,24 @@ impl Triangular {
         &self.upper[i * (2 * self.blocks + 1 - i) / 2..][..self.blocks - i]
     }
 
+    pub fn diagonal(&self, index: usize) -> f64 {
+        self.upper_row(index / LANES)[0][index % LANES].0[index % LANES]
+    }
+
     pub fn solve(&self, vector: &mut [f64]) {
         for row in 0..vector.len() {
             // A row of the matrix is a column of its transpose.
             let (j, lane) = (row / LANES, row % LANES);
             let entries = (0..=j).flat_map(|i| self.upper_row(i)[j - i][lane].0);
             let known: f64 = vector[..row].iter().zip(entries).map(|(value, entry)| value * entry).sum();
-            vector[row] = (vector[row] - known) / self.upper_row(j)[0][lane].0[lane];
+            vector[row] = (vector[row] - known) / self.diagonal(row);
         }
     }
 
     pub fn solve_transposed(&self, vector: &mut [f64]) {
         for column in (0..vector.len()).rev() {
             let (j, lane) = (column / LANES, column % LANES);
-            let solved = vector[column] / self.upper_row(j)[0][lane].0[lane];
+            let solved = vector[column] / self.diagonal(column);
             vector[column] = solved;
             for (i, above) in vector[..column].chunks_mut(LANES).enumerate() {
                 let entries = self.upper_row(i)[j - i][lane].0;

@@ -1,6 +1,7 @@
 //! The matrix A of a linear map from whitened coordinates.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use faer::Mat;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,36 @@ pub(crate) struct LowRank {
 impl Whitening {
     pub fn diagonal(scales: &[f64]) -> Whitening {
         Whitening::Diagonal(padded(scales))
+    }
+
+    /// A triangular matrix with the same A Aᵀ as the one that has these columns.
+    pub fn spanning(columns: &[Vec<f64>]) -> Whitening {
+        let d = columns.len();
+        let factors = Mat::from_fn(d, d, |i, j| columns[i][j]).qr();
+        let upper = factors.R();
+        Whitening::Dense(Triangular::new(d, |row, column| {
+            upper[(column, row)] * upper[(column, column)].signum()
+        }))
+    }
+
+    pub fn log_determinant(&self, dimension: usize) -> f64 {
+        let of_scales = |scales: &[Block]| {
+            cast_slice::<_, f64>(scales)[..dimension].iter().map(|it| it.ln()).sum::<f64>()
+        };
+        match self {
+            Whitening::Diagonal(scales) => of_scales(scales),
+            Whitening::LowRank(LowRank { scales, directions }) => {
+                of_scales(scales) + directions.iter().map(|(stretch, _)| stretch.ln()).sum::<f64>()
+            }
+            Whitening::Dense(matrix) => (0..dimension).map(|i| matrix.diagonal(i).ln()).sum(),
+        }
+    }
+
+    /// One row of A.
+    pub fn row(&self, index: usize, dimension: usize) -> Vec<f64> {
+        let mut row = padded(&(0..dimension).map(|i| f64::from(i == index)).collect::<Vec<_>>());
+        self.pull(pulp::Scalar, &mut row);
+        cast_slice(&row)[..dimension].to_vec()
     }
 
     /// Sets `point` to `origin` + A z.

@@ -96,8 +96,8 @@ impl Riemannian {
     }
 
     fn steps(&mut self) -> u32 {
-        let most = 0.25 * f64::from(1 << self.warmup.max_depth());
-        self.length.draw(most.min(self.units.duration / self.warmup.step_size()), &mut self.random)
+        let most = 0.25 * f64::from(1 << self.warmup.kernel.max_depth(&self.warmup.schedule));
+        self.length.draw(most.min(self.units.duration / self.warmup.kernel.step_size()), &mut self.random)
     }
 
     /// Moves to the end of a trajectory, or stays. Also returns the share of its steps that had to be cut.
@@ -105,7 +105,7 @@ impl Riemannian {
         let white = self.place.point.iter().map(|_| self.random.sample(StandardNormal)).collect();
         let mut phase = Phase { place: self.place.clone(), white };
         let (length, energy, mut cut) = (self.steps(), phase.energy(), 0.0);
-        let (log_density, step_size) = (self.place.log_density, self.warmup.step_size());
+        let (log_density, step_size) = (self.place.log_density, self.warmup.kernel.step_size());
         let mut transition = Transition { log_density, step_size, energy, ..Transition::default() };
         while transition.steps < length {
             transition.steps += 1;
@@ -128,12 +128,12 @@ impl Riemannian {
 
     fn adapt(&mut self, transition: &Transition, probe: &mut Probe) -> Result<(), Error> {
         let Place { point, gradient, metric, .. } = &mut self.place;
-        self.warmup.observe(transition, point, gradient);
+        self.warmup.observe(transition, false, point, gradient);
         self.units.observe_point(point);
         self.units.observe_metric(metric, &self.integrator.scales);
-        let done = self.warmup.iterations();
+        let done = self.warmup.schedule.iterations();
         if self.interval.is_some_and(|interval| done.is_multiple_of(interval) && done <= FITS * interval) {
-            self.units.refit(self.warmup.adapts_step().then(|| self.warmup.step_size()));
+            self.units.refit(self.warmup.kernel.adapts_step().then(|| self.warmup.kernel.step_size()));
             let rescaled = self.units.apply(&self.integrator);
             // Differences in the new units may reach out of the target.
             if let Some(fresh) = Failure::allow(rescaled.metric(probe, point))? {
@@ -147,7 +147,7 @@ impl Riemannian {
 impl Process for Riemannian {
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
         let (transition, cut) = self.transition(probe)?;
-        if self.warmup.is_over() {
+        if self.warmup.schedule.is_over() {
             return Ok(Event::Draw(transition));
         }
         // A step that is cut costs several, so to warm-up it is as bad as a rejected one.
@@ -161,8 +161,11 @@ impl Process for Riemannian {
 
     fn report(&self, report: &mut Report) {
         let metric = if self.interval.is_some() { Metric::Diagonal } else { Metric::Unit };
-        report.tuning =
-            Some(Tuning { iterations: self.warmup.iterations(), step_size: self.warmup.step_size(), metric });
+        report.tuning = Some(Tuning {
+            iterations: self.warmup.schedule.iterations(),
+            step_size: self.warmup.kernel.step_size(),
+            metric,
+        });
         if let Derivatives::Differenced { reason, .. } = &self.integrator.derivatives {
             let what = "The second and third derivatives came from differences of gradients";
             report.notes.push(format!("{what}, as {reason}."));

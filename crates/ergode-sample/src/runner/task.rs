@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::checkpoint::{Checkpoint, Pace, Past, Place, Slot};
 use super::{Job, Sink};
 use crate::random::key;
-use crate::{Chain, Error, Event, Report, Settings, Transition, Walk};
+use crate::{Auto, Error, Event, Report, Settings, Transition, Walk};
 
 /// Aligned so that no two share a cache line.
 #[repr(align(128))]
@@ -50,7 +50,7 @@ impl<'a> Task<'a> {
 
     pub fn meet(group: &mut [(&mut Task, &mut dyn Sink)]) {
         let walks = group.iter_mut().filter_map(|(task, _)| task.walk.as_mut());
-        Chain::meet(&mut walks.filter_map(|walk| walk.waiting()).collect::<Vec<_>>());
+        Auto::meet(&mut walks.filter_map(|walk| walk.waiting()).collect::<Vec<_>>());
         group.iter_mut().for_each(|(task, _)| task.place.meetings += 1);
         // They are of use only together.
         if group.iter_mut().all(|(task, _)| task.pace.is_due(Slot::Meeting) && task.can_save(Slot::Meeting)) {
@@ -91,9 +91,8 @@ impl<'a> Task<'a> {
                 self.save(sink)?;
             }
             match self.walk().advance()? {
-                Event::Pending => {}
-                Event::Warmup => {
-                    self.place.warmup += 1;
+                event @ (Event::Pending | Event::Warmup) => {
+                    self.place.warmup += u64::from(event == Event::Warmup);
                     counters.warmup.store(self.place.warmup, Relaxed);
                     if self.walk().waiting().is_some() {
                         self.pace.worked += job.clock.load(Relaxed) - seen;

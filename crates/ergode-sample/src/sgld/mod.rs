@@ -78,13 +78,13 @@ impl Sgld {
 
     /// The steps in an iteration.
     fn steps(&self) -> u32 {
-        let longest = 1 << self.warmup.max_depth();
+        let longest = 1 << self.warmup.kernel.max_depth(&self.warmup.schedule);
         match (self.settings.steps, self.settings.step_size) {
             (Some(steps), _) => steps,
-            (None, Some(_)) if self.warmup.is_over() || self.settings.warmup.is_some() => 1,
+            (None, Some(_)) if self.warmup.schedule.is_over() || self.settings.warmup.is_some() => 1,
             (None, Some(_)) => FEWEST_STEPS,
             (None, None) => {
-                ((DURATION / self.warmup.step_size().powi(2)) as u32).min(longest).max(FEWEST_STEPS)
+                ((DURATION / self.warmup.kernel.step_size().powi(2)) as u32).min(longest).max(FEWEST_STEPS)
             }
         }
     }
@@ -93,7 +93,7 @@ impl Sgld {
     /// proved far too long, and was taken back.
     #[inline(always)]
     fn walk(&mut self, simd: impl Simd, (step, count): (f64, u32), probe: &mut Probe) -> Result<bool, Error> {
-        let tuning = self.warmup.adapts_step() && !self.warmup.is_over();
+        let tuning = self.warmup.kernel.adapts_step() && !self.warmup.schedule.is_over();
         for _ in 0..count {
             if self.estimator.wants_anchor() {
                 self.leapfrog.locate(simd, self.draw);
@@ -130,12 +130,12 @@ impl Sgld {
         transition.acceptance = if held { (1.0 - inflation / WORST_INFLATION).max(0.0) } else { 0.0 };
         self.leapfrog.recall_gradient(self.draw);
         let (point, gradient) = self.leapfrog.request();
-        if let Some(map) = self.warmup.observe(&transition, point, gradient) {
+        if let Some(map) = self.warmup.observe(&transition, false, point, gradient) {
             self.leapfrog.rebase(Some(map), self.draw, transition.log_density);
             self.spread.restart(self.leapfrog.whitened_gradient(self.draw));
         }
         // On the way in the anchor is soon left behind, but each new one reads all the data.
-        if self.warmup.iterations() == self.next_anchor || self.warmup.is_over() {
+        if self.warmup.schedule.iterations() == self.next_anchor || self.warmup.schedule.is_over() {
             self.next_anchor += self.next_anchor.div_ceil(3);
             self.estimator.anchor_at(&self.position, probe)?;
         }
@@ -145,7 +145,7 @@ impl Sgld {
 
 impl Process for Sgld {
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
-        let (mut step, steps) = (self.warmup.step_size(), self.steps());
+        let (mut step, steps) = (self.warmup.kernel.step_size(), self.steps());
         if self.settings.step_decay > 0.0 {
             step *= (1.0 + self.draws as f64 / DECAY_DELAY).powf(-0.5 * self.settings.step_decay);
         }
@@ -158,7 +158,7 @@ impl Process for Sgld {
             steps,
             ..Transition::default()
         };
-        if self.warmup.is_over() {
+        if self.warmup.schedule.is_over() {
             self.draws += 1;
             return Ok(Event::Draw(transition));
         }

@@ -8,6 +8,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::Tempering;
+use crate::logs::log_sum;
 
 /// Unless their number is given, there are at first this many rungs, and never more than that.
 const FIRST_RUNGS: usize = 10;
@@ -109,8 +110,4 @@ impl Ladder {
             log_evidence: self.gaps.iter().map(|gap| gap.bridge[0] - gap.bridge[1]).sum(),
         }
     }
-}
-
-pub(super) fn log_sum(a: f64, b: f64) -> f64 {
-    if b == f64::NEG_INFINITY { a } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
 }

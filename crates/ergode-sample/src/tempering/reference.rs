@@ -11,8 +11,8 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use super::ladder::log_sum;
 use super::scouts::Mode;
+use crate::logs::log_sum;
 
 const MODE_FREEDOM: u32 = 20;
 const WIDE_SHARE: f64 = 0.3;

@@ -19,6 +19,9 @@ const DRAWS: u64 = 60;
 const DEPTH: u32 = 6;
 const MOST_MODES: usize = 24;
 
+/// Modes in one place are two if one is this many times as wide.
+const OTHER_WIDTH: f64 = 4.0;
+
 pub(super) struct Mode {
     pub centre: Vec<f64>,
     pub scales: Vec<f64>,
@@ -34,8 +37,13 @@ pub(super) fn find(
     random: &mut Random,
 ) -> Result<Vec<Mode>, Error> {
     let (mut found, mut point) = (Vec::new(), start.to_vec());
-    for reach in REACHES.into_iter().cycle().take(SCOUTS) {
-        match scout(kernel, &point, probe, random.next_u64()) {
+    for (number, reach) in REACHES.into_iter().cycle().take(SCOUTS).enumerate() {
+        // Each takes one set of the integers' values, or a narrow model could hide inside a wide one.
+        if number > 0 && !probe.held_integers().is_empty() {
+            probe.hold_integers(&super::integers::draw(probe.held_integers(), random));
+        }
+        let (term, seed) = (number + number / REACHES.len(), random.next_u64());
+        match probe.within_term(term, |probe| scout(kernel, &point, probe, seed)) {
             Ok(mode) => found.extend(mode),
             Err(Error::Initialisation { .. }) => {}
             Err(error) => return Err(error),
@@ -60,7 +68,7 @@ fn scout(kernel: &Settings, start: &[f64], probe: &mut Probe, seed: u64) -> Resu
     let stride = kernel.method.stride(start.len());
     let (warmup, max_depth) = (Some(WARMUP * stride), kernel.max_depth.min(DEPTH));
     let settings = Settings { seed, warmup, max_depth, ..kernel.clone() };
-    let mut chain = Chain::new(&settings, 0, start.len(), probe.target.cost())?;
+    let mut chain = Chain::new(&settings, 0, start.len(), probe.cost())?;
     let (mut draws, mut heights) = (Moments::new(start.len()), Moments::new(1));
     while draws.count < (DRAWS * stride) as f64 {
         if let Some(point) = chain.start() {
@@ -73,15 +81,17 @@ fn scout(kernel: &Settings, start: &[f64], probe: &mut Probe, seed: u64) -> Resu
             heights.push(&[transition.log_density]);
         }
     }
-    let scales: Vec<f64> = draws.squares.iter().map(|squares| (squares / draws.count).sqrt()).collect();
+    let scales = draws.deviations();
     let log_mass = heights.means[0] + scales.iter().map(|scale| scale.ln()).sum::<f64>();
     Ok(log_mass.is_finite().then_some(Mode { centre: draws.means, scales, log_mass }))
 }
 
 impl Mode {
     fn is_apart(&self, other: &Mode) -> bool {
-        let apart =
-            |i: usize| (self.centre[i] - other.centre[i]).abs() > 2.0 * (self.scales[i] + other.scales[i]);
+        let apart = |i: usize| {
+            (self.centre[i] - other.centre[i]).abs() > 2.0 * (self.scales[i] + other.scales[i])
+                || (self.scales[i] / other.scales[i]).ln().abs() > OTHER_WIDTH.ln()
+        };
         (0..self.centre.len()).any(apart)
     }
 }

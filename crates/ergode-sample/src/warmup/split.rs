@@ -10,25 +10,12 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::fit::Quality;
-
-/// NUTS has every transition once the worst direction has this divergence, and never under that share.
-const WORST: f64 = 2.0;
-const LEAST_NUTS_SHARE: f64 = 0.03;
-
-/// In warm-up it needs this share to tune its step.
-const TUNING_SHARE: f64 = 0.2;
-
-/// With more steps than this, NUTS does as well.
-const MOST_STEPS: u32 = 12;
+use crate::policy::kernel::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Split {
     pub steps: u32,
     pub nuts_share: f64,
-    /// The share of transitions that take three steps in place of one, which ends most runs of rejections.
-    careful_share: f64,
-    angle: f64,
-    jitter: f64,
     /// The rejection rate falls as the square of the steps. These are the sum of their products, and its count.
     strain: f64,
     count: f64,
@@ -37,33 +24,27 @@ pub(crate) struct Split {
 impl Split {
     /// Plans for a map of this quality, from what the chains have seen under their earlier plans.
     pub(super) fn plan<'a>(quality: Quality, earlier: impl Iterator<Item = &'a Split>) -> Option<Split> {
-        let Quality { loss, worst, .. } = quality;
-        // The divergence gives a guess, which counts as a few transitions.
-        let guess = (5.0 * 0.4 * loss.sqrt(), 5.0);
+        let guess = (GUESS_WEIGHT * STRAIN_PER_ROOT_LOSS * quality.loss.sqrt(), GUESS_WEIGHT);
         let (strain, count) = earlier.fold(guess, |sum, split| (sum.0 + split.strain, sum.1 + split.count));
-        // Rejections come in runs, and most in the tails, so each costs more than its own draw.
         let cost = |&steps: &u32| {
-            let rate = (strain / count / f64::from(steps * steps)).min(0.9);
-            (f64::from(steps) + 1.0) * (1.0 + 5.0 * rate) / (1.0 - rate)
+            let rate = (strain / count / f64::from(steps * steps)).min(MOST_REJECTED);
+            (f64::from(steps) + 1.0) * (1.0 + REJECTION_COST * rate) / (1.0 - rate)
         };
-        let steps = (1..=MOST_STEPS).min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
-        (worst < WORST && steps < MOST_STEPS).then(|| Split {
+        let steps = (1..=MOST_SPLIT_STEPS).min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
+        (quality.worst < WORST_SPLIT && steps < MOST_SPLIT_STEPS).then(|| Split {
             steps,
-            nuts_share: (worst / WORST).powf(1.2).max(LEAST_NUTS_SHARE),
-            careful_share: if steps == 1 { (strain / count).min(0.5) } else { 0.0 },
-            angle: FRAC_PI_2 * if steps == 1 { 1.0 } else { 1.0 + 0.25 * worst.sqrt() },
-            jitter: 0.1 + 0.2 * worst.sqrt(),
+            nuts_share: (quality.worst / WORST_SPLIT).powf(NUTS_POWER).max(LEAST_NUTS_SHARE),
             strain: 0.0,
             count: 0.0,
         })
     }
 
-    /// The angle and the steps of the next transition, or `None` if it is for NUTS.
+    /// The angle of the next transition, or `None` if it is for NUTS.
     #[inline(always)]
-    pub fn next(&self, tuning: bool, random: &mut impl Rng) -> Option<(f64, u32)> {
-        let left = random.random::<f64>() - self.nuts_share.max(if tuning { TUNING_SHARE } else { 0.0 });
-        let steps = if left < self.careful_share && !tuning { 3 } else { self.steps };
-        (left >= 0.0).then(|| (self.angle * (1.0 + self.jitter * random.random_range(-1.0..1.0)), steps))
+    pub fn next_angle(&self, is_tuning: bool, random: &mut impl Rng) -> Option<f64> {
+        let nuts_share = if is_tuning { self.nuts_share.max(TUNING_NUTS_SHARE) } else { self.nuts_share };
+        (random.random::<f64>() >= nuts_share)
+            .then(|| FRAC_PI_2 * (1.0 + JITTER * random.random_range(-1.0..1.0)))
     }
 
     pub(super) fn observe(&mut self, acceptance: f64) {

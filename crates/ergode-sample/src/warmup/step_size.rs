@@ -6,6 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::policy::step::*;
+
 /// Keeps the step positive and finite on targets where every step fails, or none does.
 const LOG_LIMIT: f64 = 200.0;
 
@@ -30,8 +32,8 @@ impl StepSize {
     pub fn update(&mut self, acceptance: f64) -> f64 {
         self.updates += 1.0;
         // Rejections grow as the square of the step, so the slope of the acceptance rate follows 1 - target.
-        let gain = 0.3 / ((1.0 - self.target) * (1.0 + self.updates / 4.0).sqrt());
-        let change = (gain * (acceptance - self.target)).max(-2.0);
+        let gain = GAIN / ((1.0 - self.target) * (1.0 + self.updates / GAIN_DELAY).sqrt());
+        let change = (gain * (acceptance - self.target)).max(-LARGEST_CUT);
         self.log_step = (self.log_step + change).clamp(-LOG_LIMIT, LOG_LIMIT);
         self.log_mean += (self.log_step - self.log_mean) * 2.0 / (self.updates + 1.0);
         self.next()
@@ -43,7 +45,7 @@ impl StepSize {
 
     /// Notes whether a transition diverged, once the chain has had time to reach its target.
     pub fn watch(&mut self, divergent: bool) {
-        self.divergences = 0.995 * self.divergences + f64::from(divergent);
+        self.divergences = DIVERGENCE_MEMORY * self.divergences + f64::from(divergent);
     }
 
     /// Gives chains that share a map the mean of what they have found. A new map raises the gain.
@@ -61,6 +63,6 @@ impl StepSize {
     /// The step to keep. Divergences show that part of the target needs a shorter one than the mean acceptance
     /// suggests, and a chain that sticks there loses more than the shorter step costs.
     pub fn settled(&self) -> f64 {
-        self.log_mean.exp() * 0.8_f64.powf(self.divergences).max(0.4)
+        self.log_mean.exp() * DIVERGENCE_FACTOR.powf(self.divergences).max(LEAST_DIVERGENCE_FACTOR)
     }
 }

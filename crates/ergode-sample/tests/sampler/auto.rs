@@ -87,7 +87,7 @@ fn a_chain_outlives_an_infinite_gradient() {
 }
 
 /// Neal's: v is normal with sd 3, and the others have variance exp(v).
-fn funnel(dimension: usize) -> impl Target {
+pub fn funnel(dimension: usize) -> impl Target {
     Function(dimension, |x: &[f64], gradient: &mut [f64]| {
         let (v, precision, count) = (x[0], (-x[0]).exp(), x.len() as f64 - 1.0);
         let squares = precision * x[1..].iter().map(|x| x * x).sum::<f64>();
@@ -190,42 +190,5 @@ fn a_student_has_its_far_quantiles() {
         let (chains, _) = sample(&target, &Settings { draws: 100_000, ..seeded(seed) });
         assert_mean(&chains, 1, tail, |x| f64::from(x[0] > far));
         assert_mean(&chains, 1, tail, |x| f64::from(x[0] < -far));
-    }
-}
-
-/// Two standard normals, at 0 and 60, of which the second is lower by `drop`. Chains start in each by turns.
-struct TwoModes(f64, std::sync::atomic::AtomicUsize);
-
-impl Target for TwoModes {
-    fn dimension(&self) -> usize {
-        1
-    }
-
-    fn density(&self) -> impl ergode_sample::Density {
-        self.1.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        |x: &[f64], gradient: &mut [f64]| {
-            let (centre, height) = if x[0] < 30.0 { (0.0, 0.0) } else { (60.0, -self.0) };
-            gradient[0] = centre - x[0];
-            height - 0.5 * gradient[0] * gradient[0]
-        }
-    }
-
-    fn initialise(&self, point: &mut [f64]) -> Result<(), ergode_sample::TargetError> {
-        point[0] = 60.0 * (self.1.load(std::sync::atomic::Ordering::Relaxed) % 2) as f64;
-        Ok(())
-    }
-}
-
-#[test]
-fn chains_stay_in_their_modes_unless_those_have_no_weight() {
-    for (drop, far_chains) in [(0.0, 2), (10.0, 2), (100.0, 0)] {
-        let (chains, reports) =
-            sample(&TwoModes(drop, 0.into()), &Settings { threads: Some(1), ..seeded(6) });
-        assert_eq!(
-            chains.iter().filter(|chain| chain.iter().all(|&x| x > 30.0)).count(),
-            far_chains,
-            "{drop}"
-        );
-        assert_eq!(reports.iter().filter(|report| !report.notes.is_empty()).count(), 2 - far_chains);
     }
 }

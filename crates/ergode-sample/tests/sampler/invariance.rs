@@ -5,10 +5,12 @@
 
 use std::sync::Mutex;
 
-use ergode_sample::{Density, Method, Settings, Source, Target, TargetError};
+use ergode_sample::{Chain, Density, Event, Method, Metric, Settings, Source, Target, TargetError};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use rand_distr::StandardNormal;
 
+use crate::auto::funnel;
 use crate::{sample, seeded};
 
 /// A skewed pair: x₀ is the logarithm of an exponential variable, and x₁ is logistic about x₀.
@@ -53,14 +55,16 @@ impl Skewed {
             let moved = starts.iter().zip(&ends).filter(|(start, end)| (start[i] - end[i]).abs() > 0.1);
             assert!(moved.count() > CHAINS / 2, "coordinate {i} hardly moves");
         }
-        (0..3).all(|i| {
-            let mut values: Vec<f64> = ends.iter().map(|end| Skewed::uniforms(end)[i]).collect();
-            values.sort_by(f64::total_cmp);
-            let gap = |(rank, value): (usize, &f64)| (value - (rank as f64 + 0.5) / CHAINS as f64).abs();
-            // A right kernel exceeds this once in ten thousand.
-            values.iter().enumerate().map(gap).all(|gap| gap < 2.23 / (CHAINS as f64).sqrt())
-        })
+        (0..3).all(|i| is_uniform(ends.iter().map(|end| Skewed::uniforms(end)[i]).collect()))
     }
+}
+
+/// A right kernel fails this once in ten thousand.
+fn is_uniform(mut values: Vec<f64>) -> bool {
+    let count = values.len() as f64;
+    values.sort_by(f64::total_cmp);
+    let gap = |(rank, value): (usize, &f64)| (value - (rank as f64 + 0.5) / count).abs();
+    values.iter().enumerate().map(gap).all(|gap| gap < 2.23 / count.sqrt())
 }
 
 impl Target for Skewed {
@@ -88,6 +92,64 @@ fn is_invariant(method: Method) -> bool {
 fn exact_methods_are_invariant() {
     for method in [Method::Nuts, Method::Hmc, Method::Mala, Method::RandomWalk, Method::Pcn, Method::Gibbs] {
         assert!(is_invariant(method), "{method:?}");
+    }
+}
+
+/// Warms up a chain of `auto`, and has it make one draw from each of many exact ones. Returns the ends, and the share
+/// of them that only the split integrator made.
+fn after_auto(
+    target: &impl Target,
+    settings: &Settings,
+    mut exact: impl FnMut() -> Vec<f64>,
+) -> (Vec<Vec<f64>>, f64) {
+    const DRAWS: u32 = 50_000;
+    let mut chain = Chain::new(settings, 0, target.dimension(), target.cost()).unwrap();
+    let mut density = target.density();
+    let mut draw = |chain: &mut Chain| loop {
+        let (point, gradient) = chain.ask();
+        let log_density = density.log_density_gradient(point, gradient.unwrap()).unwrap();
+        if let Event::Draw(transition) = chain.tell(log_density).unwrap() {
+            break transition;
+        }
+    };
+    draw(&mut chain);
+    let (mut ends, mut split, mut moved) = (Vec::new(), 0, 0);
+    for _ in 0..DRAWS {
+        let start = exact();
+        chain.move_to(&start);
+        split += u32::from(draw(&mut chain).depth == 0);
+        moved += u32::from((chain.position()[0] - start[0]).abs() > 0.01);
+        ends.push(chain.position().to_vec());
+    }
+    assert!(moved > DRAWS / 2);
+    (ends, f64::from(split) / f64::from(DRAWS))
+}
+
+/// The split integrator, under a warped map.
+#[test]
+fn the_usual_kernel_of_auto_is_invariant() {
+    let target = Skewed::new();
+    let (ends, split) = after_auto(&target, &seeded(1), || target.start().to_vec());
+    assert!(
+        split > 0.5 && (0..3).all(|i| is_uniform(ends.iter().map(|end| Skewed::uniforms(end)[i]).collect()))
+    );
+}
+
+/// The split integrator under a re-centring, and without one NUTS with varied and cut steps, several times a draw.
+#[test]
+fn the_kernels_of_auto_in_a_funnel_are_invariant() {
+    for (metric, is_split) in [(Metric::Auto, true), (Metric::Diagonal, false)] {
+        let mut random = SmallRng::seed_from_u64(2);
+        let exact = || {
+            let mut normal = || random.sample::<f64, _>(StandardNormal);
+            let v = 3.0 * normal();
+            [v].into_iter().chain((1..6).map(|_| (0.5 * v).exp() * normal())).collect()
+        };
+        let (ends, split) = after_auto(&funnel(6), &Settings { metric, ..seeded(3) }, exact);
+        let cdf = |z: f64| 0.5 * libm::erfc(-z / 2_f64.sqrt());
+        assert_eq!(split > 0.5, is_split);
+        assert!(is_uniform(ends.iter().map(|x| cdf(x[0] / 3.0)).collect()));
+        assert!(is_uniform(ends.iter().map(|x| cdf(x[1] * (-0.5 * x[0]).exp())).collect()));
     }
 }
 

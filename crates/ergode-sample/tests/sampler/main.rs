@@ -8,6 +8,7 @@ mod gibbs;
 mod invariance;
 mod kernels;
 mod methods;
+mod modes;
 mod riemannian;
 mod running;
 mod sgld;
@@ -62,16 +63,36 @@ fn sample(target: &impl Source, settings: &Settings) -> (Vec<Vec<f64>>, Vec<Repo
     (chains, run.reports)
 }
 
-/// Asserts that the mean of `quantity` is within four standard errors of `exact`, by 25 batch means a chain.
+/// The longest correlation time, in draws, that a test allows for unless it names another.
+const USUAL_TIME: f64 = 5.0;
+
+/// Asserts that the mean of `quantity` is within four standard errors of `exact`.
 #[track_caller]
 fn assert_mean(chains: &[Vec<f64>], dimension: usize, exact: f64, quantity: impl Fn(&[f64]) -> f64) {
-    let mean_of = |batch: &[f64]| {
-        batch.chunks(dimension).map(&quantity).sum::<f64>() / (batch.len() / dimension) as f64
-    };
-    let means: Vec<f64> =
-        chains.iter().flat_map(|chain| chain.chunks(chain.len() / 25)).map(mean_of).collect();
-    let count = means.len() as f64;
-    let mean = means.iter().sum::<f64>() / count;
-    let error = (means.iter().map(|m| (m - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))).sqrt();
+    assert_slow_mean(USUAL_TIME, chains, dimension, exact, quantity);
+}
+
+/// The error comes from 25 batch means a chain. It counts only up to what this correlation time would give, so that
+/// mixing worse is no way to pass.
+#[track_caller]
+fn assert_slow_mean(
+    time: f64,
+    chains: &[Vec<f64>],
+    dimension: usize,
+    exact: f64,
+    quantity: impl Fn(&[f64]) -> f64,
+) {
+    let values: Vec<f64> = chains.iter().flat_map(|chain| chain.chunks(dimension)).map(quantity).collect();
+    let batches: Vec<f64> =
+        values.chunks(values.len() / chains.len() / 25).map(|it| mean_and_error(it).0).collect();
+    let (mean, independent) = mean_and_error(&values);
+    let error = mean_and_error(&batches).1.min(time.sqrt() * independent);
     assert!((mean - exact).abs() < 4.0 * error, "{mean} ± {error} is not {exact}");
+}
+
+/// As if the values were independent.
+fn mean_and_error(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))).sqrt())
 }

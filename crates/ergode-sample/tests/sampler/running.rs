@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ergode_sample::{
-    Chain, Density, Error, Event, Leg, Settings, Sink, Target, TargetError, Transition, run,
+    Auto, Chain, Density, Error, Event, Leg, Settings, Sink, Target, TargetError, Transition, run,
 };
 
 use crate::{Function, normal, sample, seeded};
@@ -22,20 +22,27 @@ fn draws_depend_on_the_seed_and_not_on_the_threads() {
 #[test]
 fn a_chain_can_be_saved_between_any_two_gradients() {
     let (target, settings) = (normal(10, 0.9, |_| 1.0), Settings { draws: 50, chains: 1, ..seeded(2) });
-    let mut chain = Chain::new(&settings, 0, 10, target.cost()).unwrap().pooled();
-    let (mut density, mut draws) = (target.density(), Vec::new());
-    while draws.len() < 500 {
-        chain = postcard::from_bytes(&postcard::to_allocvec(&chain).unwrap()).unwrap();
-        if chain.is_waiting() {
-            Chain::meet(&mut [&mut chain]);
+    let draws = |is_saved: bool| {
+        let mut chain = Chain::new(&settings, 0, 10, target.cost()).unwrap().pooled();
+        let (mut density, mut draws) = (target.density(), Vec::new());
+        while draws.len() < 500 {
+            if is_saved {
+                chain = postcard::from_bytes(&postcard::to_allocvec(&chain).unwrap()).unwrap();
+            }
+            if chain.is_waiting() {
+                Chain::meet(&mut [&mut chain]);
+            }
+            let (point, gradient) = chain.ask();
+            let log_density = density.log_density_gradient(point, gradient.unwrap()).unwrap();
+            if let Event::Draw(_) = chain.tell(log_density).unwrap() {
+                draws.extend_from_slice(chain.position());
+            }
         }
-        let (point, gradient) = chain.ask();
-        let log_density = density.log_density_gradient(point, gradient.unwrap()).unwrap();
-        if let Event::Draw(_) = chain.tell(log_density).unwrap() {
-            draws.extend_from_slice(chain.position());
-        }
-    }
-    assert_eq!(draws, sample(&target, &settings).0[0]);
+        draws
+    };
+    assert_eq!(draws(true), draws(false));
+    // With one normal mode, the search for others leaves a chain as it is.
+    assert_eq!(draws(true), sample(&target, &settings).0[0]);
 }
 
 #[test]
@@ -123,6 +130,9 @@ fn a_chain_that_is_handed_over_gets_its_threads() {
         }
     }
     let (target, settings) = (Threaded(0.into()), Settings { chains: 1, threads: Some(3), ..seeded(1) });
-    sample(&Leg::new(&target, 0, Chain::new(&settings, 0, 1, 1.0).ok()), &settings);
+    sample(
+        &Leg::new(&target, 0, Some(Auto::new(Chain::new(&settings, 0, 1, 1.0).unwrap(), &settings))),
+        &settings,
+    );
     assert_eq!(target.0.into_inner(), 3);
 }

@@ -2,26 +2,10 @@
 
 use std::f64::consts::PI;
 
-use ergode_sample::{Method, Report, Settings, Target, Tempering};
+use ergode_sample::{DoubtKind, Method, Report, Settings, Tempering, doubts};
 
+use crate::modes::mixture;
 use crate::{Function, assert_mean, sample, seeded};
-
-/// A mixture of round normals, each a weight, a mean for every coordinate, and a standard deviation.
-fn mixture(dimension: usize, modes: [(f64, f64, f64); 2]) -> impl Target {
-    Function(dimension, move |x: &[f64], gradient: &mut [f64]| {
-        let logs = modes.map(|(weight, mean, sd)| {
-            let each = |x: &f64| -0.5 * (((x - mean) / sd).powi(2) + (2.0 * PI * sd * sd).ln());
-            weight.ln() + x.iter().map(each).sum::<f64>()
-        });
-        let total = logs[0].max(logs[1]) + (-(logs[0] - logs[1]).abs()).exp().ln_1p();
-        let shares = logs.map(|log| (log - total).exp());
-        for (slope, x) in gradient.iter_mut().zip(x) {
-            *slope =
-                modes.iter().zip(shares).map(|((_, mean, sd), share)| share * (mean - x) / (sd * sd)).sum();
-        }
-        total
-    })
-}
 
 fn tempered(seed: u64) -> Settings {
     Settings { method: Method::Tempering, ..seeded(seed) }
@@ -64,4 +48,15 @@ fn the_evidence_is_right_for_a_narrow_target_with_a_wall() {
         if x[0] < 0.0 { f64::NAN } else { -0.5 * (x[0] * x[0] + 1e8 * (x[1] - 30.0).powi(2)) }
     });
     assert_evidence(&sample(&target, &Settings { chains: 8, ..tempered(3) }).1, (1e-4 * PI).ln());
+}
+
+#[test]
+fn too_few_round_trips_are_a_problem() {
+    let target = mixture(2, [(0.3, -8.0, 1.0), (0.7, 8.0, 1.0)]);
+    let kinds = |reports: &[Report]| doubts(reports).into_iter().map(|doubt| doubt.kind).collect::<Vec<_>>();
+    assert_eq!(kinds(&sample(&target, &Settings { draws: 12, ..tempered(4) }).1), [DoubtKind::RoundTrips]);
+    let (_, mut reports) = sample(&target, &tempered(4));
+    assert_eq!(kinds(&reports), []);
+    reports[2].tempering.as_mut().unwrap().round_trips = 11;
+    assert_eq!(kinds(&reports), [DoubtKind::RoundTrips]);
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{Chain, Error, Event, MAX_DEPTH, Plan, Statistic, Transition, Walk, starting_point};
+use ergode_sample::{
+    Auto, Chain, Error, Event, MAX_DEPTH, Plan, Statistic, Transition, Walk, starting_point,
+};
 
 use super::chains::{Log, Logged, lock};
 use super::job::{Job, columns};
@@ -166,14 +168,14 @@ impl Chains<'_> {
             return model.walk(settings, index, stop);
         }
         let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
-        let mut chain = chain.pooled().with_warmup_cap(arguments.count("num_warmup"));
+        let mut chain = chain.with_warmup_cap(arguments.count("num_warmup"));
         if let Some(step_size) = arguments.given("stepsize") {
             chain = chain.with_first_step(step_size);
         }
         if let Some(entries) = self.metrics.get(index) {
             chain = chain.with_inverse_metric(entries)?;
         }
-        model.resume(settings, chain, stop)
+        model.resume(settings, Auto::new(chain, settings), stop)
     }
 }
 

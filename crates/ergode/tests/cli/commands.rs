@@ -120,7 +120,7 @@ fn a_program_without_parameters_runs_its_generated_quantities() {
 #[test]
 fn chains_in_different_modes_get_a_warning_and_exit_0() {
     let project = Project::new("parameters { real x; } model { target += -20 * square(square(x) - 4); }");
-    let printed = project.sample("--chains 12").stdout;
+    let printed = project.sample("--chains 12 --method nuts").stdout;
     assert!(printed.contains("The chains disagree: R-hat is over 1.01 for x"), "{printed}");
     assert!(variable(&project.summary(), "x")["r_hat"].as_f64().unwrap() > 1.1);
 }

@@ -103,7 +103,11 @@ fn the_topics_example_is_right() {
     }));
     let exact = [("topic[3]", river), ("topic[8]", money), ("theta[3,1]", theta), ("phi[2,5]", phi)];
     assert_means(&project, "--data data.json --draws 2500", &exact);
-    assert_eq!(project.record()["gradient_evaluations"], 0, "`auto` has no use for NUTS here");
+    let notes = project.record()["notes"].to_string();
+    assert!(
+        notes.contains("Gibbs updates") && !notes.contains("NUTS"),
+        "`auto` has no use for NUTS here: {notes}"
+    );
 }
 
 /// Each parameter is on its own, so its first two moments are those of a textbook distribution.
@@ -253,6 +257,7 @@ fn a_tilde_keeps_its_constants_and_an_untraced_program_is_still_sampled() {
     project
         .write("model.stan", &program("real far = x; while (abs(far) > 1) far /= 2; target += far - far;"));
     assert_means(&project, "", &[("wide", 0.25), ("x", 0.25)]);
+    project.sample("--method gibbs");
     let note = project.summary()["verdict"]["notes"][0].to_string();
     assert!(note.contains("on the whole density, since the number of iterations depends"), "{note}");
 }
@@ -262,11 +267,11 @@ fn ints_are_checked_started_and_refused_with_a_reason() {
     let project = Project::new(
         "parameters { int<lower=1, upper=3> k; real x; } model { x ~ normal([4, 5, 6][k], 1); }",
     );
-    for method in ["nuts", "hmc", "random-walk", "tempering"] {
+    for method in ["nuts", "hmc", "random-walk"] {
         project.fails(
             &format!("sample model.stan --method {method}"),
             1,
-            &[method, "integer", "`auto` and `gibbs` can"],
+            &[method, "integer", "`auto`, `gibbs` and `tempering` can"],
         );
     }
     project.write("points.json", "[[2, 4], [2.5, 4], [4, 4]]");
@@ -296,11 +301,13 @@ fn ints_are_checked_started_and_refused_with_a_reason() {
 }
 
 #[test]
-fn stuck_integers_are_not_sent_to_tempering() {
+fn stuck_integers_are_to_be_summed_out() {
     let project = Project::new(
         "parameters { int<lower=0, upper=1> z; real x; } model { x ~ normal(3 * z - 1.5, 0.01); }",
     );
-    for told in [project.sample("--chains 8 --keep x").stdout, project.run("summary fit", 0).stdout] {
+    for told in
+        [project.sample("--chains 8 --keep x --method gibbs").stdout, project.run("summary fit", 0).stdout]
+    {
         assert!(told.contains("log_sum_exp") && !told.contains("tempering"), "{told}");
     }
 }

@@ -13,6 +13,7 @@ mod gibbs;
 mod limits;
 mod long_runs;
 mod methods;
+mod modes;
 mod parquet;
 mod report;
 mod resume;
@@ -139,12 +140,11 @@ fn variable<'a>(summary: &'a Value, name: &str) -> &'a Value {
     summary["variables"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap()
 }
 
-/// Asserts that the mean of a variable is within four Monte Carlo standard errors of `exact`.
+/// Asserts that the mean of a variable is within four Monte Carlo standard errors of `exact`. The error counts only up
+/// to that of 400 effective draws, so that mixing worse is no way to pass.
 #[track_caller]
 fn assert_mean(summary: &Value, name: &str, exact: f64) {
     let row = variable(summary, name);
-    assert!(
-        (row["mean"].as_f64().unwrap() - exact).abs() < 4.0 * row["mcse_mean"].as_f64().unwrap(),
-        "{row}"
-    );
+    let [mean, sd, error] = ["mean", "sd", "mcse_mean"].map(|key| row[key].as_f64().unwrap());
+    assert!((mean - exact).abs() < 4.0 * error.min(sd / 20.0), "{row}");
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ergode::{
     Data, Density, Folder, Format, Method, Model, Resume, Sampler, Settings, Source, Target, TargetError,
 };
-use ergode_sample::{Chain, Error, Event, Leg, Plan, Report, Walk};
+use ergode_sample::{Auto, Error, Event, Leg, Plan, Report, Walk};
 use serde_json::json;
 
 use crate::{NORMAL, Project, assert_mean};
@@ -168,7 +168,7 @@ fn a_start_from_an_earlier_fit_can_go_on_after_each_meeting() {
         let leg = Leg::new(&started, 0, waiting);
         let fit = ergode::sample(&leg, &settings).unwrap();
         let Some(mut chain) = leg.waiting() else { break fit };
-        Chain::meet(&mut [&mut chain]);
+        Auto::meet(&mut [&mut chain]);
         waiting = Some(chain);
     };
     assert_eq!(in_legs.draws.chains, ergode::sample(&started, &settings).unwrap().draws.chains);

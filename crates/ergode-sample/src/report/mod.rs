@@ -1,11 +1,17 @@
 //! What a chain says of itself when it has stopped.
 
+mod modes;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Defects, Metric, TargetError};
+use crate::{Defects, Metric, POOL, TargetError};
+pub use modes::{Likeness, ModeReport, Modes};
 
 /// Each round trip brings the target one independent state.
 const FEWEST_ROUND_TRIPS: u64 = 10;
+
+/// A chain that makes this many times fewer than another has a ladder that lacks a mode, or is stuck in one.
+const UNEVEN_ROUND_TRIPS: u64 = 10;
 
 /// What one chain did.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -24,6 +30,8 @@ pub struct Report {
     pub choice: Option<String>,
     #[serde(flatten)]
     pub tempering: Option<Tempering>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub modes: Option<Modes>,
     /// How many draws could be written only in part, and why the first of them could not.
     pub partial_draws: u64,
     #[serde(skip)]
@@ -103,12 +111,14 @@ impl Tempering {
     }
 
     fn doubt(reports: &[Report]) -> Option<Doubt> {
-        let fewest = reports.iter().filter_map(|report| Some(report.tempering?.round_trips)).min()?;
-        (fewest < FEWEST_ROUND_TRIPS).then(|| Doubt {
+        let trips = || reports.iter().filter_map(|report| Some(report.tempering?.round_trips));
+        let (fewest, most) = (trips().min()?, trips().max()?);
+        let needed = FEWEST_ROUND_TRIPS.max(most / UNEVEN_ROUND_TRIPS);
+        (fewest < needed).then(|| Doubt {
             kind: DoubtKind::RoundTrips,
             message: format!(
-                "A chain of tempering made only {fewest} round trips, and it takes {FEWEST_ROUND_TRIPS} to weigh the \
-                 modes and measure the evidence."
+                "A chain of tempering made only {fewest} round trips, and it should make {needed} to weigh the modes \
+                 and measure the evidence."
             ),
             advice: "Take more draws (--draws).".into(),
         })
@@ -124,15 +134,17 @@ pub fn notes(reports: &[Report]) -> Vec<String> {
             if reports.iter().all(|report| report.choice == first.choice) { "" } else { "for chain 1, " };
         Some(format!("{whom}auto chose {}.", first.choice.as_ref()?))
     });
-    choice.into_iter().chain(own.cloned()).chain(Tempering::note(reports)).collect()
+    let modes = reports.chunks(POOL).find_map(Modes::of).map(|modes| modes.note());
+    choice.into_iter().chain(modes).chain(own.cloned()).chain(Tempering::note(reports)).collect()
 }
 
 /// What the chains of a run found wrong, each kind of thing once.
 pub fn doubts(reports: &[Report]) -> Vec<Doubt> {
     let mut doubts: Vec<Doubt> = Tempering::doubt(reports).into_iter().collect();
-    for doubt in reports.iter().flat_map(|report| &report.doubts) {
+    let own = reports.iter().flat_map(|report| report.doubts.clone());
+    for doubt in own.chain(reports.chunks(POOL).filter_map(|group| Modes::of(group)?.doubt())) {
         if doubts.iter().all(|other| other.kind != doubt.kind) {
-            doubts.push(doubt.clone());
+            doubts.push(doubt);
         }
     }
     doubts
