@@ -60,20 +60,16 @@ impl Evaluator {
             Some(_) => (Purpose::Density, &mut self.density),
             None => (Purpose::Value, &mut self.value),
         };
-        match runner
-            .get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose), self.helpers))
-            .run(point, None)
-        {
+        let runner =
+            runner.get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose), self.helpers));
+        match runner.run(&compiled.instance, point, None) {
             Some((executable, workspace)) => {
                 if let Some(gradient) = gradient {
                     copy(gradient, &workspace[executable.adjoint..][..point.len()]);
                 }
                 Some(workspace[executable.log_density].max(f64::NEG_INFINITY))
             }
-            None if compiled.route(purpose).as_ref().is_ok_and(|native| native.only_rejects) => {
-                Some(f64::NEG_INFINITY)
-            }
-            None => None,
+            None => runner.only_rejects().then_some(f64::NEG_INFINITY),
         }
     }
 
@@ -121,7 +117,7 @@ impl Evaluator {
             && let runner = self
                 .draws
                 .get_or_insert_with(|| Runner::new(Purpose::Draws, compiled.route(Purpose::Draws), 0))
-            && let Some((executable, workspace)) = runner.run(point, Some(seed))
+            && let Some((executable, workspace)) = runner.run(&compiled.instance, point, Some(seed))
         {
             row.iter_mut()
                 .zip(&executable.outputs)

@@ -23,6 +23,8 @@ pub struct Executable {
     /// Where the adjoints start, and with them the gradient.
     pub adjoint: usize,
     pub failed: usize,
+    /// The flag of a rare case that the code leaves out. Whoever finds it raised lowers it.
+    pub rare: usize,
     pub log_density: usize,
     pub outputs: Vec<u32>,
     /// The inputs that have no derivative.

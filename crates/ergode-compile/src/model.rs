@@ -364,7 +364,18 @@ impl Instance {
 
     /// Traces and compiles. Anything that must be assumed is made to hold at `inputs`.
     pub fn compile(&self, purpose: Purpose, inputs: Option<&[f64]>, limits: Limits) -> Route {
-        let (mut graph, values, limits) = self.trace(purpose, inputs, limits)?;
+        // A version that is made for a point has its rare cases from the start.
+        self.compile_cases(purpose, inputs, limits, inputs.is_none())
+    }
+
+    pub fn compile_cases(
+        &self,
+        purpose: Purpose,
+        inputs: Option<&[f64]>,
+        limits: Limits,
+        skips_rare: bool,
+    ) -> Route {
+        let (mut graph, values, limits) = self.trace(purpose, inputs, limits, skips_rare)?;
         let goal = match purpose {
             Purpose::Density | Purpose::Rewriting => Goal::Density,
             Purpose::Value => Goal::Value,
@@ -374,13 +385,13 @@ impl Instance {
         let assumptions = std::mem::take(&mut graph.assumptions);
         let only_rejects = !graph.can_be_fatal && assumptions.is_empty();
         let executable = crate::emit::compile(graph, goal, self.isa)?;
-        Ok(Arc::new(Native { executable, only_rejects, assumptions, limits }))
+        Ok(Arc::new(Native { executable, only_rejects, assumptions, limits, thorough: OnceLock::new() }))
     }
 
     /// Compiles what `rewrite` makes of the log density, whose trace must hold at every point.
     pub fn rewritten<T>(&self, rewrite: impl FnOnce(&mut Graph) -> Outcome<T>) -> Outcome<(Executable, T)> {
         on_deep_stack(|| {
-            let (mut graph, ..) = self.trace(Purpose::Rewriting, None, Limits::default())?;
+            let (mut graph, ..) = self.trace(Purpose::Rewriting, None, Limits::default(), false)?;
             graph.assumptions.pop().map_or(Ok(()), Err)?;
             let made = rewrite(&mut graph)?;
             Ok((crate::emit::compile(graph, Goal::Density, self.isa)?, made))
@@ -393,11 +404,13 @@ impl Instance {
         purpose: Purpose,
         inputs: Option<&[f64]>,
         mut limits: Limits,
+        skips_rare: bool,
     ) -> Outcome<(Graph, Vec<Scalar>, Limits)> {
         let dimension = self.dimension();
         loop {
-            let (graph, symbols) =
+            let (mut graph, symbols) =
                 Graph::new(dimension + usize::from(purpose == Purpose::Draws), inputs, purpose);
+            graph.skips_rare = skips_rare;
             let (mut machine, mut values) =
                 (self.machine(graph, symbols.get(dimension).copied().unwrap_or(Scalar::ZERO)), Vec::new());
             machine.limits = limits.renewed();

@@ -3,8 +3,11 @@
 //! Most programs have one version, which is right everywhere. One that was traced on assumptions
 //! gains versions as it meets points where they fail. Each evaluator keeps its own, chosen by its own
 //! history alone, so that results do not depend on what other chains do.
+//!
+//! The first version leaves out the library's rare cases, such as huge shapes and far tails, so that ordinary
+//! points do not pay for them. Where it flags one, its *thorough* twin answers, which is compiled on first use.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::executable::{Executable, Memory, copy};
 use crate::fault::{Fault, Outcome, Severity};
@@ -38,11 +41,12 @@ pub struct Native {
     pub only_rejects: bool,
     pub assumptions: Vec<Fault>,
     pub limits: Limits,
+    pub thorough: OnceLock<Route>,
 }
 
 pub struct Runner {
     purpose: Purpose,
-    versions: Vec<(Arc<Native>, Memory)>,
+    versions: Vec<Version>,
     /// The version to try first.
     current: usize,
     runs: usize,
@@ -53,32 +57,43 @@ pub struct Runner {
 impl Runner {
     /// Long loops are shared with up to `helpers` more threads.
     pub fn new(purpose: Purpose, route: &Route, helpers: usize) -> Runner {
-        let mut versions: Vec<_> =
-            route.iter().map(|native| (native.clone(), native.executable.memory())).collect();
-        versions.iter_mut().for_each(|(_, memory)| memory.crew.helpers = helpers);
+        let versions = route.iter().map(|native| Version::new(native, helpers)).collect();
         Runner { purpose, versions, current: 0, runs: 0, misses: 0, attempts: 0 }
     }
 
     /// The code and the workspace of a version whose checks all pass, if there is one.
     #[inline(always)]
-    pub fn run(&mut self, point: &[f64], seed: Option<f64>) -> Option<(&Executable, &[f64])> {
+    pub fn run(
+        &mut self,
+        instance: &Instance,
+        point: &[f64],
+        seed: Option<f64>,
+    ) -> Option<(&Executable, &[f64])> {
         if self.versions.len() != 1 {
-            return self.search(point, seed);
+            return self.search(instance, point, seed);
         }
-        let (native, memory) = &mut self.versions[0];
-        passes(native, memory, point, seed).then(|| (&native.executable, &*memory.workspace))
+        let version = &mut self.versions[0];
+        version.passes(instance, self.purpose, point, seed).then(|| version.results())
     }
 
     #[inline(never)]
-    fn search(&mut self, point: &[f64], seed: Option<f64>) -> Option<(&Executable, &[f64])> {
+    fn search(
+        &mut self,
+        instance: &Instance,
+        point: &[f64],
+        seed: Option<f64>,
+    ) -> Option<(&Executable, &[f64])> {
         self.runs += 1;
         let first = if self.runs.is_multiple_of(RETRY) { 0 } else { self.current };
-        self.current = (first..self.versions.len()).chain(0..first).find(|&index| {
-            let (native, memory) = &mut self.versions[index];
-            passes(native, memory, point, seed)
-        })?;
-        let (native, memory) = &self.versions[self.current];
-        Some((&native.executable, &memory.workspace))
+        let mut order = (first..self.versions.len()).chain(0..first);
+        self.current =
+            order.find(|&index| self.versions[index].passes(instance, self.purpose, point, seed))?;
+        Some(self.versions[self.current].results())
+    }
+
+    /// Whether the run that has just failed is a rejection for certain.
+    pub fn only_rejects(&self) -> bool {
+        self.versions.first().is_some_and(|first| first.latest().is_some_and(|it| it.native.only_rejects))
     }
 
     /// Notes that the interpreter succeeded where no version did. Compiling costs several
@@ -92,7 +107,7 @@ impl Runner {
         self.attempts += 1;
         let (purpose, limits) = (
             self.purpose,
-            self.versions.last().map(|(native, _)| native.limits.renewed()).unwrap_or_default(),
+            self.versions.last().map(|version| version.native.limits.renewed()).unwrap_or_default(),
         );
         let route = on_deep_stack(|| instance.compile(purpose, Some(inputs), limits));
         // The interpreter met no fault here, so the program is too large to compile, and would be again.
@@ -100,11 +115,10 @@ impl Runner {
             self.attempts = MAX_ATTEMPTS;
         }
         if let Ok(native) = route {
-            let memory = native.executable.memory();
-            self.versions.push((native, memory));
+            self.versions.push(Version::new(&native, 0));
             // A version that fails where it was made for, as at a `print`, is of no use.
             self.current = self.versions.len() - 1;
-            if self.run(inputs, None).is_none() {
+            if self.run(instance, inputs, None).is_none() {
                 self.versions.pop();
                 self.current = 0;
             }
@@ -116,11 +130,61 @@ impl Runner {
     }
 }
 
-#[inline(always)]
-fn passes(native: &Native, memory: &mut Memory, point: &[f64], seed: Option<f64>) -> bool {
-    copy(&mut memory.workspace[..point.len()], point);
-    if let Some(seed) = seed {
-        memory.workspace[point.len()] = seed;
+/// Code, with one evaluator's memory for it.
+struct Version {
+    native: Arc<Native>,
+    memory: Memory,
+    thorough: Option<Box<Version>>,
+    /// Whether the latest point was a rare case.
+    was_rare: bool,
+}
+
+impl Version {
+    fn new(native: &Arc<Native>, helpers: usize) -> Version {
+        let mut memory = native.executable.memory();
+        memory.crew.helpers = helpers;
+        Version { native: native.clone(), memory, thorough: None, was_rare: false }
     }
-    native.executable.run(memory)
+
+    #[inline(always)]
+    fn passes(&mut self, instance: &Instance, purpose: Purpose, point: &[f64], seed: Option<f64>) -> bool {
+        copy(&mut self.memory.workspace[..point.len()], point);
+        if let Some(seed) = seed {
+            self.memory.workspace[point.len()] = seed;
+        }
+        let passed = self.native.executable.run(&mut self.memory);
+        self.was_rare = self.memory.workspace[self.native.executable.rare] != 0.0;
+        if self.was_rare { self.passes_thoroughly(instance, purpose, point, seed) } else { passed }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn passes_thoroughly(
+        &mut self,
+        instance: &Instance,
+        purpose: Purpose,
+        point: &[f64],
+        seed: Option<f64>,
+    ) -> bool {
+        let Version { native, memory, thorough, .. } = self;
+        memory.workspace[native.executable.rare] = 0.0;
+        if thorough.is_none() {
+            let compile = || instance.compile_cases(purpose, None, native.limits.renewed(), false);
+            let route = native.thorough.get_or_init(|| on_deep_stack(compile));
+            *thorough = route.as_ref().ok().map(|twin| Box::new(Version::new(twin, memory.crew.helpers)));
+        }
+        thorough.as_mut().is_some_and(|twin| twin.passes(instance, purpose, point, seed))
+    }
+
+    /// Itself or its twin, whichever ran at the latest point.
+    #[inline(always)]
+    fn latest(&self) -> Option<&Version> {
+        if self.was_rare { self.thorough.as_deref() } else { Some(self) }
+    }
+
+    #[inline(always)]
+    fn results(&self) -> (&Executable, &[f64]) {
+        let latest = self.latest().unwrap_or(self);
+        (&latest.native.executable, &latest.memory.workspace)
+    }
 }

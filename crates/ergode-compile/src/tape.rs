@@ -195,6 +195,23 @@ impl Arithmetic for Tape {
         value.into()
     }
 
+    fn addends(&self, symbol: Symbol) -> Option<[Scalar; 2]> {
+        if let Step::Apply(Op::Add, [a, b, _]) = self.steps[symbol.row as usize] {
+            Some([a, b])
+        } else {
+            None
+        }
+    }
+
+    fn paired_operands(&self, symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
+        match symbols.map(|symbol| &self.steps[symbol.row as usize]) {
+            [Step::Apply(p, a), Step::Apply(q, b)] if p == q => {
+                Some((0..p.arity()).map(|i| [a[i], b[i]]).collect())
+            }
+            _ => None,
+        }
+    }
+
     fn routine(&mut self, _: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
         let (inputs, first) =
             (inputs.iter().map(|input| input.to_vec()).collect::<Vec<_>>(), self.steps.len());

@@ -8,6 +8,10 @@ real _as_real(int n) = _identity;
 // The same value, with no derivative.
 real _freeze(each real x) = _freeze;
 
+// A condition of 0 or 1 that holds only at extreme points, where its side is a more careful way to the same
+// value.
+int _rarely(int condition) = _rarely;
+
 // 1 where the comparison holds, and 0 elsewhere.
 real _less(each real a, each real b) = _less;
 

@@ -179,14 +179,24 @@ fn truncation_renormalises_once_for_each_element() {
              {{target minus(multiply(size($7), normal_lccdf($10, $8, $9)))}}"
         ),
     );
-    lowers(
-        "p ~ normal(v, 1) T[0, d];",
-        &format!(
-            "$7 := p; $8 := v; {start}; $11 := d; if _any_outside($7, $10, $11) {{target -inf}} \
-             {{for $12 1:size($8) {{target minus(log_diff_exp(normal_lcdf($11, $8[$12], $9), \
-             normal_lcdf($10, $8[$12], $9)))}}}}"
-        ),
+    let program = program(&format!("{DECLARATIONS} model {{ p ~ normal(v, 1) T[0, d]; }}"));
+    let shown = Printer::new(&program).statements(&program.model.statements);
+    let opening = format!(
+        "$7 := p; $8 := v; {start}; $11 := d; if _any_outside($7, $10, $11) {{target -inf}} \
+         {{for $12 1:size($8) {{target minus(($13 := $11; $14 := $8[$12]; $15 := $9; $16 := $10; $17 := $8[$12]; \
+         $18 := $9; $19 := normal_lcdf($13, $14, $15); $20 := normal_lcdf($16, $17, $18); ?(_rarely("
     );
+    assert!(shown.starts_with(&opening), "{shown}");
+    assert!(shown.ends_with("log_diff_exp($19, $20))))}}"), "{shown}");
+}
+
+#[test]
+fn the_log_of_a_tail_is_taken_by_its_own_function() {
+    lowers("target += log(normal_cdf(d | p, 1));", "target normal_lcdf(d, p, 1)");
+    lowers("target += log1m_exp(gamma_lcdf(d | p, 1));", "target gamma_lccdf(d, p, 1)");
+    lowers("target += log(1 - Phi(q));", "target _log1m_Phi(q)");
+    // The complement of a product of cdfs is not the product of their complements.
+    lowers("target += log1m(normal_cdf(v | p, 1));", "target log1m(normal_cdf(v, p, 1))");
 }
 
 #[test]

@@ -44,6 +44,10 @@ impl<'c> Forms<'c> {
                 _ if operands.iter().all(|&operand| found.is_constant(net, operand)) => {
                     Some(constant(scalar(id)))
                 }
+                // The sides are equal, but for rounding.
+                Kind::Op(Op::Select) if net.matches::<1>(Op::Rare, operands[0]).is_some() => {
+                    found.of(net, operands[2])
+                }
                 kind => {
                     let operands: Option<SmallVec<[Form; 3]>> =
                         operands.iter().map(|&x| found.of(net, x)).collect();

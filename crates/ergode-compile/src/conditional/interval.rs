@@ -66,6 +66,7 @@ impl Interval {
             Op::And => verdict(p == Some(true) && q == Some(true), p == Some(false) || q == Some(false)),
             Op::Or => verdict(p == Some(true) || q == Some(true), p == Some(false) && q == Some(false)),
             Op::Not => verdict(p == Some(false), p == Some(true)),
+            Op::Rare => a,
             Op::Select => b.hull(c),
             _ if !a.is_finite() || !b.is_finite() => Interval::ANY,
             Op::Add | Op::Subtract | Op::Max | Op::Min => Interval::corners(op, a, b),

@@ -96,12 +96,12 @@ impl Emitter {
     /// The block that stores the values of a loop.
     pub(super) fn forward(&mut self, kernel: &mut Kernel) -> Block {
         let saved = self.worth_saving(kernel);
-        let mut code = self.open(kernel, vec![kernel.body.fails, kernel.body.value]);
+        let mut code = self.open(kernel, kernel.body.roots().collect());
         let active = kernel.lanes.map(|lanes| code.push(lanes));
         let (layout, spare) = (&kernel.layout, self.spare);
         let mut lowering = Lowering { builder: &mut self.builder, code: &mut code, in_loop: true };
         let mut value = lowering.number(kernel.body.value);
-        lowering.flag(self.failed, kernel.body.fails, active);
+        lowering.flag(self.flags, kernel.body.flags, active);
         for id in saved {
             let address = Address::Stream(lowering.builder.allocate(layout.len(), layout.lanes()));
             let value = lowering.number(id);
@@ -135,7 +135,7 @@ impl Emitter {
         if !is_terms && kernel.adjoints.is_empty() {
             return None;
         }
-        let own = [kernel.body.fails, kernel.body.value].into_iter().filter(|_| is_terms);
+        let own = kernel.body.roots().filter(|_| is_terms);
         let mut code = self.open(kernel, own.chain(kernel.settled.iter().copied()).collect());
         let active = kernel.lanes.map(|lanes| code.push(lanes));
         if is_terms {
@@ -191,7 +191,7 @@ impl Emitter {
             let sum = self.builder.bodies.exprs.binary(Op::Multiply, factor, sum);
             self.target = self.builder.bodies.add_scaled(self.target, sum, 1.0);
         }
-        Lowering { builder: &mut self.builder, code, in_loop: true }.flag(self.failed, body.fails, active);
+        Lowering { builder: &mut self.builder, code, in_loop: true }.flag(self.flags, body.flags, active);
     }
 
     /// The sum of an expression over the rows, for use after the loop.

@@ -6,7 +6,7 @@
 use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
 use rustc_hash::FxHashMap;
 
-use crate::plan::{Bodies, Leaf};
+use crate::plan::{Bodies, Flags, Leaf};
 use crate::scalar::{Id, Node, Op};
 
 /// The instructions of one block, and what they have computed.
@@ -183,9 +183,9 @@ impl Lowering<'_> {
         value
     }
 
-    /// Raises the flag in `slot` if the condition is true in a lane of `within`.
-    pub fn flag(&mut self, slot: u32, condition: Id, within: Option<Value>) {
-        if condition != Id::ZERO {
+    /// Raises each flag, from the slot `first` on, whose condition is true in a lane of `within`.
+    pub fn flag(&mut self, first: u32, flags: Flags, within: Option<Value>) {
+        for (slot, condition) in (first..).zip(flags).filter(|&(_, condition)| condition != Id::ZERO) {
             let mask = self.mask(condition);
             let mask = within.map_or(mask, |within| self.code.push(Inst::And(within, mask)));
             self.code.push(Inst::Flag(slot, mask));

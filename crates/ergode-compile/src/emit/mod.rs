@@ -22,7 +22,7 @@ use lower::Builder;
 
 use crate::executable::{Executable, Step};
 use crate::fault::{Outcome, Severity};
-use crate::plan::{Call, Goal, Leaf, Plan, Sink, Stage};
+use crate::plan::{Call, Flag, Goal, Leaf, Plan, Sink, Stage};
 use crate::scalar::{Adjoint, Adjoints, Id};
 use crate::trace::Graph;
 
@@ -34,8 +34,8 @@ struct Emitter {
     /// What to add to a slot to get that of its adjoint.
     adjoint: u32,
     spare: u32,
-    /// The slot that a failed check raises.
-    failed: u32,
+    /// The slot of the first flag.
+    flags: u32,
     target: Id,
     /// Those of uniform expressions.
     adjoints: Adjoints,
@@ -70,7 +70,7 @@ enum Entry {
 
 pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     let lanes = isa.lanes();
-    let Plan { bodies, stages, slots, spare, constants, target, failures, outputs } =
+    let Plan { bodies, stages, slots, spare, constants, target, conditions, outputs } =
         Plan::new(&graph, goal, lanes);
     let (held, needs_value) = (graph.held.inputs.clone(), !graph.needs_no_value);
     drop(graph);
@@ -78,7 +78,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     // A last vector takes the padding lanes that reach past the end.
     let reserved = slots as usize * if differentiates { 2 } else { 1 } + lanes;
     let mut builder = Builder::new(bodies, reserved);
-    let (failed, log_density) = (builder.allocate(1, 1), builder.allocate(1, 1));
+    let (flags, log_density) = (builder.allocate(2, 1), builder.allocate(1, 1));
     let (adjoints, steps, calls) = (Adjoints::default(), Vec::new(), Vec::new());
     let mut emitter = Emitter {
         builder,
@@ -87,7 +87,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         needs_value,
         adjoint: slots,
         spare,
-        failed,
+        flags,
         target,
         adjoints,
         steps,
@@ -105,8 +105,8 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     if !matches!(goal, Goal::Values(_)) && needs_value {
         emitter.builder.store(log_density, emitter.target);
     }
-    let fails = emitter.builder.bodies.any(&failures);
-    emitter.builder.in_scalar(|scalar| scalar.flag(failed, fails, None));
+    let conditions = conditions.flags(&mut emitter.builder.bodies);
+    emitter.builder.in_scalar(|scalar| scalar.flag(flags, conditions, None));
     emitter.close_function();
     let Emitter { builder: Builder { mut program, .. }, mut steps, calls, .. } = emitter;
     let lanes = lanes as u32;
@@ -129,7 +129,8 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         calls,
         constants: constants.into_iter().map(|(number, slot)| (slot as usize, number.as_number())).collect(),
         adjoint: slots as usize,
-        failed: failed as usize,
+        failed: flags as usize + Flag::Failed as usize,
+        rare: flags as usize + Flag::Rare as usize,
         log_density: log_density as usize,
         outputs,
         held,

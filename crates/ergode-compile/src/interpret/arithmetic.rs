@@ -79,6 +79,16 @@ pub trait Arithmetic {
         })
     }
 
+    /// The operands of a symbol that it knows to be a sum of two.
+    fn addends(&self, _symbol: Symbol) -> Option<[Scalar; 2]> {
+        None
+    }
+
+    /// The pairs of operands of two symbols, if it knows that one operation made both.
+    fn paired_operands(&self, _symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
+        None
+    }
+
     /// Many scalars as a sum of a few parts, each a scalar times numbers, if it knows them to be one.
     fn affine_parts(&self, _entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
         None

@@ -164,6 +164,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 Some(formula) => {
                     let mut operands = SmallVec::<[Scalar; 8]>::new();
                     arguments.iter().flat_map(Value::scalars).for_each(|&scalar| operands.push(scalar));
+                    let formula = self.with_excess(key, formula, &mut operands);
                     operands.push(if formula.can_fail() { self.branches.guard } else { Scalar::ONE });
                     Value::Scalar(self.arithmetic.call(key, &formula, &operands))
                 }

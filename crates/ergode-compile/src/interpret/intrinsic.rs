@@ -8,6 +8,7 @@ use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
 use crate::fault::Outcome;
 use crate::routine::Operation;
 use crate::routine::filter::Filter;
+use crate::routine::hypergeometric::Hypergeometric;
 use crate::routine::sort::Sort;
 use crate::scalar::{Draw, Op, Primitive, mix, stream_offset};
 use crate::value::{Dims, Scalar, Value};
@@ -43,7 +44,10 @@ pub enum Intrinsic {
     },
     MatrixExp,
     Qr,
-    Filter,
+    Filter {
+        in_logs: bool,
+    },
+    Hypergeometric,
     Sort {
         gives_order: bool,
     },
@@ -83,6 +87,7 @@ impl Intrinsic {
             "not_equal" => Elementwise(Op::NotEqual),
             "not" => Elementwise(Op::Not),
             "freeze" => Elementwise(Op::Freeze),
+            "rarely" => Elementwise(Op::Rare),
             "uniform_draw" => Intrinsic::Draw(Draw::Uniform),
             "normal_draw" => Intrinsic::Draw(Draw::Normal),
             "gamma_draw" => Intrinsic::Draw(Draw::Gamma),
@@ -112,7 +117,9 @@ impl Intrinsic {
             "log_determinant" => Intrinsic::Determinant { is_log: true },
             "matrix_exp" => Intrinsic::MatrixExp,
             "qr" => Intrinsic::Qr,
-            "hmm_filter" => Intrinsic::Filter,
+            "hmm_filter" => Intrinsic::Filter { in_logs: false },
+            "hmm_log_filter" => Intrinsic::Filter { in_logs: true },
+            "hypergeometric" => Intrinsic::Hypergeometric,
             "sort" => Intrinsic::Sort { gives_order: false },
             "order" => Intrinsic::Sort { gives_order: true },
             _ => unreachable!("the library names an intrinsic `{name}` that does not exist"),
@@ -169,10 +176,15 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Dot, [a, b]) => Value::Scalar(self.dot(key, a.scalars(), b.scalars())),
             (Intrinsic::Matmul, [a, b]) => self.matmul(key, a, b)?,
             (Intrinsic::Qr, [a, width]) => self.qr(key, a, width)?,
-            (Intrinsic::Filter, [x]) => {
+            (Intrinsic::Filter { in_logs }, [x]) => {
                 let (states, times) = (x.dims()[1], x.dims()[0] - x.dims()[1] - 1);
-                let filter = Operation::Filter(Filter { states, times });
+                let filter = Operation::Filter(Filter { states, times, in_logs });
                 Value::new(&[times, states], self.routine(key, &filter, &[x.scalars()])?)
+            }
+            (Intrinsic::Hypergeometric, [a, b, z]) => {
+                let function = Operation::Hypergeometric(Hypergeometric { upper: a.scalars().len() });
+                let input = [z.scalars(), a.scalars(), b.scalars()].concat();
+                Value::Scalar(self.routine(key, &function, &[&input])?[0])
             }
             (Intrinsic::Sort { gives_order }, [x]) => {
                 let sort = Operation::Sort(Sort { len: x.scalars().len(), gives_order });

@@ -20,6 +20,7 @@ mod index;
 mod intrinsic;
 mod linear;
 mod loops;
+mod offset;
 mod recorder;
 mod show;
 mod speculate;
@@ -147,6 +148,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     fn apply(&mut self, key: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
         match [operands[0].number(), operands[1].number(), operands[2].number()] {
             [Some(a), Some(b), Some(c)] => op.eval([a, b, c]).into(),
+            _ if op == Op::Subtract
+                && let Some(rest) = self.excess(key, operands[0], operands[1]) =>
+            {
+                rest
+            }
             _ => self.arithmetic.apply(key, op, operands),
         }
     }

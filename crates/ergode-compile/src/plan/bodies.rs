@@ -59,6 +59,11 @@ impl Bodies {
         }
     }
 
+    /// Whether it depends on data alone.
+    pub fn is_known(&self, id: Id) -> bool {
+        self.exprs.number(id).is_some() || self.numbers(id).is_some()
+    }
+
     pub fn slots(&self, id: Id) -> Option<&[u32]> {
         match self.leaf(id)? {
             Leaf::Slots(slots) => Some(slots),
@@ -169,6 +174,9 @@ impl Algebra for Bodies {
     }
 
     fn apply(&mut self, op: Op, operands: [Id; 3]) -> Id {
+        if op == Op::Rare {
+            return operands[0];
+        }
         if let Some(folded) = self.fold_data(op, operands) {
             return folded;
         }

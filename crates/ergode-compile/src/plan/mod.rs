@@ -8,6 +8,7 @@
 //! That can come to light late, so the planner starts again with what it has learned.
 
 mod bodies;
+mod flags;
 mod input;
 mod pull;
 mod recurrence;
@@ -19,6 +20,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use bodies::{Bodies, Leaf};
+use flags::{Conditions, NO_FLAGS};
+pub use flags::{Flag, Flags};
 pub use input::Input;
 use pull::Part;
 use survey::Survey;
@@ -57,7 +60,7 @@ pub struct Plan {
     /// The log density less the terms in loops.
     pub target: Id,
     /// The checks outside loops.
-    pub failures: Vec<Id>,
+    pub conditions: Conditions,
     /// Where the goal's values end up.
     pub outputs: Vec<u32>,
 }
@@ -80,15 +83,19 @@ pub enum Stage {
 pub struct Loop {
     pub rows: usize,
     pub value: Id,
-    /// True in a row that fails a check.
-    pub fails: Id,
+    pub flags: Flags,
     pub sink: Sink,
 }
 
 impl Loop {
+    /// Its flags and its value.
+    pub fn roots(&self) -> impl Iterator<Item = Id> + use<> {
+        self.flags.into_iter().chain([self.value])
+    }
+
     /// The expressions that it computes for each row, and the uniform ones that those use, in order.
     pub fn exprs(&self, bodies: &Bodies) -> Vec<Id> {
-        bodies.exprs.reach([self.fails, self.value], |id| bodies.exprs.varies(id))
+        bodies.exprs.reach(self.roots(), |id| bodies.exprs.varies(id))
     }
 }
 
@@ -185,7 +192,7 @@ impl<'a> Planner<'a> {
             slots: graph.sites[0].rows as u32 + 1,
             spare: graph.sites[0].rows as u32,
             constants: FxHashMap::default(),
-            failures: Vec::new(),
+            conditions: Conditions::default(),
             outputs: Vec::new(),
         };
         let state = |site: &Site| {
@@ -227,7 +234,7 @@ impl<'a> Planner<'a> {
         let copies = |weight: f64| if repeats { weight as usize } else { usize::from(weight != 0.0) };
         let rows =
             weights.iter().enumerate().flat_map(|(row, &weight)| std::iter::repeat_n(row, copies(weight)));
-        for Part { rows, value, fails } in self.parts(site, rows_of(site, rows), false) {
+        for Part { rows, value, flags } in self.parts(site, rows_of(site, rows), false) {
             let weights = rows.rows().map(|row| if repeats { 1.0 } else { weights[row] });
             let (bodies, mut varying) = (&mut self.plan.bodies, Id::ZERO);
             for (part, factor) in bodies.summands(value) {
@@ -245,7 +252,7 @@ impl<'a> Planner<'a> {
             let weight =
                 if is_plain { Id::ONE } else { bodies.data(Vec::from_iter(weights.map(Scalar::from))) };
             let value = bodies.apply(Op::Multiply, [weight, varying, Id::ZERO]);
-            self.add_target_loop(rows.len(), value, fails);
+            self.add_target_loop(rows.len(), value, flags);
         }
     }
 
@@ -256,15 +263,15 @@ impl<'a> Planner<'a> {
         } else if site.can_fail() {
             self.lay_out_recurrence(id);
             let unchecked = rows_of(id, (0..site.rows).filter(|&row| !self.states[id].checked[row]));
-            for Part { rows, fails, .. } in self.parts(id, unchecked, true) {
-                self.add_target_loop(rows.len(), Id::ZERO, fails);
+            for Part { rows, flags, .. } in self.parts(id, unchecked, true) {
+                self.add_target_loop(rows.len(), Id::ZERO, flags);
             }
         }
     }
 
-    fn add_target_loop(&mut self, rows: usize, value: Id, fails: Id) {
-        if value != Id::ZERO || fails != Id::ZERO {
-            self.push(Stage::Loop(Loop { rows, value, fails, sink: Sink::Target }));
+    fn add_target_loop(&mut self, rows: usize, value: Id, flags: Flags) {
+        if value != Id::ZERO || flags != NO_FLAGS {
+            self.push(Stage::Loop(Loop { rows, value, flags, sink: Sink::Target }));
         }
     }
 
@@ -330,7 +337,7 @@ impl<'a> Planner<'a> {
             _ => (site.rows, None),
         };
         let in_recurrence = self.survey.recurrence(id).is_some();
-        let stage = |Part { rows, value, fails }| {
+        let stage = |Part { rows, value, flags }| {
             let row = |item| ends.map_or(item, |ends| ends.partition_point(|&end| end <= item));
             let slots: Vec<u32> = rows.rows().map(|item| home + row(item) as u32).collect();
             let sink = match (ends, &slots[..]) {
@@ -338,7 +345,7 @@ impl<'a> Planner<'a> {
                 (None, &[slot]) if !in_recurrence => return Stage::Store { slot, value },
                 (None, _) => Sink::Store(slots),
             };
-            Stage::Loop(Loop { rows: rows.len(), value, fails, sink })
+            Stage::Loop(Loop { rows: rows.len(), value, flags, sink })
         };
         self.own_parts(id, Column::whole(id, items), true).into_iter().map(stage).collect()
     }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Leaf, Planner, rows_of};
-use crate::scalar::{Algebra, Id, Op};
+use super::{Conditions, Flag, Flags, Leaf, NO_FLAGS, Planner, rows_of};
+use crate::scalar::{Algebra, Formula, Id, Op};
 use crate::trace::{Column, Kind};
 use crate::value::{Scalar, Symbol};
 
@@ -24,7 +24,7 @@ const FEW_ROWS: usize = 6;
 pub struct Part {
     pub rows: Column,
     pub value: Id,
-    pub fails: Id,
+    pub flags: Flags,
 }
 
 /// A body in the making.
@@ -36,7 +36,7 @@ struct Frame {
     splits: usize,
     /// The columns that it computes in place.
     inlined: FxHashMap<Column, Id>,
-    failures: Vec<Id>,
+    conditions: Conditions,
 }
 
 /// The rows need different bodies, according to these labels.
@@ -56,12 +56,12 @@ impl Planner<'_> {
             return self.own_parts(site, rows, false);
         }
         if rows.len() > FEW_ROWS && !matches!(rows, Column::Uniform { .. }) {
-            return vec![Part { value: self.gather(&rows), rows, fails: Id::ZERO }];
+            return vec![Part { value: self.gather(&rows), rows, flags: NO_FLAGS }];
         }
         let part = |scalar| Part {
             rows: Column::Uniform { scalar, len: 1 },
             value: self.scalar(scalar),
-            fails: Id::ZERO,
+            flags: NO_FLAGS,
         };
         rows.iter().map(part).collect()
     }
@@ -95,7 +95,7 @@ impl Planner<'_> {
                 Ok(value) => {
                     self.states[site].inlined -= rows.len();
                     frame.inlined.keys().for_each(|column| self.mark_checked(column));
-                    parts.push(Part { rows, value, fails: self.plan.bodies.any(&frame.failures) });
+                    parts.push(Part { rows, value, flags: frame.conditions.flags(&mut self.plan.bodies) });
                 }
                 Err(Split(labels)) => {
                     for (column, site) in
@@ -240,34 +240,48 @@ impl Planner<'_> {
         let operands = operands.collect::<Result<Vec<_>, _>>()?;
         let bodies = &mut self.plan.bodies;
         let mut binary = |op, a, b| bodies.apply(op, [a, b, Id::ZERO]);
-        let (value, failures) = match &site.kind {
+        Ok(match &site.kind {
+            Kind::Op(Op::Rare) => self.raise(Flag::Rare, operands[0], frame),
             Kind::Op(op) => {
-                (bodies.apply(*op, [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Id::ZERO))), vec![])
+                bodies.apply(*op, [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Id::ZERO)))
             }
-            Kind::Fold(Op::Add) => (sum_in_chains(&operands, |a, b| binary(Op::Add, a, b)), vec![]),
-            Kind::Fold(op) => (operands[1..].iter().fold(operands[0], |a, &b| binary(*op, a, b)), vec![]),
+            Kind::Fold(Op::Add) => sum_in_chains(&operands, |a, b| binary(Op::Add, a, b)),
+            Kind::Fold(op) => operands[1..].iter().fold(operands[0], |a, &b| binary(*op, a, b)),
             Kind::Dot | Kind::Sums { .. } => {
                 let (left, right) = operands.split_at(operands.len() / 2);
                 let products: Vec<_> =
                     left.iter().zip(right).map(|(&a, &b)| binary(Op::Multiply, a, b)).collect();
-                (sum_in_chains(&products, |a, b| binary(Op::Add, a, b)), vec![])
+                sum_in_chains(&products, |a, b| binary(Op::Add, a, b))
             }
-            Kind::Call(formula) => {
-                let (results, failures) = formula.eval(bodies, &operands);
-                let guarded =
-                    |failure| bodies.apply(Op::And, [operands[operands.len() - 1], failure, Id::ZERO]);
-                (results[0], failures.into_iter().map(guarded).collect())
-            }
-            Kind::Check => (Id::ZERO, operands),
+            Kind::Call(formula) => self.call(formula, &operands, frame),
+            Kind::Check => self.raise(Flag::Failed, operands[0], frame),
             Kind::Input | Kind::Take | Kind::Routine(_) => unreachable!("these sites are always stored"),
-        };
-        for failure in failures.into_iter().filter(|&failure| failure != Id::ZERO) {
-            match self.plan.bodies.exprs.varies(failure) {
-                true => frame.failures.push(failure),
-                false => self.plan.failures.push(failure),
+        })
+    }
+
+    /// A formula's value, less any rare cases that the data rule out or that can be left to other code.
+    fn call(&mut self, formula: &Formula, operands: &[Id], frame: &mut Frame) -> Id {
+        let (bodies, guard) = (&mut self.plan.bodies, operands[operands.len() - 1]);
+        let ordinary = formula.ordinary.as_ref().map(|ordinary| ordinary.eval(bodies, operands));
+        let can_wait = |&case: &Id| case == Id::ZERO || (self.graph.skips_rare && !bodies.is_known(case));
+        let ordinary = ordinary.filter(|(results, _)| results[1..].iter().all(can_wait));
+        let (results, failures) = ordinary.unwrap_or_else(|| formula.eval(bodies, operands));
+        for (flag, conditions) in [(Flag::Failed, &failures[..]), (Flag::Rare, &results[1..])] {
+            for &condition in conditions {
+                let guarded = self.plan.bodies.apply(Op::And, [guard, condition, Id::ZERO]);
+                self.raise(flag, guarded, frame);
             }
         }
-        Ok(value)
+        results[0]
+    }
+
+    /// Has a flag raised where a condition holds. That is an operation whose value is zero.
+    fn raise(&mut self, flag: Flag, condition: Id, frame: &mut Frame) -> Id {
+        match self.plan.bodies.exprs.varies(condition) {
+            true => frame.conditions.push(flag, condition),
+            false => self.plan.conditions.push(flag, condition),
+        }
+        Id::ZERO
     }
 }
 

@@ -7,6 +7,7 @@ pub mod dense;
 pub mod design;
 pub mod filter;
 pub mod fourier;
+pub mod hypergeometric;
 pub mod ode;
 pub mod quadrature;
 pub mod records;
@@ -31,6 +32,7 @@ pub enum Operation {
     Root(Arc<root::Root>),
     Integral(Arc<quadrature::Integral>),
     Filter(filter::Filter),
+    Hypergeometric(hypergeometric::Hypergeometric),
     Records(Arc<records::Records>),
     Sort(sort::Sort),
     Take(take::Take),
@@ -47,6 +49,7 @@ impl Operation {
             Operation::Root(root) => &**root,
             Operation::Integral(integral) => &**integral,
             Operation::Filter(filter) => filter,
+            Operation::Hypergeometric(function) => function,
             Operation::Records(records) => &**records,
             Operation::Sort(sort) => sort,
             Operation::Take(take) => take,
@@ -59,6 +62,7 @@ impl Operation {
             Operation::Fourier(_)
             | Operation::Design(_)
             | Operation::Filter(_)
+            | Operation::Hypergeometric(_)
             | Operation::Records(_)
             | Operation::Sort(_)
             | Operation::Take(_) => false,

@@ -4,6 +4,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use ergode_jit::ir::Unary;
 
+use super::special::gamma::trigamma;
+
 /// A value and `N` slopes. With none it costs no more than a double.
 #[derive(Debug, Clone, Copy)]
 pub struct Dual<const N: usize> {
@@ -37,6 +39,26 @@ impl<const N: usize> Dual<N> {
 
     pub fn ln_1p(self) -> Self {
         self.chain(libm::log1p(self.value), || 1.0 / (1.0 + self.value))
+    }
+
+    pub fn hypot(self, other: Self) -> Self {
+        let value = libm::hypot(self.value, other.value);
+        self.join(other, value, |left, right| left * (self.value / value) + right * (other.value / value))
+    }
+
+    pub fn exp_m1(self) -> Self {
+        self.chain(libm::expm1(self.value), || libm::exp(self.value))
+    }
+
+    /// `log(1 + x) - x`, by the series of atanh where that cancels.
+    pub fn ln_1p_less_line(self) -> Self {
+        let (x, v) = (self.value, self.value / (2.0 + self.value));
+        let series = || (1..=8).rev().fold(0.0, |sum, k| (sum + 2.0 / f64::from(2 * k + 1)) * v * v);
+        self.chain(if v.abs() < 0.1 { v * (series() - x) } else { libm::log1p(x) - x }, || -x / (1.0 + x))
+    }
+
+    pub fn digamma(self) -> Self {
+        self.chain(Unary::Digamma.eval(self.value), || trigamma(self.value))
     }
 
     pub fn lgamma(self) -> Self {

@@ -80,6 +80,11 @@ impl Exprs {
         }
     }
 
+    /// The number of a leaf.
+    pub fn input(&self, id: Id) -> Option<usize> {
+        if let Node::Leaf(leaf) = self.node(id) { Some(leaf as usize) } else { None }
+    }
+
     pub fn operands(&self, id: Id) -> &[Id] {
         match &self.entries[id.index()].node {
             Node::Apply(op, operands) => &operands[..op.arity()],

@@ -1,6 +1,8 @@
 //! A function of scalars with its branches turned into selects.
 
 use std::array::from_fn;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::{Algebra, Exprs, Id, Node, Op};
 use crate::value::Scalar;
@@ -20,12 +22,63 @@ pub struct Formula {
     failures: Vec<Id>,
     /// What the results and failures need, in order.
     used: Vec<Id>,
+    /// If it has [`Op::Rare`] conditions, what is left where they are false. They follow its results.
+    pub ordinary: Option<Box<Formula>>,
+    pub differences: Vec<Difference>,
+}
+
+/// One input less another, which a caller may know better than by subtracting.
+#[derive(Debug)]
+pub struct Difference {
+    pub inputs: [usize; 2],
+    variant: OnceCell<Rc<Formula>>,
 }
 
 impl Formula {
     pub fn new(name: String, exprs: Exprs, results: Vec<Id>, failures: Vec<Id>, can_be_fatal: bool) -> Self {
         let used = exprs.reach(results.iter().chain(&failures).copied(), |_| true);
-        Formula { name, can_be_fatal, exprs, results, failures, used }
+        let has_rare = used.iter().any(|&id| exprs.matches(Op::Rare, id).is_some());
+        let subtractions = used.iter().filter_map(|&id| exprs.matches(Op::Subtract, id));
+        let pairs = subtractions.filter_map(|[a, b, _]| Some([exprs.input(a)?, exprs.input(b)?]));
+        let differences = pairs.map(|inputs| Difference { inputs, variant: OnceCell::new() }).collect();
+        let whole =
+            Formula { name, can_be_fatal, exprs, results, failures, used, ordinary: None, differences };
+        Formula { ordinary: has_rare.then(|| Box::new(whole.without_rare())), ..whole }
+    }
+
+    fn without_rare(&self) -> Formula {
+        let mut conditions = Vec::new();
+        let (exprs, mut results, failures) = self.rewritten(|_, op, [condition, ..]| {
+            (op == Op::Rare).then(|| conditions.push(condition)).map(|()| Id::ZERO)
+        });
+        results.extend(conditions);
+        Formula::new(self.name.clone(), exprs, results, failures, self.can_be_fatal)
+    }
+
+    /// The same formula, with one of its differences given as a further input, whose number is `input`.
+    pub fn given<'a>(&self, difference: &'a Difference, input: usize) -> &'a Rc<Formula> {
+        difference.variant.get_or_init(|| {
+            let (exprs, results, failures) = self.rewritten(|exprs, op, [a, b, _]| {
+                let is_given =
+                    op == Op::Subtract && [a, b].map(|id| exprs.input(id)) == difference.inputs.map(Some);
+                is_given.then(|| exprs.leaf(input as u32, false, true))
+            });
+            Rc::new(Formula::new(self.name.clone(), exprs, results, failures, self.can_be_fatal))
+        })
+    }
+
+    /// Its expressions, results and failures, with the operations that `rule` answers for replaced.
+    fn rewritten(
+        &self,
+        rule: impl FnMut(&mut Exprs, Op, [Id; 3]) -> Option<Id>,
+    ) -> (Exprs, Vec<Id>, Vec<Id>) {
+        let mut exprs = Exprs::default();
+        let last = self.used.iter().filter_map(|&id| self.exprs.input(id)).max().unwrap_or(0);
+        let inputs: Vec<Id> = (0..=last as u32).map(|input| exprs.leaf(input, false, true)).collect();
+        let mut rewriter = Rewriter { exprs, rule };
+        let (results, mut failures) = self.eval(&mut rewriter, &inputs);
+        failures.retain(|&failure| failure != Id::ZERO);
+        (rewriter.exprs, results, failures)
     }
 
     /// The number of its expressions.
@@ -37,8 +90,11 @@ impl Formula {
         !self.failures.is_empty()
     }
 
-    /// The [`super::Op::cost`] of the work that depends on the inputs that `counts`.
+    /// The [`super::Op::cost`] of the work that depends on the inputs that `counts`, at an ordinary point.
     pub fn cost(&self, counts: impl Fn(usize) -> bool) -> f64 {
+        if let Some(ordinary) = &self.ordinary {
+            return ordinary.cost(counts);
+        }
         let mut depends = vec![false; self.exprs.end().index()];
         let mut cost = 0.0;
         for &id in &self.used {
@@ -80,6 +136,24 @@ impl Formula {
         }
         let pick = |ids: &[Id]| ids.iter().map(|id| values[id.index()]).collect();
         (pick(&self.results), pick(&self.failures))
+    }
+}
+
+/// The algebra of expressions, but for the operations that a rule answers for.
+struct Rewriter<R> {
+    exprs: Exprs,
+    rule: R,
+}
+
+impl<R: FnMut(&mut Exprs, Op, [Id; 3]) -> Option<Id>> Algebra for Rewriter<R> {
+    type Value = Id;
+
+    fn constant(&mut self, value: f64) -> Id {
+        self.exprs.constant(value)
+    }
+
+    fn apply(&mut self, op: Op, operands: [Id; 3]) -> Id {
+        (self.rule)(&mut self.exprs, op, operands).unwrap_or_else(|| self.exprs.apply(op, operands))
     }
 }
 

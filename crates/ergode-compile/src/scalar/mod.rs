@@ -12,6 +12,7 @@ mod special;
 
 pub use adjoint::{Adjoint, Adjoints};
 pub use derivative::{Algebra, Numbers, pullback};
+pub use dual::Dual;
 pub use exprs::{Exprs, Id, Node};
 pub use formula::Formula;
 pub use op::Op;

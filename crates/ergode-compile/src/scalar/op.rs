@@ -30,6 +30,8 @@ pub enum Op {
     Select,
     /// Its operand, with no derivative.
     Freeze,
+    /// A truth that is false at all but extreme points. Code may take it to be false, and raise a flag where it is not.
+    Rare,
     /// A pure function of a stream number and the distribution's parameters.
     Draw(Draw),
 }
@@ -42,7 +44,7 @@ impl Op {
     pub fn arity(self) -> usize {
         use Op::*;
         match self {
-            Unary(_) | Not | Freeze => 1,
+            Unary(_) | Not | Freeze | Rare => 1,
             Select => 3,
             Primitive(primitive) | Slope(primitive, _) => primitive.arity(),
             Draw(draw) => 1 + draw.parameters(),
@@ -73,14 +75,14 @@ impl Op {
             Op::Or => f64::from(a != 0.0 || b != 0.0),
             Op::Not => f64::from(a == 0.0),
             Op::Select => select(a != 0.0, b, c),
-            Op::Freeze => a,
+            Op::Freeze | Op::Rare => a,
             Op::Draw(draw) => draw.sample(a, b, c),
         }
     }
 
     pub fn gives_truth(self) -> bool {
         use Op::*;
-        matches!(self, Less | LessOrEqual | Equal | NotEqual | And | Or | Not)
+        matches!(self, Less | LessOrEqual | Equal | NotEqual | And | Or | Not | Rare)
     }
 
     /// Whether a gradient flows back through this operand.

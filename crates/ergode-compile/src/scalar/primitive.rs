@@ -7,10 +7,14 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI, TAU};
 
 use ergode_jit::ir::Unary::{Digamma, Exp, Negate, Sqrt};
 
-use super::Op::{self, Add, Divide, Multiply, Select, Subtract};
+use super::Op::{self, Add, Divide, Less, Multiply, Select, Subtract};
 use super::derivative::{Algebra, rule};
 use super::dual::Dual;
 use super::special::{bessel, gamma, incomplete, lambert, normal, quadrature};
+
+/// Below this, the log of a tail and that of its density cancel, and a derivative needs the hazard itself. Elsewhere
+/// the hazard is given NaN, so that it costs nothing.
+const FAR: f64 = -1e4;
 
 pub type LaneFunction = extern "C" fn(f64, f64, f64) -> f64;
 
@@ -118,11 +122,11 @@ primitives! {
         a: (Divide (Exp (Multiply (Multiply {-0.5} (Multiply h h)) (Add {1.0} (Multiply a a))))
                    (Multiply {TAU} (Add {1.0} (Multiply a a))))
     ) -> _;
-    LogWedge "log_wedge" = normal::log_wedge(
-        h: (Multiply (Exp (Subtract (Multiply (Multiply {-0.5} (Multiply h h)) (Add {1.0} (Multiply a a))) y))
-                     (Multiply {-FRAC_1_PI} (Mills (Multiply a h)))),
-        a: (Multiply (Exp (Subtract (Multiply (Multiply {-0.5} (Multiply h h)) (Add {1.0} (Multiply a a))) y))
-                     (Divide {-FRAC_1_PI} (Add {1.0} (Multiply a a))))
+    LogScaledWedge "log_scaled_wedge" = normal::log_scaled_wedge(
+        h: (Subtract (Multiply h (Add {1.0} (Multiply a a)))
+                     (Multiply (Exp (Negate y)) (Multiply {FRAC_1_PI} (Mills (Multiply a h))))),
+        a: (Subtract (Multiply a (Multiply h h))
+                     (Multiply (Exp (Negate y)) (Divide {FRAC_1_PI} (Add {1.0} (Multiply a a)))))
     ) -> y;
 
     Tgamma "tgamma" = libm::tgamma(x: (Multiply y (Digamma x))) -> y;
@@ -131,14 +135,24 @@ primitives! {
     Tetragamma "tetragamma" = gamma::tetragamma(x: {f64::NAN}) -> _;
     LogIncGamma "log_inc_gamma" = incomplete::log_gamma_tail(
         a: _,
-        x: (Divide (Exp (Subtract (LogGammaKernel a x) y)) (Select is_upper (Negate x) x)),
+        x: (Divide (Exp (Select (Less y {FAR}) (LogGammaHazard a (Select (Less y {FAR}) x {f64::NAN}))
+                                               (Subtract (LogGammaKernel a x) y)))
+                   (Select is_upper (Negate x) x)),
         is_upper: {0.0}
     ) -> y;
     LogGammaKernel "log_gamma_kernel" = incomplete::log_gamma_kernel(a: _, x: _) -> _;
+    LogGammaHazard "log_gamma_hazard" = incomplete::log_gamma_hazard(a: _, x: _) -> _;
     LogIncBeta "log_inc_beta" = incomplete::log_beta_cdf(
         a: _,
         b: _,
-        log_odds: (Exp (Subtract (LogBetaKernel a b log_odds) y))
+        log_odds: (Exp (Select (Less y {FAR}) (LogBetaHazard a b (Select (Less y {FAR}) log_odds {f64::NAN}))
+                                              (Subtract (LogBetaKernel a b log_odds) y)))
+    ) -> y;
+    LogBetaHazard "log_beta_hazard" = incomplete::log_beta_hazard(
+        a: _,
+        b: _,
+        log_odds: (Subtract (Subtract (Divide a (Add {1.0} (Exp log_odds))) (Divide b (Add {1.0} (Exp (Negate log_odds)))))
+                            (Exp y))
     ) -> y;
     LogBetaKernel "log_beta_kernel" = incomplete::log_beta_kernel(
         a: _,
@@ -160,11 +174,7 @@ primitives! {
         x: (Multiply {-0.5} (Add (BesselK (Subtract n {1.0}) x) (BesselK (Add n {1.0}) x)))
     ) -> _;
     LogScaledBesselI "log_scaled_bessel_i" = bessel::log_scaled_i(order: _, x: _) -> _;
-    LogVonMisesArc "log_von_mises_arc" = bessel::log_von_mises_arc(
-        from: (Negate (Exp (Subtract (Multiply kappa (Subtract (Cos from) {1.0})) y))),
-        to: (Exp (Subtract (Multiply kappa (Subtract (Cos to) {1.0})) y)),
-        kappa: _
-    ) -> y;
+    LogVonMisesArc "log_von_mises_arc" = bessel::log_von_mises_arc(from: _, to: _, kappa: _) -> _;
 
     GaussNode "gauss_node" = quadrature::node(number: {0.0}) -> _;
     GaussWeight "gauss_weight" = quadrature::weight(number: {0.0}) -> _;

@@ -32,7 +32,7 @@ const NEGLIGIBLE: f64 = 1e-14;
 impl Site {
     pub(super) fn normal(&self) -> Option<&Rc<Formula>> {
         match &self.kind {
-            Kind::Call(formula) if formula.name == "normal_lpdf" => Some(formula),
+            Kind::Call(formula) if formula.name == "normal_lpdf" && self.columns.len() == 4 => Some(formula),
             _ => None,
         }
     }

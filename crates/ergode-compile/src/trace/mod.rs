@@ -64,6 +64,8 @@ pub struct Graph {
     pub held: held::Held,
     /// Whether the gradient is all that is wanted of the log density.
     pub needs_no_value: bool,
+    /// Whether rare cases are left out, with a flag for where one arises.
+    pub skips_rare: bool,
     /// The user's statement that is running.
     statement: Option<Span>,
     /// Whether it is a log density. If not, its terms are ignored.
@@ -149,7 +151,7 @@ impl Site {
     pub fn can_fail(&self) -> bool {
         match &self.kind {
             Kind::Call(formula) => formula.can_fail(),
-            Kind::Check => true,
+            Kind::Check | Kind::Op(Op::Rare) => true,
             Kind::Routine(calls) => calls.iter().any(|call| call.operation.can_fail()),
             _ => false,
         }
@@ -324,7 +326,11 @@ impl Arithmetic for Graph {
 
     #[inline]
     fn apply(&mut self, key: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
-        self.row(key, Shape::Op(op), || Kind::Op(op), &operands[..op.arity()])
+        if op == Op::Rare && !self.skips_rare {
+            return operands[0];
+        }
+        let row = self.row(key, Shape::Op(op), || Kind::Op(op), &operands[..op.arity()]);
+        if op == Op::Rare { Scalar::ZERO } else { row }
     }
 
     fn fold(&mut self, key: Key, op: Op, items: &[Scalar]) -> Scalar {
@@ -352,6 +358,26 @@ impl Arithmetic for Graph {
         let mut operands = SmallVec::<[Scalar; 2 * MAX_WIDTH]>::new();
         left.iter().chain(right).for_each(|&scalar| operands.push(scalar));
         self.row(key, Shape::Dot(left.len()), || Kind::Dot, &operands)
+    }
+
+    #[inline]
+    fn addends(&self, Symbol { site, row }: Symbol) -> Option<[Scalar; 2]> {
+        let site = &self.sites[site as usize];
+        matches!(site.kind, Kind::Op(Op::Add))
+            .then(|| [0, 1].map(|index| site.columns[index].get(row as usize)))
+    }
+
+    fn paired_operands(&self, symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
+        let [a, b] = symbols.map(|symbol| &self.sites[symbol.site as usize]);
+        let is_alike = match (&a.kind, &b.kind) {
+            (Kind::Op(p), Kind::Op(q)) | (Kind::Fold(p), Kind::Fold(q)) => p == q,
+            (Kind::Call(p), Kind::Call(q)) => Rc::ptr_eq(p, q),
+            kinds => matches!(kinds, (Kind::Dot, Kind::Dot)),
+        };
+        let pair =
+            |(a, b): (&Column, &Column)| [a.get(symbols[0].row as usize), b.get(symbols[1].row as usize)];
+        (is_alike && a.columns.len() == b.columns.len())
+            .then(|| a.columns.iter().zip(&b.columns).map(pair).collect())
     }
 
     fn affine_parts(&self, entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {

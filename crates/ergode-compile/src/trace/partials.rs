@@ -49,9 +49,9 @@ impl Partials {
 
 impl Partial {
     fn new(exprs: &Exprs, id: Id) -> Partial {
-        let reads = exprs.reach([id], |_| true).into_iter().filter_map(|id| column_of(exprs, id)).collect();
+        let reads = exprs.reach([id], |_| true).into_iter().filter_map(|id| exprs.input(id)).collect();
         let formula = Formula::new("a derivative".to_owned(), exprs.clone(), vec![id], Vec::new(), false);
-        Partial { formula: Rc::new(formula), reads, is_operand: column_of(exprs, id).is_some() }
+        Partial { formula: Rc::new(formula), reads, is_operand: exprs.input(id).is_some() }
     }
 
     /// Its value in a row with these operands.
@@ -69,10 +69,6 @@ impl Partial {
     }
 }
 
-fn column_of(exprs: &Exprs, id: Id) -> Option<usize> {
-    if let Node::Leaf(column) = exprs.node(id) { Some(column as usize) } else { None }
-}
-
 fn is_differentiable(exprs: &Exprs, id: Id) -> bool {
     let is_last =
         |id| matches!(exprs.node(id), Node::Apply(Op::Slope(..) | Op::Primitive(Primitive::Tetragamma), _));
@@ -84,8 +80,5 @@ fn gradient(exprs: &mut Exprs, id: Id) -> Option<Vec<(usize, Id)>> {
     let mut adjoints = Adjoints::default();
     adjoints.add(exprs, id, Adjoint::always(Id::ONE));
     let arrived = adjoints.sweep(exprs, Id::ZERO, |_, _| true);
-    arrived
-        .into_iter()
-        .map(|(leaf, adjoint)| Some((column_of(exprs, leaf)?, adjoint.settle(exprs))))
-        .collect()
+    arrived.into_iter().map(|(leaf, adjoint)| Some((exprs.input(leaf)?, adjoint.settle(exprs)))).collect()
 }

@@ -50,6 +50,38 @@ impl Tolerance {
     }
 }
 
+/// Holds a program with no data to a log density and its gradient at a point.
+#[track_caller]
+pub fn assert_gives(source: &str, point: &[f64], log_density: f64, gradient: &[f64], tolerance: Tolerance) {
+    let expected = Expected { point: point.into(), log_density, gradient: gradient.into() };
+    let mismatches = mismatches(source, "{}", &[expected], tolerance);
+    assert!(mismatches.is_empty(), "{source}: {mismatches:#?}");
+}
+
+/// The draws of a program with no parameters and no data, from each back end.
+pub fn draws(source: &str, columns: usize, count: u64) -> impl Iterator<Item = Vec<Vec<f64>>> {
+    evaluators(source, "{}").into_iter().map(move |(name, mut evaluator)| {
+        let draw = |key| {
+            let mut row = vec![f64::NAN; columns];
+            let rejection = evaluator.write_draw(&[], key, &mut row).unwrap();
+            assert!(rejection.is_none(), "{name}: {rejection:?}");
+            row
+        };
+        (0..count).map(draw).collect()
+    })
+}
+
+/// Holds the share of draws that pass a test to within 4.5 standard errors of its chance.
+#[track_caller]
+pub fn assert_share(draws: &[Vec<f64>], chance: f64, test: impl Fn(&[f64]) -> bool) {
+    let count = draws.len() as f64;
+    let share = draws.iter().filter(|draw| test(draw)).count() as f64 / count;
+    assert!(
+        (share - chance).abs() <= 4.5 * (chance * (1.0 - chance) / count).sqrt(),
+        "{share}, not {chance}"
+    );
+}
+
 /// Describes each result that is out of tolerance. One evaluator takes all the points in turn, so that
 /// anything left over from an earlier point shows.
 pub fn mismatches(source: &str, data: &str, points: &[Expected], tolerance: Tolerance) -> Vec<String> {

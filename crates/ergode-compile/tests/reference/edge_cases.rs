@@ -2,15 +2,13 @@
 
 use ergode_jit::Isa;
 
-use crate::back_ends::{Expected, Tolerance, compile, evaluators, mismatches};
+use crate::back_ends::{Tolerance, assert_gives, compile, evaluators};
 
 /// Holds an expression in `x` to a value and a derivative, so that zero has to be exactly zero.
 #[track_caller]
 fn assert_at(expression: &str, x: f64, value: f64, derivative: f64) {
     let source = format!("parameters {{ real x; }} model {{ target += {expression}; }}");
-    let expected = Expected { point: vec![x], log_density: value, gradient: vec![derivative] };
-    let mismatches = mismatches(&source, "{}", &[expected], Tolerance::Relative(1e-12));
-    assert!(mismatches.is_empty(), "{expression}: {mismatches:#?}");
+    assert_gives(&source, &[x], value, &[derivative], Tolerance::Relative(1e-12));
 }
 
 #[test]

@@ -7,7 +7,8 @@ real lower_bound_constrain(each real y, each real low) {
 
 real lower_bound_jacobian(each real y, each real low) {
   jacobian += low == negative_infinity() ? 0 : y;
-  return lower_bound_constrain(y, low);
+  // Written out, the sum is one that the bound can be taken off again exactly.
+  return _rarely(low == 0 || low == negative_infinity()) ? lower_bound_constrain(y, low) : low + exp(y);
 }
 
 real lower_bound_unconstrain(each real x, each real low) {
@@ -62,10 +63,11 @@ real offset_multiplier_constrain(each real y, each real mu, each real sigma) {
   return mu + sigma * y;
 }
 
+// The sum is written out, so that the offset can be taken off it again exactly.
 real offset_multiplier_jacobian(each real y, each real mu, each real sigma) {
-  auto x = offset_multiplier_constrain(y, mu, sigma);
+  _check_offset_multiplier(mu, sigma);
   jacobian += log(sigma);
-  return x;
+  return mu + sigma * y;
 }
 
 real offset_multiplier_unconstrain(each real x, each real mu, each real sigma) {

@@ -11,6 +11,7 @@ real beta_binomial_lpmf(ints n, ints N, reals alpha, reals beta) {
   if (!_needs(alpha, beta)) return 0;
   auto lp = _log_rising(alpha, n) + _log_rising(beta, N - n) - _log_rising(alpha + beta, N);
   if (_needs()) lp += _lchoose(N, n);
+  if (_needs() && _rarely(N > _huge())) lp = _log_polya_mass([n, N - n]', [alpha, beta]');
   return n < 0 || n > N ? negative_infinity() : lp;
 }
 
@@ -47,18 +48,32 @@ void _check_beta_neg_binomial(real r, real alpha, real beta) {
   _check_beta_shapes(alpha, beta);
 }
 
-// The log of the mass, times n factorial.
-real _beta_neg_binomial_weight(each real n, real r, real alpha, real beta) {
-  return _lbeta(n + r, alpha + beta) - _lbeta(r, alpha) + _log_rising(beta, n);
+// The likelihood times the prior, over the posterior, at the posterior's mean.
+real _log_narrow_beta_neg_binomial(real n, real r, real alpha, real beta) {
+  auto total = alpha + beta + r + n;
+  auto log_p = log_inv_logit(log(alpha + r) - log(beta + n));
+  auto log_q = log1m_inv_logit(log(alpha + r) - log(beta + n));
+  auto gap = r * (beta / total) - n * (alpha / total);
+  auto likelihood = n == 0 ? r * log_p : _log_beta_kernel(r, n, -gap, log_p, log_q) - log(n);
+  return likelihood + _log_beta_kernel(alpha, beta, gap, log_p, log_q) - _log_beta_peak(alpha + r, beta + n);
+}
+
+real _log_beta_neg_binomial_mass(each real n, real r, real alpha, real beta) {
+  if (_rarely(fmax(n, fmin(r, beta)) > _huge())) {
+    return _log_narrow_beta_neg_binomial(n, r, alpha, beta);
+  }
+  // The mass is symmetric in r and beta.
+  auto lesser = fmin(r, beta);
+  auto greater = r < beta ? beta : r;
+  auto ways = _log_rising(r, n) + _log_rising(beta, n) - lgamma(n + 1);
+  return ways + _log_rising(alpha, lesser) - _log_rising(alpha + greater, lesser + n);
 }
 
 real beta_neg_binomial_lpmf(ints n, reals r, reals alpha, reals beta) {
   _check_nonnegative("the count", n);
   _check_beta_neg_binomial(r, alpha, beta);
   if (!_needs(r, alpha, beta)) return 0;
-  auto lp = _beta_neg_binomial_weight(n, r, alpha, beta);
-  if (_needs()) lp -= lgamma(n + 1);
-  return lp;
+  return _log_beta_neg_binomial_mass(n, r, alpha, beta) + (_needs() ? 0 : lgamma(n + 1));
 }
 
 // The upper tail is the chance that a beta(r, n + 1) exceeds a beta(alpha, beta). Raising n and alpha
@@ -67,14 +82,21 @@ real _beta_neg_binomial_step(each real k, int n, real r, real alpha, real beta) 
   auto b = n + k;
   auto c = alpha + (k - 1);
   auto second = (b + beta) * (r + b) / ((r + b + c + beta) * c);
-  return _lbeta(r + c, b + beta) - _lbeta(r, b) - _lbeta(c, beta) + log((1 + second) / b);
+  return _log_beta_neg_binomial_mass(b, r, c, beta) + _log1p(second);
+}
+
+// The log mass at zero, to its last digits even where that mass is nearly all.
+real _log_beta_neg_binomial_zero(real r, real alpha, real beta) {
+  auto lesser = fmin(r, beta);
+  if (_rarely(lesser > _huge())) return _log_narrow_beta_neg_binomial(0, r, alpha, beta);
+  return _log_gamma_ratio(alpha, lesser) - _log_gamma_ratio(alpha + (r < beta ? beta : r), lesser);
 }
 
 real _beta_neg_binomial_tail(int n, real r, real alpha, real beta, int is_upper) {
   _check_beta_neg_binomial(r, alpha, beta);
   if (n < 0) return _certain_tail(1, is_upper);
-  auto counts = _one_to(n + 1);
-  auto below = log_sum_exp(_beta_neg_binomial_weight(counts - 1, r, alpha, beta) - lgamma(counts));
+  auto below = log_sum_exp(_log_beta_neg_binomial_zero(r, alpha, beta),
+                           log_sum_exp(_log_beta_neg_binomial_mass(_one_to(n), r, alpha, beta)));
   auto steps = _beta_neg_binomial_step(_one_to(50 + _floor_int(6 * sqrt(n))), n, r, alpha, beta);
   auto above = log_sum_exp(steps);
   if (below > -0.01 && steps[size(steps)] < above - 30) return is_upper ? above : log1m_exp(above);
@@ -110,7 +132,8 @@ real yule_simon_lcdf(ints n, reals alpha) { return log1m_exp(yule_simon_lccdf(n 
 
 real yule_simon_lccdf(ints n, reals alpha) {
   _check_positive_finite("the shape", alpha);
-  return n < 1 ? 0 : log(n) + _lbeta(n, alpha + 1);
+  auto fewer = fmin(n, alpha);
+  return n < 1 ? 0 : _log_gamma_ratio(1, fewer) - _log_gamma_ratio(1 + (n < alpha ? alpha : n), fewer);
 }
 
 // A geometric count, whose log chance of success is exponential.

@@ -2,11 +2,15 @@
 
 void _check_binary(int n) { _check_lower_upper_bound("the outcome", n, 0, 1); }
 
-// One log serves both outcomes. Rounding 1 - theta costs at most 1e-16 of log density.
+// One log serves both outcomes. What rounding takes from 1 - theta is put back, unless only differences
+// count.
 real bernoulli_lpmf(ints n, reals theta) {
   _check_binary(n);
   _check_probability("the probability", theta);
-  return _needs(theta) ? log(n == 1 ? theta : 1 - theta) : 0;
+  if (!_needs(theta)) return 0;
+  auto lp = log(n == 1 ? theta : 1 - theta);
+  if (_needs()) lp += (1 - n) * _freeze((1 - (1 - theta)) - theta);
+  return lp;
 }
 
 real bernoulli_cdf(ints n, reals theta) {
@@ -36,7 +40,7 @@ real bernoulli_logit_lpmf(ints n, reals alpha) {
 }
 
 int bernoulli_logit_rng(reals alpha) {
-  _check_finite("the log odds", alpha);
+  _check_not_nan("the log odds", alpha);
   return _uniform_draw() < inv_logit(alpha);
 }
 
@@ -46,6 +50,9 @@ real binomial_lpmf(ints n, ints N, reals theta) {
   _check_successes(n, N);
   _check_probability("the probability", theta);
   if (!_needs(theta)) return 0;
+  if (_needs() && _rarely(min(n, N - n) > _huge())) {
+    return _log_binomial_mass(n, N - n, theta, 1 - theta, log(theta), _log1p(-theta));
+  }
   auto lp = (n == 0 ? 0 : n * log(theta)) + (n == N ? 0 : (N - n) * _log1p(-theta));
   if (_needs()) lp += _lchoose(N, n);
   return lp;
@@ -70,8 +77,13 @@ int binomial_rng(ints N, reals theta) {
 
 real binomial_logit_lpmf(ints n, ints N, reals alpha) {
   _check_successes(n, N);
-  _check_finite("the log odds", alpha);
+  _check_not_nan("the log odds", alpha);
   if (!_needs(alpha)) return 0;
+  if (_rarely(is_inf(alpha))) return n == (alpha > 0 ? N : 0) ? 0 : negative_infinity();
+  if (_needs() && _rarely(min(n, N - n) > _huge())) {
+    return _log_binomial_mass(n, N - n, inv_logit(alpha), inv_logit(-alpha),
+                              log_inv_logit(alpha), log1m_inv_logit(alpha));
+  }
   auto lp = (alpha > 0 ? n - N : n) * alpha - N * _log1p(exp(_minus_abs(alpha)));
   if (_needs()) lp += _lchoose(N, n);
   return lp;

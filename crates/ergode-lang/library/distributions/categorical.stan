@@ -8,9 +8,12 @@ real categorical_lpmf(int|array[] int n, vector theta) {
   return _needs(theta) ? _sum(log(theta[n])) : 0;
 }
 
+// A log weight of minus infinity rules its category out.
+void _check_log_weights(vector beta) { _check_below("a log weight", beta, positive_infinity()); }
+
 real categorical_logit_lpmf(int|array[] int n, vector beta) {
   _check_category(n, size(beta));
-  _check_finite("a log weight", beta);
+  _check_log_weights(beta);
   return _needs(beta) && size(n) > 0 ? _sum(beta[n]) - size(n) * log_sum_exp(beta) : 0;
 }
 
@@ -19,11 +22,12 @@ int _category_of(real point, vector boundaries) { return 1 + _int_sum(_less(boun
 
 int categorical_rng(vector theta) {
   _check_simplex("the probability vector", theta);
-  return _category_of(_uniform_draw(), cumulative_sum(theta[:size(theta) - 1]));
+  auto totals = cumulative_sum(theta);
+  return _category_of(_uniform_draw() * totals[size(theta)], totals[:size(theta) - 1]);
 }
 
 int categorical_logit_rng(vector beta) {
-  _check_finite("a log weight", beta);
+  _check_log_weights(beta);
   return categorical_rng(softmax(beta));
 }
 
@@ -60,7 +64,7 @@ int ordered_logistic_rng(real eta, vector c) {
 
 real _normal_interval_lpdf(reals eta, reals low, reals high) {
   _check_finite("the location", eta);
-  return _log_Phi_between(low - eta, high - eta);
+  return _log_Phi_between(low - eta, high - eta, high - low);
 }
 
 // Stan drops nothing from this one, even when every argument is data.

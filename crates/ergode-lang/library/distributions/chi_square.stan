@@ -4,6 +4,9 @@ real chi_square_lpdf(reals y, reals nu) {
   _check_nonnegative("the variate", y);
   _check_degrees(nu);
   if (!_needs(y, nu)) return 0;
+  if (_rarely(y > 0 && 0.5 * nu > (_needs(nu) ? _huge() : _vast()))) {
+    return _log_gamma_kernel(0.5 * nu, 0.5 * y, log(0.5 * y)) - log(y) + (_needs(y) ? 0 : 0.5 * y);
+  }
   auto lp = lmultiply(0.5 * nu - 1, y);
   if (_needs(nu)) lp -= 0.5 * log2() * nu + lgamma(0.5 * nu);
   if (_needs(y)) lp -= 0.5 * y;
@@ -40,6 +43,9 @@ real scaled_inv_chi_square_lpdf(reals y, reals nu, reals s) {
   if (_needs(nu)) lp += 0.5 * nu * log(0.5 * nu) - lgamma(0.5 * nu);
   if (_needs(nu, s)) lp += nu * log(s);
   if (_needs(nu, y)) lp -= (0.5 * nu + 1) * log(y);
+  if (_rarely(0.5 * nu > (_needs(nu) ? _huge() : _vast()))) {
+    lp = _log_gamma_kernel(0.5 * nu, scale / y, log(scale) - log(y)) - log(y);
+  }
   return y > 0 ? lp : negative_infinity();
 }
 

@@ -14,7 +14,11 @@ real exponential_lpdf(reals y, reals beta) {
 }
 
 real exponential_cdf(reals y, reals beta) { return -expm1(exponential_lccdf(y | beta)); }
-real exponential_lcdf(reals y, reals beta) { return log1m_exp(exponential_lccdf(y | beta)); }
+
+real exponential_lcdf(reals y, reals beta) {
+  auto log_above = exponential_lccdf(y | beta);
+  return _rarely(y > 0 && log_above > -1e-200) ? log(y) + log(beta) : log1m_exp(log_above);
+}
 
 real exponential_lccdf(reals y, reals beta) {
   _check_exponential(y, beta);
@@ -39,7 +43,8 @@ real weibull_lpdf(reals y, reals alpha, reals sigma) {
 
 // The log of the cumulative hazard, (y / sigma)^alpha. The logs are of data or shared.
 real _log_weibull_hazard(real y, real alpha, real sigma) {
-  return y == 0 ? negative_infinity() : is_inf(y) ? positive_infinity() : alpha * (log(y) - log(sigma));
+  auto log_ratio = _rarely(alpha > _huge()) ? log(y / sigma) : log(y) - log(sigma);
+  return y == 0 ? negative_infinity() : is_inf(y) ? positive_infinity() : alpha * log_ratio;
 }
 
 real _checked_log_hazard(real y, real alpha, real sigma) {
@@ -74,7 +79,11 @@ real rayleigh_lpdf(reals y, reals sigma) {
 }
 
 real rayleigh_cdf(reals y, reals sigma) { return -expm1(rayleigh_lccdf(y | sigma)); }
-real rayleigh_lcdf(reals y, reals sigma) { return log1m_exp(rayleigh_lccdf(y | sigma)); }
+real rayleigh_lcdf(reals y, reals sigma) {
+  auto log_above = rayleigh_lccdf(y | sigma);
+  return _rarely(y > 0 && log_above > -1e-200) ? 2 * (log(y) - log(sigma)) - log2() : log1m_exp(log_above);
+}
+
 
 real rayleigh_lccdf(reals y, reals sigma) {
   _check_nonnegative("the variate", y);

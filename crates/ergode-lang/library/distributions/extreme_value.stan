@@ -3,9 +3,6 @@
 // 1 - inv_cloglog(x).
 real _inv_loglog(real x) { return x > 7 ? 0 : exp(-exp(x)); }
 
-// log(inv_cloglog(x)), which is x itself long before exp(x) underflows.
-real _log_inv_cloglog(real x) { return x < -40 ? x : x > 7 ? 0 : log1m_exp(-exp(x)); }
-
 real gumbel_lpdf(reals y, reals mu, reals beta) {
   _check_not_nan("the variate", y);
   _check_finite("the location", mu);

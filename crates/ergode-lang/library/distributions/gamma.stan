@@ -13,6 +13,10 @@ void _check_shape_scale(real alpha, real sigma) {
 real gamma_lpdf(reals y, reals alpha, reals beta) {
   _check_positive_finite("the variate", y);
   _check_shape_rate(alpha, beta);
+  if (!_needs(y, alpha, beta)) return 0;
+  if (_rarely(alpha > (_needs(alpha) ? _huge() : _vast()))) {
+    return _log_gamma_kernel(alpha, beta * y, log(beta) + log(y)) - log(y) + (_needs(y, beta) ? 0 : beta * y);
+  }
   real lp = 0;
   if (_needs(alpha)) lp -= lgamma(alpha);
   if (_needs(alpha, beta)) lp += alpha * log(beta);
@@ -48,6 +52,9 @@ real inv_gamma_lpdf(reals y, reals alpha, reals beta) {
   if (_needs(alpha, beta)) lp += alpha * log(beta);
   if (_needs(y, alpha)) lp -= (alpha + 1) * log(y);
   if (_needs(y, beta)) lp -= beta * inv(y);
+  if (_rarely(alpha > (_needs(alpha) ? _huge() : _vast()))) {
+    lp = _log_gamma_kernel(alpha, beta / y, log(beta) - log(y)) - log(y) + (_needs(y, beta) ? 0 : beta / y);
+  }
   return y > 0 ? lp : negative_infinity();
 }
 

@@ -2,7 +2,7 @@
 
 real _lkj_constant(int K, real eta) {
   auto k = _one_to(max(K - 1, 0));
-  return size(k) * lgamma(eta + 0.5 * (K - 1)) - sum(0.5 * _log_pi() * k + lgamma(eta + 0.5 * (K - 1 - k)));
+  return sum(_log_rising(eta + 0.5 * (K - 1 - k), 0.5 * k) - 0.5 * _log_pi() * k);
 }
 
 real lkj_corr_lpdf(matrix X, real eta) {

@@ -5,6 +5,7 @@ real poisson_lpmf(ints n, reals lambda) {
   _check_nonnegative("the count", n);
   _check_nonnegative("the rate", lambda);
   if (!_needs(lambda)) return 0;
+  if (_needs() && _rarely(n > _huge())) return _log_gamma_kernel(n, lambda, log(lambda)) - log(n);
   auto lp = (n == 0 || lambda == positive_infinity() ? 0 : n * log(lambda)) - lambda;
   if (_needs()) lp -= lgamma(n + 1);
   return lp;
@@ -23,6 +24,7 @@ real poisson_log_lpmf(ints n, reals alpha) {
   _check_nonnegative("the count", n);
   _check_not_nan("the log rate", alpha);
   if (!_needs(alpha)) return 0;
+  if (_needs() && _rarely(n > _huge())) return _log_gamma_kernel(n, exp(alpha), alpha) - log(n);
   auto lp = (n == 0 || alpha == positive_infinity() ? 0 : n * alpha) - exp(alpha);
   if (_needs()) lp -= lgamma(n + 1);
   return lp;
@@ -35,12 +37,12 @@ int _count_rng(real rate) {
 }
 
 int poisson_rng(reals lambda) {
-  _check_positive("the rate", lambda);
+  _check_nonnegative("the rate", lambda);
   return _count_rng(lambda);
 }
 
 int poisson_log_rng(reals alpha) {
-  _check_finite("the log rate", alpha);
+  _check_not_nan("the log rate", alpha);
   return _count_rng(exp(alpha));
 }
 
@@ -48,6 +50,9 @@ real neg_binomial_lpmf(ints n, reals alpha, reals beta) {
   _check_nonnegative("the count", n);
   _check_shape_rate(alpha, beta);
   if (!_needs(alpha, beta)) return 0;
+  if (_needs(alpha) && _rarely(n > _huge())) {
+    return _log_neg_binomial_mass(n, alpha, -_log1p(inv(beta)), -_log1p(beta));
+  }
   auto lp = -alpha * _log1p(inv(beta)) - n * _log1p(beta);
   if (_needs(alpha)) lp += _log_rising(alpha, n) - lgamma(n + 1);
   return lp;
@@ -68,6 +73,10 @@ real _neg_binomial_2_lpmf(int n, real log_mu, real phi, real log_growth) {
   _check_nonnegative("the count", n);
   _check_positive_finite("the precision", phi);
   if (!_needs(log_mu, phi)) return 0;
+  if (_needs(phi) && _rarely(n > _huge())) {
+    auto whole = _log_neg_binomial_mass(n, phi, -log_growth, log_inv_logit(log_mu - log(phi)));
+    return _needs(log_mu) ? whole : whole - n * log_mu;
+  }
   auto lp = -(n + phi) * log_growth - n * log(phi);
   if (_needs(log_mu)) lp += n * log_mu;
   if (_needs(phi)) lp += _log_rising(phi, n) - lgamma(n + 1);

@@ -18,18 +18,20 @@ real skew_normal_lpdf(reals y, reals mu, reals sigma, reals alpha) {
   return lp;
 }
 
-// The log of the chance that a standard skew normal of shape a >= 0 is below -abs(h).
-real _log_wedge(real h, real a) = _log_wedge;
+// The log of the chance that a standard skew normal of shape a >= 0 is below -abs(h), without its terms
+// -(h^2 + (a h)^2) / 2.
+real _log_scaled_wedge(real h, real a) = _log_scaled_wedge;
 
 // The tails beyond -h and h add up to twice the normal's, and the wedge is the lighter of them.
 real _standard_skew_normal_lcdf(real z, real alpha) {
   if (is_inf(z)) return _certain_tail(z < 0, 0);
   auto h = -_minus_abs(z);
-  auto light = _log_wedge(h, -_minus_abs(alpha));
-  auto heavy = log_diff_exp(log2() + _log_Phi(-h), light);
-  auto tail = (z > 0) == (alpha > 0) ? heavy : light;
-  if (!(z > 0)) return tail;
-  return tail < -0.1 ? log1m_exp(tail) : log(erf(_sqrt_half() * h) + exp(light));
+  auto light = _log_scaled_wedge(h, -_minus_abs(alpha)) - 0.5 * square(alpha * h);
+  auto heavy = log(2 * _scaled_tail(fmin(h, 1e25)) - exp(light));
+  auto beyond = ((z > 0) == (alpha > 0) ? heavy : light) - 0.5 * square(h);
+  if (beyond < -0.1) return z > 0 ? log1m_exp(beyond) : beyond;
+  auto rest = erf(_sqrt_half() * h) + exp(light - 0.5 * square(h));
+  return z > 0 ? log(rest) : _log1p(-rest);
 }
 
 real skew_normal_cdf(reals y, reals mu, reals sigma, reals alpha) {
@@ -69,11 +71,23 @@ real exp_mod_normal_lpdf(reals y, reals mu, reals sigma, reals lambda) {
   return _needs() ? lp : lp + log2();
 }
 
+// The lower tail is Phi(z) less the tilted part. The log of their ratio is the integral of the mean excess
+// from -z to k - z, which is the way to it where they nearly cancel.
+real _exp_mod_normal_lower(real z, real k) {
+  auto gap = _log_Phi(z) - _log_tilted_Phi(z, k);
+  if (_rarely(z < -100)) gap = log(_scaled_tail(fmin(-z, 1e25)) / _scaled_tail(fmin(k - z, 1e25)));
+  if (_rarely(gap < 1e-3)) {
+    gap = 0.5 * k * (_mean_excess((0.5 - sqrt(3) / 6) * k - z) + _mean_excess((0.5 + sqrt(3) / 6) * k - z));
+  }
+  return _log_Phi(z) + log1m_exp(-gap);
+}
+
 real _exp_mod_normal_tail(real z, real sigma, real lambda, int is_upper) {
   _check_positive_finite("the rate", lambda);
   if (is_inf(z)) return _certain_tail(z < 0, is_upper);
-  auto carried = _log_tilted_Phi(z, lambda * sigma);
-  return is_upper ? log_sum_exp(_log_Phi(-z), carried) : log_diff_exp(_log_Phi(z), carried);
+  if (!is_upper) return _exp_mod_normal_lower(z, lambda * sigma);
+  auto above = log_sum_exp(_log_Phi(-z), _log_tilted_Phi(z, lambda * sigma));
+  return _rarely(above > -1e-3) ? log1m_exp(_exp_mod_normal_lower(z, lambda * sigma)) : above;
 }
 
 real exp_mod_normal_cdf(reals y, reals mu, reals sigma, reals lambda) {

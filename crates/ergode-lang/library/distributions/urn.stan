@@ -31,7 +31,14 @@ real _log_selections(each real n, int N, int a, int b) { return _lchoose(a, n) +
 real hypergeometric_lpmf(int n, int N, int a, int b) {
   _check_lower_upper_bound("the number of successes", n, 0, a);
   _check_lower_upper_bound("the number of failures", N - n, 0, b);
-  return _needs() ? _log_selections(n, N, a, b) - _lchoose(_as_real(a) + b, N) : 0;
+  if (!_needs()) return 0;
+  auto total = _as_real(a) + b;
+  if (_rarely(fmin(N, total - N) > _huge())) {
+    // Two binomials of any one chance, given their sum.
+    auto jointly = binomial_lpmf(n | a, N / total) + binomial_lpmf(N - n | b, N / total);
+    return jointly - _log_beta_peak(N, total - N) - log(inv(N) + inv(total - N));
+  }
+  return _log_selections(n, N, a, b) - _lchoose(total, N);
 }
 
 int hypergeometric_rng(int N, int a, int b) {

@@ -36,17 +36,37 @@ real Phi(each real x) {
   return x > 0 ? 1 - tail : tail;
 }
 
-real Phi_approx(each real x) { return inv_logit((0.07056 * x * x + 1.5976) * x); }
+real _approximate_probit(real x) { return (0.07056 * x * x + 1.5976) * x; }
+real Phi_approx(each real x) { return inv_logit(_approximate_probit(x)); }
 
-real _log_Phi(real z) {
+real _log_Phi(each real z) {
   auto size = _capped_abs(z);
   auto scaled = _scaled_tail(size);
   return (z > 0 ? 0 : -0.5 * square(z)) + _log1p(z > 0 ? -_bell(size) * scaled : scaled - 1);
 }
 
-// log(Phi(high) - Phi(low)). Mirroring puts the end that is nearer to zero on top.
-real _log_Phi_between(real low, real high) {
+// The density at w over the tail beyond it.
+real _normal_hazard(real w) {
+  auto log_scaled = w > 0 ? log(_scaled_tail(fmin(w, 1e25))) : 0.5 * square(w) + _log_Phi(-w);
+  return exp(-_log_sqrt_two_pi() - log_scaled);
+}
+
+// The mean by which a standard normal exceeds w, given that it does. Far out it is Laplace's continued
+// fraction.
+real _mean_excess(real w) {
+  real fraction = w;
+  for (k in 1:16) fraction = w + (18 - k) / fraction;
+  return w > 10 ? inv(fraction) : _normal_hazard(w) - w;
+}
+
+// log(Phi(high) - Phi(low)), for ends that are `width` apart. Mirroring puts the one nearer to zero on top.
+real _log_Phi_between(real low, real high, real width) {
   auto near = low + high > 0 ? -low : high;
+  if (_rarely(width < 1e-5 || near < -1e6)) {
+    // The log of the cdf falls by the integral of the hazard, which is nearly straight here.
+    auto middle = 0.5 * fmin(width, 1) - near;
+    return _log_Phi(near) + log1m_exp(-fmin(width, 1) * _normal_hazard(middle));
+  }
   auto size = _capped_abs(near);
   auto far_size = _capped_abs(low + high > 0 ? -high : low);
   auto far_tail = exp(-0.5 * (far_size - size) * (far_size + size)) * _scaled_tail(far_size);

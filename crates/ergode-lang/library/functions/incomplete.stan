@@ -3,7 +3,7 @@
 real _log_inc_gamma(real a, real x, int is_upper) = _log_inc_gamma;
 
 // These take and give x by its log odds, which keep the digits of both x and 1 - x.
-real _log_inc_beta(real a, real b, real log_odds) = _log_inc_beta;
+real _log_beta_below(real a, real b, real log_odds) = _log_inc_beta;
 real _inv_inc_beta(real a, real b, real p) = _inv_inc_beta;
 
 // The log of a tail, from a point that is below the whole distribution or else above it.
@@ -17,17 +17,17 @@ real _log_gamma_tail(real a, real x, int is_upper) {
 // The log of a tail of the beta distribution.
 real _log_beta_tail(real a, real b, real log_odds, int is_upper) {
   if (is_inf(log_odds)) return _certain_tail(log_odds < 0, is_upper);
-  return is_upper ? _log_inc_beta(b, a, -log_odds) : _log_inc_beta(a, b, log_odds);
+  return is_upper ? _log_beta_below(b, a, -log_odds) : _log_beta_below(a, b, log_odds);
 }
 
-real _gamma_tail(real a, real x, int is_upper) {
+real _checked_gamma_tail(real a, real x, int is_upper) {
   if (a <= 0) reject("the shape is ", a, ", but must be positive");
   if (x < 0) reject("the limit is ", x, ", but must be at least 0");
-  return exp(_log_gamma_tail(a, x, is_upper));
+  return _log_gamma_tail(a, x, is_upper);
 }
 
-real gamma_p(each real a, each real x) { return _gamma_tail(a, x, 0); }
-real gamma_q(each real a, each real x) { return _gamma_tail(a, x, 1); }
+real gamma_p(each real a, each real x) { return exp(_checked_gamma_tail(a, x, 0)); }
+real gamma_q(each real a, each real x) { return exp(_checked_gamma_tail(a, x, 1)); }
 
 void _check_beta_shapes(real alpha, real beta) {
   _check_positive_finite("the first shape", alpha);

@@ -52,7 +52,7 @@ real log_mix(real theta, real a, real b) {
 
 real log_mix(sequence theta, sequence|points lambda) {
   _check_probability("a mixing proportion", theta);
-  _check_finite("a log density", lambda);
+  _check_below("a log density", lambda, positive_infinity());
   return _mixture_lpdf(_as_points(lambda) | log(to_vector(theta)));
 }
 

@@ -71,8 +71,20 @@ real rising_factorial(each real x, each int n) { return _factorial(x, n, 1); }
 int falling_factorial(each int x, each int n) { return to_int(_factorial(x, n, -1)); }
 real falling_factorial(each real x, each int n) { return _factorial(x, n, -1); }
 
+// The same for an n far below x, as the difference of Stirling's series at x + 12, term by term.
+real _log_slight_rise(real x, real n) {
+  auto coefficients = {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188};
+  auto growth = _log1p(n / (x + 12));
+  auto rise = (x + n + 11.5) * growth + n * (log(x + 12) - 1);
+  for (k in 1:5) rise += coefficients[k] * pow(x + 12, 1 - 2 * k) * expm1((1 - 2 * k) * growth);
+  for (k in 0:11) rise -= _log1p(n / (x + k));
+  return rise;
+}
+
 // lgamma(x + n) - lgamma(x), for an n of either sign.
 real _log_gamma_ratio(real x, real n) {
+  if (_rarely(n != 0 && abs(n) < 1e-4 * fmin(x, 200))) return _log_slight_rise(x, n);
+  if (_rarely(x > 200 && n > 1e4 * x)) return lgamma(x + n) - lgamma(x);
   return (n < 0 ? -1 : 1) * _log_rising(n < 0 ? x + n : x, n < 0 ? -n : n);
 }
 

@@ -64,7 +64,11 @@ impl Checker<'_> {
         let mut leaves = value.into_leaves(out).into_iter();
         for Destination { slots, indices } in destinations {
             let copies = self.shared(indices, slots.len(), out);
-            for ((slot, indices), leaf) in slots.map(Slot).zip(copies).zip(&mut leaves) {
+            for ((slot, indices), mut leaf) in slots.map(Slot).zip(copies).zip(&mut leaves) {
+                self.frame.cdfs.retain(|(known, _)| *known != slot);
+                if ty == Type::REAL && indices.is_empty() && !self.frame.in_library() {
+                    self.remember_cdfs(slot, &mut leaf.expr, out);
+                }
                 self.emit(StatementKind::Assign { slot, indices, value: leaf.expr }, span, out);
             }
         }

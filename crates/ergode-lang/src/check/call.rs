@@ -97,6 +97,11 @@ impl<'a> Checker<'a> {
         self.library_call(name, arguments, span)?.into_value(name)
     }
 
+    /// A call that the checker makes up, of whichever function of that name is in scope.
+    pub(super) fn call_named(&mut self, name: &str, arguments: Vec<Value>, span: Span) -> Result<Value> {
+        self.invoke(name, &self.functions_named(name), arguments, false, span)?.into_value(name)
+    }
+
     /// The overloads in scope. The library never sees the program's.
     pub(super) fn functions_named(&self, name: &str) -> Vec<&'a Function<'a>> {
         let users = self.user_functions.get(name).filter(|_| !self.frame.in_library());
@@ -165,10 +170,16 @@ impl<'a> Checker<'a> {
             candidates.iter().copied().chain(complex_functions(name, &types)).collect();
         let (function, fit) = self.resolve(name, &candidates, &types, span)?;
         require_data(function, &arguments)?;
-        let arguments = self.pass(arguments, &fit)?;
+        let mut arguments = self.pass(arguments, &fit)?;
         let callee = Callee { function, fit, drops_constants };
         let result = callee.result().map(|ty| within_rank_limit(ty, span)).transpose()?;
         let origin = origin_of(&arguments);
+        if function.header.in_library()
+            && !self.frame.in_library()
+            && let Some(expr) = self.log_of_chances(name, &mut arguments, span)?
+        {
+            return Ok(Called { expr, result, origin });
+        }
         let kind = match function.body {
             Body::Constant(number) => ExprKind::Number(number),
             _ => {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Checker, Origin, Value};
 use crate::names::{self, Suffix};
 use crate::problem::{Effect, Problem, Result};
-use crate::program::{ExprKind, Slot, Statement, StatementKind, Type};
+use crate::program::{Expr, ExprKind, Slot, Statement, StatementKind, Type};
 use crate::source::Span;
 use crate::syntax::{BlockKind, Name};
 
@@ -17,6 +17,8 @@ pub(super) struct Frame<'a> {
     pub sizing: bool,
     /// The variables being assigned to, while their indices are checked.
     pub assigning: Vec<Slot>,
+    /// The variables that are certain to hold a cdf here, each with its call.
+    pub cdfs: Vec<(Slot, Expr)>,
     /// Stan has no shadowing, so a name means at most one variable.
     variables: FxHashMap<&'a str, Local>,
     /// The names in scope, in order of declaration.
@@ -62,6 +64,7 @@ impl<'a> Frame<'a> {
             loops: 0,
             sizing: false,
             assigning: Vec::new(),
+            cdfs: Vec::new(),
             variables: FxHashMap::default(),
             order: Vec::new(),
             slots: 0,
@@ -83,6 +86,10 @@ impl<'a> Frame<'a> {
 
     pub fn in_library(&self) -> bool {
         matches!(self.place, Place::Function { from_library: true, .. })
+    }
+
+    pub fn in_function(&self) -> bool {
+        matches!(self.place, Place::Function { .. })
     }
 
     pub fn in_block(&self, block: BlockKind) -> bool {
@@ -151,10 +158,12 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    /// Runs `check`, and then forgets the variables that it declared.
+    /// Runs `check`, and then forgets the variables that it declared and the cdfs that it assigned.
     pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.frame.order.len();
+        let first = self.nodes;
         let checked = check(self)?;
+        self.frame.cdfs.retain(|(_, call)| call.id.0 < first);
         for name in self.frame.order.drain(outer..) {
             self.frame.variables.remove(name);
         }

@@ -49,6 +49,8 @@ impl Callee<'_> {
 #[derive(Default)]
 pub(super) struct Instances<'a> {
     ids: FxHashMap<Key, FunctionId>,
+    /// By id: its definition, and how its arguments are passed. An intrinsic's vary.
+    callees: Vec<(&'a syntax::Function<'a>, SmallVec<[Passed; 8]>)>,
     /// The instances whose bodies have been checked. They come in order of id.
     functions: Vec<Function>,
     /// The rest, also in order of id, each with the origins of its arguments.
@@ -96,10 +98,16 @@ impl<'a> Instances<'a> {
                 },
             );
         let origins = origins.collect();
+        self.callees.push((callee.function, callee.fit.arguments.clone()));
         self.requested.push_back((callee, origins));
         let id = FunctionId(self.ids.len() as u32);
         self.ids.insert(key, id);
         Ok(id)
+    }
+
+    pub fn callee(&self, id: FunctionId) -> (&'a syntax::Function<'a>, &[Passed]) {
+        let (function, passed) = &self.callees[id.0 as usize];
+        (function, passed)
     }
 
     pub fn into_functions(self) -> Vec<Function> {

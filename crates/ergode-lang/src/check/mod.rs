@@ -5,6 +5,7 @@
 
 mod assignment;
 mod call;
+mod chance;
 mod complex;
 mod constraint;
 mod declaration;
@@ -151,6 +152,7 @@ impl<'a> Checker<'a> {
 
     fn block(&mut self, kind: BlockKind, statements: &'a [syntax::Statement<'a>]) -> Result<Block> {
         self.frame.place = Place::Block(kind);
+        self.frame.cdfs.clear();
         let mut block = Block::default();
         if kind == BlockKind::Model {
             block.statements = self.scope(statements)?;

@@ -166,8 +166,7 @@ impl Checker<'_> {
     ) -> Result<Value> {
         let span = truncated.span;
         let name = format!("{}_{suffix}", truncated.family);
-        let candidates = self.functions_named(&name);
-        if candidates.is_empty() {
+        if self.functions_named(&name).is_empty() {
             return Err(Problem::TruncationNeeds(name).at(span));
         }
         let mut arguments = vec![bound];
@@ -177,6 +176,6 @@ impl Checker<'_> {
                 _ => self.read(argument, span),
             });
         }
-        self.invoke(&name, &candidates, arguments, false, span)?.into_value(&name)
+        self.call_named(&name, arguments, span)
     }
 }

@@ -136,6 +136,8 @@ impl<'a> Checker<'a> {
 
     fn loop_body(&mut self, body: &'a syntax::Statement<'a>) -> Result<Vec<Statement>> {
         self.frame.loops += 1;
+        // A later statement may assign to them before this one runs again.
+        self.frame.cdfs.clear();
         let body = self.scope(slice::from_ref(body))?;
         self.frame.loops -= 1;
         Ok(body)
@@ -146,6 +148,7 @@ impl<'a> Checker<'a> {
         condition: &syntax::Expr,
         body: &'a syntax::Statement<'a>,
     ) -> Result<StatementKind> {
+        self.frame.cdfs.clear();
         let condition = self.int_value(condition, "a condition")?.expr;
         Ok(StatementKind::While { condition, body: self.loop_body(body)? })
     }

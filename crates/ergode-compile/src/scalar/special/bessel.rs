@@ -6,9 +6,9 @@ use super::quadrature::integrate;
 use super::{MAX_TERMS, NEGLIGIBLE_DROP};
 use crate::scalar::dual::Dual;
 
-/// The time taken grows with the order, so a huge one gives NaN.
+/// The time taken grows with the order, so one that is no int gives NaN.
 fn of_order(n: f64, function: impl FnOnce(i32) -> f64) -> f64 {
-    if n.abs() <= f64::from(MAX_TERMS) { function(n as i32) } else { f64::NAN }
+    if n.abs() <= f64::from(i32::MAX) { function(n as i32) } else { f64::NAN }
 }
 
 pub fn j(n: f64, x: f64) -> f64 {
@@ -49,6 +49,9 @@ pub fn log_scaled_i<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
     if !(order.value >= -1.0 && x.value > 0.0 && (order.value + x.value).is_finite()) {
         return f64::NAN.into();
     }
+    if order.value > 2000.0 {
+        return log_scaled_i_of_large_order(order, x);
+    }
     let mut sum = Dual::from(1.0);
     // Multiplies each term by the next ratio and adds it, and says whether the terms died out.
     let mut add_terms = |ratio: &dyn Fn(f64) -> Dual<N>| {
@@ -76,8 +79,23 @@ pub fn log_scaled_i<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
     if converged { front + sum.ln() } else { f64::NAN.into() }
 }
 
+/// Debye's expansion, DLMF 10.41.3.
+fn log_scaled_i_of_large_order<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
+    let root = order.hypot(x);
+    let (excess, square, inverse) =
+        (order * (order / (root + x)), (order / root) * (order / root), root.recip());
+    let polynomial =
+        |coefficients: &[f64]| coefficients.iter().fold(Dual::from(0.0), |sum, &c| sum * square + c);
+    let first = polynomial(&[-5.0, 3.0]) * (1.0 / 24.0);
+    let second = polynomial(&[385.0, -462.0, 81.0]) * (1.0 / 1152.0);
+    let third = polynomial(&[-425425.0, 765765.0, -369603.0, 30375.0]) * (1.0 / 414720.0);
+    let series = ((third * inverse + second) * inverse + first) * inverse;
+    excess - order * ((order + excess) / x).ln_1p() - (root * TAU).ln() * 0.5 + series.ln_1p()
+}
+
 /// The log of the integral of `exp(kappa (cos t - 1))` over an arc of at most a turn.
-pub fn log_von_mises_arc<const N: usize>(from: f64, to: f64, kappa: Dual<N>) -> Dual<N> {
+pub fn log_von_mises_arc<const N: usize>(start: Dual<N>, end: Dual<N>, kappa: Dual<N>) -> Dual<N> {
+    let [from, to] = [start.value, end.value];
     if !(from <= to && to - from < 3.0 * PI && kappa.value >= 0.0) {
         return f64::NAN.into();
     }
@@ -91,10 +109,17 @@ pub fn log_von_mises_arc<const N: usize>(from: f64, to: f64, kappa: Dual<N>) -> 
     let pieces = pieces.iter().filter(|(_, length)| *length > 0.0);
     let depth = |angle: f64| 2.0 * libm::sin(0.5 * angle).powi(2);
     let least = pieces.clone().map(|&(angle, _)| depth(angle)).fold(2.0, f64::min);
-    let limit = 2.0 * libm::asin((0.5 * (least + NEGLIGIBLE_DROP / kappa.value)).sqrt().min(1.0));
-    let total =
-        pieces.filter(|(angle, _)| *angle < limit).fold(Dual::from(0.0), |total, &(angle, length)| {
-            total + integrate(length.min(limit - angle), 3, |s| (kappa * (least - depth(angle + s))).exp())
-        });
+    let area = |&(angle, length): &(f64, f64)| {
+        let drop = NEGLIGIBLE_DROP / kappa.value;
+        let reach = 2.0 * libm::asin((0.5 * (depth(angle) + drop)).sqrt().min(1.0)) - angle;
+        // A short reach is lost in that difference, but then the fall is straight.
+        let reach = if reach < 1e-6 * angle { drop / libm::sin(angle).abs() } else { reach };
+        let fall = |s: f64| depth(angle) - least + 2.0 * libm::sin(angle + 0.5 * s) * libm::sin(0.5 * s);
+        integrate(length.min(reach), 3, |s| (kappa * -fall(s)).exp())
+    };
+    // These are zero, and carry the slopes by the ends.
+    let sliver =
+        |end: Dual<N>| (end - end.value) * libm::exp(kappa.value * (least - depth(end.value)).min(0.0));
+    let total = pieces.map(area).fold(sliver(end) - sliver(start), |total, area| total + area);
     total.ln() - kappa * least
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use super::quadrature::integrate;
 use crate::scalar::dual::Dual;
 
 /// The Bernoulli numbers B2 to B14.
@@ -40,4 +41,9 @@ pub fn stirling<const N: usize>(x: Dual<N>) -> Dual<N> {
     let (inverse, terms) = (x.recip(), BERNOULLI.iter().enumerate().rev());
     let square = inverse * inverse;
     inverse * terms.fold(Dual::from(0.0), |sum, (k, b)| sum * square + b / ((2 * k + 1) * (2 * k + 2)) as f64)
+}
+
+/// `lgamma(x + n) - lgamma(x)` for an `n` below 1, as the integral of digamma, so that a tiny one keeps its digits.
+pub fn log_rising<const N: usize>(x: Dual<N>, n: Dual<N>) -> Dual<N> {
+    n * integrate(1.0, 1, |share| (x + 1.0 + n * share).digamma()) - (n / x).ln_1p()
 }

@@ -1,44 +1,98 @@
 //! The regularised incomplete gamma and beta functions, on the log scale.
 //!
-//! Each sums the tail on the far side from the mean, and takes the other as its complement.
+//! Each finds the tail on the far side from the mean, and takes the other as its complement. That tail is the
+//! *kernel*, which is the density of the log or the log odds, over a *hazard*. The hazard comes from a series or a
+//! continued fraction, or near the mean of large shapes, where those are slow, from quadrature.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{LN_2, TAU};
 
-use super::MAX_TERMS;
-use super::gamma::{ASYMPTOTIC, stirling};
+use super::gamma::{ASYMPTOTIC, log_rising, stirling};
+use super::quadrature::integrate;
+use super::{MAX_TERMS, NEGLIGIBLE_DROP};
 use crate::scalar::dual::Dual;
+
+/// Below this shape nearly all the mass is next to zero, and the log of the cdf needs a series of its own.
+const TINY_SHAPE: f64 = 0.01;
+const LARGE_SHAPE: f64 = 1000.0;
 
 /// The log of P(a, x), or of Q(a, x) if `is_upper`, for a positive finite `x`.
 pub fn log_gamma_tail<const N: usize>(a: Dual<N>, x: Dual<N>, is_upper: f64) -> Dual<N> {
-    if !(a.value > 0.0 && x.value > 0.0 && (a.value + x.value).is_finite()) {
-        return f64::NAN.into();
-    }
-    let is_past_mean = x.value >= a.value + 1.0;
-    let factor = if is_past_mean {
-        // DLMF 8.9.2, contracted.
-        -continued_fraction(x - a + 1.0, |m| ((a - m) * m, x - a + (2.0 * m + 1.0))).ln()
+    let is_past_mean = x.value - a.value >= 1.0;
+    let tail = if a.value > 0.0 && a.value < TINY_SHAPE && !is_past_mean {
+        // DLMF 8.7.1.
+        a * x.ln() - log_rising(1.0.into(), a) + tiny_series(a, |k| x * (-1.0 / k))
     } else {
-        gamma_series(a, x).ln() - a.ln()
+        log_gamma_kernel(a, x) - log_gamma_hazard(a, x)
     };
-    let tail = log_gamma_kernel(a, x) + factor;
     if is_past_mean == (is_upper != 0.0) { tail } else { log_complement(tail) }
 }
 
-/// The log of `x^a exp(-x) / gamma(a)`, which is the density of the log of `x`.
-pub fn log_gamma_kernel<const N: usize>(a: Dual<N>, x: Dual<N>) -> Dual<N> {
-    kernel(a, x, x.ln())
+pub fn log_gamma_hazard<const N: usize>(a: Dual<N>, x: Dual<N>) -> Dual<N> {
+    if !(a.value > 0.0 && x.value > 0.0 && a.value.max(x.value).is_finite()) {
+        return f64::NAN.into();
+    }
+    let (gap, is_past_mean) = (x - a, x.value - a.value >= 1.0);
+    if is_near_mean(gap.value, a.value) {
+        let side = if is_past_mean { 1.0 } else { -1.0 };
+        hazard_by_quadrature(gap * side, x.value, |s| x * excess_of_exp(side * s))
+    } else if is_past_mean {
+        // DLMF 8.9.2, contracted.
+        continued_fraction(gap + 1.0, |m| ((a - m) * m, gap + (2.0 * m + 1.0))).ln()
+    } else {
+        a.ln() - gamma_series(a, x).ln()
+    }
 }
 
-/// That kernel, for an `x` that may have underflowed. Near the mean of a large shape its terms cancel.
-fn kernel<const N: usize>(a: Dual<N>, x: Dual<N>, log_x: Dual<N>) -> Dual<N> {
-    if a.value < ASYMPTOTIC || x.value < 0.5 * a.value {
+/// The log of `x^a exp(-x) / gamma(a)`.
+pub fn log_gamma_kernel<const N: usize>(a: Dual<N>, x: Dual<N>) -> Dual<N> {
+    kernel(a, x, x - a, x.ln())
+}
+
+/// That kernel, for an `x` that may have underflowed, or lost the `gap` by which it exceeds `a`.
+fn kernel<const N: usize>(a: Dual<N>, x: Dual<N>, gap: Dual<N>, log_x: Dual<N>) -> Dual<N> {
+    if a.value < ASYMPTOTIC {
         return a * log_x - x - a.lgamma();
     }
-    let excess = (x - a) / a;
-    a * (excess.ln_1p() - excess) + (a * (1.0 / TAU)).ln() * 0.5 - stirling(a)
+    let is_near = gap.value.abs() < 0.5 * a.value;
+    let deviance = if is_near { -a * (gap / a).ln_1p_less_line() } else { gap + a * (a.ln() - log_x) };
+    (a * (1.0 / TAU)).ln() * 0.5 - stirling(a) - deviance
 }
 
-/// DLMF 8.7.1.
+fn is_near_mean(gap: f64, shape: f64) -> bool {
+    shape > LARGE_SHAPE && gap.abs() < 0.2 * shape
+}
+
+/// The log hazard of a kernel whose log has fallen by `slope * s + bend(s)` at a distance `s`, where the second
+/// derivative of `bend` stays near `curvature`.
+fn hazard_by_quadrature<const N: usize>(
+    slope: Dual<N>,
+    curvature: f64,
+    bend: impl Fn(f64) -> Dual<N>,
+) -> Dual<N> {
+    let reach = (2.0 * NEGLIGIBLE_DROP).sqrt() * curvature.sqrt();
+    let length = 2.0 * NEGLIGIBLE_DROP / (slope.value + libm::hypot(slope.value, reach));
+    -integrate(length, 3, |s| (-slope * s - bend(s)).exp()).ln()
+}
+
+/// `exp(s) - 1 - s`.
+fn excess_of_exp(s: f64) -> f64 {
+    -Dual::<0>::from(libm::expm1(s)).ln_1p_less_line().value
+}
+
+/// `log(1 + a sum(t(k) / (a + k)))`, where each `t(k)` is the last times `ratio(k)`.
+fn tiny_series<const N: usize>(a: Dual<N>, ratio: impl Fn(f64) -> Dual<N>) -> Dual<N> {
+    let (mut term, mut sum) = (Dual::from(1.0), Dual::from(0.0));
+    for k in (1..MAX_TERMS).map(f64::from) {
+        term = term * ratio(k);
+        sum = sum + term / (a + k);
+        if term.is_negligible_in(sum) {
+            break;
+        }
+    }
+    (a * sum).ln_1p()
+}
+
+/// DLMF 8.5.1.
 fn gamma_series<const N: usize>(a: Dual<N>, x: Dual<N>) -> Dual<N> {
     let [mut term, mut sum] = [Dual::from(1.0); 2];
     for k in 1..MAX_TERMS {
@@ -66,28 +120,56 @@ pub fn log_beta_cdf<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Du
     }
 }
 
-/// DLMF 8.17.22, contracted so that it takes `1 - x` where that would cancel.
+/// `x` and `1 - x`.
+fn shares(log_odds: f64) -> [f64; 2] {
+    let ratio = libm::exp(-log_odds.abs());
+    let (larger, smaller) = (1.0 / (1.0 + ratio), ratio / (1.0 + ratio));
+    if log_odds > 0.0 { [larger, smaller] } else { [smaller, larger] }
+}
+
 fn log_beta_tail<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Dual<N> {
-    let [x, rest] = [-log_odds, log_odds].map(|against| (libm::exp(against) + 1.0).recip());
-    let gap = a * rest - b * x + 1.0;
-    let fraction = continued_fraction(a * gap / (a + 1.0), |m| {
+    if a.value >= TINY_SHAPE {
+        return log_beta_kernel(a, b, log_odds) - log_beta_hazard(a, b, log_odds);
+    }
+    // DLMF 8.17.7.
+    let (x, log_x) = (shares(log_odds)[0], log_odds.min(0.0) - libm::log1p(libm::exp(-log_odds.abs())));
+    a * log_x + log_rising(b, a) - log_rising(1.0.into(), a) + tiny_series(a, |k| (-b + k) * (x / k))
+}
+
+/// That of the lower tail, below the mean.
+pub fn log_beta_hazard<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Dual<N> {
+    if log_odds.is_nan() {
+        return f64::NAN.into();
+    }
+    let [x, rest] = shares(log_odds);
+    let slope = a * rest - b * x;
+    if is_near_mean(slope.value, a.value.min(b.value)) {
+        let (lesser, side) = if x < rest { (x, -1.0) } else { (rest, 1.0) };
+        let bend = |s: f64| {
+            let growth = Dual::<0>::from(lesser * libm::expm1(side * s));
+            (a + b) * (growth.ln_1p_less_line().value + lesser * excess_of_exp(side * s))
+        };
+        return hazard_by_quadrature(slope, (a.value + b.value) * x * rest, bend);
+    }
+    // DLMF 8.17.22, contracted so that it takes `1 - x` where that would cancel.
+    let gap = slope + 1.0;
+    let fraction = continued_fraction(a / (a + 1.0) * gap, |m| {
         let step = (a + (2.0 * m - 1.0)).recip() * x;
         let shared = (b - m) * step * m;
         let top = (a + (m - 1.0)) * step * (a + b + (m - 1.0)) * shared;
         (top, shared + m + (a + m) / (a + (2.0 * m + 1.0)) * (gap + (rest + 1.0) * m))
     });
-    log_beta_kernel(a, b, log_odds) - fraction.ln()
+    fraction.ln()
 }
 
-/// The log of `x^a (1 - x)^b / B(a, b)`, which is the density of the log odds.
+/// The log of `x^a (1 - x)^b / B(a, b)`. It is a ratio of gamma kernels, at the shares of the total.
 pub fn log_beta_kernel<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Dual<N> {
-    let (total, ratio) = (a + b, libm::exp(-log_odds.abs()));
-    let (favoured, other) = if log_odds > 0.0 { (a, b) } else { (b, a) };
-    // It is a ratio of gamma kernels, at the shares of the total.
-    let (share, log_total) = (total * (1.0 / (1.0 + ratio)), total.ln());
-    let log_share = log_total - libm::log1p(ratio);
-    kernel(favoured, share, log_share) + kernel(other, share * ratio, log_share - log_odds.abs())
-        - kernel(total, total, log_total)
+    let (total, [x, rest]) = (a + b, shares(log_odds));
+    let (gap, log_total) = (b * x - a * rest, total.ln());
+    let log_larger = log_total - libm::log1p(libm::exp(-log_odds.abs()));
+    kernel(a, total * x, gap, log_larger + log_odds.min(0.0))
+        + kernel(b, total * rest, -gap, log_larger - log_odds.max(0.0))
+        - kernel(total, total, 0.0.into(), log_total)
 }
 
 /// The log odds of the `x` at which I_x(a, b) is `p`. The log of the cdf is concave in them, so
@@ -131,5 +213,5 @@ fn continued_fraction<const N: usize>(first: Dual<N>, terms: impl Fn(f64) -> (Du
 }
 
 fn log_complement<const N: usize>(log_p: Dual<N>) -> Dual<N> {
-    (-log_p.exp()).ln_1p()
+    if log_p.value > -LN_2 { (-log_p.exp_m1()).ln() } else { (-log_p.exp()).ln_1p() }
 }

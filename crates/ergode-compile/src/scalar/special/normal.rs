@@ -58,9 +58,9 @@ pub fn owens_t(h: f64, a: f64) -> f64 {
 }
 
 /// The log of `2 T(h, infinity) - 2 T(h, a)`, where `a >= 0` and T is Owen's. It is the chance that
-/// a skew normal of shape `a` is below `-|h|`.
-pub fn log_wedge(h: f64, a: f64) -> f64 {
-    libm::log(owen_integral(h, a, f64::INFINITY) / PI) - 0.5 * (h * h + (a * h).powi(2))
+/// a skew normal of shape `a` is below `-|h|`. It is given without its terms `-(h^2 + (a h)^2) / 2`.
+pub fn log_scaled_wedge(h: f64, a: f64) -> f64 {
+    libm::log(owen_integral(h, a, f64::INFINITY) / PI)
 }
 
 /// The integral of `exp(-h^2 (x^2 - a^2) / 2) / (1 + x^2)` from `a`, over a `length` of `asinh(x)`.
