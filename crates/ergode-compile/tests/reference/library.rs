@@ -1,6 +1,6 @@
 //! The standard library, one small program at a time. Each table is the output of the script beside it.
 
-use crate::back_ends::{Tolerance, mismatches};
+use crate::back_ends::{Tolerance, evaluators, mismatches};
 use crate::table::Record;
 
 fn hold_to(table: &str, tolerance: Tolerance) {
@@ -41,4 +41,26 @@ fn container_functions_match_mpmath() {
 #[test]
 fn solvers_match_closed_forms() {
     hold_to(include_str!("tables/solvers.jsonl"), Tolerance::OfScale(1e-7));
+}
+
+/// Each row says how far off its numbers may be, which follows from their conditioning.
+#[test]
+fn extreme_arguments_match_mpmath() {
+    let rows: Vec<Record> = include_str!("tables/sweep.jsonl").lines().map(Record::parse).collect();
+    assert!(rows.len() > 800);
+    let mut report = String::new();
+    for rows in rows.chunk_by(|a, b| a.text("program") == b.text("program")) {
+        let source = rows[0].text("program");
+        for (name, mut evaluator) in evaluators(source, "{}") {
+            for row in rows {
+                let [point, wanted, allowed] = ["point", "numbers", "allowed"].map(|key| row.numbers(key));
+                let mut found = vec![f64::NAN; wanted.len()];
+                found[0] = evaluator.log_density_gradient(&point, &mut found[1..]).unwrap();
+                if !(0..found.len()).all(|at| (found[at] - wanted[at]).abs() <= allowed[at]) {
+                    report += &format!("{source}\n    {name} at {point:?}: {found:?}, not {wanted:?}\n");
+                }
+            }
+        }
+    }
+    assert!(report.is_empty(), "{report}");
 }
