@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Row, Summary, ridge};
+use super::{Row, Summary};
 
 pub(super) const R_HAT_LIMIT: f64 = 1.01;
 /// Beyond this, more draws alone are unlikely to help.
@@ -83,7 +83,7 @@ impl Findings {
             row.parameter != Some(false) && (must_move && varies || !still.is_empty())
         };
         let rows = summary.variables.iter().filter(|row| !row.is_derived());
-        let (funnel, ridge) = (funnel(summary, &parameters), ridge::find(&parameters));
+        let (funnel, ridge) = (funnel(summary, &parameters), summary.ridge.clone());
         Findings { funnel, ridge, ..Findings::new(rows, is_stuck) }
     }
 

@@ -36,6 +36,9 @@ pub struct Summary {
     /// What a table or a report that leaves rows out tells its reader to use.
     #[serde(skip)]
     pub full_listing: &'static str,
+    /// A combination of parameters that is determined far better than they are.
+    #[serde(skip)]
+    ridge: Option<String>,
 }
 
 /// What the sampler's own columns say about one chain. `None` means that there is no such column.
@@ -70,9 +73,6 @@ pub struct Row {
     /// How many divergent draws are below its median, and below its 5% quantile.
     #[serde(skip)]
     low_divergences: [usize; 2],
-    /// Some of each chain's draws, if it mixes poorly.
-    #[serde(skip)]
-    sample: Vec<Vec<f64>>,
 }
 
 /// The rows of recent columns, by their draws, since many columns may be [twins](crate::twins).
@@ -120,8 +120,9 @@ impl Summary {
         let estimator = Estimator::new(if header.approximation.is_some() { &[] } else { &lengths });
         let mut chains: Vec<_> =
             lengths.iter().map(|&draws| ChainSummary { draws, ..Default::default() }).collect();
-        let (mut variables, known) = (Vec::<Row>::new(), Known::default());
-        let (mut divergent, mut samples) = (Vec::new(), 0);
+        let (mut variables, known) = (Vec::with_capacity(header.columns.len()), Known::default());
+        let mut position = 0..;
+        let (mut divergent, mut samples) = (Vec::new(), Vec::new());
         for block in Block::read(&header.columns, sources, threads) {
             let block = block?;
             let column = |index| block.column(index);
@@ -138,35 +139,36 @@ impl Summary {
                     divergent = column(index).into_iter().map(places).collect();
                 }
             }
-            let first = variables.len();
-            variables.extend(parallel::map(threads, model.into_iter(), || {
+            let rows = parallel::map(threads, model.iter(), || {
                 let (mut scratch, estimator, known) = (Scratch::default(), &estimator, &known);
                 let divergent = &divergent;
-                move |(index, name): (usize, &String)| {
+                move |&(index, name): &(usize, &String)| {
                     let chains = column(index);
                     let row = known.row_of(&chains, || Row::new(&chains, divergent, estimator, &mut scratch));
                     Row { name: bracketed(name), ..row }
                 }
-            }));
-            for row in variables[first..].iter_mut().filter(|row| !row.sample.is_empty()) {
-                samples += 1;
-                if samples > ridge::MOST {
-                    row.sample = Vec::new();
+            });
+            for (mut row, (index, _)) in rows.into_iter().zip(model) {
+                row.parameter = match row.name.as_str() {
+                    "lp__" => Some(false),
+                    _ => header.parameters.map(|parameters| position.next() < Some(parameters)),
+                };
+                if row.parameter != Some(false)
+                    && row.estimates.ess_bulk < ESS_ENOUGH
+                    && samples.len() < ridge::MOST
+                {
+                    samples.push(ridge::Sample::new(&row.name, &column(index)));
                 }
+                variables.push(row);
             }
-        }
-        let mut position = 0..;
-        for row in &mut variables {
-            row.parameter = match row.name.as_str() {
-                "lp__" => Some(false),
-                _ => header.parameters.map(|parameters| position.next() < Some(parameters)),
-            };
         }
         let complete =
             !header.unfinished && lengths.iter().all(|&length| length as u64 >= header.draws.unwrap_or(1));
         let approximation = header.approximation.clone();
+        let ridge = ridge::find(&samples);
         let (verdict, full_listing) = (Verdict::default(), "ergode summary --all");
-        let mut summary = Summary { complete, chains, variables, verdict, approximation, full_listing };
+        let mut summary =
+            Summary { complete, chains, variables, verdict, approximation, full_listing, ridge };
         summary.verdict = Verdict::new(&summary, header, &estimator);
         Ok(summary)
     }
@@ -195,13 +197,9 @@ impl Row {
             || chains.iter().zip(divergent).flat_map(|(chain, at)| at.iter().map(|&at| chain[at]));
         let below = |quantile: f64| at_divergences().filter(|&draw| draw < quantile).count();
         let is_steady = |chain: &&[f64]| !(R_HAT_SEVERE..).contains(&Estimates::of(&[chain]).r_hat);
-        let stride = chains.iter().map(|chain| chain.len()).sum::<usize>().div_ceil(ridge::SAMPLE).max(1);
-        let thinned = |chain: &&[f64]| chain.iter().copied().step_by(stride).collect();
-        let mixes_poorly = estimates.ess_bulk < ESS_ENOUGH;
         Row {
             settles: estimates.r_hat > R_HAT_SEVERE && chains.iter().all(is_steady),
             low_divergences: [estimates.median, estimates.q5].map(below),
-            sample: if mixes_poorly { chains.iter().map(thinned).collect() } else { Vec::new() },
             name: String::new(),
             parameter: None,
             estimates,

@@ -3,11 +3,10 @@
 //! It regresses the moves of each poorly mixing parameter on those of the ones before it. Sizes are measured by
 //! medians, since a few jumps between distant modes would make any parameters look related.
 
-use super::Row;
 use super::table::first_few;
 
 /// How many draws of a parameter are looked at, and how many parameters.
-pub(super) const SAMPLE: usize = 400;
+const DRAWS: usize = 400;
 pub(super) const MOST: usize = 100;
 /// A combination is determined if it moves less than this part of what its terms do.
 const TIGHT: f64 = 0.05;
@@ -16,19 +15,32 @@ const EXACT: f64 = 1e-5;
 const FAR: f64 = 100.0;
 
 struct Relation {
-    /// The place of each term among the rows, and its coefficient.
+    /// The place of each term among the samples, and its coefficient.
     terms: Vec<(usize, f64)>,
     tightness: f64,
 }
 
-pub(super) fn find(parameters: &[&Row]) -> Option<String> {
-    let rows: Vec<_> = parameters.iter().filter(|row| !row.sample.is_empty()).take(MOST).collect();
+/// Some of each chain's draws of a parameter that mixes poorly.
+pub(super) struct Sample {
+    name: String,
+    chains: Vec<Vec<f64>>,
+}
+
+impl Sample {
+    pub fn new(name: &str, chains: &[&[f64]]) -> Sample {
+        let stride = chains.iter().map(|chain| chain.len()).sum::<usize>().div_ceil(DRAWS).max(1);
+        let thinned = |chain: &&[f64]| chain.iter().copied().step_by(stride).collect();
+        Sample { name: name.into(), chains: chains.iter().map(thinned).collect() }
+    }
+}
+
+pub(super) fn find(samples: &[Sample]) -> Option<String> {
     let relation = |scale: fn(f64) -> f64| {
-        let moves = |row: &&&Row| {
-            let pairs = row.sample.iter().flat_map(|chain| chain.array_windows());
+        let moves = |sample: &Sample| {
+            let pairs = sample.chains.iter().flat_map(|chain| chain.array_windows());
             pairs.map(|&[from, to]| scale(to) - scale(from)).collect()
         };
-        first_relation(&rows.iter().map(moves).collect::<Vec<_>>())
+        first_relation(&samples.iter().map(moves).collect::<Vec<_>>())
     };
     let (sum, product) = (relation(|x| x), relation(|x| x.abs().ln()));
     let is_product =
@@ -36,7 +48,7 @@ pub(super) fn find(parameters: &[&Row]) -> Option<String> {
     let Relation { terms, .. } = if is_product { product } else { sum }?;
     let (mut text, unit) = (String::new(), terms[0].1);
     for (place, &(index, coefficient)) in terms.iter().enumerate() {
-        let (name, is_negative) = (&rows[index].name, coefficient / unit < 0.0);
+        let (name, is_negative) = (&samples[index].name, coefficient / unit < 0.0);
         let size: f64 = format!("{:.1e}", (coefficient / unit).abs()).parse().ok()?;
         text += match (is_product, is_negative) {
             _ if place == 0 => "",
@@ -51,7 +63,7 @@ pub(super) fn find(parameters: &[&Row]) -> Option<String> {
             (_, true) => format!("{name}^{size}"),
         };
     }
-    let names = || first_few(terms.iter().map(|&(index, _)| rows[index].name.clone()));
+    let names = || first_few(terms.iter().map(|&(index, _)| samples[index].name.clone()));
     Some(if terms.len() > 6 { format!("a combination of {}", names()) } else { text })
 }
 

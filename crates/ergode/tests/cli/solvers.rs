@@ -123,12 +123,45 @@ fn smooth_pulses_are_found() {
     }
 }
 
+/// The explicit solvers, compiled and interpreted, on a system from zero. The log density is its first state at the last time.
+fn systems(slopes: &str, times: &str) -> Vec<Model> {
+    let solved = |(extra, solver)| {
+        let functions =
+            format!("vector f(real t, vector y, array[] real p) {{ {extra} return [{slopes}]'; }}");
+        model(&functions, &format!("reverse({solver}(f, [0, 0]', 0, {times}, p))[1, 1]"))
+    };
+    ["", LOOP].into_iter().flat_map(|extra| [(extra, "ode_rk45"), (extra, "ode_bdf")]).map(solved).collect()
+}
+
 #[test]
-fn a_dose_that_a_state_times_is_seen_at_an_output_time() {
-    let functions = "vector f(real t, vector y) { return [(y[2] > 10.4 && y[2] < 10.6) - 0.1 * y[1], 1]'; }";
-    for solver in ["ode_rk45", "ode_bdf"] {
-        let model = model(functions, &format!("{solver}(f, [0, 0]', 0, {{10.5, 24}})[2, 1]"));
-        assert_exact(&model, [0.0; 3], |_| infused(10.4, 10.6, 24.0), 1e-4);
+fn a_pulse_that_a_state_times_is_seen_at_an_output_time() {
+    for model in systems("exp(normal_lpdf(y[2] | 10.5, 0.02)) - 0.1 * y[1], 1", "{10.5, 24}") {
+        assert_exact(&model, [0.0; 3], |_| (-1.35 + 2e-6_f64).exp(), 1e-4);
+    }
+}
+
+#[test]
+fn a_window_that_a_state_opens_is_found_with_its_gradient() {
+    let exact = |[low, width, speed]: [f64; 3]| 20.0 * infused(low / speed, (low + width) / speed, 24.0);
+    for window in ["y[2] > p[1] && y[2] < p[1] + p[2]", "abs(y[2] - p[1] - p[2] / 2) < p[2] / 2"] {
+        for model in systems(&format!("20 * ({window}) - 0.1 * y[1], p[3]"), "{24.0}") {
+            // Which side of a threshold a step ends on is a matter of rounding, so many places are tried.
+            for place in 0..12 {
+                assert_exact(&model, [15.2 - 0.93 * f64::from(place), 0.1, 1.5], exact, 1e-3);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_state_may_change_its_slope_at_a_threshold_or_slide_along_it() {
+    let exact = |[level, first, second]: [f64; 3]| level + second * (5.0 - level / first);
+    for model in systems("y[1] < p[1] ? p[2] : p[3], 0", "{5.0}") {
+        assert_exact(&model, [3.0, 2.0, 0.5], exact, 1e-3);
+    }
+    for model in systems("y[1] < p[1] ? p[2] : p[3], 0", "{5.0}").iter().step_by(2) {
+        let value = model.evaluator().log_density_gradient(&[3.0, 2.0, -0.5], &mut [0.0; 3]).unwrap();
+        assert!((value - 3.0).abs() < 1e-3, "{value}");
     }
 }
 

@@ -16,10 +16,12 @@
 
 use std::array::from_fn;
 
+use smallvec::SmallVec;
+
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled, add_shifts};
-use super::{Failure, Ode, Outputs, Problem, SURPRISE, Space, Stepper, integrate, step_factor};
+use super::{Failure, Ode, Outputs, Problem, Space, Stepper, integrate, step_factor, thresholds};
 use crate::routine::dense::lu;
-use crate::routine::switches::Switch;
+use crate::routine::switches::{Search, Switch};
 
 const MAX_ORDER: usize = 5;
 /// Two differences beyond the order estimate the errors of this order and the next.
@@ -129,12 +131,27 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
     }
 
     #[inline(always)]
-    fn advance(&mut self, mut stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure> {
+    fn advance(
+        &mut self,
+        mut stop: f64,
+        outputs: &mut Outputs<'_>,
+        mut thresholds: Option<&mut Search<'_>>,
+    ) -> Result<(), Failure> {
+        let (time, end) = (self.time, stop.min(self.time + self.step));
         if !self.problem.ode.system.is_rational() {
-            let mut passed = outputs.within(self.time, stop.min(self.time + self.step));
-            stop = passed.find(|&time| self.is_surprised(time)).unwrap_or(stop);
+            let predicted = |at: f64, state: &mut [f64]| self.interpolate(at, state, &mut []);
+            let crossings = thresholds.as_mut().map(|search| search.crossings(time, end, &predicted));
+            let mut probes =
+                thresholds::probes(outputs, crossings.as_deref().unwrap_or_default(), [time, end]);
+            stop = probes
+                .find(|&(time, allowed)| self.is_surprised(time, allowed))
+                .map_or(stop, |(time, _)| time);
         }
-        self.take_step(stop, false)?;
+        let shape = self.problem.shape;
+        match thresholds.filter(|_| shape.groups > 0 && !shape.is_implicit()) {
+            Some(search) => self.take_step_over(search, stop)?,
+            None => self.take_step(stop, false)?,
+        }
         self.write(self.time, outputs);
         self.adapt();
         Ok(())
@@ -157,11 +174,11 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
             return self.start(span);
         }
         // The slopes after the switch are known only once the equations have been solved there.
-        add_shifts(&mut self.predicted[head..], 1.0, self.point.rates_mut(), switch);
+        add_shifts(&mut self.predicted[head..], 1.0, self.point.rates_mut(), &switch.shifts);
         self.start(span)?;
         if !switch.shifts.is_empty() {
             self.recall();
-            add_shifts(&mut self.predicted[head..], -1.0, self.point.rates_mut(), switch);
+            add_shifts(&mut self.predicted[head..], -1.0, self.point.rates_mut(), &switch.shifts);
             self.start(span)?;
         }
         Ok(())
@@ -213,7 +230,7 @@ impl<const N: usize> Bdf<'_, N> {
     }
 
     /// Whether the system's slope at a time within the next step is not what the history predicts.
-    fn is_surprised(&mut self, time: f64) -> bool {
+    fn is_surprised(&mut self, time: f64, allowed: f64) -> bool {
         self.place((time - self.time) / self.step);
         if self.newton.c == 0.0 || self.point.evaluate(time, false).is_err() {
             return true;
@@ -224,7 +241,7 @@ impl<const N: usize> Bdf<'_, N> {
         // Newton's matrix takes out the large part of the defect that a stiff system damps at once.
         self.newton.solve(shape.states(), |i| [c * defect(i)], self.update);
         let agrees = |([error], value): (&[f64; 1], &f64)| {
-            error.abs() <= SURPRISE * self.problem.tolerance(value.abs())
+            error.abs() <= allowed * self.problem.tolerance(value.abs())
         };
         !self.update.iter().zip(self.point.state()).all(agrees)
     }
@@ -339,6 +356,29 @@ impl<const N: usize> Bdf<'_, N> {
         self.time = next;
         self.steady += 1;
         self.newton.age += 1;
+        Ok(())
+    }
+
+    /// Takes a step, and the sensitivities over the thresholds that it crosses.
+    #[inline(never)]
+    fn take_step_over(&mut self, thresholds: &mut Search<'_>, stop: f64) -> Result<(), Failure> {
+        let (start, head) = (self.time, self.head());
+        let mut origin = SmallVec::<[f64; 8]>::from_elem(0.0, self.problem.shape.states());
+        self.interpolate(start, &mut origin, &mut []);
+        self.take_step(stop, false)?;
+        // The history gives the start only to rounding, by which a crossing might count twice or never.
+        let path = |at: f64, state: &mut [f64]| match at == start {
+            true => state.copy_from_slice(&origin),
+            false => self.interpolate(at, state, &mut []),
+        };
+        for crossing in thresholds.crossings(start, self.time, &path) {
+            self.recall();
+            thresholds::cross(self.problem, &crossing, &mut self.point, &mut self.predicted[head..])?;
+            self.history
+                .iter_mut()
+                .zip(&*self.predicted)
+                .for_each(|(differences, &value)| differences[0] = value);
+        }
         Ok(())
     }
 

@@ -5,8 +5,8 @@
 //! tolerances.
 
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled};
-use super::{Failure, Ode, Outputs, Problem, SURPRISE, Space, Stepper, integrate, step_factor};
-use crate::routine::switches::Switch;
+use super::{Failure, Ode, Outputs, Problem, Space, Stepper, integrate, step_factor, thresholds};
+use crate::routine::switches::{Crossing, Search, Switch};
 
 const STAGES: usize = 7;
 const FIRST_STEP: f64 = 0.1;
@@ -100,12 +100,18 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
     }
 
     #[inline(always)]
-    fn advance(&mut self, stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure> {
+    fn advance(
+        &mut self,
+        stop: f64,
+        outputs: &mut Outputs<'_>,
+        mut thresholds: Option<&mut Search<'_>>,
+    ) -> Result<(), Failure> {
         let time = self.time;
         let mut limit = stop;
+        let mut crossings = Vec::new();
         let (step, reached, error) = loop {
-            let is_cut = self.step >= limit - time;
-            let (step, reached) = if is_cut { (limit - time, limit) } else { (self.step, time + self.step) };
+            let reached = limit.min(time + self.step);
+            let step = reached - time;
             if reached == time {
                 return Err(Failure::Stuck(time));
             }
@@ -113,10 +119,17 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
             let error = self.error(step);
             if error > 1.0 {
                 self.step = step * (0.9 * step_factor(error, 3.0)).max(0.2);
-            } else if let Some(surprise) = self.first_surprise(step, outputs.within(time, reached)) {
-                limit = surprise;
-            } else {
-                break (step, reached, error);
+                continue;
+            }
+            if let Some(search) = &mut thresholds {
+                let path = |at: f64, state: &mut [f64]| {
+                    self.interpolate((at - time) / step, step, state, &mut []);
+                };
+                crossings = search.crossings(time, reached, &path);
+            }
+            match self.surprise(step, thresholds::probes(outputs, &crossings, [time, reached])) {
+                Some(surprise) => limit = surprise,
+                None => break (step, reached, error),
             }
         };
         while let Some((due, state, tangents)) = outputs.due(reached, self.problem.shape) {
@@ -124,6 +137,9 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
         }
         self.accept();
         self.time = reached;
+        if !crossings.is_empty() && !self.latest.is_empty() {
+            self.cross_thresholds(&crossings)?;
+        }
         if error < 0.5 {
             self.step = self.step.max(step * (0.9 * step_factor(error.max(1.0 / 3125.0), 5.0)));
         }
@@ -192,6 +208,16 @@ impl<const N: usize> DormandPrince<'_, N> {
         self.stage::<0>(self.time, 0.0)
     }
 
+    #[cold]
+    fn cross_thresholds(&mut self, crossings: &[Crossing]) -> Result<(), Failure> {
+        let probe = self.probe.as_mut().expect("a system with thresholds is not rational");
+        let mut has_jumped = false;
+        for crossing in crossings {
+            has_jumped |= thresholds::cross(self.problem, crossing, probe, self.latest)?;
+        }
+        if has_jumped { self.start() } else { Ok(()) }
+    }
+
     #[inline(always)]
     fn attempt(&mut self, step: f64, end: f64) -> Result<(), Failure> {
         self.stage::<1>(self.time + NODES[1] * step, step)?;
@@ -202,11 +228,11 @@ impl<const N: usize> DormandPrince<'_, N> {
         self.stage::<6>(end, step)
     }
 
-    /// The first of some times within the step at which the system's slope is not that of the dense output.
+    /// One of some times within the step at which the system's slope is not that of the dense output.
     #[inline(always)]
-    fn first_surprise(&mut self, step: f64, mut times: impl Iterator<Item = f64>) -> Option<f64> {
+    fn surprise(&mut self, step: f64, mut probes: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
         let probe = self.probe.as_mut()?;
-        times.find(|&time| {
+        let found = probes.find(|&(time, allowed)| {
             let x = (time - self.time) / step;
             let (weights, slope_weights) = (dense_weights(x), dense_slope_weights(x));
             for (value, entry) in probe.state_mut().iter_mut().zip(&*self.states) {
@@ -215,10 +241,11 @@ impl<const N: usize> DormandPrince<'_, N> {
             let agrees = |(&slope, entry): (&f64, &Entry)| {
                 let defect = add_slopes([-step * slope; LANES], step, &slope_weights, entry)[0];
                 let size = entry[VALUE][0].abs() + step * entry[0][0].abs();
-                defect.abs() <= SURPRISE * self.problem.tolerance(size)
+                defect.abs() <= allowed * self.problem.tolerance(size)
             };
             probe.evaluate(time, false).is_err() || !probe.slope().iter().zip(&*self.states).all(agrees)
-        })
+        });
+        found.map(|(time, _)| time)
     }
 
     #[inline(always)]

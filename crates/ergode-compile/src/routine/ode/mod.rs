@@ -13,18 +13,16 @@ mod outputs;
 mod point;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 
 use std::borrow::Cow;
 
 use super::callback::Callback;
-use super::switches::Switch;
+use super::switches::{Search, Switch};
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Fault, Outcome, Severity};
 use outputs::Outputs;
 use point::{LANES, Lanes, Point, Shape};
-
-/// A step is cut short at an output time if the slope there would put it off by this many tolerances.
-const SURPRISE: f64 = 30.0;
 
 /// A solution at given times. The inputs are the initial state, the arguments, the initial time, the
 /// times and any initial rates; the output is `times` x `states`, and is not empty.
@@ -72,6 +70,7 @@ impl Ode {
             state: inputs[0],
             arguments: inputs[1],
             start: inputs[2][0],
+            span: inputs[3][self.times - 1] - inputs[2][0],
             rates: inputs.get(4).copied().unwrap_or_default(),
         };
         let outputs = Outputs::new(inputs[3], output, kept.as_chunks_mut().0, self.max_steps);
@@ -199,7 +198,12 @@ trait Stepper<'a, const N: usize> {
     fn present(&mut self) -> &mut Point<'a, N>;
 
     /// Takes one step, no further than `stop`, and writes the outputs that it passes.
-    fn advance(&mut self, stop: f64, outputs: &mut Outputs<'_>) -> Result<(), Failure>;
+    fn advance(
+        &mut self,
+        stop: f64,
+        outputs: &mut Outputs<'_>,
+        thresholds: Option<&mut Search<'_>>,
+    ) -> Result<(), Failure>;
 
     /// Writes the present values for the outputs up to a time that is all but the present one.
     fn write(&self, until: f64, outputs: &mut Outputs<'_>);
@@ -225,6 +229,7 @@ fn integrate<'a, const N: usize>(
         let workspace = stepper.present().at(searched);
         let switches = system.switches(workspace).map_err(Failure::InSystem)?;
         let switch = switches.search(workspace).and_then(|mut search| search.first(searched, outputs.times));
+        let mut thresholds = switches.search_thresholds(workspace);
         // Any step may take an interpreted system to another branch, which has other switches.
         let is_provisional = matches!(switches, Cow::Owned(_)) && switches.branches_on_state;
         let stop = match &switch {
@@ -235,7 +240,7 @@ fn integrate<'a, const N: usize>(
         };
         while stepper.time() < stop {
             outputs.count_step(stepper.time())?;
-            stepper.advance(stop, &mut outputs)?;
+            stepper.advance(stop, &mut outputs, thresholds.as_mut())?;
             if is_provisional && stepper.time() < stop {
                 continue 'pieces;
             }
@@ -258,6 +263,8 @@ struct Problem<'a, const N: usize> {
     state: &'a [f64],
     arguments: &'a [f64],
     start: f64,
+    /// From there to the last output time.
+    span: f64,
     rates: &'a [f64],
 }
 

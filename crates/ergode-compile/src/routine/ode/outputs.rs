@@ -48,12 +48,6 @@ impl<'a> Outputs<'a> {
         ))
     }
 
-    /// The output times that a step from `start` to `end` would pass over.
-    #[inline(always)]
-    pub fn within(&self, start: f64, end: f64) -> impl Iterator<Item = f64> + use<'a> {
-        self.times.iter().copied().take_while(move |&time| time < end).filter(move |&time| time > start)
-    }
-
     #[inline(always)]
     pub fn count_step(&mut self, now: f64) -> Result<(), Failure> {
         self.steps += 1;

@@ -18,8 +18,8 @@ pub fn add_scaled<const L: usize>(sum: [f64; L], factor: f64, x: [f64; L]) -> [f
 }
 
 /// Adds to each sensitivity `sign` times its state's slope, times how far a switch moves with its argument.
-pub fn add_shifts(tangents: &mut [Lanes], sign: f64, slopes: &[f64], switch: &Switch) {
-    for (group, shifts) in tangents.chunks_exact_mut(slopes.len()).zip(switch.shifts.chunks(LANES)) {
+pub fn add_shifts(tangents: &mut [Lanes], sign: f64, slopes: &[f64], shifts: &[f64]) {
+    for (group, shifts) in tangents.chunks_exact_mut(slopes.len()).zip(shifts.chunks(LANES)) {
         for (tangent, slope) in group.iter_mut().zip(slopes) {
             tangent.iter_mut().zip(shifts).for_each(|(entry, shift)| *entry += sign * slope * shift);
         }
@@ -160,7 +160,7 @@ impl<'a, const N: usize> Point<'a, N> {
         if !switch.shifts.is_empty() {
             for (time, sign) in [(switch.before, 1.0), (switch.after, -1.0)] {
                 self.evaluate(time, false)?;
-                add_shifts(tangents, sign, self.slope(), switch);
+                add_shifts(tangents, sign, self.slope(), &switch.shifts);
             }
         }
         Ok(())
