@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _ergode
-from ._arrays import Array
+from ._arrays import Array, doubles
 from ._progress import Watch
 from ._tasks import Tasks
 
@@ -63,11 +63,14 @@ def spread(
     started, chains = time.perf_counter(), job.settings["chains"]
     told: list[list[Told]] = [[] for _ in range(chains)]
 
-    def describe() -> tuple[str, str, str | None]:
-        return _ergode.gather(job.sampled._source(job.starts[:1]), json.dumps(job.settings), job.keep, told)
+    def gathered(rows: list[Array]) -> tuple["Contents", str | None]:
+        return _ergode.gather(
+            job.sampled._source(job.starts[:1]), json.dumps(job.settings), job.keep, told, rows
+        )
 
     # This also refuses bad options before anything is sent.
-    rows = [np.empty((0, len(json.loads(describe()[0])["columns"])))] * chains
+    (header, _, _), _ = gathered([])
+    rows = [np.empty((0, len(json.loads(header)["columns"])))] * chains
     progress, was_interrupted = [(0, 0)] * chains, False
     waiting: dict[int, bytes] = {}
 
@@ -82,7 +85,7 @@ def spread(
                 tasks.submit(index, len(group_of(index)) if goes_whole else None)
             for first, (state, tables, reports) in tasks.results(lambda: watch(progress)):
                 for index, (table, report) in enumerate(zip(tables, reports, strict=True), first):
-                    rows[index] = table
+                    rows[index] = doubles(table)
                     told[index].append(report)
                     progress[index] = json.loads(report[0]).get("warmup", 0), len(table)
                 if state is not None:
@@ -95,7 +98,7 @@ def spread(
         was_interrupted = True
     finally:
         job.is_over = True
-    header, text, failure = describe()
+    (header, rows, text), failure = gathered(rows)
     seconds = time.perf_counter() - started
     record = json.loads(text) | {"seconds": {"compile": 0.0, "sample": seconds, "total": seconds}}
     return (header, rows, json.dumps(record)), failure, was_interrupted

@@ -187,3 +187,12 @@ def test_the_metric_of_a_centred_hierarchy_is_its_variances(folder):
     fit = model.sample(seed=1, iter_warmup=0, adapt_engaged=False, inits=inits, show_progress=False, **tuning)
     # No diagonal metric suits a funnel, so NUTS diverges now and then even after its own warm-up.
     assert fit.divergences.sum() < 200
+
+
+def test_a_chain_alone_weighs_two_modes_and_its_file_says_so(folder):
+    (folder / "sign.stan").write_text("parameters { real x; } model { 9 ~ normal(square(x), 0.3); }")
+    fit = cmdstanpy.CmdStanModel(stan_file=folder / "sign.stan").sample(seed=1, show_progress=False)
+    row = fit.summary().loc["x"]
+    assert row["MCSE"] < 0.2 and abs(row["Mean"]) < 4 * row["MCSE"]
+    assert "2 modes" in fit.diagnose() and "no problems detected" in fit.diagnose()
+    assert np.isfinite(fit.inv_metric).all() and np.isfinite(fit.step_size).all()

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import ergode
 import numpy as np
 import pytest
+from conftest import assert_same
 from ergode import kernels
 
 # Only the sum is identified.
@@ -76,3 +77,15 @@ def test_what_only_the_sampler_sees_comes_back_from_an_executor_and_from_bare_fi
     ergode.load(*(tmp_path / "fit").glob("*.csv")).save(tmp_path / "copy")
     kinds = [problem["kind"] for problem in ergode.load(tmp_path / "copy").summary().problems]
     assert kinds.count("round_trips") == 1
+
+
+def test_an_executor_judges_the_parameters_that_are_not_kept(tmp_path):
+    model = ergode.Model(code=RIDGE + "generated quantities { real sum = a + b, noise = normal_rng(0, 1); }")
+    options = dict(seed=1, max_depth=5, keep=["noise"])
+    with ThreadPoolExecutor(2) as executor, pytest.warns(ergode.VerdictWarning):
+        local, spread = model.sample(**options), model.sample(executor=executor, output=tmp_path, **options)
+    assert_same(local, spread)
+    for fit in spread, ergode.load(tmp_path):
+        assert fit.summary().notes == local.summary().notes
+        assert fit.summary().problems == local.summary().problems
+        assert any("a" in problem["variables"] for problem in fit.summary().problems)

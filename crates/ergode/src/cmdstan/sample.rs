@@ -70,6 +70,7 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     if !is_fixed && job.model.dimension() > 0 && arguments.count("num_samples") > 0 {
         let (mut notes, problems) =
             (ergode_sample::notes(&run.reports), crate::sampler::problems(&run.reports));
+        notes.extend(crate::defects::note(&run.reports));
         notes.extend((settings.method == Method::Nuts).then(|| PLAIN.into()));
         logs.iter_mut().try_for_each(|log| log.remark(&notes, &problems))?;
         if verdict::are_readable(&files) {
