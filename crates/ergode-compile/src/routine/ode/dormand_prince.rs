@@ -118,7 +118,8 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
             self.attempt(step, reached)?;
             let error = self.error(step);
             if error > 1.0 {
-                self.step = step * (0.9 * step_factor(error, 3.0)).max(0.2);
+                // The time may have rounded the step up, and would again.
+                self.step = step.min(self.step) * (0.9 * step_factor(error, 3.0)).max(0.2);
                 continue;
             }
             if let Some(search) = &mut thresholds {
