@@ -313,15 +313,17 @@ pub(crate) mod search {
     /// The first round has at least the fewest scouts, and up to the usual number while they cost little. With 24,
     /// a basin that holds a fifth of the starts is missed once in 200 times.
     pub const FEWEST_SCOUTS: usize = 24;
-    pub const USUAL_SCOUTS: usize = 96;
+    pub const USUAL_SCOUTS: usize = 400;
     pub const MOST_SCOUTS: usize = 4000;
 
-    /// The first round may cost this share of a default fit's draws, and that many nanoseconds more.
-    pub const FIRST_ROUND_SHARE: f64 = 0.08;
-    pub const FIRST_ROUND_ALLOWANCE: f64 = 3e5;
+    /// Budgets are measured by a fit of this many draws in all, so that they don't change when a fit is extended.
+    pub const USUAL_DRAWS: f64 = 4000.0;
 
-    /// Once a second mode has been seen, the search may cost this many default fits, and that many nanoseconds more.
-    pub const WHOLE_SEARCH_FITS: f64 = 1.0;
+    /// The first round may cost this share of those draws, and that many nanoseconds more.
+    pub const FIRST_ROUND_SHARE: f64 = 0.08;
+    pub const FIRST_ROUND_ALLOWANCE: f64 = 7e5;
+
+    /// Once a second peak has been seen, scouting may cost as much as those draws and this more, and so may settling.
     pub const WHOLE_SEARCH_ALLOWANCE: f64 = 1e9;
 
     /// What L-BFGS and the map add to each evaluation.
@@ -338,8 +340,13 @@ pub(crate) mod search {
 
     /// A climb has ended when its next step promises less than this gain, or has made that many evaluations.
     pub const LEAST_PROMISE: f64 = 1e-4;
-    pub const SHORT_CLIMB: usize = 20;
     pub const LONGEST_CLIMB: usize = 250;
+
+    /// Only a climb that has made this many looks out for a point to give a chain, in case it never ends.
+    pub const SHORT_CLIMB: usize = 20;
+
+    /// Two peaks are one if they differ by less than this in height, and in squared distance.
+    pub const SAME_PEAK: f64 = 0.1;
 
     /// A climb is compared with the known peaks once its next step promises less than this.
     pub const NEARLY_THERE: f64 = 2.0;
@@ -353,8 +360,8 @@ pub(crate) mod search {
     /// Laplace's approximation is used as it is if its weighted draws are worth this share of their number.
     pub const SOUND_SHARE: f64 = 0.4;
 
-    /// The log mass of a peak may exceed Laplace's estimate by this much, and by that much for each dimension. The
-    /// last is for a peak that has no Hessian.
+    /// The log mass of a peak may exceed a sound estimate by this much. It may exceed any other by that much, and by
+    /// the last for each dimension.
     pub const SOUND_ERROR: f64 = 3.0;
     pub const LAPLACE_ERROR: f64 = 10.0;
     pub const LAPLACE_ERROR_PER_DIMENSION: f64 = 0.5;
@@ -364,6 +371,17 @@ pub(crate) mod search {
     pub const REGION_WIDTH: f64 = 6.0;
     pub const WEIGHT_SPREADS: f64 = 4.0;
     pub const WEIGHT_SLACK: f64 = 3.0;
+
+    /// A map says little of where its region ends if its weights spread further than this, or if the mean square of
+    /// its whitened draws is over that.
+    pub const LOOSE_WEIGHTS: f64 = 15.0;
+    pub const LOOSE_SQUARE: f64 = 3.0;
+
+    /// In at most this many dimensions, a point must then also be joined to one of so many nearest draws, with no
+    /// deeper valley than the last between.
+    pub const MOST_ANCHORED: usize = 20;
+    pub const NEAREST_DRAWS: usize = 3;
+    pub const DEEP_VALLEY: f64 = 15.0;
 
     /// A region is a repeat if this share of its draws belong to others.
     pub const REPEATED_SHARE: f64 = 0.8;

@@ -6,10 +6,13 @@
 //!
 //! - The label is drawn given the point.
 //! - A *jump* carries the point to the same whitened place in another mode (Tjelmeland and Hegstad 2001).
-//! - A *rescaling* multiplies the whitened point by a random factor (Ostmeyer 2025).
+//! - A *rescaling* multiplies the whitened point, or one coordinate of it, by a random factor (Ostmeyer 2025).
 //! - The mode's own kernel makes a draw, which is kept by the ratio of responsibilities.
 
+use std::ops::Range;
+
 use rand::Rng;
+use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Kernel;
@@ -31,9 +34,18 @@ pub(super) struct Component {
     pub log_weight: f64,
 }
 
+impl Component {
+    /// A copy whose kernel has a stream of its own.
+    pub fn copied(&self, random: &mut Random) -> Component {
+        Component { transport: self.transport.clone(), kernel: self.kernel.copied(random), ..*self }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Mixture {
     components: Vec<Component>,
+    /// The whitened coordinates that are also rescaled alone.
+    heavy_axes: Vec<usize>,
     state: State,
     label: usize,
     /// The component whose kernel is at the state's point, if any is.
@@ -78,10 +90,16 @@ impl State {
 }
 
 impl Mixture {
-    pub fn new(mut components: Vec<Component>, start: &Visit, random: Random) -> Mixture {
+    pub fn new(
+        mut components: Vec<Component>,
+        heavy_axes: Vec<usize>,
+        start: &Visit,
+        random: Random,
+    ) -> Mixture {
         components.iter_mut().for_each(|component| component.kernel.distrust_tails());
         Mixture {
             state: State::new(&start.point, start.log_density, &mut components),
+            heavy_axes,
             label: 0,
             in_place: None,
             cycles: 0,
@@ -142,7 +160,10 @@ impl Mixture {
     fn cycle(&mut self, probe: &mut Probe) -> Result<(Transition, Option<f64>), Error> {
         self.label = pick(self.state.log_responsibilities.iter().copied(), &mut self.random);
         let acceptance = self.jump(probe)?;
-        self.rescale(probe)?;
+        self.rescale(0..self.position().len(), probe)?;
+        if let Some(&axis) = self.heavy_axes.choose(&mut self.random) {
+            self.rescale(axis..axis + 1, probe)?;
+        }
         Ok((self.explore(probe)?, acceptance))
     }
 
@@ -157,14 +178,14 @@ impl Mixture {
         Ok(Some(acceptance))
     }
 
-    fn rescale(&mut self, probe: &mut Probe) -> Result<(), Error> {
-        let whitened = &self.state.images[self.label].whitened;
-        let dimension = whitened.len() as f64;
-        let narrowest = NARROWEST_RESCALING / dimension.sqrt();
+    fn rescale(&mut self, axes: Range<usize>, probe: &mut Probe) -> Result<(), Error> {
+        let count = axes.len() as f64;
+        let narrowest = NARROWEST_RESCALING / count.sqrt();
         let width = narrowest * (WIDEST_RESCALING / narrowest).powf(self.random.random());
         let log_factor = width * self.random.random_range(-1.0..1.0);
-        let rescaled = whitened.iter().map(|z| z * log_factor.exp()).collect();
-        self.propose(self.label, rescaled, dimension * log_factor, probe).map(drop)
+        let mut whitened = self.state.images[self.label].whitened.clone();
+        whitened[axes].iter_mut().for_each(|z| *z *= log_factor.exp());
+        self.propose(self.label, whitened, count * log_factor, probe).map(drop)
     }
 
     /// A Metropolis test of a whitened point and a label. `log_odds` has the ratio of the proposals and their Jacobian.
@@ -261,7 +282,7 @@ fn a_cycle_is_invariant() {
     };
     let components = vec![component(0.6, -0.5, 0.7), component(0.4, 1.0, 1.4)];
     let mut mixture =
-        Mixture::new(components, &Visit { point: vec![0.0; 2], log_density: 0.0 }, random.branch());
+        Mixture::new(components, vec![1], &Visit { point: vec![0.0; 2], log_density: 0.0 }, random.branch());
 
     const CYCLES: u32 = 100_000;
     let mut moments = crate::moments::Moments::new(2);

@@ -3,9 +3,12 @@
 //! The chains of a group share the warm-up and the search, and [`meet`](Auto::meet) between rounds of either. The search
 //! only chooses the moves. Whatever it finds or misjudges, each of them leaves the target exactly as it is.
 
+mod candidates;
 mod frame;
 mod kernel;
+mod meeting;
 mod mixture;
+mod modes;
 mod peak;
 mod portrait;
 mod region;
@@ -15,26 +18,19 @@ mod survey;
 mod tails;
 mod tasks;
 
-use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::logs::{log_total, pick};
 use crate::method::Process;
 use crate::pcn::Pcn;
-use crate::policy::search::{FEWEST_CHAIN_DRAWS, REGION_DRAWS};
 use crate::probe::Probe;
 use crate::random::Random;
-use crate::report::{Likeness, ModeReport, Modes};
-use crate::{Chain, Doubt, Error, Event, Report, Settings};
+use crate::{Chain, Doubt, Error, Event, Modes, Report, Settings};
 use kernel::Kernel;
-use mixture::{Component, Mixture};
-use region::{Region, Trail, Visit};
+use mixture::Mixture;
+use region::{Trail, Visit};
 pub(crate) use stillness::Stillness;
-use survey::{Conclusion, Mode, Survey};
+use survey::Survey;
 use tasks::{Findings, Task};
-
-/// How many draws of each mode are turned into the target's own parameters, to describe it.
-const PORTRAIT_DRAWS: usize = 16;
 
 /// One chain of the default method. It can be serialised while it [waits](crate::Walk::waiting).
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -127,122 +123,8 @@ impl Auto {
         self.kernel.is_tuned() && self.trail().is_some_and(Trail::is_long_enough)
     }
 
-    /// Lets the waiting chains of a group, in order, share what they have learnt.
-    pub fn meet(group: &mut [&mut Auto]) {
-        let mut chains: Vec<&mut Chain> = group
-            .iter_mut()
-            .filter_map(|auto| auto.kernel.chain_mut())
-            .filter(|chain| chain.is_waiting())
-            .collect();
-        if !chains.is_empty() {
-            Chain::meet(&mut chains);
-        }
-        let tasks = match &group.first().map(|first| &first.stage) {
-            Some(Stage::WarmingUp(_)) if group[0].is_warm() => Auto::begin_search(group),
-            Some(Stage::Searched(_)) => Auto::continue_search(group),
-            _ => None,
-        };
-        for (auto, task) in group.iter_mut().zip(tasks.into_iter().flatten()) {
-            auto.stage = Stage::Searching(Box::new(task));
-        }
-    }
-
-    fn begin_search(group: &mut [&mut Auto]) -> Option<Vec<Task>> {
-        let pool = |number: usize| group[number].kernel.chain().map_or(number, Chain::pool);
-        let mut modes = Vec::new();
-        for first in (0..group.len()).filter(|&number| pool(number) == number) {
-            let chains: Vec<usize> = (0..group.len()).filter(|&number| pool(number) == first).collect();
-            let each = FEWEST_CHAIN_DRAWS.max(REGION_DRAWS / chains.len());
-            let trails = chains.iter().filter_map(|&number| group[number].trail());
-            let draws = trails.flat_map(|trail| trail.visits().rev().take(each)).cloned().collect();
-            modes.push(Mode::of_chains(Region::new(group[first].kernel.map(), draws), chains));
-        }
-        let evaluations =
-            group.iter().map(|auto| auto.kernel.evaluations_per_draw()).fold(f64::INFINITY, f64::min);
-        let (survey, tasks) = Survey::new(modes, group[0].cost, evaluations);
-        group[0].survey = Some(Box::new(survey));
-        Some(tasks)
-    }
-
     fn trail(&self) -> Option<&Trail> {
         if let Stage::WarmingUp(trail) = &self.stage { Some(trail) } else { None }
-    }
-
-    fn continue_search(group: &mut [&mut Auto]) -> Option<Vec<Task>> {
-        let findings = |auto: &mut &mut Auto| match std::mem::replace(&mut auto.stage, Stage::Sampling) {
-            Stage::Searched(findings) => *findings,
-            _ => Findings::default(),
-        };
-        let findings = group.iter_mut().map(findings).collect();
-        let mut survey = group[0].survey.take()?;
-        let tasks = survey.next_round(findings);
-        match tasks {
-            Some(_) => group[0].survey = Some(survey),
-            None => Auto::begin_sampling(group, survey.conclude()),
-        }
-        tasks
-    }
-
-    /// A chain stays where it is unless its mode is negligible.
-    fn begin_sampling(group: &mut [&mut Auto], Conclusion { modes, has_heavy_tails, doubt }: Conclusion) {
-        let stays = |number: usize| modes.iter().any(|(mode, _)| mode.chains.contains(&number));
-        let is_plain = modes.len() == 1 && !has_heavy_tails;
-        group[0].doubt = doubt;
-        let pool = |auto: &Auto| auto.kernel.chain().map(Chain::pool);
-        let is_one_pool = group.iter().all(|auto| pool(auto) == pool(group[0]));
-        if is_plain && is_one_pool && (0..group.len()).all(stays) {
-            return;
-        }
-        let total = log_total(modes.iter().map(|(_, mass)| mass.estimate));
-        let component = |(mode, mass): &(Mode, region::Mass)| Component {
-            transport: mode.region.extent.transport.clone(),
-            kernel: mode.kernel.as_ref().unwrap_or_else(|| &group[mode.chains[0]].kernel).clone(),
-            log_weight: if total.is_finite() { mass.estimate - total } else { -(modes.len() as f64).ln() },
-        };
-        let components: Vec<Component> = modes.iter().map(component).collect();
-        for (number, auto) in group.iter_mut().enumerate() {
-            let mut random = auto.random.branch();
-            auto.was_moved = !stays(number);
-            let start = if auto.was_moved {
-                let label = pick(components.iter().map(|it| it.log_weight), &mut random);
-                modes[label].0.region.draws.choose(&mut random).expect("a region has draws").clone()
-            } else {
-                Visit { point: auto.kernel.position().into(), log_density: auto.kernel.log_density() }
-            };
-            if !is_plain {
-                auto.mix(&components, &start, random);
-            } else {
-                auto.kernel = components[0].kernel.copied(&mut random);
-                auto.kernel.move_to(&start.point, start.log_density);
-            }
-        }
-        if modes.len() > 1 {
-            let least = log_total(modes.iter().map(|(_, mass)| mass.least));
-            let report = |(_, mass): &(Mode, region::Mass)| ModeReport {
-                most_weight: (mass.most - least).exp().min(1.0),
-                ..ModeReport::default()
-            };
-            let found = Modes {
-                modes: modes.iter().map(report).collect(),
-                likeness: Likeness::None,
-                variables: Vec::new(),
-            };
-            group.iter_mut().for_each(|auto| auto.modes = Some(found.clone()));
-            let spaced = |draws: &[Visit]| {
-                draws.iter().step_by(draws.len().div_ceil(PORTRAIT_DRAWS)).cloned().collect()
-            };
-            group[0].undescribed = modes.iter().map(|(mode, _)| spaced(&mode.region.draws)).collect();
-        }
-    }
-
-    fn mix(&mut self, components: &[Component], start: &Visit, mut random: Random) {
-        let copy = |it: &Component| Component {
-            transport: it.transport.clone(),
-            kernel: it.kernel.copied(&mut random),
-            log_weight: it.log_weight,
-        };
-        let components = components.iter().map(copy).collect();
-        self.stage = Stage::Mixing(Box::new(Mixture::new(components, start, random)));
     }
 
     #[cold]

@@ -52,8 +52,10 @@ pub(super) fn describe(
         };
         telling.iter().map(value).collect::<Vec<_>>().join(", ")
     };
-    let likenesses: Vec<Likeness> = portraits[1..].iter().map(|other| greatest.likeness(other)).collect();
-    let likeness = likenesses.into_iter().min().unwrap_or(Likeness::None);
+    // Among many modes, noise hides the likeness of a few.
+    let mut likenesses: Vec<Likeness> = portraits[1..].iter().map(|other| greatest.likeness(other)).collect();
+    likenesses.sort_unstable();
+    let likeness = likenesses[likenesses.len() / 5];
     Ok((portraits.iter().map(values).collect(), likeness, names))
 }
 

@@ -8,11 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::kernel::Kernel;
 use crate::Error;
 use crate::logs::{log_mean, log_sum};
-use crate::map::{Map, Transport};
+use crate::map::{Image, Map, Transport};
 use crate::moments::Moments;
-use crate::policy::search::{
-    FEWEST_CHAIN_DRAWS, REGION_DRAWS, REGION_WIDTH, WALLED_SHARE, WEIGHT_SLACK, WEIGHT_SPREADS,
-};
+use crate::policy::search::*;
 use crate::probe::Probe;
 use crate::random::Random;
 
@@ -54,6 +52,8 @@ pub(super) struct Extent {
     pub typical_weight: f64,
     ceiling: f64,
     pub mean_log_density: f64,
+    /// Its draws, if its map is too loose to go by alone.
+    anchors: Vec<Visit>,
 }
 
 impl Extent {
@@ -62,6 +62,32 @@ impl Extent {
         let is_near = |i: usize| (point[i] - self.means[i]).abs() <= REGION_WIDTH * self.deviations[i];
         (0..point.len()).all(is_near)
             && self.transport.unplace(point).log_weight(*log_density) <= self.ceiling
+    }
+
+    /// Whether [`Extent::holds`] may be wrong about a point, which [`Extent::reaches`] would not be.
+    pub fn is_loose(&self) -> bool {
+        !self.anchors.is_empty()
+    }
+
+    /// Whether it holds a point, with no valley on the way from its draws.
+    pub fn reaches(&mut self, visit: &Visit, probe: &mut Probe) -> Result<bool, Error> {
+        let holds = self.holds(visit);
+        if !(holds && self.is_loose()) {
+            return Ok(holds);
+        }
+        let distance = |anchor: &Visit| {
+            let gaps = anchor.point.iter().zip(&visit.point).zip(&self.deviations);
+            gaps.map(|((a, b), deviation)| ((a - b) / deviation).powi(2)).sum::<f64>()
+        };
+        self.anchors.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        for anchor in self.anchors.iter().take(NEAREST_DRAWS) {
+            let middle: Vec<f64> =
+                anchor.point.iter().zip(&visit.point).map(|(a, b)| 0.5 * (a + b)).collect();
+            if probe.height(&middle)? > anchor.log_density.min(visit.log_density) - DEEP_VALLEY {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The log weights of some draws from its approximation.
@@ -95,8 +121,9 @@ impl Region {
     /// That of draws which `map` was not fitted to.
     pub fn new(map: Map, draws: Vec<Visit>) -> Region {
         let mut transport = Transport::new(map, draws.iter().map(|draw| &draw.point[..]));
-        let weight = |draw: &Visit| transport.unplace(&draw.point).log_weight(draw.log_density);
-        let mut own_weights: Vec<f64> = draws.iter().map(weight).collect();
+        let images: Vec<_> = draws.iter().map(|draw| transport.unplace(&draw.point)).collect();
+        let mut own_weights: Vec<f64> =
+            images.iter().zip(&draws).map(|(image, draw)| image.log_weight(draw.log_density)).collect();
         own_weights.sort_by(f64::total_cmp);
         let [low, median, high] = [1, 2, 3].map(|quarters| own_weights[quarters * draws.len() / 4]);
         // A normal's quartiles are 1.35 standard deviations apart.
@@ -105,12 +132,18 @@ impl Region {
         draws.iter().for_each(|draw| moments.push(&draw.point));
         let deviations = moments.deviations();
         let mean_log_density = draws.iter().map(|draw| draw.log_density).sum::<f64>() / moments.count;
+        let dimension = transport.dimension();
+        let mean_square =
+            images.iter().map(Image::squared_radius).sum::<f64>() / (draws.len() * dimension) as f64;
+        let is_loose = ceiling - median > LOOSE_WEIGHTS || mean_square > LOOSE_SQUARE;
+        let anchors = if is_loose && dimension <= MOST_ANCHORED { draws.clone() } else { Vec::new() };
         let extent = Extent {
             transport,
             means: moments.means,
             deviations,
             typical_weight: median,
             ceiling,
+            anchors,
             mean_log_density,
         };
         Region { extent, draws, own_weights, proposed_weights: Vec::new() }

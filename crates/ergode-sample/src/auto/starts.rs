@@ -16,6 +16,8 @@ enum Recipe {
     Box(f64),
     /// The known mode with a few coordinates from such a box. In many dimensions, often only a few are in doubt.
     Few(f64),
+    /// All coordinates near one value from such a box, as effects that are alike may shift together.
+    Level(f64),
     /// A box that is wide enough to hold the known mode, and so its mirror image.
     Across,
     /// The known mode with a random share of its signs changed.
@@ -25,16 +27,17 @@ enum Recipe {
 }
 
 use crate::policy::starts::{NEAR, NEAR_DEVIATIONS, PLATEAU, RETREATS, STAGE, WALL};
-use Recipe::{Across, Few, Mirrored, Shuffled};
+use Recipe::{Across, Few, Level, Mirrored, Shuffled};
 
 /// Scouts take these in turn. Their number is odd, so that each chain of a group comes to them all.
-const RECIPES: [Recipe; 15] = [
+const RECIPES: [Recipe; 17] = [
     Recipe::Box(2.0),
     Mirrored,
     Recipe::Box(0.1),
     Across,
     Recipe::Box(4.0),
     Few(4.0),
+    Level(10.0),
     Recipe::Box(30.0),
     Recipe::Box(2.0),
     Mirrored,
@@ -43,6 +46,7 @@ const RECIPES: [Recipe; 15] = [
     Shuffled,
     Recipe::Box(8.0),
     Recipe::Box(1000.0),
+    Level(40.0),
     Across,
 ];
 
@@ -74,10 +78,10 @@ pub(super) fn start(
             .find(|place| place.as_ref().map_or(true, |it| it.value.is_finite()))
             .transpose();
     }
+    let top = if stages > 0 { reach(i32::MAX)?.value } else { 0.0 };
     for stages_left in (0..stages).rev() {
         let next = reach(stages_left)?;
-        let [fall, next_fall] =
-            [&reached, &next].map(|place| (known.mean_log_density - place.value).abs() + 1.0);
+        let [fall, next_fall] = [&reached, &next].map(|place| (top - place.value).abs() + goal.len() as f64);
         // A climb down an exponential wall gains a unit a step, and finds nothing there.
         if next_fall > WALL * fall {
             break;
@@ -97,6 +101,10 @@ impl Recipe {
         let mut within = |radius: f64| radius * random.random_range(-1.0..1.0);
         let mut point: Vec<f64> = match self {
             Recipe::Box(radius) => (0..dimension).map(|_| within(radius)).collect(),
+            Level(radius) => {
+                let level = within(radius);
+                (0..dimension).map(|_| level + within(0.5)).collect()
+            }
             Across => (0..dimension).map(|i| within(2.0 * means[i].abs() + 8.0 * deviations[i])).collect(),
             Few(_) | Mirrored | Shuffled => {
                 (0..dimension).map(|i| means[i] + within(2.0 * deviations[i])).collect()
@@ -113,7 +121,7 @@ impl Recipe {
                 point.iter_mut().filter(|_| random.random::<f64>() < share).for_each(|x| *x = -*x);
             }
             Shuffled => point.shuffle(random),
-            Recipe::Box(_) | Across => {}
+            Recipe::Box(_) | Level(_) | Across => {}
         }
         point
     }

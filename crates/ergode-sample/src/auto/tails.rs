@@ -7,6 +7,7 @@ use std::f64::consts::TAU;
 
 use rand::Rng;
 use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
 use super::peak::Top;
@@ -15,10 +16,23 @@ use crate::policy::moves::WIDER;
 use crate::policy::moves::{HEAVY_SHARE, TAIL_REACHES};
 use crate::random::Random;
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct HeavyTails {
+    pub are_heavy: bool,
+    /// The whitened coordinates along which they are, if there are any such.
+    pub axes: Vec<usize>,
+}
+
+impl HeavyTails {
+    pub fn add(&mut self, other: HeavyTails) {
+        self.are_heavy |= other.are_heavy;
+        self.axes.extend(other.axes);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Tails {
-    /// Whether one is heavy along an axis.
-    pub are_heavy: bool,
+    pub heavy_axes: Vec<usize>,
     /// Points of what may be wider modes, each with a rough log mass.
     pub outliers: Vec<(Top, f64)>,
 }
@@ -45,7 +59,7 @@ impl Tails {
             let mut on_axis = vec![0.0; dimension];
             on_axis[widest] = place.point[widest];
             let share = (frame.height(&on_axis)? - centre).exp() * reach.powi(3) / TAU.sqrt();
-            self.are_heavy |= share > HEAVY_SHARE;
+            self.heavy_axes.extend((share > HEAVY_SHARE).then_some(widest));
             self.outliers.push(outlier(&variances, frame, random)?);
         }
         Ok(())

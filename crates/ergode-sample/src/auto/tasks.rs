@@ -10,7 +10,7 @@ use super::kernel::Kernel;
 use super::peak::{self, Kind, Outcome, Peak, Shape, Top};
 use super::region::{Extent, Region, Trail, Visit};
 use super::starts::start;
-use super::tails::Tails;
+use super::tails::{HeavyTails, Tails};
 use crate::approximate::Place;
 use crate::block::dot;
 use crate::map::Transport;
@@ -61,7 +61,7 @@ pub(super) struct Settling {
 pub(super) struct Findings {
     /// For each region.
     pub weights: Vec<Vec<f64>>,
-    pub has_heavy_tails: bool,
+    pub tails: HeavyTails,
     pub shapes: Vec<(usize, Shape)>,
     /// The numbers of the known peaks that scouts reached, and the new ones.
     pub hits: Vec<usize>,
@@ -166,7 +166,7 @@ impl Work<'_, '_> {
                 // The peak of a hierarchy is often well above and beside all its draws.
                 let is_tried = scouting.is_first && peak.entrance.log_density > level;
                 if peak.kind == Kind::Outer
-                    && (self.holds(&peak.entrance) || (is_tried && self.returns_from(&peak.entrance)?))
+                    && (self.holds(&peak.entrance)? || (is_tried && self.returns_from(&peak.entrance)?))
                 {
                     peak.kind = Kind::Inner;
                 }
@@ -183,7 +183,7 @@ impl Work<'_, '_> {
         for _ in 0..scouting.tail_tests {
             tails.test(&mut self.frame, self.random)?;
         }
-        self.findings.has_heavy_tails = tails.are_heavy;
+        self.findings.tails = HeavyTails { are_heavy: !tails.heavy_axes.is_empty(), axes: tails.heavy_axes };
         tails.outliers.sort_by(|a, b| b.1.total_cmp(&a.1));
         for (top, log_mass) in tails.outliers {
             let spread = dot(&top.whitened, &top.whitened) / top.whitened.len() as f64;
@@ -191,9 +191,9 @@ impl Work<'_, '_> {
             let entrance = self.frame.visit(&top.whitened, top.height);
             if log_share > HEAVY_SHARE.ln()
                 && spread > OUTLYING_SPREAD + OUTLYING_SQUARE / top.whitened.len() as f64
-                && !self.holds(&entrance)
+                && !self.holds(&entrance)?
             {
-                self.findings.has_heavy_tails = true;
+                self.findings.tails.are_heavy = true;
                 if !self.returns_from(&entrance)? {
                     self.findings.peaks.push(Peak { top, entrance, hits: 1, kind: Kind::Outlier });
                 }
@@ -203,8 +203,13 @@ impl Work<'_, '_> {
         Ok(())
     }
 
-    fn holds(&mut self, visit: &Visit) -> bool {
-        self.extents.iter_mut().any(|extent| extent.holds(visit))
+    fn holds(&mut self, visit: &Visit) -> Result<bool, Error> {
+        for extent in &mut self.extents {
+            if extent.reaches(visit, self.frame.probe)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Whether the chain's own kernel soon finds its way from a point to a known region.
@@ -214,7 +219,7 @@ impl Work<'_, '_> {
         kernel.move_to(point, *log_density);
         for _ in 0..TRIAL_DRAWS {
             let log_density = kernel.draw(self.frame.probe)?.log_density;
-            if self.holds(&Visit { point: kernel.position().into(), log_density }) {
+            if self.holds(&Visit { point: kernel.position().into(), log_density })? {
                 return Ok(true);
             }
         }
@@ -240,7 +245,7 @@ impl Work<'_, '_> {
                 continue;
             }
             trail.follow(&kernel);
-            held = if self.holds(trail.visits().next_back().expect("it has moved")) { held + 1 } else { 0 };
+            held = if self.holds(trail.visits().next_back().expect("it has moved"))? { held + 1 } else { 0 };
             if held == RETURNED {
                 return Ok(None);
             }

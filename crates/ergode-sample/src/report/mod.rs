@@ -5,6 +5,7 @@ mod modes;
 use serde::{Deserialize, Serialize};
 
 use crate::{Defects, Metric, POOL, TargetError};
+pub(crate) use modes::Shortfall;
 pub use modes::{Likeness, ModeReport, Modes};
 
 /// Each round trip brings the target one independent state.
@@ -134,7 +135,8 @@ pub fn notes(reports: &[Report]) -> Vec<String> {
             if reports.iter().all(|report| report.choice == first.choice) { "" } else { "for chain 1, " };
         Some(format!("{whom}auto chose {}.", first.choice.as_ref()?))
     });
-    let modes = reports.chunks(POOL).find_map(Modes::of).map(|modes| modes.note());
+    let is_weighed = || doubts(reports).iter().all(|doubt| doubt.kind != DoubtKind::Modes);
+    let modes = reports.chunks(POOL).find_map(Modes::of).map(|modes| modes.note(is_weighed()));
     choice.into_iter().chain(modes).chain(own.cloned()).chain(Tempering::note(reports)).collect()
 }
 

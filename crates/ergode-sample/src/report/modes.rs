@@ -59,9 +59,8 @@ impl Modes {
         mode.draws as f64 / self.draws() as f64
     }
 
-    pub(super) fn note(&self) -> String {
+    pub(super) fn note(&self, is_weighed: bool) -> String {
         let count = self.modes.len();
-        let is_weighed = self.doubt().is_none();
         let line = |mode: &ModeReport| match 100.0 * self.weight(mode) {
             _ if !is_weighed => format!("one at {}", mode.place),
             ..0.1 => format!("under 0.1% at {}", mode.place),
@@ -74,7 +73,7 @@ impl Modes {
         let opening = if is_weighed {
             format!("The posterior has {count} modes, with these weights: {lines}.")
         } else {
-            format!("The posterior has {count} modes: {lines}.")
+            format!("The posterior has at least {count} modes: {lines}.")
         };
         match self.likeness {
             Likeness::None => opening,
@@ -102,11 +101,47 @@ impl Modes {
         (fewest < FEWEST_ENTRIES).then(|| Doubt {
             kind: DoubtKind::Modes,
             message: format!(
-                "The weights of the modes are unknown: one that may matter was entered only {fewest} times. The modes \
+                "The weights of the modes are unknown: one that may matter was entered only {fewest} times, and that takes {FEWEST_ENTRIES}. The modes \
                  differ in {}.",
                 self.variables.join(", ")
             ),
             advice: advice.into(),
         })
+    }
+}
+
+/// Why a search can't vouch for the modes that it found.
+pub(crate) enum Shortfall {
+    TooMany { kept: usize, left_out: usize },
+    StillFinding { scouts: usize },
+    Walled,
+}
+
+impl Shortfall {
+    pub fn doubt(self) -> Doubt {
+        const PIN: &str = "If labels or signs can swap, pin them with `ordered` or with bounds.";
+        let (message, advice) = match self {
+            Shortfall::TooMany { kept, left_out } => (
+                format!(
+                    "The posterior has more modes than could be weighed: the draws cover {kept}, and at least {left_out} \
+                     more may matter."
+                ),
+                format!("{PIN} Otherwise try tighter priors, or --method tempering."),
+            ),
+            Shortfall::StillFinding { scouts } => (
+                format!(
+                    "The search for modes was still finding important ones when it stopped, after {scouts} starts, so \
+                     others may have been missed."
+                ),
+                format!("{PIN} Otherwise give starting values (--init) or tighter priors, or try --method tempering."),
+            ),
+            Shortfall::Walled => (
+                "Far from the draws the density rises again, up to where it can't be computed, and that part has too \
+                 much mass to leave out."
+                    .into(),
+                "The posterior may be improper. Rule that part out with bounds or with priors that fall faster.".into(),
+            ),
+        };
+        Doubt { kind: DoubtKind::Modes, message, advice }
     }
 }
