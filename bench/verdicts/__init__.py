@@ -29,9 +29,10 @@ DRAWS = 1000
 def cases() -> dict[str, Callable[[], "Case"]]:
     """By name, which begins with the target's set."""
     # Late, as the other modes do without NumPy.
-    from bench.verdicts import multimodal, unimodal
+    from bench.verdicts import multimodal, unimodal, unseen
 
     sets = {"modes": multimodal.CASES, "single": unimodal.CASES}
+    sets |= {"unseen-modes": unseen.MULTIMODAL, "unseen-single": unseen.UNIMODAL}
     return {f"{name}-{case.__name__}": case for name, members in sets.items() for case in members}
 
 

@@ -351,6 +351,39 @@ def mirrored_hierarchy() -> Case:
     )
 
 
+def light_mode() -> Case:
+    return Case(
+        """parameters { vector[4] x; }
+        model { target += log_mix(0.02, normal_lpdf(x | 5, 0.3), normal_lpdf(x | 0, 1)); }""",
+        {"mean(x) > 4": 0.02},
+    )
+
+
+def two_thousand_apart() -> Case:
+    return Case(
+        "parameters { real x; } model { x ~ normal(0, 2000); 1e6 ~ normal(square(x - 100), 1000); }",
+        {"x > 0": shares(normal(np.array([1100, -900]), 0, 2000))[0]},
+    )
+
+
+def one_wide_coordinate() -> Case:
+    return Case(
+        """parameters { real x; vector[10] z; }
+        model {
+          z ~ std_normal(); target += log_mix(0.9, normal_lpdf(x | 0, 1), normal_lpdf(x | 0, 100));
+        }""",
+        {"square(x)": 1000.9},
+    )
+
+
+def two_rings() -> Case:
+    return Case(
+        """parameters { vector[2] x; }
+        model { target += log_mix(0.5, normal_lpdf(norm2(x) | 2, 0.1), normal_lpdf(norm2(x) | 5, 0.1)); }""",
+        {"norm2(x) > 3.5": 5 / 7},
+    )
+
+
 CASES = [
     unknown_sign,
     mirrored_position,
@@ -375,4 +408,8 @@ CASES = [
     moving_average,
     kinked,
     mirrored_hierarchy,
+    light_mode,
+    two_thousand_apart,
+    one_wide_coordinate,
+    two_rings,
 ]

@@ -321,7 +321,7 @@ pub(crate) mod search {
 
     /// The first round may cost this share of those draws, and that many nanoseconds more.
     pub const FIRST_ROUND_SHARE: f64 = 0.08;
-    pub const FIRST_ROUND_ALLOWANCE: f64 = 7e5;
+    pub const FIRST_ROUND_ALLOWANCE: f64 = 4.5e5;
 
     /// Once a second peak has been seen, scouting may cost as much as those draws and this more, and so may settling.
     pub const WHOLE_SEARCH_ALLOWANCE: f64 = 1e9;
@@ -341,6 +341,9 @@ pub(crate) mod search {
     /// A climb has ended when its next step promises less than this gain, or has made that many evaluations.
     pub const LEAST_PROMISE: f64 = 1e-4;
     pub const LONGEST_CLIMB: usize = 250;
+
+    /// How many steps L-BFGS remembers. Under a good map it needs few.
+    pub const CLIMB_HISTORY: usize = 6;
 
     /// Only a climb that has made this many looks out for a point to give a chain, in case it never ends.
     pub const SHORT_CLIMB: usize = 20;
@@ -416,6 +419,9 @@ pub(crate) mod moves {
 
     /// A tail is heavy if it seems to add this share to the variance. A Student's does up to some 10 degrees of freedom.
     pub const HEAVY_SHARE: f64 = 3e-5;
+
+    /// A point off the axes may be nearer, where many tails are still exponential, so it must add this share.
+    pub const HEAVY_OUTLIER: f64 = 2e-3;
 
     /// A point is far out if its mean square, in standard deviations, is over this and that divided by the dimension.
     pub const OUTLYING_SPREAD: f64 = 4.0;

@@ -32,12 +32,13 @@ impl Mode {
 
     /// Whether the draws that `other` holds count towards this being a repeat.
     ///
-    /// A sound mode can repeat only another. And a chain that stayed apart from warm-up's regions has shown more than a
+    /// A sound mode can repeat only another. A straggler's wide region must not take the place of the others'. And a chain that stayed apart from warm-up's regions has shown more than a
     /// loose extent can.
     fn may_repeat(&self, other: &Mode) -> bool {
         match (&self.settlement, &other.settlement) {
             (Some(own), theirs) if own.is_sound => theirs.as_ref().is_some_and(|it| it.is_sound),
-            (None, None) | (Some(_), Some(_)) => true,
+            (None, None) => other.chains.len() >= self.chains.len() || self.region.extent.is_loose(),
+            (Some(_), Some(_)) => true,
             (None, Some(_)) | (Some(_), None) => !other.region.extent.is_loose(),
         }
     }

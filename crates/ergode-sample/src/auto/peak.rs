@@ -54,7 +54,7 @@ pub(super) enum Outcome {
 
 /// Climbs by L-BFGS. `level` is the log density of the best draws so far.
 pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) -> Result<Outcome, Error> {
-    let settings = Optimize { history: 10, ..Optimize::default() };
+    let settings = Optimize { history: CLIMB_HISTORY, ..Optimize::default() };
     let mut ascent = Ascent::new(start, &settings);
     let (mut evaluations, mut was_compared, mut entrance) = (0, false, None);
     let is_reached = loop {

@@ -16,6 +16,7 @@ use super::tasks::{Findings, Scouting, Settling, Task};
 use crate::Doubt;
 use crate::map::Transport;
 use crate::policy::moves::{TAIL_TESTS, VISIBLE_SHARE};
+use crate::policy::pooling::FAR_BELOW;
 use crate::policy::search::*;
 use crate::report::Shortfall;
 
@@ -50,7 +51,10 @@ impl Survey {
     /// the first round's tasks too.
     pub fn new(mut modes: Vec<Mode>, cost: f64, evaluations_per_draw: f64) -> (Survey, Vec<Task>) {
         let chains = modes.iter().map(|mode| mode.chains.len()).sum();
-        modes.sort_by(|a, b| b.region.most_log_mass().total_cmp(&a.region.most_log_mass()));
+        // The first gives the frame. A loose map overrates its mass, so a clear lead is needed to outrank more chains.
+        let lead = FAR_BELOW + modes[0].region.extent.means.len() as f64;
+        let rank = |mode: &Mode| mode.region.most_log_mass() + lead * mode.chains.len() as f64;
+        modes.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         drop_repeats(&mut modes);
         let fit = evaluations_per_draw * USUAL_DRAWS;
         let evaluations_in = |nanoseconds: f64| nanoseconds / (cost + SCOUT_OVERHEAD);
@@ -200,13 +204,21 @@ impl Survey {
     }
 
     fn learn_of_settling(&mut self, number: usize, settled: Option<(Region, Kernel)>) {
-        let candidate = &self.candidates[number];
+        let (candidate, floor) = (&self.candidates[number], self.floor());
+        // Down a funnel a chain sticks where there is no mode at all. So without a peak to show for it, a region must
+        // show its mass.
+        let is_empty = |region: &Region| match candidate.peak.kind {
+            _ if candidate.is_curved() => false,
+            Kind::Unfinished => region.mass().least < floor,
+            _ => region.mass().estimate < floor,
+        };
         match settled {
             // The density may rise until it overflows. A gradient would lead chains into that wall.
             Some((region, Kernel::Gradient(_))) if region.is_against_wall() && !candidate.is_curved() => {
                 self.walled = self.walled.max(region.mass().estimate);
                 self.returns += 1;
             }
+            Some((region, _)) if is_empty(&region) => self.returns += 1,
             Some((region, kernel)) => {
                 let settlement =
                     Settlement { kernel, is_sound: candidate.is_sound(), is_rare: candidate.is_rare() };

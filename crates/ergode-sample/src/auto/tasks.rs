@@ -14,7 +14,7 @@ use super::tails::{HeavyTails, Tails};
 use crate::approximate::Place;
 use crate::block::dot;
 use crate::map::Transport;
-use crate::policy::moves::{HEAVY_SHARE, OUTLYING_SPREAD, OUTLYING_SQUARE};
+use crate::policy::moves::{HEAVY_OUTLIER, HEAVY_SHARE, OUTLYING_SPREAD, OUTLYING_SQUARE};
 use crate::policy::search::{IMPORTANCE_DRAWS, RETURNED, TRIAL_DRAWS};
 use crate::probe::Probe;
 use crate::random::Random;
@@ -193,7 +193,7 @@ impl Work<'_, '_> {
                 && spread > OUTLYING_SPREAD + OUTLYING_SQUARE / top.whitened.len() as f64
                 && !self.holds(&entrance)?
             {
-                self.findings.tails.are_heavy = true;
+                self.findings.tails.are_heavy |= log_share > HEAVY_OUTLIER.ln();
                 if !self.returns_from(&entrance)? {
                     self.findings.peaks.push(Peak { top, entrance, hits: 1, kind: Kind::Outlier });
                 }
