@@ -427,10 +427,13 @@ pub(crate) mod moves {
     pub const OUTLYING_SPREAD: f64 = 4.0;
     pub const OUTLYING_SQUARE: f64 = 30.0;
 
-    /// The log of a rescaling is uniform, within a bound between this over √d and that. Much further out, a function
-    /// might take very long.
+    /// The log of a rescaling is uniform, within a bound between this over √d and that.
     pub const NARROWEST_RESCALING: f64 = 2.0;
     pub const WIDEST_RESCALING: f64 = 2.5;
+
+    /// That log changes by at most this much in a stage, and no stage may be lower than an end by more than that.
+    pub const RESCALING_STAGE: f64 = 0.85;
+    pub const DEEPEST_CROSSING: f64 = 40.0;
 
     /// How many cycles of moves measure the rate at which jumps are accepted.
     pub const PILOT_CYCLES: u32 = 150;
@@ -439,7 +442,11 @@ pub(crate) mod moves {
     pub const JUMPS_PER_DRAW: f64 = 1.5;
     pub const MOST_CYCLES: f64 = 32.0;
 
-    /// A cheap draw has that many times as many, and enough to outlast the correlation of this many coordinates.
+    /// It has more than this many only if it then costs no more than that.
+    pub const FEWEST_AFFORDED: f64 = 4.0;
+    pub const DEAR_DRAW: f64 = 2e6;
+
+    /// A cheap draw has this many times as many, and enough to outlast the correlation of that many coordinates.
     pub const CHEAP_JUMP_FACTOR: f64 = 3.0;
     pub const WATCHED: usize = 1000;
 

@@ -116,6 +116,9 @@ impl<'a> Probe<'a> {
 
     /// [`Probe::height`], at a point so far out that an error of the target should only reject it.
     pub fn far_height(&mut self, point: &[f64]) -> Result<f64, Error> {
+        if !point.iter().all(|x| x.is_finite()) {
+            return Ok(f64::NEG_INFINITY);
+        }
         let was_lenient = std::mem::replace(&mut self.is_lenient, true);
         let height = self.height(point);
         self.is_lenient = was_lenient;

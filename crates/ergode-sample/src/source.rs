@@ -226,7 +226,12 @@ impl Walk for OnTarget<'_> {
                 "The integers were summed out, over {terms} sets of values, and then drawn given the rest."
             )
         };
-        report.notes.extend(self.probe.summed_terms().map(summed));
+        if let Some(terms) = self.probe.summed_terms() {
+            report.notes.push(summed(terms));
+            // A term of the sum that is impossible rejects nothing.
+            report.defects.rejections = 0;
+            report.defects.causes.clear();
+        }
     }
 
     fn chain(&mut self) -> Option<&Chain> {

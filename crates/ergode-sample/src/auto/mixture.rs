@@ -9,6 +9,9 @@
 //! - A *rescaling* multiplies the whitened point, or one coordinate of it, by a random factor (Ostmeyer 2025).
 //! - The mode's own kernel makes a draw, which is kept by the ratio of responsibilities.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use rand::Rng;
@@ -83,6 +86,10 @@ impl State {
         State { log_density, images, log_responsibilities }
     }
 
+    fn is_far_above(&self, height: f64, label: usize) -> bool {
+        self.log_density + self.images[label].log_jacobian > height + DEEPEST_CROSSING
+    }
+
     /// The log density of the whitened point and this label.
     fn height(&self, label: usize) -> f64 {
         self.log_density + self.log_responsibilities[label] + self.images[label].log_jacobian
@@ -153,7 +160,8 @@ impl Mixture {
             (probe.evaluations() - before) as f64 / f64::from(PILOT_CYCLES) * (probe.cost() + CYCLE_OVERHEAD);
         let wanted = 2.0 * correlation_time(&rows) - 1.0;
         let wanted = if self.components.len() > 1 { wanted.max(CHEAP_JUMP_FACTOR * needed) } else { wanted };
-        Ok(wanted.min(CHEAP_DRAW / cost).max(needed).clamp(1.0, MOST_CYCLES) as u32)
+        let affordable = (DEAR_DRAW / cost).max(FEWEST_AFFORDED);
+        Ok(wanted.min(CHEAP_DRAW / cost).max(needed.min(affordable)).clamp(1.0, MOST_CYCLES) as u32)
     }
 
     /// Returns the kernel's transition, and the probability of the jump if one was proposed.
@@ -172,40 +180,58 @@ impl Mixture {
         if from == to {
             return Ok(None);
         }
+        let whitened = self.state.images[from].whitened.clone();
         let log_odds = self.components[from].log_weight - self.components[to].log_weight;
-        let acceptance = self.propose(to, self.state.images[from].whitened.clone(), log_odds, probe)?;
+        let acceptance = self.propose(to, &whitened, log_odds, f64::INFINITY, probe)?;
         self.entries[to] += u64::from(self.label == to);
         Ok(Some(acceptance))
     }
 
+    /// Far out a function may take very long, so the way there is tried in stages. A move is refused if any of them is
+    /// far below either end. The move back has the same stages, so that keeps the balance.
     fn rescale(&mut self, axes: Range<usize>, probe: &mut Probe) -> Result<(), Error> {
         let count = axes.len() as f64;
         let narrowest = NARROWEST_RESCALING / count.sqrt();
         let width = narrowest * (WIDEST_RESCALING / narrowest).powf(self.random.random());
         let log_factor = width * self.random.random_range(-1.0..1.0);
-        let mut whitened = self.state.images[self.label].whitened.clone();
-        whitened[axes].iter_mut().for_each(|z| *z *= log_factor.exp());
-        self.propose(self.label, whitened, count * log_factor, probe).map(drop)
+        let start = self.state.images[self.label].whitened.clone();
+        let rescaled = |share: f64| {
+            let mut whitened = start.clone();
+            whitened[axes.clone()].iter_mut().for_each(|z| *z *= (share * log_factor).exp());
+            whitened
+        };
+        let stages = (log_factor.abs() / RESCALING_STAGE).ceil() as u32;
+        let mut lowest = f64::INFINITY;
+        for stage in 1..stages {
+            let image =
+                self.components[self.label].transport.place(rescaled(f64::from(stage) / f64::from(stages)));
+            lowest = lowest.min(probe.far_height(&image.point)? + image.log_jacobian);
+            if self.state.is_far_above(lowest, self.label) {
+                return Ok(());
+            }
+        }
+        self.propose(self.label, &rescaled(1.0), count * log_factor, lowest, probe).map(drop)
     }
 
-    /// A Metropolis test of a whitened point and a label. `log_odds` has the ratio of the proposals and their Jacobian.
-    /// Returns the probability of acceptance.
+    /// A Metropolis test of a whitened point and a label, given the log of the ratio of the proposals with their
+    /// Jacobian, and the lowest point on the way. Returns the probability of acceptance.
     fn propose(
         &mut self,
         label: usize,
-        whitened: Vec<f64>,
+        whitened: &[f64],
         log_odds: f64,
+        lowest: f64,
         probe: &mut Probe,
     ) -> Result<f64, Error> {
-        let point = self.components[label].transport.locate(&whitened).to_vec();
-        let log_density =
-            if point.iter().all(|x| x.is_finite()) { probe.far_height(&point)? } else { f64::NEG_INFINITY };
+        let point = self.components[label].transport.locate(whitened).to_vec();
+        let log_density = probe.far_height(&point)?;
         if !log_density.is_finite() {
             return Ok(0.0);
         }
         let proposed = State::new(&point, log_density, &mut self.components);
         let gain = proposed.height(label) - self.state.height(self.label) + log_odds;
-        let acceptance = if gain.is_finite() { gain.exp().min(1.0) } else { 0.0 };
+        let is_allowed = gain.is_finite() && !proposed.is_far_above(lowest, label);
+        let acceptance = if is_allowed { gain.exp().min(1.0) } else { 0.0 };
         if self.random.random::<f64>() < acceptance {
             self.state = proposed;
             self.label = label;
@@ -229,78 +255,5 @@ impl Mixture {
             self.in_place = Some(label);
         }
         Ok(Transition { log_density: self.state.log_density, ..transition })
-    }
-}
-
-/// Maps and weights that are far from right, and modes that overlap, must leave exact draws exact.
-#[test]
-fn a_cycle_is_invariant() {
-    use rand_distr::StandardNormal;
-
-    use crate::map::{Map, Warp, Whitening};
-    use crate::{Density, Settings, Target};
-
-    /// Normals with weights 0.3 and 0.7, means -1 and 1.5, and standard deviations 0.5 and 1, in both coordinates.
-    struct Overlapping;
-    const MODES: [[f64; 3]; 2] = [[0.3, -1.0, 0.5], [0.7, 1.5, 1.0]];
-    impl Target for Overlapping {
-        fn dimension(&self) -> usize {
-            2
-        }
-
-        fn density(&self) -> impl Density {
-            |x: &[f64], gradient: &mut [f64]| {
-                let parts = MODES.map(|[weight, mean, sd]| {
-                    weight / (sd * sd)
-                        * (-0.5 * x.iter().map(|x| ((x - mean) / sd).powi(2)).sum::<f64>()).exp()
-                });
-                let total = parts[0] + parts[1];
-                for (slope, x) in gradient.iter_mut().zip(x) {
-                    *slope = MODES
-                        .iter()
-                        .zip(parts)
-                        .map(|([_, mean, sd], part)| part / total * (mean - x) / (sd * sd))
-                        .sum();
-                }
-                total.ln()
-            }
-        }
-    }
-
-    let (stop, mut random) = (false.into(), Random::new(1, 0));
-    let probe = &mut Probe::new(&Overlapping, &stop);
-    let mut component = |weight: f64, centre: f64, scale: f64| {
-        let mut map = Map { centre: Some(vec![centre; 2]), ..Whitening::diagonal(&[scale; 2]).into() };
-        map.untangling.warps.push(Warp::new(0, centre, scale, 0.4));
-        let transport = Transport::new(map, [&[centre; 2][..]].into_iter());
-        // The kernels differ in how far they move, so choosing between them by the point would bias the draws.
-        let settings =
-            Settings { seed: 1, max_depth: if scale < 1.0 { 1 } else { 5 }, ..Settings::default() };
-        let mut kernel = Kernel::keeping(&settings, &[centre; 2], &transport, probe).unwrap();
-        kernel.draw(probe).unwrap();
-        Component { transport, kernel, log_weight: weight.ln() }
-    };
-    let components = vec![component(0.6, -0.5, 0.7), component(0.4, 1.0, 1.4)];
-    let mut mixture =
-        Mixture::new(components, vec![1], &Visit { point: vec![0.0; 2], log_density: 0.0 }, random.branch());
-
-    const CYCLES: u32 = 100_000;
-    let mut moments = crate::moments::Moments::new(2);
-    for _ in 0..CYCLES {
-        let [_, mean, sd] = MODES[usize::from(random.random::<f64>() > MODES[0][0])];
-        let point = [(); 2].map(|()| mean + sd * random.sample::<f64, _>(StandardNormal));
-        mixture.state = State::new(&point, probe.height(&point).unwrap(), &mut mixture.components);
-        mixture.in_place = None;
-        mixture.cycle(probe).unwrap();
-        moments.push(&[mixture.position()[0], mixture.position()[1].powi(2)]);
-    }
-    assert!(mixture.entries.iter().all(|&entries| entries > u64::from(CYCLES) / 20));
-    for (i, exact) in [0.75, 2.65].into_iter().enumerate() {
-        let error = moments.deviations()[i] / f64::from(CYCLES).sqrt();
-        assert!(
-            (moments.means[i] - exact).abs() < 4.0 * error,
-            "{} ± {error} is not {exact}",
-            moments.means[i]
-        );
     }
 }

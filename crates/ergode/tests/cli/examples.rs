@@ -117,3 +117,17 @@ fn tomography() {
     let mean = |cell| variable(&summary, &format!("slowness[{cell}]"))["mean"].as_f64().unwrap();
     assert!([15, 16, 21, 22].map(mean).iter().all(|&middle| middle > mean(1) + 0.1));
 }
+
+#[test]
+fn position() {
+    let project = Project::new(include_str!("../../../../examples/position.stan"));
+    project.sample("");
+    assert_quadrature(&project.summary(), ["east", "north"], [[0.0, 2.5], [-5.0, 5.0]], |east, north| {
+        let miss = |(beacon, distance): (f64, f64)| ((east - beacon).hypot(north) - distance) / 0.1;
+        let misses = [(-3.0, 6.03), (0.0, 4.64), (3.0, 4.83)].map(miss);
+        let squares = misses.iter().map(|miss| miss * miss).sum::<f64>()
+            + (east / 10.0).powi(2)
+            + ((north - 2.0) / 4.0).powi(2);
+        (-0.5 * squares, [east, north])
+    });
+}
