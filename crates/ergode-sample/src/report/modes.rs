@@ -8,6 +8,9 @@ use crate::policy::moves::{FEWEST_ENTRIES, VISIBLE_SHARE};
 /// How many modes a note lists.
 const LISTED: usize = 6;
 
+/// Modes count as having equal weights if the least has this share of the greatest's.
+const EVEN: f64 = 0.6;
+
 /// The modes that a chain moved between. The chains of a group have the same ones, and the first describes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Modes {
@@ -75,8 +78,11 @@ impl Modes {
         } else {
             format!("The posterior has at least {count} modes: {lines}.")
         };
+        // Mirror images that the prior weighs differently are not one answer.
+        let is_even = self.modes[count - 1].draws as f64 > EVEN * self.modes[0].draws as f64;
         match self.likeness {
             Likeness::None => opening,
+            _ if is_weighed && !is_even => opening,
             Likeness::Signs => format!(
                 "{opening} They differ only in the signs of {variables}, so means average over both signs. To keep one, \
                  declare a value that changes sign with <lower=0>."
