@@ -342,6 +342,11 @@ pub(crate) mod search {
     pub const LEAST_PROMISE: f64 = 1e-4;
     pub const LONGEST_CLIMB: usize = 250;
 
+    /// One that ends on a steeper slope than this, in standard deviations, has found no peak. In more than that many
+    /// dimensions it is taken to have gone down a funnel, and is not followed up.
+    pub const STEEPEST_END: f64 = 1e4;
+    pub const FEWEST_FOR_FUNNEL: usize = 8;
+
     /// How many steps L-BFGS remembers. Under a good map it needs few.
     pub const CLIMB_HISTORY: usize = 6;
 

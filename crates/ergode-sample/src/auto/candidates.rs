@@ -69,6 +69,13 @@ impl Candidates {
         (0..self.0.len()).filter(|&number| is_wanted(&self[number])).collect()
     }
 
+    /// Of those that a climb came to rest at.
+    fn highest(&self) -> Option<&Candidate> {
+        self.of_kind(Kind::Inner)
+            .chain(self.of_kind(Kind::Outer))
+            .max_by(|a, b| a.height().total_cmp(&b.height()))
+    }
+
     pub fn tops(&self) -> Vec<Top> {
         self.iter().map(|it| it.peak.top.clone()).collect()
     }
@@ -149,7 +156,10 @@ impl Candidates {
 
     /// Whether more scouts should follow so many. A climb that stalled far down is no sign of other modes.
     pub fn may_find_more(&self, scouts: usize, floor: f64) -> bool {
-        let outer = || self.of_kind(Kind::Outer).filter(|it| it.most() > floor || it.is_curved());
+        let highest = self.highest();
+        let is_high =
+            |it: &Candidate| highest.is_some_and(|top| it.height() > top.height() + NEGLIGIBLE_SHARE.ln());
+        let outer = || self.of_kind(Kind::Outer).filter(|it| it.is_curved() || is_high(it));
         if outer().next().is_none() {
             return false;
         }
@@ -158,16 +168,13 @@ impl Candidates {
         let singletons = outer().filter(|it| it.peak.hits == 1).count();
         let that_matter = outer().filter(|it| it.most() > floor).count();
         let is_complete = scouts >= (1 + singletons + that_matter / 2) * SCOUTS_PER_NOVELTY;
-        let highest =
-            outer().chain(self.of_kind(Kind::Inner)).max_by(|a, b| a.height().total_cmp(&b.height()));
         let is_thorough = highest.is_some_and(|it| it.peak.hits >= THOROUGH_HITS);
         outer().any(|it| it.least() > floor && it.is_rare()) || !(is_complete || is_thorough)
     }
 
     /// Those that may matter and have no region yet, the surest first. Unless `is_hopeful`, only sound ones count.
     pub fn unsettled(&self, modes: &mut [Mode], floor: f64, is_hopeful: bool) -> Vec<usize> {
-        let reached = self.of_kind(Kind::Inner).chain(self.of_kind(Kind::Outer));
-        let highest = reached.map(Candidate::height).reduce(f64::max).unwrap_or(f64::INFINITY);
+        let highest = self.highest().map_or(f64::INFINITY, Candidate::height);
         let matters = |it: &Candidate| match it.peak.kind {
             Kind::Inner => false,
             Kind::Outer => it.most() > floor,

@@ -48,7 +48,7 @@ pub(super) enum Outcome {
     /// At the peak with this number.
     Known(usize),
     New(Peak),
-    /// Where rounding swamps the density.
+    /// Down the neck of a funnel, or where rounding swamps the density.
     Lost,
 }
 
@@ -66,7 +66,7 @@ pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) 
         let (place, promise) = (&ascent.place, ascent.promise());
         let is_flat = place.gradient.iter().all(|slope| slope.abs() < 1.0);
         if has_ended || (promise < LEAST_PROMISE && is_flat && ascent.iterations > 1) {
-            break place.gradient.iter().all(|slope| slope.abs() < 1e4);
+            break !is_plunging(place);
         }
         if evaluations >= LONGEST_CLIMB {
             break false;
@@ -90,7 +90,7 @@ pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) 
     {
         return Ok(Outcome::Known(number));
     }
-    if !frame.resolves(&place.point) {
+    if !frame.resolves(&place.point) || (is_plunging(&place) && place.point.len() > FEWEST_FOR_FUNNEL) {
         return Ok(Outcome::Lost);
     }
     // Deep in a funnel a chain would never get out.
@@ -98,6 +98,10 @@ pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) 
     let top = Top { whitened: place.point, height: place.value };
     let kind = if is_reached { Kind::Outer } else { Kind::Unfinished };
     Ok(Outcome::New(Peak { top, entrance, hits: 1, kind }))
+}
+
+fn is_plunging(place: &Place) -> bool {
+    place.gradient.iter().any(|slope| slope.abs() > STEEPEST_END)
 }
 
 pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {

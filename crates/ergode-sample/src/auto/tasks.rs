@@ -227,7 +227,11 @@ impl Work<'_, '_> {
     }
 
     fn settle(&mut self, settling: Settling, settings: &Settings) -> Result<Option<(Region, Kernel)>, Error> {
-        let Settling { entrance, shape: Shape { laplace, is_sound, .. } } = settling;
+        let Settling { entrance, shape: Shape { laplace, is_curved, is_sound, .. } } = settling;
+        // Most of these are only where a climb stalled, and a tuned kernel shows that far sooner than a warm-up.
+        if !is_curved && self.returns_from(&entrance)? {
+            return Ok(None);
+        }
         let settings = Settings { seed: self.random.next_u64(), ..settings.clone() };
         let mut transport = laplace.unwrap_or_else(|| self.frame.transport.clone());
         if is_sound {

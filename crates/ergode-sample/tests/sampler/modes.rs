@@ -201,7 +201,12 @@ fn a_student_has_its_variance() {
         gradient[0] = -6.0 * x[0] / (5.0 + x[0] * x[0]);
         -3.0 * (x[0] * x[0] / 5.0).ln_1p()
     });
-    // Short fits are pooled, since a sampler that is slow to reach a tail is still right in the long run.
-    let chains: Vec<Vec<f64>> = (0..40).flat_map(|seed| sample(&student, &seeded(seed)).0).collect();
-    crate::assert_slow_mean(1.5, &chains, 1, 5.0 / 3.0, |x| x[0] * x[0]);
+    let fits: Vec<Vec<Vec<f64>>> = (0..40).map(|seed| sample(&student, &seeded(seed)).0).collect();
+    crate::assert_slow_mean(1.5, &fits.concat(), 1, 5.0 / 3.0, |x| x[0] * x[0]);
+    // A sampler that seldom reaches a tail, and then sticks, is right only in the long run. Its counts of far draws vary
+    // from fit to fit many times as much as a Poisson's do.
+    let expected = 4000.0 * 0.004_105;
+    let far = |fit: &Vec<Vec<f64>>| fit.iter().flatten().filter(|x| x.abs() > 5.0).count() as f64;
+    let dispersion = fits.iter().map(|fit| (far(fit) - expected).powi(2) / expected).sum::<f64>() / 40.0;
+    assert!(dispersion < 4.0, "{dispersion}");
 }
