@@ -7,6 +7,9 @@
 real _gauss_node(each real number) = _gauss_node;
 real _gauss_weight(each real number) = _gauss_weight;
 
+// The images at k - d and k + d, over the exponential of the nearer.
+real _image_pair(real k, real d, real rate) { return -2 * d - (k + d) * expm1(-2 * k * d * rate); }
+
 // The log density without drift, from Navarro and Fuss (2009): by images of the start at early times,
 // and by a Fourier series at late ones. Either way the later terms are powers of two exponentials.
 real _log_driftless_passage(real t, real a, real w) {
@@ -19,6 +22,13 @@ real _log_driftless_passage(real t, real a, real w) {
   auto p4 = pow(p, 4);
   auto images = gap + p * (gap - 2 + (gap + 2) * q)
     + p4 * q * (gap - 4 + square(q) * (gap + 4 + p4 * p * (gap - 6)));
+  // Next to either boundary, the images cancel in pairs.
+  if (_rarely(w < 1e-4)) {
+    auto later = _image_pair(3, w, rate) + pow(p, 3) * square(q) * _image_pair(5, w, rate);
+    images = _image_pair(1, w, rate) + p * q * later;
+  } else if (_rarely(gap < 1e-4)) {
+    images = gap - p * _image_pair(2, gap, rate) - p4 * q * _image_pair(4, gap, rate);
+  }
   auto c = 2 * _sin_pi(w - 0.5);
   auto waves = 1 + pow(p, 3) * (2 * c + p4 * p * (3 * (c * c - 1) + p4 * pow(p, 3) * (4 * c * (c * c - 2))));
   auto early = images * rate * sqrt(rate * (0.5 / pi()));

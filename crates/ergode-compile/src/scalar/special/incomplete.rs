@@ -181,7 +181,7 @@ pub fn beta_quantile_log_odds<const N: usize>(a: Dual<N>, b: Dual<N>, p: Dual<N>
     let (log_p, mut log_odds) = (p.ln(), libm::log(a.value / b.value));
     let (plain_a, plain_b) = (Dual::<0>::from(a.value), Dual::from(b.value));
     let mut is_close = false;
-    for _ in 0..200 {
+    for iteration in 1..200 {
         let log_cdf = log_beta_cdf(plain_a, plain_b, log_odds).value;
         let run = libm::exp(log_cdf - log_beta_kernel(plain_a, plain_b, log_odds).value);
         // The last step carries the slopes, by the implicit function theorem.
@@ -189,7 +189,9 @@ pub fn beta_quantile_log_odds<const N: usize>(a: Dual<N>, b: Dual<N>, p: Dual<N>
             return (log_p - log_beta_cdf(a, b, log_odds)) * run + log_odds;
         }
         is_close = (log_p.value - log_cdf).abs() < 1e-7;
-        log_odds += (log_p.value - log_cdf) * run;
+        // A long step from a plateau would land where the way back is by steps of 1.
+        let longest = 2f64.powi(iteration);
+        log_odds += ((log_p.value - log_cdf) * run).clamp(-longest, longest);
     }
     f64::NAN.into()
 }
