@@ -16,7 +16,7 @@ pub struct Interval {
 impl Interval {
     pub const ANY: Interval = Interval::point(f64::NAN);
     pub const FINITE: Interval = Interval { low: f64::MIN, high: f64::MAX };
-    const TRUTH: Interval = Interval { low: 0.0, high: 1.0 };
+    pub const TRUTH: Interval = Interval { low: 0.0, high: 1.0 };
 
     pub const fn point(value: f64) -> Interval {
         Interval { low: value, high: value }

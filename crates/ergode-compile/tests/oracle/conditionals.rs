@@ -228,3 +228,20 @@ fn written_programs_have_the_right_conditionals_in_few_passes() {
         );
     }
 }
+
+#[test]
+fn huge_counts_and_shapes_stay_conjugate() {
+    let source =
+        "parameters { real<lower=0> rate; real<lower=0, upper=1> p; real<lower=0> shape; real<lower=0> y; }
+        model {
+          target += poisson_lpmf({300000, 7} | rate) + binomial_lpmf(300000 | 1000000, p);
+          shape ~ lognormal(0, 1);
+          y ~ gamma(1e6 * shape, 3);
+        }";
+    let conditionals = compile_with(source, "{}", Isa::best()).conditionals().unwrap();
+    let sliced =
+        conditionals.blocks().iter().filter(|block| block.remainder.is_some() && !block.only_constrains);
+    assert_eq!(sliced.map(|block| block.name.as_str()).collect::<Vec<_>>(), ["shape"]);
+    let (error, compared) = disagreement(source, "{}");
+    assert!(error < 1e-9 && compared >= 4, "{error} in {compared}");
+}

@@ -77,9 +77,12 @@ int binomial_rng(ints N, reals theta) {
 
 real binomial_logit_lpmf(ints n, ints N, reals alpha) {
   _check_successes(n, N);
-  _check_not_nan("the log odds", alpha);
+  // One comparison serves for the check and for the infinite odds.
+  if (_rarely(!(abs(alpha) < positive_infinity()))) {
+    _check_not_nan("the log odds", alpha);
+    return !_needs(alpha) || n == (alpha > 0 ? N : 0) ? 0 : negative_infinity();
+  }
   if (!_needs(alpha)) return 0;
-  if (_rarely(is_inf(alpha))) return n == (alpha > 0 ? N : 0) ? 0 : negative_infinity();
   if (_needs() && _rarely(min(n, N - n) > _huge())) {
     return _log_binomial_mass(n, N - n, inv_logit(alpha), inv_logit(-alpha),
                               log_inv_logit(alpha), log1m_inv_logit(alpha));

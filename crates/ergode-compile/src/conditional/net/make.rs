@@ -44,6 +44,10 @@ impl Net {
 
     pub fn op(&mut self, key: Key, op: Op, operands: &[Scalar]) -> Scalar {
         let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or(Scalar::ZERO));
+        // Even where the data call for the careful side, conjugacy is read from the other.
+        if op == Op::Rare && a == Scalar::ONE {
+            return self.intern(key, Kind::Op(op), &[a], Interval::TRUTH);
+        }
         if let [Some(a), Some(b), Some(c)] = [a, b, c].map(Scalar::number) {
             return op.eval([a, b, c]).into();
         }

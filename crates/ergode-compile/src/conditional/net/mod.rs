@@ -172,7 +172,9 @@ impl Net {
         }
         self.operands.extend_from_slice(operands);
         let (end, none) = (self.operands.len() as u32, Few::NONE);
-        let mut node = Node { kind, key, end, interval, has_reals: false, ints: none, selectors: none };
+        // A term is not to be split by a rare condition, as it would be by one on ints.
+        let has_reals = kind == Kind::Op(Op::Rare);
+        let mut node = Node { kind, key, end, interval, has_reals, ints: none, selectors: none };
         for operand in operands.iter().filter_map(|&operand| self.node(operand)) {
             node.has_reals |= operand.has_reals;
             node.ints = node.ints.union(operand.ints);
