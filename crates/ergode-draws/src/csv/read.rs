@@ -35,7 +35,9 @@ pub(crate) enum Rows {
 #[derive(Clone, Debug)]
 pub(crate) struct CsvChain {
     input: Input,
-    names: Arc<[String]>,
+    /// The line of names, which is split only for a message, since a wide fit has many.
+    names: Arc<[u8]>,
+    width: usize,
     /// The places among those of the columns that hold draws.
     kept: Arc<[usize]>,
     /// The bytes of each draw that are still to be read.
@@ -84,21 +86,17 @@ impl CsvChain {
         if lines.unended_fields.is_some_and(|fields| fields < header.columns.len() || !is_last) {
             rows.pop();
         }
-        let names = header.columns.as_slice().into();
-        let whole = CsvChain { input, names, kept: (0..header.columns.len()).collect(), rows, column: 0 };
+        let (names, width) = (lines.names.into(), header.columns.len());
+        let whole = CsvChain { input, names, width, kept: (0..width).collect(), rows, column: 0 };
         let chains = table::split(whole, &mut header, settings.text(&["id", "chain_id"]).is_some())?;
         names::check(&header.columns).map_err(|problem| Error::about(path, problem))?;
         Ok((header, chains))
     }
 
-    pub(super) fn names(&self) -> &[String] {
-        &self.names
-    }
-
     /// Those of its rows and columns, before any is read.
     pub(super) fn part(&self, rows: &[usize], kept: &Arc<[usize]>) -> CsvChain {
         let rows = rows.iter().map(|&row| self.rows[row].clone()).collect();
-        CsvChain { input: self.input.clone(), names: self.names.clone(), kept: kept.clone(), rows, column: 0 }
+        CsvChain { input: self.input.clone(), names: self.names.clone(), kept: kept.clone(), rows, ..*self }
     }
 
     pub(super) fn complain_of(&self, row: usize, problem: String) -> Error {
@@ -112,28 +110,28 @@ impl CsvChain {
 
     pub fn last_row(mut self) -> Result<Vec<f64>, Error> {
         self.rows.drain(..self.rows.len().saturating_sub(1));
-        self.next(self.names.len())
+        self.next(self.width)
     }
 
     fn complain(&self, offset: u64, problem: String) -> Error {
-        let advice =
-            if self.names.len() == 1 { "; if a title stands above the names, remove it" } else { "" };
+        let advice = if self.width == 1 { "; if a title stands above the names, remove it" } else { "" };
         let before = self.input.reader(BUFFER_BYTES).map(|file| file.take(offset + 1).split(b'\n').count());
         Error::about(&self.input.path, format_args!("line {}: {problem}{advice}", before.unwrap_or(0)))
     }
 
     /// Parses the next `fields`, and returns the number of bytes used, separators included.
     fn parse(&self, text: &[u8], fields: &mut [Field]) -> Result<usize, String> {
-        let (names, mut used, mut column) = (&self.names, 0, self.column);
+        let (width, mut used, mut column) = (self.width, 0, self.column);
         for index in 0..fields.len() {
             let Some(rest) = text.get(used..).filter(|rest| !rest.is_empty()) else {
-                return Err(format!("the row has {column} values, but the header has {}", names.len()));
+                return Err(format!("the row has {column} values, but the header has {width}"));
             };
             let twin = fields[index].twin.map(|twin| &fields[twin]);
             let (value, length) = match twin.filter(|twin| rest.starts_with(&text[twin.bytes.clone()])) {
                 Some(twin) => (twin.value, twin.bytes.len() - 1),
                 None => first_number(rest).map_err(|field| {
                     let field: String = String::from_utf8_lossy(field).trim().chars().take(40).collect();
+                    let names = names::parse(&self.names).expect("it was read before");
                     format!("`{}` is {field:?}, which is not a number", names[column].escape_debug())
                 })?,
             };
@@ -141,15 +139,15 @@ impl CsvChain {
             (used, column) = (used + length + 1, column + 1);
         }
         let is_filled = |&byte: &u8| byte != b',' && !byte.is_ascii_whitespace();
-        if column == names.len() && text.iter().skip(used).any(is_filled) {
-            return Err(format!("the row has more values than the header's {}", names.len()));
+        if column == width && text.iter().skip(used).any(is_filled) {
+            return Err(format!("the row has more values than the header's {width}"));
         }
         Ok(used.min(text.len()))
     }
 
     /// The next `count` columns of the file, row by row.
     fn read(&mut self, count: usize) -> Result<Vec<f64>, Error> {
-        let (draws, last) = (self.rows.len(), self.column + count == self.names.len());
+        let (draws, last) = (self.rows.len(), self.column + count == self.width);
         let mut file = self.input.reader(BUFFER_BYTES).map_err(Error::reading(&self.input.path))?;
         let (mut values, mut text, mut position) = (Vec::with_capacity(count * draws), Vec::new(), 0);
         let mut fields = vec![Field::default(); count];
@@ -194,7 +192,7 @@ impl Columns for CsvChain {
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         let (first, kept) = (self.column, self.kept.clone());
         let (wanted, later) = kept[kept.partition_point(|&at| at < first)..].split_at(count);
-        let width = later.first().unwrap_or(&self.names.len()) - first;
+        let width = later.first().unwrap_or(&self.width) - first;
         let mut values = transposed(&self.read(width)?, width, 0..width);
         let draws = self.draws();
         for (to, from) in wanted.iter().map(|at| at - first).enumerate().filter(|(to, from)| to != from) {

@@ -21,7 +21,7 @@ pub(super) fn split(
     header: &mut Header,
     is_one_chain: bool,
 ) -> Result<Vec<CsvChain>, Error> {
-    let names = whole.names();
+    let names = &header.columns;
     let find = |name: &str| names.iter().position(|column| column.eq_ignore_ascii_case(name));
     let mut styles = STYLES.iter().filter(|(chain, _)| !(is_one_chain && *chain == "chain"));
     let style = styles.find_map(|(chain, draws)| Some((find(chain)?, *draws)));
