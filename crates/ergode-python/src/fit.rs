@@ -50,7 +50,8 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
 fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
     let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
     summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
-    Summary { full_listing: "fit.summary().table()", ..summary }
+    summary.full_listing = "fit.summary().table()";
+    summary
 }
 
 /// The summary as JSON, as a table that fits a screen, and as a table of every row.
