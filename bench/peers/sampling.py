@@ -48,17 +48,14 @@ def with_stanli(program: Program, seed: int, limit: float) -> dict[str, float]:
 def stanli_verdicts(program: Program, seeds: list[int]) -> list[dict[str, Any]]:
     """For each seed, whether a fit passes Stan's usual checks, and the mean and its error of each answer."""
     model = stanli.Model(program.source, program.data, fast_math=True)
-    names = model.constrained_names
-    runs = []
+    parameters, runs = len(model.constrained_names), []
     for seed in seeds:
         fit = model.sample(chains=CHAINS, samples=DRAWS, seed=seed, parallel_chains=CORES, refresh=0)
         draws = fit.draws()
-        first = next(at for at, name in enumerate(names) if name.startswith("answer"))
-        worst, energy = diagnose(draws[:, :, :first]), fit["energy__"].reshape(CHAINS, DRAWS)
-        e_bfmi = (np.diff(energy) ** 2).mean(axis=1) / energy.var(axis=1)
+        worst, e_bfmi = diagnose(draws[:, :, :parameters]), np.asarray(fit.ebfmi())
         has_mixed = worst["r_hat"] <= 1.01 and min(worst["ess_bulk"], worst["ess_tail"]) >= 100 * CHAINS
         clean = has_mixed and e_bfmi.min() >= 0.3 and not fit["divergent__"].any()
-        answers = [estimate(draws[:, :, at]) for at in range(first, len(names))]
+        answers = [estimate(draws[:, :, at]) for at in range(parameters, draws.shape[2])]
         runs.append({"clean": bool(clean), "answers": answers})
     return runs
 
