@@ -1,6 +1,8 @@
-//! Indexes the standard library, so that a program pays only for the entries that it uses.
+//! Indexes the standard library, so that a program pays only for the entries
+//! that it uses.
 //!
-//! An entry starts on a line whose first character is a letter, and runs to the next one.
+//! An entry starts on a line whose first character is a letter, and runs to the
+//! next one.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -16,13 +18,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut entries = Vec::new();
     for (file, path) in paths.iter().enumerate() {
         let name = path.to_string_lossy().replace('\\', "/");
-        writeln!(table, r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))),"#)?;
+        writeln!(
+            table,
+            r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))),"#
+        )?;
         let text = fs::read_to_string(path)?;
         let starts = entry_starts(&text);
         for (index, &start) in starts.iter().enumerate() {
             let end = starts.get(index + 1).copied().unwrap_or(text.len());
-            let name = entry_name(&text[start..end]).ok_or(format!("{name}: no function at byte {start}"))?;
-            entries.push((name.to_owned(), takes_complex(&text[start..end], name), file, start, end));
+            let name = entry_name(&text[start..end])
+                .ok_or(format!("{name}: no function at byte {start}"))?;
+            entries.push((
+                name.to_owned(),
+                takes_complex(&text[start..end], name),
+                file,
+                start,
+                end,
+            ));
         }
     }
 
@@ -36,7 +48,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )?;
     }
     table.push_str("];\n");
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("library_index.rs"), table)?;
+    fs::write(
+        Path::new(&env::var("OUT_DIR")?).join("library_index.rs"),
+        table,
+    )?;
     Ok(())
 }
 
@@ -45,7 +60,10 @@ fn find_sources(folder: &Path, paths: &mut Vec<PathBuf>) -> std::io::Result<()> 
         let path = entry?.path();
         if path.is_dir() {
             find_sources(&path, paths)?;
-        } else if path.extension().is_some_and(|extension| extension == "stan") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "stan")
+        {
             paths.push(path);
         }
     }
@@ -54,7 +72,9 @@ fn find_sources(folder: &Path, paths: &mut Vec<PathBuf>) -> std::io::Result<()> 
 
 fn entry_starts(text: &str) -> Vec<usize> {
     let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-    line_starts.filter(|&at| text[at..].starts_with(|first: char| first.is_ascii_alphabetic())).collect()
+    line_starts
+        .filter(|&at| text[at..].starts_with(|first: char| first.is_ascii_alphabetic()))
+        .collect()
 }
 
 /// The word before the parameter list.
@@ -67,5 +87,7 @@ fn entry_name(entry: &str) -> Option<&str> {
 
 fn takes_complex(entry: &str, name: &str) -> bool {
     let header = entry.split(['{', '=']).next().unwrap_or(entry);
-    header.split_once(&format!(" {name}(")).is_some_and(|(_, parameters)| parameters.contains("complex"))
+    header
+        .split_once(&format!(" {name}("))
+        .is_some_and(|(_, parameters)| parameters.contains("complex"))
 }

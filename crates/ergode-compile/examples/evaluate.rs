@@ -1,7 +1,9 @@
-//! Evaluates programs at points, on every back end, for `tests/reference/tables/sweep.py`.
+//! Evaluates programs at points, on every back end, for
+//! `tests/reference/tables/sweep.py`.
 //!
-//! Each line of input is a program with no data, or a point for the latest one, which starts with `@`. A point is
-//! answered by a line with the log density and the gradient from each back end, separated by semicolons.
+//! Each line of input is a program with no data, or a point for the latest one,
+//! which starts with `@`. A point is answered by a line with the log density
+//! and the gradient from each back end, separated by semicolons.
 
 use std::error::Error;
 
@@ -16,12 +18,20 @@ fn main() -> Result<(), Box<dyn Error>> {
             evaluators = back_ends(&line)?;
             continue;
         };
-        let point = point.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        let point = point
+            .split_whitespace()
+            .map(str::parse)
+            .collect::<Result<Vec<f64>, _>>()?;
         let mut answers = Vec::new();
         for evaluator in &mut evaluators {
             let mut numbers = vec![f64::NAN; 1 + point.len()];
             numbers[0] = evaluator.log_density_gradient(&point, &mut numbers[1..])?;
-            answers.push(numbers.iter().map(|number| format!("{number:e} ")).collect::<String>());
+            answers.push(
+                numbers
+                    .iter()
+                    .map(|number| format!("{number:e} "))
+                    .collect::<String>(),
+            );
         }
         println!("{}", answers.join(";"));
     }

@@ -1,4 +1,5 @@
-//! Holds every back end against the interpreter, on programs with their data beside them.
+//! Holds every back end against the interpreter, on programs with their data
+//! beside them.
 //!
 //! ```text
 //! cargo run --release --example oracle -- FOLDER/*.stan
@@ -16,7 +17,10 @@ use ergode_compile::{Data, Model, Options};
 use ergode_jit::Isa;
 
 fn main() -> ExitCode {
-    println!("{:<56} {:<9} {:>10} {:>12} {:>9}", "program", "back end", "compile ms", "gradient us", "error");
+    println!(
+        "{:<56} {:<9} {:>10} {:>12} {:>9}",
+        "program", "back end", "compile ms", "gradient us", "error"
+    );
     let mut status = ExitCode::SUCCESS;
     for path in std::env::args().skip(1) {
         if let Err(error) = check(Path::new(&path)) {
@@ -33,11 +37,19 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
     let cap = Isa::from_env()?;
     for isa in Isa::available().into_iter().filter(|&isa| isa <= cap) {
         let (data, start) = (data.clone(), Instant::now());
-        let model = Model::new(ergode_lang::check_file(path)?, data, Options { seed: 1, isa })?;
+        let model = Model::new(
+            ergode_lang::check_file(path)?,
+            data,
+            Options { seed: 1, isa },
+        )?;
         let compile = start.elapsed().as_secs_f64();
         let (error, accepted) = compare::disagreement(&model, 0.5);
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let route = if model.is_native() == [true; 2] { "" } else { " interpreted" };
+        let route = if model.is_native() == [true; 2] {
+            ""
+        } else {
+            " interpreted"
+        };
         let rejected = if accepted == 0 { " rejected" } else { "" };
         let (isa, gradient) = (isa.to_string(), seconds_per_gradient(&model)?);
         println!(
@@ -54,7 +66,9 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
 
 /// The best of a few batches, each long enough to time.
 fn seconds_per_gradient(model: &Model) -> Result<f64, ergode_compile::Error> {
-    let point: Vec<f64> = (0..model.dimension()).map(|index| 0.3 * (index as f64 + 1.0).sin()).collect();
+    let point: Vec<f64> = (0..model.dimension())
+        .map(|index| 0.3 * (index as f64 + 1.0).sin())
+        .collect();
     let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
     let (mut best, mut count) = (f64::INFINITY, 1);
     for _ in 0..8 {

@@ -15,7 +15,8 @@ pub(crate) struct Code {
     matrix: usize,
 }
 
-/// One thread's handle on the higher derivatives of a log density. Matrices are row-major.
+/// One thread's handle on the higher derivatives of a log density. Matrices are
+/// row-major.
 pub struct Curvature {
     code: Arc<Code>,
     hessian: Memory,
@@ -31,7 +32,11 @@ impl Code {
             })
         };
         let ((hessian, matrix), (contraction, _)) = (compile(By::Matrix)?, compile(By::Point)?);
-        Ok(Arc::new(Code { hessian, contraction, matrix }))
+        Ok(Arc::new(Code {
+            hessian,
+            contraction,
+            matrix,
+        }))
     }
 }
 
@@ -39,19 +44,34 @@ impl Model {
     /// Compiles the higher derivatives, the first time that it is called.
     ///
     /// # Errors
-    /// Why they can't be compiled, such as a solver that has only a first derivative.
+    /// Why they can't be compiled, such as a solver that has only a first
+    /// derivative.
     pub fn curvature(&self) -> Result<Curvature, Error> {
         let instance = &self.0.instance;
         let code = self.0.curvature.get_or_init(|| Code::new(instance));
-        let code = code.clone().map_err(|fault| fault.brief(&instance.program().sources))?;
-        Ok(Curvature { hessian: code.hessian.memory(), contraction: code.contraction.memory(), code })
+        let code = code
+            .clone()
+            .map_err(|fault| fault.brief(&instance.program().sources))?;
+        Ok(Curvature {
+            hessian: code.hessian.memory(),
+            contraction: code.contraction.memory(),
+            code,
+        })
     }
 }
 
 impl Curvature {
-    /// Writes the Hessian. It is NaN if a check that it meets rejects the point.
+    /// Writes the Hessian. It is NaN if a check that it meets rejects the
+    /// point.
     pub fn hessian(&mut self, point: &[f64], hessian: &mut [f64]) {
-        let (Code { hessian: executable, matrix, .. }, dimension) = (&*self.code, point.len());
+        let (
+            Code {
+                hessian: executable,
+                matrix,
+                ..
+            },
+            dimension,
+        ) = (&*self.code, point.len());
         self.hessian.workspace[..dimension].copy_from_slice(point);
         if !executable.run(&mut self.hessian) {
             return hessian.fill(f64::NAN);
@@ -65,14 +85,24 @@ impl Curvature {
         }
     }
 
-    /// Writes the gradient of the sum of the Hessian's entries, each times that of the symmetric `weights`.
-    /// It is NaN as the Hessian is.
+    /// Writes the gradient of the sum of the Hessian's entries, each times that
+    /// of the symmetric `weights`. It is NaN as the Hessian is.
     pub fn contract(&mut self, point: &[f64], weights: &[f64], gradient: &mut [f64]) {
-        let Code { contraction: executable, matrix, .. } = &*self.code;
+        let Code {
+            contraction: executable,
+            matrix,
+            ..
+        } = &*self.code;
         self.contraction.workspace[..point.len()].copy_from_slice(point);
         let doubled = &mut self.contraction.workspace[*matrix..][..weights.len()];
-        doubled.iter_mut().zip(weights).for_each(|(entry, weight)| *entry = 2.0 * weight);
-        doubled.iter_mut().step_by(point.len() + 1).for_each(|entry| *entry *= 0.5);
+        doubled
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(entry, weight)| *entry = 2.0 * weight);
+        doubled
+            .iter_mut()
+            .step_by(point.len() + 1)
+            .for_each(|entry| *entry *= 0.5);
         if !executable.run(&mut self.contraction) {
             return gradient.fill(f64::NAN);
         }

@@ -9,8 +9,8 @@ use crate::tape::Tape;
 
 /// One thread's handle on a model.
 ///
-/// The interpreter recurses as deeply as the program does, so give the thread a stack of 64 MiB if
-/// the program may recurse thousands of calls deep.
+/// The interpreter recurses as deeply as the program does, so give the thread a
+/// stack of 64 MiB if the program may recurse thousands of calls deep.
 pub struct Evaluator {
     model: Model,
     native: bool,
@@ -22,21 +22,34 @@ pub struct Evaluator {
 
 impl Evaluator {
     pub(crate) fn new(model: Model, native: bool) -> Evaluator {
-        Evaluator { model, native, helpers: 0, density: None, value: None, draws: None }
+        Evaluator {
+            model,
+            native,
+            helpers: 0,
+            density: None,
+            value: None,
+            draws: None,
+        }
     }
 
-    /// Lets it share long loops among this many threads, its own included. The results stay the same.
+    /// Lets it share long loops among this many threads, its own included. The
+    /// results stay the same.
     pub fn use_threads(&mut self, threads: usize) {
         (self.helpers, self.density, self.value) = (threads.saturating_sub(1), None, None);
     }
 
-    /// The log density at an unconstrained point, with the Jacobian and without the constants that
-    /// `~` drops. It is `-inf` where the point is rejected, and the gradient then means nothing.
+    /// The log density at an unconstrained point, with the Jacobian and without
+    /// the constants that `~` drops. It is `-inf` where the point is rejected,
+    /// and the gradient then means nothing.
     ///
     /// # Errors
     /// A fault in the program, such as an index out of range.
     #[inline]
-    pub fn log_density_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
+    pub fn log_density_gradient(
+        &mut self,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, Error> {
         assert_eq!(gradient.len(), point.len(), "one value for each dimension");
         self.evaluate(point, Some(gradient))
     }
@@ -50,18 +63,22 @@ impl Evaluator {
         self.evaluate(point, None)
     }
 
-    /// The log density, and its gradient if there is room for it, unless that takes the interpreter. So it needs
-    /// little stack.
+    /// The log density, and its gradient if there is room for it, unless that
+    /// takes the interpreter. So it needs little stack.
     #[inline(always)]
     pub fn natively(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Option<f64> {
         let compiled = &*self.model.0;
-        assert_eq!(point.len(), compiled.dimension, "one value for each dimension");
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
         let (purpose, runner) = match gradient {
             Some(_) => (Purpose::Density, &mut self.density),
             None => (Purpose::Value, &mut self.value),
         };
-        let runner =
-            runner.get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose), self.helpers));
+        let runner = runner
+            .get_or_insert_with(|| Runner::new(purpose, compiled.route(purpose), self.helpers));
         match runner.run(&compiled.instance, point, None) {
             Some((executable, workspace)) => {
                 if let Some(gradient) = gradient {
@@ -86,11 +103,24 @@ impl Evaluator {
     #[inline(never)]
     fn interpret(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Result<f64, Error> {
         let compiled = &*self.model.0;
-        assert_eq!(point.len(), compiled.dimension, "one value for each dimension");
-        let runner = if gradient.is_some() { &mut self.density } else { &mut self.value };
-        match compiled.instance.interpret(Tape::default(), point, gradient) {
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
+        let runner = if gradient.is_some() {
+            &mut self.density
+        } else {
+            &mut self.value
+        };
+        match compiled
+            .instance
+            .interpret(Tape::default(), point, gradient)
+        {
             Ok(log_density) => {
-                runner.iter_mut().for_each(|runner| runner.missed(&compiled.instance, point));
+                runner
+                    .iter_mut()
+                    .for_each(|runner| runner.missed(&compiled.instance, point));
                 // `max` turns NaN into a rejection.
                 Ok(log_density.max(f64::NEG_INFINITY))
             }
@@ -99,24 +129,40 @@ impl Evaluator {
         }
     }
 
-    /// How many evaluations compiled code has left to the interpreter, other than failing ones.
+    /// How many evaluations compiled code has left to the interpreter, other
+    /// than failing ones.
     pub fn misses(&self) -> usize {
-        self.density.iter().chain(&self.value).chain(&self.draws).map(Runner::misses).sum()
+        self.density
+            .iter()
+            .chain(&self.value)
+            .chain(&self.draws)
+            .map(Runner::misses)
+            .sum()
     }
 
-    /// Writes the values of all the model's variables at a point, each with its first index fastest.
-    /// Random draws depend only on `key`. If a block rejects, its columns and the later ones are
-    /// NaN, and the reason is returned.
+    /// Writes the values of all the model's variables at a point, each with its
+    /// first index fastest. Random draws depend only on `key`. If a block
+    /// rejects, its columns and the later ones are NaN, and the reason is
+    /// returned.
     ///
     /// # Errors
     /// A fault in the program, such as an index out of range.
-    pub fn write_draw(&mut self, point: &[f64], key: u64, row: &mut [f64]) -> Result<Option<Error>, Error> {
+    pub fn write_draw(
+        &mut self,
+        point: &[f64],
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<Error>, Error> {
         let (compiled, seed) = (&*self.model.0, stream_offset(!key));
-        assert_eq!(point.len(), compiled.dimension, "one value for each dimension");
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
         if self.native
-            && let runner = self
-                .draws
-                .get_or_insert_with(|| Runner::new(Purpose::Draws, compiled.route(Purpose::Draws), 0))
+            && let runner = self.draws.get_or_insert_with(|| {
+                Runner::new(Purpose::Draws, compiled.route(Purpose::Draws), 0)
+            })
             && let Some((executable, workspace)) = runner.run(&compiled.instance, point, Some(seed))
         {
             row.iter_mut()
@@ -126,12 +172,14 @@ impl Evaluator {
         }
         match compiled.instance.interpret_draw(point, seed, row) {
             Ok(()) => {
-                self.draws
-                    .iter_mut()
-                    .for_each(|runner| runner.missed(&compiled.instance, &[point, &[seed]].concat()));
+                self.draws.iter_mut().for_each(|runner| {
+                    runner.missed(&compiled.instance, &[point, &[seed]].concat())
+                });
                 Ok(None)
             }
-            Err(fault) if fault.severity == Severity::Reject => Ok(Some(compiled.instance.render(&fault))),
+            Err(fault) if fault.severity == Severity::Reject => {
+                Ok(Some(compiled.instance.render(&fault)))
+            }
             Err(fault) => Err(compiled.instance.render(&fault)),
         }
     }

@@ -1,4 +1,5 @@
-//! Running compiled code: machine code, with calls of routines between its functions.
+//! Running compiled code: machine code, with calls of routines between its
+//! functions.
 
 use std::ops::Range;
 
@@ -23,7 +24,8 @@ pub struct Executable {
     /// Where the adjoints start, and with them the gradient.
     pub adjoint: usize,
     pub failed: usize,
-    /// The flag of a rare case that the code leaves out. Whoever finds it raised lowers it.
+    /// The flag of a rare case that the code leaves out. Whoever finds it
+    /// raised lowers it.
     pub rare: usize,
     pub log_density: usize,
     pub outputs: Vec<u32>,
@@ -57,9 +59,15 @@ struct Buffers {
 impl Executable {
     pub fn memory(&self) -> Memory {
         let mut workspace = Workspace::new(self.workspace);
-        self.constants.iter().for_each(|&(slot, number)| workspace[slot] = number);
+        self.constants
+            .iter()
+            .for_each(|&(slot, number)| workspace[slot] = number);
         let room = |input: &Input| {
-            if let Input::Scattered(input) = input { input.numbers.clone() } else { Vec::new() }
+            if let Input::Scattered(input) = input {
+                input.numbers.clone()
+            } else {
+                Vec::new()
+            }
         };
         let buffers = |call: &Call| Buffers {
             scratch: Workspace::new(call.operation.routine().scratch()),
@@ -73,7 +81,8 @@ impl Executable {
         }
     }
 
-    /// Runs on the inputs at the start of the workspace, and says whether every check passed.
+    /// Runs on the inputs at the start of the workspace, and says whether every
+    /// check passed.
     #[inline(always)]
     pub fn run(&self, memory: &mut Memory) -> bool {
         let workspace = &mut *memory.workspace;
@@ -88,8 +97,13 @@ impl Executable {
     fn run_steps(&self, memory: &mut Memory) -> bool {
         for step in &self.steps {
             match step {
-                Step::Code(function, trips) => self.code.run(*function, &mut memory.workspace, trips.clone()),
-                Step::Shared(shared) => shared.run(&self.code, &mut memory.workspace, &mut memory.crew),
+                Step::Code(function, trips) => {
+                    self.code
+                        .run(*function, &mut memory.workspace, trips.clone())
+                }
+                Step::Shared(shared) => {
+                    shared.run(&self.code, &mut memory.workspace, &mut memory.crew)
+                }
                 Step::Forward(call) if !self.forward(*call, memory) => return false,
                 Step::Forward(_) => {}
                 Step::Backward(call) => self.backward(*call, memory),
@@ -108,32 +122,51 @@ impl Executable {
         let (before, rest) = memory.workspace.split_at_mut(call.output.start);
         let (output, after) = rest.split_at_mut(call.output.len());
         let (before, after) = (&*before, &*after);
-        let inputs = inputs(call, gathered, |range| match range.start.checked_sub(call.output.end) {
-            Some(start) => &after[start..][..range.len()],
-            None => &before[range],
+        let inputs = inputs(call, gathered, |range| {
+            match range.start.checked_sub(call.output.end) {
+                Some(start) => &after[start..][..range.len()],
+                None => &before[range],
+            }
         });
-        call.operation.routine().forward(&inputs, output, scratch).is_ok()
+        call.operation
+            .routine()
+            .forward(&inputs, output, scratch)
+            .is_ok()
     }
 
     fn backward(&self, index: usize, memory: &mut Memory) {
         let (call, Buffers { scratch, gathered }) = (&self.calls[index], &mut memory.calls[index]);
         let (values, adjoints) = memory.workspace.split_at_mut(self.adjoint);
-        // Besides saving work, this keeps an unused result's NaN out of the gradient.
-        if adjoints[call.output.clone()].iter().all(|&adjoint| adjoint == 0.0) {
+        // Besides saving work, this keeps an unused result's NaN out of the
+        // gradient.
+        if adjoints[call.output.clone()]
+            .iter()
+            .all(|&adjoint| adjoint == 0.0)
+        {
             return;
         }
-        let (inputs, output) = (inputs(call, gathered, |range| &values[range]), &values[call.output.clone()]);
+        let (inputs, output) = (
+            inputs(call, gathered, |range| &values[range]),
+            &values[call.output.clone()],
+        );
         for (number, input) in call.inputs.iter().enumerate() {
             let mut pull = |output_adjoint: &[f64], adjoint: &mut [f64]| {
-                let pass = Backward { inputs: &inputs, output, output_adjoint, scratch };
+                let pass = Backward {
+                    inputs: &inputs,
+                    output,
+                    output_adjoint,
+                    scratch,
+                };
                 call.operation.routine().backward(pass, number, adjoint);
             };
             match input {
                 Input::Data(_) => {}
-                Input::Range(range) if self.held.start <= range.start && range.end <= self.held.end => {}
+                Input::Range(range)
+                    if self.held.start <= range.start && range.end <= self.held.end => {}
                 Input::Range(range) => {
                     let both = adjoints.get_disjoint_mut([call.output.clone(), range.clone()]);
-                    let [output_adjoint, adjoint] = both.expect("a call does not read its own result");
+                    let [output_adjoint, adjoint] =
+                        both.expect("a call does not read its own result");
                     pull(output_adjoint, adjoint);
                 }
                 Input::Scattered(input) => {
@@ -147,7 +180,8 @@ impl Executable {
     }
 }
 
-/// A call of the system's copy would take a third of a small model's time, and stall on values just stored.
+/// A call of the system's copy would take a third of a small model's time, and
+/// stall on values just stored.
 #[inline(always)]
 pub fn copy(to: &mut [f64], from: &[f64]) {
     const FEW: usize = 12;
@@ -155,7 +189,9 @@ pub fn copy(to: &mut [f64], from: &[f64]) {
         return to.copy_from_slice(from);
     }
     for index in 0..FEW {
-        let Some((to, from)) = to.get_mut(index).zip(from.get(index)) else { return };
+        let Some((to, from)) = to.get_mut(index).zip(from.get(index)) else {
+            return;
+        };
         *to = *from;
     }
 }
@@ -171,6 +207,9 @@ fn inputs<'a>(
         Input::Scattered(_) => &gathered[..],
     };
     let mut all = SmallVec::new();
-    call.inputs.iter().zip(gathered).for_each(|input| all.push(values(input)));
+    call.inputs
+        .iter()
+        .zip(gathered)
+        .for_each(|input| all.push(values(input)));
     all
 }

@@ -1,4 +1,5 @@
-//! Saying why a point has no density, in the program's own terms. All of it is slow, as it runs the interpreter.
+//! Saying why a point has no density, in the program's own terms. All of it is
+//! slow, as it runs the interpreter.
 
 use ergode_lang::{Span, Variable};
 
@@ -17,7 +18,8 @@ pub struct Rejection {
     /// The statement's text, file and line.
     pub statement: String,
     pub reason: String,
-    /// A bound that the statement needs, and that a parameter's declaration lacks.
+    /// A bound that the statement needs, and that a parameter's declaration
+    /// lacks.
     pub bound: Option<Bound>,
 }
 
@@ -29,19 +31,26 @@ pub struct Bound {
 }
 
 impl Model {
-    /// Why the log density or its gradient is rejected or not finite at a point, if it is. Slow.
+    /// Why the log density or its gradient is rejected or not finite at a
+    /// point, if it is. Slow.
     pub fn explain(&self, point: &[f64]) -> Option<Error> {
         let instance = &self.0.instance;
         let explained = on_deep_stack(|| {
             let outcome = instance.interpret(Tape::explaining(), point, Some(&mut point.to_vec()));
-            Ok(outcome.err().map(|fault| instance.missing_value(point).unwrap_or(instance.render(&fault))))
+            Ok(outcome.err().map(|fault| {
+                instance
+                    .missing_value(point)
+                    .unwrap_or(instance.render(&fault))
+            }))
         });
         explained.unwrap_or_else(|fault| Some(instance.render(&fault)))
     }
 
     /// Why a point has no density, given another that has one. Slow.
     pub fn rejection(&self, rejected: &[f64], accepted: &[f64]) -> Option<Rejection> {
-        on_deep_stack(|| Ok(self.0.instance.rejection(rejected, accepted))).ok().flatten()
+        on_deep_stack(|| Ok(self.0.instance.rejection(rejected, accepted)))
+            .ok()
+            .flatten()
     }
 }
 
@@ -67,22 +76,39 @@ impl Instance {
 
     fn quote(&self, statement: Span) -> String {
         let sources = &self.program().sources;
-        let mut text = sources.text(statement).split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut text = sources
+            .text(statement)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         if let Some((end, _)) = text.char_indices().nth(QUOTED) {
             text.replace_range(end.., "...");
         }
-        format!("`{}` ({}:{})", text.trim_end_matches(';'), sources.name(statement), sources.line(statement))
+        format!(
+            "`{}` ({}:{})",
+            text.trim_end_matches(';'),
+            sources.name(statement),
+            sources.line(statement)
+        )
     }
 
-    /// The bound that would have prevented a machine's fault: a parameter was compared with a number, and is on its
-    /// other side at the accepted point.
+    /// The bound that would have prevented a machine's fault: a parameter was
+    /// compared with a number, and is on its other side at the accepted point.
     fn missing_bound(&self, machine: &Machine<'_, Tape>, accepted: &[f64]) -> Option<Bound> {
         let (tape, parameters) = (&machine.arithmetic, &self.program().parameters.variables);
         let culprit = tape.culprit()?;
         let element = |row: u32| {
             let scalar = Scalar::from(Symbol { site: 0, row });
-            let offset = |it: &Variable| machine.get(it.slot).scalars().iter().position(|&x| x == scalar);
-            parameters.iter().find_map(|variable| Some((variable, offset(variable)?, tape.number(scalar))))
+            let offset = |it: &Variable| {
+                machine
+                    .get(it.slot)
+                    .scalars()
+                    .iter()
+                    .position(|&x| x == scalar)
+            };
+            parameters
+                .iter()
+                .find_map(|variable| Some((variable, offset(variable)?, tape.number(scalar))))
         };
         let operand = |&row: &u32| tape.deciding_operand(row, culprit.limit);
         let (variable, offset, value) =
@@ -93,24 +119,41 @@ impl Instance {
         let scalar = machine.get(variable.slot).scalars()[offset];
         let (inside, is_lower) = (machine.arithmetic.number(scalar), value < culprit.limit);
         let is_between = |limit: &f64| (limit - value) * (inside - limit) > 0.0;
-        // A statement on many data stops at the first that it fails, which may not be the nearest.
+        // A statement on many data stops at the first that it fails, which may
+        // not be the nearest.
         let comparisons = machine.arithmetic.inquest().comparisons.iter();
         let alike = comparisons.filter(|it| {
-            it.statement == culprit.statement && scalar.symbol().is_some_and(|symbol| symbol.row == it.row)
+            it.statement == culprit.statement
+                && scalar.symbol().is_some_and(|symbol| symbol.row == it.row)
         });
         let first = Some(culprit.limit).filter(|&limit| is_between(&limit) || limit == inside)?;
         let tighter = if is_lower { f64::max } else { f64::min };
-        let limit = alike.map(|it| it.limit).filter(is_between).fold(first, tighter);
-        Some(Bound { parameter: variable.name.clone(), is_lower, limit })
+        let limit = alike
+            .map(|it| it.limit)
+            .filter(is_between)
+            .fold(first, tighter);
+        Some(Bound {
+            parameter: variable.name.clone(),
+            is_lower,
+            limit,
+        })
     }
 
-    /// An error that names an element of the data, if its being NaN is what leaves a point without a density.
+    /// An error that names an element of the data, if its being NaN is what
+    /// leaves a point without a density.
     ///
-    /// Each NaN in the data becomes a symbol, so that the tape can follow it, through the transformed data too.
+    /// Each NaN in the data becomes a symbol, so that the tape can follow it,
+    /// through the transformed data too.
     fn missing_value(&self, point: &[f64]) -> Option<Error> {
         let mut machine = self.machine(Tape::explaining(), Scalar::ZERO);
         let mut elements = Vec::new();
-        for variable in self.program().data.variables.iter().flat_map(Variable::leaves) {
+        for variable in self
+            .program()
+            .data
+            .variables
+            .iter()
+            .flat_map(Variable::leaves)
+        {
             let mut value = machine.get(variable.slot).clone();
             for offset in 0..value.scalars().len() {
                 if value.scalars()[offset].as_number().is_nan() {
@@ -125,10 +168,24 @@ impl Instance {
         }
         machine.run_block(&self.program().transformed_data).ok()?;
         let free = machine.arithmetic.given(point);
-        let fault = machine.run_density(&free).err().filter(|fault| fault.severity == Severity::Reject)?;
+        let fault = machine
+            .run_density(&free)
+            .err()
+            .filter(|fault| fault.severity == Severity::Reject)?;
         let &(variable, offset) = elements.get(machine.arithmetic.inquest().nan? as usize)?;
-        let element = format!("{}{}", variable.name, subscript(machine.get(variable.slot).dims(), offset));
+        let element = format!(
+            "{}{}",
+            variable.name,
+            subscript(machine.get(variable.slot).dims(), offset)
+        );
         let message = format!("`{element}` is NaN; {}", crate::data::NO_MISSING_VALUES);
-        Some(self.render(&Fault { message, function: None, ..*fault }).about_data())
+        Some(
+            self.render(&Fault {
+                message,
+                function: None,
+                ..*fault
+            })
+            .about_data(),
+        )
     }
 }

@@ -8,7 +8,8 @@ pub enum Severity {
     Reject,
     /// The program is wrong.
     Fatal,
-    /// The program is fine, but what it does here depends on values that a trace does not have.
+    /// The program is fine, but what it does here depends on values that a
+    /// trace does not have.
     Untraceable,
 }
 
@@ -30,7 +31,13 @@ impl Severity {
     #[cold]
     pub fn fault(self, message: impl Into<String>) -> Box<Fault> {
         let message = message.into();
-        Box::new(Fault { severity: self, message, span: None, function: None, element: String::new() })
+        Box::new(Fault {
+            severity: self,
+            message,
+            span: None,
+            function: None,
+            element: String::new(),
+        })
     }
 }
 
@@ -43,7 +50,9 @@ impl Fault {
 
     /// In a few words, for a sentence to quote.
     pub fn brief(&self, sources: &Sources) -> Error {
-        let place = self.span.map(|span| format!(" ({}:{})", sources.name(span), sources.line(span)));
+        let place = self
+            .span
+            .map(|span| format!(" ({}:{})", sources.name(span), sources.line(span)));
         Error::new(format!("{}{}", self.message, place.unwrap_or_default()))
     }
 
@@ -52,20 +61,27 @@ impl Fault {
         match (&self.function, self.element.as_str()) {
             (None, _) => self.message.clone(),
             (Some(function), "") => format!("{function}: {}", self.message),
-            (Some(function), element) => format!("{function}, at element {element}: {}", self.message),
+            (Some(function), element) => {
+                format!("{function}, at element {element}: {}", self.message)
+            }
         }
     }
 
     pub fn render(&self, sources: &Sources) -> Error {
         let message = self.sentence();
         Error::new(match self.span {
-            Some(span) => sources.render(&Diagnostic { message, span, help: None }),
+            Some(span) => sources.render(&Diagnostic {
+                message,
+                span,
+                help: None,
+            }),
             None => message,
         })
     }
 }
 
-/// Why a model could not be built or evaluated, with the source line where there is one.
+/// Why a model could not be built or evaluated, with the source line where
+/// there is one.
 #[derive(Debug, Clone)]
 pub struct Error {
     text: String,
@@ -74,14 +90,21 @@ pub struct Error {
 
 impl Error {
     fn new(text: String) -> Error {
-        Error { text, is_about_data: false }
+        Error {
+            text,
+            is_about_data: false,
+        }
     }
 
     pub(crate) fn about_data(self) -> Error {
-        Error { is_about_data: true, ..self }
+        Error {
+            is_about_data: true,
+            ..self
+        }
     }
 
-    /// Whether it explains a rejection by a value of the data, which no other point would get round.
+    /// Whether it explains a rejection by a value of the data, which no other
+    /// point would get round.
     pub fn is_about_data(&self) -> bool {
         self.is_about_data
     }

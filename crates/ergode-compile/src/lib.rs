@@ -1,8 +1,10 @@
-//! A typed Stan program and its data to a log density with gradients, as machine code.
+//! A typed Stan program and its data to a log density with gradients, as
+//! machine code.
 //!
-//! The passes, in order: `interpret` runs the program once with its data, into the term graph of
-//! `trace`, which simplifies it; `plan` fuses that into loops; `emit` differentiates them and hands
-//! them to the code generator. `model` drives them.
+//! The passes, in order: `interpret` runs the program once with its data, into
+//! the term graph of `trace`, which simplifies it; `plan` fuses that into
+//! loops; `emit` differentiates them and hands them to the code generator.
+//! `model` drives them.
 
 mod conditional;
 mod curvature;

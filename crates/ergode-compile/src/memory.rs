@@ -1,4 +1,5 @@
-//! Asking for memory before taking it, since a failed allocation aborts and Linux kills a process that overcommits.
+//! Asking for memory before taking it, since a failed allocation aborts and
+//! Linux kills a process that overcommits.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -6,19 +7,32 @@ use std::path::Path;
 /// Less than this is taken without asking, which costs some system calls.
 pub const SMALL: usize = 16 << 20;
 
-/// Fails unless this many more bytes can be had. The message completes a sentence about what needs them.
+/// Fails unless this many more bytes can be had. The message completes a
+/// sentence about what needs them.
 pub fn require(bytes: usize) -> Result<(), String> {
     if bytes < SMALL {
         return Ok(());
     }
-    // The trial is never touched. It meets limits on address space, and those of systems that don't overcommit.
-    let is_granted = || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
-    let shortfall = match free_on_machine().into_iter().chain(free_in_control_groups(Path::new("/"))).min() {
+    // The trial is never touched. It meets limits on address space, and those
+    // of systems that don't overcommit.
+    let is_granted = || {
+        std::hint::black_box(&mut Vec::<u8>::new())
+            .try_reserve_exact(bytes)
+            .is_ok()
+    };
+    let shortfall = match free_on_machine()
+        .into_iter()
+        .chain(free_in_control_groups(Path::new("/")))
+        .min()
+    {
         Some(free) if free < bytes => format!("only {} is free", show(free)),
         _ if is_granted() => return Ok(()),
         _ => "the system won't give this process that much".to_owned(),
     };
-    Err(format!("would take {} more memory, and {shortfall}", show(bytes)))
+    Err(format!(
+        "would take {} more memory, and {shortfall}",
+        show(bytes)
+    ))
 }
 
 fn free_on_machine() -> Option<usize> {
@@ -26,7 +40,8 @@ fn free_on_machine() -> Option<usize> {
     (entry(&table, "MemAvailable:")? + entry(&table, "SwapFree:")?).checked_mul(1024)
 }
 
-/// Containers and batch schedulers set these limits. Cached files count as free.
+/// Containers and batch schedulers set these limits. Cached files count as
+/// free.
 fn free_in_control_groups(root: &Path) -> Option<usize> {
     let groups = read_to_string(root.join("proc/self/cgroup")).ok()?;
     let own = groups.lines().find_map(|line| line.strip_prefix("0::/"))?;
@@ -39,7 +54,13 @@ fn free_in_control_groups(root: &Path) -> Option<usize> {
 }
 
 fn entry(table: &str, key: &str) -> Option<usize> {
-    table.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok())
+    table.lines().find_map(|line| {
+        line.strip_prefix(key)?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    })
 }
 
 fn show(bytes: usize) -> String {
@@ -56,13 +77,23 @@ fn the_tightest_control_group_counts() {
         std::fs::create_dir_all(root.join(&path).parent().unwrap()).unwrap();
         std::fs::write(root.join(path), text).unwrap();
     };
-    for (group, limit, used) in
-        [(".", "9000", 3000), ("job", "5000", 1000), ("job/step", "max", 9), ("full", "5", 6)]
-    {
-        write(format!("sys/fs/cgroup/{group}/memory.max"), format!("{limit}\n"));
-        write(format!("sys/fs/cgroup/{group}/memory.stat"), format!("anon {used}\nfile 700\nanon_thp 1\n"));
+    for (group, limit, used) in [
+        (".", "9000", 3000),
+        ("job", "5000", 1000),
+        ("job/step", "max", 9),
+        ("full", "5", 6),
+    ] {
+        write(
+            format!("sys/fs/cgroup/{group}/memory.max"),
+            format!("{limit}\n"),
+        );
+        write(
+            format!("sys/fs/cgroup/{group}/memory.stat"),
+            format!("anon {used}\nfile 700\nanon_thp 1\n"),
+        );
     }
-    // A container sees its own group as the root, and version 1 has no line that starts with 0.
+    // A container sees its own group as the root, and version 1 has no line
+    // that starts with 0.
     for (groups, free) in [
         ("1:cpu:/full\n0::/job/step\n", Some(4000)),
         ("0::/\n", Some(6000)),

@@ -26,29 +26,56 @@ pub struct Minibatch {
 }
 
 impl Model {
-    /// Finds the terms that have a row for each observation, and compiles batches of about `size` of them.
+    /// Finds the terms that have a row for each observation, and compiles
+    /// batches of about `size` of them.
     ///
     /// # Errors
     /// Why the cost of a batch would follow the size of the data.
     pub fn minibatch(&self, size: usize) -> Result<Minibatch, Error> {
-        let (instance, mut cached) =
-            (&self.0.instance, self.0.minibatch.lock().unwrap_or_else(PoisonError::into_inner));
+        let (instance, mut cached) = (
+            &self.0.instance,
+            self.0
+                .minibatch
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         cached.take_if(|(compiled_size, _)| *compiled_size != size);
-        let compile = || (size, instance.rewritten(|graph| graph.subsample(size)).map(Arc::new));
-        let code = cached.get_or_insert_with(compile).1.clone().map_err(|fault| instance.render(&fault))?;
-        Ok(Minibatch { memory: code.0.memory(), code, arch: Arch::new(), loaded: Vec::new() })
+        let compile = || {
+            (
+                size,
+                instance
+                    .rewritten(|graph| graph.subsample(size))
+                    .map(Arc::new),
+            )
+        };
+        let code = cached
+            .get_or_insert_with(compile)
+            .1
+            .clone()
+            .map_err(|fault| instance.render(&fault))?;
+        Ok(Minibatch {
+            memory: code.0.memory(),
+            code,
+            arch: Arch::new(),
+            loaded: Vec::new(),
+        })
     }
 }
 
 impl Minibatch {
-    /// For each set of rows of one shape: how many there are, and how many of them a batch has. Identical
-    /// rows count once. The rows are numbered through the sets in order.
+    /// For each set of rows of one shape: how many there are, and how many of
+    /// them a batch has. Identical rows count once. The rows are numbered
+    /// through the sets in order.
     pub fn strata(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.code.1.iter().map(|stratum| (stratum.rows, stratum.count))
+        self.code
+            .1
+            .iter()
+            .map(|stratum| (stratum.rows, stratum.count))
     }
 
-    /// The log density and its gradient as if each stratum's rows were all like its share of `rows`. It is
-    /// `-inf` if one of those rows, or a check that reads no rows, rejects the point.
+    /// The log density and its gradient as if each stratum's rows were all like
+    /// its share of `rows`. It is `-inf` if one of those rows, or a check that
+    /// reads no rows, rejects the point.
     ///
     /// # Panics
     /// Unless `rows` has the right number from each stratum in turn.
@@ -73,13 +100,19 @@ impl Minibatch {
             let own;
             (own, rows) = rows.split_at(stratum.count);
             let inputs = &mut self.memory.workspace[stratum.first..];
-            self.arch.dispatch(Transpose { stratum, rows: own, earlier, inputs });
+            self.arch.dispatch(Transpose {
+                stratum,
+                rows: own,
+                earlier,
+                inputs,
+            });
             earlier += stratum.rows;
         }
     }
 }
 
-/// Copies the fields of some rows into the inputs, where each field's values lie together.
+/// Copies the fields of some rows into the inputs, where each field's values
+/// lie together.
 struct Transpose<'a> {
     stratum: &'a Stratum,
     rows: &'a [usize],
@@ -93,13 +126,19 @@ impl WithSimd for Transpose<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Transpose { stratum, rows, earlier, inputs } = self;
+        let Transpose {
+            stratum,
+            rows,
+            earlier,
+            inputs,
+        } = self;
         let (count, lanes) = (rows.len(), S::F64_LANES);
         let table: &[[[f64; 4]; 2]] = cast_slice(&stratum.table);
         for (group, fields) in (0..stratum.groups).zip(inputs.chunks_mut(GROUP * count)) {
             let records = &table[group * stratum.rows..][..stratum.rows];
             if table.len() > CACHED {
-                rows.iter().for_each(|&row| prefetch(&records[row - earlier]));
+                rows.iter()
+                    .for_each(|&row| prefetch(&records[row - earlier]));
             }
             for (index, band) in rows.chunks_exact(lanes).enumerate() {
                 let mut halves = [[simd.splat_f64s(0.0); 4]; 2];
@@ -109,8 +148,10 @@ impl WithSimd for Transpose<'_> {
                     cast_slice_mut(&mut halves[1])[lane] = record[1];
                 }
                 // This shuffles the rows too, but alike for every field.
-                let vectors =
-                    [simd.deinterleave_shfl_f64s(halves[0]), simd.deinterleave_shfl_f64s(halves[1])];
+                let vectors = [
+                    simd.deinterleave_shfl_f64s(halves[0]),
+                    simd.deinterleave_shfl_f64s(halves[1]),
+                ];
                 let values: &[f64] = cast_slice(&vectors);
                 for field in 0..GROUP {
                     let start = field * count + index * lanes;

@@ -18,7 +18,8 @@ use crate::tape::Tape;
 use crate::trace::Graph;
 use crate::value::{Scalar, Value};
 
-/// About the least memory that an element of a parameter, and of any other variable in a draw, takes to compile.
+/// About the least memory that an element of a parameter, and of any other
+/// variable in a draw, takes to compile.
 const PARAMETER_BYTES: usize = 128;
 const COLUMN_BYTES: usize = 48;
 
@@ -29,8 +30,9 @@ pub struct Options {
     pub isa: Isa,
 }
 
-/// A variable that every draw has a value for. A tuple gives one for each member, named like `t.2:1`,
-/// and a complex number one for each part, named like `z.2.real`.
+/// A variable that every draw has a value for. A tuple gives one for each
+/// member, named like `t.2:1`, and a complex number one for each part, named
+/// like `z.2.real`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Output {
     pub name: String,
@@ -78,24 +80,36 @@ pub(crate) struct Instance {
 impl Model {
     pub fn new(program: Program, data: Data, options: Options) -> Result<Model, Error> {
         if let Some(refusal) = &program.unsupported {
-            return Err(Severity::Fatal.fault(&refusal.message).at(refusal.span).render(&program.sources));
+            return Err(Severity::Fatal
+                .fault(&refusal.message)
+                .at(refusal.span)
+                .render(&program.sources));
         }
         let linked = Linked::new(program, options.isa);
         Model::compile(&linked, || {
             let unset = vec![Value::NOTHING; linked.program.slots];
-            let mut machine =
-                Machine::new(&linked, &unset, Tape::default(), stream_offset(options.seed).into());
+            let mut machine = Machine::new(
+                &linked,
+                &unset,
+                Tape::default(),
+                stream_offset(options.seed).into(),
+            );
             machine.load_data(data)?;
             Instance::new(&linked, machine, options.isa)
         })
     }
 
-    /// Compiles another form of the same program, whose variables have the same slots, with the same data.
+    /// Compiles another form of the same program, whose variables have the same
+    /// slots, with the same data.
     pub fn revised(&self, program: Program) -> Result<Model, Error> {
         let Instance { globals, isa, .. } = &self.0.instance;
         let linked = Linked::new(program, *isa);
         Model::compile(&linked, || {
-            Instance::new(&linked, Machine::new(&linked, globals, Tape::default(), Scalar::ZERO), *isa)
+            Instance::new(
+                &linked,
+                Machine::new(&linked, globals, Tape::default(), Scalar::ZERO),
+                *isa,
+            )
         })
     }
 
@@ -103,25 +117,34 @@ impl Model {
         self.0.instance.program()
     }
 
-    /// The sizes and then the bits of a variable of data or transformed data that is not a tuple.
+    /// The sizes and then the bits of a variable of data or transformed data
+    /// that is not a tuple.
     pub fn words(&self, variable: &ergode_lang::Variable) -> impl Iterator<Item = u64> {
         let value = &self.0.instance.globals[variable.slot.0 as usize];
-        value.dims().iter().map(|&size| size as u64).chain(value.scalars().iter().map(|scalar| scalar.bits()))
+        value
+            .dims()
+            .iter()
+            .map(|&size| size as u64)
+            .chain(value.scalars().iter().map(|scalar| scalar.bits()))
     }
 
     /// The values of the parameters alone, as a draw has them.
     pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         let instance = &self.0.instance;
-        let (mut machine, mut values) = (instance.machine(Tape::default(), Scalar::ZERO), Vec::new());
+        let (mut machine, mut values) =
+            (instance.machine(Tape::default(), Scalar::ZERO), Vec::new());
         let mut variables = self.program().parameters.variables.iter();
         let outcome = machine.set_parameters(&numbers(point));
-        let outcome =
-            outcome.and_then(|()| variables.try_for_each(|it| machine.write_columns(it, &mut values)));
+        let outcome = outcome
+            .and_then(|()| variables.try_for_each(|it| machine.write_columns(it, &mut values)));
         outcome.map_err(|fault| instance.render(&fault))?;
         Ok(values.iter().map(|value| value.as_number()).collect())
     }
 
-    fn compile(linked: &Linked, instance: impl FnOnce() -> Outcome<Instance>) -> Result<Model, Error> {
+    fn compile(
+        linked: &Linked,
+        instance: impl FnOnce() -> Outcome<Instance>,
+    ) -> Result<Model, Error> {
         let compiled = on_deep_stack(|| {
             let instance = instance()?;
             match instance.compile(Purpose::Density, None, Limits::default()) {
@@ -143,10 +166,14 @@ impl Model {
             .map_err(|fault| fault.render(&linked.program.sources))
     }
 
-    /// Roughly how many nanoseconds a gradient takes. It is counted, so it is the same in every run.
+    /// Roughly how many nanoseconds a gradient takes. It is counted, so it is
+    /// the same in every run.
     pub fn cost(&self) -> f64 {
         const INTERPRETED: f64 = 1e5;
-        self.0.density.as_ref().map_or(INTERPRETED, |native| native.executable.cost)
+        self.0
+            .density
+            .as_ref()
+            .map_or(INTERPRETED, |native| native.executable.cost)
     }
 
     /// The text of the program, with the files that it includes in place.
@@ -161,11 +188,17 @@ impl Model {
 
     /// Each parameter's name, and how many of those are its own.
     pub fn free_lengths(&self) -> impl Iterator<Item = (&str, usize)> {
-        let names = self.program().parameters.variables.iter().map(|variable| variable.name.as_str());
+        let names = self
+            .program()
+            .parameters
+            .variables
+            .iter()
+            .map(|variable| variable.name.as_str());
         names.zip(self.0.instance.free.iter().copied())
     }
 
-    /// The coordinates of a point that are int parameters, each with its bounds.
+    /// The coordinates of a point that are int parameters, each with its
+    /// bounds.
     pub fn integers(&self) -> &[(usize, [i32; 2])] {
         &self.0.instance.integers
     }
@@ -180,7 +213,8 @@ impl Model {
         Evaluator::new(self.clone(), true)
     }
 
-    /// Runs the program as it is written, one operation at a time: the oracle for compiled code.
+    /// Runs the program as it is written, one operation at a time: the oracle
+    /// for compiled code.
     pub fn interpreter(&self) -> Evaluator {
         Evaluator::new(self.clone(), false)
     }
@@ -189,30 +223,50 @@ impl Model {
     pub fn initialise(&self, mut values: Data, point: &mut [f64]) -> Result<(), Error> {
         let instance = &self.0.instance;
         let (mut machine, mut rest) = (instance.machine(Tape::default(), Scalar::ZERO), point);
-        for (variable, &len) in instance.program().parameters.variables.iter().zip(&instance.free) {
+        for (variable, &len) in instance
+            .program()
+            .parameters
+            .variables
+            .iter()
+            .zip(&instance.free)
+        {
             let free;
             (free, rest) = rest.split_at_mut(len);
             if values.contains(&variable.name) {
-                let given =
-                    machine.unconstrain(variable, &mut values).map_err(|fault| instance.render(&fault))?;
+                let given = machine
+                    .unconstrain(variable, &mut values)
+                    .map_err(|fault| instance.render(&fault))?;
                 if given.iter().any(|value| !value.as_number().is_finite()) {
-                    let message =
-                        format!("{} must start at a finite value strictly inside its bounds", variable.name);
+                    let message = format!(
+                        "{} must start at a finite value strictly inside its bounds",
+                        variable.name
+                    );
                     return Err(instance.render(&Severity::Fatal.fault(message).at(variable.span)));
                 }
-                free.iter_mut().zip(given).for_each(|(free, value)| *free = value.as_number());
+                free.iter_mut()
+                    .zip(given)
+                    .for_each(|(free, value)| *free = value.as_number());
             }
             // The bounds of later parameters may depend on this one.
-            machine.constrain(variable, &numbers(free)).map_err(|fault| instance.render(&fault))?;
+            machine
+                .constrain(variable, &numbers(free))
+                .map_err(|fault| instance.render(&fault))?;
         }
         Ok(())
     }
 
-    /// The constants that `~` drops from the log density, found at a point where that is finite. Slow.
+    /// The constants that `~` drops from the log density, found at a point
+    /// where that is finite. Slow.
     pub fn log_constant(&self, point: &[f64]) -> Option<f64> {
         let dropping = &self.0.instance;
-        let linked = Linked::new(ergode_lang::with_constants(dropping.program()).ok()?, dropping.isa);
-        let keeping = Instance { linked, ..dropping.clone() };
+        let linked = Linked::new(
+            ergode_lang::with_constants(dropping.program()).ok()?,
+            dropping.isa,
+        );
+        let keeping = Instance {
+            linked,
+            ..dropping.clone()
+        };
         let at = |instance: &Instance| instance.interpret(Tape::default(), point, None);
         on_deep_stack(|| Ok(at(&keeping)? - at(dropping)?)).ok()
     }
@@ -233,8 +287,12 @@ impl Model {
                     0 => String::new(),
                     count => format!(", {count} shared among threads"),
                 };
-                let note =
-                    |fault| format!("\nit is compiled again as needed, since\n{}", instance.render(fault));
+                let note = |fault| {
+                    format!(
+                        "\nit is compiled again as needed, since\n{}",
+                        instance.render(fault)
+                    )
+                };
                 let notes: String = native.assumptions.iter().map(note).collect();
                 format!(
                     "{name}: machine code for {} (loops: {loops}{shared}, matrix and solver calls: {calls}){notes}",
@@ -246,22 +304,37 @@ impl Model {
                 instance.render(fault)
             ),
         };
-        let is_rejected = self.0.density.as_ref().is_err_and(|fault| fault.severity == Severity::Reject);
-        let reason = is_rejected.then(|| self.explain(&vec![1.0; self.dimension()])).flatten();
+        let is_rejected = self
+            .0
+            .density
+            .as_ref()
+            .is_err_and(|fault| fault.severity == Severity::Reject);
+        let reason = is_rejected
+            .then(|| self.explain(&vec![1.0; self.dimension()]))
+            .flatten();
         let density = match reason.filter(Error::is_about_data) {
             Some(reason) => format!("log density: it can't be computed from this data\n{reason}"),
             None => describe("log density", &self.0.density),
         };
         let draws = describe("draws", self.0.route(Purpose::Draws));
-        format!("unconstrained parameters: {}\n{density}\n{draws}", self.dimension())
+        format!(
+            "unconstrained parameters: {}\n{density}\n{draws}",
+            self.dimension()
+        )
     }
 
-    /// Whether the log density may be compiled again as it runs. Its last digits then depend on earlier points.
+    /// Whether the log density may be compiled again as it runs. Its last
+    /// digits then depend on earlier points.
     pub fn recompiles(&self) -> bool {
-        !self.0.density.as_ref().is_ok_and(|native| native.assumptions.is_empty())
+        !self
+            .0
+            .density
+            .as_ref()
+            .is_ok_and(|native| native.assumptions.is_empty())
     }
 
-    /// Whether the log density and the draws, in that order, run as machine code from the start.
+    /// Whether the log density and the draws, in that order, run as machine
+    /// code from the start.
     pub fn is_native(&self) -> [bool; 2] {
         [&self.0.density, self.0.route(Purpose::Draws)].map(Route::is_ok)
     }
@@ -280,7 +353,11 @@ impl Compiled {
 
 impl Instance {
     /// `machine` has loaded the data.
-    fn new<'p>(linked: &'p Arc<Linked>, mut machine: Machine<'p, Tape>, isa: Isa) -> Outcome<Instance> {
+    fn new<'p>(
+        linked: &'p Arc<Linked>,
+        mut machine: Machine<'p, Tape>,
+        isa: Isa,
+    ) -> Outcome<Instance> {
         let program = &linked.program;
         let (mut outputs, mut free, mut integers) = (Vec::new(), Vec::new(), Vec::new());
         let mut bytes = 0;
@@ -291,12 +368,22 @@ impl Instance {
         ] {
             for variable in &block.variables {
                 bytes += machine.scalar_count(variable)?
-                    * if origin == Origin::Parameter { PARAMETER_BYTES } else { COLUMN_BYTES };
-                let refusal =
-                    |why| Severity::Fatal.fault(format!("the variables up to `{}` {why}", variable.name));
+                    * if origin == Origin::Parameter {
+                        PARAMETER_BYTES
+                    } else {
+                        COLUMN_BYTES
+                    };
+                let refusal = |why| {
+                    Severity::Fatal.fault(format!("the variables up to `{}` {why}", variable.name))
+                };
                 memory::require(bytes).map_err(|why| refusal(why).at(variable.span))?;
                 for (name, dims, ty) in machine.column_runs(variable)? {
-                    outputs.push(Output { name, dims, integer: ty.base == Base::Int, origin });
+                    outputs.push(Output {
+                        name,
+                        dims,
+                        integer: ty.base == Base::Int,
+                        origin,
+                    });
                 }
                 if origin == Origin::Parameter {
                     if variable.ty.base == Base::Int {
@@ -306,7 +393,14 @@ impl Instance {
                 }
             }
         }
-        Ok(Instance { globals: machine.into_globals(), linked: linked.clone(), isa, outputs, free, integers })
+        Ok(Instance {
+            globals: machine.into_globals(),
+            linked: linked.clone(),
+            isa,
+            outputs,
+            free,
+            integers,
+        })
     }
 
     pub fn program(&self) -> &Program {
@@ -325,26 +419,45 @@ impl Instance {
         fault.render(&self.program().sources)
     }
 
-    /// The log density and its gradient if there is room for it, by the interpreter.
-    pub fn interpret(&self, mut tape: Tape, point: &[f64], gradient: Option<&mut [f64]>) -> Outcome<f64> {
-        let free = if gradient.is_some() { tape.given(point) } else { numbers(point) };
+    /// The log density and its gradient if there is room for it, by the
+    /// interpreter.
+    pub fn interpret(
+        &self,
+        mut tape: Tape,
+        point: &[f64],
+        gradient: Option<&mut [f64]>,
+    ) -> Outcome<f64> {
+        let free = if gradient.is_some() {
+            tape.given(point)
+        } else {
+            numbers(point)
+        };
         let mut machine = self.machine(tape, Scalar::ZERO);
         machine.run_density(&free)?;
         let log_density = machine.arithmetic.log_density();
-        gradient.map_or(Ok(()), |gradient| machine.arithmetic.gradient(gradient)).map(|()| log_density)
+        gradient
+            .map_or(Ok(()), |gradient| machine.arithmetic.gradient(gradient))
+            .map(|()| log_density)
     }
 
-    /// One draw by the interpreter. A fault leaves NaN in the columns of the blocks that it stopped.
+    /// One draw by the interpreter. A fault leaves NaN in the columns of the
+    /// blocks that it stopped.
     pub fn interpret_draw(&self, point: &[f64], seed: f64, row: &mut [f64]) -> Outcome<()> {
         let mut values = Vec::new();
-        let outcome =
-            self.run_draw(&mut self.machine(Tape::default(), seed.into()), &numbers(point), &mut values);
+        let outcome = self.run_draw(
+            &mut self.machine(Tape::default(), seed.into()),
+            &numbers(point),
+            &mut values,
+        );
         row.fill(f64::NAN);
-        row.iter_mut().zip(values).for_each(|(column, value)| *column = value.as_number());
+        row.iter_mut()
+            .zip(values)
+            .for_each(|(column, value)| *column = value.as_number());
         outcome
     }
 
-    /// Appends the values of each block's variables once the block has run and passed its checks.
+    /// Appends the values of each block's variables once the block has run and
+    /// passed its checks.
     fn run_draw<'p, A: Arithmetic>(
         &'p self,
         machine: &mut Machine<'p, A>,
@@ -353,16 +466,24 @@ impl Instance {
     ) -> Outcome<()> {
         let program = self.program();
         machine.set_parameters(free)?;
-        for block in [&program.parameters, &program.transformed_parameters, &program.generated_quantities] {
+        for block in [
+            &program.parameters,
+            &program.transformed_parameters,
+            &program.generated_quantities,
+        ] {
             if !std::ptr::eq(block, &program.parameters) {
                 machine.run_block(block)?;
             }
-            block.variables.iter().try_for_each(|variable| machine.write_columns(variable, values))?;
+            block
+                .variables
+                .iter()
+                .try_for_each(|variable| machine.write_columns(variable, values))?;
         }
         Ok(())
     }
 
-    /// Traces and compiles. Anything that must be assumed is made to hold at `inputs`.
+    /// Traces and compiles. Anything that must be assumed is made to hold at
+    /// `inputs`.
     pub fn compile(&self, purpose: Purpose, inputs: Option<&[f64]>, limits: Limits) -> Route {
         // A version that is made for a point has its rare cases from the start.
         self.compile_cases(purpose, inputs, limits, inputs.is_none())
@@ -385,11 +506,21 @@ impl Instance {
         let assumptions = std::mem::take(&mut graph.assumptions);
         let only_rejects = !graph.can_be_fatal && assumptions.is_empty();
         let executable = crate::emit::compile(graph, goal, self.isa)?;
-        Ok(Arc::new(Native { executable, only_rejects, assumptions, limits, thorough: OnceLock::new() }))
+        Ok(Arc::new(Native {
+            executable,
+            only_rejects,
+            assumptions,
+            limits,
+            thorough: OnceLock::new(),
+        }))
     }
 
-    /// Compiles what `rewrite` makes of the log density, whose trace must hold at every point.
-    pub fn rewritten<T>(&self, rewrite: impl FnOnce(&mut Graph) -> Outcome<T>) -> Outcome<(Executable, T)> {
+    /// Compiles what `rewrite` makes of the log density, whose trace must hold
+    /// at every point.
+    pub fn rewritten<T>(
+        &self,
+        rewrite: impl FnOnce(&mut Graph) -> Outcome<T>,
+    ) -> Outcome<(Executable, T)> {
         on_deep_stack(|| {
             let (mut graph, ..) = self.trace(Purpose::Rewriting, None, Limits::default(), false)?;
             graph.assumptions.pop().map_or(Ok(()), Err)?;
@@ -408,14 +539,24 @@ impl Instance {
     ) -> Outcome<(Graph, Vec<Scalar>, Limits)> {
         let dimension = self.dimension();
         loop {
-            let (mut graph, symbols) =
-                Graph::new(dimension + usize::from(purpose == Purpose::Draws), inputs, purpose);
+            let (mut graph, symbols) = Graph::new(
+                dimension + usize::from(purpose == Purpose::Draws),
+                inputs,
+                purpose,
+            );
             graph.skips_rare = skips_rare;
-            let (mut machine, mut values) =
-                (self.machine(graph, symbols.get(dimension).copied().unwrap_or(Scalar::ZERO)), Vec::new());
+            let (mut machine, mut values) = (
+                self.machine(
+                    graph,
+                    symbols.get(dimension).copied().unwrap_or(Scalar::ZERO),
+                ),
+                Vec::new(),
+            );
             machine.limits = limits.renewed();
             match purpose {
-                Purpose::Density | Purpose::Rewriting | Purpose::Value => machine.run_density(&symbols)?,
+                Purpose::Density | Purpose::Rewriting | Purpose::Value => {
+                    machine.run_density(&symbols)?
+                }
                 Purpose::Draws => self.run_draw(&mut machine, &symbols, &mut values)?,
             }
             limits = std::mem::take(&mut machine.limits);
@@ -431,7 +572,10 @@ fn numbers(values: &[f64]) -> Vec<Scalar> {
 }
 
 pub fn on_deep_stack<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
-    let refused =
-        |error| Severity::Fatal.fault(format!("there is no memory for the compiler's stack: {error}"));
+    let refused = |error| {
+        Severity::Fatal.fault(format!(
+            "there is no memory for the compiler's stack: {error}"
+        ))
+    };
     ergode_lang::on_deep_stack(work).map_err(refused)?
 }

@@ -1,13 +1,15 @@
 //! Giving up on an evaluation that takes far more work than usual.
 //!
-//! Far from the posterior a solver may need a million steps, and a loop may never end. Work is counted, in statements
-//! of the interpreter, so whether an evaluation is given up depends only on its point. It is left by unwinding, as on an
-//! [interruption](crate::interruptible).
+//! Far from the posterior a solver may need a million steps, and a loop may
+//! never end. Work is counted, in statements of the interpreter, so whether an
+//! evaluation is given up depends only on its point. It is left by unwinding,
+//! as on an [interruption](crate::interruptible).
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-/// How many statements a piece of a routine's work, such as 32 steps of a solver, counts as.
+/// How many statements a piece of a routine's work, such as 32 steps of a
+/// solver, counts as.
 pub(crate) const STEP: u64 = 16_000;
 
 thread_local! {

@@ -1,8 +1,9 @@
 //! A long loop that threads can share.
 //!
-//! It is cut into parts by its cost alone. Each part runs in a workspace of its thread's, on copies of the few slots
-//! that it reads, and what it adds up is added to the real slots in the order of the parts. So the result is the
-//! same for any number of threads, and no two threads write to one place.
+//! It is cut into parts by its cost alone. Each part runs in a workspace of its
+//! thread's, on copies of the few slots that it reads, and what it adds up is
+//! added to the real slots in the order of the parts. So the result is the same
+//! for any number of threads, and no two threads write to one place.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,12 +13,14 @@ use ergode_jit::ir::{Block, Inst};
 use ergode_jit::{Code, Workspace};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-/// A part takes at least this many nanoseconds, and that many for each slot that it copies.
+/// A part takes at least this many nanoseconds, and that many for each slot
+/// that it copies.
 const LEAST_COST: f64 = 20_000.0;
 const COST_OF_SLOT: f64 = 8.0;
 const MOST_PARTS: u32 = 64;
 
-/// How long a thread that has run out of parts watches for the others, before it sleeps. Waking takes longer.
+/// How long a thread that has run out of parts watches for the others, before
+/// it sleeps. Waking takes longer.
 const SPINS: usize = 4096;
 
 pub struct Shared {
@@ -32,39 +35,87 @@ struct Part {
 }
 
 impl Shared {
-    /// The parts of a wide block that is to be `function`, if it only adds to slots and is worth sharing.
-    pub fn new(function: usize, block: &Block, cost: f64, lanes: u32, tables: &[u32]) -> Option<Shared> {
-        if cost < 2.0 * LEAST_COST || block.body.iter().any(|inst| matches!(inst, Inst::Store(..))) {
+    /// The parts of a wide block that is to be `function`, if it only adds to
+    /// slots and is worth sharing.
+    pub fn new(
+        function: usize,
+        block: &Block,
+        cost: f64,
+        lanes: u32,
+        tables: &[u32],
+    ) -> Option<Shared> {
+        if cost < 2.0 * LEAST_COST
+            || block
+                .body
+                .iter()
+                .any(|inst| matches!(inst, Inst::Store(..)))
+        {
             return None;
         }
-        let (step, rounds) = (u32::from(block.step), block.trips.div_ceil(block.step.into()));
-        let most = ((cost / LEAST_COST) as u32).min(MOST_PARTS).min(rounds).ilog2();
+        let (step, rounds) = (
+            u32::from(block.step),
+            block.trips.div_ceil(block.step.into()),
+        );
+        let most = ((cost / LEAST_COST) as u32)
+            .min(MOST_PARTS)
+            .min(rounds)
+            .ilog2();
         let cut = |count: u32| {
-            let edge = |part: u32| (u64::from(rounds) * u64::from(part) / u64::from(count)) as u32 * step;
+            let edge =
+                |part: u32| (u64::from(rounds) * u64::from(part) / u64::from(count)) as u32 * step;
             let room = (cost / f64::from(count) / COST_OF_SLOT) as usize;
             (0..count)
-                .map(|part| Part::new(block, edge(part)..edge(part + 1) - step + 1, room, lanes, tables))
+                .map(|part| {
+                    Part::new(
+                        block,
+                        edge(part)..edge(part + 1) - step + 1,
+                        room,
+                        lanes,
+                        tables,
+                    )
+                })
                 .collect()
         };
-        (1..=most).rev().find_map(|doublings| cut(1 << doublings)).map(|parts| Shared { function, parts })
+        (1..=most)
+            .rev()
+            .find_map(|doublings| cut(1 << doublings))
+            .map(|parts| Shared { function, parts })
     }
 
     pub fn run(&self, code: &Code, workspace: &mut [f64], crew: &mut Crew) {
         crew.prepare(workspace.len(), self.parts.len());
-        let Crew { pool, workspaces, totals, .. } = crew;
+        let Crew {
+            pool,
+            workspaces,
+            totals,
+            ..
+        } = crew;
         let (next, done, given) = (AtomicUsize::new(0), AtomicUsize::new(0), &*workspace);
         let work = |own: &mut Workspace| {
-            while let Some((part, total)) = self.parts.iter().zip(&*totals).nth(next.fetch_add(1, Relaxed)) {
-                part.reads.iter().for_each(|slots| own[slots.clone()].copy_from_slice(&given[slots.clone()]));
-                part.sums.iter().for_each(|slots| own[slots.clone()].fill(0.0));
+            while let Some((part, total)) = self
+                .parts
+                .iter()
+                .zip(&*totals)
+                .nth(next.fetch_add(1, Relaxed))
+            {
+                part.reads
+                    .iter()
+                    .for_each(|slots| own[slots.clone()].copy_from_slice(&given[slots.clone()]));
+                part.sums
+                    .iter()
+                    .for_each(|slots| own[slots.clone()].fill(0.0));
                 code.run(self.function, own, part.trips.clone());
                 let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
                 total.clear();
-                part.sums.iter().for_each(|slots| total.extend_from_slice(&own[slots.clone()]));
+                part.sums
+                    .iter()
+                    .for_each(|slots| total.extend_from_slice(&own[slots.clone()]));
                 done.fetch_add(1, Relaxed);
             }
         };
-        let (own, others) = workspaces.split_first_mut().expect("the caller is a thread");
+        let (own, others) = workspaces
+            .split_first_mut()
+            .expect("the caller is a thread");
         match pool {
             None => work(own),
             Some(pool) => pool.in_place_scope(|scope| {
@@ -78,21 +129,36 @@ impl Shared {
             }),
         }
         for (part, total) in self.parts.iter().zip(totals) {
-            let mut total = total.get_mut().unwrap_or_else(PoisonError::into_inner).iter();
+            let mut total = total
+                .get_mut()
+                .unwrap_or_else(PoisonError::into_inner)
+                .iter();
             for slots in &part.sums {
-                workspace[slots.clone()].iter_mut().zip(&mut total).for_each(|(sum, more)| *sum += more);
+                workspace[slots.clone()]
+                    .iter_mut()
+                    .zip(&mut total)
+                    .for_each(|(sum, more)| *sum += more);
             }
         }
     }
 }
 
 impl Part {
-    /// `None` if it touches more slots than there is `room` for, or reads one that it adds to.
-    fn new(block: &Block, trips: Range<u32>, room: usize, lanes: u32, tables: &[u32]) -> Option<Part> {
+    /// `None` if it touches more slots than there is `room` for, or reads one
+    /// that it adds to.
+    fn new(
+        block: &Block,
+        trips: Range<u32>,
+        room: usize,
+        lanes: u32,
+        tables: &[u32],
+    ) -> Option<Part> {
         let touched = |writes: bool| {
             let insts = block.body.iter().filter(|inst| inst.is_effect() == writes);
             let mut ranges: Vec<Range<u32>> = Vec::new();
-            for slots in insts.filter_map(Inst::address).flat_map(|at| at.slots(trips.clone(), lanes, tables))
+            for slots in insts
+                .filter_map(Inst::address)
+                .flat_map(|at| at.slots(trips.clone(), lanes, tables))
             {
                 if ranges.last() != Some(&slots) {
                     ranges.push(slots);
@@ -102,7 +168,12 @@ impl Part {
                 }
             }
             merge(&mut ranges, room)?;
-            Some(ranges.into_iter().map(|slots| slots.start as usize..slots.end as usize).collect::<Vec<_>>())
+            Some(
+                ranges
+                    .into_iter()
+                    .map(|slots| slots.start as usize..slots.end as usize)
+                    .collect::<Vec<_>>(),
+            )
         };
         let (reads, sums) = (touched(false)?, touched(true)?);
         let is_read = |slots: &Range<usize>| {
@@ -114,7 +185,8 @@ impl Part {
     }
 }
 
-/// Sorts ranges and joins those that meet, unless they have more than `room` slots. A range counts as a few more.
+/// Sorts ranges and joins those that meet, unless they have more than `room`
+/// slots. A range counts as a few more.
 fn merge(ranges: &mut Vec<Range<u32>>, room: usize) -> Option<()> {
     ranges.sort_unstable_by_key(|slots| slots.start);
     ranges.dedup_by(|next, last| {
@@ -142,10 +214,13 @@ impl Crew {
         if self.workspaces.is_empty() {
             // If threads can't be started, the caller does all the parts.
             let helpers = self.helpers.min(MOST_PARTS as usize - 1);
-            self.pool =
-                (helpers > 0).then(|| ThreadPoolBuilder::new().num_threads(helpers).build().ok()).flatten();
-            self.workspaces.resize_with(1 + helpers, || Workspace::new(slots));
+            self.pool = (helpers > 0)
+                .then(|| ThreadPoolBuilder::new().num_threads(helpers).build().ok())
+                .flatten();
+            self.workspaces
+                .resize_with(1 + helpers, || Workspace::new(slots));
         }
-        self.totals.resize_with(parts.max(self.totals.len()), Mutex::default);
+        self.totals
+            .resize_with(parts.max(self.totals.len()), Mutex::default);
     }
 }

@@ -1,6 +1,8 @@
-//! The arithmetic that knows its symbols' values, and records operations for a reverse sweep.
+//! The arithmetic that knows its symbols' values, and records operations for a
+//! reverse sweep.
 //!
-//! It simplifies, batches and compiles nothing, which makes it the oracle for all that does.
+//! It simplifies, batches and compiles nothing, which makes it the oracle for
+//! all that does.
 
 mod inquest;
 
@@ -19,7 +21,8 @@ use inquest::Inquest;
 pub struct Tape {
     values: Vec<f64>,
     steps: Vec<Step>,
-    /// The symbols added to the log density, and the sum of everything that was.
+    /// The symbols added to the log density, and the sum of everything that
+    /// was.
     terms: Vec<Scalar>,
     total: f64,
     inquest: Option<Inquest>,
@@ -42,21 +45,34 @@ struct Call {
 }
 
 impl Tape {
-    /// A tape that faults at the first term or adjoint that is not finite, and prints nothing.
+    /// A tape that faults at the first term or adjoint that is not finite, and
+    /// prints nothing.
     pub fn explaining() -> Self {
-        Tape { inquest: Some(Inquest::default()), ..Tape::default() }
+        Tape {
+            inquest: Some(Inquest::default()),
+            ..Tape::default()
+        }
     }
 
     /// A tape that records comparisons too, and prints nothing.
     pub fn keeping_decisions() -> Self {
-        Tape { keeps_decisions: true, ..Tape::default() }
+        Tape {
+            keeps_decisions: true,
+            ..Tape::default()
+        }
     }
 
-    /// An expression for each row, given those of the first rows. The last of `inputs` stands for no row, but for
-    /// what a routine makes from the first `varying` of them. The results of other routines become constants.
+    /// An expression for each row, given those of the first rows. The last of
+    /// `inputs` stands for no row, but for what a routine makes from the first
+    /// `varying` of them. The results of other routines become constants.
     pub fn expressions(&self, exprs: &mut Exprs, inputs: &[Id], varying: usize) -> Vec<Id> {
-        let (&unknown, inputs) = inputs.split_last().expect("there is an input for what is not known");
-        let mut rows: Vec<(Id, bool)> = (0..).zip(inputs).map(|(row, &id)| (id, row < varying)).collect();
+        let (&unknown, inputs) = inputs
+            .split_last()
+            .expect("there is an input for what is not known");
+        let mut rows: Vec<(Id, bool)> = (0..)
+            .zip(inputs)
+            .map(|(row, &id)| (id, row < varying))
+            .collect();
         let mut call_varies = false;
         for (step, &value) in self.steps.iter().zip(&self.values).skip(inputs.len()) {
             let row = |scalar: &Scalar| scalar.symbol().map(|symbol| rows[symbol.row as usize]);
@@ -66,8 +82,9 @@ impl Tape {
             }
             rows.push(match step {
                 Step::Apply(op, operands) => {
-                    let ids =
-                        operands.map(|x| row(&x).map_or_else(|| exprs.constant(x.as_number()), |row| row.0));
+                    let ids = operands.map(|x| {
+                        row(&x).map_or_else(|| exprs.constant(x.as_number()), |row| row.0)
+                    });
                     (exprs.apply(*op, ids), operands.iter().any(varies))
                 }
                 _ if call_varies => (unknown, true),
@@ -78,14 +95,18 @@ impl Tape {
     }
 
     pub fn given(&mut self, values: &[f64]) -> Vec<Scalar> {
-        values.iter().map(|&value| self.push(Step::Given, value)).collect()
+        values
+            .iter()
+            .map(|&value| self.push(Step::Given, value))
+            .collect()
     }
 
     pub fn log_density(&self) -> f64 {
         self.total
     }
 
-    /// Writes the derivatives of the log density by the first values on the tape.
+    /// Writes the derivatives of the log density by the first values on the
+    /// tape.
     pub fn gradient(mut self, gradient: &mut [f64]) -> Outcome<()> {
         let terms = std::mem::take(&mut self.terms);
         gradient.copy_from_slice(&self.adjoints(&terms, gradient.len())?);
@@ -103,9 +124,17 @@ impl Tape {
             match step {
                 &mut Step::Apply(op, operands) if adjoints[at] != 0.0 => {
                     let numbers = operands.map(|operand| self.number(operand));
-                    for index in (0..op.arity()).filter(|&i| op.differentiates(i) && operands[i].is_symbol())
+                    for index in
+                        (0..op.arity()).filter(|&i| op.differentiates(i) && operands[i].is_symbol())
                     {
-                        let part = pullback(&mut Numbers, op, numbers, self.values[at], index, adjoints[at]);
+                        let part = pullback(
+                            &mut Numbers,
+                            op,
+                            numbers,
+                            self.values[at],
+                            index,
+                            adjoints[at],
+                        );
                         parts.push((operands[index], part));
                     }
                 }
@@ -113,7 +142,9 @@ impl Tape {
                 _ => {}
             }
             for (scalar, part) in parts.drain(..) {
-                let Some(symbol) = scalar.symbol() else { continue };
+                let Some(symbol) = scalar.symbol() else {
+                    continue;
+                };
                 if !part.is_finite()
                     && let Some(inquest) = &self.inquest
                 {
@@ -127,20 +158,36 @@ impl Tape {
         Ok(adjoints)
     }
 
-    fn pull_routine(&self, call: &mut Call, at: usize, adjoints: &[f64], parts: &mut Vec<(Scalar, f64)>) {
+    fn pull_routine(
+        &self,
+        call: &mut Call,
+        at: usize,
+        adjoints: &[f64],
+        parts: &mut Vec<(Scalar, f64)>,
+    ) {
         let routine = call.operation.routine();
-        let (output, output_adjoint) =
-            (&self.values[at..][..routine.outputs()], &adjoints[at..][..routine.outputs()]);
+        let (output, output_adjoint) = (
+            &self.values[at..][..routine.outputs()],
+            &adjoints[at..][..routine.outputs()],
+        );
         if output_adjoint.iter().all(|&adjoint| adjoint == 0.0) {
             return;
         }
         let numbers = self.numbers(&call.inputs);
         let inputs: Vec<_> = numbers.iter().map(Vec::as_slice).collect();
-        for (index, input) in
-            call.inputs.iter().enumerate().filter(|(_, input)| input.iter().any(|x| x.is_symbol()))
+        for (index, input) in call
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(_, input)| input.iter().any(|x| x.is_symbol()))
         {
             let mut adjoint = vec![0.0; input.len()];
-            let pass = Backward { inputs: &inputs, output, output_adjoint, scratch: &mut call.scratch };
+            let pass = Backward {
+                inputs: &inputs,
+                output,
+                output_adjoint,
+                scratch: &mut call.scratch,
+            };
             routine.backward(pass, index, &mut adjoint);
             parts.extend(input.iter().copied().zip(adjoint));
         }
@@ -149,15 +196,24 @@ impl Tape {
     fn push(&mut self, step: Step, value: f64) -> Scalar {
         self.steps.push(step);
         self.values.push(value);
-        Symbol { site: 0, row: self.values.len() as u32 - 1 }.into()
+        Symbol {
+            site: 0,
+            row: self.values.len() as u32 - 1,
+        }
+        .into()
     }
 
     pub fn number(&self, scalar: Scalar) -> f64 {
-        scalar.symbol().map_or(scalar.as_number(), |symbol| self.values[symbol.row as usize])
+        scalar.symbol().map_or(scalar.as_number(), |symbol| {
+            self.values[symbol.row as usize]
+        })
     }
 
     fn numbers(&self, inputs: &[Vec<Scalar>]) -> Vec<Vec<f64>> {
-        inputs.iter().map(|input| input.iter().map(|&scalar| self.number(scalar)).collect()).collect()
+        inputs
+            .iter()
+            .map(|input| input.iter().map(|&scalar| self.number(scalar)).collect())
+            .collect()
     }
 }
 
@@ -180,7 +236,10 @@ impl Arithmetic for Tape {
         let constant = !(0..3).any(|index| op.differentiates(index) && operands[index].is_symbol());
         if let Some(inquest) = &mut self.inquest {
             let row = self.values.len();
-            inquest.note_use(operands.into_iter().zip(numbers), row..row + usize::from(!constant));
+            inquest.note_use(
+                operands.into_iter().zip(numbers),
+                row..row + usize::from(!constant),
+            );
             if op.gives_truth() {
                 inquest.note_choice(if is_decision(op) { &operands[..2] } else { &[] });
                 self.other_bytes += Inquest::ENTRY_BYTES;
@@ -212,20 +271,39 @@ impl Arithmetic for Tape {
         }
     }
 
-    fn routine(&mut self, _: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
-        let (inputs, first) =
-            (inputs.iter().map(|input| input.to_vec()).collect::<Vec<_>>(), self.steps.len());
+    fn routine(
+        &mut self,
+        _: Key,
+        operation: &Operation,
+        inputs: &[&[Scalar]],
+    ) -> Outcome<Vec<Scalar>> {
+        let (inputs, first) = (
+            inputs
+                .iter()
+                .map(|input| input.to_vec())
+                .collect::<Vec<_>>(),
+            self.steps.len(),
+        );
         let numbers = self.numbers(&inputs);
         if let Some(inquest) = &mut self.inquest {
-            let operands = inputs.iter().flatten().copied().zip(numbers.iter().flatten().copied());
+            let operands = inputs
+                .iter()
+                .flatten()
+                .copied()
+                .zip(numbers.iter().flatten().copied());
             inquest.note_use(operands, first..first + operation.routine().outputs());
             inquest.note_choice(&[]);
         }
         let (output, scratch) = operation.eval(&numbers)?;
         let symbols = self.given(&output);
-        self.other_bytes += size_of::<f64>() * (inputs.iter().map(Vec::len).sum::<usize>() + scratch.len());
+        self.other_bytes +=
+            size_of::<f64>() * (inputs.iter().map(Vec::len).sum::<usize>() + scratch.len());
         if let Some(step) = self.steps.get_mut(first) {
-            *step = Step::Routine(Box::new(Call { operation: operation.clone(), inputs, scratch }));
+            *step = Step::Routine(Box::new(Call {
+                operation: operation.clone(),
+                inputs,
+                scratch,
+            }));
         }
         Ok(symbols)
     }
@@ -243,17 +321,22 @@ impl Arithmetic for Tape {
             return Err(inquest.blame_term(value));
         }
         self.total += value;
-        self.terms.extend(Some(term).filter(|term| term.is_symbol()));
+        self.terms
+            .extend(Some(term).filter(|term| term.is_symbol()));
         Ok(())
     }
 
     fn target(&mut self, _: Key) -> Outcome<Scalar> {
-        // The sum so far replaces its terms, so that reading it again and again stays linear.
+        // The sum so far replaces its terms, so that reading it again and again
+        // stays linear.
         let terms = std::mem::take(&mut self.terms);
         let sum = terms.into_iter().fold(Scalar::ZERO, |sum, term| {
             self.push(Step::Apply(Op::Add, [sum, term, Scalar::ZERO]), self.total)
         });
-        let total = self.push(Step::Apply(Op::Add, [sum, Scalar::ZERO, Scalar::ZERO]), self.total);
+        let total = self.push(
+            Step::Apply(Op::Add, [sum, Scalar::ZERO, Scalar::ZERO]),
+            self.total,
+        );
         self.terms.push(total);
         Ok(total)
     }
@@ -278,16 +361,23 @@ impl Arithmetic for Tape {
     }
 
     fn note_not_finite(&mut self, call: impl FnOnce(&Self) -> String) {
-        if self.inquest.as_ref().is_some_and(|inquest| !inquest.has_suspect()) {
+        if self
+            .inquest
+            .as_ref()
+            .is_some_and(|inquest| !inquest.has_suspect())
+        {
             let call = call(self);
-            self.inquest.iter_mut().for_each(|inquest| inquest.note_not_finite(call.clone()));
+            self.inquest
+                .iter_mut()
+                .for_each(|inquest| inquest.note_not_finite(call.clone()));
         }
     }
 }
 
 static PRINTS_TO_STDOUT: std::sync::OnceLock<()> = std::sync::OnceLock::new();
 
-/// From now on `print` writes to standard output, as in CmdStan, and not to standard error.
+/// From now on `print` writes to standard output, as in CmdStan, and not to
+/// standard error.
 pub fn print_to_stdout() {
     PRINTS_TO_STDOUT.get_or_init(|| ());
 }

@@ -1,7 +1,8 @@
 //! The values that programs work on.
 //!
-//! Types are gone by now. Every container is a rectangular row-major tensor, so a matrix is like an
-//! array of rows, and an `int` is a double that holds a whole number.
+//! Types are gone by now. Every container is a rectangular row-major tensor, so
+//! a matrix is like an array of rows, and an `int` is a double that holds a
+//! whole number.
 
 use std::sync::Arc;
 
@@ -9,11 +10,13 @@ use smallvec::SmallVec;
 
 /// A number, or a symbol that stands for one, in the 64 bits of a double.
 ///
-/// Symbols take the negative NaNs, so data needs no conversion and no more room.
+/// Symbols take the negative NaNs, so data needs no conversion and no more
+/// room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Scalar(u64);
 
-/// A row of a table of operations. What the tables are is up to whoever made the symbol.
+/// A row of a table of operations. What the tables are is up to whoever made
+/// the symbol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Symbol {
     pub site: u32,
@@ -34,7 +37,10 @@ impl Scalar {
     #[inline]
     pub fn symbol(self) -> Option<Symbol> {
         let bits = self.0.checked_sub(Self::FIRST_SYMBOL)?;
-        Some(Symbol { site: (bits >> 32) as u32, row: bits as u32 })
+        Some(Symbol {
+            site: (bits >> 32) as u32,
+            row: bits as u32,
+        })
     }
 
     /// The number of a scalar that is known to be one. A symbol gives NaN.
@@ -89,7 +95,10 @@ impl Value {
         debug_assert_eq!(dims.iter().product::<usize>(), scalars.len());
         match dims {
             [] => Value::Scalar(scalars[0]),
-            _ => Value::Tensor(Arc::new(Tensor { dims: Dims::from_slice(dims), scalars })),
+            _ => Value::Tensor(Arc::new(Tensor {
+                dims: Dims::from_slice(dims),
+                scalars,
+            })),
         }
     }
 
@@ -128,7 +137,8 @@ impl Value {
         }
     }
 
-    /// What is left after fixing the first `depth` indices, at the `index`th of their combinations.
+    /// What is left after fixing the first `depth` indices, at the `index`th of
+    /// their combinations.
     #[inline]
     pub fn cell(&self, depth: usize, index: usize) -> Value {
         let dims = &self.dims()[depth..];
@@ -141,7 +151,9 @@ impl Value {
 
     /// With the last two dimensions swapped, if there are two.
     pub fn transposed(self) -> Value {
-        let [outer @ .., rows, cols] = self.dims() else { return self };
+        let [outer @ .., rows, cols] = self.dims() else {
+            return self;
+        };
         let mut scalars = Vec::with_capacity(self.scalars().len());
         for matrix in self.scalars().chunks((rows * cols).max(1)) {
             (0..*cols).for_each(|col| scalars.extend(matrix[col..].iter().step_by(*cols)));
@@ -150,7 +162,8 @@ impl Value {
     }
 }
 
-/// The row-major offsets of all the elements, with the first index changing fastest as in Stan CSV.
+/// The row-major offsets of all the elements, with the first index changing
+/// fastest as in Stan CSV.
 pub fn column_major_offsets(dims: &[usize]) -> impl Iterator<Item = usize> {
     (0..dims.iter().product()).map(move |mut position: usize| {
         dims.iter().fold(0, |offset, &size| {
@@ -161,12 +174,17 @@ pub fn column_major_offsets(dims: &[usize]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The indices of the element at a row-major `offset`, as a program writes them: `[2, 1]`.
+/// The indices of the element at a row-major `offset`, as a program writes
+/// them: `[2, 1]`.
 pub fn subscript(dims: &[usize], mut offset: usize) -> String {
     let mut indices = vec![0; dims.len()];
     for (index, size) in indices.iter_mut().zip(dims).rev() {
         *index = offset % size + 1;
         offset /= size;
     }
-    if dims.is_empty() { String::new() } else { format!("{indices:?}") }
+    if dims.is_empty() {
+        String::new()
+    } else {
+        format!("{indices:?}")
+    }
 }

@@ -1,5 +1,5 @@
-//! The two ways in which files are written, so that a run may be killed at any moment: adding to the end, and
-//! replacing the whole in one step.
+//! The two ways in which files are written, so that a run may be killed at any
+//! moment: adding to the end, and replacing the whole in one step.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
@@ -8,28 +8,38 @@ use std::time::{Duration, Instant};
 
 use crate::Error;
 
-/// Rows wait until they fill this many bytes or are this old, so a killed run loses little.
+/// Rows wait until they fill this many bytes or are this old, so a killed run
+/// loses little.
 const BATCH_BYTES: usize = 1 << 16;
 const BATCH_AGE: Duration = Duration::from_secs(1);
 
-/// Work that took this long is worth a wait for the disk, so that a power cut loses none of it.
+/// Work that took this long is worth a wait for the disk, so that a power cut
+/// loses none of it.
 pub(crate) const WORTH_SYNCING: Duration = Duration::from_secs(1);
 
 /// Adds rows to a file that exists.
 #[derive(Debug)]
 pub(crate) struct Appender {
     path: PathBuf,
-    /// Open only while the chain runs, as a fit may have more chains than a process may have files.
+    /// Open only while the chain runs, as a fit may have more chains than a
+    /// process may have files.
     file: Option<File>,
     pub batch: Vec<u8>,
     written: Instant,
-    /// A row that followed a lost one would be in the wrong place, so the first failure is final.
+    /// A row that followed a lost one would be in the wrong place, so the first
+    /// failure is final.
     failure: Option<Error>,
 }
 
 impl Appender {
     pub fn new(path: PathBuf) -> Appender {
-        Appender { path, file: None, batch: Vec::new(), written: Instant::now(), failure: None }
+        Appender {
+            path,
+            file: None,
+            batch: Vec::new(),
+            written: Instant::now(),
+            failure: None,
+        }
     }
 
     /// Says that the batch ends in a whole row.
@@ -65,25 +75,44 @@ impl Appender {
         // A pipe has no end to go to.
         let end = file.seek(io::SeekFrom::End(0));
         // Other programs' readers would take a part of a row for a whole one.
-        file.write_all(&self.batch).inspect_err(|_| drop(end.and_then(|end| file.set_len(end))))
+        file.write_all(&self.batch)
+            .inspect_err(|_| drop(end.and_then(|end| file.set_len(end))))
     }
 }
 
 /// Has `write` make a draft, which then takes the place of any file at `path`.
 ///
-/// An older file gives way only to one that is on the disk. A short run thus never waits for the disk.
-pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<(), Error> {
-    let draft = path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()));
+/// An older file gives way only to one that is on the disk. A short run thus
+/// never waits for the disk.
+pub(crate) fn replace(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<(), Error> {
+    let draft = path.with_file_name(format!(
+        ".{}.tmp",
+        path.file_name().unwrap_or_default().display()
+    ));
     let written = File::create(&draft).and_then(|mut file| {
         write(&mut file)?;
-        let age = path.metadata().and_then(|old| old.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(WORTH_SYNCING) { file.sync_data() } else { Ok(()) }
+        let age = path
+            .metadata()
+            .and_then(|old| old.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
+        if age > Some(WORTH_SYNCING) {
+            file.sync_data()
+        } else {
+            Ok(())
+        }
     });
     let moved = written.and_then(|()| fs::rename(&draft, path));
-    moved.inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::writing(path))
+    moved
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .map_err(Error::writing(path))
 }
 
-/// Writes a file so that a failure, such as a full disk, leaves the earlier one or none.
+/// Writes a file so that a failure, such as a full disk, leaves the earlier one
+/// or none.
 ///
 /// It follows a link, and writes straight to a pipe or a device.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
@@ -92,18 +121,25 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<(), Error> {
         Ok(old) if old.permissions().readonly() => {
             Err(Error::writing(path)(io::ErrorKind::PermissionDenied.into()))
         }
-        Ok(old) => replace(&path.canonicalize().map_err(Error::writing(path))?, |file| {
-            // Not every file system has them.
-            let _ = file.set_permissions(old.permissions());
-            file.write_all(contents)
-        }),
+        Ok(old) => replace(
+            &path.canonicalize().map_err(Error::writing(path))?,
+            |file| {
+                // Not every file system has them.
+                let _ = file.set_permissions(old.permissions());
+                file.write_all(contents)
+            },
+        ),
         Err(_) => replace(path, |file| file.write_all(contents)),
     }
 }
 
 /// Waits until a file is on the disk.
 pub(crate) fn sync(path: &Path) -> Result<(), Error> {
-    File::options().write(true).open(path).and_then(|file| file.sync_data()).map_err(Error::writing(path))
+    File::options()
+        .write(true)
+        .open(path)
+        .and_then(|file| file.sync_data())
+        .map_err(Error::writing(path))
 }
 
 /// Cuts a file to `length` bytes, and leaves it untouched if it has no more.

@@ -4,18 +4,21 @@ use std::ops::Range;
 
 use crate::{Error, parallel};
 
-/// Columns are taken in blocks of at most this many values (32 MB), or singly if they are longer.
+/// Columns are taken in blocks of at most this many values (32 MB), or singly
+/// if they are longer.
 pub(crate) const BLOCK_VALUES: usize = 4 << 20;
-/// Where small blocks cost no more to read, each thread has about so many values, which stay in its cache, but at
-/// least so many columns.
+/// Where small blocks cost no more to read, each thread has about so many
+/// values, which stay in its cache, but at least so many columns.
 const CACHED_VALUES: usize = 1 << 17;
 const FEWEST_COLUMNS: usize = 16;
 
-/// One chain, read from left to right a few columns at a time, so that a wide fit need not fit in memory.
+/// One chain, read from left to right a few columns at a time, so that a wide
+/// fit need not fit in memory.
 pub(crate) trait Columns: Clone + Send {
     fn draws(&self) -> usize;
 
-    /// Whether each block takes a read from every row of a file, so that blocks should be few.
+    /// Whether each block takes a read from every row of a file, so that blocks
+    /// should be few.
     fn is_by_rows(&self) -> bool {
         false
     }
@@ -31,7 +34,8 @@ pub(crate) struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    /// Reads the columns `names`, which are the first of `sources`, a block at a time.
+    /// Reads the columns `names`, which are the first of `sources`, a block at
+    /// a time.
     pub fn read(
         names: &'a [String],
         sources: &[impl Columns],
@@ -39,19 +43,34 @@ impl<'a> Block<'a> {
     ) -> impl Iterator<Item = Result<Block<'a>, Error>> {
         let mut sources = sources.to_vec();
         let draws = sources.iter().map(Columns::draws).sum::<usize>().max(1);
-        let cached = (CACHED_VALUES / draws).max(FEWEST_COLUMNS).saturating_mul(threads);
-        let wanted = if sources.iter().any(Columns::is_by_rows) { usize::MAX } else { cached };
-        names.chunks(wanted.min(BLOCK_VALUES / draws).max(1)).map(move |names| {
-            let chains =
-                parallel::map(threads, sources.iter_mut(), || |source| Columns::next(source, names.len()));
-            Ok(Block { names, chains: chains.into_iter().collect::<Result<_, _>>()? })
-        })
+        let cached = (CACHED_VALUES / draws)
+            .max(FEWEST_COLUMNS)
+            .saturating_mul(threads);
+        let wanted = if sources.iter().any(Columns::is_by_rows) {
+            usize::MAX
+        } else {
+            cached
+        };
+        names
+            .chunks(wanted.min(BLOCK_VALUES / draws).max(1))
+            .map(move |names| {
+                let chains = parallel::map(threads, sources.iter_mut(), || {
+                    |source| Columns::next(source, names.len())
+                });
+                Ok(Block {
+                    names,
+                    chains: chains.into_iter().collect::<Result<_, _>>()?,
+                })
+            })
     }
 
     /// The draws of one column in each chain.
     pub fn column(&self, index: usize) -> Vec<&[f64]> {
         let length = |chain: &[f64]| chain.len() / self.names.len();
-        self.chains.iter().map(|chain| &chain[index * length(chain)..][..length(chain)]).collect()
+        self.chains
+            .iter()
+            .map(|chain| &chain[index * length(chain)..][..length(chain)])
+            .collect()
     }
 }
 
@@ -62,7 +81,8 @@ pub(crate) fn transposed(rows: &[f64], width: usize, columns: Range<usize>) -> V
     let draws = rows.len() / width.max(1);
     let mut values = vec![0.0; columns.len() * draws];
     for first in (0..draws - draws % BAND).step_by(BAND) {
-        let band: [_; BAND] = std::array::from_fn(|row| &rows[(first + row) * width..][columns.clone()]);
+        let band: [_; BAND] =
+            std::array::from_fn(|row| &rows[(first + row) * width..][columns.clone()]);
         for (index, column) in (0..columns.len()).zip(values.chunks_exact_mut(draws)) {
             column[first..first + BAND]
                 .copy_from_slice(&std::array::from_fn::<_, BAND, _>(|row| band[row][index]));
@@ -70,7 +90,12 @@ pub(crate) fn transposed(rows: &[f64], width: usize, columns: Range<usize>) -> V
     }
     for draw in draws - draws % BAND..draws {
         let row = &rows[draw * width..][columns.clone()];
-        values.iter_mut().skip(draw).step_by(draws).zip(row).for_each(|(to, from)| *to = *from);
+        values
+            .iter_mut()
+            .skip(draw)
+            .step_by(draws)
+            .zip(row)
+            .for_each(|(to, from)| *to = *from);
     }
     values
 }

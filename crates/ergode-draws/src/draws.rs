@@ -12,22 +12,30 @@ use crate::{Error, Header, HtmlReport, Summary, parallel};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Draws {
     pub header: Header,
-    /// The rows of each chain, one after another. A row has a value for each column.
+    /// The rows of each chain, one after another. A row has a value for each
+    /// column.
     pub chains: Vec<Vec<f64>>,
 }
 
-/// Fails unless so many bytes can be had, with the end of a sentence about what needs them.
+/// Fails unless so many bytes can be had, with the end of a sentence about what
+/// needs them.
 type RequireMemory = fn(usize) -> Result<(), String>;
 
 impl Draws {
-    /// Reads chains' files and fits' folders as the chains of one fit, if `require` grants the memory.
+    /// Reads chains' files and fits' folders as the chains of one fit, if
+    /// `require` grants the memory.
     pub fn from_files(
         paths: &[impl AsRef<Path>],
         threads: Option<usize>,
         require: RequireMemory,
     ) -> Result<Draws, Error> {
         let files = Files::open(paths, threads)?;
-        Draws::read(paths[0].as_ref(), files, parallel::threads(threads), require)
+        Draws::read(
+            paths[0].as_ref(),
+            files,
+            parallel::threads(threads),
+            require,
+        )
     }
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
@@ -36,24 +44,40 @@ impl Draws {
         Draws::read(path, Files { header, chains }, 1, require)
     }
 
-    fn read(path: &Path, files: Files, threads: usize, require: RequireMemory) -> Result<Draws, Error> {
+    fn read(
+        path: &Path,
+        files: Files,
+        threads: usize,
+        require: RequireMemory,
+    ) -> Result<Draws, Error> {
         let Files { header, mut chains } = files;
         // Each thread also holds its chain by columns.
         let lengths = || chains.iter().map(Columns::draws);
         let held: usize = lengths().chain(lengths().take(threads)).sum();
         require(held.saturating_mul(header.columns.len() * size_of::<f64>())).map_err(|why| {
-            let advice = "The files are intact, and `ergode summary` and `ergode report` need little memory";
+            let advice =
+                "The files are intact, and `ergode summary` and `ergode report` need little memory";
             Error::about(path, format_args!("loading the draws {why}. {advice}"))
         })?;
         let chains = parallel::map(threads, chains.iter_mut(), || |chain| rows(chain, &header));
-        Ok(Draws { chains: chains.into_iter().collect::<Result<_, Error>>()?, header })
+        Ok(Draws {
+            chains: chains.into_iter().collect::<Result<_, Error>>()?,
+            header,
+        })
     }
 
-    /// The draws of one column in each chain. Both `theta[1,2]` and `theta.1.2` name it.
+    /// The draws of one column in each chain. Both `theta[1,2]` and `theta.1.2`
+    /// name it.
     pub fn column(&self, name: &str) -> Option<Vec<Vec<f64>>> {
         let columns = &self.header.columns;
-        let index = columns.iter().position(|column| column == name || bracketed(column) == name)?;
-        let values = |rows: &Vec<f64>| rows.chunks_exact(columns.len()).map(|row| row[index]).collect();
+        let index = columns
+            .iter()
+            .position(|column| column == name || bracketed(column) == name)?;
+        let values = |rows: &Vec<f64>| {
+            rows.chunks_exact(columns.len())
+                .map(|row| row[index])
+                .collect()
+        };
         Some(self.chains.iter().map(values).collect())
     }
 
@@ -62,7 +86,8 @@ impl Draws {
         Summary::from_rows(&self.header, self.chains.iter().map(Vec::as_slice), threads)
     }
 
-    /// A page with the summary and plots, headed `title`. `threads` defaults to every core.
+    /// A page with the summary and plots, headed `title`. `threads` defaults to
+    /// every core.
     pub fn report(&self, title: &str, threads: Option<usize>) -> HtmlReport {
         let chains = self.chains.iter().map(Vec::as_slice);
         HtmlReport::from_rows(title, &self.summary(threads), &self.header, chains, threads)
@@ -70,7 +95,8 @@ impl Draws {
 }
 
 impl HtmlReport {
-    /// Reports on chains that each have their rows one after another. `summary` must be theirs.
+    /// Reports on chains that each have their rows one after another. `summary`
+    /// must be theirs.
     pub fn from_rows<'a>(
         title: &str,
         summary: &Summary,
@@ -78,8 +104,15 @@ impl HtmlReport {
         chains: impl Iterator<Item = &'a [f64]>,
         threads: Option<usize>,
     ) -> HtmlReport {
-        HtmlReport::new(title, &[], summary, header, &cursors(header, chains), threads)
-            .expect("reading memory can't fail")
+        HtmlReport::new(
+            title,
+            &[],
+            summary,
+            header,
+            &cursors(header, chains),
+            threads,
+        )
+        .expect("reading memory can't fail")
     }
 }
 
@@ -96,11 +129,21 @@ impl Summary {
 
 fn rows(chain: &mut ChainFile, header: &Header) -> Result<Vec<f64>, Error> {
     let draws = chain.draws();
-    Ok(transposed(&chain.next(header.columns.len())?, draws, 0..draws))
+    Ok(transposed(
+        &chain.next(header.columns.len())?,
+        draws,
+        0..draws,
+    ))
 }
 
 fn cursors<'a>(header: &Header, chains: impl Iterator<Item = &'a [f64]>) -> Vec<Cursor<'a>> {
-    chains.map(|rows| Cursor { rows, width: header.columns.len().max(1), column: 0 }).collect()
+    chains
+        .map(|rows| Cursor {
+            rows,
+            width: header.columns.len().max(1),
+            column: 0,
+        })
+        .collect()
 }
 
 #[derive(Clone)]
@@ -117,6 +160,10 @@ impl Columns for Cursor<'_> {
 
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         self.column += count;
-        Ok(transposed(self.rows, self.width, self.column - count..self.column))
+        Ok(transposed(
+            self.rows,
+            self.width,
+            self.column - count..self.column,
+        ))
     }
 }

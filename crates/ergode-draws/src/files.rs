@@ -9,15 +9,19 @@ use crate::parquet::ParquetChain;
 use crate::record::RECORD;
 use crate::{Error, Findings, Format, Header, Problem, Record, Summary, parallel};
 
-/// What follows `chain_N` in the name of the file that cmdstanpy reads a chain's settings from.
+/// What follows `chain_N` in the name of the file that cmdstanpy reads a
+/// chain's settings from.
 pub(crate) const CONFIG: &str = "_config.json";
 
-const LOST: &str =
-    "This fit was finished, but draws are missing from its files, as after a power cut or a partial copy.";
+const LOST: &str = "This fit was finished, but draws are missing from its files, as after a power cut or a partial copy.";
 
 impl Summary {
-    /// Summarises chains' files and fits' folders as the chains of one fit, in bounded memory.
-    pub fn from_files(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Summary, Error> {
+    /// Summarises chains' files and fits' folders as the chains of one fit, in
+    /// bounded memory.
+    pub fn from_files(
+        paths: &[impl AsRef<Path>],
+        threads: Option<usize>,
+    ) -> Result<Summary, Error> {
         let Files { header, chains } = Files::open(paths, threads)?;
         Summary::new(&header, &chains, threads)
     }
@@ -37,7 +41,8 @@ pub(crate) enum ChainFile {
 
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
-        let (mut files, mut notes, mut unfinished, mut has_lost) = (Vec::new(), Vec::new(), false, false);
+        let (mut files, mut notes, mut unfinished, mut has_lost) =
+            (Vec::new(), Vec::new(), false, false);
         let (mut problems, mut unsaved) = (Vec::new(), None);
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
@@ -52,7 +57,9 @@ impl Files {
                 unfinished |= !record.complete;
                 has_lost |= record.complete && chains.len() < record.chains.len();
                 hear(&record, &mut notes, &mut problems, &mut unsaved);
-                let made = record.course.map_or(Rows::Draws, |course| Rows::Made(course.draws));
+                let made = record
+                    .course
+                    .map_or(Rows::Draws, |course| Rows::Made(course.draws));
                 (chains, if record.complete { made } else { Rows::Ended })
             } else {
                 (of_one_format(listing(path)?, Format::Csv), Rows::Draws)
@@ -78,17 +85,32 @@ impl Files {
         for (other, file) in headers {
             let first = first.display();
             if other.columns != header.columns {
-                return Err(Error::about(file, format_args!("its columns differ from those of {first}")));
+                return Err(Error::about(
+                    file,
+                    format_args!("its columns differ from those of {first}"),
+                ));
             }
             if other.approximation != header.approximation {
-                return Err(Error::about(file, format_args!("it and {first} are not of one approximation")));
+                return Err(Error::about(
+                    file,
+                    format_args!("it and {first} are not of one approximation"),
+                ));
             }
             header.draws = header.draws.min(other.draws);
             header.bias = header.bias.or(other.bias);
         }
         let chains = chains.into_iter().flatten().collect();
         let unfinished = unfinished || has_lost;
-        Ok(Files { header: Header { notes, problems, unsaved, unfinished, ..header }, chains })
+        Ok(Files {
+            header: Header {
+                notes,
+                problems,
+                unsaved,
+                unfinished,
+                ..header
+            },
+            chains,
+        })
     }
 }
 
@@ -126,7 +148,8 @@ impl Columns for ChainFile {
     }
 }
 
-/// That of the fit which a Parquet file is a chain of. Unlike a CSV file, it doesn't repeat what the sampler said.
+/// That of the fit which a Parquet file is a chain of. Unlike a CSV file, it
+/// doesn't repeat what the sampler said.
 fn record_beside(file: &Path) -> Option<Record> {
     let is_chain = Format::of(file) == Some(Format::Parquet) && chain_number(file).is_some();
     Record::read(file.parent().filter(|_| is_chain)?).ok()
@@ -138,8 +161,17 @@ fn hear(
     problems: &mut Vec<Problem>,
     unsaved: &mut Option<Findings>,
 ) {
-    record.unsaved.iter().for_each(|findings| unsaved.get_or_insert_default().merge(findings));
-    add_new(notes, record.notes.iter().map(|note| note.replace(char::is_control, "?")));
+    record
+        .unsaved
+        .iter()
+        .for_each(|findings| unsaved.get_or_insert_default().merge(findings));
+    add_new(
+        notes,
+        record
+            .notes
+            .iter()
+            .map(|note| note.replace(char::is_control, "?")),
+    );
     add_new(problems, record.problems.iter().map(Problem::printable));
 }
 
@@ -156,16 +188,20 @@ pub(crate) fn has_contents(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.len() > 0)
 }
 
-/// Those of the `preferred` format, or if there are none, those of another. The rest may be copies.
+/// Those of the `preferred` format, or if there are none, those of another. The
+/// rest may be copies.
 fn of_one_format(mut files: Vec<PathBuf>, preferred: Format) -> Vec<PathBuf> {
     let has_preferred = files.iter().any(|file| Format::of(file) == Some(preferred));
-    files.retain(|file| Format::of(file).is_some_and(|format| format == preferred || !has_preferred));
+    files.retain(|file| {
+        Format::of(file).is_some_and(|format| format == preferred || !has_preferred)
+    });
     files
 }
 
 /// A folder's files, with `chain_2` before `chain_10`.
 fn listing(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let entries =
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(Error::reading(folder))?;
     files.sort_by_cached_key(|file| (file.as_os_str().len(), file.clone()));
     Ok(files)
@@ -173,10 +209,16 @@ fn listing(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 
 /// The files named `chain_N` with any extension, and their [`CONFIG`]s.
 pub(crate) fn chain_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    Ok(listing(folder)?.into_iter().filter(|file| chain_number(file).is_some()).collect())
+    Ok(listing(folder)?
+        .into_iter()
+        .filter(|file| chain_number(file).is_some())
+        .collect())
 }
 
 fn chain_number(file: &Path) -> Option<usize> {
     let name = file.file_name()?.to_str()?.strip_prefix("chain_")?;
-    name.strip_suffix(CONFIG).or(Some(name.rsplit_once('.')?.0))?.parse().ok()
+    name.strip_suffix(CONFIG)
+        .or(Some(name.rsplit_once('.')?.0))?
+        .parse()
+        .ok()
 }

@@ -1,4 +1,5 @@
-//! Hashes that tell whether something has changed by accident. Fits store them, so they must stay as they are.
+//! Hashes that tell whether something has changed by accident. Fits store them,
+//! so they must stay as they are.
 
 const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -11,11 +12,15 @@ pub fn fingerprint(words: impl IntoIterator<Item = u64>) -> u64 {
     words.into_iter().fold(ODD, step)
 }
 
-/// Of a column's draws in each chain. Its four parts are worked out side by side.
+/// Of a column's draws in each chain. Its four parts are worked out side by
+/// side.
 pub(crate) fn fingerprint_column(chains: &[&[f64]]) -> [u64; 4] {
     let mut parts = [ODD; 4];
     let mut add = |draws: &[f64]| {
-        parts.iter_mut().zip(draws).for_each(|(part, draw)| *part = step(*part, draw.to_bits()));
+        parts
+            .iter_mut()
+            .zip(draws)
+            .for_each(|(part, draw)| *part = step(*part, draw.to_bits()));
     };
     for (fours, rest) in chains.iter().map(|chain| chain.as_chunks::<4>()) {
         fours.iter().for_each(|four| add(four));
@@ -27,5 +32,9 @@ pub(crate) fn fingerprint_column(chains: &[&[f64]]) -> [u64; 4] {
 pub fn fingerprint_bytes(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks();
     let words = words.iter().map(|&word| u64::from_le_bytes(word));
-    fingerprint(words.chain(rest.iter().map(|&byte| byte.into())).chain([bytes.len() as u64]))
+    fingerprint(
+        words
+            .chain(rest.iter().map(|&byte| byte.into()))
+            .chain([bytes.len() as u64]),
+    )
 }

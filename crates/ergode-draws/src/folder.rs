@@ -9,14 +9,17 @@ use crate::files::{CONFIG, chain_files, has_contents};
 use crate::head::Head;
 use crate::parquet::JOURNAL;
 use crate::record::RECORD;
-use crate::{ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, remarks, stan_tools};
+use crate::{
+    ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, remarks, stan_tools,
+};
 
 const LOCK: &str = ".lock";
 
 /// The extensions of a chain's checkpoints, by slot.
 const CHECKPOINTS: [&str; 2] = ["meeting", "checkpoint"];
 
-/// A folder that one run has claimed for its fit. No other can claim it until this is dropped or its process ends.
+/// A folder that one run has claimed for its fit. No other can claim it until
+/// this is dropped or its process ends.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
@@ -33,7 +36,10 @@ impl Folder {
         fs::create_dir_all(path).map_err(Error::writing(path))?;
         let (folder, files) = (Folder::lock(path, new)?, chain_files(path)?);
         if path.join(RECORD).exists() || files.iter().any(|file| Format::of(file).is_some()) {
-            return Err(Error::about(path, "this folder already holds a fit; choose another, or remove it"));
+            return Err(Error::about(
+                path,
+                "this folder already holds a fit; choose another, or remove it",
+            ));
         }
         // What is left of a fit that was removed must not pass for this one's.
         remove(files, &["json", JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]])?;
@@ -58,20 +64,32 @@ impl Folder {
     /// Claims the folder of a fit, to go on with it.
     pub fn open(path: &Path) -> Result<(Folder, Record), Error> {
         if !path.join(RECORD).exists() {
-            return Err(Error::about(path, "this is not a fit's folder: it has no run.json"));
+            return Err(Error::about(
+                path,
+                "this is not a fit's folder: it has no run.json",
+            ));
         }
         let (folder, record) = (Folder::lock(path, false)?, Record::read(path)?);
         Ok((folder.with_format(record.format), record))
     }
 
     fn lock(path: &Path, new: bool) -> Result<Folder, Error> {
-        let lock = File::options().append(true).create(true).read(true).open(path.join(LOCK));
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .read(true)
+            .open(path.join(LOCK));
         let lock = lock.map_err(Error::writing(path))?;
         // A file system that has no locks is still of use.
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::about(path, "another run is writing to this folder"));
         }
-        Ok(Folder { path: path.into(), format: Format::Csv, new, lock })
+        Ok(Folder {
+            path: path.into(),
+            format: Format::Csv,
+            new,
+            lock,
+        })
     }
 
     /// Chains are written in this format, and not as Stan CSV.
@@ -95,10 +113,14 @@ impl Folder {
         settings: &[(&str, String)],
         header: &Header,
     ) -> Result<ChainWriter, Error> {
-        ChainWriter::create(self.file(index, self.format.name()), &Head::new(settings, header))
+        ChainWriter::create(
+            self.file(index, self.format.name()),
+            &Head::new(settings, header),
+        )
     }
 
-    /// Opens it for more rows, or creates it. It loses any row that was cut short, and gets these settings.
+    /// Opens it for more rows, or creates it. It loses any row that was cut
+    /// short, and gets these settings.
     pub fn reopen_chain(
         &self,
         index: usize,
@@ -115,14 +137,21 @@ impl Folder {
 
     /// Replaces `run.json` in one step, so that it is never seen half written.
     pub fn write_record(&self, record: &Record) -> Result<(), Error> {
-        let record = Record { format: self.format, ..record.clone() };
-        let text = serde_json::to_string_pretty(&record).expect("a record's keys are strings") + "\n";
-        replace(&self.path.join(RECORD), |file| file.write_all(text.as_bytes()))
+        let record = Record {
+            format: self.format,
+            ..record.clone()
+        };
+        let text =
+            serde_json::to_string_pretty(&record).expect("a record's keys are strings") + "\n";
+        replace(&self.path.join(RECORD), |file| {
+            file.write_all(text.as_bytes())
+        })
     }
 
     /// Ends a run whose chains have so many `draws`, by writing its record.
     ///
-    /// If it took over a second, the draws are on the disk before the record can say that they are complete.
+    /// If it took over a second, the draws are on the disk before the record
+    /// can say that they are complete.
     pub fn finish(&self, record: &Record, header: &Header, draws: &[u64]) -> Result<(), Error> {
         let is_long = record.seconds.total > WORTH_SYNCING.as_secs_f64();
         for (index, &draws) in draws.iter().enumerate() {
@@ -144,20 +173,30 @@ impl Folder {
     }
 
     /// Adds what the sampler has to say, and what Stan's tools need.
-    fn close_csv(&self, index: usize, draws: u64, record: &Record, header: &Header) -> Result<(), Error> {
+    fn close_csv(
+        &self,
+        index: usize,
+        draws: u64,
+        record: &Record,
+        header: &Header,
+    ) -> Result<(), Error> {
         if header.approximation.is_none() {
             let mut file = Appender::new(self.file(index, "csv"));
-            file.batch = (remarks(&record.notes, &record.problems) + &stan_tools::closing(draws)).into();
+            file.batch =
+                (remarks(&record.notes, &record.problems) + &stan_tools::closing(draws)).into();
             file.finish()?;
         }
         let name = format!("chain_{}", index + 1);
         let config = stan_tools::config(index, &format!("{name}.csv"), draws, record, header);
         config.map_or(Ok(()), |config| {
-            replace(&self.path.join(name + CONFIG), |file| file.write_all(format!("{config:#}\n").as_bytes()))
+            replace(&self.path.join(name + CONFIG), |file| {
+                file.write_all(format!("{config:#}\n").as_bytes())
+            })
         })
     }
 
-    /// Waits until the folder and its list of files are on the disk, on systems that can open a folder.
+    /// Waits until the folder and its list of files are on the disk, on systems
+    /// that can open a folder.
     fn sync_names(&self) {
         for folder in [&self.path, &self.path.join("..")] {
             let _ = File::open(folder).and_then(|folder| folder.sync_all());
@@ -170,7 +209,8 @@ impl Folder {
         replace(&path, |file| {
             file.write_all(bytes)?;
             file.write_all(&fingerprint_bytes(bytes).to_le_bytes())?;
-            // To rename a file over another, ext4 first sends it to the disk, which may be busy for seconds.
+            // To rename a file over another, ext4 first sends it to the disk,
+            // which may be busy for seconds.
             let _ = fs::remove_file(&path);
             Ok(())
         })
@@ -191,10 +231,17 @@ impl Folder {
         remove(chain_files(&self.path)?, &[CHECKPOINTS[slot]])
     }
 
-    /// Removes a fit that came to nothing, so that the folder can be used again.
+    /// Removes a fit that came to nothing, so that the folder can be used
+    /// again.
     pub fn discard(&self) {
         // The error that led here is the one worth reporting.
-        let extensions = [self.format.name(), "json", JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]];
+        let extensions = [
+            self.format.name(),
+            "json",
+            JOURNAL,
+            CHECKPOINTS[0],
+            CHECKPOINTS[1],
+        ];
         let _ = remove(chain_files(&self.path).unwrap_or_default(), &extensions);
         let _ = [RECORD, LOCK].map(|name| fs::remove_file(self.path.join(name)));
         if self.new {
@@ -216,8 +263,10 @@ impl Drop for Folder {
 
 /// Removes those of `files` that exist and have one of these extensions.
 fn remove(files: Vec<PathBuf>, extensions: &[&str]) -> Result<(), Error> {
-    let is_named =
-        |file: &Path| file.extension().is_some_and(|it| extensions.iter().any(|known| it == *known));
+    let is_named = |file: &Path| {
+        file.extension()
+            .is_some_and(|it| extensions.iter().any(|known| it == *known))
+    };
     let mut named = files.iter().filter(|file| is_named(file) && file.exists());
     named.try_for_each(|file| fs::remove_file(file).map_err(Error::writing(file)))
 }

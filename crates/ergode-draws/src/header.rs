@@ -7,15 +7,19 @@ use crate::{Approximation, Findings, Problem};
 /// The names of a fit's columns, and what is needed to judge its rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
-    /// Names as Stan CSV spells them: `lp__`, `theta.1.2`. Those that end in `__` are the sampler's.
+    /// Names as Stan CSV spells them: `lp__`, `theta.1.2`. Those that end in
+    /// `__` are the sampler's.
     pub columns: Vec<String>,
-    /// How many of the model's columns, from the first, are parameters rather than derived from them.
+    /// How many of the model's columns, from the first, are parameters rather
+    /// than derived from them.
     pub parameters: Option<usize>,
-    /// Whether the target has integer parameters, kept or not, which few methods can move.
+    /// Whether the target has integer parameters, kept or not, which few
+    /// methods can move.
     pub integer_parameters: bool,
     /// How many draws each chain was meant to have.
     pub draws: Option<u64>,
-    /// Whether draws are known to be missing, even if each of these chains has that many.
+    /// Whether draws are known to be missing, even if each of these chains has
+    /// that many.
     pub unfinished: bool,
     /// The limit on `treedepth__`.
     pub max_depth: Option<u32>,

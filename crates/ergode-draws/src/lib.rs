@@ -1,7 +1,8 @@
 //! Formats and diagnostics for draws, however they were made.
 //!
-//! Draws are held in memory as [`Draws`], or on disk as Stan CSV or Parquet files in a [`Folder`]. Either gives a
-//! [`Summary`], which displays as a table and a verdict, and serialises as JSON, and an [`HtmlReport`].
+//! Draws are held in memory as [`Draws`], or on disk as Stan CSV or Parquet
+//! files in a [`Folder`]. Either gives a [`Summary`], which displays as a table
+//! and a verdict, and serialises as JSON, and an [`HtmlReport`].
 
 mod appender;
 mod approximation;

@@ -19,8 +19,8 @@ pub fn element_names(name: &str, dims: &[usize]) -> impl Iterator<Item = String>
     })
 }
 
-/// A column as a Stan program spells it: `theta[1,2]` for `theta.1.2`, `t[3].2` for `t.3:2`, and
-/// `z[1].real` for `z.1.real`. Other names stay as they are.
+/// A column as a Stan program spells it: `theta[1,2]` for `theta.1.2`, `t[3].2`
+/// for `t.3:2`, and `z[1].real` for `z.1.real`. Other names stay as they are.
 pub fn bracketed(column: &str) -> String {
     // Names come from files and go to terminals.
     let column = column.replace(char::is_control, "?");
@@ -43,8 +43,24 @@ pub fn bracketed(column: &str) -> String {
 mod tests {
     #[test]
     fn columns_are_spelt_as_in_a_program() {
-        let columns = ["a.1.2", "t:2.1", "t.3.1:2:1.4", "z.real", "t.1:2.3.imag", "n.obs", "a:b"];
-        let spelt = ["a[1,2]", "t.2[1]", "t[3,1].2.1[4]", "z.real", "t[1].2[3].imag", "n.obs", "a:b"];
+        let columns = [
+            "a.1.2",
+            "t:2.1",
+            "t.3.1:2:1.4",
+            "z.real",
+            "t.1:2.3.imag",
+            "n.obs",
+            "a:b",
+        ];
+        let spelt = [
+            "a[1,2]",
+            "t.2[1]",
+            "t[3,1].2.1[4]",
+            "z.real",
+            "t[1].2[3].imag",
+            "n.obs",
+            "a:b",
+        ];
         assert_eq!(columns.map(super::bracketed), spelt);
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 use std::thread;
 
-/// Maps `items` in order. Each thread, this one among them, makes its own `worker`.
+/// Maps `items` in order. Each thread, this one among them, makes its own
+/// `worker`.
 pub(crate) fn map<T: Send, R: Send, F: FnMut(T) -> R>(
     threads: usize,
     items: impl ExactSizeIterator<Item = T> + Send,

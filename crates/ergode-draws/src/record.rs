@@ -25,7 +25,8 @@ pub struct Record {
     pub complete: bool,
     pub seed: u64,
     pub settings: serde_json::Value,
-    /// The variables that are declared to take whole values. Chains hold them as doubles.
+    /// The variables that are declared to take whole values. Chains hold them
+    /// as doubles.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub integers: Vec<String>,
     pub seconds: Seconds,
@@ -80,7 +81,12 @@ impl Format {
     }
 
     pub(crate) fn of(file: &Path) -> Option<Format> {
-        Some(Format::NAMES.iter().find(|(name, _)| file.extension().is_some_and(|it| it == *name))?.1)
+        Some(
+            Format::NAMES
+                .iter()
+                .find(|(name, _)| file.extension().is_some_and(|it| it == *name))?
+                .1,
+        )
     }
 }
 
@@ -100,9 +106,13 @@ impl Record {
         let path = folder.join(RECORD);
         let text = fs::read(&path).map_err(Error::reading(&path))?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let record: Record = serde_json::from_slice(text).map_err(|why| Error::about(&path, why))?;
+        let record: Record =
+            serde_json::from_slice(text).map_err(|why| Error::about(&path, why))?;
         if record.format_version > FORMAT_VERSION {
-            let problem = format_args!("format version {} needs a newer ergode", record.format_version);
+            let problem = format_args!(
+                "format version {} needs a newer ergode",
+                record.format_version
+            );
             return Err(Error::about(&path, problem));
         }
         Ok(record)

@@ -1,4 +1,5 @@
-//! What a fit's folder must have beside its draws, for cmdstanr, brms, cmdstanpy and ArviZ to load it.
+//! What a fit's folder must have beside its draws, for cmdstanr, brms,
+//! cmdstanpy and ArviZ to load it.
 //!
 //! None of it holds a time or a path, so that equal draws give equal files.
 
@@ -12,7 +13,11 @@ pub const STAN_VERSION: [&str; 3] = ["2", "39", "0"];
 const MODEL: &str = "ergode_model";
 
 /// The settings that head the file of chain number `index`, from 0.
-pub fn chain_settings(index: usize, record: &Record, header: &Header) -> Vec<(&'static str, String)> {
+pub fn chain_settings(
+    index: usize,
+    record: &Record,
+    header: &Header,
+) -> Vec<(&'static str, String)> {
     let [major, minor, patch] = STAN_VERSION;
     let mut settings = vec![
         ("ergode_version", record.version.clone()),
@@ -36,19 +41,27 @@ pub fn chain_settings(index: usize, record: &Record, header: &Header) -> Vec<(&'
     settings
 }
 
-/// The comment that follows the names of the columns. cmdstanpy counts the draws from there.
+/// The comment that follows the names of the columns. cmdstanpy counts the
+/// draws from there.
 pub(crate) fn opening(columns: &[String]) -> &'static str {
-    if columns.iter().any(|name| name == "stepsize__") { "# Adaptation terminated\n" } else { "" }
+    if columns.iter().any(|name| name == "stepsize__") {
+        "# Adaptation terminated\n"
+    } else {
+        ""
+    }
 }
 
-/// The comments that follow the last of so many draws. cmdstanpy needs two lines of them.
+/// The comments that follow the last of so many draws. cmdstanpy needs two
+/// lines of them.
 pub(crate) fn closing(draws: u64) -> String {
     format!("# Sampling finished\n# num_samples = {draws}\n")
 }
 
-/// The `_config.json` of chain number `index`, from which cmdstanpy takes the settings.
+/// The `_config.json` of chain number `index`, from which cmdstanpy takes the
+/// settings.
 ///
-/// It has none for the methods whose results cmdstanpy would misread, as it expects a mean or a mode beside them.
+/// It has none for the methods whose results cmdstanpy would misread, as it
+/// expects a mean or a mode beside them.
 pub(crate) fn config(
     index: usize,
     file: &str,
@@ -77,19 +90,27 @@ pub(crate) fn config(
 }
 
 fn method(header: &Header) -> &str {
-    header.approximation.as_ref().map_or("sample", |it| &it.method)
+    header
+        .approximation
+        .as_ref()
+        .map_or("sample", |it| &it.method)
 }
 
 /// Stan's name for it, if the draws have the columns of Stan's sampler.
 fn algorithm<'a>(record: &'a Record, header: &'a Header) -> &'a str {
-    if has_trees(header) { "hmc" } else { record.settings["method"].as_str().unwrap_or(method(header)) }
+    if has_trees(header) {
+        "hmc"
+    } else {
+        record.settings["method"].as_str().unwrap_or(method(header))
+    }
 }
 
 fn has_trees(header: &Header) -> bool {
     header.columns.iter().any(|name| name == "treedepth__")
 }
 
-/// A warm-up that runs until it is tuned has no length when the files are begun, and counts as none.
+/// A warm-up that runs until it is tuned has no length when the files are
+/// begun, and counts as none.
 fn warmup(record: &Record) -> u64 {
     record.settings["warmup"].as_u64().unwrap_or(0)
 }

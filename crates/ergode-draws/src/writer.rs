@@ -37,15 +37,27 @@ impl ChainWriter {
 
     pub(crate) fn reopen(path: PathBuf, head: &Head) -> Result<(ChainWriter, Written), Error> {
         let writer = ChainWriter::new(&path);
-        let written =
-            if writer.table.is_some() { parquet::reopen(&path, head) } else { csv::reopen(&path, head) };
+        let written = if writer.table.is_some() {
+            parquet::reopen(&path, head)
+        } else {
+            csv::reopen(&path, head)
+        };
         Ok((writer, written?))
     }
 
     fn new(path: &Path) -> ChainWriter {
         let table = (Format::of(path) == Some(Format::Parquet)).then(|| path.to_owned());
-        let rows = if table.is_some() { path.with_extension(parquet::JOURNAL) } else { path.to_owned() };
-        ChainWriter { rows: Appender::new(rows), text: csv::RowText::default(), table, has_journal: false }
+        let rows = if table.is_some() {
+            path.with_extension(parquet::JOURNAL)
+        } else {
+            path.to_owned()
+        };
+        ChainWriter {
+            rows: Appender::new(rows),
+            text: csv::RowText::default(),
+            table,
+            has_journal: false,
+        }
     }
 
     pub fn write_row(&mut self, row: &[f64]) -> Result<(), Error> {
@@ -57,7 +69,9 @@ impl ChainWriter {
             parquet::open_journal(table)?;
             self.has_journal = true;
         }
-        self.rows.batch.extend(row.iter().flat_map(|value| value.to_le_bytes()));
+        self.rows
+            .batch
+            .extend(row.iter().flat_map(|value| value.to_le_bytes()));
         self.rows.end_row()
     }
 
@@ -66,7 +80,8 @@ impl ChainWriter {
         self.rows.flush()
     }
 
-    /// Leaves every row in the chain's own file, and closes it. More may follow.
+    /// Leaves every row in the chain's own file, and closes it. More may
+    /// follow.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.rows.finish()?;
         (self.text, self.has_journal) = (csv::RowText::default(), false);

@@ -14,8 +14,9 @@ use crate::lower::lower;
 use crate::workspace::Workspace;
 use crate::{Error, Isa, portable, verify};
 
-/// The workspace, data, tables and constant pool, then the first trip and the one past the last.
-/// On x86-64 the convention is System V's everywhere, so that Windows needs no code of its own.
+/// The workspace, data, tables and constant pool, then the first trip and the
+/// one past the last. On x86-64 the convention is System V's everywhere, so
+/// that Windows needs no code of its own.
 #[cfg(target_arch = "x86_64")]
 type Entry = unsafe extern "sysv64" fn(*mut f64, *const f64, *const u32, *const f64, u64, u64);
 #[cfg(not(target_arch = "x86_64"))]
@@ -56,27 +57,45 @@ struct Function {
 }
 
 impl Code {
-    /// Checks a program and compiles it for an instruction set that this processor has.
+    /// Checks a program and compiles it for an instruction set that this
+    /// processor has.
     pub fn compile(program: Program, isa: Isa) -> Result<Code, Error> {
         if isa > Isa::best() {
             return Err(Error::Unavailable(isa));
         }
         verify::verify(&program, isa)?;
-        let functions = program.functions.iter().map(|function| lower(&program, function, isa));
-        let Image { bytes, offsets, pool } = match isa {
+        let functions = program
+            .functions
+            .iter()
+            .map(|function| lower(&program, function, isa));
+        let Image {
+            bytes,
+            offsets,
+            pool,
+        } = match isa {
             #[cfg(target_arch = "x86_64")]
             Isa::Avx2 | Isa::Avx512 => crate::x86::compile(functions, isa)?,
             _ => portable::compile(functions)?,
         };
         let memory = Executable::new(&bytes)?;
-        let functions = program.functions.iter().zip(offsets).map(|(function, offset)| {
-            let ranged = function.blocks.iter().filter(|block| block.order != Order::All);
-            Function {
-                // SAFETY: A back end put a function of this signature at this offset.
-                entry: unsafe { std::mem::transmute::<*const u8, Entry>(memory.start().add(offset)) },
-                trips: ranged.map(|block| block.trips).min().unwrap_or(u32::MAX),
-            }
-        });
+        let functions = program
+            .functions
+            .iter()
+            .zip(offsets)
+            .map(|(function, offset)| {
+                let ranged = function
+                    .blocks
+                    .iter()
+                    .filter(|block| block.order != Order::All);
+                Function {
+                    // SAFETY: A back end put a function of this signature at
+                    // this offset.
+                    entry: unsafe {
+                        std::mem::transmute::<*const u8, Entry>(memory.start().add(offset))
+                    },
+                    trips: ranged.map(|block| block.trips).min().unwrap_or(u32::MAX),
+                }
+            });
         Ok(Code {
             isa,
             functions: functions.collect(),
@@ -95,25 +114,44 @@ impl Code {
     /// Runs a function. Its `Rising` and `Falling` blocks run the given trips.
     ///
     /// # Panics
-    /// If there is no such function, the workspace is shorter than the program declared, or the
-    /// range ends past the trips of one of those blocks.
+    /// If there is no such function, the workspace is shorter than the program
+    /// declared, or the range ends past the trips of one of those blocks.
     #[inline]
     pub fn run(&self, function: usize, workspace: &mut [f64], trips: Range<u32>) {
         let function = &self.functions[function];
-        assert!(workspace.len() >= self.workspace, "the workspace is too short");
-        assert!(trips.end <= function.trips, "the range has more trips than a block");
+        assert!(
+            workspace.len() >= self.workspace,
+            "the workspace is too short"
+        );
+        assert!(
+            trips.end <= function.trips,
+            "the range has more trips than a block"
+        );
         let (data, tables, pool) = (self.data.as_ptr(), self.tables.as_ptr(), self.pool.as_ptr());
-        // SAFETY: The code lives as long as `self`, and the processor has its instructions. The
-        // verifier showed that every trip of every block stays within the data, the tables and a
-        // workspace of this length, and no other trips run.
+        // SAFETY: The code lives as long as `self`, and the processor has its
+        // instructions. The verifier showed that every trip of every block
+        // stays within the data, the tables and a workspace of this length, and
+        // no other trips run.
         unsafe {
-            (function.entry)(workspace.as_mut_ptr(), data, tables, pool, trips.start.into(), trips.end.into())
+            (function.entry)(
+                workspace.as_mut_ptr(),
+                data,
+                tables,
+                pool,
+                trips.start.into(),
+                trips.end.into(),
+            )
         }
     }
 }
 
 impl fmt::Debug for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Code({} functions for {})", self.functions.len(), self.isa)
+        write!(
+            f,
+            "Code({} functions for {})",
+            self.functions.len(),
+            self.isa
+        )
     }
 }

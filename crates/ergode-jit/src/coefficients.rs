@@ -1,9 +1,10 @@
 //! Approximations, with the lowest power first.
 //!
-//! Each interpolates its function at the Chebyshev points of its interval, which is within a small
-//! factor of the best possible fit. The linear systems were solved to 60 digits with mpmath. For
-//! the rational functions the points are Chebyshev's in `log(1 + x)`, so they crowd towards the
-//! pole at -1. The errors given are the largest on a finer grid.
+//! Each interpolates its function at the Chebyshev points of its interval,
+//! which is within a small factor of the best possible fit. The linear systems
+//! were solved to 60 digits with mpmath. For the rational functions the points
+//! are Chebyshev's in `log(1 + x)`, so they crowd towards the pole at -1. The
+//! errors given are the largest on a finer grid.
 
 /// `ln 2` to 32 bits, so that small multiples of it are exact, and the rest.
 pub const LN_2_HIGH: f64 = 0.6931471803691238;
@@ -46,7 +47,8 @@ pub const EIGHTH_POWERS: [u64; 8] = [
     0x3ffd_5818_dcfb_a487,
 ];
 
-/// `(2 atanh(s) / s - 2) / s^2` in powers of `s^2`, for `|s| <= 1 / 5`, to 3e-15.
+/// `(2 atanh(s) / s - 2) / s^2` in powers of `s^2`, for `|s| <= 1 / 5`, to
+/// 3e-15.
 pub const LOG: [f64; 7] = [
     0.6666666666666693,
     0.3999999999934565,
@@ -92,7 +94,8 @@ pub const LGAMMA: Rational = Rational {
 /// `(log(2 pi) - 1) / 2`.
 pub const STIRLING: f64 = 0.4189385332046727;
 
-/// `x (lgamma(x) - (x - 1/2) (log x - 1) - STIRLING)` in powers of `1 / x^2`, to 4e-16.
+/// `x (lgamma(x) - (x - 1/2) (log x - 1) - STIRLING)` in powers of `1 / x^2`,
+/// to 4e-16.
 pub const LGAMMA_TAIL: [f64; 8] = [
     0.08333333333333302,
     -0.00277777777714881,

@@ -49,14 +49,21 @@ impl Compare {
 
 /// The derivative of the log of the gamma function; NaN at its poles.
 fn digamma(x: f64) -> f64 {
-    let polynomial = |x: f64, coefficients: &[f64]| coefficients.iter().rev().fold(0.0, |sum, c| sum * x + c);
+    let polynomial =
+        |x: f64, coefficients: &[f64]| coefficients.iter().rev().fold(0.0, |sum, c| sum * x + c);
     if x <= 0.0 {
-        // Reflection. The tangent has period pi, so its argument can be reduced exactly.
+        // Reflection. The tangent has period pi, so its argument can be reduced
+        // exactly.
         let fraction = x - x.round();
-        if fraction == 0.0 { f64::NAN } else { digamma(1.0 - x) - PI / libm::tan(PI * fraction) }
+        if fraction == 0.0 {
+            f64::NAN
+        } else {
+            digamma(1.0 - x) - PI / libm::tan(PI * fraction)
+        }
     } else if x < fit::GAMMA_SPLIT {
         let root = x - fit::DIGAMMA_ROOT[0] - fit::DIGAMMA_ROOT[1];
-        root * polynomial(x, &fit::DIGAMMA.numerator) / (x * polynomial(x, &fit::DIGAMMA.denominator))
+        root * polynomial(x, &fit::DIGAMMA.numerator)
+            / (x * polynomial(x, &fit::DIGAMMA.denominator))
     } else {
         let square = 1.0 / (x * x);
         libm::log(x) - 0.5 / x - square * polynomial(square, &fit::DIGAMMA_TAIL)

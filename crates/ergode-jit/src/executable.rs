@@ -16,11 +16,13 @@ unsafe impl Sync for Executable {}
 impl Executable {
     pub fn new(code: &[u8]) -> Result<Executable, Error> {
         let refused = |error| Error::Backend(format!("no executable memory: {error}"));
-        let mut pages = region::alloc(code.len().max(1), Protection::READ_WRITE).map_err(refused)?;
+        let mut pages =
+            region::alloc(code.len().max(1), Protection::READ_WRITE).map_err(refused)?;
         let start = pages.as_mut_ptr::<u8>();
         #[cfg(test)]
         assert!(region::query(start).is_ok_and(|fresh| !fresh.is_executable()));
-        // SAFETY: The pages are fresh, at least as long as the code, and referred to nowhere else.
+        // SAFETY: The pages are fresh, at least as long as the code, and
+        // referred to nowhere else.
         unsafe {
             start.copy_from_nonoverlapping(code.as_ptr(), code.len());
             region::protect(start, pages.len(), Protection::READ_EXECUTE).map_err(refused)?;
@@ -47,7 +49,8 @@ unsafe fn flush_instruction_cache(start: *mut u8, len: usize) {
         #[cfg(not(any(windows, target_vendor = "apple")))]
         fn __clear_cache(start: *mut u8, end: *mut u8);
     }
-    // SAFETY: These only need the range to be mapped. On Windows, -1 is this process.
+    // SAFETY: These only need the range to be mapped. On Windows, -1 is this
+    // process.
     unsafe {
         #[cfg(target_vendor = "apple")]
         sys_icache_invalidate(start, len);

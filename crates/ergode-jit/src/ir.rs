@@ -1,9 +1,9 @@
 //! The input language: functions made of loops, each with a straight-line body.
 //!
-//! Code sees three memories: a mutable *workspace* of doubles that the caller owns, and constant
-//! *data* (doubles) and *tables* (indices) that the program owns. Values pass from one block to
-//! the next through the workspace only. Within a trip, memory is read and written in the order of
-//! the instructions.
+//! Code sees three memories: a mutable *workspace* of doubles that the caller
+//! owns, and constant *data* (doubles) and *tables* (indices) that the program
+//! owns. Values pass from one block to the next through the workspace only.
+//! Within a trip, memory is read and written in the order of the instructions.
 
 use std::ops::Range;
 
@@ -30,8 +30,8 @@ pub struct Block {
     pub wide: bool,
     pub trips: u32,
     pub order: Order,
-    /// How far the trip advances each time, from the first in the order: at least 1. A body that does the work of
-    /// several trips skips the others.
+    /// How far the trip advances each time, from the first in the order: at
+    /// least 1. A body that does the work of several trips skips the others.
     pub step: u8,
     /// Instruction `i` defines `Value(i)`, and uses only earlier values.
     pub body: Vec<Inst>,
@@ -48,14 +48,17 @@ pub enum Order {
     Falling,
 }
 
-/// The result of an instruction: in each lane, a double or a truth value (a *mask*).
+/// The result of an instruction: in each lane, a double or a truth value (a
+/// *mask*).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub u32);
 
-/// The workspace element that lane `l` of trip `t` touches, in a block with `n` lanes.
+/// The workspace element that lane `l` of trip `t` touches, in a block with `n`
+/// lanes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Address {
-    /// `slot`. A loop of several trips must not write a slot that it loads this way.
+    /// `slot`. A loop of several trips must not write a slot that it loads this
+    /// way.
     Fixed(u32),
     /// `start + t * n + l`.
     Stream(u32),
@@ -77,13 +80,16 @@ pub enum Inst {
     Load(Address),
     /// In a wide block, only to a `Stream`, `Slice` or `Gather`.
     Store(Address, Value),
-    /// Adds every lane to its element, also where several lanes share one. Sums to a `Fixed` slot
-    /// may be held back until the block ends, and the block must not touch that slot another way.
+    /// Adds every lane to its element, also where several lanes share one. Sums
+    /// to a `Fixed` slot may be held back until the block ends, and the block
+    /// must not touch that slot another way.
     Add(Address, Value),
-    /// Adds the log of every lane to a slot, like `Add` to a `Fixed` one, but by way of a running
-    /// product. Each term is accurate to about 1e-16 absolutely, not relatively.
+    /// Adds the log of every lane to a slot, like `Add` to a `Fixed` one, but
+    /// by way of a running product. Each term is accurate to about 1e-16
+    /// absolutely, not relatively.
     AddLog(u32, Value),
-    /// Makes a slot non-zero if the mask is true in any lane; held back like `Add`.
+    /// Makes a slot non-zero if the mask is true in any lane; held back like
+    /// `Add`.
     Flag(u32, Value),
     Unary(Unary, Value),
     Binary(Binary, Value, Value),
@@ -161,33 +167,51 @@ impl Inst {
 
     /// Whether this writes to the workspace, and so has no value.
     pub fn is_effect(&self) -> bool {
-        matches!(self, Inst::Store(..) | Inst::Add(..) | Inst::AddLog(..) | Inst::Flag(..))
+        matches!(
+            self,
+            Inst::Store(..) | Inst::Add(..) | Inst::AddLog(..) | Inst::Flag(..)
+        )
     }
 }
 
 impl Address {
     /// The slots that it touches in some trips, as ranges that may overlap.
-    pub fn slots(self, trips: Range<u32>, lanes: u32, tables: &[u32]) -> impl Iterator<Item = Range<u32>> {
+    pub fn slots(
+        self,
+        trips: Range<u32>,
+        lanes: u32,
+        tables: &[u32],
+    ) -> impl Iterator<Item = Range<u32>> {
         let entries = |start: u32, each: u32| {
             &tables[start as usize..][(trips.start * each) as usize..(trips.end * each) as usize]
         };
         let (whole, entries, width) = match self {
             Address::Fixed(slot) => (Some(slot..slot + 1), &[][..], 0),
-            Address::Stream(start) => {
-                (Some(start + trips.start * lanes..start + trips.end * lanes), &[][..], 0)
-            }
+            Address::Stream(start) => (
+                Some(start + trips.start * lanes..start + trips.end * lanes),
+                &[][..],
+                0,
+            ),
             Address::Splat(start) => (None, entries(start, 1), 1),
             Address::Slice(start) => (None, entries(start, 1), lanes),
             Address::Gather(start) => (None, entries(start, lanes), 1),
         };
-        whole.into_iter().chain(entries.iter().map(move |&slot| slot..slot + width))
+        whole
+            .into_iter()
+            .chain(entries.iter().map(move |&slot| slot..slot + width))
     }
 }
 
 impl Block {
     /// One that runs every trip.
     pub fn new(wide: bool, trips: u32, body: Vec<Inst>) -> Block {
-        Block { wide, trips, order: Order::All, step: 1, body }
+        Block {
+            wide,
+            trips,
+            order: Order::All,
+            step: 1,
+            body,
+        }
     }
 
     /// The number of lanes in each value.

@@ -40,7 +40,8 @@ impl Isa {
         Isa::Portable
     }
 
-    /// The best set, capped by the environment variable `ERGODE_ISA` if that is set and not empty.
+    /// The best set, capped by the environment variable `ERGODE_ISA` if that is
+    /// set and not empty.
     pub fn from_env() -> Result<Isa, Error> {
         match std::env::var_os("ERGODE_ISA").filter(|name| !name.is_empty()) {
             Some(name) => Ok(name.to_string_lossy().parse::<Isa>()?.min(Isa::best())),
@@ -50,7 +51,10 @@ impl Isa {
 
     /// Every set that this processor has, narrowest first.
     pub fn available() -> Vec<Isa> {
-        Isa::ALL.into_iter().filter(|&isa| isa <= Isa::best()).collect()
+        Isa::ALL
+            .into_iter()
+            .filter(|&isa| isa <= Isa::best())
+            .collect()
     }
 }
 
@@ -68,6 +72,9 @@ impl std::str::FromStr for Isa {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Isa, Error> {
-        Isa::ALL.into_iter().find(|isa| isa.to_string() == name).ok_or_else(|| Error::UnknownIsa(name.into()))
+        Isa::ALL
+            .into_iter()
+            .find(|isa| isa.to_string() == name)
+            .ok_or_else(|| Error::UnknownIsa(name.into()))
     }
 }

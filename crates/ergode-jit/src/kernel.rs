@@ -1,7 +1,9 @@
-//! A block as the back ends see it: only operations that are about one machine instruction each.
+//! A block as the back ends see it: only operations that are about one machine
+//! instruction each.
 //!
-//! Operations take any bit pattern as a double or an integer. AVX-512 has registers for masks; on
-//! the other sets a mask is a vector whose lanes are all ones or all zeros.
+//! Operations take any bit pattern as a double or an integer. AVX-512 has
+//! registers for masks; on the other sets a mask is a vector whose lanes are
+//! all ones or all zeros.
 
 use std::ops::Index;
 
@@ -9,7 +11,8 @@ use crate::ir::{Address, Binary, Compare, Order};
 
 pub struct Kernel {
     pub lanes: usize,
-    /// At least one. With just one there is no loop, and every operation is in [`Section::Body`].
+    /// At least one. With just one there is no loop, and every operation is in
+    /// [`Section::Body`].
     pub trips: u32,
     pub order: Order,
     pub step: u8,
@@ -23,7 +26,9 @@ impl Kernel {
     }
 
     pub fn section(&self, section: Section) -> impl Iterator<Item = Id> {
-        (0..self.ops.len() as u32).map(Id).filter(move |&id| self[id].section == section)
+        (0..self.ops.len() as u32)
+            .map(Id)
+            .filter(move |&id| self[id].section == section)
     }
 }
 
@@ -61,8 +66,9 @@ pub enum Section {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Op {
     pub action: Action,
-    /// Up to three operands, then a mask. Unless the action gives the mask another meaning, it
-    /// zeroes the result where it is false, which only AVX-512 can do.
+    /// Up to three operands, then a mask. Unless the action gives the mask
+    /// another meaning, it zeroes the result where it is false, which only
+    /// AVX-512 can do.
     pub inputs: [Id; 4],
     pub section: Section,
 }
@@ -84,18 +90,22 @@ pub enum Action {
     Constant(u64),
     Data(u32),
     Lanes(u32),
-    /// With one lane, this and `Store` have only `Fixed`, `Stream` and `Splat` addresses.
+    /// With one lane, this and `Store` have only `Fixed`, `Stream` and `Splat`
+    /// addresses.
     Load(Address),
     Store(Address),
-    /// Adds at once to a `Fixed`, `Splat` or `Gather` address. Only in wide kernels.
+    /// Adds at once to a `Fixed`, `Splat` or `Gather` address. Only in wide
+    /// kernels.
     Add(Address),
-    /// `Add` to a `Gather` whose first and last lanes often agree, and then so do those between.
+    /// `Add` to a `Gather` whose first and last lanes often agree, and then so
+    /// do those between.
     AddRuns(u32),
     /// Stores one if the mask is true in any lane.
     Flag(u32),
     /// A value that passes from trip to trip, and starts as the operand.
     Variable,
-    /// Sets the first operand, a variable that the trip has finished reading, to the second.
+    /// Sets the first operand, a variable that the trip has finished reading,
+    /// to the second.
     Assign,
     Copy,
     Arithmetic(Binary),
@@ -118,8 +128,9 @@ pub enum Action {
     },
     /// The first operand where the mask is true, and the second elsewhere.
     Select,
-    /// Calls the function at this address on each lane. If there is a mask and it is false in
-    /// every lane, the call is skipped and the result is arbitrary.
+    /// Calls the function at this address on each lane. If there is a mask and
+    /// it is false in every lane, the call is skipped and the result is
+    /// arbitrary.
     Call(usize),
     /// Not on the portable set.
     Floor,
@@ -144,8 +155,9 @@ pub enum Avx512 {
     Scale,
     /// `floor(log2 |x|)`.
     Exponent,
-    /// The operand scaled by a power of two into [0.75, 1.5) if centred, and otherwise [1, 2).
-    /// One for zero and infinity, and NaN for a negative number.
+    /// The operand scaled by a power of two into [0.75, 1.5) if centred, and
+    /// otherwise [1, 2). One for zero and infinity, and NaN for a negative
+    /// number.
     Mantissa {
         centred: bool,
     },

@@ -1,13 +1,15 @@
 //! The back end for any architecture: 128-bit vectors by way of Cranelift.
 //!
-//! Every value is a pair of doubles. A one-lane kernel holds the same number in both, which costs
-//! nothing and keeps its selects free of branches.
+//! Every value is a pair of doubles. A one-lane kernel holds the same number in
+//! both, which costs nothing and keeps its selects free of branches.
 
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F64, F64X2, I64, I64X2};
-use cranelift_codegen::ir::{AbiParam, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, BlockArg, InstBuilder, MemFlagsData, SigRef, Signature, Type, Value,
+};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
@@ -21,14 +23,19 @@ use crate::kernel::{Action, Id, Integer, Kernel, Op, Section};
 /// Accesses cannot trap, but vectors need not be aligned.
 const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 
-pub fn compile(functions: impl Iterator<Item = impl Iterator<Item = Kernel>>) -> Result<Image, Error> {
+pub fn compile(
+    functions: impl Iterator<Item = impl Iterator<Item = Kernel>>,
+) -> Result<Image, Error> {
     let target = target().map_err(Error::Backend)?;
     let native = target.default_call_conv();
     let mut image = Image::default();
     for kernels in functions {
         let mut context = Context::new();
-        context.func.signature =
-            Signature::new(if cfg!(target_arch = "x86_64") { CallConv::SystemV } else { native });
+        context.func.signature = Signature::new(if cfg!(target_arch = "x86_64") {
+            CallConv::SystemV
+        } else {
+            native
+        });
         context.func.signature.params = vec![AbiParam::new(I64); 6];
         let mut scratch = FunctionBuilderContext::new();
         let mut builder = FunctionBuilder::new(&mut context.func, &mut scratch);
@@ -40,19 +47,35 @@ pub fn compile(functions: impl Iterator<Item = impl Iterator<Item = Kernel>>) ->
             unreachable!("the signature has six parameters")
         };
         let (params, returns) = (vec![AbiParam::new(F64); 3], vec![AbiParam::new(F64)]);
-        let callee = builder.import_signature(Signature { params, returns, call_conv: native });
+        let callee = builder.import_signature(Signature {
+            params,
+            returns,
+            call_conv: native,
+        });
         for kernel in kernels {
             let (values, variables) = (vec![None; kernel.ops.len()], FxHashMap::default());
             let (builder, kernel) = (&mut builder, &kernel);
-            Emitter { builder, kernel, workspace, data, tables, callee, trip: None, values, variables }
-                .run(start, end);
+            Emitter {
+                builder,
+                kernel,
+                workspace,
+                data,
+                tables,
+                callee,
+                trip: None,
+                values,
+                variables,
+            }
+            .run(start, end);
         }
         builder.ins().return_(&[]);
         builder.finalize(target.frontend_config());
         let code = (context.compile(&*target, &mut ControlPlane::default()))
             .map_err(|error| Error::Backend(error.inner.to_string()))?;
         if !code.buffer.relocs().is_empty() {
-            return Err(Error::Backend("this processor lacks an instruction that the code needs".into()));
+            return Err(Error::Backend(
+                "this processor lacks an instruction that the code needs".into(),
+            ));
         }
         image.start_function();
         image.bytes.extend(code.code_buffer());
@@ -62,7 +85,8 @@ pub fn compile(functions: impl Iterator<Item = impl Iterator<Item = Kernel>>) ->
 
 fn target() -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
-    // The kernels are optimised already, and the verifier would double the time.
+    // The kernels are optimised already, and the verifier would double the
+    // time.
     let verify = if cfg!(test) { "true" } else { "false" };
     let choices = [
         ("opt_level", "none"),
@@ -73,9 +97,12 @@ fn target() -> Result<OwnedTargetIsa, String> {
     for (name, value) in choices {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
-    // On x86-64 this keeps to SSE2; some other architectures have vectors only as an extension.
+    // On x86-64 this keeps to SSE2; some other architectures have vectors only
+    // as an extension.
     let target = cranelift_native::builder_with_options(!cfg!(target_arch = "x86_64"))?;
-    target.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+    target
+        .finish(settings::Flags::new(flags))
+        .map_err(|error| error.to_string())
 }
 
 struct Emitter<'a, 'f> {
@@ -97,7 +124,8 @@ type Pointer = (Value, i32);
 impl Emitter<'_, '_> {
     fn run(&mut self, mut start: Value, mut end: Value) {
         if self.kernel.order == Order::All {
-            [start, end] = [0, self.kernel.trips].map(|trip| self.builder.ins().iconst(I64, i64::from(trip)));
+            [start, end] =
+                [0, self.kernel.trips].map(|trip| self.builder.ins().iconst(I64, i64::from(trip)));
             self.trips(start, end);
         } else {
             let any = self.builder.ins().icmp(IntCC::SignedLessThan, start, end);
@@ -110,9 +138,12 @@ impl Emitter<'_, '_> {
             return self.section(Section::Body);
         }
         let (first, step, more, limit) = match self.kernel.order {
-            Order::Falling => {
-                (self.builder.ins().iadd_imm_s(end, -1), -1, IntCC::SignedGreaterThanOrEqual, start)
-            }
+            Order::Falling => (
+                self.builder.ins().iadd_imm_s(end, -1),
+                -1,
+                IntCC::SignedGreaterThanOrEqual,
+                start,
+            ),
             _ => (start, 1, IntCC::SignedLessThan, end),
         };
         self.trip = Some(first);
@@ -123,9 +154,14 @@ impl Emitter<'_, '_> {
         self.builder.switch_to_block(body);
         self.trip = Some(trip);
         self.section(Section::Body);
-        let next = self.builder.ins().iadd_imm_s(trip, step * i64::from(self.kernel.step));
+        let next = self
+            .builder
+            .ins()
+            .iadd_imm_s(trip, step * i64::from(self.kernel.step));
         let more = self.builder.ins().icmp(more, next, limit);
-        self.builder.ins().brif(more, body, &[BlockArg::Value(next)], after, &[]);
+        self.builder
+            .ins()
+            .brif(more, body, &[BlockArg::Value(next)], after, &[]);
         self.builder.seal_block(body);
         self.builder.seal_block(after);
         self.builder.switch_to_block(after);
@@ -147,7 +183,10 @@ impl Emitter<'_, '_> {
         let mask = self.cast(I64X2, mask);
         let any = self.builder.ins().vany_true(mask);
         self.when(any, |emitter| {
-            let rare = emitter.builder.current_block().expect("a block was just started");
+            let rare = emitter
+                .builder
+                .current_block()
+                .expect("a block was just started");
             emitter.builder.set_cold_block(rare);
             emit(emitter);
         });
@@ -157,10 +196,12 @@ impl Emitter<'_, '_> {
         for id in self.kernel.section(section) {
             let op = self.kernel[id];
             match op.action {
-                // These are made afresh at each use, so that they hold no registers.
+                // These are made afresh at each use, so that they hold no
+                // registers.
                 Action::Constant(_) => {}
                 Action::Variable => {
-                    let (variable, first) = (self.builder.declare_var(F64X2), self.get(op.inputs[0]));
+                    let (variable, first) =
+                        (self.builder.declare_var(F64X2), self.get(op.inputs[0]));
                     self.builder.def_var(variable, first);
                     self.variables.insert(id, variable);
                 }
@@ -179,8 +220,12 @@ impl Emitter<'_, '_> {
     }
 
     fn constant(&mut self, kind: Type, lanes: [u64; 2]) -> Value {
-        let constant =
-            self.builder.func.dfg.constants.insert(lanes.map(u64::to_le_bytes).as_flattened().into());
+        let constant = self
+            .builder
+            .func
+            .dfg
+            .constants
+            .insert(lanes.map(u64::to_le_bytes).as_flattened().into());
         self.builder.ins().vconst(kind, constant)
     }
 
@@ -188,15 +233,21 @@ impl Emitter<'_, '_> {
         self.builder.ins().bitcast(kind, MemFlagsData::new(), value)
     }
 
-    /// Element `start + trip * stride` of an array whose elements have `size` bytes.
+    /// Element `start + trip * stride` of an array whose elements have `size`
+    /// bytes.
     fn element(&mut self, mut base: Value, size: i64, start: usize, stride: usize) -> Pointer {
         if let Some(trip) = self.trip.filter(|_| stride > 0) {
-            let bytes = self.builder.ins().ishl_imm_u(trip, i64::from((size * stride as i64).ilog2()));
+            let bytes = self
+                .builder
+                .ins()
+                .ishl_imm_u(trip, i64::from((size * stride as i64).ilog2()));
             base = self.builder.ins().iadd(base, bytes);
         }
         let offset = start as i64 * size;
-        i32::try_from(offset)
-            .map_or_else(|_| (self.builder.ins().iadd_imm_s(base, offset), 0), |near| (base, near))
+        i32::try_from(offset).map_or_else(
+            |_| (self.builder.ins().iadd_imm_s(base, offset), 0),
+            |near| (base, near),
+        )
     }
 
     fn entry(&mut self, start: usize, stride: usize) -> Value {
@@ -204,12 +255,15 @@ impl Emitter<'_, '_> {
         self.builder.ins().uload32(ACCESS, base, offset)
     }
 
-    /// The slot that one lane of an address touches; only a `Gather` needs any but the first.
+    /// The slot that one lane of an address touches; only a `Gather` needs any
+    /// but the first.
     fn slot(&mut self, address: Address, lane: u8) -> Pointer {
         let lanes = self.kernel.lanes;
         let index = match address {
             Address::Fixed(slot) => return self.element(self.workspace, 8, slot as usize, 0),
-            Address::Stream(start) => return self.element(self.workspace, 8, start as usize, lanes),
+            Address::Stream(start) => {
+                return self.element(self.workspace, 8, start as usize, lanes);
+            }
             Address::Splat(start) | Address::Slice(start) => self.entry(start as usize, 1),
             Address::Gather(start) => self.entry(start as usize + usize::from(lane), lanes),
         };
@@ -219,8 +273,8 @@ impl Emitter<'_, '_> {
 
     fn load(&mut self, (base, offset): Pointer, both_lanes: bool) -> Value {
         if both_lanes && self.kernel.lanes > 1 {
-            // Cranelift 0.135 folds an unaligned load into SSE2's comparison, which then faults.
-            // It does not look through a cast.
+            // Cranelift 0.135 folds an unaligned load into SSE2's comparison,
+            // which then faults. It does not look through a cast.
             let bits = self.builder.ins().load(I64X2, ACCESS, base, offset);
             return self.cast(F64X2, bits);
         }
@@ -237,7 +291,14 @@ impl Emitter<'_, '_> {
         self.builder.ins().store(ACCESS, value, base, offset);
     }
 
-    fn effect(&mut self, Op { action, inputs: [x, y, _, mask], .. }: Op) {
+    fn effect(
+        &mut self,
+        Op {
+            action,
+            inputs: [x, y, _, mask],
+            ..
+        }: Op,
+    ) {
         let (address, add) = match action {
             Action::Store(address) => (address, false),
             Action::Add(address) => (address, true),
@@ -287,8 +348,13 @@ impl Emitter<'_, '_> {
             }
             Action::Load(address) => {
                 let pointer = self.slot(address, 0);
-                let value = self.load(pointer, matches!(address, Address::Stream(_) | Address::Slice(_)));
-                let Address::Gather(_) = address else { return value };
+                let value = self.load(
+                    pointer,
+                    matches!(address, Address::Stream(_) | Address::Slice(_)),
+                );
+                let Address::Gather(_) = address else {
+                    return value;
+                };
                 let (base, offset) = self.slot(address, 1);
                 let high = self.builder.ins().load(F64, ACCESS, base, offset);
                 self.builder.ins().insertlane(value, high, 1)
@@ -303,21 +369,41 @@ impl Emitter<'_, '_> {
         }
         // Absent inputs repeat the first, and are not used.
         let x = self.get(op.inputs[0]);
-        let [y, z, mask] =
-            [1, 2, Op::MASK].map(|at| if op.inputs[at] == Id::NONE { x } else { self.get(op.inputs[at]) });
+        let [y, z, mask] = [1, 2, Op::MASK].map(|at| {
+            if op.inputs[at] == Id::NONE {
+                x
+            } else {
+                self.get(op.inputs[at])
+            }
+        });
         match op.action {
             Action::Copy => x,
             Action::Arithmetic(Binary::Add) => self.builder.ins().fadd(x, y),
             Action::Arithmetic(Binary::Subtract) => self.builder.ins().fsub(x, y),
             Action::Arithmetic(Binary::Multiply) => self.builder.ins().fmul(x, y),
             Action::Arithmetic(Binary::Divide) => self.builder.ins().fdiv(x, y),
-            Action::Fma { negate_product, negate_addend } => {
-                let x = if negate_product { self.builder.ins().fneg(x) } else { x };
-                let z = if negate_addend { self.builder.ins().fneg(z) } else { z };
+            Action::Fma {
+                negate_product,
+                negate_addend,
+            } => {
+                let x = if negate_product {
+                    self.builder.ins().fneg(x)
+                } else {
+                    x
+                };
+                let z = if negate_addend {
+                    self.builder.ins().fneg(z)
+                } else {
+                    z
+                };
                 self.builder.ins().fma(x, y, z)
             }
             Action::Min | Action::Max => {
-                let (lesser, greater) = if op.action == Action::Min { (x, y) } else { (y, x) };
+                let (lesser, greater) = if op.action == Action::Min {
+                    (x, y)
+                } else {
+                    (y, x)
+                };
                 let first = self.compare(Compare::Less, false, lesser, greater);
                 self.builder.ins().bitselect(first, x, y)
             }
@@ -359,7 +445,11 @@ impl Emitter<'_, '_> {
             Compare::NotEqual => FloatCC::NotEqual,
         };
         let mask = self.builder.ins().fcmp(test, x, y);
-        let mask = if negated { self.builder.ins().bnot(mask) } else { mask };
+        let mask = if negated {
+            self.builder.ins().bnot(mask)
+        } else {
+            mask
+        };
         self.cast(F64X2, mask)
     }
 
@@ -367,7 +457,9 @@ impl Emitter<'_, '_> {
         let function = self.builder.ins().iconst(I64, function as i64);
         let on_lane = |builder: &mut FunctionBuilder, lane: u8| {
             let arguments = arguments.map(|argument| builder.ins().extractlane(argument, lane));
-            let call = builder.ins().call_indirect(self.callee, function, &arguments);
+            let call = builder
+                .ins()
+                .call_indirect(self.callee, function, &arguments);
             builder.inst_results(call)[0]
         };
         let low = on_lane(self.builder, 0);

@@ -6,12 +6,22 @@ use crate::ir::{Address, Inst, Program, Value};
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "workspace {}, data {}, tables {}", self.workspace, self.data.len(), self.tables.len())?;
+        writeln!(
+            f,
+            "workspace {}, data {}, tables {}",
+            self.workspace,
+            self.data.len(),
+            self.tables.len()
+        )?;
         for (number, function) in self.functions.iter().enumerate() {
             writeln!(f, "function {number}")?;
             for block in &function.blocks {
                 let width = if block.wide { "wide" } else { "scalar" };
-                writeln!(f, "  {width} block, {} trips by {}, {:?}", block.trips, block.step, block.order)?;
+                writeln!(
+                    f,
+                    "  {width} block, {} trips by {}, {:?}",
+                    block.trips, block.step, block.order
+                )?;
                 for (index, inst) in block.body.iter().enumerate() {
                     if inst.is_effect() {
                         writeln!(f, "    {inst}")?;

@@ -1,7 +1,9 @@
-//! The checks that make running a program safe: types, order, and every address in bounds.
+//! The checks that make running a program safe: types, order, and every address
+//! in bounds.
 //!
-//! The rules on which slots a loop may both read and write are not checked. Breaking them gives
-//! stale numbers, but touches no memory outside the workspace.
+//! The rules on which slots a loop may both read and write are not checked.
+//! Breaking them gives stale numbers, but touches no memory outside the
+//! workspace.
 
 use rustc_hash::FxHashMap;
 
@@ -18,12 +20,22 @@ enum Type {
 }
 
 pub fn verify(program: &Program, isa: Isa) -> Result<(), Error> {
-    let mut verifier = Verifier { program, isa, largest: FxHashMap::default(), types: Vec::new() };
+    let mut verifier = Verifier {
+        program,
+        isa,
+        largest: FxHashMap::default(),
+        types: Vec::new(),
+    };
     for (function, code) in program.functions.iter().enumerate() {
         for (index, block) in code.blocks.iter().enumerate() {
             verifier.types.clear();
             for (inst, &op) in block.body.iter().enumerate() {
-                let invalid = |reason| Error::Invalid { function, block: index, inst, reason };
+                let invalid = |reason| Error::Invalid {
+                    function,
+                    block: index,
+                    inst,
+                    reason,
+                };
                 let result = verifier.check(block, op).map_err(invalid)?;
                 verifier.types.push(result);
             }
@@ -35,7 +47,8 @@ pub fn verify(program: &Program, isa: Isa) -> Result<(), Error> {
 struct Verifier<'a> {
     program: &'a Program,
     isa: Isa,
-    /// The largest entry of each stretch of the tables seen so far, by start and length.
+    /// The largest entry of each stretch of the tables seen so far, by start
+    /// and length.
     largest: FxHashMap<(u32, u64), u32>,
     types: Vec<Type>,
 }
@@ -54,7 +67,12 @@ impl Verifier<'_> {
                 self.address(address, trips, lanes)?;
             }
             Inst::AddLog(slot, _) | Inst::Flag(slot, _) => self.slots(slot, 1)?,
-            Inst::Data(start) => fits(start, trips * lanes, self.program.data.len(), "outside the data")?,
+            Inst::Data(start) => fits(
+                start,
+                trips * lanes,
+                self.program.data.len(),
+                "outside the data",
+            )?,
             Inst::Lanes(start) => self.entries(start, trips)?,
             _ => {}
         }
@@ -112,14 +130,28 @@ impl Verifier<'_> {
     }
 
     fn entries(&self, start: u32, count: u64) -> Checked {
-        fits(start, count, self.program.tables.len(), "outside the tables")
+        fits(
+            start,
+            count,
+            self.program.tables.len(),
+            "outside the tables",
+        )
     }
 
     fn slots(&self, start: u32, count: u64) -> Checked {
-        fits(start, count, self.program.workspace, "outside the workspace")
+        fits(
+            start,
+            count,
+            self.program.workspace,
+            "outside the workspace",
+        )
     }
 }
 
 fn fits(start: u32, count: u64, len: usize, reason: &'static str) -> Checked {
-    if u64::from(start) + count <= len as u64 { Ok(()) } else { Err(reason) }
+    if u64::from(start) + count <= len as u64 {
+        Ok(())
+    } else {
+        Err(reason)
+    }
 }

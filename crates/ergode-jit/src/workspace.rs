@@ -10,7 +10,8 @@ fn padding(buffer: &[f64]) -> usize {
     (buffer.as_ptr().addr() / size_of::<f64>()).wrapping_neg() % LINE
 }
 
-/// Zeroed doubles, aligned to 64 bytes so that no aligned vector straddles two cache lines.
+/// Zeroed doubles, aligned to 64 bytes so that no aligned vector straddles two
+/// cache lines.
 #[derive(Debug)]
 pub struct Workspace {
     buffer: Vec<f64>,
@@ -25,8 +26,9 @@ impl Workspace {
         Workspace { buffer, start }
     }
 
-    /// Takes over a vector and aligns it in place. One too large for a core's caches is left as it
-    /// is: it is read at the speed of memory either way, and growing it might copy it.
+    /// Takes over a vector and aligns it in place. One too large for a core's
+    /// caches is left as it is: it is read at the speed of memory either way,
+    /// and growing it might copy it.
     pub(crate) fn adopt(mut buffer: Vec<f64>) -> Workspace {
         const CACHED: usize = 1 << 20;
         let len = buffer.len();

@@ -1,4 +1,5 @@
-//! Checks folders of programs, and lists those that are not accepted or refused as they should be.
+//! Checks folders of programs, and lists those that are not accepted or refused
+//! as they should be.
 //!
 //! `cargo run --release --example corpus -- --good FOLDER... --bad FOLDER...`
 
@@ -22,11 +23,16 @@ fn main() -> io::Result<ExitCode> {
         }
     }
     println!("{exceptions} exceptions in {total} programs");
-    Ok(if exceptions == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if exceptions == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn exception(path: &Path, is_good: bool) -> Option<String> {
-    let outcome = panic::catch_unwind(|| ergode_lang::check_file(path).map_err(|error| error.to_string()));
+    let outcome =
+        panic::catch_unwind(|| ergode_lang::check_file(path).map_err(|error| error.to_string()));
     match outcome {
         Err(_) => Some("panicked".into()),
         Ok(Ok(_)) if !is_good => Some("accepted".into()),
@@ -38,7 +44,9 @@ fn exception(path: &Path, is_good: bool) -> Option<String> {
 /// The Stan files at or under a path, in order.
 fn programs(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !fs::metadata(path)?.is_dir() {
-        let is_stan = path.extension().is_some_and(|ending| ending == "stan" || ending == "stanfunctions");
+        let is_stan = path
+            .extension()
+            .is_some_and(|ending| ending == "stan" || ending == "stanfunctions");
         return Ok(Vec::from_iter(is_stan.then(|| path.into())));
     }
     let mut found = Vec::new();

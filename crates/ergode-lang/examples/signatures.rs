@@ -1,33 +1,48 @@
-//! Lists the signatures of Stan's that ergode lacks, or gives another result type.
+//! Lists the signatures of Stan's that ergode lacks, or gives another result
+//! type.
 //!
-//! `stanc --dump-stan-math-signatures | cargo run --release --example signatures`
+//! `stanc --dump-stan-math-signatures | cargo run --release --example
+//! signatures`
 
 use std::collections::BTreeMap;
 use std::io;
 use std::process::ExitCode;
 
-/// No function returns this, so returning a call as one is refused with the call's own type.
+/// No function returns this, so returning a call as one is refused with the
+/// call's own type.
 const IMPOSSIBLE: &str = "array[,,,,,,,,,,,,,,,] int";
 
 fn main() -> io::Result<ExitCode> {
     let lines = io::stdin().lines().collect::<io::Result<Vec<_>>>()?;
     let mut lacking: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for line in &lines {
-        let signature =
-            Signature::parse(line).ok_or_else(|| io::Error::other(format!("not a signature: {line}")))?;
+        let signature = Signature::parse(line)
+            .ok_or_else(|| io::Error::other(format!("not a signature: {line}")))?;
         if let Some(problem) = signature.problem() {
-            lacking.entry(signature.name).or_default().push(format!("{line}: {problem}"));
+            lacking
+                .entry(signature.name)
+                .or_default()
+                .push(format!("{line}: {problem}"));
         }
     }
     for problems in lacking.values() {
         println!("{} like {}", problems.len(), problems[0]);
     }
     let count: usize = lacking.values().map(Vec::len).sum();
-    println!("{count} of {} signatures are lacking, under {} names", lines.len(), lacking.len());
-    Ok(if count == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    println!(
+        "{count} of {} signatures are lacking, under {} names",
+        lines.len(),
+        lacking.len()
+    );
+    Ok(if count == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
-/// `name(parameter, ...) => result`. A parameter that is a function has this form too, with no name.
+/// `name(parameter, ...) => result`. A parameter that is a function has this
+/// form too, with no name.
 struct Signature<'a> {
     name: &'a str,
     parameters: Vec<&'a str>,
@@ -43,8 +58,15 @@ impl<'a> Signature<'a> {
             depth += i32::from("([".contains(letter)) - i32::from(")]".contains(letter));
             letter == ',' && depth == 0
         });
-        let parameters = parameters.map(str::trim).filter(|parameter| !parameter.is_empty()).collect();
-        Some(Signature { name, parameters, result })
+        let parameters = parameters
+            .map(str::trim)
+            .filter(|parameter| !parameter.is_empty())
+            .collect();
+        Some(Signature {
+            name,
+            parameters,
+            result,
+        })
     }
 
     fn problem(&self) -> Option<String> {
@@ -58,25 +80,40 @@ impl<'a> Signature<'a> {
         }
     }
 
-    /// A function that makes the call. Its name ends as the callee's does, to be allowed the same effects.
+    /// A function that makes the call. Its name ends as the callee's does, to
+    /// be allowed the same effects.
     fn program(&self) -> String {
-        let (mut functions, mut parameters, mut arguments) = (String::new(), Vec::new(), Vec::new());
+        let (mut functions, mut parameters, mut arguments) =
+            (String::new(), Vec::new(), Vec::new());
         for (number, parameter) in self.parameters.iter().enumerate() {
             arguments.push(format!("x{number}"));
             match Signature::parse(parameter) {
-                Some(Signature { parameters, result, .. }) => {
-                    let named: Vec<_> = (0..).zip(parameters).map(|(at, ty)| format!("{ty} y{at}")).collect();
-                    functions += &format!("{result} x{number}({}) {{ reject(0); }}\n", named.join(", "));
+                Some(Signature {
+                    parameters, result, ..
+                }) => {
+                    let named: Vec<_> = (0..)
+                        .zip(parameters)
+                        .map(|(at, ty)| format!("{ty} y{at}"))
+                        .collect();
+                    functions += &format!(
+                        "{result} x{number}({}) {{ reject(0); }}\n",
+                        named.join(", ")
+                    );
                 }
                 None => parameters.push(format!("data {parameter} x{number}")),
             }
         }
-        let (name, parameters, mut arguments) = (self.name, parameters.join(", "), arguments.join(", "));
+        let (name, parameters, mut arguments) =
+            (self.name, parameters.join(", "), arguments.join(", "));
         let suffix = name.rsplit_once('_').map_or("", |(_, suffix)| suffix);
         if matches!(suffix, "lpdf" | "lpmf" | "cdf" | "lcdf" | "lccdf") {
             arguments = arguments.replacen(',', " |", 1);
         }
-        let caller = if matches!(suffix, "rng" | "jacobian") { suffix } else { "plain" };
+        let caller = if matches!(suffix, "rng" | "jacobian") {
+            suffix
+        } else {
+            "plain"
+        };
         format!(
             "functions {{ {functions} {IMPOSSIBLE} caller_{caller}({parameters}) {{ return {name}({arguments}); }} }}"
         )

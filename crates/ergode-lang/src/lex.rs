@@ -37,12 +37,18 @@ pub(crate) enum Kind {
 
 fn line_comment(lexer: &mut Lexer<Kind>) -> logos::Skip {
     let rest = lexer.remainder();
-    lexer.bump(rest.bytes().position(|byte| matches!(byte, b'\r' | b'\n')).unwrap_or(rest.len()));
+    lexer.bump(
+        rest.bytes()
+            .position(|byte| matches!(byte, b'\r' | b'\n'))
+            .unwrap_or(rest.len()),
+    );
     logos::Skip
 }
 
 fn block_comment(lexer: &mut Lexer<Kind>) -> FilterResult<(), ()> {
-    let Some(length) = lexer.remainder().find("*/") else { return FilterResult::Error(()) };
+    let Some(length) = lexer.remainder().find("*/") else {
+        return FilterResult::Error(());
+    };
     lexer.bump(length + 2);
     FilterResult::Skip
 }
@@ -53,18 +59,30 @@ pub(crate) struct Token {
     pub span: Span,
 }
 
-/// The tokens of a stretch of text. The last is an `End`, just after the one before it.
+/// The tokens of a stretch of text. The last is an `End`, just after the one
+/// before it.
 pub(crate) fn tokens(sources: &Sources, within: Span) -> Result<Vec<Token>> {
     let text = sources.text(within);
     let mut tokens = Vec::with_capacity(text.len() / 4);
-    let mut span = Span { end: within.start, ..within };
+    let mut span = Span {
+        end: within.start,
+        ..within
+    };
     for (kind, range) in Kind::lexer(text).spanned() {
-        span =
-            Span { start: within.start + range.start as u32, end: within.start + range.end as u32, ..span };
-        let Ok(kind) = kind else { return Err(stray(sources, span, &text[range.start..]).at(span)) };
+        span = Span {
+            start: within.start + range.start as u32,
+            end: within.start + range.end as u32,
+            ..span
+        };
+        let Ok(kind) = kind else {
+            return Err(stray(sources, span, &text[range.start..]).at(span));
+        };
         tokens.push(Token { kind, span });
     }
-    tokens.push(Token { kind: Kind::End, span: span.after() });
+    tokens.push(Token {
+        kind: Kind::End,
+        span: span.after(),
+    });
     Ok(tokens)
 }
 
@@ -75,7 +93,13 @@ fn stray(sources: &Sources, span: Span, rest: &str) -> Problem {
         '#' if rest.starts_with("#include") => Problem::IncludeWithoutName,
         '#' => Problem::Removed {
             what: "a `#` comment".into(),
-            modern: sources.rewritten(Span { end: span.start + 1, ..span }, "//"),
+            modern: sources.rewritten(
+                Span {
+                    end: span.start + 1,
+                    ..span
+                },
+                "//",
+            ),
         },
         '/' => Problem::Unclosed("comment", "*/"),
         '"' => Problem::Unclosed("string", "\""),

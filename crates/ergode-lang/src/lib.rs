@@ -1,7 +1,8 @@
 //! Stan source to a typed program, with diagnostics.
 //!
-//! A program is loaded (files to tokens), parsed and checked. Checking also specialises each
-//! function that it calls, the standard library's included, which are Stan text as well.
+//! A program is loaded (files to tokens), parsed and checked. Checking also
+//! specialises each function that it calls, the standard library's included,
+//! which are Stan text as well.
 //!
 //! ```
 //! let source = "parameters { real x; } model { x ~ normal(0, 1); }";
@@ -32,18 +33,30 @@ pub use load::read_bytes;
 pub use program::*;
 pub use source::{Diagnostic, Sources, Span};
 
-/// Why a program was refused. It displays as the whole message, source line included.
+/// Why a program was refused. It displays as the whole message, source line
+/// included.
 #[derive(Debug)]
 pub enum Error {
-    Unreadable { path: PathBuf, cause: io::Error },
-    Invalid { diagnostic: Box<Diagnostic>, sources: Sources },
+    Unreadable {
+        path: PathBuf,
+        cause: io::Error,
+    },
+    Invalid {
+        diagnostic: Box<Diagnostic>,
+        sources: Sources,
+    },
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Error::Unreadable { path, cause } => write!(f, "error: cannot read {}: {cause}", path.display()),
-            Error::Invalid { diagnostic, sources } => f.write_str(&sources.render(diagnostic)),
+            Error::Unreadable { path, cause } => {
+                write!(f, "error: cannot read {}: {cause}", path.display())
+            }
+            Error::Invalid {
+                diagnostic,
+                sources,
+            } => f.write_str(&sources.render(diagnostic)),
         }
     }
 }
@@ -57,8 +70,14 @@ pub fn check_file(path: &Path) -> Result<Program, Error> {
 
 /// The same, but includes are first looked for in `include_dirs`.
 pub fn check_file_including(path: &Path, include_dirs: &[PathBuf]) -> Result<Program, Error> {
-    let text = load::read(path).map_err(|cause| Error::Unreadable { path: path.into(), cause })?;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let text = load::read(path).map_err(|cause| Error::Unreadable {
+        path: path.into(),
+        cause,
+    })?;
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let folders = [include_dirs, &[folder.into()]].concat();
     from_source(&path.display().to_string(), &text, &folders, check::program)
 }
@@ -68,7 +87,8 @@ pub fn check_source(name: &str, text: &str, include_dirs: &[PathBuf]) -> Result<
     from_source(name, text, include_dirs, check::program)
 }
 
-/// Checks a program again, so that `~` and `_lupdf` keep their constants. Its variables keep their slots.
+/// Checks a program again, so that `~` and `_lupdf` keep their constants. Its
+/// variables keep their slots.
 pub fn with_constants(program: &Program) -> Result<Program, Error> {
     again(program, check::program_with_constants)
 }
@@ -80,7 +100,10 @@ pub fn without_constants(program: &Program) -> Result<Program, Error> {
 
 fn again(program: &Program, pass: Pass) -> Result<Program, Error> {
     let (name, text) = program.sources.main();
-    Ok(Program { jacobian: program.jacobian, ..from_source(name, text, &program.sources.folders, pass)? })
+    Ok(Program {
+        jacobian: program.jacobian,
+        ..from_source(name, text, &program.sources.folders, pass)?
+    })
 }
 
 /// A way to check a program once it is parsed.
@@ -93,15 +116,27 @@ fn from_source(name: &str, text: &str, folders: &[PathBuf], pass: Pass) -> Resul
         let tokens = load::program(&mut sources, name, text, folders)?;
         pass(&sources, &parse::program(&sources, &tokens)?)
     };
-    let outcome = on_deep_stack(read).map_err(|cause| Error::Unreadable { path: name.into(), cause })?;
-    outcome.map_err(|refusal| Error::Invalid { diagnostic: Box::new(refusal.diagnostic()), sources })
+    let outcome = on_deep_stack(read).map_err(|cause| Error::Unreadable {
+        path: name.into(),
+        cause,
+    })?;
+    outcome.map_err(|refusal| Error::Invalid {
+        diagnostic: Box::new(refusal.diagnostic()),
+        sources,
+    })
 }
 
-/// Runs `work` on a stack with room for the deepest program, or fails if there is no memory for one.
+/// Runs `work` on a stack with room for the deepest program, or fails if there
+/// is no memory for one.
 ///
-/// It stays on this thread. Starting another would cost as much as checking a small program, and far more on a busy machine.
+/// It stays on this thread. Starting another would cost as much as checking a
+/// small program, and far more on a busy machine.
 pub fn on_deep_stack<T>(work: impl FnOnce() -> T) -> io::Result<T> {
-    // Several times what an unoptimised build needs. Pages that are not touched cost nothing.
+    // Several times what an unoptimised build needs. Pages that are not touched
+    // cost nothing.
     const BYTES_PER_LEVEL: usize = 54 << 10;
-    Ok(corosensei::on_stack(DefaultStack::new(limits::DEPTH * BYTES_PER_LEVEL)?, work))
+    Ok(corosensei::on_stack(
+        DefaultStack::new(limits::DEPTH * BYTES_PER_LEVEL)?,
+        work,
+    ))
 }

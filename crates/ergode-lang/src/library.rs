@@ -1,7 +1,7 @@
 //! The standard library's text, found by name and parsed on first use.
 //!
-//! `build.rs` makes the index from the files under `library/`. `docs/library.md` describes their
-//! dialect.
+//! `build.rs` makes the index from the files under `library/`.
+//! `docs/library.md` describes their dialect.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -18,7 +18,8 @@ struct Entry {
     end: u32,
 }
 
-// FILES, and ENTRIES in order of name, then with those that take complex numbers last, then of position.
+// FILES, and ENTRIES in order of name, then with those that take complex
+// numbers last, then of position.
 include!(concat!(env!("OUT_DIR"), "/library_index.rs"));
 
 /// The name and text of a library file.
@@ -26,8 +27,9 @@ pub(crate) fn file(index: u16) -> (&'static str, &'static str) {
     FILES[usize::from(index)]
 }
 
-/// The numbers of the entries that have this name, in the order written. Those that take complex
-/// numbers are left out unless there are no others, so that most programs never parse them.
+/// The numbers of the entries that have this name, in the order written. Those
+/// that take complex numbers are left out unless there are no others, so that
+/// most programs never parse them.
 pub(crate) fn overloads(name: &str) -> Range<usize> {
     alike(ENTRIES.partition_point(|entry| entry.name < name), name)
 }
@@ -37,15 +39,20 @@ pub(crate) fn complex_overloads(name: &str) -> Range<usize> {
     alike(overloads(name).end, name)
 }
 
-/// The entries from `first` that have this name, for as long as they are of one kind.
+/// The entries from `first` that have this name, for as long as they are of one
+/// kind.
 fn alike(first: usize, name: &str) -> Range<usize> {
-    let is_alike = |entry: &&Entry| entry.name == name && entry.takes_complex == ENTRIES[first].takes_complex;
+    let is_alike =
+        |entry: &&Entry| entry.name == name && entry.takes_complex == ENTRIES[first].takes_complex;
     first..first + ENTRIES[first..].iter().take_while(is_alike).count()
 }
 
 /// The names that a program can call, once for each entry.
 pub(crate) fn public_names() -> impl Iterator<Item = &'static str> {
-    ENTRIES.iter().map(|entry| entry.name).filter(|name| !name.starts_with('_'))
+    ENTRIES
+        .iter()
+        .map(|entry| entry.name)
+        .filter(|name| !name.starts_with('_'))
 }
 
 #[cfg(test)]
@@ -54,13 +61,26 @@ pub(crate) fn entries() -> Range<usize> {
 }
 
 pub(crate) fn definition(number: usize) -> &'static syntax::Function<'static> {
-    static PARSED: [OnceLock<Box<syntax::Function>>; ENTRY_COUNT] = [const { OnceLock::new() }; ENTRY_COUNT];
+    static PARSED: [OnceLock<Box<syntax::Function>>; ENTRY_COUNT] =
+        [const { OnceLock::new() }; ENTRY_COUNT];
     static NO_PROGRAM: Sources = Sources::new();
     PARSED[number].get_or_init(|| {
-        let &Entry { file, start, end, .. } = &ENTRIES[number];
-        match parse::library_entry(&NO_PROGRAM, Span { file: FileId::Library(file), start, end }) {
+        let &Entry {
+            file, start, end, ..
+        } = &ENTRIES[number];
+        match parse::library_entry(
+            &NO_PROGRAM,
+            Span {
+                file: FileId::Library(file),
+                start,
+                end,
+            },
+        ) {
             Ok(function) => Box::new(function),
-            Err(refusal) => panic!("the library is ill-formed\n{}", NO_PROGRAM.render(&refusal.diagnostic())),
+            Err(refusal) => panic!(
+                "the library is ill-formed\n{}",
+                NO_PROGRAM.render(&refusal.diagnostic())
+            ),
         }
     })
 }

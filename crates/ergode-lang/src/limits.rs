@@ -1,7 +1,9 @@
-//! Bounds on the size of a program, so that none can exhaust the stack or loop through includes.
+//! Bounds on the size of a program, so that none can exhaust the stack or loop
+//! through includes.
 
-/// How deep the tree of statements and expressions may be. Each operator of `a + b + c` and each
-/// `else if` adds a level. Whatever walks a [`Program`](crate::Program) needs the stack for this.
+/// How deep the tree of statements and expressions may be. Each operator of
+/// `a + b + c` and each `else if` adds a level. Whatever walks a
+/// [`Program`](crate::Program) needs the stack for this.
 pub const DEPTH: usize = 5000;
 
 /// Dimensions of an array.

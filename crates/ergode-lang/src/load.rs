@@ -1,4 +1,5 @@
-//! Files to one run of tokens, with every `#include` replaced by the file that it names.
+//! Files to one run of tokens, with every `#include` replaced by the file that
+//! it names.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,10 +10,13 @@ use crate::limits;
 use crate::problem::{Limit, Problem, Result};
 use crate::source::{Sources, Span};
 
-/// Reads a source file, or of one that is too long, enough for it to be refused.
+/// Reads a source file, or of one that is too long, enough for it to be
+/// refused.
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(4096);
-    File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(limits::SOURCE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -28,7 +32,13 @@ pub(crate) fn program(
     text: &str,
     folders: &[PathBuf],
 ) -> Result<Vec<Token>> {
-    let mut loader = Loader { sources, folders, open: Vec::new(), files: 0, bytes: 0 };
+    let mut loader = Loader {
+        sources,
+        folders,
+        open: Vec::new(),
+        files: 0,
+        bytes: 0,
+    };
     loader.file(name, text, Span::default())
 }
 
@@ -51,12 +61,18 @@ impl Loader<'_> {
         if self.bytes > limits::SOURCE_BYTES {
             return Err(Problem::OverLimit(Limit::SourceBytes).at(directive));
         }
-        let whole = self.sources.add(name, text.strip_prefix('\u{feff}').unwrap_or(text));
+        let whole = self
+            .sources
+            .add(name, text.strip_prefix('\u{feff}').unwrap_or(text));
         let own = lex::tokens(self.sources, whole)?;
         let mut tokens = Vec::with_capacity(own.len());
         for token in own {
             if token.kind == Kind::Include {
-                tokens.extend(self.include(token.span)?.into_iter().filter(|token| token.kind != Kind::End));
+                tokens.extend(
+                    self.include(token.span)?
+                        .into_iter()
+                        .filter(|token| token.kind != Kind::End),
+                );
             } else {
                 tokens.push(token);
             }
@@ -65,18 +81,32 @@ impl Loader<'_> {
     }
 
     fn include(&mut self, directive: Span) -> Result<Vec<Token>> {
-        let name =
-            self.sources.text(directive)["#include".len()..].trim_start().trim_matches(['"', '<', '>']);
+        let name = self.sources.text(directive)["#include".len()..]
+            .trim_start()
+            .trim_matches(['"', '<', '>']);
         let beside = self.open.last().and_then(|file| file.parent());
         let folders = self.folders.iter().map(PathBuf::as_path).chain(beside);
-        // As in stanc, a leading slash does not make a path absolute: R packages write `/pre/a.stan`.
-        let within = folders.clone().map(|folder| folder.join(name.trim_start_matches('/')));
+        // As in stanc, a leading slash does not make a path absolute: R
+        // packages write `/pre/a.stan`.
+        let within = folders
+            .clone()
+            .map(|folder| folder.join(name.trim_start_matches('/')));
         let absolute = Some(PathBuf::from(name)).filter(|path| path.has_root());
         let Some(path) = within.chain(absolute).find(|path| path.is_file()) else {
             let folders = folders.map(|folder| folder.display().to_string()).collect();
-            return Err(Problem::IncludeNotFound { name: name.into(), folders }.at(directive));
+            return Err(Problem::IncludeNotFound {
+                name: name.into(),
+                folders,
+            }
+            .at(directive));
         };
-        let unreadable = |cause| Problem::IncludeUnreadable { name: name.into(), cause }.at(directive);
+        let unreadable = |cause| {
+            Problem::IncludeUnreadable {
+                name: name.into(),
+                cause,
+            }
+            .at(directive)
+        };
         let identity = path.canonicalize().map_err(unreadable)?;
         if self.open.contains(&identity) {
             return Err(Problem::IncludeCycle(name.into()).at(directive));

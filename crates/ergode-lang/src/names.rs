@@ -14,19 +14,30 @@ pub(crate) fn is_keyword(word: &str) -> bool {
     )
 }
 
-/// Every function of Stan 2.39, whether the library has it or not, and then all the library's, so names repeat.
+/// Every function of Stan 2.39, whether the library has it or not, and then all
+/// the library's, so names repeat.
 pub(crate) fn builtins() -> impl Iterator<Item = &'static str> {
-    include_str!("builtins.txt").lines().chain(crate::library::public_names())
+    include_str!("builtins.txt")
+        .lines()
+        .chain(crate::library::public_names())
 }
 
 pub(crate) fn is_builtin(name: &str) -> bool {
     builtins().any(|builtin| builtin == name)
 }
 
-/// Whether the function takes another function as an argument, and so cannot be overloaded.
+/// Whether the function takes another function as an argument, and so cannot be
+/// overloaded.
 pub(crate) fn is_higher_order(name: &str) -> bool {
-    const PREFIXES: [&str; 7] =
-        ["ode_", "dae", "solve_", "reduce_sum", "laplace_", "integrate_", "algebra_solver"];
+    const PREFIXES: [&str; 7] = [
+        "ode_",
+        "dae",
+        "solve_",
+        "reduce_sum",
+        "laplace_",
+        "integrate_",
+        "algebra_solver",
+    ];
     name == "map_rect" || PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && is_builtin(name)
 }
 
@@ -39,8 +50,12 @@ pub(crate) fn replacement(name: &str) -> Option<String> {
         "binomial_coefficient_log" => "lchoose",
         "cov_exp_quad" => "gp_exp_quad_cov",
         _ => {
-            let suffixes =
-                [("_ccdf_log", "_lccdf"), ("_cdf_log", "_lcdf"), ("_log", "_lpdf"), ("_log", "_lpmf")];
+            let suffixes = [
+                ("_ccdf_log", "_lccdf"),
+                ("_cdf_log", "_lcdf"),
+                ("_log", "_lpdf"),
+                ("_log", "_lpmf"),
+            ];
             return suffixes
                 .iter()
                 .filter_map(|(old, new)| Some(format!("{}{new}", name.strip_suffix(old)?)))
@@ -82,14 +97,22 @@ impl Suffix {
 
     /// Whether calls put `|` after the first argument.
     pub fn is_probability(self) -> bool {
-        matches!(self, Suffix::Density | Suffix::Unnormalised | Suffix::LogCdf | Suffix::Cdf)
+        matches!(
+            self,
+            Suffix::Density | Suffix::Unnormalised | Suffix::LogCdf | Suffix::Cdf
+        )
     }
 }
 
 /// `normal_lpdf` for `normal_lupdf`, and likewise for mass functions.
 pub(crate) fn normalised(name: &str) -> Option<String> {
-    let density = name.strip_suffix("_lupdf").map(|family| format!("{family}_lpdf"));
-    density.or_else(|| name.strip_suffix("_lupmf").map(|family| format!("{family}_lpmf")))
+    let density = name
+        .strip_suffix("_lupdf")
+        .map(|family| format!("{family}_lpdf"));
+    density.or_else(|| {
+        name.strip_suffix("_lupmf")
+            .map(|family| format!("{family}_lpmf"))
+    })
 }
 
 /// The candidate that `name` is most likely a misspelling of.
@@ -97,14 +120,19 @@ pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>)
     let limit = (name.len() / 3).min(3);
     candidates
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= limit)
-        .map(|candidate| (edit_distance(name.as_bytes(), candidate.as_bytes()), candidate))
+        .map(|candidate| {
+            (
+                edit_distance(name.as_bytes(), candidate.as_bytes()),
+                candidate,
+            )
+        })
         .filter(|&(distance, _)| distance <= limit)
         .min()
         .map(|(_, candidate)| candidate.to_owned())
 }
 
-/// Counts insertions, deletions, changes and swaps of neighbours, and ignores case. Only the first
-/// 64 bytes are compared, which bounds the work.
+/// Counts insertions, deletions, changes and swaps of neighbours, and ignores
+/// case. Only the first 64 bytes are compared, which bounds the work.
 fn edit_distance(a: &[u8], b: &[u8]) -> usize {
     let [a, b] = [a, b].map(|word| word[..word.len().min(64)].to_ascii_lowercase());
     let mut table = vec![vec![0; b.len() + 1]; a.len() + 1];
@@ -116,7 +144,11 @@ fn edit_distance(a: &[u8], b: &[u8]) -> usize {
                 let changed = table[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
                 let best = changed.min(table[i - 1][j] + 1).min(table[i][j - 1] + 1);
                 let swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-                if swapped { best.min(table[i - 2][j - 2] + 1) } else { best }
+                if swapped {
+                    best.min(table[i - 2][j - 2] + 1)
+                } else {
+                    best
+                }
             };
         }
     }

@@ -191,7 +191,11 @@ pub(crate) enum Effect {
 impl Refusal {
     pub fn diagnostic(&self) -> Diagnostic {
         let (message, help) = self.problem.wording();
-        Diagnostic { message, span: self.span, help }
+        Diagnostic {
+            message,
+            span: self.span,
+            help,
+        }
     }
 }
 
@@ -210,7 +214,10 @@ macro_rules! say {
 
 impl Problem {
     pub fn at(self, span: Span) -> Box<Refusal> {
-        Box::new(Refusal { problem: self, span })
+        Box::new(Refusal {
+            problem: self,
+            span,
+        })
     }
 
     fn wording(&self) -> Wording {
@@ -218,29 +225,56 @@ impl Problem {
         match self {
             OverLimit(limit) => limit.wording(),
             StrayCharacter(character) => {
-                say!("unexpected character {character:?}", "it is allowed only in comments and strings")
+                say!(
+                    "unexpected character {character:?}",
+                    "it is allowed only in comments and strings"
+                )
             }
-            Unclosed(what, close) => say!("this {what} is never closed", "add the missing `{close}`"),
+            Unclosed(what, close) => {
+                say!("this {what} is never closed", "add the missing `{close}`")
+            }
             NotUtf8 => say!(
                 "the file is not UTF-8 text: it has zero bytes, as UTF-16 and compressed files do",
                 "save it as plain text in UTF-8"
             ),
-            IncludeWithoutName => say!("`#include` needs a file name", "write `#include \"file.stan\"`"),
+            IncludeWithoutName => say!(
+                "`#include` needs a file name",
+                "write `#include \"file.stan\"`"
+            ),
             IncludeNotFound { name, folders } => {
-                let places = if folders.is_empty() { "no folders".into() } else { folders.join(", ") };
-                say!("cannot find the included file `{name}`", "looked in {places}")
+                let places = if folders.is_empty() {
+                    "no folders".into()
+                } else {
+                    folders.join(", ")
+                };
+                say!(
+                    "cannot find the included file `{name}`",
+                    "looked in {places}"
+                )
             }
-            IncludeUnreadable { name, cause } => say!("cannot read the included file `{name}`: {cause}"),
+            IncludeUnreadable { name, cause } => {
+                say!("cannot read the included file `{name}`: {cause}")
+            }
             IncludeCycle(name) => say!("`{name}` includes itself", "remove this `#include`"),
 
-            Expected { wanted, found } if found.is_empty() => say!("expected {wanted}, but the file ends"),
+            Expected { wanted, found } if found.is_empty() => {
+                say!("expected {wanted}, but the file ends")
+            }
             Expected { wanted, found } => say!("expected {wanted}, but found `{found}`"),
-            Removed { what, modern } => say!("{what} is no longer part of Stan", "write `{modern}`"),
+            Removed { what, modern } => {
+                say!("{what} is no longer part of Stan", "write `{modern}`")
+            }
             Reserved(word) => say!("`{word}` is a reserved word", "choose another name"),
             Underscores(name) => {
-                say!("`{name}` is not a valid name", "a name starts with a letter and does not end in `__`")
+                say!(
+                    "`{name}` is not a valid name",
+                    "a name starts with a letter and does not end in `__`"
+                )
             }
-            IntTooLarge => say!("an int can be at most 2147483647", "add `.0` to make it a real"),
+            IntTooLarge => say!(
+                "an int can be at most 2147483647",
+                "add `.0` to make it a real"
+            ),
             BlockOutOfOrder(name) => say!(
                 "the {name} block is repeated or out of order",
                 "the order is functions, data, transformed data, parameters, transformed parameters, model, \
@@ -248,52 +282,93 @@ impl Problem {
             ),
             OnlyDeclarations(block) => {
                 let block = block.name();
-                say!("the {block} block only declares variables", "compute values in `transformed {block}`")
+                say!(
+                    "the {block} block only declares variables",
+                    "compute values in `transformed {block}`"
+                )
             }
             LocalConstraint => say!(
                 "a local variable cannot have a constraint",
                 "use a plain type, or declare it at the top level of a block other than `model`"
             ),
             ComplexConstraint => {
-                say!("a complex type cannot have a constraint", "constrain its parts as reals")
+                say!(
+                    "a complex type cannot have a constraint",
+                    "constrain its parts as reals"
+                )
             }
-            ArrayOfArrays => say!("an array's dimensions go in one list", "write `array[M, N] real`, say"),
+            ArrayOfArrays => say!(
+                "an array's dimensions go in one list",
+                "write `array[M, N] real`, say"
+            ),
             SizedSignature => say!(
                 "the types of a function's arguments and result have no sizes or constraints",
                 "write `vector` or `array[,] real`, say"
             ),
             UnusedValue => {
-                say!("an expression is not a statement", "assign its value, or add it to `target`")
+                say!(
+                    "an expression is not a statement",
+                    "assign its value, or add it to `target`"
+                )
             }
 
             UnsupportedFunction(name) => say!("Stan's function `{name}` is not supported yet"),
 
-            Undeclared { name, nearest } => (format!("`{name}` is not declared here"), suggest(nearest)),
-            UnknownFunction { name, nearest } => (format!("there is no function `{name}`"), suggest(nearest)),
-            UnknownDistribution { name, nearest } => {
-                (format!("there is no distribution `{name}`"), suggest(nearest))
+            Undeclared { name, nearest } => {
+                (format!("`{name}` is not declared here"), suggest(nearest))
             }
+            UnknownFunction { name, nearest } => {
+                (format!("there is no function `{name}`"), suggest(nearest))
+            }
+            UnknownDistribution { name, nearest } => (
+                format!("there is no distribution `{name}`"),
+                suggest(nearest),
+            ),
             Redeclared { name, line } => {
-                say!("`{name}` is already declared, on line {line}", "choose another name")
+                say!(
+                    "`{name}` is already declared, on line {line}",
+                    "choose another name"
+                )
             }
-            NotAVariable(name) => say!("`{name}` is a function, not a variable", "call it: `{name}(...)`"),
+            NotAVariable(name) => say!(
+                "`{name}` is a function, not a variable",
+                "call it: `{name}(...)`"
+            ),
             NotAFunction(name) => {
-                say!("`{name}` is a variable here, not a function", "index it with `[...]`, or rename it")
+                say!(
+                    "`{name}` is a variable here, not a function",
+                    "index it with `[...]`, or rename it"
+                )
             }
             UnnormalisedName => say!(
                 "names that end in `_lupdf` or `_lupmf` are reserved",
                 "defining an `_lpdf` or `_lpmf` function provides them"
             ),
 
-            WrongType { what, wanted, found } => say!("{what} must be {wanted}, but this is {found}"),
-            Mismatch { what, types: [a, b] } => say!("{what} must have one type, but have {a} and {b}"),
+            WrongType {
+                what,
+                wanted,
+                found,
+            } => say!("{what} must be {wanted}, but this is {found}"),
+            Mismatch {
+                what,
+                types: [a, b],
+            } => say!("{what} must have one type, but have {a} and {b}"),
             TooManyIndices { ty, count } => {
                 let rank = ty.rank();
                 say!("too many indices: {ty} takes at most {rank}, but has {count}")
             }
-            NoSuchMember(ty @ Type { base: Base::Tuple(members), array_rank: 0 }) => {
+            NoSuchMember(
+                ty @ Type {
+                    base: Base::Tuple(members),
+                    array_rank: 0,
+                },
+            ) => {
                 let count = members.len();
-                say!("{ty} has no such member", "its members are numbered from 1 to {count}")
+                say!(
+                    "{ty} has no such member",
+                    "its members are numbered from 1 to {count}"
+                )
             }
             NoSuchMember(ty) => say!("only a tuple has members, but this is {ty}"),
             BadOperands { symbol, types } => {
@@ -302,21 +377,36 @@ impl Problem {
                         Some(format!("write `.{symbol}` to work element by element"))
                     }
 
-                    ("&&" | "||" | "!", _) => Some("compare with zero to get an int: `x != 0`".into()),
+                    ("&&" | "||" | "!", _) => {
+                        Some("compare with zero to get an int: `x != 0`".into())
+                    }
                     _ if types.iter().any(|ty| ty.array_rank == 1 && ty.rank() == 1) => {
                         Some("arrays have no arithmetic, so convert with `to_vector`".into())
                     }
                     _ => None,
                 };
-                (format!("`{symbol}` cannot be applied to {}", joined(types, " and ")), help)
+                (
+                    format!("`{symbol}` cannot be applied to {}", joined(types, " and ")),
+                    help,
+                )
             }
-            NoOverload { name, types, signatures } => {
+            NoOverload {
+                name,
+                types,
+                signatures,
+            } => {
                 let (types, signatures) = (joined(types, ", "), signatures.join("\n  "));
-                say!("`{name}` cannot be called with ({types})", "it takes\n  {signatures}")
+                say!(
+                    "`{name}` cannot be called with ({types})",
+                    "it takes\n  {signatures}"
+                )
             }
             Ambiguous { name, signatures } => {
                 let signatures = signatures.join("\n  ");
-                say!("this call of `{name}` is ambiguous", "pass exactly the types of one of\n  {signatures}")
+                say!(
+                    "this call of `{name}` is ambiguous",
+                    "pass exactly the types of one of\n  {signatures}"
+                )
             }
             NotData(what) => say!(
                 "{what} must be data",
@@ -324,20 +414,36 @@ impl Problem {
             ),
 
             BarMissing(name) => {
-                say!("`{name}` needs `|` after its first argument", "write `{name}(y | ...)`")
+                say!(
+                    "`{name}` needs `|` after its first argument",
+                    "write `{name}(y | ...)`"
+                )
             }
             BarNotAllowed(name) => {
-                say!("`{name}` is not a probability function", "write `,` in place of `|`")
+                say!(
+                    "`{name}` is not a probability function",
+                    "write `,` in place of `|`"
+                )
             }
-            NoResult(name) => say!("`{name}` returns nothing, so it cannot be part of an expression"),
+            NoResult(name) => {
+                say!("`{name}` returns nothing, so it cannot be part of an expression")
+            }
             UnusedResult(name) => {
-                say!("the result of `{name}` is not used", "assign it, or add it to `target`")
+                say!(
+                    "the result of `{name}` is not used",
+                    "assign it, or add it to `target`"
+                )
             }
             Misplaced(effect) => effect.wording(),
             SuffixAfterTilde(family) => {
-                say!("`~` takes a distribution's name, with no suffix", "write `~ {family}(...)`")
+                say!(
+                    "`~` takes a distribution's name, with no suffix",
+                    "write `~ {family}(...)`"
+                )
             }
-            TruncationNeeds(name) => say!("this truncation needs `{name}`, which Stan does not have"),
+            TruncationNeeds(name) => {
+                say!("this truncation needs `{name}`, which Stan does not have")
+            }
             SolverArguments { name, usage } => {
                 say!("wrong number of arguments for `{name}`", "it takes {usage}")
             }
@@ -374,7 +480,10 @@ impl Problem {
                 "put the index in a variable first"
             ),
             ScalarElementwise(symbol) => {
-                say!("`.{symbol}=` is only for vectors and matrices", "write `{symbol}=`")
+                say!(
+                    "`.{symbol}=` is only for vectors and matrices",
+                    "write `{symbol}=`"
+                )
             }
             OutsideLoop => say!("`break` and `continue` can be used only in a loop"),
             ReturnOutsideFunction => say!("`return` can be used only in a function"),
@@ -388,7 +497,10 @@ impl Problem {
                 "the bounds of an int parameter must be data, but this one depends on `{name}`",
                 "give it the widest bounds that it can have, and `reject` the values that `{name}` rules out"
             ),
-            IntParameterInTuple => say!("an int parameter cannot be in a tuple", "declare it on its own"),
+            IntParameterInTuple => say!(
+                "an int parameter cannot be in a tuple",
+                "declare it on its own"
+            ),
             TransformedInt => say!(
                 "the transformed parameters block cannot declare an int unless a parameter is one",
                 "make it local, or transformed data"
@@ -407,16 +519,26 @@ impl Problem {
                     "end every path with `return` or `reject`"
                 )
             }
-            MissingBody(name) => say!("`{name}` is declared but never defined", "give it a body in Stan"),
-            Redefined { name, line } => say!("`{name}` with these arguments is already on line {line}"),
-            BuiltinRedefined(name) => say!("this would redefine Stan's own `{name}`", "choose another name"),
+            MissingBody(name) => say!(
+                "`{name}` is declared but never defined",
+                "give it a body in Stan"
+            ),
+            Redefined { name, line } => {
+                say!("`{name}` with these arguments is already on line {line}")
+            }
+            BuiltinRedefined(name) => say!(
+                "this would redefine Stan's own `{name}`",
+                "choose another name"
+            ),
             DeclarationDiffers { name, line } => {
                 say!(
                     "`{name}` differs from its declaration on line {line}",
                     "match its result and `data` marks"
                 )
             }
-            ProbabilityResult(name) => say!("`{name}` is a probability function, so it must return real"),
+            ProbabilityResult(name) => {
+                say!("`{name}` is a probability function, so it must return real")
+            }
             Variate { name, wanted } => say!(
                 "the first argument of `{name}` must hold {wanted}",
                 "`_lpdf` is for real outcomes, and `_lpmf` for int ones"
@@ -428,12 +550,32 @@ impl Problem {
 impl Limit {
     fn wording(self) -> Wording {
         let (limit, unit, help) = match self {
-            Limit::Depth => (limits::DEPTH, "levels of nesting and chained operators", "split it up"),
-            Limit::ArrayRank => (limits::ARRAY_RANK.into(), "array dimensions", "merge some of them"),
-            Limit::IncludeDepth => (limits::INCLUDE_DEPTH, "nested includes", "include from the main file"),
+            Limit::Depth => (
+                limits::DEPTH,
+                "levels of nesting and chained operators",
+                "split it up",
+            ),
+            Limit::ArrayRank => (
+                limits::ARRAY_RANK.into(),
+                "array dimensions",
+                "merge some of them",
+            ),
+            Limit::IncludeDepth => (
+                limits::INCLUDE_DEPTH,
+                "nested includes",
+                "include from the main file",
+            ),
             Limit::Files => (limits::FILES, "files", "merge some of them"),
-            Limit::SourceBytes => (limits::SOURCE_BYTES, "bytes of source", "pass large tables as data"),
-            Limit::Functions => (limits::FUNCTIONS, "specialised functions", "use fewer `_lp` functions"),
+            Limit::SourceBytes => (
+                limits::SOURCE_BYTES,
+                "bytes of source",
+                "pass large tables as data",
+            ),
+            Limit::Functions => (
+                limits::FUNCTIONS,
+                "specialised functions",
+                "use fewer `_lp` functions",
+            ),
         };
         say!("this is over the limit of {limit} {unit}", "{help}")
     }
@@ -446,9 +588,10 @@ impl Effect {
                 "random numbers cannot be drawn",
                 "the statements of transformed data and generated quantities, or a function named `..._rng`",
             ),
-            Effect::AddToTarget => {
-                ("the log density cannot be changed", "the model block, or a function named `..._lp`")
-            }
+            Effect::AddToTarget => (
+                "the log density cannot be changed",
+                "the model block, or a function named `..._lp`",
+            ),
             Effect::ReadTarget => (
                 "`target()` and `_lp` functions cannot be used",
                 "transformed parameters, the model block, or a function named `..._lp`",
@@ -467,9 +610,15 @@ impl Effect {
 }
 
 fn suggest(nearest: &Option<String>) -> Option<String> {
-    nearest.as_ref().map(|name| format!("did you mean `{name}`?"))
+    nearest
+        .as_ref()
+        .map(|name| format!("did you mean `{name}`?"))
 }
 
 fn joined(types: &[Type], separator: &str) -> String {
-    types.iter().map(Type::to_string).collect::<Vec<_>>().join(separator)
+    types
+        .iter()
+        .map(Type::to_string)
+        .collect::<Vec<_>>()
+        .join(separator)
 }

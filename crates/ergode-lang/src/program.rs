@@ -1,9 +1,10 @@
 //! The checked program: what the front end hands to the compiler.
 //!
-//! Names are resolved to slots, operators and `~` to calls, and every function is specialised to
-//! the types of one call, so nothing here needs a symbol table. Promotion from `int` to `real` is
-//! implicit. A complex value is a real one with a last dimension of 2, and a tuple is its
-//! [leaves](Type::leaves): a slot for each in a variable, and an argument for each in a call.
+//! Names are resolved to slots, operators and `~` to calls, and every function
+//! is specialised to the types of one call, so nothing here needs a symbol
+//! table. Promotion from `int` to `real` is implicit. A complex value is a real
+//! one with a last dimension of 2, and a tuple is its [leaves](Type::leaves): a
+//! slot for each in a variable, and an argument for each in a call.
 
 pub use crate::types::{Base, Members, Type};
 use crate::{Diagnostic, Sources, Span};
@@ -13,11 +14,14 @@ use crate::{Diagnostic, Sources, Span};
 pub struct Program {
     pub sources: Sources,
     pub functions: Vec<Function>,
-    /// Why it must not be run though it is valid Stan, if it calls a function that is only type-checked.
+    /// Why it must not be run though it is valid Stan, if it calls a function
+    /// that is only type-checked.
     pub unsupported: Option<Diagnostic>,
-    /// Slots in the one frame that all the blocks share, their local variables included.
+    /// Slots in the one frame that all the blocks share, their local variables
+    /// included.
     pub slots: usize,
-    /// Whether the log density has the Jacobian terms: those of constraints and of `jacobian +=`.
+    /// Whether the log density has the Jacobian terms: those of constraints and
+    /// of `jacobian +=`.
     pub jacobian: bool,
     pub data: Block,
     pub transformed_data: Block,
@@ -28,29 +32,41 @@ pub struct Program {
 }
 
 impl Program {
-    /// A program for generating quantities: its parameters are their own free values, and it has no model block.
+    /// A program for generating quantities: its parameters are their own free
+    /// values, and it has no model block.
     pub fn untransformed(&self) -> Program {
         fn free(variable: &mut Variable) {
-            variable.constraint.iter_mut().for_each(|constraint| constraint.transform = None);
+            variable
+                .constraint
+                .iter_mut()
+                .for_each(|constraint| constraint.transform = None);
             variable.members.iter_mut().for_each(free);
         }
-        let mut program = Program { model: Block::default(), ..self.clone() };
+        let mut program = Program {
+            model: Block::default(),
+            ..self.clone()
+        };
         program.parameters.variables.iter_mut().for_each(free);
         program
     }
 
     /// Whether a parameter is an int, which Stan does not allow.
     pub fn has_int_parameters(&self) -> bool {
-        self.parameters.variables.iter().any(|variable| variable.ty.base == Base::Int)
+        self.parameters
+            .variables
+            .iter()
+            .any(|variable| variable.ty.base == Base::Int)
     }
 }
 
 /// One program block.
 #[derive(Debug, Clone, Default)]
 pub struct Block {
-    /// The variables declared at its top level, in order. The model block has none.
+    /// The variables declared at its top level, in order. The model block has
+    /// none.
     pub variables: Vec<Variable>,
-    /// Its statements, declarations included. The data and parameters blocks have none.
+    /// Its statements, declarations included. The data and parameters blocks
+    /// have none.
     pub statements: Vec<Statement>,
 }
 
@@ -61,16 +77,18 @@ pub struct Variable {
     pub span: Span,
     pub slot: Slot,
     pub ty: Type,
-    /// One size for each of `ty.stored_rank()` dimensions, array dimensions first.
+    /// One size for each of `ty.stored_rank()` dimensions, array dimensions
+    /// first.
     pub sizes: Vec<Expr>,
     pub constraint: Option<Constraint>,
-    /// The members of a tuple, named `t.1` and so on. In an array of tuples each is an array too, whose
-    /// sizes start with `sizes`.
+    /// The members of a tuple, named `t.1` and so on. In an array of tuples
+    /// each is an array too, whose sizes start with `sizes`.
     pub members: Vec<Variable>,
 }
 
 impl Variable {
-    /// The variable itself, or the members of a tuple that are not tuples in turn.
+    /// The variable itself, or the members of a tuple that are not tuples in
+    /// turn.
     pub fn leaves(&self) -> Vec<&Variable> {
         if self.members.is_empty() {
             vec![self]
@@ -83,11 +101,14 @@ impl Variable {
 /// A declared constraint, as library calls that read the variable's own slot.
 #[derive(Debug, Clone)]
 pub struct Constraint {
-    /// As the library's functions have it: `simplex`, `lower_upper_bound` and so on.
+    /// As the library's functions have it: `simplex`, `lower_upper_bound` and
+    /// so on.
     pub name: &'static str,
-    /// The lower and the upper bound, each a scalar or of the variable's own size.
+    /// The lower and the upper bound, each a scalar or of the variable's own
+    /// size.
     pub bounds: [Option<Expr>; 2],
-    /// Rejects unless the slot satisfies the constraint. Absent for offset and multiplier.
+    /// Rejects unless the slot satisfies the constraint. Absent for offset and
+    /// multiplier.
     pub check: Option<Expr>,
     /// Present for parameters only.
     pub transform: Option<Transform>,
@@ -96,10 +117,12 @@ pub struct Constraint {
 /// The map between a parameter and its free values.
 #[derive(Debug, Clone)]
 pub struct Transform {
-    /// The type of the free values: `array[] vector` for an array of Cholesky factors, say.
+    /// The type of the free values: `array[] vector` for an array of Cholesky
+    /// factors, say.
     pub free_type: Type,
     pub free_sizes: Vec<Expr>,
-    /// The constrained value, given free values in the slot. Adds the log Jacobian.
+    /// The constrained value, given free values in the slot. Adds the log
+    /// Jacobian.
     pub constrain: Expr,
     /// The free values, given a constrained value in the slot.
     pub unconstrain: Expr,
@@ -117,8 +140,8 @@ pub struct FunctionId(pub u32);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u32);
 
-/// A function specialised to its arguments' types, to which of them count as parameters, and to
-/// whether constants are dropped.
+/// A function specialised to its arguments' types, to which of them count as
+/// parameters, and to whether constants are dropped.
 #[derive(Debug, Clone)]
 pub struct Function {
     /// The name as defined, so `normal_lpdf` for `normal_lupdf` too.
@@ -140,8 +163,9 @@ pub enum Body {
 /// How a function written for one element runs over containers of them.
 #[derive(Debug, Clone)]
 pub struct Lift {
-    /// For each argument, how many leading dimensions are mapped over; 0 passes it whole to every
-    /// call. The mapped dimensions of all the arguments must be equal.
+    /// For each argument, how many leading dimensions are mapped over; 0 passes
+    /// it whole to every call. The mapped dimensions of all the arguments must
+    /// be equal.
     pub mapped: Vec<u8>,
     pub combine: Combine,
 }
@@ -167,13 +191,15 @@ pub struct Statement {
 
 #[derive(Debug, Clone)]
 pub enum StatementKind {
-    /// Fills the slot with NaN (or the least `int`). An initial value follows as an `Assign`.
+    /// Fills the slot with NaN (or the least `int`). An initial value follows
+    /// as an `Assign`.
     Declare {
         slot: Slot,
         ty: Type,
         sizes: Vec<Expr>,
     },
-    /// Gives the slot a value of any size: `auto x = ...` in the library, and temporaries.
+    /// Gives the slot a value of any size: `auto x = ...` in the library, and
+    /// temporaries.
     Bind {
         slot: Slot,
         value: Expr,
@@ -184,7 +210,8 @@ pub enum StatementKind {
         indices: Vec<Index>,
         value: Expr,
     },
-    /// Adds the sum of the value's elements to the log density; `~` becomes this too.
+    /// Adds the sum of the value's elements to the log density; `~` becomes
+    /// this too.
     Target(Expr),
     /// The same for `jacobian +=`.
     Jacobian(Expr),
@@ -232,19 +259,22 @@ pub struct Expr {
 pub enum ExprKind {
     /// An `int` or `real` literal.
     Number(f64),
-    /// A string: in `print`, `reject` and `fatal_error`, or passed to a library function.
+    /// A string: in `print`, `reject` and `fatal_error`, or passed to a library
+    /// function.
     Text(String),
     Variable(Slot),
     Call(FunctionId, Vec<Expr>),
     /// One index for each of the leading dimensions.
     Index(Box<Expr>, Vec<Index>),
-    /// Values of one shape under a new first dimension: `{a, b}` and `[a, b]` alike.
+    /// Values of one shape under a new first dimension: `{a, b}` and `[a, b]`
+    /// alike.
     Stack(Vec<Expr>),
     /// Evaluates one side only. `&&` and `||` become this too.
     Conditional(Box<[Expr; 3]>),
     /// Runs statements that fill temporaries, and then gives the value.
     After(Vec<Statement>, Box<Expr>),
-    /// The leaves of a tuple packed into one value, to be returned, chosen by `?:` or printed.
+    /// The leaves of a tuple packed into one value, to be returned, chosen by
+    /// `?:` or printed.
     Tuple(Vec<Expr>),
     /// One of the leaves, counted from 0, that are packed in a slot.
     Leaf(Slot, usize),
@@ -269,7 +299,8 @@ pub struct HigherOrder {
     /// Called with what the method supplies, and then `arguments`.
     pub function: FunctionId,
     pub operands: Vec<Expr>,
-    /// Tolerances and limits, in Stan's order and with defaults filled in. A solver has three.
+    /// Tolerances and limits, in Stan's order and with defaults filled in. A
+    /// solver has three.
     pub controls: Vec<Expr>,
     pub arguments: Vec<Expr>,
 }
@@ -277,7 +308,8 @@ pub struct HigherOrder {
 /// What is done with the function. Each case lists its operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
-    /// The initial state, for a DAE its derivative, the initial time and the times.
+    /// The initial state, for a DAE its derivative, the initial time and the
+    /// times.
     Ode { stiff: bool },
     /// The same, with the eleven controls of `ode_adjoint_tol_ctl`.
     AdjointOde,

@@ -41,18 +41,31 @@ impl Span {
 
     /// The empty span where this one ends.
     pub(crate) fn after(self) -> Span {
-        Span { start: self.end, ..self }
+        Span {
+            start: self.end,
+            ..self
+        }
     }
 
     /// From the start of this span to the start of `next`.
     pub(crate) fn up_to(self, next: Span) -> Span {
-        self.to(Span { end: next.start, ..next })
+        self.to(Span {
+            end: next.start,
+            ..next
+        })
     }
 
-    /// From the start of this span to the end of `last`. A span cannot cross an `#include`, so one
-    /// that would is cut short.
+    /// From the start of this span to the end of `last`. A span cannot cross an
+    /// `#include`, so one that would is cut short.
     pub(crate) fn to(self, last: Span) -> Span {
-        if self.file == last.file { Span { end: last.end.max(self.end), ..self } } else { self }
+        if self.file == last.file {
+            Span {
+                end: last.end.max(self.end),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 }
 
@@ -65,7 +78,8 @@ pub struct Diagnostic {
     pub help: Option<String>,
 }
 
-/// The text of a program: its main file, the files that it includes, and the library.
+/// The text of a program: its main file, the files that it includes, and the
+/// library.
 #[derive(Debug, Clone, Default)]
 pub struct Sources {
     files: Vec<File>,
@@ -81,7 +95,10 @@ struct File {
 
 impl Sources {
     pub(crate) const fn new() -> Sources {
-        Sources { files: Vec::new(), folders: Vec::new() }
+        Sources {
+            files: Vec::new(),
+            folders: Vec::new(),
+        }
     }
 
     /// The name and text of the main file.
@@ -89,33 +106,57 @@ impl Sources {
         self.file(FileId::User(0))
     }
 
-    /// Returns the span of the whole file. The limits on files and bytes keep its numbers in range.
+    /// Returns the span of the whole file. The limits on files and bytes keep
+    /// its numbers in range.
     pub(crate) fn add(&mut self, name: &str, text: &str) -> Span {
         let file = FileId::User(self.files.len() as u16);
-        self.files.push(File { name: name.into(), text: text.into() });
-        Span { file, start: 0, end: text.len() as u32 }
+        self.files.push(File {
+            name: name.into(),
+            text: text.into(),
+        });
+        Span {
+            file,
+            start: 0,
+            end: text.len() as u32,
+        }
     }
 
     fn file(&self, id: FileId) -> (&str, &str) {
         match id {
-            FileId::User(index) => {
-                self.files.get(usize::from(index)).map_or(("", ""), |file| (&file.name, &file.text))
-            }
+            FileId::User(index) => self
+                .files
+                .get(usize::from(index))
+                .map_or(("", ""), |file| (&file.name, &file.text)),
             FileId::Library(index) => library::file(index),
         }
     }
 
-    /// The main file of a program that was loaded, with each `#include` replaced by the file that it names.
+    /// The main file of a program that was loaded, with each `#include`
+    /// replaced by the file that it names.
     pub fn whole_text(&self) -> String {
         self.expand(&mut (0..self.files.len() as u16))
     }
 
-    /// Files are numbered in the order that their directives were met, so the next is the one to include.
+    /// Files are numbered in the order that their directives were met, so the
+    /// next is the one to include.
     fn expand(&self, files: &mut impl Iterator<Item = u16>) -> String {
-        let Some(file) = files.next().map(FileId::User) else { return String::new() };
+        let Some(file) = files.next().map(FileId::User) else {
+            return String::new();
+        };
         let (text, mut whole, mut copied) = (self.file(file).1, String::new(), 0);
-        let tokens = lex::tokens(self, Span { file, start: 0, end: text.len() as u32 }).unwrap_or_default();
-        for Token { span, .. } in tokens.into_iter().filter(|token| token.kind == Kind::Include) {
+        let tokens = lex::tokens(
+            self,
+            Span {
+                file,
+                start: 0,
+                end: text.len() as u32,
+            },
+        )
+        .unwrap_or_default();
+        for Token { span, .. } in tokens
+            .into_iter()
+            .filter(|token| token.kind == Kind::Include)
+        {
             // The line break ends any comment that the included file ends with.
             whole = whole + &text[copied..span.start as usize] + &self.expand(files) + "\n";
             copied = span.end as usize;
@@ -125,7 +166,9 @@ impl Sources {
 
     /// The path and text of the main file, and then of each that is included.
     pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().map(|file| (&file.name[..], &file.text[..]))
+        self.files
+            .iter()
+            .map(|file| (&file.name[..], &file.text[..]))
     }
 
     /// The paths of the included files, once for each time.
@@ -133,11 +176,16 @@ impl Sources {
         self.files.iter().skip(1).map(|file| file.name.as_str())
     }
 
-    /// Each word of the user's files that an opening parenthesis follows, and whether a `~` comes before it.
+    /// Each word of the user's files that an opening parenthesis follows, and
+    /// whether a `~` comes before it.
     pub fn applied_words(&self) -> Vec<(&str, bool)> {
         let mut words = Vec::new();
         for (index, file) in (0..).zip(&self.files) {
-            let whole = Span { file: FileId::User(index), start: 0, end: file.text.len() as u32 };
+            let whole = Span {
+                file: FileId::User(index),
+                start: 0,
+                end: file.text.len() as u32,
+            };
             for three in lex::tokens(self, whole).unwrap_or_default().windows(3) {
                 if three[1].kind == Kind::Word && self.text(three[2].span) == "(" {
                     words.push((self.text(three[1].span), self.text(three[0].span) == "~"));
@@ -154,32 +202,52 @@ impl Sources {
 
     /// The text under the span.
     pub fn text(&self, span: Span) -> &str {
-        self.file(span.file).1.get(span.start as usize..span.end as usize).unwrap_or("")
+        self.file(span.file)
+            .1
+            .get(span.start as usize..span.end as usize)
+            .unwrap_or("")
     }
 
     /// The line on which the span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
         let text = self.file(span.file).1.bytes();
-        1 + text.take(span.start as usize).filter(|&byte| byte == b'\n').count()
+        1 + text
+            .take(span.start as usize)
+            .filter(|&byte| byte == b'\n')
+            .count()
     }
 
     /// The line or lines that hold the span, with other text in its place.
     pub(crate) fn rewritten(&self, span: Span, replacement: &str) -> String {
         let text = self.file(span.file).1;
-        let before = text[..span.start as usize].rsplit(['\r', '\n']).next().unwrap_or("");
-        let after = text[span.end as usize..].split(['\r', '\n']).next().unwrap_or("");
+        let before = text[..span.start as usize]
+            .rsplit(['\r', '\n'])
+            .next()
+            .unwrap_or("");
+        let after = text[span.end as usize..]
+            .split(['\r', '\n'])
+            .next()
+            .unwrap_or("");
         format!("{before}{replacement}{after}").trim().to_owned()
     }
 
-    /// The message with its file, line and column, the source line, a caret, and the help.
+    /// The message with its file, line and column, the source line, a caret,
+    /// and the help.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
         let (name, text) = self.file(diagnostic.span.file);
         let start = text.floor_char_boundary(diagnostic.span.start as usize);
-        let end = text.floor_char_boundary(diagnostic.span.end as usize).max(start);
+        let end = text
+            .floor_char_boundary(diagnostic.span.end as usize)
+            .max(start);
         // A statement can run for pages; its first line is enough to find it.
-        let end = text[start..end].find(['\r', '\n']).map_or(end, |length| start + length);
-        let snippet = Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(start..end));
-        let mut group = Group::with_title(Level::ERROR.primary_title(&diagnostic.message)).element(snippet);
+        let end = text[start..end]
+            .find(['\r', '\n'])
+            .map_or(end, |length| start + length);
+        let snippet = Snippet::source(text)
+            .path(name)
+            .annotation(AnnotationKind::Primary.span(start..end));
+        let mut group =
+            Group::with_title(Level::ERROR.primary_title(&diagnostic.message)).element(snippet);
         if let Some(help) = &diagnostic.help {
             group = group.element(Level::HELP.message(help));
         }

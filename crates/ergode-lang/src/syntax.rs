@@ -23,7 +23,14 @@ pub(crate) enum BlockKind {
 impl BlockKind {
     pub const ALL: [BlockKind; 6] = {
         use BlockKind::*;
-        [Data, TransformedData, Parameters, TransformedParameters, Model, GeneratedQuantities]
+        [
+            Data,
+            TransformedData,
+            Parameters,
+            TransformedParameters,
+            Model,
+            GeneratedQuantities,
+        ]
     };
 
     pub fn name(self) -> &'static str {
@@ -37,7 +44,8 @@ impl BlockKind {
         }
     }
 
-    /// Whether its variables get their values from outside, so that it has only declarations.
+    /// Whether its variables get their values from outside, so that it has only
+    /// declarations.
     pub fn is_input(self) -> bool {
         matches!(self, BlockKind::Data | BlockKind::Parameters)
     }
@@ -76,18 +84,20 @@ pub(crate) enum Body<'s> {
     Intrinsic(&'s str),
     /// `= 3.14;` in the library.
     Constant(f64),
-    /// `= partwise;` in the library: the real function of this name, on each part of complex arguments.
+    /// `= partwise;` in the library: the real function of this name, on each
+    /// part of complex arguments.
     Partwise,
 }
 
-/// The types that a parameter takes. Programs have only the first case, and the rest are the
-/// library's.
+/// The types that a parameter takes. Programs have only the first case, and the
+/// rest are the library's.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Pattern<'s> {
     Exact(Type),
     /// Any type but a complex one or a tuple.
     Any,
-    /// `complex container` and the like: the complex counterparts of what the pattern takes.
+    /// `complex container` and the like: the complex counterparts of what the
+    /// pattern takes.
     Complex(Box<Pattern<'s>>),
     /// `real typeof(z)`, for a result.
     Real(Box<Pattern<'s>>),
@@ -99,13 +109,15 @@ pub(crate) enum Pattern<'s> {
         parameter: &'s str,
         array_rank: u8,
     },
-    /// `ints`, `reals` or `vectors`: one element, or a sequence of them to map over.
+    /// `ints`, `reals` or `vectors`: one element, or a sequence of them to map
+    /// over.
     Sequence(Base),
     /// `each real` and the like: a container of any depth to map over.
     Each(Base),
 }
 
-/// The type of the library's strings. No value of a program has it, as array ranks are limited.
+/// The type of the library's strings. No value of a program has it, as array
+/// ranks are limited.
 pub(crate) const STRING: Type = Type::INT.array(u8::MAX / 2);
 
 #[derive(Debug)]
@@ -168,10 +180,12 @@ pub(crate) enum StatementKind<'s> {
 pub(crate) struct DeclaredType<'s> {
     pub span: Span,
     pub ty: Type,
-    /// As written, array dimensions first: a square matrix type has just one of its own.
+    /// As written, array dimensions first: a square matrix type has just one of
+    /// its own.
     pub sizes: Vec<Expr<'s>>,
     pub constraint: Constraint<'s>,
-    /// A tuple's members. Each has in its type and sizes the arrays of tuples around it.
+    /// A tuple's members. Each has in its type and sizes the arrays of tuples
+    /// around it.
     pub members: Vec<DeclaredType<'s>>,
     /// How many of the array dimensions come from those.
     pub inherited: u8,
@@ -180,7 +194,10 @@ pub(crate) struct DeclaredType<'s> {
 impl DeclaredType<'_> {
     /// The type without the dimensions that it inherits.
     pub fn written(&self) -> Type {
-        Type { array_rank: self.ty.array_rank - self.inherited, ..self.ty }
+        Type {
+            array_rank: self.ty.array_rank - self.inherited,
+            ..self.ty
+        }
     }
 }
 

@@ -26,8 +26,9 @@ pub enum Base {
     Tuple(Members),
 }
 
-/// The types in a tuple, as the number of their list. It is in bytes so that a [`Type`] stays a few
-/// bytes with no padding: the checker copies them constantly.
+/// The types in a tuple, as the number of their list. It is in bytes so that a
+/// [`Type`] stays a few bytes with no padding: the checker copies them
+/// constantly.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Members([u8; 4]);
 
@@ -68,22 +69,33 @@ impl Type {
     pub const COMPLEX: Type = Type::of(Base::Complex);
 
     pub const fn of(base: Base) -> Type {
-        Type { base, array_rank: 0 }
+        Type {
+            base,
+            array_rank: 0,
+        }
     }
 
     pub fn tuple(members: Vec<Type>) -> Type {
         let Lists { by_number, numbers } = &mut *lists();
-        Type::of(Base::Tuple(numbers.get(&members[..]).copied().unwrap_or_else(|| {
-            let (list, number) = (&*members.leak(), Members((by_number.len() as u32).to_ne_bytes()));
-            by_number.push(list);
-            numbers.insert(list, number);
-            number
-        })))
+        Type::of(Base::Tuple(
+            numbers.get(&members[..]).copied().unwrap_or_else(|| {
+                let (list, number) = (
+                    &*members.leak(),
+                    Members((by_number.len() as u32).to_ne_bytes()),
+                );
+                by_number.push(list);
+                numbers.insert(list, number);
+                number
+            }),
+        ))
     }
 
     /// An array of this type, with `rank` more dimensions.
     pub const fn array(self, rank: u8) -> Type {
-        Type { base: self.base, array_rank: self.array_rank + rank }
+        Type {
+            base: self.base,
+            array_rank: self.array_rank + rank,
+        }
     }
 
     /// Whether it is a tuple or an array of them.
@@ -91,13 +103,15 @@ impl Type {
         matches!(self.base, Base::Tuple(_))
     }
 
-    /// The types of the values that stand for this one at run time, in order. A tuple is its members, and
-    /// an array of tuples is an array for each member. Any other type is its own only leaf.
+    /// The types of the values that stand for this one at run time, in order. A
+    /// tuple is its members, and an array of tuples is an array for each
+    /// member. Any other type is its own only leaf.
     pub fn leaves(self) -> Vec<Type> {
         match self.base {
-            Base::Tuple(members) => {
-                members.iter().flat_map(|member| member.array(self.array_rank).leaves()).collect()
-            }
+            Base::Tuple(members) => members
+                .iter()
+                .flat_map(|member| member.array(self.array_rank).leaves())
+                .collect(),
             _ => vec![self],
         }
     }
@@ -124,25 +138,37 @@ impl Type {
         )
     }
 
-    /// Whether it is made of ints or reals, with no tuples and no complex numbers.
+    /// Whether it is made of ints or reals, with no tuples and no complex
+    /// numbers.
     pub fn is_plain(self) -> bool {
         !self.is_complex() && !self.has_members()
     }
 
     /// The same type with `real` in place of `int`.
     pub fn promoted(self) -> Type {
-        if self.base == Base::Int { Type { base: Base::Real, ..self } } else { self }
+        if self.base == Base::Int {
+            Type {
+                base: Base::Real,
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// The same type with complex numbers in place of ints or reals.
     pub fn complex(self) -> Type {
-        let pair = COUNTERPARTS.iter().find(|(real, _)| *real == self.promoted().base);
+        let pair = COUNTERPARTS
+            .iter()
+            .find(|(real, _)| *real == self.promoted().base);
         pair.map_or(self, |&(_, base)| Type { base, ..self })
     }
 
     /// The same type with reals in place of complex numbers.
     pub fn real(self) -> Type {
-        let pair = COUNTERPARTS.iter().find(|(_, complex)| *complex == self.base);
+        let pair = COUNTERPARTS
+            .iter()
+            .find(|(_, complex)| *complex == self.base);
         pair.map_or(self, |&(base, _)| Type { base, ..self })
     }
 
@@ -159,8 +185,14 @@ impl Type {
     /// The narrowest type that accepts both.
     pub fn common(self, other: Type) -> Option<Type> {
         match (self.base, other.base) {
-            (Base::Tuple(a), Base::Tuple(b)) if (a.len(), self.array_rank) == (b.len(), other.array_rank) => {
-                let members = a.iter().zip(b.iter()).map(|(a, &b)| a.common(b)).collect::<Option<_>>()?;
+            (Base::Tuple(a), Base::Tuple(b))
+                if (a.len(), self.array_rank) == (b.len(), other.array_rank) =>
+            {
+                let members = a
+                    .iter()
+                    .zip(b.iter())
+                    .map(|(a, &b)| a.common(b))
+                    .collect::<Option<_>>()?;
                 Some(Type::tuple(members).array(self.array_rank))
             }
             (Base::Tuple(_), _) | (_, Base::Tuple(_)) => None,
@@ -169,7 +201,8 @@ impl Type {
         }
     }
 
-    /// The steps from int to real to complex that reach this type, summed over a tuple's members.
+    /// The steps from int to real to complex that reach this type, summed over
+    /// a tuple's members.
     pub(crate) fn width(self) -> usize {
         match self.base {
             Base::Tuple(members) => members.iter().map(|member| member.width()).sum(),
@@ -188,7 +221,8 @@ impl Type {
             }
     }
 
-    /// Its dimensions at run time, where the two parts of a complex number lie along a last one.
+    /// Its dimensions at run time, where the two parts of a complex number lie
+    /// along a last one.
     pub fn stored_rank(self) -> usize {
         self.rank() + usize::from(self.is_complex())
     }
@@ -197,7 +231,11 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.array_rank > 0 {
-            write!(f, "array[{}] ", ",".repeat(usize::from(self.array_rank) - 1))?;
+            write!(
+                f,
+                "array[{}] ",
+                ",".repeat(usize::from(self.array_rank) - 1)
+            )?;
         }
         f.write_str(match self.base {
             Base::Int => "int",
@@ -210,8 +248,16 @@ impl fmt::Display for Type {
             Base::ComplexRowVector => "complex_row_vector",
             Base::ComplexMatrix => "complex_matrix",
             Base::Tuple(members) => {
-                let listed = members.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
-                return write!(f, "tuple({listed}{})", if members.len() == 1 { "," } else { "" });
+                let listed = members
+                    .iter()
+                    .map(Type::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                return write!(
+                    f,
+                    "tuple({listed}{})",
+                    if members.len() == 1 { "," } else { "" }
+                );
             }
         })
     }

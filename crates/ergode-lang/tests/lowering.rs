@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use ergode_lang::{
-    Body, Combine, Expr, ExprKind, Function, Index, NodeId, Program, Statement, StatementKind, check_source,
+    Body, Combine, Expr, ExprKind, Function, Index, NodeId, Program, Statement, StatementKind,
+    check_source,
 };
 
 const DECLARATIONS: &str = "
@@ -18,7 +19,10 @@ fn program(source: &str) -> Program {
 #[track_caller]
 fn lowers(model: &str, expected: &str) {
     let program = program(&format!("{DECLARATIONS} model {{ {model} }}"));
-    assert_eq!(Printer::new(&program).statements(&program.model.statements), expected);
+    assert_eq!(
+        Printer::new(&program).statements(&program.model.statements),
+        expected
+    );
 }
 
 /// Also insists that no node is met twice.
@@ -29,11 +33,18 @@ struct Printer<'p> {
 
 impl<'p> Printer<'p> {
     fn new(program: &'p Program) -> Self {
-        Printer { program, seen: HashSet::new() }
+        Printer {
+            program,
+            seen: HashSet::new(),
+        }
     }
 
     fn statements(&mut self, statements: &[Statement]) -> String {
-        statements.iter().map(|statement| self.statement(statement)).collect::<Vec<_>>().join("; ")
+        statements
+            .iter()
+            .map(|statement| self.statement(statement))
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 
     fn statement(&mut self, statement: &Statement) -> String {
@@ -42,13 +53,26 @@ impl<'p> Printer<'p> {
         match &statement.kind {
             Declare { slot, ty, sizes } => format!("{ty}({}) ${}", self.exprs(sizes), slot.0),
             Bind { slot, value } => format!("${} := {}", slot.0, self.expr(value)),
-            Assign { slot, indices, value } => {
-                format!("${}[{}] = {}", slot.0, self.indices(indices), self.expr(value))
+            Assign {
+                slot,
+                indices,
+                value,
+            } => {
+                format!(
+                    "${}[{}] = {}",
+                    slot.0,
+                    self.indices(indices),
+                    self.expr(value)
+                )
             }
             Target(value) => format!("target {}", self.expr(value)),
             Jacobian(value) => format!("jacobian {}", self.expr(value)),
             Call(value) => self.expr(value),
-            If { condition, then, otherwise } => {
+            If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 format!(
                     "if {} {{{}}} {{{}}}",
                     self.expr(condition),
@@ -56,7 +80,12 @@ impl<'p> Printer<'p> {
                     self.statements(otherwise)
                 )
             }
-            For { slot, low, high, body } => {
+            For {
+                slot,
+                low,
+                high,
+                body,
+            } => {
                 format!(
                     "for ${} {}:{} {{{}}}",
                     slot.0,
@@ -66,16 +95,26 @@ impl<'p> Printer<'p> {
                 )
             }
             While { condition, body } => {
-                format!("while {} {{{}}}", self.expr(condition), self.statements(body))
+                format!(
+                    "while {} {{{}}}",
+                    self.expr(condition),
+                    self.statements(body)
+                )
             }
             Return(value) => format!("return {}", self.exprs(value.as_slice())),
-            Print(said) | Reject(said) | FatalError(said) => format!("say {}", self.exprs(&said.parts)),
+            Print(said) | Reject(said) | FatalError(said) => {
+                format!("say {}", self.exprs(&said.parts))
+            }
             Break | Continue => "jump".into(),
         }
     }
 
     fn exprs(&mut self, exprs: &[Expr]) -> String {
-        exprs.iter().map(|expr| self.expr(expr)).collect::<Vec<_>>().join(", ")
+        exprs
+            .iter()
+            .map(|expr| self.expr(expr))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     fn indices(&mut self, indices: &[Index]) -> String {
@@ -83,7 +122,11 @@ impl<'p> Printer<'p> {
             Index::Single(at) => self.expr(at),
             Index::Multiple(at) => format!("*{}", self.expr(at)),
             Index::Range(low, high) => {
-                format!("{}:{}", self.exprs(low.as_slice()), self.exprs(high.as_slice()))
+                format!(
+                    "{}:{}",
+                    self.exprs(low.as_slice()),
+                    self.exprs(high.as_slice())
+                )
             }
         });
         shown.collect::<Vec<_>>().join(", ")
@@ -96,25 +139,40 @@ impl<'p> Printer<'p> {
             ExprKind::Number(number) => number.to_string(),
             ExprKind::Text(text) => format!("{text:?}"),
             ExprKind::Variable(slot) => {
-                let mut named = program.data.variables.iter().chain(&program.parameters.variables);
+                let mut named = program
+                    .data
+                    .variables
+                    .iter()
+                    .chain(&program.parameters.variables);
                 named
                     .find(|variable| variable.slot == *slot)
                     .map_or(format!("${}", slot.0), |it| it.name.clone())
             }
             ExprKind::Call(id, arguments) => {
-                format!("{}({})", program.functions[id.0 as usize].name, self.exprs(arguments))
+                format!(
+                    "{}({})",
+                    program.functions[id.0 as usize].name,
+                    self.exprs(arguments)
+                )
             }
             ExprKind::Index(container, indices) => {
                 format!("{}[{}]", self.expr(container), self.indices(indices))
             }
             ExprKind::Stack(elements) => format!("{{{}}}", self.exprs(elements)),
             ExprKind::Conditional(parts) => format!("?({})", self.exprs(&parts[..])),
-            ExprKind::After(before, value) => format!("({}; {})", self.statements(before), self.expr(value)),
+            ExprKind::After(before, value) => {
+                format!("({}; {})", self.statements(before), self.expr(value))
+            }
             ExprKind::Tuple(leaves) => format!("<{}>", self.exprs(leaves)),
             ExprKind::Leaf(slot, number) => format!("${}.{number}", slot.0),
             ExprKind::Target => "target()".into(),
             ExprKind::HigherOrder(call) => {
-                format!("{:?}({}; {})", call.method, self.exprs(&call.controls), self.exprs(&call.arguments))
+                format!(
+                    "{:?}({}; {})",
+                    call.method,
+                    self.exprs(&call.controls),
+                    self.exprs(&call.arguments)
+                )
             }
         }
     }
@@ -124,21 +182,39 @@ impl<'p> Printer<'p> {
 fn operators_follow_stans_precedence() {
     lowers("target += -d^2;", "target minus(pow(d, 2))");
     lowers("target += d^-p^2;", "target pow(d, minus(pow(p, 2)))");
-    lowers("target += n * n %/% 2;", "target multiply(n, _quotient(n, 2))");
+    lowers(
+        "target += n * n %/% 2;",
+        "target multiply(n, _quotient(n, 2))",
+    );
     lowers("target += d - p - 1;", "target subtract(subtract(d, p), 1)");
-    lowers("target += v' * M \\ q;", "target multiply(transpose(v), mdivide_left(M, q))");
-    lowers("target += n + 1 == 2 || n;", "target ?(logical_eq(add(n, 1), 2), 1, logical_neq(n, 0))");
-    lowers("target += n ? 1 : n < 2 && !n;", "target ?(n, 1, ?(logical_lt(n, 2), logical_negation(n), 0))");
+    lowers(
+        "target += v' * M \\ q;",
+        "target multiply(transpose(v), mdivide_left(M, q))",
+    );
+    lowers(
+        "target += n + 1 == 2 || n;",
+        "target ?(logical_eq(add(n, 1), 2), 1, logical_neq(n, 0))",
+    );
+    lowers(
+        "target += n ? 1 : n < 2 && !n;",
+        "target ?(n, 1, ?(logical_lt(n, 2), logical_negation(n), 0))",
+    );
 }
 
 #[test]
 fn dividing_by_a_matrix_solves() {
-    lowers("target += M / M + M ./ M;", "target add(mdivide_right(M, M), elt_divide(M, M))");
+    lowers(
+        "target += M / M + M ./ M;",
+        "target add(mdivide_right(M, M), elt_divide(M, M))",
+    );
 }
 
 #[test]
 fn numbers_take_every_form() {
-    lowers("target += {1_000, .5, 2., 1e3, .1E-1, -0};", "target {1000, 0.5, 2, 1000, 0.01, 0}");
+    lowers(
+        "target += {1_000, .5, 2., 1e3, .1E-1, -0};",
+        "target {1000, 0.5, 2, 1000, 0.01, 0}",
+    );
 }
 
 #[test]
@@ -151,22 +227,34 @@ fn only_single_indices_merge() {
 #[test]
 fn declarations_and_compound_assignments_become_plain_ones() {
     lowers("real a = d, b;", "real() $7; $7[] = d; real() $8");
-    lowers("matrix[n, 2] A; A[1][2] *= p;", "matrix(n, 2) $7; $7[1, 2] = multiply($7[1, 2], p)");
+    lowers(
+        "matrix[n, 2] A; A[1][2] *= p;",
+        "matrix(n, 2) $7; $7[1, 2] = multiply($7[1, 2], p)",
+    );
 }
 
 #[test]
 fn a_loop_over_a_matrix_goes_row_by_row() {
-    lowers("for (x in M) target += x;", "$7 := _flatten(M); for $8 1:size($7) {$9 := $7[$8]; target $9}");
+    lowers(
+        "for (x in M) target += x;",
+        "$7 := _flatten(M); for $8 1:size($7) {$9 := $7[$8]; target $9}",
+    );
 }
 
 #[test]
 fn constant_conditions_fold() {
-    lowers("if (0) target += d; else profile(\"a\") { target += 1 ? p : d; }", "target p");
+    lowers(
+        "if (0) target += d; else profile(\"a\") { target += 1 ? p : d; }",
+        "target p",
+    );
 }
 
 #[test]
 fn a_statement_can_start_with_an_array() {
-    lowers("{p, d} ~ std_normal(); { } { print(n); }", "target std_normal_lpdf({p, d}); say n");
+    lowers(
+        "{p, d} ~ std_normal(); { } { print(n); }",
+        "target std_normal_lpdf({p, d}); say n",
+    );
 }
 
 #[test]
@@ -179,7 +267,9 @@ fn truncation_renormalises_once_for_each_element() {
              {{target minus(multiply(size($7), normal_lccdf($10, $8, $9)))}}"
         ),
     );
-    let program = program(&format!("{DECLARATIONS} model {{ p ~ normal(v, 1) T[0, d]; }}"));
+    let program = program(&format!(
+        "{DECLARATIONS} model {{ p ~ normal(v, 1) T[0, d]; }}"
+    ));
     let shown = Printer::new(&program).statements(&program.model.statements);
     let opening = format!(
         "$7 := p; $8 := v; {start}; $11 := d; if _any_outside($7, $10, $11) {{target -inf}} \
@@ -192,11 +282,21 @@ fn truncation_renormalises_once_for_each_element() {
 
 #[test]
 fn the_log_of_a_tail_is_taken_by_its_own_function() {
-    lowers("target += log(normal_cdf(d | p, 1));", "target normal_lcdf(d, p, 1)");
-    lowers("target += log1m_exp(gamma_lcdf(d | p, 1));", "target gamma_lccdf(d, p, 1)");
+    lowers(
+        "target += log(normal_cdf(d | p, 1));",
+        "target normal_lcdf(d, p, 1)",
+    );
+    lowers(
+        "target += log1m_exp(gamma_lcdf(d | p, 1));",
+        "target gamma_lccdf(d, p, 1)",
+    );
     lowers("target += log(1 - Phi(q));", "target _log1m_Phi(q)");
-    // The complement of a product of cdfs is not the product of their complements.
-    lowers("target += log1m(normal_cdf(v | p, 1));", "target log1m(normal_cdf(v, p, 1))");
+    // The complement of a product of cdfs is not the product of their
+    // complements.
+    lowers(
+        "target += log1m(normal_cdf(v | p, 1));",
+        "target log1m(normal_cdf(v, p, 1))",
+    );
 }
 
 #[test]
@@ -205,19 +305,33 @@ fn a_discrete_lower_bound_is_inside_the_range() {
         "functions { real a_lpmf(int y) { return 0; } real a_lccdf(int y) { return 0; } } model { 3 ~ a() T[2, ]; }",
     );
     let shown = Printer::new(&program).statements(&program.model.statements);
-    assert!(shown.ends_with("{target minus(a_lccdf(subtract($1, 1)))}"), "{shown}");
+    assert!(
+        shown.ends_with("{target minus(a_lccdf(subtract($1, 1)))}"),
+        "{shown}"
+    );
 }
 
 fn instances<'p>(program: &'p Program, name: &'p str) -> impl Iterator<Item = &'p Function> {
-    program.functions.iter().filter(move |function| function.name == name)
+    program
+        .functions
+        .iter()
+        .filter(move |function| function.name == name)
 }
 
-/// How many of its three terms the last instance of `normal_lpdf` keeps. The third is log √(2π).
+/// How many of its three terms the last instance of `normal_lpdf` keeps. The
+/// third is log √(2π).
 fn normal_terms(functions: &str, model: &str) -> usize {
-    let program = program(&format!("functions {{ {functions} }} {DECLARATIONS} model {{ {model} }}"));
-    let Body::Statements(body) = &instances(&program, "normal_lpdf").last().unwrap().body else { panic!() };
+    let program = program(&format!(
+        "functions {{ {functions} }} {DECLARATIONS} model {{ {model} }}"
+    ));
+    let Body::Statements(body) = &instances(&program, "normal_lpdf").last().unwrap().body else {
+        panic!()
+    };
     let text = Printer::new(&program).statements(body);
-    ["square(", "log(", "0.9189"].iter().filter(|term| text.contains(**term)).count()
+    ["square(", "log(", "0.9189"]
+        .iter()
+        .filter(|term| text.contains(**term))
+        .count()
 }
 
 #[test]
@@ -250,13 +364,22 @@ fn library_functions_map_over_containers() {
             array[1] vector[n] e = simplex_constrain({{v}});
         }}"
     ));
-    let lift =
-        |name| instances(&program, name).next().unwrap().lift.clone().map(|it| (it.mapped, it.combine));
+    let lift = |name| {
+        instances(&program, name)
+            .next()
+            .unwrap()
+            .lift
+            .clone()
+            .map(|it| (it.mapped, it.combine))
+    };
     assert_eq!(lift("normal_lpdf"), Some((vec![1, 1, 0], Combine::Sum)));
     assert_eq!(lift("normal_cdf"), Some((vec![1, 0, 0], Combine::Product)));
     assert_eq!(lift("inv_logit"), Some((vec![3], Combine::Collect(0))));
     assert_eq!(lift("bernoulli_rng"), Some((vec![1], Combine::Collect(0))));
-    assert_eq!(lift("simplex_constrain"), Some((vec![1], Combine::Collect(1))));
+    assert_eq!(
+        lift("simplex_constrain"),
+        Some((vec![1], Combine::Collect(1)))
+    );
     assert_eq!(lift("Phi"), None);
 }
 
@@ -271,7 +394,10 @@ fn a_programs_functions_neither_replace_operators_nor_leak_into_the_library() {
         printer.statements(&program.model.statements),
         "target add(1, log); target normal_lpdf(log, 0, 1)"
     );
-    let StatementKind::Target(Expr { kind: ExprKind::Call(add, _), .. }) = program.model.statements[0].kind
+    let StatementKind::Target(Expr {
+        kind: ExprKind::Call(add, _),
+        ..
+    }) = program.model.statements[0].kind
     else {
         panic!()
     };
@@ -294,7 +420,13 @@ fn overloads_take_the_fewest_promotions_and_may_recurse() {
          }
          transformed data { int a = f(1); }",
     );
-    assert_eq!((instances(&program, "f").count(), instances(&program, "g").count()), (2, 1));
+    assert_eq!(
+        (
+            instances(&program, "f").count(),
+            instances(&program, "g").count()
+        ),
+        (2, 1)
+    );
 }
 
 #[test]
@@ -307,8 +439,19 @@ fn parameters_have_transforms_with_their_free_sizes() {
     let mut printer = Printer::new(&program);
     let shown: Vec<_> = (program.parameters.variables.iter())
         .map(|variable| {
-            let it = variable.constraint.as_ref().unwrap().transform.as_ref().unwrap();
-            format!("{}({}) {}", it.free_type, printer.exprs(&it.free_sizes), printer.expr(&it.constrain))
+            let it = variable
+                .constraint
+                .as_ref()
+                .unwrap()
+                .transform
+                .as_ref()
+                .unwrap();
+            format!(
+                "{}({}) {}",
+                it.free_type,
+                printer.exprs(&it.free_sizes),
+                printer.expr(&it.constrain)
+            )
         })
         .collect();
     let expected = [

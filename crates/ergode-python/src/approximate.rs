@@ -1,4 +1,5 @@
-//! Modes, approximations and generated quantities. Their settings cross as JSON.
+//! Modes, approximations and generated quantities. Their settings cross as
+//! JSON.
 
 use ergode::{Approach, Approximated, Draws, Fit, Terms};
 use numpy::{PyArray1, PyReadonlyArray2};
@@ -15,7 +16,8 @@ use crate::source::Source;
 type Made<'py> = (Contents<'py>, Option<String>);
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
-/// Also returns the mode or the mean, unconstrained, and the rows of any saved iterations.
+/// Also returns the mode or the mean, unconstrained, and the rows of any saved
+/// iterations.
 #[pyfunction]
 pub fn approximate<'py>(
     py: Python<'py>,
@@ -31,17 +33,29 @@ pub fn approximate<'py>(
         "laplace" => Approach::Laplace(Default::default()),
         "pathfinder" => Approach::Pathfinder(Default::default()),
         "variational" => Approach::Variational(Default::default()),
-        _ => return Err(PyValueError::new_err(format!("`{name}` is not an approximation"))),
+        _ => {
+            return Err(PyValueError::new_err(format!(
+                "`{name}` is not an approximation"
+            )));
+        }
     };
-    let (mut approach, settings) =
-        (filled(defaults, &options, &name, |it| it.validate(0))?, parse(settings)?);
+    let (mut approach, settings) = (
+        filled(defaults, &options, &name, |it| it.validate(0))?,
+        parse(settings)?,
+    );
     if let Approach::Laplace(laplace) = &mut approach {
         laplace.mode = mode;
     }
     let Approximated { fit, findings } = whole(py, source, &watch, |watch| {
-        sampler(settings, keep).watch(watch).approximate(source, &approach)
+        sampler(settings, keep)
+            .watch(watch)
+            .approximate(source, &approach)
     })?;
-    Ok((made(py, fit)?, PyArray1::from_vec(py, findings.point), PyArray1::from_vec(py, findings.iterations)))
+    Ok((
+        made(py, fit)?,
+        PyArray1::from_vec(py, findings.point),
+        PyArray1::from_vec(py, findings.iterations),
+    ))
 }
 
 #[pyfunction]
@@ -53,21 +67,39 @@ pub fn generate<'py>(
     fit: (String, Vec<PyReadonlyArray2<f64>>),
     watch: Py<PyAny>,
 ) -> PyResult<Made<'py>> {
-    let chains = fit.1.iter().map(|rows| Ok(rows.as_slice()?.to_vec())).collect::<PyResult<_>>()?;
-    let (draws, settings) = (Draws { header: parse(&fit.0)?, chains }, parse(settings)?);
+    let chains = fit
+        .1
+        .iter()
+        .map(|rows| Ok(rows.as_slice()?.to_vec()))
+        .collect::<PyResult<_>>()?;
+    let (draws, settings) = (
+        Draws {
+            header: parse(&fit.0)?,
+            chains,
+        },
+        parse(settings)?,
+    );
     let source = Source::of_model(model, vec![None])?;
     made(
         py,
         whole(py, &source, &watch, |watch| {
-            sampler(settings, keep).watch(watch).generate(&model.inner, &draws)
+            sampler(settings, keep)
+                .watch(watch)
+                .generate(&model.inner, &draws)
         })?,
     )
 }
 
 #[pyfunction]
 pub fn without_jacobian(py: Python, model: &Model) -> PyResult<Model> {
-    let terms = Terms { jacobian: false, ..Terms::default() };
-    Ok(py.detach(|| model.inner.with_terms(terms)).map_err(raise)?.into())
+    let terms = Terms {
+        jacobian: false,
+        ..Terms::default()
+    };
+    Ok(py
+        .detach(|| model.inner.with_terms(terms))
+        .map_err(raise)?
+        .into())
 }
 
 /// Like [`watched`], for work that has nothing to show unless it ends.
@@ -81,6 +113,14 @@ fn whole<T: Send>(
     exception.map_or_else(|| outcome.map_err(raise), Err)
 }
 
-fn made(py: Python, Fit { draws, record, reports, .. }: Fit) -> PyResult<Made> {
+fn made(
+    py: Python,
+    Fit {
+        draws,
+        record,
+        reports,
+        ..
+    }: Fit,
+) -> PyResult<Made> {
     Ok((contents(py, draws, &record)?, failure(&reports)))
 }

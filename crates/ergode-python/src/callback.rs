@@ -1,10 +1,12 @@
-//! A user's functions of a point: Python's, or compiled ones that are called without the GIL.
+//! A user's functions of a point: Python's, or compiled ones that are called
+//! without the GIL.
 
 use pyo3::prelude::*;
 
 use crate::convert::{array, fill, number, pair};
 
-/// Python has checked all that can be checked of an address, and keeps its code and data alive.
+/// Python has checked all that can be checked of an address, and keeps its code
+/// and data alive.
 #[derive(FromPyObject)]
 pub enum Callback {
     /// The addresses of the function and of the user's data.
@@ -22,13 +24,21 @@ impl Callback {
     #[inline]
     pub fn value(&self, point: &[f64]) -> PyResult<f64> {
         match *self {
-            // SAFETY: whoever gives an address promises this signature, and that the function is thread-safe.
+            // SAFETY: whoever gives an address promises this signature, and
+            // that the function is thread-safe.
             Callback::Compiled(address, data) => Ok(unsafe {
-                std::mem::transmute::<usize, Value>(address)(point.len() as i64, point.as_ptr(), data)
+                std::mem::transmute::<usize, Value>(address)(
+                    point.len() as i64,
+                    point.as_ptr(),
+                    data,
+                )
             }),
-            Callback::Python(ref function) => {
-                Python::attach(|py| number(&function.bind(py).call1((array(py, point),))?, "the log density"))
-            }
+            Callback::Python(ref function) => Python::attach(|py| {
+                number(
+                    &function.bind(py).call1((array(py, point),))?,
+                    "the log density",
+                )
+            }),
         }
     }
 
@@ -38,10 +48,19 @@ impl Callback {
             // SAFETY: as in `value`. The gradient is as long as the point.
             Callback::Compiled(address, data) => Ok(unsafe {
                 let function = std::mem::transmute::<usize, ValueAndGradient>(address);
-                function(point.len() as i64, point.as_ptr(), gradient.as_mut_ptr(), data)
+                function(
+                    point.len() as i64,
+                    point.as_ptr(),
+                    gradient.as_mut_ptr(),
+                    data,
+                )
             }),
             Callback::Python(ref function) => Python::attach(|py| {
-                split(&function.bind(py).call1((array(py, point),))?, gradient, "value_and_gradient's result")
+                split(
+                    &function.bind(py).call1((array(py, point),))?,
+                    gradient,
+                    "value_and_gradient's result",
+                )
             }),
         }
     }
@@ -49,21 +68,28 @@ impl Callback {
     pub fn values(&self, point: &[f64], values: &mut [f64], what: &str) -> PyResult<()> {
         match *self {
             Callback::Compiled(address, data) => {
-                // SAFETY: as in `value`, and the function writes as many values as its user declared.
+                // SAFETY: as in `value`, and the function writes as many values
+                // as its user declared.
                 unsafe {
                     let function = std::mem::transmute::<usize, Values>(address);
-                    function(point.len() as i64, point.as_ptr(), values.as_mut_ptr(), data);
+                    function(
+                        point.len() as i64,
+                        point.as_ptr(),
+                        values.as_mut_ptr(),
+                        data,
+                    );
                 }
                 Ok(())
             }
-            Callback::Python(ref function) => {
-                Python::attach(|py| fill(&function.bind(py).call1((array(py, point),))?, values, what))
-            }
+            Callback::Python(ref function) => Python::attach(|py| {
+                fill(&function.bind(py).call1((array(py, point),))?, values, what)
+            }),
         }
     }
 }
 
-/// Takes a log density and its gradient apart. A rejected point needs no gradient.
+/// Takes a log density and its gradient apart. A rejected point needs no
+/// gradient.
 #[inline]
 pub fn split(result: &Bound<PyAny>, gradient: &mut [f64], what: &str) -> PyResult<f64> {
     let (value, slopes) = pair(result, what)?;

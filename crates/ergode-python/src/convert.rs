@@ -13,16 +13,24 @@ pub fn array<'py>(py: Python<'py>, values: &[f64]) -> Bound<'py, PyArray1<f64>> 
 /// The number that a callback returned as `what`.
 #[inline]
 pub fn number(value: &Bound<PyAny>, what: &str) -> PyResult<f64> {
-    value.extract().map_err(|_| PyTypeError::new_err(format!("{what} must be a number, not {}", kind(value))))
+    value
+        .extract()
+        .map_err(|_| PyTypeError::new_err(format!("{what} must be a number, not {}", kind(value))))
 }
 
 /// The two things that a callback returned as `what`.
 #[inline]
-pub fn pair<'py>(value: &Bound<'py, PyAny>, what: &str) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
-    value.extract().map_err(|_| PyTypeError::new_err(format!("{what} must be a pair, not {}", kind(value))))
+pub fn pair<'py>(
+    value: &Bound<'py, PyAny>,
+    what: &str,
+) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyAny>)> {
+    value
+        .extract()
+        .map_err(|_| PyTypeError::new_err(format!("{what} must be a pair, not {}", kind(value))))
 }
 
-/// Copies anything that NumPy can read as numbers, last index fastest. It must have as many as `into`.
+/// Copies anything that NumPy can read as numbers, last index fastest. It must
+/// have as many as `into`.
 pub fn fill(value: &Bound<PyAny>, into: &mut [f64], what: &str) -> PyResult<()> {
     static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let converted;
@@ -30,7 +38,9 @@ pub fn fill(value: &Bound<PyAny>, into: &mut [f64], what: &str) -> PyResult<()> 
         Ok(array) if array.is_c_contiguous() && array.is_aligned() => array,
         // NumPy would read a forgotten `return` as NaN.
         _ if value.is_none() => {
-            return Err(PyTypeError::new_err(format!("{what} must be an array, not None")));
+            return Err(PyTypeError::new_err(format!(
+                "{what} must be an array, not None"
+            )));
         }
         _ => {
             let convert = CONVERT.import(value.py(), "ergode._arrays", "doubles")?;
@@ -38,13 +48,16 @@ pub fn fill(value: &Bound<PyAny>, into: &mut [f64], what: &str) -> PyResult<()> 
             &converted
         }
     };
-    // SAFETY: no Python code runs, and nothing is written to the array, while the slice lives. The checked
-    // borrow goes through a hash table, which would double the cost of a cheap callback.
+    // SAFETY: no Python code runs, and nothing is written to the array, while
+    // the slice lives. The checked borrow goes through a hash table, which
+    // would double the cost of a cheap callback.
     #[allow(unsafe_code)]
     let values = unsafe { array.as_slice() }?;
     if values.len() != into.len() {
         let (wanted, given) = (into.len(), values.len());
-        return Err(PyValueError::new_err(format!("{what} must have {wanted} values, but has {given}")));
+        return Err(PyValueError::new_err(format!(
+            "{what} must have {wanted} values, but has {given}"
+        )));
     }
     into.copy_from_slice(values);
     Ok(())
@@ -53,6 +66,9 @@ pub fn fill(value: &Bound<PyAny>, into: &mut [f64], what: &str) -> PyResult<()> 
 fn kind(value: &Bound<PyAny>) -> String {
     match value.getattr("shape") {
         Ok(shape) => format!("an array of shape {shape}"),
-        Err(_) => value.get_type().name().map_or("that".into(), |name| name.to_string()),
+        Err(_) => value
+            .get_type()
+            .name()
+            .map_or("that".into(), |name| name.to_string()),
     }
 }

@@ -8,13 +8,18 @@ pyo3::import_exception!(ergode._errors, ProgramError);
 pyo3::import_exception!(ergode._errors, DataError);
 pyo3::import_exception!(ergode._errors, SamplingError);
 
-/// The exception for an error. One that a callback raised comes back as it was, with its traceback.
+/// The exception for an error. One that a callback raised comes back as it was,
+/// with its traceback.
 pub fn raise(error: impl Into<TargetError>) -> PyErr {
     let error = match error.into().downcast::<PyErr>() {
         Ok(exception) => return *exception,
         Err(error) => error,
     };
-    let message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
+    let message = error
+        .to_string()
+        .trim_start_matches("error: ")
+        .trim_end()
+        .to_owned();
     let error = match error.downcast::<ergode_sample::Error>() {
         Ok(error) => Ok(Error::from(*error)),
         Err(error) => error.downcast::<Error>().map(|error| *error),
@@ -34,15 +39,22 @@ pub fn raise(error: impl Into<TargetError>) -> PyErr {
     }
 }
 
-/// Advice with each of the command line's flags as a keyword: `--target-accept 0.95` is `target_accept=0.95`.
+/// Advice with each of the command line's flags as a keyword:
+/// `--target-accept 0.95` is `target_accept=0.95`.
 pub fn keywords(advice: &str) -> String {
     let advice = advice.replace("`ergode resume`", "`model.resume`");
     let mut pieces = advice.split("--");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| {
-        let (flag, rest) =
-            piece.split_at(piece.find(|c: char| c != '-' && !c.is_alphabetic()).unwrap_or(piece.len()));
-        let (name, valued) = (flag.replace('-', "_"), rest.strip_prefix(' ').unwrap_or_default());
+        let (flag, rest) = piece.split_at(
+            piece
+                .find(|c: char| c != '-' && !c.is_alphabetic())
+                .unwrap_or(piece.len()),
+        );
+        let (name, valued) = (
+            flag.replace('-', "_"),
+            rest.strip_prefix(' ').unwrap_or_default(),
+        );
         let (value, after) = valued.split_at(valued.find([' ', ')', ',']).unwrap_or(valued.len()));
         match value.parse::<f64>() {
             Ok(_) => format!("{text}`{name}={value}`{after}"),

@@ -1,4 +1,5 @@
-//! Fits. Python holds their rows as arrays, which are lent back for summaries and files.
+//! Fits. Python holds their rows as arrays, which are lent back for summaries
+//! and files.
 
 use std::path::PathBuf;
 
@@ -17,9 +18,16 @@ pub struct Output(PathBuf, String);
 
 impl Output {
     pub fn claim(&self) -> Result<Folder, ergode::Error> {
-        let unknown =
-            || ergode::Error::Usage(format!("`format` must be \"csv\" or \"parquet\", not {:?}", self.1));
-        let (_, format) = Format::NAMES.iter().find(|(name, _)| *name == self.1).ok_or_else(unknown)?;
+        let unknown = || {
+            ergode::Error::Usage(format!(
+                "`format` must be \"csv\" or \"parquet\", not {:?}",
+                self.1
+            ))
+        };
+        let (_, format) = Format::NAMES
+            .iter()
+            .find(|(name, _)| *name == self.1)
+            .ok_or_else(unknown)?;
         Ok(Folder::create(&self.0)?.with_format(*format))
     }
 }
@@ -34,8 +42,16 @@ pub fn contents<'py>(py: Python<'py>, draws: Draws, record: &Record) -> PyResult
         let shape = [rows.len() / width.max(1), width];
         PyArray1::from_vec(py, rows).reshape(shape)
     };
-    let chains = draws.chains.into_iter().map(table).collect::<PyResult<_>>()?;
-    Ok((json!(draws.header).to_string(), chains, json!(record).to_string()))
+    let chains = draws
+        .chains
+        .into_iter()
+        .map(table)
+        .collect::<PyResult<_>>()?;
+    Ok((
+        json!(draws.header).to_string(),
+        chains,
+        json!(record).to_string(),
+    ))
 }
 
 pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
@@ -49,14 +65,23 @@ fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
 /// With its advice in Python's terms.
 fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
     let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
-    summary.verdict.problems.iter_mut().for_each(|problem| problem.advice = keywords(&problem.advice));
+    summary
+        .verdict
+        .problems
+        .iter_mut()
+        .for_each(|problem| problem.advice = keywords(&problem.advice));
     summary.full_listing = "fit.summary().table()";
     summary
 }
 
-/// The summary as JSON, as a table that fits a screen, and as a table of every row.
+/// The summary as JSON, as a table that fits a screen, and as a table of every
+/// row.
 #[pyfunction]
-pub fn summary(py: Python, header: &str, chains: Vec<PyReadonlyArray2<f64>>) -> PyResult<[String; 3]> {
+pub fn summary(
+    py: Python,
+    header: &str,
+    chains: Vec<PyReadonlyArray2<f64>>,
+) -> PyResult<[String; 3]> {
     let (header, chains) = (parse(header)?, slices(&chains)?);
     Ok(py.detach(|| {
         let summary = summarise(&header, &chains);
@@ -78,8 +103,14 @@ pub fn report(
 ) -> PyResult<()> {
     let (header, chains) = (parse(header)?, slices(&chains)?);
     let saved = py.detach(|| {
-        HtmlReport::from_rows(title, &summarise(&header, &chains), &header, chains.into_iter(), None)
-            .save(path)
+        HtmlReport::from_rows(
+            title,
+            &summarise(&header, &chains),
+            &header,
+            chains.into_iter(),
+            None,
+        )
+        .save(path)
     });
     saved.map_err(|error| raise(ergode::Error::from(error)))
 }
@@ -93,13 +124,15 @@ pub fn save(
     record: &str,
 ) -> PyResult<()> {
     let (header, chains, record) = (parse(header)?, slices(&chains)?, parse(record)?);
-    py.detach(|| ergode::save(&output.claim()?, &header, chains, &record)).map_err(raise)
+    py.detach(|| ergode::save(&output.claim()?, &header, chains, &record))
+        .map_err(raise)
 }
 
 /// A failure leaves the earlier file, or none.
 #[pyfunction]
 pub fn write_whole(path: PathBuf, text: &str) -> PyResult<()> {
-    ergode_draws::write_whole(&path, text.as_bytes()).map_err(|error| raise(ergode::Error::from(error)))
+    ergode_draws::write_whole(&path, text.as_bytes())
+        .map_err(|error| raise(ergode::Error::from(error)))
 }
 
 /// Fails now if a fit could not be saved there later.
@@ -114,7 +147,11 @@ pub fn load(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Contents<'_>> {
     let read = || -> Result<_, ergode::Error> {
         let record = match &paths[..] {
             [folder] if folder.join("run.json").exists() => Record::read(folder)?,
-            _ => Record { format_version: ergode_draws::FORMAT_VERSION, complete: true, ..Record::default() },
+            _ => Record {
+                format_version: ergode_draws::FORMAT_VERSION,
+                complete: true,
+                ..Record::default()
+            },
         };
         Ok((ergode::load(&paths, None)?, record))
     };

@@ -14,7 +14,8 @@ use crate::system::{Failure, State};
 /// What a kernel's functions are given beside the state.
 #[pyclass(frozen, module = "ergode")]
 pub struct Context {
-    /// A `numpy.random.Generator`. Draw from it alone, and the seed decides the run.
+    /// A `numpy.random.Generator`. Draw from it alone, and the seed decides the
+    /// run.
     #[pyo3(get)]
     rng: Py<PyAny>,
     /// How far the innermost sweep has got, from 0.
@@ -29,7 +30,8 @@ pub struct Context {
 
 #[pymethods]
 impl Context {
-    /// The inverse temperature. Under tempering and annealing, a conditional that doesn't read it is an error.
+    /// The inverse temperature. Under tempering and annealing, a conditional
+    /// that doesn't read it is an error.
     #[getter]
     fn beta(&self) -> f64 {
         self.beta_was_read.store(true, Relaxed);
@@ -40,7 +42,10 @@ impl Context {
 impl Context {
     pub fn generator(py: Python, context: &mut compose::Context) -> PyResult<Py<PyAny>> {
         static MAKE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        Ok(MAKE.import(py, "numpy.random", "default_rng")?.call1((context.random::<u64>(),))?.unbind())
+        Ok(MAKE
+            .import(py, "numpy.random", "default_rng")?
+            .call1((context.random::<u64>(),))?
+            .unbind())
     }
 }
 
@@ -58,12 +63,18 @@ type Boxed<'a> = Box<dyn Kernel<State> + 'a>;
 
 impl Recipe {
     pub fn build<'a>(&'a self, failure: &Failure) -> Boxed<'a> {
-        let caller = Arc::new(Caller { rng: OnceLock::new(), beta: 0.into(), failure: failure.clone() });
+        let caller = Arc::new(Caller {
+            rng: OnceLock::new(),
+            beta: 0.into(),
+            failure: failure.clone(),
+        });
         let (outer, functions) = (caller.clone(), &self.functions);
         let parts = self.parts.iter().map(|part| part.build(failure));
         let kernel = match (self.kind.as_str(), &functions[..]) {
             ("cycle", []) => {
-                return parts.reduce(|first, next| first.then(next).boxed()).expect("Python checked");
+                return parts
+                    .reduce(|first, next| first.then(next).boxed())
+                    .expect("Python checked");
             }
             ("mixture", []) => {
                 return compose::mixture(self.weights.iter().copied().zip(parts).collect()).boxed();
@@ -72,7 +83,10 @@ impl Recipe {
             ("metropolis", [propose]) => compose::metropolis(move |state: &mut State, context| {
                 let proposed = caller.call(propose, state, context, |result| {
                     let (new, log_hastings) = pair(result, "an asymmetric proposal")?;
-                    Ok((new.unbind(), number(&log_hastings, "the log Hastings ratio")?))
+                    Ok((
+                        new.unbind(),
+                        number(&log_hastings, "the log Hastings ratio")?,
+                    ))
                 });
                 proposed.map_or(f64::NAN, |(new, log_hastings)| {
                     state.replace(Some(new));
@@ -83,13 +97,21 @@ impl Recipe {
             ("local_metropolis", [propose, apply]) => compose::local_metropolis(
                 move |state: &State, context| {
                     let proposed = caller.call(propose, state, context, |result| {
-                        let (change, difference, reference_difference, log_hastings) = result.extract()?;
-                        Ok(Proposal { change: Some(change), difference, reference_difference, log_hastings })
+                        let (change, difference, reference_difference, log_hastings) =
+                            result.extract()?;
+                        Ok(Proposal {
+                            change: Some(change),
+                            difference,
+                            reference_difference,
+                            log_hastings,
+                        })
                     });
                     proposed.unwrap_or(Proposal::new(None, f64::NAN))
                 },
                 move |state: &mut State, change: Option<Py<PyAny>>| {
-                    let new = state.failure.guard(|py| apply.call1(py, (state.object(py)?, change)));
+                    let new = state
+                        .failure
+                        .guard(|py| apply.call1(py, (state.object(py)?, change)));
                     state.replace(new);
                 },
             )
@@ -100,13 +122,15 @@ impl Recipe {
             })
             .boxed(),
             ("slice", [select]) => {
-                compose::slice(|state: &mut State, site| &mut state.select(select, site, true)[0]).boxed()
+                compose::slice(|state: &mut State, site| &mut state.select(select, site, true)[0])
+                    .boxed()
             }
             ("slice", [select, conditional]) => compose::local_slice(
                 |state: &mut State, site| &mut state.select(select, site, true)[0],
                 move |state, context| {
-                    let value =
-                        caller.call(conditional, state, context, |value| number(value, "a conditional"));
+                    let value = caller.call(conditional, state, context, |value| {
+                        number(value, "a conditional")
+                    });
                     value.unwrap_or(f64::NAN)
                 },
             )
@@ -114,21 +138,29 @@ impl Recipe {
             ("block", [select, conditional]) => compose::block(
                 |state: &mut State, site| state.select(select, site, false),
                 move |state, context, gradient| {
-                    let read = |result: &Bound<PyAny>| split(result, gradient, "a block's conditional");
-                    caller.call(conditional, state, context, read).unwrap_or(f64::NAN)
+                    let read =
+                        |result: &Bound<PyAny>| split(result, gradient, "a block's conditional");
+                    caller
+                        .call(conditional, state, context, read)
+                        .unwrap_or(f64::NAN)
                 },
             )
             .boxed(),
             _ => unreachable!("ergode.kernels makes no other"),
         };
-        Guarded { caller: outer, kernel }.boxed()
+        Guarded {
+            caller: outer,
+            kernel,
+        }
+        .boxed()
     }
 }
 
 /// What one kernel of one replica needs to call its functions.
 struct Caller {
     rng: OnceLock<Py<PyAny>>,
-    /// The bits of β. Asking the sampler for it at each call would count as the function's having read it.
+    /// The bits of β. Asking the sampler for it at each call would count as the
+    /// function's having read it.
     beta: AtomicU64,
     failure: Failure,
 }
@@ -143,9 +175,21 @@ impl Caller {
     ) -> Option<T> {
         self.failure.guard(|py| {
             let rng = self.rng.get().expect("the step made it").clone_ref(py);
-            let (site, scale, beta) =
-                (context.site(), context.scale(), f64::from_bits(self.beta.load(Relaxed)));
-            let own = Bound::new(py, Context { rng, site, scale, beta, beta_was_read: false.into() })?;
+            let (site, scale, beta) = (
+                context.site(),
+                context.scale(),
+                f64::from_bits(self.beta.load(Relaxed)),
+            );
+            let own = Bound::new(
+                py,
+                Context {
+                    rng,
+                    site,
+                    scale,
+                    beta,
+                    beta_was_read: false.into(),
+                },
+            )?;
             let result = function.bind(py).call1((state.object(py)?, &own))?;
             if own.get().beta_was_read.load(Relaxed) {
                 context.beta();
@@ -155,7 +199,8 @@ impl Caller {
     }
 }
 
-/// Readies a kernel's [`Caller`] for each step, and ends the run after a failure.
+/// Readies a kernel's [`Caller`] for each step, and ends the run after a
+/// failure.
 struct Guarded<'a> {
     caller: Arc<Caller>,
     kernel: Boxed<'a>,

@@ -1,4 +1,5 @@
-//! A run on an executor, a chain's leg at a time. Between legs, a chain's state crosses as bytes.
+//! A run on an executor, a chain's leg at a time. Between legs, a chain's state
+//! crosses as bytes.
 
 use std::collections::HashSet;
 
@@ -15,10 +16,12 @@ use crate::fit::{Contents, contents, parse};
 use crate::run::{failure, sampler, watched};
 use crate::source::Source;
 
-/// Parameters that are not kept come back for the verdict only if they have at most this many values (128 MB).
+/// Parameters that are not kept come back for the verdict only if they have at
+/// most this many values (128 MB).
 const MOST_UNSAVED: f64 = 16e6;
 
-/// A [`Report`] as JSON, its notes, and why generated quantities first failed if they did.
+/// A [`Report`] as JSON, its notes, and why generated quantities first failed
+/// if they did.
 type Told = (String, Vec<String>, Option<String>);
 
 /// Where a leg begins.
@@ -30,8 +33,8 @@ pub enum Begin<'py> {
     Chain(Option<Bound<'py, PyBytes>>),
 }
 
-/// Takes chain `index` to its next meeting or its end, or its group to the end. Returns its state if it waits,
-/// and the rows and reports.
+/// Takes chain `index` to its next meeting or its end, or its group to the end.
+/// Returns its state if it waits, and the rows and reports.
 #[pyfunction]
 pub fn leg<'py>(
     py: Python<'py>,
@@ -44,32 +47,61 @@ pub fn leg<'py>(
 ) -> PyResult<(Option<Bound<'py, PyBytes>>, Contents<'py>, Vec<Told>)> {
     let (leg, chains) = match begin {
         Begin::Group(chains) => (Leg::group(source, index), chains),
-        Begin::Chain(state) => (Leg::new(source, index, state.as_ref().map(chain).transpose()?), 1),
+        Begin::Chain(state) => (
+            Leg::new(source, index, state.as_ref().map(chain).transpose()?),
+            1,
+        ),
     };
-    // Other legs may be on this machine, so each chain has the threads that it would have in a local run.
+    // Other legs may be on this machine, so each chain has the threads that it
+    // would have in a local run.
     let whole: Settings = parse(settings)?;
     let keep = with_parameters(source, &whole, keep)?;
     let threads = Some((chains * whole.threads_per_chain()).min(whole.thread_count()));
-    let settings = Settings { chains, threads, ..whole };
-    let (Fit { draws, record, reports, .. }, exception) =
-        watched(py, source, &watch, |watch| sampler(settings, keep).watch(watch).to_memory(&leg))?;
+    let settings = Settings {
+        chains,
+        threads,
+        ..whole
+    };
+    let (
+        Fit {
+            draws,
+            record,
+            reports,
+            ..
+        },
+        exception,
+    ) = watched(py, source, &watch, |watch| {
+        sampler(settings, keep).watch(watch).to_memory(&leg)
+    })?;
     exception.map_or(Ok(()), Err)?;
     let tell = |report: Report| {
-        (json!(report).to_string(), report.notes, report.partial_reason.map(|reason| reason.to_string()))
+        (
+            json!(report).to_string(),
+            report.notes,
+            report.partial_reason.map(|reason| reason.to_string()),
+        )
     };
     let state = leg.waiting().map(|chain| state_of(py, &chain));
-    Ok((state, contents(py, draws, &record)?, reports.into_iter().map(tell).collect()))
+    Ok((
+        state,
+        contents(py, draws, &record)?,
+        reports.into_iter().map(tell).collect(),
+    ))
 }
 
 /// Lets the waiting chains of a group share what they have learnt.
 #[pyfunction]
-pub fn meet<'py>(py: Python<'py>, states: Vec<Bound<PyBytes>>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+pub fn meet<'py>(
+    py: Python<'py>,
+    states: Vec<Bound<PyBytes>>,
+) -> PyResult<Vec<Bound<'py, PyBytes>>> {
     let mut chains = states.iter().map(chain).collect::<PyResult<Vec<_>>>()?;
     py.detach(|| Auto::meet(&mut chains.iter_mut().collect::<Vec<_>>()));
     Ok(chains.iter().map(|chain| state_of(py, chain)).collect())
 }
 
-/// The fit and [`failure`] of a run whose chains ran elsewhere, given the reports of each one's legs and its rows.
+/// The fit and [`failure`] of a run whose chains ran elsewhere, given the
+/// reports of each one's legs and its rows.
 #[pyfunction]
 pub fn gather<'py>(
     py: Python<'py>,
@@ -80,32 +112,65 @@ pub fn gather<'py>(
     rows: Vec<Bound<'py, PyArray2<f64>>>,
 ) -> PyResult<(Contents<'py>, Option<String>)> {
     let whole = |legs: Vec<Told>| {
-        legs.into_iter().try_fold(Report::default(), |earlier, (report, notes, reason)| {
-            Ok(Report { notes, partial_reason: reason.map(Into::into), ..parse(&report)? }.after(&earlier))
-        })
+        legs.into_iter()
+            .try_fold(Report::default(), |earlier, (report, notes, reason)| {
+                Ok(Report {
+                    notes,
+                    partial_reason: reason.map(Into::into),
+                    ..parse(&report)?
+                }
+                .after(&earlier))
+            })
     };
     let reports = told.into_iter().map(whole).collect::<PyResult<Vec<_>>>()?;
     let settings: Settings = parse(settings)?;
-    let describe = |keep| sampler(settings.clone(), keep).describe(source, &reports).map_err(raise);
+    let describe = |keep| {
+        sampler(settings.clone(), keep)
+            .describe(source, &reports)
+            .map_err(raise)
+    };
     let (sent, sent_record) = describe(with_parameters(source, &settings, keep.clone())?)?;
     let (header, record) = describe(keep)?;
     if sent.columns == header.columns {
-        return Ok(((json!(header).to_string(), rows, json!(record).to_string()), failure(&reports)));
+        return Ok((
+            (json!(header).to_string(), rows, json!(record).to_string()),
+            failure(&reports),
+        ));
     }
-    let chains = rows.iter().map(|rows| Ok(rows.to_vec()?)).collect::<PyResult<_>>()?;
-    let draws = py.detach(|| judged_and_narrowed(Draws { header: sent, chains }, header));
-    let record = Record { notes: sent_record.notes, unsaved: draws.header.unsaved.clone(), ..record };
+    let chains = rows
+        .iter()
+        .map(|rows| Ok(rows.to_vec()?))
+        .collect::<PyResult<_>>()?;
+    let draws = py.detach(|| {
+        judged_and_narrowed(
+            Draws {
+                header: sent,
+                chains,
+            },
+            header,
+        )
+    });
+    let record = Record {
+        notes: sent_record.notes,
+        unsaved: draws.header.unsaved.clone(),
+        ..record
+    };
     Ok((contents(py, draws, &record)?, failure(&reports)))
 }
 
-/// What the legs are to send back: the kept variables, and for the verdict the parameters too, unless they are large.
+/// What the legs are to send back: the kept variables, and for the verdict the
+/// parameters too, unless they are large.
 fn with_parameters(
     source: &Source,
     settings: &Settings,
     keep: Option<Vec<String>>,
 ) -> PyResult<Option<Vec<String>>> {
-    let Some(mut keep) = keep else { return Ok(None) };
-    let variables = ergode::Source::plan(source, settings).map_err(raise)?.variables;
+    let Some(mut keep) = keep else {
+        return Ok(None);
+    };
+    let variables = ergode::Source::plan(source, settings)
+        .map_err(raise)?
+        .variables;
     let parameters = || variables.iter().filter(|variable| !variable.derived);
     let width: usize = parameters().map(Variable::size).sum();
     if width as f64 * settings.draws as f64 * settings.chains as f64 <= MOST_UNSAVED {
@@ -114,12 +179,25 @@ fn with_parameters(
     Ok(Some(keep))
 }
 
-/// Drops the columns that `kept` lacks, once it has been told what is wrong with them.
+/// Drops the columns that `kept` lacks, once it has been told what is wrong
+/// with them.
 fn judged_and_narrowed(sent: Draws, kept: Header) -> Draws {
-    let names: HashSet<_> = kept.columns.iter().map(|column| bracketed(column)).collect();
-    let is_kept: Vec<_> =
-        sent.header.columns.iter().map(|column| names.contains(&bracketed(column))).collect();
-    let unsaved = Some(Findings::of_unsaved(&sent.summary(None), |name| names.contains(name), 1.0));
+    let names: HashSet<_> = kept
+        .columns
+        .iter()
+        .map(|column| bracketed(column))
+        .collect();
+    let is_kept: Vec<_> = sent
+        .header
+        .columns
+        .iter()
+        .map(|column| names.contains(&bracketed(column)))
+        .collect();
+    let unsaved = Some(Findings::of_unsaved(
+        &sent.summary(None),
+        |name| names.contains(name),
+        1.0,
+    ));
     let narrowed = |rows: &Vec<f64>| {
         rows.iter()
             .zip(is_kept.iter().cycle())
@@ -128,7 +206,14 @@ fn judged_and_narrowed(sent: Draws, kept: Header) -> Draws {
             .collect()
     };
     let chains = sent.chains.iter().map(narrowed).collect();
-    Draws { header: Header { notes: sent.header.notes, unsaved, ..kept }, chains }
+    Draws {
+        header: Header {
+            notes: sent.header.notes,
+            unsaved,
+            ..kept
+        },
+        chains,
+    }
 }
 
 fn chain(state: &Bound<PyBytes>) -> PyResult<Auto> {
@@ -137,5 +222,8 @@ fn chain(state: &Bound<PyBytes>) -> PyResult<Auto> {
 }
 
 fn state_of<'py>(py: Python<'py>, chain: &Auto) -> Bound<'py, PyBytes> {
-    PyBytes::new(py, &postcard::to_allocvec(chain).expect("a chain is serialisable"))
+    PyBytes::new(
+        py,
+        &postcard::to_allocvec(chain).expect("a chain is serialisable"),
+    )
 }

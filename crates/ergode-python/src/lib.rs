@@ -1,6 +1,8 @@
-//! The compiled part of the Python package, `ergode._ergode`. Its types are in `python/ergode/_ergode.pyi`.
+//! The compiled part of the Python package, `ergode._ergode`. Its types are in
+//! `python/ergode/_ergode.pyi`.
 //!
-//! It only carries values and errors between the two languages. What users call is in `python/ergode`.
+//! It only carries values and errors between the two languages. What users call
+//! is in `python/ergode`.
 
 mod approximate;
 mod callback;

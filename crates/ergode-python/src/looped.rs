@@ -1,10 +1,13 @@
 //! Chains that are driven from inside a loop that JAX has compiled.
 //!
-//! A call from Python into JAX takes tens of microseconds, which is many times a small model's gradient. So the
-//! roles are turned round: one call runs a loop that computes a gradient and trades it with the chain for the next
-//! point. It makes a burst of iterations, which the runner is then given one by one.
+//! A call from Python into JAX takes tens of microseconds, which is many times
+//! a small model's gradient. So the roles are turned round: one call runs a
+//! loop that computes a gradient and trades it with the chain for the next
+//! point. It makes a burst of iterations, which the runner is then given one by
+//! one.
 //!
-//! The search for modes and the moves between them ask for one point at a time, so those go by ordinary calls.
+//! The search for modes and the moves between them ask for one point at a time,
+//! so those go by ordinary calls.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,13 +20,15 @@ use pyo3::prelude::*;
 use crate::convert::{array, fill};
 use crate::target::FunctionTarget;
 
-/// A burst ends with the iteration that takes it past this many counted nanoseconds, so that progress shows.
+/// A burst ends with the iteration that takes it past this many counted
+/// nanoseconds, so that progress shows.
 const LONGEST_BURST: f64 = 5e7;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Loops {
-    /// `run(address, point)` answers the [`Burst`] at that address until it has had enough.
+    /// `run(address, point)` answers the [`Burst`] at that address until it has
+    /// had enough.
     run: Py<PyAny>,
     /// Gives the variables of up to `batch` points, one after another.
     constrain: Py<PyAny>,
@@ -51,20 +56,35 @@ impl Burst<'_> {
     }
 
     fn chain(&mut self) -> &mut Chain {
-        self.auto.driven().expect("a burst is made only for a chain that can be driven")
+        self.auto
+            .driven()
+            .expect("a burst is made only for a chain that can be driven")
     }
 
     /// Answers the chain, and returns whether the loop is to go on, at `next`.
     pub fn tell(&mut self, log_density: f64, gradient: &[f64], next: &mut [f64]) -> bool {
         self.evaluations += 1;
-        self.chain().ask().1.into_iter().for_each(|slot| slot.copy_from_slice(gradient));
-        let is_over = match self.chain().tell(log_density).map(|event| self.auto.observe(event)) {
+        self.chain()
+            .ask()
+            .1
+            .into_iter()
+            .for_each(|slot| slot.copy_from_slice(gradient));
+        let is_over = match self
+            .chain()
+            .tell(log_density)
+            .map(|event| self.auto.observe(event))
+        {
             // Python has a say in each random start.
             Ok(Event::Pending) => self.chain().start().is_some() || self.auto.is_waiting(),
             Ok(event) => {
                 self.events.push_back(event);
                 if event != Event::Warmup {
-                    self.points.extend(self.auto.driven().into_iter().flat_map(|chain| chain.position()));
+                    self.points.extend(
+                        self.auto
+                            .driven()
+                            .into_iter()
+                            .flat_map(|chain| chain.position()),
+                    );
                 }
                 self.auto.is_waiting()
                     || self.points.len() == self.batch * next.len()
@@ -84,7 +104,8 @@ struct Looped<'a> {
     target: &'a FunctionTarget,
     loops: &'a Loops,
     burst: Burst<'a>,
-    /// The variables of the burst's draws, and how many of those the runner has heard of.
+    /// The variables of the burst's draws, and how many of those the runner has
+    /// heard of.
     values: Vec<f64>,
     heard: usize,
     settings: Settings,
@@ -93,11 +114,17 @@ struct Looped<'a> {
 }
 
 impl<'a> Looped<'a> {
-    /// The chain that the target's own walk would have, if that is all that the walk would have.
+    /// The chain that the target's own walk would have, if that is all that the
+    /// walk would have.
     fn chain(target: &FunctionTarget, settings: &Settings, index: usize) -> Option<Auto> {
-        let is_plain = matches!(settings.method, Method::Auto | Method::Nuts | Method::Hmc | Method::Mala);
+        let is_plain = matches!(
+            settings.method,
+            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala
+        );
         let chain = || Chain::new(settings, index, target.dimension(), target.cost()).ok();
-        (is_plain && target.integers().is_empty()).then(chain)?.map(|chain| Auto::new(chain, settings))
+        (is_plain && target.integers().is_empty())
+            .then(chain)?
+            .map(|chain| Auto::new(chain, settings))
     }
 
     fn new(
@@ -129,7 +156,8 @@ impl<'a> Looped<'a> {
     }
 
     fn ordinary_walk(&self) -> Result<Box<dyn Walk + 'a>, Error> {
-        self.target.resume(&self.settings, self.burst.auto.clone(), self.burst.stop)
+        self.target
+            .resume(&self.settings, self.burst.auto.clone(), self.burst.stop)
     }
 
     /// Has an ordinary walk make a round of the search, or else take over.
@@ -149,19 +177,41 @@ impl<'a> Looped<'a> {
     }
 
     fn run(&mut self) -> Result<(), Error> {
-        let Looped { target, loops, burst, values, heard, .. } = self;
-        burst.chain().start().map_or(Ok(()), |point| target.initialise(point))?;
-        burst.deadline = burst.evaluations.saturating_add((LONGEST_BURST / target.cost()) as u64);
+        let Looped {
+            target,
+            loops,
+            burst,
+            values,
+            heard,
+            ..
+        } = self;
+        burst
+            .chain()
+            .start()
+            .map_or(Ok(()), |point| target.initialise(point))?;
+        burst.deadline = burst
+            .evaluations
+            .saturating_add((LONGEST_BURST / target.cost()) as u64);
         burst.points.clear();
         *heard = 0;
         let called = Python::attach(|py| {
             let point = array(py, burst.chain().ask().0);
             loops.run.call1(py, (&raw mut *burst as usize, point))?;
-            values.resize(burst.points.len() / burst.dimension() * target.functions.layout.width(), 0.0);
+            values.resize(
+                burst.points.len() / burst.dimension() * target.functions.layout.width(),
+                0.0,
+            );
             if values.is_empty() {
                 return Ok(());
             }
-            fill(&loops.constrain.bind(py).call1((array(py, &burst.points),))?, values, "the variables")
+            fill(
+                &loops
+                    .constrain
+                    .bind(py)
+                    .call1((array(py, &burst.points),))?,
+                values,
+                "the variables",
+            )
         });
         called.map_err(TargetError::from)?;
         if let Some(Error::Initialisation { point, reason, .. }) = &mut burst.error {
@@ -191,24 +241,35 @@ impl Walk for Looped<'_> {
         Ok(event)
     }
 
-    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+    fn write_draw(
+        &mut self,
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<TargetError>, TargetError> {
         if let Some(walk) = &mut self.successor {
             return walk.write_draw(key, row);
         }
-        self.target.functions.layout.arrange(&self.values[(self.heard - 1) * row.len()..], row);
+        self.target
+            .functions
+            .layout
+            .arrange(&self.values[(self.heard - 1) * row.len()..], row);
         Ok(None)
     }
 
     fn report(&mut self, report: &mut Report) {
         match &mut self.successor {
             Some(walk) => walk.report(report),
-            None => self.ordinary_walk().into_iter().for_each(|mut walk| walk.report(report)),
+            None => self
+                .ordinary_walk()
+                .into_iter()
+                .for_each(|mut walk| walk.report(report)),
         }
         report.gradient_evaluations += self.burst.evaluations;
     }
 
     fn waiting(&mut self) -> Option<&mut Auto> {
-        (self.burst.events.is_empty() && self.burst.auto.is_waiting()).then_some(&mut self.burst.auto)
+        (self.burst.events.is_empty() && self.burst.auto.is_waiting())
+            .then_some(&mut self.burst.auto)
     }
 }
 

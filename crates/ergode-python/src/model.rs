@@ -27,8 +27,10 @@ pub fn data(parts: Vec<Part>) -> PyResult<Data> {
     let mut data = Data::default();
     for part in parts {
         match part {
-            Part::File(path, bytes) => data
-                .merge(Data::from_bytes(&path, bytes.as_bytes()).map_err(|error| raise(Error::from(error)))?),
+            Part::File(path, bytes) => data.merge(
+                Data::from_bytes(&path, bytes.as_bytes())
+                    .map_err(|error| raise(Error::from(error)))?,
+            ),
             Part::Array(name, array) => {
                 let mut values = vec![0.0; array.len()];
                 fill(&array, &mut values, &name)?;
@@ -40,7 +42,8 @@ pub fn data(parts: Vec<Part>) -> PyResult<Data> {
     Ok(data)
 }
 
-/// A program or the name of its file, whether it is the name, and the folders of the files that it includes.
+/// A program or the name of its file, whether it is the name, and the folders
+/// of the files that it includes.
 #[derive(FromPyObject)]
 pub struct Text(String, bool, Vec<PathBuf>);
 
@@ -56,14 +59,17 @@ impl Text {
 #[pyclass(frozen, module = "ergode._ergode")]
 pub struct Model {
     pub inner: ergode::Model,
-    /// Kept between calls. A caller that finds it taken makes another and never waits, since after a fork its
-    /// holder may be gone.
+    /// Kept between calls. A caller that finds it taken makes another and never
+    /// waits, since after a fork its holder may be gone.
     spare: Mutex<Option<Evaluator>>,
 }
 
 impl From<ergode::Model> for Model {
     fn from(inner: ergode::Model) -> Model {
-        Model { spare: Mutex::default(), inner }
+        Model {
+            spare: Mutex::default(),
+            inner,
+        }
     }
 }
 
@@ -98,29 +104,50 @@ impl Model {
         self.inner.recompiles()
     }
 
-    /// Each as its name, its shape, the name of its whole, and whether it is derived.
+    /// Each as its name, its shape, the name of its whole, and whether it is
+    /// derived.
     fn variables(&self) -> Vec<(String, Vec<usize>, String, bool)> {
-        let entry = |it: &ergode::Variable| (it.name.clone(), it.dims.clone(), it.stem().into(), it.derived);
+        let entry = |it: &ergode::Variable| {
+            (
+                it.name.clone(),
+                it.dims.clone(),
+                it.stem().into(),
+                it.derived,
+            )
+        };
         self.inner.variables().iter().map(entry).collect()
     }
 
     fn integer_variables(&self) -> Vec<String> {
-        self.inner.variables().into_iter().filter(|it| it.integer).map(|it| it.name).collect()
+        self.inner
+            .variables()
+            .into_iter()
+            .filter(|it| it.integer)
+            .map(|it| it.name)
+            .collect()
     }
 
     fn columns(&self) -> Vec<String> {
-        self.inner.variables().iter().flat_map(|it| ergode_draws::element_names(&it.name, &it.dims)).collect()
+        self.inner
+            .variables()
+            .iter()
+            .flat_map(|it| ergode_draws::element_names(&it.name, &it.dims))
+            .collect()
     }
 
     fn log_density_gradient<'py>(
         &self,
         point: &Bound<'py, PyAny>,
     ) -> PyResult<(f64, Bound<'py, PyArray1<f64>>)> {
-        let (py, point, mut gradient) = (point.py(), self.point(point)?, vec![0.0; self.dimension()]);
-        let value = match py.detach(|| self.evaluate(|it| it.natively(&point, Some(&mut gradient)))) {
+        let (py, point, mut gradient) =
+            (point.py(), self.point(point)?, vec![0.0; self.dimension()]);
+        let value = match py.detach(|| self.evaluate(|it| it.natively(&point, Some(&mut gradient))))
+        {
             Some(value) => value,
-            None => on_deep_stack(py, || self.evaluate(|it| it.log_density_gradient(&point, &mut gradient)))?
-                .map_err(raise)?,
+            None => on_deep_stack(py, || {
+                self.evaluate(|it| it.log_density_gradient(&point, &mut gradient))
+            })?
+            .map_err(raise)?,
         };
         if !value.is_finite() {
             gradient.fill(f64::NAN);
@@ -140,12 +167,28 @@ impl Model {
         seed: u64,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Option<String>)> {
         let (py, point) = (point.py(), self.point(point)?);
-        let mut row = vec![0.0; self.inner.variables().iter().map(ergode::Variable::size).sum()];
-        let reason = on_deep_stack(py, || self.evaluate(|it| it.write_draw(&point, seed, &mut row)))?;
-        Ok((PyArray1::from_vec(py, row), reason.map_err(raise)?.map(|reason| reason.to_string())))
+        let mut row = vec![
+            0.0;
+            self.inner
+                .variables()
+                .iter()
+                .map(ergode::Variable::size)
+                .sum()
+        ];
+        let reason = on_deep_stack(py, || {
+            self.evaluate(|it| it.write_draw(&point, seed, &mut row))
+        })?;
+        Ok((
+            PyArray1::from_vec(py, row),
+            reason.map_err(raise)?.map(|reason| reason.to_string()),
+        ))
     }
 
-    fn unconstrain<'py>(&self, py: Python<'py>, values: Vec<Part>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn unconstrain<'py>(
+        &self,
+        py: Python<'py>,
+        values: Vec<Part>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let values = data(values)?;
         let point = on_deep_stack(py, || self.inner.unconstrain(values))?;
         let point = point.map_err(|error| PyValueError::new_err(error.to_string()))?;
@@ -161,7 +204,11 @@ impl Model {
     }
 
     fn evaluate<T>(&self, work: impl FnOnce(&mut Evaluator) -> T) -> T {
-        let spare = self.spare.try_lock().ok().and_then(|mut spare| spare.take());
+        let spare = self
+            .spare
+            .try_lock()
+            .ok()
+            .and_then(|mut spare| spare.take());
         let mut evaluator = spare.unwrap_or_else(|| self.inner.evaluator());
         let result = work(&mut evaluator);
         if let Ok(mut spare) = self.spare.try_lock() {
@@ -171,13 +218,18 @@ impl Model {
     }
 }
 
-/// The interpreter may recurse deeper than a Python thread's stack allows, so it gets a thread like a chain's. It may
-/// also never end, so this thread takes the GIL every 50 ms for signals, and stops it if one raises an exception.
+/// The interpreter may recurse deeper than a Python thread's stack allows, so
+/// it gets a thread like a chain's. It may also never end, so this thread takes
+/// the GIL every 50 ms for signals, and stops it if one raises an exception.
 fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     const UNPOISONED: &str = "nothing panics while it holds these";
     let (stop, work, result) = (Arc::default(), Mutex::new(Some(work)), Mutex::new(None));
     let run = || {
-        let work = work.lock().expect(UNPOISONED).take().expect("there is one thread");
+        let work = work
+            .lock()
+            .expect(UNPOISONED)
+            .take()
+            .expect("there is one thread");
         let made = ergode::interruptible(&stop, work);
         *result.lock().expect(UNPOISONED) = made;
     };
@@ -186,9 +238,18 @@ fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResu
         if signals.is_ok() {
             signals = Python::attach(|py| py.check_signals());
         }
-        if signals.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if signals.is_ok() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     };
     py.detach(|| ergode_sample::supervise(1, &stop, &run, &mut watch))
         .map_err(|why| PyOSError::new_err(why.to_string()))?;
-    signals.map(|()| result.into_inner().expect(UNPOISONED).expect("only a signal stops it"))
+    signals.map(|()| {
+        result
+            .into_inner()
+            .expect(UNPOISONED)
+            .expect("only a signal stops it")
+    })
 }

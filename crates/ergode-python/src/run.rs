@@ -22,7 +22,8 @@ pub fn settings(given: &str) -> PyResult<String> {
     Ok(json!(settings).to_string())
 }
 
-/// The options of `what`, with those in the JSON object `given` in place of their defaults.
+/// The options of `what`, with those in the JSON object `given` in place of
+/// their defaults.
 pub fn filled<T: Serialize + DeserializeOwned>(
     mut options: T,
     given: &str,
@@ -35,7 +36,9 @@ pub fn filled<T: Serialize + DeserializeOwned>(
         *all.get_mut(&key).ok_or_else(unknown)? = value;
         // One at a time, so that the message can name it.
         options = serde_json::from_value(all.clone()).map_err(|why| {
-            let message = format!("`{key}`: {why}").replace("variant", "name").replace("f64", "a number");
+            let message = format!("`{key}`: {why}")
+                .replace("variant", "name")
+                .replace("f64", "a number");
             let whole = |message: String, rust| message.replace(rust, "a whole number, 0 or more");
             PyValueError::new_err(["u32", "u64", "usize"].into_iter().fold(message, whole))
         })?;
@@ -50,8 +53,9 @@ pub fn sampler<'a>(settings: Settings, keep: Option<Vec<String>>) -> Sampler<'a>
 
 pub type Watch<'a> = &'a mut dyn FnMut(&[Progress]) -> ControlFlow<()>;
 
-/// Makes a run without the GIL, taking it every 50 ms for signals and `watch`. If either raises an exception the
-/// run stops, and returns the exception beside what it has.
+/// Makes a run without the GIL, taking it every 50 ms for signals and `watch`.
+/// If either raises an exception the run stops, and returns the exception
+/// beside what it has.
 pub fn watched<T: Send>(
     py: Python,
     source: &Source,
@@ -61,11 +65,21 @@ pub fn watched<T: Send>(
     let mut exception = None;
     let outcome = py.detach(|| {
         run(&mut |progress| {
-            let counts: Vec<_> = progress.iter().map(|chain| (chain.warmup, chain.draws)).collect();
-            let raised =
-                Python::attach(|py| py.check_signals().and_then(|()| watch.call1(py, (counts,))).err());
+            let counts: Vec<_> = progress
+                .iter()
+                .map(|chain| (chain.warmup, chain.draws))
+                .collect();
+            let raised = Python::attach(|py| {
+                py.check_signals()
+                    .and_then(|()| watch.call1(py, (counts,)))
+                    .err()
+            });
             exception = exception.take().or(raised);
-            if exception.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if exception.is_some() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })
     });
     source.failure.raise()?;
@@ -105,24 +119,44 @@ pub fn resume<'py>(
     watch: Py<PyAny>,
 ) -> PyResult<Outcome<'py>> {
     let ended = watched(py, source, &watch, |watch| {
-        let resume = draws.into_iter().try_fold(Resume::open(path)?, Resume::draws)?;
-        threads.into_iter().fold(resume, Resume::threads).watch(watch).run(source)?.into_memory()
+        let resume = draws
+            .into_iter()
+            .try_fold(Resume::open(path)?, Resume::draws)?;
+        threads
+            .into_iter()
+            .fold(resume, Resume::threads)
+            .watch(watch)
+            .run(source)?
+            .into_memory()
     })?;
     outcome(py, ended)
 }
 
 fn outcome(py: Python<'_>, (fit, exception): (Fit, Option<PyErr>)) -> PyResult<Outcome<'_>> {
     let is_interrupted = match exception {
-        Some(exception) if !exception.is_instance_of::<PyKeyboardInterrupt>(py) => return Err(exception),
+        Some(exception) if !exception.is_instance_of::<PyKeyboardInterrupt>(py) => {
+            return Err(exception);
+        }
         exception => exception.is_some(),
     };
-    let Fit { draws, record, reports, .. } = fit;
-    Ok((contents(py, draws, &record)?, failure(&reports), is_interrupted))
+    let Fit {
+        draws,
+        record,
+        reports,
+        ..
+    } = fit;
+    Ok((
+        contents(py, draws, &record)?,
+        failure(&reports),
+        is_interrupted,
+    ))
 }
 
 /// How often generated quantities failed and why, if they did.
 pub fn failure(reports: &[Report]) -> Option<String> {
-    let reason = reports.iter().find_map(|report| report.partial_reason.as_ref())?;
+    let reason = reports
+        .iter()
+        .find_map(|report| report.partial_reason.as_ref())?;
     let count: u64 = reports.iter().map(|report| report.partial_draws).sum();
     let draws: u64 = reports.iter().map(|report| report.draws).sum();
     Some(format!(

@@ -12,10 +12,25 @@ use crate::error::raise;
 /// The classes of `ergode.score`, told apart by their attributes.
 #[derive(FromPyObject)]
 enum Given {
-    Exploding { largest: f64, smallest: f64, levels: usize },
-    Preserving { first_rate: f64, last_rate: f64, levels: usize },
-    Listed { betas: Vec<f64>, timesteps: Vec<usize> },
-    Strided { betas: Vec<f64>, timesteps: Option<usize>, spacing: String },
+    Exploding {
+        largest: f64,
+        smallest: f64,
+        levels: usize,
+    },
+    Preserving {
+        first_rate: f64,
+        last_rate: f64,
+        levels: usize,
+    },
+    Listed {
+        betas: Vec<f64>,
+        timesteps: Vec<usize>,
+    },
+    Strided {
+        betas: Vec<f64>,
+        timesteps: Option<usize>,
+        spacing: String,
+    },
 }
 
 /// What is `None` stays as the method has it.
@@ -32,25 +47,52 @@ pub struct Options {
 }
 
 fn named<T: Copy>(option: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
-    choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-        PyValueError::new_err(format!("`{option}` must be one of {}, not {name:?}", names.join(", ")))
-    })
+    choices
+        .iter()
+        .find(|choice| choice.0 == name)
+        .map(|choice| choice.1)
+        .ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+            PyValueError::new_err(format!(
+                "`{option}` must be one of {}, not {name:?}",
+                names.join(", ")
+            ))
+        })
 }
 
 impl Given {
     fn schedule(self) -> PyResult<Schedule> {
         use Spacing::{Leading, Linspace, Trailing};
         Ok(match self {
-            Given::Exploding { largest, smallest, levels } => {
-                Schedule::Exploding { largest, smallest, levels }
-            }
-            Given::Preserving { first_rate, last_rate, levels } => {
-                Schedule::Preserving { first_rate, last_rate, levels }
-            }
+            Given::Exploding {
+                largest,
+                smallest,
+                levels,
+            } => Schedule::Exploding {
+                largest,
+                smallest,
+                levels,
+            },
+            Given::Preserving {
+                first_rate,
+                last_rate,
+                levels,
+            } => Schedule::Preserving {
+                first_rate,
+                last_rate,
+                levels,
+            },
             Given::Listed { betas, timesteps } => Schedule::Discrete { betas, timesteps },
-            Given::Strided { betas, timesteps, spacing } => {
-                let spacings = [("leading", Leading), ("trailing", Trailing), ("linspace", Linspace)];
+            Given::Strided {
+                betas,
+                timesteps,
+                spacing,
+            } => {
+                let spacings = [
+                    ("leading", Leading),
+                    ("trailing", Trailing),
+                    ("linspace", Linspace),
+                ];
                 Schedule::strided(
                     betas,
                     timesteps.unwrap_or(usize::MAX),
@@ -71,9 +113,18 @@ impl Options {
             ("predictor-corrector", Generator::predictor_corrector),
             ("annealed-langevin", Generator::annealed_langevin),
         ];
-        let predictions = [("score", Score), ("noise", Noise), ("data", Data), ("velocity", Velocity)];
+        let predictions = [
+            ("score", Score),
+            ("noise", Noise),
+            ("data", Data),
+            ("velocity", Velocity),
+        ];
         let variance = |name: String| {
-            named("variance", &name, &[("small", Variance::Small), ("large", Variance::Large)])
+            named(
+                "variance",
+                &name,
+                &[("small", Variance::Small), ("large", Variance::Large)],
+            )
         };
         let usual = named("method", &self.method, &methods)?();
         Ok(Generator {
@@ -102,7 +153,12 @@ pub fn reverse<'py>(
         Ok(fill(&answer, output, "the model's output")?)
     };
     let generated = if noise.is_callable() {
-        generator.generate_with(rows, dimension, |into| Ok(fill(&noise.call0()?, into, "the noise")?), ask)
+        generator.generate_with(
+            rows,
+            dimension,
+            |into| Ok(fill(&noise.call0()?, into, "the noise")?),
+            ask,
+        )
     } else {
         generator.generate(rows, dimension, noise.extract()?, ask)
     };

@@ -16,7 +16,8 @@ use crate::target::{FunctionTarget, Functions};
 /// What one run samples.
 #[pyclass(frozen, module = "ergode._ergode")]
 pub struct Source {
-    /// They differ only in where they start, and chains take them in turn. There is at least one.
+    /// They differ only in where they start, and chains take them in turn.
+    /// There is at least one.
     variants: Vec<Box<dyn ergode::Source + Send>>,
     calls_python: bool,
     pub failure: Failure,
@@ -33,14 +34,25 @@ impl Source {
             }))
         };
         let variants = starts.into_iter().map(variant).collect::<PyResult<_>>()?;
-        Ok(Source { variants, calls_python: false, failure: Failure::default() })
+        Ok(Source {
+            variants,
+            calls_python: false,
+            failure: Failure::default(),
+        })
     }
 
     #[staticmethod]
-    fn of_target(functions: Functions, starts: Vec<Option<Py<PyAny>>>, loops: Option<Loops>) -> Source {
+    fn of_target(
+        functions: Functions,
+        starts: Vec<Option<Py<PyAny>>>,
+        loops: Option<Loops>,
+    ) -> Source {
         let (functions, loops) = (Arc::new(functions), loops.map(Arc::new));
         let variant = |start| {
-            let target = FunctionTarget { functions: functions.clone(), start };
+            let target = FunctionTarget {
+                functions: functions.clone(),
+                start,
+            };
             match loops.clone() {
                 Some(loops) => Box::new(LoopedTarget(target, loops)) as _,
                 None => Box::new(target) as _,
@@ -57,7 +69,11 @@ impl Source {
     fn of_system(parts: Parts) -> Source {
         let failure = Failure::default();
         let system = Composed(PythonSystem::new(parts, &failure));
-        Source { variants: vec![Box::new(system)], calls_python: true, failure }
+        Source {
+            variants: vec![Box::new(system)],
+            calls_python: true,
+            failure,
+        }
     }
 }
 
@@ -85,8 +101,9 @@ impl ergode::Source for Source {
         self.variant(index).walk(settings, index, stop)
     }
 
-    /// Python would otherwise make and destroy its record of the thread at every call, which takes microseconds
-    /// and forgets whatever the callback's libraries keep for each thread.
+    /// Python would otherwise make and destroy its record of the thread at
+    /// every call, which takes microseconds and forgets whatever the callback's
+    /// libraries keep for each thread.
     fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
         if self.calls_python {
             Python::attach(|py| py.detach(work))

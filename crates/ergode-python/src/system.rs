@@ -18,8 +18,8 @@ use crate::error::raise;
 use crate::kernel::{Context, Recipe};
 use crate::target::Layout;
 
-/// The exception that ends a run. A [`System`]'s functions can't return one, so they leave it here, and the kernel
-/// ends the run at its next step.
+/// The exception that ends a run. A [`System`]'s functions can't return one, so
+/// they leave it here, and the kernel ends the run at its next step.
 #[derive(Clone, Default)]
 pub struct Failure(Arc<Mutex<Option<PyErr>>>);
 
@@ -30,7 +30,8 @@ impl Failure {
             return None;
         }
         let keep = |error| {
-            // Dropping an exception can run Python, which must not happen under the lock.
+            // Dropping an exception can run Python, which must not happen under
+            // the lock.
             let _of_another_thread = self.slot().replace(error);
         };
         Python::attach(|py| work(py).map_err(keep).ok())
@@ -63,7 +64,8 @@ pub struct Parts {
 
 pub struct State {
     object: Py<PyAny>,
-    /// A copy of the array that a kernel last selected, which Rust changes in its place.
+    /// A copy of the array that a kernel last selected, which Rust changes in
+    /// its place.
     copy: Vec<f64>,
     /// That array, until the copy has been written back to it.
     selected: Cell<Option<Py<PyArrayDyn<f64>>>>,
@@ -73,29 +75,43 @@ pub struct State {
 impl State {
     fn new(object: Option<Py<PyAny>>, failure: &Failure) -> State {
         let object = object.unwrap_or_else(|| Python::attach(|py| py.None()));
-        State { object, copy: Vec::new(), selected: Cell::new(None), failure: failure.clone() }
+        State {
+            object,
+            copy: Vec::new(),
+            selected: Cell::new(None),
+            failure: failure.clone(),
+        }
     }
 
     /// The user's state, with every change that Rust has made.
     pub fn object<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyAny>> {
         if let Some(array) = self.selected.take() {
             let mut array = array.bind(py).try_readwrite()?;
-            array.as_slice_mut()?.iter_mut().zip(&self.copy).for_each(|(old, new)| *old = *new);
+            array
+                .as_slice_mut()?
+                .iter_mut()
+                .zip(&self.copy)
+                .for_each(|(old, new)| *old = *new);
         }
         Ok(self.object.bind(py))
     }
 
-    /// Takes what a function returned. If that is `None`, it has changed the state in place.
+    /// Takes what a function returned. If that is `None`, it has changed the
+    /// state in place.
     pub fn replace(&mut self, new: Option<Py<PyAny>>) {
         if let Some(new) = new.filter(|new| Python::attach(|py| !new.is_none(py))) {
             self.object = new;
         }
     }
 
-    /// The values of the array that `select` picks. After a failure there is one, which stands for nothing.
+    /// The values of the array that `select` picks. After a failure there is
+    /// one, which stands for nothing.
     pub fn select(&mut self, select: &Py<PyAny>, site: usize, is_single: bool) -> &mut [f64] {
         let found = self.failure.guard(|py| {
-            let array = select.bind(py).call1((self.object(py)?, site))?.cast_into::<PyArrayDyn<f64>>()?;
+            let array = select
+                .bind(py)
+                .call1((self.object(py)?, site))?
+                .cast_into::<PyArrayDyn<f64>>()?;
             let values = array.to_vec()?;
             if is_single && values.len() != 1 {
                 return Err(PyTypeError::new_err(
@@ -120,7 +136,10 @@ impl Clone for State {
     fn clone(&self) -> State {
         static COPY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let copy = |py: Python| {
-            Ok(COPY.import(py, "ergode._arrays", "copied")?.call1((self.object(py)?,))?.unbind())
+            Ok(COPY
+                .import(py, "ergode._arrays", "copied")?
+                .call1((self.object(py)?,))?
+                .unbind())
         };
         State::new(self.failure.guard(copy), &self.failure)
     }
@@ -133,7 +152,10 @@ pub struct PythonSystem {
 
 impl PythonSystem {
     pub fn new(parts: Parts, failure: &Failure) -> PythonSystem {
-        PythonSystem { parts, failure: failure.clone() }
+        PythonSystem {
+            parts,
+            failure: failure.clone(),
+        }
     }
 }
 
@@ -141,7 +163,11 @@ impl System for PythonSystem {
     type State = State;
 
     fn start(&self, context: &mut compose::Context) -> State {
-        let start = |py: Python| self.parts.start.call1(py, (Context::generator(py, context)?,));
+        let start = |py: Python| {
+            self.parts
+                .start
+                .call1(py, (Context::generator(py, context)?,))
+        };
         State::new(self.failure.guard(start), &self.failure)
     }
 
@@ -150,7 +176,10 @@ impl System for PythonSystem {
     }
 
     fn log_reference(&self, state: &State) -> f64 {
-        self.parts.log_reference.as_ref().map_or(0.0, |function| state.weigh(function, "the log reference"))
+        self.parts
+            .log_reference
+            .as_ref()
+            .map_or(0.0, |function| state.weigh(function, "the log reference"))
     }
 
     fn kernel(&self) -> impl Kernel<State> {
@@ -164,7 +193,11 @@ impl System for PythonSystem {
     fn write_draw(&self, state: &State, row: &mut [f64]) {
         let mut values = vec![0.0; row.len()];
         self.failure.guard(|py| {
-            fill(&self.parts.observe.bind(py).call1((state.object(py)?,))?, &mut values, "observe's result")
+            fill(
+                &self.parts.observe.bind(py).call1((state.object(py)?,))?,
+                &mut values,
+                "observe's result",
+            )
         });
         self.parts.layout.arrange(&values, row);
     }
@@ -185,7 +218,11 @@ pub struct Options {
 
 /// The best state, its log density, that of each search, and whether all froze.
 #[pyfunction]
-pub fn anneal(py: Python, parts: Parts, options: Options) -> PyResult<(Py<PyAny>, f64, Vec<f64>, bool)> {
+pub fn anneal(
+    py: Python,
+    parts: Parts,
+    options: Options,
+) -> PyResult<(Py<PyAny>, f64, Vec<f64>, bool)> {
     let (defaults, failure) = (Annealing::default(), Failure::default());
     let annealing = Annealing {
         searches: options.searches.unwrap_or(defaults.searches),
@@ -205,10 +242,17 @@ pub fn anneal(py: Python, parts: Parts, options: Options) -> PyResult<(Py<PyAny>
             while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
                 failure.guard(|py| py.check_signals());
             }
-            search.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+            search
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload))
         })
     });
     failure.raise()?;
     let best = outcome.map_err(raise)?;
-    Ok((best.state.object(py)?.clone().unbind(), best.log_density, best.searches, best.frozen))
+    Ok((
+        best.state.object(py)?.clone().unbind(),
+        best.log_density,
+        best.searches,
+        best.frozen,
+    ))
 }

@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use crate::callback::{Callback, split};
 use crate::convert::{array, fill};
 
-/// What `ergode.Target` hands over. It has a log density, alone or with its gradient.
+/// What `ergode.Target` hands over. It has a log density, alone or with its
+/// gradient.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Functions {
@@ -24,11 +25,13 @@ pub struct Functions {
     cost: Option<f64>,
     /// The number of rows, and the function of a point and some of them.
     minibatch: Option<(usize, Py<PyAny>)>,
-    /// Whether it is a metric rather than the Hessian, the matrix, and its derivatives.
+    /// Whether it is a metric rather than the Hessian, the matrix, and its
+    /// derivatives.
     curvature: Option<(bool, Callback, Callback)>,
 }
 
-/// Named arrays, which Python writes last index fastest, and a draw has first index fastest.
+/// Named arrays, which Python writes last index fastest, and a draw has first
+/// index fastest.
 #[derive(FromPyObject)]
 pub struct Layout(Vec<(String, Vec<usize>, bool)>, Vec<usize>);
 
@@ -37,7 +40,12 @@ impl Layout {
         self.0
             .iter()
             .cloned()
-            .map(|(name, dims, derived)| Variable { name, dims, derived, integer: false })
+            .map(|(name, dims, derived)| Variable {
+                name,
+                dims,
+                derived,
+                integer: false,
+            })
             .collect()
     }
 
@@ -46,7 +54,9 @@ impl Layout {
     }
 
     pub fn arrange(&self, values: &[f64], row: &mut [f64]) {
-        row.iter_mut().zip(&self.1).for_each(|(cell, &position)| *cell = values[position]);
+        row.iter_mut()
+            .zip(&self.1)
+            .for_each(|(cell, &position)| *cell = values[position]);
     }
 }
 
@@ -63,7 +73,12 @@ impl Target for FunctionTarget {
 
     fn density(&self) -> impl Density {
         let values = vec![0.0; self.functions.layout.width()];
-        Caller { functions: &self.functions, values, differentiated: Vec::new(), derivatives: Vec::new() }
+        Caller {
+            functions: &self.functions,
+            values,
+            differentiated: Vec::new(),
+            derivatives: Vec::new(),
+        }
     }
 
     fn variables(&self) -> Vec<Variable> {
@@ -71,18 +86,34 @@ impl Target for FunctionTarget {
     }
 
     fn integers(&self) -> Vec<Integer> {
-        self.functions.integers.iter().map(|&(coordinate, bounds)| Integer { coordinate, bounds }).collect()
+        self.functions
+            .integers
+            .iter()
+            .map(|&(coordinate, bounds)| Integer { coordinate, bounds })
+            .collect()
     }
 
     fn initialise(&self, point: &mut [f64]) -> Result<(), TargetError> {
-        let Some(start) = &self.start else { return Ok(()) };
-        Ok(Python::attach(|py| fill(&start.bind(py).call1((array(py, point),))?, point, "a starting point"))?)
+        let Some(start) = &self.start else {
+            return Ok(());
+        };
+        Ok(Python::attach(|py| {
+            fill(
+                &start.bind(py).call1((array(py, point),))?,
+                point,
+                "a starting point",
+            )
+        })?)
     }
 
     fn explain(&self, point: &[f64]) -> Option<TargetError> {
         let value = self.density().log_density(point).ok()?;
         let shown = &point[..point.len().min(8)];
-        let fault = if value.is_finite() { ", but its gradient is not finite" } else { "" };
+        let fault = if value.is_finite() {
+            ", but its gradient is not finite"
+        } else {
+            ""
+        };
         let more = if shown.len() < point.len() { "..." } else { "" };
         Some(format!("the log density at {shown:.3?}{more} is {value}{fault}").into())
     }
@@ -90,28 +121,45 @@ impl Target for FunctionTarget {
     fn cost(&self) -> f64 {
         // A call of Python and a few of NumPy.
         const INTERPRETED: f64 = 5000.0;
-        let is_compiled = [&self.functions.value_and_gradient, &self.functions.log_density]
-            .iter()
-            .any(|function| matches!(function, Some(Callback::Compiled(..))));
+        let is_compiled = [
+            &self.functions.value_and_gradient,
+            &self.functions.log_density,
+        ]
+        .iter()
+        .any(|function| matches!(function, Some(Callback::Compiled(..))));
         let overhead = if is_compiled { 0.0 } else { INTERPRETED };
-        self.functions.cost.unwrap_or(overhead + ergode_sample::typical_cost(self.dimension()))
+        self.functions
+            .cost
+            .unwrap_or(overhead + ergode_sample::typical_cost(self.dimension()))
     }
 }
 
 struct Caller<'a> {
     functions: &'a Functions,
     values: Vec<f64>,
-    /// The derivatives of the matrix at one point, which an implicit step contracts many times.
+    /// The derivatives of the matrix at one point, which an implicit step
+    /// contracts many times.
     differentiated: Vec<f64>,
     derivatives: Vec<f64>,
 }
 
 impl Density for Caller<'_> {
     #[inline]
-    fn log_density_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+    fn log_density_gradient(
+        &mut self,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
         Ok(match self.functions {
-            Functions { value_and_gradient: Some(both), .. } => both.value_and_gradient(point, gradient)?,
-            Functions { log_density: Some(value), gradient: Some(slopes), .. } => {
+            Functions {
+                value_and_gradient: Some(both),
+                ..
+            } => both.value_and_gradient(point, gradient)?,
+            Functions {
+                log_density: Some(value),
+                gradient: Some(slopes),
+                ..
+            } => {
                 let value = value.value(point)?;
                 if value.is_finite() {
                     slopes.values(point, gradient, "the gradient")?;
@@ -135,12 +183,18 @@ impl Density for Caller<'_> {
     }
 
     fn minibatch(&mut self, _: usize) -> Result<&mut dyn Minibatch, TargetError> {
-        self.functions.minibatch.as_ref().ok_or("give the target `minibatch` and `rows`")?;
+        self.functions
+            .minibatch
+            .as_ref()
+            .ok_or("give the target `minibatch` and `rows`")?;
         Ok(self)
     }
 
     fn curvature(&mut self) -> Result<&mut dyn Curvature, TargetError> {
-        self.functions.curvature.as_ref().ok_or("the target has no `hessian` or `metric`")?;
+        self.functions
+            .curvature
+            .as_ref()
+            .ok_or("the target has no `hessian` or `metric`")?;
         Ok(self)
     }
 
@@ -150,32 +204,59 @@ impl Density for Caller<'_> {
         _: u64,
         row: &mut [f64],
     ) -> Result<Option<TargetError>, TargetError> {
-        let Functions { constrain, layout, .. } = self.functions;
+        let Functions {
+            constrain, layout, ..
+        } = self.functions;
         if let Some(constrain) = constrain {
             constrain.values(point, &mut self.values, "constrain's result")?;
         }
-        layout.arrange(if constrain.is_some() { &self.values } else { point }, row);
+        layout.arrange(
+            if constrain.is_some() {
+                &self.values
+            } else {
+                point
+            },
+            row,
+        );
         Ok(None)
     }
 }
 
 impl Minibatch for Caller<'_> {
     fn rows(&self) -> usize {
-        self.functions.minibatch.as_ref().map_or(0, |(rows, _)| *rows)
+        self.functions
+            .minibatch
+            .as_ref()
+            .map_or(0, |(rows, _)| *rows)
     }
 
-    fn estimate(&mut self, rows: &[usize], point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
-        let (_, function) = self.functions.minibatch.as_ref().expect("`minibatch` found one");
+    fn estimate(
+        &mut self,
+        rows: &[usize],
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
+        let (_, function) = self
+            .functions
+            .minibatch
+            .as_ref()
+            .expect("`minibatch` found one");
         Ok(Python::attach(|py| {
             let rows = PyArray1::from_iter(py, rows.iter().map(|&row| row as i64));
-            split(&function.bind(py).call1((array(py, point), rows))?, gradient, "minibatch's result")
+            split(
+                &function.bind(py).call1((array(py, point), rows))?,
+                gradient,
+                "minibatch's result",
+            )
         })?)
     }
 }
 
 impl Functions {
     fn curvature(&self) -> &(bool, Callback, Callback) {
-        self.curvature.as_ref().expect("`Density::curvature` found one")
+        self.curvature
+            .as_ref()
+            .expect("`Density::curvature` found one")
     }
 }
 
@@ -185,19 +266,35 @@ impl Curvature for Caller<'_> {
     }
 
     fn matrix(&mut self, point: &[f64], matrix: &mut [f64]) -> Result<(), TargetError> {
-        let what = if self.is_metric() { "the metric" } else { "the Hessian" };
+        let what = if self.is_metric() {
+            "the metric"
+        } else {
+            "the Hessian"
+        };
         Ok(self.functions.curvature().1.values(point, matrix, what)?)
     }
 
-    fn contract(&mut self, point: &[f64], weights: &[f64], gradient: &mut [f64]) -> Result<(), TargetError> {
+    fn contract(
+        &mut self,
+        point: &[f64],
+        weights: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<(), TargetError> {
         if self.differentiated != point {
             self.derivatives.resize(point.len().pow(3), 0.0);
-            self.functions.curvature().2.values(point, &mut self.derivatives, "the matrix's derivative")?;
+            self.functions.curvature().2.values(
+                point,
+                &mut self.derivatives,
+                "the matrix's derivative",
+            )?;
             point.clone_into(&mut self.differentiated);
         }
         gradient.fill(0.0);
         for (slopes, weight) in self.derivatives.chunks_exact(point.len()).zip(weights) {
-            gradient.iter_mut().zip(slopes).for_each(|(total, slope)| *total += weight * slope);
+            gradient
+                .iter_mut()
+                .zip(slopes)
+                .for_each(|(total, slope)| *total += weight * slope);
         }
         Ok(())
     }

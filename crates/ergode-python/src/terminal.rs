@@ -36,5 +36,8 @@ impl Bars {
 }
 
 fn progress(chains: Vec<(u64, u64)>) -> Vec<Progress> {
-    chains.into_iter().map(|(warmup, draws)| Progress { warmup, draws }).collect()
+    chains
+        .into_iter()
+        .map(|(warmup, draws)| Progress { warmup, draws })
+        .collect()
 }

@@ -1,10 +1,12 @@
-//! The function that XLA calls from inside a compiled loop, by its C interface (`xla/ffi/api/c_api.h`).
+//! The function that XLA calls from inside a compiled loop, by its C interface
+//! (`xla/ffi/api/c_api.h`).
 //!
-//! Its operands are the address of a [`Burst`], a log density and its gradient. Its results are the next point,
-//! and whether there is one.
+//! Its operands are the address of a [`Burst`], a log density and its gradient.
+//! Its results are the next point, and whether there is one.
 //!
-//! Each structure starts with its size, which is checked before the rest is read. XLA first asks for the version that
-//! this was written for, and refuses one that it doesn't serve. Chains then make a call for each gradient.
+//! Each structure starts with its size, which is checked before the rest is
+//! read. XLA first asks for the version that this was written for, and refuses
+//! one that it doesn't serve. Chains then make a call for each gradient.
 
 use std::ffi::{c_char, c_void};
 use std::mem::offset_of;
@@ -23,7 +25,8 @@ const DOUBLE: i32 = 12;
 const EXECUTE: i32 = 3;
 const INVALID_ARGUMENT: i32 = 3;
 
-/// A structure that starts with its size in bytes. Each is declared only as far as it is used.
+/// A structure that starts with its size in bytes. Each is declared only as far
+/// as it is used.
 trait Versioned: Sized {
     /// Where its last field ends.
     const SIZE: usize = size_of::<Self>();
@@ -120,29 +123,45 @@ pub fn handler() -> usize {
 /// `None` if the pointer is null, or the structure is too short.
 #[allow(unsafe_code)]
 unsafe fn checked<'a, T: Versioned>(pointer: *const T) -> Option<&'a T> {
-    // SAFETY: the caller has it from XLA, so it is null or points to as many bytes as its first word says.
+    // SAFETY: the caller has it from XLA, so it is null or points to as many
+    // bytes as its first word says.
     unsafe { (!pointer.is_null() && *pointer.cast::<usize>() >= T::SIZE).then(|| &*pointer) }
 }
 
-/// To an interface that it can't read it gives no answer, not even its version, and so XLA never calls it again.
+/// To an interface that it can't read it gives no answer, not even its version,
+/// and so XLA never calls it again.
 #[allow(unsafe_code)]
 unsafe extern "C" fn handle(frame: *const Frame) -> *const c_void {
-    // SAFETY: XLA passes its own structures, and has the same layout of them throughout a major version.
+    // SAFETY: XLA passes its own structures, and has the same layout of them
+    // throughout a major version.
     unsafe {
-        let Some(frame) = checked(frame) else { return ptr::null() };
-        let Some(api) = checked(frame.api).filter(|api| api.version.numbers[0] == VERSION[0]) else {
+        let Some(frame) = checked(frame) else {
+            return ptr::null();
+        };
+        let Some(api) = checked(frame.api).filter(|api| api.version.numbers[0] == VERSION[0])
+        else {
             return ptr::null();
         };
         let served = match checked(frame.head.extension) {
-            Some(extension) if extension.kind == METADATA => describe(frame.head.extension.cast(), api),
+            Some(extension) if extension.kind == METADATA => {
+                describe(frame.head.extension.cast(), api)
+            }
             _ => exchange(frame),
         };
         if served.is_some() {
             return ptr::null();
         }
-        let head = Head { size: size_of::<NewError>(), extension: ptr::null() };
-        let message = c"this version of JAX calls ergode in a way that ergode doesn't know".as_ptr();
-        (api.create_error)(&NewError { head, message, code: INVALID_ARGUMENT })
+        let head = Head {
+            size: size_of::<NewError>(),
+            extension: ptr::null(),
+        };
+        let message =
+            c"this version of JAX calls ergode in a way that ergode doesn't know".as_ptr();
+        (api.create_error)(&NewError {
+            head,
+            message,
+            code: INVALID_ARGUMENT,
+        })
     }
 }
 
@@ -161,9 +180,18 @@ unsafe fn describe(extension: *const MetadataExtension, api: &Api) -> Option<()>
 
 #[allow(unsafe_code)]
 unsafe fn exchange(frame: &Frame) -> Option<()> {
-    let Frame { stage: EXECUTE, operands, results, .. } = frame else { return None };
-    // SAFETY: each buffer has the type and length that it is read as, and `_jax.py` passes the address of a burst.
-    // The thread that owns the burst does nothing but wait for the loop, whose calls come one at a time.
+    let Frame {
+        stage: EXECUTE,
+        operands,
+        results,
+        ..
+    } = frame
+    else {
+        return None;
+    };
+    // SAFETY: each buffer has the type and length that it is read as, and
+    // `_jax.py` passes the address of a burst. The thread that owns the burst
+    // does nothing but wait for the loop, whose calls come one at a time.
     unsafe {
         let burst = &mut *(*operands.data::<u64>(0, UNSIGNED, &[])? as *mut Burst);
         let dimension = burst.dimension();
@@ -185,9 +213,11 @@ impl Buffers {
         if self.head.size != size_of::<Buffers>() || index as i64 >= self.count {
             return None;
         }
-        // SAFETY: both of its arrays have `count` entries, and a buffer has `rank` dimensions.
+        // SAFETY: both of its arrays have `count` entries, and a buffer has
+        // `rank` dimensions.
         unsafe {
-            let buffer = (*self.kinds.add(index) == BUFFER).then(|| checked(*self.buffers.add(index)))??;
+            let buffer =
+                (*self.kinds.add(index) == BUFFER).then(|| checked(*self.buffers.add(index)))??;
             let has_shape = buffer.rank == dims.len() as i64
                 && (0..dims.len()).all(|at| *buffer.dims.add(at) == dims[at]);
             (buffer.kind == kind && has_shape).then_some(buffer.data.cast())

@@ -1,8 +1,9 @@
 //! Eight doubles at a time, on the widest instructions allowed.
 //!
-//! Vectors are padded with zeros to whole blocks, so no loop has a remainder, and a small model's loops run
-//! once. Code that takes a [`Simd`] is `inline(always)`, because only code inlined into the dispatching
-//! function is compiled for the wider instructions.
+//! Vectors are padded with zeros to whole blocks, so no loop has a remainder,
+//! and a small model's loops run once. Code that takes a [`Simd`] is
+//! `inline(always)`, because only code inlined into the dispatching function is
+//! compiled for the wider instructions.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd};
@@ -83,7 +84,8 @@ pub(crate) trait Arithmetic: Simd {
 
 impl<S: Simd> Arithmetic for S {}
 
-/// The instructions in use. It is saved as its cap, and chosen afresh on the machine that loads it.
+/// The instructions in use. It is saved as its cap, and chosen afresh on the
+/// machine that loads it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(from = "usize", into = "usize")]
 pub(crate) struct Instructions {

@@ -1,4 +1,5 @@
-//! One chain, from its search for a starting point through warm-up to its draws.
+//! One chain, from its search for a starting point through warm-up to its
+//! draws.
 
 mod handover;
 
@@ -15,10 +16,12 @@ use crate::start::Start;
 use crate::warmup::{self, Warmup};
 use crate::{Error, Event, Method, Settings, Transition, Tuning};
 
-/// An unadjusted chain whose steps overshoot this often in a row has blown up, even if it is still finite.
+/// An unadjusted chain whose steps overshoot this often in a row has blown up,
+/// even if it is still finite.
 pub(crate) const OVERSHOOTS: u32 = 50;
 
-/// A Markov chain as a state machine: [`ask`](Chain::ask) for a point, evaluate it, [`tell`](Chain::tell).
+/// A Markov chain as a state machine: [`ask`](Chain::ask) for a point, evaluate
+/// it, [`tell`](Chain::tell).
 ///
 /// It runs `auto`, NUTS, HMC, MALA, ULA or a random walk.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,11 +56,22 @@ enum Awaited {
 }
 
 impl Chain {
-    /// Chain number `index`, from 0, of a run on a target with this dimension and [`cost`](crate::Target::cost).
-    pub fn new(settings: &Settings, index: usize, dimension: usize, cost: f64) -> Result<Chain, Error> {
+    /// Chain number `index`, from 0, of a run on a target with this dimension
+    /// and [`cost`](crate::Target::cost).
+    pub fn new(
+        settings: &Settings,
+        index: usize,
+        dimension: usize,
+        cost: f64,
+    ) -> Result<Chain, Error> {
         settings.validate(dimension)?;
-        let (mut random, mut leapfrog) = (Random::new(settings.seed, index), Leapfrog::new(dimension));
-        let start = Start::new(settings.warmup != Some(0), leapfrog.request().0, &mut random);
+        let (mut random, mut leapfrog) =
+            (Random::new(settings.seed, index), Leapfrog::new(dimension));
+        let start = Start::new(
+            settings.warmup != Some(0),
+            leapfrog.request().0,
+            &mut random,
+        );
         Ok(Chain {
             method: settings.method,
             length: Length::new(settings),
@@ -76,20 +90,24 @@ impl Chain {
         })
     }
 
-    /// The point that the chain will ask about next, if it is a random starting point. It may be changed.
+    /// The point that the chain will ask about next, if it is a random starting
+    /// point. It may be changed.
     #[inline]
     pub fn start(&mut self) -> Option<&mut [f64]> {
-        matches!(&self.awaited, Awaited::Start(start) if start.is_random()).then(|| self.leapfrog.request().0)
+        matches!(&self.awaited, Awaited::Start(start) if start.is_random())
+            .then(|| self.leapfrog.request().0)
     }
 
-    /// The point whose log density is wanted, and where to put its gradient if that is wanted too.
+    /// The point whose log density is wanted, and where to put its gradient if
+    /// that is wanted too.
     #[inline]
     pub fn ask(&mut self) -> (&[f64], Option<&mut [f64]>) {
         let (point, gradient) = self.leapfrog.request();
         (point, self.method.uses_gradient().then_some(gradient))
     }
 
-    /// Answers [`Chain::ask`]. It fails when the last starting point is rejected, or ULA blows up.
+    /// Answers [`Chain::ask`]. It fails when the last starting point is
+    /// rejected, or ULA blows up.
     #[inline]
     pub fn tell(&mut self, log_density: f64) -> Result<Event, Error> {
         match &mut self.awaited {
@@ -102,9 +120,14 @@ impl Chain {
             }
             Awaited::Arrival => self.arrive(log_density),
             Awaited::Nuts | Awaited::Hmc(_) => {
-                let event = self.instructions.arch.dispatch(Advance { chain: self, log_density });
+                let event = self.instructions.arch.dispatch(Advance {
+                    chain: self,
+                    log_density,
+                });
                 if self.overshoots >= OVERSHOOTS {
-                    return Err(Error::BlewUp { step_size: self.tuning().step_size });
+                    return Err(Error::BlewUp {
+                        step_size: self.tuning().step_size,
+                    });
                 }
                 return Ok(event);
             }
@@ -112,19 +135,22 @@ impl Chain {
         Ok(Event::Pending)
     }
 
-    /// Goes on from `point`, which it will ask about next. Call it too when the density itself has changed.
+    /// Goes on from `point`, which it will ask about next. Call it too when the
+    /// density itself has changed.
     pub fn move_to(&mut self, point: &[f64]) {
         self.leapfrog.request().0.copy_from_slice(point);
         self.awaited = Awaited::Arrival;
     }
 
-    /// Makes the chain wait at the end of each round of warm-up, to [`meet`](Chain::meet) others like it.
+    /// Makes the chain wait at the end of each round of warm-up, to
+    /// [`meet`](Chain::meet) others like it.
     pub fn pooled(mut self) -> Chain {
         self.warmup.is_pooled = self.warmup.kernel.is_automatic;
         self
     }
 
-    /// Whether it must meet the others before it is asked again. They all come to this at the same iteration.
+    /// Whether it must meet the others before it is asked again. They all come
+    /// to this at the same iteration.
     #[inline]
     pub fn is_waiting(&self) -> bool {
         self.warmup.schedule.is_waiting()
@@ -132,7 +158,12 @@ impl Chain {
 
     /// Lets waiting chains share what they have learnt.
     pub fn meet(chains: &mut [&mut Chain]) {
-        let maps = warmup::meet(&mut chains.iter_mut().map(|chain| &mut chain.warmup).collect::<Vec<_>>());
+        let maps = warmup::meet(
+            &mut chains
+                .iter_mut()
+                .map(|chain| &mut chain.warmup)
+                .collect::<Vec<_>>(),
+        );
         for (chain, map) in chains.iter_mut().zip(maps) {
             chain.take_map(map);
             chain.begin_transition(pulp::Scalar);
@@ -141,10 +172,15 @@ impl Chain {
 
     /// What `auto` chose, in words.
     pub(crate) fn choice(&self) -> Option<String> {
-        let kernel = self.warmup.kernel.split.as_ref().map_or("NUTS".into(), |split| {
-            let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
-            format!("split HMC (length {steps}, {percent:.0}% NUTS)")
-        });
+        let kernel = self
+            .warmup
+            .kernel
+            .split
+            .as_ref()
+            .map_or("NUTS".into(), |split| {
+                let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
+                format!("split HMC (length {steps}, {percent:.0}% NUTS)")
+            });
         let repeats = match self.warmup.repeats() {
             1 => String::new(),
             repeats => format!(", {repeats} transitions a draw"),
@@ -157,7 +193,10 @@ impl Chain {
 
     /// Gives a new chain the map to set out with.
     pub(crate) fn with_map(self, map: Map) -> Chain {
-        Chain { given: Some(map), ..self }
+        Chain {
+            given: Some(map),
+            ..self
+        }
     }
 
     pub(crate) fn map(&self) -> &Map {
@@ -176,7 +215,8 @@ impl Chain {
         self.warmup.schedule.is_over()
     }
 
-    /// The number, within its group, of the first chain that it pooled its draws with.
+    /// The number, within its group, of the first chain that it pooled its
+    /// draws with.
     pub(crate) fn pool(&self) -> usize {
         self.warmup.pool
     }
@@ -214,46 +254,70 @@ impl Chain {
     /// Takes the point of the request as the latest draw.
     fn arrive(&mut self, log_density: f64) {
         let map = self.warmup.first_map(self.leapfrog.request().1);
-        self.leapfrog.rebase(self.given.take().or(map), self.draw, log_density);
+        self.leapfrog
+            .rebase(self.given.take().or(map), self.draw, log_density);
         self.begin_transition(pulp::Scalar);
     }
 
     #[inline(always)]
     fn begin_transition(&mut self, simd: impl Simd) {
-        let Warmup { kernel, schedule, .. } = &self.warmup;
+        let Warmup {
+            kernel, schedule, ..
+        } = &self.warmup;
         let (step, is_tuning) = (kernel.step_size(), !schedule.is_over());
         self.leapfrog.refresh(self.draw, &mut self.random);
         if let Some(split) = &kernel.split
             && let Some(angle) = split.next_angle(is_tuning, &mut self.random)
         {
-            self.awaited =
-                Awaited::Hmc(Hmc::begin_split(simd, &mut self.leapfrog, self.draw, angle, split.steps));
+            self.awaited = Awaited::Hmc(Hmc::begin_split(
+                simd,
+                &mut self.leapfrog,
+                self.draw,
+                angle,
+                split.steps,
+            ));
             return;
         }
         let length = match self.method {
             method if method.takes_one_step() => 1,
-            // NUTS has measured how long a trajectory takes to turn back, and draws from about half way.
-            Method::Hmc if self.length.is_given() || !is_tuning => {
-                self.length.draw(0.5 * kernel.duration / step, &mut self.random)
-            }
+            // NUTS has measured how long a trajectory takes to turn back, and
+            // draws from about half way.
+            Method::Hmc if self.length.is_given() || !is_tuning => self
+                .length
+                .draw(0.5 * kernel.duration / step, &mut self.random),
             _ => {
                 let (max_depth, refines) = (kernel.max_depth(schedule), kernel.refines(schedule));
                 let step = kernel.nuts_step(schedule, &mut self.random);
-                self.nuts.begin(simd, &mut self.leapfrog, self.draw, step, max_depth, refines);
+                self.nuts.begin(
+                    simd,
+                    &mut self.leapfrog,
+                    self.draw,
+                    step,
+                    max_depth,
+                    refines,
+                );
                 self.awaited = Awaited::Nuts;
                 return;
             }
         };
         let adjusted = self.method != Method::Ula || (is_tuning && kernel.adapts_step());
-        self.awaited =
-            Awaited::Hmc(Hmc::begin(simd, &mut self.leapfrog, self.draw, (step, length), adjusted));
+        self.awaited = Awaited::Hmc(Hmc::begin(
+            simd,
+            &mut self.leapfrog,
+            self.draw,
+            (step, length),
+            adjusted,
+        ));
     }
 
     /// A draw, unless it is to take more transitions.
     #[inline(always)]
     fn conclude(&mut self, latest: Transition) -> Event {
         let (count, earlier) = std::mem::take(&mut self.repeated);
-        let all = Transition { step_size: self.method.step_size(latest.step_size), ..latest.after(&earlier) };
+        let all = Transition {
+            step_size: self.method.step_size(latest.step_size),
+            ..latest.after(&earlier)
+        };
         if count + 1 >= self.warmup.repeats() {
             return Event::Draw(all);
         }
@@ -273,7 +337,8 @@ impl Chain {
     /// The request must hold the latest draw and its gradient.
     fn take_map(&mut self, map: Option<Map>) {
         if map.is_some() {
-            self.leapfrog.rebase(map, self.draw, self.leapfrog.state(self.draw).log_density);
+            self.leapfrog
+                .rebase(map, self.draw, self.leapfrog.state(self.draw).log_density);
         }
     }
 }
@@ -295,16 +360,25 @@ impl WithSimd for Advance<'_> {
                 let ended = hmc.tell(simd, &mut chain.leapfrog, &mut chain.random, log_density);
                 if !hmc.is_adjusted() {
                     chain.overshoots = match ended {
-                        Some((_, Transition { divergent: true, .. })) => OVERSHOOTS,
+                        Some((
+                            _,
+                            Transition {
+                                divergent: true, ..
+                            },
+                        )) => OVERSHOOTS,
                         _ if hmc.overshot(&chain.leapfrog) => chain.overshoots + 1,
                         _ => 0,
                     };
                 }
                 ended
             }
-            _ => chain.nuts.tell(simd, &mut chain.leapfrog, &mut chain.random, log_density),
+            _ => chain
+                .nuts
+                .tell(simd, &mut chain.leapfrog, &mut chain.random, log_density),
         };
-        let Some((draw, mut transition)) = ended else { return Event::Pending };
+        let Some((draw, mut transition)) = ended else {
+            return Event::Pending;
+        };
         // A leap that fails is only a rejection.
         let is_split = matches!(&chain.awaited, Awaited::Hmc(hmc) if hmc.is_split());
         transition.divergent &= !(is_split || chain.method.takes_one_step());

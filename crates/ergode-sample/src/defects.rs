@@ -9,7 +9,8 @@ pub struct Defects {
     pub rejections: u64,
     /// One for each rejection that was examined.
     pub causes: Vec<Cause>,
-    /// The parameters that the density doesn't depend on, and that have no end on some side.
+    /// The parameters that the density doesn't depend on, and that have no end
+    /// on some side.
     pub unused: Vec<String>,
 }
 

@@ -26,23 +26,31 @@ pub enum Error {
     },
     /// A chain that has no Metropolis test left its target for good.
     BlewUp { step_size: f64 },
-    /// A chain was asked to stop in the middle of an iteration. The runner doesn't report it.
+    /// A chain was asked to stop in the middle of an iteration. The runner
+    /// doesn't report it.
     Stopped,
     /// The target, a sink or the operating system reported an error.
     Fatal(TargetError),
 }
 
-/// Turns the unwinding that [`Target::host`](crate::Target::host) allows into [`Error::Stopped`].
+/// Turns the unwinding that [`Target::host`](crate::Target::host) allows into
+/// [`Error::Stopped`].
 pub(crate) fn stoppable<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| match payload.is::<Arc<AtomicBool>>() {
-        true => Err(Error::Stopped),
-        false => resume_unwind(payload),
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        match payload.is::<Arc<AtomicBool>>() {
+            true => Err(Error::Stopped),
+            false => resume_unwind(payload),
+        }
     })
 }
 
 /// Refuses settings that break a rule.
 pub(crate) fn require(holds: bool, rule: &str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::Settings(rule.into())) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Settings(rule.into()))
+    }
 }
 
 impl fmt::Display for Error {
@@ -52,17 +60,30 @@ impl fmt::Display for Error {
             Error::BlewUp { step_size } => {
                 // Rounding hides that the step was kept as its square root.
                 let step_size: f64 = format!("{step_size:.5e}").parse().unwrap_or(*step_size);
-                write!(f, "the chain blew up: the step size {step_size} is too large for this target. ")?;
-                write!(f, "Give a smaller one (--step-size), or use `mala`, which rejects bad steps.")
+                write!(
+                    f,
+                    "the chain blew up: the step size {step_size} is too large for this target. "
+                )?;
+                write!(
+                    f,
+                    "Give a smaller one (--step-size), or use `mala`, which rejects bad steps."
+                )
             }
             Error::Stopped => f.write_str("the run was stopped"),
-            Error::Initialisation { attempts, reason, .. } => {
+            Error::Initialisation {
+                attempts, reason, ..
+            } => {
                 write!(
                     f,
                     "can't start: the log density or its gradient is not finite at any of {attempts} "
                 )?;
-                write!(f, "starting points. Check the parameters' bounds, or give other starting values.")?;
-                reason.iter().try_for_each(|reason| write!(f, " At the first point:\n{reason}"))
+                write!(
+                    f,
+                    "starting points. Check the parameters' bounds, or give other starting values."
+                )?;
+                reason
+                    .iter()
+                    .try_for_each(|reason| write!(f, " At the first point:\n{reason}"))
             }
             Error::Fatal(error) => error.fmt(f),
         }

@@ -1,9 +1,12 @@
-//! Gives a random walk its starting point and its first scales, without a gradient.
+//! Gives a random walk its starting point and its first scales, without a
+//! gradient.
 //!
-//! A walk moves every coordinate at once, so its step suits the narrowest. One that is a million times wider, or
-//! that far from its start, would take longer than warm-up to be noticed. So each coordinate first moves alone, with
-//! a stride that doubles when it is accepted, and otherwise halves and turns round. The test is Metropolis's and not
-//! an optimiser's, which keeps the chains dispersed, and out of the neck of a funnel.
+//! A walk moves every coordinate at once, so its step suits the narrowest. One
+//! that is a million times wider, or that far from its start, would take longer
+//! than warm-up to be noticed. So each coordinate first moves alone, with a
+//! stride that doubles when it is accepted, and otherwise halves and turns
+//! round. The test is Metropolis's and not an optimiser's, which keeps the
+//! chains dispersed, and out of the neck of a funnel.
 
 use rand::Rng;
 
@@ -11,14 +14,16 @@ use crate::probe::Probe;
 use crate::random::{Random, key};
 use crate::{Chain, Error, Metric, Settings};
 
-/// The strides of the last sweeps give the scales. Those before let a stride grow to 1e6 and shrink to 1e-6.
+/// The strides of the last sweeps give the scales. Those before let a stride
+/// grow to 1e6 and shrink to 1e-6.
 const SWEEPS: u32 = 80;
 const MEASURED: u32 = 20;
 
 /// Beyond this the sweeps would take longer than the rest of warm-up.
 const MOST_DIMENSIONS: usize = 1000;
 
-/// Chain number `index` of a random walk, from `start` or else from a random point.
+/// Chain number `index` of a random walk, from `start` or else from a random
+/// point.
 pub(crate) fn random_walk(
     settings: &Settings,
     start: Option<&[f64]>,
@@ -28,7 +33,9 @@ pub(crate) fn random_walk(
     let dimension = probe.dimension();
     let mut chain = Chain::new(settings, index, dimension, probe.cost())?;
     start.into_iter().for_each(|start| chain.move_to(start));
-    let tunes = settings.step_size.is_none() && settings.warmup != Some(0) && settings.metric != Metric::Unit;
+    let tunes = settings.step_size.is_none()
+        && settings.warmup != Some(0)
+        && settings.metric != Metric::Unit;
     if !tunes || dimension > MOST_DIMENSIONS {
         return Ok(chain);
     }

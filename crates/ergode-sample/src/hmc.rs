@@ -1,8 +1,10 @@
-//! Hamiltonian Monte Carlo with a given number of steps (Duane et al. 1987), and its three special cases.
+//! Hamiltonian Monte Carlo with a given number of steps (Duane et al. 1987),
+//! and its three special cases.
 //!
-//! One leapfrog step of length ε from a fresh velocity is the Langevin proposal with e = ε², and its change in
-//! energy is the Metropolis-Hastings ratio: that is MALA. Without the test it is ULA. With a gradient that is
-//! always zero, it is a random walk whose proposal has standard deviation ε.
+//! One leapfrog step of length ε from a fresh velocity is the Langevin proposal
+//! with e = ε², and its change in energy is the Metropolis-Hastings ratio: that
+//! is MALA. Without the test it is ULA. With a gradient that is always zero, it
+//! is a random walk whose proposal has standard deviation ε.
 
 use pulp::Simd;
 use rand::Rng;
@@ -12,7 +14,8 @@ use crate::leapfrog::{Leapfrog, Turn, diverges};
 use crate::random::Random;
 use crate::{Settings, Transition};
 
-/// The length of trajectories, if it was given, and the share of it by which they vary.
+/// The length of trajectories, if it was given, and the share of it by which
+/// they vary.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Length {
     steps: Option<u32>,
@@ -21,17 +24,21 @@ pub(crate) struct Length {
 
 impl Length {
     pub fn new(&Settings { steps, jitter, .. }: &Settings) -> Length {
-        Length { steps, jitter: jitter.unwrap_or(if steps.is_some() { 0.0 } else { 0.5 }) }
+        Length {
+            steps,
+            jitter: jitter.unwrap_or(if steps.is_some() { 0.0 } else { 0.5 }),
+        }
     }
 
     pub fn is_given(&self) -> bool {
         self.steps.is_some()
     }
 
-    /// Jitters the given length, or else the `tuned` one. It rounds at random, so that the mean is kept.
+    /// Jitters the given length, or else the `tuned` one. It rounds at random,
+    /// so that the mean is kept.
     pub fn draw(&self, tuned: f64, random: &mut Random) -> u32 {
-        let steps =
-            self.steps.map_or(tuned, f64::from) * (1.0 + self.jitter * random.random_range(-1.0..1.0));
+        let steps = self.steps.map_or(tuned, f64::from)
+            * (1.0 + self.jitter * random.random_range(-1.0..1.0));
         ((steps + random.random::<f64>()) as u32).max(1)
     }
 }
@@ -44,14 +51,16 @@ pub(crate) struct Hmc {
     turn: Option<Turn>,
     /// Whether the end of the trajectory faces the Metropolis test.
     adjusted: bool,
-    /// The slots of the state that it set out from, and of the one whose gradient is awaited.
+    /// The slots of the state that it set out from, and of the one whose
+    /// gradient is awaited.
     origin: usize,
     leaf: usize,
     steps: u32,
 }
 
 impl Hmc {
-    /// Starts a transition of `length` steps from the state in `draw`, and asks for its first gradient.
+    /// Starts a transition of `length` steps from the state in `draw`, and asks
+    /// for its first gradient.
     #[inline(always)]
     pub fn begin(
         simd: impl Simd,
@@ -60,7 +69,15 @@ impl Hmc {
         (step, length): (f64, u32),
         adjusted: bool,
     ) -> Hmc {
-        let mut hmc = Hmc { step, length, turn: None, adjusted, origin: draw, leaf: draw, steps: 0 };
+        let mut hmc = Hmc {
+            step,
+            length,
+            turn: None,
+            adjusted,
+            origin: draw,
+            leaf: draw,
+            steps: 0,
+        };
         hmc.extend(simd, leapfrog);
         hmc
     }
@@ -76,12 +93,21 @@ impl Hmc {
     ) -> Hmc {
         let step = angle / f64::from(length);
         let turn = Some(Turn::new(step, length == 1));
-        let mut hmc = Hmc { step, length, turn, adjusted: true, origin: draw, leaf: draw, steps: 0 };
+        let mut hmc = Hmc {
+            step,
+            length,
+            turn,
+            adjusted: true,
+            origin: draw,
+            leaf: draw,
+            steps: 0,
+        };
         hmc.extend(simd, leapfrog);
         hmc
     }
 
-    /// Takes the awaited gradient. Either asks for another, or ends the transition with the slot of its draw.
+    /// Takes the awaited gradient. Either asks for another, or ends the
+    /// transition with the slot of its draw.
     #[inline(always)]
     pub fn tell(
         &mut self,
@@ -96,7 +122,11 @@ impl Hmc {
         };
         let error = energy - leapfrog.state(self.origin).energy;
         self.steps += 1;
-        let divergent = if self.adjusted { diverges(error) } else { !energy.is_finite() };
+        let divergent = if self.adjusted {
+            diverges(error)
+        } else {
+            !energy.is_finite()
+        };
         if self.steps < self.length && !divergent {
             self.extend(simd, leapfrog);
             return None;
@@ -106,10 +136,25 @@ impl Hmc {
             (false, true) => (-error).exp(),
             (false, false) => 1.0,
         };
-        let draw = if random.random::<f64>() < acceptance { self.leaf } else { self.origin };
+        let draw = if random.random::<f64>() < acceptance {
+            self.leaf
+        } else {
+            self.origin
+        };
         let (state, steps) = (leapfrog.state(draw), self.steps);
         let (log_density, energy, step_size) = (state.log_density, state.energy, self.step);
-        Some((draw, Transition { log_density, acceptance, step_size, depth: 0, steps, divergent, energy }))
+        Some((
+            draw,
+            Transition {
+                log_density,
+                acceptance,
+                step_size,
+                depth: 0,
+                steps,
+                divergent,
+                energy,
+            },
+        ))
     }
 
     pub fn is_split(&self) -> bool {
@@ -120,7 +165,8 @@ impl Hmc {
         self.adjusted
     }
 
-    /// Whether the step just made was too long to be stable: on a normal, it would swing out ever further.
+    /// Whether the step just made was too long to be stable: on a normal, it
+    /// would swing out ever further.
     pub fn overshot(&self, leapfrog: &Leapfrog) -> bool {
         self.step * self.step * leapfrog.curvature(self.origin, self.leaf) > 4.0 - 1e-6
     }

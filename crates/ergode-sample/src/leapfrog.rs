@@ -1,7 +1,8 @@
-//! Hamiltonian dynamics in whitened coordinates, split in two around the gradient.
+//! Hamiltonian dynamics in whitened coordinates, split in two around the
+//! gradient.
 //!
-//! States live in numbered slots. A step reads one slot and writes another, so a kernel keeps a state by
-//! remembering its number, and nothing is copied.
+//! States live in numbered slots. A step reads one slot and writes another, so
+//! a kernel keeps a state by remembering its number, and nothing is copied.
 
 use bytemuck::cast_slice_mut;
 use pulp::Simd;
@@ -13,13 +14,15 @@ use crate::block::{Arithmetic, Block, LANES, padded};
 use crate::map::{Map, Whitening};
 use crate::random::Random;
 
-/// Whether a rise in energy shows that the steps have lost their way. The limit is Stan's.
+/// Whether a rise in energy shows that the steps have lost their way. The limit
+/// is Stan's.
 #[inline(always)]
 pub(crate) fn diverges(error: f64) -> bool {
     !error.is_finite() || error > 1000.0
 }
 
-/// A step of the integrator that is exact for a standard normal (Shahbaba, Lan, Johnson and Neal 2014).
+/// A step of the integrator that is exact for a standard normal (Shahbaba, Lan,
+/// Johnson and Neal 2014).
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Turn {
     kick: f64,
@@ -28,11 +31,20 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
-    /// Any size of kick gives a valid step. tan(angle)/2 cancels an error in the variances to first order. In
-    /// a single quarter turn no kick cancels anything, and it would only add noise.
+    /// Any size of kick gives a valid step. tan(angle)/2 cancels an error in
+    /// the variances to first order. In a single quarter turn no kick cancels
+    /// anything, and it would only add noise.
     pub fn new(angle: f64, is_single: bool) -> Turn {
         let (sine, cosine) = angle.sin_cos();
-        Turn { kick: if is_single { 0.0 } else { 0.5 * angle * (1.0 + angle * angle / 3.0) }, sine, cosine }
+        Turn {
+            kick: if is_single {
+                0.0
+            } else {
+                0.5 * angle * (1.0 + angle * angle / 3.0)
+            },
+            sine,
+            cosine,
+        }
     }
 }
 
@@ -72,7 +84,10 @@ impl Leapfrog {
         Leapfrog {
             dimension,
             map: Whitening::diagonal(&vec![1.0; dimension]).into(),
-            states: vec![State { phases: vec![Phase::default(); zeros.len()], ..State::default() }],
+            states: vec![State {
+                phases: vec![Phase::default(); zeros.len()],
+                ..State::default()
+            }],
             origin: zeros.clone(),
             point: zeros.clone(),
             gradient: zeros,
@@ -82,8 +97,14 @@ impl Leapfrog {
     /// The point where the gradient is wanted, and room for it.
     #[inline]
     pub fn request(&mut self) -> (&mut [f64], &mut [f64]) {
-        let (point, gradient) = (cast_slice_mut(&mut self.point), cast_slice_mut(&mut self.gradient));
-        (&mut point[..self.dimension], &mut gradient[..self.dimension])
+        let (point, gradient) = (
+            cast_slice_mut(&mut self.point),
+            cast_slice_mut(&mut self.gradient),
+        );
+        (
+            &mut point[..self.dimension],
+            &mut gradient[..self.dimension],
+        )
     }
 
     #[inline(always)]
@@ -95,7 +116,8 @@ impl Leapfrog {
         &self.map
     }
 
-    /// Puts the point and gradient of [`Self::request`] into `slot`, under a new `map` if there is one.
+    /// Puts the point and gradient of [`Self::request`] into `slot`, under a
+    /// new `map` if there is one.
     pub fn rebase(&mut self, map: Option<Map>, slot: usize, log_density: f64) {
         if let Some(map) = map {
             self.map = map;
@@ -105,9 +127,15 @@ impl Leapfrog {
         self.states[slot].phases.fill(Phase::default());
         if let Some(centre) = &self.map.centre {
             let mut z = std::mem::replace(&mut self.origin, padded(centre));
-            z.iter_mut().zip(&self.origin).for_each(|(z, &origin)| *z = pulp::Scalar.sub(*z, origin));
+            z.iter_mut()
+                .zip(&self.origin)
+                .for_each(|(z, &origin)| *z = pulp::Scalar.sub(*z, origin));
             self.map.whitening.solve(&mut z, self.dimension, false);
-            self.states[slot].phases.iter_mut().zip(z).for_each(|(phase, z)| phase.position = z);
+            self.states[slot]
+                .phases
+                .iter_mut()
+                .zip(z)
+                .for_each(|(phase, z)| phase.position = z);
         }
         self.finish_step(pulp::Scalar, slot, 0.0, log_density);
     }
@@ -116,14 +144,19 @@ impl Leapfrog {
     #[inline(always)]
     pub fn locate(&mut self, simd: impl Simd, slot: usize) {
         let z = self.states[slot].phases.iter().map(|phase| &phase.position);
-        self.map.whitening.place(simd, z, &self.origin, &mut self.point);
+        self.map
+            .whitening
+            .place(simd, z, &self.origin, &mut self.point);
         self.map.untangling.place(simd, &mut self.point);
     }
 
-    /// Puts the gradient of `slot`, which was the last to be located, into [`Self::request`].
+    /// Puts the gradient of `slot`, which was the last to be located, into
+    /// [`Self::request`].
     pub fn recall_gradient(&mut self, slot: usize) {
         self.whitened_gradient(slot);
-        self.map.whitening.solve(&mut self.gradient, self.dimension, true);
+        self.map
+            .whitening
+            .solve(&mut self.gradient, self.dimension, true);
         self.map.untangling.unpull(&mut self.gradient);
     }
 
@@ -161,16 +194,28 @@ impl Leapfrog {
         self.locate(simd, to);
     }
 
-    /// The second half kick. Returns the energy, which is not finite if the density or gradient isn't.
+    /// The second half kick. Returns the energy, which is not finite if the
+    /// density or gradient isn't.
     #[inline(always)]
-    pub fn finish_step(&mut self, simd: impl Simd, slot: usize, step: f64, log_density: f64) -> f64 {
+    pub fn finish_step(
+        &mut self,
+        simd: impl Simd,
+        slot: usize,
+        step: f64,
+        log_density: f64,
+    ) -> f64 {
         self.kick(simd, slot, (0.5 * step, 0.0), log_density)
     }
 
-    /// A kick by what the target's force has beyond a standard normal's, and then that normal's exact flow.
+    /// A kick by what the target's force has beyond a standard normal's, and
+    /// then that normal's exact flow.
     #[inline(always)]
     pub fn begin_turn(&mut self, simd: impl Simd, from: usize, to: usize, turn: Turn) {
-        let (kick, sine, cosine) = (simd.splat(turn.kick), simd.splat(turn.sine), simd.splat(turn.cosine));
+        let (kick, sine, cosine) = (
+            simd.splat(turn.kick),
+            simd.splat(turn.sine),
+            simd.splat(turn.cosine),
+        );
         for (old, new) in self.phases(from, to) {
             let velocity = simd.mul_add(kick, simd.add(old.gradient, old.position), old.velocity);
             new.position = simd.mul_add(sine, velocity, simd.mul(cosine, old.position));
@@ -181,7 +226,13 @@ impl Leapfrog {
 
     /// The second such kick. Returns the energy.
     #[inline(always)]
-    pub fn finish_turn(&mut self, simd: impl Simd, slot: usize, turn: Turn, log_density: f64) -> f64 {
+    pub fn finish_turn(
+        &mut self,
+        simd: impl Simd,
+        slot: usize,
+        turn: Turn,
+        log_density: f64,
+    ) -> f64 {
         self.kick(simd, slot, (turn.kick, turn.kick), log_density)
     }
 
@@ -190,33 +241,48 @@ impl Leapfrog {
         while to >= self.states.len() {
             self.states.push(self.states[0].clone());
         }
-        let [old, new] = self.states.get_disjoint_mut([from, to]).expect("a step changes slot");
+        let [old, new] = self
+            .states
+            .get_disjoint_mut([from, to])
+            .expect("a step changes slot");
         old.phases.iter().zip(&mut new.phases)
     }
 
-    /// Takes the gradient of the request, and adds these multiples of it and of the position to the velocity.
+    /// Takes the gradient of the request, and adds these multiples of it and of
+    /// the position to the velocity.
     #[inline(always)]
-    fn kick(&mut self, simd: impl Simd, slot: usize, (force, spring): (f64, f64), log_density: f64) -> f64 {
+    fn kick(
+        &mut self,
+        simd: impl Simd,
+        slot: usize,
+        (force, spring): (f64, f64),
+        log_density: f64,
+    ) -> f64 {
         let state = &mut self.states[slot];
         state.log_jacobian = self.map.untangling.pull(simd, &mut self.gradient);
         self.map.whitening.pull(simd, &mut self.gradient);
         let (force, spring, mut squares) = (simd.splat(force), simd.splat(spring), Block::ZERO);
         for (phase, &gradient) in state.phases.iter_mut().zip(&self.gradient) {
             phase.gradient = gradient;
-            phase.velocity =
-                simd.mul_add(force, gradient, simd.mul_add(spring, phase.position, phase.velocity));
+            phase.velocity = simd.mul_add(
+                force,
+                gradient,
+                simd.mul_add(spring, phase.position, phase.velocity),
+            );
             squares = simd.mul_add(phase.velocity, phase.velocity, squares);
         }
         state.log_density = log_density;
         state.energy = 0.5 * simd.sum(squares) - log_density - state.log_jacobian;
         if !state.energy.is_finite() {
-            // The map has spread the NaN to the padding, which the target never writes, and every later step would meet it.
+            // The map has spread the NaN to the padding, which the target never
+            // writes, and every later step would meet it.
             self.gradient.fill(Block::ZERO);
         }
         state.energy
     }
 
-    /// Minus the mean second derivative of the log density, along the line between two states.
+    /// Minus the mean second derivative of the log density, along the line
+    /// between two states.
     pub fn curvature(&self, from: usize, to: usize) -> f64 {
         let (mut bend, mut squares) = (0.0, 0.0);
         for (from, to) in self.states[from].phases.iter().zip(&self.states[to].phases) {
@@ -229,12 +295,19 @@ impl Leapfrog {
         bend / squares
     }
 
-    /// Whether any of these paths, each from one slot to another by steps of `step`, has turned back.
+    /// Whether any of these paths, each from one slot to another by steps of
+    /// `step`, has turned back.
     ///
-    /// Stan tests each end's velocity against the sum of all the velocities. To first order in the step,
-    /// that sum is the chord over the step plus half of each end's velocity, which needs no running total.
+    /// Stan tests each end's velocity against the sum of all the velocities. To
+    /// first order in the step, that sum is the chord over the step plus half
+    /// of each end's velocity, which needs no running total.
     #[inline(always)]
-    pub fn turned<const N: usize>(&self, simd: impl Simd, paths: [[usize; 2]; N], step: f64) -> bool {
+    pub fn turned<const N: usize>(
+        &self,
+        simd: impl Simd,
+        paths: [[usize; 2]; N],
+        step: f64,
+    ) -> bool {
         let (rate, half) = (simd.splat(step.recip()), simd.splat(0.5));
         let blocks = self.point.len();
         let mut ends: [[&[Phase]; 2]; N] = [[&[]; 2]; N];

@@ -1,14 +1,19 @@
-//! One chain of a run, taken as far as it can go alone, so that a run's chains can be on different machines.
+//! One chain of a run, taken as far as it can go alone, so that a run's chains
+//! can be on different machines.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::{Auto, Error, Evaluable, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk};
+use crate::{
+    Auto, Error, Evaluable, Event, POOL, Plan, Report, Settings, Source, TargetError, Walk,
+};
 
-/// A source of a single chain, which makes the draws that chain number `index` of a whole run would make.
+/// A source of a single chain, which makes the draws that chain number `index`
+/// of a whole run would make.
 ///
-/// Its run ends early, with no draws, if the chain must meet the others of its group of [`POOL`].
-/// Take it from [`Leg::waiting`], have them [`meet`](Auto::meet) in order, and give each another leg.
+/// Its run ends early, with no draws, if the chain must meet the others of its
+/// group of [`POOL`]. Take it from [`Leg::waiting`], have them
+/// [`meet`](Auto::meet) in order, and give each another leg.
 pub struct Leg<'a> {
     source: &'a dyn Source,
     index: usize,
@@ -20,14 +25,24 @@ pub struct Leg<'a> {
 impl<'a> Leg<'a> {
     /// Goes on with `chain`, or starts afresh.
     pub fn new(source: &'a dyn Source, index: usize, chain: Option<Auto>) -> Leg<'a> {
-        Leg { source, index, chain: Mutex::new(chain), is_group: false }
+        Leg {
+            source,
+            index,
+            chain: Mutex::new(chain),
+            is_group: false,
+        }
     }
 
-    /// The whole group that starts at `index` instead, from start to end, as many chains as the settings say.
+    /// The whole group that starts at `index` instead, from start to end, as
+    /// many chains as the settings say.
     ///
-    /// A density that learns from the points that it has seen needs this, as it would forget them between legs.
+    /// A density that learns from the points that it has seen needs this, as it
+    /// would forget them between legs.
     pub fn group(source: &'a dyn Source, index: usize) -> Leg<'a> {
-        Leg { is_group: true, ..Leg::new(source, index, None) }
+        Leg {
+            is_group: true,
+            ..Leg::new(source, index, None)
+        }
     }
 
     /// The chain, if the run ended because it must meet the others.
@@ -46,8 +61,15 @@ impl Source for Leg<'_> {
     }
 
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
-        let fits = if self.is_group { self.index.is_multiple_of(POOL) } else { settings.chains == 1 };
-        crate::error::require(fits, "a leg is a run of one chain, or of a group from its first")?;
+        let fits = if self.is_group {
+            self.index.is_multiple_of(POOL)
+        } else {
+            settings.chains == 1
+        };
+        crate::error::require(
+            fits,
+            "a leg is a run of one chain, or of a group from its first",
+        )?;
         self.source.plan(settings)
     }
 
@@ -62,7 +84,13 @@ impl Source for Leg<'_> {
             Some(chain) => self.source.resume(settings, chain, stop),
             None => self.source.walk(settings, index, stop),
         };
-        Ok(Box::new(Moved { leg: self, index, walk: walk?, seed: settings.seed, draws: 0 }))
+        Ok(Box::new(Moved {
+            leg: self,
+            index,
+            walk: walk?,
+            seed: settings.seed,
+            draws: 0,
+        }))
     }
 
     fn target(&self, offset: usize) -> Option<Evaluable<'_>> {
@@ -70,7 +98,8 @@ impl Source for Leg<'_> {
     }
 }
 
-/// A chain whose number in the whole run is not the one that this runner gives it.
+/// A chain whose number in the whole run is not the one that this runner gives
+/// it.
 struct Moved<'a> {
     leg: &'a Leg<'a>,
     index: usize,
@@ -86,7 +115,9 @@ impl Walk for Moved<'_> {
 
     fn advance(&mut self) -> Result<Event, Error> {
         let event = self.walk.advance()?;
-        let Some(chain) = self.walk.waiting().filter(|_| !self.leg.is_group) else { return Ok(event) };
+        let Some(chain) = self.walk.waiting().filter(|_| !self.leg.is_group) else {
+            return Ok(event);
+        };
         *self.leg.chain() = Some(chain.clone());
         Err(Error::Stopped)
     }
@@ -103,7 +134,8 @@ impl Walk for Moved<'_> {
 }
 
 impl Report {
-    /// The report of a chain's latest leg, made to count the evaluations of the earlier ones too.
+    /// The report of a chain's latest leg, made to count the evaluations of the
+    /// earlier ones too.
     pub fn after(self, earlier: &Report) -> Report {
         Report {
             gradient_evaluations: earlier.gradient_evaluations + self.gradient_evaluations,

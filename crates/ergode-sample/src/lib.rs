@@ -1,9 +1,11 @@
 //! Samplers, warm-up and the chain runner, on any target density.
 //!
-//! A [`Chain`] is a serialisable state machine that asks for the density at a point and is told it. It never
-//! calls the target, so it can be saved between any two gradients, moved to another worker, or stepped in a
-//! batch with others. Methods that do more wrap it. [`run`] drives the chains of a [`Target`], or of any other
-//! [`Source`], on threads and hands their draws to [`Sink`]s.
+//! A [`Chain`] is a serialisable state machine that asks for the density at a
+//! point and is told it. It never calls the target, so it can be saved between
+//! any two gradients, moved to another worker, or stepped in a batch with
+//! others. Methods that do more wrap it. [`run`] drives the chains of a
+//! [`Target`], or of any other [`Source`], on threads and hands their draws to
+//! [`Sink`]s.
 
 pub mod approximate;
 mod auto;
@@ -50,9 +52,13 @@ pub use error::{Error, TargetError};
 pub use leg::Leg;
 pub use method::Method;
 pub use nuts::MAX_DEPTH;
-pub use report::{Doubt, DoubtKind, Likeness, ModeReport, Modes, Report, Tempering, Tuning, doubts, notes};
+pub use report::{
+    Doubt, DoubtKind, Likeness, ModeReport, Modes, Report, Tempering, Tuning, doubts, notes,
+};
 pub use riemannian::Curvature;
-pub use runner::{Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise};
+pub use runner::{
+    Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise,
+};
 pub use settings::{Metric, Settings};
 pub use sgld::Minibatch;
 pub use slice::{Search, Slice};

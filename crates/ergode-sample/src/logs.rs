@@ -3,7 +3,11 @@
 use rand::Rng;
 
 pub(crate) fn log_sum(a: f64, b: f64) -> f64 {
-    if b == f64::NEG_INFINITY { a } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
+    if b == f64::NEG_INFINITY {
+        a
+    } else {
+        a.max(b) + (-(a - b).abs()).exp().ln_1p()
+    }
 }
 
 pub(crate) fn log_total(logs: impl Iterator<Item = f64>) -> f64 {
@@ -20,7 +24,10 @@ pub(crate) fn log_mean(logs: impl ExactSizeIterator<Item = f64>) -> f64 {
 pub(crate) fn pick(log_probabilities: impl Iterator<Item = f64>, random: &mut impl Rng) -> usize {
     let mut left: f64 = random.random();
     let mut last = 0;
-    for (index, log_probability) in log_probabilities.enumerate().filter(|(_, log)| log.exp() > 0.0) {
+    for (index, log_probability) in log_probabilities
+        .enumerate()
+        .filter(|(_, log)| log.exp() > 0.0)
+    {
         left -= log_probability.exp();
         last = index;
         if left < 0.0 {

@@ -1,4 +1,5 @@
-//! The methods that sample a [`Target`](crate::Target): what each needs, what it yields, and how it is made.
+//! The methods that sample a [`Target`](crate::Target): what each needs, what
+//! it yields, and how it is made.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -32,15 +33,19 @@ pub enum Method {
     Sgld,
     /// Metropolis with normal proposals. It needs no gradient.
     RandomWalk,
-    /// Crank-Nicolson steps about a fitted Student distribution, several to a draw. It needs no gradient.
+    /// Crank-Nicolson steps about a fitted Student distribution, several to a
+    /// draw. It needs no gradient.
     Pcn,
-    /// Parallel tempering around [`Settings::kernel`], for targets with several modes.
+    /// Parallel tempering around [`Settings::kernel`], for targets with several
+    /// modes.
     Tempering,
-    /// Draws each variable given the rest: exactly where it can, and otherwise by slice sampling.
+    /// Draws each variable given the rest: exactly where it can, and otherwise
+    /// by slice sampling.
     Gibbs,
 }
 
-/// A method at work on one chain. All its state is its own, and the target is reached through the probe.
+/// A method at work on one chain. All its state is its own, and the target is
+/// reached through the probe.
 pub(crate) trait Process: State + Send {
     /// Makes an iteration, or a part of one.
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error>;
@@ -79,7 +84,11 @@ impl Method {
     ];
 
     pub fn name(self) -> &'static str {
-        Method::NAMES.iter().find(|(_, method)| *method == self).expect("every method is named").0
+        Method::NAMES
+            .iter()
+            .find(|(_, method)| *method == self)
+            .expect("every method is named")
+            .0
     }
 
     pub(crate) fn uses_gradient(self) -> bool {
@@ -88,7 +97,10 @@ impl Method {
 
     /// Whether it can move a replica of tempering, or a block of a system.
     pub(crate) fn is_kernel(self) -> bool {
-        matches!(self, Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::RandomWalk)
+        matches!(
+            self,
+            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::RandomWalk
+        )
     }
 
     pub(crate) fn takes_one_step(self) -> bool {
@@ -99,7 +111,8 @@ impl Method {
         matches!(self, Method::Mala | Method::Ula | Method::Sgld)
     }
 
-    /// About how many iterations it takes to move as far as one trajectory does.
+    /// About how many iterations it takes to move as far as one trajectory
+    /// does.
     pub(crate) fn stride(self, dimension: usize) -> u64 {
         match self {
             Method::RandomWalk => (5 * dimension as u64).clamp(10, 300),
@@ -108,9 +121,14 @@ impl Method {
         }
     }
 
-    /// The step size as users know it, given the leapfrog step that carries it out.
+    /// The step size as users know it, given the leapfrog step that carries it
+    /// out.
     pub(crate) fn step_size(self, leapfrog: f64) -> f64 {
-        if self.is_langevin() { leapfrog * leapfrog } else { leapfrog }
+        if self.is_langevin() {
+            leapfrog * leapfrog
+        } else {
+            leapfrog
+        }
     }
 
     pub(crate) fn bias(self) -> Option<&'static str> {
@@ -125,12 +143,14 @@ impl Method {
 }
 
 impl Settings {
-    /// Whether `auto` may choose its kernels and look for modes, or is to be plain NUTS.
+    /// Whether `auto` may choose its kernels and look for modes, or is to be
+    /// plain NUTS.
     pub(crate) fn is_automatic(&self) -> bool {
         self.method == Method::Auto && self.step_size.is_none() && self.warmup != Some(0)
     }
 
-    /// Takes the target's integers out of a probe's points, if the method deals with them that way.
+    /// Takes the target's integers out of a probe's points, if the method deals
+    /// with them that way.
     pub(crate) fn prepare(&self, probe: &mut Probe) {
         if probe.has_integers() && (self.is_automatic() || self.method == Method::Tempering) {
             probe.sum_out_integers();
@@ -151,17 +171,26 @@ impl Settings {
             )));
         }
         if self.method == Method::Tempering {
-            let kernel = Settings { method: self.kernel, ..self.clone() }.resolved(probe)?.method;
+            let kernel = Settings {
+                method: self.kernel,
+                ..self.clone()
+            }
+            .resolved(probe)?
+            .method;
             let kernel = match kernel {
                 Method::Auto => Method::Nuts,
                 Method::Pcn => Method::RandomWalk,
                 kernel => kernel,
             };
-            return Ok(Settings { kernel, ..self.clone() });
+            return Ok(Settings {
+                kernel,
+                ..self.clone()
+            });
         }
         let has_gradient = probe.density.has_gradient();
         let is_small = probe.dimension() <= pcn::MOST_DIMENSIONS;
-        let tunes = self.step_size.is_none() && self.warmup != Some(0) && self.metric == Metric::Auto;
+        let tunes =
+            self.step_size.is_none() && self.warmup != Some(0) && self.metric == Metric::Auto;
         let method = match self.method {
             Method::Auto if has_integers && (!has_gradient || !Mixed::pays(probe)) => Method::Gibbs,
             Method::Auto if !has_gradient && is_small && tunes => Method::Pcn,
@@ -180,7 +209,10 @@ impl Settings {
                 method.name()
             )));
         }
-        Ok(Settings { method, ..self.clone() })
+        Ok(Settings {
+            method,
+            ..self.clone()
+        })
     }
 
     pub(crate) fn statistics(&self) -> &'static [Statistic] {
@@ -189,7 +221,11 @@ impl Settings {
             Method::Hmc | Method::Riemannian => Statistic::TRAJECTORY,
             Method::Sgld | Method::Pcn => Statistic::STEPS,
             Method::Mala | Method::Ula | Method::RandomWalk => Statistic::STEP,
-            Method::Tempering => Settings { method: self.kernel, ..self.clone() }.statistics(),
+            Method::Tempering => Settings {
+                method: self.kernel,
+                ..self.clone()
+            }
+            .statistics(),
             Method::Gibbs => Statistic::BASIC,
         }
     }
@@ -208,15 +244,26 @@ impl Settings {
             Method::Tempering => made(saved, || Tempered::new(settings, index, probe)),
             Method::Riemannian => made(saved, || Riemannian::new(settings, index, probe)),
             Method::Sgld => made(saved, || Sgld::new(settings, index, probe)),
-            Method::Pcn if self.method == Method::Auto => {
-                made(saved, || Ok(Auto::without_gradient(Pcn::new(settings, index, probe)?, settings, cost)))
-            }
+            Method::Pcn if self.method == Method::Auto => made(saved, || {
+                Ok(Auto::without_gradient(
+                    Pcn::new(settings, index, probe)?,
+                    settings,
+                    cost,
+                ))
+            }),
             Method::Pcn => made(saved, || Pcn::new(settings, index, probe)),
             Method::RandomWalk => made(saved, || random_walk(settings, None, index, probe)),
             Method::Gibbs => made(saved, || Gibbs::new(settings, index, probe, |_| true)),
-            Method::Auto if probe.has_integers() => made(saved, || Mixed::new(settings, index, probe)),
+            Method::Auto if probe.has_integers() => {
+                made(saved, || Mixed::new(settings, index, probe))
+            }
             Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula => {
-                made(saved, || Ok(Auto::new(Chain::new(settings, index, dimension, cost)?, settings)))
+                made(saved, || {
+                    Ok(Auto::new(
+                        Chain::new(settings, index, dimension, cost)?,
+                        settings,
+                    ))
+                })
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The running mean and sum of squared deviations of each coordinate (Welford 1962).
+/// The running mean and sum of squared deviations of each coordinate (Welford
+/// 1962).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Moments {
     pub count: f64,
@@ -12,12 +13,19 @@ pub(crate) struct Moments {
 
 impl Moments {
     pub fn new(dimension: usize) -> Moments {
-        Moments { count: 0.0, means: vec![0.0; dimension], squares: vec![0.0; dimension] }
+        Moments {
+            count: 0.0,
+            means: vec![0.0; dimension],
+            squares: vec![0.0; dimension],
+        }
     }
 
     /// The standard deviations.
     pub fn deviations(&self) -> Vec<f64> {
-        self.squares.iter().map(|squares| (squares / self.count).sqrt()).collect()
+        self.squares
+            .iter()
+            .map(|squares| (squares / self.count).sqrt())
+            .collect()
     }
 
     pub fn push(&mut self, values: &[f64]) {
@@ -31,12 +39,22 @@ impl Moments {
     }
 }
 
-/// The correlation time of the slowest column, were it an autoregression with the same variance and mean squared jump.
+/// The correlation time of the slowest column, were it an autoregression with
+/// the same variance and mean squared jump.
 pub(crate) fn correlation_time(rows: &[Vec<f64>]) -> f64 {
     let mut moments = Moments::new(rows[0].len());
     rows.iter().for_each(|row| moments.push(row));
-    let jumps = |i: usize| rows.windows(2).map(|pair| (pair[1][i] - pair[0][i]).powi(2)).sum::<f64>();
-    // `max` passes over a constant column, and a chain that never moved has nothing else.
-    let times = moments.squares.iter().enumerate().map(|(i, squares)| 4.0 * squares / jumps(i) - 1.0);
+    let jumps = |i: usize| {
+        rows.windows(2)
+            .map(|pair| (pair[1][i] - pair[0][i]).powi(2))
+            .sum::<f64>()
+    };
+    // `max` passes over a constant column, and a chain that never moved has
+    // nothing else.
+    let times = moments
+        .squares
+        .iter()
+        .enumerate()
+        .map(|(i, squares)| 4.0 * squares / jumps(i) - 1.0);
     times.fold(f64::NAN, f64::max).min(f64::INFINITY)
 }

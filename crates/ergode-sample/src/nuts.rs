@@ -1,11 +1,13 @@
-//! The No-U-Turn sampler (Hoffman and Gelman 2014), with multinomial selection (Betancourt 2017).
+//! The No-U-Turn sampler (Hoffman and Gelman 2014), with multinomial selection
+//! (Betancourt 2017).
 //!
-//! The trajectory doubles in a random direction until it turns back. The usual recursion is unrolled here so
-//! that the sampler can stop at every gradient: finished subtrees wait on a stack, and after leaf n of a
-//! doubling as many of them merge as n has trailing zero bits.
+//! The trajectory doubles in a random direction until it turns back. The usual
+//! recursion is unrolled here so that the sampler can stop at every gradient:
+//! finished subtrees wait on a stack, and after leaf n of a doubling as many of
+//! them merge as n has trailing zero bits.
 //!
-//! Within a doubling the candidate is a running weighted choice among the leaves, which has the same
-//! distribution as a choice at every merge.
+//! Within a doubling the candidate is a running weighted choice among the
+//! leaves, which has the same distribution as a choice at every merge.
 
 use std::hint::select_unpredictable;
 
@@ -18,11 +20,13 @@ use crate::leapfrog::{Leapfrog, diverges};
 use crate::random::Random;
 use crate::refinement::{Outcome, Refinement, TOLERANCE};
 
-/// A level of the stack keeps two slots, five more are in use, and a set of slots has 64 bits.
+/// A level of the stack keeps two slots, five more are in use, and a set of
+/// slots has 64 bits.
 pub const MAX_DEPTH: u32 = 28;
 
-/// Weights are capped so that they can be summed without logarithms. A chain that has reached its target
-/// loses this much energy with a probability under e^-600.
+/// Weights are capped so that they can be summed without logarithms. A chain
+/// that has reached its target loses this much energy with a probability under
+/// e^-600.
 const MAX_LOG_WEIGHT: f64 = 600.0;
 
 /// The slots at the ends of a finished subtree, in the direction of travel.
@@ -40,7 +44,8 @@ pub(crate) struct Nuts {
     /// Negative when going back in time.
     step: f64,
     initial_energy: f64,
-    /// The trajectory so far, then the unmerged subtrees of the doubling in progress.
+    /// The trajectory so far, then the unmerged subtrees of the doubling in
+    /// progress.
     stack: Vec<Span>,
     /// The slot whose gradient is awaited.
     leaf: usize,
@@ -51,7 +56,8 @@ pub(crate) struct Nuts {
     candidate: usize,
     new_weight: f64,
     depth: u32,
-    /// The states of the trajectory besides the first, and the gradients that it took to reach them.
+    /// The states of the trajectory besides the first, and the gradients that
+    /// it took to reach them.
     leaves: u32,
     steps: u32,
     acceptance: f64,
@@ -60,7 +66,8 @@ pub(crate) struct Nuts {
 }
 
 impl Nuts {
-    /// Starts a transition from the state in `draw`, and asks for its first gradient.
+    /// Starts a transition from the state in `draw`, and asks for its first
+    /// gradient.
     #[inline(always)]
     pub fn begin(
         &mut self,
@@ -77,11 +84,13 @@ impl Nuts {
         (self.depth, self.leaves, self.steps, self.acceptance) = (0, 0, 0, 0.0);
         (self.weight, self.new_weight) = (1.0, 0.0);
         self.stack.clear();
-        // The velocity's sign is random already, so the first doubling may always go forward.
+        // The velocity's sign is random already, so the first doubling may
+        // always go forward.
         self.extend(simd, leapfrog, self.draw, self.draw, 0);
     }
 
-    /// Takes the awaited gradient. Either asks for another, or ends the transition with the slot of its draw.
+    /// Takes the awaited gradient. Either asks for another, or ends the
+    /// transition with the slot of its draw.
     #[inline(always)]
     pub fn tell(
         &mut self,
@@ -90,7 +99,8 @@ impl Nuts {
         random: &mut Random,
         log_density: f64,
     ) -> Option<(usize, Transition)> {
-        // Taken before the choices change, so that the next step's slot doesn't wait for this one's energy.
+        // Taken before the choices change, so that the next step's slot doesn't
+        // wait for this one's energy.
         let chosen = 1 << self.draw | 1 << self.candidate;
         let was_refined = self.refinement.is_some();
         self.steps = self.steps.saturating_add(1);
@@ -106,11 +116,18 @@ impl Nuts {
         } else {
             let energy = leapfrog.finish_step(simd, self.leaf, self.step, log_density);
             let Span { last, kept, .. } = self.stack[self.stack.len() - 1];
-            if self.refines && !(-TOLERANCE..=TOLERANCE).contains(&(energy - leapfrog.state(last).energy)) {
+            if self.refines
+                && !(-TOLERANCE..=TOLERANCE).contains(&(energy - leapfrog.state(last).energy))
+            {
                 let used = kept | chosen | 1 << self.leaf;
                 let spare = [used, used | (used + 1)].map(|used| used.trailing_ones() as usize);
-                self.refinement =
-                    Some(Refinement::begin(simd, leapfrog, [last, self.leaf], spare, self.step));
+                self.refinement = Some(Refinement::begin(
+                    simd,
+                    leapfrog,
+                    [last, self.leaf],
+                    spare,
+                    self.step,
+                ));
                 return None;
             }
         }
@@ -120,7 +137,8 @@ impl Nuts {
             return Some(self.end(leapfrog, true));
         }
         let weight = (-error).min(MAX_LOG_WEIGHT).exp();
-        // The step size is tuned by this, so a step that had to be cut counts against it.
+        // The step size is tuned by this, so a step that had to be cut counts
+        // against it.
         self.acceptance += if was_refined { 0.0 } else { weight.min(1.0) };
         self.new_weight += weight;
         let replace = random.random::<f64>() * self.new_weight <= weight;
@@ -133,8 +151,13 @@ impl Nuts {
             let turned = if level == 0 {
                 leapfrog.turned(simd, [whole], self.step)
             } else {
-                // A path of a whole period looks straight from its ends, but not from across the join.
-                leapfrog.turned(simd, [whole, [earlier.first, first], [earlier.last, last]], self.step)
+                // A path of a whole period looks straight from its ends, but
+                // not from across the join.
+                leapfrog.turned(
+                    simd,
+                    [whole, [earlier.first, first], [earlier.last, last]],
+                    self.step,
+                )
             };
             if self.stack.is_empty() {
                 self.absorb_doubling(random);
@@ -145,14 +168,18 @@ impl Nuts {
             first = earlier.first;
         }
         if self.stack.is_empty() {
-            (first, last, self.step) =
-                select_unpredictable(random.random(), (last, first, -self.step), (first, last, self.step));
+            (first, last, self.step) = select_unpredictable(
+                random.random(),
+                (last, first, -self.step),
+                (first, last, self.step),
+            );
         }
         self.extend(simd, leapfrog, first, last, chosen);
         None
     }
 
-    /// Favours the new half over the old, which moves further and is still reversible.
+    /// Favours the new half over the old, which moves further and is still
+    /// reversible.
     #[inline(always)]
     fn absorb_doubling(&mut self, random: &mut Random) {
         let replace = random.random::<f64>() * self.weight < self.new_weight;
@@ -161,9 +188,17 @@ impl Nuts {
         self.depth += 1;
     }
 
-    /// Stacks a finished subtree, and steps on from its end into a slot that nothing needs.
+    /// Stacks a finished subtree, and steps on from its end into a slot that
+    /// nothing needs.
     #[inline(always)]
-    fn extend(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, first: usize, last: usize, chosen: u64) {
+    fn extend(
+        &mut self,
+        simd: impl Simd,
+        leapfrog: &mut Leapfrog,
+        first: usize,
+        last: usize,
+        chosen: u64,
+    ) {
         let kept = self.stack.last().map_or(0, |span| span.kept) | 1 << first | 1 << last;
         self.stack.push(Span { first, last, kept });
         self.leaf = (kept | chosen).trailing_ones() as usize;

@@ -1,11 +1,15 @@
-//! Preconditioned Crank-Nicolson steps about a Student distribution (Kamatani 2018; Grumitt and others 2024).
+//! Preconditioned Crank-Nicolson steps about a Student distribution (Kamatani
+//! 2018; Grumitt and others 2024).
 //!
-//! A step turns the whitened point through an angle, towards a fresh draw. That leaves the Student invariant, so
-//! the Metropolis test sees only how the target differs from it. A right angle proposes an independent point, and
-//! a small one a random walk's, so tuning the angle finds whichever the target allows. No gradient is needed.
+//! A step turns the whitened point through an angle, towards a fresh draw. That
+//! leaves the Student invariant, so the Metropolis test sees only how the
+//! target differs from it. A right angle proposes an independent point, and a
+//! small one a random walk's, so tuning the angle finds whichever the target
+//! allows. No gradient is needed.
 //!
-//! A random walk finds the target and its covariance. Two rounds of these steps then refine the Student, tune the
-//! angle, and measure how many steps make a draw.
+//! A random walk finds the target and its covariance. Two rounds of these steps
+//! then refine the Student, tune the angle, and measure how many steps make a
+//! draw.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -43,7 +47,8 @@ pub(crate) struct Pcn {
     round_length: u64,
     /// The iterations of the two rounds that are still to come.
     left: u64,
-    /// Nearly independent points to fit, and every step of this round with its log density.
+    /// Nearly independent points to fit, and every step of this round with its
+    /// log density.
     points: Vec<Vec<f64>>,
     round: Vec<Vec<f64>>,
     student: Student,
@@ -69,38 +74,65 @@ impl Pcn {
     }
 
     /// One that warms up from `point`.
-    pub fn starting_at(settings: &Settings, point: &[f64], probe: &mut Probe) -> Result<Pcn, Error> {
+    pub fn starting_at(
+        settings: &Settings,
+        point: &[f64],
+        probe: &mut Probe,
+    ) -> Result<Pcn, Error> {
         Pcn::unfitted(settings, 0, point.len()).walking_from(Some(point), 0, probe)
     }
 
-    /// One whose Student has the centre and the linear part of `map`, and which tunes only its steps. It must be moved
-    /// to its start.
+    /// One whose Student has the centre and the linear part of `map`, and which
+    /// tunes only its steps. It must be moved to its start.
     pub fn around(settings: &Settings, map: &Map) -> Pcn {
         let centre = map.centre.clone().expect("a mode's map has a centre");
-        let mut pcn = Pcn::unfitted(&Settings { warmup: None, ..settings.clone() }, 0, centre.len());
-        pcn.student.factor = (0..centre.len()).flat_map(|row| map.whitening.row(row, centre.len())).collect();
+        let mut pcn = Pcn::unfitted(
+            &Settings {
+                warmup: None,
+                ..settings.clone()
+            },
+            0,
+            centre.len(),
+        );
+        pcn.student.factor = (0..centre.len())
+            .flat_map(|row| map.whitening.row(row, centre.len()))
+            .collect();
         pcn.student.centre = centre;
         pcn.left = pcn.round_length;
         pcn
     }
 
-    fn walking_from(self, start: Option<&[f64]>, index: usize, probe: &mut Probe) -> Result<Pcn, Error> {
+    fn walking_from(
+        self,
+        start: Option<&[f64]>,
+        index: usize,
+        probe: &mut Probe,
+    ) -> Result<Pcn, Error> {
         let walking = Settings {
             method: Method::RandomWalk,
-            warmup: self.settings.warmup.map(|all| (all - self.left).saturating_mul(self.stride)),
+            warmup: self
+                .settings
+                .warmup
+                .map(|all| (all - self.left).saturating_mul(self.stride)),
             step_size: None,
             target_accept: None,
             ..self.settings.clone()
         };
-        Ok(Pcn { walk: Some(random_walk(&walking, start, index, probe)?), ..self })
+        Ok(Pcn {
+            walk: Some(random_walk(&walking, start, index, probe)?),
+            ..self
+        })
     }
 
     fn unfitted(settings: &Settings, index: usize, d: usize) -> Pcn {
         let stride = Method::RandomWalk.stride(d);
         let round_length = settings.warmup.map_or(ROUND, |all| all / 8);
-        // More freedom in more dimensions keeps its radius about as widely spread beside a normal's.
+        // More freedom in more dimensions keeps its radius about as widely
+        // spread beside a normal's.
         let freedom = 4.0 + 0.5 * d as f64;
-        let identity = (0..d * d).map(|entry| f64::from(entry % (d + 1) == 0)).collect();
+        let identity = (0..d * d)
+            .map(|entry| f64::from(entry % (d + 1) == 0))
+            .collect();
         Pcn {
             settings: settings.clone(),
             walk: None,
@@ -111,7 +143,11 @@ impl Pcn {
             left: 2 * round_length,
             points: Vec::new(),
             round: Vec::new(),
-            student: Student { centre: vec![0.0; d], factor: identity, freedom },
+            student: Student {
+                centre: vec![0.0; d],
+                factor: identity,
+                freedom,
+            },
             angle: settings.step_size.unwrap_or(1.0).min(FRAC_PI_2),
             // The walk has the seed's own stream.
             random: Random::new(!settings.seed, index),
@@ -141,8 +177,13 @@ impl Pcn {
 
     pub fn map(&self) -> Map {
         let Student { centre, factor, .. } = &self.student;
-        let factor = Triangular::new(centre.len(), |row, column| factor[row * centre.len() + column]);
-        Map { centre: Some(centre.clone()), ..Whitening::Dense(factor).into() }
+        let factor = Triangular::new(centre.len(), |row, column| {
+            factor[row * centre.len() + column]
+        });
+        Map {
+            centre: Some(centre.clone()),
+            ..Whitening::Dense(factor).into()
+        }
     }
 
     pub fn steps_per_draw(&self) -> f64 {
@@ -177,9 +218,11 @@ impl Pcn {
     fn tune(&mut self, probe: &mut Probe) -> Result<Event, Error> {
         for _ in 0..self.stride {
             let error = self.step(probe)? - self.settings.target_accept.unwrap_or(ACCEPTANCE);
-            self.round.push([&self.point[..], &[self.log_density]].concat());
+            self.round
+                .push([&self.point[..], &[self.log_density]].concat());
             if self.settings.step_size.is_none() {
-                self.angle = FRAC_PI_2.min(self.angle * (error / (self.round.len() as f64).sqrt()).exp());
+                self.angle =
+                    FRAC_PI_2.min(self.angle * (error / (self.round.len() as f64).sqrt()).exp());
             }
         }
         (self.iterations, self.left) = (self.iterations + 1, self.left - 1);
@@ -202,18 +245,28 @@ impl Pcn {
 
     fn whiten(&mut self) {
         let Student { centre, factor, .. } = &self.student;
-        self.whitened = self.point.iter().zip(centre).map(|(x, centre)| x - centre).collect();
+        self.whitened = self
+            .point
+            .iter()
+            .zip(centre)
+            .map(|(x, centre)| x - centre)
+            .collect();
         MatRef::from_row_major_slice(factor, centre.len(), centre.len())
-            .solve_lower_triangular_in_place(ColMut::from_slice_mut(&mut self.whitened).as_mat_mut());
+            .solve_lower_triangular_in_place(
+                ColMut::from_slice_mut(&mut self.whitened).as_mat_mut(),
+            );
     }
 
     /// Returns the probability with which it accepted.
     fn step(&mut self, probe: &mut Probe) -> Result<f64, Error> {
         let (student, random) = (&self.student, &mut self.random);
-        // Short steps get out of places that the Student underrates, where long ones would stick.
+        // Short steps get out of places that the Student underrates, where long
+        // ones would stick.
         let (sine, cosine) = (self.angle * random.random_range(0.0..2.0_f64).min(1.0)).sin_cos();
-        // The Student is a normal of random scale, which is drawn given the point.
-        let shares = ChiSquared::new(student.freedom + self.point.len() as f64).expect("freedom is positive");
+        // The Student is a normal of random scale, which is drawn given the
+        // point.
+        let shares = ChiSquared::new(student.freedom + self.point.len() as f64)
+            .expect("freedom is positive");
         let reach = sine * (student.spread(&self.whitened) / random.sample(shares)).sqrt();
         let turned = |u: &f64| cosine * u + reach * random.sample::<f64, _>(StandardNormal);
         let whitened: Vec<f64> = self.whitened.iter().map(turned).collect();
@@ -221,7 +274,11 @@ impl Pcn {
         let log_density = probe.evaluate(&point, None)?;
         let gain = log_density - self.log_density + student.log_density(&self.whitened)
             - student.log_density(&whitened);
-        let acceptance = if gain.is_finite() { gain.exp().min(1.0) } else { 0.0 };
+        let acceptance = if gain.is_finite() {
+            gain.exp().min(1.0)
+        } else {
+            0.0
+        };
         if random.random::<f64>() < acceptance {
             (self.point, self.whitened, self.log_density) = (point, whitened, log_density);
         }
@@ -237,7 +294,9 @@ impl Process for Pcn {
         if self.left > 0 {
             return self.tune(probe);
         }
-        let accepted = (0..self.steps).map(|_| self.step(probe)).sum::<Result<f64, Error>>()?;
+        let accepted = (0..self.steps)
+            .map(|_| self.step(probe))
+            .sum::<Result<f64, Error>>()?;
         Ok(Event::Draw(Transition {
             log_density: self.log_density,
             acceptance: accepted / self.steps as f64,
@@ -252,29 +311,45 @@ impl Process for Pcn {
     }
 
     fn report(&self, report: &mut Report) {
-        report.tuning =
-            Some(Tuning { iterations: self.iterations, step_size: self.angle, metric: Metric::Dense });
+        report.tuning = Some(Tuning {
+            iterations: self.iterations,
+            step_size: self.angle,
+            metric: Metric::Dense,
+        });
     }
 }
 
 impl Student {
-    /// Takes the mean and covariance of the leading coordinates of `points`, if they span the space.
+    /// Takes the mean and covariance of the leading coordinates of `points`, if
+    /// they span the space.
     fn fit(&mut self, points: &[Vec<f64>]) {
         let (n, d) = (points.len(), self.centre.len());
         if n <= 2 * d {
             return;
         }
-        let centre: Vec<f64> =
-            (0..d).map(|i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64).collect();
-        let centred = Mat::from_fn(n, d, |row, i| (points[row][i] - centre[i]) / (n as f64).sqrt());
+        let centre: Vec<f64> = (0..d)
+            .map(|i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64)
+            .collect();
+        let centred = Mat::from_fn(n, d, |row, i| {
+            (points[row][i] - centre[i]) / (n as f64).sqrt()
+        });
         if let Ok(root) = (centred.transpose() * &centred).llt(Side::Lower) {
-            (self.centre, self.factor) = (centre, (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect());
+            (self.centre, self.factor) = (
+                centre,
+                (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect(),
+            );
         }
     }
 
     fn locate(&self, whitened: &[f64]) -> Vec<f64> {
-        let shift = |i| (0..=i).map(|j| self.factor[i * whitened.len() + j] * whitened[j]).sum::<f64>();
-        (0..whitened.len()).map(|i| self.centre[i] + shift(i)).collect()
+        let shift = |i| {
+            (0..=i)
+                .map(|j| self.factor[i * whitened.len() + j] * whitened[j])
+                .sum::<f64>()
+        };
+        (0..whitened.len())
+            .map(|i| self.centre[i] + shift(i))
+            .collect()
     }
 
     fn spread(&self, whitened: &[f64]) -> f64 {

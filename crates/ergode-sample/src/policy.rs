@@ -1,60 +1,71 @@
-//! Every constant that decides what `auto` does. Costs are counted in rough nanoseconds, and never timed.
+//! Every constant that decides what `auto` does. Costs are counted in rough
+//! nanoseconds, and never timed.
 
 /// The rounds of warm-up.
 pub(crate) mod schedule {
-    /// A round is all the iterations before it divided by this, and at least that many.
+    /// A round is all the iterations before it divided by this, and at least
+    /// that many.
     pub const ROUND_DIVISOR: u64 = 4;
     pub const SHORTEST_ROUND: u64 = 5;
 
-    /// Unless a length is given, the map is frozen between the first two of these iterations, or if the log density
-    /// is still rising, by the third.
+    /// Unless a length is given, the map is frozen between the first two of
+    /// these iterations, or if the log density is still rising, by the third.
     pub const EARLIEST_FREEZE: u64 = 25;
     pub const USUAL_FREEZE: u64 = 270;
     pub const LATEST_FREEZE: u64 = 1000;
 
-    /// How many iterations then tune the steps alone: in all the chains that meet, and at least in each.
+    /// How many iterations then tune the steps alone: in all the chains that
+    /// meet, and at least in each.
     pub const LAST_ROUND: u64 = 50;
     pub const SHORTEST_LAST_ROUND: u64 = 20;
 
-    /// If a length is given, the last round is that divided by this. It is at least that many, or half the length.
+    /// If a length is given, the last round is that divided by this. It is at
+    /// least that many, or half the length.
     pub const GIVEN_LAST_DIVISOR: u64 = 6;
     pub const SHORTEST_GIVEN_LAST: u64 = 30;
 }
 
 /// Which chains share their draws.
 pub(crate) mod pooling {
-    /// Two agree if their squared distance, in standard deviations, is under this and that for each dimension. Two
-    /// draws from a normal are 2 apart in each.
+    /// Two agree if their squared distance, in standard deviations, is under
+    /// this and that for each dimension. Two draws from a normal are 2 apart in
+    /// each.
     pub const AGREEMENT: f64 = 30.0;
     pub const AGREEMENT_PER_DIMENSION: f64 = 4.0;
 
-    /// Warm-up doesn't wait for a chain whose log density is under the others' by this and the dimension.
+    /// Warm-up doesn't wait for a chain whose log density is under the others'
+    /// by this and the dimension.
     pub const FAR_BELOW: f64 = 20.0;
 }
 
 /// The draws that maps are fitted to, and the work that goes into them.
 pub(crate) mod fitting {
-    /// The share of warm-up that is kept, so that the way in from the starting point is soon forgotten.
+    /// The share of warm-up that is kept, so that the way in from the starting
+    /// point is soon forgotten.
     pub const KEPT_SHARE: f64 = 0.6;
 
-    /// Draws are thinned to about this many coordinates (32 MB with their gradients), but to no fewer than that.
+    /// Draws are thinned to about this many coordinates (32 MB with their
+    /// gradients), but to no fewer than that.
     pub const MOST_VALUES: f64 = 2e6;
     pub const FEWEST_KEPT: f64 = 40.0;
 
-    /// A pool makes this many iterations in all before its map is frozen. It makes more for each unit of divergence up
-    /// to the last, since a shape that is not normal takes draws to see.
+    /// A pool makes this many iterations in all before its map is frozen. It
+    /// makes more for each unit of divergence up to the last, since a shape
+    /// that is not normal takes draws to see.
     pub const FEWEST_DRAWS: f64 = 120.0;
     pub const DRAWS_FOR_LOSS: f64 = 700.0;
     pub const WORST_COUNTED: f64 = 1.4;
 
-    /// Maps are compared on at least this many draws. More than that would add more to the cost than to the quality.
+    /// Maps are compared on at least this many draws. More than that would add
+    /// more to the cost than to the quality.
     pub const FEWEST_COMPARED: usize = 8;
     pub const MOST_DRAWS: usize = 1200;
 
     /// The share of the draws, the newest, on which maps are scored.
     pub const HELD_OUT: f64 = 0.3;
 
-    /// Maps are compared only once the chains have worked as long as the last comparison did, give or take this.
+    /// Maps are compared only once the chains have worked as long as the last
+    /// comparison did, give or take this.
     pub const ALLOWANCE: f64 = 1e6;
 
     /// A candidate may cost as much as this many iterations of its pool.
@@ -66,60 +77,71 @@ pub(crate) mod fitting {
 
 /// The choice among maps.
 pub(crate) mod maps {
-    /// `auto` tries no dense map beyond this, or beyond that without gradients: warm-up has too few draws.
+    /// `auto` tries no dense map beyond this, or beyond that without gradients:
+    /// warm-up has too few draws.
     pub const MOST_DENSE: usize = 600;
     pub const MOST_DENSE_WITHOUT_GRADIENTS: usize = 50;
 
-    /// Low-rank and sparse maps are tried from this dimension on, the first with up to that many directions.
+    /// Low-rank and sparse maps are tried from this dimension on, the first
+    /// with up to that many directions.
     pub const LEAST_SPARSE: usize = 24;
     pub const MOST_RANK: usize = 32;
 
-    /// Layers are looked for only in this many draws or more, and if a linear map leaves that divergence.
+    /// Layers are looked for only in this many draws or more, and if a linear
+    /// map leaves that divergence.
     pub const FEWEST_FOR_LAYERS: usize = 40;
     pub const LEAST_LOSS: f64 = 0.1;
 
-    /// Each step is charged this many nanoseconds more than it takes. The number of draws is fixed, so a map that
-    /// mixes badly is no bargain however cheap its steps.
+    /// Each step is charged this many nanoseconds more than it takes. The
+    /// number of draws is fixed, so a map that mixes badly is no bargain
+    /// however cheap its steps.
     pub const STEP_SURCHARGE: f64 = 1000.0;
 
     /// No richer linear form is tried once the divergence is under this.
     pub const LEAST_FORM_LOSS: f64 = 0.05;
 
-    /// A layer is kept for the next if it takes away this much divergence, or that share of it.
+    /// A layer is kept for the next if it takes away this much divergence, or
+    /// that share of it.
     pub const LAYER_GAIN: f64 = 0.25;
     pub const LAYER_GAIN_SHARE: f64 = 0.05;
 
-    /// A dense map is fitted as if there were more draws with no correlations: next to none, or this many for each
-    /// dimension.
+    /// A dense map is fitted as if there were more draws with no correlations:
+    /// next to none, or this many for each dimension.
     pub const SLIGHT_PRIOR: f64 = 1e-5;
     pub const PRIOR_PER_DIMENSION: f64 = 0.1;
 
     /// Beyond this divergence a map's centre is too far off to be used.
     pub const MOST_CENTRED_LOSS: f64 = 1e6;
 
-    /// The steps in a transition, which grow slowly with the whole divergence, as they do with the dimension.
+    /// The steps in a transition, which grow slowly with the whole divergence,
+    /// as they do with the dimension.
     pub fn steps_for(loss: f64) -> f64 {
         1.0 + 2.0 * loss.powf(0.3)
     }
 
-    /// The transitions in an effective draw, which grow with the variance along the worst direction.
+    /// The transitions in an effective draw, which grow with the variance along
+    /// the worst direction.
     pub fn transitions_for(worst: f64) -> f64 {
         1.0 + 2.0 * worst
     }
 
-    /// A low-rank map drops the directions whose variance is within this factor of 1. Until its scales are right it
-    /// heeds only those beyond that factor, since a wrong scale looks like many weak directions.
+    /// A low-rank map drops the directions whose variance is within this factor
+    /// of 1. Until its scales are right it heeds only those beyond that factor,
+    /// since a wrong scale looks like many weak directions.
     pub const NEARLY_ONE: f64 = 1.3;
     pub const STRONG: f64 = 4.0;
 
-    /// It looks for this many directions first, and for more only if it keeps most of those.
+    /// It looks for this many directions first, and for more only if it keeps
+    /// most of those.
     pub const FIRST_RANK: usize = 8;
 
-    /// How many coordinates are warped at most, and the strengths that are tried on each.
+    /// How many coordinates are warped at most, and the strengths that are
+    /// tried on each.
     pub const MOST_WARPS: usize = 16;
     pub const BOWS: [f64; 7] = [0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2];
 
-    /// A warp must take away this much of its coordinate's divergence, and that share of it.
+    /// A warp must take away this much of its coordinate's divergence, and that
+    /// share of it.
     pub const LEAST_WARP_GAIN: f64 = 0.01;
     pub const LEAST_WARP_SHARE: f64 = 0.1;
 }
@@ -129,44 +151,55 @@ pub(crate) mod hierarchy {
     /// Every other coordinate is regressed on the hubs, so they must be few.
     pub const MOST_HUBS: usize = 12;
 
-    /// A coordinate is likely to be a scale, or a location, with evidence of so many standard errors and half the best.
+    /// A coordinate is likely to be a scale, or a location, with evidence of so
+    /// many standard errors and half the best.
     pub const SCALE_EVIDENCE: f64 = 3.5;
     pub const LOCATION_EVIDENCE: f64 = 3.0;
 
-    /// One that has been taken for a child needs this much to be the location of its family.
+    /// One that has been taken for a child needs this much to be the location
+    /// of its family.
     pub const FAMILY_EVIDENCE: f64 = 4.0;
 
     /// Hubs are picked by this many draws at most, in that many rounds.
     pub const HUB_DRAWS: usize = 160;
     pub const HUB_ROUNDS: usize = 4;
 
-    /// Bends are tried on a family only if a member's width follows the parent by this many standard errors.
+    /// Bends are tried on a family only if a member's width follows the parent
+    /// by this many standard errors.
     pub const LEAST_EVIDENCE: f64 = 2.5;
 
-    /// A hub must explain this much divergence, and that share of what is left, besides four times what chance would.
+    /// A hub must explain this much divergence, and that share of what is left,
+    /// besides four times what chance would.
     pub const LEAST_USE: f64 = 0.01;
     pub const USEFUL_SHARE: f64 = 0.05;
 
-    /// A bend belongs to a coordinate if it leaves less than this share of its divergence.
+    /// A bend belongs to a coordinate if it leaves less than this share of its
+    /// divergence.
     pub const SIBLING_LOSS: f64 = 0.6;
 
-    /// The shares that a bend may have. There are few, so that children can share their work.
-    pub const SHARES: [f64; 11] = [0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.985, 1.0];
+    /// The shares that a bend may have. There are few, so that children can
+    /// share their work.
+    pub const SHARES: [f64; 11] = [
+        0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.985, 1.0,
+    ];
 
-    /// This many members decide whether the parent is the log of a scale, or of a variance or precision.
+    /// This many members decide whether the parent is the log of a scale, or of
+    /// a variance or precision.
     pub const DECIDING_MEMBERS: usize = 8;
 
-    /// A fitted pivot is never quite right, so it must beat a pinned one by this share, besides what chance gives it.
+    /// A fitted pivot is never quite right, so it must beat a pinned one by
+    /// this share, besides what chance gives it.
     pub const HANDICAP: f64 = 0.3;
 }
 
-/// What things cost, for n draws in d dimensions. A fit is charged at about three times its time, since every chain
-/// waits for it.
+/// What things cost, for n draws in d dimensions. A fit is charged at about
+/// three times its time, since every chain waits for it.
 pub(crate) mod cost {
     /// That of a leapfrog step, beside its gradient and its map.
     pub const STEP: f64 = 50.0;
 
-    /// The factor by which fitting the chosen map to all the draws adds to choosing it.
+    /// The factor by which fitting the chosen map to all the draws adds to
+    /// choosing it.
     pub const REFIT: f64 = 1.3;
 
     /// Beside its steps.
@@ -205,25 +238,30 @@ pub(crate) mod cost {
 
 /// The choice of kernel.
 pub(crate) mod kernel {
-    /// The rate that the step of a trajectory is adapted to, and the step that adaptation sets out from under a map.
+    /// The rate that the step of a trajectory is adapted to, and the step that
+    /// adaptation sets out from under a map.
     pub const ACCEPTANCE: f64 = 0.8;
     pub const FIRST_STEP: f64 = 0.5;
 
-    /// A target that no map makes normal has narrow parts, where a step that suits the rest would stick. So it gets
-    /// this rate, from that iteration on.
+    /// A target that no map makes normal has narrow parts, where a step that
+    /// suits the rest would stick. So it gets this rate, from that iteration
+    /// on.
     pub const CAREFUL_ACCEPTANCE: f64 = 0.88;
     pub const CAREFUL_FROM: u64 = 40;
 
-    /// While the map may change, trees have this depth, and one more for every so many iterations.
+    /// While the map may change, trees have this depth, and one more for every
+    /// so many iterations.
     pub const FIRST_DEPTH: u64 = 4;
     pub const ITERATIONS_PER_DEPTH: u64 = 25;
 
-    /// Before this iteration, a step that diverges says more about the tuning than about the target.
+    /// Before this iteration, a step that diverges says more about the tuning
+    /// than about the target.
     pub const ARRIVED: u64 = 60;
 
-    /// This share of NUTS's steps are cut, by that power of a uniform variable's inverse, and by at most the next. The
-    /// others can then be this much longer than adapted. No cut may keep a trajectory from being so many times the
-    /// usual length.
+    /// This share of NUTS's steps are cut, by that power of a uniform
+    /// variable's inverse, and by at most the next. The others can then be this
+    /// much longer than adapted. No cut may keep a trajectory from being so
+    /// many times the usual length.
     pub const SHORT_SHARE: f64 = 0.5;
     pub const CUT_POWER: f64 = 0.6;
     pub const SHORTEST: f64 = 8.0;
@@ -233,17 +271,20 @@ pub(crate) mod kernel {
     /// The weight of the latest trajectory in the mean of their lengths.
     pub const DURATION_SMOOTHING: f64 = 0.05;
 
-    /// A draw takes this many transitions for each root of the worst divergence, but no more than that, and several
-    /// only if they cost no more than the last.
+    /// A draw takes this many transitions for each root of the worst
+    /// divergence, but no more than that, and several only if they cost no more
+    /// than the last.
     pub const REPEATS_PER_ROOT: f64 = 2.0;
     pub const MOST_REPEATS: f64 = 16.0;
     pub const CHEAP_DRAW: f64 = 1e5;
 
-    /// NUTS has every transition once the worst direction has this divergence. Its share grows to there by that power.
+    /// NUTS has every transition once the worst direction has this divergence.
+    /// Its share grows to there by that power.
     pub const WORST_SPLIT: f64 = 2.0;
     pub const NUTS_POWER: f64 = 1.2;
 
-    /// The least share of NUTS: at all, while it tunes its step, and with heavy tails or several modes.
+    /// The least share of NUTS: at all, while it tunes its step, and with heavy
+    /// tails or several modes.
     pub const LEAST_NUTS_SHARE: f64 = 0.03;
     pub const TUNING_NUTS_SHARE: f64 = 0.2;
     pub const WARY_NUTS_SHARE: f64 = 0.5;
@@ -251,32 +292,36 @@ pub(crate) mod kernel {
     /// With more split steps than this, NUTS does as well.
     pub const MOST_SPLIT_STEPS: u32 = 12;
 
-    /// The share by which the angle of a split transition varies, so that it matches no period.
+    /// The share by which the angle of a split transition varies, so that it
+    /// matches no period.
     pub const JITTER: f64 = 0.1;
 
-    /// Before any are seen, single split steps are taken to be rejected at this rate for each root of the divergence,
-    /// but never over that. The guess counts as so many transitions.
+    /// Before any are seen, single split steps are taken to be rejected at this
+    /// rate for each root of the divergence, but never over that. The guess
+    /// counts as so many transitions.
     pub const STRAIN_PER_ROOT_LOSS: f64 = 0.4;
     pub const MOST_REJECTED: f64 = 0.9;
     pub const GUESS_WEIGHT: f64 = 5.0;
 
-    /// Rejections come in runs, and most in the tails, so each costs this many draws beside its own.
+    /// Rejections come in runs, and most in the tails, so each costs this many
+    /// draws beside its own.
     pub const REJECTION_COST: f64 = 5.0;
 
-    /// ULA keeps this share of the leapfrog step that suits MALA. A normal's variance is then some 3% too large.
+    /// ULA keeps this share of the leapfrog step that suits MALA. A normal's
+    /// variance is then some 3% too large.
     pub const UNADJUSTED_SHARE: f64 = 0.2;
 }
 
 /// The adaptation of the step size.
 pub(crate) mod step {
-    /// The first gain, which falls as the root of the updates after this many. No update takes more than that from
-    /// the log of the step.
+    /// The first gain, which falls as the root of the updates after this many.
+    /// No update takes more than that from the log of the step.
     pub const GAIN: f64 = 0.3;
     pub const GAIN_DELAY: f64 = 4.0;
     pub const LARGEST_CUT: f64 = 2.0;
 
-    /// Each divergence shortens the kept step by this factor, to no less than that. They are forgotten at the last
-    /// rate.
+    /// Each divergence shortens the kept step by this factor, to no less than
+    /// that. They are forgotten at the last rate.
     pub const DIVERGENCE_FACTOR: f64 = 0.8;
     pub const LEAST_DIVERGENCE_FACTOR: f64 = 0.4;
     pub const DIVERGENCE_MEMORY: f64 = 0.995;
@@ -284,13 +329,16 @@ pub(crate) mod step {
 
 /// Where scouts start.
 pub(crate) mod starts {
-    /// The way to a far start is taken in stages, each this many times as far out as the last. Under a normal the fall in
-    /// log density grows by the square of that. A wall makes it grow by far more, and a plateau by far less.
+    /// The way to a far start is taken in stages, each this many times as far
+    /// out as the last. Under a normal the fall in log density grows by the
+    /// square of that. A wall makes it grow by far more, and a plateau by far
+    /// less.
     pub const STAGE: f64 = 4.0;
     pub const WALL: f64 = 500.0;
     pub const PLATEAU: f64 = 6.0;
 
-    /// The first stage moves no coordinate further than this, and that many standard deviations.
+    /// The first stage moves no coordinate further than this, and that many
+    /// standard deviations.
     pub const NEAR: f64 = 4.0;
     pub const NEAR_DEVIATIONS: f64 = 8.0;
 
@@ -303,90 +351,105 @@ pub(crate) mod search {
     /// A mode is left out only if it has less than this share of the mass.
     pub const NEGLIGIBLE_SHARE: f64 = 1e-6;
 
-    /// How many draws from the end of warm-up describe a region: from all its chains, and at least from each.
+    /// How many draws from the end of warm-up describe a region: from all its
+    /// chains, and at least from each.
     pub const REGION_DRAWS: usize = 48;
     pub const FEWEST_CHAIN_DRAWS: usize = 20;
 
     /// How many draws from an approximation weigh it.
     pub const IMPORTANCE_DRAWS: usize = 48;
 
-    /// The first round has at least the fewest scouts, and up to the usual number while they cost little. With 24,
-    /// a basin that holds a fifth of the starts is missed once in 200 times.
+    /// The first round has at least the fewest scouts, and up to the usual
+    /// number while they cost little. With 24, a basin that holds a fifth of
+    /// the starts is missed once in 200 times.
     pub const FEWEST_SCOUTS: usize = 24;
     pub const USUAL_SCOUTS: usize = 400;
     pub const MOST_SCOUTS: usize = 4000;
 
-    /// Budgets are measured by a fit of this many draws in all, so that they don't change when a fit is extended.
+    /// Budgets are measured by a fit of this many draws in all, so that they
+    /// don't change when a fit is extended.
     pub const USUAL_DRAWS: f64 = 4000.0;
 
-    /// The first round may cost this share of those draws, and that many nanoseconds more.
+    /// The first round may cost this share of those draws, and that many
+    /// nanoseconds more.
     pub const FIRST_ROUND_SHARE: f64 = 0.08;
     pub const FIRST_ROUND_ALLOWANCE: f64 = 4.5e5;
 
-    /// Once a second peak has been seen, scouting may cost as much as those draws and this more, and so may settling.
+    /// Once a second peak has been seen, scouting may cost as much as those
+    /// draws and this more, and so may settling.
     pub const WHOLE_SEARCH_ALLOWANCE: f64 = 1e9;
 
     /// What L-BFGS and the map add to each evaluation.
     pub const SCOUT_OVERHEAD: f64 = 400.0;
 
-    /// The search goes on while one scout in this many may yet find a new peak, or while a peak that matters has been
-    /// reached fewer than that many times.
+    /// The search goes on while one scout in this many may yet find a new peak,
+    /// or while a peak that matters has been reached fewer than that many
+    /// times.
     pub const SCOUTS_PER_NOVELTY: usize = 100;
     pub const CONFIRMATIONS: usize = 3;
 
-    /// It stops anyway once the highest peak has been reached this many times. A rival whose basin is a fifteenth as
-    /// large has then been missed once in 200 times.
+    /// It stops anyway once the highest peak has been reached this many times.
+    /// A rival whose basin is a fifteenth as large has then been missed once in
+    /// 200 times.
     pub const THOROUGH_HITS: usize = 80;
 
-    /// A climb has ended when its next step promises less than this gain, or has made that many evaluations.
+    /// A climb has ended when its next step promises less than this gain, or
+    /// has made that many evaluations.
     pub const LEAST_PROMISE: f64 = 1e-4;
     pub const LONGEST_CLIMB: usize = 250;
 
-    /// One that ends on a steeper slope than this, in standard deviations, has found no peak. In more than that many
-    /// dimensions it is taken to have gone down a funnel, and is not followed up.
+    /// One that ends on a steeper slope than this, in standard deviations, has
+    /// found no peak. In more than that many dimensions it is taken to have
+    /// gone down a funnel, and is not followed up.
     pub const STEEPEST_END: f64 = 1e4;
     pub const FEWEST_FOR_FUNNEL: usize = 8;
 
     /// How many steps L-BFGS remembers. Under a good map it needs few.
     pub const CLIMB_HISTORY: usize = 6;
 
-    /// Only a climb that has made this many looks out for a point to give a chain, in case it never ends.
+    /// Only a climb that has made this many looks out for a point to give a
+    /// chain, in case it never ends.
     pub const SHORT_CLIMB: usize = 20;
 
-    /// Two peaks are one if they differ by less than this in height, and in squared distance.
+    /// Two peaks are one if they differ by less than this in height, and in
+    /// squared distance.
     pub const SAME_PEAK: f64 = 0.1;
 
-    /// A climb is compared with the known peaks once its next step promises less than this.
+    /// A climb is compared with the known peaks once its next step promises
+    /// less than this.
     pub const NEARLY_THERE: f64 = 2.0;
 
     /// The Hessian is taken in at most this many dimensions.
     pub const MOST_CURVED: usize = 300;
 
-    /// How many peaks within the chains' own regions are examined, to see whether a region is really several.
+    /// How many peaks within the chains' own regions are examined, to see
+    /// whether a region is really several.
     pub const MOST_INNER_PEAKS: usize = 8;
 
-    /// Laplace's approximation is used as it is if its weighted draws are worth this share of their number.
+    /// Laplace's approximation is used as it is if its weighted draws are worth
+    /// this share of their number.
     pub const SOUND_SHARE: f64 = 0.4;
 
-    /// The log mass of a peak may exceed a sound estimate by this much. It may exceed any other by that much, and by
-    /// the last for each dimension.
+    /// The log mass of a peak may exceed a sound estimate by this much. It may
+    /// exceed any other by that much, and by the last for each dimension.
     pub const SOUND_ERROR: f64 = 3.0;
     pub const LAPLACE_ERROR: f64 = 10.0;
     pub const LAPLACE_ERROR_PER_DIMENSION: f64 = 0.5;
 
-    /// A point belongs to a region if each coordinate is within this many standard deviations, and if its log weight
-    /// is at most that many spreads above the region's median, and that much more.
+    /// A point belongs to a region if each coordinate is within this many
+    /// standard deviations, and if its log weight is at most that many spreads
+    /// above the region's median, and that much more.
     pub const REGION_WIDTH: f64 = 6.0;
     pub const WEIGHT_SPREADS: f64 = 4.0;
     pub const WEIGHT_SLACK: f64 = 3.0;
 
-    /// A map says little of where its region ends if its weights spread further than this, or if the mean square of
-    /// its whitened draws is over that.
+    /// A map says little of where its region ends if its weights spread further
+    /// than this, or if the mean square of its whitened draws is over that.
     pub const LOOSE_WEIGHTS: f64 = 15.0;
     pub const LOOSE_SQUARE: f64 = 3.0;
 
-    /// In at most this many dimensions, a point must then also be joined to one of so many nearest draws, with no
-    /// deeper valley than the last between.
+    /// In at most this many dimensions, a point must then also be joined to one
+    /// of so many nearest draws, with no deeper valley than the last between.
     pub const MOST_ANCHORED: usize = 20;
     pub const NEAREST_DRAWS: usize = 3;
     pub const DEEP_VALLEY: f64 = 15.0;
@@ -394,16 +457,19 @@ pub(crate) mod search {
     /// A region is a repeat if this share of its draws belong to others.
     pub const REPEATED_SHARE: f64 = 0.8;
 
-    /// A chain from a peak has come back to a known region once this many draws in a row belong to it.
+    /// A chain from a peak has come back to a known region once this many draws
+    /// in a row belong to it.
     pub const RETURNED: u32 = 3;
 
     /// How many draws a tuned chain is given to come back in.
     pub const TRIAL_DRAWS: u32 = 12;
 
-    /// After this many chains have come back from peaks, the lesser peaks are taken to be like them.
+    /// After this many chains have come back from peaks, the lesser peaks are
+    /// taken to be like them.
     pub const MOST_RETURNS: usize = 4;
 
-    /// A region with no peak is against a wall if this share of the points about it have no density.
+    /// A region with no peak is against a wall if this share of the points
+    /// about it have no density.
     pub const WALLED_SHARE: f64 = 0.05;
 
     /// The iterations that tune the step for a given map.
@@ -415,35 +481,43 @@ pub(crate) mod search {
 
 /// The test of the tails, and the moves between and across modes.
 pub(crate) mod moves {
-    /// How many standard deviations out the tails are tested, and how many times at each.
+    /// How many standard deviations out the tails are tested, and how many
+    /// times at each.
     pub const TAIL_REACHES: [f64; 3] = [12.0, 50.0, 200.0];
     pub const TAIL_TESTS: usize = 4;
 
-    /// A direction counts as wider than the map if its variance seems this many times as great.
+    /// A direction counts as wider than the map if its variance seems this many
+    /// times as great.
     pub const WIDER: f64 = 2.0;
 
-    /// A tail is heavy if it seems to add this share to the variance. A Student's does up to some 10 degrees of freedom.
+    /// A tail is heavy if it seems to add this share to the variance. A
+    /// Student's does up to some 10 degrees of freedom.
     pub const HEAVY_SHARE: f64 = 3e-5;
 
-    /// A point off the axes may be nearer, where many tails are still exponential, so it must add this share.
+    /// A point off the axes may be nearer, where many tails are still
+    /// exponential, so it must add this share.
     pub const HEAVY_OUTLIER: f64 = 2e-3;
 
-    /// A point is far out if its mean square, in standard deviations, is over this and that divided by the dimension.
+    /// A point is far out if its mean square, in standard deviations, is over
+    /// this and that divided by the dimension.
     pub const OUTLYING_SPREAD: f64 = 4.0;
     pub const OUTLYING_SQUARE: f64 = 30.0;
 
-    /// The log of a rescaling is uniform, within a bound between this over √d and that.
+    /// The log of a rescaling is uniform, within a bound between this over √d
+    /// and that.
     pub const NARROWEST_RESCALING: f64 = 2.0;
     pub const WIDEST_RESCALING: f64 = 2.5;
 
-    /// That log changes by at most this much in a stage, and no stage may be lower than an end by more than that.
+    /// That log changes by at most this much in a stage, and no stage may be
+    /// lower than an end by more than that.
     pub const RESCALING_STAGE: f64 = 0.85;
     pub const DEEPEST_CROSSING: f64 = 40.0;
 
     /// How many cycles of moves measure the rate at which jumps are accepted.
     pub const PILOT_CYCLES: u32 = 150;
 
-    /// A draw has enough cycles for this many accepted jumps, but no more than that.
+    /// A draw has enough cycles for this many accepted jumps, but no more than
+    /// that.
     pub const JUMPS_PER_DRAW: f64 = 1.5;
     pub const MOST_CYCLES: f64 = 32.0;
 
@@ -451,30 +525,35 @@ pub(crate) mod moves {
     pub const FEWEST_AFFORDED: f64 = 4.0;
     pub const DEAR_DRAW: f64 = 2e6;
 
-    /// A cheap draw has this many times as many, and enough to outlast the correlation of that many coordinates.
+    /// A cheap draw has this many times as many, and enough to outlast the
+    /// correlation of that many coordinates.
     pub const CHEAP_JUMP_FACTOR: f64 = 3.0;
     pub const WATCHED: usize = 1000;
 
     /// What the moves add to each evaluation.
     pub const CYCLE_OVERHEAD: f64 = 200.0;
 
-    /// A mode that may have this share of the mass must be entered that many times.
+    /// A mode that may have this share of the mass must be entered that many
+    /// times.
     pub const VISIBLE_SHARE: f64 = 0.02;
     pub const FEWEST_ENTRIES: u64 = 5;
 }
 
 /// Integer parameters.
 pub(crate) mod integers {
-    /// They are summed out if they have this many sets of values, or up to that many if the sum is so cheap.
+    /// They are summed out if they have this many sets of values, or up to that
+    /// many if the sum is so cheap.
     pub const ALWAYS_SUMMED: usize = 8;
     pub const MOST_SUMMED: usize = 64;
     pub const CHEAP_SUM: f64 = 5e4;
 
-    /// One that has not moved in this many draws is tested. At most that many are.
+    /// One that has not moved in this many draws is tested. At most that many
+    /// are.
     pub const STILL_DRAWS: u64 = 50;
     pub const MOST_TESTED: usize = 64;
 
-    /// Those of a variable with more elements than this are tested only for so long, and are trusted if they can't be.
+    /// Those of a variable with more elements than this are tested only for so
+    /// long, and are trusted if they can't be.
     pub const FEW_INTEGERS: usize = 16;
     pub const TEST_ALLOWANCE: f64 = 5e6;
 }

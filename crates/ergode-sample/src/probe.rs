@@ -1,4 +1,5 @@
-//! One chain's access to its target. Every evaluation goes through here, to be counted or interrupted.
+//! One chain's access to its target. Every evaluation goes through here, to be
+//! counted or interrupted.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -10,7 +11,8 @@ use crate::{Chain, Density, Error, Event, Settings, Source, Target, TargetError}
 
 pub(crate) struct Probe<'a> {
     pub target: &'a dyn Target,
-    /// A density may learn from the points that it has seen, so chains must not share one.
+    /// A density may learn from the points that it has seen, so chains must not
+    /// share one.
     pub density: Box<dyn Density + 'a>,
     pub gradient_evaluations: u64,
     pub density_evaluations: u64,
@@ -31,7 +33,11 @@ impl<'a> Probe<'a> {
     }
 
     /// That of chain number `index` of a source.
-    pub fn of(source: &'a dyn Source, index: usize, stop: &'a AtomicBool) -> Result<Probe<'a>, Error> {
+    pub fn of(
+        source: &'a dyn Source,
+        index: usize,
+        stop: &'a AtomicBool,
+    ) -> Result<Probe<'a>, Error> {
         let (target, density) = crate::target_of(source, index)?;
         Ok(Probe {
             target,
@@ -52,23 +58,34 @@ impl<'a> Probe<'a> {
         self.density.use_threads(threads);
     }
 
-    /// Leaves the integers out of its points, if they have few enough values to be summed.
+    /// Leaves the integers out of its points, if they have few enough values to
+    /// be summed.
     pub fn sum_out_integers(&mut self) {
         self.summed = Summed::of(self.target).map(Box::new);
     }
 
-    /// How many sets of the integers' values each evaluation sums over, if it does.
+    /// How many sets of the integers' values each evaluation sums over, if it
+    /// does.
     pub fn summed_terms(&self) -> Option<usize> {
-        self.summed.as_ref().filter(|summed| !summed.is_held).map(|summed| summed.terms)
+        self.summed
+            .as_ref()
+            .filter(|summed| !summed.is_held)
+            .map(|summed| summed.terms)
     }
 
-    /// Leaves the integers out of its points, and gives them these values. It must not be summing them.
+    /// Leaves the integers out of its points, and gives them these values. It
+    /// must not be summing them.
     pub fn hold_integers(&mut self, values: &[f64]) {
-        self.summed.get_or_insert_with(|| Box::new(Summed::held(self.target))).hold(values);
+        self.summed
+            .get_or_insert_with(|| Box::new(Summed::held(self.target)))
+            .hold(values);
     }
 
     pub fn held_integers(&self) -> &[Integer] {
-        self.summed.as_ref().filter(|summed| summed.is_held).map_or(&[], |summed| &summed.integers)
+        self.summed
+            .as_ref()
+            .filter(|summed| summed.is_held)
+            .map_or(&[], |summed| &summed.integers)
     }
 
     /// Puts the integers back in its points.
@@ -82,7 +99,9 @@ impl<'a> Probe<'a> {
     }
 
     pub fn dimension(&self) -> usize {
-        self.summed.as_ref().map_or_else(|| self.target.dimension(), |summed| summed.reals.len())
+        self.summed
+            .as_ref()
+            .map_or_else(|| self.target.dimension(), |summed| summed.reals.len())
     }
 
     /// As [`Target::cost`].
@@ -96,17 +115,25 @@ impl<'a> Probe<'a> {
 
     /// Of either kind. A sum over the integers counts as one.
     pub fn evaluations(&self) -> u64 {
-        (self.gradient_evaluations + self.density_evaluations) / self.summed_terms().unwrap_or(1) as u64
+        (self.gradient_evaluations + self.density_evaluations)
+            / self.summed_terms().unwrap_or(1) as u64
     }
 
     /// Does some work far from the chain's own path, with a density of its own.
     ///
-    /// The chain's density then learns nothing from those points. A function may well fail at one, where it would never
-    /// have been called, so an error only rejects the point.
-    pub fn aside<T>(&mut self, work: impl FnOnce(&mut Probe) -> Result<T, Error>) -> Result<T, Error> {
+    /// The chain's density then learns nothing from those points. A function
+    /// may well fail at one, where it would never have been called, so an error
+    /// only rejects the point.
+    pub fn aside<T>(
+        &mut self,
+        work: impl FnOnce(&mut Probe) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let (source, index) = self.origin;
-        let mut aside =
-            Probe { summed: self.summed.clone(), is_lenient: true, ..Probe::of(source, index, self.stop)? };
+        let mut aside = Probe {
+            summed: self.summed.clone(),
+            is_lenient: true,
+            ..Probe::of(source, index, self.stop)?
+        };
         aside.use_threads(self.threads);
         let outcome = work(&mut aside);
         self.gradient_evaluations += aside.gradient_evaluations;
@@ -114,7 +141,8 @@ impl<'a> Probe<'a> {
         outcome
     }
 
-    /// [`Probe::height`], at a point so far out that an error of the target should only reject it.
+    /// [`Probe::height`], at a point so far out that an error of the target
+    /// should only reject it.
     pub fn far_height(&mut self, point: &[f64]) -> Result<f64, Error> {
         if !point.iter().all(|x| x.is_finite()) {
             return Ok(f64::NEG_INFINITY);
@@ -137,7 +165,9 @@ impl<'a> Probe<'a> {
 
     /// Does some work on one term of the sum over the integers.
     pub fn within_term<T>(&mut self, term: usize, work: impl FnOnce(&mut Probe<'a>) -> T) -> T {
-        self.summed.iter_mut().for_each(|summed| summed.only = Some(term % summed.terms));
+        self.summed
+            .iter_mut()
+            .for_each(|summed| summed.only = Some(term % summed.terms));
         let outcome = work(self);
         self.summed.iter_mut().for_each(|summed| summed.only = None);
         outcome
@@ -146,15 +176,22 @@ impl<'a> Probe<'a> {
     /// Fails if the run is to stop.
     #[inline]
     pub fn go_on(&self) -> Result<(), Error> {
-        if self.stop.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
+        if self.stop.load(Relaxed) {
+            Err(Error::Stopped)
+        } else {
+            Ok(())
+        }
     }
 
     /// The log density, and its gradient if there is room for one.
     #[inline]
     pub fn evaluate(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Result<f64, Error> {
         self.go_on()?;
-        let mut joint =
-            counted(&mut *self.density, &mut self.gradient_evaluations, &mut self.density_evaluations);
+        let mut joint = counted(
+            &mut *self.density,
+            &mut self.gradient_evaluations,
+            &mut self.density_evaluations,
+        );
         let result = match &mut self.summed {
             None => joint(point, gradient),
             Some(summed) => summed.evaluate(point, gradient, &mut joint),
@@ -165,12 +202,18 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// The log density of a point that a chain may move to. It is minus infinity if a chain would reject the point.
+    /// The log density of a point that a chain may move to. It is minus
+    /// infinity if a chain would reject the point.
     pub fn height(&mut self, point: &[f64]) -> Result<f64, Error> {
         let mut gradient = self.has_gradient().then(|| vec![0.0; point.len()]);
         let log_density = self.evaluate(point, gradient.as_deref_mut())?;
-        let is_finite = log_density.is_finite() && gradient.iter().flatten().all(|slope| slope.is_finite());
-        Ok(if is_finite { log_density } else { f64::NEG_INFINITY })
+        let is_finite =
+            log_density.is_finite() && gradient.iter().flatten().all(|slope| slope.is_finite());
+        Ok(if is_finite {
+            log_density
+        } else {
+            f64::NEG_INFINITY
+        })
     }
 
     /// As [`Density::write_draw`].
@@ -213,16 +256,22 @@ impl<'a> Probe<'a> {
             .unwrap_or(f64::NAN)
     }
 
-    /// The target's own point, with one term's values of any integers that are summed out.
+    /// The target's own point, with one term's values of any integers that are
+    /// summed out.
     pub fn whole(&mut self, point: &[f64], term: usize) -> Vec<f64> {
-        self.summed.as_mut().map_or(point, |summed| summed.whole(point, term)).to_vec()
+        self.summed
+            .as_mut()
+            .map_or(point, |summed| summed.whole(point, term))
+            .to_vec()
     }
 
     /// Answers a chain until it has made an iteration.
     #[inline]
     pub fn drive(&mut self, chain: &mut Chain) -> Result<Event, Error> {
         loop {
-            chain.start().map_or(Ok(()), |point| self.initialise(point))?;
+            chain
+                .start()
+                .map_or(Ok(()), |point| self.initialise(point))?;
             let (point, gradient) = chain.ask();
             let log_density = self.evaluate(point, gradient)?;
             match chain.tell(log_density) {
@@ -233,7 +282,8 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// Finds a starting point without a [`Chain`], and its gradient if the method uses one. Returns its log density.
+    /// Finds a starting point without a [`Chain`], and its gradient if the
+    /// method uses one. Returns its log density.
     pub fn start(
         &mut self,
         settings: &Settings,
@@ -245,7 +295,8 @@ impl<'a> Probe<'a> {
             if start.is_random() {
                 self.initialise(point)?;
             }
-            let log_density = self.evaluate(point, settings.method.uses_gradient().then_some(gradient))?;
+            let log_density =
+                self.evaluate(point, settings.method.uses_gradient().then_some(gradient))?;
             let found = start.tell(log_density, (point, gradient), random);
             if let Some(log_density) = found.map_err(|error| self.explained(error))? {
                 return Ok(log_density);

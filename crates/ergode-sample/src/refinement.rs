@@ -1,8 +1,10 @@
-//! Cuts a step of NUTS into shorter ones where the target needs them (Bou-Rabee, Carpenter, Kleppe and Liu 2025).
+//! Cuts a step of NUTS into shorter ones where the target needs them
+//! (Bou-Rabee, Carpenter, Kleppe and Liu 2025).
 //!
-//! A step along which the energy varies too much is tried again as 2, 4, 8... steps. That is reversible only if
-//! the way back would be cut the same, so every coarser cut must then fail from the far end too. The limit is
-//! so wide that steps which are in no trouble never come here, and cost nothing more.
+//! A step along which the energy varies too much is tried again as 2, 4, 8...
+//! steps. That is reversible only if the way back would be cut the same, so
+//! every coarser cut must then fail from the far end too. The limit is so wide
+//! that steps which are in no trouble never come here, and cost nothing more.
 
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
@@ -15,7 +17,8 @@ pub(crate) const TOLERANCE: f64 = 4.0;
 /// The finest cut has 2 to this power steps.
 const LEVELS: u32 = 8;
 
-/// From this level on, a density that is not finite is taken for a wall, which no cut can pass.
+/// From this level on, a density that is not finite is taken for a wall, which
+/// no cut can pass.
 const WALL_LEVEL: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +30,8 @@ pub(crate) struct Refinement {
     /// The cut being tried has 2 to this power steps, of which `made` are done.
     level: u32,
     made: u32,
-    /// Whether a cut has passed, so that coarser ones are being tried backwards.
+    /// Whether a cut has passed, so that coarser ones are being tried
+    /// backwards.
     checking: bool,
     /// The slot whose gradient is awaited.
     slot: usize,
@@ -74,7 +78,8 @@ impl Refinement {
     #[inline(always)]
     pub fn tell(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, log_density: f64) -> Outcome {
         let energy = leapfrog.finish_step(simd, self.slot, self.short_step(), log_density);
-        (self.least, self.most, self.made) = (self.least.min(energy), self.most.max(energy), self.made + 1);
+        (self.least, self.most, self.made) =
+            (self.least.min(energy), self.most.max(energy), self.made + 1);
         let passes = energy.is_finite() && self.most - self.least <= TOLERANCE;
         let at_wall = !energy.is_finite() && self.level >= WALL_LEVEL;
         match (passes, self.checking) {
@@ -107,7 +112,11 @@ impl Refinement {
     #[inline(always)]
     fn step_on(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog) {
         let arrives = !self.checking && self.made + 1 == 1 << self.level;
-        let to = if arrives { self.ends[1] } else { self.spare[self.made as usize % 2] };
+        let to = if arrives {
+            self.ends[1]
+        } else {
+            self.spare[self.made as usize % 2]
+        };
         leapfrog.begin_step(simd, self.slot, to, self.short_step());
         self.slot = to;
     }

@@ -1,17 +1,22 @@
-//! Univariate slice sampling by stepping out and shrinking (Neal 2003, figures 3 and 5).
+//! Univariate slice sampling by stepping out and shrinking (Neal 2003, figures
+//! 3 and 5).
 //!
-//! It needs only the log density, never rejects, and is exact for any width. The width just sets the cost,
-//! which is about six evaluations once it is tuned.
+//! It needs only the log density, never rejects, and is exact for any width.
+//! The width just sets the cost, which is about six evaluations once it is
+//! tuned.
 
 use rand::Rng;
 use rand_distr::Exp1;
 use serde::{Deserialize, Serialize};
 
-/// The most widths that an interval can grow to. It bounds the work on a flat density.
+/// The most widths that an interval can grow to. It bounds the work on a flat
+/// density.
 const MAX_WIDTHS: u32 = 32;
-/// A good width, as a multiple of the geometric mean of the moves: about four standard deviations of a normal.
+/// A good width, as a multiple of the geometric mean of the moves: about four
+/// standard deviations of a normal.
 const WIDTH_PER_MOVE: f64 = 5.0;
-/// An interval shrinks to nothing long before this, unless the density changes between evaluations.
+/// An interval shrinks to nothing long before this, unless the density changes
+/// between evaluations.
 const MAX_SHRINKS: u32 = 2500;
 
 /// A slice sampler for one real variable.
@@ -51,17 +56,20 @@ impl Slice {
         self.width
     }
 
-    /// Learns the width from how far a draw moved. Draws are exact only once this is no longer called.
+    /// Learns the width from how far a draw moved. Draws are exact only once
+    /// this is no longer called.
     pub fn tune(&mut self, distance: f64) {
         let wanted = WIDTH_PER_MOVE * distance.abs();
         if wanted.is_normal() {
             self.moves = self.moves.saturating_add(1);
-            // On the log scale and with a short memory, so that a first width of any size is soon forgotten.
+            // On the log scale and with a short memory, so that a first width
+            // of any size is soon forgotten.
             self.width *= (wanted / self.width).powf((f64::from(self.moves) + 1.0).powf(-0.6));
         }
     }
 
-    /// The next value of a chain that is at `x`. A log density that is NaN counts as minus infinity.
+    /// The next value of a chain that is at `x`. A log density that is NaN
+    /// counts as minus infinity.
     pub fn draw(
         &self,
         x: f64,
@@ -73,7 +81,8 @@ impl Slice {
         search.point()
     }
 
-    /// Starts a draw as a state machine, for a caller that evaluates many at once or whose density can fail.
+    /// Starts a draw as a state machine, for a caller that evaluates many at
+    /// once or whose density can fail.
     pub fn begin(&self, x: f64, log_density: f64, random: &mut (impl Rng + ?Sized)) -> Search {
         let low = x - self.width * random.random::<f64>();
         let left = random.random_range(0..MAX_WIDTHS);
@@ -91,7 +100,8 @@ impl Slice {
     }
 }
 
-/// One draw of a [`Slice`] in the making: evaluate [`point`](Search::point), then [`tell`](Search::tell).
+/// One draw of a [`Slice`] in the making: evaluate [`point`](Search::point),
+/// then [`tell`](Search::tell).
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
     origin: f64,
@@ -111,7 +121,8 @@ impl Search {
         self.point
     }
 
-    /// Takes the log density at the point, and says whether that point is the draw.
+    /// Takes the log density at the point, and says whether that point is the
+    /// draw.
     #[inline]
     pub fn tell(&mut self, log_density: f64, random: &mut (impl Rng + ?Sized)) -> bool {
         let inside = log_density > self.level;
@@ -142,9 +153,17 @@ impl Search {
             None if self.shrinks < MAX_SHRINKS => low + (high - low) * random.random::<f64>(),
             None => self.origin,
         };
-        // Only a start or a width that is not finite gives such a point, and it must not be searched for ever.
+        // Only a start or a width that is not finite gives such a point, and it
+        // must not be searched for ever.
         if !self.point.is_finite() {
-            (self.origin, self.steps) = (if self.origin.is_finite() { self.origin } else { 0.0 }, [0, 0]);
+            (self.origin, self.steps) = (
+                if self.origin.is_finite() {
+                    self.origin
+                } else {
+                    0.0
+                },
+                [0, 0],
+            );
             self.point = self.origin;
         }
     }
@@ -157,7 +176,8 @@ mod tests {
 
     use super::*;
 
-    /// Exact draws must stay exact after one step, at a width that is too small, right or too large.
+    /// Exact draws must stay exact after one step, at a width that is too
+    /// small, right or too large.
     #[test]
     fn a_step_keeps_an_exponential_and_moves() {
         let (random, count) = (&mut SmallRng::seed_from_u64(1), 40_000);
@@ -166,15 +186,18 @@ mod tests {
             let mut score = |rate: f64| {
                 let step = |_| {
                     let x = random.sample(Exp1);
-                    let next =
-                        Slice::new(width).draw(x, random, |x| if x > 0.0 { -rate * x } else { f64::NAN });
+                    let next = Slice::new(width)
+                        .draw(x, random, |x| if x > 0.0 { -rate * x } else { f64::NAN });
                     assert_ne!(next, x);
                     next - 1.0
                 };
                 (0..count).map(step).sum::<f64>() / f64::from(count).sqrt()
             };
             assert!(score(1.0).abs() < 4.0, "{width}");
-            assert!(score(2.5).abs() > 4.0, "a wrong density must show at width {width}");
+            assert!(
+                score(2.5).abs() > 4.0,
+                "a wrong density must show at width {width}"
+            );
         }
     }
 

@@ -7,18 +7,23 @@ use serde::Serialize;
 
 use crate::method::Process;
 use crate::probe::Probe;
-use crate::{Auto, Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable};
+use crate::{
+    Auto, Chain, Density, Error, Event, Report, Settings, Statistic, Target, TargetError, Variable,
+};
 
-/// Something that has chains. Every [`Target`] is one, by the method that the settings name.
+/// Something that has chains. Every [`Target`] is one, by the method that the
+/// settings name.
 pub trait Source: Sync {
-    /// The source that chain number `index` comes from, if this only adds to others. Each method that it leaves out
-    /// is then passed on to that.
+    /// The source that chain number `index` comes from, if this only adds to
+    /// others. Each method that it leaves out is then passed on to that.
     fn wrapped(&self, index: usize) -> Option<&dyn Source>;
 
-    /// Says what a run with these settings would yield, or why there can't be one.
+    /// Says what a run with these settings would yield, or why there can't be
+    /// one.
     fn plan(&self, settings: &Settings) -> Result<Plan, Error>;
 
-    /// Makes chain number `index`, from 0. Once `stop` is set, it may fail with [`Error::Stopped`].
+    /// Makes chain number `index`, from 0. Once `stop` is set, it may fail with
+    /// [`Error::Stopped`].
     fn walk<'a>(
         &'a self,
         settings: &Settings,
@@ -26,7 +31,8 @@ pub trait Source: Sync {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error>;
 
-    /// Goes on with a chain that is new, or was taken from one of its walks while [waiting](Walk::waiting).
+    /// Goes on with a chain that is new, or was taken from one of its walks
+    /// while [waiting](Walk::waiting).
     fn resume<'a>(
         &'a self,
         settings: &Settings,
@@ -34,10 +40,13 @@ pub trait Source: Sync {
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let refusal = || Error::Unsuitable("this source has no chains that wait".into());
-        self.wrapped(0).ok_or_else(refusal)?.resume(settings, chain, stop)
+        self.wrapped(0)
+            .ok_or_else(refusal)?
+            .resume(settings, chain, stop)
     }
 
-    /// The target of chain number `index` and a means of evaluating it, if it has one.
+    /// The target of chain number `index` and a means of evaluating it, if it
+    /// has one.
     fn target(&self, index: usize) -> Option<Evaluable<'_>> {
         self.wrapped(index)?.target(index)
     }
@@ -47,7 +56,8 @@ pub trait Source: Sync {
         self.wrapped(0).map(Source::inputs).unwrap_or_default()
     }
 
-    /// Each thread of a run does all its work inside one call of this, so a source can prepare the thread.
+    /// Each thread of a run does all its work inside one call of this, so a
+    /// source can prepare the thread.
     fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
         match self.wrapped(0) {
             Some(source) => source.host(stop, work),
@@ -61,8 +71,11 @@ pub type Evaluable<'a> = (&'a dyn Target, Box<dyn Density + 'a>);
 
 /// [`Source::target`], for what can't do without it.
 pub fn target_of(source: &dyn Source, index: usize) -> Result<Evaluable<'_>, Error> {
-    let refusal =
-        || Error::Unsuitable("this has no log density of real vectors, so it can only be sampled".into());
+    let refusal = || {
+        Error::Unsuitable(
+            "this has no log density of real vectors, so it can only be sampled".into(),
+        )
+    };
     source.target(index).ok_or_else(refusal)
 }
 
@@ -79,14 +92,17 @@ pub struct Plan {
 
 /// One chain of a [`Source`].
 pub trait Walk: Send {
-    /// The walk that this only adds to, if there is one. Each method that it leaves out is then passed on to that.
+    /// The walk that this only adds to, if there is one. Each method that it
+    /// leaves out is then passed on to that.
     fn wrapped(&mut self) -> Option<&mut dyn Walk>;
 
     /// Makes an iteration, or a part of one.
     fn advance(&mut self) -> Result<Event, Error>;
 
-    /// Writes the latest draw, as [`Density::write_draw`](crate::Density::write_draw) does.
-    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError>;
+    /// Writes the latest draw, as
+    /// [`Density::write_draw`](crate::Density::write_draw) does.
+    fn write_draw(&mut self, key: u64, row: &mut [f64])
+    -> Result<Option<TargetError>, TargetError>;
 
     /// Adds what the runner can't count for itself.
     fn report(&mut self, report: &mut Report);
@@ -101,7 +117,8 @@ pub trait Walk: Send {
         self.wrapped()?.waiting()
     }
 
-    /// The state of its method, if a new density of its target could go on from that exactly.
+    /// The state of its method, if a new density of its target could go on from
+    /// that exactly.
     fn state(&mut self) -> Option<&dyn State> {
         self.wrapped()?.state()
     }
@@ -116,7 +133,8 @@ pub trait State {
 
 impl<T: Serialize> State for T {
     fn size(&self) -> usize {
-        postcard::serialize_with_flavor(self, postcard::ser_flavors::Size::default()).expect("it has a size")
+        postcard::serialize_with_flavor(self, postcard::ser_flavors::Size::default())
+            .expect("it has a size")
     }
 
     fn appended_to(&self, bytes: Vec<u8>) -> Vec<u8> {
@@ -124,15 +142,24 @@ impl<T: Serialize> State for T {
     }
 }
 
-/// The walk of chain number `index` whose [state](Walk::state) was saved after it had made these evaluations.
+/// The walk of chain number `index` whose [state](Walk::state) was saved after
+/// it had made these evaluations.
 pub(crate) fn restore<'a>(
     (source, settings): (&'a dyn Source, &Settings),
     index: usize,
     (state, evaluations): (&[u8], [u64; 2]),
     stop: &'a AtomicBool,
 ) -> Result<Box<dyn Walk + 'a>, Error> {
-    let mut walk = OnTarget::new(Probe::of(source, index, stop)?, settings, index, Some(state))?;
-    [walk.probe.gradient_evaluations, walk.probe.density_evaluations] = evaluations;
+    let mut walk = OnTarget::new(
+        Probe::of(source, index, stop)?,
+        settings,
+        index,
+        Some(state),
+    )?;
+    [
+        walk.probe.gradient_evaluations,
+        walk.probe.density_evaluations,
+    ] = evaluations;
     Ok(Box::new(walk))
 }
 
@@ -158,9 +185,18 @@ impl<T: Target> Source for T {
         let stop = AtomicBool::new(false);
         let mut probe = Probe::new(self, &stop);
         let settings = settings.resolved(&mut probe)?;
-        let statistics = if probe.dimension() == 0 { Statistic::BASIC } else { settings.statistics() };
+        let statistics = if probe.dimension() == 0 {
+            Statistic::BASIC
+        } else {
+            settings.statistics()
+        };
         let (has_integers, bias) = (!self.integers().is_empty(), settings.method.bias());
-        Ok(Plan { statistics, variables: self.variables(), has_integers, bias })
+        Ok(Plan {
+            statistics,
+            variables: self.variables(),
+            has_integers,
+            bias,
+        })
     }
 
     fn walk<'a>(
@@ -169,7 +205,12 @@ impl<T: Target> Source for T {
         index: usize,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(OnTarget::new(Probe::new(self, stop), settings, index, None)?))
+        Ok(Box::new(OnTarget::new(
+            Probe::new(self, stop),
+            settings,
+            index,
+            None,
+        )?))
     }
 
     fn resume<'a>(
@@ -181,7 +222,10 @@ impl<T: Target> Source for T {
         let mut probe = Probe::new(self, stop);
         probe.use_threads(settings.threads_per_chain());
         settings.prepare(&mut probe);
-        Ok(Box::new(OnTarget { process: Box::new(chain), probe }))
+        Ok(Box::new(OnTarget {
+            process: Box::new(chain),
+            probe,
+        }))
     }
 }
 
@@ -212,7 +256,11 @@ impl Walk for OnTarget<'_> {
         self.process.advance(&mut self.probe)
     }
 
-    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+    fn write_draw(
+        &mut self,
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<TargetError>, TargetError> {
         self.probe.write_draw(self.process.position(), key, row)
     }
 

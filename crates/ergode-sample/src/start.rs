@@ -1,10 +1,12 @@
 //! Finds a point to start from.
 //!
-//! A random point can lie so far down (a log density of -1e90 is not rare) that energies have no digits left
-//! to guide a trajectory, and the momentum gained on the way in throws bounded parameters against their
-//! bounds. So the first random point that has a density is followed by a short climb. It uses only the signs of the
-//! gradient, with a stride for each coordinate (Riedmiller and Braun 1993), so no scale is too wild for it. It stops
-//! while still far from any mode: that keeps the chains dispersed, and out of the neck of a funnel.
+//! A random point can lie so far down (a log density of -1e90 is not rare) that
+//! energies have no digits left to guide a trajectory, and the momentum gained
+//! on the way in throws bounded parameters against their bounds. So the first
+//! random point that has a density is followed by a short climb. It uses only
+//! the signs of the gradient, with a stride for each coordinate (Riedmiller and
+//! Braun 1993), so no scale is too wild for it. It stops while still far from
+//! any mode: that keeps the chains dispersed, and out of the neck of a funnel.
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
@@ -20,7 +22,11 @@ const LONGEST_STRIDE: f64 = 0.5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Start {
-    Searching { climbs: bool, rejected: u32, first: Vec<f64> },
+    Searching {
+        climbs: bool,
+        rejected: u32,
+        first: Vec<f64>,
+    },
     Climbing(Climb),
 }
 
@@ -38,7 +44,11 @@ impl Start {
     /// Puts the first point to try in `point`.
     pub fn new(climbs: bool, point: &mut [f64], random: &mut Random) -> Start {
         scatter(point, 0, random);
-        Start::Searching { climbs, rejected: 0, first: Vec::new() }
+        Start::Searching {
+            climbs,
+            rejected: 0,
+            first: Vec::new(),
+        }
     }
 
     /// Whether the next point to try is a random one.
@@ -46,7 +56,8 @@ impl Start {
         !matches!(self, Start::Climbing(_))
     }
 
-    /// Either puts the next point to try in `point`, or leaves the start there and returns its log density.
+    /// Either puts the next point to try in `point`, or leaves the start there
+    /// and returns its log density.
     pub fn tell(
         &mut self,
         log_density: f64,
@@ -55,7 +66,9 @@ impl Start {
     ) -> Result<Option<f64>, Error> {
         let finite = log_density.is_finite() && gradient.iter().all(|slope| slope.is_finite());
         match self {
-            Start::Searching { rejected, first, .. } if !finite => {
+            Start::Searching {
+                rejected, first, ..
+            } if !finite => {
                 if *rejected == 0 {
                     *first = point.to_vec();
                 }
@@ -78,30 +91,55 @@ impl Start {
                 Ok(found)
             }
             Start::Climbing(climb) => {
-                climb.judge(if finite { log_density } else { f64::NEG_INFINITY }, point, gradient);
+                climb.judge(
+                    if finite {
+                        log_density
+                    } else {
+                        f64::NEG_INFINITY
+                    },
+                    point,
+                    gradient,
+                );
                 Ok(climb.propose(point, gradient))
             }
         }
     }
 }
 
-/// The first random point of chain number `index` at which the log density and its gradient are finite.
+/// The first random point of chain number `index` at which the log density and
+/// its gradient are finite.
 pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<Vec<f64>, Error> {
-    let (stop, settings) = (false.into(), Settings { warmup: Some(0), ..Settings::default() });
+    let (stop, settings) = (
+        false.into(),
+        Settings {
+            warmup: Some(0),
+            ..Settings::default()
+        },
+    );
     let [mut point, mut gradient] = [(); 2].map(|()| vec![0.0; target.dimension()]);
-    Probe::new(target, &stop).start(&settings, (&mut point, &mut gradient), &mut Random::new(seed, index))?;
+    Probe::new(target, &stop).start(
+        &settings,
+        (&mut point, &mut gradient),
+        &mut Random::new(seed, index),
+    )?;
     Ok(point)
 }
 
-/// Draws from Stan's box, and in the later attempts from ever smaller ones, where less can overflow. The radius falls
-/// slowly at first and then ever faster, to suit predictors of any scale, and the last attempt is the origin.
+/// Draws from Stan's box, and in the later attempts from ever smaller ones,
+/// where less can overflow. The radius falls slowly at first and then ever
+/// faster, to suit predictors of any scale, and the last attempt is the origin.
 pub(crate) fn scatter(point: &mut [f64], rejected: u32, random: &mut Random) {
     let shrinkings = f64::from(rejected.saturating_sub(ATTEMPTS / 2));
-    let radius = if rejected + 1 < ATTEMPTS { 2.0 * (-0.02 * shrinkings * shrinkings).exp() } else { 0.0 };
+    let radius = if rejected + 1 < ATTEMPTS {
+        2.0 * (-0.02 * shrinkings * shrinkings).exp()
+    } else {
+        0.0
+    };
     point.fill_with(|| radius * random.random_range(-1.0..1.0));
 }
 
-/// A gain in log density that proves nothing: narrowing a funnel gains up to the dimension for each unit moved.
+/// A gain in log density that proves nothing: narrowing a funnel gains up to
+/// the dimension for each unit moved.
 fn slack(point: &[f64]) -> f64 {
     10.0 + point.len() as f64
 }
@@ -109,7 +147,13 @@ fn slack(point: &[f64]) -> f64 {
 impl Climb {
     fn new(log_density: f64, point: &[f64], gradient: &[f64]) -> Climb {
         let strides = vec![FIRST_STRIDE; point.len()];
-        Climb { point: point.into(), gradient: gradient.into(), log_density, strides, steps: 0 }
+        Climb {
+            point: point.into(),
+            gradient: gradient.into(),
+            log_density,
+            strides,
+            steps: 0,
+        }
     }
 
     fn judge(&mut self, log_density: f64, point: &[f64], gradient: &[f64]) {
@@ -117,8 +161,11 @@ impl Climb {
             return self.strides.iter_mut().for_each(|stride| *stride *= 0.5);
         }
         for ((stride, old), new) in self.strides.iter_mut().zip(&self.gradient).zip(gradient) {
-            *stride =
-                if old.signum() == new.signum() { LONGEST_STRIDE.min(1.3 * *stride) } else { 0.5 * *stride };
+            *stride = if old.signum() == new.signum() {
+                LONGEST_STRIDE.min(1.3 * *stride)
+            } else {
+                0.5 * *stride
+            };
         }
         self.point.copy_from_slice(point);
         self.gradient.copy_from_slice(gradient);
@@ -127,15 +174,25 @@ impl Climb {
 
     fn propose(&mut self, point: &mut [f64], gradient: &mut [f64]) -> Option<f64> {
         point.copy_from_slice(&self.point);
-        let promised: f64 =
-            self.gradient.iter().zip(&self.strides).map(|(slope, stride)| slope.abs() * stride).sum();
+        let promised: f64 = self
+            .gradient
+            .iter()
+            .zip(&self.strides)
+            .map(|(slope, stride)| slope.abs() * stride)
+            .sum();
         if promised < slack(point) || self.steps == CLIMBING_STEPS {
             gradient.copy_from_slice(&self.gradient);
             return Some(self.log_density);
         }
         self.steps += 1;
-        for ((coordinate, stride), &slope) in point.iter_mut().zip(&self.strides).zip(&self.gradient) {
-            *coordinate += if slope == 0.0 { 0.0 } else { stride.copysign(slope) };
+        for ((coordinate, stride), &slope) in
+            point.iter_mut().zip(&self.strides).zip(&self.gradient)
+        {
+            *coordinate += if slope == 0.0 {
+                0.0
+            } else {
+                stride.copysign(slope)
+            };
         }
         None
     }

@@ -11,7 +11,8 @@ pub enum Event {
     Draw(Transition),
 }
 
-/// What happened on the way to a draw. A method leaves at zero what it doesn't have.
+/// What happened on the way to a draw. A method leaves at zero what it doesn't
+/// have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Transition {
     pub log_density: f64,
@@ -59,8 +60,11 @@ impl Statistic {
     pub const BASIC: &[Statistic] = &[LogDensity, Acceptance];
     pub const STEP: &[Statistic] = &[LogDensity, Acceptance, StepSize];
     pub const STEPS: &[Statistic] = &[LogDensity, Acceptance, StepSize, Steps];
-    pub const TRAJECTORY: &[Statistic] = &[LogDensity, Acceptance, StepSize, Steps, Divergent, Energy];
-    pub const TREE: &[Statistic] = &[LogDensity, Acceptance, StepSize, Depth, Steps, Divergent, Energy];
+    pub const TRAJECTORY: &[Statistic] =
+        &[LogDensity, Acceptance, StepSize, Steps, Divergent, Energy];
+    pub const TREE: &[Statistic] = &[
+        LogDensity, Acceptance, StepSize, Depth, Steps, Divergent, Energy,
+    ];
 
     /// As Stan CSV has it.
     pub fn name(self) -> &'static str {

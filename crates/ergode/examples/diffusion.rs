@@ -10,7 +10,8 @@ const CENTRES: [[f64; 2]; 4] = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.
 const SD: f64 = 0.1;
 const ROWS: usize = 2000;
 
-/// A trained network would go here. Noise only shrinks the centres and widens the clusters.
+/// A trained network would go here. Noise only shrinks the centres and widens
+/// the clusters.
 fn score(batch: &[f64], level: Level, scores: &mut [f64]) -> Result<(), TargetError> {
     let variance = (SD * level.signal).powi(2) + level.noise.powi(2);
     for (x, score) in batch.chunks(2).zip(scores.chunks_mut(2)) {
@@ -19,7 +20,11 @@ fn score(batch: &[f64], level: Level, scores: &mut [f64]) -> Result<(), TargetEr
         let highest = logs.into_iter().fold(f64::MIN, f64::max);
         let shares = [0, 1, 2, 3].map(|k| WEIGHTS[k] * (logs[k] - highest).exp());
         for (axis, score) in score.iter_mut().enumerate() {
-            let pull: f64 = shares.iter().zip(pulls).map(|(share, pull)| share * pull[axis]).sum();
+            let pull: f64 = shares
+                .iter()
+                .zip(pulls)
+                .map(|(share, pull)| share * pull[axis])
+                .sum();
             *score = pull / (variance * shares.iter().sum::<f64>());
         }
     }
@@ -43,6 +48,9 @@ fn main() -> Result<(), TargetError> {
 #[test]
 fn it_recovers_the_weights() {
     for (found, exact) in weights().unwrap().into_iter().zip(WEIGHTS) {
-        assert!((found - exact).abs() < 4.0 * (exact * (1.0 - exact) / ROWS as f64).sqrt(), "{found}");
+        assert!(
+            (found - exact).abs() < 4.0 * (exact * (1.0 - exact) / ROWS as f64).sqrt(),
+            "{found}"
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! Times three compiled likelihoods against the same ones fused by hand, on the widest instructions.
+//! Times three compiled likelihoods against the same ones fused by hand, on the
+//! widest instructions.
 //!
 //! `cargo run --release --example fused`
 
@@ -11,7 +12,8 @@ use ergode::{Data, Density, Model, Target};
 use pulp::bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
-/// The rows of each model, and the persons and items that they are shared among in the last.
+/// The rows of each model, and the persons and items that they are shared among
+/// in the last.
 const ROWS: usize = 4096;
 const PERSONS: usize = 256;
 const ITEMS: usize = ROWS / PERSONS;
@@ -64,7 +66,8 @@ impl<S: Simd> Rows<S> {
         each!(self.0, i => self.0.mul_add_e_f64s(self.1[i], factor.1[i], addend.1[i]))
     }
 
-    /// Adds its products with `factor` to one vector of sums, which leaves registers for the rest.
+    /// Adds its products with `factor` to one vector of sums, which leaves
+    /// registers for the rest.
     #[inline(always)]
     fn add_to(self, factor: Self, sum: &mut S::f64s) {
         for i in 0..4 {
@@ -85,13 +88,16 @@ impl<S: Simd> Rows<S> {
             series = series.mul_add(r, all(s, coefficient));
         }
         for vector in &mut biased.1 {
-            cast_slice_mut::<_, u64>(std::slice::from_mut(vector)).iter_mut().for_each(|bits| *bits <<= 52);
+            cast_slice_mut::<_, u64>(std::slice::from_mut(vector))
+                .iter_mut()
+                .for_each(|bits| *bits <<= 52);
         }
         series * biased
     }
 }
 
-/// The sum of the logs of logistic functions, with the logs taken of a running product.
+/// The sum of the logs of logistic functions, with the logs taken of a running
+/// product.
 struct Logistics<S: Simd> {
     linear: S::f64s,
     product: Rows<S>,
@@ -100,7 +106,10 @@ struct Logistics<S: Simd> {
 impl<S: Simd> Logistics<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Logistics { linear: simd.splat_f64s(0.0), product: all(simd, 1.0) }
+        Logistics {
+            linear: simd.splat_f64s(0.0),
+            product: all(simd, 1.0),
+        }
     }
 
     /// Adds log(1 / (1 + exp(-x))), and returns its slope.
@@ -124,13 +133,28 @@ impl<S: Simd> Logistics<S> {
 }
 
 #[inline(always)]
-fn logistic<S: Simd>(s: S, Columns([u, v, w, signs]): &Columns, b: &[f64], gradient: &mut [f64]) -> f64 {
-    let (mut terms, mut sums, b) = (Logistics::new(s), [s.splat_f64s(0.0); 4], [b[0], b[1], b[2], b[3]]);
-    for (((&u, &v), &w), &sign) in
-        chunks::<S>(u).iter().zip(chunks::<S>(v)).zip(chunks::<S>(w)).zip(chunks::<S>(signs))
+fn logistic<S: Simd>(
+    s: S,
+    Columns([u, v, w, signs]): &Columns,
+    b: &[f64],
+    gradient: &mut [f64],
+) -> f64 {
+    let (mut terms, mut sums, b) = (
+        Logistics::new(s),
+        [s.splat_f64s(0.0); 4],
+        [b[0], b[1], b[2], b[3]],
+    );
+    for (((&u, &v), &w), &sign) in chunks::<S>(u)
+        .iter()
+        .zip(chunks::<S>(v))
+        .zip(chunks::<S>(w))
+        .zip(chunks::<S>(signs))
     {
         let [u, v, w, sign] = [Rows(s, u), Rows(s, v), Rows(s, w), Rows(s, sign)];
-        let odds = w.mul_add(all(s, b[3]), v.mul_add(all(s, b[2]), u.mul_add(all(s, b[1]), all(s, b[0]))));
+        let odds = w.mul_add(
+            all(s, b[3]),
+            v.mul_add(all(s, b[2]), u.mul_add(all(s, b[1]), all(s, b[0]))),
+        );
         let slopes = terms.add(sign * odds) * sign;
         for (factor, sum) in [all(s, 1.0), u, v, w].into_iter().zip(&mut sums) {
             slopes.add_to(factor, sum);
@@ -142,11 +166,21 @@ fn logistic<S: Simd>(s: S, Columns([u, v, w, signs]): &Columns, b: &[f64], gradi
     terms.sum()
 }
 
-/// The parameters are the log odds of the first component, two means and the logs of two scales.
+/// The parameters are the log odds of the first component, two means and the
+/// logs of two scales.
 #[inline(always)]
 fn mixture<S: Simd>(s: S, Columns([y, ..]): &Columns, p: &[f64], gradient: &mut [f64]) -> f64 {
-    let (share, r1, r2, one) = (1.0 / (1.0 + (-p[0]).exp()), (-p[3]).exp(), (-p[4]).exp(), all(s, 1.0));
-    let (lag, mut terms, mut sums) = (all(s, p[3] - p[4] - p[0]), Logistics::new(s), [s.splat_f64s(0.0); 6]);
+    let (share, r1, r2, one) = (
+        1.0 / (1.0 + (-p[0]).exp()),
+        (-p[3]).exp(),
+        (-p[4]).exp(),
+        all(s, 1.0),
+    );
+    let (lag, mut terms, mut sums) = (
+        all(s, p[3] - p[4] - p[0]),
+        Logistics::new(s),
+        [s.splat_f64s(0.0); 6],
+    );
     for &y in chunks::<S>(y) {
         let a = Rows(s, y).mul_add(all(s, r1), all(s, -p[1] * r1));
         let b = Rows(s, y).mul_add(all(s, r2), all(s, -p[2] * r2));
@@ -163,18 +197,31 @@ fn mixture<S: Simd>(s: S, Columns([y, ..]): &Columns, p: &[f64], gradient: &mut 
         *total = s.reduce_sum_f64s(sum);
     }
     let (n, [count, a, b, aa, bb, squares]) = (ROWS as f64, totals);
-    gradient.copy_from_slice(&[count - n * share, r1 * a, r2 * b, aa - count, bb - (n - count)]);
+    gradient.copy_from_slice(&[
+        count - n * share,
+        r1 * a,
+        r2 * b,
+        aa - count,
+        bb - (n - count),
+    ]);
     n * ((1.0 - share).ln() - p[4] - 0.5 * std::f64::consts::TAU.ln()) - 0.5 * squares - terms.sum()
 }
 
-/// The parameters are the persons' abilities, and the items' discriminations and difficulties.
+/// The parameters are the persons' abilities, and the items' discriminations
+/// and difficulties.
 #[inline(always)]
 fn items<S: Simd>(s: S, Columns([.., signs]): &Columns, p: &[f64], gradient: &mut [f64]) -> f64 {
     let (mut terms, (persons, items)) = (Logistics::new(s), gradient.split_at_mut(PERSONS));
     persons.fill(0.0);
     for (item, signs) in signs.chunks(PERSONS).enumerate() {
-        let (a, b, mut sums) = (p[PERSONS + item], p[PERSONS + ITEMS + item], [s.splat_f64s(0.0); 2]);
-        let abilities = chunks::<S>(p).iter().zip(S::as_mut_simd_f64s(persons).0.as_chunks_mut().0);
+        let (a, b, mut sums) = (
+            p[PERSONS + item],
+            p[PERSONS + ITEMS + item],
+            [s.splat_f64s(0.0); 2],
+        );
+        let abilities = chunks::<S>(p)
+            .iter()
+            .zip(S::as_mut_simd_f64s(persons).0.as_chunks_mut().0);
         for ((&ability, pull), &sign) in abilities.zip(chunks::<S>(signs)) {
             let (gap, sign) = (Rows(s, ability) - all(s, b), Rows(s, sign));
             let slopes = terms.add(sign * all(s, a) * gap) * sign;
@@ -182,35 +229,54 @@ fn items<S: Simd>(s: S, Columns([.., signs]): &Columns, p: &[f64], gradient: &mu
             slopes.add_to(gap, &mut sums[0]);
             slopes.add_to(all(s, -a), &mut sums[1]);
         }
-        (items[item], items[ITEMS + item]) = (s.reduce_sum_f64s(sums[0]), s.reduce_sum_f64s(sums[1]));
+        (items[item], items[ITEMS + item]) =
+            (s.reduce_sum_f64s(sums[0]), s.reduce_sum_f64s(sums[1]));
     }
     terms.sum()
 }
 
-/// Checks that the two agree, and prints the least microseconds that each takes, in turns.
-fn race(name: &str, blocks: &str, columns: &Columns, mut by_hand: impl FnMut(&[f64], &mut [f64]) -> f64) {
+/// Checks that the two agree, and prints the least microseconds that each
+/// takes, in turns.
+fn race(
+    name: &str,
+    blocks: &str,
+    columns: &Columns,
+    mut by_hand: impl FnMut(&[f64], &mut [f64]) -> f64,
+) {
     let mut data = Data::default();
     for (name, column) in ["u", "v", "w"].into_iter().zip(&columns.0) {
         data.insert(name, &[ROWS], *column);
     }
-    data.insert("y", &[ROWS], Vec::from_iter(columns.0[3].iter().map(|sign| sign.max(0.0))));
+    data.insert(
+        "y",
+        &[ROWS],
+        Vec::from_iter(columns.0[3].iter().map(|sign| sign.max(0.0))),
+    );
     let source = format!("data {{ vector[{ROWS}] u, v, w; array[{ROWS}] int y; }} {blocks}");
     let model = Model::from_source(&source, data, 0).unwrap_or_else(|error| panic!("{error}"));
     let mut density = model.density();
-    let mut compiled =
-        |point: &[f64], gradient: &mut [f64]| density.log_density_gradient(point, gradient).unwrap();
-    let point: Vec<f64> = (1..=model.dimension()).map(|index| (index as f64).sin()).collect();
+    let mut compiled = |point: &[f64], gradient: &mut [f64]| {
+        density.log_density_gradient(point, gradient).unwrap()
+    };
+    let point: Vec<f64> = (1..=model.dimension())
+        .map(|index| (index as f64).sin())
+        .collect();
     let (mut ours, mut theirs) = (point.clone(), point.clone());
     let gap = compiled(&point, &mut ours) - by_hand(&point, &mut theirs);
     assert!(
-        ours.iter().zip(&theirs).map(|(a, b)| a - b).chain([gap]).all(|gap| gap.abs() < 1e-8),
+        ours.iter()
+            .zip(&theirs)
+            .map(|(a, b)| a - b)
+            .chain([gap])
+            .all(|gap| gap.abs() < 1e-8),
         "{name} differs"
     );
     let mut least = [f64::INFINITY; 2];
     for _ in 0..200 {
-        for (least, side) in
-            least.iter_mut().zip([&mut compiled as &mut dyn FnMut(&[f64], &mut [f64]) -> f64, &mut by_hand])
-        {
+        for (least, side) in least.iter_mut().zip([
+            &mut compiled as &mut dyn FnMut(&[f64], &mut [f64]) -> f64,
+            &mut by_hand,
+        ]) {
             let started = Instant::now();
             (0..50).for_each(|_| _ = black_box(side(black_box(&point), &mut ours)));
             *least = least.min(1e6 * started.elapsed().as_secs_f64() / 50.0);
@@ -226,7 +292,13 @@ fn race(name: &str, blocks: &str, columns: &Columns, mut by_hand: impl FnMut(&[f
 
 fn main() {
     let number = |column: usize, row: usize| 2.0 * ((row * row + 7 * column * row) as f64).sin();
-    let entry = |column, row| if column < 3 { number(column, row) } else { number(column, row).signum() };
+    let entry = |column, row| {
+        if column < 3 {
+            number(column, row)
+        } else {
+            number(column, row).signum()
+        }
+    };
     let columns = &Columns(from_fn(|column| from_fn(|row| entry(column, 1 + row))));
     macro_rules! race {
         ($name:ident, $blocks:expr) => {{
@@ -239,8 +311,9 @@ fn main() {
                     $name(simd, self.0, self.1, self.2)
                 }
             }
-            let by_hand =
-                |point: &[f64], gradient: &mut [f64]| Arch::new().dispatch(Call(columns, point, gradient));
+            let by_hand = |point: &[f64], gradient: &mut [f64]| {
+                Arch::new().dispatch(Call(columns, point, gradient))
+            };
             race(stringify!($name), $blocks, columns, by_hand)
         }};
     }

@@ -10,13 +10,21 @@ const SIDE: usize = 8;
 const SITES: usize = SIDE * SIDE;
 const COUPLING: f64 = 2.0;
 
-/// An angle on each link, with Wilson's action. The angles are not wrapped, as the action is periodic.
+/// An angle on each link, with Wilson's action. The angles are not wrapped, as
+/// the action is periodic.
 struct Gauge;
 
 /// The links around each unit square, the two that are followed forwards first.
 fn squares() -> impl Iterator<Item = [usize; 4]> {
     let link = |x: usize, y: usize, direction: usize| 2 * (y % SIDE * SIDE + x % SIDE) + direction;
-    let around = move |x, y| [link(x, y, 0), link(x + 1, y, 1), link(x, y + 1, 0), link(x, y, 1)];
+    let around = move |x, y| {
+        [
+            link(x, y, 0),
+            link(x + 1, y, 1),
+            link(x, y + 1, 0),
+            link(x, y, 1),
+        ]
+    };
     (0..SITES).map(move |site| around(site % SIDE, site / SIDE))
 }
 
@@ -39,7 +47,11 @@ impl Target for Gauge {
 }
 
 impl Density for Gauge {
-    fn log_density_gradient(&mut self, angles: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+    fn log_density_gradient(
+        &mut self,
+        angles: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
         gradient.fill(0.0);
         let mut total = 0.0;
         for square in squares() {
@@ -58,24 +70,37 @@ impl Density for Gauge {
         _: u64,
         row: &mut [f64],
     ) -> Result<Option<TargetError>, TargetError> {
-        row[0] = squares().map(|square| flux(angles, square).cos()).sum::<f64>() / SITES as f64;
+        row[0] = squares()
+            .map(|square| flux(angles, square).cos())
+            .sum::<f64>()
+            / SITES as f64;
         Ok(None)
     }
 }
 
-/// I₁/I₀ of the coupling, by the trapezoid rule. The torus changes it by about its 64th power.
+/// I₁/I₀ of the coupling, by the trapezoid rule. The torus changes it by about
+/// its 64th power.
 fn exact_plaquette() -> f64 {
     let cosines = || (0..64).map(|node| (TAU * f64::from(node) / 64.0).cos());
-    cosines().map(|cos| cos * (COUPLING * cos).exp()).sum::<f64>()
+    cosines()
+        .map(|cos| cos * (COUPLING * cos).exp())
+        .sum::<f64>()
         / cosines().map(|cos| (COUPLING * cos).exp()).sum::<f64>()
 }
 
 fn summary() -> Result<Summary, Error> {
-    // Gauge transformations are flat directions, along which no trajectory turns back and no scale can be
-    // fitted. So the length and the metric are given, and only the step size is tuned.
+    // Gauge transformations are flat directions, along which no trajectory
+    // turns back and no scale can be fitted. So the length and the metric are
+    // given, and only the step size is tuned.
     let (steps, jitter) = (Some(6), Some(0.5));
-    let settings =
-        Settings { method: Method::Hmc, metric: Metric::Unit, steps, jitter, seed: 1, ..Settings::default() };
+    let settings = Settings {
+        method: Method::Hmc,
+        metric: Metric::Unit,
+        steps,
+        jitter,
+        seed: 1,
+        ..Settings::default()
+    };
     Ok(ergode::sample(&Gauge, &settings)?.summary())
 }
 

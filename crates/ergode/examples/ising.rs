@@ -1,7 +1,8 @@
 //! The Ising model on a 8 × 8 torus, below its critical temperature.
 //!
-//! Single flips alone would keep one sign of the magnetisation for ever. Tempering visits both, and gives the
-//! partition function too. `cargo run --release --example ising`
+//! Single flips alone would keep one sign of the magnetisation for ever.
+//! Tempering visits both, and gives the partition function too.
+//! `cargo run --release --example ising`
 
 use ergode::compose::{Composed, Context, Kernel, Proposal, Rng, System, local_metropolis};
 use ergode::{Error, Fit, Method, Settings, Variable};
@@ -17,7 +18,8 @@ struct Ising;
 /// The sum of the four neighbours' spins, times the site's own.
 fn agreement(spins: &Spins, site: usize) -> f64 {
     let (row, column) = (site / SIDE, site % SIDE);
-    let at = |down: usize, right: usize| spins[(row + down) % SIDE * SIDE + (column + right) % SIDE];
+    let at =
+        |down: usize, right: usize| spins[(row + down) % SIDE * SIDE + (column + right) % SIDE];
     f64::from(spins[site] * (at(0, 1) + at(1, 0) + at(0, SIDE - 1) + at(SIDE - 1, 0)))
 }
 
@@ -41,7 +43,10 @@ impl System for Ising {
     }
 
     fn variables(&self) -> Vec<Variable> {
-        vec![Variable::new("magnetisation", &[]), Variable::new("energy", &[])]
+        vec![
+            Variable::new("magnetisation", &[]),
+            Variable::new("energy", &[]),
+        ]
     }
 
     fn write_draw(&self, spins: &Spins, row: &mut [f64]) {
@@ -50,28 +55,45 @@ impl System for Ising {
     }
 }
 
-/// The log of the mean weight of all states, by Kaufman's (1949) solution of the finite torus.
+/// The log of the mean weight of all states, by Kaufman's (1949) solution of
+/// the finite torus.
 fn exact_log_evidence(coupling: f64) -> f64 {
     let (side, sinh) = (SIDE as f64, (2.0 * coupling).sinh());
     let half_angle = |k: usize| match k {
         0 => 0.5 * side * (2.0 * coupling + coupling.tanh().ln()),
-        _ => 0.5 * side * (sinh + sinh.recip() - (std::f64::consts::PI * k as f64 / side).cos()).acosh(),
+        _ => {
+            0.5 * side
+                * (sinh + sinh.recip() - (std::f64::consts::PI * k as f64 / side).cos()).acosh()
+        }
     };
     let product = |first: usize, factor: fn(f64) -> f64| -> f64 {
-        (first..2 * SIDE).step_by(2).map(|k| 2.0 * factor(half_angle(k))).product()
+        (first..2 * SIDE)
+            .step_by(2)
+            .map(|k| 2.0 * factor(half_angle(k)))
+            .product()
     };
-    let sum: f64 = [0, 1].iter().map(|&first| product(first, f64::cosh) + product(first, f64::sinh)).sum();
+    let sum: f64 = [0, 1]
+        .iter()
+        .map(|&first| product(first, f64::cosh) + product(first, f64::sinh))
+        .sum();
     (0.5 * sum).ln() + 0.5 * SITES as f64 * (0.5 * sinh).ln()
 }
 
 fn exact_energy() -> f64 {
-    (exact_log_evidence(COUPLING - 1e-5) - exact_log_evidence(COUPLING + 1e-5)) / 2e-5 / SITES as f64
+    (exact_log_evidence(COUPLING - 1e-5) - exact_log_evidence(COUPLING + 1e-5))
+        / 2e-5
+        / SITES as f64
 }
 
 fn fit(draws: u64) -> Result<Fit, Error> {
     ergode::sample(
         &Composed(Ising),
-        &Settings { method: Method::Tempering, draws, seed: 1, ..Settings::default() },
+        &Settings {
+            method: Method::Tempering,
+            draws,
+            seed: 1,
+            ..Settings::default()
+        },
     )
 }
 
@@ -91,7 +113,10 @@ fn it_matches_the_exact_solution() {
     let summary = fit.summary();
     for (name, exact) in [("energy", exact_energy()), ("magnetisation", 0.0)] {
         let found = summary.get(name).unwrap();
-        assert!((found.mean - exact).abs() < 4.0 * found.mcse_mean && found.r_hat < 1.05, "{summary}");
+        assert!(
+            (found.mean - exact).abs() < 4.0 * found.mcse_mean && found.r_hat < 1.05,
+            "{summary}"
+        );
     }
     let errors = fit
         .reports
@@ -99,7 +124,15 @@ fn it_matches_the_exact_solution() {
         .map(|report| report.tempering.unwrap().log_evidence - exact_log_evidence(COUPLING));
     let errors: Vec<f64> = errors.collect();
     let mean = errors.iter().sum::<f64>() / 4.0;
-    let standard_error = (errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>() / 12.0).sqrt();
+    let standard_error = (errors
+        .iter()
+        .map(|error| (error - mean).powi(2))
+        .sum::<f64>()
+        / 12.0)
+        .sqrt();
     // Student's t with 3 degrees of freedom passes 8 in one run of 250.
-    assert!(mean.abs() < 8.0 * standard_error && standard_error < 0.2, "{errors:?}");
+    assert!(
+        mean.abs() < 8.0 * standard_error && standard_error < 0.2,
+        "{errors:?}"
+    );
 }

@@ -1,4 +1,5 @@
-//! Times a fit with default settings, from source to draws in memory, and prints the result as JSON.
+//! Times a fit with default settings, from source to draws in memory, and
+//! prints the result as JSON.
 //!
 //! `cargo run --release --example race -- MODEL.stan DATA.json SEED CHAINS`
 
@@ -22,7 +23,11 @@ fn race() -> Result<Value, TargetError> {
     let [program, data, seed, chains] = &arguments[..] else {
         return Err("usage: race MODEL DATA SEED CHAINS".into());
     };
-    let settings = Settings { seed: seed.parse()?, chains: chains.parse()?, ..Settings::default() };
+    let settings = Settings {
+        seed: seed.parse()?,
+        chains: chains.parse()?,
+        ..Settings::default()
+    };
 
     let started = Instant::now();
     let model = Model::from_file(program, Data::from_file(data.as_ref())?, settings.seed)?;
@@ -32,8 +37,13 @@ fn race() -> Result<Value, TargetError> {
 
     let summary = fit.summary();
     let worst = |statistic: fn(&Estimates) -> f64, worse: fn(f64, f64) -> f64| {
-        let parameters = summary.variables.iter().filter(|row| row.parameter == Some(true));
-        parameters.map(|row| statistic(&row.estimates)).fold(f64::NAN, worse)
+        let parameters = summary
+            .variables
+            .iter()
+            .filter(|row| row.parameter == Some(true));
+        parameters
+            .map(|row| statistic(&row.estimates))
+            .fold(f64::NAN, worse)
     };
     Ok(json!({
         "seconds": seconds,

@@ -1,4 +1,5 @@
-//! The conditionals that the compiler derives from a program, as the sampler asks for them.
+//! The conditionals that the compiler derives from a program, as the sampler
+//! asks for them.
 
 use ergode_compile as compile;
 use ergode_sample::TargetError;
@@ -12,13 +13,22 @@ pub(crate) struct LazyConditionals {
 
 impl LazyConditionals {
     pub fn new(model: &compile::Model) -> LazyConditionals {
-        LazyConditionals { model: model.clone(), derived: None }
+        LazyConditionals {
+            model: model.clone(),
+            derived: None,
+        }
     }
 
     pub fn get(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
         if self.derived.is_none() {
             let first_line = |error: compile::Error| {
-                error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default().to_owned()
+                error
+                    .to_string()
+                    .trim_start_matches("error: ")
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned()
             };
             self.derived = Some(Adapter(self.model.conditionals().map_err(first_line)?));
         }
@@ -31,7 +41,9 @@ struct Adapter(compile::Conditionals);
 impl Adapter {
     fn evaluate(&mut self, kernel: Option<usize>, state: &[f64]) -> Result<&[f64], Error> {
         kernel.map_or(Ok(&[]), |kernel| {
-            self.0.evaluate(kernel, state).map_err(|error| Error::Fatal(error.into()))
+            self.0
+                .evaluate(kernel, state)
+                .map_err(|error| Error::Fatal(error.into()))
         })
     }
 }
@@ -39,9 +51,14 @@ impl Adapter {
 /// For `ergode check`.
 pub(crate) fn describe(model: &compile::Model) -> String {
     match model.conditionals().map(Adapter) {
-        Ok(derived) => format!("Gibbs updates: {}", Block::describe(&derived.blocks()).join(", ")),
+        Ok(derived) => format!(
+            "Gibbs updates: {}",
+            Block::describe(&derived.blocks()).join(", ")
+        ),
         Err(reason) => {
-            format!("Gibbs updates: each on the whole density, which is far slower, since\n{reason}")
+            format!(
+                "Gibbs updates: each on the whole density, which is far slower, since\n{reason}"
+            )
         }
     }
 }
@@ -63,7 +80,10 @@ fn block(block: &compile::Block) -> Block {
         members: block
             .members
             .iter()
-            .map(|member| Member { slot: member.slot, bounds: member.bounds })
+            .map(|member| Member {
+                slot: member.slot,
+                bounds: member.bounds,
+            })
             .collect(),
         statistics: block.statistics.iter().map(statistic).collect(),
         remainder: match block.remainder {

@@ -2,7 +2,8 @@
 
 use crate::{Curvature, Minibatch, TargetError};
 
-/// One chain's handles on a model's minibatches and higher derivatives, made when first used.
+/// One chain's handles on a model's minibatches and higher derivatives, made
+/// when first used.
 pub(crate) struct Derived {
     model: ergode_compile::Model,
     batch: Option<(usize, Batch)>,
@@ -15,7 +16,11 @@ struct Hessian(ergode_compile::Curvature);
 
 impl Derived {
     pub fn new(model: &ergode_compile::Model) -> Derived {
-        Derived { model: model.clone(), batch: None, hessian: None }
+        Derived {
+            model: model.clone(),
+            batch: None,
+            hessian: None,
+        }
     }
 
     pub fn minibatch(&mut self, size: usize) -> Result<&mut dyn Minibatch, TargetError> {
@@ -43,7 +48,12 @@ impl Minibatch for Batch {
         self.0.strata().collect()
     }
 
-    fn estimate(&mut self, rows: &[usize], point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+    fn estimate(
+        &mut self,
+        rows: &[usize],
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
         Ok(self.0.estimate(rows, point, gradient))
     }
 }
@@ -58,7 +68,12 @@ impl Curvature for Hessian {
         Ok(())
     }
 
-    fn contract(&mut self, point: &[f64], weights: &[f64], gradient: &mut [f64]) -> Result<(), TargetError> {
+    fn contract(
+        &mut self,
+        point: &[f64],
+        weights: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<(), TargetError> {
         self.0.contract(point, weights, gradient);
         Ok(())
     }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::{DataError, TargetError};
 
-/// What went wrong. It displays as a full message, with the source line where there is one.
+/// What went wrong. It displays as a full message, with the source line where
+/// there is one.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Error {
@@ -57,8 +58,12 @@ impl From<ergode_sample::Error> for Error {
         match error {
             ergode_sample::Error::Settings(problem) => Error::Usage(problem),
             // No other starting point would help.
-            ergode_sample::Error::Initialisation { reason: Some(reason), .. }
-                if reason.downcast_ref().is_some_and(ergode_compile::Error::is_about_data) =>
+            ergode_sample::Error::Initialisation {
+                reason: Some(reason),
+                ..
+            } if reason
+                .downcast_ref()
+                .is_some_and(ergode_compile::Error::is_about_data) =>
             {
                 Error::Data(reason)
             }

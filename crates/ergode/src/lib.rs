@@ -43,7 +43,8 @@
 //! # Ok::<(), ergode::Error>(())
 //! ```
 //!
-//! [`Sampler`] also writes to a folder, keeps only some variables, and reports progress. [`Resume`] goes on with such a folder.
+//! [`Sampler`] also writes to a folder, keeps only some variables, and reports
+//! progress. [`Resume`] goes on with such a folder.
 
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
@@ -66,16 +67,16 @@ mod values;
 
 pub use ergode_compile::{Data, DataError, Evaluator, interruptible};
 pub use ergode_draws::{
-    Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Problem, ProblemKind,
-    Record, Row, Seconds, Summary, Verdict,
+    Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Problem,
+    ProblemKind, Record, Row, Seconds, Summary, Verdict,
 };
 pub use ergode_sample::approximate::{
-    Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search, Termination,
-    Tolerances, Variational,
+    Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search,
+    Termination, Tolerances, Variational,
 };
 pub use ergode_sample::{
-    Curvature, Density, Method, Metric, Minibatch, NoGradient, Progress, Report, STACK_SIZE, Settings,
-    Source, Target, TargetError, Tempering, Tuning, Variable,
+    Curvature, Density, Method, Metric, Minibatch, NoGradient, Progress, Report, STACK_SIZE,
+    Settings, Source, Target, TargetError, Tempering, Tuning, Variable,
 };
 pub use ergode_sample::{compose, gibbs, score};
 pub use error::Error;

@@ -19,8 +19,9 @@ const RADIUS: f64 = 2.0;
 
 /// A Stan program compiled with its data.
 ///
-/// Its points are the unconstrained parameters, in CmdStan's order. The `seed` that it is made with matters
-/// only if its `transformed data` block draws random numbers, which all chains then share.
+/// Its points are the unconstrained parameters, in CmdStan's order. The `seed`
+/// that it is made with matters only if its `transformed data` block draws
+/// random numbers, which all chains then share.
 #[derive(Clone)]
 pub struct Model {
     compiled: ergode_compile::Model,
@@ -29,11 +30,13 @@ pub struct Model {
     radius: f64,
 }
 
-/// Which terms a model's log density has, beside those of its model block that depend on parameters.
+/// Which terms a model's log density has, beside those of its model block that
+/// depend on parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Terms {
-    /// Those that make it a density of the unconstrained parameters. Without them, its mode is that of the
-    /// constrained ones, and it is not fit to sample.
+    /// Those that make it a density of the unconstrained parameters. Without
+    /// them, its mode is that of the constrained ones, and it is not fit to
+    /// sample.
     pub jacobian: bool,
     /// Those that `~` drops.
     pub constants: bool,
@@ -41,15 +44,25 @@ pub struct Terms {
 
 impl Default for Terms {
     fn default() -> Terms {
-        Terms { jacobian: true, constants: false }
+        Terms {
+            jacobian: true,
+            constants: false,
+        }
     }
 }
 
 impl Terms {
     /// Gives them to a program that has the default ones.
     pub(crate) fn of(self, program: ergode_lang::Program) -> Result<ergode_lang::Program, Error> {
-        let program = if self.constants { ergode_lang::with_constants(&program)? } else { program };
-        Ok(ergode_lang::Program { jacobian: self.jacobian, ..program })
+        let program = if self.constants {
+            ergode_lang::with_constants(&program)?
+        } else {
+            program
+        };
+        Ok(ergode_lang::Program {
+            jacobian: self.jacobian,
+            ..program
+        })
     }
 }
 
@@ -58,15 +71,24 @@ impl Terms {
 pub struct Program(ergode_lang::Program);
 
 impl Program {
-    /// Reads a file. Its `#include`s are looked for in `include_paths`, and then beside it.
+    /// Reads a file. Its `#include`s are looked for in `include_paths`, and
+    /// then beside it.
     pub fn from_file(path: impl AsRef<Path>, include_paths: &[PathBuf]) -> Result<Program, Error> {
-        Ok(Program(ergode_lang::check_file_including(path.as_ref(), include_paths)?))
+        Ok(Program(ergode_lang::check_file_including(
+            path.as_ref(),
+            include_paths,
+        )?))
     }
 
-    /// Reads text. Its `#include`s are looked for in `include_paths`, and then in the current folder.
+    /// Reads text. Its `#include`s are looked for in `include_paths`, and then
+    /// in the current folder.
     pub fn from_source(text: &str, include_paths: &[PathBuf]) -> Result<Program, Error> {
         let folders = [include_paths, &[".".into()]].concat();
-        Ok(Program(ergode_lang::check_source("model.stan", text, &folders)?))
+        Ok(Program(ergode_lang::check_source(
+            "model.stan",
+            text,
+            &folders,
+        )?))
     }
 
     /// Its text, with the files that it includes in place.
@@ -81,7 +103,8 @@ impl Program {
 }
 
 impl Model {
-    /// Like [`Model::from_file`] and then [`Model::with_terms`], but it compiles only once.
+    /// Like [`Model::from_file`] and then [`Model::with_terms`], but it
+    /// compiles only once.
     pub fn from_file_with(
         path: impl AsRef<Path>,
         data: Data,
@@ -91,30 +114,51 @@ impl Model {
         Program::from_file(path, &[])?.compile(data, seed, terms)
     }
 
-    /// The same program, data and start, compiled again with these terms in its log density.
+    /// The same program, data and start, compiled again with these terms in its
+    /// log density.
     pub fn with_terms(&self, terms: Terms) -> Result<Model, Error> {
         self.revised(terms.of(ergode_lang::without_constants(self.compiled.program())?)?)
     }
 
-    /// A model whose points are the parameters' own values, and the coordinate of each of their columns.
+    /// A model whose points are the parameters' own values, and the coordinate
+    /// of each of their columns.
     pub(crate) fn untransformed(&self) -> Result<(Model, Vec<usize>), Error> {
         let model = self.revised(self.compiled.program().untransformed())?;
-        let numbered: Vec<f64> = (0..model.dimension()).map(|coordinate| coordinate as f64).collect();
-        let columns = model.compiled.constrain(&numbered).map_err(|error| Error::Data(error.into()))?;
-        Ok((model, columns.into_iter().map(|coordinate| coordinate as usize).collect()))
+        let numbered: Vec<f64> = (0..model.dimension())
+            .map(|coordinate| coordinate as f64)
+            .collect();
+        let columns = model
+            .compiled
+            .constrain(&numbered)
+            .map_err(|error| Error::Data(error.into()))?;
+        Ok((
+            model,
+            columns
+                .into_iter()
+                .map(|coordinate| coordinate as usize)
+                .collect(),
+        ))
     }
 
     fn revised(&self, program: ergode_lang::Program) -> Result<Model, Error> {
-        let compiled = self.compiled.revised(program).map_err(|error| Error::Data(error.into()))?;
-        Ok(Model { compiled, ..self.clone() })
+        let compiled = self
+            .compiled
+            .revised(program)
+            .map_err(|error| Error::Data(error.into()))?;
+        Ok(Model {
+            compiled,
+            ..self.clone()
+        })
     }
 
-    /// Compiles the program in a file. Its `#include`s are looked for beside it; [`Program`] takes other folders.
+    /// Compiles the program in a file. Its `#include`s are looked for beside
+    /// it; [`Program`] takes other folders.
     pub fn from_file(path: impl AsRef<Path>, data: Data, seed: u64) -> Result<Model, Error> {
         Model::from_file_with(path, data, seed, Terms::default())
     }
 
-    /// Compiles the text of a program. Its `#include`s are looked for in the current folder.
+    /// Compiles the text of a program. Its `#include`s are looked for in the
+    /// current folder.
     pub fn from_source(text: &str, data: Data, seed: u64) -> Result<Model, Error> {
         Program::from_source(text, &[])?.compile(data, seed, Terms::default())
     }
@@ -124,7 +168,11 @@ impl Model {
         Program::from_file(path, &[]).map(drop)
     }
 
-    pub(crate) fn new(program: ergode_lang::Program, data: Data, seed: u64) -> Result<Model, Error> {
+    pub(crate) fn new(
+        program: ergode_lang::Program,
+        data: Data,
+        seed: u64,
+    ) -> Result<Model, Error> {
         let compiled = ergode_compile::Model::new(program, data, Options { seed, isa: isa()? });
         Ok(Model {
             compiled: compiled.map_err(|error| Error::Data(error.into()))?,
@@ -133,12 +181,17 @@ impl Model {
         })
     }
 
-    /// Starts every chain from these values of some or all of the parameters. The others start at random.
+    /// Starts every chain from these values of some or all of the parameters.
+    /// The others start at random.
     pub fn starting_from(self, values: Data) -> Model {
-        Model { start: Some(values), ..self }
+        Model {
+            start: Some(values),
+            ..self
+        }
     }
 
-    /// Draws the unconstrained parameters that have no starting value from (-radius, radius), and not (-2, 2).
+    /// Draws the unconstrained parameters that have no starting value from
+    /// (-radius, radius), and not (-2, 2).
     pub fn starting_within(self, radius: f64) -> Model {
         Model { radius, ..self }
     }
@@ -153,7 +206,8 @@ impl Model {
         self.compiled.code()
     }
 
-    /// Whether the log density may be compiled again as it runs. Its last digits then depend on earlier points.
+    /// Whether the log density may be compiled again as it runs. Its last
+    /// digits then depend on earlier points.
     pub fn recompiles(&self) -> bool {
         self.compiled.recompiles()
     }
@@ -166,10 +220,15 @@ impl Model {
     /// How the program was compiled.
     pub fn describe(&self) -> String {
         let description = self.compiled.describe();
-        // Deriving conditionals takes longer than compiling, and only a program with ints is sure to need them.
+        // Deriving conditionals takes longer than compiling, and only a program
+        // with ints is sure to need them.
         match self.compiled.integers() {
             [] => description,
-            _ => format!("{}\n{}", description.trim_end(), conditionals::describe(&self.compiled)),
+            _ => format!(
+                "{}\n{}",
+                description.trim_end(),
+                conditionals::describe(&self.compiled)
+            ),
         }
     }
 }
@@ -208,12 +267,20 @@ impl Target for Model {
     }
 
     fn integers(&self) -> Vec<Integer> {
-        self.compiled.integers().iter().map(|&(coordinate, bounds)| Integer { coordinate, bounds }).collect()
+        self.compiled
+            .integers()
+            .iter()
+            .map(|&(coordinate, bounds)| Integer { coordinate, bounds })
+            .collect()
     }
 
     fn initialise(&self, point: &mut [f64]) -> Result<(), TargetError> {
-        point.iter_mut().for_each(|coordinate| *coordinate *= self.radius / RADIUS);
-        let Some(values) = &self.start else { return Ok(()) };
+        point
+            .iter_mut()
+            .for_each(|coordinate| *coordinate *= self.radius / RADIUS);
+        let Some(values) = &self.start else {
+            return Ok(());
+        };
         let result = self.compiled.initialise(values.clone(), point);
         result.map_err(|error| format!("the starting values can't be used:\n{error}").into())
     }
@@ -248,23 +315,34 @@ struct Compiled {
 
 impl Density for Compiled {
     #[inline]
-    fn log_density_gradient(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+    fn log_density_gradient(
+        &mut self,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
         let mut evaluate = || self.evaluator.log_density_gradient(point, gradient);
         match self.ration {
             None => Ok(self.watch.note_evaluation(point, evaluate()?)),
-            Some(limit) => Ok(rationed(limit, evaluate).map_or(Ok(f64::NEG_INFINITY), |(result, _)| result)?),
+            Some(limit) => Ok(
+                rationed(limit, evaluate).map_or(Ok(f64::NEG_INFINITY), |(result, _)| result)?
+            ),
         }
     }
 
     fn ration(&mut self, usual: &[f64]) -> bool {
-        let evaluate = || self.evaluator.log_density_gradient(usual, &mut vec![0.0; usual.len()]);
+        let evaluate = || {
+            self.evaluator
+                .log_density_gradient(usual, &mut vec![0.0; usual.len()])
+        };
         self.ration = rationed(u64::MAX, evaluate).map(|(_, work)| ration_for(work));
         true
     }
 
     #[inline]
     fn log_density(&mut self, point: &[f64]) -> Result<f64, TargetError> {
-        Ok(self.watch.note_evaluation(point, self.evaluator.log_density(point)?))
+        Ok(self
+            .watch
+            .note_evaluation(point, self.evaluator.log_density(point)?))
     }
 
     fn defects(&self) -> Defects {

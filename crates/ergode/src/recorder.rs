@@ -26,9 +26,16 @@ const COLUMN_BYTES: usize = 256;
 
 impl Layout {
     pub fn new(plan: Plan, settings: &Settings, keep: Option<&[String]>) -> Result<Layout, Error> {
-        let Plan { statistics, variables, has_integers: integer_parameters, bias } = plan;
+        let Plan {
+            statistics,
+            variables,
+            has_integers: integer_parameters,
+            bias,
+        } = plan;
         let known = |name: &str| {
-            Statistic::TREE.iter().any(|statistic| statistic.name() == name)
+            Statistic::TREE
+                .iter()
+                .any(|statistic| statistic.name() == name)
                 || variables.iter().any(|variable| is_named(variable, name))
         };
         if let Some(unknown) = keep.into_iter().flatten().find(|name| !known(name)) {
@@ -39,12 +46,20 @@ impl Layout {
                 names.join(", ")
             )));
         }
-        let is_kept =
-            |variable: &Variable| keep.is_none_or(|keep| keep.iter().any(|name| is_named(variable, name)));
-        let width: usize = variables.iter().filter(|variable| is_kept(variable)).map(Variable::size).sum();
+        let is_kept = |variable: &Variable| {
+            keep.is_none_or(|keep| keep.iter().any(|name| is_named(variable, name)))
+        };
+        let width: usize = variables
+            .iter()
+            .filter(|variable| is_kept(variable))
+            .map(Variable::size)
+            .sum();
         let refusal = |why| Error::Usage(format!("{width} columns {why}; keep fewer variables"));
         ergode_compile::require_memory(width.saturating_mul(COLUMN_BYTES)).map_err(refusal)?;
-        let mut columns: Vec<String> = statistics.iter().map(|statistic| statistic.name().into()).collect();
+        let mut columns: Vec<String> = statistics
+            .iter()
+            .map(|statistic| statistic.name().into())
+            .collect();
         let (mut kept, mut start, mut parameters) = (Vec::new(), 0, 0);
         for variable in &variables {
             if is_kept(variable) {
@@ -58,17 +73,36 @@ impl Layout {
         }
         let (draws, max_depth) = (Some(settings.draws), Some(settings.max_depth));
         let (parameters, bias) = (Some(parameters), bias.map(Into::into));
-        let header =
-            Header { columns, parameters, integer_parameters, draws, max_depth, bias, ..Header::default() };
-        let integers =
-            variables.iter().filter(|it| it.integer && is_kept(it)).map(|it| it.name.clone()).collect();
+        let header = Header {
+            columns,
+            parameters,
+            integer_parameters,
+            draws,
+            max_depth,
+            bias,
+            ..Header::default()
+        };
+        let integers = variables
+            .iter()
+            .filter(|it| it.integer && is_kept(it))
+            .map(|it| it.name.clone())
+            .collect();
         let is_unsaved = |it: &Variable| !it.derived && it.size() > 0 && !is_kept(it);
-        let unsaved =
-            variables.iter().any(is_unsaved).then(|| Selection::new(&variables, statistics, settings));
-        Ok(Layout { header, statistics, kept, integers, unsaved })
+        let unsaved = variables
+            .iter()
+            .any(is_unsaved)
+            .then(|| Selection::new(&variables, statistics, settings));
+        Ok(Layout {
+            header,
+            statistics,
+            kept,
+            integers,
+            unsaved,
+        })
     }
 
-    /// Fails unless so many more rows fit in memory, with the end of a sentence about them.
+    /// Fails unless so many more rows fit in memory, with the end of a sentence
+    /// about them.
     pub fn require_rows(&self, rows: u64) -> Result<(), String> {
         let bytes = rows.saturating_mul((self.header.columns.len() * size_of::<f64>()) as u64);
         ergode_compile::require_memory(bytes.try_into().unwrap_or(usize::MAX))
@@ -77,8 +111,11 @@ impl Layout {
     /// Refuses a run whose draws won't fit in memory, before it makes any.
     pub fn require_draws(&self, draws: u64, advice: &str) -> Result<(), Error> {
         let width = self.header.columns.len();
-        self.require_rows(draws)
-            .map_err(|why| Error::Usage(format!("keeping {draws} draws of {width} values {why}; {advice}")))
+        self.require_rows(draws).map_err(|why| {
+            Error::Usage(format!(
+                "keeping {draws} draws of {width} values {why}; {advice}"
+            ))
+        })
     }
 
     /// The header of a run that has stopped.
@@ -94,17 +131,25 @@ impl Layout {
 
     #[inline]
     fn push_row(&self, transition: &Transition, draw: &[f64], rows: &mut Vec<f64>) {
-        rows.extend(self.statistics.iter().map(|statistic| statistic.of(transition)));
-        self.kept.iter().for_each(|range| rows.extend_from_slice(&draw[range.clone()]));
+        rows.extend(
+            self.statistics
+                .iter()
+                .map(|statistic| statistic.of(transition)),
+        );
+        self.kept
+            .iter()
+            .for_each(|range| rows.extend_from_slice(&draw[range.clone()]));
     }
 }
 
-/// A Stan variable goes by the name of its whole, but a target's own may have a dot or colon in its name.
+/// A Stan variable goes by the name of its whole, but a target's own may have a
+/// dot or colon in its name.
 fn is_named(variable: &Variable, name: &str) -> bool {
     variable.stem() == name || variable.name == name
 }
 
-/// One chain's rows, bound for memory, a file or both. Aligned so that no two chains share a cache line.
+/// One chain's rows, bound for memory, a file or both. Aligned so that no two
+/// chains share a cache line.
 #[repr(align(128))]
 pub(crate) struct Recorder<'a> {
     layout: &'a Layout,
@@ -133,21 +178,40 @@ pub(crate) struct ChainFiles<'a> {
 impl<'a> Recorder<'a> {
     pub fn new(layout: &'a Layout, remembers: bool, file: Option<ChainFiles<'a>>) -> Recorder<'a> {
         let unsaved = layout.unsaved.as_ref().map(|selection| {
-            let path =
-                file.as_ref().map(|it| it.folder.path().join(format!("chain_{}.unsaved", it.index + 1)));
-            Held::new(selection, path, file.as_ref().map_or(0, |it| it.written.draws))
+            let path = file.as_ref().map(|it| {
+                it.folder
+                    .path()
+                    .join(format!("chain_{}.unsaved", it.index + 1))
+            });
+            Held::new(
+                selection,
+                path,
+                file.as_ref().map_or(0, |it| it.written.draws),
+            )
         });
-        Recorder { layout, rows: Vec::new(), remembers, file, unsaved }
+        Recorder {
+            layout,
+            rows: Vec::new(),
+            remembers,
+            file,
+            unsaved,
+        }
     }
 
-    /// Makes room for the whole chain at once if the system grants it, since growing touches new pages.
+    /// Makes room for the whole chain at once if the system grants it, since
+    /// growing touches new pages.
     #[cold]
     fn grow(&mut self) -> Result<(), TargetError> {
         let Header { columns, draws, .. } = &self.layout.header;
-        let rows =
-            draws.filter(|_| self.remembers).and_then(|draws| usize::try_from(draws).ok()).unwrap_or(1);
-        let planned = rows.saturating_mul(columns.len()).saturating_sub(self.rows.len());
-        // A run that is extended goes past its plan, and then grows by doubling.
+        let rows = draws
+            .filter(|_| self.remembers)
+            .and_then(|draws| usize::try_from(draws).ok())
+            .unwrap_or(1);
+        let planned = rows
+            .saturating_mul(columns.len())
+            .saturating_sub(self.rows.len());
+        // A run that is extended goes past its plan, and then grows by
+        // doubling.
         let _ = self.rows.try_reserve_exact(planned);
         ergode_jit::will_fill(self.rows.spare_capacity_mut());
         let grown = self.rows.try_reserve(columns.len());
@@ -167,27 +231,49 @@ impl Sink for Recorder<'_> {
             self.grow()?;
         }
         self.layout.push_row(transition, draw, &mut self.rows);
-        self.unsaved.iter_mut().for_each(|held| held.push(transition, draw));
-        Ok(self.file.as_mut().map_or(Ok(()), |file| file.writer.write_row(&self.rows[start..]))?)
+        self.unsaved
+            .iter_mut()
+            .for_each(|held| held.push(transition, draw));
+        Ok(self
+            .file
+            .as_mut()
+            .map_or(Ok(()), |file| file.writer.write_row(&self.rows[start..]))?)
     }
 
     fn finish(&mut self) -> Result<(), TargetError> {
-        Ok(self.file.as_mut().map_or(Ok(()), |file| file.writer.finish())?)
+        Ok(self
+            .file
+            .as_mut()
+            .map_or(Ok(()), |file| file.writer.finish())?)
     }
 
     fn past(&mut self) -> Past {
-        let Some(ChainFiles { folder, index, written, restart, .. }) = &self.file else {
+        let Some(ChainFiles {
+            folder,
+            index,
+            written,
+            restart,
+            ..
+        }) = &self.file
+        else {
             return Past::default();
         };
-        Past { draws: written.draws, restart: *restart, checkpoints: folder.checkpoints(*index) }
+        Past {
+            draws: written.draws,
+            restart: *restart,
+            checkpoints: folder.checkpoints(*index),
+        }
     }
 
     fn compare(&mut self, transition: &Transition, draw: &[f64]) -> Result<(), TargetError> {
-        let (Some(file), mut row) = (&mut self.file, Vec::new()) else { return Ok(()) };
+        let (Some(file), mut row) = (&mut self.file, Vec::new()) else {
+            return Ok(());
+        };
         self.layout.push_row(transition, draw, &mut row);
         let is_same = |(a, b): (&f64, &f64)| a == b || (a.is_nan() && b.is_nan());
         file.is_spliced = !row.iter().zip(&file.written.last_row).all(is_same);
-        // Another chain of the same target is as good as the first. One of another target is not.
+        // Another chain of the same target is as good as the first. One of
+        // another target is not.
         if file.is_spliced && !file.is_known {
             let (path, number) = (file.folder.path().display(), file.index + 1);
             let problem = format!(
@@ -204,10 +290,17 @@ impl Sink for Recorder<'_> {
     }
 
     fn keep(&mut self, slot: Slot, checkpoint: &[u8]) -> Result<(), TargetError> {
-        if let Some(ChainFiles { folder, index, writer, .. }) = &mut self.file {
+        if let Some(ChainFiles {
+            folder,
+            index,
+            writer,
+            ..
+        }) = &mut self.file
+        {
             writer.flush()?;
             self.unsaved.iter_mut().for_each(Held::write);
-            // The run can do without it, and the disk may still have room for the draws.
+            // The run can do without it, and the disk may still have room for
+            // the draws.
             let _ = folder.write_checkpoint(*index, slot as usize, checkpoint);
         }
         Ok(())

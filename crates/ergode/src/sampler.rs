@@ -58,7 +58,8 @@ pub struct Fit {
 }
 
 impl<'a> Sampler<'a> {
-    /// A saved fit records the time from here until sampling starts as the time to compile.
+    /// A saved fit records the time from here until sampling starts as the time
+    /// to compile.
     pub fn new(settings: Settings) -> Sampler<'a> {
         let watch = Box::new(|_: &[Progress]| ControlFlow::Continue(()));
         let checkpoint_interval = Duration::from_millis(500);
@@ -74,24 +75,36 @@ impl<'a> Sampler<'a> {
 
     /// Keeps only these variables, and the sampler's own columns.
     pub fn keep(self, names: impl IntoIterator<Item = impl Into<String>>) -> Sampler<'a> {
-        Sampler { keep: Some(names.into_iter().map(Into::into).collect()), ..self }
+        Sampler {
+            keep: Some(names.into_iter().map(Into::into).collect()),
+            ..self
+        }
     }
 
-    /// Calls `watch` on this thread every 50 ms. If it breaks, the run ends with the draws so far.
+    /// Calls `watch` on this thread every 50 ms. If it breaks, the run ends
+    /// with the draws so far.
     pub fn watch(self, watch: impl FnMut(&[Progress]) -> ControlFlow<()> + 'a) -> Sampler<'a> {
-        Sampler { watch: Box::new(watch), ..self }
+        Sampler {
+            watch: Box::new(watch),
+            ..self
+        }
     }
 
-    /// Adds to the settings that a saved fit records, such as where its data came from.
+    /// Adds to the settings that a saved fit records, such as where its data
+    /// came from.
     pub fn label(mut self, key: &'a str, value: impl ToString) -> Sampler<'a> {
         self.labels.push((key, value.to_string()));
         self
     }
 
-    /// The least time that a chain of a saved fit works between checkpoints, in place of half a second. Zero makes
-    /// one at every step, whatever that costs.
+    /// The least time that a chain of a saved fit works between checkpoints, in
+    /// place of half a second. Zero makes one at every step, whatever that
+    /// costs.
     pub fn checkpoint_every(self, checkpoint_interval: Duration) -> Sampler<'a> {
-        Sampler { checkpoint_interval, ..self }
+        Sampler {
+            checkpoint_interval,
+            ..self
+        }
     }
 
     /// Keeps the draws in memory, or refuses at once if they won't fit.
@@ -99,33 +112,53 @@ impl<'a> Sampler<'a> {
         let started = Instant::now();
         let (layout, mut record) = self.prepare(target)?;
         self.require_draws(&layout)?;
-        let mut recorders: Vec<_> =
-            (0..self.settings.chains).map(|_| Recorder::new(&layout, true, None)).collect();
+        let mut recorders: Vec<_> = (0..self.settings.chains)
+            .map(|_| Recorder::new(&layout, true, None))
+            .collect();
         let run = self.run(target, &layout, &mut recorders, &mut record, started);
         run.error.map_or(Ok(()), Err)?;
         let draws = draws(&layout, recorders, &record);
-        Ok(Fit { draws, record, reports: run.reports, threads: self.settings.threads })
+        Ok(Fit {
+            draws,
+            record,
+            reports: run.reports,
+            threads: self.settings.threads,
+        })
     }
 
-    /// The header and the record of a run whose chains were made elsewhere, such as in [`Leg`](ergode_sample::Leg)s.
+    /// The header and the record of a run whose chains were made elsewhere,
+    /// such as in [`Leg`](ergode_sample::Leg)s.
     ///
-    /// Before they have made any draws, it refuses what [`Sampler::to_memory`] would.
-    pub fn describe(mut self, target: &impl Source, reports: &[Report]) -> Result<(Header, Record), Error> {
+    /// Before they have made any draws, it refuses what [`Sampler::to_memory`]
+    /// would.
+    pub fn describe(
+        mut self,
+        target: &impl Source,
+        reports: &[Report],
+    ) -> Result<(Header, Record), Error> {
         let (layout, mut record) = self.prepare(target)?;
         if reports.iter().all(|report| report.draws == 0) {
             self.require_draws(&layout)?;
         }
         conclude(&mut record, reports);
-        record.notes.extend(layout.unsaved.is_some().then(|| UNCHECKED.into()));
+        record
+            .notes
+            .extend(layout.unsaved.is_some().then(|| UNCHECKED.into()));
         Ok((layout.header_after(&record), record))
     }
 
     fn require_draws(&self, layout: &Layout) -> Result<(), Error> {
         let advice = "keep fewer variables or draws, or write them to a folder (`output` in Python, `to_folder` in Rust)";
-        layout.require_draws(self.settings.draws.saturating_mul(self.settings.chains as u64), advice)
+        layout.require_draws(
+            self.settings
+                .draws
+                .saturating_mul(self.settings.chains as u64),
+            advice,
+        )
     }
 
-    /// Takes the chains to the draws that `record` plans, and has it say how that went.
+    /// Takes the chains to the draws that `record` plans, and has it say how
+    /// that went.
     fn run(
         &mut self,
         target: &impl Source,
@@ -134,9 +167,14 @@ impl<'a> Sampler<'a> {
         record: &mut Record,
         started: Instant,
     ) -> Run {
-        let Settings { until_ess, threads, .. } = self.settings;
+        let Settings {
+            until_ess, threads, ..
+        } = self.settings;
         let mut goal = Goal::new(course(record).draws, until_ess);
-        let settings = Settings { draws: goal.draws, ..self.settings.clone() };
+        let settings = Settings {
+            draws: goal.draws,
+            ..self.settings.clone()
+        };
         let mut raise = |recorders: &[Recorder]| {
             let folder = recorders[0].file.as_ref().map(|file| file.folder);
             let rows = recorders.iter().map(|recorder| &recorder.rows[..]);
@@ -144,19 +182,31 @@ impl<'a> Sampler<'a> {
                 Some(folder) => Summary::from_files(&[folder.path()], threads)?,
                 None => Summary::from_rows(&layout.header, rows, threads),
             };
-            let room =
-                |more| folder.map_or_else(|| layout.require_rows(more * recorders.len() as u64), |_| Ok(()));
-            let Some(draws) = goal.raise(&summary, room) else { return Ok(None) };
-            // A run that resumes this one must next look at the draws where this one would.
+            let room = |more| {
+                folder.map_or_else(
+                    || layout.require_rows(more * recorders.len() as u64),
+                    |_| Ok(()),
+                )
+            };
+            let Some(draws) = goal.raise(&summary, room) else {
+                return Ok(None);
+            };
+            // A run that resumes this one must next look at the draws where
+            // this one would.
             course(record).draws = draws;
             folder.map_or(Ok(()), |folder| folder.write_record(record))?;
             Ok(Some(draws))
         };
         let extend = until_ess.map(|_| &mut raise as _);
-        let mut run = ergode_sample::run_until(target, &settings, recorders, &mut self.watch, extend);
-        let has_ended =
-            run.error.is_none() && goal.is_final && run.reports.iter().all(|it| it.draws == goal.draws);
-        for (report, file) in run.reports.iter_mut().zip(recorders.iter().flat_map(|recorder| &recorder.file))
+        let mut run =
+            ergode_sample::run_until(target, &settings, recorders, &mut self.watch, extend);
+        let has_ended = run.error.is_none()
+            && goal.is_final
+            && run.reports.iter().all(|it| it.draws == goal.draws);
+        for (report, file) in run
+            .reports
+            .iter_mut()
+            .zip(recorders.iter().flat_map(|recorder| &recorder.file))
         {
             report.draws = report.draws.max(file.written.draws);
             course(record).spliced |= file.is_spliced && file.is_known;
@@ -164,13 +214,30 @@ impl<'a> Sampler<'a> {
         conclude(record, &run.reports);
         let compile = record.seconds.compile + (started - self.created).as_secs_f64();
         let sample = record.seconds.sample + started.elapsed().as_secs_f64();
-        (record.complete, record.seconds) = (has_ended, Seconds { compile, sample, total: compile + sample });
+        (record.complete, record.seconds) = (
+            has_ended,
+            Seconds {
+                compile,
+                sample,
+                total: compile + sample,
+            },
+        );
         record.notes.extend(goal.note());
         if let Some(selection) = &layout.unsaved {
-            for held in recorders.iter_mut().flat_map(|recorder| &mut recorder.unsaved) {
-                if has_ended { held.remove_file() } else { held.write() }
+            for held in recorders
+                .iter_mut()
+                .flat_map(|recorder| &mut recorder.unsaved)
+            {
+                if has_ended {
+                    held.remove_file()
+                } else {
+                    held.write()
+                }
             }
-            let chains: Vec<_> = recorders.iter().flat_map(|recorder| &recorder.unsaved).collect();
+            let chains: Vec<_> = recorders
+                .iter()
+                .flat_map(|recorder| &recorder.unsaved)
+                .collect();
             let draws = run.reports.iter().map(|report| report.draws).sum();
             selection.record(&chains, &layout.header, draws, threads, record);
         }
@@ -180,7 +247,10 @@ impl<'a> Sampler<'a> {
     /// The layout of the rows, and the record of a run that has yet to start.
     fn prepare(&mut self, target: &impl Source) -> Result<(Layout, Record), Error> {
         let (layout, course) = (self.layout(target)?, Some(self.course(target)?));
-        let record = Record { course, ..self.record_with(&layout, json!(self.settings)) };
+        let record = Record {
+            course,
+            ..self.record_with(&layout, json!(self.settings))
+        };
         Ok((layout, record))
     }
 
@@ -192,47 +262,84 @@ impl<'a> Sampler<'a> {
     }
 
     fn course(&self, target: &impl Source) -> Result<Course, Error> {
-        // Routines and warm-up use the processor's widest vectors, whatever the code is capped to.
-        let engine = format!("{VERSION} {OS} {ARCH} {} of {}", isa()?, ergode_jit::Isa::best());
+        // Routines and warm-up use the processor's widest vectors, whatever the
+        // code is capped to.
+        let engine = format!(
+            "{VERSION} {OS} {ARCH} {} of {}",
+            isa()?,
+            ergode_jit::Isa::best()
+        );
         let inputs = crate::inputs::recorded(target.inputs());
-        Ok(Course { draws: self.settings.draws, engine, inputs, ..Course::default() })
+        Ok(Course {
+            draws: self.settings.draws,
+            engine,
+            inputs,
+            ..Course::default()
+        })
     }
 
     fn record_with(&self, layout: &Layout, mut settings: serde_json::Value) -> Record {
         settings["keep"] = json!(self.keep);
-        self.labels.iter().for_each(|(key, value)| settings[key] = json!(value));
-        let (version, seed, integers) = (VERSION.into(), self.settings.seed, layout.integers.clone());
-        Record { format_version: FORMAT_VERSION, version, seed, settings, integers, ..Record::default() }
+        self.labels
+            .iter()
+            .for_each(|(key, value)| settings[key] = json!(value));
+        let (version, seed, integers) =
+            (VERSION.into(), self.settings.seed, layout.integers.clone());
+        Record {
+            format_version: FORMAT_VERSION,
+            version,
+            seed,
+            settings,
+            integers,
+            ..Record::default()
+        }
     }
 }
 
-/// Refuses chains that won't fit in memory, which would otherwise end the process.
+/// Refuses chains that won't fit in memory, which would otherwise end the
+/// process.
 fn require_room(target: &impl Source, plan: &Plan, chains: usize) -> Result<(), Error> {
-    /// About how much a chain takes for each coordinate, and how much more it takes while it runs.
+    /// About how much a chain takes for each coordinate, and how much more it
+    /// takes while it runs.
     const BYTES: [usize; 2] = [320, 480];
-    let parameters: usize = plan.variables.iter().filter(|it| !it.derived).map(|it| it.size()).sum();
+    let parameters: usize = plan
+        .variables
+        .iter()
+        .filter(|it| !it.derived)
+        .map(|it| it.size())
+        .sum();
     let each = chains.min(ergode_sample::POOL) * BYTES[0] + BYTES[1];
     match ergode_compile::require_memory(parameters.saturating_mul(each)) {
         // A system of the user's own has no such vectors.
-        Err(why) if target.target(0).is_some() => {
-            Err(Error::Usage(format!("sampling {parameters} parameters {why}")))
-        }
+        Err(why) if target.target(0).is_some() => Err(Error::Usage(format!(
+            "sampling {parameters} parameters {why}"
+        ))),
         _ => Ok(()),
     }
 }
 
 fn course(record: &mut Record) -> &mut Course {
-    record.course.as_mut().expect("a run of chains has a course")
+    record
+        .course
+        .as_mut()
+        .expect("a run of chains has a course")
 }
 
 /// Has a record say what its chains did.
 fn conclude(record: &mut Record, reports: &[Report]) {
     let Course { draws, spliced, .. } = *course(record);
     record.complete = reports.iter().all(|report| report.draws == draws);
-    record.gradient_evaluations = reports.iter().map(|report| report.gradient_evaluations).sum();
+    record.gradient_evaluations = reports
+        .iter()
+        .map(|report| report.gradient_evaluations)
+        .sum();
     record.chains = reports.iter().map(|report| json!(report)).collect();
     // The problems and the notes say what they come to.
-    for chain in record.chains.iter_mut().filter_map(|chain| chain.as_object_mut()) {
+    for chain in record
+        .chains
+        .iter_mut()
+        .filter_map(|chain| chain.as_object_mut())
+    {
         chain.retain(|key, _| key != "defects");
     }
     record.notes = ergode_sample::notes(reports);
@@ -243,16 +350,28 @@ fn conclude(record: &mut Record, reports: &[Report]) {
 
 /// What the chains of a run found wrong, for its verdict.
 pub(crate) fn problems(reports: &[Report]) -> Vec<Problem> {
-    let problem = |Doubt { kind, message, advice }| {
+    let problem = |Doubt {
+                       kind,
+                       message,
+                       advice,
+                   }| {
         let kind = match kind {
             DoubtKind::Modes => ProblemKind::Modes,
             DoubtKind::RoundTrips => ProblemKind::RoundTrips,
             DoubtKind::Frozen => ProblemKind::Frozen,
         };
-        Problem { kind, message, advice, variables: Vec::new() }
+        Problem {
+            kind,
+            message,
+            advice,
+            variables: Vec::new(),
+        }
     };
     let doubts = ergode_sample::doubts(reports).into_iter().map(problem);
-    crate::defects::problems(reports).into_iter().chain(doubts).collect()
+    crate::defects::problems(reports)
+        .into_iter()
+        .chain(doubts)
+        .collect()
 }
 
 impl Fit {
@@ -265,6 +384,9 @@ impl Fit {
 fn draws(layout: &Layout, recorders: Vec<Recorder>, record: &Record) -> Draws {
     Draws {
         header: layout.header_after(record),
-        chains: recorders.into_iter().map(|recorder| recorder.rows).collect(),
+        chains: recorders
+            .into_iter()
+            .map(|recorder| recorder.rows)
+            .collect(),
     }
 }

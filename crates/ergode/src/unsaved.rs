@@ -1,7 +1,8 @@
-//! Checks the parameters of a fit that doesn't save them all, so that what is saved doesn't change the verdict.
+//! Checks the parameters of a fit that doesn't save them all, so that what is
+//! saved doesn't change the verdict.
 //!
-//! Their draws are held in memory until the run ends. A run into a folder also keeps a copy in a file until it is
-//! complete, for a run that resumes it.
+//! Their draws are held in memory until the run ends. A run into a folder also
+//! keeps a copy in a file until it is complete, for a run that resumes it.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -16,15 +17,18 @@ use crate::{Header, Record, Settings, Summary, Variable};
 
 /// All the chains together hold at most this many values (128 MB).
 const VALUES: usize = 16 << 20;
-/// Past that, a chain is thinned down to this many draws, and then some elements of long variables are left out.
+/// Past that, a chain is thinned down to this many draws, and then some
+/// elements of long variables are left out.
 const FEWEST_DRAWS: u64 = 1000;
-/// Below this share of a fit's draws, those that are held say too little about the rest.
+/// Below this share of a fit's draws, those that are held say too little about
+/// the rest.
 const LEAST_SHARE: f64 = 0.25;
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Which parameters are held.
 pub(crate) struct Selection {
-    /// A row has the number of its draw, the sampler's own columns that the verdict reads, and then the parameters.
+    /// A row has the number of its draw, the sampler's own columns that the
+    /// verdict reads, and then the parameters.
     header: Header,
     statistics: Vec<Statistic>,
     /// Where those lie in the target's draw.
@@ -37,11 +41,18 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub fn new(variables: &[Variable], statistics: &[Statistic], settings: &Settings) -> Selection {
-        let sizes = || variables.iter().filter(|it| !it.derived).map(Variable::size);
+        let sizes = || {
+            variables
+                .iter()
+                .filter(|it| !it.derived)
+                .map(Variable::size)
+        };
         let each = VALUES / settings.chains.max(1);
-        // It must not depend on the number of draws, which a later run may raise.
+        // It must not depend on the number of draws, which a later run may
+        // raise.
         let width = (each / FEWEST_DRAWS as usize).max(1);
-        // The most elements of one variable, so that a scale is held however long the vector that it scales.
+        // The most elements of one variable, so that a scale is held however
+        // long the vector that it scales.
         let lengths: Vec<usize> = (1..=width).collect();
         let fits = |&most: &usize| sizes().map(|size| size.min(most)).sum::<usize>() <= width;
         let most = lengths.partition_point(fits).max(1);
@@ -61,11 +72,22 @@ impl Selection {
             start += variable.size();
         }
         let room = (each / places.len().max(1)).max(FEWEST_DRAWS as usize);
-        let header = Header { columns, parameters: Some(places.len()), ..Header::default() };
-        Selection { header, statistics, places, all: sizes().sum(), room }
+        let header = Header {
+            columns,
+            parameters: Some(places.len()),
+            ..Header::default()
+        };
+        Selection {
+            header,
+            statistics,
+            places,
+            all: sizes().sum(),
+            room,
+        }
     }
 
-    /// Has the record of a run say what its chains hold. `saved` is the fit's own header, and `draws` its count.
+    /// Has the record of a run say what its chains hold. `saved` is the fit's
+    /// own header, and `draws` its count.
     pub fn record(
         &self,
         chains: &[&Held],
@@ -75,13 +97,27 @@ impl Selection {
         record: &mut Record,
     ) {
         let width = self.header.columns.len();
-        let covered: u64 = chains.iter().map(|chain| (chain.rows.len() / width) as u64 * chain.stride).sum();
+        let covered: u64 = chains
+            .iter()
+            .map(|chain| (chain.rows.len() / width) as u64 * chain.stride)
+            .sum();
         let share = covered as f64 / draws.max(1) as f64;
         if share >= LEAST_SHARE {
-            let summary =
-                Summary::from_rows(&self.header, chains.iter().map(|chain| &chain.rows[..]), threads);
-            let names: HashSet<_> = saved.columns.iter().map(|column| bracketed(column)).collect();
-            record.unsaved = Some(Findings::of_unsaved(&summary, |name| names.contains(name), share));
+            let summary = Summary::from_rows(
+                &self.header,
+                chains.iter().map(|chain| &chain.rows[..]),
+                threads,
+            );
+            let names: HashSet<_> = saved
+                .columns
+                .iter()
+                .map(|column| bracketed(column))
+                .collect();
+            record.unsaved = Some(Findings::of_unsaved(
+                &summary,
+                |name| names.contains(name),
+                share,
+            ));
         }
         if record.unsaved.is_none() {
             record.notes.extend((draws > 0).then(|| UNCHECKED.into()));
@@ -104,17 +140,33 @@ pub(crate) struct Held<'a> {
     stride: u64,
     draws: u64,
     file: Option<PathBuf>,
-    /// How many draws there were when the file was last brought up to date, and when that was.
+    /// How many draws there were when the file was last brought up to date, and
+    /// when that was.
     written: (u64, Instant),
 }
 
 impl<'a> Held<'a> {
-    /// Takes from the file what it has of the first so many `draws`, which earlier runs made.
+    /// Takes from the file what it has of the first so many `draws`, which
+    /// earlier runs made.
     pub fn new(selection: &'a Selection, file: Option<PathBuf>, draws: u64) -> Held<'a> {
-        let bytes = file.as_ref().and_then(|file| fs::read(file).ok()).unwrap_or_default();
-        let values: Vec<f64> = bytes.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-        let mut held =
-            Held { selection, rows: Vec::new(), stride: 1, draws: 0, file, written: (0, Instant::now()) };
+        let bytes = file
+            .as_ref()
+            .and_then(|file| fs::read(file).ok())
+            .unwrap_or_default();
+        let values: Vec<f64> = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| f64::from_le_bytes(bytes))
+            .collect();
+        let mut held = Held {
+            selection,
+            rows: Vec::new(),
+            stride: 1,
+            draws: 0,
+            file,
+            written: (0, Instant::now()),
+        };
         for row in values.chunks_exact(selection.header.columns.len()) {
             if (held.draws as f64..draws as f64).contains(&row[0]) {
                 held.draws = row[0] as u64;
@@ -129,9 +181,14 @@ impl<'a> Held<'a> {
     }
 
     pub fn push(&mut self, transition: &Transition, draw: &[f64]) {
-        let Selection { statistics, places, .. } = self.selection;
+        let Selection {
+            statistics, places, ..
+        } = self.selection;
         self.add(
-            statistics.iter().map(|it| it.of(transition)).chain(places.iter().map(|&place| draw[place])),
+            statistics
+                .iter()
+                .map(|it| it.of(transition))
+                .chain(places.iter().map(|&place| draw[place])),
         );
         if self.file.is_some() && self.written.1.elapsed() > WRITE_INTERVAL {
             self.write();
@@ -140,10 +197,17 @@ impl<'a> Held<'a> {
 
     fn add(&mut self, values: impl Iterator<Item = f64>) {
         let width = self.selection.header.columns.len();
-        if self.rows.len() == self.selection.room * width && self.draws.is_multiple_of(self.stride) {
+        if self.rows.len() == self.selection.room * width && self.draws.is_multiple_of(self.stride)
+        {
             self.stride *= 2;
             let stays = |row: &&[f64]| (row[0] as u64).is_multiple_of(self.stride);
-            self.rows = self.rows.chunks_exact(width).filter(stays).flatten().copied().collect();
+            self.rows = self
+                .rows
+                .chunks_exact(width)
+                .filter(stays)
+                .flatten()
+                .copied()
+                .collect();
         }
         if self.draws.is_multiple_of(self.stride) {
             self.rows.push(self.draws as f64);
@@ -152,14 +216,28 @@ impl<'a> Held<'a> {
         self.draws += 1;
     }
 
-    /// Brings the file up to date. The run can do without it, so a failure only ends the copying.
+    /// Brings the file up to date. The run can do without it, so a failure only
+    /// ends the copying.
     pub fn write(&mut self) {
         let Some(path) = &self.file else { return };
         let width = self.selection.header.columns.len();
-        let new = self.rows.rchunks_exact(width).take_while(|row| row[0] >= self.written.0 as f64).count();
+        let new = self
+            .rows
+            .rchunks_exact(width)
+            .take_while(|row| row[0] >= self.written.0 as f64)
+            .count();
         let values = &self.rows[self.rows.len() - new * width..];
-        let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let append = || File::options().append(true).create(true).open(path)?.write_all(&bytes);
+        let bytes: Vec<u8> = values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
+        let append = || {
+            File::options()
+                .append(true)
+                .create(true)
+                .open(path)?
+                .write_all(&bytes)
+        };
         if new > 0 && append().is_err() {
             self.remove_file();
             self.file = None;

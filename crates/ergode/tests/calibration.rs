@@ -1,8 +1,10 @@
 //! Simulation-based calibration of the default method (Talts et al. 2018).
 //!
-//! Each program draws true values and data from its own prior, in `transformed data`. If the sampler is right,
-//! the rank of a true value among independent draws is uniform. The log likelihood is among the quantities,
-//! since a sampler that returned the prior would pass on the parameters alone (Modrák et al. 2023).
+//! Each program draws true values and data from its own prior, in
+//! `transformed data`. If the sampler is right, the rank of a true value among
+//! independent draws is uniform. The log likelihood is among the quantities,
+//! since a sampler that returned the prior would pass on the parameters alone
+//! (Modrák et al. 2023).
 
 use ergode::{Data, Model, Settings};
 
@@ -14,10 +16,18 @@ fn is_calibrated(program: &str) -> Vec<bool> {
     let mut counts: Vec<[f64; RANKS]> = Vec::new();
     for seed in 0..FITS {
         let model = Model::from_source(program, Data::from_json(b"{}").unwrap(), seed).unwrap();
-        let settings =
-            Settings { seed, chains: 3, draws: 3, thin: 40, threads: Some(1), ..Settings::default() };
+        let settings = Settings {
+            seed,
+            chains: 3,
+            draws: 3,
+            thin: 40,
+            threads: Some(1),
+            ..Settings::default()
+        };
         let draws = ergode::sample(&model, &settings).unwrap().draws;
-        let columns: Vec<_> = (1..).map_while(|i| draws.column(&format!("below[{i}]"))).collect();
+        let columns: Vec<_> = (1..)
+            .map_while(|i| draws.column(&format!("below[{i}]")))
+            .collect();
         counts.resize(columns.len(), [0.0; RANKS]);
         for (counts, column) in counts.iter_mut().zip(columns) {
             counts[column.concat().iter().sum::<f64>() as usize] += 1.0;
@@ -27,7 +37,13 @@ fn is_calibrated(program: &str) -> Vec<bool> {
     // χ² with 9 degrees of freedom passes this once in ten thousand.
     counts
         .iter()
-        .map(|counts| counts.iter().map(|count| (count - expected).powi(2) / expected).sum::<f64>() < 33.7)
+        .map(|counts| {
+            counts
+                .iter()
+                .map(|count| (count - expected).powi(2) / expected)
+                .sum::<f64>()
+                < 33.7
+        })
         .collect()
 }
 

@@ -1,6 +1,8 @@
-//! Our parsers on seeded mutations of good input. Each must accept it or give a message, and never panic.
+//! Our parsers on seeded mutations of good input. Each must accept it or give a
+//! message, and never panic.
 //!
-//! `ERGODE_MUTATIONS=FIRST..END` picks other mutations than the usual quick few.
+//! `ERGODE_MUTATIONS=FIRST..END` picks other mutations than the usual quick
+//! few.
 
 use std::fs;
 use std::panic::{RefUnwindSafe, catch_unwind};
@@ -16,8 +18,10 @@ const ODDITIES: &str = "0 -1 1.5 1e999 -0 1e-999 2147483647 2147483648 -21474836
 
 /// Cuts text into words, numbers and single signs.
 fn tokens(text: &[u8]) -> Vec<&[u8]> {
-    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte) || !byte.is_ascii();
-    text.chunk_by(|a, b| is_in_word(a) && is_in_word(b)).collect()
+    let is_in_word =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte) || !byte.is_ascii();
+    text.chunk_by(|a, b| is_in_word(a) && is_in_word(b))
+        .collect()
 }
 
 fn mutated(samples: &[Vec<u8>], rng: &mut SmallRng) -> Vec<u8> {
@@ -33,15 +37,25 @@ fn mutated(samples: &[Vec<u8>], rng: &mut SmallRng) -> Vec<u8> {
             2 | 3 => other[far].to_vec(),
             4 => own[near].repeat(*[1, 2, 70].choose(rng).unwrap()),
             5 | 6 => vec![ODDITIES.split(' ').choose(rng).unwrap().as_bytes()],
-            // A word for a word and a number for a number leave the syntax good, and so reach the later checks.
+            // A word for a word and a number for a number leave the syntax
+            // good, and so reach the later checks.
             _ => {
-                let kind = |token: &[u8]| (token[0].is_ascii_alphabetic(), token[0].is_ascii_digit());
-                let Some(at) = (place.start..own.len()).find(|&at| kind(own[at]) != (false, false)) else {
+                let kind =
+                    |token: &[u8]| (token[0].is_ascii_alphabetic(), token[0].is_ascii_digit());
+                let Some(at) = (place.start..own.len()).find(|&at| kind(own[at]) != (false, false))
+                else {
                     continue;
                 };
-                let pool = if rng.random() { own.clone() } else { other.clone() };
-                own[at] =
-                    pool.into_iter().filter(|it| kind(it) == kind(own[at])).choose(rng).unwrap_or(own[at]);
+                let pool = if rng.random() {
+                    own.clone()
+                } else {
+                    other.clone()
+                };
+                own[at] = pool
+                    .into_iter()
+                    .filter(|it| kind(it) == kind(own[at]))
+                    .choose(rng)
+                    .unwrap_or(own[at]);
                 continue;
             }
         };
@@ -50,13 +64,20 @@ fn mutated(samples: &[Vec<u8>], rng: &mut SmallRng) -> Vec<u8> {
     let mut bytes = own.concat();
     match rng.random_range(0..20) {
         0 => bytes.truncate(rng.random_range(0..=bytes.len())),
-        1 => bytes.choose_mut(rng).into_iter().for_each(|byte| *byte = rng.random()),
+        1 => bytes
+            .choose_mut(rng)
+            .into_iter()
+            .for_each(|byte| *byte = rng.random()),
         _ => {}
     }
     bytes
 }
 
-fn fuzz(name: &str, samples: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<(), String> + RefUnwindSafe) {
+fn fuzz(
+    name: &str,
+    samples: &[Vec<u8>],
+    read: impl Fn(&[u8]) -> Result<(), String> + RefUnwindSafe,
+) {
     samples.iter().for_each(|sample| read(sample).unwrap());
     let range = std::env::var("ERGODE_MUTATIONS").unwrap_or("0..1500".into());
     let [first, end] =
@@ -83,7 +104,10 @@ fn scratch(name: &str) -> PathBuf {
 }
 
 fn texts(samples: &[&str]) -> Vec<Vec<u8>> {
-    samples.iter().map(|text| text.as_bytes().to_vec()).collect()
+    samples
+        .iter()
+        .map(|text| text.as_bytes().to_vec())
+        .collect()
 }
 
 fn words(error: impl ToString) -> String {
@@ -99,7 +123,10 @@ fn stan() {
     let samples: Vec<_> = paths.iter().map(|path| fs::read(path).unwrap()).collect();
     fuzz("stan", &samples, |bytes| {
         let checked = ergode_lang::check_source("m.stan", &String::from_utf8_lossy(bytes), &[]);
-        checked.map(drop).map_err(words).inspect_err(|message| assert!(message.contains("--> m.stan:")))
+        checked
+            .map(drop)
+            .map_err(words)
+            .inspect_err(|message| assert!(message.contains("--> m.stan:")))
     });
 }
 
@@ -109,7 +136,9 @@ fn load(name: &str, bytes: &[u8], declarations: &str) -> Result<(), String> {
     let program = format!(
         "data {{ int<lower=0> N; array[N] int k; matrix[N, 3] m; array[2, N] vector[1] a; real x; {declarations} }}"
     );
-    Model::from_source(&program, data, 1).map(drop).map_err(words)
+    Model::from_source(&program, data, 1)
+        .map(drop)
+        .map_err(words)
 }
 
 #[test]
@@ -119,7 +148,9 @@ fn json() {
             "t": [{"1": 1, "2": {"1": [1, 2]}}, {"2": {"1": [3, 4]}, "1": 2}], "é\u00e9\n": {"b": [null, "c"]}}"#,
         r#"{"N":0,"k":[],"a":[[],[]],"x":Infinity,"t":[],"extra":[[{"3":[{"1":0}]}],[1,[2]]]}"#,
     ]);
-    fuzz("json", &samples, |bytes| load("d.json", bytes, "array[N] tuple(int, tuple(complex,)) t;"));
+    fuzz("json", &samples, |bytes| {
+        load("d.json", bytes, "array[N] tuple(int, tuple(complex,)) t;")
+    });
 }
 
 #[test]
@@ -134,9 +165,9 @@ fn r_dump() {
 
 #[test]
 fn stan_csv() {
-    let rows =
-        "-1,0.9,0.5,2,3,0,1.5,0.1,1,inf\n-2,0.8,0.5,10,7,1,2.5,-0.3,2,nan\n-1.5,1,0.5,1,1,0,2,0.7,3,1e-3\n";
-    let names = "lp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__,x,m.1.1,m.2.1";
+    let rows = "-1,0.9,0.5,2,3,0,1.5,0.1,1,inf\n-2,0.8,0.5,10,7,1,2.5,-0.3,2,nan\n-1.5,1,0.5,1,1,0,2,0.7,3,1e-3\n";
+    let names =
+        "lp__,accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__,x,m.1.1,m.2.1";
     let samples = texts(&[
         &format!(
             "# num_samples = 6 (Default)\n# num_warmup = 3\n# save_warmup = true\n# thin = 1\n# max_depth = 10
@@ -147,9 +178,16 @@ fn stan_csv() {
     fuzz("csv", &samples, |bytes| {
         let paths = [scratch(&format!("{}.csv", std::process::id()))];
         fs::write(&paths[0], bytes).unwrap();
-        let (draws, summary) = (ergode::load(&paths, Some(1)), Summary::from_files(&paths, Some(1)));
+        let (draws, summary) = (
+            ergode::load(&paths, Some(1)),
+            Summary::from_files(&paths, Some(1)),
+        );
         fs::remove_file(&paths[0]).unwrap();
-        draws.map_err(words).and(summary.map(|summary| drop(format!("{summary:#}"))).map_err(words))
+        draws.map_err(words).and(
+            summary
+                .map(|summary| drop(format!("{summary:#}")))
+                .map_err(words),
+        )
     });
 }
 
@@ -166,7 +204,9 @@ fn cmdstan_arguments() {
     ]);
     fuzz("words", &samples, |bytes| {
         let line = String::from_utf8_lossy(bytes);
-        if let Request::Run(arguments) = ergode::cmdstan::parse(&line.split(' ').collect::<Vec<_>>())? {
+        if let Request::Run(arguments) =
+            ergode::cmdstan::parse(&line.split(' ').collect::<Vec<_>>())?
+        {
             assert!(!arguments.lines().is_empty() && arguments.json()["method"].is_object());
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! The Markov blankets of a parameter's elements, and which of those can be drawn together.
+//! The Markov blankets of a parameter's elements, and which of those can be
+//! drawn together.
 
 use std::ops::Range;
 
@@ -14,7 +15,8 @@ pub struct Blankets {
     /// By node: the one member that it depends on, or `NOBODY`, or `SEVERAL`.
     owners: Vec<u32>,
     members: usize,
-    /// Whether a value of the parameter can stop a kernel, which then can't say whose value it was.
+    /// Whether a value of the parameter can stop a kernel, which then can't say
+    /// whose value it was.
     pub is_fragile: bool,
 }
 
@@ -47,13 +49,14 @@ impl Blankets {
 
     #[inline]
     fn owner(&self, scalars: &[Scalar]) -> u32 {
-        scalars.iter().filter_map(|&scalar| id_of(scalar)).fold(NOBODY, |owner, id| {
-            match self.owners[id as usize] {
+        scalars
+            .iter()
+            .filter_map(|&scalar| id_of(scalar))
+            .fold(NOBODY, |owner, id| match self.owners[id as usize] {
                 other if other == owner || other == NOBODY => owner,
                 other if owner == NOBODY => other,
                 _ => SEVERAL,
-            }
-        })
+            })
     }
 
     pub fn may_depend(&self, id: u32, member: u32) -> bool {
@@ -64,7 +67,8 @@ impl Blankets {
         self.owner(&[term.guard, term.value]) != NOBODY
     }
 
-    /// Colours the members greedily, unless that would take the net's work past `budget`.
+    /// Colours the members greedily, unless that would take the net's work past
+    /// `budget`.
     pub fn colours(&self, net: &mut Net, terms: &[Term], budget: usize) -> Option<Vec<Colour>> {
         let mut blankets = vec![Vec::new(); self.members];
         for (number, term) in (0..).zip(terms) {
@@ -78,23 +82,41 @@ impl Blankets {
                 SEVERAL => {
                     let cone = net.cone(roots, |id, _| self.owners[id as usize] == SEVERAL);
                     let below = cone.iter().flat_map(|&id| net.operands(id));
-                    below.chain(&roots).for_each(|&scalar| add(self.owner(&[scalar])));
+                    below
+                        .chain(&roots)
+                        .for_each(|&scalar| add(self.owner(&[scalar])));
                 }
                 owner => add(owner),
             }
         }
-        // By term: a bit for each colour among its members. Past those, each member has a colour to itself.
-        let (mut taken, mut colours, mut loners) =
-            (vec![0_u64; terms.len()], vec![Colour::new(); 64], Vec::new());
+        // By term: a bit for each colour among its members. Past those, each
+        // member has a colour to itself.
+        let (mut taken, mut colours, mut loners) = (
+            vec![0_u64; terms.len()],
+            vec![Colour::new(); 64],
+            Vec::new(),
+        );
         for (member, blanket) in (0..).zip(blankets) {
-            match blanket.iter().fold(0, |used, &term| used | taken[term as usize]).trailing_ones() {
+            match blanket
+                .iter()
+                .fold(0, |used, &term| used | taken[term as usize])
+                .trailing_ones()
+            {
                 colour if colour == 64 || self.is_fragile => loners.push(vec![(member, blanket)]),
                 colour => {
-                    blanket.iter().for_each(|&term| taken[term as usize] |= 1 << colour);
+                    blanket
+                        .iter()
+                        .for_each(|&term| taken[term as usize] |= 1 << colour);
                     colours[colour as usize].push((member, blanket));
                 }
             }
         }
-        Some(colours.into_iter().filter(|colour| !colour.is_empty()).chain(loners).collect())
+        Some(
+            colours
+                .into_iter()
+                .filter(|colour| !colour.is_empty())
+                .chain(loners)
+                .collect(),
+        )
     }
 }

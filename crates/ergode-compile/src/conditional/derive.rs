@@ -1,4 +1,5 @@
-//! From a parameter's Markov blankets to its blocks, and the kernels that give their conditionals.
+//! From a parameter's Markov blankets to its blocks, and the kernels that give
+//! their conditionals.
 
 use std::collections::BTreeMap;
 
@@ -17,12 +18,15 @@ use crate::scalar::Op;
 use crate::trace::MAX_WIDTH;
 use crate::value::Scalar;
 
-/// A parameter with more colours than this has one kernel for them all, so that compiling stays quick.
+/// A parameter with more colours than this has one kernel for them all, so that
+/// compiling stays quick.
 const MAX_COLOURS: usize = 512;
-/// Ints are enumerated if they have no more values than this each, or than that in all.
+/// Ints are enumerated if they have no more values than this each, or than that
+/// in all.
 const VALUES_EACH: usize = 64;
 const VALUES_IN_ALL: usize = 8192;
-/// The width of the partial sums that the values of an int with a wide range share.
+/// The width of the partial sums that the values of an int with a wide range
+/// share.
 const BRANCHING: usize = 8;
 
 /// A value, and its weight in a sum.
@@ -36,7 +40,8 @@ pub struct Deriver {
     pub kernels: Vec<Kernel>,
 }
 
-/// The members of a colour whose conditionals have the same parts, and the values of those.
+/// The members of a colour whose conditionals have the same parts, and the
+/// values of those.
 #[derive(Default)]
 struct Group {
     members: Vec<Member>,
@@ -48,7 +53,8 @@ struct Group {
 impl Deriver {
     pub fn add(&mut self, parameter: &Parameter) -> Outcome<()> {
         let blankets = Blankets::find(&self.net, parameter.slots.clone(), parameter.domain.width());
-        let (nodes, blocks, kernels) = (self.net.nodes.len(), self.blocks.len(), self.kernels.len());
+        let (nodes, blocks, kernels) =
+            (self.net.nodes.len(), self.blocks.len(), self.kernels.len());
         let budget = self.net.work + 2 * ALLOWANCE + 32 * (self.net.size() + self.terms.len());
         let colours = blankets
             .colours(&mut self.net, &self.terms, budget)
@@ -69,41 +75,61 @@ impl Deriver {
         Ok(())
     }
 
-    /// Makes each member a block, with one kernel for all the terms that depend on any.
+    /// Makes each member a block, with one kernel for all the terms that depend
+    /// on any.
     fn share(&mut self, parameter: &Parameter, blankets: &Blankets) -> Outcome<()> {
         let terms = self.terms.iter().filter(|term| blankets.touches(term));
         let mut items: Vec<Item> = terms.map(|&term| item(&mut self.net, term)).collect();
         let total = sum(&mut self.net, Key(0), &mut items);
         let remainder = self.kernel(&[total], Vec::new())?;
         for member in 0..parameter.slots.len() / parameter.domain.width() {
-            self.blocks.push(Block { remainder, ..parameter.block(vec![parameter.member(member as u32)]) });
+            self.blocks.push(Block {
+                remainder,
+                ..parameter.block(vec![parameter.member(member as u32)])
+            });
         }
         Ok(())
     }
 
-    /// Adds a block whose coefficients are the relative probabilities of each value of each int, if that pays.
-    fn enumerate(&mut self, parameter: &Parameter, blankets: &Blankets, colour: &Colour) -> Outcome<bool> {
-        let int_of = |member: u32| id_of(parameter.inputs[member as usize].0).expect("an input is a node");
+    /// Adds a block whose coefficients are the relative probabilities of each
+    /// value of each int, if that pays.
+    fn enumerate(
+        &mut self,
+        parameter: &Parameter,
+        blankets: &Blankets,
+        colour: &Colour,
+    ) -> Outcome<bool> {
+        let int_of =
+            |member: u32| id_of(parameter.inputs[member as usize].0).expect("an input is a node");
         if parameter.domain != Domain::Integer || blankets.is_fragile {
             return Ok(false);
         }
         let (net, mut weights) = (&mut self.net, Vec::new());
-        let values: usize = colour.iter().map(|&(member, _)| net.count(int_of(member))).sum();
+        let values: usize = colour
+            .iter()
+            .map(|&(member, _)| net.count(int_of(member)))
+            .sum();
         let terms: usize = colour.iter().map(|(_, blanket)| blanket.len()).sum();
         if values > VALUES_IN_ALL.max(VALUES_EACH * colour.len()).max(terms) {
             return Ok(false);
         }
-        let (budget, mut cases) = (net.work + ALLOWANCE + 64 * (values + terms), Vec::<Vec<Item>>::new());
+        let (budget, mut cases) = (
+            net.work + ALLOWANCE + 64 * (values + terms),
+            Vec::<Vec<Item>>::new(),
+        );
         for (member, blanket) in colour {
             let (int, mut open) = (int_of(*member), Vec::new());
             let range = net.values(int);
             cases.resize(net.count(int), Vec::new());
             for term in blanket.iter().map(|&term| self.terms[term as usize]) {
-                let depends =
-                    |net: &Net, scalar| net.node(scalar).is_some_and(|node| node.ints.may_contain(int));
+                let depends = |net: &Net, scalar| {
+                    net.node(scalar)
+                        .is_some_and(|node| node.ints.may_contain(int))
+                };
                 match pin(net, term.guard, int) {
                     Some((value, guard)) if !depends(net, guard) && !depends(net, term.value) => {
-                        cases[(value as i64 - range.start) as usize].push(item(net, Term { guard, ..term }));
+                        cases[(value as i64 - range.start) as usize]
+                            .push(item(net, Term { guard, ..term }));
                     }
                     _ => open.push(term),
                 }
@@ -113,16 +139,30 @@ impl Deriver {
             if net.work + cases.len() * (cone.len() + open.len()) > budget {
                 return Ok(false);
             }
-            let (mut logs, is_wide) = (Vec::with_capacity(cases.len()), cases.len() > SEPARATE_CASES);
+            let (mut logs, is_wide) = (
+                Vec::with_capacity(cases.len()),
+                cases.len() > SEPARATE_CASES,
+            );
             for (value, items) in range.clone().map(|value| value as f64).zip(&mut cases) {
                 let case = net.substitute(&cone, int, value);
                 for term in &open {
                     let (guard, value) = (case.of(net, term.guard), case.of(net, term.value));
-                    items.push(item(net, Term { guard, value, ..*term }));
+                    items.push(item(
+                        net,
+                        Term {
+                            guard,
+                            value,
+                            ..*term
+                        },
+                    ));
                 }
                 net.work += items.len();
                 let (key, mut items) = (net.case_key(Key(1), int, value), std::mem::take(items));
-                logs.push(if is_wide { shared_sum(net, key, &items) } else { sum(net, key, &mut items) });
+                logs.push(if is_wide {
+                    shared_sum(net, key, &items)
+                } else {
+                    sum(net, key, &mut items)
+                });
             }
             let most = net.make(Key(2), Kind::Fold(Op::Max), &logs);
             for (value, log) in range.zip(logs) {
@@ -132,14 +172,21 @@ impl Deriver {
             }
         }
         let (members, coefficients) = (
-            colour.iter().map(|&(member, _)| parameter.member(member)).collect(),
+            colour
+                .iter()
+                .map(|&(member, _)| parameter.member(member))
+                .collect(),
             self.kernel(&weights, Vec::new())?,
         );
-        self.blocks.push(Block { coefficients, ..parameter.block(members) });
+        self.blocks.push(Block {
+            coefficients,
+            ..parameter.block(members)
+        });
         Ok(true)
     }
 
-    /// Adds blocks whose conditionals are sums of statistics, and a remainder for the terms that aren't.
+    /// Adds blocks whose conditionals are sums of statistics, and a remainder
+    /// for the terms that aren't.
     fn analyse(
         &mut self,
         parameter: &Parameter,
@@ -155,32 +202,46 @@ impl Deriver {
             Domain::Integer => false,
         };
         for (number, blanket) in colour {
-            let (member, terms) =
-                (parameter.member(*number), blanket.iter().map(|&term| self.terms[term as usize]));
-            let cone = net.cone(terms.clone().flat_map(|term| [term.guard, term.value]), |id, _| {
-                blankets.may_depend(id, *number)
-            });
+            let (member, terms) = (
+                parameter.member(*number),
+                blanket.iter().map(|&term| self.terms[term as usize]),
+            );
+            let cone = net.cone(
+                terms.clone().flat_map(|term| [term.guard, term.value]),
+                |id, _| blankets.may_depend(id, *number),
+            );
             let forms = Forms::find(net, &cone, member.slot as u32..(member.slot + width) as u32);
             let (mut parts, mut rest, mut only_constrains) = (Vec::new(), Vec::new(), true);
             for term in terms {
-                let form = forms.of(net, term.value).filter(|_| forms.is_constant(net, term.guard));
-                match form.filter(|form| form.iter().all(|&(part, _)| part == CONSTANT || serves(part.1))) {
+                let form = forms
+                    .of(net, term.value)
+                    .filter(|_| forms.is_constant(net, term.guard));
+                match form.filter(|form| {
+                    form.iter()
+                        .all(|&(part, _)| part == CONSTANT || serves(part.1))
+                }) {
                     Some(form) => {
-                        for (part, value) in form.into_iter().filter(|&(part, _)| part != CONSTANT) {
+                        for (part, value) in form.into_iter().filter(|&(part, _)| part != CONSTANT)
+                        {
                             parts.push((part, item(net, Term { value, ..term })));
                         }
                     }
                     None => {
-                        only_constrains &= term.value.as_number() * term.weight == f64::NEG_INFINITY;
+                        only_constrains &=
+                            term.value.as_number() * term.weight == f64::NEG_INFINITY;
                         rest.push(item(net, term));
                     }
                 }
             }
-            let mut statistics: Vec<Statistic> = parts.iter().map(|&((_, statistic), _)| statistic).collect();
-            statistics.extend(matches!(parameter.domain, Domain::Simplex(_)).then_some(Statistic::Log));
+            let mut statistics: Vec<Statistic> =
+                parts.iter().map(|&((_, statistic), _)| statistic).collect();
+            statistics
+                .extend(matches!(parameter.domain, Domain::Simplex(_)).then_some(Statistic::Log));
             statistics.sort_unstable();
             statistics.dedup();
-            let group = groups.entry((statistics.clone(), rest.is_empty(), only_constrains)).or_default();
+            let group = groups
+                .entry((statistics.clone(), rest.is_empty(), only_constrains))
+                .or_default();
             group.members.push(member);
             if !rest.is_empty() {
                 group.remainders.push(sum(net, Key(1), &mut rest));
@@ -199,10 +260,20 @@ impl Deriver {
                 return Ok(false);
             }
         }
-        for ((statistics, _, only_constrains), Group { members, coefficients, counts, remainders }) in groups
+        for (
+            (statistics, _, only_constrains),
+            Group {
+                members,
+                coefficients,
+                counts,
+                remainders,
+            },
+        ) in groups
         {
-            let (coefficients, remainder) =
-                (self.kernel(&coefficients, counts)?, self.kernel(&remainders, Vec::new())?);
+            let (coefficients, remainder) = (
+                self.kernel(&coefficients, counts)?,
+                self.kernel(&remainders, Vec::new())?,
+            );
             self.blocks.push(Block {
                 statistics,
                 coefficients,
@@ -218,31 +289,46 @@ impl Deriver {
         if outputs.is_empty() {
             return Ok(None);
         }
-        self.kernels.push(Kernel::new(&mut self.net, outputs, counts, self.isa)?);
+        self.kernels
+            .push(Kernel::new(&mut self.net, outputs, counts, self.isa)?);
         Ok(Some(self.kernels.len() - 1))
     }
 }
 
 impl Group {
-    fn add_coefficient(&mut self, net: &mut Net, statistic: Statistic, items: impl Iterator<Item = Item>) {
+    fn add_coefficient(
+        &mut self,
+        net: &mut Net,
+        statistic: Statistic,
+        items: impl Iterator<Item = Item>,
+    ) {
         let (output, mut summed) = (self.coefficients.len() as u32, Vec::new());
         for (condition, weight) in items {
             match net
                 .equation(condition)
                 .filter(|&(int, value)| value.fract() == 0.0 && net.count(int) <= VALUES_IN_ALL)
             {
-                Some((int, value)) => self.counts.push(Count { int, value, output, weight }),
+                Some((int, value)) => self.counts.push(Count {
+                    int,
+                    value,
+                    output,
+                    weight,
+                }),
                 None => summed.push((condition, weight)),
             }
         }
-        self.coefficients.push(sum(net, statistic.key(Key(2)), &mut summed));
+        self.coefficients
+            .push(sum(net, statistic.key(Key(2)), &mut summed));
     }
 }
 
 impl Parameter {
     fn member(&self, number: u32) -> Member {
         let offset = number as usize * self.domain.width();
-        Member { slot: self.slots.start + offset, bounds: self.inputs[offset].1 }
+        Member {
+            slot: self.slots.start + offset,
+            bounds: self.inputs[offset].1,
+        }
     }
 
     fn block(&self, members: Vec<Member>) -> Block {
@@ -262,46 +348,73 @@ impl Parameter {
 /// The value that a guard holds an int to, and what else it asks for.
 fn pin(net: &Net, guard: Scalar, int: u32) -> Option<(f64, Scalar)> {
     let both = net.matches(Op::And, guard).map(|[a, b]| [(a, b), (b, a)]);
-    both.into_iter().flatten().chain([(guard, Scalar::ONE)]).find_map(|(condition, rest)| {
-        net.equation(condition)
-            .filter(|&(own, value)| own == int && value.fract() == 0.0)
-            .map(|(_, value)| (value, rest))
-    })
+    both.into_iter()
+        .flatten()
+        .chain([(guard, Scalar::ONE)])
+        .find_map(|(condition, rest)| {
+            net.equation(condition)
+                .filter(|&(own, value)| own == int && value.fract() == 0.0)
+                .map(|(_, value)| (value, rest))
+        })
 }
 
-fn item(net: &mut Net, Term { guard, value, weight }: Term) -> Item {
+fn item(
+    net: &mut Net,
+    Term {
+        guard,
+        value,
+        weight,
+    }: Term,
+) -> Item {
     match (net.node(guard), value.number()) {
         (None, _) => (if guard == Scalar::ZERO { guard } else { value }, weight),
         (_, Some(value)) if (value * weight).is_finite() => (guard, value * weight),
         (Some(node), _) => {
-            let key = node.key().part(net.node(value).map_or(0, |node| node.key().0 as usize));
-            (net.op(key, Op::Select, &[guard, value, Scalar::ZERO]), weight)
+            let key = node
+                .key()
+                .part(net.node(value).map_or(0, |node| node.key().0 as usize));
+            (
+                net.op(key, Op::Select, &[guard, value, Scalar::ZERO]),
+                weight,
+            )
         }
     }
 }
 
 fn weighted(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
-    net.products(key, items.iter().map(|&(value, weight)| (weight.into(), value)))
+    net.products(
+        key,
+        items.iter().map(|&(value, weight)| (weight.into(), value)),
+    )
 }
 
-/// A long sum has a part for each site, which the planner can then fuse with that site.
+/// A long sum has a part for each site, which the planner can then fuse with
+/// that site.
 fn sum(net: &mut Net, key: Key, items: &mut [Item]) -> Scalar {
     if items.len() <= MAX_WIDTH {
         return weighted(net, key, items);
     }
     let site = |net: &Net, item: &Item| net.node(item.0).map_or(0, |node| node.key().0 as usize);
     items.sort_by_cached_key(|item| site(net, item));
-    let parts: Vec<&[Item]> = items.chunk_by(|a, b| site(net, a) == site(net, b)).collect();
-    let parts: Vec<Item> =
-        parts.into_iter().map(|part| (weighted(net, key.part(site(net, &part[0])), part), 1.0)).collect();
+    let parts: Vec<&[Item]> = items
+        .chunk_by(|a, b| site(net, a) == site(net, b))
+        .collect();
+    let parts: Vec<Item> = parts
+        .into_iter()
+        .map(|part| (weighted(net, key.part(site(net, &part[0])), part), 1.0))
+        .collect();
     weighted(net, key, &parts)
 }
 
-/// A long sum as a tree. The values of a change point differ in few terms, so they share most of its branches.
+/// A long sum as a tree. The values of a change point differ in few terms, so
+/// they share most of its branches.
 fn shared_sum(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
     if items.len() <= MAX_WIDTH {
         return weighted(net, key, items);
     }
-    let parts: Vec<Item> = items.chunks(BRANCHING).map(|part| (weighted(net, key, part), 1.0)).collect();
+    let parts: Vec<Item> = items
+        .chunks(BRANCHING)
+        .map(|part| (weighted(net, key, part), 1.0))
+        .collect();
     shared_sum(net, key.part(0), &parts)
 }

@@ -1,8 +1,11 @@
-//! Proving conjugacy, by writing a term as a sum of simple functions of one parameter.
+//! Proving conjugacy, by writing a term as a sum of simple functions of one
+//! parameter.
 //!
-//! A *form* is a sum of statistics of the parameter, such as `x^2` and `log(x)`, with coefficients that don't depend
-//! on it. Forms follow the term's arithmetic by the rules of algebra, so how a density was named or written makes no
-//! difference. An operation with no rule leaves its term to be evaluated as it stands.
+//! A *form* is a sum of statistics of the parameter, such as `x^2` and
+//! `log(x)`, with coefficients that don't depend on it. Forms follow the term's
+//! arithmetic by the rules of algebra, so how a density was named or written
+//! makes no difference. An operation with no rule leaves its term to be
+//! evaluated as it stands.
 
 use ergode_jit::ir::Unary;
 use smallvec::{SmallVec, smallvec};
@@ -14,7 +17,8 @@ use crate::interpret::Key;
 use crate::scalar::Op;
 use crate::value::Scalar;
 
-/// Higher powers would lose digits as they are multiplied out, and belong to no family.
+/// Higher powers would lose digits as they are multiplied out, and belong to no
+/// family.
 const MAX_HALVES: f64 = 4.0;
 
 /// A statistic of an input.
@@ -34,14 +38,20 @@ pub struct Forms<'c> {
 impl<'c> Forms<'c> {
     /// The cone must have every node that depends on a slot in `slots`.
     pub fn find(net: &mut Net, cone: &'c [u32], slots: std::ops::Range<u32>) -> Forms<'c> {
-        let mut found = Forms { cone, forms: Vec::with_capacity(cone.len()) };
+        let mut found = Forms {
+            cone,
+            forms: Vec::with_capacity(cone.len()),
+        };
         for &id in cone {
             let (node, operands) = (net.nodes[id as usize], net.operands(id));
             let form = match node.kind {
                 Kind::Input(slot) if slots.contains(&slot) => {
                     Some(smallvec![((id, Statistic::Power(2)), Scalar::ONE)])
                 }
-                _ if operands.iter().all(|&operand| found.is_constant(net, operand)) => {
+                _ if operands
+                    .iter()
+                    .all(|&operand| found.is_constant(net, operand)) =>
+                {
                     Some(constant(scalar(id)))
                 }
                 // The sides are equal, but for rounding.
@@ -60,7 +70,8 @@ impl<'c> Forms<'c> {
     }
 
     pub fn of(&self, net: &Net, scalar: Scalar) -> Option<Form> {
-        net.place(self.cone, scalar).map_or_else(|| Some(constant(scalar)), |place| self.forms[place].clone())
+        net.place(self.cone, scalar)
+            .map_or_else(|| Some(constant(scalar)), |place| self.forms[place].clone())
     }
 
     pub fn is_constant(&self, net: &Net, scalar: Scalar) -> bool {
@@ -89,7 +100,11 @@ fn apply(net: &mut Net, key: Key, kind: Kind, operands: &[Form]) -> Option<Form>
         (Kind::Op(Op::Subtract), [a, b]) => products(net, key, [(plus, a), (minus, b)]),
         (Kind::Op(Op::NEGATE), [a]) => products(net, key, [(minus, a)]),
         (Kind::Op(Op::Multiply), [a, b]) => products(net, key, [(a, b)]),
-        (Kind::Dot, _) => products(net, key, operands.iter().zip(&operands[operands.len() / 2..])),
+        (Kind::Dot, _) => products(
+            net,
+            key,
+            operands.iter().zip(&operands[operands.len() / 2..]),
+        ),
         (Kind::Op(Op::Divide), [a, b]) => {
             let reciprocal = raise(net, key, b, -1.0)?;
             products(net, key, [(a, &reciprocal)])
@@ -108,7 +123,9 @@ fn apply(net: &mut Net, key: Key, kind: Kind, operands: &[Form]) -> Option<Form>
             form.dedup_by_key(|(part, _)| *part);
             for (part, coefficient) in &mut form {
                 let [then, otherwise] = [then, otherwise].map(|side| {
-                    side.iter().find(|(own, _)| own == part).map_or(Scalar::ZERO, |&(_, value)| value)
+                    side.iter()
+                        .find(|(own, _)| own == part)
+                        .map_or(Scalar::ZERO, |&(_, value)| value)
                 });
                 *coefficient = net.op(part.1.key(key), Op::Select, &[condition, then, otherwise]);
             }
@@ -126,10 +143,15 @@ fn products<'f>(
 ) -> Option<Form> {
     let mut products = SmallVec::<[(Part, Scalar, Scalar); 6]>::new();
     for (left, right) in pairs {
-        for (&(p, a), &(q, b)) in left.iter().flat_map(|left| right.iter().map(move |right| (left, right))) {
+        for (&(p, a), &(q, b)) in left
+            .iter()
+            .flat_map(|left| right.iter().map(move |right| (left, right)))
+        {
             let part = match (p, q) {
                 (CONSTANT, part) | (part, CONSTANT) => part,
-                ((x, Statistic::Power(p)), (y, Statistic::Power(q))) if x == y => power(x, f64::from(p + q))?,
+                ((x, Statistic::Power(p)), (y, Statistic::Power(q))) if x == y => {
+                    power(x, f64::from(p + q))?
+                }
                 _ => return None,
             };
             products.push((part, a, b));
@@ -137,13 +159,26 @@ fn products<'f>(
     }
     products.sort_by_key(|&(part, ..)| part);
     let sum = |same: &[(Part, Scalar, Scalar)]| {
-        (same[0].0, net.products(same[0].0.1.key(key), same.iter().map(|&(_, a, b)| (a, b))))
+        (
+            same[0].0,
+            net.products(same[0].0.1.key(key), same.iter().map(|&(_, a, b)| (a, b))),
+        )
     };
-    Some(products.chunk_by(|a, b| a.0 == b.0).map(sum).filter(|&(_, sum)| sum != Scalar::ZERO).collect())
+    Some(
+        products
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(sum)
+            .filter(|&(_, sum)| sum != Scalar::ZERO)
+            .collect(),
+    )
 }
 
 fn power(input: u32, halves: f64) -> Option<Part> {
-    let part = if halves == 0.0 { CONSTANT } else { (input, Statistic::Power(halves as i8)) };
+    let part = if halves == 0.0 {
+        CONSTANT
+    } else {
+        (input, Statistic::Power(halves as i8))
+    };
     (halves.fract() == 0.0 && halves.abs() <= MAX_HALVES).then_some(part)
 }
 
@@ -152,7 +187,9 @@ fn support(net: &Net, input: u32) -> Interval {
 }
 
 fn raise(net: &mut Net, key: Key, form: &Form, exponent: f64) -> Option<Form> {
-    let [(part @ (input, Statistic::Power(halves)), coefficient)] = form[..] else { return None };
+    let [(part @ (input, Statistic::Power(halves)), coefficient)] = form[..] else {
+        return None;
+    };
     if part != CONSTANT && exponent.fract() != 0.0 && support(net, input).low <= 0.0 {
         return None;
     }
@@ -161,7 +198,10 @@ fn raise(net: &mut Net, key: Key, form: &Form, exponent: f64) -> Option<Form> {
         0.5 => net.op(key, Unary::Sqrt.into(), &[coefficient]),
         _ => net.op(key, Op::Pow, &[coefficient, exponent.into()]),
     };
-    Some(smallvec![(power(input, f64::from(halves) * exponent)?, coefficient)])
+    Some(smallvec![(
+        power(input, f64::from(halves) * exponent)?,
+        coefficient
+    )])
 }
 
 fn log(net: &mut Net, key: Key, form: &Form) -> Option<Form> {
@@ -178,7 +218,10 @@ fn log(net: &mut Net, key: Key, form: &Form) -> Option<Form> {
         }
         _ => return None,
     };
-    Some(smallvec![(CONSTANT, net.op(key, Op::LOG, &[scale])), (part, coefficient.into())])
+    Some(smallvec![
+        (CONSTANT, net.op(key, Op::LOG, &[scale])),
+        (part, coefficient.into())
+    ])
 }
 
 impl Statistic {

@@ -1,4 +1,5 @@
-//! Machine code for some values of a net, which reads only the slots of the state that they need.
+//! Machine code for some values of a net, which reads only the slots of the
+//! state that they need.
 
 use std::ops::Range;
 
@@ -48,12 +49,19 @@ impl Kernel {
                 _ => inputs.push(slot..slot + 1),
             }
         }
-        let (mut graph, symbols) = Graph::new(inputs.iter().map(Range::len).sum(), None, Purpose::Draws);
-        let (mut symbols, mut values, mut operands) =
-            (symbols.into_iter(), Vec::with_capacity(cone.len()), Vec::new());
+        let (mut graph, symbols) =
+            Graph::new(inputs.iter().map(Range::len).sum(), None, Purpose::Draws);
+        let (mut symbols, mut values, mut operands) = (
+            symbols.into_iter(),
+            Vec::with_capacity(cone.len()),
+            Vec::new(),
+        );
         // By node: the items of a table, or the results of a routine.
         let mut containers = FxHashMap::<Scalar, Value>::default();
-        let copy = |values: &[Scalar], scalar| net.place(&cone, scalar).map_or(scalar, |place| values[place]);
+        let copy = |values: &[Scalar], scalar| {
+            net.place(&cone, scalar)
+                .map_or(scalar, |place| values[place])
+        };
         for &id in &cone {
             let (node, own) = (&net.nodes[id as usize], net.operands(id));
             let (key, mut hold) = (node.key(), None);
@@ -73,7 +81,10 @@ impl Kernel {
                     Scalar::ZERO
                 }
                 Kind::Routine(number) => {
-                    let inputs: Vec<_> = own.iter().map(|table| containers[table].scalars()).collect();
+                    let inputs: Vec<_> = own
+                        .iter()
+                        .map(|table| containers[table].scalars())
+                        .collect();
                     hold = Some(graph.routine(key, &net.operations[number as usize], &inputs)?);
                     Scalar::ZERO
                 }
@@ -86,16 +97,25 @@ impl Kernel {
                     Scalar::ZERO
                 }
             });
-            containers.extend(hold.map(|items| (super::net::scalar(id), Value::new(&[items.len()], items))));
+            containers.extend(
+                hold.map(|items| (super::net::scalar(id), Value::new(&[items.len()], items))),
+            );
             if graph.is_full() {
                 return Err(Severity::Untraceable.fault("the terms are of too many shapes"));
             }
         }
-        let outputs: Vec<Scalar> = outputs.iter().map(|&output| copy(&values, output)).collect();
+        let outputs: Vec<Scalar> = outputs
+            .iter()
+            .map(|&output| copy(&values, output))
+            .collect();
         drop((values, cone));
         graph.simplify();
         let executable = crate::emit::compile(graph, Goal::Values(&outputs), isa)?;
-        Ok(Kernel { inputs, executable, tally: Tally::new(net, counts) })
+        Ok(Kernel {
+            inputs,
+            executable,
+            tally: Tally::new(net, counts),
+        })
     }
 
     pub fn memory(&self) -> Memory {
@@ -115,7 +135,12 @@ impl Kernel {
         let passed = self.executable.run(memory);
         let workspace = &memory.workspace[..];
         outputs.clear();
-        outputs.extend(self.executable.outputs.iter().map(|&slot| workspace[slot as usize]));
+        outputs.extend(
+            self.executable
+                .outputs
+                .iter()
+                .map(|&slot| workspace[slot as usize]),
+        );
         for &(slot, shift) in &self.tally.rows {
             let (output, weight) = self.tally.cells[(state[slot as usize] as i64 + shift) as usize];
             outputs[output as usize] += weight;
@@ -125,7 +150,11 @@ impl Kernel {
 }
 
 fn slot_of(net: &Net, id: u32) -> Option<usize> {
-    if let Kind::Input(slot) = net.nodes[id as usize].kind { Some(slot as usize) } else { None }
+    if let Kind::Input(slot) = net.nodes[id as usize].kind {
+        Some(slot as usize)
+    } else {
+        None
+    }
 }
 
 impl Tally {
@@ -142,7 +171,9 @@ impl Tally {
                 let row = start + len * rows[value];
                 rows[value] += 1;
                 if row == tally.cells.len() {
-                    tally.rows.extend(slot_of(net, int).map(|slot| (slot as u32, row as i64 - low)));
+                    tally
+                        .rows
+                        .extend(slot_of(net, int).map(|slot| (slot as u32, row as i64 - low)));
                     tally.cells.resize(row + len, (0, 0.0));
                 }
                 tally.cells[row + value] = (count.output, count.weight);

@@ -1,9 +1,12 @@
-//! The conditional distribution of each parameter given the rest, for Gibbs sampling.
+//! The conditional distribution of each parameter given the rest, for Gibbs
+//! sampling.
 //!
-//! `state` has the `tracer` make the program a `net`, and `terms` takes its log density apart. For each parameter, `blanket`
-//! finds the terms of each element, and colours the elements so that those of one colour are independent given the
-//! rest. `derive` then makes a [`Block`] of each colour, with `form` to prove conjugacy, and one `kernel` computes
-//! what all its members need in a single pass over their terms.
+//! `state` has the `tracer` make the program a `net`, and `terms` takes its log
+//! density apart. For each parameter, `blanket` finds the terms of each
+//! element, and colours the elements so that those of one colour are
+//! independent given the rest. `derive` then makes a [`Block`] of each colour,
+//! with `form` to prove conjugacy, and one `kernel` computes what all its
+//! members need in a single pass over their terms.
 
 mod blanket;
 mod derive;
@@ -25,7 +28,8 @@ use crate::executable::Memory;
 use crate::fault::{Error, Outcome, Severity};
 use crate::model::{Instance, Model, on_deep_stack};
 
-/// The work that an analysis may do beyond what the size of the program accounts for: about a second's.
+/// The work that an analysis may do beyond what the size of the program
+/// accounts for: about a second's.
 const ALLOWANCE: usize = 20_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +42,11 @@ pub enum Domain {
 
 impl Domain {
     fn width(self) -> usize {
-        if let Domain::Simplex(len) = self { len } else { 1 }
+        if let Domain::Simplex(len) = self {
+            len
+        } else {
+            1
+        }
     }
 }
 
@@ -66,10 +74,12 @@ pub struct Block {
     pub domain: Domain,
     pub members: Vec<Member>,
     pub statistics: Vec<Statistic>,
-    /// The kernel for the coefficient of each statistic of each slot of each member, in its log density. For ints
-    /// it gives the relative probability of each value of each member instead.
+    /// The kernel for the coefficient of each statistic of each slot of each
+    /// member, in its log density. For ints it gives the relative probability
+    /// of each value of each member instead.
     pub coefficients: Option<usize>,
-    /// The kernel for the rest of each member's log density, at its present value.
+    /// The kernel for the rest of each member's log density, at its present
+    /// value.
     pub remainder: Option<usize>,
     /// Whether that rest is only ever zero or minus infinity.
     pub only_constrains: bool,
@@ -88,9 +98,21 @@ pub(crate) struct Cache(OnceLock<Outcome<Arc<Derived>>>);
 fn derive(instance: &Instance) -> Outcome<Arc<Derived>> {
     let (mut net, terms, parameters) = state::trace(instance)?;
     let terms = terms::separate(&mut net, terms);
-    let mut deriver = Deriver { net, terms, isa: instance.isa, blocks: Vec::new(), kernels: Vec::new() };
-    parameters.iter().try_for_each(|parameter| deriver.add(parameter))?;
-    let Deriver { blocks, mut kernels, .. } = deriver;
+    let mut deriver = Deriver {
+        net,
+        terms,
+        isa: instance.isa,
+        blocks: Vec::new(),
+        kernels: Vec::new(),
+    };
+    parameters
+        .iter()
+        .try_for_each(|parameter| deriver.add(parameter))?;
+    let Deriver {
+        blocks,
+        mut kernels,
+        ..
+    } = deriver;
     kernels.extend([state::from_point(instance)?, state::to_point(instance)?]);
     Ok(Arc::new(Derived { blocks, kernels }))
 }
@@ -110,8 +132,15 @@ impl Model {
     /// Why the program has no fixed terms to derive them from.
     pub fn conditionals(&self) -> Result<Conditionals, Error> {
         let instance = &self.0.instance;
-        let derived = self.0.conditionals.0.get_or_init(|| on_deep_stack(|| derive(instance)));
-        let derived = derived.as_ref().map_err(|fault| instance.render(fault))?.clone();
+        let derived = self
+            .0
+            .conditionals
+            .0
+            .get_or_init(|| on_deep_stack(|| derive(instance)));
+        let derived = derived
+            .as_ref()
+            .map_err(|fault| instance.render(fault))?
+            .clone();
         let memories = derived.kernels.iter().map(Kernel::memory).collect();
         Ok(Conditionals {
             derived,
@@ -138,7 +167,8 @@ impl Conditionals {
         &self.outputs
     }
 
-    /// The outputs of a block's kernel. They are all minus infinity if a routine rejects the state.
+    /// The outputs of a block's kernel. They are all minus infinity if a
+    /// routine rejects the state.
     ///
     /// # Errors
     /// A fault in the program, such as an index out of range.
@@ -148,7 +178,11 @@ impl Conditionals {
             if self.whole.log_density(&point)? > f64::NEG_INFINITY {
                 let problem = "a decomposition or a solver fails on a side of a branch that is not taken, which Gibbs \
                                sampling can't tell from a rejection; make its input valid on both sides";
-                return Err(self.model.0.instance.render(&Severity::Fatal.fault(problem)));
+                return Err(self
+                    .model
+                    .0
+                    .instance
+                    .render(&Severity::Fatal.fault(problem)));
             }
             self.outputs = vec![f64::NEG_INFINITY; len];
         }

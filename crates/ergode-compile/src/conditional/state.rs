@@ -1,7 +1,8 @@
 //! The state that conditionals work on, and its maps to and from a point.
 //!
-//! Conjugacy shows in a parameter's own scale, so where a declaration allows it the state holds the parameter as it
-//! is, and the density has no Jacobian for it. Any other parameter is held as its free values.
+//! Conjugacy shows in a parameter's own scale, so where a declaration allows it
+//! the state holds the parameter as it is, and the density has no Jacobian for
+//! it. Any other parameter is held as its free values.
 
 use std::ops::Range;
 
@@ -38,28 +39,47 @@ fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
 
 /// Gives the parameters their values from the inputs of the net.
 fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Parameter>)> {
-    let (mut machine, mut parameters) =
-        (instance.machine(Tracer::new(), Scalar::ZERO), Vec::<Parameter>::new());
+    let (mut machine, mut parameters) = (
+        instance.machine(Tracer::new(), Scalar::ZERO),
+        Vec::<Parameter>::new(),
+    );
     for variable in &instance.program().parameters.variables {
-        let (dims, start) = (machine.dims(variable)?, parameters.last().map_or(0, |last| last.slots.end));
+        let (dims, start) = (
+            machine.dims(variable)?,
+            parameters.last().map_or(0, |last| last.slots.end),
+        );
         let (own, key) = (own_domain(variable, &dims), Key(0).part(parameters.len()));
         let line = [f64::NEG_INFINITY, f64::INFINITY];
         let bounds = match own {
             None => vec![line; machine.free_len(variable)?],
             Some(Domain::Simplex(_)) => vec![[0.0, 1f64.next_up()]; dims.iter().product()],
-            Some(_) if variable.constraint.as_ref().is_some_and(|c| c.name == "positive_ordered") => {
+            Some(_)
+                if variable
+                    .constraint
+                    .as_ref()
+                    .is_some_and(|c| c.name == "positive_ordered") =>
+            {
                 vec![[0.0, f64::INFINITY]; dims.iter().product()]
             }
-            // A bound that depends on other parameters is left to the variable's check.
+            // A bound that depends on other parameters is left to the
+            // variable's check.
             Some(_) => {
-                let known = |ends: [Scalar; 2]| [0, 1].map(|end| ends[end].number().unwrap_or(line[end]));
+                let known =
+                    |ends: [Scalar; 2]| [0, 1].map(|end| ends[end].number().unwrap_or(line[end]));
                 machine.bounds(variable)?.into_iter().map(known).collect()
             }
         };
         let input = |(slot, [low, high]): (usize, [f64; 2])| {
             let is_int = own == Some(Domain::Integer);
-            let interval = if is_int { Interval { low, high } } else { Interval::open([low, high]) };
-            (machine.arithmetic.net.input(key, slot, interval, is_int), [low, high])
+            let interval = if is_int {
+                Interval { low, high }
+            } else {
+                Interval::open([low, high])
+            };
+            (
+                machine.arithmetic.net.input(key, slot, interval, is_int),
+                [low, high],
+            )
         };
         let inputs: Vec<_> = (start..).zip(bounds).map(input).collect();
         let scalars: Vec<Scalar> = inputs.iter().map(|&(input, _)| input).collect();
@@ -71,7 +91,12 @@ fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Para
             machine.check(variable)?;
         }
         let (name, slots) = (variable.name.clone(), start..start + inputs.len());
-        parameters.push(Parameter { name, domain: own.unwrap_or(Domain::Real), slots, inputs });
+        parameters.push(Parameter {
+            name,
+            domain: own.unwrap_or(Domain::Real),
+            slots,
+            inputs,
+        });
     }
     machine.note_parameters()?;
     Ok((machine, parameters))
@@ -89,28 +114,51 @@ pub fn trace(instance: &Instance) -> Outcome<(Net, Vec<Term>, Vec<Parameter>)> {
 /// The map from a state to its point.
 pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
     let ((mut machine, parameters), mut point) = (declare(instance)?, Vec::new());
-    for (variable, parameter) in instance.program().parameters.variables.iter().zip(parameters) {
+    for (variable, parameter) in instance
+        .program()
+        .parameters
+        .variables
+        .iter()
+        .zip(parameters)
+    {
         match own_domain(variable, &machine.dims(variable)?) {
             Some(_) => point.extend(machine.unconstrain_leaf(variable)?.scalars()),
             None => point.extend(parameter.inputs.iter().map(|&(input, _)| input)),
         }
     }
-    Kernel::new(&mut machine.into_arithmetic().finish()?.0, &point, Vec::new(), instance.isa)
+    Kernel::new(
+        &mut machine.into_arithmetic().finish()?.0,
+        &point,
+        Vec::new(),
+        instance.isa,
+    )
 }
 
 /// The map from a point to its state.
 pub fn from_point(instance: &Instance) -> Outcome<Kernel> {
-    let (mut machine, mut state, mut start) = (instance.machine(Tracer::new(), Scalar::ZERO), Vec::new(), 0);
+    let (mut machine, mut state, mut start) =
+        (instance.machine(Tracer::new(), Scalar::ZERO), Vec::new(), 0);
     for variable in &instance.program().parameters.variables {
         let slots = start..start + machine.free_len(variable)?;
         start = slots.end;
-        let free: Vec<Scalar> =
-            slots.map(|slot| machine.arithmetic.net.input(Key(0), slot, Interval::FINITE, false)).collect();
+        let free: Vec<Scalar> = slots
+            .map(|slot| {
+                machine
+                    .arithmetic
+                    .net
+                    .input(Key(0), slot, Interval::FINITE, false)
+            })
+            .collect();
         machine.constrain(variable, &free)?;
         match own_domain(variable, &machine.dims(variable)?) {
             Some(Domain::Integer) | None => state.extend(free),
             Some(_) => state.extend(machine.get(variable.slot).scalars()),
         }
     }
-    Kernel::new(&mut machine.into_arithmetic().finish()?.0, &state, Vec::new(), instance.isa)
+    Kernel::new(
+        &mut machine.into_arithmetic().finish()?.0,
+        &state,
+        Vec::new(),
+        instance.isa,
+    )
 }

@@ -1,7 +1,8 @@
 //! The log density as a list of small terms, each under a guard.
 //!
-//! The smaller the terms, the fewer parameters each ties together. So sums are taken apart, and a
-//! term such as `normal(y | mu[z], 1)` becomes one for each value of `z`, with only one `mu[k]` in it.
+//! The smaller the terms, the fewer parameters each ties together. So sums are
+//! taken apart, and a term such as `normal(y | mu[z], 1)` becomes one for each
+//! value of `z`, with only one `mu[k]` in it.
 
 use rustc_hash::FxHashMap;
 
@@ -24,17 +25,26 @@ pub struct Term {
 /// The first of some selectors, if together they have few enough cases.
 pub fn first_within_limit(net: &Net, selectors: Few) -> Option<u32> {
     let mut ids = selectors.ids()?;
-    let cases = ids.clone().fold(1, |cases: usize, id| cases.saturating_mul(net.count(id)));
+    let cases = ids
+        .clone()
+        .fold(1, |cases: usize, id| cases.saturating_mul(net.count(id)));
     ids.next().filter(|_| cases <= MAX_CASES)
 }
 
-/// Takes terms apart for as long as the budget lasts. Wherever it stops, their sum is the same.
+/// Takes terms apart for as long as the budget lasts. Wherever it stops, their
+/// sum is the same.
 pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
-    let (budget, mut terms) = (net.work + super::ALLOWANCE + 32 * net.size(), Vec::<Term>::new());
+    let (budget, mut terms) = (
+        net.work + super::ALLOWANCE + 32 * net.size(),
+        Vec::<Term>::new(),
+    );
     let mut unguarded = FxHashMap::default();
     pending.reverse();
     while let Some(term) = pending.pop() {
-        let (start, is_constant) = (pending.len(), !term.guard.is_symbol() && !term.value.is_symbol());
+        let (start, is_constant) = (
+            pending.len(),
+            !term.guard.is_symbol() && !term.value.is_symbol(),
+        );
         net.work += 1;
         if is_constant || term.guard == Scalar::ZERO || term.value == Scalar::ZERO {
             continue;
@@ -48,8 +58,14 @@ pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
         }
         // Many rows share a term such as `log(sigma)`.
         let is_shared = term.guard == Scalar::ONE;
-        match if is_shared { *unguarded.entry(term.value).or_insert(terms.len()) } else { terms.len() } {
-            place if place < terms.len() && terms[place].weight.signum() == term.weight.signum() => {
+        match if is_shared {
+            *unguarded.entry(term.value).or_insert(terms.len())
+        } else {
+            terms.len()
+        } {
+            place
+                if place < terms.len() && terms[place].weight.signum() == term.weight.signum() =>
+            {
                 terms[place].weight += term.weight;
             }
             _ => terms.push(term),
@@ -60,7 +76,9 @@ pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
 
 /// Appends the parts of a sum or the sides of a select, or returns false.
 fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
-    let Some(id) = id_of(term.value) else { return false };
+    let Some(id) = id_of(term.value) else {
+        return false;
+    };
     let (node, operands, start) = (net.nodes[id as usize], net.operands(id), parts.len());
     let mut product = |a: Scalar, b: Scalar| {
         let part = a
@@ -68,8 +86,14 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             .filter(|a| a.is_finite())
             .map(|factor| (b, factor))
             .or(b.number().map(|factor| (a, factor)));
-        let part = part.map(|(value, factor)| Term { value, weight: term.weight * factor, ..term });
-        part.filter(|part| part.weight.is_normal()).map(|part| parts.push(part)).is_some()
+        let part = part.map(|(value, factor)| Term {
+            value,
+            weight: term.weight * factor,
+            ..term
+        });
+        part.filter(|part| part.weight.is_normal())
+            .map(|part| parts.push(part))
+            .is_some()
     };
     let (plus, minus, half) = (Scalar::ONE, Scalar::from(-1.0), operands.len() / 2);
     let is_sum = match (node.kind, operands) {
@@ -89,21 +113,33 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             true
         }
         (Kind::Op(Op::Select), &[condition, then, otherwise]) => {
-            // A chain of selects is better split by its int, whose cases have simple guards. A branch on reals
-            // parts no parameters.
-            let on_reals = net.node(condition).is_some_and(|condition| condition.has_reals);
+            // A chain of selects is better split by its int, whose cases have
+            // simple guards. A branch on reals parts no parameters.
+            let on_reals = net
+                .node(condition)
+                .is_some_and(|condition| condition.has_reals);
             if then.is_symbol()
                 && otherwise.is_symbol()
                 && (on_reals || first_within_limit(net, node.selectors).is_some())
             {
                 return false;
             }
-            for (side, value) in
-                [then, otherwise].into_iter().enumerate().filter(|&(_, value)| value != Scalar::ZERO)
+            for (side, value) in [then, otherwise]
+                .into_iter()
+                .enumerate()
+                .filter(|&(_, value)| value != Scalar::ZERO)
             {
                 let key = node.key().part(side);
-                let taken = if side == 0 { condition } else { net.op(key, Op::Not, &[condition]) };
-                parts.push(Term { guard: net.op(key, Op::And, &[term.guard, taken]), value, ..term });
+                let taken = if side == 0 {
+                    condition
+                } else {
+                    net.op(key, Op::Not, &[condition])
+                };
+                parts.push(Term {
+                    guard: net.op(key, Op::And, &[term.guard, taken]),
+                    value,
+                    ..term
+                });
             }
             true
         }
@@ -118,14 +154,21 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
 /// Appends the cases of a term by one of its selectors, or returns false.
 fn split(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
     let nodes = [term.guard, term.value].map(|root| net.node(root).copied());
-    let selectors = nodes.iter().flatten().fold(Few::NONE, |few, node| few.union(node.selectors));
-    let Some(selector) = first_within_limit(net, selectors) else { return false };
+    let selectors = nodes
+        .iter()
+        .flatten()
+        .fold(Few::NONE, |few, node| few.union(node.selectors));
+    let Some(selector) = first_within_limit(net, selectors) else {
+        return false;
+    };
     // A fatal check would fire whatever its guard, so it stays whole.
     if nodes[1].is_some_and(|node| node.kind == Kind::Check) {
         return false;
     }
-    let (key, is_int) =
-        (net.nodes[selector as usize].key(), matches!(net.nodes[selector as usize].kind, Kind::Input(_)));
+    let (key, is_int) = (
+        net.nodes[selector as usize].key(),
+        matches!(net.nodes[selector as usize].kind, Kind::Input(_)),
+    );
     let cone = net.cone([term.guard, term.value], |id, node| {
         id == selector || if is_int { node.ints } else { node.selectors }.may_contain(selector)
     });
@@ -138,8 +181,14 @@ fn split(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             0.0 => net.op(key, Op::Not, &[scalar(selector)]),
             _ => scalar(selector),
         };
-        let key = net.node(guard).map_or(key, |node| node.key().part(key.0 as usize));
-        parts.push(Term { guard: net.op(key, Op::And, &[guard, holds]), value: part, ..term });
+        let key = net
+            .node(guard)
+            .map_or(key, |node| node.key().part(key.0 as usize));
+        parts.push(Term {
+            guard: net.op(key, Op::And, &[guard, holds]),
+            value: part,
+            ..term
+        });
     }
     true
 }

@@ -1,4 +1,5 @@
-//! The arithmetic that builds a net. A check that can fail becomes a term of minus infinity, under its condition.
+//! The arithmetic that builds a net. A check that can fail becomes a term of
+//! minus infinity, under its condition.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,21 +17,29 @@ use crate::value::{Scalar, Tensor, Value};
 
 /// The most operands in a net, which then takes some gigabytes.
 pub const MAX_SIZE: usize = 100_000_000;
-/// How many operations a new one is compared with. Solvers are never equal, and may be many.
+/// How many operations a new one is compared with. Solvers are never equal, and
+/// may be many.
 const COMPARED: usize = 32;
 
 pub struct Tracer {
     pub net: Net,
     terms: Vec<Term>,
-    /// The containers that were indexed, kept so that their addresses identify them.
+    /// The containers that were indexed, kept so that their addresses identify
+    /// them.
     tables: FxHashMap<*const Tensor, (Value, Scalar)>,
-    /// The first thing that the trace had to assume. Conditionals can't rest on that.
+    /// The first thing that the trace had to assume. Conditionals can't rest on
+    /// that.
     assumption: Option<Box<Fault>>,
 }
 
 impl Tracer {
     pub fn new() -> Tracer {
-        Tracer { net: Net::new(), terms: Vec::new(), tables: FxHashMap::default(), assumption: None }
+        Tracer {
+            net: Net::new(),
+            terms: Vec::new(),
+            tables: FxHashMap::default(),
+            assumption: None,
+        }
     }
 
     pub fn finish(self) -> Outcome<(Net, Vec<Term>)> {
@@ -46,17 +55,27 @@ impl Tracer {
             return;
         }
         self.terms.push(match is_fatal {
-            true => {
-                Term { guard: Scalar::ONE, value: self.net.make(key, Kind::Check, &[guard]), weight: 1.0 }
-            }
-            false => Term { guard, value: f64::NEG_INFINITY.into(), weight: 1.0 },
+            true => Term {
+                guard: Scalar::ONE,
+                value: self.net.make(key, Kind::Check, &[guard]),
+                weight: 1.0,
+            },
+            false => Term {
+                guard,
+                value: f64::NEG_INFINITY.into(),
+                weight: 1.0,
+            },
         });
     }
 
-    /// Whether a condition is false for all the values of its ints, as the index check in `if (z > 0) mu[z]` is.
+    /// Whether a condition is false for all the values of its ints, as the
+    /// index check in `if (z > 0) mu[z]` is.
     fn is_impossible(&mut self, condition: Scalar) -> bool {
         let net = &mut self.net;
-        let Some(int) = net.node(condition).and_then(|node| first_within_limit(net, node.ints)) else {
+        let Some(int) = net
+            .node(condition)
+            .and_then(|node| first_within_limit(net, node.ints))
+        else {
             return condition == Scalar::ZERO;
         };
         let cone = net.cone([condition], |_, node| node.ints.may_contain(int));
@@ -88,7 +107,8 @@ impl Algebra for Opener<'_> {
 
     fn apply(&mut self, op: Op, operands: [Scalar; 3]) -> Scalar {
         self.done += 1;
-        self.net.op(self.key.part(self.done), op, &operands[..op.arity()])
+        self.net
+            .op(self.key.part(self.done), op, &operands[..op.arity()])
     }
 }
 
@@ -115,39 +135,68 @@ impl Arithmetic for Tracer {
 
     fn fold(&mut self, key: Key, op: Op, items: &[Scalar]) -> Scalar {
         match op {
-            Op::Add => self.net.products(key, items.iter().map(|&item| (Scalar::ONE, item))),
+            Op::Add => self
+                .net
+                .products(key, items.iter().map(|&item| (Scalar::ONE, item))),
             _ => self.net.make(key, Kind::Fold(op), items),
         }
     }
 
     fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
-        self.net.products(key, left.iter().copied().zip(right.iter().copied()))
+        self.net
+            .products(key, left.iter().copied().zip(right.iter().copied()))
     }
 
     fn call(&mut self, key: Key, formula: &Rc<Formula>, operands: &[Scalar]) -> Scalar {
-        let (results, failures) = formula.eval(&mut Opener { net: &mut self.net, key, done: 0 }, operands);
+        let (results, failures) = formula.eval(
+            &mut Opener {
+                net: &mut self.net,
+                key,
+                done: 0,
+            },
+            operands,
+        );
         for (number, failure) in failures.into_iter().enumerate() {
             let key = key.part(usize::MAX - number);
-            let failure = self.net.op(key, Op::And, &[operands[operands.len() - 1], failure]);
+            let failure = self
+                .net
+                .op(key, Op::And, &[operands[operands.len() - 1], failure]);
             self.fail(key, failure, formula.can_be_fatal);
         }
         results[0]
     }
 
-    fn routine(&mut self, key: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
+    fn routine(
+        &mut self,
+        key: Key,
+        operation: &Operation,
+        inputs: &[&[Scalar]],
+    ) -> Outcome<Vec<Scalar>> {
         // As dot products, `X * beta` is seen to be linear.
         if let Operation::Dense(Dense::Matmul { rows, inner, cols }) = *operation {
             if self.net.size() + 2 * rows * inner * cols > MAX_SIZE {
                 return Err(too_large());
             }
-            let factors = |at: usize, i| (inputs[0][at / cols * inner + i], inputs[1][i * cols + at % cols]);
+            let factors = |at: usize, i| {
+                (
+                    inputs[0][at / cols * inner + i],
+                    inputs[1][i * cols + at % cols],
+                )
+            };
             return Ok((0..rows * cols)
                 .map(|at| self.net.products(key, (0..inner).map(|i| factors(at, i))))
                 .collect());
         }
         let net = &mut self.net;
-        let tables: Vec<Scalar> = inputs.iter().map(|input| net.make(key, Kind::Table, input)).collect();
-        let number = net.operations.iter().take(COMPARED).position(|known| known.is_same(operation));
+        let tables: Vec<Scalar> = inputs
+            .iter()
+            .map(|input| net.make(key, Kind::Table, input))
+            .collect();
+        let number = net
+            .operations
+            .iter()
+            .take(COMPARED)
+            .position(|known| known.is_same(operation));
         let number = number.unwrap_or_else(|| {
             net.operations.push(operation.clone());
             net.operations.len() - 1
@@ -157,7 +206,11 @@ impl Arithmetic for Tracer {
             // A term of zero, which makes sure that the call is made.
             let result = net.make(key, Kind::Take, &[call, Scalar::ZERO]);
             let value = net.op(key, Op::Less, &[result, result]);
-            self.terms.push(Term { guard: Scalar::ONE, value, weight: 1.0 });
+            self.terms.push(Term {
+                guard: Scalar::ONE,
+                value,
+                weight: 1.0,
+            });
         }
         Ok((0..operation.routine().outputs())
             .map(|at| net.make(key, Kind::Take, &[call, (at as f64).into()]))
@@ -165,8 +218,15 @@ impl Arithmetic for Tracer {
     }
 
     fn take(&mut self, key: Key, table: &Value, offset: Scalar) -> Outcome<Scalar> {
-        let Value::Tensor(tensor) = table else { unreachable!("only containers are indexed") };
-        let new = || (table.clone(), self.net.make(key, Kind::Table, table.scalars()));
+        let Value::Tensor(tensor) = table else {
+            unreachable!("only containers are indexed")
+        };
+        let new = || {
+            (
+                table.clone(),
+                self.net.make(key, Kind::Table, table.scalars()),
+            )
+        };
         let table = self.tables.entry(Arc::as_ptr(tensor)).or_insert_with(new).1;
         Ok(self.net.make(key, Kind::Take, &[table, offset]))
     }
@@ -174,13 +234,24 @@ impl Arithmetic for Tracer {
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {
         match fault.severity {
             Severity::Untraceable if self.is_impossible(condition) => {}
-            Severity::Untraceable => drop(self.assumption.get_or_insert_with(|| Box::new(fault.clone()))),
+            Severity::Untraceable => drop(
+                self.assumption
+                    .get_or_insert_with(|| Box::new(fault.clone())),
+            ),
             severity => self.fail(key, condition, severity == Severity::Fatal),
         }
     }
 
     fn add_term(&mut self, value: Scalar) -> Outcome<()> {
-        self.terms.push(Term { guard: Scalar::ONE, value, weight: 1.0 });
-        if self.is_full() { Err(too_large()) } else { Ok(()) }
+        self.terms.push(Term {
+            guard: Scalar::ONE,
+            value,
+            weight: 1.0,
+        });
+        if self.is_full() {
+            Err(too_large())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Stan JSON, streamed into one flat vector for each variable, or for each member of a tuple.
+//! Stan JSON, streamed into one flat vector for each variable, or for each
+//! member of a tuple.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,12 @@ use jiter::{Jiter, JiterError, Peek};
 use super::{Array, Data, DataError, Flaw, MAX_NESTING, non_finite};
 
 pub(super) fn read(text: &[u8]) -> Result<Data, DataError> {
-    let mut reader = Reader { text, start: 0, jiter: Jiter::new(text), depth: 0 };
+    let mut reader = Reader {
+        text,
+        start: 0,
+        jiter: Jiter::new(text),
+        depth: 0,
+    };
     if reader.jiter.peek().ok() != Some(Peek::Object) {
         let problem = if text.windows(2).take(200).any(|pair| pair == b"<-") {
             "this looks like R dump, not JSON; give the file a name that ends in .R"
@@ -65,8 +71,8 @@ impl<'a> Reader<'a> {
             Peek::Array => self.list(variable)?,
             Peek::Object => self.object(variable)?,
             Peek::String => {
-                let text =
-                    self.step(|jiter| Ok(String::from_utf8_lossy(jiter.known_bytes()?).into_owned()))?;
+                let text = self
+                    .step(|jiter| Ok(String::from_utf8_lossy(jiter.known_bytes()?).into_owned()))?;
                 variable.word(&text, || Flaw::text(&text));
             }
             _ => match self.bare_word() {
@@ -77,11 +83,15 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Consumes an unquoted constant. jiter knows too few spellings of these, so it restarts after the word.
+    /// Consumes an unquoted constant. jiter knows too few spellings of these,
+    /// so it restarts after the word.
     fn bare_word(&mut self) -> Option<&'a str> {
         let rest = &self.text[self.offset()..];
         let sign = usize::from(matches!(rest.first(), Some(b'-' | b'+')));
-        let letters = rest[sign..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let letters = rest[sign..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphabetic())
+            .count();
         if letters == 0 {
             return None;
         }
@@ -116,7 +126,8 @@ impl<'a> Reader<'a> {
         let visits = variable.values.len();
         variable.push(f64::NAN);
         variable.objects += 1;
-        let member_number = |key: Option<&[u8]>| key.map(|key| str::from_utf8(key).ok()?.parse().ok());
+        let member_number =
+            |key: Option<&[u8]>| key.map(|key| str::from_utf8(key).ok()?.parse().ok());
         let mut next = self.step(|jiter| jiter.next_object_bytes().map(member_number))?;
         self.depth += 1;
         while let Some(number) = next {
@@ -132,7 +143,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A variable as far as it has been read. The first list at each depth sets the length of the others.
+/// A variable as far as it has been read. The first list at each depth sets the
+/// length of the others.
 #[derive(Default)]
 struct Variable {
     /// The position in each open list.
@@ -142,13 +154,17 @@ struct Variable {
     flaw: Option<Flaw>,
     /// How many of `values` stand in for objects, which are tuples.
     objects: usize,
-    /// Their members by number, each with how often it was given. Its index starts with the tuple's.
+    /// Their members by number, each with how often it was given. Its index
+    /// starts with the tuple's.
     members: BTreeMap<usize, (Variable, usize)>,
 }
 
 impl Variable {
     fn spoil(&mut self, flaw: impl FnOnce() -> Flaw) {
-        self.flaw.get_or_insert_with(|| Flaw { index: self.index.clone(), ..flaw() });
+        self.flaw.get_or_insert_with(|| Flaw {
+            index: self.index.clone(),
+            ..flaw()
+        });
     }
 
     /// Enters a list, and returns its depth.
@@ -170,7 +186,9 @@ impl Variable {
         if length != first {
             self.spoil(|| {
                 let rule = "Stan's arrays can't be ragged";
-                Flaw::new(format!("has length {length}, but the lists before it have length {first}; {rule}"))
+                Flaw::new(format!(
+                    "has length {length}, but the lists before it have length {first}; {rule}"
+                ))
             });
         }
     }
@@ -199,7 +217,9 @@ impl Variable {
     fn member(&mut self, number: usize, earlier: usize) -> &mut Variable {
         let (member, given) = self.members.entry(number).or_default();
         member.index.clone_from(&self.index);
-        member.lengths.resize(member.lengths.len().max(self.index.len()), None);
+        member
+            .lengths
+            .resize(member.lengths.len().max(self.index.len()), None);
         if std::mem::replace(given, earlier + 1) != earlier {
             member.spoil(Flaw::uneven_member);
         }
@@ -213,7 +233,11 @@ impl Variable {
         }
         for (number, (mut member, given)) in std::mem::take(&mut self.members) {
             member.index.clear();
-            member.lengths.iter_mut().zip(&self.lengths).for_each(|(length, outer)| *length = *outer);
+            member
+                .lengths
+                .iter_mut()
+                .zip(&self.lengths)
+                .for_each(|(length, outer)| *length = *outer);
             member.flaw = self.flaw.clone().or(member.flaw);
             if given != self.objects {
                 member.spoil(Flaw::uneven_member);

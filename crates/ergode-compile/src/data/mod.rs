@@ -1,7 +1,9 @@
-//! Named arrays of numbers, read from Stan JSON or R dump and checked against their declarations.
+//! Named arrays of numbers, read from Stan JSON or R dump and checked against
+//! their declarations.
 //!
-//! A file may hold anything beside the variables that a program declares. So only a syntax error stops a
-//! reader: what is wrong with one variable is kept, and reported if the program asks for that variable.
+//! A file may hold anything beside the variables that a program declares. So
+//! only a syntax error stops a reader: what is wrong with one variable is kept,
+//! and reported if the program asks for that variable.
 
 mod json;
 mod rdump;
@@ -13,10 +15,12 @@ use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The deepest nesting of brackets that a data file may have. It bounds the readers' recursion.
+/// The deepest nesting of brackets that a data file may have. It bounds the
+/// readers' recursion.
 const MAX_NESTING: usize = 64;
 
-pub const NO_MISSING_VALUES: &str = "Stan has no missing values, so drop or fill the missing entries";
+pub const NO_MISSING_VALUES: &str =
+    "Stan has no missing values, so drop or fill the missing entries";
 
 /// Values for a program's `data` block, or starting values for its parameters.
 #[derive(Clone, Debug, Default)]
@@ -24,7 +28,8 @@ pub struct Data {
     variables: FxHashMap<String, Result<Array, Flaw>>,
 }
 
-/// Why data can't be read or doesn't fit its declaration. It displays as a full message.
+/// Why data can't be read or doesn't fit its declaration. It displays as a full
+/// message.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DataError(String);
 
@@ -45,7 +50,8 @@ struct Flaw {
 }
 
 impl Data {
-    /// Reads Stan JSON: one object, with a number or nested lists of numbers for each variable.
+    /// Reads Stan JSON: one object, with a number or nested lists of numbers
+    /// for each variable.
     pub fn from_json(bytes: &[u8]) -> Result<Data, DataError> {
         json::read(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
     }
@@ -55,7 +61,8 @@ impl Data {
         rdump::read(text.trim_start_matches('\u{feff}'))
     }
 
-    /// Reads R dump if the file's name ends in `.R`, `.rdump` or `.dump`, and Stan JSON otherwise.
+    /// Reads R dump if the file's name ends in `.R`, `.rdump` or `.dump`, and
+    /// Stan JSON otherwise.
     pub fn from_file(path: &Path) -> Result<Data, DataError> {
         let unreadable = |why| DataError(format!("can't read {}: {why}", path.display()));
         Data::from_bytes(path, &std::fs::read(path).map_err(unreadable)?)
@@ -75,17 +82,21 @@ impl Data {
         data.map_err(|why| DataError(format!("{name}: {why}")))
     }
 
-    /// Sets a variable. `dims` is empty for a scalar, and the last index runs fastest in `values`.
-    /// A complex value has a last dimension of 2. A tuple is set member by member, as `t.1` and so on,
-    /// with the dimensions of any arrays around it first.
+    /// Sets a variable. `dims` is empty for a scalar, and the last index runs
+    /// fastest in `values`. A complex value has a last dimension of 2. A tuple
+    /// is set member by member, as `t.1` and so on, with the dimensions of any
+    /// arrays around it first.
     pub fn insert(&mut self, name: impl Into<String>, dims: &[usize], values: impl Into<Vec<f64>>) {
-        self.variables.insert(name.into(), Array::new(dims.to_vec(), values.into()));
+        self.variables
+            .insert(name.into(), Array::new(dims.to_vec(), values.into()));
     }
 
-    /// Sets a variable that is not an array of numbers. A program that declares it is refused with `complaint`,
-    /// which completes a sentence whose subject is the variable.
+    /// Sets a variable that is not an array of numbers. A program that declares
+    /// it is refused with `complaint`, which completes a sentence whose subject
+    /// is the variable.
     pub fn insert_flaw(&mut self, name: impl Into<String>, complaint: impl Into<String>) {
-        self.variables.insert(name.into(), Err(Flaw::new(complaint)));
+        self.variables
+            .insert(name.into(), Err(Flaw::new(complaint)));
     }
 
     /// Sets every variable of `other`.
@@ -103,24 +114,40 @@ impl Data {
         Some(&self.variables.get(name)?.as_ref().ok()?.dims)
     }
 
-    /// The names of the variables that have not been taken, in no particular order.
+    /// The names of the variables that have not been taken, in no particular
+    /// order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.variables.keys().map(|key| whole_of(key)).collect::<FxHashSet<_>>().into_iter()
+        self.variables
+            .keys()
+            .map(|key| whole_of(key))
+            .collect::<FxHashSet<_>>()
+            .into_iter()
     }
 
-    /// Removes a variable and returns its values, last index fastest, if they fit the declaration.
-    pub fn take(&mut self, name: &str, dims: &[usize], integer: bool) -> Result<Vec<f64>, DataError> {
+    /// Removes a variable and returns its values, last index fastest, if they
+    /// fit the declaration.
+    pub fn take(
+        &mut self,
+        name: &str,
+        dims: &[usize],
+        integer: bool,
+    ) -> Result<Vec<f64>, DataError> {
         let array = match self.variables.remove(name) {
             Some(array) => array,
             None if dims.contains(&0) => return Ok(Vec::new()),
             None => return Err(self.missing(name, dims)),
         };
-        array.and_then(|array| array.conform(dims, integer)).map_err(|flaw| flaw.about(name))
+        array
+            .and_then(|array| array.conform(dims, integer))
+            .map_err(|flaw| flaw.about(name))
     }
 
     fn missing(&self, name: &str, dims: &[usize]) -> DataError {
         // R users write `n.obs` where Stan needs `n_obs`.
-        let alike = self.names().filter(|other| other.replace('.', "_").eq_ignore_ascii_case(name)).min();
+        let alike = self
+            .names()
+            .filter(|other| other.replace('.', "_").eq_ignore_ascii_case(name))
+            .min();
         let hint = match alike {
             Some(other) => {
                 format!("the data has `{other}`, but names must match exactly, in letter case too")
@@ -133,10 +160,15 @@ impl Data {
         DataError(format!("`{name}` is missing from the data; {hint}"))
     }
 
-    /// Adds a variable from a file, where a second value under one name is a mistake.
+    /// Adds a variable from a file, where a second value under one name is a
+    /// mistake.
     fn define(&mut self, name: String, array: Result<Array, Flaw>) {
         let repeated = self.variables.contains_key(&name);
-        let array = if repeated { Err(Flaw::new("is given more than once; keep only one")) } else { array };
+        let array = if repeated {
+            Err(Flaw::new("is given more than once; keep only one"))
+        } else {
+            array
+        };
         self.variables.insert(name, array);
     }
 }
@@ -145,26 +177,37 @@ impl Array {
     fn new(dims: Vec<usize>, mut values: Vec<f64>) -> Result<Array, Flaw> {
         if size(&dims) != Some(values.len()) {
             let (count, shape) = (values.len(), shape(&dims));
-            return Err(Flaw::new(format!("has {count} values, but its dimensions describe {shape}")));
+            return Err(Flaw::new(format!(
+                "has {count} values, but its dimensions describe {shape}"
+            )));
         }
         values.shrink_to_fit();
         Ok(Array { dims, values })
     }
 
     fn conform(self, dims: &[usize], integer: bool) -> Result<Vec<f64>, Flaw> {
-        // Writers can't show the shape of an empty array, and R can't tell a scalar from a vector of one.
+        // Writers can't show the shape of an empty array, and R can't tell a
+        // scalar from a vector of one.
         let shapeless = self.values.len() <= 1 && size(dims) == Some(self.values.len());
         if self.dims != dims && !shapeless {
             return Err(self.wrong_shape(dims));
         }
-        if integer && let Some(at) = self.values.iter().position(|&value| f64::from(value as i32) != value) {
+        if integer
+            && let Some(at) = self
+                .values
+                .iter()
+                .position(|&value| f64::from(value as i32) != value)
+        {
             let value = self.values[at];
             let cause = if value.fract() == 0.0 {
                 "which is too large for Stan's 32-bit `int`; declare it `real`"
             } else {
                 "but is declared `int`; give a whole number, or declare it `real`"
             };
-            return Err(Flaw { index: unravel(at, dims), complaint: format!("is {value}, {cause}") });
+            return Err(Flaw {
+                index: unravel(at, dims),
+                complaint: format!("is {value}, {cause}"),
+            });
         }
         Ok(self.values)
     }
@@ -179,13 +222,20 @@ impl Array {
         } else {
             "check its declaration"
         };
-        Flaw::new(format!("is declared as {}, but the data has {}; {hint}", shape(dims), shape(&self.dims)))
+        Flaw::new(format!(
+            "is declared as {}, but the data has {}; {hint}",
+            shape(dims),
+            shape(&self.dims)
+        ))
     }
 }
 
 impl Flaw {
     fn new(complaint: impl Into<String>) -> Flaw {
-        Flaw { index: Vec::new(), complaint: complaint.into() }
+        Flaw {
+            index: Vec::new(),
+            complaint: complaint.into(),
+        }
     }
 
     fn missing_value(spelling: &str) -> Flaw {
@@ -193,7 +243,9 @@ impl Flaw {
     }
 
     fn uneven_member() -> Flaw {
-        Flaw::new("is missing from a tuple or repeated in one; give each member once in every tuple")
+        Flaw::new(
+            "is missing from a tuple or repeated in one; give each member once in every tuple",
+        )
     }
 
     fn text(text: &str) -> Flaw {
@@ -209,8 +261,16 @@ impl Flaw {
     }
 
     fn about(&self, name: &str) -> DataError {
-        let indices: Vec<_> = self.index.iter().map(|index| (index + 1).to_string()).collect();
-        let brackets = if indices.is_empty() { String::new() } else { format!("[{}]", indices.join(", ")) };
+        let indices: Vec<_> = self
+            .index
+            .iter()
+            .map(|index| (index + 1).to_string())
+            .collect();
+        let brackets = if indices.is_empty() {
+            String::new()
+        } else {
+            format!("[{}]", indices.join(", "))
+        };
         DataError(format!("`{name}{brackets}` {}", self.complaint))
     }
 }
@@ -224,7 +284,11 @@ impl DataError {
     }
 
     fn too_deep(text: &[u8], offset: usize) -> DataError {
-        DataError::syntax(text, offset, format_args!("brackets are nested more than {MAX_NESTING} deep"))
+        DataError::syntax(
+            text,
+            offset,
+            format_args!("brackets are nested more than {MAX_NESTING} deep"),
+        )
     }
 }
 
@@ -242,19 +306,32 @@ fn other_format(bytes: &[u8]) -> Option<&'static str> {
         [0x1f, 0x8b, ..] => {
             "the file is compressed with gzip; decompress it first, or if R saved it, write it as JSON"
         }
-        [b'P', b'K', 3, 4, ..] => "the file is a zip archive or a spreadsheet; give Stan JSON or R dump",
+        [b'P', b'K', 3, 4, ..] => {
+            "the file is a zip archive or a spreadsheet; give Stan JSON or R dump"
+        }
         [0xfd, b'7', b'z', ..]
         | [0x28, 0xb5, 0x2f, 0xfd, ..]
-        | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => "the file is compressed; decompress it first",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => "the file is UTF-16; save it as UTF-8",
+        | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
+            "the file is compressed; decompress it first"
+        }
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..] => {
+            "the file is UTF-16; save it as UTF-8"
+        }
         _ => return None,
     })
 }
 
-/// The variable that a tuple's member such as `t.2.1` belongs to. Any other name is its own.
+/// The variable that a tuple's member such as `t.2.1` belongs to. Any other
+/// name is its own.
 fn whole_of(name: &str) -> &str {
     match name.split_once('.') {
-        Some((whole, members)) if members.split('.').all(|number| number.parse::<usize>().is_ok()) => whole,
+        Some((whole, members))
+            if members
+                .split('.')
+                .all(|number| number.parse::<usize>().is_ok()) =>
+        {
+            whole
+        }
         _ => name,
     }
 }
@@ -264,7 +341,8 @@ fn size(dims: &[usize]) -> Option<usize> {
     if dims.contains(&0) {
         Some(0)
     } else {
-        dims.iter().try_fold(1_usize, |size, &dim| size.checked_mul(dim))
+        dims.iter()
+            .try_fold(1_usize, |size, &dim| size.checked_mul(dim))
     }
 }
 
@@ -283,11 +361,18 @@ fn shape(dims: &[usize]) -> String {
         [] => "a single number".into(),
         [1] => "a list of 1 value".into(),
         [length] => format!("a list of {length} values"),
-        _ => format!("{} values", dims.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")),
+        _ => format!(
+            "{} values",
+            dims.iter()
+                .map(usize::to_string)
+                .collect::<Vec<_>>()
+                .join(" x ")
+        ),
     }
 }
 
-/// The value of NaN or an infinity, in the spellings of Python, R, JavaScript and C.
+/// The value of NaN or an infinity, in the spellings of Python, R, JavaScript
+/// and C.
 fn non_finite(word: &str) -> Option<f64> {
     let spelled = word.bytes().all(|byte| !byte.is_ascii_digit());
     word.parse().ok().filter(|_| spelled)

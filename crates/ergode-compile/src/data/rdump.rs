@@ -1,19 +1,27 @@
-//! R dump: assignments of numbers, `c(...)`, ranges and `structure(..., dim = ...)`.
+//! R dump: assignments of numbers, `c(...)`, ranges and
+//! `structure(..., dim = ...)`.
 
 use super::{Array, Data, DataError, Flaw, MAX_NESTING, unravel};
 
-/// The most values that `a:b` and `numeric(n)` may stand for in one file, as a few bytes can ask for any number.
+/// The most values that `a:b` and `numeric(n)` may stand for in one file, as a
+/// few bytes can ask for any number.
 const MAX_IMPLIED: usize = 200_000_000;
 
 pub(super) fn read(text: &str) -> Result<Data, DataError> {
-    let mut reader = Reader { text, rest: text, depth: 0, implied: 0 };
+    let mut reader = Reader {
+        text,
+        rest: text,
+        depth: 0,
+        implied: 0,
+    };
     let mut data = Data::default();
     while reader.peek().is_some() {
         let name = reader.assigned_name()?;
         let start = reader.rest;
         let array = match reader.variable() {
             Ok(variable) => variable.finish(),
-            // A dump of a whole workspace may hold functions, formulas and anything else.
+            // A dump of a whole workspace may hold functions, formulas and
+            // anything else.
             Err(error) => {
                 (reader.rest, reader.depth) = (start, 0);
                 reader.skip_expression().ok_or_else(|| error.clone())?;
@@ -51,14 +59,21 @@ impl<'a> Reader<'a> {
     fn peek(&mut self) -> Option<u8> {
         self.rest = self.rest.trim_ascii_start();
         while self.rest.starts_with('#') {
-            self.rest = self.rest.split_once(['\n', '\r']).map_or("", |(_, rest)| rest).trim_ascii_start();
+            self.rest = self
+                .rest
+                .split_once(['\n', '\r'])
+                .map_or("", |(_, rest)| rest)
+                .trim_ascii_start();
         }
         self.rest.bytes().next()
     }
 
     fn eat(&mut self, token: &str) -> bool {
         self.peek();
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(token)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn advance(&mut self, length: usize) -> &'a str {
@@ -69,12 +84,13 @@ impl<'a> Reader<'a> {
 
     /// Consumes a name and the arrow after it.
     fn assigned_name(&mut self) -> Result<&'a str, DataError> {
-        let name = self.name()?.ok_or_else(|| self.expected("a variable's name"))?;
+        let name = self
+            .name()?
+            .ok_or_else(|| self.expected("a variable's name"))?;
         match name {
             _ if self.eat("<-") || self.eat("=") => Ok(name),
-            "list" => {
-                Err(self.expected("`name <- value` for each variable; write it with `dump`, not `dput`"))
-            }
+            "list" => Err(self
+                .expected("`name <- value` for each variable; write it with `dump`, not `dput`")),
             _ => Err(self.expected(&format!("`<-` after `{name}`"))),
         }
     }
@@ -96,7 +112,8 @@ impl<'a> Reader<'a> {
         Ok(variable)
     }
 
-    /// Passes over any R up to the next variable, unless its brackets or quotes don't pair up.
+    /// Passes over any R up to the next variable, unless its brackets or quotes
+    /// don't pair up.
     fn skip_expression(&mut self) -> Option<()> {
         let mut depth = 0_usize;
         loop {
@@ -108,7 +125,10 @@ impl<'a> Reader<'a> {
             if self.name().ok()?.is_none() {
                 self.advance(1);
             }
-            let ends_line = self.rest.trim_start_matches([' ', '\t']).starts_with(['\n', '\r', ';', '#']);
+            let ends_line = self
+                .rest
+                .trim_start_matches([' ', '\t'])
+                .starts_with(['\n', '\r', ';', '#']);
             if depth == 0 && (ends_line || self.rest.is_empty()) && self.is_at_next_variable() {
                 return Some(());
             }
@@ -117,7 +137,9 @@ impl<'a> Reader<'a> {
 
     /// Consumes a word or a quoted string, if one is next.
     fn name(&mut self) -> Result<Option<&'a str>, DataError> {
-        let Some(first) = self.peek() else { return Ok(None) };
+        let Some(first) = self.peek() else {
+            return Ok(None);
+        };
         if matches!(first, b'"' | b'\'' | b'`') {
             let mut escaped = false;
             let closes = |byte| {
@@ -132,7 +154,9 @@ impl<'a> Reader<'a> {
         if first.is_ascii_digit() {
             return Ok(None);
         }
-        let length = self.rest.find(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '.' && c != '_');
+        let length = self
+            .rest
+            .find(|c: char| c.is_ascii() && !c.is_alphanumeric() && c != '.' && c != '_');
         Ok(Some(self.advance(length.unwrap_or(self.rest.len()))).filter(|word| !word.is_empty()))
     }
 
@@ -163,9 +187,13 @@ impl<'a> Reader<'a> {
                 variable.values.push(first);
                 return Ok(());
             }
-            let last = self.number().ok_or_else(|| self.expected("a number after `:`"))?;
+            let last = self
+                .number()
+                .ok_or_else(|| self.expected("a number after `:`"))?;
             let length = self.imply((last - first).abs().floor() + 1.0)?;
-            variable.values.extend((0..length).map(|step| first + (step as f64).copysign(last - first)));
+            variable
+                .values
+                .extend((0..length).map(|step| first + (step as f64).copysign(last - first)));
             return Ok(());
         }
         let quoted = matches!(self.peek(), Some(b'"' | b'\''));
@@ -176,7 +204,9 @@ impl<'a> Reader<'a> {
             "TRUE" | "T" => variable.values.push(1.0),
             "FALSE" | "F" => variable.values.push(0.0),
             "NULL" => {}
-            "NA" | "NA_integer_" | "NA_real_" | "NA_character_" => variable.spoil(Flaw::missing_value("NA")),
+            "NA" | "NA_integer_" | "NA_real_" | "NA_character_" => {
+                variable.spoil(Flaw::missing_value("NA"))
+            }
             _ => variable.spoil(Flaw::new(format!("is `{word}`, not a number"))),
         }
         Ok(())
@@ -184,10 +214,14 @@ impl<'a> Reader<'a> {
 
     fn call(&mut self, function: &str, variable: &mut Variable) -> Result<(), DataError> {
         match function {
-            "c" | "as.integer" | "as.numeric" | "as.double" => self.arguments(|this, _| this.value(variable)),
+            "c" | "as.integer" | "as.numeric" | "as.double" => {
+                self.arguments(|this, _| this.value(variable))
+            }
             "integer" | "numeric" | "double" | "logical" => self.arguments(|this, _| {
                 let length = this.number().ok_or_else(|| this.expected("a length"))?;
-                variable.values.resize(variable.values.len() + this.imply(length)?, 0.0);
+                variable
+                    .values
+                    .resize(variable.values.len() + this.imply(length)?, 0.0);
                 Ok(())
             }),
             "structure" => self.arguments(|this, name| match name {
@@ -200,14 +234,16 @@ impl<'a> Reader<'a> {
                     "list" => "make a data frame a matrix with `as.matrix`, and a list an array",
                     _ => "write plain vectors and arrays, with R's `dump`",
                 };
-                variable
-                    .spoil(Flaw::new(format!("is a call of `{function}`, which is not Stan data; {fix}")));
+                variable.spoil(Flaw::new(format!(
+                    "is a call of `{function}`, which is not Stan data; {fix}"
+                )));
                 self.arguments(|this, _| this.value(&mut Variable::default()))
             }
         }
     }
 
-    /// Reads up to the closing parenthesis, calling `argument` at each value with its name.
+    /// Reads up to the closing parenthesis, calling `argument` at each value
+    /// with its name.
     fn arguments(
         &mut self,
         mut argument: impl FnMut(&mut Self, Option<&str>) -> Result<(), DataError>,
@@ -231,15 +267,21 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Counts `length` values that the text stands for without spelling them out.
+    /// Counts `length` values that the text stands for without spelling them
+    /// out.
     fn imply(&mut self, length: f64) -> Result<usize, DataError> {
         if !(0.0..=(MAX_IMPLIED - self.implied) as f64).contains(&length) {
-            return Err(
-                self.expected(&format!("ranges and zero vectors of 0 to {MAX_IMPLIED} values in all"))
-            );
+            return Err(self.expected(&format!(
+                "ranges and zero vectors of 0 to {MAX_IMPLIED} values in all"
+            )));
         }
-        let refusal =
-            |why| DataError::syntax(self.text.as_bytes(), self.offset(), format_args!("these values {why}"));
+        let refusal = |why| {
+            DataError::syntax(
+                self.text.as_bytes(),
+                self.offset(),
+                format_args!("these values {why}"),
+            )
+        };
         crate::memory::require(2 * length as usize * size_of::<f64>()).map_err(refusal)?;
         self.implied += length as usize;
         Ok(length as usize)
@@ -276,7 +318,10 @@ impl Variable {
             (Some((_, flaw)), Err(_)) => Err(flaw),
             (Some((position, flaw)), Ok(mut array)) => {
                 array.dims.reverse();
-                Err(Flaw { index: unravel(position, &array.dims).into_iter().rev().collect(), ..flaw })
+                Err(Flaw {
+                    index: unravel(position, &array.dims).into_iter().rev().collect(),
+                    ..flaw
+                })
             }
         }
     }
@@ -284,11 +329,15 @@ impl Variable {
 
 /// A number such as `0x1.8p+3`, which `dump` writes if it is told to be exact.
 fn hexadecimal(token: &str) -> Option<f64> {
-    let (digits, exponent) =
-        token.strip_prefix("0x").map(|rest| rest.split_once('p').unwrap_or((rest, "0")))?;
+    let (digits, exponent) = token
+        .strip_prefix("0x")
+        .map(|rest| rest.split_once('p').unwrap_or((rest, "0")))?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     let mantissa = u64::from_str_radix(&[whole, fraction].concat(), 16).ok()?;
-    let exponent = exponent.parse::<i32>().ok()?.checked_sub(i32::try_from(4 * fraction.len()).ok()?)?;
+    let exponent = exponent
+        .parse::<i32>()
+        .ok()?
+        .checked_sub(i32::try_from(4 * fraction.len()).ok()?)?;
     Some(libm::ldexp(mantissa as f64, exponent))
 }
 
@@ -304,5 +353,10 @@ fn transpose(Array { dims, values }: Array) -> Array {
             source * dim + index
         })
     };
-    Array { values: (0..values.len()).map(|position| values[source(position)]).collect(), dims }
+    Array {
+        values: (0..values.len())
+            .map(|position| values[source(position)])
+            .collect(),
+        dims,
+    }
 }

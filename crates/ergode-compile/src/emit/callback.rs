@@ -8,29 +8,44 @@ use crate::plan::{Bodies, Leaf};
 use crate::routine::callback::Layout;
 use crate::scalar::{Adjoint, Adjoints, Formula, Id};
 
-/// The code of a `Callback`, and the length of its workspace. `slots` says where each of the formula's
-/// inputs is.
-pub fn callback(formula: &Formula, slots: &[usize], layout: Layout, isa: Isa) -> Outcome<(Code, usize)> {
-    let (mut bodies, variables) = (Bodies::default(), layout.given..layout.inputs() - layout.held);
+/// The code of a `Callback`, and the length of its workspace. `slots` says
+/// where each of the formula's inputs is.
+pub fn callback(
+    formula: &Formula,
+    slots: &[usize],
+    layout: Layout,
+    isa: Isa,
+) -> Outcome<(Code, usize)> {
+    let (mut bodies, variables) = (
+        Bodies::default(),
+        layout.given..layout.inputs() - layout.held,
+    );
     let load = |slot: usize| bodies.load(Leaf::Slot(slot as u32), variables.contains(&slot));
     let inputs: Vec<Id> = (0..layout.inputs()).map(load).collect();
-    let (results, failures) =
-        formula.eval(&mut bodies, &slots.iter().map(|&slot| inputs[slot]).collect::<Vec<_>>());
+    let (results, failures) = formula.eval(
+        &mut bodies,
+        &slots.iter().map(|&slot| inputs[slot]).collect::<Vec<_>>(),
+    );
     let fails = bodies.any(&failures);
     let gradient = |&result: &Id| {
         let (mut adjoints, mut row) = (Adjoints::default(), vec![Id::ZERO; inputs.len()]);
         adjoints.add(&mut bodies.exprs, result, Adjoint::always(Id::ONE));
         for (input, adjoint) in adjoints.sweep(&mut bodies.exprs, Id::ZERO, |_, _| true) {
-            row[inputs.partition_point(|&earlier| earlier < input)] = adjoint.settle(&mut bodies.exprs);
+            row[inputs.partition_point(|&earlier| earlier < input)] =
+                adjoint.settle(&mut bodies.exprs);
         }
         row
     };
     let gradients: Vec<_> = results.iter().map(gradient).collect();
-    let partials = layout.partials().map(|(result, input)| gradients[result][input]);
+    let partials = layout
+        .partials()
+        .map(|(result, input)| gradients[result][input]);
     let all = results.iter().copied().chain(partials).collect();
     let mut builder = Builder::new(bodies, layout.flag() + 1);
     for outputs in [results, all] {
-        (layout.inputs() as u32..).zip(outputs).for_each(|(slot, output)| builder.store(slot, output));
+        (layout.inputs() as u32..)
+            .zip(outputs)
+            .for_each(|(slot, output)| builder.store(slot, output));
         builder.store(layout.flag() as u32, fails);
         builder.close_function();
         builder.forget();

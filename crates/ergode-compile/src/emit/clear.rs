@@ -1,6 +1,7 @@
 //! Making adjoints start each run at zero, mostly without writing zeros.
 //!
-//! The first addition to a slot becomes a store where it is sure to happen once. Only the other slots are cleared.
+//! The first addition to a slot becomes a store where it is sure to happen
+//! once. Only the other slots are cleared.
 
 use std::ops::Range;
 
@@ -39,7 +40,10 @@ impl Adjoints {
     }
 
     fn touch(&mut self, slots: Range<u32>, how: State) {
-        self.of(slots).iter_mut().filter(|state| **state == State::Untouched).for_each(|state| *state = how);
+        self.of(slots)
+            .iter_mut()
+            .filter(|state| **state == State::Untouched)
+            .for_each(|state| *state = how);
     }
 
     fn rewrite(&mut self, block: &mut Block, lanes: u32, tables: &[u32]) {
@@ -50,10 +54,14 @@ impl Adjoints {
         for (index, inst) in block.body.iter_mut().enumerate() {
             match *inst {
                 // Adding this zero changes nothing, so the addition can go.
-                Inst::Load(Address::Fixed(slot)) if is_straight && self.are_untouched(slot..slot + 1) => {
+                Inst::Load(Address::Fixed(slot))
+                    if is_straight && self.are_untouched(slot..slot + 1) =>
+                {
                     *inst = Inst::Constant(-0.0)
                 }
-                Inst::Store(Address::Fixed(slot), _) if is_straight => self.touch(slot..slot + 1, State::Set),
+                Inst::Store(Address::Fixed(slot), _) if is_straight => {
+                    self.touch(slot..slot + 1, State::Set)
+                }
                 Inst::Add(Address::Stream(start), _) if is_sure => {
                     overwritten.push((index, start..start + block.trips * lanes))
                 }
@@ -63,19 +71,24 @@ impl Adjoints {
             }
         }
         for (index, slots) in &overwritten {
-            let overlaps = |(_, other): &&(_, Range<u32>)| other.start < slots.end && slots.start < other.end;
-            let stores =
-                overwritten.iter().filter(overlaps).count() == 1 && self.are_untouched(slots.clone());
+            let overlaps =
+                |(_, other): &&(_, Range<u32>)| other.start < slots.end && slots.start < other.end;
+            let stores = overwritten.iter().filter(overlaps).count() == 1
+                && self.are_untouched(slots.clone());
             if let (true, Inst::Add(address, value)) = (stores, block.body[*index]) {
                 block.body[*index] = Inst::Store(address, value);
             }
-            self.touch(slots.clone(), if stores { State::Set } else { State::NeedsZero });
+            self.touch(
+                slots.clone(),
+                if stores { State::Set } else { State::NeedsZero },
+            );
         }
     }
 }
 
-/// Rewrites the steps' code, and puts what clearing is left before it. `adjoints` is whole vectors, and
-/// routines pass nothing back to the `held` inputs.
+/// Rewrites the steps' code, and puts what clearing is left before it.
+/// `adjoints` is whole vectors, and routines pass nothing back to the `held`
+/// inputs.
 pub fn clear(
     program: &mut Program,
     steps: &mut Vec<Step>,
@@ -84,7 +97,10 @@ pub fn clear(
     held: &Range<usize>,
     lanes: u32,
 ) {
-    let mut adjoints = Adjoints { first: adjoints.start, states: vec![State::Untouched; adjoints.len()] };
+    let mut adjoints = Adjoints {
+        first: adjoints.start,
+        states: vec![State::Untouched; adjoints.len()],
+    };
     let (first, mut seen) = (adjoints.first, vec![false; program.functions.len()]);
     for step in &*steps {
         match *step {
@@ -94,18 +110,26 @@ pub fn clear(
             }
             Step::Backward(call) => {
                 let mut add = |slots: Range<usize>| {
-                    adjoints.touch(first + slots.start as u32..first + slots.end as u32, State::NeedsZero)
+                    adjoints.touch(
+                        first + slots.start as u32..first + slots.end as u32,
+                        State::NeedsZero,
+                    )
                 };
                 add(calls[call].output.clone());
                 let slots = calls[call].inputs.iter().flat_map(Input::slots);
-                slots.filter(|slots| slots.start < held.start || held.end < slots.end).for_each(add);
+                slots
+                    .filter(|slots| slots.start < held.start || held.end < slots.end)
+                    .for_each(add);
             }
             _ => {}
         }
     }
     // A short gap is cheaper to clear than to skip.
     let mut ranges: Vec<Range<u32>> = Vec::new();
-    for (start, vector) in (first..).step_by(lanes as usize).zip(adjoints.states.chunks(lanes as usize)) {
+    for (start, vector) in (first..)
+        .step_by(lanes as usize)
+        .zip(adjoints.states.chunks(lanes as usize))
+    {
         match ranges.last_mut() {
             _ if !vector.contains(&State::NeedsZero) => {}
             Some(last) if start - last.end <= 4 * lanes => last.end = start + lanes,
@@ -120,11 +144,16 @@ pub fn clear(
             program.functions.len() - 1
         }
     };
-    program.functions[first].blocks.splice(0..0, ranges.into_iter().map(|slots| zero(slots, lanes)));
+    program.functions[first]
+        .blocks
+        .splice(0..0, ranges.into_iter().map(|slots| zero(slots, lanes)));
 }
 
 /// The range is whole vectors.
 pub fn zero(slots: Range<u32>, lanes: u32) -> Block {
-    let body = vec![Inst::Constant(0.0), Inst::Store(Address::Stream(slots.start), Value(0))];
+    let body = vec![
+        Inst::Constant(0.0),
+        Inst::Store(Address::Stream(slots.start), Value(0)),
+    ];
     Block::new(true, slots.len() as u32 / lanes, body)
 }

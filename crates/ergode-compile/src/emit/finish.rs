@@ -1,4 +1,5 @@
-//! Reshaping finished code for speed: long loops are interleaved, and the longest become steps that threads share.
+//! Reshaping finished code for speed: long loops are interleaved, and the
+//! longest become steps that threads share.
 
 use ergode_jit::ir::{Address, Block, Function, Inst, Order, Program};
 
@@ -14,7 +15,8 @@ const NANOSECONDS: f64 = 0.15;
 pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> {
     let mut finished = Vec::new();
     for step in steps {
-        // The steps of a recurrence have trips, and come back to their functions.
+        // The steps of a recurrence have trips, and come back to their
+        // functions.
         let Step::Code(mut function, std::ops::Range { end: 0, .. }) = step else {
             finished.push(step);
             continue;
@@ -24,10 +26,19 @@ pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> 
             let cost = block_cost(&block, lanes);
             let (block, rest) = interleave(block, lanes, &program.tables);
             let next = program.functions.len();
-            match block.wide.then(|| Shared::new(next, &block, cost, lanes, &program.tables)).flatten() {
+            match block
+                .wide
+                .then(|| Shared::new(next, &block, cost, lanes, &program.tables))
+                .flatten()
+            {
                 Some(shared) => {
-                    let blocks = vec![Block { order: Order::Rising, ..block }];
-                    program.functions.extend([Function { blocks }, Function::default()]);
+                    let blocks = vec![Block {
+                        order: Order::Rising,
+                        ..block
+                    }];
+                    program
+                        .functions
+                        .extend([Function { blocks }, Function::default()]);
                     function = next + 1;
                     finished.extend([Step::Shared(Box::new(shared)), Step::Code(function, 0..0)]);
                 }
@@ -43,9 +54,14 @@ pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> 
 pub fn cost(program: &Program, calls: &[Call], lanes: u32) -> f64 {
     let call = |call: &Call| {
         let routine = call.operation.routine();
-        call.inputs.iter().map(Input::len).sum::<usize>() + 10 * (routine.outputs() + routine.scratch()) + 500
+        call.inputs.iter().map(Input::len).sum::<usize>()
+            + 10 * (routine.outputs() + routine.scratch())
+            + 500
     };
-    let blocks = program.functions.iter().flat_map(|function| &function.blocks);
+    let blocks = program
+        .functions
+        .iter()
+        .flat_map(|function| &function.blocks);
     10.0 + blocks.map(|block| block_cost(block, lanes)).sum::<f64>()
         + NANOSECONDS * calls.iter().map(call).sum::<usize>() as f64
 }

@@ -1,7 +1,7 @@
 //! Laying the rows of a loop out in vector lanes.
 //!
-//! Slots are known beforehand, so rows can be sorted and padded until a gather becomes one slot for
-//! a whole vector, and its scatter one addition.
+//! Slots are known beforehand, so rows can be sorted and padded until a gather
+//! becomes one slot for a whole vector, and its scatter one addition.
 
 use std::ops::Range;
 
@@ -18,7 +18,8 @@ pub struct Layout {
     rows: Vec<u32>,
 }
 
-/// How the slots of one operand lie in a layout, from the cheapest to the dearest.
+/// How the slots of one operand lie in a layout, from the cheapest to the
+/// dearest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pattern {
     Stream,
@@ -34,7 +35,8 @@ impl Layout {
         Layout { lanes, rows }
     }
 
-    /// The cheapest layout for a body of the given cost that touches these slots.
+    /// The cheapest layout for a body of the given cost that touches these
+    /// slots.
     pub fn choose(rows: usize, lanes: usize, arithmetic: f64, operands: &[&[u32]]) -> Layout {
         let cost = |layout: &Layout| {
             let accesses = operands.iter().map(|slots| match layout.pattern(slots) {
@@ -46,20 +48,34 @@ impl Layout {
             f64::from(layout.trips()) * (arithmetic + accesses.sum::<f64>())
         };
         let plain = Layout::in_order(rows, lanes);
-        let keys: Vec<_> =
-            operands.iter().filter(|slots| plain.pattern(slots) == Pattern::Gather).take(6).collect();
-        let candidates = keys.into_iter().filter_map(|key| Layout::grouped(key, lanes));
-        let costed = [plain].into_iter().chain(candidates).map(|layout| (cost(&layout), layout));
-        costed.min_by(|a, b| a.0.total_cmp(&b.0)).expect("the plain layout is a candidate").1
+        let keys: Vec<_> = operands
+            .iter()
+            .filter(|slots| plain.pattern(slots) == Pattern::Gather)
+            .take(6)
+            .collect();
+        let candidates = keys
+            .into_iter()
+            .filter_map(|key| Layout::grouped(key, lanes));
+        let costed = [plain]
+            .into_iter()
+            .chain(candidates)
+            .map(|layout| (cost(&layout), layout));
+        costed
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("the plain layout is a candidate")
+            .1
     }
 
-    /// Rows with equal keys together, each group in whole vectors, unless that is mostly padding.
+    /// Rows with equal keys together, each group in whole vectors, unless that
+    /// is mostly padding.
     fn grouped(keys: &[u32], lanes: usize) -> Option<Layout> {
-        let (least, most) =
-            keys.iter().fold((u32::MAX, 0), |(least, most), &key| (least.min(key), most.max(key)));
+        let (least, most) = keys.iter().fold((u32::MAX, 0), |(least, most), &key| {
+            (least.min(key), most.max(key))
+        });
         // By key: how many rows have it, and then where the next of them goes.
         let mut places = vec![0u32; (most - least) as usize + 1];
-        keys.iter().for_each(|&key| places[(key - least) as usize] += 1);
+        keys.iter()
+            .for_each(|&key| places[(key - least) as usize] += 1);
         let mut len = 0;
         for place in &mut places {
             (*place, len) = (len as u32, len + (*place as usize).next_multiple_of(lanes));
@@ -72,8 +88,9 @@ impl Layout {
         Some(Layout { lanes, rows })
     }
 
-    /// For the items of long sums in a recurrence, whose `steps` it turns from rows to trips. A vector holds items of
-    /// one sum and one step, so none of them waits for another.
+    /// For the items of long sums in a recurrence, whose `steps` it turns from
+    /// rows to trips. A vector holds items of one sum and one step, so none of
+    /// them waits for another.
     pub fn of_sums(sums: &[u32], steps: &mut [&mut Range<u32>], lanes: usize) -> Option<Layout> {
         let (mut rows, mut trips) = (Vec::new(), Vec::new());
         for step in &*steps {
@@ -85,7 +102,10 @@ impl Layout {
             trips.push(first..(rows.len() / lanes) as u32);
         }
         (rows.len() <= 2 * sums.len()).then(|| {
-            steps.iter_mut().zip(trips).for_each(|(step, trips)| **step = trips);
+            steps
+                .iter_mut()
+                .zip(trips)
+                .for_each(|(step, trips)| **step = trips);
             Layout { lanes, rows }
         })
     }
@@ -105,16 +125,26 @@ impl Layout {
     /// For each trip, a bit for each lane that has a row. `None` if all have.
     pub fn masks(&self) -> Option<impl Iterator<Item = u32>> {
         let mask = |trip: &[u32]| (1 << trip.iter().filter(|&&row| row != PADDING).count()) - 1;
-        self.rows.contains(&PADDING).then(|| self.rows.chunks(self.lanes).map(mask))
+        self.rows
+            .contains(&PADDING)
+            .then(|| self.rows.chunks(self.lanes).map(mask))
     }
 
-    /// Appends the number of each lane. Padding repeats the first of its vector.
+    /// Appends the number of each lane. Padding repeats the first of its
+    /// vector.
     pub fn arrange(&self, numbers: &[Scalar], data: &mut Vec<f64>) {
         let start = data.len();
-        data.extend(
-            self.rows.iter().map(|&row| numbers.get(row as usize).map_or(0.0, |number| number.as_number())),
-        );
-        for (lane, _) in self.rows.iter().enumerate().filter(|&(_, &row)| row == PADDING) {
+        data.extend(self.rows.iter().map(|&row| {
+            numbers
+                .get(row as usize)
+                .map_or(0.0, |number| number.as_number())
+        }));
+        for (lane, _) in self
+            .rows
+            .iter()
+            .enumerate()
+            .filter(|&(_, &row)| row == PADDING)
+        {
             data[start + lane] = data[start + lane / self.lanes * self.lanes];
         }
     }
@@ -123,9 +153,9 @@ impl Layout {
         let steps = |width: usize, step: u32| {
             self.rows.chunks(width).all(|rows| {
                 let first = slots[rows[0] as usize];
-                (0..)
-                    .zip(rows)
-                    .all(|(lane, &row)| row == PADDING || slots[row as usize] == first + lane * step)
+                (0..).zip(rows).all(|(lane, &row)| {
+                    row == PADDING || slots[row as usize] == first + lane * step
+                })
             })
         };
         match () {
@@ -136,7 +166,8 @@ impl Layout {
         }
     }
 
-    /// The address of `slots`, each moved by `shift`. Gathered padding goes to the slot `spare`.
+    /// The address of `slots`, each moved by `shift`. Gathered padding goes to
+    /// the slot `spare`.
     pub fn address(
         &self,
         slots: &[u32],
@@ -145,11 +176,22 @@ impl Layout {
         spare: u32,
         tables: &mut Vec<u32>,
     ) -> Address {
-        let slot = |&row: &u32| shift + if row == PADDING { spare } else { slots[row as usize] };
+        let slot = |&row: &u32| {
+            shift
+                + if row == PADDING {
+                    spare
+                } else {
+                    slots[row as usize]
+                }
+        };
         if pattern == Pattern::Stream {
             return Address::Stream(slot(&self.rows[0]));
         }
-        let stride = if pattern == Pattern::Gather { 1 } else { self.lanes };
+        let stride = if pattern == Pattern::Gather {
+            1
+        } else {
+            self.lanes
+        };
         let start = tables.len() as u32;
         tables.extend(self.rows.iter().step_by(stride).map(slot));
         match pattern {

@@ -1,7 +1,8 @@
 //! The blocks of one loop, forward and in reverse.
 //!
-//! A loop of terms knows its adjoint, so it is one block. A loop that stores is two, and the first
-//! saves for the second whatever would be dear to compute again.
+//! A loop of terms knows its adjoint, so it is one block. A loop that stores is
+//! two, and the first saves for the second whatever would be dear to compute
+//! again.
 
 use std::ops::Range;
 
@@ -29,7 +30,8 @@ pub struct Kernel {
     loads: FxHashMap<Id, Inst>,
     /// The adjoints of its leaves and of the uniform values that it uses.
     adjoints: Vec<(Id, Adjoint)>,
-    /// The same, as expressions, each but for a uniform factor that can wait until it is summed.
+    /// The same, as expressions, each but for a uniform factor that can wait
+    /// until it is summed.
     settled: Vec<Id>,
     factors: Vec<Id>,
 }
@@ -48,9 +50,16 @@ impl Emitter {
         } else {
             let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
             let operands: Vec<&[u32]> = loads.chain(body.sink.slots()).collect();
-            let arithmetic =
-                exprs.iter().filter(|&&id| bodies.exprs.varies(id)).map(|&id| bodies.exprs.cost(id));
-            Layout::choose(body.rows, self.lanes, 1.5 * arithmetic.sum::<f64>(), &operands)
+            let arithmetic = exprs
+                .iter()
+                .filter(|&&id| bodies.exprs.varies(id))
+                .map(|&id| bodies.exprs.cost(id));
+            Layout::choose(
+                body.rows,
+                self.lanes,
+                1.5 * arithmetic.sum::<f64>(),
+                &operands,
+            )
         };
         let tables = &mut self.builder.program.tables;
         let lanes = layout.masks().map(|masks| {
@@ -63,12 +72,25 @@ impl Emitter {
         let settle = |&(id, adjoint): &(Id, Adjoint)| {
             let is_summed = !bodies.exprs.varies(id);
             let (factor, rest) = adjoint.factored(|value| {
-                if is_summed { bodies.split_uniform_factor(value) } else { (Id::ONE, value) }
+                if is_summed {
+                    bodies.split_uniform_factor(value)
+                } else {
+                    (Id::ONE, value)
+                }
             });
             (rest.settle(&mut bodies.exprs), factor)
         };
         let (settled, factors) = adjoints.iter().map(settle).unzip();
-        Kernel { body, layout, stepped, lanes, loads: FxHashMap::default(), adjoints, settled, factors }
+        Kernel {
+            body,
+            layout,
+            stepped,
+            lanes,
+            loads: FxHashMap::default(),
+            adjoints,
+            settled,
+            factors,
+        }
     }
 
     fn differentiate(&mut self, body: &Loop, stepped: bool) -> Vec<(Id, Adjoint)> {
@@ -81,9 +103,13 @@ impl Emitter {
             Some(slots) => {
                 let leaf = match slots.iter().all(|&slot| slot == slots[0]) && !stepped {
                     true => Leaf::Slot(self.adjoint + slots[0]),
-                    false => {
-                        Leaf::Slots(slots.iter().map(|slot| self.adjoint + slot).collect::<Vec<_>>().into())
-                    }
+                    false => Leaf::Slots(
+                        slots
+                            .iter()
+                            .map(|slot| self.adjoint + slot)
+                            .collect::<Vec<_>>()
+                            .into(),
+                    ),
                 };
                 let seed = bodies.load(leaf, false);
                 Adjoint::unless_zero(&mut bodies.exprs, seed)
@@ -99,7 +125,11 @@ impl Emitter {
         let mut code = self.open(kernel, kernel.body.roots().collect());
         let active = kernel.lanes.map(|lanes| code.push(lanes));
         let (layout, spare) = (&kernel.layout, self.spare);
-        let mut lowering = Lowering { builder: &mut self.builder, code: &mut code, in_loop: true };
+        let mut lowering = Lowering {
+            builder: &mut self.builder,
+            code: &mut code,
+            in_loop: true,
+        };
         let mut value = lowering.number(kernel.body.value);
         lowering.flag(self.flags, kernel.body.flags, active);
         for id in saved {
@@ -114,9 +144,11 @@ impl Emitter {
             }
             Sink::Add(slots) => code.add(self.address(layout, slots, 0), value, active),
             Sink::Store(slots) => {
-                let pattern = Some(layout.pattern(slots)).filter(|&pattern| pattern != Pattern::Splat);
+                let pattern =
+                    Some(layout.pattern(slots)).filter(|&pattern| pattern != Pattern::Splat);
                 let tables = &mut self.builder.program.tables;
-                let address = layout.address(slots, pattern.unwrap_or(Pattern::Gather), 0, spare, tables);
+                let address =
+                    layout.address(slots, pattern.unwrap_or(Pattern::Gather), 0, spare, tables);
                 if let Some(active) = active.filter(|_| !matches!(address, Address::Gather(_))) {
                     // The slots under the padding may be another loop's.
                     let old = code.push(Inst::Load(address));
@@ -129,7 +161,8 @@ impl Emitter {
         kernel.block(code, Order::Rising)
     }
 
-    /// The block that passes a loop's adjoints on. For terms, it computes their values too.
+    /// The block that passes a loop's adjoints on. For terms, it computes their
+    /// values too.
     pub(super) fn reverse(&mut self, kernel: &mut Kernel) -> Option<Block> {
         let is_terms = matches!(kernel.body.sink, Sink::Target);
         if !is_terms && kernel.adjoints.is_empty() {
@@ -141,12 +174,17 @@ impl Emitter {
         if is_terms {
             self.add_terms(&kernel.body, &mut code, active);
         }
-        for ((&(id, adjoint), &settled), &factor) in
-            kernel.adjoints.iter().zip(&kernel.settled).zip(&kernel.factors)
+        for ((&(id, adjoint), &settled), &factor) in kernel
+            .adjoints
+            .iter()
+            .zip(&kernel.settled)
+            .zip(&kernel.factors)
         {
             if let Some(Leaf::Slots(slots)) = self.builder.bodies.leaf(id).cloned() {
-                let (address, value) =
-                    (self.address(&kernel.layout, &slots, self.adjoint), self.number(&mut code, settled));
+                let (address, value) = (
+                    self.address(&kernel.layout, &slots, self.adjoint),
+                    self.number(&mut code, settled),
+                );
                 code.add(address, value, active);
                 continue;
             }
@@ -165,9 +203,11 @@ impl Emitter {
 
     fn add_terms(&mut self, body: &Loop, code: &mut Code, active: Option<Value>) {
         let mut rest = Id::ZERO;
-        for (part, factor) in
-            self.builder.bodies.summands(if self.needs_value { body.value } else { Id::ZERO })
-        {
+        for (part, factor) in self.builder.bodies.summands(if self.needs_value {
+            body.value
+        } else {
+            Id::ZERO
+        }) {
             let bodies = &mut self.builder.bodies;
             // A sum of logs is the log of a product, at the price of one log.
             let argument = match bodies.exprs.node(part) {
@@ -191,7 +231,12 @@ impl Emitter {
             let sum = self.builder.bodies.exprs.binary(Op::Multiply, factor, sum);
             self.target = self.builder.bodies.add_scaled(self.target, sum, 1.0);
         }
-        Lowering { builder: &mut self.builder, code, in_loop: true }.flag(self.flags, body.flags, active);
+        Lowering {
+            builder: &mut self.builder,
+            code,
+            in_loop: true,
+        }
+        .flag(self.flags, body.flags, active);
     }
 
     /// The sum of an expression over the rows, for use after the loop.
@@ -212,18 +257,36 @@ impl Emitter {
     }
 
     fn number(&mut self, code: &mut Code, id: Id) -> Value {
-        Lowering { builder: &mut self.builder, code, in_loop: true }.number(id)
+        Lowering {
+            builder: &mut self.builder,
+            code,
+            in_loop: true,
+        }
+        .number(id)
     }
 
     fn address(&mut self, layout: &Layout, slots: &[u32], shift: u32) -> Address {
-        layout.address(slots, layout.pattern(slots), shift, self.spare, &mut self.builder.program.tables)
+        layout.address(
+            slots,
+            layout.pattern(slots),
+            shift,
+            self.spare,
+            &mut self.builder.program.tables,
+        )
     }
 
     /// An empty block that can load every leaf that `roots` need.
     fn open(&mut self, kernel: &mut Kernel, roots: Vec<Id>) -> Code {
         let exprs = &self.builder.bodies.exprs;
-        for id in exprs.reach(roots, |id| exprs.varies(id) && !kernel.loads.contains_key(&id)) {
-            let inst = match self.builder.bodies.leaf(id).filter(|_| !kernel.loads.contains_key(&id)).cloned()
+        for id in exprs.reach(roots, |id| {
+            exprs.varies(id) && !kernel.loads.contains_key(&id)
+        }) {
+            let inst = match self
+                .builder
+                .bodies
+                .leaf(id)
+                .filter(|_| !kernel.loads.contains_key(&id))
+                .cloned()
             {
                 Some(Leaf::Slots(slots)) => Inst::Load(self.address(&kernel.layout, &slots, 0)),
                 Some(Leaf::Data(numbers)) => {
@@ -246,16 +309,33 @@ impl Emitter {
     fn worth_saving(&self, kernel: &Kernel) -> Vec<Id> {
         let (bodies, exprs) = (&self.builder.bodies, &self.builder.bodies.exprs);
         let mut costs = FxHashMap::<Id, f64>::default();
-        for id in
-            exprs.reach([kernel.body.value], |id| exprs.varies(id)).into_iter().filter(|&id| exprs.varies(id))
+        for id in exprs
+            .reach([kernel.body.value], |id| exprs.varies(id))
+            .into_iter()
+            .filter(|&id| exprs.varies(id))
         {
-            let is_gather =
-                bodies.slots(id).is_some_and(|slots| kernel.layout.pattern(slots) == Pattern::Gather);
-            let operands: f64 = exprs.operands(id).iter().filter_map(|operand| costs.get(operand)).sum();
-            costs.insert(id, if is_gather { f64::INFINITY } else { exprs.cost(id) + operands });
+            let is_gather = bodies
+                .slots(id)
+                .is_some_and(|slots| kernel.layout.pattern(slots) == Pattern::Gather);
+            let operands: f64 = exprs
+                .operands(id)
+                .iter()
+                .filter_map(|operand| costs.get(operand))
+                .sum();
+            costs.insert(
+                id,
+                if is_gather {
+                    f64::INFINITY
+                } else {
+                    exprs.cost(id) + operands
+                },
+            );
         }
-        let is_saved = |id| !exprs.is_truth(id) && costs.get(&id).is_some_and(|&cost| cost > SAVE_ABOVE);
-        let needed = exprs.reach(kernel.settled.iter().copied(), |id| exprs.varies(id) && !is_saved(id));
+        let is_saved =
+            |id| !exprs.is_truth(id) && costs.get(&id).is_some_and(|&cost| cost > SAVE_ABOVE);
+        let needed = exprs.reach(kernel.settled.iter().copied(), |id| {
+            exprs.varies(id) && !is_saved(id)
+        });
         needed.into_iter().filter(|&id| is_saved(id)).collect()
     }
 }
@@ -263,7 +343,10 @@ impl Emitter {
 impl Kernel {
     fn block(&self, code: Code, order: Order) -> Block {
         let order = if self.stepped { order } else { Order::All };
-        Block { order, ..Block::new(self.layout.lanes() > 1, self.layout.trips(), code.body) }
+        Block {
+            order,
+            ..Block::new(self.layout.lanes() > 1, self.layout.trips(), code.body)
+        }
     }
 }
 
@@ -277,7 +360,11 @@ impl Code {
 
     fn add(&mut self, address: Address, value: Value, active: Option<Value>) {
         // Gathered padding goes to the spare slot.
-        let value = self.or_else(active.filter(|_| !matches!(address, Address::Gather(_))), value, 0.0);
+        let value = self.or_else(
+            active.filter(|_| !matches!(address, Address::Gather(_))),
+            value,
+            0.0,
+        );
         self.push(Inst::Add(address, value));
     }
 }

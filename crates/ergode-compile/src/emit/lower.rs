@@ -1,7 +1,8 @@
 //! From expressions to the instructions of blocks.
 //!
-//! A uniform expression is computed once, in scalar code, when it is first needed. Later blocks get
-//! it through a slot, and the store to that slot is appended to the block that computed it.
+//! A uniform expression is computed once, in scalar code, when it is first
+//! needed. Later blocks get it through a slot, and the store to that slot is
+//! appended to the block that computed it.
 
 use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,8 @@ use crate::scalar::{Id, Node, Op};
 #[derive(Default)]
 pub struct Code {
     pub body: Vec<Inst>,
-    /// In a loop, the caller puts its row-varying leaves here, and anything it would rather load.
+    /// In a loop, the caller puts its row-varying leaves here, and anything it
+    /// would rather load.
     pub given: FxHashMap<Id, Inst>,
     /// The expressions that a loop sums over its rows, and their sums.
     pub sums: FxHashMap<Id, Id>,
@@ -28,7 +30,8 @@ impl Code {
     }
 }
 
-/// Builds a program. There is always an open scalar block, which comes after all finished ones.
+/// Builds a program. There is always an open scalar block, which comes after
+/// all finished ones.
 pub struct Builder {
     pub bodies: Bodies,
     pub program: Program,
@@ -41,14 +44,21 @@ pub struct Builder {
 
 #[derive(Clone, Copy)]
 enum Earlier {
-    Value { function: usize, block: usize, value: Value },
+    Value {
+        function: usize,
+        block: usize,
+        value: Value,
+    },
     Slot(u32),
 }
 
 impl Builder {
     /// `reserved` slots are the caller's own.
     pub fn new(bodies: Bodies, reserved: usize) -> Builder {
-        let program = Program { workspace: reserved, ..Program::default() };
+        let program = Program {
+            workspace: reserved,
+            ..Program::default()
+        };
         Builder {
             bodies,
             program,
@@ -68,7 +78,11 @@ impl Builder {
     /// Runs `emit` on the open scalar block.
     pub fn in_scalar<T>(&mut self, emit: impl FnOnce(&mut Lowering<'_>) -> T) -> T {
         let mut code = std::mem::take(&mut self.scalar);
-        let result = emit(&mut Lowering { builder: self, code: &mut code, in_loop: false });
+        let result = emit(&mut Lowering {
+            builder: self,
+            code: &mut code,
+            in_loop: false,
+        });
         self.scalar = code;
         result
     }
@@ -92,7 +106,8 @@ impl Builder {
         Some(self.program.functions.len() - 1)
     }
 
-    /// Makes later code compute again what earlier code did, for when that may not have run.
+    /// Makes later code compute again what earlier code did, for when that may
+    /// not have run.
     pub fn forget(&mut self) {
         self.earlier.clear();
     }
@@ -101,23 +116,37 @@ impl Builder {
         let Code { body, numbers, .. } = std::mem::take(&mut self.scalar);
         let (function, block) = (self.program.functions.len(), self.blocks.len());
         for (id, value) in numbers {
-            self.earlier.entry(id).or_insert(Earlier::Value { function, block, value });
+            self.earlier.entry(id).or_insert(Earlier::Value {
+                function,
+                block,
+                value,
+            });
         }
         if !body.is_empty() {
             self.blocks.push(Block::new(false, 1, body));
         }
     }
 
-    /// The slot that an earlier block leaves a uniform expression in, if one computes it.
+    /// The slot that an earlier block leaves a uniform expression in, if one
+    /// computes it.
     fn earlier_slot(&mut self, id: Id) -> Option<u32> {
         let (function, block, value) = match *self.earlier.get(&id)? {
             Earlier::Slot(slot) => return Some(slot),
-            Earlier::Value { function, block, value } => (function, block, value),
+            Earlier::Value {
+                function,
+                block,
+                value,
+            } => (function, block, value),
         };
         let slot = self.allocate(1, 1);
-        let blocks =
-            self.program.functions.get_mut(function).map_or(&mut self.blocks, |closed| &mut closed.blocks);
-        blocks[block].body.push(Inst::Store(Address::Fixed(slot), value));
+        let blocks = self
+            .program
+            .functions
+            .get_mut(function)
+            .map_or(&mut self.blocks, |closed| &mut closed.blocks);
+        blocks[block]
+            .body
+            .push(Inst::Store(Address::Fixed(slot), value));
         self.earlier.insert(id, Earlier::Slot(slot));
         Some(slot)
     }
@@ -183,9 +212,13 @@ impl Lowering<'_> {
         value
     }
 
-    /// Raises each flag, from the slot `first` on, whose condition is true in a lane of `within`.
+    /// Raises each flag, from the slot `first` on, whose condition is true in a
+    /// lane of `within`.
     pub fn flag(&mut self, first: u32, flags: Flags, within: Option<Value>) {
-        for (slot, condition) in (first..).zip(flags).filter(|&(_, condition)| condition != Id::ZERO) {
+        for (slot, condition) in (first..)
+            .zip(flags)
+            .filter(|&(_, condition)| condition != Id::ZERO)
+        {
             let mask = self.mask(condition);
             let mask = within.map_or(mask, |within| self.code.push(Inst::And(within, mask)));
             self.code.push(Inst::Flag(slot, mask));
@@ -205,9 +238,13 @@ impl Lowering<'_> {
             Op::Divide => binary(Binary::Divide),
             Op::Unary(unary) => Inst::Unary(unary, self.number(a)),
             Op::Select => Inst::Select(self.mask(a), self.number(b), self.number(c)),
-            _ if op.gives_truth() => Inst::Select(self.mask(id), self.number(Id::ONE), self.number(Id::ZERO)),
+            _ if op.gives_truth() => {
+                Inst::Select(self.mask(id), self.number(Id::ONE), self.number(Id::ZERO))
+            }
             _ => {
-                let function = op.lane_function().expect("the other operations are rewritten or called");
+                let function = op
+                    .lane_function()
+                    .expect("the other operations are rewritten or called");
                 Inst::Call(function, [a, b, c].map(|operand| self.number(operand)))
             }
         }

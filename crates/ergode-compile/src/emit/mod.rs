@@ -1,7 +1,8 @@
-//! From a plan to machine code: the stages in order, then their adjoints in reverse.
+//! From a plan to machine code: the stages in order, then their adjoints in
+//! reverse.
 //!
-//! The workspace holds the plan's slots, then an adjoint for each, then whatever the code keeps
-//! between its blocks.
+//! The workspace holds the plan's slots, then an adjoint for each, then
+//! whatever the code keeps between its blocks.
 
 mod callback;
 mod clear;
@@ -70,8 +71,16 @@ enum Entry {
 
 pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
     let lanes = isa.lanes();
-    let Plan { bodies, stages, slots, spare, constants, target, conditions, outputs } =
-        Plan::new(&graph, goal, lanes);
+    let Plan {
+        bodies,
+        stages,
+        slots,
+        spare,
+        constants,
+        target,
+        conditions,
+        outputs,
+    } = Plan::new(&graph, goal, lanes);
     let (held, needs_value) = (graph.held.inputs.clone(), !graph.needs_no_value);
     drop(graph);
     let differentiates = matches!(goal, Goal::Density);
@@ -94,9 +103,16 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         calls,
     };
     if differentiates {
-        emitter.adjoints.add(&mut emitter.builder.bodies.exprs, target, Adjoint::always(Id::ONE));
+        emitter.adjoints.add(
+            &mut emitter.builder.bodies.exprs,
+            target,
+            Adjoint::always(Id::ONE),
+        );
     }
-    let reverses: Vec<_> = stages.into_iter().map(|(stage, later)| (emitter.stage(stage), later)).collect();
+    let reverses: Vec<_> = stages
+        .into_iter()
+        .map(|(stage, later)| (emitter.stage(stage), later))
+        .collect();
     for (reverse, later) in reverses.into_iter().rev() {
         emitter.sweep(later);
         emitter.unwind(reverse);
@@ -106,12 +122,26 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         emitter.builder.store(log_density, emitter.target);
     }
     let conditions = conditions.flags(&mut emitter.builder.bodies);
-    emitter.builder.in_scalar(|scalar| scalar.flag(flags, conditions, None));
+    emitter
+        .builder
+        .in_scalar(|scalar| scalar.flag(flags, conditions, None));
     emitter.close_function();
-    let Emitter { builder: Builder { mut program, .. }, mut steps, calls, .. } = emitter;
+    let Emitter {
+        builder: Builder { mut program, .. },
+        mut steps,
+        calls,
+        ..
+    } = emitter;
     let lanes = lanes as u32;
     if differentiates {
-        clear::clear(&mut program, &mut steps, &calls, slots..2 * slots, &held, lanes);
+        clear::clear(
+            &mut program,
+            &mut steps,
+            &calls,
+            slots..2 * slots,
+            &held,
+            lanes,
+        );
     }
     let cost = finish::cost(&program, &calls, lanes);
     let steps = finish::finish(&mut program, steps, lanes);
@@ -127,7 +157,10 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         code: assemble(program, isa)?,
         steps,
         calls,
-        constants: constants.into_iter().map(|(number, slot)| (slot as usize, number.as_number())).collect(),
+        constants: constants
+            .into_iter()
+            .map(|(number, slot)| (slot as usize, number.as_number()))
+            .collect(),
         adjoint: slots as usize,
         failed: flags as usize + Flag::Failed as usize,
         rare: flags as usize + Flag::Rare as usize,
@@ -169,8 +202,11 @@ impl Emitter {
                 Reverse::Routines(calls)
             }
             Stage::Recurrence { members, mut steps } => {
-                let mut own: Vec<Vec<&mut Range<u32>>> = members.iter().map(|_| Vec::new()).collect();
-                steps.iter_mut().for_each(|(member, rows)| own[*member].push(rows));
+                let mut own: Vec<Vec<&mut Range<u32>>> =
+                    members.iter().map(|_| Vec::new()).collect();
+                steps
+                    .iter_mut()
+                    .for_each(|(member, rows)| own[*member].push(rows));
                 let (entries, members) = members
                     .into_iter()
                     .zip(own)
@@ -187,7 +223,10 @@ impl Emitter {
         match member {
             Stage::Loop(body) => {
                 let mut kernel = self.kernel(body, Some(steps));
-                (Entry::Block(self.forward(&mut kernel)), Reverse::Loop(Box::new(kernel)))
+                (
+                    Entry::Block(self.forward(&mut kernel)),
+                    Reverse::Loop(Box::new(kernel)),
+                )
             }
             Stage::Routines(calls) => {
                 let calls = self.adopt(calls);
@@ -205,18 +244,19 @@ impl Emitter {
                 let adjoint = Adjoint::unless_zero(&mut bodies.exprs, adjoint);
                 self.adjoints.add(&mut bodies.exprs, value, adjoint);
             }
-            Reverse::Loop(mut kernel) => {
-                self.reverse(&mut kernel).into_iter().for_each(|block| self.builder.push(block))
-            }
+            Reverse::Loop(mut kernel) => self
+                .reverse(&mut kernel)
+                .into_iter()
+                .for_each(|block| self.builder.push(block)),
             Reverse::Routines(calls) if self.differentiates => {
                 self.close_function();
                 self.steps.extend(calls.rev().map(Step::Backward));
             }
             Reverse::Recurrence { members, steps } if self.differentiates => {
                 let entry = |member| match member {
-                    Reverse::Loop(mut kernel) => {
-                        self.reverse(&mut kernel).map_or(Entry::Nothing, Entry::Block)
-                    }
+                    Reverse::Loop(mut kernel) => self
+                        .reverse(&mut kernel)
+                        .map_or(Entry::Nothing, Entry::Block),
                     Reverse::Routines(calls) => Entry::Routines(calls.start),
                     _ => Entry::Nothing,
                 };
@@ -227,14 +267,20 @@ impl Emitter {
         }
     }
 
-    /// Passes back the adjoints of the uniform expressions from `first` on, into the workspace.
+    /// Passes back the adjoints of the uniform expressions from `first` on,
+    /// into the workspace.
     fn sweep(&mut self, first: Id) {
-        for (id, adjoint) in self.adjoints.sweep(&mut self.builder.bodies.exprs, first, |_, _| true) {
+        for (id, adjoint) in self
+            .adjoints
+            .sweep(&mut self.builder.bodies.exprs, first, |_, _| true)
+        {
             let Some(&Leaf::Slot(slot)) = self.builder.bodies.leaf(id) else {
                 unreachable!("uniform leaves are slots")
             };
-            let (address, value) =
-                (Address::Fixed(self.adjoint + slot), adjoint.settle(&mut self.builder.bodies.exprs));
+            let (address, value) = (
+                Address::Fixed(self.adjoint + slot),
+                adjoint.settle(&mut self.builder.bodies.exprs),
+            );
             let value = self.builder.in_scalar(|scalar| scalar.number(value));
             let scalar = &mut self.builder.scalar;
             let old = scalar.push(Inst::Load(address));
@@ -243,7 +289,8 @@ impl Emitter {
         }
     }
 
-    /// Makes a function of each member's block, and adds the steps that call them.
+    /// Makes a function of each member's block, and adds the steps that call
+    /// them.
     fn run_steps<'a>(
         &mut self,
         mut entries: Vec<Entry>,
@@ -255,7 +302,9 @@ impl Emitter {
             *entry = match std::mem::replace(entry, Entry::Nothing) {
                 Entry::Block(block) => {
                     self.builder.push(block);
-                    self.builder.close_function().map_or(Entry::Nothing, Entry::Function)
+                    self.builder
+                        .close_function()
+                        .map_or(Entry::Nothing, Entry::Function)
                 }
                 other => other,
             };
@@ -264,7 +313,9 @@ impl Emitter {
             let calls = |first| range.clone().map(move |call| first + call as usize);
             match entries[*member] {
                 Entry::Function(function) => self.steps.push(Step::Code(function, range.clone())),
-                Entry::Routines(first) if back => self.steps.extend(calls(first).rev().map(Step::Backward)),
+                Entry::Routines(first) if back => {
+                    self.steps.extend(calls(first).rev().map(Step::Backward))
+                }
                 Entry::Routines(first) => self.steps.extend(calls(first).map(Step::Forward)),
                 _ => {}
             }
@@ -278,6 +329,10 @@ impl Emitter {
     }
 
     fn close_function(&mut self) {
-        self.steps.extend(self.builder.close_function().map(|function| Step::Code(function, 0..0)));
+        self.steps.extend(
+            self.builder
+                .close_function()
+                .map(|function| Step::Code(function, 0..0)),
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! Stopping a run that is interrupted, or is about to exhaust memory.
 //!
-//! Each statement compares two counts, and the system is asked only when they have grown by a good step.
+//! Each statement compares two counts, and the system is asked only when they
+//! have grown by a good step.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ const MAX_FOOTPRINT: u64 = 32 << 30;
 
 pub struct Allowance {
     stop: Option<Arc<AtomicBool>>,
-    /// The bytes of the containers made since the system was last asked, whether or not they are still held.
+    /// The bytes of the containers made since the system was last asked,
+    /// whether or not they are still held.
     made: usize,
     /// How far the footprint and those bytes may go before it is asked again.
     covered: usize,
@@ -25,7 +27,12 @@ pub struct Allowance {
 
 impl Allowance {
     pub fn new() -> Allowance {
-        Allowance { stop: interrupt::heeded(), made: 0, covered: 2 * memory::SMALL, is_spent: false }
+        Allowance {
+            stop: interrupt::heeded(),
+            made: 0,
+            covered: 2 * memory::SMALL,
+            is_spent: false,
+        }
     }
 }
 
@@ -33,22 +40,40 @@ impl<A: Arithmetic> Machine<'_, A> {
     #[inline(always)]
     pub(super) fn go_on(&mut self) -> Outcome<()> {
         crate::ration::spend(1);
-        if let Some(stop) = self.allowance.stop.as_ref().filter(|stop| stop.load(Relaxed)) {
+        if let Some(stop) = self
+            .allowance
+            .stop
+            .as_ref()
+            .filter(|stop| stop.load(Relaxed))
+        {
             interrupt::leave(stop);
         }
-        if self.is_covered() { Ok(()) } else { self.take_stock(0, &"") }
+        if self.is_covered() {
+            Ok(())
+        } else {
+            self.take_stock(0, &"")
+        }
     }
 
-    /// The number of scalars in a container about to be made, if there is room for it.
+    /// The number of scalars in a container about to be made, if there is room
+    /// for it.
     #[inline]
     pub(super) fn room(&mut self, dims: &[usize]) -> Outcome<usize> {
         self.room_for(dims, size_of::<Scalar>())
     }
 
-    /// The same for one whose elements each take an operation, which is recorded if an operand is a symbol.
+    /// The same for one whose elements each take an operation, which is
+    /// recorded if an operand is a symbol.
     #[inline]
-    pub(super) fn room_for_results(&mut self, dims: &[usize], operands: &[&[Scalar]]) -> Outcome<usize> {
-        self.room_for(dims, size_of::<Scalar>() + usize::from(has_symbols(operands)) * A::OPERATION_BYTES)
+    pub(super) fn room_for_results(
+        &mut self,
+        dims: &[usize],
+        operands: &[&[Scalar]],
+    ) -> Outcome<usize> {
+        self.room_for(
+            dims,
+            size_of::<Scalar>() + usize::from(has_symbols(operands)) * A::OPERATION_BYTES,
+        )
     }
 
     #[inline]
@@ -56,7 +81,10 @@ impl<A: Arithmetic> Machine<'_, A> {
         let count = count(dims)?;
         self.allowance.made += count * bytes_each;
         if !self.is_covered() {
-            self.take_stock(count * bytes_each, &format_args!("a container of size {dims:?}"))?;
+            self.take_stock(
+                count * bytes_each,
+                &format_args!("a container of size {dims:?}"),
+            )?;
         }
         Ok(count)
     }
@@ -64,7 +92,11 @@ impl<A: Arithmetic> Machine<'_, A> {
     /// Makes sure of room for a step that needs this many bytes for a while.
     pub(super) fn reserve(&mut self, bytes: usize) -> Outcome<()> {
         self.allowance.made += bytes;
-        if self.is_covered() { Ok(()) } else { self.take_stock(bytes, &"this step") }
+        if self.is_covered() {
+            Ok(())
+        } else {
+            self.take_stock(bytes, &"this step")
+        }
     }
 
     #[inline(always)]
@@ -77,7 +109,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         self.footprint() + self.allowance.made <= self.allowance.covered
     }
 
-    /// The `latest` request, of so many `bytes`, takes the blame if it is large.
+    /// The `latest` request, of so many `bytes`, takes the blame if it is
+    /// large.
     #[cold]
     fn take_stock(&mut self, bytes: usize, latest: &dyn Display) -> Outcome<()> {
         if self.arithmetic.runs_out_of_symbols() {
@@ -106,5 +139,7 @@ impl<A: Arithmetic> Machine<'_, A> {
 /// A guess, from the last element of each.
 #[inline]
 pub fn has_symbols(operands: &[&[Scalar]]) -> bool {
-    operands.iter().any(|all| all.last().is_some_and(|last| last.is_symbol()))
+    operands
+        .iter()
+        .any(|all| all.last().is_some_and(|last| last.is_symbol()))
 }

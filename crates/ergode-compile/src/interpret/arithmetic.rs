@@ -22,16 +22,19 @@ impl Key {
 
 /// Operations are only asked for when an operand is a symbol.
 pub trait Arithmetic {
-    /// Whether it groups operations by key, and takes library functions whole through `call`.
+    /// Whether it groups operations by key, and takes library functions whole
+    /// through `call`.
     const BATCHES: bool = false;
 
-    /// Whether it builds a formula, which can hold neither random draws nor routines.
+    /// Whether it builds a formula, which can hold neither random draws nor
+    /// routines.
     const IS_FORMULA: bool = false;
 
     /// About how much an operation of two operands adds to its footprint.
     const OPERATION_BYTES: usize;
 
-    /// About how many more bytes it may take to hold twice as much, or to make use of what it holds.
+    /// About how many more bytes it may take to hold twice as much, or to make
+    /// use of what it holds.
     fn footprint(&self) -> usize;
 
     /// The number that a symbol stands for, if that is known.
@@ -39,7 +42,8 @@ pub trait Arithmetic {
         None
     }
 
-    /// The number that a symbol stands for at some point of interest, if there is one.
+    /// The number that a symbol stands for at some point of interest, if there
+    /// is one.
     fn hint(&mut self, _symbol: Symbol) -> Option<f64> {
         None
     }
@@ -49,7 +53,8 @@ pub trait Arithmetic {
         true
     }
 
-    /// Whether it gains by taking the rows of a product in two halves that fuse.
+    /// Whether it gains by taking the rows of a product in two halves that
+    /// fuse.
     fn halves_products(&self) -> bool {
         false
     }
@@ -59,7 +64,8 @@ pub trait Arithmetic {
         false
     }
 
-    /// Whether it might have no symbols left after its footprint has grown by another 256 MiB.
+    /// Whether it might have no symbols left after its footprint has grown by
+    /// another 256 MiB.
     fn runs_out_of_symbols(&self) -> bool {
         false
     }
@@ -69,7 +75,9 @@ pub trait Arithmetic {
 
     /// Combines two or more items from left to right.
     fn fold(&mut self, key: Key, op: Op, items: &[Scalar]) -> Scalar {
-        items[1..].iter().fold(items[0], |total, &item| self.apply(key, op, [total, item, Scalar::ZERO]))
+        items[1..].iter().fold(items[0], |total, &item| {
+            self.apply(key, op, [total, item, Scalar::ZERO])
+        })
     }
 
     fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
@@ -84,29 +92,38 @@ pub trait Arithmetic {
         None
     }
 
-    /// The pairs of operands of two symbols, if it knows that one operation made both.
+    /// The pairs of operands of two symbols, if it knows that one operation
+    /// made both.
     fn paired_operands(&self, _symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
         None
     }
 
-    /// Many scalars as a sum of a few parts, each a scalar times numbers, if it knows them to be one.
+    /// Many scalars as a sum of a few parts, each a scalar times numbers, if it
+    /// knows them to be one.
     fn affine_parts(&self, _entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
         None
     }
 
-    /// Applies a formula. The last operand is the condition under which its checks count.
+    /// Applies a formula. The last operand is the condition under which its
+    /// checks count.
     fn call(&mut self, _key: Key, _formula: &Rc<Formula>, _operands: &[Scalar]) -> Scalar {
         unreachable!("only an arithmetic that batches is given formulas")
     }
 
-    fn routine(&mut self, key: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>>;
+    fn routine(
+        &mut self,
+        key: Key,
+        operation: &Operation,
+        inputs: &[&[Scalar]],
+    ) -> Outcome<Vec<Scalar>>;
 
     /// The scalar of a container at an offset whose value is not known.
     fn take(&mut self, _key: Key, _table: &Value, _offset: Scalar) -> Outcome<Scalar> {
         Err(super::untraceable("an index into a long container"))
     }
 
-    /// Notes that the run stops at a fault when `condition`, whose value is not known, is true.
+    /// Notes that the run stops at a fault when `condition`, whose value is not
+    /// known, is true.
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault);
 
     /// Adds a term, which may be a number, to the log density.
@@ -124,6 +141,7 @@ pub trait Arithmetic {
     /// Is told when a statement of the user's starts.
     fn enter(&mut self, _statement: Span) {}
 
-    /// Is told of a call of a library function whose known result is not finite.
+    /// Is told of a call of a library function whose known result is not
+    /// finite.
     fn note_not_finite(&mut self, _call: impl FnOnce(&Self) -> String) {}
 }

@@ -7,7 +7,8 @@ use crate::data::Data;
 use crate::fault::{Outcome, Severity};
 use crate::value::{Dims, Scalar, Value, column_major_offsets};
 
-/// The part of a leaf that is in one tuple, or all of a variable that is no tuple.
+/// The part of a leaf that is in one tuple, or all of a variable that is no
+/// tuple.
 struct Piece {
     /// Which of the variable's leaves it is in.
     leaf: usize,
@@ -21,21 +22,29 @@ struct Piece {
 impl<'p, A: Arithmetic> Machine<'p, A> {
     pub fn load_data(&mut self, mut data: Data) -> Outcome<()> {
         let program = self.program;
-        program.data.variables.iter().try_for_each(|variable| self.load(variable, &mut data))?;
+        program
+            .data
+            .variables
+            .iter()
+            .try_for_each(|variable| self.load(variable, &mut data))?;
         self.run_block(&program.transformed_data)
     }
 
     /// Runs the statements of a block, and checks its variables.
     pub fn run_block(&mut self, block: &'p Block) -> Outcome<()> {
         self.run(&block.statements)?;
-        block.variables.iter().try_for_each(|variable| self.check(variable))?;
+        block
+            .variables
+            .iter()
+            .try_for_each(|variable| self.check(variable))?;
         if self.cases.are_possible() {
             self.note_simplexes(block);
         }
         Ok(())
     }
 
-    /// Runs everything that the log density needs, from the free values of the parameters.
+    /// Runs everything that the log density needs, from the free values of the
+    /// parameters.
     pub fn run_density(&mut self, free: &[Scalar]) -> Outcome<()> {
         self.set_parameters(free)?;
         self.run_block(&self.program.transformed_parameters)?;
@@ -48,15 +57,25 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             self.constrain(variable, &free[..len])?;
             free = &free[len..];
         }
-        if A::BATCHES && self.program.has_int_parameters() { self.note_parameters() } else { Ok(()) }
+        if A::BATCHES && self.program.has_int_parameters() {
+            self.note_parameters()
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives a parameter its value from `data`, and returns its free values.
     pub fn unconstrain(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<Vec<Scalar>> {
         self.load(variable, data)?;
-        let free = variable.leaves().into_iter().map(|leaf| self.unconstrain_leaf(leaf));
+        let free = variable
+            .leaves()
+            .into_iter()
+            .map(|leaf| self.unconstrain_leaf(leaf));
         let (free, mut scalars) = (free.collect::<Outcome<Vec<_>>>()?, Vec::new());
-        for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
+        for Piece {
+            leaf, depth, cell, ..
+        } in self.pieces(variable, false)?
+        {
             scalars.extend(free[leaf].cell(depth, cell).scalars());
         }
         Ok(scalars)
@@ -73,9 +92,18 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     pub fn constrain(&mut self, variable: &'p Variable, mut free: &[Scalar]) -> Outcome<()> {
         let leaves = variable.leaves();
-        let dims = leaves.iter().map(|leaf| self.free_dims(leaf)).collect::<Outcome<Vec<_>>>()?;
-        let mut own: Vec<_> = dims.iter().map(|dims| vec![Scalar::ZERO; dims.iter().product()]).collect();
-        for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
+        let dims = leaves
+            .iter()
+            .map(|leaf| self.free_dims(leaf))
+            .collect::<Outcome<Vec<_>>>()?;
+        let mut own: Vec<_> = dims
+            .iter()
+            .map(|dims| vec![Scalar::ZERO; dims.iter().product()])
+            .collect();
+        for Piece {
+            leaf, depth, cell, ..
+        } in self.pieces(variable, false)?
+        {
             let (len, given) = (dims[leaf][depth..].iter().product(), free);
             own[leaf][cell * len..][..len].copy_from_slice(&given[..len]);
             free = &given[len..];
@@ -84,16 +112,26 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         parts.try_for_each(|((leaf, dims), free)| self.constrain_leaf(leaf, dims, free))
     }
 
-    fn constrain_leaf(&mut self, variable: &'p Variable, mut dims: Dims, free: Vec<Scalar>) -> Outcome<()> {
+    fn constrain_leaf(
+        &mut self,
+        variable: &'p Variable,
+        mut dims: Dims,
+        free: Vec<Scalar>,
+    ) -> Outcome<()> {
         self.arithmetic.enter(variable.span);
         let ty = free_type(variable);
         if ty.real().base == Base::Matrix {
             dims.swap(ty.rank() - 2, ty.rank() - 1);
         }
-        self.bind(variable.slot, swap_matrix_order(variable, Value::new(&dims, free))?);
+        self.bind(
+            variable.slot,
+            swap_matrix_order(variable, Value::new(&dims, free))?,
+        );
         if let Some(transform) = transform(variable) {
-            let (value, dims) =
-                (self.eval_for(variable, &transform.constrain)?, self.sizes(&variable.sizes)?);
+            let (value, dims) = (
+                self.eval_for(variable, &transform.constrain)?,
+                self.sizes(&variable.sizes)?,
+            );
             if value.scalars().len() != count(&dims)? {
                 let message = format!("{} cannot have size {dims:?}", variable.name);
                 return Err(Severity::Fatal.fault(message).at(variable.span));
@@ -104,19 +142,34 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     pub fn scalar_count(&mut self, variable: &'p Variable) -> Outcome<usize> {
-        variable.leaves().into_iter().map(|leaf| count(&self.dims(leaf)?)).sum()
+        variable
+            .leaves()
+            .into_iter()
+            .map(|leaf| count(&self.dims(leaf)?))
+            .sum()
     }
 
     /// How many free values a parameter has.
     pub fn free_len(&mut self, variable: &'p Variable) -> Outcome<usize> {
-        variable.leaves().into_iter().map(|leaf| count(&self.free_dims(leaf)?)).sum()
+        variable
+            .leaves()
+            .into_iter()
+            .map(|leaf| count(&self.free_dims(leaf)?))
+            .sum()
     }
 
-    /// The name, sizes and type of each run of a variable's columns, as Stan CSV has them. A variable of
-    /// ints or reals is one run, a tuple has one for each member, and a complex number one for each part.
-    pub fn column_runs(&mut self, variable: &'p Variable) -> Outcome<Vec<(String, Vec<usize>, Type)>> {
+    /// The name, sizes and type of each run of a variable's columns, as Stan
+    /// CSV has them. A variable of ints or reals is one run, a tuple has one
+    /// for each member, and a complex number one for each part.
+    pub fn column_runs(
+        &mut self,
+        variable: &'p Variable,
+    ) -> Outcome<Vec<(String, Vec<usize>, Type)>> {
         let (leaves, mut runs) = (variable.leaves(), Vec::new());
-        for Piece { leaf, depth, name, .. } in self.pieces(variable, true)? {
+        for Piece {
+            leaf, depth, name, ..
+        } in self.pieces(variable, true)?
+        {
             let (ty, dims) = (leaves[leaf].ty, self.dims(leaves[leaf])?);
             if !ty.is_complex() {
                 runs.push((name, dims[depth..].to_vec(), ty));
@@ -126,7 +179,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             for position in 0..dims.iter().product() {
                 let element = indexed(&name, dims, position);
                 runs.extend(
-                    ["real", "imag"].map(|part| (format!("{element}.{part}"), Vec::new(), Type::REAL)),
+                    ["real", "imag"]
+                        .map(|part| (format!("{element}.{part}"), Vec::new(), Type::REAL)),
                 );
             }
         }
@@ -134,11 +188,22 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     /// Appends the values of a variable's columns.
-    pub fn write_columns(&mut self, variable: &'p Variable, values: &mut Vec<Scalar>) -> Outcome<()> {
+    pub fn write_columns(
+        &mut self,
+        variable: &'p Variable,
+        values: &mut Vec<Scalar>,
+    ) -> Outcome<()> {
         let leaves = variable.leaves();
-        let dims = leaves.iter().map(|leaf| self.dims(leaf)).collect::<Outcome<Vec<_>>>()?;
-        // The declared sizes count: a variable with no elements can have been given some, but has no columns.
-        for Piece { leaf, depth, cell, .. } in self.pieces(variable, false)? {
+        let dims = leaves
+            .iter()
+            .map(|leaf| self.dims(leaf))
+            .collect::<Outcome<Vec<_>>>()?;
+        // The declared sizes count: a variable with no elements can have been
+        // given some, but has no columns.
+        for Piece {
+            leaf, depth, cell, ..
+        } in self.pieces(variable, false)?
+        {
             let (own, parts) = dims[leaf][depth..].split_at(leaves[leaf].ty.rank() - depth);
             let (len, width): (usize, usize) = (own.iter().product(), parts.iter().product());
             let scalars = self.get(leaves[leaf].slot).scalars();
@@ -149,17 +214,36 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(())
     }
 
-    /// A variable's pieces in CmdStan's order, for columns and free values alike: through an array of
-    /// tuples with the first index fastest, and through each tuple member by member.
+    /// A variable's pieces in CmdStan's order, for columns and free values
+    /// alike: through an array of tuples with the first index fastest, and
+    /// through each tuple member by member.
     fn pieces(&mut self, variable: &'p Variable, named: bool) -> Outcome<Vec<Piece>> {
-        let name = if named { variable.name.clone() } else { String::new() };
+        let name = if named {
+            variable.name.clone()
+        } else {
+            String::new()
+        };
         let mut pieces = Vec::new();
-        self.divide(variable, Piece { leaf: 0, depth: 0, cell: 0, name }, &mut pieces)?;
+        self.divide(
+            variable,
+            Piece {
+                leaf: 0,
+                depth: 0,
+                cell: 0,
+                name,
+            },
+            &mut pieces,
+        )?;
         Ok(pieces)
     }
 
     /// Adds the pieces of `whole`, whose first leaf is that of `variable`.
-    fn divide(&mut self, variable: &'p Variable, whole: Piece, pieces: &mut Vec<Piece>) -> Outcome<()> {
+    fn divide(
+        &mut self,
+        variable: &'p Variable,
+        whole: Piece,
+        pieces: &mut Vec<Piece>,
+    ) -> Outcome<()> {
         if variable.members.is_empty() {
             pieces.push(whole);
             return Ok(());
@@ -167,13 +251,25 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let dims = self.dims(variable)?;
         let (own, depth) = (&dims[whole.depth..], dims.len());
         for (position, offset) in column_major_offsets(own).enumerate() {
-            let (mut leaf, cell) = (whole.leaf, whole.cell * own.iter().product::<usize>() + offset);
+            let (mut leaf, cell) = (
+                whole.leaf,
+                whole.cell * own.iter().product::<usize>() + offset,
+            );
             for (number, member) in (1..).zip(&variable.members) {
                 let name = match whole.name.as_str() {
                     "" => String::new(),
                     name => format!("{}:{number}", indexed(name, own, position)),
                 };
-                self.divide(member, Piece { leaf, depth, cell, name }, pieces)?;
+                self.divide(
+                    member,
+                    Piece {
+                        leaf,
+                        depth,
+                        cell,
+                        name,
+                    },
+                    pieces,
+                )?;
                 leaf += member.ty.leaf_count();
             }
         }
@@ -192,30 +288,46 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn checked_sizes(&mut self, variable: &Variable, sizes: &'p [Expr]) -> Outcome<Dims> {
-        self.sizes(sizes).and_then(|dims| count(&dims).map(|_| dims)).map_err(|fault| fault.at(variable.span))
+        self.sizes(sizes)
+            .and_then(|dims| count(&dims).map(|_| dims))
+            .map_err(|fault| fault.at(variable.span))
     }
 
     fn load(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<()> {
-        variable.leaves().into_iter().try_for_each(|leaf| self.load_leaf(leaf, data))
+        variable
+            .leaves()
+            .into_iter()
+            .try_for_each(|leaf| self.load_leaf(leaf, data))
     }
 
     fn load_leaf(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<()> {
         let dims = self.dims(variable)?;
         let numbers = data.take(&variable.name, &dims, variable.ty.base == Base::Int);
-        let numbers = numbers.map_err(|error| Severity::Fatal.fault(error.to_string()).at(variable.span))?;
-        self.bind(variable.slot, Value::new(&dims, numbers.into_iter().map(Scalar::from).collect()));
+        let numbers =
+            numbers.map_err(|error| Severity::Fatal.fault(error.to_string()).at(variable.span))?;
+        self.bind(
+            variable.slot,
+            Value::new(&dims, numbers.into_iter().map(Scalar::from).collect()),
+        );
         self.check(variable)
     }
 
     pub fn check(&mut self, variable: &'p Variable) -> Outcome<()> {
-        variable.members.iter().try_for_each(|member| self.check(member))?;
-        let check = variable.constraint.as_ref().and_then(|constraint| constraint.check.as_ref());
+        variable
+            .members
+            .iter()
+            .try_for_each(|member| self.check(member))?;
+        let check = variable
+            .constraint
+            .as_ref()
+            .and_then(|constraint| constraint.check.as_ref());
         let Some(check) = check else { return Ok(()) };
         self.arithmetic.enter(variable.span);
         self.eval_for(variable, check).map(drop)
     }
 
-    /// Evaluates part of a constraint, blaming the variable instead of the library's function.
+    /// Evaluates part of a constraint, blaming the variable instead of the
+    /// library's function.
     fn eval_for(&mut self, variable: &Variable, expr: &'p Expr) -> Outcome<Value> {
         self.eval(expr).map_err(|mut fault| {
             fault.message = format!("{}{}: {}", variable.name, fault.element, fault.message);
@@ -233,13 +345,15 @@ fn free_type(variable: &Variable) -> Type {
     transform(variable).map_or(variable.ty, |transform| transform.free_type)
 }
 
-/// Transposes free values that are matrices, which the unconstrained vector holds column by column.
+/// Transposes free values that are matrices, which the unconstrained vector
+/// holds column by column.
 fn swap_matrix_order(variable: &Variable, free: Value) -> Outcome<Value> {
     match free_type(variable).base {
         Base::Matrix => Ok(free.transposed()),
-        Base::ComplexMatrix => {
-            complex::join(&complex::part(&free, 0).transposed(), &complex::part(&free, 1).transposed())
-        }
+        Base::ComplexMatrix => complex::join(
+            &complex::part(&free, 0).transposed(),
+            &complex::part(&free, 1).transposed(),
+        ),
         _ => Ok(free),
     }
 }

@@ -1,8 +1,10 @@
-//! Branches whose condition is not known: both sides run, and selects merge what they did.
+//! Branches whose condition is not known: both sides run, and selects merge
+//! what they did.
 //!
-//! The *guard* is the condition under which the running code really runs. Terms and checks are made
-//! conditional on it, and a fault under it becomes a check. Writes to older variables are logged
-//! and undone after each side, so the cost follows the writes and not the size of the variables.
+//! The *guard* is the condition under which the running code really runs. Terms
+//! and checks are made conditional on it, and a fault under it becomes a check.
+//! Writes to older variables are logged and undone after each side, so the cost
+//! follows the writes and not the size of the variables.
 
 use std::collections::BTreeMap;
 
@@ -16,19 +18,27 @@ use crate::value::{Scalar, Value};
 
 pub struct Branches {
     pub guard: Scalar,
-    /// Ticks as each side and each iteration begins, which tells the variables inside from those outside.
+    /// Ticks as each side and each iteration begins, which tells the variables
+    /// inside from those outside.
     pub clock: u64,
     /// When the innermost side began.
     side: u64,
     /// The scalars that the running sides overwrote, oldest first.
     log: Vec<(Place, Scalar)>,
-    /// The guarded writes to variables from outside the running loops, oldest first.
+    /// The guarded writes to variables from outside the running loops, oldest
+    /// first.
     history: Vec<Write>,
 }
 
 impl Default for Branches {
     fn default() -> Self {
-        Branches { guard: Scalar::ONE, clock: 0, side: 0, log: Vec::new(), history: Vec::new() }
+        Branches {
+            guard: Scalar::ONE,
+            clock: 0,
+            side: 0,
+            log: Vec::new(),
+            history: Vec::new(),
+        }
     }
 }
 
@@ -44,7 +54,8 @@ impl Branches {
         size_of_val(&self.log[..]) + size_of_val(&self.history[..])
     }
 
-    /// Once every case is together again, what some of them wrote no longer matters.
+    /// Once every case is together again, what some of them wrote no longer
+    /// matters.
     #[inline]
     fn forget_history(&mut self) {
         if self.guard == Scalar::ONE {
@@ -61,7 +72,8 @@ struct Write {
     new: Scalar,
 }
 
-/// The start of a loop or an iteration, which some cases may leave before others.
+/// The start of a loop or an iteration, which some cases may leave before
+/// others.
 pub struct Scope {
     pub guard: Scalar,
     start: u64,
@@ -80,7 +92,8 @@ pub struct Return {
 /// What one side of a branch did.
 struct Side<T> {
     result: T,
-    /// The guard at its end, and whether cases that left inside it have narrowed that.
+    /// The guard at its end, and whether cases that left inside it have
+    /// narrowed that.
     guard: Scalar,
     narrowed: bool,
     writes: BTreeMap<Place, Scalar>,
@@ -93,17 +106,24 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let (Variable { value, born }, guard) = (&self.stack[place], self.branches.guard);
         if guard.is_symbol() && *born < self.context.iteration {
             let pairs = (offset..).zip(value.scalars()[offset..].iter().zip(scalars));
-            let write =
-                |(offset, (&old, &new))| Write { place: (place, offset), born: *born, guard, old, new };
+            let write = |(offset, (&old, &new))| Write {
+                place: (place, offset),
+                born: *born,
+                guard,
+                old,
+                new,
+            };
             self.branches.history.extend(pairs.map(write));
         }
         self.overwrite(place, offset, scalars);
     }
 
-    /// Whether writes to a variable must be recorded, since some cases do not make them.
+    /// Whether writes to a variable must be recorded, since some cases do not
+    /// make them.
     #[inline]
     pub(super) fn is_watched(&self, variable: &Variable) -> bool {
-        self.branches.guard.is_symbol() && variable.born < self.branches.side.max(self.context.iteration)
+        self.branches.guard.is_symbol()
+            && variable.born < self.branches.side.max(self.context.iteration)
     }
 
     #[inline]
@@ -111,7 +131,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let variable = &mut self.stack[place];
         let target = &mut variable.value.scalars_mut()[offset..][..scalars.len()];
         if variable.born < self.branches.side {
-            self.branches.log.extend((offset..).map(|offset| (place, offset)).zip(target.iter().copied()));
+            self.branches.log.extend(
+                (offset..)
+                    .map(|offset| (place, offset))
+                    .zip(target.iter().copied()),
+            );
         }
         target.copy_from_slice(scalars);
     }
@@ -126,11 +150,18 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         }
     }
 
-    /// Gives the variables from outside a scope their values for all the cases that entered it.
+    /// Gives the variables from outside a scope their values for all the cases
+    /// that entered it.
     pub(super) fn replay(&mut self, key: Key, scope: &Scope) {
         let mut values = BTreeMap::new();
         for index in scope.history..self.branches.history.len() {
-            let Write { place, born, guard, old, new } = self.branches.history[index];
+            let Write {
+                place,
+                born,
+                guard,
+                old,
+                new,
+            } = self.branches.history[index];
             if born < scope.start {
                 let value = values.entry(place).or_insert(old);
                 *value = if guard == scope.guard {
@@ -140,7 +171,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 };
             }
         }
-        values.into_iter().for_each(|((place, offset), value)| self.overwrite(place, offset, &[value]));
+        values
+            .into_iter()
+            .for_each(|((place, offset), value)| self.overwrite(place, offset, &[value]));
         self.branches.forget_history();
     }
 
@@ -153,7 +186,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Flow> {
         let exits = self.exit_count();
         let sides = self.sides(key, condition, [then, otherwise], Self::run)?;
-        // A side that fails stops the whole run, so only one that leaves narrows the guard.
+        // A side that fails stops the whole run, so only one that leaves
+        // narrows the guard.
         let narrowed = self.exit_count() > exits;
         match sides.map(|side| side.filter(|side| side.result == Flow::Next)) {
             [None, None] if narrowed => return Ok(Flow::Left),
@@ -167,10 +201,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 }
             }
             [Some(then), Some(otherwise)] => {
-                let only_otherwise = otherwise.writes.keys().filter(|place| !then.writes.contains_key(place));
+                let only_otherwise = otherwise
+                    .writes
+                    .keys()
+                    .filter(|place| !then.writes.contains_key(place));
                 for at @ &(place, offset) in then.writes.keys().chain(only_otherwise) {
                     let old = self.stack[place].value.scalars()[offset];
-                    let [a, b] = [&then, &otherwise].map(|side| side.writes.get(at).copied().unwrap_or(old));
+                    let [a, b] =
+                        [&then, &otherwise].map(|side| side.writes.get(at).copied().unwrap_or(old));
                     let merged = self.select(key.part(place), condition, a, b);
                     self.overwrite(place, offset, &[merged]);
                 }
@@ -183,11 +221,18 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(Flow::Next)
     }
 
-    pub(super) fn eval_both(&mut self, key: Key, condition: Scalar, sides: [&'p Expr; 2]) -> Outcome<Value> {
+    pub(super) fn eval_both(
+        &mut self,
+        key: Key,
+        condition: Scalar,
+        sides: [&'p Expr; 2],
+    ) -> Outcome<Value> {
         match self.sides(key, condition, sides, Self::eval)? {
             [None, None] => Err(dead_end()),
             [Some(side), None] | [None, Some(side)] => Ok(side.result),
-            [Some(then), Some(otherwise)] => self.merge(key, condition, &then.result, &otherwise.result),
+            [Some(then), Some(otherwise)] => {
+                self.merge(key, condition, &then.result, &otherwise.result)
+            }
         }
     }
 
@@ -198,7 +243,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             && let Some(Return { guard, value }) = self.returns.pop()
         {
             merged = Some(match merged {
-                Some(later) => self.merge(key.part(self.returns.len() - first), guard, &value, &later)?,
+                Some(later) => {
+                    self.merge(key.part(self.returns.len() - first), guard, &value, &later)?
+                }
                 None => value,
             });
         }
@@ -212,10 +259,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         then: &Value,
         otherwise: &Value,
     ) -> Outcome<Value> {
-        if then.dims() != otherwise.dims() || (matches!(then, Value::Text(_)) && then != otherwise) {
-            return Ok(
-                if self.need(condition, "the size of a value")? == 0.0 { otherwise } else { then }.clone()
-            );
+        if then.dims() != otherwise.dims() || (matches!(then, Value::Text(_)) && then != otherwise)
+        {
+            return Ok(if self.need(condition, "the size of a value")? == 0.0 {
+                otherwise
+            } else {
+                then
+            }
+            .clone());
         }
         let mut merged = then.clone();
         for (a, &b) in merged.scalars_mut().iter_mut().zip(otherwise.scalars()) {
@@ -226,7 +277,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// Turns a fault under an unknown guard into a check.
     pub(super) fn defer(&mut self, key: Key, fault: Box<Fault>) -> Outcome<()> {
-        let is_stuck = fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted());
+        let is_stuck =
+            fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted());
         if is_stuck || self.allowance.is_spent {
             return Err(fault);
         }
@@ -242,7 +294,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         }
     }
 
-    /// Runs both sides from the same state, and leaves that state. A side that fails gives `None`.
+    /// Runs both sides from the same state, and leaves that state. A side that
+    /// fails gives `None`.
     fn sides<Code, T>(
         &mut self,
         key: Key,
@@ -251,7 +304,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         run: fn(&mut Self, Code) -> Outcome<T>,
     ) -> Outcome<[Option<Side<T>>; 2]> {
         let opposite = self.binary(key, Op::Not, condition, Scalar::ZERO);
-        Ok([self.side(key.part(0), condition, then, run)?, self.side(key.part(1), opposite, otherwise, run)?])
+        Ok([
+            self.side(key.part(0), condition, then, run)?,
+            self.side(key.part(1), opposite, otherwise, run)?,
+        ])
     }
 
     fn side<Code, T>(
@@ -266,7 +322,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         self.branches.guard = entry;
         let start = self.branches.tick();
         let side = std::mem::replace(&mut self.branches.side, start);
-        let result = run(self, code).map(Some).or_else(|fault| self.defer(key, fault).map(|()| None))?;
+        let result = run(self, code)
+            .map(Some)
+            .or_else(|fault| self.defer(key, fault).map(|()| None))?;
         self.branches.side = side;
         self.context = context;
         let guard = std::mem::replace(&mut self.branches.guard, outer);
@@ -275,13 +333,19 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             let new = std::mem::replace(&mut self.stack[place].value.scalars_mut()[offset], old);
             writes.entry((place, offset)).or_insert(new);
         }
-        Ok(result.map(|result| Side { result, guard, narrowed: guard != entry, writes }))
+        Ok(result.map(|result| Side {
+            result,
+            guard,
+            narrowed: guard != entry,
+            writes,
+        }))
     }
 }
 
 /// The fault of a branch whose sides have both stopped.
 #[cold]
 fn dead_end() -> Box<Fault> {
-    Severity::Reject
-        .fault("whichever way this condition goes, what follows stops the program or can't be compiled")
+    Severity::Reject.fault(
+        "whichever way this condition goes, what follows stops the program or can't be compiled",
+    )
 }

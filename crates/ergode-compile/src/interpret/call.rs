@@ -17,10 +17,11 @@ use crate::value::{Scalar, Value, subscript};
 
 /// The deepest nesting of calls.
 const MAX_DEPTH: usize = 5_000;
-/// Containers up to this long give a call different sites for each length, so that the rows of one
-/// site have one shape.
+/// Containers up to this long give a call different sites for each length, so
+/// that the rows of one site have one shape.
 const MAX_SHAPED: usize = 16;
-/// A larger formula comes from unrolling containers, which make less code when they are batched.
+/// A larger formula comes from unrolling containers, which make less code when
+/// they are batched.
 const MAX_FORMULA: usize = 2_000;
 
 /// From this many elements on, checks on numbers are worth a formula.
@@ -55,14 +56,21 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         arguments: &'p [Expr],
     ) -> Outcome<Value> {
         let function = &self.program.functions[id.0 as usize];
-        let result = match (self.linked.intrinsics[id.0 as usize], arguments, &function.lift) {
-            // Scalar arithmetic is most of what a loop does, so it takes no detour.
-            (Some(Intrinsic::Elementwise(op)), [a, b], None) => match (self.eval(a)?, self.eval(b)?) {
-                (Value::Scalar(a), Value::Scalar(b)) => {
-                    return Ok(Value::Scalar(self.binary(self.key(node), op, a, b)));
+        let result = match (
+            self.linked.intrinsics[id.0 as usize],
+            arguments,
+            &function.lift,
+        ) {
+            // Scalar arithmetic is most of what a loop does, so it takes no
+            // detour.
+            (Some(Intrinsic::Elementwise(op)), [a, b], None) => {
+                match (self.eval(a)?, self.eval(b)?) {
+                    (Value::Scalar(a), Value::Scalar(b)) => {
+                        return Ok(Value::Scalar(self.binary(self.key(node), op, a, b)));
+                    }
+                    (a, b) => self.call(node, id, &[a, b]),
                 }
-                (a, b) => self.call(node, id, &[a, b]),
-            },
+            }
             (_, _, lift) => {
                 let arguments = self.eval_all(arguments)?;
                 match lift {
@@ -86,18 +94,28 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         lift: &Lift,
         arguments: &[Value],
     ) -> Outcome<Value> {
-        let mapped =
-            || arguments.iter().zip(&lift.mapped).map(|(value, &depth)| &value.dims()[..usize::from(depth)]);
+        let mapped = || {
+            arguments
+                .iter()
+                .zip(&lift.mapped)
+                .map(|(value, &depth)| &value.dims()[..usize::from(depth)])
+        };
         let dims = mapped().find(|dims| !dims.is_empty()).unwrap_or_default();
         if let Some(odd) = mapped().find(|other| !other.is_empty() && *other != dims) {
             return Err(mismatch(dims, odd));
         }
         let (count, outer) = (dims.iter().product(), self.context);
-        if lift.combine == Combine::Discard && count >= MANY && self.passes(node, id, lift, arguments, count)
+        if lift.combine == Combine::Discard
+            && count >= MANY
+            && self.passes(node, id, lift, arguments, count)
         {
             return Ok(Value::NOTHING);
         }
-        let room = if lift.combine == Combine::Discard { 0 } else { self.room(dims)? };
+        let room = if lift.combine == Combine::Discard {
+            0
+        } else {
+            self.room(dims)?
+        };
         let (mut cells, mut scalars) = (Arguments::from(arguments), Vec::with_capacity(room));
         let mut containers = Vec::new();
         let separates = self.separates(count);
@@ -139,23 +157,47 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         })
     }
 
-    /// Whether a check of the library's is on numbers alone, and they all pass. Its formula is far quicker to run.
-    fn passes(&self, node: NodeId, id: FunctionId, lift: &Lift, arguments: &[Value], count: usize) -> bool {
-        let inputs: Vec<&[Scalar]> =
-            arguments.iter().map(Value::scalars).filter(|all| !all.is_empty()).collect();
+    /// Whether a check of the library's is on numbers alone, and they all pass.
+    /// Its formula is far quicker to run.
+    fn passes(
+        &self,
+        node: NodeId,
+        id: FunctionId,
+        lift: &Lift,
+        arguments: &[Value],
+        count: usize,
+    ) -> bool {
+        let inputs: Vec<&[Scalar]> = arguments
+            .iter()
+            .map(Value::scalars)
+            .filter(|all| !all.is_empty())
+            .collect();
         let first = |(value, &depth): (&Value, &u8)| {
-            if depth > 0 { value.cell(depth.into(), 0) } else { value.clone() }
+            if depth > 0 {
+                value.cell(depth.into(), 0)
+            } else {
+                value.clone()
+            }
         };
         let cells: Arguments = arguments.iter().zip(&lift.mapped).map(first).collect();
         self.program.functions[id.0 as usize].from_library
             && cells.iter().all(|cell| cell.dims().is_empty())
-            && !inputs.iter().copied().flatten().any(|scalar| scalar.is_symbol())
+            && !inputs
+                .iter()
+                .copied()
+                .flatten()
+                .any(|scalar| scalar.is_symbol())
             && self
                 .record(node, id, &cells, |_| true)
                 .is_ok_and(|(formula, _)| formula.passes(&inputs, count))
     }
 
-    pub(super) fn call(&mut self, node: NodeId, id: FunctionId, arguments: &[Value]) -> Outcome<Value> {
+    pub(super) fn call(
+        &mut self,
+        node: NodeId,
+        id: FunctionId,
+        arguments: &[Value],
+    ) -> Outcome<Value> {
         let (function, key) = (&self.program.functions[id.0 as usize], self.key(node));
         let result = match (&function.body, self.linked.intrinsics[id.0 as usize]) {
             (_, Some(intrinsic)) => self.call_intrinsic(node, intrinsic, arguments)?,
@@ -163,9 +205,16 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             (Body::Statements(body), None) => match self.formula(node, id, arguments) {
                 Some(formula) => {
                     let mut operands = SmallVec::<[Scalar; 8]>::new();
-                    arguments.iter().flat_map(Value::scalars).for_each(|&scalar| operands.push(scalar));
+                    arguments
+                        .iter()
+                        .flat_map(Value::scalars)
+                        .for_each(|&scalar| operands.push(scalar));
                     let formula = self.with_excess(key, formula, &mut operands);
-                    operands.push(if formula.can_fail() { self.branches.guard } else { Scalar::ONE });
+                    operands.push(if formula.can_fail() {
+                        self.branches.guard
+                    } else {
+                        Scalar::ONE
+                    });
                     Value::Scalar(self.arithmetic.call(key, &formula, &operands))
                 }
                 None => self.call_body(node, id, body, arguments)?,
@@ -176,11 +225,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             && function.from_library
             && !self.in_library
             && let Some(number) = self.known(scalar).filter(|number| !number.is_finite())
-            && arguments.iter().all(|argument| argument.scalars().len() <= MAX_SHAPED)
+            && arguments
+                .iter()
+                .all(|argument| argument.scalars().len() <= MAX_SHAPED)
         {
             let texts = &self.texts;
             self.arithmetic.note_not_finite(|arithmetic| {
-                format!("{}({}) is {number}", function.name, show_all(arithmetic, texts, arguments, ", "))
+                format!(
+                    "{}({}) is {number}",
+                    function.name,
+                    show_all(arithmetic, texts, arguments, ", ")
+                )
             });
         }
         Ok(result)
@@ -188,18 +243,28 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// The formula to apply in place of running a library function on scalars.
     #[inline]
-    fn formula(&mut self, node: NodeId, id: FunctionId, arguments: &[Value]) -> Option<Rc<Formula>> {
+    fn formula(
+        &mut self,
+        node: NodeId,
+        id: FunctionId,
+        arguments: &[Value],
+    ) -> Option<Rc<Formula>> {
         let suits = A::BATCHES
             && self.program.functions[id.0 as usize].from_library
-            && arguments.iter().all(|value| !matches!(value, Value::Tensor(_)))
-            && arguments.iter().any(|value| matches!(value, Value::Scalar(scalar) if scalar.is_symbol()));
+            && arguments
+                .iter()
+                .all(|value| !matches!(value, Value::Tensor(_)))
+            && arguments
+                .iter()
+                .any(|value| matches!(value, Value::Scalar(scalar) if scalar.is_symbol()));
         if !suits {
             return None;
         }
         if self.formulas[id.0 as usize].is_none() {
             let recorded = self.record(node, id, arguments, |_| true);
-            let scalar =
-                recorded.ok().filter(|(formula, dims)| dims.is_empty() && formula.size() <= MAX_FORMULA);
+            let scalar = recorded
+                .ok()
+                .filter(|(formula, dims)| dims.is_empty() && formula.size() <= MAX_FORMULA);
             self.formulas[id.0 as usize] = Some(scalar.map(|(formula, _)| Rc::new(formula)));
         }
         self.formulas[id.0 as usize].clone().flatten()
@@ -214,7 +279,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Value> {
         let function = &self.program.functions[id.0 as usize];
         if self.branches.guard.is_symbol()
-            && let Some(depth) = self.calls.iter().filter(|&&running| running == id).count().checked_sub(1)
+            && let Some(depth) = self
+                .calls
+                .iter()
+                .filter(|&&running| running == id)
+                .count()
+                .checked_sub(1)
         {
             // Calls can branch, so each level more may double the work.
             self.limit(body[0].id, depth, 1, "the depth of a recursion")?;
@@ -223,21 +293,34 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             return Err(Severity::Untraceable.fault("the calls branch out too widely"));
         }
         if self.calls.len() >= MAX_DEPTH {
-            return Err(Severity::Fatal.fault(format!("calls are nested more than {MAX_DEPTH} deep")));
+            return Err(
+                Severity::Fatal.fault(format!("calls are nested more than {MAX_DEPTH} deep"))
+            );
         }
         let (key @ Key(path), context) = (self.key(node), self.context);
         let (frame, in_library, guard) = (self.frame, self.in_library, self.branches.guard);
         let (returns, born) = (self.returns.len(), self.branches.clock);
-        let lengths =
-            arguments.iter().map(|value| value.scalars().len()).filter(|len| (2..=MAX_SHAPED).contains(len));
+        let lengths = arguments
+            .iter()
+            .map(|value| value.scalars().len())
+            .filter(|len| (2..=MAX_SHAPED).contains(len));
         self.context = Context {
             path: lengths.fold(path, |path, len| mix(path, len as u64)),
             visit: mix(context.visit, u64::from(node.0)),
             ..context
         };
         (self.frame, self.in_library) = (self.stack.len(), function.from_library);
-        self.stack.extend(arguments.iter().map(|value| Variable { value: value.clone(), born }));
-        self.stack.resize(self.frame + function.slots, Variable { value: Value::NOTHING, born });
+        self.stack.extend(arguments.iter().map(|value| Variable {
+            value: value.clone(),
+            born,
+        }));
+        self.stack.resize(
+            self.frame + function.slots,
+            Variable {
+                value: Value::NOTHING,
+                born,
+            },
+        );
         self.calls.push(id);
         let outcome = self.run(body);
         self.calls.pop();

@@ -1,7 +1,9 @@
-//! Turning a function of the user's, with its arguments, into a [`Callback`] for a solver.
+//! Turning a function of the user's, with its arguments, into a [`Callback`]
+//! for a solver.
 //!
-//! It is recorded as a formula, with its data built in, and compiled. One that has no formula, because it
-//! loops on the state, prints or calls a routine, is run by the interpreter on a tape.
+//! It is recorded as a formula, with its data built in, and compiled. One that
+//! has no formula, because it loops on the state, prints or calls a routine, is
+//! run by the interpreter on a tape.
 
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -16,12 +18,14 @@ use crate::routine::switches::Switches;
 use crate::tape::Tape;
 use crate::value::{Scalar, Symbol, Value};
 
-/// The interpreter can meet new data for a callback at every draw, so the cache is bounded.
+/// The interpreter can meet new data for a callback at every draw, so the cache
+/// is bounded.
 const MAX_CACHED: usize = 256;
 
-/// A call that is reached more often than this is likely to have other data each time, such as one
-/// observation. So the fractions in its short arguments are held in the workspace. Whole numbers may be
-/// sizes or indices, and stay built in.
+/// A call that is reached more often than this is likely to have other data
+/// each time, such as one observation. So the fractions in its short arguments
+/// are held in the workspace. Whole numbers may be sizes or indices, and stay
+/// built in.
 const SHARED_REPEATS: usize = 16;
 const MAX_HELD: usize = 16;
 
@@ -37,11 +41,16 @@ pub struct Callbacks {
 
 impl Callbacks {
     pub fn new(isa: Isa, linked: Weak<Linked>) -> Self {
-        Callbacks { isa, linked, made: Mutex::default() }
+        Callbacks {
+            isa,
+            linked,
+            made: Mutex::default(),
+        }
     }
 }
 
-/// A call in which each input is a symbol, whose row is its slot in the workspace.
+/// A call in which each input is a symbol, whose row is its slot in the
+/// workspace.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Pattern {
     node: NodeId,
@@ -51,8 +60,8 @@ struct Pattern {
 }
 
 impl<A: Arithmetic> Machine<'_, A> {
-    /// The callback, and the symbols that are its arguments. The function first takes the solver's own
-    /// inputs, which `layout` counts.
+    /// The callback, and the symbols that are its arguments. The function first
+    /// takes the solver's own inputs, which `layout` counts.
     pub(super) fn callback(
         &self,
         node: NodeId,
@@ -62,7 +71,13 @@ impl<A: Arithmetic> Machine<'_, A> {
     ) -> Outcome<(Callback, Vec<Scalar>)> {
         let attempt = |shares: bool| {
             let (pattern, symbols, held) = Pattern::new(node, function, layout, arguments, shares);
-            Outcome::Ok((Callback { held, ..self.cached(pattern)? }, symbols))
+            Outcome::Ok((
+                Callback {
+                    held,
+                    ..self.cached(pattern)?
+                },
+                symbols,
+            ))
         };
         match attempt(self.context.repeats > SHARED_REPEATS)? {
             (callback, _) if callback.code.is_none() && !callback.held.is_empty() => attempt(false),
@@ -77,27 +92,55 @@ impl<A: Arithmetic> Machine<'_, A> {
             return Ok(callback.clone());
         }
         let layout = pattern.layout;
-        let call = Arc::new(Interpreted { pattern: pattern.clone(), linked: linked.clone() });
+        let call = Arc::new(Interpreted {
+            pattern: pattern.clone(),
+            linked: linked.clone(),
+        });
         let followed = call.clone();
-        let interpreter = Arc::new(move |workspace: &mut [f64], jacobians| call.run(workspace, jacobians));
-        let switching = Switching::Followed(Arc::new(move |workspace: &[f64]| followed.switches(workspace)));
+        let interpreter =
+            Arc::new(move |workspace: &mut [f64], jacobians| call.run(workspace, jacobians));
+        let switching = Switching::Followed(Arc::new(move |workspace: &[f64]| {
+            followed.switches(workspace)
+        }));
         let (workspace, held) = (layout.flag() + 1, Vec::new());
         let refusal = |why| Severity::Fatal.fault(format!("the Jacobian of its function {why}"));
         crate::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
-        let mut callback =
-            Callback { layout, code: None, interpreter, switching, workspace, held, can_be_fatal: true };
-        match self.record(pattern.node, pattern.function, &pattern.arguments, Scalar::is_symbol) {
+        let mut callback = Callback {
+            layout,
+            code: None,
+            interpreter,
+            switching,
+            workspace,
+            held,
+            can_be_fatal: true,
+        };
+        match self.record(
+            pattern.node,
+            pattern.function,
+            &pattern.arguments,
+            Scalar::is_symbol,
+        ) {
             Ok((formula, dims)) => {
                 pattern.check_result(&dims)?;
-                let inputs = pattern.arguments.iter().flat_map(Value::scalars).filter_map(|x| x.symbol());
+                let inputs = pattern
+                    .arguments
+                    .iter()
+                    .flat_map(Value::scalars)
+                    .filter_map(|x| x.symbol());
                 let slots: Vec<_> = inputs.map(|input| input.row as usize).collect();
                 let (code, workspace) = crate::emit::callback(&formula, &slots, layout, *isa)?;
                 (callback.code, callback.workspace) = (Some(Arc::new(code)), workspace);
                 callback.can_be_fatal = formula.can_be_fatal;
-                // An algebraic system has no time, so its switches are never asked for.
+                // An algebraic system has no time, so its switches are never
+                // asked for.
                 if layout.given > 0 {
                     let switches = Switches::new(layout, |exprs, inputs| {
-                        formula.eval(exprs, &slots.iter().map(|&slot| inputs[slot]).collect::<Vec<_>>()).0
+                        formula
+                            .eval(
+                                exprs,
+                                &slots.iter().map(|&slot| inputs[slot]).collect::<Vec<_>>(),
+                            )
+                            .0
                     });
                     callback.switching = Switching::Known(Arc::new(switches));
                 }
@@ -115,7 +158,8 @@ impl<A: Arithmetic> Machine<'_, A> {
 }
 
 impl Pattern {
-    /// Also the scalars that it takes out of the arguments: the symbols, and the numbers to be held.
+    /// Also the scalars that it takes out of the arguments: the symbols, and
+    /// the numbers to be held.
     fn new(
         node: NodeId,
         function: FunctionId,
@@ -126,28 +170,52 @@ impl Pattern {
         let mut slots = (0..).map(|row| Scalar::from(Symbol { site: 0, row }));
         let mut next = || slots.next().expect("there is no end to them");
         let mut all: Vec<_> = (0..layout.given).map(|_| Value::Scalar(next())).collect();
-        let vectors = [layout.states, layout.rates].into_iter().filter(|&len| len > 0);
+        let vectors = [layout.states, layout.rates]
+            .into_iter()
+            .filter(|&len| len > 0);
         all.extend(vectors.map(|len| Value::new(&[len], (0..len).map(|_| next()).collect())));
         let (supplied, mut symbols, mut held) = (all.len(), Vec::new(), Vec::new());
         all.extend_from_slice(arguments);
-        for argument in
-            all[supplied..].iter_mut().filter(|value| value.scalars().iter().any(|x| x.is_symbol()))
+        for argument in all[supplied..]
+            .iter_mut()
+            .filter(|value| value.scalars().iter().any(|x| x.is_symbol()))
         {
-            let varying = argument.scalars_mut().iter_mut().filter(|scalar| scalar.is_symbol());
+            let varying = argument
+                .scalars_mut()
+                .iter_mut()
+                .filter(|scalar| scalar.is_symbol());
             symbols.extend(varying.map(|scalar| std::mem::replace(scalar, next())));
         }
-        for argument in all[supplied..].iter_mut().filter(|value| shares && value.scalars().len() <= MAX_HELD)
+        for argument in all[supplied..]
+            .iter_mut()
+            .filter(|value| shares && value.scalars().len() <= MAX_HELD)
         {
-            let fractions = argument.scalars_mut().iter_mut().filter(|x| x.as_number().fract().abs() > 0.0);
+            let fractions = argument
+                .scalars_mut()
+                .iter_mut()
+                .filter(|x| x.as_number().fract().abs() > 0.0);
             held.extend(fractions.map(|scalar| std::mem::replace(scalar, next()).as_number()));
         }
         (layout.arguments, layout.held) = (symbols.len(), held.len());
-        (Pattern { node, function, arguments: all, layout }, symbols, held)
+        (
+            Pattern {
+                node,
+                function,
+                arguments: all,
+                layout,
+            },
+            symbols,
+            held,
+        )
     }
 
     fn check_result(&self, dims: &[usize]) -> Outcome<()> {
         let wanted = self.layout.results;
-        if dims.iter().product::<usize>() == wanted { Ok(()) } else { Err(mismatch(&[wanted], dims)) }
+        if dims.iter().product::<usize>() == wanted {
+            Ok(())
+        } else {
+            Err(mismatch(&[wanted], dims))
+        }
     }
 }
 
@@ -158,10 +226,19 @@ struct Interpreted {
 }
 
 impl Interpreted {
-    /// The inputs are symbols even for values alone, so that a solver within is not compiled for each.
+    /// The inputs are symbols even for values alone, so that a solver within is
+    /// not compiled for each.
     fn call(&self, mut tape: Tape, workspace: &[f64]) -> Outcome<(Tape, Value)> {
-        let Pattern { node, function, arguments, layout } = &self.pattern;
-        let linked = self.linked.upgrade().expect("a model outlives its evaluations");
+        let Pattern {
+            node,
+            function,
+            arguments,
+            layout,
+        } = &self.pattern;
+        let linked = self
+            .linked
+            .upgrade()
+            .expect("a model outlives its evaluations");
         // A new tape numbers its rows as the pattern does.
         tape.given(&workspace[..layout.inputs()]);
         let mut machine = Machine::new(&linked, &[], tape, Scalar::ZERO);
@@ -181,7 +258,10 @@ impl Interpreted {
                 gradients.push(tape.adjoints(&[scalar], layout.inputs())?);
             }
         }
-        let entries = partials.iter_mut().zip(layout.partials()).filter(|_| jacobians);
+        let entries = partials
+            .iter_mut()
+            .zip(layout.partials())
+            .filter(|_| jacobians);
         entries.for_each(|(partial, (result, input))| *partial = gradients[result][input]);
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! The intrinsics on complex values, whose two parts lie along a last dimension.
+//! The intrinsics on complex values, whose two parts lie along a last
+//! dimension.
 
 use std::sync::Arc;
 
@@ -28,7 +29,9 @@ impl Complex {
             "real_part" => Complex::Part(0),
             "imaginary_part" => Complex::Part(1),
             "fourier" => Complex::Fourier,
-            "schur" => Complex::Schur { is_hermitian: false },
+            "schur" => Complex::Schur {
+                is_hermitian: false,
+            },
             "hermitian_schur" => Complex::Schur { is_hermitian: true },
             "complex_svd" => Complex::Svd,
             _ => return None,
@@ -53,16 +56,20 @@ impl<A: Arithmetic> Machine<'_, A> {
                 let fourier = Fourier::new(outer.iter().product(), *len, is_inverse);
                 (Operation::Fourier(Arc::new(fourier)), z.dims().into())
             }
-            (Complex::Schur { is_hermitian }, &[n, _, _]) => {
-                (Operation::Spectral(Spectral::Schur { n, is_hermitian }), Dims::from_slice(&[3, n, n, 2]))
-            }
+            (Complex::Schur { is_hermitian }, &[n, _, _]) => (
+                Operation::Spectral(Spectral::Schur { n, is_hermitian }),
+                Dims::from_slice(&[3, n, n, 2]),
+            ),
             (Complex::Svd, &[rows, cols, _]) => (
                 Operation::Spectral(Spectral::Svd { rows, cols }),
                 Dims::from_slice(&[rows + 1 + cols, cols, 2]),
             ),
             _ => unreachable!("the library passes {intrinsic:?} a value of the wrong rank"),
         };
-        Ok(Value::new(&dims, self.routine(key, &operation, &[z.scalars()])?))
+        Ok(Value::new(
+            &dims,
+            self.routine(key, &operation, &[z.scalars()])?,
+        ))
     }
 }
 
@@ -74,13 +81,26 @@ pub fn join(real: &Value, imaginary: &Value) -> Outcome<Value> {
         (dims, other) => return Err(mismatch(dims, other)),
     };
     dims.push(2);
-    let pairs = real.scalars().iter().cycle().zip(imaginary.scalars().iter().cycle());
-    Ok(Value::new(&dims, pairs.flat_map(|(&x, &y)| [x, y]).take(count(&dims)?).collect()))
+    let pairs = real
+        .scalars()
+        .iter()
+        .cycle()
+        .zip(imaginary.scalars().iter().cycle());
+    Ok(Value::new(
+        &dims,
+        pairs
+            .flat_map(|(&x, &y)| [x, y])
+            .take(count(&dims)?)
+            .collect(),
+    ))
 }
 
 pub fn part(z: &Value, which: usize) -> Value {
     match z.dims() {
         [_] => Value::Scalar(z.scalars()[which]),
-        dims => Value::new(&dims[..dims.len() - 1], z.scalars().chunks(2).map(|pair| pair[which]).collect()),
+        dims => Value::new(
+            &dims[..dims.len() - 1],
+            z.scalars().chunks(2).map(|pair| pair[which]).collect(),
+        ),
     }
 }

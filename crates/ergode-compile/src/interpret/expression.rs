@@ -15,9 +15,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         match &expr.kind {
             ExprKind::Number(number) => Ok(Value::Scalar((*number).into())),
             ExprKind::Variable(slot) => Ok(self.cases.resolve(self.get(*slot).clone())),
-            _ => self
-                .eval_compound(expr)
-                .map_err(|fault| if self.in_library { fault } else { fault.at(expr.span) }),
+            _ => self.eval_compound(expr).map_err(|fault| {
+                if self.in_library {
+                    fault
+                } else {
+                    fault.at(expr.span)
+                }
+            }),
         }
     }
 
@@ -25,22 +29,34 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         match &expr.kind {
             ExprKind::Number(_) | ExprKind::Variable(_) => self.eval(expr),
             ExprKind::Text(text) => {
-                let index = self.texts.iter().position(|known| std::ptr::eq(*known, text.as_str()));
+                let index = self
+                    .texts
+                    .iter()
+                    .position(|known| std::ptr::eq(*known, text.as_str()));
                 Ok(Value::Text(index.unwrap_or_else(|| {
                     self.texts.push(text);
                     self.texts.len() - 1
                 })))
             }
             ExprKind::Call(function, arguments) => self.eval_call(expr.id, *function, arguments),
-            ExprKind::Index(container, indices) => self.eval_index(self.key(expr.id), container, indices),
+            ExprKind::Index(container, indices) => {
+                self.eval_index(self.key(expr.id), container, indices)
+            }
             ExprKind::Stack(items) => {
                 let items = self.eval_all(items)?;
-                self.room(&[items.len(), items.first().map_or(0, |item| item.scalars().len())])?;
+                self.room(&[
+                    items.len(),
+                    items.first().map_or(0, |item| item.scalars().len()),
+                ])?;
                 stack(&[items.len()], &items, 0)
             }
-            ExprKind::After(statements, value) => self.run(statements).and_then(|_| self.eval(value)),
+            ExprKind::After(statements, value) => {
+                self.run(statements).and_then(|_| self.eval(value))
+            }
             ExprKind::Tuple(leaves) => Ok(tuple::pack(&self.eval_all(leaves)?)),
-            ExprKind::Leaf(slot, number) => tuple::unpack(self.get(*slot), *number, |size| self.known(size)),
+            ExprKind::Leaf(slot, number) => {
+                tuple::unpack(self.get(*slot), *number, |size| self.known(size))
+            }
             ExprKind::Conditional(parts) => {
                 let [condition, then, otherwise] = &**parts;
                 let condition = self.eval_scalar(condition)?;
@@ -88,17 +104,25 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     pub(super) fn dims_of(&mut self, sizes: &[Value]) -> Outcome<Dims> {
         let size = |value: &Value| match self.need(value.scalars()[0], "a size")? {
             size if size >= 0.0 => Ok(size as usize),
-            size => Err(Severity::Fatal.fault(format!("a size is {size}, but must not be negative"))),
+            size => {
+                Err(Severity::Fatal.fault(format!("a size is {size}, but must not be negative")))
+            }
         };
         sizes.iter().map(size).collect()
     }
 }
 
-/// Items of one shape under the dimensions `outer`. If there are none, their rank is `item_rank`.
+/// Items of one shape under the dimensions `outer`. If there are none, their
+/// rank is `item_rank`.
 pub fn stack(outer: &[usize], items: &[Value], item_rank: usize) -> Outcome<Value> {
-    let inner: Dims = items.first().map_or_else(|| Dims::from_elem(0, item_rank), |item| item.dims().into());
+    let inner: Dims = items
+        .first()
+        .map_or_else(|| Dims::from_elem(0, item_rank), |item| item.dims().into());
     if let Some(odd) = items.iter().find(|item| item.dims() != &inner[..]) {
         return Err(mismatch(&inner, odd.dims()));
     }
-    Ok(Value::new(&[outer, &inner].concat(), items.iter().flat_map(Value::scalars).copied().collect()))
+    Ok(Value::new(
+        &[outer, &inner].concat(),
+        items.iter().flat_map(Value::scalars).copied().collect(),
+    ))
 }

@@ -11,8 +11,9 @@ use crate::fault::{Fault, Outcome, Severity};
 use crate::scalar::Op;
 use crate::value::{Dims, Scalar, Value};
 
-/// An unknown index becomes a select among all the elements if there are no more than this, when
-/// reading and when writing. Past that a read looks the element up, and a write assumes the index.
+/// An unknown index becomes a select among all the elements if there are no
+/// more than this, when reading and when writing. Past that a read looks the
+/// element up, and a write assumes the index.
 const READ_CANDIDATES: usize = 12;
 const WRITE_CANDIDATES: usize = 256;
 
@@ -40,15 +41,20 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         container: &'p Expr,
         indices: &'p [Index],
     ) -> Outcome<Value> {
-        // An element of a vector is most of what a loop reads, so it takes no detour.
+        // An element of a vector is most of what a loop reads, so it takes no
+        // detour.
         if let (&ExprKind::Variable(slot), [Index::Single(index)]) = (&container.kind, indices) {
             let index = self.eval_scalar(index)?;
             let container = self.get(slot);
             return match self.known(index) {
-                Some(index) => {
-                    Ok(self.cases.resolve(container.cell(1, position(index, container.dims()[0])?)))
-                }
-                None => self.read(key, &container.clone(), Picks::from_elem(Pick::One(index), 1)),
+                Some(index) => Ok(self
+                    .cases
+                    .resolve(container.cell(1, position(index, container.dims()[0])?))),
+                None => self.read(
+                    key,
+                    &container.clone(),
+                    Picks::from_elem(Pick::One(index), 1),
+                ),
             };
         }
         let picks = self.picks(indices)?;
@@ -69,24 +75,37 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         if let [pick @ Pick::Many(indices), rest @ ..] = &picks[..]
             && unknown(pick)
         {
-            let picks = |&index| [Pick::One(index)].into_iter().chain(rest.iter().cloned()).collect();
-            let items = indices.scalars().iter().map(|index| self.read(key, container, picks(index)));
+            let picks = |&index| {
+                [Pick::One(index)]
+                    .into_iter()
+                    .chain(rest.iter().cloned())
+                    .collect()
+            };
+            let items = indices
+                .scalars()
+                .iter()
+                .map(|index| self.read(key, container, picks(index)));
             return stack(indices.dims(), &items.collect::<Outcome<Vec<_>>>()?, 0);
         }
         let Selection { dims, starts, run } = self.selection(container.dims(), &picks)?;
         let (source, mut scalars) = (container.scalars(), Vec::with_capacity(starts.len() * run));
         match run {
             1 => scalars.extend(starts.iter().map(|&start| source[start])),
-            _ => starts.iter().for_each(|&start| scalars.extend_from_slice(&source[start..][..run])),
+            _ => starts
+                .iter()
+                .for_each(|&start| scalars.extend_from_slice(&source[start..][..run])),
         }
         Ok(Value::new(&dims, scalars))
     }
 
     fn unknown_index(&self, picks: &[Pick]) -> Option<(usize, Scalar)> {
-        picks.iter().enumerate().find_map(|(axis, pick)| match *pick {
-            Pick::One(index) if self.known(index).is_none() => Some((axis, index)),
-            _ => None,
-        })
+        picks
+            .iter()
+            .enumerate()
+            .find_map(|(axis, pick)| match *pick {
+                Pick::One(index) if self.known(index).is_none() => Some((axis, index)),
+                _ => None,
+            })
     }
 
     fn read_any(
@@ -107,18 +126,24 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         for candidate in 2..=size {
             let (key, number) = (key.part(candidate), Scalar::from(candidate as f64));
             picks[axis] = Pick::One(number);
-            let (value, matches) =
-                (self.read(key, container, picks.clone())?, self.binary(key, Op::Equal, index, number));
+            let (value, matches) = (
+                self.read(key, container, picks.clone())?,
+                self.binary(key, Op::Equal, index, number),
+            );
             result = self.merge(key, matches, &value, &result)?;
         }
         Ok(result)
     }
 
-    /// Reads as if every unknown index were 1, at offsets moved by what they really are.
+    /// Reads as if every unknown index were 1, at offsets moved by what they
+    /// really are.
     fn look_up(&mut self, key: Key, container: &Value, mut picks: Picks) -> Outcome<Value> {
         let (dims, mut shift) = (container.dims(), Scalar::ZERO);
         while let Some((axis, index)) = self.unknown_index(&picks) {
-            let (key, stride) = (key.part(axis), dims[axis + 1..].iter().product::<usize>() as f64);
+            let (key, stride) = (
+                key.part(axis),
+                dims[axis + 1..].iter().product::<usize>() as f64,
+            );
             self.check_index(key, index, dims[axis]);
             let steps = self.binary(key, Op::Subtract, index, Scalar::ONE);
             let steps = self.binary(key, Op::Multiply, steps, stride.into());
@@ -132,7 +157,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         };
         Ok(Value::new(
             &dims,
-            starts.into_iter().flat_map(|start| start..start + run).map(take).collect::<Outcome<_>>()?,
+            starts
+                .into_iter()
+                .flat_map(|start| start..start + run)
+                .map(take)
+                .collect::<Outcome<_>>()?,
         ))
     }
 
@@ -141,10 +170,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let above = self.binary(key.part(1), Op::Less, (size as f64).into(), index);
         let outside = self.binary(key, Op::Or, below, above);
         let outside = self.guarded(key, outside);
-        self.arithmetic.fail_if(key, outside, &Severity::Fatal.fault(""));
+        self.arithmetic
+            .fail_if(key, outside, &Severity::Fatal.fault(""));
     }
 
-    pub(super) fn assign(&mut self, key: Key, slot: Slot, indices: &'p [Index], value: Value) -> Outcome<()> {
+    pub(super) fn assign(
+        &mut self,
+        key: Key,
+        slot: Slot,
+        indices: &'p [Index],
+        value: Value,
+    ) -> Outcome<()> {
         let picks = self.picks(indices)?;
         self.store(key, self.place(slot), picks, value)
     }
@@ -198,7 +234,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 Index::Multiple(indices) => Pick::Many(self.eval(indices)?),
                 Index::Range(low, high) => {
                     let mut bound = |bound: &'p Option<Expr>| {
-                        bound.as_ref().map(|bound| self.eval_known(bound, "the end of a slice")).transpose()
+                        bound
+                            .as_ref()
+                            .map(|bound| self.eval_known(bound, "the end of a slice"))
+                            .transpose()
                     };
                     Pick::Between(bound(low)?, bound(high)?)
                 }
@@ -212,22 +251,34 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     fn single_cell(&self, dims: &[usize], picks: &[Pick]) -> Outcome<Option<usize>> {
         let mut cell = 0;
         for (pick, &size) in picks.iter().zip(dims) {
-            let Pick::One(index) = *pick else { return Ok(None) };
-            let Some(index) = self.known(index) else { return Ok(None) };
+            let Pick::One(index) = *pick else {
+                return Ok(None);
+            };
+            let Some(index) = self.known(index) else {
+                return Ok(None);
+            };
             cell = cell * size + position(index, size)?;
         }
         Ok(Some(cell))
     }
 
     fn selection(&mut self, dims: &[usize], picks: &[Pick]) -> Outcome<Selection> {
-        let mut selection = Selection { dims: Dims::new(), starts: SmallVec::from_elem(0, 1), run: 1 };
+        let mut selection = Selection {
+            dims: Dims::new(),
+            starts: SmallVec::from_elem(0, 1),
+            run: 1,
+        };
         for (axis, (pick, &size)) in picks.iter().zip(dims).enumerate() {
             let mut known = |index, size| position(self.need(index, "an index")?, size);
             let positions: SmallVec<[usize; 8]> = match pick {
                 Pick::One(index) => SmallVec::from_elem(known(*index, size)?, 1),
                 Pick::Many(indices) => {
                     selection.dims.push(indices.scalars().len());
-                    indices.scalars().iter().map(|&index| known(index, size)).collect::<Outcome<_>>()?
+                    indices
+                        .scalars()
+                        .iter()
+                        .map(|&index| known(index, size))
+                        .collect::<Outcome<_>>()?
                 }
                 Pick::Between(low, high) => {
                     let range = slice(low.unwrap_or(1.0), high.unwrap_or(size as f64), size)?;
@@ -243,7 +294,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             if positions.len() > 1 {
                 self.room(&[selection.starts.len(), positions.len()])?;
             }
-            let inner = |&outer: &usize| positions.iter().map(move |position| outer * size + position);
+            let inner = |&outer: &usize| {
+                positions
+                    .iter()
+                    .map(move |position| outer * size + position)
+            };
             selection.starts = selection.starts.iter().flat_map(inner).collect();
         }
         let rest = &dims[picks.len()..];
@@ -259,20 +314,30 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 #[inline]
 fn position(index: f64, size: usize) -> Outcome<usize> {
     let position = (index as i64).wrapping_sub(1) as usize;
-    if position < size { Ok(position) } else { Err(out_of_range(index, size)) }
+    if position < size {
+        Ok(position)
+    } else {
+        Err(out_of_range(index, size))
+    }
 }
 
 #[cold]
 fn out_of_range(index: f64, size: usize) -> Box<Fault> {
     Severity::Fatal.fault(match size {
-        _ if index == f64::from(i32::MIN) => "an index is an int that was never given a value".to_owned(),
+        _ if index == f64::from(i32::MIN) => {
+            "an index is an int that was never given a value".to_owned()
+        }
         0 => format!("index {index} is out of range: the container is empty"),
         _ => format!("index {index} is out of range: it must be between 1 and {size}"),
     })
 }
 
 fn slice(low: f64, high: f64, size: usize) -> Outcome<Range<usize>> {
-    Ok(if high < low { 0..0 } else { position(low, size)?..position(high, size)? + 1 })
+    Ok(if high < low {
+        0..0
+    } else {
+        position(low, size)?..position(high, size)? + 1
+    })
 }
 
 #[inline]
@@ -280,6 +345,7 @@ fn check_fit(target: &[usize], value: &[usize]) -> Outcome<()> {
     if target.iter().eq(value) || (target.first() == Some(&0) && value.first() == Some(&0)) {
         return Ok(());
     }
-    Err(Severity::Fatal
-        .fault(format!("a value of size {value:?} cannot be assigned to a place of size {target:?}")))
+    Err(Severity::Fatal.fault(format!(
+        "a value of size {value:?} cannot be assigned to a place of size {target:?}"
+    )))
 }

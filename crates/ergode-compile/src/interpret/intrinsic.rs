@@ -140,28 +140,37 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Elementwise(op), _) => self.elementwise(key, op, arguments)?,
             (Intrinsic::Whole(op), _) => {
                 let mut result = self.elementwise(key, op, arguments)?;
-                result.scalars_mut().iter_mut().for_each(|n| *n = self.select(key, *n, *n, Scalar::ZERO));
+                result
+                    .scalars_mut()
+                    .iter_mut()
+                    .for_each(|n| *n = self.select(key, *n, *n, Scalar::ZERO));
                 result
             }
             (Intrinsic::Complex(complex), _) => self.call_complex(key, complex, arguments)?,
-            (Intrinsic::Swapped(op), [a, b]) => self.elementwise(key, op, &[b.clone(), a.clone()])?,
+            (Intrinsic::Swapped(op), [a, b]) => {
+                self.elementwise(key, op, &[b.clone(), a.clone()])?
+            }
             (Intrinsic::Draw(_), _) if A::IS_FORMULA => return Err(untraceable("a value")),
             (Intrinsic::Draw(draw), _) => {
                 let offset = stream_offset(mix(self.context.visit, u64::from(node.0)));
                 let stream = self.binary(key, Op::Add, self.seed, offset.into());
-                let parameter =
-                    |index| arguments.get(index).map_or(Scalar::ZERO, |value: &Value| value.scalars()[0]);
+                let parameter = |index| {
+                    arguments
+                        .get(index)
+                        .map_or(Scalar::ZERO, |value: &Value| value.scalars()[0])
+                };
                 Value::Scalar(self.apply(key, Op::Draw(draw), [stream, parameter(0), parameter(1)]))
             }
             (Intrinsic::Fold(op), [x]) => Value::Scalar(self.fold(key, op, x.scalars())),
             (Intrinsic::Identity, [x]) => x.clone(),
-            (Intrinsic::Size, [x, axis]) => {
-                Value::Scalar(whole(x.dims()[self.need(axis.scalars()[0], "an axis")? as usize - 1]))
-            }
+            (Intrinsic::Size, [x, axis]) => Value::Scalar(whole(
+                x.dims()[self.need(axis.scalars()[0], "an axis")? as usize - 1],
+            )),
             (Intrinsic::Count, [x]) => Value::Scalar(whole(x.scalars().len())),
-            (Intrinsic::Dims, [x]) => {
-                Value::new(&[x.dims().len()], x.dims().iter().map(|&size| whole(size)).collect())
-            }
+            (Intrinsic::Dims, [x]) => Value::new(
+                &[x.dims().len()],
+                x.dims().iter().map(|&size| whole(size)).collect(),
+            ),
             (Intrinsic::Reshape, [x, sizes @ ..]) => match self.dims_of(sizes)? {
                 dims if count(&dims)? == x.scalars().len() => x.clone().reshaped(&dims),
                 dims => return Err(mismatch(x.dims(), &dims)),
@@ -172,22 +181,36 @@ impl<A: Arithmetic> Machine<'_, A> {
                 self.dims_of(sizes).and_then(|dims| self.repeat(x, &dims))?
             }
             (Intrinsic::Concat, [a, b]) => self.concat(a, b)?,
-            (Intrinsic::Dot, [a, b]) if a.dims() != b.dims() => return Err(mismatch(a.dims(), b.dims())),
+            (Intrinsic::Dot, [a, b]) if a.dims() != b.dims() => {
+                return Err(mismatch(a.dims(), b.dims()));
+            }
             (Intrinsic::Dot, [a, b]) => Value::Scalar(self.dot(key, a.scalars(), b.scalars())),
             (Intrinsic::Matmul, [a, b]) => self.matmul(key, a, b)?,
             (Intrinsic::Qr, [a, width]) => self.qr(key, a, width)?,
             (Intrinsic::Filter { in_logs }, [x]) => {
                 let (states, times) = (x.dims()[1], x.dims()[0] - x.dims()[1] - 1);
-                let filter = Operation::Filter(Filter { states, times, in_logs });
-                Value::new(&[times, states], self.routine(key, &filter, &[x.scalars()])?)
+                let filter = Operation::Filter(Filter {
+                    states,
+                    times,
+                    in_logs,
+                });
+                Value::new(
+                    &[times, states],
+                    self.routine(key, &filter, &[x.scalars()])?,
+                )
             }
             (Intrinsic::Hypergeometric, [a, b, z]) => {
-                let function = Operation::Hypergeometric(Hypergeometric { upper: a.scalars().len() });
+                let function = Operation::Hypergeometric(Hypergeometric {
+                    upper: a.scalars().len(),
+                });
                 let input = [z.scalars(), a.scalars(), b.scalars()].concat();
                 Value::Scalar(self.routine(key, &function, &[&input])?[0])
             }
             (Intrinsic::Sort { gives_order }, [x]) => {
-                let sort = Operation::Sort(Sort { len: x.scalars().len(), gives_order });
+                let sort = Operation::Sort(Sort {
+                    len: x.scalars().len(),
+                    gives_order,
+                });
                 Value::new(x.dims(), self.routine(key, &sort, &[x.scalars()])?)
             }
             _ => self.decompose(key, intrinsic, arguments)?,
@@ -195,16 +218,30 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 
     fn elementwise(&mut self, key: Key, op: Op, arguments: &[Value]) -> Outcome<Value> {
-        let shapes = || arguments.iter().map(Value::dims).filter(|dims| !dims.is_empty());
+        let shapes = || {
+            arguments
+                .iter()
+                .map(Value::dims)
+                .filter(|dims| !dims.is_empty())
+        };
         let dims = shapes().next().unwrap_or_default();
         if let Some(odd) = shapes().find(|&other| other != dims) {
             return Err(mismatch(dims, odd));
         }
-        let operands = [0, 1, 2].map(|index| arguments.get(index).unwrap_or(&Value::NOTHING).scalars());
-        let len = if dims.is_empty() { 1 } else { self.room_for_results(dims, &operands)? };
+        let operands =
+            [0, 1, 2].map(|index| arguments.get(index).unwrap_or(&Value::NOTHING).scalars());
+        let len = if dims.is_empty() {
+            1
+        } else {
+            self.room_for_results(dims, &operands)?
+        };
         let separates = self.separates(len);
         let mut element = |index: usize| {
-            let key = if separates { key.part(len).part(index) } else { key };
+            let key = if separates {
+                key.part(len).part(index)
+            } else {
+                key
+            };
             let at = |scalars: &[Scalar]| scalars[index.min(scalars.len() - 1)];
             self.apply(key, op, [at(operands[0]), at(operands[1]), at(operands[2])])
         };
@@ -218,12 +255,16 @@ impl<A: Arithmetic> Machine<'_, A> {
         if items.len() > 1 && items.iter().any(|item| item.is_symbol()) {
             return self.arithmetic.fold(key, op, items);
         }
-        items.iter().copied().reduce(|a, b| self.binary(key, op, a, b)).unwrap_or_else(|| match op {
-            Op::Multiply => Scalar::ONE,
-            Op::Max => f64::NEG_INFINITY.into(),
-            Op::Min => f64::INFINITY.into(),
-            _ => Scalar::ZERO,
-        })
+        items
+            .iter()
+            .copied()
+            .reduce(|a, b| self.binary(key, op, a, b))
+            .unwrap_or_else(|| match op {
+                Op::Multiply => Scalar::ONE,
+                Op::Max => f64::NEG_INFINITY.into(),
+                Op::Min => f64::INFINITY.into(),
+                _ => Scalar::ZERO,
+            })
     }
 
     /// Joins along the first dimension. A scalar counts as one element.
@@ -234,7 +275,10 @@ impl<A: Arithmetic> Machine<'_, A> {
             ((_, inner), (_, other)) if inner == other => inner,
             _ => return Err(mismatch(a.dims(), b.dims())),
         };
-        let dims: Dims = [left.0 + right.0].into_iter().chain(inner.iter().copied()).collect();
+        let dims: Dims = [left.0 + right.0]
+            .into_iter()
+            .chain(inner.iter().copied())
+            .collect();
         self.room(&dims)?;
         Ok(Value::new(&dims, [a.scalars(), b.scalars()].concat()))
     }

@@ -1,4 +1,5 @@
-//! Linear algebra: as scalar operations where that lets rows batch, and as routines elsewhere.
+//! Linear algebra: as scalar operations where that lets rows batch, and as
+//! routines elsewhere.
 
 use super::allowance::has_symbols;
 use super::intrinsic::Intrinsic;
@@ -18,7 +19,10 @@ const SHORTEST_AFFINE: usize = 8;
 
 impl<A: Arithmetic> Machine<'_, A> {
     pub(super) fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
-        let products = left.iter().zip(right).map(|(a, b)| Some(a.number()? * b.number()?));
+        let products = left
+            .iter()
+            .zip(right)
+            .map(|(a, b)| Some(a.number()? * b.number()?));
         match products.sum::<Option<f64>>() {
             // An empty sum of doubles is -0.
             Some(sum) => (sum + 0.0).into(),
@@ -35,7 +39,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             )));
         }
         let dims: Dims = outer.iter().chain(&b.dims()[1..]).copied().collect();
-        let (rows, inner, cols) = (outer.iter().product(), inner[0], b.dims()[1..].iter().product());
+        let (rows, inner, cols) = (
+            outer.iter().product(),
+            inner[0],
+            b.dims()[1..].iter().product(),
+        );
         let mut scalars = Vec::with_capacity(self.room(&dims)?);
         if cols == 1
             && rows * inner >= SHORTEST_ROUTINE
@@ -50,7 +58,10 @@ impl<A: Arithmetic> Machine<'_, A> {
                 atoms.push(atom);
             }
             for row in 0..rows {
-                let own: Vec<_> = products.iter().map(|product| product.scalars()[row]).collect();
+                let own: Vec<_> = products
+                    .iter()
+                    .map(|product| product.scalars()[row])
+                    .collect();
                 scalars.push(self.dot(key, &atoms, &own));
             }
         } else if self.prefers_routine(a, b, [rows, inner, cols]) {
@@ -67,7 +78,11 @@ impl<A: Arithmetic> Machine<'_, A> {
                 let left = &a.scalars()[index / cols * inner..][..inner];
                 let right = &columns.scalars()[index % cols * inner..][..inner];
                 let key = if separates { key.part(index) } else { key };
-                let half = if self.halves([rows, inner, cols]) { inner / 2 } else { inner };
+                let half = if self.halves([rows, inner, cols]) {
+                    inner / 2
+                } else {
+                    inner
+                };
                 let mut sum = self.dot(key, &left[..half], &right[..half]);
                 if half < inner {
                     let rest = self.dot(key.part(usize::MAX), &left[half..], &right[half..]);
@@ -79,8 +94,9 @@ impl<A: Arithmetic> Machine<'_, A> {
         Ok(Value::new(&dims, scalars))
     }
 
-    /// Whether a product with a vector takes each row as two dot products, which are short enough to fuse. A routine
-    /// would read the matrix once on the way out and again on the way back, and a tall one is slow to read.
+    /// Whether a product with a vector takes each row as two dot products,
+    /// which are short enough to fuse. A routine would read the matrix once on
+    /// the way out and again on the way back, and a tall one is slow to read.
     fn halves(&self, [rows, inner, cols]: [usize; 3]) -> bool {
         self.arithmetic.halves_products()
             && cols == 1
@@ -88,8 +104,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             && (MAX_WIDTH + 1..=2 * MAX_WIDTH).contains(&inner)
     }
 
-    /// Rows of dot products fuse with the work around them, but only a product of data and a short
-    /// vector keeps their operands contiguous or uniform.
+    /// Rows of dot products fuse with the work around them, but only a product
+    /// of data and a short vector keeps their operands contiguous or uniform.
     fn prefers_routine(&self, a: &Value, b: &Value, [rows, inner, cols]: [usize; 3]) -> bool {
         let [a_varies, b_varies] =
             [a, b].map(|value| value.scalars().iter().any(|scalar| scalar.is_symbol()));
@@ -112,7 +128,9 @@ impl<A: Arithmetic> Machine<'_, A> {
         let (matrix, last) = (arguments[0].dims(), arguments[arguments.len() - 1].dims());
         let (n, cols) = (matrix[0], last[1..].iter().product());
         if matrix[1] != n {
-            return Err(Severity::Fatal.fault(format!("the matrix has size {matrix:?}, but must be square")));
+            return Err(Severity::Fatal.fault(format!(
+                "the matrix has size {matrix:?}, but must be square"
+            )));
         }
         if last[0] != n {
             return Err(mismatch(matrix, last));
@@ -131,16 +149,30 @@ impl<A: Arithmetic> Machine<'_, A> {
             self.room(matrix)?;
             // What is not read need not be fetched, or even computed.
             let rows = arguments[0].scalars_mut().chunks_mut(n.max(1));
-            rows.enumerate().for_each(|(row, entries)| entries[row + 1..].fill(Scalar::ZERO));
+            rows.enumerate()
+                .for_each(|(row, entries)| entries[row + 1..].fill(Scalar::ZERO));
         }
         let inputs: Vec<_> = arguments.iter().map(Value::scalars).collect();
-        Ok(Value::new(dims, self.routine(key, &Operation::Dense(dense), &inputs)?))
+        Ok(Value::new(
+            dims,
+            self.routine(key, &Operation::Dense(dense), &inputs)?,
+        ))
     }
 
     pub(super) fn qr(&mut self, key: Key, a: &Value, width: &Value) -> Outcome<Value> {
-        let (rows, cols, width) = (a.dims()[0], a.dims()[1], self.dims_of(std::slice::from_ref(width))?[0]);
-        let (len, qr) = (count(&[width, rows + cols])?, Dense::Qr(Qr { rows, cols, width }));
-        Ok(Value::new(&[len], self.routine(key, &Operation::Dense(qr), &[a.scalars()])?))
+        let (rows, cols, width) = (
+            a.dims()[0],
+            a.dims()[1],
+            self.dims_of(std::slice::from_ref(width))?[0],
+        );
+        let (len, qr) = (
+            count(&[width, rows + cols])?,
+            Dense::Qr(Qr { rows, cols, width }),
+        );
+        Ok(Value::new(
+            &[len],
+            self.routine(key, &Operation::Dense(qr), &[a.scalars()])?,
+        ))
     }
 
     pub(super) fn routine(
@@ -149,22 +181,38 @@ impl<A: Arithmetic> Machine<'_, A> {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
-        let (routine, given) = (operation.routine(), inputs.iter().map(|input| input.len()).sum::<usize>());
-        // Inputs and results are each held as scalars, as numbers, and in the routine's own form.
-        let recorded = if has_symbols(inputs) { A::OPERATION_BYTES * routine.outputs() } else { 0 };
+        let (routine, given) = (
+            operation.routine(),
+            inputs.iter().map(|input| input.len()).sum::<usize>(),
+        );
+        // Inputs and results are each held as scalars, as numbers, and in the
+        // routine's own form.
+        let recorded = if has_symbols(inputs) {
+            A::OPERATION_BYTES * routine.outputs()
+        } else {
+            0
+        };
         let numbers = 2 * given + 3 * routine.outputs() + routine.scratch();
         self.reserve(numbers * size_of::<f64>() + recorded)?;
         let numbers = |input: &&[Scalar]| input.iter().map(|scalar| scalar.number()).collect();
-        if let Some(numbers) = inputs.iter().map(numbers).collect::<Option<Vec<Vec<f64>>>>() {
+        if let Some(numbers) = inputs
+            .iter()
+            .map(numbers)
+            .collect::<Option<Vec<Vec<f64>>>>()
+        {
             let (output, _) = operation.eval(&numbers)?;
             return Ok(output.into_iter().map(Scalar::from).collect());
         }
         if self.branches.guard.is_symbol() && operation.can_fail() {
-            if operation.callback().is_some_and(|callback| callback.code.is_none()) {
+            if operation
+                .callback()
+                .is_some_and(|callback| callback.code.is_none())
+            {
                 // On a side that is not taken, it might print or never end.
                 return Err(untraceable("whether an interpreted solver is needed"));
             }
-            // It runs whether its side is taken or not, so its failure proves nothing.
+            // It runs whether its side is taken or not, so its failure proves
+            // nothing.
             self.arithmetic.fail_if(
                 key,
                 Scalar::ZERO,

@@ -1,8 +1,9 @@
 //! Loops, including those that end after an unknown number of iterations.
 //!
-//! When some cases leave a loop early, its body goes on running for the others under a narrower
-//! guard, with counters and indices still known. The cases join again at the end, where every
-//! variable that was written meanwhile gets the last value written under a true guard.
+//! When some cases leave a loop early, its body goes on running for the others
+//! under a narrower guard, with counters and indices still known. The cases
+//! join again at the end, where every variable that was written meanwhile gets
+//! the last value written under a true guard.
 
 use ergode_lang::{Expr, NodeId, Slot, Statement, StatementKind};
 
@@ -12,8 +13,9 @@ use crate::fault::Outcome;
 use crate::scalar::{Op, mix};
 use crate::value::{Scalar, Value};
 
-/// A short innermost loop that is reached often gets sites of its own for each iteration, so that
-/// `mu[k]` is one value for a whole batch, and a running sum is no recurrence.
+/// A short innermost loop that is reached often gets sites of its own for each
+/// iteration, so that `mu[k]` is one value for a whole batch, and a running sum
+/// is no recurrence.
 const UNROLL_REPEATS: usize = 8;
 const UNROLL_TRIPS: usize = 24;
 const UNROLL_COPIES: usize = 64;
@@ -21,10 +23,12 @@ const UNROLL_COPIES: usize = 64;
 /// So does each element of a short container that is worked on often.
 const UNROLL_ELEMENTS: usize = 10;
 
-/// A loop that cannot have more iterations than this is traced to its end, whenever it may be left.
+/// A loop that cannot have more iterations than this is traced to its end,
+/// whenever it may be left.
 const ALWAYS_TRACED: usize = 16;
 
-/// The guards of the cases that have left the running loops' iterations, by either statement.
+/// The guards of the cases that have left the running loops' iterations, by
+/// either statement.
 #[derive(Default)]
 pub struct Exits {
     pub breaks: Vec<Scalar>,
@@ -45,7 +49,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         condition: &'p Expr,
         body: &'p [Statement],
     ) -> Outcome<Flow> {
-        self.run_loop(Loop { id, body, trips: None }, |machine, _| machine.eval_scalar(condition))
+        self.run_loop(
+            Loop {
+                id,
+                body,
+                trips: None,
+            },
+            |machine, _| machine.eval_scalar(condition),
+        )
     }
 
     pub(super) fn run_for(
@@ -56,11 +67,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         body: &'p [Statement],
     ) -> Outcome<Flow> {
         let (first, last) = (self.eval_scalar(low)?, self.eval_scalar(high)?);
-        let trips =
-            self.known(first).zip(self.known(last)).map(|(first, last)| (last - first + 1.0) as usize);
+        let trips = self
+            .known(first)
+            .zip(self.known(last))
+            .map(|(first, last)| (last - first + 1.0) as usize);
         self.run_loop(Loop { id, body, trips }, |machine, trip| {
             // Stan evaluates the upper bound afresh for every iteration.
-            let last = if trip == 0 { last } else { machine.eval_scalar(high)? };
+            let last = if trip == 0 {
+                last
+            } else {
+                machine.eval_scalar(high)?
+            };
             let key = machine.key(id);
             let counter = machine.binary(key, Op::Add, first, (trip as f64).into());
             machine.bind(slot, Value::Scalar(counter));
@@ -75,20 +92,41 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         mut begin: impl FnMut(&mut Self, usize) -> Outcome<Scalar>,
     ) -> Outcome<Flow> {
         let (outer, key, copies) = (self.context, self.key(looped.id), self.copies(&looped));
-        let (breaks, returns, scope) = (self.exits.breaks.len(), self.returns.len(), self.open_scope());
+        let (breaks, returns, scope) = (
+            self.exits.breaks.len(),
+            self.returns.len(),
+            self.open_scope(),
+        );
         for trip in 0.. {
             let step = (u64::from(looped.id.0) << 32) + trip as u64;
             let (visit, iteration) = (mix(outer.visit, step), self.branches.tick());
-            let repeats = outer.repeats.saturating_mul(looped.trips.unwrap_or(UNROLL_REPEATS));
+            let repeats = outer
+                .repeats
+                .saturating_mul(looped.trips.unwrap_or(UNROLL_REPEATS));
             self.context = match copies {
-                Some(copies) => Context { visit, iteration, path: mix(outer.path, step), copies, ..outer },
-                None => Context { visit, iteration, repeats, ..outer },
+                Some(copies) => Context {
+                    visit,
+                    iteration,
+                    path: mix(outer.path, step),
+                    copies,
+                    ..outer
+                },
+                None => Context {
+                    visit,
+                    iteration,
+                    repeats,
+                    ..outer
+                },
             };
             let condition = begin(self, trip);
-            match condition.and_then(|condition| self.iterate(&looped, trip, condition, scope.guard)) {
+            match condition
+                .and_then(|condition| self.iterate(&looped, trip, condition, scope.guard))
+            {
                 Ok(Flow::Next) => {}
                 Ok(Flow::Left) => break,
-                Err(fault) if self.branches.guard == scope.guard && self.exits.breaks.len() == breaks => {
+                Err(fault)
+                    if self.branches.guard == scope.guard && self.exits.breaks.len() == breaks =>
+                {
                     return Err(fault);
                 }
                 Err(fault) => {
@@ -104,7 +142,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// One iteration of a loop that was entered under the guard `entry`.
     #[inline]
-    fn iterate(&mut self, looped: &Loop<'p>, trip: usize, condition: Scalar, entry: Scalar) -> Outcome<Flow> {
+    fn iterate(
+        &mut self,
+        looped: &Loop<'p>,
+        trip: usize,
+        condition: Scalar,
+        entry: Scalar,
+    ) -> Outcome<Flow> {
         let key = self.key(looped.id);
         if looped.body.is_empty() {
             self.go_on()?;
@@ -125,7 +169,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         if self.branches.guard != entry && looped.trips.is_none_or(|trips| trips > ALWAYS_TRACED) {
             self.limit(looped.id, trip, 2 + trip / 4, "the number of iterations")?;
         }
-        let (continues, exits, scope) = (self.exits.continues.len(), self.exit_count(), self.open_scope());
+        let (continues, exits, scope) = (
+            self.exits.continues.len(),
+            self.exit_count(),
+            self.open_scope(),
+        );
         let flow = match self.run(looped.body) {
             Err(fault) if self.exits.continues.len() > continues => {
                 self.defer(key, fault).map(|()| Flow::Left)?
@@ -140,15 +188,25 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(self.rejoin(key.part(2), &scope, &guards, self.exit_count() == exits))
     }
 
-    /// Goes on with the cases under `guards`. They are `all` of those that entered the scope, but
-    /// for any that failed.
-    fn rejoin(&mut self, key: Key, scope: &super::branch::Scope, guards: &[Scalar], all: bool) -> Flow {
+    /// Goes on with the cases under `guards`. They are `all` of those that
+    /// entered the scope, but for any that failed.
+    fn rejoin(
+        &mut self,
+        key: Key,
+        scope: &super::branch::Scope,
+        guards: &[Scalar],
+        all: bool,
+    ) -> Flow {
         if guards.is_empty() {
             return Flow::Left;
         }
         if guards != [scope.guard] {
             let or = |any, &guard| self.binary(key, Op::Or, any, guard);
-            self.branches.guard = if all { scope.guard } else { guards[1..].iter().fold(guards[0], or) };
+            self.branches.guard = if all {
+                scope.guard
+            } else {
+                guards[1..].iter().fold(guards[0], or)
+            };
             self.replay(key, scope);
         }
         Flow::Next
@@ -159,9 +217,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         self.returns.len() + self.exits.breaks.len() + self.exits.continues.len()
     }
 
-    /// Whether to keep the elements of a container of this length in different sites.
+    /// Whether to keep the elements of a container of this length in different
+    /// sites.
     pub(super) fn separates(&self, len: usize) -> bool {
-        let Context { repeats, copies, .. } = self.context;
+        let Context {
+            repeats, copies, ..
+        } = self.context;
         A::BATCHES
             && len <= UNROLL_ELEMENTS
             && repeats >= UNROLL_REPEATS.max(2 * len)
@@ -170,9 +231,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     /// How many paths there will be in all, if the loop is to be unrolled.
     fn copies(&self, looped: &Loop<'p>) -> Option<usize> {
-        let limit = self.limits.get(looped.id).map(|limit| limit.min(looped.trips.unwrap_or(limit)));
-        let short =
-            looped.trips.filter(|&trips| trips <= UNROLL_TRIPS && self.context.repeats >= UNROLL_REPEATS);
+        let limit = self
+            .limits
+            .get(looped.id)
+            .map(|limit| limit.min(looped.trips.unwrap_or(limit)));
+        let short = looped
+            .trips
+            .filter(|&trips| trips <= UNROLL_TRIPS && self.context.repeats >= UNROLL_REPEATS);
         let copies = limit.or(short).filter(|_| A::BATCHES)?.max(1) * self.context.copies;
         (copies <= UNROLL_COPIES && !has_loop(looped.body)).then_some(copies)
     }
@@ -181,7 +246,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 fn has_loop(statements: &[Statement]) -> bool {
     statements.iter().any(|statement| match &statement.kind {
         StatementKind::For { .. } | StatementKind::While { .. } => true,
-        StatementKind::If { then, otherwise, .. } => has_loop(then) || has_loop(otherwise),
+        StatementKind::If {
+            then, otherwise, ..
+        } => has_loop(then) || has_loop(otherwise),
         _ => false,
     })
 }

@@ -1,10 +1,12 @@
 //! The one interpreter.
 //!
-//! It computes on numbers itself, and hands every operation on a symbol to an [`Arithmetic`]. With
-//! a tape as its arithmetic it runs transformed data, words rejections and is the oracle for
-//! compiled code. With a graph it is the compiler's tracer, and with a recorder it turns a function
-//! into a formula. The last two don't know their symbols' values, so they take both sides of a
-//! branch (see `branch` and `loops`), and assume what they cannot do without (see `speculate`).
+//! It computes on numbers itself, and hands every operation on a symbol to an
+//! [`Arithmetic`]. With a tape as its arithmetic it runs transformed data,
+//! words rejections and is the oracle for compiled code. With a graph it is the
+//! compiler's tracer, and with a recorder it turns a function into a formula.
+//! The last two don't know their symbols' values, so they take both sides of a
+//! branch (see `branch` and `loops`), and assume what they cannot do without
+//! (see `speculate`).
 
 mod allowance;
 mod arithmetic;
@@ -98,7 +100,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             arithmetic,
             linked,
             program,
-            stack: globals.iter().map(|value| Variable { value: value.clone(), born: 0 }).collect(),
+            stack: globals
+                .iter()
+                .map(|value| Variable {
+                    value: value.clone(),
+                    born: 0,
+                })
+                .collect(),
             frame: 0,
             calls: Vec::new(),
             limits: Limits::default(),
@@ -107,10 +115,23 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             in_library: false,
             texts: Vec::new(),
             returns: Vec::new(),
-            context: Context { path: 0, visit: 0, iteration: 0, repeats: 1, copies: 1 },
+            context: Context {
+                path: 0,
+                visit: 0,
+                iteration: 0,
+                repeats: 1,
+                copies: 1,
+            },
             branches: branch::Branches::default(),
             cases: cases::Cases::default(),
-            formulas: vec![None; if A::BATCHES { program.functions.len() } else { 0 }],
+            formulas: vec![
+                None;
+                if A::BATCHES {
+                    program.functions.len()
+                } else {
+                    0
+                }
+            ],
             seed,
         }
     }
@@ -120,7 +141,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     pub fn into_globals(self) -> Vec<Value> {
-        self.stack.into_iter().map(|variable| variable.value).collect()
+        self.stack
+            .into_iter()
+            .map(|variable| variable.value)
+            .collect()
     }
 
     #[inline]
@@ -131,7 +155,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     #[inline]
     pub fn bind(&mut self, slot: Slot, value: Value) {
         let place = self.place(slot);
-        self.stack[place] = Variable { value, born: self.branches.clock };
+        self.stack[place] = Variable {
+            value,
+            born: self.branches.clock,
+        };
     }
 
     #[inline]
@@ -146,7 +173,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     #[inline]
     fn apply(&mut self, key: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
-        match [operands[0].number(), operands[1].number(), operands[2].number()] {
+        match [
+            operands[0].number(),
+            operands[1].number(),
+            operands[2].number(),
+        ] {
             [Some(a), Some(b), Some(c)] => op.eval([a, b, c]).into(),
             _ if op == Op::Subtract
                 && let Some(rest) = self.excess(key, operands[0], operands[1]) =>
@@ -183,7 +214,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     #[inline]
     pub fn known(&self, scalar: Scalar) -> Option<f64> {
-        scalar.number().or_else(|| self.arithmetic.value(scalar.symbol()?))
+        scalar
+            .number()
+            .or_else(|| self.arithmetic.value(scalar.symbol()?))
     }
 }
 
@@ -194,14 +227,19 @@ fn untraceable(what: &str) -> Box<crate::fault::Fault> {
 
 /// The number of scalars in a container about to be made.
 fn count(dims: &[usize]) -> Outcome<usize> {
-    let count = dims.iter().try_fold(1usize, |count, &size| count.checked_mul(size));
+    let count = dims
+        .iter()
+        .try_fold(1usize, |count, &size| count.checked_mul(size));
     count.filter(|&count| count <= MAX_SCALARS).ok_or_else(|| {
-        Severity::Fatal
-            .fault(format!("a container of size {dims:?} is over the limit of {MAX_SCALARS} elements"))
+        Severity::Fatal.fault(format!(
+            "a container of size {dims:?} is over the limit of {MAX_SCALARS} elements"
+        ))
     })
 }
 
 #[cold]
 fn mismatch(left: &[usize], right: &[usize]) -> Box<crate::fault::Fault> {
-    Severity::Fatal.fault(format!("sizes must match, but one is {left:?} and the other is {right:?}"))
+    Severity::Fatal.fault(format!(
+        "sizes must match, but one is {left:?} and the other is {right:?}"
+    ))
 }

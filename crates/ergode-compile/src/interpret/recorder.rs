@@ -25,7 +25,9 @@ impl Recorder {
     }
 
     fn scalar(&self, id: Id) -> Scalar {
-        self.exprs.number(id).map_or(Symbol { site: 0, row: id.0 }.into(), Scalar::from)
+        self.exprs
+            .number(id)
+            .map_or(Symbol { site: 0, row: id.0 }.into(), Scalar::from)
     }
 }
 
@@ -59,8 +61,9 @@ impl Arithmetic for Recorder {
 }
 
 impl<A: Arithmetic> Machine<'_, A> {
-    /// The formula of a function, and the dimensions of its result. Its inputs are the scalars of
-    /// the arguments that pass `is_input`; the others are built in.
+    /// The formula of a function, and the dimensions of its result. Its inputs
+    /// are the scalars of the arguments that pass `is_input`; the others are
+    /// built in.
     pub(super) fn record(
         &self,
         node: NodeId,
@@ -78,9 +81,19 @@ impl<A: Arithmetic> Machine<'_, A> {
         machine.texts = self.texts.clone();
         let result = machine.call(node, function, &arguments)?;
         let mut recorder = machine.arithmetic;
-        let results = result.scalars().iter().map(|&scalar| recorder.id(scalar)).collect();
+        let results = result
+            .scalars()
+            .iter()
+            .map(|&scalar| recorder.id(scalar))
+            .collect();
         let name = self.program.functions[function.0 as usize].name.clone();
-        let formula = Formula::new(name, recorder.exprs, results, recorder.failures, recorder.can_be_fatal);
+        let formula = Formula::new(
+            name,
+            recorder.exprs,
+            results,
+            recorder.failures,
+            recorder.can_be_fatal,
+        );
         Ok((formula, result.dims().into()))
     }
 }

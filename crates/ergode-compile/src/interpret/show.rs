@@ -15,7 +15,9 @@ pub fn show_message(
     let show = |(value, &ty): (&Value, &Type)| match ty.base {
         Base::Tuple(_) => {
             let leaf = |number| tuple::unpack(value, number, |size| known(arithmetic, size));
-            let leaves = (0..ty.leaf_count()).map(leaf).collect::<Result<Vec<_>, _>>();
+            let leaves = (0..ty.leaf_count())
+                .map(leaf)
+                .collect::<Result<Vec<_>, _>>();
             leaves.map_or("?".into(), |leaves| show_leaves(arithmetic, &leaves, ty))
         }
         _ if ty.is_complex() => show_leaves(arithmetic, std::slice::from_ref(value), ty),
@@ -25,10 +27,19 @@ pub fn show_message(
 }
 
 /// Values that are text, numbers or containers of numbers.
-pub fn show_all(arithmetic: &impl Arithmetic, texts: &[&str], values: &[Value], separator: &str) -> String {
+pub fn show_all(
+    arithmetic: &impl Arithmetic,
+    texts: &[&str],
+    values: &[Value],
+    separator: &str,
+) -> String {
     let show = |value: &Value| match value {
         Value::Text(index) => texts[*index].to_owned(),
-        _ => show_leaves(arithmetic, std::slice::from_ref(value), Type::REAL.array(value.dims().len() as u8)),
+        _ => show_leaves(
+            arithmetic,
+            std::slice::from_ref(value),
+            Type::REAL.array(value.dims().len() as u8),
+        ),
     };
     values.iter().map(show).collect::<Vec<_>>().join(separator)
 }
@@ -40,19 +51,40 @@ fn show_leaves(arithmetic: &impl Arithmetic, mut leaves: &[Value], ty: Type) -> 
         None => "?".to_owned(),
     };
     if ty.rank() > 0 {
-        let scalar = if ty.is_complex() { Type::COMPLEX } else { Type::REAL };
-        let inner = if ty.has_members() { Type::of(ty.base) } else { scalar }.array(ty.rank() as u8 - 1);
-        // Leaves differ in length only if one with no elements was assigned some.
+        let scalar = if ty.is_complex() {
+            Type::COMPLEX
+        } else {
+            Type::REAL
+        };
+        let inner = if ty.has_members() {
+            Type::of(ty.base)
+        } else {
+            scalar
+        }
+        .array(ty.rank() as u8 - 1);
+        // Leaves differ in length only if one with no elements was assigned
+        // some.
         let len = leaves.iter().map(|leaf| leaf.dims()[0]).min().unwrap_or(0);
         let item = |index| {
-            show_leaves(arithmetic, &leaves.iter().map(|leaf| leaf.cell(1, index)).collect::<Vec<_>>(), inner)
+            show_leaves(
+                arithmetic,
+                &leaves
+                    .iter()
+                    .map(|leaf| leaf.cell(1, index))
+                    .collect::<Vec<_>>(),
+                inner,
+            )
         };
         return format!("[{}]", (0..len).map(item).collect::<Vec<_>>().join(","));
     }
     let items: Vec<_> = match ty.base {
         Base::Tuple(members) => {
             let member = |&ty: &Type| {
-                show_leaves(arithmetic, leaves.split_off(..ty.leaf_count()).unwrap_or_default(), ty)
+                show_leaves(
+                    arithmetic,
+                    leaves.split_off(..ty.leaf_count()).unwrap_or_default(),
+                    ty,
+                )
             };
             members.iter().map(member).collect()
         }
@@ -63,5 +95,7 @@ fn show_leaves(arithmetic: &impl Arithmetic, mut leaves: &[Value], ty: Type) -> 
 }
 
 fn known(arithmetic: &impl Arithmetic, scalar: Scalar) -> Option<f64> {
-    scalar.number().or_else(|| arithmetic.value(scalar.symbol()?))
+    scalar
+        .number()
+        .or_else(|| arithmetic.value(scalar.symbol()?))
 }

@@ -1,8 +1,10 @@
-//! Tracing what has no fixed shape, by assuming one and checking the assumption at run time.
+//! Tracing what has no fixed shape, by assuming one and checking the assumption
+//! at run time.
 //!
-//! A loop or a recursion whose end is not known is traced up to a limit, and a size that is not
-//! known is taken to be what it is at some point. Where an assumption fails, the interpreter takes
-//! that evaluation, and the evaluator may have the program traced again around the new point.
+//! A loop or a recursion whose end is not known is traced up to a limit, and a
+//! size that is not known is taken to be what it is at some point. Where an
+//! assumption fails, the interpreter takes that evaluation, and the evaluator
+//! may have the program traced again around the new point.
 
 use ergode_lang::NodeId;
 use rustc_hash::FxHashMap;
@@ -12,14 +14,16 @@ use crate::fault::Outcome;
 use crate::scalar::{Op, mix};
 use crate::value::Scalar;
 
-/// The most iterations and recursive calls that one trace follows on assumption.
+/// The most iterations and recursive calls that one trace follows on
+/// assumption.
 const BUDGET: usize = 2_000_000;
 
 /// How far to follow each loop and recursion.
 #[derive(Debug, Clone, Default)]
 pub struct Limits {
     by_node: FxHashMap<NodeId, usize>,
-    /// Whether any has changed during this trace, which then has rows of several shapes.
+    /// Whether any has changed during this trace, which then has rows of
+    /// several shapes.
     pub changed: bool,
     spent: usize,
 }
@@ -31,7 +35,10 @@ impl Limits {
 
     /// The same limits, for another trace.
     pub fn renewed(&self) -> Limits {
-        Limits { by_node: self.by_node.clone(), ..Limits::default() }
+        Limits {
+            by_node: self.by_node.clone(),
+            ..Limits::default()
+        }
     }
 
     fn are_spent(&self) -> bool {
@@ -40,29 +47,55 @@ impl Limits {
 }
 
 impl<A: Arithmetic> Machine<'_, A> {
-    /// Allows one more step after `done`, if that is within the limit. The limit is kept `margin`
-    /// past any step that is really taken.
-    pub(super) fn limit(&mut self, node: NodeId, done: usize, margin: usize, what: &str) -> Outcome<()> {
-        let is_taken = done == 0 || self.hint(self.branches.guard).is_some_and(|guard| guard != 0.0);
+    /// Allows one more step after `done`, if that is within the limit. The
+    /// limit is kept `margin` past any step that is really taken.
+    pub(super) fn limit(
+        &mut self,
+        node: NodeId,
+        done: usize,
+        margin: usize,
+        what: &str,
+    ) -> Outcome<()> {
+        let is_taken = done == 0
+            || self
+                .hint(self.branches.guard)
+                .is_some_and(|guard| guard != 0.0);
         let (old, limits) = (self.limits.get(node).unwrap_or(0), &mut self.limits);
-        let limit = if is_taken { old.max(done + 1 + margin) } else { old };
+        let limit = if is_taken {
+            old.max(done + 1 + margin)
+        } else {
+            old
+        };
         limits.changed |= limits.by_node.insert(node, limit) != Some(limit);
         limits.spent += 1;
-        if done < limit && !limits.are_spent() { Ok(()) } else { Err(untraceable(what)) }
+        if done < limit && !limits.are_spent() {
+            Ok(())
+        } else {
+            Err(untraceable(what))
+        }
     }
 
     /// The value of something that a trace cannot do without, such as "a size".
     #[inline]
     pub(super) fn need(&mut self, scalar: Scalar, what: &str) -> Outcome<f64> {
-        self.known(scalar).map_or_else(|| self.assume(scalar, what), Ok)
+        self.known(scalar)
+            .map_or_else(|| self.assume(scalar, what), Ok)
     }
 
     #[cold]
     fn assume(&mut self, scalar: Scalar, what: &str) -> Outcome<f64> {
         // On a side that is not taken, the value may be anything.
-        let is_taken = self.hint(self.branches.guard).is_some_and(|guard| guard != 0.0);
-        let value = self.hint(scalar).filter(|_| is_taken).ok_or_else(|| untraceable(what))?;
-        let key = Key(mix(self.context.path, scalar.symbol().map_or(0, |symbol| symbol.site.into())));
+        let is_taken = self
+            .hint(self.branches.guard)
+            .is_some_and(|guard| guard != 0.0);
+        let value = self
+            .hint(scalar)
+            .filter(|_| is_taken)
+            .ok_or_else(|| untraceable(what))?;
+        let key = Key(mix(
+            self.context.path,
+            scalar.symbol().map_or(0, |symbol| symbol.site.into()),
+        ));
         let differs = self.binary(key, Op::NotEqual, scalar, value.into());
         let differs = self.guarded(key, differs);
         self.arithmetic.fail_if(key, differs, &untraceable(what));
@@ -75,6 +108,8 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 
     fn hint(&mut self, scalar: Scalar) -> Option<f64> {
-        scalar.number().or_else(|| self.arithmetic.hint(scalar.symbol()?))
+        scalar
+            .number()
+            .or_else(|| self.arithmetic.hint(scalar.symbol()?))
     }
 }

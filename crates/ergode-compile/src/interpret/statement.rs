@@ -12,7 +12,8 @@ use crate::value::{Scalar, Value};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
     Next,
-    /// By `break`, `continue` or `return`. The machine's lists of exits say which.
+    /// By `break`, `continue` or `return`. The machine's lists of exits say
+    /// which.
     Left,
 }
 
@@ -33,17 +34,29 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     fn step(&mut self, statement: &'p Statement) -> Outcome<Flow> {
         self.go_on()?;
-        if A::BATCHES && self.cases.are_possible() && !self.in_library && self.run_cases(statement)? {
+        if A::BATCHES
+            && self.cases.are_possible()
+            && !self.in_library
+            && self.run_cases(statement)?
+        {
             return Ok(Flow::Next);
         }
         let key = self.key(statement.id);
         match &statement.kind {
             StatementKind::Declare { slot, ty, sizes } => {
-                let unset =
-                    Value::Scalar(if ty.base == Base::Int { i32::MIN.into() } else { f64::NAN }.into());
+                let unset = Value::Scalar(
+                    if ty.base == Base::Int {
+                        i32::MIN.into()
+                    } else {
+                        f64::NAN
+                    }
+                    .into(),
+                );
                 let value = match sizes[..] {
                     [] => unset,
-                    _ => self.sizes(sizes).and_then(|dims| self.repeat(&unset, &dims))?,
+                    _ => self
+                        .sizes(sizes)
+                        .and_then(|dims| self.repeat(&unset, &dims))?,
                 };
                 self.bind(*slot, value);
             }
@@ -51,7 +64,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 let value = self.eval(value)?;
                 self.bind(*slot, value);
             }
-            StatementKind::Assign { slot, indices, value } => {
+            StatementKind::Assign {
+                slot,
+                indices,
+                value,
+            } => {
                 let value = self.eval(value)?;
                 self.assign(key, *slot, indices, value)?;
             }
@@ -63,7 +80,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 }
             }
             StatementKind::Call(call) => drop(self.eval(call)?),
-            StatementKind::If { condition, then, otherwise } => {
+            StatementKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 let condition = self.eval_scalar(condition)?;
                 return match self.known(condition) {
                     Some(0.0) => self.run(otherwise),
@@ -71,10 +92,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     None => self.run_both(key, condition, then, otherwise),
                 };
             }
-            StatementKind::For { slot, low, high, body } => {
+            StatementKind::For {
+                slot,
+                low,
+                high,
+                body,
+            } => {
                 return self.run_for(statement.id, *slot, [low, high], body);
             }
-            StatementKind::While { condition, body } => return self.run_while(statement.id, condition, body),
+            StatementKind::While { condition, body } => {
+                return self.run_while(statement.id, condition, body);
+            }
             StatementKind::Break => {
                 self.exits.breaks.push(self.branches.guard);
                 return Ok(Flow::Left);
@@ -84,16 +112,26 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 return Ok(Flow::Left);
             }
             StatementKind::Return(value) => {
-                let value = value.as_ref().map_or(Ok(Value::NOTHING), |value| self.eval(value))?;
-                self.returns.push(super::branch::Return { guard: self.branches.guard, value });
+                let value = value
+                    .as_ref()
+                    .map_or(Ok(Value::NOTHING), |value| self.eval(value))?;
+                self.returns.push(super::branch::Return {
+                    guard: self.branches.guard,
+                    value,
+                });
                 return Ok(Flow::Left);
             }
             StatementKind::Print(message) => {
                 let (parts, texts) = (self.eval_parts(message)?, &self.texts);
-                self.arithmetic.print(|arithmetic| show_message(arithmetic, texts, message, &parts))?;
+                self.arithmetic
+                    .print(|arithmetic| show_message(arithmetic, texts, message, &parts))?;
             }
-            StatementKind::Reject(parts) => return Err(Severity::Reject.fault(self.message(parts)?)),
-            StatementKind::FatalError(parts) => return Err(Severity::Fatal.fault(self.message(parts)?)),
+            StatementKind::Reject(parts) => {
+                return Err(Severity::Reject.fault(self.message(parts)?));
+            }
+            StatementKind::FatalError(parts) => {
+                return Err(Severity::Fatal.fault(self.message(parts)?));
+            }
         }
         Ok(Flow::Next)
     }
@@ -101,13 +139,19 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     fn eval_parts(&mut self, message: &'p Message) -> Outcome<Arguments> {
         const SHOWN_BYTES: usize = 96;
         let parts = self.eval_all(&message.parts)?;
-        self.reserve(parts.iter().map(|part| part.scalars().len() * SHOWN_BYTES).sum())?;
+        self.reserve(
+            parts
+                .iter()
+                .map(|part| part.scalars().len() * SHOWN_BYTES)
+                .sum(),
+        )?;
         Ok(parts)
     }
 
     fn message(&mut self, message: &'p Message) -> Outcome<String> {
         let parts = self.eval_parts(message)?;
-        // Under an undecided branch the fault becomes a check, and nobody reads its message.
+        // Under an undecided branch the fault becomes a check, and nobody reads
+        // its message.
         Ok(if self.branches.guard.is_symbol() {
             String::new()
         } else {

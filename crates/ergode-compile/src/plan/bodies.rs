@@ -1,4 +1,5 @@
-//! The expressions that loops and scalar code compute, over slots of the workspace and columns of data.
+//! The expressions that loops and scalar code compute, over slots of the
+//! workspace and columns of data.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -74,15 +75,25 @@ impl Bodies {
     /// Whether any of the conditions is true.
     pub fn any(&mut self, conditions: &[Id]) -> Id {
         let conditions: BTreeSet<Id> = conditions.iter().copied().collect();
-        conditions.into_iter().fold(Id::ZERO, |any, condition| self.exprs.binary(Op::Or, any, condition))
+        conditions.into_iter().fold(Id::ZERO, |any, condition| {
+            self.exprs.binary(Op::Or, any, condition)
+        })
     }
 
     /// A uniform expression, and one that it multiplies to give `id`.
     pub fn split_uniform_factor(&mut self, id: Id) -> (Id, Id) {
         let (factor, rest) = match self.exprs.node(id) {
             Node::Apply(Op::NEGATE, [a, ..]) => (self.exprs.constant(-1.0), a),
-            Node::Apply(Op::Multiply, [a, b, _]) if self.exprs.varies(id) && !self.exprs.varies(a) => (a, b),
-            Node::Apply(Op::Multiply, [a, b, _]) if self.exprs.varies(id) && !self.exprs.varies(b) => (b, a),
+            Node::Apply(Op::Multiply, [a, b, _])
+                if self.exprs.varies(id) && !self.exprs.varies(a) =>
+            {
+                (a, b)
+            }
+            Node::Apply(Op::Multiply, [a, b, _])
+                if self.exprs.varies(id) && !self.exprs.varies(b) =>
+            {
+                (b, a)
+            }
             _ => return (Id::ONE, id),
         };
         let (inner, rest) = self.split_uniform_factor(rest);
@@ -120,8 +131,13 @@ impl Bodies {
 
     fn fold_data(&mut self, op: Op, operands: [Id; 3]) -> Option<Id> {
         let operand = |id| self.numbers(id).map(Ok).or(self.exprs.number(id).map(Err));
-        let operands =
-            [0, 1, 2].map(|index| if index < op.arity() { operand(operands[index]) } else { Some(Err(0.0)) });
+        let operands = [0, 1, 2].map(|index| {
+            if index < op.arity() {
+                operand(operands[index])
+            } else {
+                Some(Err(0.0))
+            }
+        });
         let operands = [operands[0]?, operands[1]?, operands[2]?];
         let rows = operands.iter().find_map(|operand| operand.ok())?.len();
         let at = |row: usize| {
@@ -133,14 +149,16 @@ impl Bodies {
         // Checks on data give one number for all rows, and need no room.
         let first = at(0);
         let same = (1..rows).take_while(|&row| at(row) == first).count() + 1;
-        let numbers =
-            std::iter::repeat_n(first, if same < rows { same } else { 1 }).chain((same..rows).map(at));
+        let numbers = std::iter::repeat_n(first, if same < rows { same } else { 1 })
+            .chain((same..rows).map(at));
         Some(self.data(numbers.collect::<Vec<_>>()))
     }
 
-    /// A power through `exp` and `log`, which have vector forms, and whose halves may be hoisted.
+    /// A power through `exp` and `log`, which have vector forms, and whose
+    /// halves may be hoisted.
     fn expand_power(&mut self, base: Id, power: Id) -> Id {
-        let [half, minus_one, infinity, nan] = [0.5, -1.0, f64::INFINITY, f64::NAN].map(|x| self.constant(x));
+        let [half, minus_one, infinity, nan] =
+            [0.5, -1.0, f64::INFINITY, f64::NAN].map(|x| self.constant(x));
         let mut apply = |op, a, b, c| self.apply(op, [a, b, c]);
         let (zero, one, floor) = (Id::ZERO, Id::ONE, Op::Unary(Unary::Floor));
         let size = apply(Op::Unary(Unary::Abs), base, zero, zero);
@@ -182,7 +200,8 @@ impl Algebra for Bodies {
         }
         let id = self.exprs.apply(op, operands);
         match self.exprs.matches(Op::Pow, id) {
-            // Powers that need no derivative may be of whole numbers, and stay exact.
+            // Powers that need no derivative may be of whole numbers, and stay
+            // exact.
             Some([base, power, _]) if self.exprs.varies(id) && self.exprs.is_active(id) => {
                 self.expand_power(base, power)
             }

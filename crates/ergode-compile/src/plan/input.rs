@@ -27,20 +27,29 @@ pub struct Scattered {
 impl Input {
     /// From the slot of each element, or else its number.
     pub fn scattered(elements: &[Result<u32, f64>]) -> Input {
-        let numbers = elements.iter().map(|element| element.err().unwrap_or(0.0)).collect();
+        let numbers = elements
+            .iter()
+            .map(|element| element.err().unwrap_or(0.0))
+            .collect();
         let (mut runs, mut singles, mut place) = (Vec::new(), Vec::new(), 0);
         for run in elements.chunk_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a + 1 == *b)) {
             match run[0].map(|first| first as usize..first as usize + run.len()) {
                 Ok(slots) if run.len() == elements.len() => return Input::Range(slots),
                 Ok(slots) if run.len() >= SHORTEST_RUN => runs.push((place, slots)),
-                Ok(slots) => {
-                    singles.extend((place as u32..).zip(slots).map(|(place, slot)| [place, slot as u32]))
-                }
+                Ok(slots) => singles.extend(
+                    (place as u32..)
+                        .zip(slots)
+                        .map(|(place, slot)| [place, slot as u32]),
+                ),
                 Err(_) => {}
             }
             place += run.len();
         }
-        Input::Scattered(Arc::new(Scattered { numbers, runs, singles }))
+        Input::Scattered(Arc::new(Scattered {
+            numbers,
+            runs,
+            singles,
+        }))
     }
 
     pub fn len(&self) -> usize {
@@ -57,8 +66,13 @@ impl Input {
             Input::Range(range) => (Some(range.clone()), &[][..], &[][..]),
             Input::Scattered(scattered) => (None, &scattered.runs[..], &scattered.singles[..]),
         };
-        let singles = singles.iter().map(|&[_, slot]| slot as usize..slot as usize + 1);
-        whole.into_iter().chain(runs.iter().map(|(_, slots)| slots.clone())).chain(singles)
+        let singles = singles
+            .iter()
+            .map(|&[_, slot]| slot as usize..slot as usize + 1);
+        whole
+            .into_iter()
+            .chain(runs.iter().map(|(_, slots)| slots.clone()))
+            .chain(singles)
     }
 }
 
@@ -68,14 +82,18 @@ impl Scattered {
         for (place, slots) in &self.runs {
             values[*place..][..slots.len()].copy_from_slice(&workspace[slots.clone()]);
         }
-        self.singles.iter().for_each(|&[place, slot]| values[place as usize] = workspace[slot as usize]);
+        self.singles
+            .iter()
+            .for_each(|&[place, slot]| values[place as usize] = workspace[slot as usize]);
     }
 
     /// Adds to the adjoints of its slots.
     pub fn scatter(&self, parts: &[f64], adjoints: &mut [f64]) {
-        self.runs
+        self.runs.iter().for_each(|(place, slots)| {
+            add_scaled(&mut adjoints[slots.clone()], 1.0, &parts[*place..])
+        });
+        self.singles
             .iter()
-            .for_each(|(place, slots)| add_scaled(&mut adjoints[slots.clone()], 1.0, &parts[*place..]));
-        self.singles.iter().for_each(|&[place, slot]| adjoints[slot as usize] += parts[place as usize]);
+            .for_each(|&[place, slot]| adjoints[slot as usize] += parts[place as usize]);
     }
 }

@@ -1,11 +1,13 @@
 //! From the term graph to an order of work: loops, scalar code and routines.
 //!
-//! Work is *pulled*. To compute some rows of a site, the planner looks at each operand column at
-//! those rows. A column that is one value becomes scalar code outside the loop, one of numbers
-//! becomes data, and one that refers to a single site is computed in place by pulling that site's
-//! columns in turn. This fuses whole statements into one loop without asking how they were written.
-//! A site is *stored* instead, by a loop of its own, when its rows would be computed too often.
-//! That can come to light late, so the planner starts again with what it has learned.
+//! Work is *pulled*. To compute some rows of a site, the planner looks at each
+//! operand column at those rows. A column that is one value becomes scalar code
+//! outside the loop, one of numbers becomes data, and one that refers to a
+//! single site is computed in place by pulling that site's columns in turn.
+//! This fuses whole statements into one loop without asking how they were
+//! written. A site is *stored* instead, by a loop of its own, when its rows
+//! would be computed too often. That can come to light late, so the planner
+//! starts again with what it has learned.
 
 mod bodies;
 mod flags;
@@ -50,7 +52,8 @@ pub enum Goal<'a> {
 /// The workspace starts with the graph's inputs.
 pub struct Plan {
     pub bodies: Bodies,
-    /// Each with the first expression made after it: the ones that can depend on it.
+    /// Each with the first expression made after it: the ones that can depend
+    /// on it.
     pub stages: Vec<(Stage, Id)>,
     /// How many slots hold values: a multiple of the lanes.
     pub slots: u32,
@@ -73,7 +76,8 @@ pub enum Stage {
     Zero(Range<u32>),
     Loop(Loop),
     Routines(Vec<Call>),
-    /// Loops and routines that feed each other. Each step runs some rows or calls of one member.
+    /// Loops and routines that feed each other. Each step runs some rows or
+    /// calls of one member.
     Recurrence {
         members: Vec<Stage>,
         steps: Vec<(usize, Range<u32>)>,
@@ -93,9 +97,12 @@ impl Loop {
         self.flags.into_iter().chain([self.value])
     }
 
-    /// The expressions that it computes for each row, and the uniform ones that those use, in order.
+    /// The expressions that it computes for each row, and the uniform ones that
+    /// those use, in order.
     pub fn exprs(&self, bodies: &Bodies) -> Vec<Id> {
-        bodies.exprs.reach(self.roots(), |id| bodies.exprs.varies(id))
+        bodies
+            .exprs
+            .reach(self.roots(), |id| bodies.exprs.varies(id))
     }
 }
 
@@ -141,7 +148,9 @@ impl Plan {
         for pass in 1.. {
             let mut planner = Planner::new(graph, &mut survey, goal);
             planner.run(goal);
-            if planner.verdict == Verdict::Good || (planner.verdict == Verdict::Wasteful && pass >= PASSES) {
+            if planner.verdict == Verdict::Good
+                || (planner.verdict == Verdict::Wasteful && pass >= PASSES)
+            {
                 planner.allocate(0);
                 return planner.plan;
             }
@@ -173,7 +182,8 @@ struct Planner<'a> {
 struct SiteState {
     /// The slot of its first row, once it is stored.
     home: Option<u32>,
-    /// How many rows have been computed in other sites' loops, and how many as scalars.
+    /// How many rows have been computed in other sites' loops, and how many as
+    /// scalars.
     inlined: usize,
     scalars: usize,
     /// The rows whose checks some code runs.
@@ -198,7 +208,10 @@ impl<'a> Planner<'a> {
         let state = |site: &Site| {
             let mut checked = site.excused.clone();
             checked.resize(if site.can_fail() { site.rows } else { 0 }, false);
-            SiteState { checked, ..SiteState::default() }
+            SiteState {
+                checked,
+                ..SiteState::default()
+            }
         };
         let mut states: Vec<_> = graph.sites.iter().map(state).collect();
         states[0].home = Some(0);
@@ -216,10 +229,13 @@ impl<'a> Planner<'a> {
 
     fn run(&mut self, goal: Goal<'_>) {
         match goal {
-            Goal::Density | Goal::Value => (0..self.graph.sites.len()).for_each(|site| self.add_terms(site)),
+            Goal::Density | Goal::Value => {
+                (0..self.graph.sites.len()).for_each(|site| self.add_terms(site))
+            }
             Goal::Values(values) => self.plan.outputs = self.slots(values.iter().copied()),
         }
-        // Consumers come first, since checking them checks what they compute in place.
+        // Consumers come first, since checking them checks what they compute in
+        // place.
         for site in self.survey.cycles.groups.concat().into_iter().rev() {
             self.add_checks(site);
         }
@@ -227,20 +243,36 @@ impl<'a> Planner<'a> {
 
     fn add_terms(&mut self, site: usize) {
         let weights = &self.graph.sites[site].weights;
-        // A few repeats are cheaper to run again than a column of weights is to carry.
+        // A few repeats are cheaper to run again than a column of weights is to
+        // carry.
         let distinct = weights.iter().filter(|&&weight| weight != 0.0).count() as f64;
-        let repeats = weights.iter().all(|weight| weight.fract() == 0.0 && *weight >= 0.0)
+        let repeats = weights
+            .iter()
+            .all(|weight| weight.fract() == 0.0 && *weight >= 0.0)
             && weights.iter().sum::<f64>() < 1.2 * distinct;
-        let copies = |weight: f64| if repeats { weight as usize } else { usize::from(weight != 0.0) };
-        let rows =
-            weights.iter().enumerate().flat_map(|(row, &weight)| std::iter::repeat_n(row, copies(weight)));
+        let copies = |weight: f64| {
+            if repeats {
+                weight as usize
+            } else {
+                usize::from(weight != 0.0)
+            }
+        };
+        let rows = weights
+            .iter()
+            .enumerate()
+            .flat_map(|(row, &weight)| std::iter::repeat_n(row, copies(weight)));
         for Part { rows, value, flags } in self.parts(site, rows_of(site, rows), false) {
-            let weights = rows.rows().map(|row| if repeats { 1.0 } else { weights[row] });
+            let weights = rows
+                .rows()
+                .map(|row| if repeats { 1.0 } else { weights[row] });
             let (bodies, mut varying) = (&mut self.plan.bodies, Id::ZERO);
             for (part, factor) in bodies.summands(value) {
                 let weights = weights.clone().map(|weight| factor * weight);
                 if let Some(numbers) = bodies.numbers(part) {
-                    let sum = weights.zip(numbers).map(|(weight, number)| weight * number.as_number()).sum();
+                    let sum = weights
+                        .zip(numbers)
+                        .map(|(weight, number)| weight * number.as_number())
+                        .sum();
                     self.plan.target = bodies.add_scaled(self.plan.target, Id::ONE, sum);
                 } else if bodies.exprs.varies(part) {
                     varying = bodies.add_scaled(varying, part, factor);
@@ -249,8 +281,11 @@ impl<'a> Planner<'a> {
                 }
             }
             let is_plain = repeats || varying == Id::ZERO;
-            let weight =
-                if is_plain { Id::ONE } else { bodies.data(Vec::from_iter(weights.map(Scalar::from))) };
+            let weight = if is_plain {
+                Id::ONE
+            } else {
+                bodies.data(Vec::from_iter(weights.map(Scalar::from)))
+            };
             let value = bodies.apply(Op::Multiply, [weight, varying, Id::ZERO]);
             self.add_target_loop(rows.len(), value, flags);
         }
@@ -262,7 +297,10 @@ impl<'a> Planner<'a> {
             self.home(id);
         } else if site.can_fail() {
             self.lay_out_recurrence(id);
-            let unchecked = rows_of(id, (0..site.rows).filter(|&row| !self.states[id].checked[row]));
+            let unchecked = rows_of(
+                id,
+                (0..site.rows).filter(|&row| !self.states[id].checked[row]),
+            );
             for Part { rows, flags, .. } in self.parts(id, unchecked, true) {
                 self.add_target_loop(rows.len(), Id::ZERO, flags);
             }
@@ -271,11 +309,17 @@ impl<'a> Planner<'a> {
 
     fn add_target_loop(&mut self, rows: usize, value: Id, flags: Flags) {
         if value != Id::ZERO || flags != NO_FLAGS {
-            self.push(Stage::Loop(Loop { rows, value, flags, sink: Sink::Target }));
+            self.push(Stage::Loop(Loop {
+                rows,
+                value,
+                flags,
+                sink: Sink::Target,
+            }));
         }
     }
 
-    /// The slot of a site's first row. The first call plans the work that fills it.
+    /// The slot of a site's first row. The first call plans the work that fills
+    /// it.
     fn home(&mut self, id: usize) -> u32 {
         if let Some(home) = self.states[id].home {
             return home;
@@ -288,11 +332,16 @@ impl<'a> Planner<'a> {
         if self.lay_out_recurrence(id) {
             return self.home(id);
         }
-        if self.survey.was_wasted(id, self.states[id].inlined, self.states[id].scalars) {
+        if self
+            .survey
+            .was_wasted(id, self.states[id].inlined, self.states[id].scalars)
+        {
             self.verdict = self.verdict.max(Verdict::Wasteful);
         }
         let home = self.give_home(id);
-        self.fill(id, home).into_iter().for_each(|stage| self.push(stage));
+        self.fill(id, home)
+            .into_iter()
+            .for_each(|stage| self.push(stage));
         home
     }
 
@@ -324,11 +373,18 @@ impl<'a> Planner<'a> {
             }
             Kind::Take => {
                 // In a recurrence an offset may depend on the row before.
-                let batch = if self.survey.recurrence(id).is_some() { 1 } else { site.rows };
+                let batch = if self.survey.recurrence(id).is_some() {
+                    1
+                } else {
+                    site.rows
+                };
                 let table = self.input(&site.columns[0], 0..site.columns[0].len());
                 let calls = (0..site.rows).step_by(batch).map(|row| Call {
                     operation: Operation::Take(Take(batch)),
-                    inputs: vec![table.clone(), self.input(&site.columns[1], row..row + batch)],
+                    inputs: vec![
+                        table.clone(),
+                        self.input(&site.columns[1], row..row + batch),
+                    ],
                     output: home as usize + row..home as usize + row + batch,
                 });
                 return vec![Stage::Routines(calls.collect())];
@@ -345,9 +401,17 @@ impl<'a> Planner<'a> {
                 (None, &[slot]) if !in_recurrence => return Stage::Store { slot, value },
                 (None, _) => Sink::Store(slots),
             };
-            Stage::Loop(Loop { rows: rows.len(), value, flags, sink })
+            Stage::Loop(Loop {
+                rows: rows.len(),
+                value,
+                flags,
+                sink,
+            })
         };
-        self.own_parts(id, Column::whole(id, items), true).into_iter().map(stage).collect()
+        self.own_parts(id, Column::whole(id, items), true)
+            .into_iter()
+            .map(stage)
+            .collect()
     }
 
     fn input(&mut self, column: &Column, range: Range<usize>) -> Input {
@@ -364,7 +428,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Where each scalar is in the workspace, storing whatever is not there yet.
+    /// Where each scalar is in the workspace, storing whatever is not there
+    /// yet.
     fn slots(&mut self, scalars: impl Iterator<Item = Scalar>) -> Vec<u32> {
         let slot = |scalar: Scalar| match scalar.symbol() {
             Some(Symbol { site, row }) => self.home(site as usize) + row,
@@ -390,5 +455,11 @@ impl<'a> Planner<'a> {
 }
 
 fn rows_of(site: usize, rows: impl Iterator<Item = usize>) -> Column {
-    rows.map(|row| Scalar::from(Symbol { site: site as u32, row: row as u32 })).collect()
+    rows.map(|row| {
+        Scalar::from(Symbol {
+            site: site as u32,
+            row: row as u32,
+        })
+    })
+    .collect()
 }

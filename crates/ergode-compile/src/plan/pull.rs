@@ -13,14 +13,16 @@ use crate::value::{Scalar, Symbol};
 /// How often rows may be split, outside a recurrence and inside one.
 const MAX_SPLITS: usize = 2;
 const MAX_RECURRENT_SPLITS: usize = 8;
-/// A split must leave this many rows in a part on average, and no more parts than this.
+/// A split must leave this many rows in a part on average, and no more parts
+/// than this.
 const MIN_PART: usize = 16;
 const MAX_PARTS: usize = 32;
 
 /// So few stored rows are cheaper to load one by one than in a loop.
 const FEW_ROWS: usize = 6;
 
-/// Rows of a site that one body computes. A single row outside a recurrence is scalar code.
+/// Rows of a site that one body computes. A single row outside a recurrence is
+/// scalar code.
 pub struct Part {
     pub rows: Column,
     pub value: Id,
@@ -31,7 +33,8 @@ pub struct Part {
 #[derive(Default)]
 struct Frame {
     recurrence: Option<usize>,
-    /// Whether its rows may run in lanes. In a recurrence, only the items of long sums do.
+    /// Whether its rows may run in lanes. In a recurrence, only the items of
+    /// long sums do.
     is_wide: bool,
     splits: usize,
     /// The columns that it computes in place.
@@ -46,7 +49,8 @@ struct Split(Vec<u32>);
 const PLAIN: u32 = u32::MAX;
 
 impl Planner<'_> {
-    /// Bodies for some rows of a site, which load them if they are stored, unless `recompute`.
+    /// Bodies for some rows of a site, which load them if they are stored,
+    /// unless `recompute`.
     pub(super) fn parts(&mut self, site: usize, rows: Column, recompute: bool) -> Vec<Part> {
         if rows.len() == 0 {
             return Vec::new();
@@ -56,7 +60,11 @@ impl Planner<'_> {
             return self.own_parts(site, rows, false);
         }
         if rows.len() > FEW_ROWS && !matches!(rows, Column::Uniform { .. }) {
-            return vec![Part { value: self.gather(&rows), rows, flags: NO_FLAGS }];
+            return vec![Part {
+                value: self.gather(&rows),
+                rows,
+                flags: NO_FLAGS,
+            }];
         }
         let part = |scalar| Part {
             rows: Column::Uniform { scalar, len: 1 },
@@ -66,7 +74,8 @@ impl Planner<'_> {
         rows.iter().map(part).collect()
     }
 
-    /// Bodies that compute some rows of a site, or some products of `Sums`, and perhaps `store` them.
+    /// Bodies that compute some rows of a site, or some products of `Sums`, and
+    /// perhaps `store` them.
     pub(super) fn own_parts(&mut self, site: usize, rows: Column, store: bool) -> Vec<Part> {
         let recurrence = self.survey.recurrence(site).filter(|_| store);
         let (mut pending, mut parts) = (vec![(rows, 0)], Vec::new());
@@ -77,15 +86,23 @@ impl Planner<'_> {
                 && recurrence.is_none()
                 && self.survey.prefers_scalars(site, rows.len())
             {
-                pending.extend(rows.iter().map(|scalar| (Column::Uniform { scalar, len: 1 }, splits)));
+                pending.extend(
+                    rows.iter()
+                        .map(|scalar| (Column::Uniform { scalar, len: 1 }, splits)),
+                );
                 continue;
             }
-            let mut frame =
-                Frame { recurrence, is_wide: recurrence.is_none() || !rowwise, splits, ..Frame::default() };
+            let mut frame = Frame {
+                recurrence,
+                is_wide: recurrence.is_none() || !rowwise,
+                splits,
+                ..Frame::default()
+            };
             let computed = self.compute(site, &rows, &mut frame).and_then(|value| {
                 frame.inlined.insert(rows.clone(), value);
                 self.states[site].inlined += rows.len();
-                // A check may need other stored sites, and those may need this one.
+                // A check may need other stored sites, and those may need this
+                // one.
                 if !store && rows.len() > 1 {
                     self.take_checks_along(&mut frame)?;
                 }
@@ -94,12 +111,21 @@ impl Planner<'_> {
             match computed {
                 Ok(value) => {
                     self.states[site].inlined -= rows.len();
-                    frame.inlined.keys().for_each(|column| self.mark_checked(column));
-                    parts.push(Part { rows, value, flags: frame.conditions.flags(&mut self.plan.bodies) });
+                    frame
+                        .inlined
+                        .keys()
+                        .for_each(|column| self.mark_checked(column));
+                    parts.push(Part {
+                        rows,
+                        value,
+                        flags: frame.conditions.flags(&mut self.plan.bodies),
+                    });
                 }
                 Err(Split(labels)) => {
-                    for (column, site) in
-                        frame.inlined.keys().filter_map(|column| Some((column, column.site()?)))
+                    for (column, site) in frame
+                        .inlined
+                        .keys()
+                        .filter_map(|column| Some((column, column.site()?)))
                     {
                         self.states[site].inlined -= column.len();
                     }
@@ -115,17 +141,28 @@ impl Planner<'_> {
         parts
     }
 
-    /// Adds the checks on values that the body computes anyway, which would otherwise need them stored.
+    /// Adds the checks on values that the body computes anyway, which would
+    /// otherwise need them stored.
     fn take_checks_along(&mut self, frame: &mut Frame) -> Result<(), Split> {
         let mut wanted: Vec<(usize, &Column)> = Vec::new();
-        for (site, column) in frame.inlined.keys().filter_map(|column| Some((column.site()?, column))) {
-            wanted.extend(self.survey.checks_on[site].iter().map(|&check| (check, column)));
+        for (site, column) in frame
+            .inlined
+            .keys()
+            .filter_map(|column| Some((column.site()?, column)))
+        {
+            wanted.extend(
+                self.survey.checks_on[site]
+                    .iter()
+                    .map(|&check| (check, column)),
+            );
         }
         wanted.sort_by_key(|&(check, column)| (check, column.site(), column.get(0)));
         wanted.dedup_by_key(|(check, _)| *check);
         wanted.retain(|&(check, column)| column.rows().any(|row| !self.states[check].checked[row]));
-        let wanted: Vec<_> =
-            wanted.into_iter().map(|(check, column)| (check, rows_of(check, column.rows()))).collect();
+        let wanted: Vec<_> = wanted
+            .into_iter()
+            .map(|(check, column)| (check, rows_of(check, column.rows())))
+            .collect();
         for (check, rows) in wanted {
             if !frame.inlined.contains_key(&rows) {
                 let value = self.compute(check, &rows, frame)?;
@@ -137,8 +174,12 @@ impl Planner<'_> {
     }
 
     fn mark_checked(&mut self, rows: &Column) {
-        if let Some(site) = rows.site().filter(|&site| self.graph.sites[site].can_fail()) {
-            rows.rows().for_each(|row| self.states[site].checked[row] = true);
+        if let Some(site) = rows
+            .site()
+            .filter(|&site| self.graph.sites[site].can_fail())
+        {
+            rows.rows()
+                .for_each(|row| self.states[site].checked[row] = true);
         }
     }
 
@@ -151,12 +192,18 @@ impl Planner<'_> {
             return id;
         }
         let site = site as usize;
-        let id = if self.survey.takes_scalar(self.graph, site, self.states[site].scalars + 1) {
+        let id = if self
+            .survey
+            .takes_scalar(self.graph, site, self.states[site].scalars + 1)
+        {
             self.states[site].scalars += 1;
             self.own_parts(site, Column::Uniform { scalar, len: 1 }, false)[0].value
         } else {
             let slot = self.home(site) + row;
-            self.plan.bodies.load(Leaf::Slot(slot), self.differentiates && self.graph.held.varies(scalar))
+            self.plan.bodies.load(
+                Leaf::Slot(slot),
+                self.differentiates && self.graph.held.varies(scalar),
+            )
         };
         self.scalars.insert(scalar, id);
         id
@@ -176,14 +223,21 @@ impl Planner<'_> {
             Column::Uniform { scalar, .. } if !recurrent => return Ok(self.scalar(scalar)),
             Column::Numbers(numbers) => return Ok(self.plan.bodies.data(numbers)),
             Column::Mixed(_) => {
-                return self.split(&column, frame).map_or_else(|| Ok(self.gather(&column)), Err);
+                return self
+                    .split(&column, frame)
+                    .map_or_else(|| Ok(self.gather(&column)), Err);
             }
             _ if let Some(&id) = frame.inlined.get(&column) => return Ok(id),
             _ => {}
         }
         match site.filter(|&site| self.may_inline(site, frame)) {
             Some(site)
-                if self.survey.is_worth_inlining(self.graph, site, &column, self.states[site].inlined) =>
+                if self.survey.is_worth_inlining(
+                    self.graph,
+                    site,
+                    &column,
+                    self.states[site].inlined,
+                ) =>
             {
                 let id = self.compute(site, &column, frame)?;
                 self.states[site].inlined += column.len();
@@ -194,7 +248,8 @@ impl Planner<'_> {
         }
     }
 
-    /// A recurrence runs a row at a time, so what is off its cycle stays out of it, and wide.
+    /// A recurrence runs a row at a time, so what is off its cycle stays out of
+    /// it, and wide.
     fn may_inline(&self, site: usize, frame: &Frame) -> bool {
         self.graph.sites[site].is_rowwise()
             && !self.survey.stored[site]
@@ -202,14 +257,25 @@ impl Planner<'_> {
             && self.survey.recurrence(site) == frame.recurrence
     }
 
-    /// Asks for the rows to be split by the sites in a mixed column, if that lets those be inlined, or be loaded
-    /// as whole vectors.
+    /// Asks for the rows to be split by the sites in a mixed column, if that
+    /// lets those be inlined, or be loaded as whole vectors.
     fn split(&self, column: &Column, frame: &Frame) -> Option<Split> {
-        if frame.splits >= if frame.recurrence.is_some() { MAX_RECURRENT_SPLITS } else { MAX_SPLITS } {
+        if frame.splits
+            >= if frame.recurrence.is_some() {
+                MAX_RECURRENT_SPLITS
+            } else {
+                MAX_SPLITS
+            }
+        {
             return None;
         }
-        let sites = || column.iter().map(|scalar| scalar.symbol().map_or(PLAIN, |symbol| symbol.site));
-        // By site: how many elements it has, and how many of those follow on from the one before.
+        let sites = || {
+            column
+                .iter()
+                .map(|scalar| scalar.symbol().map_or(PLAIN, |symbol| symbol.site))
+        };
+        // By site: how many elements it has, and how many of those follow on
+        // from the one before.
         let (mut counts, mut last) = (FxHashMap::<u32, [usize; 2]>::default(), None);
         for symbol in column.iter().filter_map(Scalar::symbol) {
             let [count, following] = counts.entry(symbol.site).or_default();
@@ -222,60 +288,95 @@ impl Planner<'_> {
                 && (frame.recurrence.is_some() || count <= self.graph.sites[site as usize].rows)
         };
         counts.retain(|&site, &mut [count, following]| {
-            inlines(site, count) || (frame.is_wide && count >= MIN_PART && 8 * following >= 7 * count)
+            inlines(site, count)
+                || (frame.is_wide && count >= MIN_PART && 8 * following >= 7 * count)
         });
         let pays = counts.len() < MAX_PARTS
             && column.len() >= MIN_PART * (counts.len() + 1)
             && 2 * counts.values().map(|[count, _]| count).sum::<usize>() >= column.len();
-        let wanted = if frame.recurrence.is_some() { !counts.is_empty() } else { pays };
+        let wanted = if frame.recurrence.is_some() {
+            !counts.is_empty()
+        } else {
+            pays
+        };
         wanted.then(|| {
-            Split(sites().map(|site| if counts.contains_key(&site) { site } else { PLAIN }).collect())
+            Split(
+                sites()
+                    .map(|site| {
+                        if counts.contains_key(&site) {
+                            site
+                        } else {
+                            PLAIN
+                        }
+                    })
+                    .collect(),
+            )
         })
     }
 
     /// The site's own operation, on its columns at `rows`.
     fn compute(&mut self, site: usize, rows: &Column, frame: &mut Frame) -> Result<Id, Split> {
         let site = &self.graph.sites[site];
-        let operands = site.columns.iter().map(|column| self.pull(column.at(rows), frame));
+        let operands = site
+            .columns
+            .iter()
+            .map(|column| self.pull(column.at(rows), frame));
         let operands = operands.collect::<Result<Vec<_>, _>>()?;
         let bodies = &mut self.plan.bodies;
         let mut binary = |op, a, b| bodies.apply(op, [a, b, Id::ZERO]);
         Ok(match &site.kind {
             Kind::Op(Op::Rare) => self.raise(Flag::Rare, operands[0], frame),
-            Kind::Op(op) => {
-                bodies.apply(*op, [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Id::ZERO)))
-            }
+            Kind::Op(op) => bodies.apply(
+                *op,
+                [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Id::ZERO)),
+            ),
             Kind::Fold(Op::Add) => sum_in_chains(&operands, |a, b| binary(Op::Add, a, b)),
-            Kind::Fold(op) => operands[1..].iter().fold(operands[0], |a, &b| binary(*op, a, b)),
+            Kind::Fold(op) => operands[1..]
+                .iter()
+                .fold(operands[0], |a, &b| binary(*op, a, b)),
             Kind::Dot | Kind::Sums { .. } => {
                 let (left, right) = operands.split_at(operands.len() / 2);
-                let products: Vec<_> =
-                    left.iter().zip(right).map(|(&a, &b)| binary(Op::Multiply, a, b)).collect();
+                let products: Vec<_> = left
+                    .iter()
+                    .zip(right)
+                    .map(|(&a, &b)| binary(Op::Multiply, a, b))
+                    .collect();
                 sum_in_chains(&products, |a, b| binary(Op::Add, a, b))
             }
             Kind::Call(formula) => self.call(formula, &operands, frame),
             Kind::Check => self.raise(Flag::Failed, operands[0], frame),
-            Kind::Input | Kind::Take | Kind::Routine(_) => unreachable!("these sites are always stored"),
+            Kind::Input | Kind::Take | Kind::Routine(_) => {
+                unreachable!("these sites are always stored")
+            }
         })
     }
 
-    /// A formula's value, less any rare cases that the data rule out or that can be left to other code.
+    /// A formula's value, less any rare cases that the data rule out or that
+    /// can be left to other code.
     fn call(&mut self, formula: &Formula, operands: &[Id], frame: &mut Frame) -> Id {
         let (bodies, guard) = (&mut self.plan.bodies, operands[operands.len() - 1]);
-        let ordinary = formula.ordinary.as_ref().map(|ordinary| ordinary.eval(bodies, operands));
-        let can_wait = |&case: &Id| case == Id::ZERO || (self.graph.skips_rare && !bodies.is_known(case));
+        let ordinary = formula
+            .ordinary
+            .as_ref()
+            .map(|ordinary| ordinary.eval(bodies, operands));
+        let can_wait =
+            |&case: &Id| case == Id::ZERO || (self.graph.skips_rare && !bodies.is_known(case));
         let ordinary = ordinary.filter(|(results, _)| results[1..].iter().all(can_wait));
         let (results, failures) = ordinary.unwrap_or_else(|| formula.eval(bodies, operands));
         for (flag, conditions) in [(Flag::Failed, &failures[..]), (Flag::Rare, &results[1..])] {
             for &condition in conditions {
-                let guarded = self.plan.bodies.apply(Op::And, [guard, condition, Id::ZERO]);
+                let guarded = self
+                    .plan
+                    .bodies
+                    .apply(Op::And, [guard, condition, Id::ZERO]);
                 self.raise(flag, guarded, frame);
             }
         }
         results[0]
     }
 
-    /// Has a flag raised where a condition holds. That is an operation whose value is zero.
+    /// Has a flag raised where a condition holds. That is an operation whose
+    /// value is zero.
     fn raise(&mut self, flag: Flag, condition: Id, frame: &mut Frame) -> Id {
         match self.plan.bodies.exprs.varies(condition) {
             true => frame.conditions.push(flag, condition),
@@ -285,11 +386,15 @@ impl Planner<'_> {
     }
 }
 
-/// Short chains of additions fuse with products, and a few side by side hide each other's latency.
+/// Short chains of additions fuse with products, and a few side by side hide
+/// each other's latency.
 fn sum_in_chains(items: &[Id], mut add: impl FnMut(Id, Id) -> Id) -> Id {
     let mut sums = items.to_vec();
     while sums.len() > 1 {
-        sums = sums.chunks(4).map(|chain| chain[1..].iter().fold(chain[0], |a, &b| add(a, b))).collect();
+        sums = sums
+            .chunks(4)
+            .map(|chain| chain[1..].iter().fold(chain[0], |a, &b| add(a, b)))
+            .collect();
     }
     sums[0]
 }

@@ -1,28 +1,39 @@
 //! Ordering the rows of sites that feed each other.
 //!
-//! The rows of each member are in the order in which the program made them, so the oldest row that
-//! has not run is always first in some member's queue, and ready. Going round the members, and
-//! running each as far as it can go, therefore always gets to the end.
+//! The rows of each member are in the order in which the program made them, so
+//! the oldest row that has not run is always first in some member's queue, and
+//! ready. Going round the members, and running each as far as it can go,
+//! therefore always gets to the end.
 
 use std::ops::Range;
 
 use super::{Bodies, Input, Planner, Stage, Verdict};
 
 impl Planner<'_> {
-    /// Plans the recurrence that a site is part of, if there is one that has not been started on.
+    /// Plans the recurrence that a site is part of, if there is one that has
+    /// not been started on.
     pub(super) fn lay_out_recurrence(&mut self, site: usize) -> bool {
-        let Some(group) = self.survey.recurrence(site).filter(|_| !self.states[site].laid_out) else {
+        let Some(group) = self
+            .survey
+            .recurrence(site)
+            .filter(|_| !self.states[site].laid_out)
+        else {
             return false;
         };
         let mut sites = self.survey.cycles.groups[group].clone();
         sites.sort_unstable();
-        sites.iter().for_each(|&site| self.states[site].laid_out = true);
+        sites
+            .iter()
+            .for_each(|&site| self.states[site].laid_out = true);
         sites.retain(|&site| self.survey.stored[site]);
         let first = self.plan.slots;
         let homes: Vec<_> = sites.iter().map(|&site| self.give_home(site)).collect();
         let own = first..self.plan.slots;
-        let members: Vec<_> =
-            sites.into_iter().zip(homes).flat_map(|(site, home)| self.fill(site, home)).collect();
+        let members: Vec<_> = sites
+            .into_iter()
+            .zip(homes)
+            .flat_map(|(site, home)| self.fill(site, home))
+            .collect();
         if self.verdict != Verdict::Invalid {
             let steps = schedule(&self.plan.bodies, &members, own);
             self.push(Stage::Recurrence { members, steps });
@@ -60,25 +71,47 @@ impl Queue<'_> {
 
     fn is_ready(&self, is_final: impl Fn(usize) -> bool) -> bool {
         let Stage::Routines(calls) = self.member else {
-            return self.loads.iter().all(|slots| is_final(slots[self.next] as usize));
+            return self
+                .loads
+                .iter()
+                .all(|slots| is_final(slots[self.next] as usize));
         };
-        calls[self.next].inputs.iter().flat_map(Input::slots).flatten().all(is_final)
+        calls[self.next]
+            .inputs
+            .iter()
+            .flat_map(Input::slots)
+            .flatten()
+            .all(is_final)
     }
 }
 
 /// `own` covers the slots that the members write.
-fn schedule<'a>(bodies: &'a Bodies, members: &'a [Stage], own: Range<u32>) -> Vec<(usize, Range<u32>)> {
+fn schedule<'a>(
+    bodies: &'a Bodies,
+    members: &'a [Stage],
+    own: Range<u32>,
+) -> Vec<(usize, Range<u32>)> {
     let queue = |member: &'a Stage| {
         let loads = match member {
-            Stage::Loop(body) => body.exprs(bodies).into_iter().filter_map(|id| bodies.slots(id)).collect(),
+            Stage::Loop(body) => body
+                .exprs(bodies)
+                .into_iter()
+                .filter_map(|id| bodies.slots(id))
+                .collect(),
             _ => Vec::new(),
         };
-        Queue { member, loads, next: 0 }
+        Queue {
+            member,
+            loads,
+            next: 0,
+        }
     };
     let mut queues: Vec<_> = members.iter().map(queue).collect();
     let (first, mut unwritten) = (own.start as usize, vec![0u32; own.len()]);
     for queue in &queues {
-        (0..queue.len()).flat_map(|index| queue.writes(index)).for_each(|slot| unwritten[slot - first] += 1);
+        (0..queue.len())
+            .flat_map(|index| queue.writes(index))
+            .for_each(|slot| unwritten[slot - first] += 1);
     }
     let mut steps = Vec::new();
     loop {
@@ -86,10 +119,15 @@ fn schedule<'a>(bodies: &'a Bodies, members: &'a [Stage], own: Range<u32>) -> Ve
         for (member, queue) in queues.iter_mut().enumerate() {
             let start = queue.next;
             while queue.next < queue.len()
-                && queue
-                    .is_ready(|slot| unwritten.get(slot.wrapping_sub(first)).is_none_or(|&count| count == 0))
+                && queue.is_ready(|slot| {
+                    unwritten
+                        .get(slot.wrapping_sub(first))
+                        .is_none_or(|&count| count == 0)
+                })
             {
-                queue.writes(queue.next).for_each(|slot| unwritten[slot - first] -= 1);
+                queue
+                    .writes(queue.next)
+                    .for_each(|slot| unwritten[slot - first] -= 1);
                 queue.next += 1;
             }
             if queue.next > start {
@@ -97,7 +135,10 @@ fn schedule<'a>(bodies: &'a Bodies, members: &'a [Stage], own: Range<u32>) -> Ve
             }
         }
         if steps.len() == before {
-            assert!(queues.iter().all(|queue| queue.next == queue.len()), "a recurrence has an order");
+            assert!(
+                queues.iter().all(|queue| queue.next == queue.len()),
+                "a recurrence has an order"
+            );
             return steps;
         }
     }

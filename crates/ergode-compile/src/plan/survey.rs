@@ -1,13 +1,15 @@
-//! The planner's cost model: which sites to store, which to compute in place, and which as scalars.
+//! The planner's cost model: which sites to store, which to compute in place,
+//! and which as scalars.
 //!
-//! Costs are counted, never timed, so that draws depend only on the seed. The unit is that of
-//! [`Op::cost`].
+//! Costs are counted, never timed, so that draws depend only on the seed. The
+//! unit is that of [`Op::cost`].
 
 use super::Goal;
 use crate::scalar::Op;
 use crate::trace::{Column, Cycles, Graph, Kind, Site};
 
-/// Reading a vector and adding to its adjoint, from adjacent slots and from scattered ones.
+/// Reading a vector and adding to its adjoint, from adjacent slots and from
+/// scattered ones.
 const STREAM: f64 = 4.0;
 const GATHER: f64 = 40.0;
 /// What a loop costs beyond its body: entry, reductions and stalls.
@@ -30,7 +32,8 @@ pub struct Survey {
     work: Vec<Work>,
 }
 
-/// The cost of a vector of rows, with everything that would be computed in place for them.
+/// The cost of a vector of rows, with everything that would be computed in
+/// place for them.
 #[derive(Debug, Clone, Copy, Default)]
 struct Work {
     arithmetic: f64,
@@ -48,8 +51,19 @@ impl Work {
 impl Survey {
     pub fn new(graph: &Graph, goal: Goal<'_>, lanes: usize) -> Survey {
         let (cycles, len) = (Cycles::find(graph), graph.sites.len());
-        let (stored, small, work) = (vec![false; len], vec![false; len], vec![Work::default(); len]);
-        let mut survey = Survey { lanes, cycles, stored, small, checks_on: vec![Vec::new(); len], work };
+        let (stored, small, work) = (
+            vec![false; len],
+            vec![false; len],
+            vec![Work::default(); len],
+        );
+        let mut survey = Survey {
+            lanes,
+            cycles,
+            stored,
+            small,
+            checks_on: vec![Vec::new(); len],
+            work,
+        };
         if let Goal::Values(values) = goal {
             values
                 .iter()
@@ -63,7 +77,11 @@ impl Survey {
                 survey.work[id] = survey.measure(graph, &graph.sites[id]);
                 let cyclic = survey.cycles.cycle[id].is_some();
                 survey.small[id] = rowwise
-                    && if cyclic { rows <= SHORT_RECURRENCE } else { survey.prefers_scalars(id, rows) };
+                    && if cyclic {
+                        rows <= SHORT_RECURRENCE
+                    } else {
+                        survey.prefers_scalars(id, rows)
+                    };
             }
         }
         survey.cut_cycles(graph);
@@ -79,7 +97,9 @@ impl Survey {
     /// Whether code outside a recurrence must load the site's rows.
     pub fn is_kept(&self, graph: &Graph, site: usize) -> bool {
         !self.small[site]
-            && (self.stored[site] || !graph.sites[site].is_rowwise() || self.recurrence(site).is_some())
+            && (self.stored[site]
+                || !graph.sites[site].is_rowwise()
+                || self.recurrence(site).is_some())
     }
 
     pub fn prefers_scalars(&self, site: usize, rows: usize) -> bool {
@@ -87,26 +107,44 @@ impl Survey {
         self.small[site] || rows == 1 || (rows <= 4 && (rows - 1) as f64 * arithmetic <= 2.0 * LOOP)
     }
 
-    /// Whether to compute another row as a scalar, which would make `count` of them.
+    /// Whether to compute another row as a scalar, which would make `count` of
+    /// them.
     pub fn takes_scalar(&self, graph: &Graph, site: usize, count: usize) -> bool {
         let spared = count as f64 - graph.sites[site].rows.div_ceil(self.lanes) as f64;
         self.small[site]
-            || (!self.is_kept(graph, site) && spared * (self.work[site].arithmetic + 1.0) <= 2.0 * LOOP)
+            || (!self.is_kept(graph, site)
+                && spared * (self.work[site].arithmetic + 1.0) <= 2.0 * LOOP)
     }
 
-    /// Whether to compute `column` in place, after `earlier` rows of its site already were.
-    pub fn is_worth_inlining(&self, graph: &Graph, site: usize, column: &Column, earlier: usize) -> bool {
-        let (wanted, rows, work) =
-            ((earlier + column.len()) as f64, graph.sites[site].rows as f64, self.work[site]);
+    /// Whether to compute `column` in place, after `earlier` rows of its site
+    /// already were.
+    pub fn is_worth_inlining(
+        &self,
+        graph: &Graph,
+        site: usize,
+        column: &Column,
+        earlier: usize,
+    ) -> bool {
+        let (wanted, rows, work) = (
+            (earlier + column.len()) as f64,
+            graph.sites[site].rows as f64,
+            self.work[site],
+        );
         if self.recurrence(site).is_some() {
             return (wanted - rows) * (work.arithmetic + STREAM) <= 2.0 * STREAM * wanted;
         }
-        let access = if column.is_contiguous() { STREAM } else { GATHER };
-        let storing = rows * (work.cost(STREAM) + 2.0 * STREAM) + wanted * access + LOOP * self.lanes as f64;
+        let access = if column.is_contiguous() {
+            STREAM
+        } else {
+            GATHER
+        };
+        let storing =
+            rows * (work.cost(STREAM) + 2.0 * STREAM) + wanted * access + LOOP * self.lanes as f64;
         wanted * work.cost(access) <= storing
     }
 
-    /// Whether it matters that this many rows were computed elsewhere before a site was stored.
+    /// Whether it matters that this many rows were computed elsewhere before a
+    /// site was stored.
     pub fn was_wasted(&self, site: usize, inlined: usize, scalars: usize) -> bool {
         let vectors = (inlined.div_ceil(self.lanes) + scalars) as f64;
         !self.small[site] && vectors * self.work[site].arithmetic > LOOP / 2.0
@@ -122,21 +160,36 @@ impl Survey {
             }),
             _ => columns.len() as f64 * Op::Add.cost(),
         };
-        let mut work = Work { arithmetic, ..Work::default() };
-        for column in
-            columns.iter().filter(|column| !column.is_data() && !matches!(column, Column::Uniform { .. }))
+        let mut work = Work {
+            arithmetic,
+            ..Work::default()
+        };
+        for column in columns
+            .iter()
+            .filter(|column| !column.is_data() && !matches!(column, Column::Uniform { .. }))
         {
             let inlined = column.site().filter(|&source| {
                 !self.is_kept(graph, source)
                     && !self.small[source]
                     && column.len() <= 2 * graph.sites[source].rows
             });
-            let inner = inlined.map_or(Work { streams: 1.0, ..Work::default() }, |source| self.work[source]);
+            let inner = inlined.map_or(
+                Work {
+                    streams: 1.0,
+                    ..Work::default()
+                },
+                |source| self.work[source],
+            );
             work.arithmetic += inner.arithmetic;
             work.gathers += inner.gathers;
-            *if column.is_contiguous() { &mut work.streams } else { &mut work.gathers } += inner.streams;
+            *if column.is_contiguous() {
+                &mut work.streams
+            } else {
+                &mut work.gathers
+            } += inner.streams;
         }
-        // Shared operands are counted once for each path to them, which must not run away.
+        // Shared operands are counted once for each path to them, which must
+        // not run away.
         Work {
             arithmetic: work.arithmetic.min(1e4),
             streams: work.streams.min(64.0),
@@ -146,7 +199,11 @@ impl Survey {
 
     fn find_checks(&mut self, graph: &Graph) {
         let mut is_used = vec![false; graph.sites.len()];
-        self.cycles.sources.iter().flatten().for_each(|&source| is_used[source] = true);
+        self.cycles
+            .sources
+            .iter()
+            .flatten()
+            .for_each(|&source| is_used[source] = true);
         for (check, site) in graph.sites.iter().enumerate() {
             if !site.can_fail()
                 || !site.is_rowwise()
@@ -158,19 +215,33 @@ impl Survey {
             }
             let mut found = vec![check];
             for next in 0..CHECK_REACH {
-                let Some(&consumer) = found.get(next) else { break };
-                for column in graph.sites[consumer].columns.iter().filter(|column| column.is_contiguous()) {
+                let Some(&consumer) = found.get(next) else {
+                    break;
+                };
+                for column in graph.sites[consumer]
+                    .columns
+                    .iter()
+                    .filter(|column| column.is_contiguous())
+                {
                     let aligned = |&source: &usize| {
                         graph.sites[source].rows == site.rows && !self.is_kept(graph, source)
                     };
-                    found.extend(column.site().filter(aligned).filter(|source| !found.contains(source)));
+                    found.extend(
+                        column
+                            .site()
+                            .filter(aligned)
+                            .filter(|source| !found.contains(source)),
+                    );
                 }
             }
-            found[1..].iter().for_each(|&source| self.checks_on[source].push(check));
+            found[1..]
+                .iter()
+                .for_each(|&source| self.checks_on[source].push(check));
         }
     }
 
-    /// Stores enough of each recurrence that what is left to compute in place has no cycle.
+    /// Stores enough of each recurrence that what is left to compute in place
+    /// has no cycle.
     fn cut_cycles(&mut self, graph: &Graph) {
         for (id, site) in graph.sites.iter().enumerate() {
             let is_term = site.weights.iter().any(|&weight| weight != 0.0);
@@ -183,10 +254,13 @@ impl Survey {
             }
         }
         let mut open = vec![None; graph.sites.len()];
-        (0..graph.sites.len()).rev().for_each(|site| self.cut_from(site, &mut open));
+        (0..graph.sites.len())
+            .rev()
+            .for_each(|site| self.cut_from(site, &mut open));
     }
 
-    /// A depth-first search, in which a site is `Some(true)` while it is on the path.
+    /// A depth-first search, in which a site is `Some(true)` while it is on the
+    /// path.
     fn cut_from(&mut self, site: usize, open: &mut [Option<bool>]) {
         if self.recurrence(site).is_none() || self.stored[site] || open[site].is_some() {
             self.stored[site] |= open[site] == Some(true);

@@ -9,8 +9,9 @@ use ergode_jit::Code;
 use super::switches::Switches;
 use crate::fault::Outcome;
 
-/// What a callback's workspace holds. First come the inputs, in the order of the fields here. Then come
-/// the results, their Jacobians by the states, the rates and the arguments, and a flag for a failed check.
+/// What a callback's workspace holds. First come the inputs, in the order of
+/// the fields here. Then come the results, their Jacobians by the states, the
+/// rates and the arguments, and a flag for a failed check.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// What the solver sets, and needs no derivative by, such as the time.
@@ -46,18 +47,22 @@ impl Layout {
     /// The result and the input of each entry of the Jacobians, in order.
     pub fn partials(&self) -> impl Iterator<Item = (usize, usize)> {
         let (results, mut end) = (self.results, self.given);
-        [self.states, self.rates, self.arguments].into_iter().flat_map(move |len| {
-            end += len;
-            let inputs = end - len..end;
-            (0..results).flat_map(move |result| inputs.clone().map(move |input| (result, input)))
-        })
+        [self.states, self.rates, self.arguments]
+            .into_iter()
+            .flat_map(move |len| {
+                end += len;
+                let inputs = end - len..end;
+                (0..results)
+                    .flat_map(move |result| inputs.clone().map(move |input| (result, input)))
+            })
     }
 }
 
 /// Sets the results in a workspace, and the Jacobians too if asked.
 pub type Interpreter = dyn Fn(&mut [f64], bool) -> Outcome<()> + Send + Sync;
 
-/// Gives the switches on the branches that the function takes at the inputs in a workspace.
+/// Gives the switches on the branches that the function takes at the inputs in
+/// a workspace.
 pub type Follower = dyn Fn(&[f64]) -> Outcome<Switches> + Send + Sync;
 
 /// What tells where the function switches.
@@ -71,8 +76,8 @@ pub enum Switching {
 #[derive(Clone)]
 pub struct Callback {
     pub layout: Layout,
-    /// Function 0 sets the results and the flag, and function 1 the Jacobians too. It is absent if the
-    /// user's function has no formula.
+    /// Function 0 sets the results and the flag, and function 1 the Jacobians
+    /// too. It is absent if the user's function has no formula.
     pub code: Option<Arc<Code>>,
     /// Runs where there is no code, and where a check has failed, to say which.
     pub interpreter: Arc<Interpreter>,
@@ -89,10 +94,14 @@ impl Callback {
     #[inline]
     pub fn bind(&self, workspace: &mut [f64], arguments: &[f64]) {
         let slots = &mut workspace[self.layout.argument_slots().start..];
-        slots.iter_mut().zip(arguments.iter().chain(&self.held)).for_each(|(slot, &value)| *slot = value);
+        slots
+            .iter_mut()
+            .zip(arguments.iter().chain(&self.held))
+            .for_each(|(slot, &value)| *slot = value);
     }
 
-    /// If they are not borrowed, they hold only until the function leaves the branches that it takes in this workspace.
+    /// If they are not borrowed, they hold only until the function leaves the
+    /// branches that it takes in this workspace.
     pub fn switches(&self, workspace: &[f64]) -> Outcome<Cow<'_, Switches>> {
         match &self.switching {
             Switching::Known(switches) => Ok(Cow::Borrowed(switches)),
@@ -105,7 +114,8 @@ impl Callback {
         matches!(&self.switching, Switching::Known(switches) if switches.is_rational)
     }
 
-    /// The inputs are left as they are, and so are the Jacobians unless they are asked for.
+    /// The inputs are left as they are, and so are the Jacobians unless they
+    /// are asked for.
     #[inline(always)]
     pub fn run(&self, workspace: &mut [f64], jacobians: bool) -> Outcome<()> {
         if let Some(code) = &self.code {

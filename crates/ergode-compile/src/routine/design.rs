@@ -1,7 +1,8 @@
 //! A matrix of data times a vector.
 //!
-//! The matrix is cut into bands of rows, and each band keeps only the columns that are not all zero there. Both passes
-//! then read it straight through in whole vectors, and indicators and splines cost only their nonzero parts.
+//! The matrix is cut into bands of rows, and each band keeps only the columns
+//! that are not all zero there. Both passes then read it straight through in
+//! whole vectors, and indicators and splines cost only their nonzero parts.
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -27,9 +28,15 @@ impl Design {
     pub fn new(matrix: &[f64], cols: usize) -> Option<Design> {
         let rows = matrix.len().checked_div(cols)?;
         let band = |band: &[f64]| {
-            let piece =
-                |col| Piece(std::array::from_fn(|row| band.get(row * cols + col).copied().unwrap_or(0.0)));
-            (0..cols).map(|col| (piece(col), col as u32)).filter(|(piece, _)| piece.0 != [0.0; BAND]).unzip()
+            let piece = |col| {
+                Piece(std::array::from_fn(|row| {
+                    band.get(row * cols + col).copied().unwrap_or(0.0)
+                }))
+            };
+            (0..cols)
+                .map(|col| (piece(col), col as u32))
+                .filter(|(piece, _)| piece.0 != [0.0; BAND])
+                .unzip()
         };
         let bands: Vec<(Vec<_>, Vec<_>)> = matrix.chunks(BAND * cols).map(band).collect();
         let kept: usize = bands.iter().map(|(pieces, _)| BAND * pieces.len()).sum();
@@ -65,15 +72,22 @@ impl WithSimd for Times<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Times(design, vector, output) = self;
-        // Zero times what is not finite is NaN, in the pieces that were left out too.
-        let zero = vector.iter().fold(false, |any, value| any | !value.is_finite()).then_some(f64::NAN);
+        // Zero times what is not finite is NaN, in the pieces that were left
+        // out too.
+        let zero = vector
+            .iter()
+            .fold(false, |any, value| any | !value.is_finite())
+            .then_some(f64::NAN);
         for ((pieces, columns), output) in design.bands.iter().zip(output.chunks_mut(BAND)) {
-            // The sums take turns, so that each multiply-add need not wait for the last.
+            // The sums take turns, so that each multiply-add need not wait for
+            // the last.
             let mut sums = [Piece([zero.unwrap_or(0.0); BAND]); 2];
             for (piece, &column) in pieces.iter().zip(columns) {
                 let factor = simd.splat_f64s(vector[column as usize]);
-                for (sum, &part) in
-                    S::as_mut_simd_f64s(&mut sums[0].0).0.iter_mut().zip(S::as_simd_f64s(&piece.0).0)
+                for (sum, &part) in S::as_mut_simd_f64s(&mut sums[0].0)
+                    .0
+                    .iter_mut()
+                    .zip(S::as_simd_f64s(&piece.0).0)
                 {
                     *sum = simd.mul_add_e_f64s(part, factor, *sum);
                 }
@@ -99,11 +113,15 @@ impl WithSimd for TransposeTimes<'_, '_> {
         let sums = &mut S::as_mut_simd_f64s(pass.scratch).0[..design.cols];
         sums.fill(simd.splat_f64s(0.0));
         // The last bands are the likeliest to be in a cache still.
-        for ((pieces, columns), given) in design.bands.iter().zip(pass.output_adjoint.chunks(BAND)).rev() {
-            let seeds = given
-                .first_chunk()
-                .copied()
-                .unwrap_or_else(|| std::array::from_fn(|row| given.get(row).copied().unwrap_or(0.0)));
+        for ((pieces, columns), given) in design
+            .bands
+            .iter()
+            .zip(pass.output_adjoint.chunks(BAND))
+            .rev()
+        {
+            let seeds = given.first_chunk().copied().unwrap_or_else(|| {
+                std::array::from_fn(|row| given.get(row).copied().unwrap_or(0.0))
+            });
             let seeds: &[S::f64s] = S::as_simd_f64s(&seeds as &[f64; BAND]).0;
             for (piece, &column) in pieces.iter().zip(columns) {
                 let mut sum = sums[column as usize];

@@ -1,7 +1,8 @@
 //! Discrete Fourier transforms of any length, in O(n log n).
 //!
-//! A length with only small factors takes Stockham's passes, which need no bit reversal. Any other
-//! becomes a convolution at a power of two, by Bluestein's identity 2jk = j² + k² - (k - j)².
+//! A length with only small factors takes Stockham's passes, which need no bit
+//! reversal. Any other becomes a convolution at a power of two, by Bluestein's
+//! identity 2jk = j² + k² - (k - j)².
 
 use std::f64::consts::TAU;
 
@@ -11,11 +12,17 @@ use crate::fault::Outcome;
 /// The real and imaginary parts, as values store them.
 type Pair = [f64; 2];
 
-/// One pass: its input, its output, the roots of unity, and the product of the radices before it.
+/// One pass: its input, its output, the roots of unity, and the product of the
+/// radices before it.
 type Pass = fn(&[Pair], &mut [Pair], &[Pair], usize);
 
-const PASSES: [(usize, Pass); 5] =
-    [(4, pass::<4>), (2, pass::<2>), (3, pass::<3>), (5, pass::<5>), (7, pass::<7>)];
+const PASSES: [(usize, Pass); 5] = [
+    (4, pass::<4>),
+    (2, pass::<2>),
+    (3, pass::<3>),
+    (5, pass::<5>),
+    (7, pass::<7>),
+];
 
 /// The unscaled transform of each row of a complex matrix.
 pub struct Fourier {
@@ -24,7 +31,8 @@ pub struct Fourier {
     is_inverse: bool,
     /// For the length that the passes run at.
     roots: Vec<Pair>,
-    /// Bluestein's chirp, and the transform of its conjugate. Both are empty if the passes suffice.
+    /// Bluestein's chirp, and the transform of its conjugate. Both are empty if
+    /// the passes suffice.
     chirp: Vec<Pair>,
     kernel: Vec<Pair>,
 }
@@ -32,7 +40,11 @@ pub struct Fourier {
 impl Fourier {
     pub fn new(rows: usize, len: usize, is_inverse: bool) -> Fourier {
         let is_smooth = passes(len).map(|(radix, _)| radix).product::<usize>() >= len;
-        let padded = if is_smooth { len } else { (2 * len - 1).next_power_of_two() };
+        let padded = if is_smooth {
+            len
+        } else {
+            (2 * len - 1).next_power_of_two()
+        };
         let roots: Vec<_> = (0..padded).map(|k| root(k, padded)).collect();
         let (mut chirp, mut kernel) = (Vec::new(), Vec::new());
         if !is_smooth {
@@ -44,32 +56,64 @@ impl Fourier {
             }
             transform(&mut kernel, &mut vec![[0.0; 2]; padded], &roots);
         }
-        Fourier { rows, len, is_inverse, roots, chirp, kernel }
+        Fourier {
+            rows,
+            len,
+            is_inverse,
+            roots,
+            chirp,
+            kernel,
+        }
     }
 
-    /// Adds the transform of each row of `input` to `sums`. An inverse one conjugates both.
-    fn add_transform(&self, is_inverse: bool, input: &[f64], sums: &mut [f64], scratch: &mut [f64]) {
+    /// Adds the transform of each row of `input` to `sums`. An inverse one
+    /// conjugates both.
+    fn add_transform(
+        &self,
+        is_inverse: bool,
+        input: &[f64],
+        sums: &mut [f64],
+        scratch: &mut [f64],
+    ) {
         let flip = |z| if is_inverse { conjugate(z) } else { z };
-        let (work, spare) = scratch[..self.scratch()].as_chunks_mut().0.split_at_mut(self.roots.len());
+        let (work, spare) = scratch[..self.scratch()]
+            .as_chunks_mut()
+            .0
+            .split_at_mut(self.roots.len());
         let len = self.len.max(1);
-        for (row, sums) in input.as_chunks().0.chunks(len).zip(sums.as_chunks_mut().0.chunks_mut(len)) {
-            work.iter_mut().zip(row).for_each(|(work, &z)| *work = flip(z));
+        for (row, sums) in input
+            .as_chunks()
+            .0
+            .chunks(len)
+            .zip(sums.as_chunks_mut().0.chunks_mut(len))
+        {
+            work.iter_mut()
+                .zip(row)
+                .for_each(|(work, &z)| *work = flip(z));
             if self.chirp.is_empty() {
                 transform(work, spare, &self.roots);
             } else {
                 self.convolve(work, spare);
             }
-            sums.iter_mut().zip(&*work).for_each(|(sum, &z)| *sum = plus(*sum, flip(z)));
+            sums.iter_mut()
+                .zip(&*work)
+                .for_each(|(sum, &z)| *sum = plus(*sum, flip(z)));
         }
     }
 
     fn convolve(&self, work: &mut [Pair], spare: &mut [Pair]) {
         work[self.len..].fill([0.0; 2]);
-        work.iter_mut().zip(&self.chirp).for_each(|(z, &chirp)| *z = times(*z, chirp));
+        work.iter_mut()
+            .zip(&self.chirp)
+            .for_each(|(z, &chirp)| *z = times(*z, chirp));
         transform(work, spare, &self.roots);
-        work.iter_mut().zip(&self.kernel).for_each(|(z, &kernel)| *z = conjugate(times(*z, kernel)));
+        work.iter_mut()
+            .zip(&self.kernel)
+            .for_each(|(z, &kernel)| *z = conjugate(times(*z, kernel)));
         transform(work, spare, &self.roots);
-        work.iter_mut().zip(&self.chirp).for_each(|(z, &chirp)| *z = times(conjugate(*z), chirp));
+        work.iter_mut()
+            .zip(&self.chirp)
+            .for_each(|(z, &chirp)| *z = times(conjugate(*z), chirp));
     }
 }
 
@@ -96,7 +140,9 @@ impl Routine for Fourier {
 /// The passes whose radices divide `len`.
 fn passes(mut len: usize) -> impl Iterator<Item = (usize, Pass)> {
     std::iter::from_fn(move || {
-        let found = PASSES.into_iter().find(|&(radix, _)| len > 1 && len.is_multiple_of(radix))?;
+        let found = PASSES
+            .into_iter()
+            .find(|&(radix, _)| len > 1 && len.is_multiple_of(radix))?;
         len /= found.0;
         Some(found)
     })
@@ -132,7 +178,8 @@ fn pass<const RADIX: usize>(from: &[Pair], to: &mut [Pair], roots: &[Pair], stri
     }
 }
 
-/// The transform of a few values. In an odd number, outputs k and -k share their products.
+/// The transform of a few values. In an odd number, outputs k and -k share
+/// their products.
 #[inline(always)]
 fn butterfly<const RADIX: usize>(x: [Pair; RADIX], unity: &[Pair; RADIX]) -> [Pair; RADIX] {
     let mut y = [x[0]; RADIX];
@@ -153,7 +200,8 @@ fn butterfly<const RADIX: usize>(x: [Pair; RADIX], unity: &[Pair; RADIX]) -> [Pa
                     sines = plus(sines, scaled(minus(x[j], x[RADIX - j]), sin));
                 }
                 y[0] = plus(y[0], plus(x[k], x[RADIX - k]));
-                (y[k], y[RADIX - k]) = (minus(cosines, over_i(sines)), plus(cosines, over_i(sines)));
+                (y[k], y[RADIX - k]) =
+                    (minus(cosines, over_i(sines)), plus(cosines, over_i(sines)));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Operations on whole arrays that are written in Rust, each with its adjoint.
 //!
-//! The interpreter and compiled code call the same routines. Matrices are row-major.
+//! The interpreter and compiled code call the same routines. Matrices are
+//! row-major.
 
 pub mod callback;
 pub mod dense;
@@ -88,8 +89,12 @@ impl Operation {
 
     /// The result and the scratch space after a forward pass.
     pub fn eval(&self, inputs: &[Vec<f64>]) -> Outcome<(Vec<f64>, Vec<f64>)> {
-        let (routine, inputs) = (self.routine(), inputs.iter().map(Vec::as_slice).collect::<Vec<_>>());
-        let (mut output, mut scratch) = (vec![0.0; routine.outputs()], vec![0.0; routine.scratch()]);
+        let (routine, inputs) = (
+            self.routine(),
+            inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        );
+        let (mut output, mut scratch) =
+            (vec![0.0; routine.outputs()], vec![0.0; routine.scratch()]);
         routine.forward(&inputs, &mut output, &mut scratch)?;
         Ok((output, scratch))
     }
@@ -100,16 +105,18 @@ pub trait Routine: Send + Sync {
     /// The length of the result.
     fn outputs(&self) -> usize;
 
-    /// The length of the scratch space, which is kept from `forward` to `backward`.
+    /// The length of the scratch space, which is kept from `forward` to
+    /// `backward`.
     fn scratch(&self) -> usize {
         0
     }
 
-    /// Computes the result. Only a fault in a callback can be worse than a rejection.
+    /// Computes the result. Only a fault in a callback can be worse than a
+    /// rejection.
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]) -> Outcome<()>;
 
-    /// Adds the adjoint of input number `input` to `adjoint`. Called once for each input that
-    /// depends on parameters.
+    /// Adds the adjoint of input number `input` to `adjoint`. Called once for
+    /// each input that depends on parameters.
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]);
 }
 
@@ -123,5 +130,7 @@ pub struct Backward<'a> {
 
 fn require_finite(what: &str, values: &[f64]) -> Outcome<()> {
     let bad = values.iter().find(|value| !value.is_finite());
-    bad.map_or(Ok(()), |bad| Err(Severity::Reject.fault(format!("{what} must be finite, but has {bad}"))))
+    bad.map_or(Ok(()), |bad| {
+        Err(Severity::Reject.fault(format!("{what} must be finite, but has {bad}")))
+    })
 }

@@ -1,11 +1,12 @@
 //! Integrals in one dimension, by Takahasi and Mori's double exponential rules.
 //!
-//! A change of variable makes the integrand fall off doubly exponentially along the whole line, even where
-//! it is singular at a limit. The trapezoidal rule then about doubles its digits each time its step is
-//! halved. The derivatives by the arguments are integrated at the same nodes, to the same tolerance.
+//! A change of variable makes the integrand fall off doubly exponentially along
+//! the whole line, even where it is singular at a limit. The trapezoidal rule
+//! then about doubles its digits each time its step is halved. The derivatives
+//! by the arguments are integrated at the same nodes, to the same tolerance.
 //!
-//! The range is cut where the integrand [switches](super::switches), so that each piece is smooth inside, and
-//! the nodes crowd round each peak.
+//! The range is cut where the integrand [switches](super::switches), so that
+//! each piece is smooth inside, and the nodes crowd round each peak.
 
 use std::f64::consts::FRAC_PI_2;
 use std::sync::OnceLock;
@@ -18,27 +19,32 @@ use crate::interrupt;
 
 /// Level `k` has a step of `2^-k`.
 const LEVELS: usize = 13;
-/// Agreement before this level may be luck. Before the second, nothing but zeros may have missed a peak.
+/// Agreement before this level may be luck. Before the second, nothing but
+/// zeros may have missed a peak.
 const TRUSTED: usize = 3;
 const TRUSTED_IF_ZERO: usize = 8;
 /// Nodes reach this far, which is within 1e-275 of a finite limit.
 const REACH: usize = 6;
-/// Past this, a tail ends at a term that is negligible. After the trusted level, it does so anywhere
-/// beyond the last term that was not.
+/// Past this, a tail ends at a term that is negligible. After the trusted
+/// level, it does so anywhere beyond the last term that was not.
 const TAIL: f64 = 3.0;
-/// Past this, a tail ends at a term that is not finite, as the point may have rounded to a limit or the
-/// integrand overflowed. If that leaves out much, the levels do not agree.
+/// Past this, a tail ends at a term that is not finite, as the point may have
+/// rounded to a limit or the integrand overflowed. If that leaves out much, the
+/// levels do not agree.
 const FRINGE: f64 = 2.0;
-/// A periodic integrand has no end of switches. After so many cuts, no more are made at peaks, and then none at all.
+/// A periodic integrand has no end of switches. After so many cuts, no more are
+/// made at peaks, and then none at all.
 const MAX_PEAKS: usize = 16;
 const MAX_CUTS: usize = 4096;
-/// Switches are looked for at these distances from the finite end of a range that has no other.
+/// Switches are looked for at these distances from the finite end of a range
+/// that has no other.
 const DISTANCES: [f64; 5] = [1.0, 1e3, 1e6, 1e9, 1e12];
-/// A switch that is this small a part of the range from one of its limits is left to the rule.
+/// A switch that is this small a part of the range from one of its limits is
+/// left to the rule.
 const EDGE: f64 = 1e-13;
 
-/// The inputs are the arguments and the two limits. The integrand's are the point and its distance to
-/// the nearer limit.
+/// The inputs are the arguments and the two limits. The integrand's are the
+/// point and its distance to the nearer limit.
 pub struct Integral {
     pub integrand: Callback,
     pub relative_tolerance: f64,
@@ -50,7 +56,8 @@ pub struct Integral {
 /// A part of the range in which the integrand is smooth.
 struct Piece {
     ends: [f64; 2],
-    /// The limits that the integrand's second input is measured from, which are NaN if it is not wanted.
+    /// The limits that the integrand's second input is measured from, which are
+    /// NaN if it is not wanted.
     limits: [f64; 2],
     /// How far each tail has had terms that were not negligible.
     extents: [f64; 2],
@@ -70,14 +77,19 @@ fn nodes(level: usize) -> &'static [Node] {
     static NODES: [OnceLock<Vec<Node>>; LEVELS] = [const { OnceLock::new() }; LEVELS];
     NODES[level].get_or_init(|| {
         let new = (0..=REACH << level).filter(|index| level == 0 || index % 2 == 1);
-        let node =
-            |t| Node { t, growth: libm::exp(FRAC_PI_2 * libm::sinh(t)), rate: FRAC_PI_2 * libm::cosh(t) };
-        new.map(|index| node(index as f64 / f64::from(1 << level))).collect()
+        let node = |t| Node {
+            t,
+            growth: libm::exp(FRAC_PI_2 * libm::sinh(t)),
+            rate: FRAC_PI_2 * libm::cosh(t),
+        };
+        new.map(|index| node(index as f64 / f64::from(1 << level)))
+            .collect()
     })
 }
 
 impl Node {
-    /// The point on one side of the middle, what takes it to the nearer limit, and its weight.
+    /// The point on one side of the middle, what takes it to the nearer limit,
+    /// and its weight.
     fn place(&self, low: f64, high: f64, is_upper: bool) -> [f64; 3] {
         let Node { growth, rate, .. } = *self;
         let sign = if is_upper { 1.0 } else { -1.0 };
@@ -85,14 +97,24 @@ impl Node {
             (true, true) => {
                 let gap = (high - low) / (1.0 + growth * growth);
                 let weight = 2.0 * rate * gap / (1.0 + 1.0 / (growth * growth));
-                [if is_upper { high - gap } else { low + gap }, sign * gap, weight]
+                [
+                    if is_upper { high - gap } else { low + gap },
+                    sign * gap,
+                    weight,
+                ]
             }
-            (false, false) => {
-                [sign * 0.5 * (growth - 1.0 / growth), f64::NAN, rate * 0.5 * (growth + 1.0 / growth)]
-            }
+            (false, false) => [
+                sign * 0.5 * (growth - 1.0 / growth),
+                f64::NAN,
+                rate * 0.5 * (growth + 1.0 / growth),
+            ],
             (from_low, _) => {
                 let gap = if is_upper { growth } else { 1.0 / growth };
-                [if from_low { low + gap } else { high - gap }, f64::NAN, rate * gap]
+                [
+                    if from_low { low + gap } else { high - gap },
+                    f64::NAN,
+                    rate * gap,
+                ]
             }
         }
     }
@@ -101,7 +123,11 @@ impl Node {
 impl Integral {
     /// The integral, and then its derivatives.
     fn width(&self) -> usize {
-        1 + if self.sensitivities { self.integrand.layout.arguments } else { 0 }
+        1 + if self.sensitivities {
+            self.integrand.layout.arguments
+        } else {
+            0
+        }
     }
 
     fn evaluate<'a>(&self, workspace: &'a mut [f64], point: [f64; 2]) -> Outcome<&'a mut [f64]> {
@@ -110,11 +136,21 @@ impl Integral {
         Ok(&mut workspace[self.integrand.layout.inputs()..][..self.width()])
     }
 
-    /// Appends the switches on the way from `start` to `end`, and adds to the derivatives what their moving brings.
-    fn find_cuts(&self, [start, end]: [f64; 2], cuts: &mut Vec<f64>, scratch: &mut [f64]) -> Outcome<()> {
+    /// Appends the switches on the way from `start` to `end`, and adds to the
+    /// derivatives what their moving brings.
+    fn find_cuts(
+        &self,
+        [start, end]: [f64; 2],
+        cuts: &mut Vec<f64>,
+        scratch: &mut [f64],
+    ) -> Outcome<()> {
         let (workspace, totals) = scratch.split_at_mut(self.integrand.workspace);
         let direction = (end - start).signum();
-        let length = if end.is_finite() { (end - start).abs() } else { 1.0 };
+        let length = if end.is_finite() {
+            (end - start).abs()
+        } else {
+            1.0
+        };
         let inside = |limit: f64| (EDGE * length).max(4.0 * f64::EPSILON * limit.abs());
         let times = match end.is_finite() {
             true if length <= inside(start) + inside(end) => return Ok(()),
@@ -125,22 +161,41 @@ impl Integral {
         for count in 0..MAX_CUTS {
             workspace[..2].copy_from_slice(&[searched, f64::NAN]);
             // If the integrand fails there, the rule will say so.
-            let Ok(switches) = self.integrand.switches(workspace) else { break };
-            let Some(mut search) = switches.search(workspace) else { break };
+            let Ok(switches) = self.integrand.switches(workspace) else {
+                break;
+            };
+            let Some(mut search) = switches.search(workspace) else {
+                break;
+            };
             if count >= MAX_PEAKS {
                 search.ignore_peaks();
             }
-            let Some(switch) = search.first(searched, times) else { break };
+            let Some(switch) = search.first(searched, times) else {
+                break;
+            };
             searched = switch.after;
             let is_at_zero = switch.before * switch.after <= 0.0;
-            cuts.push(if is_at_zero { 0.0 } else { switch.before.midpoint(switch.after) });
+            cuts.push(if is_at_zero {
+                0.0
+            } else {
+                switch.before.midpoint(switch.after)
+            });
             if self.sensitivities && !switch.shifts.is_empty() {
                 let mut height = |x: f64| {
-                    let nearer = if (x - start).abs() < (end - x).abs() { start } else { end };
-                    self.evaluate(workspace, [x, nearer - x]).map(|values| values[0])
+                    let nearer = if (x - start).abs() < (end - x).abs() {
+                        start
+                    } else {
+                        end
+                    };
+                    self.evaluate(workspace, [x, nearer - x])
+                        .map(|values| values[0])
                 };
                 let fall = direction * (height(switch.before)? - height(switch.after)?);
-                add_scaled(&mut totals[1..], if fall.is_finite() { fall } else { 0.0 }, &switch.shifts);
+                add_scaled(
+                    &mut totals[1..],
+                    if fall.is_finite() { fall } else { 0.0 },
+                    &switch.shifts,
+                );
             }
         }
         Ok(())
@@ -152,12 +207,14 @@ impl Integral {
             (true, _) => self.find_cuts([low, high], &mut cuts, scratch)?,
             (false, true) => self.find_cuts([high, low], &mut cuts, scratch)?,
             (false, false) => {
-                // A search leaves out the edge at its start, so these two meet just below zero.
+                // A search leaves out the edge at its start, so these two meet
+                // just below zero.
                 self.find_cuts([0.0, low], &mut cuts, scratch)?;
                 self.find_cuts([-2.0 * EDGE, high], &mut cuts, scratch)?;
             }
         }
-        // Stan splits at zero, so a program may rely on that to have a kink or a singularity there.
+        // Stan splits at zero, so a program may rely on that to have a kink or
+        // a singularity there.
         let splits = low < 0.0 && 0.0 < high && (low.is_finite() || high.is_finite());
         cuts.extend(splits.then_some(0.0));
         cuts.sort_by(f64::total_cmp);
@@ -169,12 +226,18 @@ impl Integral {
                 true => [0.0, high],
                 false => [low, high],
             };
-            Piece { ends, limits, extents: [0.0; 2], sums: vec![0.0; self.width()] }
+            Piece {
+                ends,
+                limits,
+                extents: [0.0; 2],
+                sums: vec![0.0; self.width()],
+            }
         };
         Ok(cuts.array_windows().map(piece).collect())
     }
 
-    /// Adds the terms that a level brings to the sums of a piece, and their sizes to those of all the terms so far.
+    /// Adds the terms that a level brings to the sums of a piece, and their
+    /// sizes to those of all the terms so far.
     fn add_level(
         &self,
         piece: &mut Piece,
@@ -187,16 +250,25 @@ impl Integral {
         for (side, extent) in piece.extents.iter_mut().enumerate() {
             let is_upper = side == 1;
             let [to_low, to_high] = piece.limits.map(|limit| limit - piece.ends[side]);
-            for node in nodes(level).iter().skip(usize::from(level == 0 && is_upper)) {
+            for node in nodes(level)
+                .iter()
+                .skip(usize::from(level == 0 && is_upper))
+            {
                 let [x, gap, weight] = node.place(low, high, is_upper);
                 let (below, above) = (to_low + gap, to_high + gap);
-                let values = self.evaluate(workspace, [x, if above < -below { above } else { below }])?;
+                let values =
+                    self.evaluate(workspace, [x, if above < -below { above } else { below }])?;
                 if values[0] == 0.0 {
-                    values.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = 0.0);
+                    values
+                        .iter_mut()
+                        .filter(|value| !value.is_finite())
+                        .for_each(|value| *value = 0.0);
                 }
                 match values.iter().find(|&value| !(weight * value).is_finite()) {
                     Some(_) if node.t >= FRINGE => break,
-                    Some(bad) => return reject(format!("the integrand or its derivative is {bad} at {x}")),
+                    Some(bad) => {
+                        return reject(format!("the integrand or its derivative is {bad} at {x}"));
+                    }
                     None => add_scaled(&mut piece.sums, weight, values),
                 }
                 let mut is_negligible = sizes[0] > 0.0;
@@ -214,14 +286,15 @@ impl Integral {
         Ok(())
     }
 
-    /// Adds the integral over a range to the totals. Its pieces are refined together, as each need be exact only
-    /// in proportion to the whole.
+    /// Adds the integral over a range to the totals. Its pieces are refined
+    /// together, as each need be exact only in proportion to the whole.
     fn add_range(&self, range: [f64; 2], scratch: &mut [f64]) -> Outcome<()> {
         let mut pieces = self.pieces(range, scratch)?;
         let (workspace, rest) = scratch.split_at_mut(self.integrand.workspace);
         let (totals, rest) = rest.split_at_mut(self.width());
         rest.fill(0.0);
-        // The sizes of the terms, where a piece that is done counts as if it were refined with the others.
+        // The sizes of the terms, where a piece that is done counts as if it
+        // were refined with the others.
         let (sizes, rest) = rest.split_at_mut(self.width());
         let (done, earlier) = rest.split_at_mut(self.width());
         for level in 0..LEVELS {
@@ -231,15 +304,23 @@ impl Integral {
             while let Some(piece) = pieces.get_mut(index) {
                 earlier[..self.width()].copy_from_slice(&piece.sums);
                 self.add_level(piece, level, sizes, workspace)?;
-                // A derivative that is zero but for rounding has no relative accuracy.
+                // A derivative that is zero but for rounding has no relative
+                // accuracy.
                 let floor = (self.absolute_tolerance / step).max(f64::EPSILON * sizes[0]);
                 let agrees = |i: usize| {
-                    (piece.sums[i] - 2.0 * earlier[i]).abs() <= floor.max(self.relative_tolerance * sizes[i])
+                    (piece.sums[i] - 2.0 * earlier[i]).abs()
+                        <= floor.max(self.relative_tolerance * sizes[i])
                 };
-                let trusted = if sizes[0] > 0.0 { TRUSTED } else { TRUSTED_IF_ZERO };
+                let trusted = if sizes[0] > 0.0 {
+                    TRUSTED
+                } else {
+                    TRUSTED_IF_ZERO
+                };
                 if level >= trusted && (0..self.width()).all(agrees) {
                     add_scaled(totals, step, &piece.sums);
-                    done.iter_mut().zip(&piece.sums).for_each(|(size, sum)| *size += step * sum.abs());
+                    done.iter_mut()
+                        .zip(&piece.sums)
+                        .for_each(|(size, sum)| *size += step * sum.abs());
                     pieces.swap_remove(index);
                 } else {
                     index += 1;
@@ -286,14 +367,18 @@ impl Routine for Integral {
     }
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
-        let (seed, (workspace, totals)) =
-            (pass.output_adjoint[0], pass.scratch.split_at_mut(self.integrand.workspace));
+        let (seed, (workspace, totals)) = (
+            pass.output_adjoint[0],
+            pass.scratch.split_at_mut(self.integrand.workspace),
+        );
         if input == 0 {
             return add_scaled(adjoint, seed, &totals[1..self.width()]);
         }
         let limit = pass.inputs[input][0];
         if limit.is_finite() {
-            let height = self.evaluate(workspace, [limit, 0.0]).map_or(f64::NAN, |values| values[0]);
+            let height = self
+                .evaluate(workspace, [limit, 0.0])
+                .map_or(f64::NAN, |values| values[0]);
             adjoint[0] += if input == 1 { -seed } else { seed } * height;
         }
     }

@@ -1,6 +1,8 @@
-//! Some rows of a matrix of data times a vector, where the rows are only known at run time.
+//! Some rows of a matrix of data times a vector, where the rows are only known
+//! at run time.
 //!
-//! A minibatch could copy its rows and multiply those, but the copy would take longer than the product.
+//! A minibatch could copy its rows and multiply those, but the copy would take
+//! longer than the product.
 
 use ergode_jit::Workspace;
 use pulp::{Arch, Simd, WithSimd};
@@ -21,13 +23,21 @@ pub struct Records {
 }
 
 impl Records {
-    pub fn new([rows, cols]: [usize; 2], entry: impl Fn(usize, usize) -> f64, count: usize) -> Records {
+    pub fn new(
+        [rows, cols]: [usize; 2],
+        entry: impl Fn(usize, usize) -> f64,
+        count: usize,
+    ) -> Records {
         let width = cols.next_multiple_of(LANES);
         let mut table = Workspace::new(rows * width);
         for (row, entries) in table.chunks_mut(width).enumerate() {
             (0..cols).for_each(|col| entries[col] = entry(row, col));
         }
-        Records { table, width, count }
+        Records {
+            table,
+            width,
+            count,
+        }
     }
 }
 
@@ -54,10 +64,20 @@ impl Routine for Records {
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
         if input == 0 {
-            let Backward { inputs, output_adjoint, scratch, .. } = pass;
+            let Backward {
+                inputs,
+                output_adjoint,
+                scratch,
+                ..
+            } = pass;
             scratch.fill(0.0);
             let work = Work::Sum(output_adjoint);
-            Arch::new().dispatch(Pass { table: &self.table, rows: inputs[1], work, vector: scratch });
+            Arch::new().dispatch(Pass {
+                table: &self.table,
+                rows: inputs[1],
+                work,
+                vector: scratch,
+            });
             super::dense::add_scaled(adjoint, 1.0, scratch);
         }
     }
@@ -83,7 +103,10 @@ impl WithSimd for Pass<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (table, vector) = (S::as_simd_f64s(self.table).0, S::as_mut_simd_f64s(self.vector).0);
+        let (table, vector) = (
+            S::as_simd_f64s(self.table).0,
+            S::as_mut_simd_f64s(self.vector).0,
+        );
         let (bands, rest) = self.rows.as_chunks::<BAND>();
         match self.work {
             Work::Dots(results) => {
@@ -97,12 +120,18 @@ impl WithSimd for Pass<'_> {
             }
             Work::Sum(weights) => {
                 let (weights, last) = weights.as_chunks();
-                // The last rows are the likeliest to be in the first cache still.
+                // The last rows are the likeliest to be in the first cache
+                // still.
                 for (rows, weights) in bands.iter().zip(weights).rev() {
                     add(simd, records(table, rows, vector.len()), weights, vector);
                 }
                 for (&row, &weight) in rest.iter().zip(last) {
-                    add(simd, records(table, &[row], vector.len()), &[weight], vector);
+                    add(
+                        simd,
+                        records(table, &[row], vector.len()),
+                        &[weight],
+                        vector,
+                    );
                 }
             }
         }
@@ -113,7 +142,8 @@ impl WithSimd for Pass<'_> {
 fn records<'a, T, const N: usize>(table: &'a [T], rows: &[f64; N], width: usize) -> [&'a [T]; N] {
     let (mut records, last) = ([&table[..width]; N], table.len() - width);
     for (record, row) in records.iter_mut().zip(rows) {
-        // A whole number added to 2^52 is in the low bits, which is quicker than a saturating cast.
+        // A whole number added to 2^52 is in the low bits, which is quicker
+        // than a saturating cast.
         let row = (row + (1_u64 << 52) as f64).to_bits() as u32 as usize;
         // The limit never binds. It proves the bounds with no branch.
         *record = &table[(row * width).min(last)..][..width];
@@ -122,7 +152,11 @@ fn records<'a, T, const N: usize>(table: &'a [T], rows: &[f64; N], width: usize)
 }
 
 #[inline(always)]
-fn dots<S: Simd, const N: usize>(simd: S, records: [&[S::f64s]; N], vector: &[S::f64s]) -> [f64; N] {
+fn dots<S: Simd, const N: usize>(
+    simd: S,
+    records: [&[S::f64s]; N],
+    vector: &[S::f64s],
+) -> [f64; N] {
     let (mut sums, mut results) = ([simd.splat_f64s(0.0); N], [0.0; N]);
     for (index, &part) in vector.iter().enumerate() {
         for row in 0..N {
@@ -136,13 +170,21 @@ fn dots<S: Simd, const N: usize>(simd: S, records: [&[S::f64s]; N], vector: &[S:
 }
 
 #[inline(always)]
-fn add<S: Simd, const N: usize>(simd: S, records: [&[S::f64s]; N], weights: &[f64; N], sum: &mut [S::f64s]) {
+fn add<S: Simd, const N: usize>(
+    simd: S,
+    records: [&[S::f64s]; N],
+    weights: &[f64; N],
+    sum: &mut [S::f64s],
+) {
     for (index, part) in sum.iter_mut().enumerate() {
         // Two chains of additions hide each other's latency.
         let mut totals = [*part, simd.splat_f64s(0.0)];
         for row in 0..N {
-            totals[row % 2] =
-                simd.mul_add_e_f64s(records[row][index], simd.splat_f64s(weights[row]), totals[row % 2]);
+            totals[row % 2] = simd.mul_add_e_f64s(
+                records[row][index],
+                simd.splat_f64s(weights[row]),
+                totals[row % 2],
+            );
         }
         *part = simd.add_f64s(totals[0], totals[1]);
     }

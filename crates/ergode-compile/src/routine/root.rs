@@ -1,7 +1,9 @@
-//! A root of a system of equations, by Powell's dogleg method with exact Jacobians.
+//! A root of a system of equations, by Powell's dogleg method with exact
+//! Jacobians.
 //!
-//! It takes Newton's step where that brings the residual down, and otherwise a shorter one that bends
-//! towards steepest descent. The derivative of the root comes from the implicit function theorem.
+//! It takes Newton's step where that brings the residual down, and otherwise a
+//! shorter one that bends towards steepest descent. The derivative of the root
+//! comes from the implicit function theorem.
 
 use super::callback::Callback;
 use super::dense::{Dense, add_scaled, dot, length};
@@ -9,8 +11,9 @@ use super::{Backward, Routine, require_finite};
 use crate::fault::{Outcome, Severity};
 use crate::interrupt;
 
-/// The search ends with a Newton step that is this small a part of the point. The error left is about
-/// its square, so the root is smooth in the arguments, whatever the guess.
+/// The search ends with a Newton step that is this small a part of the point.
+/// The error left is about its square, so the root is smooth in the arguments,
+/// whatever the guess.
 const LAST_STEP: f64 = 1e-9;
 
 /// The inputs are the guess and the arguments.
@@ -26,7 +29,10 @@ const VECTORS: usize = 6;
 
 impl Root {
     fn solver(&self) -> Dense {
-        Dense::Solve { n: self.outputs(), cols: 1 }
+        Dense::Solve {
+            n: self.outputs(),
+            cols: 1,
+        }
     }
 
     /// The residual and its Jacobian by the unknowns.
@@ -35,7 +41,8 @@ impl Root {
         workspace[self.system.layout.inputs()..][..n + n * n].split_at(n)
     }
 
-    /// Moves `root` until no step helps. The workspace holds the system there, before and after.
+    /// Moves `root` until no step helps. The workspace holds the system there,
+    /// before and after.
     fn search(&self, root: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
         let n = root.len();
         let (workspace, rest) = scratch.split_at_mut(self.system.workspace);
@@ -49,20 +56,29 @@ impl Root {
             interrupt::check();
             let (found, jacobian) = self.linearised(workspace);
             residual.copy_from_slice(found);
-            self.solver().forward(&[jacobian, residual], newton, factors)?;
+            self.solver()
+                .forward(&[jacobian, residual], newton, factors)?;
             if length(newton) <= LAST_STEP * length(root) {
                 add_scaled(root, -1.0, newton);
                 workspace[..n].copy_from_slice(root);
                 return self.system.run(workspace, true);
             }
-            // Lengths are measured with each unknown scaled by its effect, so its unit does not matter.
+            // Lengths are measured with each unknown scaled by its effect, so
+            // its unit does not matter.
             for j in 0..n {
                 let column = || jacobian[j..].iter().step_by(n);
                 scales[j] = column().fold(scales[j], |scale, entry| scale.max(entry.abs()));
                 let slope: f64 = column().zip(&*residual).map(|(entry, f)| entry * f).sum();
-                descent[j] = if slope == 0.0 { 0.0 } else { slope / scales[j] / scales[j] };
+                descent[j] = if slope == 0.0 {
+                    0.0
+                } else {
+                    slope / scales[j] / scales[j]
+                };
             }
-            image.iter_mut().zip(jacobian.chunks_exact(n)).for_each(|(x, row)| *x = dot(row, descent));
+            image
+                .iter_mut()
+                .zip(jacobian.chunks_exact(n))
+                .for_each(|(x, row)| *x = dot(row, descent));
             let best = dot(image, residual) / dot(image, image);
             descent.iter_mut().for_each(|x| *x *= best);
             let before = dot(residual, residual);
@@ -78,7 +94,11 @@ impl Root {
                 self.system.run(workspace, false)?;
                 let found = self.linearised(workspace).0;
                 let gain = before - dot(found, found);
-                radius = if gain > 0.1 * (before - expected) { radius.max(2.0 * taken) } else { 0.5 * taken };
+                radius = if gain > 0.1 * (before - expected) {
+                    radius.max(2.0 * taken)
+                } else {
+                    0.5 * taken
+                };
                 if gain > 1e-4 * (before - expected).max(0.0) {
                     break;
                 }
@@ -90,24 +110,34 @@ impl Root {
     }
 }
 
-/// Sets `step` to the point where the path through `descent` to `newton` leaves the radius, or to its
-/// end, and returns the step's length. Where the Jacobian is singular, the path ends at `descent`.
+/// Sets `step` to the point where the path through `descent` to `newton` leaves
+/// the radius, or to its end, and returns the step's length. Where the Jacobian
+/// is singular, the path ends at `descent`.
 fn dogleg(newton: &[f64], descent: &[f64], scales: &[f64], radius: f64, step: &mut [f64]) -> f64 {
-    let inner =
-        |x: &[f64], y: &[f64]| x.iter().zip(y).zip(scales).map(|((x, y), s)| x * s * y * s).sum::<f64>();
+    let inner = |x: &[f64], y: &[f64]| {
+        x.iter()
+            .zip(y)
+            .zip(scales)
+            .map(|((x, y), s)| x * s * y * s)
+            .sum::<f64>()
+    };
     let (whole, first) = (inner(newton, newton).sqrt(), inner(descent, descent).sqrt());
     if whole <= radius && whole.is_finite() {
         step.copy_from_slice(newton);
         return whole;
     }
     if first >= radius || !whole.is_finite() {
-        step.iter_mut().zip(descent).for_each(|(step, x)| *step = x * (radius / first).min(1.0));
+        step.iter_mut()
+            .zip(descent)
+            .for_each(|(step, x)| *step = x * (radius / first).min(1.0));
         return if first > radius { radius } else { first };
     }
     (0..step.len()).for_each(|i| step[i] = newton[i] - descent[i]);
     let (along, room) = (inner(descent, step), radius * radius - first * first);
     let share = room / (along + (along * along + room * inner(step, step)).sqrt());
-    step.iter_mut().zip(descent).for_each(|(step, x)| *step = x + share * *step);
+    step.iter_mut()
+        .zip(descent)
+        .for_each(|(step, x)| *step = x + share * *step);
     if share.is_finite() { radius } else { f64::NAN }
 }
 
@@ -136,7 +166,8 @@ impl Routine for Root {
         }
     }
 
-    /// The root moves by minus the Jacobian by the arguments, divided by that by the unknowns.
+    /// The root moves by minus the Jacobian by the arguments, divided by that
+    /// by the unknowns.
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
         if input == 0 {
             return;

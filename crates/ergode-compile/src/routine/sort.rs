@@ -6,7 +6,8 @@ use crate::fault::Outcome;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sort {
     pub len: usize,
-    /// Whether the result is where each value came from, counted from 1, and not the value.
+    /// Whether the result is where each value came from, counted from 1, and
+    /// not the value.
     pub gives_order: bool,
 }
 
@@ -21,13 +22,21 @@ impl Routine for Sort {
 
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
         let (values, order) = (inputs[0], &mut scratch[..self.len]);
-        order.iter_mut().zip(0..).for_each(|(place, index)| *place = f64::from(index));
+        order
+            .iter_mut()
+            .zip(0..)
+            .for_each(|(place, index)| *place = f64::from(index));
         order.sort_by(|&a, &b| {
             let (a, b) = (values[a as usize], values[b as usize]);
-            a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+            a.partial_cmp(&b)
+                .unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
         });
         for (result, &place) in output.iter_mut().zip(&*order) {
-            *result = if self.gives_order { place + 1.0 } else { values[place as usize] };
+            *result = if self.gives_order {
+                place + 1.0
+            } else {
+                values[place as usize]
+            };
         }
         Ok(())
     }

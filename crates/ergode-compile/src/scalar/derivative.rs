@@ -1,4 +1,5 @@
-//! The derivative rules, used on numbers by the tape and on expressions by the compiler.
+//! The derivative rules, used on numbers by the tape and on expressions by the
+//! compiler.
 
 use ergode_jit::ir::Unary;
 
@@ -29,7 +30,8 @@ impl Algebra for Numbers {
     }
 }
 
-/// An expression in prefix notation: `(Multiply g (Exp a))`, with constants in braces.
+/// An expression in prefix notation: `(Multiply g (Exp a))`, with constants in
+/// braces.
 macro_rules! rule {
     ($algebra:ident, {$constant:expr}) => { $algebra.constant($constant) };
     ($algebra:ident, $value:ident) => { $value };
@@ -41,8 +43,8 @@ macro_rules! rule {
 
 pub(super) use rule;
 
-/// What the adjoint `g` of `result = op(a, b, c)` adds to the adjoint of one operand, for which
-/// [`Op::differentiates`] holds.
+/// What the adjoint `g` of `result = op(a, b, c)` adds to the adjoint of one
+/// operand, for which [`Op::differentiates`] holds.
 pub fn pullback<A: Algebra>(
     algebra: &mut A,
     op: Op,
@@ -63,9 +65,14 @@ pub fn pullback<A: Algebra>(
         (Op::Divide, _) => rule!(algebra, (Negate (Multiply (Multiply g (Divide {1.0} b)) result))),
         (Op::Unary(unary), _) => match unary {
             Unary::Negate => rule!(algebra, (Negate g)),
-            Unary::Abs => rule!(algebra, (Select (Less a {0.0}) (Negate g) (Select (Equal a {0.0}) {0.0} g))),
-            // Stan gives the square root no slope at zero, nor a power at base zero.
-            Unary::Sqrt => rule!(algebra, (Multiply g (Select (Equal a {0.0}) {0.0} (Divide {0.5} result)))),
+            Unary::Abs => {
+                rule!(algebra, (Select (Less a {0.0}) (Negate g) (Select (Equal a {0.0}) {0.0} g)))
+            }
+            // Stan gives the square root no slope at zero, nor a power at base
+            // zero.
+            Unary::Sqrt => {
+                rule!(algebra, (Multiply g (Select (Equal a {0.0}) {0.0} (Divide {0.5} result))))
+            }
             Unary::Floor => rule!(algebra, { 0.0 }),
             Unary::Exp => rule!(algebra, (Multiply g result)),
             Unary::Expm1 => rule!(algebra, (Multiply g (Exp a))),
@@ -82,7 +89,9 @@ pub fn pullback<A: Algebra>(
         (Op::Pow, 0) => {
             rule!(algebra, (Multiply g (Select (Equal a {0.0}) (Equal b {1.0}) (Divide (Multiply b result) a))))
         }
-        (Op::Pow, _) => rule!(algebra, (Select (Equal a {0.0}) {0.0} (Multiply g (Multiply result (Log a))))),
+        (Op::Pow, _) => {
+            rule!(algebra, (Select (Equal a {0.0}) {0.0} (Multiply g (Multiply result (Log a)))))
+        }
         (Op::Primitive(primitive), _) => {
             let partial = primitive.partial(algebra, [a, b, c], result, operand);
             rule!(algebra, (Multiply g partial))
@@ -100,10 +109,28 @@ mod tests {
     #[test]
     fn rules_match_finite_differences() {
         use Unary::*;
-        let unary = [Negate, Abs, Sqrt, Exp, Expm1, Log, Log1p, Tanh, Lgamma, Digamma].map(Op::Unary);
-        let others = [Op::Add, Op::Subtract, Op::Multiply, Op::Divide, Op::Max, Op::Min, Op::Pow, Op::Select];
-        // Only other derivatives use these, so the library's tests do not differentiate them.
-        let inner = [Primitive::Mills, Primitive::LogGammaKernel, Primitive::LogBetaKernel].map(Op::from);
+        let unary = [
+            Negate, Abs, Sqrt, Exp, Expm1, Log, Log1p, Tanh, Lgamma, Digamma,
+        ]
+        .map(Op::Unary);
+        let others = [
+            Op::Add,
+            Op::Subtract,
+            Op::Multiply,
+            Op::Divide,
+            Op::Max,
+            Op::Min,
+            Op::Pow,
+            Op::Select,
+        ];
+        // Only other derivatives use these, so the library's tests do not
+        // differentiate them.
+        let inner = [
+            Primitive::Mills,
+            Primitive::LogGammaKernel,
+            Primitive::LogBetaKernel,
+        ]
+        .map(Op::from);
         let ops = unary.into_iter().chain(others).chain(inner);
         let cases = ops.flat_map(|op| [(op, [0.3, 1.7, 0.6]), (op, [17.5, 4.0, 0.7])]);
         for (op, at) in cases {
@@ -115,7 +142,10 @@ mod tests {
                 };
                 let expected = 2.0 * (moved(1e-6) - moved(-1e-6)) / 2e-6;
                 let found = pullback(&mut Numbers, op, at, op.eval(at), operand, 2.0);
-                assert!((found - expected).abs() < 1e-6 * (0.01 + expected.abs()), "{op:?} {operand} {at:?}");
+                assert!(
+                    (found - expected).abs() < 1e-6 * (0.01 + expected.abs()),
+                    "{op:?} {operand} {at:?}"
+                );
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Numbers that carry a derivative, so that a series or an iteration differentiates itself.
+//! Numbers that carry a derivative, so that a series or an iteration
+//! differentiates itself.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -16,16 +17,31 @@ pub struct Dual<const N: usize> {
 impl<const N: usize> Dual<N> {
     /// A function of `self`, given its value and derivative there.
     fn chain(self, value: f64, derivative: impl Fn() -> f64) -> Self {
-        Dual { value, slopes: self.slopes.map(|slope| if slope == 0.0 { 0.0 } else { slope * derivative() }) }
+        Dual {
+            value,
+            slopes: self.slopes.map(|slope| {
+                if slope == 0.0 {
+                    0.0
+                } else {
+                    slope * derivative()
+                }
+            }),
+        }
     }
 
     fn join(self, other: Self, value: f64, rule: impl Fn(f64, f64) -> f64) -> Self {
-        Dual { value, slopes: std::array::from_fn(|index| rule(self.slopes[index], other.slopes[index])) }
+        Dual {
+            value,
+            slopes: std::array::from_fn(|index| rule(self.slopes[index], other.slopes[index])),
+        }
     }
 
     pub fn recip(self) -> Self {
         let value = 1.0 / self.value;
-        Dual { value, slopes: self.slopes.map(|slope| -slope * value * value) }
+        Dual {
+            value,
+            slopes: self.slopes.map(|slope| -slope * value * value),
+        }
     }
 
     pub fn exp(self) -> Self {
@@ -43,7 +59,9 @@ impl<const N: usize> Dual<N> {
 
     pub fn hypot(self, other: Self) -> Self {
         let value = libm::hypot(self.value, other.value);
-        self.join(other, value, |left, right| left * (self.value / value) + right * (other.value / value))
+        self.join(other, value, |left, right| {
+            left * (self.value / value) + right * (other.value / value)
+        })
     }
 
     pub fn exp_m1(self) -> Self {
@@ -53,8 +71,19 @@ impl<const N: usize> Dual<N> {
     /// `log(1 + x) - x`, by the series of atanh where that cancels.
     pub fn ln_1p_less_line(self) -> Self {
         let (x, v) = (self.value, self.value / (2.0 + self.value));
-        let series = || (1..=8).rev().fold(0.0, |sum, k| (sum + 2.0 / f64::from(2 * k + 1)) * v * v);
-        self.chain(if v.abs() < 0.1 { v * (series() - x) } else { libm::log1p(x) - x }, || -x / (1.0 + x))
+        let series = || {
+            (1..=8)
+                .rev()
+                .fold(0.0, |sum, k| (sum + 2.0 / f64::from(2 * k + 1)) * v * v)
+        };
+        self.chain(
+            if v.abs() < 0.1 {
+                v * (series() - x)
+            } else {
+                libm::log1p(x) - x
+            },
+            || -x / (1.0 + x),
+        )
     }
 
     pub fn digamma(self) -> Self {
@@ -62,19 +91,26 @@ impl<const N: usize> Dual<N> {
     }
 
     pub fn lgamma(self) -> Self {
-        self.chain(Unary::Lgamma.eval(self.value), || Unary::Digamma.eval(self.value))
+        self.chain(Unary::Lgamma.eval(self.value), || {
+            Unary::Digamma.eval(self.value)
+        })
     }
 
-    /// Whether adding it to `sum` changes nothing. NaN counts, so that it ends a series.
+    /// Whether adding it to `sum` changes nothing. NaN counts, so that it ends
+    /// a series.
     pub fn is_negligible_in(self, sum: Self) -> bool {
         let matters = |part: f64, whole: f64| part.abs() > 1e-16 * (whole.abs() + sum.value.abs());
-        !(matters(self.value, 0.0) || (0..N).any(|index| matters(self.slopes[index], sum.slopes[index])))
+        !(matters(self.value, 0.0)
+            || (0..N).any(|index| matters(self.slopes[index], sum.slopes[index])))
     }
 }
 
 impl<const N: usize> From<f64> for Dual<N> {
     fn from(value: f64) -> Self {
-        Dual { value, slopes: [0.0; N] }
+        Dual {
+            value,
+            slopes: [0.0; N],
+        }
     }
 }
 
@@ -111,14 +147,19 @@ impl<const N: usize> Mul for Dual<N> {
     type Output = Self;
     #[expect(clippy::suspicious_arithmetic_impl, reason = "the product rule")]
     fn mul(self, other: Self) -> Self {
-        self.join(other, self.value * other.value, |left, right| left * other.value + self.value * right)
+        self.join(other, self.value * other.value, |left, right| {
+            left * other.value + self.value * right
+        })
     }
 }
 
 impl<const N: usize> Mul<f64> for Dual<N> {
     type Output = Self;
     fn mul(self, factor: f64) -> Self {
-        Dual { value: self.value * factor, slopes: self.slopes.map(|slope| slope * factor) }
+        Dual {
+            value: self.value * factor,
+            slopes: self.slopes.map(|slope| slope * factor),
+        }
     }
 }
 
@@ -127,6 +168,8 @@ impl<const N: usize> Div for Dual<N> {
     #[expect(clippy::suspicious_arithmetic_impl, reason = "the quotient rule")]
     fn div(self, other: Self) -> Self {
         let value = self.value / other.value;
-        self.join(other, value, |top, bottom| (top - value * bottom) / other.value)
+        self.join(other, value, |top, bottom| {
+            (top - value * bottom) / other.value
+        })
     }
 }

@@ -1,6 +1,8 @@
-//! A table of scalar expressions in which equal expressions are one, simplified as they are made.
+//! A table of scalar expressions in which equal expressions are one, simplified
+//! as they are made.
 //!
-//! Every rewrite is exact up to rounding and overflow. `0 * x` stays, as `x` may not be finite.
+//! Every rewrite is exact up to rounding and overflow. `0 * x` stays, as `x`
+//! may not be finite.
 
 use ergode_jit::ir::Unary;
 use rustc_hash::FxHashMap;
@@ -48,7 +50,10 @@ pub struct Exprs {
 
 impl Default for Exprs {
     fn default() -> Self {
-        let mut exprs = Exprs { entries: Vec::new(), ids: FxHashMap::default() };
+        let mut exprs = Exprs {
+            entries: Vec::new(),
+            ids: FxHashMap::default(),
+        };
         exprs.constant(0.0);
         exprs.constant(1.0);
         exprs
@@ -82,7 +87,11 @@ impl Exprs {
 
     /// The number of a leaf.
     pub fn input(&self, id: Id) -> Option<usize> {
-        if let Node::Leaf(leaf) = self.node(id) { Some(leaf as usize) } else { None }
+        if let Node::Leaf(leaf) = self.node(id) {
+            Some(leaf as usize)
+        } else {
+            None
+        }
     }
 
     pub fn operands(&self, id: Id) -> &[Id] {
@@ -112,8 +121,13 @@ impl Exprs {
         id <= Id::ONE || matches!(self.node(id), Node::Apply(op, _) if op.gives_truth())
     }
 
-    /// The expressions reached from `roots`, in rising order, not looking past those that fail `enter`.
-    pub fn reach(&self, roots: impl IntoIterator<Item = Id>, enter: impl Fn(Id) -> bool) -> Vec<Id> {
+    /// The expressions reached from `roots`, in rising order, not looking past
+    /// those that fail `enter`.
+    pub fn reach(
+        &self,
+        roots: impl IntoIterator<Item = Id>,
+        enter: impl Fn(Id) -> bool,
+    ) -> Vec<Id> {
         let mut pending: std::collections::BinaryHeap<Id> = roots.into_iter().collect();
         let mut found = Vec::new();
         while let Some(id) = pending.pop() {
@@ -129,11 +143,19 @@ impl Exprs {
     }
 
     pub fn constant(&mut self, value: f64) -> Id {
-        self.intern(Entry { node: Node::Constant(value.to_bits()), varies: false, active: false })
+        self.intern(Entry {
+            node: Node::Constant(value.to_bits()),
+            varies: false,
+            active: false,
+        })
     }
 
     pub fn leaf(&mut self, leaf: u32, varies: bool, active: bool) -> Id {
-        self.intern(Entry { node: Node::Leaf(leaf), varies, active })
+        self.intern(Entry {
+            node: Node::Leaf(leaf),
+            varies,
+            active,
+        })
     }
 
     pub fn unary(&mut self, op: Op, a: Id) -> Id {
@@ -158,17 +180,25 @@ impl Exprs {
         if let [Some(a), Some(b), Some(c)] = operands.map(|id| self.number(id)) {
             return self.constant(op.eval([a, b, c]));
         }
-        if matches!(op, Op::Add | Op::Multiply | Op::Equal | Op::NotEqual | Op::And | Op::Or) {
+        if matches!(
+            op,
+            Op::Add | Op::Multiply | Op::Equal | Op::NotEqual | Op::And | Op::Or
+        ) {
             operands[..2].sort_by_key(|&id| (self.number(id).is_none(), id));
         }
-        if let Some(simpler) =
-            self.simplify_arithmetic(op, operands).or_else(|| self.simplify_logic(op, operands))
+        if let Some(simpler) = self
+            .simplify_arithmetic(op, operands)
+            .or_else(|| self.simplify_logic(op, operands))
         {
             return simpler;
         }
         let varies = operands.iter().any(|&id| self.varies(id));
         let active = (0..3).any(|i| op.differentiates(i) && self.is_active(operands[i]));
-        self.intern(Entry { node: Node::Apply(op, operands), varies, active })
+        self.intern(Entry {
+            node: Node::Apply(op, operands),
+            varies,
+            active,
+        })
     }
 
     fn intern(&mut self, entry: Entry) -> Id {
@@ -178,12 +208,18 @@ impl Exprs {
         })
     }
 
-    /// Negations move outward, where sums absorb them. A constant comes first in a sum or product.
+    /// Negations move outward, where sums absorb them. A constant comes first
+    /// in a sum or product.
     fn simplify_arithmetic(&mut self, op: Op, [a, b, _]: [Id; 3]) -> Option<Id> {
         let negated = |id| self.matches(Op::NEGATE, id).map(|[inner, ..]| inner);
-        let inverted =
-            |id| self.matches(Op::Divide, id).and_then(|[one, x, _]| (one == Id::ONE).then_some(x));
-        let scaled = |id| self.matches(Op::Multiply, id).and_then(|[k, x, _]| Some((self.number(k)?, x)));
+        let inverted = |id| {
+            self.matches(Op::Divide, id)
+                .and_then(|[one, x, _]| (one == Id::ONE).then_some(x))
+        };
+        let scaled = |id| {
+            self.matches(Op::Multiply, id)
+                .and_then(|[k, x, _]| Some((self.number(k)?, x)))
+        };
         let (left, right) = (self.number(a), self.number(b));
         Some(match op {
             Op::Add if left == Some(0.0) => b,
@@ -207,7 +243,8 @@ impl Exprs {
                 let positive = self.binary(op, a, b);
                 self.unary(Op::NEGATE, positive)
             }
-            // The halves and twos of a square and its derivative cancel once they meet.
+            // The halves and twos of a square and its derivative cancel once
+            // they meet.
             Op::Multiply
                 if left.is_none()
                     && let Some((k, a, b)) = [(a, b), (b, a)].into_iter().find_map(|(a, b)| {
@@ -219,7 +256,9 @@ impl Exprs {
                 let product = self.binary(Op::Multiply, a, b);
                 self.scale(k, product)
             }
-            Op::Divide if let Some(k) = right.filter(|k| k.is_normal() && k.to_bits() << 12 == 0) => {
+            Op::Divide
+                if let Some(k) = right.filter(|k| k.is_normal() && k.to_bits() << 12 == 0) =>
+            {
                 self.scale(1.0 / k, a)
             }
             Op::Divide if let Some(b) = inverted(b) => self.binary(Op::Multiply, a, b),

@@ -22,7 +22,8 @@ pub struct Formula {
     failures: Vec<Id>,
     /// What the results and failures need, in order.
     used: Vec<Id>,
-    /// If it has [`Op::Rare`] conditions, what is left where they are false. They follow its results.
+    /// If it has [`Op::Rare`] conditions, what is left where they are false.
+    /// They follow its results.
     pub ordinary: Option<Box<Formula>>,
     pub differences: Vec<Difference>,
 }
@@ -35,46 +36,93 @@ pub struct Difference {
 }
 
 impl Formula {
-    pub fn new(name: String, exprs: Exprs, results: Vec<Id>, failures: Vec<Id>, can_be_fatal: bool) -> Self {
+    pub fn new(
+        name: String,
+        exprs: Exprs,
+        results: Vec<Id>,
+        failures: Vec<Id>,
+        can_be_fatal: bool,
+    ) -> Self {
         let used = exprs.reach(results.iter().chain(&failures).copied(), |_| true);
         let has_rare = used.iter().any(|&id| exprs.matches(Op::Rare, id).is_some());
-        let subtractions = used.iter().filter_map(|&id| exprs.matches(Op::Subtract, id));
+        let subtractions = used
+            .iter()
+            .filter_map(|&id| exprs.matches(Op::Subtract, id));
         let pairs = subtractions.filter_map(|[a, b, _]| Some([exprs.input(a)?, exprs.input(b)?]));
-        let differences = pairs.map(|inputs| Difference { inputs, variant: OnceCell::new() }).collect();
-        let whole =
-            Formula { name, can_be_fatal, exprs, results, failures, used, ordinary: None, differences };
-        Formula { ordinary: has_rare.then(|| Box::new(whole.without_rare())), ..whole }
+        let differences = pairs
+            .map(|inputs| Difference {
+                inputs,
+                variant: OnceCell::new(),
+            })
+            .collect();
+        let whole = Formula {
+            name,
+            can_be_fatal,
+            exprs,
+            results,
+            failures,
+            used,
+            ordinary: None,
+            differences,
+        };
+        Formula {
+            ordinary: has_rare.then(|| Box::new(whole.without_rare())),
+            ..whole
+        }
     }
 
     fn without_rare(&self) -> Formula {
         let mut conditions = Vec::new();
         let (exprs, mut results, failures) = self.rewritten(|_, op, [condition, ..]| {
-            (op == Op::Rare).then(|| conditions.push(condition)).map(|()| Id::ZERO)
+            (op == Op::Rare)
+                .then(|| conditions.push(condition))
+                .map(|()| Id::ZERO)
         });
         results.extend(conditions);
-        Formula::new(self.name.clone(), exprs, results, failures, self.can_be_fatal)
+        Formula::new(
+            self.name.clone(),
+            exprs,
+            results,
+            failures,
+            self.can_be_fatal,
+        )
     }
 
-    /// The same formula, with one of its differences given as a further input, whose number is `input`.
+    /// The same formula, with one of its differences given as a further input,
+    /// whose number is `input`.
     pub fn given<'a>(&self, difference: &'a Difference, input: usize) -> &'a Rc<Formula> {
         difference.variant.get_or_init(|| {
             let (exprs, results, failures) = self.rewritten(|exprs, op, [a, b, _]| {
-                let is_given =
-                    op == Op::Subtract && [a, b].map(|id| exprs.input(id)) == difference.inputs.map(Some);
+                let is_given = op == Op::Subtract
+                    && [a, b].map(|id| exprs.input(id)) == difference.inputs.map(Some);
                 is_given.then(|| exprs.leaf(input as u32, false, true))
             });
-            Rc::new(Formula::new(self.name.clone(), exprs, results, failures, self.can_be_fatal))
+            Rc::new(Formula::new(
+                self.name.clone(),
+                exprs,
+                results,
+                failures,
+                self.can_be_fatal,
+            ))
         })
     }
 
-    /// Its expressions, results and failures, with the operations that `rule` answers for replaced.
+    /// Its expressions, results and failures, with the operations that `rule`
+    /// answers for replaced.
     fn rewritten(
         &self,
         rule: impl FnMut(&mut Exprs, Op, [Id; 3]) -> Option<Id>,
     ) -> (Exprs, Vec<Id>, Vec<Id>) {
         let mut exprs = Exprs::default();
-        let last = self.used.iter().filter_map(|&id| self.exprs.input(id)).max().unwrap_or(0);
-        let inputs: Vec<Id> = (0..=last as u32).map(|input| exprs.leaf(input, false, true)).collect();
+        let last = self
+            .used
+            .iter()
+            .filter_map(|&id| self.exprs.input(id))
+            .max()
+            .unwrap_or(0);
+        let inputs: Vec<Id> = (0..=last as u32)
+            .map(|input| exprs.leaf(input, false, true))
+            .collect();
         let mut rewriter = Rewriter { exprs, rule };
         let (results, mut failures) = self.eval(&mut rewriter, &inputs);
         failures.retain(|&failure| failure != Id::ZERO);
@@ -90,7 +138,8 @@ impl Formula {
         !self.failures.is_empty()
     }
 
-    /// The [`super::Op::cost`] of the work that depends on the inputs that `counts`, at an ordinary point.
+    /// The [`super::Op::cost`] of the work that depends on the inputs that
+    /// `counts`, at an ordinary point.
     pub fn cost(&self, counts: impl Fn(usize) -> bool) -> f64 {
         if let Some(ordinary) = &self.ordinary {
             return ordinary.cost(counts);
@@ -111,27 +160,37 @@ impl Formula {
         cost
     }
 
-    /// Whether no check fails in any row. Each input is a number for every row, or one for all.
+    /// Whether no check fails in any row. Each input is a number for every row,
+    /// or one for all.
     pub fn passes(&self, inputs: &[&[Scalar]], rows: usize) -> bool {
         let mut chunks = Chunks(Vec::new());
         (0..rows).step_by(CHUNK).all(|first| {
-            let chunk =
-                |input: &&[Scalar]| from_fn(|row| input[(first + row).min(input.len() - 1)].as_number());
+            let chunk = |input: &&[Scalar]| {
+                from_fn(|row| input[(first + row).min(input.len() - 1)].as_number())
+            };
             chunks.0.clear();
             chunks.0.extend(inputs.iter().map(chunk));
             let (_, failures) = self.eval(&mut chunks, &Vec::from_iter(0..inputs.len()));
-            failures.into_iter().all(|failure| chunks.0[failure] == [0.0; CHUNK])
+            failures
+                .into_iter()
+                .all(|failure| chunks.0[failure] == [0.0; CHUNK])
         })
     }
 
     /// The results and the failures at `inputs`, in any algebra.
-    pub fn eval<A: Algebra>(&self, algebra: &mut A, inputs: &[A::Value]) -> (Vec<A::Value>, Vec<A::Value>) {
+    pub fn eval<A: Algebra>(
+        &self,
+        algebra: &mut A,
+        inputs: &[A::Value],
+    ) -> (Vec<A::Value>, Vec<A::Value>) {
         let mut values = vec![algebra.constant(0.0); self.exprs.end().index()];
         for &id in &self.used {
             values[id.index()] = match self.exprs.node(id) {
                 Node::Constant(bits) => algebra.constant(f64::from_bits(bits)),
                 Node::Leaf(input) => inputs[input as usize],
-                Node::Apply(op, operands) => algebra.apply(op, operands.map(|id| values[id.index()])),
+                Node::Apply(op, operands) => {
+                    algebra.apply(op, operands.map(|id| values[id.index()]))
+                }
             };
         }
         let pick = |ids: &[Id]| ids.iter().map(|id| values[id.index()]).collect();

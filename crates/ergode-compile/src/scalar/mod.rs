@@ -1,4 +1,5 @@
-//! Scalar operations: their values, their derivatives, and expressions made of them.
+//! Scalar operations: their values, their derivatives, and expressions made of
+//! them.
 
 mod adjoint;
 mod derivative;

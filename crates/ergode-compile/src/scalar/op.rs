@@ -1,11 +1,13 @@
-//! The primitive scalar operations. Everything else is written with them in the Stan library.
+//! The primitive scalar operations. Everything else is written with them in the
+//! Stan library.
 
 use ergode_jit::ir::Unary;
 
 use super::primitive::LaneFunction;
 use super::{Draw, Primitive};
 
-/// An operation on up to three doubles. Truth is any value but 0; results that are truths are 0 or 1.
+/// An operation on up to three doubles. Truth is any value but 0; results that
+/// are truths are 0 or 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Op {
     Add,
@@ -18,7 +20,8 @@ pub enum Op {
     Min,
     Pow,
     Primitive(Primitive),
-    /// The derivative of a primitive by one operand, where that has no closed form.
+    /// The derivative of a primitive by one operand, where that has no closed
+    /// form.
     Slope(Primitive, u8),
     Less,
     LessOrEqual,
@@ -30,7 +33,8 @@ pub enum Op {
     Select,
     /// Its operand, with no derivative.
     Freeze,
-    /// A truth that is false at all but extreme points. Code may take it to be false, and raise a flag where it is not.
+    /// A truth that is false at all but extreme points. Code may take it to be
+    /// false, and raise a flag where it is not.
     Rare,
     /// A pure function of a stream number and the distribution's parameters.
     Draw(Draw),
@@ -82,7 +86,10 @@ impl Op {
 
     pub fn gives_truth(self) -> bool {
         use Op::*;
-        matches!(self, Less | LessOrEqual | Equal | NotEqual | And | Or | Not | Rare)
+        matches!(
+            self,
+            Less | LessOrEqual | Equal | NotEqual | And | Or | Not | Rare
+        )
     }
 
     /// Whether a gradient flows back through this operand.
@@ -107,7 +114,8 @@ impl Op {
         }
     }
 
-    /// The function that compiled code calls on each lane, for operations with no vector form.
+    /// The function that compiled code calls on each lane, for operations with
+    /// no vector form.
     pub fn lane_function(self) -> Option<LaneFunction> {
         macro_rules! functions {
             ($($op:expr),*) => {$(
@@ -119,8 +127,17 @@ impl Op {
                 }
             )*};
         }
-        functions!(Op::Pow, Op::Draw(Draw::Uniform), Op::Draw(Draw::Normal), Op::Draw(Draw::Gamma));
-        functions!(Op::Draw(Draw::Poisson), Op::Draw(Draw::Binomial), Op::Draw(Draw::VonMises));
+        functions!(
+            Op::Pow,
+            Op::Draw(Draw::Uniform),
+            Op::Draw(Draw::Normal),
+            Op::Draw(Draw::Gamma)
+        );
+        functions!(
+            Op::Draw(Draw::Poisson),
+            Op::Draw(Draw::Binomial),
+            Op::Draw(Draw::VonMises)
+        );
         match self {
             Op::Primitive(primitive) => Some(primitive.function(None)),
             Op::Slope(primitive, by) => Some(primitive.function(Some(by))),

@@ -1,7 +1,8 @@
-//! The functions that need a series or an iteration, which compiled code calls on each lane.
+//! The functions that need a series or an iteration, which compiled code calls
+//! on each lane.
 //!
-//! Each is total: vector code passes it anything, on the untaken side of a branch or before a
-//! check has fired, and it answers NaN promptly.
+//! Each is total: vector code passes it anything, on the untaken side of a
+//! branch or before a check has fired, and it answers NaN promptly.
 
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI, TAU};
 
@@ -12,16 +13,18 @@ use super::derivative::{Algebra, rule};
 use super::dual::Dual;
 use super::special::{bessel, gamma, incomplete, lambert, normal, quadrature};
 
-/// Below this, the log of a tail and that of its density cancel, and a derivative needs the hazard itself. Elsewhere
-/// the hazard is given NaN, so that it costs nothing.
+/// Below this, the log of a tail and that of its density cancel, and a
+/// derivative needs the hazard itself. Elsewhere the hazard is given NaN, so
+/// that it costs nothing.
 const FAR: f64 = -1e4;
 
 pub type LaneFunction = extern "C" fn(f64, f64, f64) -> f64;
 
-/// An entry is `Variant "intrinsic" = function(operand: partial, ...) -> result;`.
+/// An entry is `Variant "intrinsic" = function(operand: partial, ...) ->
+/// result;`.
 ///
-/// A partial is a [`rule`] in the operands and the result, or `_` if the function takes that
-/// operand as a [`Dual`] and so finds the partial itself.
+/// A partial is a [`rule`] in the operands and the result, or `_` if the
+/// function takes that operand as a [`Dual`] and so finds the partial itself.
 macro_rules! primitives {
     ($($variant:ident $name:literal = $($path:ident)::+($($operand:ident: $partial:tt),+) -> $result:tt;)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,7 +49,8 @@ macro_rules! primitives {
                 }
             }
 
-            /// The function that gives the value, or else the [`Op::Slope`] by one operand.
+            /// The function that gives the value, or else the [`Op::Slope`] by
+            /// one operand.
             pub fn function(self, by: Option<u8>) -> LaneFunction {
                 match self {$(
                     Self::$variant => {
@@ -187,13 +191,27 @@ mod tests {
     /// Ending at all is most of the test.
     #[test]
     fn junk_is_answered_and_nan_stays_nan() {
-        let junk =
-            [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -1.0, 5e-324, 0.5, 1e18, f64::MAX, -1e300];
+        let junk = [
+            f64::NAN,
+            f64::INFINITY,
+            f64::NEG_INFINITY,
+            0.0,
+            -1.0,
+            5e-324,
+            0.5,
+            1e18,
+            f64::MAX,
+            -1e300,
+        ];
         for &primitive in Primitive::ALL {
             for index in 0..junk.len().pow(primitive.arity() as u32) {
-                let [a, b, c] = [0, 1, 2].map(|digit| junk[index / junk.len().pow(digit) % junk.len()]);
+                let [a, b, c] =
+                    [0, 1, 2].map(|digit| junk[index / junk.len().pow(digit) % junk.len()]);
                 let [value, _] = [None, Some(0)].map(|by| primitive.function(by)(a, b, c));
-                assert!(value.is_nan() || !a.is_nan(), "{primitive:?}({a}, {b}, {c})");
+                assert!(
+                    value.is_nan() || !a.is_nan(),
+                    "{primitive:?}({a}, {b}, {c})"
+                );
             }
         }
     }

@@ -1,8 +1,9 @@
 //! Counter-based random draws.
 //!
-//! A draw is a pure function of a *stream number*: the seed of one row of output plus an offset
-//! that identifies one visit to one call in the program. The interpreter and compiled code
-//! therefore give the same draws, in whatever order they work.
+//! A draw is a pure function of a *stream number*: the seed of one row of
+//! output plus an offset that identifies one visit to one call in the program.
+//! The interpreter and compiled code therefore give the same draws, in whatever
+//! order they work.
 
 use std::f64::consts::PI;
 
@@ -29,7 +30,8 @@ impl Draw {
         }
     }
 
-    /// NaN for parameters out of range, which vector code may pass before its checks have fired.
+    /// NaN for parameters out of range, which vector code may pass before its
+    /// checks have fired.
     #[inline]
     pub fn sample(self, stream: f64, a: f64, b: f64) -> f64 {
         let rng = &mut Stream(mix(0, stream.to_bits()));
@@ -41,14 +43,14 @@ impl Draw {
             Draw::Poisson if a == 0.0 => 0.0,
             Draw::Poisson => Poisson::new(a).map_or(f64::NAN, |poisson| poisson.sample(rng)),
             Draw::VonMises => von_mises(rng, a),
-            Draw::Binomial => {
-                Binomial::new(u64::from(a as u32), b).map_or(f64::NAN, |binomial| binomial.sample(rng) as f64)
-            }
+            Draw::Binomial => Binomial::new(u64::from(a as u32), b)
+                .map_or(f64::NAN, |binomial| binomial.sample(rng) as f64),
         }
     }
 }
 
-/// SplitMix64 (Steele, Lea and Flood 2014). Most draws take one word, so a generator must cost nothing to start.
+/// SplitMix64 (Steele, Lea and Flood 2014). Most draws take one word, so a
+/// generator must cost nothing to start.
 struct Stream(u64);
 
 impl RngCore for Stream {
@@ -69,8 +71,8 @@ impl RngCore for Stream {
     }
 }
 
-/// Best and Fisher's rejection from a wrapped Cauchy of concentration rho, in half angles so that it
-/// holds for any `kappa`.
+/// Best and Fisher's rejection from a wrapped Cauchy of concentration rho, in
+/// half angles so that it holds for any `kappa`.
 fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
     if !(0.0..1e300).contains(&kappa) {
         return f64::NAN;
@@ -83,7 +85,8 @@ fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
         let [turn, chance]: [f64; 2] = [(); 2].map(|()| Open01.sample(rng));
         let tangent = one_less_rho / (2.0 - one_less_rho) * libm::tan(PI * (turn - 0.5));
         let square = tangent * tangent;
-        let ratio = 0.25 * one_less_rho * one_less_rho * total + 2.0 * kappa * square / (1.0 + square);
+        let ratio =
+            0.25 * one_less_rho * one_less_rho * total + 2.0 * kappa * square / (1.0 + square);
         if chance <= ratio * libm::exp(1.0 - ratio) {
             return 2.0 * libm::atan(tangent);
         }
@@ -93,7 +96,8 @@ fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
 /// Folds a word into a hash.
 #[inline]
 pub fn mix(hash: u64, word: u64) -> u64 {
-    let product = u128::from(hash.rotate_left(23) ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    let product =
+        u128::from(hash.rotate_left(23) ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
     (product >> 64) as u64 ^ product as u64
 }
 

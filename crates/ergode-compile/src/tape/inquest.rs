@@ -13,12 +13,15 @@ use ergode_jit::ir::Unary;
 pub struct Inquest {
     /// Where on the tape each statement started.
     statements: Vec<(usize, Span)>,
-    /// The running statement's first call with a result that is not finite, and the comparison that led to it.
+    /// The running statement's first call with a result that is not finite, and
+    /// the comparison that led to it.
     suspect: Option<(String, Option<Comparison>)>,
     pub comparisons: Vec<Comparison>,
-    /// The latest comparison, unless it was of another kind or a routine has run since.
+    /// The latest comparison, unless it was of another kind or a routine has
+    /// run since.
     latest: Option<Comparison>,
-    /// For each row that is NaN because an operand is, the row where that began.
+    /// For each row that is NaN because an operand is, the row where that
+    /// began.
     origins: FxHashMap<u32, u32>,
     /// The origin of the latest NaN that the running statement has used.
     pub nan: Option<u32>,
@@ -51,10 +54,12 @@ impl Inquest {
         self.suspect.is_some()
     }
 
-    /// The latest comparison, if it was made by the running statement or by one around it.
+    /// The latest comparison, if it was made by the running statement or by one
+    /// around it.
     fn deciding(&self) -> Option<Comparison> {
         let (_, running) = self.statements.last()?;
-        self.latest.filter(|comparison| comparison.statement.contains(*running))
+        self.latest
+            .filter(|comparison| comparison.statement.contains(*running))
     }
 
     /// The latest statement that holds a place.
@@ -66,7 +71,8 @@ impl Inquest {
             .find(|statement| statement.contains(place))
     }
 
-    /// Notes that some operands were used, with their values, to make any rows of `results`.
+    /// Notes that some operands were used, with their values, to make any rows
+    /// of `results`.
     pub(super) fn note_use(
         &mut self,
         operands: impl IntoIterator<Item = (Scalar, f64)>,
@@ -80,12 +86,19 @@ impl Inquest {
         }
     }
 
-    /// Notes a choice on these operands, which is no comparison if there are not two.
+    /// Notes a choice on these operands, which is no comparison if there are
+    /// not two.
     pub(super) fn note_choice(&mut self, operands: &[Scalar]) {
         let compared = |a: &Scalar, b: &Scalar| {
-            let (statement, limit) =
-                (self.statements.last()?.1, b.number().filter(|limit| limit.is_finite())?);
-            Some(Comparison { statement, row: a.symbol()?.row, limit })
+            let (statement, limit) = (
+                self.statements.last()?.1,
+                b.number().filter(|limit| limit.is_finite())?,
+            );
+            Some(Comparison {
+                statement,
+                row: a.symbol()?.row,
+                limit,
+            })
         };
         self.latest = match operands {
             [a, b] => compared(a, b).or(compared(b, a)),
@@ -101,43 +114,61 @@ impl Inquest {
             self.call = Some(call);
             // It is the cause, whichever statement made it.
             self.latest = comparison;
-            self.statements.extend(comparison.map(|comparison| (usize::MAX, comparison.statement)));
+            self.statements
+                .extend(comparison.map(|comparison| (usize::MAX, comparison.statement)));
         }
         Severity::Reject.fault(message)
     }
 
     pub(super) fn blame_gradient(&self, at: usize, part: f64, value: f64) -> Box<Fault> {
-        let mut fault =
-            Severity::Reject.fault(format!("the derivative by a value of {value} is {part} here"));
-        fault.span = self.statements.iter().rfind(|(start, _)| *start <= at).map(|(_, span)| *span);
+        let mut fault = Severity::Reject.fault(format!(
+            "the derivative by a value of {value} is {part} here"
+        ));
+        fault.span = self
+            .statements
+            .iter()
+            .rfind(|(start, _)| *start <= at)
+            .map(|(_, span)| *span);
         fault
     }
 }
 
 impl Tape {
     pub fn inquest(&self) -> &Inquest {
-        self.inquest.as_ref().expect("the tape is one that explains")
+        self.inquest
+            .as_ref()
+            .expect("the tape is one that explains")
     }
 
-    /// After a fault, the comparison that brought it about. A logarithm or a root counts as one with zero.
+    /// After a fault, the comparison that brought it about. A logarithm or a
+    /// root counts as one with zero.
     pub fn culprit(&self) -> Option<Comparison> {
         let inquest = self.inquest();
         match inquest.nan.map(|row| &self.steps[row as usize]) {
             None => inquest.deciding(),
             Some(Step::Apply(Op::LOG | Op::Pow | Op::Unary(Unary::Sqrt), [operand, ..])) => {
                 let statement = inquest.statements.last()?.1;
-                Some(Comparison { statement, row: operand.symbol()?.row, limit: 0.0 })
+                Some(Comparison {
+                    statement,
+                    row: operand.symbol()?.row,
+                    limit: 0.0,
+                })
             }
             Some(_) => None,
         }
     }
 
-    /// The operand that puts a row on its side of a limit: the extreme of several, or a product's one negative factor.
+    /// The operand that puts a row on its side of a limit: the extreme of
+    /// several, or a product's one negative factor.
     pub fn deciding_operand(&self, row: u32, limit: f64) -> Option<u32> {
-        let Step::Apply(op, [a, b, _]) = self.steps[row as usize] else { return None };
+        let Step::Apply(op, [a, b, _]) = self.steps[row as usize] else {
+            return None;
+        };
         let decides = |&(own, other): &(Scalar, Scalar)| match op {
             Op::Min | Op::Max => self.number(own) == self.values[row as usize],
-            Op::Multiply | Op::Divide => limit == 0.0 && self.number(own) < 0.0 && self.number(other) > 0.0,
+            Op::Multiply | Op::Divide => {
+                limit == 0.0 && self.number(own) < 0.0 && self.number(other) > 0.0
+            }
             _ => false,
         };
         Some([(a, b), (b, a)].into_iter().find(decides)?.0.symbol()?.row)

@@ -1,6 +1,8 @@
-//! Writing a template into the graph, as new sites with a row for each row of a batch.
+//! Writing a template into the graph, as new sites with a row for each row of a
+//! batch.
 //!
-//! Its fields become inputs, so the planner and the emitter treat it like any other model.
+//! Its fields become inputs, so the planner and the emitter treat it like any
+//! other model.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +35,8 @@ pub struct Stratum {
     /// The first group of fields of every row, then the second, and so on.
     pub groups: usize,
     pub table: Workspace,
-    /// The input of the first field of the batch's first row. Each field has `count` inputs together.
+    /// The input of the first field of the batch's first row. Each field has
+    /// `count` inputs together.
     pub first: usize,
 }
 
@@ -48,35 +51,64 @@ impl Graph {
     /// Replaces the terms of a template by `count` rows that stand for them.
     pub(super) fn add_batch(&mut self, template: &Template, count: usize) -> Stratum {
         let (nodes, rows) = (&template.nodes, template.rows.len());
-        let mut batch = Batch { template, count, values: vec![Vec::new(); nodes.len()] };
+        let mut batch = Batch {
+            template,
+            count,
+            values: vec![Vec::new(); nodes.len()],
+        };
         let (layers, in_place) = batch.products();
         let readers = (0..nodes.len()).filter(|node| !in_place.contains_key(node));
-        let copied = readers.flat_map(|node| nodes[node].operands()).filter_map(|part| match part {
-            Part::Node(node) => Some((node, template.field(part)?)),
-            Part::Shared(_) => None,
-        });
+        let copied =
+            readers
+                .flat_map(|node| nodes[node].operands())
+                .filter_map(|part| match part {
+                    Part::Node(node) => Some((node, template.field(part)?)),
+                    Part::Shared(_) => None,
+                });
         let copied: BTreeMap<usize, &Column> = copied.collect();
         // A last field has the number of the row, for what is read in place.
-        let width = (copied.len() + usize::from(!in_place.is_empty())).next_multiple_of(GROUP).max(GROUP);
+        let width = (copied.len() + usize::from(!in_place.is_empty()))
+            .next_multiple_of(GROUP)
+            .max(GROUP);
         let (first, mut table) = (self.add_inputs(count * width), Workspace::new(rows * width));
         let numbers: Column = (0..rows).map(|row| (row as f64).into()).collect();
-        for (field, column) in copied.values().copied().chain([&numbers]).enumerate().take(width) {
-            let places = table[field / GROUP * GROUP * rows + field % GROUP..].iter_mut().step_by(GROUP);
-            places.zip(column.iter()).for_each(|(place, value)| *place = value.as_number());
+        for (field, column) in copied
+            .values()
+            .copied()
+            .chain([&numbers])
+            .enumerate()
+            .take(width)
+        {
+            let places = table[field / GROUP * GROUP * rows + field % GROUP..]
+                .iter_mut()
+                .step_by(GROUP);
+            places
+                .zip(column.iter())
+                .for_each(|(place, value)| *place = value.as_number());
         }
-        let inputs =
-            |field: usize| (0..count).map(|row| input(first + field * count + row)).collect::<Vec<_>>();
-        copied.keys().enumerate().for_each(|(field, &node)| batch.values[node] = inputs(field));
+        let inputs = |field: usize| {
+            (0..count)
+                .map(|row| input(first + field * count + row))
+                .collect::<Vec<_>>()
+        };
+        copied
+            .keys()
+            .enumerate()
+            .for_each(|(field, &node)| batch.values[node] = inputs(field));
         let in_layers: BTreeSet<usize> = layers.values().flatten().copied().collect();
         for (node, work) in nodes.iter().enumerate() {
             let key = Key(2).part(self.sites.len());
             if let Some(units) = layers.get(&node) {
                 batch.add_layer(self, key, units);
             } else if let Some((weights, fields)) = in_place.get(&node) {
-                let records =
-                    Records::new([rows, fields.len()], |row, col| fields[col].get(row).as_number(), count);
+                let records = Records::new(
+                    [rows, fields.len()],
+                    |row, col| fields[col].get(row).as_number(),
+                    count,
+                );
                 let operands = [&batch.row(weights, 0)[..], &inputs(copied.len())];
-                batch.values[node] = self.whole(key, Operation::Records(Arc::new(records)), operands);
+                batch.values[node] =
+                    self.whole(key, Operation::Records(Arc::new(records)), operands);
             } else if !in_layers.contains(&node) && !matches!(work, Node::Field(_)) {
                 batch.values[node] = batch.add_node(self, key, work);
             }
@@ -90,19 +122,28 @@ impl Graph {
             .into_iter()
             .flatten()
             .for_each(|term| self.weigh(term, rows as f64 / count as f64));
-        Stratum { rows, count, groups: width / GROUP, table, first }
+        Stratum {
+            rows,
+            count,
+            groups: width / GROUP,
+            table,
+            first,
+        }
     }
 
     fn whole(&mut self, key: Key, operation: Operation, operands: [&[Scalar]; 2]) -> Vec<Scalar> {
-        self.routine(key, &operation, &operands).expect("a graph takes any routine")
+        self.routine(key, &operation, &operands)
+            .expect("a graph takes any routine")
     }
 
     /// The operation of a site, on other operands.
     fn repeat(&mut self, key: Key, site: usize, operands: &[Scalar]) -> Scalar {
         match &self.sites[site].kind {
-            &Kind::Op(op) => {
-                self.apply(key, op, [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Scalar::ZERO)))
-            }
+            &Kind::Op(op) => self.apply(
+                key,
+                op,
+                [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Scalar::ZERO)),
+            ),
             &Kind::Fold(op) => self.fold(key, op, operands),
             Kind::Call(formula) => self.call(key, &formula.clone(), operands),
             _ => unreachable!("a template has nodes of its own for the other sites"),
@@ -126,11 +167,16 @@ impl<'a> Batch<'a> {
     }
 
     fn sides(&self, node: usize) -> Option<&'a [Vec<Part>; 2]> {
-        if let Node::Dot(sides) = &self.template.nodes[node] { Some(sides) } else { None }
+        if let Node::Dot(sides) = &self.template.nodes[node] {
+            Some(sides)
+        } else {
+            None
+        }
     }
 
-    /// The dot products of shared weights that are better off as routines. First *layers*, which have their
-    /// operands in common, by their first unit; then those that read their fields in place.
+    /// The dot products of shared weights that are better off as routines.
+    /// First *layers*, which have their operands in common, by their first
+    /// unit; then those that read their fields in place.
     fn products(&self) -> (FxHashMap<usize, Vec<usize>>, InPlace<'a>) {
         let mut alike = FxHashMap::<&[Part], Vec<(usize, &[Part])>>::default();
         for node in 0..self.values.len() {
@@ -143,15 +189,20 @@ impl<'a> Batch<'a> {
         let (mut layers, mut in_place) = (FxHashMap::default(), InPlace::default());
         for (operands, units) in alike {
             let field = |&part: &Part| match part {
-                Part::Shared(scalar) => {
-                    scalar.number().map(|_| Cow::Owned(Column::Uniform { scalar, len: 1 }))
-                }
+                Part::Shared(scalar) => scalar
+                    .number()
+                    .map(|_| Cow::Owned(Column::Uniform { scalar, len: 1 })),
                 Part::Node(_) => self.template.field(part).map(Cow::Borrowed),
             };
             let fields: Option<Vec<_>> = operands.iter().map(field).collect();
-            if let Some(fields) = fields.filter(|fields| fields.len() > MAX_COPIED && units.len() < MIN_LAYER)
+            if let Some(fields) =
+                fields.filter(|fields| fields.len() > MAX_COPIED && units.len() < MIN_LAYER)
             {
-                in_place.extend(units.into_iter().map(|(node, weights)| (node, (weights, fields.clone()))));
+                in_place.extend(
+                    units
+                        .into_iter()
+                        .map(|(node, weights)| (node, (weights, fields.clone()))),
+                );
             } else if operands.len() > MAX_WIDTH || operands.len().min(units.len()) >= MIN_LAYER {
                 layers.insert(units[0].0, units.iter().map(|&(node, _)| node).collect());
             }
@@ -159,14 +210,23 @@ impl<'a> Batch<'a> {
         (layers, in_place)
     }
 
-    /// The batch's rows are the columns of the product, so that the values of a unit lie together.
+    /// The batch's rows are the columns of the product, so that the values of a
+    /// unit lie together.
     fn add_layer(&mut self, graph: &mut Graph, key: Key, units: &[usize]) {
         let sides: Vec<_> = units.iter().filter_map(|&unit| self.sides(unit)).collect();
-        let weights: Vec<_> = sides.iter().flat_map(|[weights, _]| self.row(weights, 0)).collect();
+        let weights: Vec<_> = sides
+            .iter()
+            .flat_map(|[weights, _]| self.row(weights, 0))
+            .collect();
         let (parts, batch) = (&sides[0][1], &*self);
-        let operands = parts.iter().flat_map(|&part| (0..batch.count).map(move |row| batch.value(part, row)));
-        let product =
-            Operation::Dense(Dense::Matmul { rows: units.len(), inner: parts.len(), cols: self.count });
+        let operands = parts
+            .iter()
+            .flat_map(|&part| (0..batch.count).map(move |row| batch.value(part, row)));
+        let product = Operation::Dense(Dense::Matmul {
+            rows: units.len(),
+            inner: parts.len(),
+            cols: self.count,
+        });
         let results = graph.whole(key, product, [&weights, &operands.collect::<Vec<_>>()]);
         units
             .iter()
@@ -179,16 +239,25 @@ impl<'a> Batch<'a> {
         match node {
             Node::Field(_) => unreachable!("fields are inputs"),
             Node::Take { table, offsets } => {
-                let columns = vec![table.clone(), rows.map(|row| self.value(*offsets, row)).collect()];
-                graph.sites.push(Site { rows: self.count, columns, ..Site::new(Kind::Take, 0) });
-                Column::whole(graph.sites.len() - 1, self.count).iter().collect()
+                let columns = vec![
+                    table.clone(),
+                    rows.map(|row| self.value(*offsets, row)).collect(),
+                ];
+                graph.sites.push(Site {
+                    rows: self.count,
+                    columns,
+                    ..Site::new(Kind::Take, 0)
+                });
+                Column::whole(graph.sites.len() - 1, self.count)
+                    .iter()
+                    .collect()
             }
-            Node::Dot([left, right]) => {
-                rows.map(|row| graph.dot(key, &self.row(left, row), &self.row(right, row))).collect()
-            }
-            Node::Row { site, operands } => {
-                rows.map(|row| graph.repeat(key, *site, &self.row(operands, row))).collect()
-            }
+            Node::Dot([left, right]) => rows
+                .map(|row| graph.dot(key, &self.row(left, row), &self.row(right, row)))
+                .collect(),
+            Node::Row { site, operands } => rows
+                .map(|row| graph.repeat(key, *site, &self.row(operands, row)))
+                .collect(),
         }
     }
 }

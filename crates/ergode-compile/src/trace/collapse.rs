@@ -1,13 +1,15 @@
 //! Collapsing a normal likelihood to its sufficient statistics.
 //!
-//! Take the rows that share a scale, and whose residuals `y - mu` are affine in the same *atoms*
-//! (any symbols). With the coefficients and the constants as a matrix `A`, their sum of squares is
-//! `|A (atoms, 1)|^2`, and that equals `|R (atoms, 1)|^2` for the triangular factor in `A = QR`.
-//! So the rows of `R` can stand in for those of `A`. QR keeps
-//! the digits that the normal equations would lose.
+//! Take the rows that share a scale, and whose residuals `y - mu` are affine in
+//! the same *atoms* (any symbols). With the coefficients and the constants as a
+//! matrix `A`, their sum of squares is `|A (atoms, 1)|^2`, and that equals
+//! `|R (atoms, 1)|^2` for the triangular factor in `A = QR`. So the rows of `R`
+//! can stand in for those of `A`. QR keeps the digits that the normal equations
+//! would lose.
 //!
-//! With the rarest atoms first, the later rows of `R` hold only atoms that many groups share, such
-//! as the slopes beside group intercepts. Those rows are grouped and factored again.
+//! With the rarest atoms first, the later rows of `R` hold only atoms that many
+//! groups share, such as the slopes beside group intercepts. Those rows are
+//! grouped and factored again.
 
 use std::rc::Rc;
 
@@ -24,7 +26,8 @@ use crate::value::{Scalar, Symbol};
 const MAX_STEPS: usize = 1024;
 /// The work in a row besides its atoms, as a number of atoms.
 const ROW_COST: usize = 4;
-/// Triangles wider than this keep their zeros, so that their rows have one shape and run as vectors.
+/// Triangles wider than this keep their zeros, so that their rows have one
+/// shape and run as vectors.
 const WIDE: usize = 12;
 /// Entries this small beside their column are rounding error.
 const NEGLIGIBLE: f64 = 1e-14;
@@ -32,13 +35,16 @@ const NEGLIGIBLE: f64 = 1e-14;
 impl Site {
     pub(super) fn normal(&self) -> Option<&Rc<Formula>> {
         match &self.kind {
-            Kind::Call(formula) if formula.name == "normal_lpdf" && self.columns.len() == 4 => Some(formula),
+            Kind::Call(formula) if formula.name == "normal_lpdf" && self.columns.len() == 4 => {
+                Some(formula)
+            }
             _ => None,
         }
     }
 }
 
-/// One observation: `(y - mu) / sigma` is `(coefficients . atoms + constant) / (factor * scale)`.
+/// One observation: `(y - mu) / sigma` is `(coefficients . atoms + constant) /
+/// (factor * scale)`.
 #[derive(Default)]
 struct Residual {
     /// The scale, then the atoms in rising order.
@@ -81,9 +87,14 @@ impl Graph {
         let (mut before, mut after) = (0, 0);
         for row in 0..self.sites[id].weights.len() {
             if residual.read(self, cycles, id, row) {
-                let hash =
-                    residual.signature.iter().fold(0, |hash, atom| crate::scalar::mix(hash, atom.bits()));
-                let (count, atoms) = (counts.entry(hash).or_insert(0), residual.signature.len() - 1);
+                let hash = residual
+                    .signature
+                    .iter()
+                    .fold(0, |hash, atom| crate::scalar::mix(hash, atom.bits()));
+                let (count, atoms) = (
+                    counts.entry(hash).or_insert(0),
+                    residual.signature.len() - 1,
+                );
                 *count += 1;
                 before += atoms + ROW_COST;
                 after += if *count <= atoms { atoms + ROW_COST } else { 0 };
@@ -95,7 +106,8 @@ impl Graph {
     fn collapse(&mut self, id: usize, formula: &Rc<Formula>, cycles: &Cycles) {
         let (mut residual, mut groups) = (Residual::default(), Groups::default());
         let density_at_mean = |sigma| formula.eval(&mut Numbers, &[0.0, 0.0, sigma]).0[0];
-        // By scale: the weight of its observations, and the sum of squares that no atom explains.
+        // By scale: the weight of its observations, and the sum of squares that
+        // no atom explains.
         let mut scales = std::collections::BTreeMap::<Scalar, (f64, f64)>::new();
         self.sites[id].excused = vec![false; self.sites[id].rows];
         for row in 0..self.sites[id].weights.len() {
@@ -103,47 +115,75 @@ impl Graph {
                 let weight = std::mem::take(&mut self.sites[id].weights[row]);
                 self.sites[id].excused[row] = true;
                 if residual.factor != 1.0 {
-                    self.constant += weight * (density_at_mean(residual.factor) - density_at_mean(1.0));
+                    self.constant +=
+                        weight * (density_at_mean(residual.factor) - density_at_mean(1.0));
                 }
                 scales.entry(residual.signature[0]).or_default().0 += weight;
                 let stretch = weight.sqrt() / residual.factor;
-                groups.add(&residual.signature, residual.row.iter().map(|entry| entry * stretch));
+                groups.add(
+                    &residual.signature,
+                    residual.row.iter().map(|entry| entry * stretch),
+                );
             }
         }
         let (key, square) = (Key(0).part(id).part(usize::MAX), Rc::new(half_square()));
         for (level, groups) in groups.eliminate().into_iter().enumerate() {
             for Group { scale, atoms, rows } in groups {
                 for (index, row) in rows.chunks(atoms.len() + 1).enumerate() {
-                    let (constant, first) = (row[atoms.len()], if atoms.len() > WIDE { 0 } else { index });
+                    let (constant, first) =
+                        (row[atoms.len()], if atoms.len() > WIDE { 0 } else { index });
                     if first == atoms.len() {
                         scales.entry(scale).or_default().1 += constant * constant;
                         continue;
                     }
-                    let coefficients: Vec<Scalar> = row[first..].iter().map(|&entry| entry.into()).collect();
+                    let coefficients: Vec<Scalar> =
+                        row[first..].iter().map(|&entry| entry.into()).collect();
                     let key = key.part(level).part(coefficients.len());
-                    let residual = self.dot(key, &coefficients, &[&atoms[first..], &[Scalar::ONE]].concat());
+                    let residual = self.dot(
+                        key,
+                        &coefficients,
+                        &[&atoms[first..], &[Scalar::ONE]].concat(),
+                    );
                     let term = self.call(key, &square, &[residual, scale, Scalar::ONE]);
                     self.weigh(term, 1.0);
                 }
             }
         }
-        // These carry what the density has besides its square, and its check on the scale.
+        // These carry what the density has besides its square, and its check on
+        // the scale.
         for (scale, (weight, squares)) in scales {
-            let operands = [(squares / weight).sqrt().into(), Scalar::ZERO, scale, Scalar::ONE];
+            let operands = [
+                (squares / weight).sqrt().into(),
+                Scalar::ZERO,
+                scale,
+                Scalar::ONE,
+            ];
             let term = self.call(key.part(usize::MAX), formula, &operands);
             self.weigh(term, weight);
         }
     }
 
-    /// Appends the parts of a symbol that is linear in others, or returns false.
+    /// Appends the parts of a symbol that is linear in others, or returns
+    /// false.
     fn expand(&self, Symbol { site, row }: Symbol, parts: &mut Vec<(Scalar, f64)>) -> bool {
         let (site, row) = (&self.sites[site as usize], row as usize);
-        let Kind::Routine(calls) = &site.kind else { return site.linear_parts(row, parts) };
+        let Kind::Routine(calls) = &site.kind else {
+            return site.linear_parts(row, parts);
+        };
         let call = Site::call_of(calls, row);
-        let Operation::Dense(Dense::Matmul { inner, cols: 1, .. }) = call.operation else { return false };
-        let (left, right) = (call.inputs[0].start + (row - call.rows.start) * inner, call.inputs[1].start);
-        let part =
-            |index| Some((site.columns[0].get(right + index), site.columns[0].get(left + index).number()?));
+        let Operation::Dense(Dense::Matmul { inner, cols: 1, .. }) = call.operation else {
+            return false;
+        };
+        let (left, right) = (
+            call.inputs[0].start + (row - call.rows.start) * inner,
+            call.inputs[1].start,
+        );
+        let part = |index| {
+            Some((
+                site.columns[0].get(right + index),
+                site.columns[0].get(left + index).number()?,
+            ))
+        };
         let linear = inner < MAX_STEPS && (0..inner).all(|index| part(index).is_some());
         parts.extend((0..inner).filter(|_| linear).filter_map(part));
         linear
@@ -162,7 +202,8 @@ impl Residual {
         self.parts.clear();
         self.pending.clear();
         self.pending.extend([(y, 1.0), (mu, -1.0)]);
-        // A running sum is looked into, but not a recurrence with anything else on its cycle.
+        // A running sum is looked into, but not a recurrence with anything else
+        // on its cycle.
         let opens = |symbol: Symbol| {
             cycles.cycle[symbol.site as usize].is_none_or(|group| {
                 cycles.groups[group]
@@ -176,7 +217,9 @@ impl Residual {
             match scalar.symbol() {
                 None => constant += coefficient * scalar.as_number(),
                 Some(symbol) if opens(symbol) && graph.expand(symbol, &mut self.pending) => {
-                    self.pending[start..].iter_mut().for_each(|(_, inner)| *inner *= coefficient);
+                    self.pending[start..]
+                        .iter_mut()
+                        .for_each(|(_, inner)| *inner *= coefficient);
                     steps += self.pending.len() - start;
                 }
                 Some(_) => self.parts.push((scalar, coefficient)),
@@ -191,7 +234,8 @@ impl Residual {
         self.row.clear();
         for same in self.parts.chunk_by(|a, b| a.0 == b.0) {
             self.signature.push(same[0].0);
-            self.row.push(same.iter().map(|(_, coefficient)| coefficient).sum());
+            self.row
+                .push(same.iter().map(|(_, coefficient)| coefficient).sum());
         }
         self.row.push(constant);
         self.factor = factor;
@@ -201,7 +245,8 @@ impl Residual {
     }
 }
 
-/// `-(residual / scale)^2 / 2`. It needs no checks, as a residual that is not finite shows in it.
+/// `-(residual / scale)^2 / 2`. It needs no checks, as a residual that is not
+/// finite shows in it.
 fn half_square() -> Formula {
     let mut exprs = Exprs::default();
     let [residual, scale] = [0, 1].map(|input| exprs.leaf(input, false, true));
@@ -209,26 +254,43 @@ fn half_square() -> Formula {
     let [square, precision] = [residual, inverse].map(|x| exprs.binary(Op::Multiply, x, x));
     let factor = exprs.scale(-0.5, precision);
     let term = exprs.binary(Op::Multiply, factor, square);
-    Formula::new("a sum of squares".to_owned(), exprs, vec![term], Vec::new(), false)
+    Formula::new(
+        "a sum of squares".to_owned(),
+        exprs,
+        vec![term],
+        Vec::new(),
+        false,
+    )
 }
 
 /// A scale as one that rows may share, times a number.
 fn split_scale(graph: &Graph, sigma: Scalar, parts: &mut Vec<(Scalar, f64)>) -> (Scalar, f64) {
-    let Some(Symbol { site, row }) = sigma.symbol() else { return (Scalar::ONE, sigma.as_number()) };
+    let Some(Symbol { site, row }) = sigma.symbol() else {
+        return (Scalar::ONE, sigma.as_number());
+    };
     let site = &graph.sites[site as usize];
     parts.clear();
-    let scaled =
-        matches!(site.kind, Kind::Op(Op::Multiply | Op::Divide)) && site.linear_parts(row as usize, parts);
+    let scaled = matches!(site.kind, Kind::Op(Op::Multiply | Op::Divide))
+        && site.linear_parts(row as usize, parts);
     if scaled { parts[0] } else { (sigma, 1.0) }
 }
 
 impl Groups {
     fn add(&mut self, signature: &[Scalar], row: impl IntoIterator<Item = f64>) {
-        let index = self.by_signature.get(signature).copied().unwrap_or_else(|| {
-            self.by_signature.insert(signature.to_vec(), self.groups.len());
-            self.groups.push(Group { scale: signature[0], atoms: signature[1..].to_vec(), rows: Vec::new() });
-            self.groups.len() - 1
-        });
+        let index = self
+            .by_signature
+            .get(signature)
+            .copied()
+            .unwrap_or_else(|| {
+                self.by_signature
+                    .insert(signature.to_vec(), self.groups.len());
+                self.groups.push(Group {
+                    scale: signature[0],
+                    atoms: signature[1..].to_vec(),
+                    rows: Vec::new(),
+                });
+                self.groups.len() - 1
+            });
         let group = &mut self.groups[index];
         group.rows.extend(row);
         if group.rows.len() >= signature.len() * (4 * signature.len()).max(512) {
@@ -236,8 +298,8 @@ impl Groups {
         }
     }
 
-    /// The triangles that replace the rows, in rounds. Each round finishes the rarest atoms of every
-    /// group, and hands what remains to the next.
+    /// The triangles that replace the rows, in rounds. Each round finishes the
+    /// rarest atoms of every group, and hands what remains to the next.
     fn eliminate(mut self) -> Vec<Vec<Group>> {
         let mut rounds = Vec::new();
         while !self.groups.is_empty() {
@@ -251,16 +313,27 @@ impl Groups {
                 group.reorder(|atom| (uses[&atom], atom));
                 group.factor();
                 let width = group.atoms.len() + 1;
-                let rarest =
-                    group.atoms.iter().take_while(|atom| uses[atom] == uses[&group.atoms[0]]).count();
+                let rarest = group
+                    .atoms
+                    .iter()
+                    .take_while(|atom| uses[atom] == uses[&group.atoms[0]])
+                    .count();
                 if !group.atoms.is_empty() {
-                    let signature: Vec<_> =
-                        [group.scale].iter().chain(&group.atoms[rarest..]).copied().collect();
+                    let signature: Vec<_> = [group.scale]
+                        .iter()
+                        .chain(&group.atoms[rarest..])
+                        .copied()
+                        .collect();
                     for row in group.rows.chunks(width).skip(rarest) {
                         rest.add(&signature, row[rarest..].iter().copied());
                     }
-                    // Rows of zeros fill up a short group, so that its neighbours stay contiguous.
-                    let kept = if rarest <= 2 { rarest } else { rarest.min(group.rows.len() / width) };
+                    // Rows of zeros fill up a short group, so that its
+                    // neighbours stay contiguous.
+                    let kept = if rarest <= 2 {
+                        rarest
+                    } else {
+                        rarest.min(group.rows.len() / width)
+                    };
                     group.rows.resize(kept * width, 0.0);
                 }
             }
@@ -277,21 +350,32 @@ impl Group {
         order.sort_by_key(|&index| key(self.atoms[index]));
         self.atoms = order.iter().map(|&index| self.atoms[index]).collect();
         order.push(self.atoms.len());
-        self.rows =
-            self.rows.chunks(order.len()).flat_map(|row| order.iter().map(|&index| row[index])).collect();
+        self.rows = self
+            .rows
+            .chunks(order.len())
+            .flat_map(|row| order.iter().map(|&index| row[index]))
+            .collect();
     }
 
-    /// Replaces the rows by their triangular factor, by Householder reflections. A column that the
-    /// earlier ones span takes no row, which a general QR has no reason to promise.
+    /// Replaces the rows by their triangular factor, by Householder
+    /// reflections. A column that the earlier ones span takes no row, which a
+    /// general QR has no reason to promise.
     fn factor(&mut self) {
         let width = self.atoms.len() + 1;
-        let squares =
-            |rows: &[f64], column| rows.chunks(width).map(|row| row[column] * row[column]).sum::<f64>();
+        let squares = |rows: &[f64], column| {
+            rows.chunks(width)
+                .map(|row| row[column] * row[column])
+                .sum::<f64>()
+        };
         let (mut rank, mut projections) = (0, Vec::new());
         for column in 0..width {
             let (done, rest) = self.rows.split_at_mut(rank * width);
             let norm = squares(rest, column).sqrt();
-            let floor = if column + 1 < width { NEGLIGIBLE * squares(done, column).sqrt() } else { 0.0 };
+            let floor = if column + 1 < width {
+                NEGLIGIBLE * squares(done, column).sqrt()
+            } else {
+                0.0
+            };
             if norm <= floor {
                 rest.chunks_mut(width).for_each(|row| row[column] = 0.0);
                 continue;
@@ -309,7 +393,10 @@ impl Group {
             let scale = 1.0 / (diagonal * rest[column]);
             for row in rest.chunks_mut(width) {
                 let share = scale * std::mem::take(&mut row[column]);
-                row[column + 1..].iter_mut().zip(&projections).for_each(|(entry, sum)| *entry += share * sum);
+                row[column + 1..]
+                    .iter_mut()
+                    .zip(&projections)
+                    .for_each(|(entry, sum)| *entry += share * sum);
             }
             rest[column] = diagonal;
             rank += 1;

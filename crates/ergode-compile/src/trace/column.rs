@@ -33,11 +33,21 @@ pub enum Column {
 impl Column {
     /// The first `len` rows of a site.
     pub fn whole(site: usize, len: usize) -> Column {
-        let first = Symbol { site: site as u32, row: 0 };
+        let first = Symbol {
+            site: site as u32,
+            row: 0,
+        };
         match len {
             0 => Column::Empty,
-            1 => Column::Uniform { scalar: first.into(), len },
-            _ => Column::Run { first, step: 1, len },
+            1 => Column::Uniform {
+                scalar: first.into(),
+                len,
+            },
+            _ => Column::Run {
+                first,
+                step: 1,
+                len,
+            },
         }
     }
 
@@ -56,10 +66,16 @@ impl Column {
         match self {
             Column::Empty => unreachable!("an empty column has no elements"),
             Column::Uniform { scalar, .. } => *scalar,
-            Column::Run { first, step, .. } => {
-                Symbol { row: (i64::from(first.row) + step * index as i64) as u32, ..*first }.into()
+            Column::Run { first, step, .. } => Symbol {
+                row: (i64::from(first.row) + step * index as i64) as u32,
+                ..*first
             }
-            Column::Rows { site, rows } => Symbol { site: *site, row: rows[index] }.into(),
+            .into(),
+            Column::Rows { site, rows } => Symbol {
+                site: *site,
+                row: rows[index],
+            }
+            .into(),
             Column::Numbers(scalars) => scalars[index],
             Column::Mixed(scalars) => scalars[index],
         }
@@ -71,25 +87,32 @@ impl Column {
 
     /// The rows that the symbols among the elements refer to.
     pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
-        self.iter().filter_map(|scalar| Some(scalar.symbol()?.row as usize))
+        self.iter()
+            .filter_map(|scalar| Some(scalar.symbol()?.row as usize))
     }
 
     /// The site of all the elements, if they have the same one.
     pub fn site(&self) -> Option<usize> {
         match self {
             Column::Uniform { scalar, .. } => scalar.symbol().map(|symbol| symbol.site as usize),
-            Column::Run { first: Symbol { site, .. }, .. } | Column::Rows { site, .. } => {
-                Some(*site as usize)
+            Column::Run {
+                first: Symbol { site, .. },
+                ..
             }
+            | Column::Rows { site, .. } => Some(*site as usize),
             _ => None,
         }
     }
 
     /// Every site that an element refers to, once.
     pub fn sites(&self) -> Vec<usize> {
-        let Column::Mixed(scalars) = self else { return self.site().into_iter().collect() };
-        let mut sites: Vec<_> =
-            scalars.iter().filter_map(|scalar| Some(scalar.symbol()?.site as usize)).collect();
+        let Column::Mixed(scalars) = self else {
+            return self.site().into_iter().collect();
+        };
+        let mut sites: Vec<_> = scalars
+            .iter()
+            .filter_map(|scalar| Some(scalar.symbol()?.site as usize))
+            .collect();
         sites.sort_unstable();
         sites.dedup();
         sites
@@ -107,7 +130,10 @@ impl Column {
     pub fn at(&self, rows: &Column) -> Column {
         match self {
             _ if rows.is_contiguous() && rows.len() == self.len() => self.clone(),
-            Column::Uniform { scalar, .. } => Column::Uniform { scalar: *scalar, len: rows.len() },
+            Column::Uniform { scalar, .. } => Column::Uniform {
+                scalar: *scalar,
+                len: rows.len(),
+            },
             _ => rows.rows().map(|row| self.get(row)).collect(),
         }
     }
@@ -136,15 +162,19 @@ impl Column {
         match (self.len(), scalar.symbol()) {
             (0, _) => Column::Uniform { scalar, len: 1 },
             (_, None) if self.is_data() => Column::Numbers(Rc::new(all().collect())),
-            (len, Some(next)) if self.site() == Some(next.site as usize) => match self.get(0).symbol() {
-                Some(first) if len == 1 => {
-                    Column::Run { first, step: i64::from(next.row) - i64::from(first.row), len: 2 }
+            (len, Some(next)) if self.site() == Some(next.site as usize) => {
+                match self.get(0).symbol() {
+                    Some(first) if len == 1 => Column::Run {
+                        first,
+                        step: i64::from(next.row) - i64::from(first.row),
+                        len: 2,
+                    },
+                    _ => Column::Rows {
+                        site: next.site,
+                        rows: all().filter_map(|x| Some(x.symbol()?.row)).collect(),
+                    },
                 }
-                _ => Column::Rows {
-                    site: next.site,
-                    rows: all().filter_map(|x| Some(x.symbol()?.row)).collect(),
-                },
-            },
+            }
             _ => Column::Mixed(all().collect()),
         }
     }

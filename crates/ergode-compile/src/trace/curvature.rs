@@ -1,14 +1,18 @@
 //! Second and third derivatives, from one rewrite of the term graph.
 //!
-//! The log density becomes `trace(M H(x))`, where `H` is its Hessian and the matrix `M` is a new input.
-//! The usual reverse pass then does the rest: the gradient by `M` is `H`, and the gradient by `x` is the
-//! third derivatives contracted with `M`. Each takes one run, where directional derivatives would take
-//! one for each dimension, and neither touches an entry that the structure of the model makes zero.
+//! The log density becomes `trace(M H(x))`, where `H` is its Hessian and the
+//! matrix `M` is a new input. The usual reverse pass then does the rest: the
+//! gradient by `M` is `H`, and the gradient by `x` is the third derivatives
+//! contracted with `M`. Each takes one run, where directional derivatives would
+//! take one for each dimension, and neither touches an entry that the structure
+//! of the model makes zero.
 //!
-//! Call `trace(M H)` of a value its *bend*. For `v = g(a, b, ...)` it is the sum of `g_a bend(a)` and
-//! of `g_ab grad(a)' M grad(b)`. The last is a sum, over the axes that `a` depends on, of its derivative
-//! along the axis times that of `b` along the axis's row of `M`. Both come from forward mode, on demand.
-//! Only the lower triangle of `M` is used, which halves the work for the usual case, where `a` is `b`.
+//! Call `trace(M H)` of a value its *bend*. For `v = g(a, b, ...)` it is the
+//! sum of `g_a bend(a)` and of `g_ab grad(a)' M grad(b)`. The last is a sum,
+//! over the axes that `a` depends on, of its derivative along the axis times
+//! that of `b` along the axis's row of `M`. Both come from forward mode, on
+//! demand. Only the lower triangle of `M` is used, which halves the work for
+//! the usual case, where `a` is `b`.
 
 use std::rc::Rc;
 
@@ -22,13 +26,16 @@ use crate::interpret::{Arithmetic, Key};
 use crate::scalar::Op;
 use crate::value::{Scalar, Symbol};
 
-/// The most operands that are looked at, which holds compiling to a few seconds.
+/// The most operands that are looked at, which holds compiling to a few
+/// seconds.
 const MAX_WORK: usize = 40_000_000;
 /// What a new row counts as, in operands.
 const ROW_WORK: usize = 20;
-/// The longest chain of operations that is followed, which the compiler's stack has room for.
+/// The longest chain of operations that is followed, which the compiler's stack
+/// has room for.
 const MAX_DEPTH: usize = 100_000;
-/// Dot products up to this long are cut into pieces whose items are columns, so that rows run as vectors.
+/// Dot products up to this long are cut into pieces whose items are columns, so
+/// that rows run as vectors.
 const MAX_UNROLLED: usize = 8 * MAX_WIDTH;
 
 /// Which derivative of `trace(M H(x))` is wanted.
@@ -45,13 +52,15 @@ enum Direction {
     Row(u32),
 }
 
-/// What is known of one row. A derivative of `None` is zero everywhere, as opposed to zero for these data.
+/// What is known of one row. A derivative of `None` is zero everywhere, as
+/// opposed to zero for these data.
 #[derive(Default)]
 struct Local {
     /// The operands that derivatives flow through, and the partial by each.
     operands: Vec<Scalar>,
     slopes: Vec<Scalar>,
-    /// If it chooses between its two operands, by what. The other side may be NaN, so it has no slopes.
+    /// If it chooses between its two operands, by what. The other side may be
+    /// NaN, so it has no slopes.
     condition: Option<Scalar>,
     /// The axes that it depends on, in rising order.
     support: Vec<u32>,
@@ -73,14 +82,25 @@ struct Rewrite<'a> {
 }
 
 impl Graph {
-    /// Turns a simplified log density into `trace(M H)`, and returns the first input of `M`, which is
-    /// row-major. Its entries below the diagonal must be doubled, and the gradient by those is `H`'s.
+    /// Turns a simplified log density into `trace(M H)`, and returns the first
+    /// input of `M`, which is row-major. Its entries below the diagonal must be
+    /// doubled, and the gradient by those is `H`'s.
     pub fn curve(&mut self, by: By) -> Outcome<usize> {
         let dimension = self.sites[0].rows;
         let (matrix, terms) = (self.add_inputs(dimension * dimension), self.take_terms());
-        self.sites.iter_mut().for_each(|site| site.excused = vec![true; site.rows]);
+        self.sites
+            .iter_mut()
+            .for_each(|site| site.excused = vec![true; site.rows]);
         let (partials, locals, tangents) = Default::default();
-        let mut rewrite = Rewrite { graph: self, dimension, matrix, partials, locals, tangents, work: 0 };
+        let mut rewrite = Rewrite {
+            graph: self,
+            dimension,
+            matrix,
+            partials,
+            locals,
+            tangents,
+            work: 0,
+        };
         for (term, weight) in terms {
             if let Some(bend) = rewrite.local(term, 0)?.bend {
                 rewrite.graph.weigh(bend, weight);
@@ -103,7 +123,10 @@ impl Rewrite<'_> {
         }
         let local = Rc::new(match scalar.symbol() {
             None => Local::default(),
-            Some(Symbol { site: 0, row }) => Local { support: vec![row], ..Local::default() },
+            Some(Symbol { site: 0, row }) => Local {
+                support: vec![row],
+                ..Local::default()
+            },
             Some(_) if depth > MAX_DEPTH => return Err(too_large()),
             Some(symbol) => self.derive(symbol, depth)?,
         });
@@ -132,8 +155,13 @@ impl Rewrite<'_> {
             forms.push(inherited);
         }
         for (index, ([a, b], partial)) in second.into_iter().enumerate() {
-            for (order, pair) in [[a, b], [b, a]].into_iter().enumerate().take(1 + usize::from(a != b)) {
-                // Each pair of a short operation gets a site, and those of a long sum share one.
+            for (order, pair) in [[a, b], [b, a]]
+                .into_iter()
+                .enumerate()
+                .take(1 + usize::from(a != b))
+            {
+                // Each pair of a short operation gets a site, and those of a
+                // long sum share one.
                 if let Some(form) = self.form(key.part(index % MAX_UNROLLED).part(order), pair) {
                     factors.push(partial);
                     forms.push(form);
@@ -149,10 +177,13 @@ impl Rewrite<'_> {
         let (site, row) = (&self.graph.sites[symbol.site as usize], symbol.row as usize);
         let (mut local, mut second) = (Local::default(), Vec::new());
         let operands: Vec<Scalar> = match site.factors(row) {
-            Some(sides) => {
-                sides.iter().flat_map(|&side| (0..side.len).map(move |at| site.element(side, at))).collect()
+            Some(sides) => sides
+                .iter()
+                .flat_map(|&side| (0..side.len).map(move |at| site.element(side, at)))
+                .collect(),
+            None if site.is_rowwise() => {
+                site.columns.iter().map(|column| column.get(row)).collect()
             }
-            None if site.is_rowwise() => site.columns.iter().map(|column| column.get(row)).collect(),
             None => return Err(self.refuse(symbol, "a solver, a decomposition or a look-up")),
         };
         match site.kind {
@@ -172,14 +203,20 @@ impl Rewrite<'_> {
             }
             _ => {
                 let (partials, key) = (self.partials(symbol)?, key_of(symbol.into(), 1));
-                for (a, partial) in partials.first.iter().filter(|(a, _)| operands[*a].is_symbol()) {
+                for (a, partial) in partials
+                    .first
+                    .iter()
+                    .filter(|(a, _)| operands[*a].is_symbol())
+                {
                     local.depend(operands[*a], partial.at(self.graph, key, &operands));
                 }
                 for (columns, partial) in &partials.second {
                     let pair = columns.map(|column| operands[column]);
                     if pair.iter().all(|operand| operand.is_symbol()) {
-                        // A mixed partial counts in both orders, even where its two operands are one.
-                        let copies = 1 + usize::from(columns[0] != columns[1] && pair[0] == pair[1]);
+                        // A mixed partial counts in both orders, even where its
+                        // two operands are one.
+                        let copies =
+                            1 + usize::from(columns[0] != columns[1] && pair[0] == pair[1]);
                         second.extend(std::iter::repeat_n(
                             (pair, partial.at(self.graph, key, &operands)),
                             copies,
@@ -201,7 +238,10 @@ impl Rewrite<'_> {
     }
 
     fn refuse(&self, symbol: Symbol, what: &str) -> Box<Fault> {
-        self.graph.blame(symbol.site as usize, format!("{what} has no third derivative"))
+        self.graph.blame(
+            symbol.site as usize,
+            format!("{what} has no third derivative"),
+        )
     }
 
     /// `grad(a)' M grad(b)`, for the triangular `M`.
@@ -219,8 +259,9 @@ impl Rewrite<'_> {
         self.dot(key, &left, &right)
     }
 
-    /// The derivative in a direction. Rows of a site that ask from the same `place` in their supports run
-    /// together, as when each has the intercept of its own group there.
+    /// The derivative in a direction. Rows of a site that ask from the same
+    /// `place` in their supports run together, as when each has the intercept
+    /// of its own group there.
     fn tangent(&mut self, scalar: Scalar, direction: Direction, place: usize) -> Option<Scalar> {
         let Symbol { site, row } = scalar.symbol()?;
         self.work += 1;
@@ -230,18 +271,29 @@ impl Rewrite<'_> {
                 return (row <= axis)
                     .then(|| input(self.matrix + axis as usize * self.dimension + row as usize));
             }
-            Direction::Axis(axis) => self.locals[&scalar].support.binary_search(&axis).ok().map(|_| 2)?,
-            Direction::Row(axis) => {
-                self.locals.get(&scalar)?.support.first().filter(|&&first| first <= axis).map(|_| 3)?
-            }
+            Direction::Axis(axis) => self.locals[&scalar]
+                .support
+                .binary_search(&axis)
+                .ok()
+                .map(|_| 2)?,
+            Direction::Row(axis) => self
+                .locals
+                .get(&scalar)?
+                .support
+                .first()
+                .filter(|&&first| first <= axis)
+                .map(|_| 3)?,
         };
         if let Some(&known) = self.tangents.get(&(scalar, direction)) {
             return known;
         }
         self.work += ROW_WORK;
         let local = self.locals[&scalar].clone();
-        let inner: Vec<_> =
-            local.operands.iter().map(|&operand| self.tangent(operand, direction, place)).collect();
+        let inner: Vec<_> = local
+            .operands
+            .iter()
+            .map(|&operand| self.tangent(operand, direction, place))
+            .collect();
         let tangent = self.chain(key_of(scalar, part).part(place), &local, &inner);
         self.tangents.insert((scalar, direction), tangent);
         tangent
@@ -251,25 +303,39 @@ impl Rewrite<'_> {
     fn chain(&mut self, key: Key, local: &Local, inner: &[Option<Scalar>]) -> Option<Scalar> {
         if let Some(condition) = local.condition {
             let [then, otherwise] = [0, 1].map(|side| inner[side].unwrap_or(Scalar::ZERO));
-            return inner[0]
-                .or(inner[1])
-                .map(|_| self.graph.apply(key, Op::Select, [condition, then, otherwise]));
+            return inner[0].or(inner[1]).map(|_| {
+                self.graph
+                    .apply(key, Op::Select, [condition, then, otherwise])
+            });
         }
-        let (slopes, inner): (Vec<_>, Vec<_>) =
-            local.slopes.iter().zip(inner).filter_map(|(&slope, &inner)| Some((slope, inner?))).unzip();
+        let (slopes, inner): (Vec<_>, Vec<_>) = local
+            .slopes
+            .iter()
+            .zip(inner)
+            .filter_map(|(&slope, &inner)| Some((slope, inner?)))
+            .unzip();
         self.dot(key, &slopes, &inner)
     }
 
     fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Option<Scalar> {
-        let products = left.iter().zip(right).map(|(a, b)| Some(a.number()? * b.number()?));
+        let products = left
+            .iter()
+            .zip(right)
+            .map(|(a, b)| Some(a.number()? * b.number()?));
         Some(match (left.len(), products.sum::<Option<f64>>()) {
             (0, _) => return None,
             (_, Some(sum)) => sum.into(),
-            (len, None) if len <= MAX_WIDTH || len > MAX_UNROLLED => self.graph.dot(key, left, right),
+            (len, None) if len <= MAX_WIDTH || len > MAX_UNROLLED => {
+                self.graph.dot(key, left, right)
+            }
             (_, None) => {
-                let pieces = left.chunks(MAX_WIDTH).zip(right.chunks(MAX_WIDTH)).enumerate();
-                let sums: Vec<_> =
-                    pieces.map(|(index, (a, b))| self.graph.dot(key.part(index), a, b)).collect();
+                let pieces = left
+                    .chunks(MAX_WIDTH)
+                    .zip(right.chunks(MAX_WIDTH))
+                    .enumerate();
+                let sums: Vec<_> = pieces
+                    .map(|(index, (a, b))| self.graph.dot(key.part(index), a, b))
+                    .collect();
                 self.graph.fold(key, Op::Add, &sums)
             }
         })
@@ -291,5 +357,7 @@ fn too_large() -> Box<Fault> {
 
 /// The key of one kind of derivative of a row's site.
 fn key_of(scalar: Scalar, kind: usize) -> Key {
-    Key(1).part(scalar.symbol().map_or(0, |symbol| symbol.site as usize)).part(kind)
+    Key(1)
+        .part(scalar.symbol().map_or(0, |symbol| symbol.site as usize))
+        .part(kind)
 }

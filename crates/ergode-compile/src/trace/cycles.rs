@@ -1,4 +1,5 @@
-//! The groups of sites that feed each other, which is how a recurrence shows in the graph.
+//! The groups of sites that feed each other, which is how a recurrence shows in
+//! the graph.
 
 use super::Graph;
 
@@ -16,7 +17,11 @@ impl Cycles {
     pub fn find(graph: &Graph) -> Cycles {
         let len = graph.sites.len();
         let sources = graph.sites.iter().map(|site| site.sources()).collect();
-        let mut cycles = Cycles { sources, groups: Vec::new(), cycle: vec![None; len] };
+        let mut cycles = Cycles {
+            sources,
+            groups: Vec::new(),
+            cycle: vec![None; len],
+        };
         let (mut low, mut open) = (vec![None; len], Vec::new());
         for site in 0..len {
             cycles.visit(site, &mut low, &mut open);
@@ -24,7 +29,8 @@ impl Cycles {
         cycles
     }
 
-    /// The lowest place in `open` that `site` reaches, or `usize::MAX` once its group is closed.
+    /// The lowest place in `open` that `site` reaches, or `usize::MAX` once its
+    /// group is closed.
     fn visit(&mut self, site: usize, low: &mut [Option<usize>], open: &mut Vec<usize>) -> usize {
         if let Some(known) = low[site] {
             return known;
@@ -32,8 +38,9 @@ impl Cycles {
         let place = open.len();
         open.push(site);
         low[site] = Some(place);
-        let reached =
-            (0..self.sources[site].len()).map(|index| self.visit(self.sources[site][index], low, open)).min();
+        let reached = (0..self.sources[site].len())
+            .map(|index| self.visit(self.sources[site][index], low, open))
+            .min();
         let reached = reached.unwrap_or(usize::MAX);
         if reached < place {
             return reached;

@@ -1,4 +1,5 @@
-//! Inputs that are given with each run but have no derivative, such as the data of a minibatch.
+//! Inputs that are given with each run but have no derivative, such as the data
+//! of a minibatch.
 
 use std::ops::Range;
 
@@ -11,7 +12,8 @@ const ALIGNMENT: usize = 8;
 #[derive(Default)]
 pub struct Held {
     pub inputs: Range<usize>,
-    /// By site: whether it depends on no other inputs. Empty if nothing is held.
+    /// By site: whether it depends on no other inputs. Empty if nothing is
+    /// held.
     sites: Vec<bool>,
 }
 
@@ -40,7 +42,10 @@ impl Graph {
 
     /// Takes no derivatives by these inputs. No sites may be added afterwards.
     pub(super) fn hold(&mut self, inputs: Range<usize>) {
-        let mut held = Held { inputs, sites: vec![true; self.sites.len()] };
+        let mut held = Held {
+            inputs,
+            sites: vec![true; self.sites.len()],
+        };
         for group in Cycles::find(self).groups {
             let mut columns = group.iter().flat_map(|&id| &self.sites[id].columns);
             let varies = columns.any(|column| !column.is_data() && held.lets_through(column));
@@ -52,5 +57,9 @@ impl Graph {
 
 /// The symbol of an input.
 pub(super) fn input(row: usize) -> Scalar {
-    Symbol { site: 0, row: row as u32 }.into()
+    Symbol {
+        site: 0,
+        row: row as u32,
+    }
+    .into()
 }

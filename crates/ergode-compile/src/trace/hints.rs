@@ -12,11 +12,17 @@ pub struct Hints {
 
 impl Hints {
     pub fn at(inputs: &[f64]) -> Hints {
-        Hints { values: (0..).zip(inputs).map(|(row, &value)| (Symbol { site: 0, row }, value)).collect() }
+        Hints {
+            values: (0..)
+                .zip(inputs)
+                .map(|(row, &value)| (Symbol { site: 0, row }, value))
+                .collect(),
+        }
     }
 
     pub fn value(&mut self, graph: &Graph, scalar: Scalar) -> f64 {
-        // Recurrences are as deep as they are long, so the search keeps its own stack.
+        // Recurrences are as deep as they are long, so the search keeps its own
+        // stack.
         let mut pending = Vec::from_iter(scalar.symbol());
         while let Some(&symbol) = pending.last() {
             if self.values.contains_key(&symbol) {
@@ -25,10 +31,15 @@ impl Hints {
             }
             let (operands, waiting) = (self.operands(graph, symbol), pending.len());
             pending.extend(
-                operands.iter().flatten().filter(|&&x| self.known(x).is_none()).filter_map(|x| x.symbol()),
+                operands
+                    .iter()
+                    .flatten()
+                    .filter(|&&x| self.known(x).is_none())
+                    .filter_map(|x| x.symbol()),
             );
             if pending.len() == waiting {
-                let numbers = |list: &Vec<Scalar>| list.iter().filter_map(|&x| self.known(x)).collect();
+                let numbers =
+                    |list: &Vec<Scalar>| list.iter().filter_map(|&x| self.known(x)).collect();
                 let operands: Vec<Vec<f64>> = operands.iter().map(numbers).collect();
                 self.evaluate(&graph.sites[symbol.site as usize], symbol, &operands);
             }
@@ -37,7 +48,9 @@ impl Hints {
     }
 
     fn known(&self, scalar: Scalar) -> Option<f64> {
-        scalar.number().or_else(|| self.values.get(&scalar.symbol()?).copied())
+        scalar
+            .number()
+            .or_else(|| self.values.get(&scalar.symbol()?).copied())
     }
 
     /// What a row needs, as far as that can be told yet.
@@ -47,13 +60,19 @@ impl Hints {
             range.map(|at| site.columns[column].get(at)).collect()
         };
         match &site.kind {
-            Kind::Sums { ends } => [0, 1].map(|column| part(column, Site::segment(ends, row))).into(),
-            Kind::Routine(calls) => {
-                Site::call_of(calls, row).inputs.iter().map(|input| part(0, input.clone())).collect()
-            }
+            Kind::Sums { ends } => [0, 1]
+                .map(|column| part(column, Site::segment(ends, row)))
+                .into(),
+            Kind::Routine(calls) => Site::call_of(calls, row)
+                .inputs
+                .iter()
+                .map(|input| part(0, input.clone()))
+                .collect(),
             Kind::Take => match self.known(site.columns[1].get(row)) {
                 Some(offset) => {
-                    vec![vec![site.columns[0].get((offset as usize).min(site.columns[0].len() - 1))]]
+                    vec![vec![
+                        site.columns[0].get((offset as usize).min(site.columns[0].len() - 1)),
+                    ]]
                 }
                 None => vec![part(1, row..row + 1)],
             },
@@ -62,19 +81,32 @@ impl Hints {
     }
 
     fn evaluate(&mut self, site: &Site, symbol: Symbol, operands: &[Vec<f64>]) {
-        let (first, dot) = (&operands[0], |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum());
+        let (first, dot) = (&operands[0], |a: &[f64], b: &[f64]| {
+            a.iter().zip(b).map(|(a, b)| a * b).sum()
+        });
         let value = match &site.kind {
-            Kind::Op(op) => op.eval([0, 1, 2].map(|index| first.get(index).copied().unwrap_or(0.0))),
-            Kind::Fold(op) => first[1..].iter().fold(first[0], |a, &b| op.eval([a, b, 0.0])),
+            Kind::Op(op) => {
+                op.eval([0, 1, 2].map(|index| first.get(index).copied().unwrap_or(0.0)))
+            }
+            Kind::Fold(op) => first[1..]
+                .iter()
+                .fold(first[0], |a, &b| op.eval([a, b, 0.0])),
             Kind::Dot => dot(first, &first[first.len() / 2..]),
             Kind::Sums { .. } => dot(first, &operands[1]),
             Kind::Call(formula) => formula.eval(&mut Numbers, first).0[0],
             Kind::Input | Kind::Check | Kind::Take => first[0],
             Kind::Routine(calls) => {
                 let call = Site::call_of(calls, symbol.row as usize);
-                let results = call.operation.eval(operands).map(|(results, _)| results).unwrap_or_default();
+                let results = call
+                    .operation
+                    .eval(operands)
+                    .map(|(results, _)| results)
+                    .unwrap_or_default();
                 let results = results.into_iter().chain(std::iter::repeat(f64::NAN));
-                let symbols = call.rows.clone().map(|row| Symbol { row: row as u32, ..symbol });
+                let symbols = call.rows.clone().map(|row| Symbol {
+                    row: row as u32,
+                    ..symbol
+                });
                 return self.values.extend(symbols.zip(results));
             }
         };

@@ -1,8 +1,10 @@
-//! The term graph: what is left of a program after running it once with its data.
+//! The term graph: what is left of a program after running it once with its
+//! data.
 //!
-//! A *site* is one expression under one path of calls. Each time it runs on a symbol it gains a
-//! row, unless it has that row already, so the graph is a few dozen tables whatever the size of the
-//! data, and each table can run as one array operation.
+//! A *site* is one expression under one path of calls. Each time it runs on a
+//! symbol it gains a row, unless it has that row already, so the graph is a few
+//! dozen tables whatever the size of the data, and each table can run as one
+//! array operation.
 
 mod batch;
 mod collapse;
@@ -43,7 +45,8 @@ pub const MAX_WIDTH: usize = 32;
 /// Only recursion makes so many sites. Past this the program is interpreted.
 const MAX_SITES: usize = Scalar::MAX_SITES / 16;
 
-/// A site stops looking for repeats when it has this many rows and has found few.
+/// A site stops looking for repeats when it has this many rows and has found
+/// few.
 const REPEATS_TRIAL: usize = 1 << 15;
 
 /// About how much memory the passes take, at their peak, for each of these.
@@ -59,7 +62,8 @@ pub struct Graph {
     pub constant: f64,
     /// Whether a failed check may be worse than a rejection.
     pub can_be_fatal: bool,
-    /// What the trace gave up on, under conditions that it checks for. A failed check may be one of these.
+    /// What the trace gave up on, under conditions that it checks for. A failed
+    /// check may be one of these.
     pub assumptions: Vec<Fault>,
     pub held: held::Held,
     /// Whether the gradient is all that is wanted of the log density.
@@ -71,10 +75,12 @@ pub struct Graph {
     /// Whether it is a log density. If not, its terms are ignored.
     has_terms: bool,
     differentiates: bool,
-    /// A minibatch is better off with whole products, whose rows it reads in place.
+    /// A minibatch is better off with whole products, whose rows it reads in
+    /// place.
     halves_products: bool,
     hints: Option<hints::Hints>,
-    /// The containers that `Take` sites read, kept so that their addresses identify them.
+    /// The containers that `Take` sites read, kept so that their addresses
+    /// identify them.
     tables: Vec<Arc<Tensor>>,
     by_key: FxHashMap<(Key, Shape), u32>,
     footprint: usize,
@@ -84,7 +90,8 @@ pub struct Site {
     pub kind: Kind,
     pub rows: usize,
     pub columns: Vec<Column>,
-    /// How often each row is added to the log density. Rows past the end are not.
+    /// How often each row is added to the log density. Rows past the end are
+    /// not.
     pub weights: Vec<f64>,
     /// The rows whose checks other rows have taken over.
     pub excused: Vec<bool>,
@@ -106,13 +113,15 @@ pub enum Kind {
     Call(Rc<Formula>),
     /// Fails where its column is true.
     Check,
-    /// Long dot products. Row `r` sums the products of its two columns up to element `ends[r]`.
+    /// Long dot products. Row `r` sums the products of its two columns up to
+    /// element `ends[r]`.
     Sums {
         ends: Vec<usize>,
     },
     /// Elements of its first column, at the offsets in its second.
     Take,
-    /// Its one column holds the inputs of all the calls, and its rows are their results.
+    /// Its one column holds the inputs of all the calls, and its rows are their
+    /// results.
     Routine(Vec<Invocation>),
 }
 
@@ -139,12 +148,24 @@ impl Site {
     fn new(kind: Kind, columns: usize) -> Site {
         let (columns, seen) = (vec![Column::Empty; columns], Some(FxHashMap::default()));
         let (weights, excused) = Default::default();
-        Site { kind, rows: 0, columns, weights, excused, statement: None, seen, repeats: 0 }
+        Site {
+            kind,
+            rows: 0,
+            columns,
+            weights,
+            excused,
+            statement: None,
+            seen,
+            repeats: 0,
+        }
     }
 
     /// Whether row `r` is a function of element `r` of each column.
     pub fn is_rowwise(&self) -> bool {
-        !matches!(self.kind, Kind::Input | Kind::Sums { .. } | Kind::Take | Kind::Routine(_))
+        !matches!(
+            self.kind,
+            Kind::Input | Kind::Sums { .. } | Kind::Take | Kind::Routine(_)
+        )
     }
 
     /// Whether it must run even if nothing uses its values.
@@ -171,8 +192,8 @@ impl Site {
         self.columns.iter().flat_map(Column::sites).collect()
     }
 
-    /// An earlier entry with the same operands, which `is_same` must confirm. If there is none,
-    /// they will be found as entry `next`.
+    /// An earlier entry with the same operands, which `is_same` must confirm.
+    /// If there is none, they will be found as entry `next`.
     #[inline]
     fn find<'a>(
         &mut self,
@@ -181,7 +202,9 @@ impl Site {
         is_same: impl FnOnce(&Site, usize) -> bool,
     ) -> Option<usize> {
         let seen = self.seen.as_mut()?;
-        let hash = operands.into_iter().fold(0, |hash, operand| mix(hash, operand.bits()));
+        let hash = operands
+            .into_iter()
+            .fold(0, |hash, operand| mix(hash, operand.bits()));
         let found = *seen.entry(hash).or_insert(next as u32) as usize;
         if found != next && is_same(self, found) {
             self.repeats += 1;
@@ -195,10 +218,14 @@ impl Site {
 }
 
 impl Graph {
-    /// A graph with `len` inputs, and their symbols. Assumptions will be made to hold at `point`.
+    /// A graph with `len` inputs, and their symbols. Assumptions will be made
+    /// to hold at `point`.
     pub fn new(len: usize, point: Option<&[f64]>, purpose: Purpose) -> (Graph, Vec<Scalar>) {
         let graph = Graph {
-            sites: vec![Site { rows: len, ..Site::new(Kind::Input, 0) }],
+            sites: vec![Site {
+                rows: len,
+                ..Site::new(Kind::Input, 0)
+            }],
             has_terms: purpose != Purpose::Draws,
             differentiates: matches!(purpose, Purpose::Density | Purpose::Rewriting),
             halves_products: purpose != Purpose::Rewriting,
@@ -217,10 +244,14 @@ impl Graph {
 
     /// Why a site stands in the way of a rewrite, at its statement.
     fn blame(&self, site: usize, message: String) -> Box<Fault> {
-        Box::new(Fault { span: self.sites[site].statement, ..*Severity::Untraceable.fault(message) })
+        Box::new(Fault {
+            span: self.sites[site].statement,
+            ..*Severity::Untraceable.fault(message)
+        })
     }
 
-    /// Removes the terms that are symbols from the log density, and returns them with their weights.
+    /// Removes the terms that are symbols from the log density, and returns
+    /// them with their weights.
     fn take_terms(&mut self) -> Vec<(Scalar, f64)> {
         let terms = (0..).zip(&mut self.sites).flat_map(|(id, site)| {
             let weights = (0..).zip(std::mem::take(&mut site.weights));
@@ -242,7 +273,10 @@ impl Graph {
     #[inline]
     fn site(&mut self, key: Key, shape: Shape, new: impl FnOnce() -> Site) -> (u32, &mut Site) {
         let id = *self.by_key.entry((key, shape)).or_insert_with(|| {
-            self.sites.push(Site { statement: self.statement, ..new() });
+            self.sites.push(Site {
+                statement: self.statement,
+                ..new()
+            });
             self.footprint += SITE_BYTES;
             self.sites.len() as u32 - 1
         });
@@ -250,14 +284,31 @@ impl Graph {
     }
 
     #[inline]
-    fn row(&mut self, key: Key, shape: Shape, kind: impl FnOnce() -> Kind, operands: &[Scalar]) -> Scalar {
+    fn row(
+        &mut self,
+        key: Key,
+        shape: Shape,
+        kind: impl FnOnce() -> Kind,
+        operands: &[Scalar],
+    ) -> Scalar {
         let (id, site) = self.site(key, shape, || Site::new(kind(), operands.len()));
-        let is_same =
-            |site: &Site, row| site.columns.iter().zip(operands).all(|(column, &x)| column.get(row) == x);
+        let is_same = |site: &Site, row| {
+            site.columns
+                .iter()
+                .zip(operands)
+                .all(|(column, &x)| column.get(row) == x)
+        };
         if let Some(row) = site.find(operands, site.rows, is_same) {
-            return Symbol { site: id, row: row as u32 }.into();
+            return Symbol {
+                site: id,
+                row: row as u32,
+            }
+            .into();
         }
-        site.columns.iter_mut().zip(operands).for_each(|(column, &operand)| column.push(operand));
+        site.columns
+            .iter_mut()
+            .zip(operands)
+            .for_each(|(column, &operand)| column.push(operand));
         self.add_row(id, operands.len())
     }
 
@@ -267,26 +318,46 @@ impl Graph {
         self.footprint += ROW_BYTES + operands * OPERAND_BYTES;
         let rows = &mut self.sites[site as usize].rows;
         *rows += 1;
-        Symbol { site, row: *rows as u32 - 1 }.into()
+        Symbol {
+            site,
+            row: *rows as u32 - 1,
+        }
+        .into()
     }
 
-    /// Whether a sum is better off in `Sums` than in a site for its own length. Lengths that keep
-    /// growing, as in a convolution, would otherwise each get a loop.
+    /// Whether a sum is better off in `Sums` than in a site for its own length.
+    /// Lengths that keep growing, as in a convolution, would otherwise each get
+    /// a loop.
     fn is_long(&self, key: Key, shape: impl Fn(usize) -> Shape, len: usize) -> bool {
         let has = |shape| self.by_key.contains_key(&(key, shape));
-        len > MAX_WIDTH || (len > 8 && !has(shape(len)) && (has(shape(len - 1)) || has(Shape::Sums)))
+        len > MAX_WIDTH
+            || (len > 8 && !has(shape(len)) && (has(shape(len - 1)) || has(Shape::Sums)))
     }
 
     /// A row of `Sums`. With no `right`, it is the sum of `left`.
     fn long_dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
-        let (id, site) = self.site(key, Shape::Sums, || Site::new(Kind::Sums { ends: Vec::new() }, 2));
-        let items = || left.iter().copied().zip(right.iter().copied().chain(std::iter::repeat(Scalar::ONE)));
+        let (id, site) = self.site(key, Shape::Sums, || {
+            Site::new(Kind::Sums { ends: Vec::new() }, 2)
+        });
+        let items = || {
+            left.iter()
+                .copied()
+                .zip(right.iter().copied().chain(std::iter::repeat(Scalar::ONE)))
+        };
         let is_same = |site: &Site, row| {
-            let Kind::Sums { ends } = &site.kind else { return false };
-            Site::segment(ends, row).map(|at| (site.columns[0].get(at), site.columns[1].get(at))).eq(items())
+            let Kind::Sums { ends } = &site.kind else {
+                return false;
+            };
+            Site::segment(ends, row)
+                .map(|at| (site.columns[0].get(at), site.columns[1].get(at)))
+                .eq(items())
         };
         if let Some(row) = site.find(left.iter().chain(right), site.rows, is_same) {
-            return Symbol { site: id, row: row as u32 }.into();
+            return Symbol {
+                site: id,
+                row: row as u32,
+            }
+            .into();
         }
         for (a, b) in items() {
             site.columns[0].push(a);
@@ -341,11 +412,19 @@ impl Arithmetic for Graph {
             }
             len @ ..=MAX_WIDTH => self.row(key, Shape::Fold(op, len), || Kind::Fold(op), items),
             len => {
-                // Items far apart are combined first, which keeps every column contiguous.
+                // Items far apart are combined first, which keeps every column
+                // contiguous.
                 let stride = len.div_ceil(8);
-                let strided =
-                    |first| items[first..].iter().copied().step_by(stride).collect::<SmallVec<[_; 8]>>();
-                let partial: Vec<_> = (0..stride).map(|first| self.fold(key, op, &strided(first))).collect();
+                let strided = |first| {
+                    items[first..]
+                        .iter()
+                        .copied()
+                        .step_by(stride)
+                        .collect::<SmallVec<[_; 8]>>()
+                };
+                let partial: Vec<_> = (0..stride)
+                    .map(|first| self.fold(key, op, &strided(first)))
+                    .collect();
                 self.fold(key.part(0), op, &partial)
             }
         }
@@ -356,7 +435,9 @@ impl Arithmetic for Graph {
             return self.long_dot(key, left, right);
         }
         let mut operands = SmallVec::<[Scalar; 2 * MAX_WIDTH]>::new();
-        left.iter().chain(right).for_each(|&scalar| operands.push(scalar));
+        left.iter()
+            .chain(right)
+            .for_each(|&scalar| operands.push(scalar));
         self.row(key, Shape::Dot(left.len()), || Kind::Dot, &operands)
     }
 
@@ -374,8 +455,12 @@ impl Arithmetic for Graph {
             (Kind::Call(p), Kind::Call(q)) => Rc::ptr_eq(p, q),
             kinds => matches!(kinds, (Kind::Dot, Kind::Dot)),
         };
-        let pair =
-            |(a, b): (&Column, &Column)| [a.get(symbols[0].row as usize), b.get(symbols[1].row as usize)];
+        let pair = |(a, b): (&Column, &Column)| {
+            [
+                a.get(symbols[0].row as usize),
+                b.get(symbols[1].row as usize),
+            ]
+        };
         (is_alike && a.columns.len() == b.columns.len())
             .then(|| a.columns.iter().zip(&b.columns).map(pair).collect())
     }
@@ -386,22 +471,47 @@ impl Arithmetic for Graph {
 
     fn call(&mut self, key: Key, formula: &Rc<Formula>, operands: &[Scalar]) -> Scalar {
         self.can_be_fatal |= formula.can_be_fatal;
-        self.row(key, Shape::Call(Rc::as_ptr(formula)), || Kind::Call(formula.clone()), operands)
+        self.row(
+            key,
+            Shape::Call(Rc::as_ptr(formula)),
+            || Kind::Call(formula.clone()),
+            operands,
+        )
     }
 
-    fn routine(&mut self, key: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
-        self.can_be_fatal |= operation.callback().is_some_and(|callback| callback.can_be_fatal);
-        let (id, site) = self.site(key, Shape::Routine, || Site::new(Kind::Routine(Vec::new()), 1));
+    fn routine(
+        &mut self,
+        key: Key,
+        operation: &Operation,
+        inputs: &[&[Scalar]],
+    ) -> Outcome<Vec<Scalar>> {
+        self.can_be_fatal |= operation
+            .callback()
+            .is_some_and(|callback| callback.can_be_fatal);
+        let (id, site) = self.site(key, Shape::Routine, || {
+            Site::new(Kind::Routine(Vec::new()), 1)
+        });
         let is_same = |site: &Site, call: usize| {
-            let Kind::Routine(calls) = &site.kind else { return false };
-            let same = |(old, new): (&Range<usize>, &&[Scalar])| {
-                old.clone().map(|at| site.columns[0].get(at)).eq(new.iter().copied())
+            let Kind::Routine(calls) = &site.kind else {
+                return false;
             };
-            calls[call].operation.is_same(operation) && calls[call].inputs.iter().zip(inputs).all(same)
+            let same = |(old, new): (&Range<usize>, &&[Scalar])| {
+                old.clone()
+                    .map(|at| site.columns[0].get(at))
+                    .eq(new.iter().copied())
+            };
+            calls[call].operation.is_same(operation)
+                && calls[call].inputs.iter().zip(inputs).all(same)
         };
-        let next = if let Kind::Routine(calls) = &site.kind { calls.len() } else { 0 };
+        let next = if let Kind::Routine(calls) = &site.kind {
+            calls.len()
+        } else {
+            0
+        };
         let found = site.find(inputs.iter().copied().flatten(), next, is_same);
-        let Kind::Routine(calls) = &mut site.kind else { unreachable!("a site's shape fixes its kind") };
+        let Kind::Routine(calls) = &mut site.kind else {
+            unreachable!("a site's shape fixes its kind")
+        };
         if found.is_none() {
             let column = &mut site.columns[0];
             let append = |input: &&[Scalar]| {
@@ -418,11 +528,19 @@ impl Arithmetic for Graph {
         }
         let rows = calls[found.unwrap_or(next)].rows.clone();
         if found.is_none() {
-            let operands =
-                inputs.iter().map(|input| input.len()).sum::<usize>() + operation.routine().scratch();
+            let operands = inputs.iter().map(|input| input.len()).sum::<usize>()
+                + operation.routine().scratch();
             self.footprint += SITE_BYTES / 4 + rows.len() * ROW_BYTES + operands * OPERAND_BYTES;
         }
-        Ok(rows.map(|row| Symbol { site: id, row: row as u32 }.into()).collect())
+        Ok(rows
+            .map(|row| {
+                Symbol {
+                    site: id,
+                    row: row as u32,
+                }
+                .into()
+            })
+            .collect())
     }
 
     fn hint(&mut self, symbol: Symbol) -> Option<f64> {
@@ -433,8 +551,12 @@ impl Arithmetic for Graph {
     }
 
     fn take(&mut self, key: Key, table: &Value, offset: Scalar) -> Outcome<Scalar> {
-        let Value::Tensor(tensor) = table else { unreachable!("only containers are indexed") };
-        let (id, site) = self.site(key, Shape::Take(Arc::as_ptr(tensor)), || Site::new(Kind::Take, 2));
+        let Value::Tensor(tensor) = table else {
+            unreachable!("only containers are indexed")
+        };
+        let (id, site) = self.site(key, Shape::Take(Arc::as_ptr(tensor)), || {
+            Site::new(Kind::Take, 2)
+        });
         site.columns[1].push(offset);
         if site.rows > 0 {
             return Ok(self.add_row(id, 1));
@@ -446,8 +568,12 @@ impl Arithmetic for Graph {
 
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {
         self.can_be_fatal |= fault.severity == Severity::Fatal;
-        let is_new =
-            || !self.assumptions.iter().any(|old| old.span == fault.span && old.message == fault.message);
+        let is_new = || {
+            !self
+                .assumptions
+                .iter()
+                .any(|old| old.span == fault.span && old.message == fault.message)
+        };
         if fault.severity == Severity::Untraceable && is_new() {
             self.assumptions.push(fault.clone());
         }
@@ -455,8 +581,12 @@ impl Arithmetic for Graph {
     }
 
     fn target(&mut self, key: Key) -> Outcome<Scalar> {
-        // The sum so far replaces its terms, so that they are added up only once.
-        let (mut terms, mut weights) = (vec![Scalar::ONE], vec![std::mem::take(&mut self.constant).into()]);
+        // The sum so far replaces its terms, so that they are added up only
+        // once.
+        let (mut terms, mut weights) = (
+            vec![Scalar::ONE],
+            vec![std::mem::take(&mut self.constant).into()],
+        );
         for (term, weight) in self.take_terms() {
             terms.push(term);
             weights.push(weight.into());

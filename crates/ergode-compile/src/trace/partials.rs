@@ -1,4 +1,5 @@
-//! The first and second partial derivatives of one site's operation, as formulas in its operands.
+//! The first and second partial derivatives of one site's operation, as
+//! formulas in its operands.
 
 use std::rc::Rc;
 
@@ -27,18 +28,27 @@ impl Partials {
     /// `None` if some function in a row has no third derivative.
     pub fn of(site: &Site) -> Option<Partials> {
         let (mut exprs, mut partials) = (Exprs::default(), Partials::default());
-        let leaves =
-            (0..).zip(&site.columns).map(|(index, column)| exprs.leaf(index, false, !column.is_data()));
+        let leaves = (0..)
+            .zip(&site.columns)
+            .map(|(index, column)| exprs.leaf(index, false, !column.is_data()));
         let leaves: Vec<Id> = leaves.collect();
         let value = match &site.kind {
-            Kind::Op(op) => exprs.apply(*op, [0, 1, 2].map(|i| leaves.get(i).copied().unwrap_or(Id::ZERO))),
-            Kind::Fold(op) => leaves[1..].iter().fold(leaves[0], |a, &b| exprs.binary(*op, a, b)),
+            Kind::Op(op) => exprs.apply(
+                *op,
+                [0, 1, 2].map(|i| leaves.get(i).copied().unwrap_or(Id::ZERO)),
+            ),
+            Kind::Fold(op) => leaves[1..]
+                .iter()
+                .fold(leaves[0], |a, &b| exprs.binary(*op, a, b)),
             Kind::Call(formula) => formula.eval(&mut exprs, &leaves).0[0],
             _ => unreachable!("other sites are sums of products, or have no value"),
         };
         for (a, slope) in gradient(&mut exprs, value)? {
             partials.first.push((a, Partial::new(&exprs, slope)));
-            for (b, bend) in gradient(&mut exprs, slope)?.into_iter().filter(|&(b, _)| b >= a) {
+            for (b, bend) in gradient(&mut exprs, slope)?
+                .into_iter()
+                .filter(|&(b, _)| b >= a)
+            {
                 is_differentiable(&exprs, bend).then_some(())?;
                 partials.second.push(([a, b], Partial::new(&exprs, bend)));
             }
@@ -49,9 +59,23 @@ impl Partials {
 
 impl Partial {
     fn new(exprs: &Exprs, id: Id) -> Partial {
-        let reads = exprs.reach([id], |_| true).into_iter().filter_map(|id| exprs.input(id)).collect();
-        let formula = Formula::new("a derivative".to_owned(), exprs.clone(), vec![id], Vec::new(), false);
-        Partial { formula: Rc::new(formula), reads, is_operand: exprs.input(id).is_some() }
+        let reads = exprs
+            .reach([id], |_| true)
+            .into_iter()
+            .filter_map(|id| exprs.input(id))
+            .collect();
+        let formula = Formula::new(
+            "a derivative".to_owned(),
+            exprs.clone(),
+            vec![id],
+            Vec::new(),
+            false,
+        );
+        Partial {
+            formula: Rc::new(formula),
+            reads,
+            is_operand: exprs.input(id).is_some(),
+        }
     }
 
     /// Its value in a row with these operands.
@@ -61,8 +85,14 @@ impl Partial {
         }
         // With the rest blanked, rows that agree in what it reads become one.
         let mut read = vec![Scalar::ZERO; operands.len()];
-        self.reads.iter().for_each(|&column| read[column] = operands[column]);
-        match read.iter().map(|operand| operand.number()).collect::<Option<Vec<_>>>() {
+        self.reads
+            .iter()
+            .for_each(|&column| read[column] = operands[column]);
+        match read
+            .iter()
+            .map(|operand| operand.number())
+            .collect::<Option<Vec<_>>>()
+        {
             Some(numbers) => self.formula.eval(&mut Numbers, &numbers).0[0].into(),
             None => graph.call(key, &self.formula, &read),
         }
@@ -70,9 +100,16 @@ impl Partial {
 }
 
 fn is_differentiable(exprs: &Exprs, id: Id) -> bool {
-    let is_last =
-        |id| matches!(exprs.node(id), Node::Apply(Op::Slope(..) | Op::Primitive(Primitive::Tetragamma), _));
-    !exprs.reach([id], |id| exprs.is_active(id)).into_iter().any(|id| exprs.is_active(id) && is_last(id))
+    let is_last = |id| {
+        matches!(
+            exprs.node(id),
+            Node::Apply(Op::Slope(..) | Op::Primitive(Primitive::Tetragamma), _)
+        )
+    };
+    !exprs
+        .reach([id], |id| exprs.is_active(id))
+        .into_iter()
+        .any(|id| exprs.is_active(id) && is_last(id))
 }
 
 fn gradient(exprs: &mut Exprs, id: Id) -> Option<Vec<(usize, Id)>> {
@@ -80,5 +117,8 @@ fn gradient(exprs: &mut Exprs, id: Id) -> Option<Vec<(usize, Id)>> {
     let mut adjoints = Adjoints::default();
     adjoints.add(exprs, id, Adjoint::always(Id::ONE));
     let arrived = adjoints.sweep(exprs, Id::ZERO, |_, _| true);
-    arrived.into_iter().map(|(leaf, adjoint)| Some((exprs.input(leaf)?, adjoint.settle(exprs)))).collect()
+    arrived
+        .into_iter()
+        .map(|(leaf, adjoint)| Some((exprs.input(leaf)?, adjoint.settle(exprs))))
+        .collect()
 }

@@ -1,11 +1,13 @@
-//! Seeing the rows of long sums and of matrix products as dot products, and matrices as sums of data.
+//! Seeing the rows of long sums and of matrix products as dot products, and
+//! matrices as sums of data.
 
 use super::{Graph, Kind, Site};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
 use crate::value::{Scalar, Symbol};
 
-/// The most atoms that a matrix may be affine in, and the most operations that are looked through for one entry.
+/// The most atoms that a matrix may be affine in, and the most operations that
+/// are looked through for one entry.
 const MOST_ATOMS: usize = 3;
 const MOST_STEPS: usize = 12;
 
@@ -33,10 +35,23 @@ impl Site {
             }
             Kind::Routine(calls) => {
                 let call = Site::call_of(calls, row);
-                let Operation::Dense(Dense::Matmul { inner, cols, .. }) = call.operation else { return None };
-                let (i, j) = ((row - call.rows.start) / cols, (row - call.rows.start) % cols);
-                let sides = [(call.inputs[0].start + i * inner, 1), (call.inputs[1].start + j, cols)];
-                Some(sides.map(|(start, stride)| Stretch { column: 0, start, stride, len: inner }))
+                let Operation::Dense(Dense::Matmul { inner, cols, .. }) = call.operation else {
+                    return None;
+                };
+                let (i, j) = (
+                    (row - call.rows.start) / cols,
+                    (row - call.rows.start) % cols,
+                );
+                let sides = [
+                    (call.inputs[0].start + i * inner, 1),
+                    (call.inputs[1].start + j, cols),
+                ];
+                Some(sides.map(|(start, stride)| Stretch {
+                    column: 0,
+                    start,
+                    stride,
+                    len: inner,
+                }))
             }
             _ => None,
         }
@@ -48,14 +63,20 @@ impl Site {
 }
 
 impl Graph {
-    /// The few *atoms* that some entries are affine in, such as 1 and `rho` for `I - rho W`, with their coefficients.
+    /// The few *atoms* that some entries are affine in, such as 1 and `rho` for
+    /// `I - rho W`, with their coefficients.
     pub(super) fn split_by_atoms(&self, entries: &[Scalar]) -> Option<Vec<(Scalar, Vec<f64>)>> {
-        entries.iter().any(|entry| entry.is_symbol()).then_some(())?;
+        entries
+            .iter()
+            .any(|entry| entry.is_symbol())
+            .then_some(())?;
         let (mut parts, mut pending) = (Vec::<(Scalar, Vec<f64>)>::new(), Vec::new());
         for (place, &entry) in entries.iter().enumerate() {
             pending.push((entry, 1.0));
             for step in 0.. {
-                let Some((scalar, factor)) = pending.pop() else { break };
+                let Some((scalar, factor)) = pending.pop() else {
+                    break;
+                };
                 let start = pending.len();
                 let (atom, coefficient) = match scalar.symbol() {
                     _ if step > MOST_STEPS => return None,
@@ -63,12 +84,17 @@ impl Graph {
                     Some(Symbol { site, row })
                         if self.sites[site as usize].linear_parts(row as usize, &mut pending) =>
                     {
-                        pending[start..].iter_mut().for_each(|(_, inner)| *inner *= factor);
+                        pending[start..]
+                            .iter_mut()
+                            .for_each(|(_, inner)| *inner *= factor);
                         continue;
                     }
                     Some(_) => (scalar, factor),
                 };
-                let part = parts.iter().position(|(known, _)| *known == atom).unwrap_or(parts.len());
+                let part = parts
+                    .iter()
+                    .position(|(known, _)| *known == atom)
+                    .unwrap_or(parts.len());
                 if part == parts.len() {
                     parts.push((part < MOST_ATOMS).then(|| (atom, Vec::new()))?);
                 }
@@ -76,7 +102,9 @@ impl Graph {
                 parts[part].1[place] += coefficient;
             }
         }
-        parts.iter_mut().for_each(|(_, coefficients)| coefficients.resize(entries.len(), 0.0));
+        parts
+            .iter_mut()
+            .for_each(|(_, coefficients)| coefficients.resize(entries.len(), 0.0));
         Some(parts)
     }
 }

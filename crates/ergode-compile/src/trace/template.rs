@@ -1,8 +1,9 @@
 //! The work of one row of a term, with a gap wherever the rows differ.
 //!
-//! It is found by following the term's columns back through the graph. A column of numbers becomes a
-//! *field*. One that picks among a few shared values, such as group effects, becomes a look-up by a field.
-//! Any other is the site that it refers to, with columns of its own. Where the rows turn out to take
+//! It is found by following the term's columns back through the graph. A column
+//! of numbers becomes a *field*. One that picks among a few shared values, such
+//! as group effects, becomes a look-up by a field. Any other is the site that
+//! it refers to, with columns of its own. Where the rows turn out to take
 //! different paths, they are split, and each part gets a template.
 
 use std::collections::BTreeMap;
@@ -49,7 +50,8 @@ pub(super) struct Template {
     pub rows: Column,
     /// The last is the weighted term.
     pub nodes: Vec<Node>,
-    /// Whether a field holds data, and not only an offset, or it reads a site that is as long as data are.
+    /// Whether a field holds data, and not only an offset, or it reads a site
+    /// that is as long as data are.
     pub has_data: bool,
     by_column: FxHashMap<Rc<Column>, Part>,
     by_side: FxHashMap<(usize, Vec<Stretch>), Vec<Part>>,
@@ -68,7 +70,8 @@ pub(super) struct Search<'a> {
     rows: usize,
     /// Sites with no more rows than this are shared in any case.
     whole: usize,
-    /// How many more elements may be looked at. Rows that depend on earlier ones would take their square.
+    /// How many more elements may be looked at. Rows that depend on earlier
+    /// ones would take their square.
     budget: usize,
     depth: usize,
     template: Template,
@@ -89,30 +92,57 @@ impl Node {
 impl Template {
     pub fn field(&self, part: Part) -> Option<&Column> {
         let Part::Node(node) = part else { return None };
-        if let Node::Field(column) = &self.nodes[node] { Some(column) } else { None }
+        if let Node::Field(column) = &self.nodes[node] {
+            Some(column)
+        } else {
+            None
+        }
     }
 }
 
 impl<'a> Search<'a> {
-    /// The templates for some rows of a term, unless there would be too many or too large.
+    /// The templates for some rows of a term, unless there would be too many or
+    /// too large.
     pub fn templates(graph: &'a Graph, cycles: &'a Cycles, rows: Column) -> Option<Vec<Template>> {
-        // The transform of a simplex has no rows of its own to follow, but then it costs no more than a step.
+        // The transform of a simplex has no rows of its own to follow, but then
+        // it costs no more than a step.
         [0, 2 * graph.sites[0].rows]
             .into_iter()
             .find_map(|whole| Search::run(graph, cycles, rows.clone(), whole))
     }
 
-    fn run(graph: &'a Graph, cycles: &'a Cycles, rows: Column, whole: usize) -> Option<Vec<Template>> {
+    fn run(
+        graph: &'a Graph,
+        cycles: &'a Cycles,
+        rows: Column,
+        whole: usize,
+    ) -> Option<Vec<Template>> {
         let id = rows.site()?;
         let weights = &graph.sites[id].weights;
-        let size: usize = graph.sites.iter().flat_map(|site| &site.columns).map(Column::len).sum();
+        let size: usize = graph
+            .sites
+            .iter()
+            .flat_map(|site| &site.columns)
+            .map(Column::len)
+            .sum();
         let (budget, template) = (32 * size + 100_000, Template::default());
-        let mut search = Search { graph, cycles, rows: rows.len(), whole, budget, depth: 0, template };
+        let mut search = Search {
+            graph,
+            cycles,
+            rows: rows.len(),
+            whole,
+            budget,
+            depth: 0,
+            template,
+        };
         let (mut pending, mut found) = (vec![rows], Vec::new());
         while let Some(rows) = pending.pop() {
-            let factors =
-                search.part(rows.rows().map(|row| weights[row].into()).collect()).and_then(|weight| {
-                    let term = search.expand(id, &rows).and_then(|node| search.push(node))?;
+            let factors = search
+                .part(rows.rows().map(|row| weights[row].into()).collect())
+                .and_then(|weight| {
+                    let term = search
+                        .expand(id, &rows)
+                        .and_then(|node| search.push(node))?;
                     search.push(Node::Dot([vec![weight], vec![term]]))
                 });
             let template = std::mem::take(&mut search.template);
@@ -143,7 +173,8 @@ impl<'a> Search<'a> {
         Ok(Part::Node(self.template.nodes.len() - 1))
     }
 
-    /// Whether a step computes all of a site, and not just the rows that its batch needs.
+    /// Whether a step computes all of a site, and not just the rows that its
+    /// batch needs.
     fn is_shared(&self, id: usize) -> bool {
         let (site, dimension) = (&self.graph.sites[id], self.graph.sites[0].rows);
         let is_short = site.rows <= dimension.max(SHORT_TABLE) || self.cycles.cycle[id].is_some();
@@ -155,12 +186,17 @@ impl<'a> Search<'a> {
     fn part(&mut self, column: Column) -> Result<Part, Stop> {
         let is_small = |id: usize| self.graph.sites[id].rows <= 2 * self.graph.sites[0].rows;
         if let Column::Uniform { scalar, .. } = column
-            && column.site().is_none_or(|id| is_small(id) || self.is_shared(id))
+            && column
+                .site()
+                .is_none_or(|id| is_small(id) || self.is_shared(id))
         {
             return Ok(Part::Shared(scalar));
         }
-        self.budget =
-            self.budget.checked_sub(column.len()).filter(|_| self.depth < MAX_NODES).ok_or(Stop::TooLarge)?;
+        self.budget = self
+            .budget
+            .checked_sub(column.len())
+            .filter(|_| self.depth < MAX_NODES)
+            .ok_or(Stop::TooLarge)?;
         if let Some(&part) = self.template.by_column.get(&column) {
             return Ok(part);
         }
@@ -194,7 +230,8 @@ impl<'a> Search<'a> {
     fn mixed(&mut self, column: &Column) -> Result<Node, Stop> {
         const SHARED: usize = 0;
         const DATA: usize = usize::MAX;
-        let numbers: FxHashSet<Scalar> = column.iter().filter(|scalar| !scalar.is_symbol()).collect();
+        let numbers: FxHashSet<Scalar> =
+            column.iter().filter(|scalar| !scalar.is_symbol()).collect();
         let label = |scalar: Scalar| match scalar.symbol() {
             None if numbers.len() > SHORT_TABLE => DATA,
             Some(symbol) if !self.is_shared(symbol.site as usize) => symbol.site as usize,
@@ -204,7 +241,9 @@ impl<'a> Search<'a> {
         let mut table: Vec<Scalar> = column.iter().collect();
         table.sort_unstable();
         table.dedup();
-        let offsets = column.iter().map(|scalar| table.partition_point(|&earlier| earlier < scalar));
+        let offsets = column
+            .iter()
+            .map(|scalar| table.partition_point(|&earlier| earlier < scalar));
         self.take(table.iter().copied().collect(), offsets)
     }
 
@@ -219,17 +258,20 @@ impl<'a> Search<'a> {
             }
             [operands.split_off(operands.len() / 2), operands]
         } else {
-            let factors: Option<Vec<[Stretch; 2]>> = rows.rows().map(|row| site.factors(row)).collect();
+            let factors: Option<Vec<[Stretch; 2]>> =
+                rows.rows().map(|row| site.factors(row)).collect();
             let factors = factors.ok_or(Stop::TooLarge)?;
             alike(factors.iter().map(|[left, _]| left.len).collect())?;
-            let mut side = |side: usize| self.side(id, factors.iter().map(|sides| sides[side]).collect());
+            let mut side =
+                |side: usize| self.side(id, factors.iter().map(|sides| sides[side]).collect());
             [side(0)?, side(1)?]
         };
         sides.sort_by_key(|side| side.iter().any(|part| matches!(part, Part::Node(_))));
         Ok(Node::Dot(sides))
     }
 
-    /// One side of a long dot product. The units of a layer have one side in common, which is read once.
+    /// One side of a long dot product. The units of a layer have one side in
+    /// common, which is read once.
     fn side(&mut self, id: usize, stretches: Vec<Stretch>) -> Result<Vec<Part>, Stop> {
         let (site, key) = (&self.graph.sites[id], (id, stretches));
         if let Some(parts) = self.template.by_side.get(&key) {
@@ -238,10 +280,19 @@ impl<'a> Search<'a> {
         let (first, len) = (key.1[0], key.1.len());
         let is_uniform = key.1.iter().all(|&stretch| stretch == first);
         let column = |index| match is_uniform {
-            true => Column::Uniform { scalar: site.element(first, index), len },
-            false => key.1.iter().map(|&stretch| site.element(stretch, index)).collect(),
+            true => Column::Uniform {
+                scalar: site.element(first, index),
+                len,
+            },
+            false => key
+                .1
+                .iter()
+                .map(|&stretch| site.element(stretch, index))
+                .collect(),
         };
-        let parts = (0..first.len).map(|index| self.part(column(index))).collect::<Result<Vec<_>, _>>()?;
+        let parts = (0..first.len)
+            .map(|index| self.part(column(index)))
+            .collect::<Result<Vec<_>, _>>()?;
         if !is_uniform {
             self.template.by_side.insert(key, parts.clone());
         }
@@ -250,5 +301,9 @@ impl<'a> Search<'a> {
 }
 
 fn alike(labels: Vec<usize>) -> Result<(), Stop> {
-    if labels.iter().all(|&label| label == labels[0]) { Ok(()) } else { Err(Stop::Split(labels)) }
+    if labels.iter().all(|&label| label == labels[0]) {
+        Ok(())
+    } else {
+        Err(Stop::Split(labels))
+    }
 }

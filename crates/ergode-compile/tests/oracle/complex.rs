@@ -1,4 +1,5 @@
-//! Complex numbers: values against mpmath and against definitions, and gradients against differences.
+//! Complex numbers: values against mpmath and against definitions, and
+//! gradients against differences.
 
 use crate::programs::{assert_differentiates, draw, model, scattered, shown, with_data};
 
@@ -29,8 +30,9 @@ const ELEMENTARY: [(&str, [[f64; 2]; 4]); 16] = [
 #[test]
 fn elementary_functions_match_mpmath_in_both_parts() {
     for (name, values) in ELEMENTARY {
-        let model =
-            model(&format!("parameters {{ complex z; }} generated quantities {{ complex w = {name}(z); }}"));
+        let model = model(&format!(
+            "parameters {{ complex z; }} generated quantities {{ complex w = {name}(z); }}"
+        ));
         for (point, expected) in POINTS.iter().zip(values) {
             let found = &draw(&model, point)[2..];
             let is_close =
@@ -45,23 +47,46 @@ fn elementary_functions_match_mpmath_in_both_parts() {
 
 #[test]
 fn special_points_and_branch_cuts_follow_c() {
-    assert_eq!(shown("", "complex z = -4;", "sqrt(z), sqrt(conj(z)), sqrt(0i)"), "(0,2)(0,-2)(0,0)");
-    assert_eq!(shown("", "complex z = -1;", "arg(z) / pi(), arg(conj(z)) / pi(), arg(0i)"), "1-10");
     assert_eq!(
-        shown("", "complex z = 2;", "get_imag(asin(z)) > 0, get_imag(acos(z)) < 0, get_imag(atanh(z)) > 0"),
+        shown("", "complex z = -4;", "sqrt(z), sqrt(conj(z)), sqrt(0i)"),
+        "(0,2)(0,-2)(0,0)"
+    );
+    assert_eq!(
+        shown(
+            "",
+            "complex z = -1;",
+            "arg(z) / pi(), arg(conj(z)) / pi(), arg(0i)"
+        ),
+        "1-10"
+    );
+    assert_eq!(
+        shown(
+            "",
+            "complex z = 2;",
+            "get_imag(asin(z)) > 0, get_imag(acos(z)) < 0, get_imag(atanh(z)) > 0"
+        ),
         "111"
     );
     assert_eq!(
-        shown("", "", "abs(3e200 + 4e200i) < 6e200, 1e-200i / 1e-200i, tanh(1000 + 0i)"),
+        shown(
+            "",
+            "",
+            "abs(3e200 + 4e200i) < 6e200, 1e-200i / 1e-200i, tanh(1000 + 0i)"
+        ),
         "1(1,0)(1,0)"
     );
     assert_eq!(
-        shown("", "", "0i ^ 2, 0i ^ 0, (1 + 1i) / 0i, proj(to_complex(1, -1 / 0.0))"),
+        shown(
+            "",
+            "",
+            "0i ^ 2, 0i ^ 0, (1 + 1i) / 0i, proj(to_complex(1, -1 / 0.0))"
+        ),
         "(0,0)(1,0)(inf,inf)(inf,-0)"
     );
 }
 
-/// A density that depends on both parts of every element of `value`, each with its own weight.
+/// A density that depends on both parts of every element of `value`, each with
+/// its own weight.
 fn weighing(parameters: &str, value: &str) -> String {
     format!(
         "parameters {{ {parameters} }}
@@ -72,12 +97,22 @@ fn weighing(parameters: &str, value: &str) -> String {
 #[test]
 fn elementary_gradients_hold_on_the_axes_too() {
     let calls = ELEMENTARY.map(|(name, _)| format!("{name}(z)"));
-    let others =
-        ["abs(z)", "arg(z)", "norm(z)", "z ^ (z + 1)", "(z + 2i) / z", "polar(norm(z), get_imag(z))"];
+    let others = [
+        "abs(z)",
+        "arg(z)",
+        "norm(z)",
+        "z ^ (z + 1)",
+        "(z + 2i) / z",
+        "polar(norm(z), get_imag(z))",
+    ];
     for call in calls.iter().map(String::as_str).chain(others) {
         for point in [[0.6, 0.0], [0.0, 0.7], [-0.8, 0.8]] {
             // The real axis is acosh's branch cut.
-            let point = if call == "acosh(z)" { [point[0] + 1.0, point[1]] } else { point };
+            let point = if call == "acosh(z)" {
+                [point[0] + 1.0, point[1]]
+            } else {
+                point
+            };
             assert_differentiates(&weighing("complex z;", &format!("{{{call}}}")), |index| {
                 point[index as usize]
             });
@@ -88,17 +123,36 @@ fn elementary_gradients_hold_on_the_axes_too() {
 #[test]
 fn containers_follow_their_definitions() {
     let of = |parts| {
-        shown("", "complex_matrix[2, 2] A = [[1, 2i], [3 + 1i, 4]]; complex_vector[2] v = [1i, 2]';", parts)
+        shown(
+            "",
+            "complex_matrix[2, 2] A = [[1, 2i], [3 + 1i, 4]]; complex_vector[2] v = [1i, 2]';",
+            parts,
+        )
     };
-    assert_eq!(of("A * v, v' * v, v * v'"), "[(0,5),(7,3)](3,0)[[(-1,0),(0,2)],[(0,2),(4,0)]]");
-    assert_eq!(of("dot_product(v, v), dot_self(v), rows_dot_product(A, A)"), "(5,0)(5,0)[(-3,0),(24,6)]");
+    assert_eq!(
+        of("A * v, v' * v, v * v'"),
+        "[(0,5),(7,3)](3,0)[[(-1,0),(0,2)],[(0,2),(4,0)]]"
+    );
+    assert_eq!(
+        of("dot_product(v, v), dot_self(v), rows_dot_product(A, A)"),
+        "(5,0)(5,0)[(-3,0),(24,6)]"
+    );
     assert_eq!(
         of("to_vector(A), A[:, 2], sum(A), prod(A)"),
         "[(1,0),(3,1),(0,2),(4,0)][(0,2),(4,0)](8,3)(-8,24)"
     );
-    assert_eq!(of("size(A), rows(v'), dims({A}), size({v}), num_elements({v})"), "41[1,2,2]12");
-    assert_eq!(of("append_row(v, 5) + 1, [1, 2]' .* v"), "[(1,1),(3,0),(6,0)][(0,1),(4,0)]");
-    assert_eq!(of("symmetrize_from_lower_tri(A)[1], sum(abs(v' / A * A - v')) < 1e-15"), "[(1,0),(3,-1)]1");
+    assert_eq!(
+        of("size(A), rows(v'), dims({A}), size({v}), num_elements({v})"),
+        "41[1,2,2]12"
+    );
+    assert_eq!(
+        of("append_row(v, 5) + 1, [1, 2]' .* v"),
+        "[(1,1),(3,0),(6,0)][(0,1),(4,0)]"
+    );
+    assert_eq!(
+        of("symmetrize_from_lower_tri(A)[1], sum(abs(v' / A * A - v')) < 1e-15"),
+        "[(1,0),(3,-1)]1"
+    );
     assert_differentiates(
         &weighing(
             "complex_matrix[3, 3] A; complex_vector[3] v; matrix[3, 3] M;",
@@ -113,10 +167,20 @@ fn parts_are_interleaved_in_data_free_values_and_columns() {
     let source = "data { complex_matrix[1, 2] D; } parameters { complex_matrix[2, 2] A; }
         generated quantities { complex_row_vector[2] r = A[1] + D[1]; }";
     let model = with_data(source, r#"{"D": [[[10, 20], [30, 40]]]}"#).unwrap();
-    let names: Vec<_> = model.variables().iter().map(|run| run.name.as_str()).collect();
-    assert_eq!(names[..4], ["A.1.1.real", "A.1.1.imag", "A.2.1.real", "A.2.1.imag"]);
+    let names: Vec<_> = model
+        .variables()
+        .iter()
+        .map(|run| run.name.as_str())
+        .collect();
+    assert_eq!(
+        names[..4],
+        ["A.1.1.real", "A.1.1.imag", "A.2.1.real", "A.2.1.imag"]
+    );
     let point = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
-    assert_eq!(draw(&model, &point), [&point[..], &[11.0, 22.0, 35.0, 46.0]].concat());
+    assert_eq!(
+        draw(&model, &point),
+        [&point[..], &[11.0, 22.0, 35.0, 46.0]].concat()
+    );
 }
 
 /// Insists that each of some matrix expressions is zero to rounding.
@@ -129,10 +193,15 @@ fn assert_vanish(statements: &str, residuals: &[&str]) {
           for (i in 1:m) for (j in 1:n) A[i, j] = to_complex(sin(i * i + 3 * j * i), cos(i + j * j * i));
           return A;
         }";
-    let sums: Vec<_> = residuals.iter().map(|residual| format!("sum(abs({residual}))")).collect();
+    let sums: Vec<_> = residuals
+        .iter()
+        .map(|residual| format!("sum(abs({residual}))"))
+        .collect();
     let shown = shown(functions, statements, &sums.join(r#", " ", "#));
     assert!(
-        shown.split(' ').all(|sum| sum.parse::<f64>().is_ok_and(|sum| sum < 1e-9)),
+        shown
+            .split(' ')
+            .all(|sum| sum.parse::<f64>().is_ok_and(|sum| sum < 1e-9)),
         "{statements}\n{shown}"
     );
 }
@@ -154,14 +223,18 @@ fn fourier_transforms_match_their_definition_at_every_kind_of_length() {
         );
     }
     assert_differentiates(
-        &weighing("vector[11] v; complex_matrix[6, 2] A;", "append_row(fft(v), to_vector(inv_fft2(A)))"),
+        &weighing(
+            "vector[11] v; complex_matrix[6, 2] A;",
+            "append_row(fft(v), to_vector(inv_fft2(A)))",
+        ),
         scattered,
     );
 }
 
 #[test]
 fn decompositions_rebuild_their_matrix() {
-    // Among them are complex pairs, a cycle that stalls plain shifts, a defective matrix and singular ones.
+    // Among them are complex pairs, a cycle that stalls plain shifts, a
+    // defective matrix and singular ones.
     let squares = [
         "jumble(0, 0)",
         "jumble(1, 1)",
@@ -183,9 +256,15 @@ fn decompositions_rebuild_their_matrix() {
               "diag_post_multiply(Q, h) * star(Q) - H", "off_unitary(Q)"],
         );
     }
-    for matrix in squares.into_iter().chain(["jumble(7, 3)", "jumble(2, 5)", "jumble(5, 1) * jumble(1, 3)"]) {
+    for matrix in squares.into_iter().chain([
+        "jumble(7, 3)",
+        "jumble(2, 5)",
+        "jumble(5, 1) * jumble(1, 3)",
+    ]) {
         assert_vanish(
-            &format!("tuple(complex_matrix[0, 0], vector[0], complex_matrix[0, 0]) t = svd(0i + {matrix});"),
+            &format!(
+                "tuple(complex_matrix[0, 0], vector[0], complex_matrix[0, 0]) t = svd(0i + {matrix});"
+            ),
             &[
                 &format!("diag_post_multiply(t.1, t.2) * star(t.3) - {matrix}"),
                 "off_unitary(t.1)",

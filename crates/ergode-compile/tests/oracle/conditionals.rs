@@ -1,4 +1,5 @@
-//! Every conditional against the whole log density: moving one member must change both by the same amount.
+//! Every conditional against the whole log density: moving one member must
+//! change both by the same amount.
 
 use ergode_compile::{Block, Conditionals, Domain, Evaluator, Member, Statistic};
 use ergode_jit::Isa;
@@ -8,7 +9,8 @@ use rand::{Rng, SeedableRng};
 use crate::generate::Case;
 use crate::{compare, compile, compile_with, seeds};
 
-/// The log density of a state, by the interpreter. The program with no model gives the Jacobian to take off.
+/// The log density of a state, by the interpreter. The program with no model
+/// gives the Jacobian to take off.
 struct Oracle {
     conditionals: Conditionals,
     whole: Evaluator,
@@ -23,57 +25,89 @@ impl Oracle {
     }
 
     fn outputs(&mut self, kernel: Option<usize>, state: &[f64], len: usize) -> Vec<f64> {
-        kernel.map_or(vec![0.0; len], |kernel| self.conditionals.evaluate(kernel, state).unwrap().to_vec())
+        kernel.map_or(vec![0.0; len], |kernel| {
+            self.conditionals.evaluate(kernel, state).unwrap().to_vec()
+        })
     }
 
-    /// The largest error for some members of a block. All move at once, as they must not notice each other.
+    /// The largest error for some members of a block. All move at once, as they
+    /// must not notice each other.
     fn error(&mut self, block: &Block, state: &[f64], rng: &mut SmallRng) -> f64 {
         let (mut moved, count) = (state.to_vec(), block.members.len());
-        let width = if let Domain::Simplex(len) = block.domain { len } else { 1 };
-        for &Member { slot, bounds: [low, high] } in &block.members {
+        let width = if let Domain::Simplex(len) = block.domain {
+            len
+        } else {
+            1
+        };
+        for &Member {
+            slot,
+            bounds: [low, high],
+        } in &block.members
+        {
             match block.domain {
                 Domain::Integer => moved[slot] = rng.random_range(low as i32..=high as i32).into(),
                 Domain::Real => {
-                    moved[slot] += 0.3 * (rng.random_range(low.max(-3.0)..high.min(3.0)) - state[slot])
+                    moved[slot] +=
+                        0.3 * (rng.random_range(low.max(-3.0)..high.min(3.0)) - state[slot])
                 }
                 Domain::Simplex(_) => moved[slot..][..width].rotate_left(1),
             }
         }
         let coefficients = self.outputs(block.coefficients, &moved, 0);
-        let [before, after] = [state, &moved].map(|state| self.outputs(block.remainder, state, count));
+        let [before, after] =
+            [state, &moved].map(|state| self.outputs(block.remainder, state, count));
         let (base, mut rest, mut worst) = (self.log_density(state), &coefficients[..], 0.0);
-        for (number, &Member { slot, bounds: [low, high] }) in block.members.iter().enumerate() {
+        for (
+            number,
+            &Member {
+                slot,
+                bounds: [low, high],
+            },
+        ) in block.members.iter().enumerate()
+        {
             let is_listed = block.domain == Domain::Integer && block.coefficients.is_some();
             let own = rest
                 .split_off(
-                    ..if is_listed { (high - low) as usize + 1 } else { width * block.statistics.len() },
+                    ..if is_listed {
+                        (high - low) as usize + 1
+                    } else {
+                        width * block.statistics.len()
+                    },
                 )
                 .unwrap();
             let local = |state: &[f64]| match is_listed {
                 true => own[(state[slot] - low) as usize].ln(),
                 false => {
                     let statistics = state[slot..][..width].iter().flat_map(|&x| {
-                        block.statistics.iter().map(move |statistic| match *statistic {
-                            Statistic::Power(halves) => x.powf(f64::from(halves) / 2.0),
-                            Statistic::Log => x.ln(),
-                            Statistic::Log1m => (-x).ln_1p(),
-                        })
+                        block
+                            .statistics
+                            .iter()
+                            .map(move |statistic| match *statistic {
+                                Statistic::Power(halves) => x.powf(f64::from(halves) / 2.0),
+                                Statistic::Log => x.ln(),
+                                Statistic::Log1m => (-x).ln_1p(),
+                            })
                     });
-                    statistics.zip(own).map(|(statistic, coefficient)| statistic * coefficient).sum()
+                    statistics
+                        .zip(own)
+                        .map(|(statistic, coefficient)| statistic * coefficient)
+                        .sum()
                 }
             };
             if number.is_multiple_of(count.div_ceil(3)) {
                 let mut alone = state.to_vec();
                 alone[slot..][..width].copy_from_slice(&moved[slot..][..width]);
                 let expected = (self.log_density(&alone) - base).max(f64::NEG_INFINITY);
-                let found =
-                    (local(&moved) - local(state) + after[number] - before[number]).max(f64::NEG_INFINITY);
+                let found = (local(&moved) - local(state) + after[number] - before[number])
+                    .max(f64::NEG_INFINITY);
                 // A relative probability can underflow.
                 if found != expected
                     && !(is_listed && expected.abs() > 600.0)
                     && !(is_listed && local(state) < -600.0)
                 {
-                    worst = ((found - expected).abs() / (1.0 + base.abs())).min(f64::MAX).max(worst);
+                    worst = ((found - expected).abs() / (1.0 + base.abs()))
+                        .min(f64::MAX)
+                        .max(worst);
                 }
                 self.compared += 1;
             }
@@ -84,22 +118,46 @@ impl Oracle {
 
 /// The largest error, and how many members were compared.
 fn disagreement(source: &str, json: &str) -> (f64, usize) {
-    let (model, rng) = (compile_with(source, json, Isa::best()), &mut SmallRng::seed_from_u64(1));
-    let Ok(conditionals) = model.conditionals() else { return (0.0, 0) };
-    let declarations = &source[..source.find("transformed parameters").or(source.find("model {")).unwrap()];
+    let (model, rng) = (
+        compile_with(source, json, Isa::best()),
+        &mut SmallRng::seed_from_u64(1),
+    );
+    let Ok(conditionals) = model.conditionals() else {
+        return (0.0, 0);
+    };
+    let declarations = &source[..source
+        .find("transformed parameters")
+        .or(source.find("model {"))
+        .unwrap()];
     let jacobian = compile_with(declarations, json, Isa::best()).interpreter();
-    let mut oracle = Oracle { conditionals, whole: model.interpreter(), jacobian, compared: 0 };
+    let mut oracle = Oracle {
+        conditionals,
+        whole: model.interpreter(),
+        jacobian,
+        compared: 0,
+    };
     let Some(point) = (0..200)
         .map(|_| compare::scatter(&model, 1.0, rng))
         .find(|point| oracle.whole.log_density(point).unwrap().is_finite())
     else {
         return (0.0, 0);
     };
-    let (state, blocks) = (oracle.conditionals.state(&point).to_vec(), oracle.conditionals.blocks().to_vec());
+    let (state, blocks) = (
+        oracle.conditionals.state(&point).to_vec(),
+        oracle.conditionals.blocks().to_vec(),
+    );
     let back = oracle.conditionals.point(&state);
-    assert!(point.iter().zip(back).all(|(x, y)| (x - y).abs() < 1e-9), "{point:?} came back as {back:?}");
+    assert!(
+        point.iter().zip(back).all(|(x, y)| (x - y).abs() < 1e-9),
+        "{point:?} came back as {back:?}"
+    );
     let blocks = blocks.iter().step_by(blocks.len().div_ceil(12).max(1));
-    (blocks.map(|block| oracle.error(block, &state, rng)).fold(0.0, f64::max), oracle.compared)
+    (
+        blocks
+            .map(|block| oracle.error(block, &state, rng))
+            .fold(0.0, f64::max),
+        oracle.compared,
+    )
 }
 
 #[test]
@@ -122,7 +180,10 @@ fn generated_programs_have_the_right_conditionals() {
             continue;
         }
         let (error, compared) = disagreement(&source, &json);
-        assert!(error < 1e-9, "program {seed} is off by {error:e}:\n{source}");
+        assert!(
+            error < 1e-9,
+            "program {seed} is off by {error:e}:\n{source}"
+        );
         checked += usize::from(compared > 0);
     }
     assert!(5 * checked > seeds.count(), "only {checked} were checked");
@@ -139,7 +200,8 @@ const DATA: &str = "
       for (k in 1:K) known[k] = dirichlet_rng(rep_vector(1, L));
     }";
 
-/// Parameters, a model, and for each parameter how many blocks it has, with `?` if any has a remainder.
+/// Parameters, a model, and for each parameter how many blocks it has, with `?`
+/// if any has a remainder.
 const WRITTEN: &[[&str; 3]] = &[
     [
         "simplex[K] w; vector[K] mu; vector<lower=0>[K] s; array[N] int<lower=1, upper=K> z;",
@@ -212,15 +274,28 @@ fn written_programs_have_the_right_conditionals_in_few_passes() {
     for [parameters, statements, expected] in WRITTEN {
         let source = format!("{DATA} parameters {{ {parameters} }} model {{ {statements} }}");
         let model = compile(&source, Isa::best());
-        let conditionals = model.conditionals().unwrap_or_else(|error| panic!("{error}"));
+        let conditionals = model
+            .conditionals()
+            .unwrap_or_else(|error| panic!("{error}"));
         let describe = |same: &[Block]| {
-            let mark = if same.iter().any(|block| block.remainder.is_some()) { "?" } else { "" };
+            let mark = if same.iter().any(|block| block.remainder.is_some()) {
+                "?"
+            } else {
+                ""
+            };
             format!("{} {}{mark}", same[0].name, same.len())
         };
-        let found: Vec<_> = conditionals.blocks().chunk_by(|a, b| a.name == b.name).map(describe).collect();
+        let found: Vec<_> = conditionals
+            .blocks()
+            .chunk_by(|a, b| a.name == b.name)
+            .map(describe)
+            .collect();
         assert_eq!(found.join(", "), *expected, "{statements}");
         let (error, compared) = disagreement(&source, "{}");
-        assert!(error < 1e-10 && compared > 0, "off by {error:e} in {compared}: {statements}");
+        assert!(
+            error < 1e-10 && compared > 0,
+            "off by {error:e} in {compared}: {statements}"
+        );
         let (error, accepted) = compare::disagreement(&model, 1.0);
         assert!(
             error < 1e-10 && accepted > 0 && model.is_native() == [true; 2],
@@ -238,10 +313,17 @@ fn huge_counts_and_shapes_stay_conjugate() {
           shape ~ lognormal(0, 1);
           y ~ gamma(1e6 * shape, 3);
         }";
-    let conditionals = compile_with(source, "{}", Isa::best()).conditionals().unwrap();
-    let sliced =
-        conditionals.blocks().iter().filter(|block| block.remainder.is_some() && !block.only_constrains);
-    assert_eq!(sliced.map(|block| block.name.as_str()).collect::<Vec<_>>(), ["shape"]);
+    let conditionals = compile_with(source, "{}", Isa::best())
+        .conditionals()
+        .unwrap();
+    let sliced = conditionals
+        .blocks()
+        .iter()
+        .filter(|block| block.remainder.is_some() && !block.only_constrains);
+    assert_eq!(
+        sliced.map(|block| block.name.as_str()).collect::<Vec<_>>(),
+        ["shape"]
+    );
     let (error, compared) = disagreement(source, "{}");
     assert!(error < 1e-9 && compared >= 4, "{error} in {compared}");
 }

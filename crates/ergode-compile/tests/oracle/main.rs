@@ -1,4 +1,5 @@
-//! Every back end against the interpreter, and the interpreter against finite differences.
+//! Every back end against the interpreter, and the interpreter against finite
+//! differences.
 
 mod compare;
 mod complex;
@@ -19,8 +20,8 @@ fn compile(source: &str, isa: Isa) -> Model {
 }
 
 fn compile_with(source: &str, json: &str, isa: Isa) -> Model {
-    let program =
-        ergode_lang::check_source("test.stan", source, &[]).unwrap_or_else(|error| panic!("{error}"));
+    let program = ergode_lang::check_source("test.stan", source, &[])
+        .unwrap_or_else(|error| panic!("{error}"));
     let data = Data::from_json(json.as_bytes()).unwrap();
     Model::new(program, data, Options { seed: 1, isa }).unwrap_or_else(|error| panic!("{error}"))
 }

@@ -40,26 +40,39 @@ pub const SEPARABLE: [&str; 15] = [
     "for (n in 1:N) y[n] ~ normal(sum(exp(wide[n, 1:32 + g[n]  %/% 2] * b[1])) / 30, s);",
 ];
 
-/// Sliding each stratum's window through all its rows gives every row the same weight.
+/// Sliding each stratum's window through all its rows gives every row the same
+/// weight.
 #[test]
 fn batches_average_to_the_whole() {
-    for (body, isa) in
-        SEPARABLE.iter().flat_map(|body| Isa::available().into_iter().map(move |isa| (body, isa)))
+    for (body, isa) in SEPARABLE
+        .iter()
+        .flat_map(|body| Isa::available().into_iter().map(move |isa| (body, isa)))
     {
         let model = compile(&program(120, body), isa);
-        let point: Vec<f64> = (0..model.dimension()).map(|i| (i as f64 + 0.3).sin()).collect();
+        let point: Vec<f64> = (0..model.dimension())
+            .map(|i| (i as f64 + 0.3).sin())
+            .collect();
         let mut whole = point.clone();
-        let log_density = model.interpreter().log_density_gradient(&point, &mut whole).unwrap();
+        let log_density = model
+            .interpreter()
+            .log_density_gradient(&point, &mut whole)
+            .unwrap();
         whole.push(log_density);
         for size in [1, 19, 1000] {
-            let mut batch = model.minibatch(size).unwrap_or_else(|error| panic!("{error}"));
+            let mut batch = model
+                .minibatch(size)
+                .unwrap_or_else(|error| panic!("{error}"));
             let strata: Vec<_> = batch.strata().collect();
-            assert!(strata.iter().map(|(_, count)| count).sum::<usize>() < size + strata.len(), "{body}");
+            assert!(
+                strata.iter().map(|(_, count)| count).sum::<usize>() < size + strata.len(),
+                "{body}"
+            );
             let mut estimate = |slid: usize, by: usize| {
                 let (mut rows, mut first, mut values) = (Vec::new(), 0, point.clone());
                 for (index, &(len, count)) in strata.iter().enumerate() {
                     rows.extend(
-                        (0..count).map(|row| first + (row + if index == slid { by } else { 0 }) % len),
+                        (0..count)
+                            .map(|row| first + (row + if index == slid { by } else { 0 }) % len),
                     );
                     first += len;
                 }
@@ -86,14 +99,33 @@ fn batches_average_to_the_whole() {
 #[test]
 fn rows_that_do_not_separate_are_named() {
     for (body, reason) in [
-        ("real h = 0; for (n in 1:N) { y[n] ~ normal(h, s); h = tanh(b[1] * h + y[n]); }", "a recurrence"),
-        ("vector[N] mu = exp(X * b); y ~ normal(mu / mean(mu), s);", "all the rows together"),
+        (
+            "real h = 0; for (n in 1:N) { y[n] ~ normal(h, s); h = tanh(b[1] * h + y[n]); }",
+            "a recurrence",
+        ),
+        (
+            "vector[N] mu = exp(X * b); y ~ normal(mu / mean(mu), s);",
+            "all the rows together",
+        ),
         ("target += log_sum_exp(X * b);", "all the rows together"),
-        ("y ~ multi_normal(X * b, add_diag(X * X', s));", "all the rows"),
-        ("real t = s; while (t < 10) t *= 2; y ~ normal(0, t);", "depends on parameters"),
+        (
+            "y ~ multi_normal(X * b, add_diag(X * X', s));",
+            "all the rows",
+        ),
+        (
+            "real t = s; while (t < 10) t *= 2; y ~ normal(0, t);",
+            "depends on parameters",
+        ),
         ("", "no sum over rows"),
     ] {
-        let error = compile(&program(120, body), Isa::best()).minibatch(8).err().expect(body).to_string();
-        assert!(error.contains(reason) && (error.contains(body) || body.contains("while")), "{error}");
+        let error = compile(&program(120, body), Isa::best())
+            .minibatch(8)
+            .err()
+            .expect(body)
+            .to_string();
+        assert!(
+            error.contains(reason) && (error.contains(body) || body.contains("while")),
+            "{error}"
+        );
     }
 }

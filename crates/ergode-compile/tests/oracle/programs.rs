@@ -6,7 +6,8 @@ use ergode_jit::Isa;
 use crate::compare;
 
 pub fn with_data(source: &str, json: &str) -> Result<Model, String> {
-    let program = ergode_lang::check_source("test.stan", source, &[]).map_err(|error| error.to_string())?;
+    let program =
+        ergode_lang::check_source("test.stan", source, &[]).map_err(|error| error.to_string())?;
     let data = Data::from_json(json.as_bytes()).map_err(|error| error.to_string())?;
     let isa = Isa::available().into_iter().last().unwrap();
     Model::new(program, data, Options { seed: 1, isa }).map_err(|error| error.to_string())
@@ -18,36 +19,70 @@ pub fn model(source: &str) -> Model {
 }
 
 pub fn draw(model: &Model, point: &[f64]) -> Vec<f64> {
-    let mut row = vec![0.0; model.variables().iter().map(|run| run.dims.iter().product::<usize>()).sum()];
-    assert!(model.evaluator().write_draw(point, 0, &mut row).unwrap().is_none());
+    let mut row = vec![
+        0.0;
+        model
+            .variables()
+            .iter()
+            .map(|run| run.dims.iter().product::<usize>())
+            .sum()
+    ];
+    assert!(
+        model
+            .evaluator()
+            .write_draw(point, 0, &mut row)
+            .unwrap()
+            .is_none()
+    );
     row
 }
 
 /// What `print` would write for `parts`, after some statements.
 #[track_caller]
 pub fn shown(functions: &str, statements: &str, parts: &str) -> String {
-    let source = format!("functions {{ {functions} }} transformed data {{ {statements} reject({parts}); }}");
+    let source =
+        format!("functions {{ {functions} }} transformed data {{ {statements} reject({parts}); }}");
     let message = with_data(&source, "{}").err().unwrap();
-    message.lines().next().unwrap().trim_start_matches("error: ").to_owned()
+    message
+        .lines()
+        .next()
+        .unwrap()
+        .trim_start_matches("error: ")
+        .to_owned()
 }
 
-/// Insists on machine code that agrees with the interpreter, and on the gradient of finite differences.
+/// Insists on machine code that agrees with the interpreter, and on the
+/// gradient of finite differences.
 #[track_caller]
 pub fn assert_differentiates(source: &str, point: impl Fn(f64) -> f64) {
     const STEP: f64 = 1e-6;
     let model = model(source);
-    assert_eq!(model.is_native(), [true; 2], "{source}\n{}", model.describe());
+    assert_eq!(
+        model.is_native(),
+        [true; 2],
+        "{source}\n{}",
+        model.describe()
+    );
     let (error, accepted) = compare::disagreement(&model, 1.0);
-    assert!(error < 1e-9 && accepted > 0, "{source}\nis off by {error:e}");
+    assert!(
+        error < 1e-9 && accepted > 0,
+        "{source}\nis off by {error:e}"
+    );
 
-    let point: Vec<f64> = (0..model.dimension()).map(|index| point(index as f64)).collect();
+    let point: Vec<f64> = (0..model.dimension())
+        .map(|index| point(index as f64))
+        .collect();
     let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
-    evaluator.log_density_gradient(&point, &mut gradient).unwrap();
+    evaluator
+        .log_density_gradient(&point, &mut gradient)
+        .unwrap();
     for (index, found) in gradient.into_iter().enumerate() {
         let [above, below] = [STEP, -STEP].map(|step| {
             let mut moved = point.clone();
             moved[index] += step;
-            evaluator.log_density_gradient(&moved, &mut point.clone()).unwrap()
+            evaluator
+                .log_density_gradient(&moved, &mut point.clone())
+                .unwrap()
         });
         let expected = (above - below) / (2.0 * STEP);
         assert!(

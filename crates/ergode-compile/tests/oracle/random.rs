@@ -1,4 +1,5 @@
-//! Random programs: every back end against the interpreter, and that against finite differences.
+//! Random programs: every back end against the interpreter, and that against
+//! finite differences.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use crate::compare::{Reading, scatter};
 use crate::generate::Case;
 use crate::seeds;
 
-/// How many programs had each property. Agreeing on a rejection, or by falling back on the interpreter, shows little.
+/// How many programs had each property. Agreeing on a rejection, or by falling
+/// back on the interpreter, shows little.
 #[derive(Debug, Default)]
 struct Tally {
     programs: usize,
@@ -22,17 +24,21 @@ struct Tally {
     native: usize,
     portable: usize,
     threaded: usize,
-    /// A gap was put down to rounding, since the interpreter's own result is that sensitive to the point.
+    /// A gap was put down to rounding, since the interpreter's own result is
+    /// that sensitive to the point.
     ill_conditioned: usize,
-    /// With a NaN or infinite coordinate, only one side had a finite log density. That is rare but not wrong, since
-    /// compiling takes `x - x` for 0, and may multiply by the zeros of a sparse matrix or leave them out.
+    /// With a NaN or infinite coordinate, only one side had a finite log
+    /// density. That is rare but not wrong, since compiling takes `x - x` for
+    /// 0, and may multiply by the zeros of a sparse matrix or leave them out.
     one_sided: usize,
-    /// Both were finite there, but unequal. That is rarer: a branch has swallowed such a NaN, or `max` has, whose
-    /// result then depends on the order.
+    /// Both were finite there, but unequal. That is rarer: a branch has
+    /// swallowed such a NaN, or `max` has, whose result then depends on the
+    /// order.
     unequal: usize,
 }
 
-/// `ERGODE_KEEP=FOLDER` saves every program with its data. Otherwise only the wrong ones are saved.
+/// `ERGODE_KEEP=FOLDER` saves every program with its data. Otherwise only the
+/// wrong ones are saved.
 #[test]
 fn generated_programs_agree_with_the_interpreter_and_finite_differences() {
     let (mut tally, mut wrong) = (Tally::default(), Vec::new());
@@ -48,26 +54,48 @@ fn generated_programs_agree_with_the_interpreter_and_finite_differences() {
                 .join(format!("p{seed}.stan"));
             std::fs::write(&path, &case.source).unwrap();
             std::fs::write(path.with_extension("json"), &case.json).unwrap();
-            wrong.extend(outcome.err().map(|why| format!("{}: {why}", path.display())));
+            wrong.extend(
+                outcome
+                    .err()
+                    .map(|why| format!("{}: {why}", path.display())),
+            );
         }
     }
     println!("{tally:?}");
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    let Tally { programs, accepted, differenced, native, ill_conditioned, one_sided, unequal, .. } = tally;
+    let Tally {
+        programs,
+        accepted,
+        differenced,
+        native,
+        ill_conditioned,
+        one_sided,
+        unequal,
+        ..
+    } = tally;
     assert!(10 * accepted.min(differenced).min(native) > 8 * programs);
     assert!(100 * ill_conditioned.max(one_sided) <= programs && 2000 * unequal <= programs);
 }
 
 fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
-    let program = ergode_lang::check_source("test.stan", &case.source, &[]).map_err(|it| it.to_string())?;
+    let program =
+        ergode_lang::check_source("test.stan", &case.source, &[]).map_err(|it| it.to_string())?;
     let data = Data::from_json(case.json.as_bytes()).map_err(|it| it.to_string())?;
-    // Cranelift takes longer than all the rest together, so it gets every third program.
+    // Cranelift takes longer than all the rest together, so it gets every third
+    // program.
     let isas = Isa::available()
         .into_iter()
         .filter(|&isa| isa > Isa::Portable || isa == Isa::best() || seed % 3 == 1);
-    let compile = |isa| Ok((isa, Model::new(program.clone(), data.clone(), Options { seed: 1, isa })?));
-    let models =
-        isas.map(compile).collect::<Result<Vec<_>, ergode_compile::Error>>().map_err(|it| it.to_string())?;
+    let compile = |isa| {
+        Ok((
+            isa,
+            Model::new(program.clone(), data.clone(), Options { seed: 1, isa })?,
+        ))
+    };
+    let models = isas
+        .map(compile)
+        .collect::<Result<Vec<_>, ergode_compile::Error>>()
+        .map_err(|it| it.to_string())?;
     let (model, rng) = (&models[0].1, &mut SmallRng::seed_from_u64(seed));
 
     let points = [1.0, 2.0].map(|radius| scatter(model, radius, rng));
@@ -75,13 +103,18 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
     let expected = points.each_ref().map(|point| interpret(point));
     let [mut hostile, mut broken] = [0, 0].map(|at| points[at].clone());
     for _ in 0..3 {
-        *hostile.choose_mut(rng).unwrap() =
-            *[f64::NAN, f64::INFINITY, -1e300, -800.0, 800.0].choose(rng).unwrap();
+        *hostile.choose_mut(rng).unwrap() = *[f64::NAN, f64::INFINITY, -1e300, -800.0, 800.0]
+            .choose(rng)
+            .unwrap();
     }
-    *broken.choose_mut(rng).unwrap() = *[f64::NAN, f64::INFINITY, -f64::INFINITY].choose(rng).unwrap();
-    // Its gradient is not compared: zero times infinity is NaN to a back end, while the interpreter skips a zero.
+    *broken.choose_mut(rng).unwrap() = *[f64::NAN, f64::INFINITY, -f64::INFINITY]
+        .choose(rng)
+        .unwrap();
+    // Its gradient is not compared: zero times infinity is NaN to a back end,
+    // while the interpreter skips a zero.
     let at_broken = interpret(&broken).log_density;
-    // The value and the draws are functions of their own, which the back ends take in turns.
+    // The value and the draws are functions of their own, which the back ends
+    // take in turns.
     let turn = (seed / 3) as usize % models.len();
     let (mut is_ill_conditioned, mut is_one_sided, mut is_unequal) = (false, false, false);
     for (index, (isa, model)) in models.iter().enumerate() {
@@ -90,31 +123,50 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
             true => Reading::new(model, &mut evaluator, point, seed),
             false => Reading::of_gradient(&mut evaluator, point),
         };
-        // A second visit runs any code that the first had compiled, and nothing may be left over from another point.
+        // A second visit runs any code that the first had compiled, and nothing
+        // may be left over from another point.
         for visit in [Some(0), Some(1), None, Some(1), Some(0)] {
             let found = read(visit.map_or(&hostile, |at| &points[at]));
-            let Some(at) = visit.filter(|&at| expected[at].gap(&found) > 1e-9) else { continue };
-            let nudged: Vec<_> = points[at].iter().map(|coordinate| coordinate * (1.0 + 1e-14)).collect();
+            let Some(at) = visit.filter(|&at| expected[at].gap(&found) > 1e-9) else {
+                continue;
+            };
+            let nudged: Vec<_> = points[at]
+                .iter()
+                .map(|coordinate| coordinate * (1.0 + 1e-14))
+                .collect();
             let gap = expected[at].gap(&found);
             if gap > 10.0 * expected[at].gap(&interpret(&nudged)) {
                 let (found, expected) = (found.log_density, expected[at].log_density);
-                return Err(format!("off by {gap:e} on {isa} at point {at}, with {found} for {expected}"));
+                return Err(format!(
+                    "off by {gap:e} on {isa} at point {at}, with {found} for {expected}"
+                ));
             }
             is_ill_conditioned = true;
         }
         let found = read(&broken).log_density;
         is_one_sided |= found.is_finite() != at_broken.is_finite();
-        is_unequal |= found.is_finite() && (found - at_broken).abs() > 1e-6 * at_broken.abs().max(1.0);
-        if model.cost() > 40_000.0 && index == turn && model.describe().contains("shared among threads") {
+        is_unequal |=
+            found.is_finite() && (found - at_broken).abs() > 1e-6 * at_broken.abs().max(1.0);
+        if model.cost() > 40_000.0
+            && index == turn
+            && model.describe().contains("shared among threads")
+        {
             tally.threaded += 1;
             check_threads(model, &points)?;
         }
     }
-    let mut accepted = points.iter().zip(&expected).filter(|(_, it)| it.log_density.is_finite()).peekable();
+    let mut accepted = points
+        .iter()
+        .zip(&expected)
+        .filter(|(_, it)| it.log_density.is_finite())
+        .peekable();
     tally.accepted += usize::from(accepted.peek().is_some());
-    let mut smooth = accepted.filter(|(_, it)| it.gradient.iter().all(|slope| slope.is_finite())).peekable();
+    let mut smooth = accepted
+        .filter(|(_, it)| it.gradient.iter().all(|slope| slope.is_finite()))
+        .peekable();
     if smooth.peek().is_some() {
-        // A step can cross a branch, or be too long for a sharp bend, but hardly at every length and point.
+        // A step can cross a branch, or be too long for a sharp bend, but
+        // hardly at every length and point.
         let mut tries = smooth.flat_map(|at| [1e-6, 1e-8, 1e-10, 1e-4].map(|step| (at, step)));
         if !tries.any(|((point, reading), step)| has_slope(model, point, reading, step)) {
             return Err("the interpreter's gradient is not that of finite differences".into());
@@ -130,16 +182,27 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
     Ok(())
 }
 
-/// Whether a central difference, in a direction with no pattern, gives the slope that the gradient does.
+/// Whether a central difference, in a direction with no pattern, gives the
+/// slope that the gradient does.
 fn has_slope(model: &Model, point: &[f64], reading: &Reading, step: f64) -> bool {
     let direction = || (0..point.len()).map(|index| (index as f64 + 0.7).sin());
     let [ahead, behind] = [step, -step].map(|step| {
-        let moved: Vec<_> = point.iter().zip(direction()).map(|(at, along)| at + step * along).collect();
+        let moved: Vec<_> = point
+            .iter()
+            .zip(direction())
+            .map(|(at, along)| at + step * along)
+            .collect();
         model.interpreter().log_density(&moved).unwrap_or(f64::NAN)
     });
-    let parts = reading.gradient.iter().zip(direction()).map(|(slope, along)| slope * along);
-    let (slope, size) = parts
-        .fold((0.0, 1.0 + reading.log_density.abs()), |(sum, size), part| (sum + part, size + part.abs()));
+    let parts = reading
+        .gradient
+        .iter()
+        .zip(direction())
+        .map(|(slope, along)| slope * along);
+    let (slope, size) = parts.fold(
+        (0.0, 1.0 + reading.log_density.abs()),
+        |(sum, size), part| (sum + part, size + part.abs()),
+    );
     ((ahead - behind) / (2.0 * step) - slope).abs() < 1e-6 * size
 }
 
@@ -149,5 +212,10 @@ fn check_threads(model: &Model, points: &[Vec<f64>]) -> Result<(), String> {
     let gap = |point: &Vec<f64>| {
         Reading::of_gradient(&mut alone, point).gap(&Reading::of_gradient(&mut helped, point))
     };
-    points.iter().map(gap).all(|gap| gap == 0.0).then_some(()).ok_or("threads change the result".into())
+    points
+        .iter()
+        .map(gap)
+        .all(|gap| gap == 0.0)
+        .then_some(())
+        .ok_or("threads change the result".into())
 }

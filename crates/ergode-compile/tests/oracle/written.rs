@@ -10,20 +10,37 @@ use crate::{compare, compile};
 fn agrees(source: &str) -> Model {
     for isa in Isa::available() {
         let (error, accepted) = compare::disagreement(&compile(source, isa), 1.0);
-        assert!(error < 1e-9 && accepted > 0, "off by {error:e} on {isa}, at {accepted} points");
+        assert!(
+            error < 1e-9 && accepted > 0,
+            "off by {error:e} on {isa}, at {accepted} points"
+        );
     }
     compile(source, Isa::best())
 }
 
 fn at(model: &Model, point: &[f64]) -> (f64, Vec<f64>) {
     let mut gradient = point.to_vec();
-    (model.evaluator().log_density_gradient(point, &mut gradient).unwrap(), gradient)
+    (
+        model
+            .evaluator()
+            .log_density_gradient(point, &mut gradient)
+            .unwrap(),
+        gradient,
+    )
 }
 
 /// The number of loops in the code of the log density.
 fn loops(model: &Model) -> usize {
     let description = model.describe();
-    description.split("loops: ").nth(1).unwrap().split(',').next().unwrap().parse().unwrap()
+    description
+        .split("loops: ")
+        .nth(1)
+        .unwrap()
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 fn regression(columns: &str, likelihood: &str) -> String {
@@ -47,7 +64,10 @@ fn a_normal_likelihood_collapses_however_it_is_written() {
         "for (n in 1:N) { real mu = 0; for (k in 1:3) mu += X[n, k] * b[k]; y[n] ~ normal(mu, s); }",
         "real lp = 0; for (n in 1:N) lp += w[n] * normal_lpdf(y[n] | X[n] * b, s); target += lp;",
     ] {
-        assert!(loops(&agrees(&regression("[1, t, t ^ 2]", likelihood))) <= 1, "{likelihood}");
+        assert!(
+            loops(&agrees(&regression("[1, t, t ^ 2]", likelihood))) <= 1,
+            "{likelihood}"
+        );
     }
 }
 
@@ -61,10 +81,17 @@ fn collapsing_keeps_the_digits_of_awkward_data() {
     ] {
         agrees(&regression(columns, "y ~ normal(X * b, s);"));
     }
-    // Near the fit the terms cancel, where the normal equations would lose all their digits.
-    let model = compile(&regression("[1, 1e6 + t, 0]", "y ~ normal(X * b, s);"), Isa::best());
+    // Near the fit the terms cancel, where the normal equations would lose all
+    // their digits.
+    let model = compile(
+        &regression("[1, 1e6 + t, 0]", "y ~ normal(X * b, s);"),
+        Isa::best(),
+    );
     let point = [-1e6, 1.0, 0.0, 0.0];
-    let expected = model.interpreter().log_density_gradient(&point, &mut [0.0; 4]).unwrap();
+    let expected = model
+        .interpreter()
+        .log_density_gradient(&point, &mut [0.0; 4])
+        .unwrap();
     assert!((at(&model, &point).0 / expected - 1.0).abs() < 1e-8);
 }
 
@@ -77,10 +104,15 @@ fn checks_survive_when_their_values_are_unused() {
         "model { matrix[2, 2] L = cholesky_decompose([[x, 40], [40, x]]); }",
         "model { for (n in 1:40) if (x < n) reject(n); }",
     ] {
-        let functions = "functions { vector linspaced(int n) { return cumulative_sum(rep_vector(1, n)); } }";
+        let functions =
+            "functions { vector linspaced(int n) { return cumulative_sum(rep_vector(1, n)); } }";
         for isa in Isa::available() {
             let model = compile(&format!("{functions} parameters {{ real x; }} {body}"), isa);
-            assert_eq!([at(&model, &[38.5]).0, at(&model, &[40.5]).0], [f64::NEG_INFINITY, 0.0], "{body}");
+            assert_eq!(
+                [at(&model, &[38.5]).0, at(&model, &[40.5]).0],
+                [f64::NEG_INFINITY, 0.0],
+                "{body}"
+            );
         }
     }
 }
@@ -102,8 +134,14 @@ fn a_fault_behind_a_branch_is_fatal_only_when_reached() {
     let source = "parameters { vector[2] x; } model { target += x[x[1] > 0 ? 3 : 2]; }";
     let model = compile(source, Isa::best());
     assert_eq!(at(&model, &[-1.0, 5.0]), (5.0, vec![0.0, 1.0]));
-    let error = model.evaluator().log_density_gradient(&[1.0, 5.0], &mut [0.0; 2]).unwrap_err();
-    assert!(error.to_string().contains("index 3 is out of range"), "{error}");
+    let error = model
+        .evaluator()
+        .log_density_gradient(&[1.0, 5.0], &mut [0.0; 2])
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("index 3 is out of range"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -139,30 +177,49 @@ fn control_flow_on_parameters_soon_runs_as_machine_code() {
 #[test]
 fn a_rejection_is_explained_by_its_statement_and_value() {
     let explain = |body: &str| {
-        let model = compile(&format!("parameters {{ real x; }}\nmodel {{\n{body}\n}}"), Isa::best());
-        model.explain(&[-2.0]).map(|error| error.to_string()).unwrap_or_default()
+        let model = compile(
+            &format!("parameters {{ real x; }}\nmodel {{\n{body}\n}}"),
+            Isa::best(),
+        );
+        model
+            .explain(&[-2.0])
+            .map(|error| error.to_string())
+            .unwrap_or_default()
     };
     for (body, expected) in [
-        ("1 ~ normal(0, [1, x]);", "normal_lpdf, at element [2]: the scale is -2, but must be positive"),
+        (
+            "1 ~ normal(0, [1, x]);",
+            "normal_lpdf, at element [2]: the scale is -2, but must be positive",
+        ),
         ("x ~ uniform(0, 1);", "uniform_lpdf(-2, 0, 1) is -inf"),
         ("target += log(x);", "log(-2) is NaN"),
         ("target += 1e200 * sin(1e200 * (x + 2));", "the derivative"),
     ] {
         let found = explain(body);
-        assert!(found.contains(expected) && found.contains("test.stan:3"), "{found}");
+        assert!(
+            found.contains(expected) && found.contains("test.stan:3"),
+            "{found}"
+        );
     }
     assert_eq!(explain("x ~ normal(0, 1);"), "");
 }
 
 #[test]
 fn a_tall_product_of_middling_width_is_fused() {
-    for likelihood in ["1 ~ bernoulli_logit(X * b)", "X[:, 1] ~ normal(X * b, exp(b[1]))"] {
+    for likelihood in [
+        "1 ~ bernoulli_logit(X * b)",
+        "X[:, 1] ~ normal(X * b, exp(b[1]))",
+    ] {
         let model = agrees(&format!(
             "transformed data {{ matrix[2001, 41] X; for (n in 1:2001) for (k in 1:41) X[n, k] = normal_rng(0, 0.2); }}
              parameters {{ vector[41] b; }}
              model {{ {likelihood}; }}"
         ));
-        assert!(model.describe().contains("calls: 0"), "{}", model.describe());
+        assert!(
+            model.describe().contains("calls: 0"),
+            "{}",
+            model.describe()
+        );
     }
 }
 
@@ -188,15 +245,24 @@ fn interleaved_loops_do_every_row_once() {
 #[test]
 fn threads_that_share_a_loop_change_no_digit() {
     let model = agrees(&multilevel(40_003, 30));
-    assert!(model.describe().contains("1 shared among threads"), "{}", model.describe());
+    assert!(
+        model.describe().contains("1 shared among threads"),
+        "{}",
+        model.describe()
+    );
     let point: Vec<f64> = (0..31).map(|index| f64::from(index).sin()).collect();
     for threads in [2, 3, 100] {
         let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
         evaluator.use_threads(threads);
         for _ in 0..3 {
-            let log_density = evaluator.log_density_gradient(&point, &mut gradient).unwrap();
+            let log_density = evaluator
+                .log_density_gradient(&point, &mut gradient)
+                .unwrap();
             assert_eq!((log_density, gradient.clone()), at(&model, &point));
-            assert_eq!(evaluator.log_density(&[f64::NAN; 31]).unwrap(), f64::NEG_INFINITY);
+            assert_eq!(
+                evaluator.log_density(&[f64::NAN; 31]).unwrap(),
+                f64::NEG_INFINITY
+            );
         }
     }
 }
@@ -221,16 +287,25 @@ fn a_convolution_feeds_on_its_own_results() {
 fn one_bad_number_among_many_is_named() {
     let source = "transformed data { vector<lower=0>[1000] x = rep_vector(1, 1000); x[999] = -1; }";
     let program = ergode_lang::check_source("test.stan", source, &[]).unwrap();
-    let options = ergode_compile::Options { seed: 1, isa: Isa::best() };
-    let error = Model::new(program, Default::default(), options).err().unwrap().to_string();
+    let options = ergode_compile::Options {
+        seed: 1,
+        isa: Isa::best(),
+    };
+    let error = Model::new(program, Default::default(), options)
+        .err()
+        .unwrap()
+        .to_string();
     assert!(error.contains("x[999]"), "{error}");
 }
 
 #[test]
 fn products_with_data_agree_whatever_their_shape_and_zeros() {
-    for (rows, entry) in
-        [(15, "k == n"), (48, "normal_rng(0, 1)"), (77, "(abs(n - k) < 3) * normal_rng(0, 1)"), (40, "0")]
-    {
+    for (rows, entry) in [
+        (15, "k == n"),
+        (48, "normal_rng(0, 1)"),
+        (77, "(abs(n - k) < 3) * normal_rng(0, 1)"),
+        (40, "0"),
+    ] {
         agrees(&format!(
             "transformed data {{ matrix[{rows}, 70] X; for (n in 1:{rows}) for (k in 1:70) X[n, k] = {entry}; }}
              parameters {{ vector[70] b; }}
@@ -246,7 +321,11 @@ fn a_matrix_that_is_affine_in_a_parameter_is_never_formed() {
          parameters { real<lower=-1, upper=1> rho; real mu; }
          model { add_diag(-rho * W, 1 + mu) * (y - mu) ~ student_t(4, mu, 2); }",
     );
-    assert!(model.describe().contains("calls: 0"), "{}", model.describe());
+    assert!(
+        model.describe().contains("calls: 0"),
+        "{}",
+        model.describe()
+    );
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Containers and solvers: results with no gradient, sizes of zero and one, and bad arguments.
+//! Containers and solvers: results with no gradient, sizes of zero and one, and
+//! bad arguments.
 
 use ergode_compile::{Data, Evaluator, Model, Options};
 use ergode_jit::Isa;
@@ -20,9 +21,14 @@ const FUNCTIONS: &str = r#"functions {
 
 /// How a sum of an expression in `x` ends at a point, compiled and interpreted.
 fn outcomes(expression: &str, x: f64) -> [String; 2] {
-    let source = format!("{FUNCTIONS} parameters {{ real x; }} model {{ target += {expression}; }}");
-    let program = ergode_lang::check_source("test.stan", &source, &[]).unwrap_or_else(|why| panic!("{why}"));
-    let options = Options { seed: 0, isa: Isa::best() };
+    let source =
+        format!("{FUNCTIONS} parameters {{ real x; }} model {{ target += {expression}; }}");
+    let program =
+        ergode_lang::check_source("test.stan", &source, &[]).unwrap_or_else(|why| panic!("{why}"));
+    let options = Options {
+        seed: 0,
+        isa: Isa::best(),
+    };
     let model = match Model::new(program, Data::from_json(b"{}").unwrap(), options) {
         Ok(model) => model,
         Err(error) => return [(); 2].map(|()| format!("fatal {error}")),
@@ -40,14 +46,22 @@ fn outcomes(expression: &str, x: f64) -> [String; 2] {
 fn assert_ends(expression: &str, x: f64, kind: &str, phrase: &str) {
     for outcome in outcomes(expression, x) {
         let first_line = outcome.lines().next().unwrap();
-        assert!(outcome.starts_with(kind) && first_line.contains(phrase), "{expression}: {outcome}");
+        assert!(
+            outcome.starts_with(kind) && first_line.contains(phrase),
+            "{expression}: {outcome}"
+        );
     }
 }
 
 /// At `x = 2`.
 #[track_caller]
 fn assert_equal(expression: &str, wanted: &str) {
-    assert_ends(&format!("norm1(to_vector({expression}) - to_vector({wanted}))"), 2.0, "is", " 0.000000000");
+    assert_ends(
+        &format!("norm1(to_vector({expression}) - to_vector({wanted}))"),
+        2.0,
+        "is",
+        " 0.000000000",
+    );
 }
 
 #[test]
@@ -56,10 +70,22 @@ fn results_with_no_gradient() {
     assert_equal("sort_indices_asc({x, 1, x, 0})", "{4, 2, 1, 3}");
     assert_equal("sort_indices_desc([x, 1, x, 3])", "{4, 1, 3, 2}");
     assert_equal("{rank({5, 1, 5, 7}, 3)}", "{1}");
-    assert_equal("quantile([4, 1, 2]', {0, 0.25, 0.5, 0.9, 1})", "{1, 1.5, 2, 3.6, 4}");
-    assert_equal("{quantile({3, positive_infinity()}, 0), quantile([7], 0.3)}", "{3, 7}");
-    assert_equal("one_hot_vector(3, 2) + one_hot_row_vector(3, 3)'", "{0, 1, 1}");
-    assert_equal("append_array(one_hot_array(1, 1), one_hot_int_array(2, 2))", "{1, 0, 1}");
+    assert_equal(
+        "quantile([4, 1, 2]', {0, 0.25, 0.5, 0.9, 1})",
+        "{1, 1.5, 2, 3.6, 4}",
+    );
+    assert_equal(
+        "{quantile({3, positive_infinity()}, 0), quantile([7], 0.3)}",
+        "{3, 7}",
+    );
+    assert_equal(
+        "one_hot_vector(3, 2) + one_hot_row_vector(3, 3)'",
+        "{0, 1, 1}",
+    );
+    assert_equal(
+        "append_array(one_hot_array(1, 1), one_hot_int_array(2, 2))",
+        "{1, 0, 1}",
+    );
     assert_equal("linspaced_int_array(3, 1, 8)", "{1, 4, 7}");
     assert_equal("linspaced_int_array(5, 1, 2)", "{1, 1, 1, 2, 2}");
     assert_equal("linspaced_int_array(1, 1, 9)", "{9}");
@@ -107,7 +133,10 @@ fn empty_containers() {
     ] {
         assert_ends(&format!("num_elements({empty})"), 2.0, "is", " 0.0");
     }
-    assert_equal(&format!("{{determinant({matrix}), log_determinant({matrix})}}"), "{1, 0}");
+    assert_equal(
+        &format!("{{determinant({matrix}), log_determinant({matrix})}}"),
+        "{1, 0}",
+    );
     assert_equal("qr_Q(rep_matrix(x, 2, 0))", "identity_matrix(2)");
     assert_equal("{hmm_marginal(rep_matrix(x, 1, 0), [[1]], [1]')}", "{0}");
 }
@@ -123,19 +152,51 @@ fn bad_values_are_rejected() {
         ("mdivide_left_spd([[x]], [1]')", -1.0, "positive definite"),
         ("gp_matern32_cov({1.0}, 1, x)", 0.0, "length scale"),
         ("gp_periodic_cov({1.0}, 1, 1, x)", 0.0, "period"),
-        ("hmm_marginal([[0], [0]], [[1, 0], [x, 1]], [1, 0]')", 0.5, "must sum to 1"),
+        (
+            "hmm_marginal([[0], [0]], [[1, 0], [x, 1]], [1, 0]')",
+            0.5,
+            "must sum to 1",
+        ),
         ("reduce_sum(part, {1}, 0, x)", 0.0, "must be positive"),
         ("ode_rk45(decay, [1]', 0, {1}, x)", 6.0, "too fast"),
-        ("ode_bdf(decay, [1]', 0, zeros_array(0), x)", 1.0, "at least one"),
-        ("dae(implicit, [1]', [log(x)]', 0, {1}, x)", -1.0, "initial derivative must be finite"),
-        ("dae_tol(implicit, [1]', [-x]', 0, {1}, 1e-9, 1e-9, 5, x)", 1.0, "within 5 steps"),
+        (
+            "ode_bdf(decay, [1]', 0, zeros_array(0), x)",
+            1.0,
+            "at least one",
+        ),
+        (
+            "dae(implicit, [1]', [log(x)]', 0, {1}, x)",
+            -1.0,
+            "initial derivative must be finite",
+        ),
+        (
+            "dae_tol(implicit, [1]', [-x]', 0, {1}, 1e-9, 1e-9, 5, x)",
+            1.0,
+            "within 5 steps",
+        ),
         ("solve_newton(gap, [3]', x)", -1.0, "no root"),
         ("solve_powell(gap, [0]', x)", 1.0, "no root"),
         ("solve_powell(gap, [1]', log(x))", -1.0, "no root"),
-        ("solve_powell_tol(gap, [1e9]', 0, 1e-6, 3, x)", 1.0, "within 3 steps"),
-        ("integrate_1d_double_exponential(power, 0, 1, x)", -1.0, "did not reach"),
-        ("integrate_1d_double_exponential(power, -1, 1, x)", 0.5, "is NaN at"),
-        ("integrate_1d_double_exponential(power, x, 1, 1)", 2.0, "must rise"),
+        (
+            "solve_powell_tol(gap, [1e9]', 0, 1e-6, 3, x)",
+            1.0,
+            "within 3 steps",
+        ),
+        (
+            "integrate_1d_double_exponential(power, 0, 1, x)",
+            -1.0,
+            "did not reach",
+        ),
+        (
+            "integrate_1d_double_exponential(power, -1, 1, x)",
+            0.5,
+            "is NaN at",
+        ),
+        (
+            "integrate_1d_double_exponential(power, x, 1, 1)",
+            2.0,
+            "must rise",
+        ),
     ] {
         assert_ends(expression, x, "rejected", phrase);
     }
@@ -148,10 +209,22 @@ fn bad_sizes_and_faults_in_callbacks_are_fatal() {
         ("determinant([[x, 1]])", "square"),
         ("matrix_exp([[x, 1]])", "square"),
         ("trace_dot([[x, 1]], [[x, 1]])", "must match"),
-        ("csr_matrix_times_vector(1, 1, [x]', {2}, {1, 2}, [1]')", "out of range"),
-        ("csr_matrix_times_vector(2, 1, [x]', {1}, {1, 2}, [1]')", "row starts"),
-        ("hmm_marginal([[x]], [[1]], [0.5, 0.5]')", "initial probabilities"),
-        ("map_rect(job, [x]', {[x]'}, {{1}, {2}}, {{1}})", "must match"),
+        (
+            "csr_matrix_times_vector(1, 1, [x]', {2}, {1, 2}, [1]')",
+            "out of range",
+        ),
+        (
+            "csr_matrix_times_vector(2, 1, [x]', {1}, {1, 2}, [1]')",
+            "row starts",
+        ),
+        (
+            "hmm_marginal([[x]], [[1]], [0.5, 0.5]')",
+            "initial probabilities",
+        ),
+        (
+            "map_rect(job, [x]', {[x]'}, {{1}, {2}}, {{1}})",
+            "must match",
+        ),
         ("ode_rk45(wide, [1]', 0, {1}, x)", "must match"),
         ("ode_rk45(lookup, [1]', 0, {1}, x)", "out of range"),
         ("ode_rk45(looping, [1]', 0, {1}, x)", "stopped"),
@@ -161,7 +234,8 @@ fn bad_sizes_and_faults_in_callbacks_are_fatal() {
     }
 }
 
-/// The model is that of `hmm_hidden_state_prob` above. Gaps are in standard errors.
+/// The model is that of `hmm_hidden_state_prob` above. Gaps are in standard
+/// errors.
 #[test]
 fn hidden_paths_are_drawn_by_their_weights() {
     const DRAWS: u64 = 20_000;
@@ -177,12 +251,25 @@ fn hidden_paths_are_drawn_by_their_weights() {
                 evaluator.write_draw(&[], key, &mut path).unwrap();
                 shares[(2.0 * path[0] + path[1] - 3.0) as usize] += 1.0 / DRAWS as f64;
             }
-            let gap = |(share, p): (f64, f64)| (share - p).abs() / (p * (1.0 - p) / DRAWS as f64).sqrt();
+            let gap =
+                |(share, p): (f64, f64)| (share - p).abs() / (p * (1.0 - p) / DRAWS as f64).sqrt();
             let chances = [0.09, 0.02, 0.16, 1.28].map(|weight| weight / 1.55);
             shares.into_iter().zip(chances).map(gap).fold(0.0, f64::max)
         };
-        evaluators(&source, "{}").into_iter().map(widest_gap).collect()
+        evaluators(&source, "{}")
+            .into_iter()
+            .map(widest_gap)
+            .collect()
     };
-    assert!(widest_gaps("[[0.9, 0.1], [0.2, 0.8]]").iter().all(|&gap| gap < 4.0));
-    assert!(widest_gaps("[[0.8, 0.2], [0.2, 0.8]]").iter().all(|&gap| gap > 4.0), "a planted bug is missed");
+    assert!(
+        widest_gaps("[[0.9, 0.1], [0.2, 0.8]]")
+            .iter()
+            .all(|&gap| gap < 4.0)
+    );
+    assert!(
+        widest_gaps("[[0.8, 0.2], [0.2, 0.8]]")
+            .iter()
+            .all(|&gap| gap > 4.0),
+        "a planted bug is missed"
+    );
 }

@@ -1,4 +1,5 @@
-//! Distributions and special functions: the edges of their ranges, their checks, and that none is untested.
+//! Distributions and special functions: the edges of their ranges, their
+//! checks, and that none is untested.
 
 use std::path::Path;
 
@@ -18,8 +19,17 @@ fn program(term: &str) -> String {
 fn hold(cases: impl IntoIterator<Item = (String, f64, f64)>) {
     let mut report = String::new();
     for (term, log_density, slope) in cases {
-        let expected = Expected { point: vec![0.5], log_density, gradient: vec![slope] };
-        for mismatch in mismatches(&program(&term), "{}", &[expected], Tolerance::OfScale(1e-13)) {
+        let expected = Expected {
+            point: vec![0.5],
+            log_density,
+            gradient: vec![slope],
+        };
+        for mismatch in mismatches(
+            &program(&term),
+            "{}",
+            &[expected],
+            Tolerance::OfScale(1e-13),
+        ) {
             report += &format!("{term}: {mismatch}\n");
         }
     }
@@ -33,7 +43,11 @@ fn cdfs_and_special_functions_match_mpmath() {
         let (source, points) = (case.text("program"), case.records("points"));
         let points: Vec<Expected> = points.map(|point| point.expected()).collect();
         // Some of its forms are double integrals, with a fixed number of nodes.
-        let tolerance = Tolerance::Relative(if source.contains("wiener") { 1e-8 } else { 1e-9 });
+        let tolerance = Tolerance::Relative(if source.contains("wiener") {
+            1e-8
+        } else {
+            1e-9
+        });
         for mismatch in mismatches(source, "{}", &points, tolerance) {
             report += &format!("{source}\n    {mismatch}\n");
         }
@@ -41,7 +55,8 @@ fn cdfs_and_special_functions_match_mpmath() {
     assert!(report.is_empty(), "{report}");
 }
 
-/// Truncation and censoring reach these ends, where a NaN slope would stop the sampler.
+/// Truncation and censoring reach these ends, where a NaN slope would stop the
+/// sampler.
 #[test]
 fn cdfs_are_flat_at_the_ends_of_the_support() {
     let families = [
@@ -72,7 +87,12 @@ fn cdfs_are_flat_at_the_ends_of_the_support() {
         ("discrete_range", "0", "9", "1, 4"),
     ];
     hold(families.iter().flat_map(|(name, low, high, rest)| {
-        let ends = [("cdf", low, 0.0), ("lccdf", low, 0.0), ("cdf", high, 1.0), ("lcdf", high, 0.0)];
+        let ends = [
+            ("cdf", low, 0.0),
+            ("lccdf", low, 0.0),
+            ("cdf", high, 1.0),
+            ("lcdf", high, 0.0),
+        ];
         ends.map(|(form, end, value)| (format!("{name}_{form}({end} | {rest})"), value, 0.0))
     }));
 }
@@ -80,23 +100,47 @@ fn cdfs_are_flat_at_the_ends_of_the_support() {
 #[test]
 fn exact_values() {
     let cases = [
-        ("poisson_lccdf(-1 | x) + neg_binomial_2_lccdf(-1 | x, x) + yule_simon_lccdf(0 | x)", 0.0, 0.0),
+        (
+            "poisson_lccdf(-1 | x) + neg_binomial_2_lccdf(-1 | x, x) + yule_simon_lccdf(0 | x)",
+            0.0,
+            0.0,
+        ),
         (
             "beta_neg_binomial_lccdf(-1 | x, x, x) + poisson_lcdf(3 | 0 * x) + frechet_lcdf(INF | x, x)",
             0.0,
             0.0,
         ),
-        ("inv_cloglog(2000 * x) + gumbel_cdf(-2000 | x, x) + frechet_cdf(1e-9 | 200 * x, x)", 1.0, 0.0),
+        (
+            "inv_cloglog(2000 * x) + gumbel_cdf(-2000 | x, x) + frechet_cdf(1e-9 | 200 * x, x)",
+            1.0,
+            0.0,
+        ),
         ("chi_square_lpdf(0 | 2) + log2() + x", 0.5, 1.0),
-        ("x * (choose(3, 4) + choose(2000000000, 1) - 1999999999)", 0.5, 1.0),
-        ("x * (rising_factorial(3, 4) %/% falling_factorial(5, 2) + rising_factorial(x, 0))", 9.5, 19.0),
+        (
+            "x * (choose(3, 4) + choose(2000000000, 1) - 1999999999)",
+            0.5,
+            1.0,
+        ),
+        (
+            "x * (rising_factorial(3, 4) %/% falling_factorial(5, 2) + rising_factorial(x, 0))",
+            9.5,
+            19.0,
+        ),
         (
             "x * (hypot(5, 12) == 13) * (Phi(0) == 0.5) * (inv_Phi(0.5) == 0) * (lambert_w0(-1 / e()) == -1)",
             0.5,
             1.0,
         ),
-        ("sum(ldexp([x, 1], {1, 2})) + sum(ldexp([[x, 1]], {{3, 0}}))", 10.0, 10.0),
-        ("gamma_p(x, 0) + gamma_q(x, INF) + inv_inc_beta(x, x, 0) + inc_beta(1, 3, x - 0.5)", 0.0, 3.0),
+        (
+            "sum(ldexp([x, 1], {1, 2})) + sum(ldexp([[x, 1]], {{3, 0}}))",
+            10.0,
+            10.0,
+        ),
+        (
+            "gamma_p(x, 0) + gamma_q(x, INF) + inv_inc_beta(x, x, 0) + inc_beta(1, 3, x - 0.5)",
+            0.0,
+            3.0,
+        ),
         (
             "inv(inv_Phi(0)) + inv(std_normal_log_qf(0)) + inv(inv_erfc(2)) + x * 2 * owens_t(0, INF)",
             0.25,
@@ -137,20 +181,42 @@ fn bad_arguments_and_impossible_values_are_rejected() {
 #[test]
 fn every_distribution_and_special_function_has_a_case() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let files = |folder: &str| std::fs::read_dir(root.join(folder)).unwrap().map(|file| file.unwrap().path());
+    let files = |folder: &str| {
+        std::fs::read_dir(root.join(folder))
+            .unwrap()
+            .map(|file| file.unwrap().path())
+    };
     let read = |path| std::fs::read_to_string(path).unwrap();
-    let tables = files("tests/reference/tables").filter(|path| path.extension() == Some("jsonl".as_ref()));
+    let tables =
+        files("tests/reference/tables").filter(|path| path.extension() == Some("jsonl".as_ref()));
     let cases: String = tables.map(read).collect();
-    let called: Vec<&str> = cases.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let called: Vec<&str> = cases
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
 
-    let special = ["bessel", "error_function", "hypergeometric", "incomplete", "special"];
-    let special = special.map(|name| root.join(format!("../ergode-lang/library/functions/{name}.stan")));
-    let library: String = files("../ergode-lang/library/distributions").chain(special).map(read).collect();
-    let headers = library.lines().filter(|line| line.starts_with(char::is_alphabetic));
+    let special = [
+        "bessel",
+        "error_function",
+        "hypergeometric",
+        "incomplete",
+        "special",
+    ];
+    let special =
+        special.map(|name| root.join(format!("../ergode-lang/library/functions/{name}.stan")));
+    let library: String = files("../ergode-lang/library/distributions")
+        .chain(special)
+        .map(read)
+        .collect();
+    let headers = library
+        .lines()
+        .filter(|line| line.starts_with(char::is_alphabetic));
     let names = headers.filter_map(|header| header.split('(').next()?.split(' ').next_back());
     let public: Vec<&str> = names.filter(|name| !name.starts_with('_')).collect();
     assert!(public.contains(&"normal_lcdf"));
     assert!(public.iter().filter(|name| name.ends_with("_lcdf")).count() >= 35);
-    let untested: Vec<_> = public.iter().filter(|name| !called.contains(name)).collect();
+    let untested: Vec<_> = public
+        .iter()
+        .filter(|name| !called.contains(name))
+        .collect();
     assert!(untested.is_empty(), "{untested:?}");
 }

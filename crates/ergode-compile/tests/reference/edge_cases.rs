@@ -4,11 +4,18 @@ use ergode_jit::Isa;
 
 use crate::back_ends::{Tolerance, assert_gives, compile, evaluators};
 
-/// Holds an expression in `x` to a value and a derivative, so that zero has to be exactly zero.
+/// Holds an expression in `x` to a value and a derivative, so that zero has to
+/// be exactly zero.
 #[track_caller]
 fn assert_at(expression: &str, x: f64, value: f64, derivative: f64) {
     let source = format!("parameters {{ real x; }} model {{ target += {expression}; }}");
-    assert_gives(&source, &[x], value, &[derivative], Tolerance::Relative(1e-12));
+    assert_gives(
+        &source,
+        &[x],
+        value,
+        &[derivative],
+        Tolerance::Relative(1e-12),
+    );
 }
 
 #[test]
@@ -17,8 +24,18 @@ fn bernoulli_logit_keeps_the_sign_of_its_gradient_beyond_20() {
     let (value, slope) = (-odds.ln_1p(), odds / (1.0 + odds));
     assert_at("bernoulli_logit_lpmf(1 | x)", 25.0, value, slope);
     assert_at("bernoulli_logit_lpmf(0 | x)", -25.0, value, -slope);
-    assert_at("bernoulli_logit_glm_lpmf({1} | [[1]], 0, [x]')", 25.0, value, slope);
-    assert_at("bernoulli_logit_glm_lpmf({0} | [[1]], 0, [x]')", -25.0, value, -slope);
+    assert_at(
+        "bernoulli_logit_glm_lpmf({1} | [[1]], 0, [x]')",
+        25.0,
+        value,
+        slope,
+    );
+    assert_at(
+        "bernoulli_logit_glm_lpmf({0} | [[1]], 0, [x]')",
+        -25.0,
+        value,
+        -slope,
+    );
 }
 
 #[test]
@@ -45,7 +62,12 @@ fn gradients_are_finite_at_harmless_boundaries() {
     }
     assert_at("binomial_lpmf(0 | 3, x)", 0.0, 0.0, -3.0);
     assert_at("log_sum_exp(x, negative_infinity())", 0.7, 0.7, 1.0);
-    assert_at("log_sum_exp([x, x, negative_infinity()])", 0.7, 0.7 + 2f64.ln(), 1.0);
+    assert_at(
+        "log_sum_exp([x, x, negative_infinity()])",
+        0.7,
+        0.7 + 2f64.ln(),
+        1.0,
+    );
 }
 
 #[test]
@@ -54,14 +76,21 @@ fn log_survival_functions_keep_the_tail() {
     assert_at("beta_lccdf(x | 1, 30)", 0.9, 30.0 * 0.1f64.ln(), -300.0);
 
     // Laplace's continued fraction for the hazard: x + 1 / (x + 2 / (x + ...)).
-    let hazard = (1..=40).rev().fold(10.0, |rest, k| 10.0 + f64::from(k) / rest);
+    let hazard = (1..=40)
+        .rev()
+        .fold(10.0, |rest, k| 10.0 + f64::from(k) / rest);
     let log_survival = -50.0 - 0.5 * std::f64::consts::TAU.ln() - f64::ln(hazard);
     assert_at("normal_lccdf(x | 0, 1)", 10.0, log_survival, -hazard);
 }
 
 #[test]
 fn dividing_matrices_solves_a_system() {
-    assert_at("sum([[x, 0], [0, x]] / [[2, 1], [1, 2]])", 0.9, 0.6, 2.0 / 3.0);
+    assert_at(
+        "sum([[x, 0], [0, x]] / [[2, 1], [1, 2]])",
+        0.9,
+        0.6,
+        2.0 / 3.0,
+    );
 }
 
 #[test]
@@ -73,11 +102,18 @@ fn a_generator_given_an_empty_container_draws_nothing() {
           real after = x + size(normal_rng(1, rep_vector(x, 0)));
         }";
     let model = compile(source, "{}", Isa::best());
-    let columns: Vec<usize> = model.variables().iter().map(|output| output.dims.iter().product()).collect();
+    let columns: Vec<usize> = model
+        .variables()
+        .iter()
+        .map(|output| output.dims.iter().product())
+        .collect();
     assert_eq!(columns, [1, 0, 0, 1]);
     for (name, mut evaluator) in evaluators(source, "{}") {
         let mut row = [0.0; 2];
-        assert!(evaluator.write_draw(&[1.5], 0, &mut row).unwrap().is_none(), "{name}");
+        assert!(
+            evaluator.write_draw(&[1.5], 0, &mut row).unwrap().is_none(),
+            "{name}"
+        );
         assert_eq!(row, [1.5, 1.5], "{name}");
     }
 }

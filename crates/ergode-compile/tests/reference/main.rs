@@ -1,4 +1,5 @@
-//! The interpreter and every back end, against values that come from outside this project.
+//! The interpreter and every back end, against values that come from outside
+//! this project.
 
 mod back_ends;
 mod containers;

@@ -13,7 +13,9 @@ impl<'a> Record<'a> {
     }
 
     pub fn text(&self, key: &str) -> &str {
-        let JsonValue::Str(text) = self.get(key) else { panic!("{key} is not a string") };
+        let JsonValue::Str(text) = self.get(key) else {
+            panic!("{key} is not a string")
+        };
         text
     }
 
@@ -38,13 +40,21 @@ impl<'a> Record<'a> {
     }
 
     fn list(&self, key: &str) -> &[JsonValue<'a>] {
-        let JsonValue::Array(items) = self.get(key) else { panic!("{key} is not a list") };
+        let JsonValue::Array(items) = self.get(key) else {
+            panic!("{key} is not a list")
+        };
         items
     }
 
     fn get(&self, key: &str) -> &JsonValue<'a> {
-        let JsonValue::Object(fields) = &self.0 else { panic!("not an object") };
-        &fields.iter().find(|(name, _)| name == key).unwrap_or_else(|| panic!("no {key}")).1
+        let JsonValue::Object(fields) = &self.0 else {
+            panic!("not an object")
+        };
+        &fields
+            .iter()
+            .find(|(name, _)| name == key)
+            .unwrap_or_else(|| panic!("no {key}"))
+            .1
     }
 }
 

@@ -1,22 +1,44 @@
-//! Truncation in either tail, for every distribution with a cdf, however it is written.
+//! Truncation in either tail, for every distribution with a cdf, however it is
+//! written.
 
 use ergode_jit::Isa;
 
 use crate::back_ends::Tolerance::{OfScale, Relative};
 use crate::back_ends::{assert_gives, compile};
 
-/// A family, its arguments in `x`, and a range far in its lower tail and one far in its upper.
+/// A family, its arguments in `x`, and a range far in its lower tail and one
+/// far in its upper.
 const CONTINUOUS: [(&str, &str, [[f64; 2]; 2]); 23] = [
     ("normal", "x, x", [[-1000.1, -1000.0], [1000.0, 1000.1]]),
-    ("student_t", "500 * x, x, x", [[-1001.0, -1000.0], [1000.0, 1001.0]]),
+    (
+        "student_t",
+        "500 * x, x, x",
+        [[-1001.0, -1000.0], [1000.0, 1001.0]],
+    ),
     ("cauchy", "x, x", [[-2e250, -1e250], [1e250, 2e250]]),
     ("logistic", "x, x", [[-2001.0, -2000.0], [2000.0, 2001.0]]),
-    ("double_exponential", "x, x", [[-2001.0, -2000.0], [2000.0, 2001.0]]),
-    ("skew_double_exponential", "x, x, x / 4", [[-2001.0, -2000.0], [2000.0, 2001.0]]),
+    (
+        "double_exponential",
+        "x, x",
+        [[-2001.0, -2000.0], [2000.0, 2001.0]],
+    ),
+    (
+        "skew_double_exponential",
+        "x, x, x / 4",
+        [[-2001.0, -2000.0], [2000.0, 2001.0]],
+    ),
     ("gumbel", "x, x", [[-9.01, -9.0], [2000.0, 2001.0]]),
     ("skew_normal", "x, x, x", [[-100.1, -100.0], [100.0, 100.1]]),
-    ("exp_mod_normal", "x, x, x", [[-100.1, -100.0], [1000.0, 1001.0]]),
-    ("von_mises", "x - 1.5, 1000 * x", [[-2.01, -2.0], [2.0, 2.01]]),
+    (
+        "exp_mod_normal",
+        "x, x, x",
+        [[-100.1, -100.0], [1000.0, 1001.0]],
+    ),
+    (
+        "von_mises",
+        "x - 1.5, 1000 * x",
+        [[-2.01, -2.0], [2.0, 2.01]],
+    ),
     ("lognormal", "x, x", [[1e-40, 1.1e-40], [1e40, 1.1e40]]),
     ("exponential", "x", [[1e-250, 2e-250], [1000.0, 1001.0]]),
     ("weibull", "2 * x, x", [[1e-150, 2e-150], [20.0, 20.1]]),
@@ -25,11 +47,23 @@ const CONTINUOUS: [(&str, &str, [[f64; 2]; 2]); 23] = [
     ("gamma", "2 * x, x", [[1e-150, 2e-150], [1000.0, 1001.0]]),
     ("inv_gamma", "2 * x, x", [[1e-3, 1.001e-3], [1e150, 2e150]]),
     ("chi_square", "4 * x", [[1e-150, 2e-150], [2000.0, 2001.0]]),
-    ("scaled_inv_chi_square", "4 * x, x", [[5e-3, 5.01e-3], [1e150, 2e150]]),
+    (
+        "scaled_inv_chi_square",
+        "4 * x, x",
+        [[5e-3, 5.01e-3], [1e150, 2e150]],
+    ),
     ("pareto", "x, 2 * x", [[1.6, 1.7], [1e150, 2e150]]),
-    ("pareto_type_2", "0, x, 2 * x", [[1e-250, 2e-250], [1e150, 2e150]]),
+    (
+        "pareto_type_2",
+        "0, x, 2 * x",
+        [[1e-250, 2e-250], [1e150, 2e150]],
+    ),
     ("beta", "400 * x, 400 * x", [[0.01, 0.0101], [0.9899, 0.99]]),
-    ("beta_proportion", "x / 3, 800 * x", [[0.01, 0.0101], [0.9899, 0.99]]),
+    (
+        "beta_proportion",
+        "x / 3, 800 * x",
+        [[0.01, 0.0101], [0.9899, 0.99]],
+    ),
 ];
 
 const DISCRETE: [(&str, &str, [i32; 2]); 7] = [
@@ -46,26 +80,55 @@ fn program(model: &str) -> String {
     format!("parameters {{ real x; }} model {{ {model} }}")
 }
 
-/// Each way of writing the log chance of a range has the value and the slope of `sum`, which adds up the density.
-fn assert_forms_match(family: &str, arguments: &str, [low, high]: [String; 2], statement: &str, sum: &str) {
+/// Each way of writing the log chance of a range has the value and the slope of
+/// `sum`, which adds up the density.
+fn assert_forms_match(
+    family: &str,
+    arguments: &str,
+    [low, high]: [String; 2],
+    statement: &str,
+    sum: &str,
+) {
     let mut slope = [0.0];
-    let mut interpreter = compile(&program(&format!("target += {sum};")), "{}", Isa::best()).interpreter();
-    let value = interpreter.log_density_gradient(&[1.5], &mut slope).unwrap();
+    let mut interpreter =
+        compile(&program(&format!("target += {sum};")), "{}", Isa::best()).interpreter();
+    let value = interpreter
+        .log_density_gradient(&[1.5], &mut slope)
+        .unwrap();
     assert!(value.is_finite(), "{sum}");
     let call = |suffix, end: &str| format!("{family}_{suffix}({end} | {arguments})");
     let mut forms = vec![
         statement.to_owned(),
-        format!("target += log_diff_exp({}, {});", call("lcdf", &high), call("lcdf", &low)),
-        format!("target += log_diff_exp({}, {});", call("lccdf", &low), call("lccdf", &high)),
-        format!("target += log(exp({}) - exp({}));", call("lcdf", &high), call("lcdf", &low)),
+        format!(
+            "target += log_diff_exp({}, {});",
+            call("lcdf", &high),
+            call("lcdf", &low)
+        ),
+        format!(
+            "target += log_diff_exp({}, {});",
+            call("lccdf", &low),
+            call("lccdf", &high)
+        ),
+        format!(
+            "target += log(exp({}) - exp({}));",
+            call("lcdf", &high),
+            call("lcdf", &low)
+        ),
     ];
     if family != "beta_proportion" {
-        forms.push(format!("target += log({} - {});", call("cdf", &high), call("cdf", &low)));
+        forms.push(format!(
+            "target += log({} - {});",
+            call("cdf", &high),
+            call("cdf", &low)
+        ));
     }
-    forms.iter().for_each(|form| assert_gives(&program(form), &[1.5], value, &slope, OfScale(1e-9)));
+    forms
+        .iter()
+        .for_each(|form| assert_gives(&program(form), &[1.5], value, &slope, OfScale(1e-9)));
 }
 
-/// A statement that adds the log chance of its range to the target, as the difference that truncation makes.
+/// A statement that adds the log chance of its range to the target, as the
+/// difference that truncation makes.
 fn by_truncation(family: &str, arguments: &str, low: &str, high: &str) -> String {
     let statement = format!("{high} ~ {family}({arguments})");
     format!("{statement} T[{low}, {high}]; target += -2 * target(); {statement};")
@@ -74,7 +137,8 @@ fn by_truncation(family: &str, arguments: &str, low: &str, high: &str) -> String
 #[test]
 fn continuous_ranges_match_the_integral_of_the_density() {
     // Simpson's rule.
-    let weights = "append_row(1, append_row(3 - cos(pi() * linspaced_vector(1999, 1, 1999)), 1)) / 6000";
+    let weights =
+        "append_row(1, append_row(3 - cos(pi() * linspaced_vector(1999, 1, 1999)), 1)) / 6000";
     for (family, arguments, ranges) in CONTINUOUS {
         for ends in ranges {
             let [low, high] = ends.map(|end| format!("{end:e}"));
@@ -129,7 +193,13 @@ fn a_regression_is_its_mirror_image() {
     let mut slope = [0.0];
     let mut mirror = compile(&source("-", "-2000, -1000"), "{}", Isa::best()).interpreter();
     let value = mirror.log_density_gradient(&[1.2], &mut slope).unwrap();
-    assert_gives(&source("", "1000, 2000"), &[1.2], value, &slope, Relative(1e-10));
+    assert_gives(
+        &source("", "1000, 2000"),
+        &[1.2],
+        value,
+        &slope,
+        Relative(1e-10),
+    );
 }
 
 #[test]
@@ -161,22 +231,40 @@ fn a_programs_own_distribution_is_truncated_by_its_smaller_tail() {
     );
 }
 
-/// The last three assign to `low` again, on the way to its use or around a loop, so it must be taken as it stands.
+/// The last three assign to `low` again, on the way to its use or around a
+/// loop, so it must be taken as it stands.
 #[test]
 fn a_cdf_is_followed_through_a_variable_while_that_holds_it() {
-    let ends =
-        "real rate = x; real high = exponential_lcdf(1001 | rate); real low = exponential_lcdf(1000 | rate);";
-    let far = (-1500.0 + f64::ln_1p(-f64::exp(-1.5)), -1000.0 + 1.0 / f64::exp_m1(1.5));
+    let ends = "real rate = x; real high = exponential_lcdf(1001 | rate); real low = exponential_lcdf(1000 | rate);";
+    let far = (
+        -1500.0 + f64::ln_1p(-f64::exp(-1.5)),
+        -1000.0 + 1.0 / f64::exp_m1(1.5),
+    );
     let whole = (f64::ln_1p(-f64::exp(-1.5)), 1.0 / f64::exp_m1(1.5));
     for (rest, (value, slope)) in [
         ("rate = 7; target += log_diff_exp(high, low);", far),
         ("if (x > 0) target += log(exp(high) - exp(low));", far),
-        ("real p = exponential_cdf(1001 | x) - exponential_cdf(1000 | x); target += log(p);", far),
+        (
+            "real p = exponential_cdf(1001 | x) - exponential_cdf(1000 | x); target += log(p);",
+            far,
+        ),
         ("target += log1m_exp(low);", (-1500.0, -1000.0)),
         ("low -= x; target += log_diff_exp(high, low);", whole),
-        ("if (x > 0) low = -x; else low = exponential_lcdf(1 | x); target += log1m_exp(low);", whole),
-        ("for (k in 1:2) { if (k == 2) target += log1m_exp(low); low = -x; }", whole),
+        (
+            "if (x > 0) low = -x; else low = exponential_lcdf(1 | x); target += log1m_exp(low);",
+            whole,
+        ),
+        (
+            "for (k in 1:2) { if (k == 2) target += log1m_exp(low); low = -x; }",
+            whole,
+        ),
     ] {
-        assert_gives(&program(&format!("{ends} {rest}")), &[1.5], value, &[slope], Relative(1e-12));
+        assert_gives(
+            &program(&format!("{ends} {rest}")),
+            &[1.5],
+            value,
+            &[slope],
+            Relative(1e-12),
+        );
     }
 }

@@ -18,8 +18,15 @@ pub(super) struct Input {
 
 impl Input {
     pub fn open(path: &Path) -> io::Result<Input> {
-        let held = if path.metadata()?.is_file() { None } else { Some(fs::read(path)?.into()) };
-        Ok(Input { path: path.into(), held })
+        let held = if path.metadata()?.is_file() {
+            None
+        } else {
+            Some(fs::read(path)?.into())
+        };
+        Ok(Input {
+            path: path.into(),
+            held,
+        })
     }
 
     /// From its start, with a buffer of so many bytes.

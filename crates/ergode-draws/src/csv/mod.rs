@@ -1,4 +1,5 @@
-//! Stan CSV: settings as `# key = value` comments, a line of column names, then a line for each draw.
+//! Stan CSV: settings as `# key = value` comments, a line of column names, then
+//! a line for each draw.
 
 mod input;
 mod names;

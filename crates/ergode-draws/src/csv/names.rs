@@ -21,7 +21,11 @@ pub(super) fn parse(line: &[u8]) -> Result<Vec<String>, &'static str> {
         quoted ^= c == '"';
         c == ',' && !quoted
     };
-    let names: Vec<String> = line.trim_end_matches(',').split(separates).map(name).collect();
+    let names: Vec<String> = line
+        .trim_end_matches(',')
+        .split(separates)
+        .map(name)
+        .collect();
     if line.starts_with("PAR1") {
         Err("this is Parquet, so it must be a file whose name ends in .parquet")
     } else if line.contains('\0') {
@@ -37,7 +41,8 @@ pub(super) fn parse(line: &[u8]) -> Result<Vec<String>, &'static str> {
     }
 }
 
-/// Refuses the names of the columns that hold draws, if those would be misjudged.
+/// Refuses the names of the columns that hold draws, if those would be
+/// misjudged.
 pub(super) fn check(names: &[String]) -> Result<(), &'static str> {
     if names.is_empty() {
         Err("it has only the numbers of its rows, and no draws")
@@ -60,8 +65,15 @@ pub(super) fn check(names: &[String]) -> Result<(), &'static str> {
 
 fn name(field: &str) -> String {
     let field = field.trim();
-    let quoted = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let quoted = field
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
     let name = quoted.map_or_else(|| field.into(), |name| name.replace("\"\"", "\""));
-    // Only the sampler's names end in two underscores, so their letter case can be put right.
-    if name.ends_with("__") { name.to_ascii_lowercase() } else { name }
+    // Only the sampler's names end in two underscores, so their letter case can
+    // be put right.
+    if name.ends_with("__") {
+        name.to_ascii_lowercase()
+    } else {
+        name
+    }
 }

@@ -1,7 +1,8 @@
 //! Reads Stan CSV, as ergode, CmdStan and RStan write it.
 //!
-//! A first pass finds where each row lies. Then each block of columns is read from where the last one ended
-//! in every row, so even a file far larger than memory is parsed only once.
+//! A first pass finds where each row lies. Then each block of columns is read
+//! from where the last one ended in every row, so even a file far larger than
+//! memory is parsed only once.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read};
@@ -16,7 +17,8 @@ use crate::head::Settings;
 use crate::twins::twins;
 use crate::{Error, Header};
 
-/// No double needs more bytes than this, so it is a safe first guess of how much of a row to read.
+/// No double needs more bytes than this, so it is a safe first guess of how
+/// much of a row to read.
 const FIELD_BYTES: u64 = 26;
 const BUFFER_BYTES: usize = 1 << 13;
 
@@ -26,7 +28,8 @@ pub(crate) enum Rows {
     Draws,
     /// Those of a run that made so many, whatever the file says.
     Made(u64),
-    /// The draws that a line break follows, as a run that did not finish may have cut the last one short.
+    /// The draws that a line break follows, as a run that did not finish may
+    /// have cut the last one short.
     Ended,
     /// Those of a saved warm-up too.
     All,
@@ -35,7 +38,8 @@ pub(crate) enum Rows {
 #[derive(Clone, Debug)]
 pub(crate) struct CsvChain {
     input: Input,
-    /// The line of names, which is split only for a message, since a wide fit has many.
+    /// The line of names, which is split only for a message, since a wide fit
+    /// has many.
     names: Arc<[u8]>,
     width: usize,
     /// The places among those of the columns that hold draws.
@@ -63,32 +67,66 @@ impl CsvChain {
         let lines = Lines::scan(&input).map_err(Error::reading(path))?;
         let columns = names::parse(&lines.names).map_err(|problem| Error::about(path, problem))?;
         if lines.repeats_names {
-            let problem =
-                "its line of column names comes again, as when files are joined; give each chain's own file";
+            let problem = "its line of column names comes again, as when files are joined; give each chain's own file";
             return Err(Error::about(path, problem));
         }
-        let settings = Settings(lines.settings.iter().map(|(key, value)| (&key[..], &value[..])).collect());
+        let settings = Settings(
+            lines
+                .settings
+                .iter()
+                .map(|(key, value)| (&key[..], &value[..]))
+                .collect(),
+        );
         let mut header = settings.header(columns);
         for remark in &lines.remarks {
             remarks::add(remark, &mut header).map_err(|problem| Error::about(path, problem))?;
         }
-        // CmdStan makes no warm-up for fixed parameters, whatever its settings say.
+        // CmdStan makes no warm-up for fixed parameters, whatever its settings
+        // say.
         let saved_warmup =
             settings.flag("save_warmup") && header.columns.iter().any(|name| name == "stepsize__");
-        let warmup = settings.thinned(&["num_warmup", "warmup"]).filter(|_| saved_warmup).unwrap_or(0);
+        let warmup = settings
+            .thinned(&["num_warmup", "warmup"])
+            .filter(|_| saved_warmup)
+            .unwrap_or(0);
         let mut rows = lines.rows;
         if wanted != Rows::All {
-            rows.drain(..lines.adapted_after.unwrap_or(warmup as usize).min(rows.len()));
+            rows.drain(
+                ..lines
+                    .adapted_after
+                    .unwrap_or(warmup as usize)
+                    .min(rows.len()),
+            );
         }
-        // A last line with no end may stop in the middle of a number, unless it is the last that was planned.
-        let planned = if let Rows::Made(draws) = wanted { Some(draws) } else { header.draws };
-        let is_last = wanted != Rows::Ended && planned.is_none_or(|draws| draws <= rows.len() as u64);
-        if lines.unended_fields.is_some_and(|fields| fields < header.columns.len() || !is_last) {
+        // A last line with no end may stop in the middle of a number, unless it
+        // is the last that was planned.
+        let planned = if let Rows::Made(draws) = wanted {
+            Some(draws)
+        } else {
+            header.draws
+        };
+        let is_last =
+            wanted != Rows::Ended && planned.is_none_or(|draws| draws <= rows.len() as u64);
+        if lines
+            .unended_fields
+            .is_some_and(|fields| fields < header.columns.len() || !is_last)
+        {
             rows.pop();
         }
         let (names, width) = (lines.names.into(), header.columns.len());
-        let whole = CsvChain { input, names, width, kept: (0..width).collect(), rows, column: 0 };
-        let chains = table::split(whole, &mut header, settings.text(&["id", "chain_id"]).is_some())?;
+        let whole = CsvChain {
+            input,
+            names,
+            width,
+            kept: (0..width).collect(),
+            rows,
+            column: 0,
+        };
+        let chains = table::split(
+            whole,
+            &mut header,
+            settings.text(&["id", "chain_id"]).is_some(),
+        )?;
         names::check(&header.columns).map_err(|problem| Error::about(path, problem))?;
         Ok((header, chains))
     }
@@ -96,16 +134,26 @@ impl CsvChain {
     /// Those of its rows and columns, before any is read.
     pub(super) fn part(&self, rows: &[usize], kept: &Arc<[usize]>) -> CsvChain {
         let rows = rows.iter().map(|&row| self.rows[row].clone()).collect();
-        CsvChain { input: self.input.clone(), names: self.names.clone(), kept: kept.clone(), rows, ..*self }
+        CsvChain {
+            input: self.input.clone(),
+            names: self.names.clone(),
+            kept: kept.clone(),
+            rows,
+            ..*self
+        }
     }
 
     pub(super) fn complain_of(&self, row: usize, problem: String) -> Error {
         self.complain(self.rows[row].start, problem)
     }
 
-    /// From the start of the first row to the end of the last, before any is read.
+    /// From the start of the first row to the end of the last, before any is
+    /// read.
     pub fn bytes(&self) -> Range<u64> {
-        self.rows.first().zip(self.rows.last()).map_or(0..0, |(first, last)| first.start..last.end)
+        self.rows
+            .first()
+            .zip(self.rows.last())
+            .map_or(0..0, |(first, last)| first.start..last.end)
     }
 
     pub fn last_row(mut self) -> Result<Vec<f64>, Error> {
@@ -114,27 +162,48 @@ impl CsvChain {
     }
 
     fn complain(&self, offset: u64, problem: String) -> Error {
-        let advice = if self.width == 1 { "; if a title stands above the names, remove it" } else { "" };
-        let before = self.input.reader(BUFFER_BYTES).map(|file| file.take(offset + 1).split(b'\n').count());
-        Error::about(&self.input.path, format_args!("line {}: {problem}{advice}", before.unwrap_or(0)))
+        let advice = if self.width == 1 {
+            "; if a title stands above the names, remove it"
+        } else {
+            ""
+        };
+        let before = self
+            .input
+            .reader(BUFFER_BYTES)
+            .map(|file| file.take(offset + 1).split(b'\n').count());
+        Error::about(
+            &self.input.path,
+            format_args!("line {}: {problem}{advice}", before.unwrap_or(0)),
+        )
     }
 
-    /// Parses the next `fields`, and returns the number of bytes used, separators included.
+    /// Parses the next `fields`, and returns the number of bytes used,
+    /// separators included.
     fn parse(&self, text: &[u8], fields: &mut [Field]) -> Result<usize, String> {
         let (width, mut used, mut column) = (self.width, 0, self.column);
         for index in 0..fields.len() {
             let Some(rest) = text.get(used..).filter(|rest| !rest.is_empty()) else {
-                return Err(format!("the row has {column} values, but the header has {width}"));
+                return Err(format!(
+                    "the row has {column} values, but the header has {width}"
+                ));
             };
             let twin = fields[index].twin.map(|twin| &fields[twin]);
-            let (value, length) = match twin.filter(|twin| rest.starts_with(&text[twin.bytes.clone()])) {
-                Some(twin) => (twin.value, twin.bytes.len() - 1),
-                None => first_number(rest).map_err(|field| {
-                    let field: String = String::from_utf8_lossy(field).trim().chars().take(40).collect();
-                    let names = names::parse(&self.names).expect("it was read before");
-                    format!("`{}` is {field:?}, which is not a number", names[column].escape_debug())
-                })?,
-            };
+            let (value, length) =
+                match twin.filter(|twin| rest.starts_with(&text[twin.bytes.clone()])) {
+                    Some(twin) => (twin.value, twin.bytes.len() - 1),
+                    None => first_number(rest).map_err(|field| {
+                        let field: String = String::from_utf8_lossy(field)
+                            .trim()
+                            .chars()
+                            .take(40)
+                            .collect();
+                        let names = names::parse(&self.names).expect("it was read before");
+                        format!(
+                            "`{}` is {field:?}, which is not a number",
+                            names[column].escape_debug()
+                        )
+                    })?,
+                };
             (fields[index].value, fields[index].bytes) = (value, used..used + length + 1);
             (used, column) = (used + length + 1, column + 1);
         }
@@ -148,18 +217,28 @@ impl CsvChain {
     /// The next `count` columns of the file, row by row.
     fn read(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         let (draws, last) = (self.rows.len(), self.column + count == self.width);
-        let mut file = self.input.reader(BUFFER_BYTES).map_err(Error::reading(&self.input.path))?;
-        let (mut values, mut text, mut position) = (Vec::with_capacity(count * draws), Vec::new(), 0);
+        let mut file = self
+            .input
+            .reader(BUFFER_BYTES)
+            .map_err(Error::reading(&self.input.path))?;
+        let (mut values, mut text, mut position) =
+            (Vec::with_capacity(count * draws), Vec::new(), 0);
         let mut fields = vec![Field::default(); count];
         for draw in 0..draws {
             let Range { start, end } = self.rows[draw];
-            let guess = if last { end - start } else { (end - start).min(count as u64 * FIELD_BYTES) };
+            let guess = if last {
+                end - start
+            } else {
+                (end - start).min(count as u64 * FIELD_BYTES)
+            };
             let mut read = || {
                 file.seek_relative(start as i64 - position as i64)?;
                 text.resize(guess as usize, 0);
                 file.read_exact(&mut text)?;
                 if guess < end - start && commas(&text) < count {
-                    file.by_ref().take(end - start - guess).read_to_end(&mut text)?;
+                    file.by_ref()
+                        .take(end - start - guess)
+                        .read_to_end(&mut text)?;
                 }
                 Ok(start + text.len() as u64)
             };
@@ -171,7 +250,8 @@ impl CsvChain {
             if draw == 0 {
                 for (index, twin) in twins(&values).into_iter().enumerate() {
                     // Short numbers are as quickly read again.
-                    fields[index].twin = (twin < index && fields[twin].bytes.len() > 8).then_some(twin);
+                    fields[index].twin =
+                        (twin < index && fields[twin].bytes.len() > 8).then_some(twin);
                 }
             }
         }
@@ -195,7 +275,12 @@ impl Columns for CsvChain {
         let width = later.first().unwrap_or(&self.width) - first;
         let mut values = transposed(&self.read(width)?, width, 0..width);
         let draws = self.draws();
-        for (to, from) in wanted.iter().map(|at| at - first).enumerate().filter(|(to, from)| to != from) {
+        for (to, from) in wanted
+            .iter()
+            .map(|at| at - first)
+            .enumerate()
+            .filter(|(to, from)| to != from)
+        {
             values.copy_within(from * draws..(from + 1) * draws, to * draws);
         }
         values.truncate(count * draws);
@@ -223,10 +308,14 @@ impl Lines {
         let (mut lines, mut line, mut offset) = (Lines::default(), Vec::new(), 0);
         while file.read_until(b'\n', &mut line)? > 0 {
             let bytes = offset..offset + line.len() as u64;
-            let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            // A spreadsheet's `#N/A` or `#DIV/0!` at the start of a row must not hide the row.
-            let failed_cell =
-                !lines.names.is_empty() && matches!(text, [b'#', b'A'..=b'Z', b'/' | b'A'..=b'Z', ..]);
+            let text = line
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(&line)
+                .trim_ascii();
+            // A spreadsheet's `#N/A` or `#DIV/0!` at the start of a row must
+            // not hide the row.
+            let failed_cell = !lines.names.is_empty()
+                && matches!(text, [b'#', b'A'..=b'Z', b'/' | b'A'..=b'Z', ..]);
             if let [b'#', comment @ ..] | [b'"', b'#', comment @ ..] = text
                 && !failed_cell
                 && !(lines.names.is_empty() && comment.contains(&b'\r'))
@@ -254,12 +343,21 @@ impl Lines {
     fn comment(&mut self, comment: &str) {
         if remarks::is_remark(comment) {
             self.remarks.push(comment.into());
-        } else if comment.to_ascii_lowercase().starts_with("adaptation terminated") {
+        } else if comment
+            .to_ascii_lowercase()
+            .starts_with("adaptation terminated")
+        {
             self.adapted_after = Some(self.rows.len());
         } else if let Some((key, value)) = comment.split_once('=') {
             // CmdStan follows a value with "(Default)".
-            let value = value.trim_start().split([' ', ',']).next().unwrap_or_default();
-            self.settings.entry(key.trim().to_ascii_lowercase()).or_insert(value.into());
+            let value = value
+                .trim_start()
+                .split([' ', ','])
+                .next()
+                .unwrap_or_default();
+            self.settings
+                .entry(key.trim().to_ascii_lowercase())
+                .or_insert(value.into());
         }
     }
 }
@@ -287,21 +385,31 @@ fn first_number(text: &[u8]) -> Result<(f64, usize), &[u8]> {
 
 pub(super) fn number(field: &[u8]) -> Option<f64> {
     let field = str::from_utf8(field).ok()?;
-    field.parse().ok().or_else(|| match field.trim().trim_matches('"') {
-        // As R and pandas write it.
-        "NA" | "" => Some(f64::NAN),
-        bare => bare.parse().ok(),
-    })
+    field
+        .parse()
+        .ok()
+        .or_else(|| match field.trim().trim_matches('"') {
+            // As R and pandas write it.
+            "NA" | "" => Some(f64::NAN),
+            bare => bare.parse().ok(),
+        })
 }
 
 #[test]
 fn blocks_of_any_width_read_the_same_values() {
     let path = std::env::temp_dir().join(format!("ergode-blocks-{}.csv", std::process::id()));
     let long = format!("2.{}", "0".repeat(100));
-    std::fs::write(&path, format!("a,b,c,d\r\n1,{long},3,4\r\n# between\r\n5,6,7,8")).unwrap();
+    std::fs::write(
+        &path,
+        format!("a,b,c,d\r\n1,{long},3,4\r\n# between\r\n5,6,7,8"),
+    )
+    .unwrap();
     for counts in [&[4][..], &[1, 1, 1, 1], &[2, 2], &[1, 3]] {
         let mut chain = CsvChain::open(&path, Rows::Draws).unwrap().1.remove(0);
-        let values: Vec<f64> = counts.iter().flat_map(|&count| chain.next(count).unwrap()).collect();
+        let values: Vec<f64> = counts
+            .iter()
+            .flat_map(|&count| chain.next(count).unwrap())
+            .collect();
         assert_eq!(values, [1.0, 5.0, 2.0, 6.0, 3.0, 7.0, 4.0, 8.0]);
     }
     std::fs::remove_file(path).unwrap();

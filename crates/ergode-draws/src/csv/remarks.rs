@@ -1,4 +1,5 @@
-//! The sampler's notes and problems as comments, so that they stay with a chain's file wherever it goes.
+//! The sampler's notes and problems as comments, so that they stay with a
+//! chain's file wherever it goes.
 
 use serde_json::json;
 
@@ -9,8 +10,16 @@ const PROBLEM: &str = "ergode_problem = ";
 
 /// A line for each.
 pub fn remarks(notes: &[String], problems: &[Problem]) -> String {
-    let notes = notes.iter().map(|note| format!("# {NOTE}{}\n", json!(note)));
-    notes.chain(problems.iter().map(|problem| format!("# {PROBLEM}{}\n", json!(problem)))).collect()
+    let notes = notes
+        .iter()
+        .map(|note| format!("# {NOTE}{}\n", json!(note)));
+    notes
+        .chain(
+            problems
+                .iter()
+                .map(|problem| format!("# {PROBLEM}{}\n", json!(problem))),
+        )
+        .collect()
 }
 
 pub(super) fn is_remark(comment: &str) -> bool {
@@ -26,7 +35,11 @@ pub(super) fn add(remark: &str, header: &mut Header) -> Result<(), String> {
         let note: String = serde_json::from_str(note).unwrap_or_else(|_| note.into());
         header.notes.push(note.replace(char::is_control, "?"));
     } else if let Some(problem) = remark.strip_prefix(PROBLEM) {
-        header.problems.push(serde_json::from_str::<Problem>(problem).map_err(damaged)?.printable());
+        header.problems.push(
+            serde_json::from_str::<Problem>(problem)
+                .map_err(damaged)?
+                .printable(),
+        );
     }
     Ok(())
 }

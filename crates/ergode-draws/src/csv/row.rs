@@ -2,7 +2,8 @@
 
 use crate::twins::twins;
 
-/// Numbers are spelt this many at a time, and then copied. Copying digits that were just stored would stall.
+/// Numbers are spelt this many at a time, and then copied. Copying digits that
+/// were just stored would stall.
 const BATCH: usize = 16;
 
 /// What the rows of one chain have in common.
@@ -34,8 +35,14 @@ impl RowText {
                 let (value, twin) = (row[column], self.twins[column]);
                 *field = match value as i32 {
                     whole if f64::from(whole).to_bits() == value.to_bits() => Field::Whole(whole),
-                    _ if twin < column && row[twin].to_bits() == value.to_bits() => Field::SameAs(twin),
-                    _ => Field::Digits(if value.is_nan() { "nan" } else { buffer.format(value) }),
+                    _ if twin < column && row[twin].to_bits() == value.to_bits() => {
+                        Field::SameAs(twin)
+                    }
+                    _ => Field::Digits(if value.is_nan() {
+                        "nan"
+                    } else {
+                        buffer.format(value)
+                    }),
                 };
             }
             for (column, field) in columns.zip(&fields) {

@@ -11,7 +11,8 @@ use crate::columns::Columns;
 use crate::head::Head;
 use crate::{Error, Header, Written, stan_tools};
 
-/// Writes whole rows, with the fewest digits that read back as the same doubles.
+/// Writes whole rows, with the fewest digits that read back as the same
+/// doubles.
 #[derive(Debug)]
 pub struct CsvWriter {
     file: Appender,
@@ -22,7 +23,11 @@ pub struct CsvWriter {
 
 impl CsvWriter {
     /// Creates the file, with `settings` and the header.
-    pub fn create(path: PathBuf, settings: &[(&str, String)], header: &Header) -> Result<CsvWriter, Error> {
+    pub fn create(
+        path: PathBuf,
+        settings: &[(&str, String)],
+        header: &Header,
+    ) -> Result<CsvWriter, Error> {
         create(&path, &Head::new(settings, header))?;
         Ok(CsvWriter::new(path))
     }
@@ -52,16 +57,22 @@ impl CsvWriter {
         self.file.end_row()
     }
 
-    /// Writes the rows that are waiting, and closes the file, which is on the disk if it took over a second to make. More may follow.
+    /// Writes the rows that are waiting, and closes the file, which is on the
+    /// disk if it took over a second to make. More may follow.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.file.finish()?;
-        if self.created.elapsed() > WORTH_SYNCING && self.path.is_file() { sync(&self.path) } else { Ok(()) }
+        if self.created.elapsed() > WORTH_SYNCING && self.path.is_file() {
+            sync(&self.path)
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn text_of(head: &Head) -> String {
-    let comment =
-        |(key, value): &(String, String)| format!("# {key} = {}\n", value.replace(['\n', '\r'], " "));
+    let comment = |(key, value): &(String, String)| {
+        format!("# {key} = {}\n", value.replace(['\n', '\r'], " "))
+    };
     let settings: String = head.settings.iter().map(comment).collect();
     settings + &names::line(&head.columns) + stan_tools::opening(&head.columns)
 }
@@ -78,7 +89,10 @@ pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
     let (text, bytes, draws) = (text_of(head), chain.bytes(), chain.draws() as u64);
     let last_row = chain.last_row()?;
     let (mut found, mut file) = (Vec::new(), File::open(path).map_err(Error::reading(path))?);
-    (&file).take(text.len() as u64).read_to_end(&mut found).map_err(Error::reading(path))?;
+    (&file)
+        .take(text.len() as u64)
+        .read_to_end(&mut found)
+        .map_err(Error::reading(path))?;
     if found == text.as_bytes() {
         truncate(path, bytes.end.max(text.len() as u64))?;
     } else {

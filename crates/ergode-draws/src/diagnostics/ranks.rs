@@ -5,13 +5,20 @@ use std::f64::consts::{SQRT_2, TAU};
 use super::sorted::Sorted;
 use super::vector;
 
-/// How each chain's draws are shared among `BINS` equal ranges of the pooled ranks, with 1 for an even share.
+/// How each chain's draws are shared among `BINS` equal ranges of the pooled
+/// ranks, with 1 for an even share.
 ///
-/// Tied draws are spread over all the ranks that they cover, so an integer's histograms are flat too.
+/// Tied draws are spread over all the ranks that they cover, so an integer's
+/// histograms are flat too.
 pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64; BINS]> {
     let (mut values, mut owners, mut sorted) = (Vec::new(), Vec::new(), Sorted::default());
     for (owner, chain) in chains.iter().enumerate() {
-        values.extend(chain.iter().filter(|draw| !draw.is_nan()).map(|draw| draw + 0.0));
+        values.extend(
+            chain
+                .iter()
+                .filter(|draw| !draw.is_nan())
+                .map(|draw| draw + 0.0),
+        );
         owners.resize(values.len(), owner);
     }
     if !values.is_empty() {
@@ -20,10 +27,13 @@ pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64;
     let owners: Vec<usize> = sorted.places().map(|place| owners[place]).collect();
     let (mut histograms, mut rank) = (vec![[0.0; BINS]; chains.len()], 0);
     for ties in sorted.values.chunk_by(|a, b| a == b) {
-        let [from, to] = [rank, rank + ties.len()].map(|rank| (rank * BINS) as f64 / values.len() as f64);
+        let [from, to] =
+            [rank, rank + ties.len()].map(|rank| (rank * BINS) as f64 / values.len() as f64);
         for bin in (0..BINS).take(to.ceil() as usize).skip(from as usize) {
             let share = (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from);
-            owners[rank..][..ties.len()].iter().for_each(|&owner| histograms[owner][bin] += share);
+            owners[rank..][..ties.len()]
+                .iter()
+                .for_each(|&owner| histograms[owner][bin] += share);
         }
         rank += ties.len();
     }
@@ -34,15 +44,18 @@ pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64;
     histograms
 }
 
-/// The normal quantile that stands for each rank, and for each half rank that ties can share.
+/// The normal quantile that stands for each rank, and for each half rank that
+/// ties can share.
 pub(super) struct NormalScores(Vec<f64>);
 
 impl NormalScores {
     pub fn new(draws: usize) -> NormalScores {
-        let probability = |twice_rank: usize| (twice_rank as f64 / 2.0 + 0.625) / (draws as f64 + 0.25);
+        let probability =
+            |twice_rank: usize| (twice_rank as f64 / 2.0 + 0.625) / (draws as f64 + 0.25);
         let mut lower = Vec::with_capacity(draws);
         while lower.len() < draws {
-            // One series serves the probabilities that are within a hundredth of its own.
+            // One series serves the probabilities that are within a hundredth
+            // of its own.
             let near = lower.len()..draws.min(lower.len() + 1 + lower.len() / 50);
             let quantile = lower_normal_quantiles(probability(near.start.midpoint(near.end - 1)));
             lower.extend(near.map(|twice_rank| quantile(probability(twice_rank))));
@@ -65,14 +78,18 @@ impl NormalScores {
     }
 }
 
-/// The quantile function near a probability of up to a half, as its Taylor series about the point that Abramowitz
-/// and Stegun's 26.2.23 gives.
+/// The quantile function near a probability of up to a half, as its Taylor
+/// series about the point that Abramowitz and Stegun's 26.2.23 gives.
 fn lower_normal_quantiles(near: f64) -> impl Fn(f64) -> f64 {
     let t = (-2.0 * near.ln()).sqrt();
     let z = (2.515517 + t * (0.802853 + t * 0.010328))
         / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
         - t;
-    let (centre, slope, s) = (0.5 * libm::erfc(-z / SQRT_2), TAU.sqrt() * (0.5 * z * z).exp(), z * z);
+    let (centre, slope, s) = (
+        0.5 * libm::erfc(-z / SQRT_2),
+        TAU.sqrt() * (0.5 * z * z).exp(),
+        z * z,
+    );
     let coefficients = [
         z,
         1.0,
@@ -85,7 +102,9 @@ fn lower_normal_quantiles(near: f64) -> impl Fn(f64) -> f64 {
     ];
     move |probability| {
         let u = (probability - centre) * slope;
-        coefficients.iter().rfold(0.0, |sum, coefficient| sum * u + coefficient)
+        coefficients
+            .iter()
+            .rfold(0.0, |sum, coefficient| sum * u + coefficient)
     }
 }
 

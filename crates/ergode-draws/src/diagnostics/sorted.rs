@@ -7,7 +7,8 @@ use super::vector;
 #[derive(Default)]
 pub(super) struct Sorted {
     pub values: Vec<f64>,
-    /// The low half of each is its value's place. The high half is of use only to the sort.
+    /// The low half of each is its value's place. The high half is of use only
+    /// to the sort.
     entries: Vec<u64>,
     spare_values: Vec<f64>,
     spare_entries: Vec<u64>,
@@ -17,28 +18,44 @@ pub(super) struct Sorted {
 impl Sorted {
     /// Sorts values that lie within `bounds`, and of which none is NaN or -0.
     ///
-    /// A radix sort orders them by a coarse key of two digits, each with about as many values as there are draws. Few
-    /// draws then share a key, and those are compared.
+    /// A radix sort orders them by a coarse key of two digits, each with about
+    /// as many values as there are draws. Few draws then share a key, and those
+    /// are compared.
     pub fn sort(&mut self, values: &[f64], [least, most]: [f64; 2]) {
-        let Sorted { entries, spare_entries: spare, counts, .. } = self;
+        let Sorted {
+            entries,
+            spare_entries: spare,
+            counts,
+            ..
+        } = self;
         let length = u32::try_from(values.len()).expect("a quantity has under 2^32 draws");
         let bits = length.max(1).ilog2().clamp(4, 16);
         entries.resize(values.len(), 0);
         spare.resize(values.len(), 0);
         if least > 0.0 {
-            // Their bits are nearly their logarithms, which a skew doesn't crowd together.
-            let shift = ((most.to_bits() - least.to_bits()).max(1).ilog2() + 1).saturating_sub(2 * bits);
-            vector::map(values, entries, move |value| (value.to_bits() - least.to_bits()) >> shift << 32);
+            // Their bits are nearly their logarithms, which a skew doesn't
+            // crowd together.
+            let shift =
+                ((most.to_bits() - least.to_bits()).max(1).ilog2() + 1).saturating_sub(2 * bits);
+            vector::map(values, entries, move |value| {
+                (value.to_bits() - least.to_bits()) >> shift << 32
+            });
         } else {
-            // Adding 2^52 leaves a whole number in the low bits. A range that can't be scaled gives all one key.
+            // Adding 2^52 leaves a whole number in the low bits. A range that
+            // can't be scaled gives all one key.
             let scale = ((1_u64 << (2 * bits)) - 1) as f64 / (most - least);
-            let key = move |value: f64| ((value - least) * scale + (1_u64 << 52) as f64).to_bits() << 32;
-            vector::map(values, entries, move |value| if scale.is_normal() { key(value) } else { 0 });
+            let key =
+                move |value: f64| ((value - least) * scale + (1_u64 << 52) as f64).to_bits() << 32;
+            vector::map(values, entries, move |value| {
+                if scale.is_normal() { key(value) } else { 0 }
+            });
         }
 
         let mask = (1_usize << bits) - 1;
-        let (low, high) =
-            (|entry: u64| (entry >> 32) as usize & mask, |entry: u64| (entry >> (32 + bits)) as usize & mask);
+        let (low, high) = (
+            |entry: u64| (entry >> 32) as usize & mask,
+            |entry: u64| (entry >> (32 + bits)) as usize & mask,
+        );
         counts.clear();
         counts.resize(2 << bits, 0);
         let (lows, highs) = counts.split_at_mut(1 << bits);
@@ -50,17 +67,34 @@ impl Sorted {
         for (low, high) in lows.iter_mut().zip(&mut *highs) {
             (starts, *low, *high) = ((starts.0 + *low, starts.1 + *high), starts.0, starts.1);
         }
-        deal((0..).zip(entries.iter()).map(|(place, key)| key | place), low, lows, spare);
+        deal(
+            (0..).zip(entries.iter()).map(|(place, key)| key | place),
+            low,
+            lows,
+            spare,
+        );
         deal(spare.iter().copied(), high, highs, entries);
 
         let value = |entry: &u64| values[*entry as u32 as usize];
         self.values.clear();
         self.values.extend(entries.iter().map(value));
         let mut done = 0;
-        while let Some(offset) = self.values[done..].windows(2).position(|pair| pair[0] > pair[1]) {
+        while let Some(offset) = self.values[done..]
+            .windows(2)
+            .position(|pair| pair[0] > pair[1])
+        {
             let (at, key) = (done + offset, entries[done + offset] >> 32);
-            let start = at - entries[..at].iter().rev().take_while(|&entry| entry >> 32 == key).count();
-            done = at + entries[at..].iter().take_while(|&entry| entry >> 32 == key).count();
+            let start = at
+                - entries[..at]
+                    .iter()
+                    .rev()
+                    .take_while(|&entry| entry >> 32 == key)
+                    .count();
+            done = at
+                + entries[at..]
+                    .iter()
+                    .take_while(|&entry| entry >> 32 == key)
+                    .count();
             entries[start..done].sort_unstable_by(|a, b| value(a).total_cmp(&value(b)));
             self.values[start..done]
                 .iter_mut()
@@ -78,14 +112,18 @@ impl Sorted {
         if count < self.values.len() {
             let mut places = self.entries.iter().map(|&entry| entry as u32 as usize);
             self.values.retain(|_| places.next() < Some(count));
-            self.entries.retain(|&entry| (entry as u32 as usize) < count);
+            self.entries
+                .retain(|&entry| (entry as u32 as usize) < count);
         }
     }
 
     /// Interpolates between order statistics, as R and NumPy do by default.
     pub fn quantile(&self, probability: f64) -> f64 {
         let place = probability * (self.values.len() - 1) as f64;
-        let (below, above) = (self.values[place.floor() as usize], self.values[place.ceil() as usize]);
+        let (below, above) = (
+            self.values[place.floor() as usize],
+            self.values[place.ceil() as usize],
+        );
         match above - below {
             gap if gap.is_finite() => below + gap * place.fract(),
             _ if below == above => below,
@@ -93,28 +131,45 @@ impl Sorted {
         }
     }
 
-    /// Replaces an even number of values by their distances from the median, in order.
+    /// Replaces an even number of values by their distances from the median, in
+    /// order.
     pub fn fold(&mut self) {
-        let Sorted { values, entries, spare_values: distances, spare_entries: spare, .. } = self;
+        let Sorted {
+            values,
+            entries,
+            spare_values: distances,
+            spare_entries: spare,
+            ..
+        } = self;
         let (length, half) = (values.len(), values.len() / 2);
         let median = values[half - 1].midpoint(values[half]);
         distances.resize(length, 0.0);
         vector::map(values, distances, move |value| (value - median).abs());
         std::mem::swap(entries, spare);
         entries.resize(length, 0);
-        // The distances fall and then rise. They are merged from the middle and from the ends at once, since each
-        // step has to wait for the one before it.
-        let (values, entries, distances, spare) =
-            (&mut values[..], &mut entries[..length], &distances[..length], &spare[..length]);
+        // The distances fall and then rise. They are merged from the middle and
+        // from the ends at once, since each step has to wait for the one before
+        // it.
+        let (values, entries, distances, spare) = (
+            &mut values[..],
+            &mut entries[..length],
+            &distances[..length],
+            &spare[..length],
+        );
         let ([mut left, mut right], [mut first, mut last]) = ([half - 1, half], [0, length - 1]);
         for (near, far) in (0..half).zip((0..length).rev()) {
             let is_right = distances[right].to_bits() <= distances[left].to_bits();
             let is_first = distances[first].to_bits() >= distances[last].to_bits();
-            let (nearest, farthest) =
-                (select_unpredictable(is_right, right, left), select_unpredictable(is_first, first, last));
+            let (nearest, farthest) = (
+                select_unpredictable(is_right, right, left),
+                select_unpredictable(is_first, first, last),
+            );
             (values[near], entries[near]) = (distances[nearest], spare[nearest]);
             (values[far], entries[far]) = (distances[farthest], spare[farthest]);
-            (left, right) = (left.wrapping_sub(usize::from(!is_right)), right + usize::from(is_right));
+            (left, right) = (
+                left.wrapping_sub(usize::from(!is_right)),
+                right + usize::from(is_right),
+            );
             (first, last) = (first + usize::from(is_first), last - usize::from(!is_first));
         }
     }
@@ -149,13 +204,19 @@ fn every_kind_of_spread_is_sorted_and_folded() {
         |x| x.powi(-301),
     ];
     let mut sorted = Sorted::default();
-    for (kind, length) in kinds.into_iter().flat_map(|kind| [2, 6, 100, 5000].map(|length| (kind, length))) {
+    for (kind, length) in kinds
+        .into_iter()
+        .flat_map(|kind| [2, 6, 100, 5000].map(|length| (kind, length)))
+    {
         let values: Vec<f64> = (1..=length).map(|index| kind(noise(index)) + 0.0).collect();
         let check = |sorted: &Sorted, values: &[f64]| {
             let mut places: Vec<_> = sorted.places().collect();
             assert!(
                 sorted.values.is_sorted()
-                    && places.iter().map(|&place| values[place]).eq(sorted.values.clone())
+                    && places
+                        .iter()
+                        .map(|&place| values[place])
+                        .eq(sorted.values.clone())
             );
             places.sort_unstable();
             assert!(places.into_iter().eq(0..values.len()));
@@ -165,7 +226,13 @@ fn every_kind_of_spread_is_sorted_and_folded() {
         let median = sorted.values[values.len() / 2 - 1].midpoint(sorted.values[values.len() / 2]);
         if median.is_finite() {
             sorted.fold();
-            check(&sorted, &values.iter().map(|value| (value - median).abs()).collect::<Vec<_>>());
+            check(
+                &sorted,
+                &values
+                    .iter()
+                    .map(|value| (value - median).abs())
+                    .collect::<Vec<_>>(),
+            );
         }
     }
 }

@@ -9,12 +9,14 @@ pub(super) struct Split<'a> {
     length: usize,
     /// The mean of the chains' variances.
     within: f64,
-    /// The estimate of the variance that counts the differences between chains too.
+    /// The estimate of the variance that counts the differences between chains
+    /// too.
     total: f64,
 }
 
 impl<'a> Split<'a> {
-    /// `values` holds two or more chains of `length`, and `series` is room for their `quantity`.
+    /// `values` holds two or more chains of `length`, and `series` is room for
+    /// their `quantity`.
     pub fn new(
         values: &[f64],
         length: usize,
@@ -24,28 +26,44 @@ impl<'a> Split<'a> {
         let (n, chains) = (length as f64, (values.len() / length) as f64);
         series.resize(values.len(), 0.0);
         let centre = |(chain, centred): (&[f64], &mut [f64])| {
-            // Measured from a draw, so that a constant chain becomes exactly zero.
+            // Measured from a draw, so that a constant chain becomes exactly
+            // zero.
             let first = quantity(chain[0]);
             let mean = first + vector::sum(chain, move |value| quantity(value) - first) / n;
             vector::map(chain, centred, move |value| quantity(value) - mean);
             mean
         };
-        let means: Vec<f64> = values.chunks(length).zip(series.chunks_mut(length)).map(centre).collect();
+        let means: Vec<f64> = values
+            .chunks(length)
+            .zip(series.chunks_mut(length))
+            .map(centre)
+            .collect();
         let mean = means.iter().sum::<f64>() / chains;
-        let between = means.iter().map(|chain| (chain - mean).powi(2)).sum::<f64>() / (chains - 1.0);
+        let between = means
+            .iter()
+            .map(|chain| (chain - mean).powi(2))
+            .sum::<f64>()
+            / (chains - 1.0);
         let variance = Autocovariance::new(series, length).at(0);
-        Split { centred: series, length, within: variance * n / (n - 1.0), total: variance + between }
+        Split {
+            centred: series,
+            length,
+            within: variance * n / (n - 1.0),
+            total: variance + between,
+        }
     }
 
     pub fn r_hat(&self) -> f64 {
         (self.total / self.within).sqrt()
     }
 
-    /// Sums pairs of autocorrelations while they are positive, and holds them from rising (Geyer 1992).
+    /// Sums pairs of autocorrelations while they are positive, and holds them
+    /// from rising (Geyer 1992).
     pub fn ess(&self) -> f64 {
         let draws = self.centred.len() as f64;
         if self.total < 1e-30 {
-            // A quantile's indicator is constant when many draws tie at the largest value.
+            // A quantile's indicator is constant when many draws tie at the
+            // largest value.
             return draws;
         }
         let mut autocovariance = Autocovariance::new(self.centred, self.length);
@@ -58,7 +76,11 @@ impl<'a> Split<'a> {
             (even, odd) = (correlation(lag), correlation(lag + 1));
             lag += 2;
         }
-        let last = if even + odd >= 0.0 { even } else { even.max(0.0) };
+        let last = if even + odd >= 0.0 {
+            even
+        } else {
+            even.max(0.0)
+        };
         draws / (2.0 * sum - 1.0 + last).max(draws.log10().recip())
     }
 }

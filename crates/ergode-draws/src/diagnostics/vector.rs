@@ -1,6 +1,7 @@
 //! Loops over draws, in the widest vectors that the processor has.
 //!
-//! Sums have a fixed number of parts and nothing is fused, so the results are the same on every processor.
+//! Sums have a fixed number of parts and nothing is fused, so the results are
+//! the same on every processor.
 
 use std::array::from_fn;
 
@@ -11,7 +12,8 @@ const PARTS: usize = 16;
 /// Runs `work` with those vectors, which reach only what is inlined into it.
 #[inline(always)]
 fn widely<T>(work: impl FnMut() -> T) -> T {
-    // Given the closure itself, pulp would call it through a shim that is not inlined.
+    // Given the closure itself, pulp would call it through a shim that is not
+    // inlined.
     struct Work<F>(F);
     impl<T, F: FnMut() -> T> WithSimd for Work<F> {
         type Output = T;
@@ -42,8 +44,12 @@ fn reduce(
                     parts[part] = combine(parts[part], term(a[part], b[part]));
                 }
             }
-            let rest = a_rest.iter().zip(b_rest).fold(start, |rest, (&a, &b)| combine(rest, term(a, b)));
-            // Seeing what follows, the compiler would choose narrower vectors for the loop.
+            let rest = a_rest
+                .iter()
+                .zip(b_rest)
+                .fold(start, |rest, (&a, &b)| combine(rest, term(a, b)));
+            // Seeing what follows, the compiler would choose narrower vectors
+            // for the loop.
             let parts = std::hint::black_box(parts);
             let half: [f64; 8] = from_fn(|part| combine(parts[part], parts[part + 8]));
             let [a, b, c, d] = from_fn(|part| combine(half[part], half[part + 4]));
@@ -64,7 +70,12 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 /// The least and the greatest, of values that are not NaN.
 pub(super) fn bounds(values: &[f64]) -> [f64; 2] {
     let least = |sign: f64| {
-        reduce((values, values), f64::INFINITY, |value, _| sign * value, |a, b| if b < a { b } else { a })
+        reduce(
+            (values, values),
+            f64::INFINITY,
+            |value, _| sign * value,
+            |a, b| if b < a { b } else { a },
+        )
     };
     [least(1.0), -least(-1.0)]
 }

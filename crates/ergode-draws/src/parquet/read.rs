@@ -37,7 +37,14 @@ impl ParquetChain {
         let journalled = (bytes / 8) as usize / width;
         Ok((
             head,
-            ParquetChain { path: path.into(), length: file.length, width, sealed, journalled, column: 0 },
+            ParquetChain {
+                path: path.into(),
+                length: file.length,
+                width,
+                sealed,
+                journalled,
+                column: 0,
+            },
         ))
     }
 
@@ -48,7 +55,11 @@ impl ParquetChain {
         if split < rows.end {
             let mut journal = Reader::open(&self.path.with_extension(JOURNAL))?;
             for row in split - self.sealed..rows.end - self.sealed {
-                journal.doubles(8 * (1 + row * self.width + columns.start), columns.len(), &mut later)?;
+                journal.doubles(
+                    8 * (1 + row * self.width + columns.start),
+                    columns.len(),
+                    &mut later,
+                )?;
             }
         }
         let later = transposed(&later, columns.len(), 0..columns.len());
@@ -58,7 +69,10 @@ impl ParquetChain {
         } else if split == rows.start {
             return Ok(later);
         }
-        let (mut values, size) = (Vec::with_capacity(rows.len() * columns.len()), column_bytes(self.sealed));
+        let (mut values, size) = (
+            Vec::with_capacity(rows.len() * columns.len()),
+            column_bytes(self.sealed),
+        );
         for (index, column) in columns.enumerate() {
             let start = MAGIC.len() + (column + 1) * size - 8 * (self.sealed - rows.start);
             file.doubles(start, split - rows.start, &mut values)?;
@@ -79,15 +93,18 @@ impl Columns for ParquetChain {
 
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
         self.column += count;
-        self.tile(0..self.draws(), self.column - count..self.column).map_err(Error::reading(&self.path))
+        self.tile(0..self.draws(), self.column - count..self.column)
+            .map_err(Error::reading(&self.path))
     }
 }
 
-/// The bytes of a journal's rows. One that follows another number of rows has been sealed already, and has none.
+/// The bytes of a journal's rows. One that follows another number of rows has
+/// been sealed already, and has none.
 fn journal_bytes(path: &Path, sealed: usize) -> io::Result<u64> {
     match Reader::open(path) {
         Ok(mut journal) => {
-            let follows = journal.length >= 8 && journal.bytes(0, 8)? == (sealed as u64).to_le_bytes();
+            let follows =
+                journal.length >= 8 && journal.bytes(0, 8)? == (sealed as u64).to_le_bytes();
             Ok(if follows { journal.length - 8 } else { 0 })
         }
         Err(why) if why.kind() == ErrorKind::NotFound => Ok(0),
@@ -95,7 +112,8 @@ fn journal_bytes(path: &Path, sealed: usize) -> io::Result<u64> {
     }
 }
 
-/// Reads parts of a file. Small ones that lie close together share a system call.
+/// Reads parts of a file. Small ones that lie close together share a system
+/// call.
 struct Reader {
     file: BufReader<File>,
     length: u64,
@@ -107,11 +125,17 @@ impl Reader {
     fn open(path: &Path) -> io::Result<Reader> {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
-        Ok(Reader { file: BufReader::with_capacity(4096, file), length, position: 0, bytes: Vec::new() })
+        Ok(Reader {
+            file: BufReader::with_capacity(4096, file),
+            length,
+            position: 0,
+            bytes: Vec::new(),
+        })
     }
 
     fn bytes(&mut self, start: u64, count: usize) -> io::Result<&[u8]> {
-        self.file.seek_relative(start as i64 - self.position as i64)?;
+        self.file
+            .seek_relative(start as i64 - self.position as i64)?;
         self.bytes.resize(count, 0);
         self.file.read_exact(&mut self.bytes)?;
         self.position = start + count as u64;
@@ -126,10 +150,16 @@ impl Reader {
 
     /// The head and the number of rows, if they account for the whole file.
     fn footer(&mut self) -> io::Result<Option<(Head<'static>, usize)>> {
-        let Some(end) = self.length.checked_sub(8) else { return Ok(None) };
-        let Some((&size, MAGIC)) = self.bytes(end, 8)?.split_first_chunk() else { return Ok(None) };
+        let Some(end) = self.length.checked_sub(8) else {
+            return Ok(None);
+        };
+        let Some((&size, MAGIC)) = self.bytes(end, 8)?.split_first_chunk() else {
+            return Ok(None);
+        };
         let size = u32::from_le_bytes(size);
-        let Some(start) = end.checked_sub(size.into()) else { return Ok(None) };
+        let Some(start) = end.checked_sub(size.into()) else {
+            return Ok(None);
+        };
         let fits = |(head, rows): &(Head, usize)| {
             start == (MAGIC.len() + head.columns.len() * column_bytes(*rows)) as u64
         };

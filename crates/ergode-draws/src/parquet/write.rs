@@ -12,7 +12,8 @@ use crate::columns::Columns;
 use crate::head::Head;
 use crate::{Error, Written};
 
-/// A chain is turned from rows to columns in tiles of this many values (4 MB), in at most this many columns.
+/// A chain is turned from rows to columns in tiles of this many values (4 MB),
+/// in at most this many columns.
 const TILE_VALUES: usize = 500_000;
 const TILE_COLUMNS: usize = 500;
 
@@ -26,19 +27,25 @@ pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
     let (found, chain) = ParquetChain::open(path)?;
     head.require_columns(&found.columns, path)?;
     let draws = chain.draws();
-    let last_row =
-        chain.tile(draws.saturating_sub(1)..draws, 0..chain.width).map_err(Error::reading(path))?;
+    let last_row = chain
+        .tile(draws.saturating_sub(1)..draws, 0..chain.width)
+        .map_err(Error::reading(path))?;
     if found != *head {
         write(path, head, draws, |rows, columns| chain.tile(rows, columns))?;
     }
-    Ok(Written { draws: draws as u64, last_row })
+    Ok(Written {
+        draws: draws as u64,
+        last_row,
+    })
 }
 
 /// Leaves a journal that ends where the next row goes.
 pub(crate) fn open_journal(path: &Path) -> Result<(), Error> {
     let ((_, chain), journal) = (ParquetChain::open(path)?, path.with_extension(JOURNAL));
     match chain.journalled {
-        0 => replace(&journal, |file| file.write_all(&(chain.sealed as u64).to_le_bytes())),
+        0 => replace(&journal, |file| {
+            file.write_all(&(chain.sealed as u64).to_le_bytes())
+        }),
         rows => truncate(&journal, 8 * (1 + rows * chain.width) as u64),
     }
 }
@@ -50,7 +57,9 @@ pub(crate) fn seal(path: &Path) -> Result<(), Error> {
         return Ok(());
     }
     let (head, chain) = ParquetChain::open(path)?;
-    write(path, &head, chain.draws(), |rows, columns| chain.tile(rows, columns))?;
+    write(path, &head, chain.draws(), |rows, columns| {
+        chain.tile(rows, columns)
+    })?;
     fs::remove_file(&journal).map_err(Error::writing(&journal))
 }
 
@@ -61,7 +70,10 @@ fn write(
     tile: impl Fn(Range<usize>, Range<usize>) -> io::Result<Vec<f64>>,
 ) -> Result<(), Error> {
     if draws > MOST_ROWS {
-        return Err(Error::about(path, format_args!("a chain in Parquet has at most {MOST_ROWS} draws")));
+        return Err(Error::about(
+            path,
+            format_args!("a chain in Parquet has at most {MOST_ROWS} draws"),
+        ));
     }
     let (width, size, page) = (head.columns.len(), column_bytes(draws), page_header(draws));
     let height = TILE_VALUES / width.clamp(1, TILE_COLUMNS);
@@ -74,8 +86,9 @@ fn write(
                 for (column, values) in columns.clone().zip(values.chunks(rows.len())) {
                     let before = if rows.start == 0 { &page[..] } else { &[] };
                     if draws > height {
-                        let start =
-                            MAGIC.len() + (column + 1) * size - 8 * (draws - rows.start) - before.len();
+                        let start = MAGIC.len() + (column + 1) * size
+                            - 8 * (draws - rows.start)
+                            - before.len();
                         file.seek(SeekFrom::Start(start as u64))?;
                     }
                     before.clone_into(&mut bytes);
@@ -93,5 +106,7 @@ fn write(
 }
 
 fn pieces(length: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..length).step_by(most).map(move |start| start..length.min(start + most))
+    (0..length)
+        .step_by(most)
+        .map(move |start| start..length.min(start + most))
 }

@@ -11,17 +11,29 @@ pub(super) struct Span(pub f64, pub f64);
 impl Span {
     /// From the least finite value to the greatest.
     pub fn of(chains: &[&[f64]]) -> Option<Span> {
-        let finite = chains.iter().copied().flatten().filter(|value| value.is_finite());
-        finite.map(|&value| Span(value, value)).reduce(|a, b| Span(a.0.min(b.0), a.1.max(b.1)))
+        let finite = chains
+            .iter()
+            .copied()
+            .flatten()
+            .filter(|value| value.is_finite());
+        finite
+            .map(|&value| Span(value, value))
+            .reduce(|a, b| Span(a.0.min(b.0), a.1.max(b.1)))
     }
 
-    /// Stops `reach` times the central 90% beyond it, so that a heavy tail doesn't squeeze the rest to a line.
+    /// Stops `reach` times the central 90% beyond it, so that a heavy tail
+    /// doesn't squeeze the rest to a line.
     pub fn without_outliers(self, Estimates { q5, q95, .. }: Estimates, reach: f64) -> Span {
         let margin = reach * (q95 - q5);
-        if margin > 0.0 { Span(self.0.max(q5 - margin), self.1.min(q95 + margin)) } else { self }
+        if margin > 0.0 {
+            Span(self.0.max(q5 - margin), self.1.min(q95 + margin))
+        } else {
+            self
+        }
     }
 
-    /// Where `value` lies, from 0 to 1 inside the span. A span of one value has it in the middle.
+    /// Where `value` lies, from 0 to 1 inside the span. A span of one value has
+    /// it in the middle.
     pub fn place(self, value: f64) -> f64 {
         match self.1 - self.0 {
             0.0 if value == self.0 => 0.5,
@@ -31,14 +43,21 @@ impl Span {
     }
 }
 
-/// Places along an axis, a byte each: 0 to 254, or 255 for a gap. They serialise as base 64.
+/// Places along an axis, a byte each: 0 to 254, or 255 for a gap. They
+/// serialise as base 64.
 pub(super) struct Levels(Vec<u8>);
 
 impl Levels {
-    /// Values beyond the span are put at its ends, and those that are not finite become gaps.
+    /// Values beyond the span are put at its ends, and those that are not
+    /// finite become gaps.
     pub fn new(span: Span, values: impl IntoIterator<Item = f64>) -> Levels {
         let level = |value: f64| (254.0 * span.place(value).clamp(0.0, 1.0)).round() as u8;
-        Levels(values.into_iter().map(|value| if value.is_finite() { level(value) } else { 255 }).collect())
+        Levels(
+            values
+                .into_iter()
+                .map(|value| if value.is_finite() { level(value) } else { 255 })
+                .collect(),
+        )
     }
 
     /// The length as JSON of this many levels, with a comma.
@@ -51,9 +70,14 @@ impl Serialize for Levels {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
         let digits = self.0.chunks(3).flat_map(|group| {
-            let bits =
-                group.iter().zip([16, 8, 0]).fold(0, |bits, (&byte, at)| bits | usize::from(byte) << at);
-            [18, 12, 6, 0].map(|at| char::from(DIGITS[bits >> at & 63])).into_iter().take(group.len() + 1)
+            let bits = group
+                .iter()
+                .zip([16, 8, 0])
+                .fold(0, |bits, (&byte, at)| bits | usize::from(byte) << at);
+            [18, 12, 6, 0]
+                .map(|at| char::from(DIGITS[bits >> at & 63]))
+                .into_iter()
+                .take(group.len() + 1)
         });
         serializer.serialize_str(&digits.collect::<String>())
     }

@@ -10,7 +10,8 @@ use crate::{Estimates, Row};
 
 /// More chains than this can't be told apart by colour.
 pub(super) const CHAINS: usize = 8;
-/// A trace is cut into at most this many stretches, and keeps the extremes of each.
+/// A trace is cut into at most this many stretches, and keeps the extremes of
+/// each.
 pub(super) const STRETCHES: usize = 300;
 const RANK_BINS: usize = 20;
 /// Rank histograms end at this many times an even share.
@@ -20,7 +21,8 @@ const LAGS: usize = 41;
 /// Each list has an entry for each of `chains`.
 #[derive(Serialize)]
 pub(super) struct Plots {
-    /// The indices of the chains that are shown: all, or those whose ranks are least even.
+    /// The indices of the chains that are shown: all, or those whose ranks are
+    /// least even.
     chains: Vec<usize>,
     span: Span,
     traces: Vec<Levels>,
@@ -40,7 +42,8 @@ struct Scatter {
     span: Span,
     /// The draws that did not diverge, and those that did.
     points: [Levels; 2],
-    /// How far the divergent draws lie to one side: from 0, to 0.5 if they are beyond all the others.
+    /// How far the divergent draws lie to one side: from 0, to 0.5 if they are
+    /// beyond all the others.
     skew: f32,
 }
 
@@ -48,18 +51,32 @@ impl Plots {
     /// `span` is that of the finite draws.
     pub fn new(row: &Row, draws: &[&[f64]], span: Span, sampler: &Sampler) -> Plots {
         let ranks = rank_histograms::<RANK_BINS>(draws);
-        let unevenness = |chain: usize| ranks[chain].iter().map(|share| (share - 1.0).powi(2)).sum();
+        let unevenness =
+            |chain: usize| ranks[chain].iter().map(|share| (share - 1.0).powi(2)).sum();
         let chains = worst_chains(draws.len(), CHAINS, unevenness);
         let each = |span, values: &dyn Fn(usize) -> Vec<f64>| {
-            chains.iter().map(|&chain| Levels::new(span, values(chain))).collect()
+            chains
+                .iter()
+                .map(|&chain| Levels::new(span, values(chain)))
+                .collect()
         };
         let bins = Bins::of(row, span, 1.0, BINS);
-        let curves = chains.iter().map(|&chain| &draws[chain..=chain]).chain([draws]);
+        let curves = chains
+            .iter()
+            .map(|&chain| &draws[chain..=chain])
+            .chain([draws]);
         Plots {
-            traces: each(span, &|chain| draws[chain].chunks(sampler.stride).flat_map(extremes).collect()),
+            traces: each(span, &|chain| {
+                draws[chain]
+                    .chunks(sampler.stride)
+                    .flat_map(extremes)
+                    .collect()
+            }),
             ranks: each(Span(0.0, RANK_TOP), &|chain| ranks[chain].into()),
             density: bins.plot(curves.map(|chains| bins.density(chains)).collect()),
-            autocorrelations: each(Span(-1.0, 1.0), &|chain| autocorrelations(draws[chain], LAGS)),
+            autocorrelations: each(Span(-1.0, 1.0), &|chain| {
+                autocorrelations(draws[chain], LAGS)
+            }),
             scatter: Scatter::new(row, draws, span, sampler),
             span,
             chains,
@@ -70,7 +87,10 @@ impl Plots {
     pub fn most_bytes(sampler: &Sampler) -> usize {
         const KEYS_AND_NUMBERS: usize = 500;
         let trace = 2 * sampler.longest.div_ceil(sampler.stride);
-        let chain: usize = [trace, RANK_BINS, BINS, LAGS].map(Levels::bytes).iter().sum();
+        let chain: usize = [trace, RANK_BINS, BINS, LAGS]
+            .map(Levels::bytes)
+            .iter()
+            .sum();
         let shared = [BINS, sampler.points[0].len(), sampler.points[1].len()].map(Levels::bytes);
         KEYS_AND_NUMBERS + sampler.chains.min(CHAINS) * chain + shared.iter().sum::<usize>()
     }
@@ -79,8 +99,13 @@ impl Plots {
 impl Scatter {
     fn new(row: &Row, draws: &[&[f64]], span: Span, sampler: &Sampler) -> Scatter {
         // A funnel's neck shows only against the logarithm of its scale.
-        let Estimates { q5, median, q95, .. } = row.estimates;
-        let log = span.0 > 0.0 && q95 > 5.0 * q5 && q95 - median > 1.5 * (median - q5) && !row.whole_numbers;
+        let Estimates {
+            q5, median, q95, ..
+        } = row.estimates;
+        let log = span.0 > 0.0
+            && q95 > 5.0 * q5
+            && q95 - median > 1.5 * (median - q5)
+            && !row.whole_numbers;
         let span = if log {
             Span(span.0.log10(), span.1.log10())
         } else {
@@ -90,28 +115,51 @@ impl Scatter {
             let value: f64 = draws[chain][draw];
             if log { value.log10() } else { value }
         };
-        let values: [Vec<f64>; 2] =
-            sampler.points.each_ref().map(|points| points.iter().map(value).collect());
+        let values: [Vec<f64>; 2] = sampler
+            .points
+            .each_ref()
+            .map(|points| points.iter().map(value).collect());
         let mean_rank = |shares: &[f64; RANK_BINS]| {
-            (0..).zip(shares).map(|(bin, share)| f64::from(bin) * share).sum::<f64>()
+            (0..)
+                .zip(shares)
+                .map(|(bin, share)| f64::from(bin) * share)
+                .sum::<f64>()
                 / RANK_BINS.pow(2) as f64
         };
         let ranks = rank_histograms(&[&values[0], &values[1]]);
         let skew = (mean_rank(&ranks[1]) - mean_rank(&ranks[0])).abs().max(0.0) as f32;
         let points = values.map(|values| Levels::new(span, values));
-        Scatter { log, whole_numbers: row.whole_numbers, span, points, skew }
+        Scatter {
+            log,
+            whole_numbers: row.whole_numbers,
+            span,
+            points,
+            skew,
+        }
     }
 }
 
-/// The least and greatest finite draws, in the order that they came, so that no excursion is thinned away.
+/// The least and greatest finite draws, in the order that they came, so that no
+/// excursion is thinned away.
 fn extremes(stretch: &[f64]) -> [f64; 2] {
-    let Some(Span(least, most)) = Span::of(&[stretch]) else { return [f64::NAN; 2] };
+    let Some(Span(least, most)) = Span::of(&[stretch]) else {
+        return [f64::NAN; 2];
+    };
     let first = stretch.iter().find(|&&draw| draw == least || draw == most);
-    if first == Some(&least) { [least, most] } else { [most, least] }
+    if first == Some(&least) {
+        [least, most]
+    } else {
+        [most, least]
+    }
 }
 
-/// The indices, in order, of the `limit` of `count` chains with the greatest `badness`. NaN counts as 0.
-pub(super) fn worst_chains(count: usize, limit: usize, badness: impl Fn(usize) -> f64) -> Vec<usize> {
+/// The indices, in order, of the `limit` of `count` chains with the greatest
+/// `badness`. NaN counts as 0.
+pub(super) fn worst_chains(
+    count: usize,
+    limit: usize,
+    badness: impl Fn(usize) -> f64,
+) -> Vec<usize> {
     let mut chains: Vec<usize> = (0..count).collect();
     chains.sort_by(|&a, &b| badness(b).max(0.0).total_cmp(&badness(a).max(0.0)));
     chains.truncate(limit);

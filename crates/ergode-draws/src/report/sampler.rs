@@ -1,4 +1,5 @@
-//! What the sampler's own columns add to the page: divergences, energy and a table of chains.
+//! What the sampler's own columns add to the page: divergences, energy and a
+//! table of chains.
 
 use serde::Serialize;
 
@@ -25,7 +26,8 @@ pub(super) struct Sampler {
     /// The chain and draw of those of each kind that pair plots show.
     #[serde(skip)]
     pub points: [Vec<(usize, usize)>; 2],
-    /// Chains by their index. For each, the densities of its energy and of the changes in it.
+    /// Chains by their index. For each, the densities of its energy and of the
+    /// changes in it.
     energy: Vec<(usize, Densities)>,
     listed: Vec<(usize, ChainSummary)>,
 }
@@ -40,33 +42,56 @@ impl Sampler {
         let chains = &summary.chains;
         let e_bfmi = |chain: usize| chains[chain].e_bfmi.filter(|e_bfmi| e_bfmi.is_finite());
         let sluggishness = |chain| e_bfmi(chain).map_or(0.0, |e_bfmi| 1.0 / (1.0 + e_bfmi));
-        let mut divergent: Vec<Vec<bool>> = chains.iter().map(|chain| vec![false; chain.draws]).collect();
+        let mut divergent: Vec<Vec<bool>> = chains
+            .iter()
+            .map(|chain| vec![false; chain.draws])
+            .collect();
         let mut energy = Vec::new();
-        let last = header.columns.iter().rposition(|name| name == "divergent__" || name == "energy__");
-        for block in Block::read(&header.columns[..last.map_or(0, |last| last + 1)], sources, threads) {
+        let last = header
+            .columns
+            .iter()
+            .rposition(|name| name == "divergent__" || name == "energy__");
+        for block in Block::read(
+            &header.columns[..last.map_or(0, |last| last + 1)],
+            sources,
+            threads,
+        ) {
             let block = block?;
-            let column = |name| Some(block.column(block.names.iter().position(|known| known == name)?));
+            let column =
+                |name| Some(block.column(block.names.iter().position(|known| known == name)?));
             if let Some(flags) = column("divergent__") {
-                divergent =
-                    flags.iter().map(|chain| chain.iter().map(|&flag| flag >= 1.0).collect()).collect();
+                divergent = flags
+                    .iter()
+                    .map(|chain| chain.iter().map(|&flag| flag >= 1.0).collect())
+                    .collect();
             }
             if let Some(energies) = column("energy__") {
                 let shown = worst_chains(chains.len(), CHAINS, sluggishness).into_iter();
                 let shown = shown.filter(|&chain| e_bfmi(chain).is_some());
-                energy = shown.filter_map(|chain| Some((chain, energy_plot(energies[chain])?))).collect();
+                energy = shown
+                    .filter_map(|chain| Some((chain, energy_plot(energies[chain])?)))
+                    .collect();
             }
         }
 
         let draws = |diverged: bool| {
-            divergent.iter().enumerate().flat_map(move |(chain, flags)| {
-                (0..flags.len()).filter(move |&draw| flags[draw] == diverged).map(move |draw| (chain, draw))
-            })
+            divergent
+                .iter()
+                .enumerate()
+                .flat_map(move |(chain, flags)| {
+                    (0..flags.len())
+                        .filter(move |&draw| flags[draw] == diverged)
+                        .map(move |draw| (chain, draw))
+                })
         };
         let counts = [false, true].map(|diverged| draws(diverged).count());
         let points = [0, 1].map(|kind| {
-            // Exactly the limit, evenly spread: a draw is taken whenever its share of the limit passes a whole.
+            // Exactly the limit, evenly spread: a draw is taken whenever its
+            // share of the limit passes a whole.
             let (count, limit) = (counts[kind] as u64, POINTS[kind] as u64);
-            let taken = (0..).zip(draws(kind == 1)).filter(|(place, _)| place * limit % count < limit);
+            let taken = (0..)
+                .zip(draws(kind == 1))
+                .filter(|(place, _)| place * limit % count < limit);
             taken.map(|(_, point)| point).collect()
         });
         let longest = chains.iter().map(|chain| chain.draws).max().unwrap_or(0);
@@ -74,14 +99,28 @@ impl Sampler {
         let mut rug: Vec<usize> = draws(true).map(|(_, draw)| draw / stride).collect();
         rug.sort_unstable();
         rug.dedup();
-        let trouble = |chain: usize| chains[chain].divergences.unwrap_or(0) as f64 + sluggishness(chain);
+        let trouble =
+            |chain: usize| chains[chain].divergences.unwrap_or(0) as f64 + sluggishness(chain);
         let listed = worst_chains(chains.len(), LISTED_CHAINS, trouble);
-        let listed = listed.into_iter().map(|chain| (chain, chains[chain].clone())).collect();
-        Ok(Sampler { chains: chains.len(), longest, stride, rug, counts, points, energy, listed })
+        let listed = listed
+            .into_iter()
+            .map(|chain| (chain, chains[chain].clone()))
+            .collect();
+        Ok(Sampler {
+            chains: chains.len(),
+            longest,
+            stride,
+            rug,
+            counts,
+            points,
+            energy,
+            listed,
+        })
     }
 }
 
-/// Where the changes are much narrower than the energy itself, the tails are reached slowly (Betancourt 2016).
+/// Where the changes are much narrower than the energy itself, the tails are
+/// reached slowly (Betancourt 2016).
 fn energy_plot(energies: &[f64]) -> Option<Densities> {
     let mean = energies.iter().sum::<f64>() / energies.len() as f64;
     let centred: Vec<f64> = energies.iter().map(|energy| energy - mean).collect();

@@ -13,7 +13,8 @@ use super::{json, shortened};
 use crate::summary::line;
 use crate::{ProblemKind, Row, Summary};
 
-/// This many of the worst rows get a place before the worst element of each variable does.
+/// This many of the worst rows get a place before the worst element of each
+/// variable does.
 const FIRST: usize = 100;
 const NAME_LENGTH: usize = 200;
 const THUMBNAIL_BINS: usize = 21;
@@ -45,11 +46,15 @@ pub(super) struct Listing {
 
 impl Listing {
     pub fn draw(&mut self, row: &Row, draws: &[&[f64]], sampler: &Sampler) {
-        let Some(span) = Span::of(draws).filter(|_| varies(row)) else { return };
+        let Some(span) = Span::of(draws).filter(|_| varies(row)) else {
+            return;
+        };
         let bins = Bins::of(row, span, 0.5, THUMBNAIL_BINS);
         let shares = bins.shares(draws);
         self.shape = Some(Levels::new(Span(0.0, peak(&shares)), shares));
-        self.plots = self.has_room_for_plots.then(|| Box::new(Plots::new(row, draws, span, sampler)));
+        self.plots = self
+            .has_room_for_plots
+            .then(|| Box::new(Plots::new(row, draws, span, sampler)));
     }
 }
 
@@ -57,10 +62,12 @@ fn varies(row: &Row) -> bool {
     row.estimates.sd != 0.0
 }
 
-/// An entry for each row of the summary, if it is listed. The table may take half of `bytes`, and plots the rest.
+/// An entry for each row of the summary, if it is listed. The table may take
+/// half of `bytes`, and plots the rest.
 pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<Option<Listing>> {
     let rows = &summary.variables;
-    // The verdict lists the gravest problems first, and in each the worst rows first.
+    // The verdict lists the gravest problems first, and in each the worst rows
+    // first.
     let mut blamed: HashMap<&str, (usize, Vec<ProblemKind>)> = HashMap::new();
     for problem in &summary.verdict.problems {
         for name in &problem.variables {
@@ -73,12 +80,20 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
     let mut order: Vec<usize> = (0..rows.len()).collect();
     order.sort_by_cached_key(|&index| {
         let row = &rows[index];
-        let place = blamed.get(&*row.name).map_or(usize::MAX, |(place, _)| *place);
+        let place = blamed
+            .get(&*row.name)
+            .map_or(usize::MAX, |(place, _)| *place);
         (place, row.ess().is_nan(), row.ess() as u64, !varies(row))
     });
-    // So that thousands of poor elements don't crowd out the scale that they share.
-    let (mut seen, mut queue) = (HashSet::new(), order.into_iter().enumerate().collect::<Vec<_>>());
-    queue.sort_by_cached_key(|&(place, index)| !seen.insert(rows[index].variable()) && place >= FIRST);
+    // So that thousands of poor elements don't crowd out the scale that they
+    // share.
+    let (mut seen, mut queue) = (
+        HashSet::new(),
+        order.into_iter().enumerate().collect::<Vec<_>>(),
+    );
+    queue.sort_by_cached_key(|&(place, index)| {
+        !seen.insert(rows[index].variable()) && place >= FIRST
+    });
 
     let mut listings: Vec<Option<Listing>> = rows.iter().map(|_| None).collect();
     let mut used = 0;
@@ -89,7 +104,10 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
             cells: line(row)[1..].join(" "),
             place,
             derived: row.parameter == Some(false),
-            problems: blamed.get(&*row.name).map(|(_, kinds)| kinds.clone()).unwrap_or_default(),
+            problems: blamed
+                .get(&*row.name)
+                .map(|(_, kinds)| kinds.clone())
+                .unwrap_or_default(),
             non_finite: NonZeroUsize::new(row.non_finite),
             shape: None,
             plots: None,
@@ -103,7 +121,9 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
     }
     let varying = queue.iter().filter(|&&(_, index)| varies(&rows[index]));
     for &(_, index) in varying.take((bytes - used) / plot_bytes) {
-        listings[index].iter_mut().for_each(|listing| listing.has_room_for_plots = true);
+        listings[index]
+            .iter_mut()
+            .for_each(|listing| listing.has_room_for_plots = true);
     }
     listings
 }

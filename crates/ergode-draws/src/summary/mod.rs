@@ -21,16 +21,19 @@ pub use table::first_few;
 pub(crate) use table::line;
 pub use verdict::{Problem, ProblemKind, Verdict};
 
-/// It displays as a table that fits a screen (or with `{:#}`, every row) and then the verdict.
+/// It displays as a table that fits a screen (or with `{:#}`, every row) and
+/// then the verdict.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
-    /// Whether the run finished, and every chain has the draws that it was meant to have.
+    /// Whether the run finished, and every chain has the draws that it was
+    /// meant to have.
     pub complete: bool,
     pub chains: Vec<ChainSummary>,
     /// `lp__`, then each element of each variable.
     pub variables: Vec<Row>,
     pub verdict: Verdict,
-    /// How the draws came about, if not by MCMC. They then have no R-hat, ESS or Monte Carlo error.
+    /// How the draws came about, if not by MCMC. They then have no R-hat, ESS
+    /// or Monte Carlo error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approximation: Option<Approximation>,
     /// What a table or a report that leaves rows out tells its reader to use.
@@ -41,7 +44,8 @@ pub struct Summary {
     ridge: Option<String>,
 }
 
-/// What the sampler's own columns say about one chain. `None` means that there is no such column.
+/// What the sampler's own columns say about one chain. `None` means that there
+/// is no such column.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ChainSummary {
     pub draws: usize,
@@ -56,7 +60,8 @@ pub struct ChainSummary {
 pub struct Row {
     /// As a Stan program spells it: `theta[1,2]`.
     pub name: String,
-    /// Whether it is a parameter rather than derived from them, if the fit says.
+    /// Whether it is a parameter rather than derived from them, if the fit
+    /// says.
     pub parameter: Option<bool>,
     #[serde(flatten)]
     pub estimates: Estimates,
@@ -70,12 +75,14 @@ pub struct Row {
     /// Whether its chains disagree, though each agrees with itself.
     #[serde(skip)]
     settles: bool,
-    /// How many divergent draws are below its median, and below its 5% quantile.
+    /// How many divergent draws are below its median, and below its 5%
+    /// quantile.
     #[serde(skip)]
     low_divergences: [usize; 2],
 }
 
-/// The rows of recent columns, by their draws, since many columns may be [twins](crate::twins).
+/// The rows of recent columns, by their draws, since many columns may be
+/// [twins](crate::twins).
 #[derive(Default)]
 struct Known(Mutex<FxHashMap<[u64; 4], Row>>);
 
@@ -84,8 +91,9 @@ impl Known {
     const MOST: usize = 10_000;
 
     fn row_of(&self, chains: &[&[f64]], make: impl FnOnce() -> Row) -> Row {
-        let (key, rows) =
-            (fingerprint_column(chains), || self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (key, rows) = (fingerprint_column(chains), || {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        });
         if let Some(row) = rows().get(&key) {
             return row.clone();
         }
@@ -101,12 +109,18 @@ impl Known {
 impl Summary {
     /// The estimates for a name such as `mu` or `theta[1,2]`.
     pub fn get(&self, name: &str) -> Option<&Estimates> {
-        self.variables.iter().find(|row| row.name == name).map(|row| &row.estimates)
+        self.variables
+            .iter()
+            .find(|row| row.name == name)
+            .map(|row| &row.estimates)
     }
 
     /// The number of divergent transitions in all chains.
     pub fn divergences(&self) -> usize {
-        self.chains.iter().filter_map(|chain| chain.divergences).sum()
+        self.chains
+            .iter()
+            .filter_map(|chain| chain.divergences)
+            .sum()
     }
 
     pub(crate) fn new(
@@ -117,25 +131,40 @@ impl Summary {
         let threads = parallel::threads(threads);
         let lengths: Vec<usize> = sources.iter().map(Columns::draws).collect();
         // An approximation has no chains to compare.
-        let estimator = Estimator::new(if header.approximation.is_some() { &[] } else { &lengths });
-        let mut chains: Vec<_> =
-            lengths.iter().map(|&draws| ChainSummary { draws, ..Default::default() }).collect();
+        let estimator = Estimator::new(if header.approximation.is_some() {
+            &[]
+        } else {
+            &lengths
+        });
+        let mut chains: Vec<_> = lengths
+            .iter()
+            .map(|&draws| ChainSummary {
+                draws,
+                ..Default::default()
+            })
+            .collect();
         let (mut variables, known) = (Vec::with_capacity(header.columns.len()), Known::default());
         let mut position = 0..;
         let (mut divergent, mut samples) = (Vec::new(), Vec::new());
         for block in Block::read(&header.columns, sources, threads) {
             let block = block?;
             let column = |index| block.column(index);
-            let (model, sampler): (Vec<_>, Vec<_>) =
-                block.names.iter().enumerate().partition(|(_, name)| is_summarised(name));
+            let (model, sampler): (Vec<_>, Vec<_>) = block
+                .names
+                .iter()
+                .enumerate()
+                .partition(|(_, name)| is_summarised(name));
             for (index, name) in sampler {
                 chains
                     .iter_mut()
                     .zip(column(index))
                     .for_each(|(chain, draws)| chain.note(name, draws, header));
                 if name == "divergent__" {
-                    let places =
-                        |flags: &[f64]| (0..flags.len()).filter(|&draw| flags[draw] >= 1.0).collect();
+                    let places = |flags: &[f64]| {
+                        (0..flags.len())
+                            .filter(|&draw| flags[draw] >= 1.0)
+                            .collect()
+                    };
                     divergent = column(index).into_iter().map(places).collect();
                 }
             }
@@ -144,14 +173,21 @@ impl Summary {
                 let divergent = &divergent;
                 move |&(index, name): &(usize, &String)| {
                     let chains = column(index);
-                    let row = known.row_of(&chains, || Row::new(&chains, divergent, estimator, &mut scratch));
-                    Row { name: bracketed(name), ..row }
+                    let row = known.row_of(&chains, || {
+                        Row::new(&chains, divergent, estimator, &mut scratch)
+                    });
+                    Row {
+                        name: bracketed(name),
+                        ..row
+                    }
                 }
             });
             for (mut row, (index, _)) in rows.into_iter().zip(model) {
                 row.parameter = match row.name.as_str() {
                     "lp__" => Some(false),
-                    _ => header.parameters.map(|parameters| position.next() < Some(parameters)),
+                    _ => header
+                        .parameters
+                        .map(|parameters| position.next() < Some(parameters)),
                 };
                 if row.parameter != Some(false)
                     && row.estimates.ess_bulk < ESS_ENOUGH
@@ -162,13 +198,22 @@ impl Summary {
                 variables.push(row);
             }
         }
-        let complete =
-            !header.unfinished && lengths.iter().all(|&length| length as u64 >= header.draws.unwrap_or(1));
+        let complete = !header.unfinished
+            && lengths
+                .iter()
+                .all(|&length| length as u64 >= header.draws.unwrap_or(1));
         let approximation = header.approximation.clone();
         let ridge = ridge::find(&samples);
         let (verdict, full_listing) = (Verdict::default(), "ergode summary --all");
-        let mut summary =
-            Summary { complete, chains, variables, verdict, approximation, full_listing, ridge };
+        let mut summary = Summary {
+            complete,
+            chains,
+            variables,
+            verdict,
+            approximation,
+            full_listing,
+            ridge,
+        };
         summary.verdict = Verdict::new(&summary, header, &estimator);
         Ok(summary)
     }
@@ -176,7 +221,12 @@ impl Summary {
 
 impl ChainSummary {
     fn note(&mut self, name: &str, draws: &[f64], header: &Header) {
-        let at_least = |limit: u32| draws.iter().filter(|&&draw| draw >= f64::from(limit)).count();
+        let at_least = |limit: u32| {
+            draws
+                .iter()
+                .filter(|&&draw| draw >= f64::from(limit))
+                .count()
+        };
         match name {
             "divergent__" => self.divergences = Some(at_least(1)),
             "treedepth__" => self.depth_hits = header.max_depth.map(at_least),
@@ -187,14 +237,32 @@ impl ChainSummary {
 }
 
 impl Row {
-    /// It has no name yet. `divergent` has the places of each chain's divergent draws.
-    fn new(chains: &[&[f64]], divergent: &[Vec<usize>], estimator: &Estimator, scratch: &mut Scratch) -> Row {
+    /// It has no name yet. `divergent` has the places of each chain's divergent
+    /// draws.
+    fn new(
+        chains: &[&[f64]],
+        divergent: &[Vec<usize>],
+        estimator: &Estimator,
+        scratch: &mut Scratch,
+    ) -> Row {
         let estimates = estimator.estimate(chains, scratch);
-        let unbounded = || chains.iter().copied().flatten().filter(|draw| !draw.is_finite()).count();
+        let unbounded = || {
+            chains
+                .iter()
+                .copied()
+                .flatten()
+                .filter(|draw| !draw.is_finite())
+                .count()
+        };
         // A few equal draws in a row are only rejections.
-        let constant = |chain: &[f64]| chain.len() >= 10 && vector::all(chain, |draw| draw == chain[0]);
-        let at_divergences =
-            || chains.iter().zip(divergent).flat_map(|(chain, at)| at.iter().map(|&at| chain[at]));
+        let constant =
+            |chain: &[f64]| chain.len() >= 10 && vector::all(chain, |draw| draw == chain[0]);
+        let at_divergences = || {
+            chains
+                .iter()
+                .zip(divergent)
+                .flat_map(|(chain, at)| at.iter().map(|&at| chain[at]))
+        };
         let below = |quantile: f64| at_divergences().filter(|&draw| draw < quantile).count();
         let is_steady = |chain: &&[f64]| !(R_HAT_SEVERE..).contains(&Estimates::of(&[chain]).r_hat);
         Row {
@@ -203,13 +271,19 @@ impl Row {
             name: String::new(),
             parameter: None,
             estimates,
-            non_finite: if estimates.mean.is_finite() { 0 } else { unbounded() },
+            non_finite: if estimates.mean.is_finite() {
+                0
+            } else {
+                unbounded()
+            },
             constant_in: (1..)
                 .zip(chains)
                 .filter(|(_, chain)| constant(chain))
                 .map(|(number, _)| number)
                 .collect(),
-            whole_numbers: chains.iter().all(|chain| vector::all(chain, |draw| draw.fract() == 0.0)),
+            whole_numbers: chains
+                .iter()
+                .all(|chain| vector::all(chain, |draw| draw.fract() == 0.0)),
         }
     }
 

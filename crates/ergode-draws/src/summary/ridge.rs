@@ -1,16 +1,20 @@
-//! Finds a sum or a product of parameters that stays put while they wander, as `a + b` does if only it is determined.
+//! Finds a sum or a product of parameters that stays put while they wander, as
+//! `a + b` does if only it is determined.
 //!
-//! It regresses the moves of each poorly mixing parameter on those of the ones before it. Sizes are measured by
-//! medians, since a few jumps between distant modes would make any parameters look related.
+//! It regresses the moves of each poorly mixing parameter on those of the ones
+//! before it. Sizes are measured by medians, since a few jumps between distant
+//! modes would make any parameters look related.
 
 use super::table::first_few;
 
 /// How many draws of a parameter are looked at, and how many parameters.
 const DRAWS: usize = 400;
 pub(super) const MOST: usize = 100;
-/// A combination is determined if it moves less than this part of what its terms do.
+/// A combination is determined if it moves less than this part of what its
+/// terms do.
 const TIGHT: f64 = 0.05;
-/// One that is tighter than this is a constraint, such as a simplex has, unless its terms move very far.
+/// One that is tighter than this is a constraint, such as a simplex has, unless
+/// its terms move very far.
 const EXACT: f64 = 1e-5;
 const FAR: f64 = 100.0;
 
@@ -28,9 +32,17 @@ pub(super) struct Sample {
 
 impl Sample {
     pub fn new(name: &str, chains: &[&[f64]]) -> Sample {
-        let stride = chains.iter().map(|chain| chain.len()).sum::<usize>().div_ceil(DRAWS).max(1);
+        let stride = chains
+            .iter()
+            .map(|chain| chain.len())
+            .sum::<usize>()
+            .div_ceil(DRAWS)
+            .max(1);
         let thinned = |chain: &&[f64]| chain.iter().copied().step_by(stride).collect();
-        Sample { name: name.into(), chains: chains.iter().map(thinned).collect() }
+        Sample {
+            name: name.into(),
+            chains: chains.iter().map(thinned).collect(),
+        }
     }
 }
 
@@ -43,8 +55,9 @@ pub(super) fn find(samples: &[Sample]) -> Option<String> {
         first_relation(&samples.iter().map(moves).collect::<Vec<_>>())
     };
     let (sum, product) = (relation(|x| x), relation(|x| x.abs().ln()));
-    let is_product =
-        product.as_ref().is_some_and(|it| sum.as_ref().is_none_or(|sum| it.tightness < sum.tightness));
+    let is_product = product
+        .as_ref()
+        .is_some_and(|it| sum.as_ref().is_none_or(|sum| it.tightness < sum.tightness));
     let Relation { terms, .. } = if is_product { product } else { sum }?;
     let (mut text, unit) = (String::new(), terms[0].1);
     for (place, &(index, coefficient)) in terms.iter().enumerate() {
@@ -64,10 +77,15 @@ pub(super) fn find(samples: &[Sample]) -> Option<String> {
         };
     }
     let names = || first_few(terms.iter().map(|&(index, _)| samples[index].name.clone()));
-    Some(if terms.len() > 6 { format!("a combination of {}", names()) } else { text })
+    Some(if terms.len() > 6 {
+        format!("a combination of {}", names())
+    } else {
+        text
+    })
 }
 
-/// Gram and Schmidt's process, which stops at the first column that the earlier ones explain.
+/// Gram and Schmidt's process, which stops at the first column that the earlier
+/// ones explain.
 fn first_relation(columns: &[Vec<f64>]) -> Option<Relation> {
     // Each residual so far, with its coefficients.
     let mut basis: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
@@ -80,16 +98,27 @@ fn first_relation(columns: &[Vec<f64>]) -> Option<Relation> {
         coefficients[index] = 1.0;
         for (earlier, its_coefficients) in &basis {
             let factor = dot(&residual, earlier) / dot(earlier, earlier);
-            residual.iter_mut().zip(earlier).for_each(|(x, y)| *x -= factor * y);
-            coefficients.iter_mut().zip(its_coefficients).for_each(|(x, y)| *x -= factor * y);
+            residual
+                .iter_mut()
+                .zip(earlier)
+                .for_each(|(x, y)| *x -= factor * y);
+            coefficients
+                .iter_mut()
+                .zip(its_coefficients)
+                .for_each(|(x, y)| *x -= factor * y);
         }
         let tightness = median_size(&residual) / size;
         if tightness >= TIGHT {
             basis.push((residual, coefficients));
         } else if tightness > EXACT || size > FAR {
-            let matters =
-                |&(term, coefficient): &(usize, f64)| coefficient.abs() * sizes[term] > TIGHT * size;
-            let terms: Vec<_> = coefficients.into_iter().enumerate().filter(matters).collect();
+            let matters = |&(term, coefficient): &(usize, f64)| {
+                coefficient.abs() * sizes[term] > TIGHT * size
+            };
+            let terms: Vec<_> = coefficients
+                .into_iter()
+                .enumerate()
+                .filter(matters)
+                .collect();
             return (terms.len() > 1).then_some(Relation { terms, tightness });
         }
     }
@@ -102,7 +131,15 @@ fn dot(x: &[f64], y: &[f64]) -> f64 {
 
 /// Of the moves that were made: a chain that is stuck makes none.
 fn median_size(moves: &[f64]) -> f64 {
-    let mut sizes: Vec<f64> = moves.iter().map(|step| step.abs()).filter(|&size| size != 0.0).collect();
+    let mut sizes: Vec<f64> = moves
+        .iter()
+        .map(|step| step.abs())
+        .filter(|&size| size != 0.0)
+        .collect();
     sizes.sort_by(f64::total_cmp);
-    if 4 * sizes.len() > moves.len() { sizes[sizes.len() / 2] } else { 0.0 }
+    if 4 * sizes.len() > moves.len() {
+        sizes[sizes.len() / 2]
+    } else {
+        0.0
+    }
 }

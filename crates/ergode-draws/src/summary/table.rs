@@ -7,7 +7,9 @@ use super::{Row, Summary};
 /// The most lines of estimates that are shown unless all are asked for.
 const SCREEN_ROWS: usize = 24;
 
-const TITLES: [&str; 10] = ["", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"];
+const TITLES: [&str; 10] = [
+    "", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat",
+];
 
 type Line = [String; 10];
 
@@ -15,7 +17,11 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let all = f.alternate() || self.variables.len() <= SCREEN_ROWS;
         let mut lines = vec![TITLES.map(String::from)];
-        lines.extend(if all { self.variables.iter().map(line).collect() } else { abridged(&self.variables) });
+        lines.extend(if all {
+            self.variables.iter().map(line).collect()
+        } else {
+            abridged(&self.variables)
+        });
         let shown: &[usize] = match &self.approximation {
             None => &[1, 2, 3, 4, 5, 6, 7, 8, 9],
             Some(approximation) if approximation.is_mode() => {
@@ -25,12 +31,19 @@ impl fmt::Display for Summary {
             Some(_) => &[1, 3, 4, 5, 6],
         };
         let widths: [usize; 10] = std::array::from_fn(|column| {
-            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0)
+            lines
+                .iter()
+                .map(|line| line[column].chars().count())
+                .max()
+                .unwrap_or(0)
         });
         for line @ [name, ..] in &lines {
-            // The formatter refuses a width beyond 16 bits, and a name that long can't line up anyway.
+            // The formatter refuses a width beyond 16 bits, and a name that
+            // long can't line up anyway.
             write!(f, "{name:0$}", widths[0].min(60))?;
-            shown.iter().try_for_each(|&column| write!(f, "  {:>1$}", line[column], widths[column]))?;
+            shown
+                .iter()
+                .try_for_each(|&column| write!(f, "  {:>1$}", line[column], widths[column]))?;
             writeln!(f)?;
         }
         if !all {
@@ -52,36 +65,70 @@ impl Summary {
             return approximation.describe(lengths().sum());
         }
         let (fewest, most) = (lengths().min().unwrap_or(0), lengths().max().unwrap_or(0));
-        let range = if fewest == most { String::new() } else { format!("{fewest} to ") };
-        let mut facts =
-            vec![format!("{} of {range}{}", counted(self.chains.len(), "chain"), counted(most, "draw"))];
+        let range = if fewest == most {
+            String::new()
+        } else {
+            format!("{fewest} to ")
+        };
+        let mut facts = vec![format!(
+            "{} of {range}{}",
+            counted(self.chains.len(), "chain"),
+            counted(most, "draw")
+        )];
         if self.chains.iter().any(|chain| chain.divergences.is_some()) {
             facts.push(counted(self.divergences(), "divergence"));
         }
-        let depth_hits = self.chains.iter().filter_map(|chain| chain.depth_hits).reduce(|a, b| a + b);
+        let depth_hits = self
+            .chains
+            .iter()
+            .filter_map(|chain| chain.depth_hits)
+            .reduce(|a, b| a + b);
         facts.extend(depth_hits.map(|hits| format!("{hits} at the depth limit")));
-        let e_bfmi = self.chains.iter().filter_map(|chain| chain.e_bfmi).reduce(f64::min);
-        facts
-            .extend(e_bfmi.filter(|least| least.is_finite()).map(|least| format!("least E-BFMI {least:.2}")));
+        let e_bfmi = self
+            .chains
+            .iter()
+            .filter_map(|chain| chain.e_bfmi)
+            .reduce(f64::min);
+        facts.extend(
+            e_bfmi
+                .filter(|least| least.is_finite())
+                .map(|least| format!("least E-BFMI {least:.2}")),
+        );
         facts.join(", ") + "."
     }
 }
 
-/// The first few elements of each variable, as many as fit, and a line for the rest.
+/// The first few elements of each variable, as many as fit, and a line for the
+/// rest.
 fn abridged(rows: &[Row]) -> Vec<Line> {
     let variables: Vec<&[Row]> = rows.chunk_by(|a, b| a.variable() == b.variable()).collect();
-    let needed = |share: usize| variables.iter().map(|rows| rows.len().min(share)).sum::<usize>();
-    let share = (2..SCREEN_ROWS).take_while(|&share| needed(share) <= SCREEN_ROWS).last().unwrap_or(2);
+    let needed = |share: usize| {
+        variables
+            .iter()
+            .map(|rows| rows.len().min(share))
+            .sum::<usize>()
+    };
+    let share = (2..SCREEN_ROWS)
+        .take_while(|&share| needed(share) <= SCREEN_ROWS)
+        .last()
+        .unwrap_or(2);
     let (mut lines, mut rest) = (Vec::new(), rows);
     for rows in &variables {
         if needed(share) > SCREEN_ROWS && lines.len() + share >= SCREEN_ROWS {
             lines.push(worst(format!("... {} more", rest.len()), rest));
             break;
         }
-        let (shown, hidden) = rows.split_at(if rows.len() <= share { rows.len() } else { share - 1 });
+        let (shown, hidden) = rows.split_at(if rows.len() <= share {
+            rows.len()
+        } else {
+            share - 1
+        });
         lines.extend(shown.iter().map(line));
         if !hidden.is_empty() {
-            lines.push(worst(format!("... {} more {}", hidden.len(), rows[0].variable()), hidden));
+            lines.push(worst(
+                format!("... {} more {}", hidden.len(), rows[0].variable()),
+                hidden,
+            ));
         }
         rest = &rest[rows.len()..];
     }
@@ -94,20 +141,43 @@ pub(crate) fn line(row: &Row) -> Line {
     let mut line = worst(row.name.clone(), std::slice::from_ref(row));
     let numbers = [e.mean, e.mcse_mean, e.sd, e.q5, e.median, e.q95];
     // Outliers inflate the sd, and would round the quantiles away.
-    let spread = [e.sd, e.q95 - e.q5].into_iter().filter(|spread| spread.is_normal()).reduce(f64::min);
-    line[1..7].iter_mut().zip(numbers).for_each(|(cell, number)| *cell = rounded(number, spread));
+    let spread = [e.sd, e.q95 - e.q5]
+        .into_iter()
+        .filter(|spread| spread.is_normal())
+        .reduce(f64::min);
+    line[1..7]
+        .iter_mut()
+        .zip(numbers)
+        .for_each(|(cell, number)| *cell = rounded(number, spread));
     line
 }
 
 /// A line with only the worst diagnostics of `rows`.
 fn worst(name: String, rows: &[Row]) -> Line {
     let estimates = || rows.iter().map(|row| row.estimates);
-    let cell =
-        |value: f64, decimals: usize| if value.is_nan() { "-".into() } else { format!("{value:.decimals$}") };
+    let cell = |value: f64, decimals: usize| {
+        if value.is_nan() {
+            "-".into()
+        } else {
+            format!("{value:.decimals$}")
+        }
+    };
     let mut line = Line::default();
     line[0] = name;
-    line[7] = cell(estimates().map(|e| e.ess_bulk).fold(f64::NAN, f64::min).floor(), 0);
-    line[8] = cell(estimates().map(|e| e.ess_tail).fold(f64::NAN, f64::min).floor(), 0);
+    line[7] = cell(
+        estimates()
+            .map(|e| e.ess_bulk)
+            .fold(f64::NAN, f64::min)
+            .floor(),
+        0,
+    );
+    line[8] = cell(
+        estimates()
+            .map(|e| e.ess_tail)
+            .fold(f64::NAN, f64::min)
+            .floor(),
+        0,
+    );
     line[9] = cell(estimates().map(|e| e.r_hat).fold(f64::NAN, f64::max), 3);
     line
 }
@@ -115,11 +185,17 @@ fn worst(name: String, rows: &[Row]) -> Line {
 /// Rounds at the third digit of the spread of the draws.
 fn rounded(value: f64, spread: Option<f64>) -> String {
     let magnitude = |value: f64| value.abs().log10().floor().max(-400.0) as i32;
-    let Some(last) = spread.map(|spread| magnitude(spread) - 2).filter(|_| value.is_finite()) else {
+    let Some(last) = spread
+        .map(|spread| magnitude(spread) - 2)
+        .filter(|_| value.is_finite())
+    else {
         return match value {
             _ if value.is_nan() => "-".into(),
             _ if value == 0.0 || value.is_infinite() || (-4..9).contains(&magnitude(value)) => {
-                format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').into()
+                format!("{value:.6}")
+                    .trim_end_matches('0')
+                    .trim_end_matches('.')
+                    .into()
             }
             _ => format!("{value:.3e}"),
         };
@@ -127,7 +203,10 @@ fn rounded(value: f64, spread: Option<f64>) -> String {
     if last >= -6 && magnitude(value) < 7 {
         format!("{value:.0$}", (-last).max(0) as usize)
     } else {
-        format!("{value:.0$e}", (magnitude(value) - last).clamp(0, 6) as usize)
+        format!(
+            "{value:.0$e}",
+            (magnitude(value) - last).clamp(0, 6) as usize
+        )
     }
 }
 
@@ -138,7 +217,15 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 /// A list for a sentence, which counts all but its first few items.
 pub fn first_few(mut items: impl ExactSizeIterator<Item = String>) -> String {
     const NAMED: usize = 3;
-    let count = if items.len() == NAMED + 1 { NAMED + 1 } else { NAMED };
+    let count = if items.len() == NAMED + 1 {
+        NAMED + 1
+    } else {
+        NAMED
+    };
     let first = items.by_ref().take(count).collect::<Vec<_>>().join(", ");
-    if items.len() == 0 { first } else { format!("{first} and {} more", items.len()) }
+    if items.len() == 0 {
+        first
+    } else {
+        format!("{first} and {} more", items.len())
+    }
 }

@@ -11,15 +11,15 @@ use crate::diagnostics::Estimator;
 use crate::{Estimates, Header};
 
 const ESS_PER_CHAIN: f64 = 100.0;
-/// With fewer chains than this, R-hat is too noisy for its limit to hold without regard to chance.
+/// With fewer chains than this, R-hat is too noisy for its limit to hold
+/// without regard to chance.
 const USUAL_CHAINS: usize = 4;
 const E_BFMI_LIMIT: f64 = 0.3;
 /// Below this, E-BFMI is a problem even if nothing else is.
 const E_BFMI_SEVERE: f64 = 0.2;
 const LINE_WIDTH: usize = 100;
 
-const SUM_OUT: &str =
-    "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix.";
+const SUM_OUT: &str = "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix.";
 const NON_CENTRED: &str = "in non-centred form, with `offset` and `multiplier`";
 
 /// The conclusion of a summary.
@@ -44,7 +44,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// One that was read from a file, without the characters that could command a terminal.
+    /// One that was read from a file, without the characters that could command
+    /// a terminal.
     pub(crate) fn printable(&self) -> Problem {
         let printable = |text: &String| text.replace(char::is_control, "?");
         Problem {
@@ -78,17 +79,38 @@ pub enum ProblemKind {
 
 impl Verdict {
     pub(super) fn new(summary: &Summary, header: &Header, estimator: &Estimator) -> Verdict {
-        let verdict = Verdict { notes: header.notes.clone(), ..Verdict::default() };
+        let verdict = Verdict {
+            notes: header.notes.clone(),
+            ..Verdict::default()
+        };
         let mut parameters = Findings::of_parameters(summary, header.unsaved.is_none());
-        header.unsaved.iter().for_each(|unsaved| parameters.merge(unsaved));
+        header
+            .unsaved
+            .iter()
+            .for_each(|unsaved| parameters.merge(unsaved));
         let derived = &Findings::of_derived(summary);
-        let mut judge = Judge { summary, estimator, parameters: &parameters, derived, verdict };
+        let mut judge = Judge {
+            summary,
+            estimator,
+            parameters: &parameters,
+            derived,
+            verdict,
+        };
         judge.completeness();
         if let Some(why) = &header.bias {
-            let advice = "R-hat and ESS can't show it. Compare with a smaller step, or use an exact method.";
-            judge.report(ProblemKind::Biased, &[], format!("These draws are biased: {why}."), advice);
+            let advice =
+                "R-hat and ESS can't show it. Compare with a smaller step, or use an exact method.";
+            judge.report(
+                ProblemKind::Biased,
+                &[],
+                format!("These draws are biased: {why}."),
+                advice,
+            );
         }
-        judge.verdict.problems.extend(header.problems.iter().cloned());
+        judge
+            .verdict
+            .problems
+            .extend(header.problems.iter().cloned());
         judge.non_finite(header.parameters.is_some());
         if let Some(approximation) = &header.approximation {
             judge.verdict.notes.extend(approximation.note());
@@ -102,7 +124,10 @@ impl Verdict {
             judge.depth();
             judge.heavy_tails();
         }
-        Verdict { ok: judge.verdict.problems.is_empty(), ..judge.verdict }
+        Verdict {
+            ok: judge.verdict.problems.is_empty(),
+            ..judge.verdict
+        }
     }
 }
 
@@ -118,18 +143,29 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     fn report(&mut self, kind: ProblemKind, rows: &[&Suspect], message: String, advice: &str) {
         let variables = rows.iter().map(|row| row.name.clone()).collect();
-        self.verdict.problems.push(Problem { kind, message, advice: advice.into(), variables });
+        self.verdict.problems.push(Problem {
+            kind,
+            message,
+            advice: advice.into(),
+            variables,
+        });
     }
 
     fn has(&self, kinds: &[ProblemKind]) -> bool {
-        self.verdict.problems.iter().any(|problem| kinds.contains(&problem.kind))
+        self.verdict
+            .problems
+            .iter()
+            .any(|problem| kinds.contains(&problem.kind))
     }
 
-    /// The advice for a symptom, unless a cause of it has been reported, with advice of its own.
+    /// The advice for a symptom, unless a cause of it has been reported, with
+    /// advice of its own.
     fn unless_explained(&self, advice: &str) -> String {
         if self.has(&[ProblemKind::Improper]) {
             "An improper posterior does that.".into()
-        } else if self.has(&[ProblemKind::Rejections]) && self.summary.divergences() * 100 > self.draws() {
+        } else if self.has(&[ProblemKind::Rejections])
+            && self.summary.divergences() * 100 > self.draws()
+        {
             "Deal with the rejections first.".into()
         } else {
             advice.into()
@@ -143,7 +179,8 @@ impl<'a> Judge<'a> {
     fn completeness(&mut self) {
         let Estimator { length, chains, .. } = *self.estimator;
         if !self.summary.complete {
-            let message = "The fit is incomplete: it was interrupted, it failed, or it is still running.";
+            let message =
+                "The fit is incomplete: it was interrupted, it failed, or it is still running.";
             self.report(
                 ProblemKind::Incomplete,
                 &[],
@@ -153,15 +190,26 @@ impl<'a> Judge<'a> {
         }
         if chains > 0 && length * chains < self.draws() {
             let used = format!("the first {length} draws of {}", counted(chains, "chain"));
-            self.verdict.notes.push(format!("The chains differ in length, so R-hat and ESS use {used}."));
+            self.verdict.notes.push(format!(
+                "The chains differ in length, so R-hat and ESS use {used}."
+            ));
         }
     }
 
     fn non_finite(&mut self, knows_parameters: bool) {
         let is_parameter = |row: &&Suspect| row.name != "lp__" && knows_parameters;
-        let (parameters, mut others): (Vec<_>, Vec<_>) =
-            self.parameters.suspects.iter().filter(|row| row.non_finite > 0).partition(is_parameter);
-        others.extend(self.derived.suspects.iter().filter(|row| row.non_finite > 0));
+        let (parameters, mut others): (Vec<_>, Vec<_>) = self
+            .parameters
+            .suspects
+            .iter()
+            .filter(|row| row.non_finite > 0)
+            .partition(is_parameter);
+        others.extend(
+            self.derived
+                .suspects
+                .iter()
+                .filter(|row| row.non_finite > 0),
+        );
         let message = |rows: &[&Suspect]| {
             format!(
                 "Some draws are NaN or infinite in {}.",
@@ -170,19 +218,34 @@ impl<'a> Judge<'a> {
         };
         if !parameters.is_empty() {
             let advice = "The posterior is probably improper. Give these parameters proper priors.";
-            self.report(ProblemKind::NonFinite, &parameters, message(&parameters), advice);
+            self.report(
+                ProblemKind::NonFinite,
+                &parameters,
+                message(&parameters),
+                advice,
+            );
         }
         if !others.is_empty() {
-            let meaning = "Such variables have only quantiles, which leave out the draws that are NaN.";
-            self.verdict.notes.push(format!("{} {meaning}", message(&others)));
+            let meaning =
+                "Such variables have only quantiles, which leave out the draws that are NaN.";
+            self.verdict
+                .notes
+                .push(format!("{} {meaning}", message(&others)));
         }
     }
 
     fn frozen(&mut self, integer_parameters: bool) {
-        let rows: Vec<_> = self.parameters.suspects.iter().filter(|row| !row.stuck_in.is_empty()).collect();
+        let rows: Vec<_> = self
+            .parameters
+            .suspects
+            .iter()
+            .filter(|row| !row.stuck_in.is_empty())
+            .collect();
         if !rows.is_empty() {
-            let message =
-                format!("A chain is stuck: it never moves in {}.", list(&rows, |row| chains(&row.stuck_in)));
+            let message = format!(
+                "A chain is stuck: it never moves in {}.",
+                list(&rows, |row| chains(&row.stuck_in))
+            );
             let advice = if integer_parameters && rows.iter().all(|row| row.whole_numbers) {
                 SUM_OUT.into()
             } else {
@@ -195,19 +258,37 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Those of some quantities whose R-hat is over the limit, unless chance explains them, which is only a note.
+    /// Those of some quantities whose R-hat is over the limit, unless chance
+    /// explains them, which is only a note.
     ///
-    /// Among many healthy quantities a few pass the limit by chance, and with few chains any may.
-    fn disagreeing(&mut self, findings: &'a Findings, tested: usize, noun: &str) -> Vec<&'a Suspect> {
-        let rows: Vec<_> = findings.suspects.iter().filter(|row| row.r_hat > R_HAT_LIMIT).collect();
+    /// Among many healthy quantities a few pass the limit by chance, and with
+    /// few chains any may.
+    fn disagreeing(
+        &mut self,
+        findings: &'a Findings,
+        tested: usize,
+        noun: &str,
+    ) -> Vec<&'a Suspect> {
+        let rows: Vec<_> = findings
+            .suspects
+            .iter()
+            .filter(|row| row.r_hat > R_HAT_LIMIT)
+            .collect();
         let has_few_chains = self.estimator.chains < USUAL_CHAINS;
         let are_few = rows.len() * 20 <= tested;
         let beyond_chance = |row: &&Suspect| row.r_hat > self.r_hat_by_chance(row, tested);
         if rows.is_empty() || !(are_few || has_few_chains) || rows.iter().any(beyond_chance) {
             return rows;
         }
-        let (count, worst) = (rows.len(), rows.iter().map(|row| row.r_hat).fold(0.0, f64::max));
-        let reason = if are_few { "among so many" } else { "with so few chains" };
+        let (count, worst) = (
+            rows.len(),
+            rows.iter().map(|row| row.r_hat).fold(0.0, f64::max),
+        );
+        let reason = if are_few {
+            "among so many"
+        } else {
+            "with so few chains"
+        };
         self.verdict.notes.push(format!(
             "R-hat is over {R_HAT_LIMIT} for {count} of {} {noun}, up to {worst:.3}, as chance alone gives {reason}.",
             findings.tested
@@ -215,11 +296,16 @@ impl<'a> Judge<'a> {
         Vec::new()
     }
 
-    /// The parameters are judged by themselves, so that no number of derived values can excuse them.
+    /// The parameters are judged by themselves, so that no number of derived
+    /// values can excuse them.
     fn r_hat(&mut self, integer_parameters: bool) {
         let (parameters, derived) = (self.parameters, self.derived);
         let mut rows = self.disagreeing(parameters, parameters.tested, "values");
-        rows.extend(self.disagreeing(derived, parameters.tested + derived.tested, "derived values"));
+        rows.extend(self.disagreeing(
+            derived,
+            parameters.tested + derived.tested,
+            "derived values",
+        ));
         rows.sort_by(|a, b| b.r_hat.total_cmp(&a.r_hat));
         let Some(worst) = rows.first() else { return };
         let severe = || rows.iter().filter(|row| row.r_hat > R_HAT_SEVERE);
@@ -229,10 +315,15 @@ impl<'a> Judge<'a> {
                 fix one of them."
             )
         } else if worst.r_hat <= R_HAT_SEVERE {
-            "Take more draws (--draws). If it stays high, tighten the priors or reparameterise.".into()
+            "Take more draws (--draws). If it stays high, tighten the priors or reparameterise."
+                .into()
         } else if integer_parameters && severe().any(|row| row.whole_numbers) {
             format!("Don't use these draws. {SUM_OUT}")
-        } else if self.has(&[ProblemKind::Modes, ProblemKind::RoundTrips, ProblemKind::Frozen]) {
+        } else if self.has(&[
+            ProblemKind::Modes,
+            ProblemKind::RoundTrips,
+            ProblemKind::Frozen,
+        ]) {
             "Don't use these draws.".into()
         } else if severe().all(|row| row.settles) {
             "Don't use these draws. The chains have settled in different modes, which --method tempering can weigh. \
@@ -243,16 +334,33 @@ impl<'a> Judge<'a> {
             data and priors leave undetermined, and take a longer warm-up (--warmup)."
                 .into()
         };
-        let shown =
-            |row: &Suspect| format!("{:.3}", if row.r_hat == f64::MAX { f64::INFINITY } else { row.r_hat });
-        let message = format!("The chains disagree: R-hat is over {R_HAT_LIMIT} for {}.", list(&rows, shown));
-        self.report(ProblemKind::RHat, &rows, message, &self.unless_explained(&advice));
+        let shown = |row: &Suspect| {
+            format!(
+                "{:.3}",
+                if row.r_hat == f64::MAX {
+                    f64::INFINITY
+                } else {
+                    row.r_hat
+                }
+            )
+        };
+        let message = format!(
+            "The chains disagree: R-hat is over {R_HAT_LIMIT} for {}.",
+            list(&rows, shown)
+        );
+        self.report(
+            ProblemKind::RHat,
+            &rows,
+            message,
+            &self.unless_explained(&advice),
+        );
     }
 
-    /// The R-hat that one of `tested` variables with this ESS reaches in under one healthy fit in a hundred.
+    /// The R-hat that one of `tested` variables with this ESS reaches in under
+    /// one healthy fit in a hundred.
     ///
-    /// With m half chains, (R² - 1) ESS (m - 1) / m is roughly χ² with m - 1 degrees of freedom, whose tail is
-    /// bounded by Laurent and Massart (2000).
+    /// With m half chains, (R² - 1) ESS (m - 1) / m is roughly χ² with m - 1
+    /// degrees of freedom, whose tail is bounded by Laurent and Massart (2000).
     fn r_hat_by_chance(&self, row: &Suspect, tested: usize) -> f64 {
         let freedom = 2.0 * self.estimator.chains as f64 - 1.0;
         let surprise = (100.0 * tested as f64).ln();
@@ -263,27 +371,41 @@ impl<'a> Judge<'a> {
     fn divergences(&mut self) {
         let (count, draws) = (self.summary.divergences(), self.draws());
         if count > 0 {
-            let message =
-                format!("{count} of {draws} transitions diverged, so part of the posterior may be missed.");
+            let message = format!(
+                "{count} of {draws} transitions diverged, so part of the posterior may be missed."
+            );
             let smaller = "smaller steps (--target-accept 0.95)";
             let advice = match &self.parameters.funnel {
-                _ if self.has(&[ProblemKind::Rejections]) => "Deal with the rejections first.".into(),
+                _ if self.has(&[ProblemKind::Rejections]) => {
+                    "Deal with the rejections first.".into()
+                }
                 Some(scale) => format!(
                     "They gather where {scale} is low, as in the neck of a funnel. Write the parameters that it scales \
                     {NON_CENTRED}, or take {smaller}."
                 ),
                 None if count * 100 <= draws => format!("Take {smaller}."),
                 None => {
-                    format!("Take {smaller}, and look for places where the density jumps or bends sharply.")
+                    format!(
+                        "Take {smaller}, and look for places where the density jumps or bends sharply."
+                    )
                 }
             };
-            self.report(ProblemKind::Divergences, &[], message, &self.unless_explained(&advice));
+            self.report(
+                ProblemKind::Divergences,
+                &[],
+                message,
+                &self.unless_explained(&advice),
+            );
         }
     }
 
     fn ess(&mut self) {
         let wanted = ESS_ENOUGH.min(ESS_PER_CHAIN * self.estimator.chains as f64);
-        let suspects = self.parameters.suspects.iter().chain(&self.derived.suspects);
+        let suspects = self
+            .parameters
+            .suspects
+            .iter()
+            .chain(&self.derived.suspects);
         let mut rows: Vec<_> = suspects.filter(|row| row.ess < wanted).collect();
         rows.sort_by(|a, b| a.ess.total_cmp(&b.ess));
         if self.estimator.length < 4 {
@@ -291,20 +413,30 @@ impl<'a> Judge<'a> {
             self.report(ProblemKind::Ess, &[], message, "Take more draws (--draws).");
         } else if let Some(worst) = rows.first() {
             let named = list(&rows, |row| row.ess.floor().to_string());
-            let message =
-                format!("Estimates are imprecise: the effective sample size is under {wanted} for {named}.");
+            let message = format!(
+                "Estimates are imprecise: the effective sample size is under {wanted} for {named}."
+            );
             let needed = 2.0 * self.estimator.length as f64 * wanted / worst.ess;
             let unit = 10_f64.powf(needed.log10().floor());
             let advice = if worst.r_hat > R_HAT_SEVERE {
                 "More draws will help only once the chains agree.".into()
             } else {
-                format!("Take more draws (--draws {}).", (needed / unit).ceil() * unit)
+                format!(
+                    "Take more draws (--draws {}).",
+                    (needed / unit).ceil() * unit
+                )
             };
-            self.report(ProblemKind::Ess, &rows, message, &self.unless_explained(&advice));
+            self.report(
+                ProblemKind::Ess,
+                &rows,
+                message,
+                &self.unless_explained(&advice),
+            );
         }
     }
 
-    /// A problem if something else is wrong that it may explain, and otherwise only a note.
+    /// A problem if something else is wrong that it may explain, and otherwise
+    /// only a note.
     fn report_as_cause(&mut self, kind: ProblemKind, message: String, advice: &str) {
         let advice = self.unless_explained(advice);
         if self.has(&[ProblemKind::RHat, ProblemKind::Ess]) {
@@ -314,7 +446,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A chain's E-BFMI is noisy, and the ESS of the log density shows directly what a low one does.
+    /// A chain's E-BFMI is noisy, and the ESS of the log density shows directly
+    /// what a low one does.
     fn energy(&mut self) {
         let below = |limit: f64| -> Vec<usize> {
             let numbered = (1..).zip(&self.summary.chains);
@@ -327,8 +460,10 @@ impl<'a> Judge<'a> {
         if low.is_empty() {
             return;
         }
-        let message =
-            format!("The tails are explored slowly: E-BFMI is under {E_BFMI_LIMIT} in {}.", chains(&low));
+        let message = format!(
+            "The tails are explored slowly: E-BFMI is under {E_BFMI_LIMIT} in {}.",
+            chains(&low)
+        );
         let advice = match &self.parameters.funnel {
             Some(scale) => format!("Write the parameters that {scale} scales {NON_CENTRED}."),
             None => "That comes of heavy tails, or of a scale that many parameters share. Use priors with lighter \
@@ -336,13 +471,19 @@ impl<'a> Judge<'a> {
                 .into(),
         };
         if is_severe {
-            self.report(ProblemKind::EBfmi, &[], message, &self.unless_explained(&advice));
+            self.report(
+                ProblemKind::EBfmi,
+                &[],
+                message,
+                &self.unless_explained(&advice),
+            );
         } else {
             self.report_as_cause(ProblemKind::EBfmi, message, &advice);
         }
     }
 
-    /// No standard error can be trusted where the outer tenth of the draws holds nearly all their variance.
+    /// No standard error can be trusted where the outer tenth of the draws
+    /// holds nearly all their variance.
     fn heavy_tails(&mut self) {
         let is_heavy = |row: &&Row| {
             let Estimates { sd, q5, q95, .. } = row.estimates;
@@ -357,37 +498,59 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// A cut-off trajectory is still valid, so this is a problem only as the likely cause of poor mixing.
+    /// A cut-off trajectory is still valid, so this is a problem only as the
+    /// likely cause of poor mixing.
     fn depth(&mut self) {
-        let (hits, draws) =
-            (self.summary.chains.iter().filter_map(|chain| chain.depth_hits).sum::<usize>(), self.draws());
+        let (hits, draws) = (
+            self.summary
+                .chains
+                .iter()
+                .filter_map(|chain| chain.depth_hits)
+                .sum::<usize>(),
+            self.draws(),
+        );
         if hits * 100 > draws {
-            let message = format!("{hits} of {draws} transitions stopped at the depth limit, which is slow.");
-            let advice = "Look for strongly related or undetermined parameters, or raise --max-depth.";
+            let message =
+                format!("{hits} of {draws} transitions stopped at the depth limit, which is slow.");
+            let advice =
+                "Look for strongly related or undetermined parameters, or raise --max-depth.";
             self.report_as_cause(ProblemKind::Depth, message, advice);
         }
     }
 }
 
 fn list(rows: &[&Suspect], detail: impl Fn(&Suspect) -> String) -> String {
-    first_few(rows.iter().map(|row| format!("{} ({})", row.name, detail(row))))
+    first_few(
+        rows.iter()
+            .map(|row| format!("{} ({})", row.name, detail(row))),
+    )
 }
 
 fn chains(numbers: &[usize]) -> String {
-    let noun = if numbers.len() == 1 { "chain" } else { "chains" };
+    let noun = if numbers.len() == 1 {
+        "chain"
+    } else {
+        "chains"
+    };
     format!("{noun} {}", first_few(numbers.iter().map(usize::to_string)))
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.notes.iter().try_for_each(|note| paragraph(f, &format!("Note: {note}")))?;
+        self.notes
+            .iter()
+            .try_for_each(|note| paragraph(f, &format!("Note: {note}")))?;
         if self.ok {
             return writeln!(f, "Verdict: no problems found.");
         }
-        writeln!(f, "Verdict: warning, {} found.", counted(self.problems.len(), "problem"))?;
-        self.problems
-            .iter()
-            .try_for_each(|problem| paragraph(f, &format!("- {} {}", problem.message, problem.advice)))
+        writeln!(
+            f,
+            "Verdict: warning, {} found.",
+            counted(self.problems.len(), "problem")
+        )?;
+        self.problems.iter().try_for_each(|problem| {
+            paragraph(f, &format!("- {} {}", problem.message, problem.advice))
+        })
     }
 }
 

@@ -6,8 +6,16 @@ use ergode_draws::{Draws, Folder, Format, Header, element_names};
 use crate::empty_folder;
 
 fn start(name: &str, width: usize) -> (Folder, Header) {
-    let folder = Folder::create(&empty_folder(name)).unwrap().with_format(Format::Parquet);
-    (folder, Header { columns: element_names("x", &[width]).collect(), ..Header::default() })
+    let folder = Folder::create(&empty_folder(name))
+        .unwrap()
+        .with_format(Format::Parquet);
+    (
+        folder,
+        Header {
+            columns: element_names("x", &[width]).collect(),
+            ..Header::default()
+        },
+    )
 }
 
 fn read(folder: &Folder) -> Result<Vec<f64>, String> {
@@ -51,11 +59,19 @@ fn a_journal_cut_anywhere_or_sealed_already_is_gone_on_with() {
     let sealed = fs::read(&table).unwrap();
     let cuts = (0..=rows.len()).map(|end| (&empty, &rows[..end], end.saturating_sub(8) / 16));
     for (file, rows, draws) in cuts.chain([(&sealed, &rows[..], 2)]) {
-        fs::write(&table, file).and_then(|()| fs::write(&journal, rows)).unwrap();
+        fs::write(&table, file)
+            .and_then(|()| fs::write(&journal, rows))
+            .unwrap();
         let (mut writer, written) = folder.reopen_chain(0, &[], &header).unwrap();
-        writer.write_row(&[5.0, 6.0]).and_then(|()| writer.finish()).unwrap();
+        writer
+            .write_row(&[5.0, 6.0])
+            .and_then(|()| writer.finish())
+            .unwrap();
         assert_eq!(written.draws, draws as u64);
-        assert_eq!(read(&folder).unwrap(), [&[1.0, 2.0, 3.0, 4.0][..2 * draws], &[5.0, 6.0]].concat());
+        assert_eq!(
+            read(&folder).unwrap(),
+            [&[1.0, 2.0, 3.0, 4.0][..2 * draws], &[5.0, 6.0]].concat()
+        );
     }
 }
 
@@ -63,12 +79,19 @@ fn a_journal_cut_anywhere_or_sealed_already_is_gone_on_with() {
 fn a_damaged_file_is_refused_or_has_its_shape() {
     let (folder, header) = start("damaged", 2);
     let mut writer = folder.chain(0, &[("seed", "1".into())], &header).unwrap();
-    writer.write_row(&[1.0, 2.0]).and_then(|()| writer.finish()).unwrap();
+    writer
+        .write_row(&[1.0, 2.0])
+        .and_then(|()| writer.finish())
+        .unwrap();
     let path: &Path = &folder.path().join("chain_1.parquet");
     let bytes = fs::read(path).unwrap();
     for at in 0..bytes.len() {
         fs::write(path, &bytes[..at]).unwrap();
-        assert!(read(&folder).unwrap_err().contains("not Parquet as ergode writes it"));
+        assert!(
+            read(&folder)
+                .unwrap_err()
+                .contains("not Parquet as ergode writes it")
+        );
         for byte in [0, 0x7f, 0xff] {
             fs::write(path, [&bytes[..at], &[byte], &bytes[at + 1..]].concat()).unwrap();
             assert!(read(&folder).ok().is_none_or(|values| values.len() == 2));

@@ -3,17 +3,34 @@ use ergode_draws::{Draws, Header, Summary, element_names};
 
 use crate::series;
 
-/// A fit of four chains, with `column(index, chain)` as the draws of each of `names`.
+/// A fit of four chains, with `column(index, chain)` as the draws of each of
+/// `names`.
 fn summary(names: Vec<String>, column: impl Fn(usize, usize) -> Vec<f64>) -> Summary {
-    summary_of(Header { columns: names, max_depth: Some(10), ..Header::default() }, 4, column)
+    summary_of(
+        Header {
+            columns: names,
+            max_depth: Some(10),
+            ..Header::default()
+        },
+        4,
+        column,
+    )
 }
 
 fn summary_of(header: Header, chains: usize, column: impl Fn(usize, usize) -> Vec<f64>) -> Summary {
     let rows = |chain| {
-        let columns: Vec<_> = (0..header.columns.len()).map(|index| column(index, chain)).collect();
-        (0..columns[0].len()).flat_map(|draw| columns.iter().map(move |column| column[draw])).collect()
+        let columns: Vec<_> = (0..header.columns.len())
+            .map(|index| column(index, chain))
+            .collect();
+        (0..columns[0].len())
+            .flat_map(|draw| columns.iter().map(move |column| column[draw]))
+            .collect()
     };
-    Draws { chains: (0..chains).map(rows).collect(), header }.summary(None)
+    Draws {
+        chains: (0..chains).map(rows).collect(),
+        header,
+    }
+    .summary(None)
 }
 
 /// A vector of so many values, of which the first are parameters.
@@ -30,49 +47,100 @@ fn healthy(index: usize, chain: usize) -> Vec<f64> {
 }
 
 fn kinds(summary: &Summary) -> Vec<ProblemKind> {
-    summary.verdict.problems.iter().map(|problem| problem.kind).collect()
+    summary
+        .verdict
+        .problems
+        .iter()
+        .map(|problem| problem.kind)
+        .collect()
 }
 
 /// The problems of a fit with a healthy `x` and one more column.
 fn problems(name: &str, column: impl Fn(usize) -> Vec<f64>) -> Vec<ProblemKind> {
-    let draws = |index, chain| if index == 0 { healthy(0, chain) } else { column(chain) };
+    let draws = |index, chain| {
+        if index == 0 {
+            healthy(0, chain)
+        } else {
+            column(chain)
+        }
+    };
     kinds(&summary(vec!["x".into(), name.into()], draws))
 }
 
 #[test]
 fn ten_thousand_healthy_parameters_fit_a_screen_and_raise_no_alarm() {
     let summary = summary(element_names("theta", &[100, 100]).collect(), healthy);
-    assert!(summary.variables.iter().any(|row| row.estimates.r_hat > 1.01));
+    assert!(
+        summary
+            .variables
+            .iter()
+            .any(|row| row.estimates.r_hat > 1.01)
+    );
     let text = summary.to_string();
-    assert!(text.ends_with("Verdict: no problems found.\n") && text.lines().count() <= 32, "{text}");
+    assert!(
+        text.ends_with("Verdict: no problems found.\n") && text.lines().count() <= 32,
+        "{text}"
+    );
     assert!(format!("{summary:#}").contains("theta[100,100]"));
 }
 
 #[test]
 fn one_bad_parameter_among_many_is_named() {
     let names = (0..2000).map(|index| format!("v{index}")).collect();
-    let shift = |index, chain| if (index, chain) == (1234, 2) { 1.0 } else { 0.0 };
+    let shift = |index, chain| {
+        if (index, chain) == (1234, 2) {
+            1.0
+        } else {
+            0.0
+        }
+    };
     let summary = summary(names, |index, chain| {
-        healthy(index, chain).iter().map(|x| x + shift(index, chain)).collect()
+        healthy(index, chain)
+            .iter()
+            .map(|x| x + shift(index, chain))
+            .collect()
     });
     assert_eq!(kinds(&summary), [RHat, Ess]);
     let text = summary.to_string();
-    assert!(text.contains("R-hat is over 1.01 for v1234") && text.lines().count() <= 36, "{text}");
+    assert!(
+        text.contains("R-hat is over 1.01 for v1234") && text.lines().count() <= 36,
+        "{text}"
+    );
 }
 
 #[test]
 fn each_problem_is_recognised() {
-    let every =
-        |period: usize, value: f64| move |_| (0..1000).map(|t| value * f64::from(t % period == 0)).collect();
+    let every = |period: usize, value: f64| {
+        move |_| {
+            (0..1000)
+                .map(|t| value * f64::from(t % period == 0))
+                .collect()
+        }
+    };
     assert_eq!(problems("divergent__", every(2000, 1.0)), [Divergences]);
-    assert_eq!(problems("energy__", |chain| series(chain as u64, 1000, 0.95)), [EBfmi]);
-    assert_eq!(problems("slow", |chain| series(chain as u64, 1000, 0.99)), [RHat, Ess]);
     assert_eq!(
-        problems("y", |chain| if chain == 1 { vec![0.5; 1000] } else { healthy(1, chain) })[0],
+        problems("energy__", |chain| series(chain as u64, 1000, 0.95)),
+        [EBfmi]
+    );
+    assert_eq!(
+        problems("slow", |chain| series(chain as u64, 1000, 0.99)),
+        [RHat, Ess]
+    );
+    assert_eq!(
+        problems("y", |chain| if chain == 1 {
+            vec![0.5; 1000]
+        } else {
+            healthy(1, chain)
+        })[0],
         Frozen
     );
-    assert_eq!(problems("y", |chain| vec![chain as f64 + 0.5; 1000])[0], Frozen);
-    let unmoved = summary(vec!["divergent__".into(), "x".into()], |_, _| vec![0.0; 100]);
+    assert_eq!(
+        problems("y", |chain| vec![chain as f64 + 0.5; 1000])[0],
+        Frozen
+    );
+    let unmoved = summary(vec!["divergent__".into(), "x".into()], |_, _| {
+        vec![0.0; 100]
+    });
     assert_eq!(kinds(&unmoved), [Frozen]);
 }
 
@@ -80,18 +148,33 @@ fn each_problem_is_recognised() {
 fn harmless_oddities_are_not_problems() {
     assert_eq!(problems("constant", |_| vec![3.5; 1000]), []);
     assert_eq!(problems("undefined", |_| vec![f64::NAN; 1000]), []);
-    assert_eq!(problems("rare", |chain| (0..1000).map(|t| f64::from((chain, t) == (0, 7))).collect()), []);
+    assert_eq!(
+        problems("rare", |chain| (0..1000)
+            .map(|t| f64::from((chain, t) == (0, 7)))
+            .collect()),
+        []
+    );
     assert_eq!(problems("treedepth__", |_| vec![10.0; 1000]), []);
 }
 
 #[test]
 fn numbers_are_rounded_to_their_spread() {
-    let names = ["plain", "tiny", "far", "constant"].map(String::from).to_vec();
+    let names = ["plain", "tiny", "far", "constant"]
+        .map(String::from)
+        .to_vec();
     let value = |index: usize, x: f64| [x, 1e-20 * x, 5000.0 + x / 100.0, 3.0][index];
-    let text = summary(names, |index, _| (0..101).map(|t| value(index, f64::from(t * 37 % 101))).collect())
-        .to_string();
-    let means: Vec<_> =
-        text.lines().skip(1).take(4).filter_map(|line| line.split_whitespace().nth(1)).collect();
+    let text = summary(names, |index, _| {
+        (0..101)
+            .map(|t| value(index, f64::from(t * 37 % 101)))
+            .collect()
+    })
+    .to_string();
+    let means: Vec<_> = text
+        .lines()
+        .skip(1)
+        .take(4)
+        .filter_map(|line| line.split_whitespace().nth(1))
+        .collect();
     assert_eq!(means, ["50.0", "5.00e-19", "5000.500", "3"]);
 }
 
@@ -99,23 +182,30 @@ fn numbers_are_rounded_to_their_spread() {
 fn derived_values_do_not_excuse_parameters() {
     let shift = |index, chain| if index < 3 && chain == 0 { 0.4 } else { 0.0 };
     let column = |index, chain| -> Vec<f64> {
-        series((4 * index + chain) as u64, 1000, 0.0).iter().map(|x| x + shift(index, chain)).collect()
+        series((4 * index + chain) as u64, 1000, 0.0)
+            .iter()
+            .map(|x| x + shift(index, chain))
+            .collect()
     };
     let [alone, among] = [20, 2000].map(|values| summary_of(header(values, 20), 4, column).verdict);
     assert_eq!(alone.problems[0].kind, RHat);
     assert_eq!(alone.problems, among.problems);
 }
 
-/// Of 400 fits with a true rate of 1%, more than 12 fail less than once in 3,000 times.
+/// Of 400 fits with a true rate of 1%, more than 12 fail less than once in
+/// 3,000 times.
 #[test]
 fn few_chains_raise_few_false_alarms_and_still_show_a_drift() {
     for chains in [1, 2] {
         let alarms = |drift: f64| {
             let fails = |fit: &usize| {
                 let column = |index, chain| {
-                    let draws =
-                        series((100 * fit + 4 * index + chain) as u64, 1000, 0.4).into_iter().zip(0..);
-                    draws.map(|(x, t)| x + drift * f64::from(t) / 1000.0).collect()
+                    let draws = series((100 * fit + 4 * index + chain) as u64, 1000, 0.4)
+                        .into_iter()
+                        .zip(0..);
+                    draws
+                        .map(|(x, t)| x + drift * f64::from(t) / 1000.0)
+                        .collect()
                 };
                 !summary_of(header(5, 5), chains, column).verdict.ok
             };
@@ -133,7 +223,15 @@ fn an_integer_must_move_unless_it_is_sure() {
             0 => healthy(0, chain),
             _ => (0..1000).map(|t| f64::from(value(chain, t))).collect(),
         };
-        summary_of(Header { integer_parameters: true, ..header(2, 2) }, chains, column).verdict
+        summary_of(
+            Header {
+                integer_parameters: true,
+                ..header(2, 2)
+            },
+            chains,
+            column,
+        )
+        .verdict
     };
     let frozen = verdict(4, |chain, _| chain == 2);
     assert!(
@@ -149,19 +247,44 @@ fn an_integer_must_move_unless_it_is_sure() {
 
 #[test]
 fn tempering_is_advised_only_for_chains_that_have_settled_apart() {
-    let advice =
-        |column: fn(usize, usize) -> Vec<f64>| summary_of(header(2, 2), 4, column).verdict.to_string();
-    let apart =
-        advice(|index, chain| healthy(index, chain).iter().map(|x| x + 99.0 * (chain % 2) as f64).collect());
-    assert!(apart.contains("tempering") && !apart.contains("determine"), "{apart}");
+    let advice = |column: fn(usize, usize) -> Vec<f64>| {
+        summary_of(header(2, 2), 4, column).verdict.to_string()
+    };
+    let apart = advice(|index, chain| {
+        healthy(index, chain)
+            .iter()
+            .map(|x| x + 99.0 * (chain % 2) as f64)
+            .collect()
+    });
+    assert!(
+        apart.contains("tempering") && !apart.contains("determine"),
+        "{apart}"
+    );
     let wandering = advice(|index, chain| series((4 * index + chain) as u64, 1000, 0.9999));
-    assert!(wandering.contains("R-hat") && !wandering.contains("tempering"), "{wandering}");
+    assert!(
+        wandering.contains("R-hat") && !wandering.contains("tempering"),
+        "{wandering}"
+    );
 }
 
 #[test]
 fn tails_without_a_mean_get_a_note() {
-    let cauchy = |_, chain| healthy(0, chain).iter().zip(healthy(1, chain)).map(|(x, y)| x / y).collect();
+    let cauchy = |_, chain| {
+        healthy(0, chain)
+            .iter()
+            .zip(healthy(1, chain))
+            .map(|(x, y)| x / y)
+            .collect()
+    };
     let verdict = summary_of(header(1, 1), 4, cauchy).verdict;
-    assert!(verdict.ok && verdict.notes[0].contains("Rely on the quantiles"), "{verdict}");
-    assert!(summary_of(header(1, 1), 4, healthy).verdict.notes.is_empty());
+    assert!(
+        verdict.ok && verdict.notes[0].contains("Rely on the quantiles"),
+        "{verdict}"
+    );
+    assert!(
+        summary_of(header(1, 1), 4, healthy)
+            .verdict
+            .notes
+            .is_empty()
+    );
 }

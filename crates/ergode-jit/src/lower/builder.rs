@@ -1,4 +1,5 @@
-//! Appends operations to a kernel, sharing equal ones and moving invariant ones out of the loop.
+//! Appends operations to a kernel, sharing equal ones and moving invariant ones
+//! out of the loop.
 
 use std::hash::BuildHasher;
 
@@ -15,8 +16,8 @@ pub struct Builder {
     pub kernel: Kernel,
     /// Where operations go, unless they are invariant.
     pub section: Section,
-    /// An open-addressed set of the pure operations. It holds only ids, as touching fresh memory
-    /// is most of the cost of compiling a small program.
+    /// An open-addressed set of the pure operations. It holds only ids, as
+    /// touching fresh memory is most of the cost of compiling a small program.
     numbers: Vec<Id>,
     /// Values known to be from 0 to 1, or NaN.
     pub fractions: FxHashSet<Id>,
@@ -25,7 +26,13 @@ pub struct Builder {
 impl Builder {
     pub fn new(isa: Isa, kernel: Kernel) -> Builder {
         let numbers = vec![Id::NONE; (2 * kernel.ops.capacity()).max(16).next_power_of_two()];
-        Builder { isa, kernel, section: Section::Body, numbers, fractions: FxHashSet::default() }
+        Builder {
+            isa,
+            kernel,
+            section: Section::Body,
+            numbers,
+            fractions: FxHashSet::default(),
+        }
     }
 
     /// Whether the set has an instruction for [`Action::Fma`].
@@ -35,16 +42,25 @@ impl Builder {
 
     /// Appends an operation that is neither shared nor moved.
     pub fn push(&mut self, section: Section, action: Action, operands: &[Id]) -> Id {
-        self.append(Op { action, inputs: inputs(operands, Id::NONE), section })
+        self.append(Op {
+            action,
+            inputs: inputs(operands, Id::NONE),
+            section,
+        })
     }
 
-    /// Appends, to the current section, an operation that touches the workspace or a variable.
+    /// Appends, to the current section, an operation that touches the workspace
+    /// or a variable.
     pub fn ordered(&mut self, action: Action, operands: &[Id]) -> Id {
         self.push(self.section, action, operands)
     }
 
     pub fn flag(&mut self, slot: u32, mask: Id) {
-        self.append(Op { action: Action::Flag(slot), inputs: inputs(&[], mask), section: self.section });
+        self.append(Op {
+            action: Action::Flag(slot),
+            inputs: inputs(&[], mask),
+            section: self.section,
+        });
     }
 
     fn append(&mut self, op: Op) -> Id {
@@ -56,9 +72,14 @@ impl Builder {
         self.masked(action, operands, Id::NONE)
     }
 
-    /// An operation whose result depends only on its inputs and, for data, the trip.
+    /// An operation whose result depends only on its inputs and, for data, the
+    /// trip.
     pub fn masked(&mut self, action: Action, operands: &[Id], mask: Id) -> Id {
-        let mut op = Op { action, inputs: inputs(operands, mask), section: self.section };
+        let mut op = Op {
+            action,
+            inputs: inputs(operands, mask),
+            section: self.section,
+        };
         let is_invariant = |id: Id| {
             let input = &self.kernel[id];
             input.section == Section::Before && input.action != Action::Variable
@@ -69,7 +90,10 @@ impl Builder {
         }
         if 2 * self.kernel.ops.len() >= self.numbers.len() {
             let larger = vec![Id::NONE; (4 * self.kernel.ops.len()).next_power_of_two()];
-            for id in std::mem::replace(&mut self.numbers, larger).into_iter().filter(|&id| id != Id::NONE) {
+            for id in std::mem::replace(&mut self.numbers, larger)
+                .into_iter()
+                .filter(|&id| id != Id::NONE)
+            {
                 let place = self.place(&self.kernel[id]);
                 self.numbers[place] = id;
             }
@@ -132,7 +156,13 @@ impl Builder {
     pub fn multiply_add(&mut self, x: impl Operand, y: impl Operand, z: impl Operand) -> Id {
         let operands @ [x, y, z] = [x.id(self), y.id(self), z.id(self)];
         if self.has_fma() {
-            return self.pure(Action::Fma { negate_product: false, negate_addend: false }, &operands);
+            return self.pure(
+                Action::Fma {
+                    negate_product: false,
+                    negate_addend: false,
+                },
+                &operands,
+            );
         }
         let product = self.multiply(x, y);
         self.add(product, z)
@@ -156,31 +186,45 @@ impl Builder {
     }
 
     pub fn negate(&mut self, x: Id) -> Id {
-        self.negated(x).unwrap_or_else(|| self.integer(Integer::Xor, x, SIGN))
+        self.negated(x)
+            .unwrap_or_else(|| self.integer(Integer::Xor, x, SIGN))
     }
 
     /// What `x` is the negation of.
     fn negated(&self, x: Id) -> Option<Id> {
-        let Op { action, inputs: [operand, bits, ..], .. } = self.kernel[x];
-        let flips =
-            action == Action::Integer(Integer::Xor) && self.kernel[bits].action == Action::Constant(SIGN);
+        let Op {
+            action,
+            inputs: [operand, bits, ..],
+            ..
+        } = self.kernel[x];
+        let flips = action == Action::Integer(Integer::Xor)
+            && self.kernel[bits].action == Action::Constant(SIGN);
         flips.then_some(operand)
     }
 
-    /// Whether its sign bit is known to be set, as in the logistic function's `-|x|`.
+    /// Whether its sign bit is known to be set, as in the logistic function's
+    /// `-|x|`.
     pub fn is_negative(&self, x: Id) -> bool {
-        let Op { action, inputs: [_, bits, ..], .. } = self.kernel[x];
+        let Op {
+            action,
+            inputs: [_, bits, ..],
+            ..
+        } = self.kernel[x];
         action == Action::Integer(Integer::Or) && self.kernel[bits].action == Action::Constant(SIGN)
     }
 
     /// Whether it is known to be from 1 to 2, or NaN.
     pub fn is_mantissa(&self, x: Id) -> bool {
         let is_one = |id: Id| self.kernel[id].action == Action::Constant(1f64.to_bits());
-        let Op { action, inputs: [a, b, ..], .. } = self.kernel[x];
+        let Op {
+            action,
+            inputs: [a, b, ..],
+            ..
+        } = self.kernel[x];
         match action {
-            Action::Arithmetic(Binary::Add) => {
-                [(a, b), (b, a)].iter().any(|(a, b)| is_one(*a) && self.fractions.contains(b))
-            }
+            Action::Arithmetic(Binary::Add) => [(a, b), (b, a)]
+                .iter()
+                .any(|(a, b)| is_one(*a) && self.fractions.contains(b)),
             Action::Select => is_one(b) && self.is_mantissa(a),
             _ => false,
         }
@@ -198,7 +242,13 @@ impl Builder {
 
     pub fn compare(&mut self, test: Compare, x: impl Operand, y: impl Operand) -> Id {
         let operands = [x.id(self), y.id(self)];
-        self.pure(Action::Compare { test, negated: false }, &operands)
+        self.pure(
+            Action::Compare {
+                test,
+                negated: false,
+            },
+            &operands,
+        )
     }
 
     pub fn and(&mut self, x: Id, y: Id) -> Id {
@@ -216,11 +266,19 @@ impl Builder {
     }
 
     pub fn not(&mut self, mask: Id) -> Id {
-        let Op { action, inputs: [x, y, ..], .. } = self.kernel[mask];
+        let Op {
+            action,
+            inputs: [x, y, ..],
+            ..
+        } = self.kernel[mask];
         match (action, self.isa) {
-            (Action::Compare { test, negated }, _) => {
-                self.pure(Action::Compare { test, negated: !negated }, &[x, y])
-            }
+            (Action::Compare { test, negated }, _) => self.pure(
+                Action::Compare {
+                    test,
+                    negated: !negated,
+                },
+                &[x, y],
+            ),
             (_, Isa::Avx512) => self.pure(Action::Avx512(Avx512::MaskNot), &[mask]),
             _ => self.integer(Integer::Xor, mask, u64::MAX),
         }
@@ -229,14 +287,23 @@ impl Builder {
     pub fn select(&mut self, mask: Id, x: impl Operand, y: impl Operand) -> Id {
         let (x, y) = (x.id(self), y.id(self));
         let is_zero = |id: Id| self.kernel[id].action == Action::Constant(0);
-        let Op { action, inputs: [low, high, ..], .. } = self.kernel[mask];
-        if action == (Action::Compare { test: Compare::Less, negated: false })
+        let Op {
+            action,
+            inputs: [low, high, ..],
+            ..
+        } = self.kernel[mask];
+        if action
+            == (Action::Compare {
+                test: Compare::Less,
+                negated: false,
+            })
             && is_zero(low)
             && (high, self.negated(x)) == (y, Some(y))
         {
             return self.integer(Integer::Or, y, SIGN);
         }
-        // A comparison is negated for nothing, and zeroing is cheaper than blending.
+        // A comparison is negated for nothing, and zeroing is cheaper than
+        // blending.
         let (mask, kept) = match self.kernel[mask].action {
             _ if is_zero(y) => (mask, x),
             Action::Compare { .. } if is_zero(x) => (self.not(mask), y),
@@ -246,7 +313,8 @@ impl Builder {
             Isa::Avx512 => self.masked(Action::Copy, &[kept], mask),
             _ => self.integer(Integer::And, mask, kept),
         };
-        self.fractions.extend(self.fractions.contains(&kept).then_some(result));
+        self.fractions
+            .extend(self.fractions.contains(&kept).then_some(result));
         result
     }
 }

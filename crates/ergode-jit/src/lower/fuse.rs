@@ -1,10 +1,11 @@
-//! Removes dead operations, and merges those with one use into it: products into sums, and on
-//! AVX-512 anything that can be masked into its mask.
+//! Removes dead operations, and merges those with one use into it: products
+//! into sums, and on AVX-512 anything that can be masked into its mask.
 
 use crate::ir::Binary;
 use crate::kernel::{Action, Avx512, Id, Kernel, Op, Section};
 
-/// A wide loop of fewer operations waits on its accumulators rather than on the arithmetic units.
+/// A wide loop of fewer operations waits on its accumulators rather than on the
+/// arithmetic units.
 const SHORT_LOOP: usize = 16;
 
 pub fn fuse(kernel: &mut Kernel, has_fma: bool) {
@@ -14,30 +15,47 @@ pub fn fuse(kernel: &mut Kernel, has_fma: bool) {
     let mut carried = Vec::with_capacity(kernel.ops.len());
     for index in 0..kernel.ops.len() {
         let op = kernel.ops[index];
-        carried.push(op.action == Action::Variable || op.used().any(|input| carried[input.index()]));
+        carried
+            .push(op.action == Action::Variable || op.used().any(|input| carried[input.index()]));
         let mergeable = |id: Id| {
             let input = kernel[id];
-            (uses[id.index()] == 1 && input.section == op.section && input.mask().is_none()).then_some(input)
+            (uses[id.index()] == 1 && input.section == op.section && input.mask().is_none())
+                .then_some(input)
         };
         let masked = |id: Id, mask: Id| {
             let mut merged = mergeable(id)?;
             merged.inputs[Op::MASK] = mask;
-            matches!(merged.action, Action::Arithmetic(_) | Action::Fma { .. } | Action::Compare { .. })
-                .then_some((id, merged))
+            matches!(
+                merged.action,
+                Action::Arithmetic(_) | Action::Fma { .. } | Action::Compare { .. }
+            )
+            .then_some((id, merged))
         };
         let [x, y, _, mask] = op.inputs;
         let merged = match op.action {
             Action::Arithmetic(sum @ (Binary::Add | Binary::Subtract)) if has_fma => {
                 let fused = |product: Id, addend: Id| {
-                    let Op { action, inputs: [a, b, ..], .. } = mergeable(product)?;
-                    // A fused operation takes longer than the addition that it replaces.
-                    let delays = latency_bound && carried[addend.index()] && !carried[product.index()];
+                    let Op {
+                        action,
+                        inputs: [a, b, ..],
+                        ..
+                    } = mergeable(product)?;
+                    // A fused operation takes longer than the addition that it
+                    // replaces.
+                    let delays =
+                        latency_bound && carried[addend.index()] && !carried[product.index()];
                     let fma = Action::Fma {
                         negate_product: sum == Binary::Subtract && product == y,
                         negate_addend: sum == Binary::Subtract && product == x,
                     };
-                    (action == Action::Arithmetic(Binary::Multiply) && !delays)
-                        .then_some((product, Op { action: fma, inputs: [a, b, addend, Id::NONE], ..op }))
+                    (action == Action::Arithmetic(Binary::Multiply) && !delays).then_some((
+                        product,
+                        Op {
+                            action: fma,
+                            inputs: [a, b, addend, Id::NONE],
+                            ..op
+                        },
+                    ))
                 };
                 fused(y, x).or_else(|| fused(x, y))
             }
@@ -59,7 +77,8 @@ fn remove_dead(kernel: &mut Kernel) -> Vec<u8> {
         if uses[index] == 0 && !op.action.is_effect() {
             op.section = Section::Never;
         } else {
-            op.used().for_each(|input| uses[input.index()] = uses[input.index()].saturating_add(1));
+            op.used()
+                .for_each(|input| uses[input.index()] = uses[input.index()].saturating_add(1));
         }
     }
     uses

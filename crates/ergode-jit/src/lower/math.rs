@@ -1,7 +1,8 @@
 //! Elementary and gamma functions in terms of primitives, without branches.
 //!
-//! The elementary functions are good to about 2 ulp and the gamma functions to 1e-14 over their
-//! whole domains, with or without fused multiply-add. A zero result may have either sign.
+//! The elementary functions are good to about 2 ulp and the gamma functions to
+//! 1e-14 over their whole domains, with or without fused multiply-add. A zero
+//! result may have either sign.
 
 use std::f64::consts::{LN_2, LOG2_E};
 
@@ -13,13 +14,15 @@ use crate::kernel::{Action, Avx512, Id, Integer};
 
 /// From here up, doubles are integers.
 const TWO_52: f64 = (1u64 << 52) as f64;
-/// Adding this to a small number rounds it, and leaves the integer in the low bits of the sum.
+/// Adding this to a small number rounds it, and leaves the integer in the low
+/// bits of the sum.
 const ROUND: f64 = 1.5 * TWO_52;
 const EXPONENT_BIAS: f64 = 1023.0;
 const FRACTION_BITS: u8 = 52;
 
-/// A number as `mantissa * 2^exponent`, where the mantissa is from 0.75 to 2. The exponent is
-/// infinite for zero and infinity, and for anything else that has no log, one of the two is NaN.
+/// A number as `mantissa * 2^exponent`, where the mantissa is from 0.75 to 2.
+/// The exponent is infinite for zero and infinity, and for anything else that
+/// has no log, one of the two is NaN.
 #[derive(Clone, Copy)]
 pub struct Parts {
     pub mantissa: Id,
@@ -43,7 +46,8 @@ impl Builder {
         }
     }
 
-    /// Estrin's scheme, whose depth is the log of the degree. Equal powers are shared.
+    /// Estrin's scheme, whose depth is the log of the degree. Equal powers are
+    /// shared.
     fn polynomial(&mut self, x: Id, coefficients: &[f64]) -> Id {
         if let [constant] = *coefficients {
             return constant.id(self);
@@ -71,8 +75,8 @@ impl Builder {
         self.select(has_fraction, floor, x)
     }
 
-    /// Writes `x` as `n ln 2 + r`, where `n` is the nearest multiple of `step`. Returns `n`, `r`,
-    /// and a number whose low bits count the steps.
+    /// Writes `x` as `n ln 2 + r`, where `n` is the nearest multiple of `step`.
+    /// Returns `n`, `r`, and a number whose low bits count the steps.
     fn reduce(&mut self, x: Id, step: f64) -> [Id; 3] {
         let steps = self.multiply_add(x, LOG2_E, ROUND * step);
         let n = self.subtract(steps, ROUND * step);
@@ -92,7 +96,8 @@ impl Builder {
         if self.isa == Isa::Avx512 {
             return self.pure(Action::Avx512(Avx512::Scale), &[x, n]);
         }
-        // In two halves, so that the result can overflow or be subnormal while no factor is.
+        // In two halves, so that the result can overflow or be subnormal while
+        // no factor is.
         let whole = self.add(n, ROUND + 2.0 * EXPONENT_BIAS);
         let half = self.pure(Action::ShiftRight(1), &[whole]);
         let rest = self.integer(Integer::Subtract, whole, half);
@@ -104,12 +109,19 @@ impl Builder {
 
     fn exp(&mut self, x: Id) -> Id {
         let is_negative = self.is_negative(x);
-        let x = if is_negative { x } else { self.at_most(x, 710.0) };
+        let x = if is_negative {
+            x
+        } else {
+            self.at_most(x, 710.0)
+        };
         let x = self.at_least(x, -746.0);
         let result = if self.isa == Isa::Avx512 {
             // A table that fits one register saves four terms.
             let [n, r, eighths] = self.reduce(x, 0.125);
-            let power = self.pure(Action::Avx512(Avx512::Lookup(&fit::EIGHTH_POWERS)), &[eighths]);
+            let power = self.pure(
+                Action::Avx512(Avx512::Lookup(&fit::EIGHTH_POWERS)),
+                &[eighths],
+            );
             let excess = self.series(r, r, &fit::EXP_EIGHTH);
             let mantissa = self.multiply_add(power, excess, power);
             self.scale(mantissa, n)
@@ -117,13 +129,18 @@ impl Builder {
             let [n, r, _] = self.reduce(x, 1.0);
             let first = self.add(r, 1.0);
             let mantissa = self.series(first, r, &fit::EXP);
-            if is_negative { self.scale_down(mantissa, n) } else { self.scale(mantissa, n) }
+            if is_negative {
+                self.scale_down(mantissa, n)
+            } else {
+                self.scale(mantissa, n)
+            }
         };
         self.fractions.extend(is_negative.then_some(result));
         result
     }
 
-    /// [`Builder::scale`] for `n` from -1076 to 0, in which one of the halves can be fixed.
+    /// [`Builder::scale`] for `n` from -1076 to 0, in which one of the halves
+    /// can be fixed.
     fn scale_down(&mut self, x: Id, n: Id) -> Id {
         let exponent = self.add(n, ROUND + EXPONENT_BIAS + 64.0);
         let factor = self.pure(Action::ShiftLeft(FRACTION_BITS), &[exponent]);
@@ -159,7 +176,8 @@ impl Builder {
         self.with_sign(ratio, x)
     }
 
-    /// The parts of a positive normal number, with the mantissa below 1.5 if `centred`.
+    /// The parts of a positive normal number, with the mantissa below 1.5 if
+    /// `centred`.
     pub fn split_normal(&mut self, x: Id, centred: bool) -> Parts {
         if self.isa == Isa::Avx512 {
             let mantissa = self.pure(Action::Avx512(Avx512::Mantissa { centred }), &[x]);
@@ -170,9 +188,14 @@ impl Builder {
             }
             return Parts { mantissa, exponent };
         }
-        // The sum carries into the exponent when the mantissa is at least twice `least`.
+        // The sum carries into the exponent when the mantissa is at least twice
+        // `least`.
         let least = if centred { 0.75f64 } else { 1.0 }.to_bits();
-        let carried = if centred { self.integer(Integer::Add, x, 1f64.to_bits() - least) } else { x };
+        let carried = if centred {
+            self.integer(Integer::Add, x, 1f64.to_bits() - least)
+        } else {
+            x
+        };
         let fraction = self.integer(Integer::And, carried, (1u64 << FRACTION_BITS) - 1);
         let biased = self.pure(Action::ShiftRight(FRACTION_BITS), &[carried]);
         let shifted = self.integer(Integer::Or, biased, TWO_52);
@@ -184,7 +207,10 @@ impl Builder {
 
     /// The parts of any number but a subnormal one.
     fn split_special(&mut self, x: Id, centred: bool) -> Parts {
-        let Parts { mantissa, mut exponent } = self.split_normal(x, centred);
+        let Parts {
+            mantissa,
+            mut exponent,
+        } = self.split_normal(x, centred);
         if self.isa != Isa::Avx512 {
             let zero = self.compare(Compare::Equal, x, 0.0);
             let positive = self.compare(Compare::Less, 0.0, x);
@@ -199,7 +225,10 @@ impl Builder {
     /// The parts of any number.
     pub fn split(&mut self, x: Id, centred: bool) -> Parts {
         if !centred && self.is_mantissa(x) {
-            return Parts { mantissa: x, exponent: self.subtract(x, x) };
+            return Parts {
+                mantissa: x,
+                exponent: self.subtract(x, x),
+            };
         }
         if self.isa == Isa::Avx512 {
             return self.split_special(x, centred);
@@ -209,11 +238,15 @@ impl Builder {
         let normal = self.select(subnormal, raised, x);
         let shift = self.select(subnormal, f64::from(FRACTION_BITS), 0.0);
         let Parts { mantissa, exponent } = self.split_special(normal, centred);
-        Parts { mantissa, exponent: self.subtract(exponent, shift) }
+        Parts {
+            mantissa,
+            exponent: self.subtract(exponent, shift),
+        }
     }
 
-    /// The log of centred parts, plus a small correction. With `f = m - 1` and `s = f / (m + 1)`,
-    /// `log m = 2 atanh s = f - s f + s^3 p(s^2)`, in which the rounding of `s` matters little.
+    /// The log of centred parts, plus a small correction. With `f = m - 1` and
+    /// `s = f / (m + 1)`, `log m = 2 atanh s = f - s f + s^3 p(s^2)`, in which
+    /// the rounding of `s` matters little.
     pub fn log_of_parts(&mut self, parts: Parts, correction: Option<Id>) -> Id {
         let f = self.subtract(parts.mantissa, 1.0);
         let denominator = self.add(parts.mantissa, 1.0);
@@ -240,11 +273,16 @@ impl Builder {
     fn log1p(&mut self, x: Id) -> Id {
         let u = self.add(x, 1.0);
         let is_fraction = self.fractions.contains(&x);
-        let parts = if is_fraction { self.split_normal(u, true) } else { self.split_special(u, true) };
+        let parts = if is_fraction {
+            self.split_normal(u, true)
+        } else {
+            self.split_special(u, true)
+        };
         let kept = self.subtract(u, 1.0);
         let lost = self.subtract(x, kept);
-        // Negating the exponent and fraction together is exact at 1 and within an eighth
-        // elsewhere, which is enough for a correction and saves a division.
+        // Negating the exponent and fraction together is exact at 1 and within
+        // an eighth elsewhere, which is enough for a correction and saves a
+        // division.
         let inverse = self.integer(Integer::Subtract, 2 * 1f64.to_bits(), u);
         let correction = self.multiply(lost, inverse);
         if is_fraction {
@@ -256,9 +294,11 @@ impl Builder {
         self.log_of_parts(parts, Some(correction))
     }
 
-    /// A rational function below [`fit::GAMMA_SPLIT`] and Stirling's series above it.
+    /// A rational function below [`fit::GAMMA_SPLIT`] and Stirling's series
+    /// above it.
     fn lgamma(&mut self, x: Id) -> Id {
-        // Below 1, lgamma(x) = lgamma(x + 1) - log x. Either way the argument is 1 + y.
+        // Below 1, lgamma(x) = lgamma(x + 1) - log x. Either way the argument
+        // is 1 + y.
         let below_one = self.compare(Compare::Less, x, 1.0);
         let [x_1, x_2] = [1.0, 2.0].map(|root| self.subtract(x, root));
         let y = self.select(below_one, x, x_1);
@@ -295,8 +335,8 @@ impl Builder {
         self.reflect(x, result, slow_digamma)
     }
 
-    /// Whether `x` is small, and one division that serves both cases: `roots p(y) / (pole q(y))`
-    /// if it is, and `1 / x` if not.
+    /// Whether `x` is small, and one division that serves both cases:
+    /// `roots p(y) / (pole q(y))` if it is, and `1 / x` if not.
     fn gamma_quotient(
         &mut self,
         x: Id,
@@ -314,7 +354,8 @@ impl Builder {
         (small, self.divide(numerator, denominator))
     }
 
-    /// Replaces `result` where `x` is negative, which is rare enough for a call.
+    /// Replaces `result` where `x` is negative, which is rare enough for a
+    /// call.
     fn reflect(&mut self, x: Id, result: Id, slow: extern "C" fn(f64, f64, f64) -> f64) -> Id {
         let negative = self.compare(Compare::Less, x, 0.0);
         let reflected = self.masked(Action::Call(slow as usize), &[x; 3], negative);

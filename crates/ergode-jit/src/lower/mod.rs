@@ -15,18 +15,34 @@ use builder::Builder;
 use recurrence::Source;
 use totals::Totals;
 
-/// More values than this, passed from trip to trip, would not stay in registers.
+/// More values than this, passed from trip to trip, would not stay in
+/// registers.
 const MAX_FORWARDED: usize = 12;
 
 /// The kernels of a verified function.
 pub fn lower(program: &Program, function: &Function, isa: Isa) -> impl Iterator<Item = Kernel> {
-    function.blocks.iter().filter(|block| block.trips > 0).map(move |block| lower_block(program, block, isa))
+    function
+        .blocks
+        .iter()
+        .filter(|block| block.trips > 0)
+        .map(move |block| lower_block(program, block, isa))
 }
 
 fn lower_block(program: &Program, block: &Block, isa: Isa) -> Kernel {
-    let Block { trips, order, step, ref body, .. } = *block;
-    let kernel =
-        Kernel { lanes: block.lanes(isa), trips, order, step, ops: Vec::with_capacity(2 * body.len()) };
+    let Block {
+        trips,
+        order,
+        step,
+        ref body,
+        ..
+    } = *block;
+    let kernel = Kernel {
+        lanes: block.lanes(isa),
+        trips,
+        order,
+        step,
+        ops: Vec::with_capacity(2 * body.len()),
+    };
     let mut lowering = Lowering {
         tables: &program.tables,
         sources: if !block.wide && kernel.is_loop() && step == 1 {
@@ -63,7 +79,8 @@ struct Lowering<'a> {
     /// Counts the writes that may have changed what any address holds.
     writes: u32,
     sources: Vec<Source>,
-    /// Variables that stand for loads, each with the instruction that stores its next value.
+    /// Variables that stand for loads, each with the instruction that stores
+    /// its next value.
     forwarded: Vec<(Id, usize)>,
 }
 
@@ -83,7 +100,9 @@ impl Lowering<'_> {
                 builder.pure(Action::Load(address), &[])
             }
             Inst::Load(address) => self.load(self.simplify(address)),
-            Inst::Store(address, x) => self.store(self.simplify(address), self.values[x.0 as usize]),
+            Inst::Store(address, x) => {
+                self.store(self.simplify(address), self.values[x.0 as usize])
+            }
             Inst::Add(address, x) => self.add(self.simplify(address), self.values[x.0 as usize]),
             Inst::Unary(op, x) => builder.unary(op, id(x)),
             Inst::Binary(op, x, y) => builder.arithmetic(op, id(x), id(y)),
@@ -105,7 +124,9 @@ impl Lowering<'_> {
         let kernel = &self.builder.kernel;
         match (address, kernel.lanes, kernel.trips) {
             (Stream(slot), 1, 1) => Fixed(slot),
-            (Splat(start), _, 1) | (Slice(start) | Gather(start), 1, 1) => Fixed(self.tables[start as usize]),
+            (Splat(start), _, 1) | (Slice(start) | Gather(start), 1, 1) => {
+                Fixed(self.tables[start as usize])
+            }
             (Slice(start), _, 1) => Stream(self.tables[start as usize]),
             (Slice(start) | Gather(start), 1, _) => Splat(start),
             _ => address,
@@ -113,14 +134,22 @@ impl Lowering<'_> {
     }
 
     fn load(&mut self, address: Address) -> Id {
-        if let Some(&(value, _)) = self.known.get(&address).filter(|&&(_, writes)| writes == self.writes) {
+        if let Some(&(value, _)) = self
+            .known
+            .get(&address)
+            .filter(|&&(_, writes)| writes == self.writes)
+        {
             return value;
         }
         let value = match self.sources.get(self.values.len()) {
             Some(&Source::ThisTrip(writer)) => self.values[writer],
             Some(&Source::LastTrip(writer)) if self.forwarded.len() < MAX_FORWARDED => {
-                let first = self.builder.push(Section::Before, Action::Load(address), &[]);
-                let variable = self.builder.push(Section::Before, Action::Variable, &[first]);
+                let first = self
+                    .builder
+                    .push(Section::Before, Action::Load(address), &[]);
+                let variable = self
+                    .builder
+                    .push(Section::Before, Action::Variable, &[first]);
                 self.forwarded.push((variable, writer));
                 variable
             }
@@ -132,7 +161,8 @@ impl Lowering<'_> {
 
     fn store(&mut self, address: Address, value: Id) -> Id {
         self.builder.ordered(Action::Store(address), &[value]);
-        // In scalar straight-line code all addresses are fixed, so different ones never overlap.
+        // In scalar straight-line code all addresses are fixed, so different
+        // ones never overlap.
         if self.builder.kernel.lanes > 1 || self.builder.kernel.is_loop() {
             self.writes += 1;
         }
@@ -143,7 +173,9 @@ impl Lowering<'_> {
     }
 
     fn add(&mut self, address: Address, term: Id) -> Id {
-        if self.builder.kernel.lanes == 1 || matches!(address, Address::Stream(_) | Address::Slice(_)) {
+        if self.builder.kernel.lanes == 1
+            || matches!(address, Address::Stream(_) | Address::Slice(_))
+        {
             let old = self.load(address);
             let sum = self.builder.add(old, term);
             return self.store(address, sum);
@@ -156,11 +188,15 @@ impl Lowering<'_> {
         self.builder.ordered(action, &[term])
     }
 
-    /// Whether a table suits [`Action::AddRuns`], as one that is sorted into large groups does.
+    /// Whether a table suits [`Action::AddRuns`], as one that is sorted into
+    /// large groups does.
     fn has_runs(&self, start: u32) -> bool {
         let Kernel { lanes, trips, .. } = self.builder.kernel;
         let mut runs = 0;
-        for trip in self.tables[start as usize..].chunks(lanes).take(trips as usize) {
+        for trip in self.tables[start as usize..]
+            .chunks(lanes)
+            .take(trips as usize)
+        {
             if trip[0] == trip[lanes - 1] {
                 if trip.iter().any(|&slot| slot != trip[0]) {
                     return false;
@@ -172,13 +208,17 @@ impl Lowering<'_> {
     }
 
     fn pass_to_next_trip(&mut self) {
-        // One variable may be the next value of another, so all are read before any is set.
-        let next: Vec<Id> = (self.forwarded.iter().map(|&(_, writer)| self.values[writer]))
-            .map(|value| match self.builder.kernel[value].action {
-                Action::Variable => self.builder.ordered(Action::Copy, &[value]),
-                _ => value,
-            })
-            .collect();
+        // One variable may be the next value of another, so all are read before
+        // any is set.
+        let next: Vec<Id> = (self
+            .forwarded
+            .iter()
+            .map(|&(_, writer)| self.values[writer]))
+        .map(|value| match self.builder.kernel[value].action {
+            Action::Variable => self.builder.ordered(Action::Copy, &[value]),
+            _ => value,
+        })
+        .collect();
         for (&(variable, _), value) in self.forwarded.iter().zip(next) {
             self.builder.ordered(Action::Assign, &[variable, value]);
         }

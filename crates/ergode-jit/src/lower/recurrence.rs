@@ -1,17 +1,21 @@
-//! Finds the loads in a one-lane loop that always read what one instruction has just stored.
+//! Finds the loads in a one-lane loop that always read what one instruction has
+//! just stored.
 //!
-//! Taking such a value from a register keeps the round trip through memory, which costs as much
-//! as two or three multiplications, off the critical path of a recurrence. Every address is known,
-//! so the question is settled by playing the loop through and noting who last wrote each slot.
+//! Taking such a value from a register keeps the round trip through memory,
+//! which costs as much as two or three multiplications, off the critical path
+//! of a recurrence. Every address is known, so the question is settled by
+//! playing the loop through and noting who last wrote each slot.
 
 use crate::ir::{Address, Block, Inst, Order, Program};
 
-/// Where a `Load`, or the read within an `Add`, gets its value. The numbers are instructions.
+/// Where a `Load`, or the read within an `Add`, gets its value. The numbers are
+/// instructions.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Source {
     Memory,
     ThisTrip(usize),
-    /// On the first trip that runs, the value is in memory when the loop starts.
+    /// On the first trip that runs, the value is in memory when the loop
+    /// starts.
     LastTrip(usize),
 }
 
@@ -26,10 +30,15 @@ pub fn sources(program: &Program, block: &Block) -> Vec<Source> {
         })
         .collect();
     let mut sources = vec![Source::Memory; block.body.len()];
-    // For each slot, the step (counting from one) and the instruction that last wrote it.
+    // For each slot, the step (counting from one) and the instruction that last
+    // wrote it.
     let mut writers = vec![[0u32; 2]; program.workspace];
     for step in 1..=block.trips {
-        let trip = if block.order == Order::Falling { block.trips - step } else { step - 1 } as usize;
+        let trip = if block.order == Order::Falling {
+            block.trips - step
+        } else {
+            step - 1
+        } as usize;
         for &(index, address, writes) in &accesses {
             let slot = match address {
                 Address::Fixed(slot) => slot as usize,

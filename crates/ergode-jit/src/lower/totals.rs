@@ -1,8 +1,10 @@
-//! The writes that may be held back: sums, sums of logs and flags at fixed slots.
+//! The writes that may be held back: sums, sums of logs and flags at fixed
+//! slots.
 //!
-//! A trip's terms for one slot are combined pairwise, so that a long sum is not a long chain of
-//! dependent additions. After the last of them the result goes to memory, or in a loop to a
-//! variable that goes to memory when the loop ends.
+//! A trip's terms for one slot are combined pairwise, so that a long sum is not
+//! a long chain of dependent additions. After the last of them the result goes
+//! to memory, or in a loop to a variable that goes to memory when the loop
+//! ends.
 
 use rustc_hash::FxHashMap;
 
@@ -41,7 +43,8 @@ pub struct Totals(FxHashMap<(Kind, u32), Total>);
 struct Total {
     to_come: u32,
     count: u32,
-    /// One for each bit that is set in `count`, of that many terms, largest first.
+    /// One for each bit that is set in `count`, of that many terms, largest
+    /// first.
     partials: Vec<Partial>,
 }
 
@@ -65,7 +68,11 @@ impl Totals {
 impl Lowering<'_> {
     pub fn hold_back(&mut self, kind: Kind, slot: u32, term: Id) {
         let builder = &mut self.builder;
-        let total = self.totals.0.get_mut(&(kind, slot)).expect("every total was counted");
+        let total = self
+            .totals
+            .0
+            .get_mut(&(kind, slot))
+            .expect("every total was counted");
         total.to_come -= 1;
         total.count += 1;
         let mut partial = match kind {
@@ -77,7 +84,11 @@ impl Lowering<'_> {
             Kind::Log => Partial::Log(builder.split(term, false)),
         };
         let is_last = total.to_come == 0 || total.count == BATCH;
-        let kept = if is_last { 0 } else { total.count.count_ones() as usize - 1 };
+        let kept = if is_last {
+            0
+        } else {
+            total.count.count_ones() as usize - 1
+        };
         for earlier in total.partials.drain(kept..).rev() {
             partial = combine(builder, earlier, partial);
         }
@@ -107,7 +118,8 @@ impl Lowering<'_> {
     }
 }
 
-/// Accumulates a trip's total over the loop, and moves the builder past the loop to use it.
+/// Accumulates a trip's total over the loop, and moves the builder past the
+/// loop to use it.
 fn carry(builder: &mut Builder, trip: Partial, terms: u32) -> Partial {
     let mut variable = |start: f64| {
         let start = start.id(builder);
@@ -123,9 +135,16 @@ fn carry(builder: &mut Builder, trip: Partial, terms: u32) -> Partial {
             Partial::Sum(sum)
         }
         Partial::Log(term) => {
-            let product = Parts { mantissa: variable(1.0), exponent: variable(0.0) };
-            let mut next = Parts { mantissa: builder.multiply(product.mantissa, term.mantissa), ..term };
-            if u64::from(builder.kernel.trips.div_ceil(builder.kernel.step.into())) * u64::from(terms)
+            let product = Parts {
+                mantissa: variable(1.0),
+                exponent: variable(0.0),
+            };
+            let mut next = Parts {
+                mantissa: builder.multiply(product.mantissa, term.mantissa),
+                ..term
+            };
+            if u64::from(builder.kernel.trips.div_ceil(builder.kernel.step.into()))
+                * u64::from(terms)
                 > SAFE_FACTORS
             {
                 next = normalise(builder, next, false);
@@ -155,5 +174,8 @@ fn combine(builder: &mut Builder, x: Partial, y: Partial) -> Partial {
 /// Moves what a product of mantissas has grown by into the exponent.
 fn normalise(builder: &mut Builder, product: Parts, centred: bool) -> Parts {
     let Parts { mantissa, exponent } = builder.split_normal(product.mantissa, centred);
-    Parts { mantissa, exponent: builder.add(product.exponent, exponent) }
+    Parts {
+        mantissa,
+        exponent: builder.add(product.exponent, exponent),
+    }
 }

@@ -1,8 +1,9 @@
 //! Encodes the few dozen x86-64 instructions that the emitter uses.
 //!
-//! The vector ones differ only in a prefix, a map and an opcode byte, so this is short. A general
-//! encoder (iced-x86) took 0.65 ms to build its tables, more than compiling a whole model takes.
-//! The formats are those of Intel's manual, volume 2, chapter 2.
+//! The vector ones differ only in a prefix, a map and an opcode byte, so this
+//! is short. A general encoder (iced-x86) took 0.65 ms to build its tables,
+//! more than compiling a whole model takes. The formats are those of Intel's
+//! manual, volume 2, chapter 2.
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Gpr(u8);
@@ -29,7 +30,11 @@ pub struct Mem {
 
 impl Mem {
     pub fn at(base: Gpr, offset: i32) -> Mem {
-        Mem { base, index: None, offset }
+        Mem {
+            base,
+            index: None,
+            offset,
+        }
     }
 }
 
@@ -83,7 +88,13 @@ pub struct Opcode {
 }
 
 const fn opcode(prefix: u8, map: u8, byte: u8) -> Opcode {
-    Opcode { prefix, map, byte, vex_w: false, evex_only: false }
+    Opcode {
+        prefix,
+        map,
+        byte,
+        vex_w: false,
+        evex_only: false,
+    }
 }
 
 const fn packed(map: u8, byte: u8) -> Opcode {
@@ -132,7 +143,8 @@ pub const MASK_LOAD: Opcode = packed(1, 0x90);
 pub const MASK_STORE: Opcode = packed(1, 0x91);
 pub const MASK_TO_GPR: Opcode = packed(1, 0x93);
 
-/// Which operands of a fused multiply-add are multiplied, counting the destination as the first.
+/// Which operands of a fused multiply-add are multiplied, counting the
+/// destination as the first.
 #[derive(Clone, Copy)]
 pub enum Factors {
     FirstAndThird = 0x98,
@@ -143,12 +155,18 @@ pub enum Factors {
 impl Opcode {
     pub fn fma(factors: Factors, negate_product: bool, negate_addend: bool) -> Opcode {
         let byte = factors as u8 + 4 * u8::from(negate_product) + 2 * u8::from(negate_addend);
-        Opcode { vex_w: true, ..packed(2, byte) }
+        Opcode {
+            vex_w: true,
+            ..packed(2, byte)
+        }
     }
 
     /// The form that only EVEX has, or that writes a mask register.
     pub const fn evex(self) -> Opcode {
-        Opcode { evex_only: true, ..self }
+        Opcode {
+            evex_only: true,
+            ..self
+        }
     }
 
     /// The form for one double, of a floating-point instruction that has one.
@@ -156,16 +174,21 @@ impl Opcode {
         match (self.map, self.byte) {
             (1, _) => Opcode { prefix: 3, ..self },
             (3, 0x09) => Opcode { byte: 0x0b, ..self },
-            _ => Opcode { byte: self.byte + 1, ..self },
+            _ => Opcode {
+                byte: self.byte + 1,
+                ..self
+            },
         }
     }
 }
 
-/// What an AVX-512 instruction does in the lanes where a mask register is false.
+/// What an AVX-512 instruction does in the lanes where a mask register is
+/// false.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Masking {
     None,
-    /// Whatever the instruction defines: a blend takes its other operand, a comparison is false.
+    /// Whatever the instruction defines: a blend takes its other operand, a
+    /// comparison is false.
     By(u8),
     Zero(u8),
 }
@@ -201,12 +224,21 @@ impl Assembler {
         self.bytes.push(byte);
     }
 
-    /// `register = op(source, rm)`. An instruction without a `source` takes zero for it.
+    /// `register = op(source, rm)`. An instruction without a `source` takes
+    /// zero for it.
     pub fn vector(&mut self, op: Opcode, width: Width, register: u8, source: u8, rm: Rm) {
         self.masked(op, width, Masking::None, register, source, rm);
     }
 
-    pub fn masked(&mut self, op: Opcode, width: Width, masking: Masking, register: u8, source: u8, rm: Rm) {
+    pub fn masked(
+        &mut self,
+        op: Opcode,
+        width: Width,
+        masking: Masking,
+        register: u8,
+        source: u8,
+        rm: Rm,
+    ) {
         let broadcast = matches!(rm, Rm::Broadcast(_));
         let high = register >= 16 || source >= 16 || matches!(rm, Rm::Register(16..));
         let rxb = (register >> 3 & 1) << 2 | rm.extension();
@@ -220,13 +252,23 @@ impl Assembler {
             };
             let first = !rxb << 5 | !register & 16 | op.map;
             let last = mask | (width as u8) << 5 | u8::from(broadcast) << 4 | (!source & 16) >> 1;
-            self.bytes.extend([0x62, first, 0x84 | operand, last, op.byte]);
-            unit = if matches!(rm, Rm::Vector(_)) { 16 << width as u8 } else { 8 };
+            self.bytes
+                .extend([0x62, first, 0x84 | operand, last, op.byte]);
+            unit = if matches!(rm, Rm::Vector(_)) {
+                16 << width as u8
+            } else {
+                8
+            };
         } else if op.map == 1 && rxb & 3 == 0 {
-            self.bytes.extend([0xc5, (!rxb & 4) << 5 | operand | (width as u8) << 2, op.byte]);
+            self.bytes.extend([
+                0xc5,
+                (!rxb & 4) << 5 | operand | (width as u8) << 2,
+                op.byte,
+            ]);
         } else {
             let second = u8::from(op.vex_w) << 7 | operand | (width as u8) << 2;
-            self.bytes.extend([0xc4, !rxb << 5 | op.map, second, op.byte]);
+            self.bytes
+                .extend([0xc4, !rxb << 5 | op.map, second, op.byte]);
         }
         self.operands(register, rm, unit);
     }
@@ -238,13 +280,16 @@ impl Assembler {
             Rm::Register(other) => return self.byte(0xc0 | register | other & 7),
             Rm::Vector(mem) | Rm::Element(mem) | Rm::Broadcast(mem) => mem,
         };
-        let short = i8::try_from(mem.offset >> unit.ilog2()).ok().filter(|_| mem.offset & (unit - 1) == 0);
+        let short = i8::try_from(mem.offset >> unit.ilog2())
+            .ok()
+            .filter(|_| mem.offset & (unit - 1) == 0);
         let mode = if short.is_some() { 0x40 } else { 0x80 } | register;
         let base = mem.base.0 & 7;
         match mem.index {
-            Some((index, scale)) => {
-                self.bytes.extend([mode | 4, (scale.ilog2() as u8) << 6 | (index.0 & 7) << 3 | base])
-            }
+            Some((index, scale)) => self.bytes.extend([
+                mode | 4,
+                (scale.ilog2() as u8) << 6 | (index.0 & 7) << 3 | base,
+            ]),
             None if base == RSP.0 => self.bytes.extend([mode | 4, 0x24]),
             None => self.byte(mode | base),
         }
@@ -269,8 +314,10 @@ impl Assembler {
 
     pub fn set(&mut self, to: Gpr, value: u64) {
         let short = u32::try_from(value).is_ok();
-        self.bytes.extend([0x40 | u8::from(!short) << 3 | to.0 >> 3, 0xb8 | to.0 & 7]);
-        self.bytes.extend(&value.to_le_bytes()[..if short { 4 } else { 8 }]);
+        self.bytes
+            .extend([0x40 | u8::from(!short) << 3 | to.0 >> 3, 0xb8 | to.0 & 7]);
+        self.bytes
+            .extend(&value.to_le_bytes()[..if short { 4 } else { 8 }]);
     }
 
     pub fn load_32(&mut self, to: Gpr, from: Mem) {
@@ -288,8 +335,14 @@ impl Assembler {
 
     pub fn alu(&mut self, op: Alu, register: Gpr, value: i32) {
         let short = i8::try_from(value).is_ok();
-        self.integer(if short { 0x83 } else { 0x81 }, true, op as u8, register.into());
-        self.bytes.extend(&value.to_le_bytes()[..if short { 1 } else { 4 }]);
+        self.integer(
+            if short { 0x83 } else { 0x81 },
+            true,
+            op as u8,
+            register.into(),
+        );
+        self.bytes
+            .extend(&value.to_le_bytes()[..if short { 1 } else { 4 }]);
     }
 
     pub fn multiply(&mut self, to: Gpr, from: Gpr, factor: i8) {
@@ -310,11 +363,13 @@ impl Assembler {
     }
 
     pub fn push(&mut self, register: Gpr) {
-        self.bytes.extend([0x40 | register.0 >> 3, 0x50 | register.0 & 7]);
+        self.bytes
+            .extend([0x40 | register.0 >> 3, 0x50 | register.0 & 7]);
     }
 
     pub fn pop(&mut self, register: Gpr) {
-        self.bytes.extend([0x40 | register.0 >> 3, 0x58 | register.0 & 7]);
+        self.bytes
+            .extend([0x40 | register.0 >> 3, 0x58 | register.0 & 7]);
     }
 
     pub fn call(&mut self, target: Gpr) {

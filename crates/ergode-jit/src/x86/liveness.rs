@@ -19,8 +19,9 @@ pub struct Liveness {
     pub next_use: Vec<u32>,
     /// For each position and input, the position of the use after that one.
     pub following: Vec<[u32; 4]>,
-    /// For each value, whether the memory it is loaded from still holds it at every use. Such a
-    /// value is loaded when needed, or read as an operand, and is never spilled.
+    /// For each value, whether the memory it is loaded from still holds it at
+    /// every use. Such a value is loaded when needed, or read as an operand,
+    /// and is never spilled.
     deferred: Vec<bool>,
 }
 
@@ -34,15 +35,25 @@ impl Liveness {
         let mut next_use = vec![NEVER; kernel.ops.len()];
         let mut following = vec![[NEVER; 4]; schedule.len()];
         for (position, &id) in schedule.iter().enumerate().rev() {
-            following[position] =
-                kernel[id].inputs.map(|input| *next_use.get(input.index()).unwrap_or(&NEVER));
-            kernel[id].used().for_each(|input| next_use[input.index()] = position as u32);
+            following[position] = kernel[id]
+                .inputs
+                .map(|input| *next_use.get(input.index()).unwrap_or(&NEVER));
+            kernel[id]
+                .used()
+                .for_each(|input| next_use[input.index()] = position as u32);
         }
         let deferred = deferred(kernel, &schedule);
-        Liveness { schedule, body: start..end, next_use, following, deferred }
+        Liveness {
+            schedule,
+            body: start..end,
+            next_use,
+            following,
+            deferred,
+        }
     }
 
-    /// Where a value can be read from at any time, without having been stored there.
+    /// Where a value can be read from at any time, without having been stored
+    /// there.
     pub fn origin(&self, kernel: &Kernel, id: Id) -> Option<Home> {
         home(kernel[id].action).filter(|_| self.deferred[id.index()])
     }
@@ -80,8 +91,13 @@ fn home(action: Action) -> Option<Home> {
 }
 
 fn deferred(kernel: &Kernel, schedule: &[Id]) -> Vec<bool> {
-    let mut deferred: Vec<bool> = kernel.ops.iter().map(|op| home(op.action).is_some()).collect();
-    // Only in scalar straight-line code is it plain which addresses a write leaves alone.
+    let mut deferred: Vec<bool> = kernel
+        .ops
+        .iter()
+        .map(|op| home(op.action).is_some())
+        .collect();
+    // Only in scalar straight-line code is it plain which addresses a write
+    // leaves alone.
     let is_exact = kernel.lanes == 1 && !kernel.is_loop();
     let region = |address| if is_exact { address } else { Address::Fixed(0) };
     let mut last_write = FxHashMap::<Address, Id>::default();
@@ -90,7 +106,9 @@ fn deferred(kernel: &Kernel, schedule: &[Id]) -> Vec<bool> {
             // A loop does not write the fixed slots that it loads.
             if let Action::Load(address) = kernel[input].action
                 && kernel[input].section != Section::Before
-                && last_write.get(&region(address)).is_some_and(|write| write.0 > input.0)
+                && last_write
+                    .get(&region(address))
+                    .is_some_and(|write| write.0 > input.0)
             {
                 deferred[input.index()] = false;
             }

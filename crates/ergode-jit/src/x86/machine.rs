@@ -69,16 +69,30 @@ impl Machine<'_> {
         if self.lanes == 1 { TRIP } else { ROW }
     }
 
-    /// Element `start + counter` of an array. This and its callers may overwrite `RAX`.
+    /// Element `start + counter` of an array. This and its callers may
+    /// overwrite `RAX`.
     fn element(&mut self, mut base: Gpr, size: u8, start: usize, counter: Option<Gpr>) -> Mem {
         let offset = start * usize::from(size);
         let offset = i32::try_from(offset).unwrap_or_else(|_| {
             self.asm.set(RAX, offset as u64);
-            self.asm.address(RAX, Mem { base, index: Some((RAX, 1)), offset: 0 });
+            self.asm.address(
+                RAX,
+                Mem {
+                    base,
+                    index: Some((RAX, 1)),
+                    offset: 0,
+                },
+            );
             base = RAX;
             0
         });
-        Mem { base, index: counter.filter(|_| self.is_loop).map(|counter| (counter, size)), offset }
+        Mem {
+            base,
+            index: counter
+                .filter(|_| self.is_loop)
+                .map(|counter| (counter, size)),
+            offset,
+        }
     }
 
     /// The table entry of this trip.
@@ -91,28 +105,38 @@ impl Machine<'_> {
         self.element(TABLES, 4, start as usize + lane, Some(self.row()))
     }
 
-    /// The slot that one lane of an address touches; only a `Gather` needs any but the first.
+    /// The slot that one lane of an address touches; only a `Gather` needs any
+    /// but the first.
     pub fn slot(&mut self, address: Address, lane: usize) -> Mem {
         let entry = match address {
             Address::Fixed(slot) => return self.element(WORKSPACE, 8, slot as usize, None),
-            Address::Stream(start) => return self.element(WORKSPACE, 8, start as usize, Some(self.row())),
+            Address::Stream(start) => {
+                return self.element(WORKSPACE, 8, start as usize, Some(self.row()));
+            }
             Address::Splat(start) | Address::Slice(start) => self.trip_entry(start),
             Address::Gather(start) => self.lane_entry(start, lane),
         };
         self.asm.load_32(RAX, entry);
-        Mem { base: WORKSPACE, index: Some((RAX, 8)), offset: 0 }
+        Mem {
+            base: WORKSPACE,
+            index: Some((RAX, 8)),
+            offset: 0,
+        }
     }
 
     pub fn constant_vector(&mut self, vector: &'static [u64]) -> Rm {
         let Pool { words, vectors, .. } = self.pool;
-        let start = *vectors.entry(vector).or_insert_with(|| append(words, vector));
+        let start = *vectors
+            .entry(vector)
+            .or_insert_with(|| append(words, vector));
         Rm::Vector(self.element(POOL, 8, start, None))
     }
 
     /// Whether a home holds every lane of a register, and not just one double.
     fn is_whole(&self, home: Home) -> bool {
         match home {
-            // AVX2 cannot broadcast an operand, so its constants are stored repeated.
+            // AVX2 cannot broadcast an operand, so its constants are stored
+            // repeated.
             Home::Constant(_) => self.isa == Isa::Avx2,
             Home::Workspace(Address::Fixed(_) | Address::Splat(_)) => false,
             _ => self.lanes > 1,
@@ -122,10 +146,17 @@ impl Machine<'_> {
     fn locate(&mut self, home: Home) -> Mem {
         match home {
             Home::Constant(bits) => {
-                let copies = if self.is_whole(home) { self.lanes.max(2) } else { 1 };
-                let Pool { words, repeated, .. } = self.pool;
-                let start =
-                    *repeated.entry((bits, copies)).or_insert_with(|| append(words, &[bits; 4][..copies]));
+                let copies = if self.is_whole(home) {
+                    self.lanes.max(2)
+                } else {
+                    1
+                };
+                let Pool {
+                    words, repeated, ..
+                } = self.pool;
+                let start = *repeated
+                    .entry((bits, copies))
+                    .or_insert_with(|| append(words, &[bits; 4][..copies]));
                 self.element(POOL, 8, start, None)
             }
             Home::Data(start) => self.element(DATA, 8, start as usize, Some(self.row())),
@@ -134,7 +165,8 @@ impl Machine<'_> {
         }
     }
 
-    /// A home as an operand, if it can be one. `packed` is for an instruction with no scalar form.
+    /// A home as an operand, if it can be one. `packed` is for an instruction
+    /// with no scalar form.
     pub fn operand(&mut self, home: Home, packed: bool) -> Option<Rm> {
         if self.lanes == 1 && !packed {
             Some(Rm::Element(self.locate(home)))
@@ -147,7 +179,13 @@ impl Machine<'_> {
 
     pub fn load(&mut self, register: u8, home: Home) {
         if home == Home::Constant(0) {
-            return self.asm.vector(asm::XOR, Width::Xmm, register, register, Rm::Register(register));
+            return self.asm.vector(
+                asm::XOR,
+                Width::Xmm,
+                register,
+                register,
+                Rm::Register(register),
+            );
         }
         let mem = self.locate(home);
         let (op, rm) = match self.lanes {
@@ -160,18 +198,25 @@ impl Machine<'_> {
 
     pub fn store(&mut self, home: Home, register: u8) {
         let mem = self.locate(home);
-        let rm = if self.lanes == 1 { Rm::Element(mem) } else { Rm::Vector(mem) };
-        self.asm.vector(self.form(asm::STORE), self.width(), register, 0, rm);
+        let rm = if self.lanes == 1 {
+            Rm::Element(mem)
+        } else {
+            Rm::Vector(mem)
+        };
+        self.asm
+            .vector(self.form(asm::STORE), self.width(), register, 0, rm);
     }
 
     pub fn copy(&mut self, to: u8, from: u8) {
         if to != from {
-            self.asm.vector(asm::MOVE, self.width(), to, 0, Rm::Register(from));
+            self.asm
+                .vector(asm::MOVE, self.width(), to, 0, Rm::Register(from));
         }
     }
 
     /// The scalar form of an instruction, on memory.
     pub fn scalar(&mut self, op: Opcode, register: u8, source: u8, mem: Mem) {
-        self.asm.vector(op.scalar(), Width::Xmm, register, source, Rm::Element(mem));
+        self.asm
+            .vector(op.scalar(), Width::Xmm, register, source, Rm::Element(mem));
     }
 }

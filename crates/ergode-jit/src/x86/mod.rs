@@ -1,7 +1,7 @@
 //! The emitter for AVX2 and AVX-512.
 //!
-//! A function keeps its arguments where the System V convention puts them, and uses no register
-//! that it would have to preserve:
+//! A function keeps its arguments where the System V convention puts them, and
+//! uses no register that it would have to preserve:
 //!
 //! | register | holds | register | holds |
 //! |---|---|---|---|
@@ -10,8 +10,8 @@
 //! | `rdx` | tables | `r11` | the trip times the lanes |
 //! | `rcx` | constant pool | `rax` | scratch, mostly for addresses |
 //!
-//! If it needs a frame, `rsp` is aligned to 64 bytes. Scratch space for three vectors comes first,
-//! and spilled values above it.
+//! If it needs a frame, `rsp` is aligned to 64 bytes. Scratch space for three
+//! vectors comes first, and spilled values above it.
 
 mod asm;
 mod liveness;
@@ -37,7 +37,8 @@ const START: Gpr = asm::R8;
 const END: Gpr = asm::R9;
 const TRIP: Gpr = asm::R10;
 const ROW: Gpr = asm::R11;
-/// What a call must not lose. Their number is even, so pushing them keeps the stack aligned.
+/// What a call must not lose. Their number is even, so pushing them keeps the
+/// stack aligned.
 const STATE: [Gpr; 8] = [WORKSPACE, DATA, TABLES, POOL, START, END, TRIP, ROW];
 
 const SCRATCH_BYTES: usize = 3 * 64;
@@ -50,8 +51,14 @@ pub fn compile(
     let mut image = Image::default();
     let mut pool = Pool::default();
     for kernels in functions {
-        let mut machine =
-            Machine { asm: Assembler::default(), pool: &mut pool, isa, lanes: 1, is_loop: false, frame: 0 };
+        let mut machine = Machine {
+            asm: Assembler::default(),
+            pool: &mut pool,
+            isa,
+            lanes: 1,
+            is_loop: false,
+            frame: 0,
+        };
         kernels.for_each(|kernel| emit_kernel(&mut machine, &kernel));
         let Machine { mut asm, frame, .. } = machine;
         if frame.max(asm.bytes.len()) > i32::MAX as usize {
@@ -75,8 +82,9 @@ fn prologue(frame: usize) -> Vec<u8> {
     asm.push(RBP);
     asm.copy(RBP, RSP);
     asm.alu(Alu::And, RSP, -64);
-    // The stack is touched at least once a page, so that its guard page cannot be stepped over.
-    // Half-page steps leave room for the alignment above and the pushes of a call below.
+    // The stack is touched at least once a page, so that its guard page cannot
+    // be stepped over. Half-page steps leave room for the alignment above and
+    // the pushes of a call below.
     let mut left = frame.next_multiple_of(64);
     while left > PAGE / 2 {
         asm.alu(Alu::Subtract, RSP, PAGE as i32 / 2);

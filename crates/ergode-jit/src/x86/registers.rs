@@ -1,8 +1,9 @@
 //! Register allocation in one pass, as the code is emitted.
 //!
-//! When registers run out, the value whose next use is furthest away gives way (Belady's rule).
-//! A loop starts with its variables and its most used invariants *pinned* to registers, as far as
-//! the body can spare them, and with everything else in memory; so the back edge needs no moves.
+//! When registers run out, the value whose next use is furthest away gives way
+//! (Belady's rule). A loop starts with its variables and its most used
+//! invariants *pinned* to registers, as far as the body can spare them, and
+//! with everything else in memory; so the back edge needs no moves.
 
 use std::cmp::Reverse;
 
@@ -13,7 +14,8 @@ use super::machine::{Home, Machine};
 use crate::Isa;
 use crate::kernel::{Action, Avx512, Id, Kernel, Section};
 
-/// Vector registers are numbered from zero, and mask registers from here. Sets are bit masks.
+/// Vector registers are numbered from zero, and mask registers from here. Sets
+/// are bit masks.
 const K0: u8 = 32;
 /// `k0` cannot mask an instruction.
 const MASKS: u64 = 0xfe << K0;
@@ -53,7 +55,11 @@ fn members(mut set: u64) -> impl Iterator<Item = u8> {
 impl<'a, 'm> Registers<'a, 'm> {
     pub fn new(machine: &'a mut Machine<'m>, kernel: &'a Kernel) -> Self {
         Registers {
-            vectors: if machine.isa == Isa::Avx512 { 0xffff_ffff } else { 0xffff },
+            vectors: if machine.isa == Isa::Avx512 {
+                0xffff_ffff
+            } else {
+                0xffff
+            },
             machine,
             kernel,
             live: Liveness::new(kernel),
@@ -70,11 +76,16 @@ impl<'a, 'm> Registers<'a, 'm> {
         }
     }
 
-    /// Starts the operation at a position, and returns it unless it is a load that can wait.
+    /// Starts the operation at a position, and returns it unless it is a load
+    /// that can wait.
     pub fn begin(&mut self, position: usize) -> Option<Id> {
         self.position = position;
         let id = self.live.schedule[position];
-        for (input, next) in self.kernel[id].inputs.into_iter().zip(self.live.following[position]) {
+        for (input, next) in self.kernel[id]
+            .inputs
+            .into_iter()
+            .zip(self.live.following[position])
+        {
             if input != Id::NONE {
                 self.live.next_use[input.index()] = next;
                 self.locked |= self.held(input).map_or(0, |register| 1 << register);
@@ -83,12 +94,14 @@ impl<'a, 'm> Registers<'a, 'm> {
         self.live.origin(self.kernel, id).is_none().then_some(id)
     }
 
-    /// Ends the operation. Stack slots are freed only now, as it may have read them to the last.
+    /// Ends the operation. Stack slots are freed only now, as it may have read
+    /// them to the last.
     pub fn finish(&mut self, id: Id) {
         self.release_inputs(id);
         for input in self.kernel[id].used() {
             if self.is_dead(input) && !self.is_outer(input) && self.slot[input.index()] != NO_SLOT {
-                self.free_slots.push(std::mem::take(&mut self.slot[input.index()]));
+                self.free_slots
+                    .push(std::mem::take(&mut self.slot[input.index()]));
             }
         }
         self.locked = 0;
@@ -107,12 +120,14 @@ impl<'a, 'm> Registers<'a, 'm> {
         self.live.next_use[value.index()] == NEVER
     }
 
-    /// Whether a value was made before the loop that is being emitted, so every trip needs it.
+    /// Whether a value was made before the loop that is being emitted, so every
+    /// trip needs it.
     fn is_outer(&self, value: Id) -> bool {
         self.in_loop && self.kernel[value].section == Section::Before
     }
 
-    /// Whether a value is in a register that the current operation may overwrite.
+    /// Whether a value is in a register that the current operation may
+    /// overwrite.
     pub fn is_spent(&self, value: Id) -> bool {
         self.is_dead(value) && self.held(value).is_some() && !self.is_pinned(value)
     }
@@ -122,7 +137,8 @@ impl<'a, 'm> Registers<'a, 'm> {
     }
 
     fn is_pinned(&self, value: Id) -> bool {
-        self.held(value).is_some_and(|register| self.pinned >> register & 1 == 1)
+        self.held(value)
+            .is_some_and(|register| self.pinned >> register & 1 == 1)
     }
 
     fn held(&self, value: Id) -> Option<u8> {
@@ -182,7 +198,13 @@ impl<'a, 'm> Registers<'a, 'm> {
     }
 
     fn move_mask(&mut self, op: asm::Opcode, mask: u8, offset: u32) {
-        self.machine.asm.vector(op, Width::Xmm, mask, 0, Rm::Element(Mem::at(RSP, offset as i32)));
+        self.machine.asm.vector(
+            op,
+            Width::Xmm,
+            mask,
+            0,
+            Rm::Element(Mem::at(RSP, offset as i32)),
+        );
     }
 
     fn evict(&mut self, register: u8) {
@@ -197,12 +219,17 @@ impl<'a, 'm> Registers<'a, 'm> {
     /// Empties a register of a class and locks it.
     fn allocate(&mut self, class: u64) -> u8 {
         let candidates = class & !self.locked & !self.pinned;
-        let register = members(candidates & !self.occupied).next().unwrap_or_else(|| {
-            let next_use = |&register: &u8| self.live.next_use[self.holder[usize::from(register)].index()];
-            let victim = members(candidates).max_by_key(next_use).expect("an operation needs few registers");
-            self.evict(victim);
-            victim
-        });
+        let register = members(candidates & !self.occupied)
+            .next()
+            .unwrap_or_else(|| {
+                let next_use =
+                    |&register: &u8| self.live.next_use[self.holder[usize::from(register)].index()];
+                let victim = members(candidates)
+                    .max_by_key(next_use)
+                    .expect("an operation needs few registers");
+                self.evict(victim);
+                victim
+            });
         self.locked |= 1 << register;
         register
     }
@@ -216,25 +243,32 @@ impl<'a, 'm> Registers<'a, 'm> {
     pub fn input(&mut self, value: Id) -> u8 {
         let register = self.held(value).unwrap_or_else(|| {
             let register = self.allocate(self.class(value));
-            self.restore(register, self.home(value).expect("a live value is somewhere"));
+            self.restore(
+                register,
+                self.home(value).expect("a live value is somewhere"),
+            );
             self.bind(value, register);
             register
         });
         register % K0
     }
 
-    /// An input in a register or in memory. Its address may be in `RAX`, so ask for it last.
+    /// An input in a register or in memory. Its address may be in `RAX`, so ask
+    /// for it last.
     pub fn operand(&mut self, value: Id, packed: bool) -> Rm {
         let worth_a_register = !self.is_dead(value)
             && !self.is_outer(value)
             && !matches!(self.kernel[value].action, Action::Constant(_))
             && self.vectors & !self.occupied & !self.locked != 0;
-        let home = self.home(value).filter(|_| !self.is_held(value) && !worth_a_register);
+        let home = self
+            .home(value)
+            .filter(|_| !self.is_held(value) && !worth_a_register);
         home.and_then(|home| self.machine.operand(home, packed))
             .unwrap_or_else(|| Rm::Register(self.input(value)))
     }
 
-    /// A number in a register that may be overwritten, to be passed to `define_in`.
+    /// A number in a register that may be overwritten, to be passed to
+    /// `define_in`.
     pub fn take(&mut self, value: Id) -> u8 {
         if self.is_spent(value) {
             return self.register[value.index()];
@@ -247,7 +281,10 @@ impl<'a, 'm> Registers<'a, 'm> {
     fn fill(&mut self, register: u8, value: Id) {
         match self.held(value) {
             Some(from) => self.machine.copy(register, from),
-            None => self.machine.load(register, self.home(value).expect("a live value is somewhere")),
+            None => self.machine.load(
+                register,
+                self.home(value).expect("a live value is somewhere"),
+            ),
         }
     }
 
@@ -264,8 +301,8 @@ impl<'a, 'm> Registers<'a, 'm> {
         self.bind(id, register);
     }
 
-    /// The pinned variable that the result is only wanted for. If there is one, the operation must
-    /// put its result there, and not define it.
+    /// The pinned variable that the result is only wanted for. If there is one,
+    /// the operation must put its result there, and not define it.
     pub fn updated_variable(&self, id: Id) -> Option<Id> {
         let next = self.position + 1;
         let assign = &self.kernel[*self.live.schedule.get(next)?];
@@ -287,11 +324,15 @@ impl<'a, 'm> Registers<'a, 'm> {
         }
     }
 
-    /// Emits a call, which overwrites every register, and leaves the allocation as it was.
+    /// Emits a call, which overwrites every register, and leaves the allocation
+    /// as it was.
     pub fn preserving(&mut self, call: impl FnOnce(&mut Machine)) {
-        let saved: Vec<(u8, u32)> =
-            members(self.occupied).map(|register| (register, self.new_slot())).collect();
-        saved.iter().for_each(|&(register, offset)| self.save(register, offset));
+        let saved: Vec<(u8, u32)> = members(self.occupied)
+            .map(|register| (register, self.new_slot()))
+            .collect();
+        saved
+            .iter()
+            .for_each(|&(register, offset)| self.save(register, offset));
         call(self.machine);
         for (register, offset) in saved {
             self.restore(register, Home::Stack(offset));
@@ -318,17 +359,21 @@ impl<'a, 'm> Registers<'a, 'm> {
     fn worth_pinning(&self) -> Vec<Id> {
         let mut uses = vec![0u32; self.kernel.ops.len()];
         for &id in &self.live.schedule[self.live.body.clone()] {
-            self.kernel[id].used().for_each(|input| uses[input.index()] += 1);
+            self.kernel[id]
+                .used()
+                .for_each(|input| uses[input.index()] += 1);
         }
         let before = self.live.schedule[..self.live.body.start].iter().copied();
         let (mut chosen, mut invariants): (Vec<Id>, Vec<Id>) = before
             .filter(|&id| uses[id.index()] > 0 && self.class(id) == self.vectors)
-            // Scalars are free as memory operands, and a short run would not repay loading them.
+            // Scalars are free as memory operands, and a short run would not
+            // repay loading them.
             .filter(|&id| self.machine.lanes > 1 || self.live.origin(self.kernel, id).is_none())
             .partition(|&id| self.kernel[id].action == Action::Variable);
         let count = self.vectors.count_ones() as usize;
         let spare = count.saturating_sub(self.live.pressure(self.kernel) + PER_OPERATION);
-        // A variable in memory costs a load and a store on every trip, as a spill does.
+        // A variable in memory costs a load and a store on every trip, as a
+        // spill does.
         chosen.truncate(spare.max(count / 4));
         invariants.sort_by_key(|id| Reverse(uses[id.index()]));
         invariants.truncate(spare.saturating_sub(chosen.len()));

@@ -1,6 +1,8 @@
 //! The instructions for each operation.
 
-use super::asm::{self, Condition, Factors, Masking, Mem, Opcode, RAX, RDI, RDX, RSI, RSP, Rm, Width};
+use super::asm::{
+    self, Condition, Factors, Masking, Mem, Opcode, RAX, RDI, RDX, RSI, RSP, Rm, Width,
+};
 use super::machine::{Home, Machine};
 use super::registers::Registers;
 use super::{SCRATCH_BYTES, STATE};
@@ -14,19 +16,32 @@ const LANE_BITS: &[u64] = &[1, 2, 4, 8];
 
 impl Registers<'_, '_> {
     pub fn emit(&mut self, id: Id) {
-        let Op { action, inputs: [x, y, _, mask], .. } = self.kernel[id];
+        let Op {
+            action,
+            inputs: [x, y, _, mask],
+            ..
+        } = self.kernel[id];
         let width = self.machine.width();
         match action {
-            Action::Constant(_) | Action::Data(_) => unreachable!("these are loaded where they are used"),
+            Action::Constant(_) | Action::Data(_) => {
+                unreachable!("these are loaded where they are used")
+            }
             Action::Lanes(start) => self.lanes(id, start),
             Action::Load(address @ Address::Gather(_)) => self.gather(id, address),
             Action::Load(address) => {
                 let result = self.define(id);
                 self.machine.load(result, Home::Workspace(address));
             }
-            Action::Store(address @ Address::Gather(_)) | Action::Add(address @ Address::Gather(_)) => {
+            Action::Store(address @ Address::Gather(_))
+            | Action::Add(address @ Address::Gather(_)) => {
                 let (value, temporary) = (self.input(x), self.temporary());
-                scatter(self.machine, address, matches!(action, Action::Add(_)), value, temporary);
+                scatter(
+                    self.machine,
+                    address,
+                    matches!(action, Action::Add(_)),
+                    value,
+                    temporary,
+                );
             }
             Action::Store(address) => {
                 let value = self.input(x);
@@ -46,9 +61,13 @@ impl Registers<'_, '_> {
             Action::Variable | Action::Copy => {
                 let (masking, value) = (self.masking(id), self.input(x));
                 let result = self.define(id);
-                self.machine.asm.masked(asm::MOVE, width, masking, result, 0, Rm::Register(value));
+                self.machine
+                    .asm
+                    .masked(asm::MOVE, width, masking, result, 0, Rm::Register(value));
             }
-            Action::Arithmetic(Binary::Add) => self.binary(id, asm::ADD, false, self.commuted(x, y)),
+            Action::Arithmetic(Binary::Add) => {
+                self.binary(id, asm::ADD, false, self.commuted(x, y))
+            }
             Action::Arithmetic(Binary::Multiply) => {
                 self.binary(id, asm::MULTIPLY, false, self.commuted(x, y))
             }
@@ -56,12 +75,19 @@ impl Registers<'_, '_> {
             Action::Arithmetic(Binary::Divide) => self.binary(id, asm::DIVIDE, false, [x, y]),
             Action::Min => self.binary(id, asm::MIN, false, [x, y]),
             Action::Max => self.binary(id, asm::MAX, false, [x, y]),
-            Action::Integer(Integer::Add) => self.binary(id, asm::ADD_INTEGERS, true, self.commuted(x, y)),
-            Action::Integer(Integer::Subtract) => self.binary(id, asm::SUBTRACT_INTEGERS, true, [x, y]),
+            Action::Integer(Integer::Add) => {
+                self.binary(id, asm::ADD_INTEGERS, true, self.commuted(x, y))
+            }
+            Action::Integer(Integer::Subtract) => {
+                self.binary(id, asm::SUBTRACT_INTEGERS, true, [x, y])
+            }
             Action::Integer(Integer::And) => self.binary(id, asm::AND, true, self.commuted(x, y)),
             Action::Integer(Integer::Or) => self.binary(id, asm::OR, true, self.commuted(x, y)),
             Action::Integer(Integer::Xor) => self.binary(id, asm::XOR, true, self.commuted(x, y)),
-            Action::Fma { negate_product, negate_addend } => self.fma(id, negate_product, negate_addend),
+            Action::Fma {
+                negate_product,
+                negate_addend,
+            } => self.fma(id, negate_product, negate_addend),
             Action::Sqrt => self.unary(id, asm::SQRT, None),
             Action::Floor => self.unary(id, asm::ROUND, Some(FLOOR)),
             Action::ShiftLeft(bits) => self.shift(id, 6, bits),
@@ -77,24 +103,37 @@ impl Registers<'_, '_> {
         let [x, y, ..] = self.kernel[id].inputs;
         match op {
             Avx512::MaskAnd | Avx512::MaskOr => {
-                let op = if op == Avx512::MaskAnd { asm::MASK_AND } else { asm::MASK_OR };
+                let op = if op == Avx512::MaskAnd {
+                    asm::MASK_AND
+                } else {
+                    asm::MASK_OR
+                };
                 let (x, y, result) = (self.input(x), self.input(y), self.define(id));
-                self.machine.asm.vector(op, Width::Ymm, result, x, Rm::Register(y));
+                self.machine
+                    .asm
+                    .vector(op, Width::Ymm, result, x, Rm::Register(y));
             }
             Avx512::MaskNot => {
                 let (x, result) = (self.input(x), self.define(id));
-                self.machine.asm.vector(asm::MASK_NOT, Width::Xmm, result, 0, Rm::Register(x));
+                self.machine
+                    .asm
+                    .vector(asm::MASK_NOT, Width::Xmm, result, 0, Rm::Register(x));
             }
             Avx512::Scale => self.binary(id, asm::SCALE, false, [x, y]),
             Avx512::Exponent => self.unary(id, asm::EXPONENT, None),
-            // The high bits ask for NaN from a negative number, and the low ones for the interval.
-            Avx512::Mantissa { centred } => {
-                self.unary(id, asm::MANTISSA, Some(if centred { 0b1111 } else { 0b1100 }))
-            }
+            // The high bits ask for NaN from a negative number, and the low
+            // ones for the interval.
+            Avx512::Mantissa { centred } => self.unary(
+                id,
+                asm::MANTISSA,
+                Some(if centred { 0b1111 } else { 0b1100 }),
+            ),
             Avx512::Lookup(table) => {
                 let (index, result) = (self.input(x), self.define(id));
                 let table = self.machine.constant_vector(table);
-                self.machine.asm.vector(asm::PERMUTE, Width::Zmm, result, index, table);
+                self.machine
+                    .asm
+                    .vector(asm::PERMUTE, Width::Zmm, result, index, table);
             }
         }
     }
@@ -105,7 +144,10 @@ impl Registers<'_, '_> {
     }
 
     fn masking(&mut self, id: Id) -> Masking {
-        match (self.kernel[id].mask().map(|mask| self.input(mask)), self.kernel[id].action) {
+        match (
+            self.kernel[id].mask().map(|mask| self.input(mask)),
+            self.kernel[id].action,
+        ) {
             (None, _) => Masking::None,
             (Some(mask), Action::Compare { .. } | Action::Select) => Masking::By(mask),
             (Some(mask), _) => Masking::Zero(mask),
@@ -126,22 +168,27 @@ impl Registers<'_, '_> {
 
     fn unary(&mut self, id: Id, op: Opcode, immediate: Option<u8>) {
         let (x, result) = (self.input(self.kernel[id].inputs[0]), self.define(id));
-        // A scalar form copies its upper lane from a register, so name one that it waits for anyway.
+        // A scalar form copies its upper lane from a register, so name one that
+        // it waits for anyway.
         let upper = if self.machine.lanes == 1 { x } else { 0 };
         let (op, width) = (self.machine.form(op), self.machine.width());
-        self.machine.asm.vector(op, width, result, upper, Rm::Register(x));
+        self.machine
+            .asm
+            .vector(op, width, result, upper, Rm::Register(x));
         self.machine.asm.bytes.extend(immediate);
     }
 
     fn shift(&mut self, id: Id, direction: u8, bits: u8) {
         let (x, result) = (self.input(self.kernel[id].inputs[0]), self.define(id));
         let width = self.machine.width();
-        self.machine.asm.vector(asm::SHIFT, width, direction, result, Rm::Register(x));
+        self.machine
+            .asm
+            .vector(asm::SHIFT, width, direction, result, Rm::Register(x));
         self.machine.asm.byte(bits);
     }
 
-    /// The instruction overwrites its first operand and can read its third from memory, and has a
-    /// form for each way of casting them.
+    /// The instruction overwrites its first operand and can read its third from
+    /// memory, and has a form for each way of casting them.
     fn fma(&mut self, id: Id, negate_product: bool, negate_addend: bool) {
         const ADDEND: usize = 2;
         let inputs = self.kernel[id].inputs;
@@ -162,14 +209,23 @@ impl Registers<'_, '_> {
             _ => Factors::FirstAndThird,
         };
         let second = self.input(inputs[second]);
-        let result = if variable.is_some() { self.input(inputs[first]) } else { self.take(inputs[first]) };
+        let result = if variable.is_some() {
+            self.input(inputs[first])
+        } else {
+            self.take(inputs[first])
+        };
         let third = self.operand(inputs[third], false);
         if variable.is_none() {
             self.define_in(id, result);
         }
-        let (op, width) =
-            (self.machine.form(Opcode::fma(factors, negate_product, negate_addend)), self.machine.width());
-        self.machine.asm.masked(op, width, masking, result, second, third);
+        let (op, width) = (
+            self.machine
+                .form(Opcode::fma(factors, negate_product, negate_addend)),
+            self.machine.width(),
+        );
+        self.machine
+            .asm
+            .masked(op, width, masking, result, second, third);
     }
 
     fn compare(&mut self, id: Id, test: Compare, negated: bool) {
@@ -183,7 +239,11 @@ impl Registers<'_, '_> {
             (Compare::LessOrEqual, true) => 2,
             (Compare::LessOrEqual, false) => 13,
         };
-        let op = if self.machine.isa == Isa::Avx512 { asm::COMPARE.evex() } else { asm::COMPARE };
+        let op = if self.machine.isa == Isa::Avx512 {
+            asm::COMPARE.evex()
+        } else {
+            asm::COMPARE
+        };
         self.binary(id, op, false, operands);
         self.machine.asm.byte(predicate ^ u8::from(negated) << 2);
     }
@@ -193,9 +253,16 @@ impl Registers<'_, '_> {
         if self.machine.isa == Isa::Avx512 {
             return self.binary(id, asm::BLEND_BY_MASK, true, [y, x]);
         }
-        let (mask, y, x, result) = (self.input(mask), self.input(y), self.operand(x, true), self.define(id));
+        let (mask, y, x, result) = (
+            self.input(mask),
+            self.input(y),
+            self.operand(x, true),
+            self.define(id),
+        );
         let width = self.machine.width();
-        self.machine.asm.vector(asm::BLEND_BY_SIGN, width, result, y, x);
+        self.machine
+            .asm
+            .vector(asm::BLEND_BY_SIGN, width, result, y, x);
         self.machine.asm.byte(mask << 4);
     }
 
@@ -204,17 +271,24 @@ impl Registers<'_, '_> {
         let machine = &mut *self.machine;
         let entry = Rm::Element(machine.trip_entry(start));
         if machine.isa == Isa::Avx512 {
-            return machine.asm.vector(asm::MASK_LOAD, Width::Xmm, result, 0, entry);
+            return machine
+                .asm
+                .vector(asm::MASK_LOAD, Width::Xmm, result, 0, entry);
         }
         let width = machine.width();
-        machine.asm.vector(asm::BROADCAST_32, width, result, 0, entry);
+        machine
+            .asm
+            .vector(asm::BROADCAST_32, width, result, 0, entry);
         let bits = machine.constant_vector(LANE_BITS);
         machine.asm.vector(asm::AND, width, result, result, bits);
-        machine.asm.vector(asm::EQUAL_INTEGERS, width, result, result, bits);
+        machine
+            .asm
+            .vector(asm::EQUAL_INTEGERS, width, result, result, bits);
     }
 
-    /// Scalar loads take 2.0 ns for eight lanes on Zen 5, where a gather instruction takes 3.5; and
-    /// microcode against the Downfall flaw makes that far slower on many Intel processors.
+    /// Scalar loads take 2.0 ns for eight lanes on Zen 5, where a gather
+    /// instruction takes 3.5; and microcode against the Downfall flaw makes
+    /// that far slower on many Intel processors.
     fn gather(&mut self, id: Id, address: Address) {
         let (result, temporary) = (self.define(id), self.temporary());
         let machine = &mut *self.machine;
@@ -223,22 +297,36 @@ impl Registers<'_, '_> {
             let low = machine.slot(address, 2 * pair);
             machine.scalar(asm::LOAD, register, 0, low);
             let high = machine.slot(address, 2 * pair + 1);
-            machine.asm.vector(asm::LOAD_HIGH, Width::Xmm, register, register, Rm::Element(high));
+            machine.asm.vector(
+                asm::LOAD_HIGH,
+                Width::Xmm,
+                register,
+                register,
+                Rm::Element(high),
+            );
             if pair > 0 {
                 let width = if pair == 1 { Width::Ymm } else { Width::Zmm };
-                machine.asm.vector(asm::INSERT_128, width, result, result, Rm::Register(temporary));
+                machine.asm.vector(
+                    asm::INSERT_128,
+                    width,
+                    result,
+                    result,
+                    Rm::Register(temporary),
+                );
                 machine.asm.byte(pair as u8);
             }
         }
     }
 
-    /// Adding lanes one by one to the same slot makes each wait for the last to pass through memory.
+    /// Adding lanes one by one to the same slot makes each wait for the last to
+    /// pass through memory.
     fn add_runs(&mut self, start: u32, value: Id) {
         let (value, temporaries) = (self.input(value), [self.temporary(), self.temporary()]);
         let machine = &mut *self.machine;
         let last = machine.lane_entry(start, machine.lanes - 1);
         if last.base == RAX {
-            // The entries are too far for an offset, so no register is left to compare them in.
+            // The entries are too far for an offset, so no register is left to
+            // compare them in.
             return scatter(machine, Address::Gather(start), true, value, temporaries[0]);
         }
         let first = machine.lane_entry(start, 0);
@@ -282,10 +370,14 @@ impl Registers<'_, '_> {
             asm.set(RAX, call_each_lane as *const () as u64);
             asm.vzeroupper();
             asm.call(RAX);
-            STATE.into_iter().rev().for_each(|register| asm.pop(register));
+            STATE
+                .into_iter()
+                .rev()
+                .for_each(|register| asm.pop(register));
         });
         self.machine.load(result, Home::Stack(0));
-        skip.into_iter().for_each(|skip| self.machine.asm.land(skip));
+        skip.into_iter()
+            .for_each(|skip| self.machine.asm.land(skip));
         self.define_in(id, result);
     }
 }
@@ -314,15 +406,26 @@ fn jump_if_none(machine: &mut Machine, mask: u8) -> asm::Jump {
 
 /// Adds the sum of the lanes to the first slot of an address.
 fn add_across(machine: &mut Machine, address: Address, mut value: u8, [sum, half]: [u8; 2]) {
-    let halvings = [(asm::EXTRACT_256, Width::Zmm, Width::Ymm), (asm::EXTRACT_128, Width::Ymm, Width::Xmm)];
+    let halvings = [
+        (asm::EXTRACT_256, Width::Zmm, Width::Ymm),
+        (asm::EXTRACT_128, Width::Ymm, Width::Xmm),
+    ];
     for (extract, from, to) in halvings.into_iter().skip(usize::from(machine.lanes == 4)) {
-        machine.asm.vector(extract, from, value, 0, Rm::Register(half));
+        machine
+            .asm
+            .vector(extract, from, value, 0, Rm::Register(half));
         machine.asm.byte(1);
-        machine.asm.vector(asm::ADD, to, sum, value, Rm::Register(half));
+        machine
+            .asm
+            .vector(asm::ADD, to, sum, value, Rm::Register(half));
         value = sum;
     }
-    machine.asm.vector(asm::UNPACK_HIGH, Width::Xmm, half, sum, Rm::Register(sum));
-    machine.asm.vector(asm::ADD.scalar(), Width::Xmm, sum, sum, Rm::Register(half));
+    machine
+        .asm
+        .vector(asm::UNPACK_HIGH, Width::Xmm, half, sum, Rm::Register(sum));
+    machine
+        .asm
+        .vector(asm::ADD.scalar(), Width::Xmm, sum, sum, Rm::Register(half));
     let slot = machine.slot(address, 0);
     machine.scalar(asm::ADD, sum, sum, slot);
     machine.scalar(asm::STORE, sum, 0, slot);

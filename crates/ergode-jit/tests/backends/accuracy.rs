@@ -5,14 +5,37 @@ use rand::prelude::*;
 
 use crate::{one_block, push, run, same, shapes};
 
-/// Special values and their neighbours, then random ones of every size and in the busy ranges.
+/// Special values and their neighbours, then random ones of every size and in
+/// the busy ranges.
 fn arguments() -> Vec<f64> {
-    let landmarks =
-        [0.0, f64::MIN_POSITIVE, 1e-17, 0.5, 0.75, 1.0, 1.4616321449683622, 1.5, 2.0, 4.0, 20.0, 40.0];
-    let limits =
-        [709.782712893384, 745.1332191019411, 2f64.powi(52), 2.556e305, f64::MAX, f64::INFINITY, f64::NAN];
-    let mut all: Vec<f64> =
-        landmarks.into_iter().chain(limits).flat_map(|x| [x.next_down(), x, x.next_up()]).collect();
+    let landmarks = [
+        0.0,
+        f64::MIN_POSITIVE,
+        1e-17,
+        0.5,
+        0.75,
+        1.0,
+        1.4616321449683622,
+        1.5,
+        2.0,
+        4.0,
+        20.0,
+        40.0,
+    ];
+    let limits = [
+        709.782712893384,
+        745.1332191019411,
+        2f64.powi(52),
+        2.556e305,
+        f64::MAX,
+        f64::INFINITY,
+        f64::NAN,
+    ];
+    let mut all: Vec<f64> = landmarks
+        .into_iter()
+        .chain(limits)
+        .flat_map(|x| [x.next_down(), x, x.next_up()])
+        .collect();
     let mut rng = SmallRng::seed_from_u64(1);
     for _ in 0..20_000 {
         all.push(f64::from_bits(rng.random()));
@@ -25,7 +48,8 @@ fn arguments() -> Vec<f64> {
     all
 }
 
-/// Checks that compiled code is within `ulps` of [`Unary::eval`], which is itself out by one or two.
+/// Checks that compiled code is within `ulps` of [`Unary::eval`], which is
+/// itself out by one or two.
 fn sweep(op: Unary, ulps: f64) {
     let arguments = arguments();
     let expected: Vec<f64> = arguments.iter().map(|&x| op.eval(x)).collect();
@@ -50,7 +74,9 @@ fn sweep(op: Unary, ulps: f64) {
 
 #[test]
 fn exact_functions() {
-    [Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::Floor].into_iter().for_each(|op| sweep(op, 0.0));
+    [Unary::Negate, Unary::Abs, Unary::Sqrt, Unary::Floor]
+        .into_iter()
+        .for_each(|op| sweep(op, 0.0));
 }
 
 #[test]
@@ -87,9 +113,16 @@ fn digamma_matches_mpmath() {
         (-7.25, 5.189977214956288),
     ];
     for (x, want) in known {
-        assert!((Unary::Digamma.eval(x) / want - 1.0).abs() < 1e-14, "at {x}");
+        assert!(
+            (Unary::Digamma.eval(x) / want - 1.0).abs() < 1e-14,
+            "at {x}"
+        );
     }
-    assert!([0.0, -3.0, f64::NEG_INFINITY].iter().all(|&x| Unary::Digamma.eval(x).is_nan()));
+    assert!(
+        [0.0, -3.0, f64::NEG_INFINITY]
+            .iter()
+            .all(|&x| Unary::Digamma.eval(x).is_nan())
+    );
 }
 
 #[test]
@@ -100,7 +133,8 @@ fn digamma_obeys_its_recurrence() {
     }
 }
 
-/// Code for `exp(-|x|)` and the logs of 1 plus it leaves out the cases that can't arise.
+/// Code for `exp(-|x|)` and the logs of 1 plus it leaves out the cases that
+/// can't arise.
 #[test]
 fn the_parts_of_a_logistic_keep_their_tails_and_nan() {
     use ergode_jit::ir::{Binary, Compare};
@@ -122,22 +156,40 @@ fn the_parts_of_a_logistic_keep_their_tails_and_nan() {
         for (isa, wide, lanes) in shapes() {
             let mut body = Vec::new();
             let mut add = |inst| push(&mut body, inst);
-            let [zero, one, value] =
-                [Inst::Constant(0.0), Inst::Constant(1.0), Inst::Load(Address::Fixed(0))].map(&mut add);
-            let (rises, negated) =
-                (add(Inst::Compare(Compare::Less, zero, value)), add(Inst::Unary(Unary::Negate, value)));
+            let [zero, one, value] = [
+                Inst::Constant(0.0),
+                Inst::Constant(1.0),
+                Inst::Load(Address::Fixed(0)),
+            ]
+            .map(&mut add);
+            let (rises, negated) = (
+                add(Inst::Compare(Compare::Less, zero, value)),
+                add(Inst::Unary(Unary::Negate, value)),
+            );
             let low = add(Inst::Select(rises, negated, value));
             let small = add(Inst::Unary(Unary::Exp, low));
-            let (log, sum) =
-                (add(Inst::Unary(Unary::Log1p, small)), add(Inst::Binary(Binary::Add, one, small)));
+            let (log, sum) = (
+                add(Inst::Unary(Unary::Log1p, small)),
+                add(Inst::Binary(Binary::Add, one, small)),
+            );
             add(Inst::Store(Address::Stream(8), small));
             add(Inst::Store(Address::Stream(24), log));
             add(Inst::AddLog(1, sum));
-            let (found, small) = (run(&one_block(wide, 2, body, 40), isa, &[x], 0..0), (-x.abs()).exp());
-            let expected = [small, small.ln_1p(), (2 * lanes) as f64 * (1.0 + small).ln()];
+            let (found, small) = (
+                run(&one_block(wide, 2, body, 40), isa, &[x], 0..0),
+                (-x.abs()).exp(),
+            );
+            let expected = [
+                small,
+                small.ln_1p(),
+                (2 * lanes) as f64 * (1.0 + small).ln(),
+            ];
             for (found, expected) in [found[8], found[24], found[1]].into_iter().zip(expected) {
                 let is_close = (found - expected).abs() <= 2e-15 * expected + 1e-323;
-                assert!(is_close || same(found, expected), "{x} on {isa}: {found:e}, not {expected:e}");
+                assert!(
+                    is_close || same(found, expected),
+                    "{x} on {isa}: {found:e}, not {expected:e}"
+                );
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Programs that random ones are unlikely to resemble, and programs that must be refused.
+//! Programs that random ones are unlikely to resemble, and programs that must
+//! be refused.
 
 use ergode_jit::ir::Address::{Fixed, Gather, Slice, Splat, Stream};
 use ergode_jit::ir::{Binary, Inst, Order, Unary, Value};
@@ -33,11 +34,16 @@ fn sums_of_logs_neither_overflow_nor_hide_special_terms() {
             let ordinary = [1.999, 0.999, f64::MAX, 1e-310].map(|x| (x, &[][..]));
             let special = specials.map(|special| (1.5, special));
             let cases = ordinary.into_iter().chain(special);
-            for (filler, special) in
-                cases.take(if isa == Isa::Portable && trips == 1 { 1 } else { usize::MAX })
-            {
+            for (filler, special) in cases.take(if isa == Isa::Portable && trips == 1 {
+                1
+            } else {
+                usize::MAX
+            }) {
                 let mut terms = vec![filler; TERMS];
-                special.iter().enumerate().for_each(|(index, &x)| terms[5 + 8 * index] = x);
+                special
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, &x)| terms[5 + 8 * index] = x);
                 assert_agrees(
                     &program,
                     isa,
@@ -70,14 +76,23 @@ fn a_frame_of_many_pages() {
         let mut body = vec![Inst::Load(Stream(0))];
         let count = 3000;
         (0..count).for_each(|last| body.push(Inst::Unary(Unary::Sqrt, Value(last))));
-        (0..count).rev().for_each(|early| body.push(Inst::Add(Stream(8), Value(early))));
-        assert_agrees(&one_block(wide, 1, body, 16), isa, &[1e300; 8], 0..0, "spills");
+        (0..count)
+            .rev()
+            .for_each(|early| body.push(Inst::Add(Stream(8), Value(early))));
+        assert_agrees(
+            &one_block(wide, 1, body, 16),
+            isa,
+            &[1e300; 8],
+            0..0,
+            "spills",
+        );
     }
 }
 
 #[test]
 fn a_recurrence_can_be_run_in_pieces() {
-    // x[t + 2] = x[t + 1] - x[t] / 2, and a delay line, which passes variables to one another.
+    // x[t + 2] = x[t + 1] - x[t] / 2, and a delay line, which passes variables
+    // to one another.
     let body = vec![
         Inst::Load(Stream(0)),
         Inst::Load(Stream(1)),
@@ -115,7 +130,10 @@ fn slots_beyond_a_32_bit_offset() {
         let mut workspace = Workspace::new(FAR as usize + 32);
         workspace[FAR as usize] = 3.0;
         code.run(0, &mut workspace, 0..0);
-        assert_eq!(workspace[FAR as usize + 8..].iter().sum::<f64>(), 6.0 * lanes as f64);
+        assert_eq!(
+            workspace[FAR as usize + 8..].iter().sum::<f64>(),
+            6.0 * lanes as f64
+        );
     }
 }
 
@@ -135,20 +153,34 @@ fn invalid_programs_are_refused() {
         (Inst::Data(0), "outside the data"),
         (Inst::Store(Fixed(0), x), "a wide store to a single slot"),
         (Inst::Flag(0, x), "an operand has the wrong type"),
-        (Inst::Unary(Unary::Exp, Value(1)), "an operand is used before it is defined"),
+        (
+            Inst::Unary(Unary::Exp, Value(1)),
+            "an operand is used before it is defined",
+        ),
     ];
     for (inst, reason) in cases {
         let mut program = one_block(true, 2, vec![Inst::Constant(1.0), inst], 4);
         program.tables = vec![0, 1, 3, 4];
-        let expected = Error::Invalid { function: 0, block: 0, inst: 1, reason };
-        assert_eq!(Code::compile(program, Isa::Portable).unwrap_err(), expected, "{inst}");
+        let expected = Error::Invalid {
+            function: 0,
+            block: 0,
+            inst: 1,
+            reason,
+        };
+        assert_eq!(
+            Code::compile(program, Isa::Portable).unwrap_err(),
+            expected,
+            "{inst}"
+        );
     }
 }
 
 #[test]
 #[should_panic(expected = "the workspace is too short")]
 fn a_short_workspace_is_refused() {
-    Code::compile(one_block(false, 1, Vec::new(), 4), Isa::best()).unwrap().run(0, &mut [0.0; 3], 0..0);
+    Code::compile(one_block(false, 1, Vec::new(), 4), Isa::best())
+        .unwrap()
+        .run(0, &mut [0.0; 3], 0..0);
 }
 
 #[test]
@@ -156,7 +188,9 @@ fn a_short_workspace_is_refused() {
 fn a_long_range_is_refused() {
     let mut program = one_block(false, 3, Vec::new(), 0);
     program.functions[0].blocks[0].order = Order::Falling;
-    Code::compile(program, Isa::best()).unwrap().run(0, &mut [], 0..4);
+    Code::compile(program, Isa::best())
+        .unwrap()
+        .run(0, &mut [], 0..4);
 }
 
 #[test]
@@ -172,13 +206,19 @@ fn workspaces_and_their_clones_are_aligned() {
 
 #[test]
 fn instruction_sets_are_read_by_name() {
-    Isa::available().into_iter().for_each(|isa| assert_eq!(isa.to_string().parse(), Ok(isa)));
+    Isa::available()
+        .into_iter()
+        .for_each(|isa| assert_eq!(isa.to_string().parse(), Ok(isa)));
     assert_eq!("sse".parse::<Isa>(), Err(Error::UnknownIsa("sse".into())));
 }
 
 #[test]
 fn programs_print_as_text() {
-    let body = vec![Inst::Load(Stream(0)), Inst::Unary(Unary::Exp, Value(0)), Inst::Add(Fixed(16), Value(1))];
+    let body = vec![
+        Inst::Load(Stream(0)),
+        Inst::Unary(Unary::Exp, Value(0)),
+        Inst::Add(Fixed(16), Value(1)),
+    ];
     let expected = "workspace 17, data 0, tables 0\nfunction 0\n  wide block, 2 trips by 1, All\n    \
         v0 = Stream(0)\n    v1 = Exp v0\n    Fixed(16) += v1\n";
     assert_eq!(one_block(true, 2, body, 17).to_string(), expected);

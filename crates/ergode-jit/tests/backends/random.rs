@@ -1,13 +1,15 @@
 //! Seeded programs over every instruction, address and order.
 
 use ergode_jit::Isa;
-use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Order, Program, Unary, Value};
+use ergode_jit::ir::{
+    Address, Binary, Block, Compare, Function, Inst, Order, Program, Unary, Value,
+};
 use rand::prelude::*;
 
 use crate::{assert_agrees, push};
 
-/// The workspace is four regions of this size: one that is only read, one that is read and written
-/// by any address, one for sums, and one for flags.
+/// The workspace is four regions of this size: one that is only read, one that
+/// is read and written by any address, one for sums, and one for flags.
 const REGION: u32 = 128;
 const MOST_TRIPS: u32 = 6;
 
@@ -20,10 +22,12 @@ struct Generator {
     program: Program,
     block: Block,
     lanes: u32,
-    /// Values with a bound on their size, which keeps rounding errors from growing.
+    /// Values with a bound on their size, which keeps rounding errors from
+    /// growing.
     numbers: Vec<(Value, f64)>,
     masks: Vec<Value>,
-    /// How far back operands are taken from, and so about how many values are live.
+    /// How far back operands are taken from, and so about how many values are
+    /// live.
     reach: usize,
     /// How many slots the writes fall in; when few, addresses collide.
     spread: u32,
@@ -47,7 +51,11 @@ impl Generator {
     /// A number of size at most 4.
     fn small(&mut self) -> Value {
         let (x, bound) = self.number();
-        if bound <= 4.0 { x } else { self.with(Binary::Multiply, x, 2.0 / bound) }
+        if bound <= 4.0 {
+            x
+        } else {
+            self.with(Binary::Multiply, x, 2.0 / bound)
+        }
     }
 
     fn positive(&mut self) -> Value {
@@ -73,7 +81,9 @@ impl Generator {
 
     fn table(&mut self, count: u32, first: u32, spread: u32) -> u32 {
         let start = self.program.tables.len();
-        self.program.tables.extend((0..count).map(|_| first + self.rng.random_range(0..spread)));
+        self.program
+            .tables
+            .extend((0..count).map(|_| first + self.rng.random_range(0..spread)));
         if self.rng.random() {
             self.program.tables[start..].sort_unstable();
         }
@@ -97,7 +107,10 @@ impl Generator {
             0 => (Inst::Constant(f64::from(self.rng.random_range(-2..3))), 2.0),
             1 => return (self.data(), 2.0),
             2 => (Inst::Load(self.address(0, true, true)), 2.0),
-            3 | 4 => (Inst::Load(self.address(REGION, self.block.trips == 1, true)), 8.0),
+            3 | 4 => (
+                Inst::Load(self.address(REGION, self.block.trips == 1, true)),
+                8.0,
+            ),
             _ if a.max(b) > 30.0 => (Inst::Unary(Unary::Tanh, self.small()), 1.0),
             5..=7 => (Inst::Binary(Binary::Add, x, y), a + b),
             8 | 9 => (Inst::Binary(Binary::Subtract, x, y), a + b),
@@ -109,7 +122,17 @@ impl Generator {
                 sides.shuffle(&mut self.rng);
                 (Inst::Select(self.mask(), sides[0], sides[1]), a)
             }
-            17 => (Inst::Unary(if self.rng.random() { Unary::Negate } else { Unary::Abs }, x), a),
+            17 => (
+                Inst::Unary(
+                    if self.rng.random() {
+                        Unary::Negate
+                    } else {
+                        Unary::Abs
+                    },
+                    x,
+                ),
+                a,
+            ),
             18 if self.rng.random_ratio(1, 4) => (Inst::Call(mix, [x, y, self.small()]), 1.0),
             _ => self.function(),
         };
@@ -118,7 +141,9 @@ impl Generator {
 
     fn function(&mut self) -> (Inst, f64) {
         use Unary::*;
-        let op = *[Sqrt, Floor, Exp, Expm1, Log, Log1p, Tanh, Lgamma, Digamma].choose(&mut self.rng).unwrap();
+        let op = *[Sqrt, Floor, Exp, Expm1, Log, Log1p, Tanh, Lgamma, Digamma]
+            .choose(&mut self.rng)
+            .unwrap();
         let argument = match op {
             Floor => self.data(),
             Exp | Expm1 | Tanh => self.small(),
@@ -128,7 +153,14 @@ impl Generator {
             }
             _ => self.positive(),
         };
-        (Inst::Unary(op, argument), if matches!(op, Exp | Expm1) { 55.0 } else { 10.0 })
+        (
+            Inst::Unary(op, argument),
+            if matches!(op, Exp | Expm1) {
+                55.0
+            } else {
+                10.0
+            },
+        )
     }
 
     fn new_mask(&mut self) -> Value {
@@ -140,7 +172,9 @@ impl Generator {
             3 => Inst::Or(self.mask(), self.mask()),
             4 => Inst::Not(self.mask()),
             _ => {
-                let test = *[Less, LessOrEqual, Equal, NotEqual].choose(&mut self.rng).unwrap();
+                let test = *[Less, LessOrEqual, Equal, NotEqual]
+                    .choose(&mut self.rng)
+                    .unwrap();
                 let mut sides = [(); 2].map(|()| match self.rng.random_range(0..8) {
                     0 => self.push(Inst::Constant(f64::NAN)),
                     1 | 2 => {
@@ -178,15 +212,27 @@ impl Generator {
     }
 
     fn block(&mut self, isa: Isa, least_ranged_trips: u32) -> Block {
-        let order = *[Order::All, Order::All, Order::Rising, Order::Falling].choose(&mut self.rng).unwrap();
-        let least = if order == Order::All { 0 } else { least_ranged_trips };
+        let order = *[Order::All, Order::All, Order::Rising, Order::Falling]
+            .choose(&mut self.rng)
+            .unwrap();
+        let least = if order == Order::All {
+            0
+        } else {
+            least_ranged_trips
+        };
         let trips = if self.rng.random_ratio(1, 3) {
             least.max(1)
         } else {
             self.rng.random_range(least..=MOST_TRIPS)
         };
         let step = *[1, 1, 1, 2, 4].choose(&mut self.rng).unwrap();
-        self.block = Block { wide: self.rng.random(), trips, order, step, body: Vec::new() };
+        self.block = Block {
+            wide: self.rng.random(),
+            trips,
+            order,
+            step,
+            body: Vec::new(),
+        };
         self.lanes = self.block.lanes(isa) as u32;
         self.reach = *[3, 12, 300].choose(&mut self.rng).unwrap();
         self.spread = *[2, 5, REGION / 2].choose(&mut self.rng).unwrap();
@@ -216,14 +262,21 @@ fn random_programs_agree_with_the_reference() {
         // Cranelift takes far longer over each program.
         for seed in 0..if isa == Isa::Portable { 150 } else { 1500 } {
             let mut rng = SmallRng::seed_from_u64(seed);
-            let mut quarters =
-                || (0..REGION).map(|_| f64::from(rng.random_range(-8..=8)) / 4.0).collect::<Vec<_>>();
+            let mut quarters = || {
+                (0..REGION)
+                    .map(|_| f64::from(rng.random_range(-8..=8)) / 4.0)
+                    .collect::<Vec<_>>()
+            };
             let (data, start) = (quarters(), [quarters(), quarters(), quarters()].concat());
             let end = rng.random_range(0..=MOST_TRIPS);
             let trips = rng.random_range(0..=end) / 2..end;
             let mut generator = Generator {
                 rng,
-                program: Program { data, workspace: 4 * REGION as usize, ..Program::default() },
+                program: Program {
+                    data,
+                    workspace: 4 * REGION as usize,
+                    ..Program::default()
+                },
                 block: Block::new(false, 0, Vec::new()),
                 lanes: 0,
                 numbers: Vec::new(),
@@ -235,7 +288,13 @@ fn random_programs_agree_with_the_reference() {
                 let blocks = (0..count).map(|_| generator.block(isa, end)).collect();
                 generator.program.functions.push(Function { blocks });
             }
-            assert_agrees(&generator.program, isa, &start, trips, &format!("seed {seed}"));
+            assert_agrees(
+                &generator.program,
+                isa,
+                &start,
+                trips,
+                &format!("seed {seed}"),
+            );
         }
     }
 }

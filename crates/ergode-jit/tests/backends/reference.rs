@@ -4,7 +4,13 @@ use std::ops::Range;
 
 use ergode_jit::ir::{Address, Block, Inst, Order, Program, Value};
 
-pub fn run(program: &Program, lanes: usize, function: usize, workspace: &mut [f64], trips: Range<u32>) {
+pub fn run(
+    program: &Program,
+    lanes: usize,
+    function: usize,
+    workspace: &mut [f64],
+    trips: Range<u32>,
+) {
     for block in &program.functions[function].blocks {
         let order: Vec<u32> = match block.order {
             Order::All => (0..block.trips).collect(),
@@ -12,7 +18,13 @@ pub fn run(program: &Program, lanes: usize, function: usize, workspace: &mut [f6
             Order::Falling => trips.clone().rev().collect(),
         };
         for trip in order.into_iter().step_by(block.step.into()) {
-            run_trip(program, block, if block.wide { lanes } else { 1 }, trip as usize, workspace);
+            run_trip(
+                program,
+                block,
+                if block.wide { lanes } else { 1 },
+                trip as usize,
+                workspace,
+            );
         }
     }
 }

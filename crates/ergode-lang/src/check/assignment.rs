@@ -19,7 +19,10 @@ pub(super) struct Destination {
 
 impl Destination {
     pub fn whole(first: Slot, ty: Type) -> Destination {
-        Destination { slots: first.0..first.0 + ty.leaf_count() as u32, indices: Vec::new() }
+        Destination {
+            slots: first.0..first.0 + ty.leaf_count() as u32,
+            indices: Vec::new(),
+        }
     }
 }
 
@@ -37,7 +40,10 @@ impl Checker<'_> {
         let ty = self.destinations(target, &mut destinations)?;
         self.frame.assigning.clear();
         let value = match operator {
-            Some(Operator { symbol: symbol @ (".*" | "./"), .. }) if ty.stored_rank() == 0 => {
+            Some(Operator {
+                symbol: symbol @ (".*" | "./"),
+                ..
+            }) if ty.stored_rank() == 0 => {
                 return Err(Problem::ScalarElementwise(&symbol[1..]).at(span));
             }
             Some(operator) => self.binary(operator, [target, value], span)?,
@@ -57,7 +63,8 @@ impl Checker<'_> {
     ) -> Result<()> {
         let mut value = self.promote(value, ty, "the value assigned")?;
         if ty.has_members() {
-            // Every leaf is read before any is written, as in `(a, b) = (b, a)`.
+            // Every leaf is read before any is written, as in
+            // `(a, b) = (b, a)`.
             let kept = self.temporary(value, span, out);
             value = self.read(kept, span);
         }
@@ -69,7 +76,15 @@ impl Checker<'_> {
                 if ty == Type::REAL && indices.is_empty() && !self.frame.in_library() {
                     self.remember_cdfs(slot, &mut leaf.expr, out);
                 }
-                self.emit(StatementKind::Assign { slot, indices, value: leaf.expr }, span, out);
+                self.emit(
+                    StatementKind::Assign {
+                        slot,
+                        indices,
+                        value: leaf.expr,
+                    },
+                    span,
+                    out,
+                );
             }
         }
         Ok(())
@@ -84,7 +99,9 @@ impl Checker<'_> {
                 Ok(())
             }
             ExprKind::Index(inner, _) | ExprKind::Member(inner, _) => self.forbid_reading(inner),
-            ExprKind::Tuple(targets) => targets.iter().try_for_each(|target| self.forbid_reading(target)),
+            ExprKind::Tuple(targets) => targets
+                .iter()
+                .try_for_each(|target| self.forbid_reading(target)),
             _ => Ok(()),
         }
     }
@@ -92,12 +109,17 @@ impl Checker<'_> {
     /// Adds what `target` writes to, and returns the type that it takes.
     fn destinations(&mut self, target: &Expr, found: &mut Vec<Destination>) -> Result<Type> {
         if let ExprKind::Tuple(targets) = &target.kind {
-            let members = targets.iter().map(|target| self.destinations(target, found));
+            let members = targets
+                .iter()
+                .map(|target| self.destinations(target, found));
             return members.collect::<Result<_>>().map(Type::tuple);
         }
         let (destination, ty) = self.destination(target)?;
         let Range { start, end } = destination.slots;
-        if found.iter().any(|other| other.slots.start < end && start < other.slots.end) {
+        if found
+            .iter()
+            .any(|other| other.slots.start < end && start < other.slots.end)
+        {
             return Err(Problem::AssignedTwice.at(target.span));
         }
         found.push(destination);
@@ -110,9 +132,10 @@ impl Checker<'_> {
                 let local = self.variable(name, target.span)?;
                 match local.access {
                     Access::ReadOnly => Problem::ReadOnly((*name).into()),
-                    Access::Block(block) if !self.frame.in_block(block) => {
-                        Problem::OtherBlock { name: (*name).into(), block }
-                    }
+                    Access::Block(block) if !self.frame.in_block(block) => Problem::OtherBlock {
+                        name: (*name).into(),
+                        block,
+                    },
                     _ => return Ok((Destination::whole(local.slot, local.ty), local.ty)),
                 }
             }

@@ -26,18 +26,26 @@ pub(super) struct Called {
 
 impl From<Value> for Called {
     fn from(Value { expr, ty, origin }: Value) -> Called {
-        Called { expr, result: Some(ty), origin }
+        Called {
+            expr,
+            result: Some(ty),
+            origin,
+        }
     }
 }
 
 impl Called {
     pub fn into_value(self, name: &str) -> Result<Value> {
-        let ty = self.result.ok_or_else(|| Problem::NoResult(name.into()).at(self.expr.span))?;
+        let ty = self
+            .result
+            .ok_or_else(|| Problem::NoResult(name.into()).at(self.expr.span))?;
         Ok(Value::new(self.expr, ty, self.origin))
     }
 }
 
-pub(super) fn library_functions<'a>(name: &str) -> impl Iterator<Item = &'a Function<'a>> + use<'a> {
+pub(super) fn library_functions<'a>(
+    name: &str,
+) -> impl Iterator<Item = &'a Function<'a>> + use<'a> {
     definitions(library::overloads(name))
 }
 
@@ -46,7 +54,11 @@ pub(super) fn complex_functions<'a>(
     name: &str,
     types: &[Type],
 ) -> impl Iterator<Item = &'a Function<'a>> + use<'a> {
-    definitions(if types.iter().any(|ty| ty.is_complex()) { library::complex_overloads(name) } else { 0..0 })
+    definitions(if types.iter().any(|ty| ty.is_complex()) {
+        library::complex_overloads(name)
+    } else {
+        0..0
+    })
 }
 
 fn definitions<'a>(numbers: Range<usize>) -> impl Iterator<Item = &'a Function<'a>> {
@@ -80,7 +92,14 @@ impl<'a> Checker<'a> {
         }
         let candidates = self.functions_named(name);
         if candidates.is_empty() {
-            return Err(self.unknown_function(Name { text: name, ..call.name }, call, span));
+            return Err(self.unknown_function(
+                Name {
+                    text: name,
+                    ..call.name
+                },
+                call,
+                span,
+            ));
         }
         self.check_suffix(call)?;
         let arguments = self.values(&call.arguments)?;
@@ -88,24 +107,56 @@ impl<'a> Checker<'a> {
         self.invoke(name, &candidates, arguments, drops_constants, span)
     }
 
-    /// A call that the checker makes up, of a function that a program cannot replace.
-    pub(super) fn library_call(&mut self, name: &str, arguments: Vec<Value>, span: Span) -> Result<Called> {
-        self.invoke(name, &library_functions(name).collect::<SmallVec<[_; 8]>>(), arguments, false, span)
+    /// A call that the checker makes up, of a function that a program cannot
+    /// replace.
+    pub(super) fn library_call(
+        &mut self,
+        name: &str,
+        arguments: Vec<Value>,
+        span: Span,
+    ) -> Result<Called> {
+        self.invoke(
+            name,
+            &library_functions(name).collect::<SmallVec<[_; 8]>>(),
+            arguments,
+            false,
+            span,
+        )
     }
 
-    pub(super) fn library_value(&mut self, name: &str, arguments: Vec<Value>, span: Span) -> Result<Value> {
+    pub(super) fn library_value(
+        &mut self,
+        name: &str,
+        arguments: Vec<Value>,
+        span: Span,
+    ) -> Result<Value> {
         self.library_call(name, arguments, span)?.into_value(name)
     }
 
-    /// A call that the checker makes up, of whichever function of that name is in scope.
-    pub(super) fn call_named(&mut self, name: &str, arguments: Vec<Value>, span: Span) -> Result<Value> {
-        self.invoke(name, &self.functions_named(name), arguments, false, span)?.into_value(name)
+    /// A call that the checker makes up, of whichever function of that name is
+    /// in scope.
+    pub(super) fn call_named(
+        &mut self,
+        name: &str,
+        arguments: Vec<Value>,
+        span: Span,
+    ) -> Result<Value> {
+        self.invoke(name, &self.functions_named(name), arguments, false, span)?
+            .into_value(name)
     }
 
     /// The overloads in scope. The library never sees the program's.
     pub(super) fn functions_named(&self, name: &str) -> Vec<&'a Function<'a>> {
-        let users = self.user_functions.get(name).filter(|_| !self.frame.in_library());
-        users.into_iter().flatten().copied().chain(library_functions(name)).collect()
+        let users = self
+            .user_functions
+            .get(name)
+            .filter(|_| !self.frame.in_library());
+        users
+            .into_iter()
+            .flatten()
+            .copied()
+            .chain(library_functions(name))
+            .collect()
     }
 
     fn check_suffix(&self, call: &Call) -> Result<()> {
@@ -132,7 +183,10 @@ impl<'a> Checker<'a> {
             ("if_else", [condition, then, otherwise]) => {
                 let [condition, then, otherwise] =
                     [condition, then, otherwise].map(|part| self.sources.text(part.span));
-                Some(self.sources.rewritten(span, &format!("({condition} ? {then} : {otherwise})")))
+                Some(
+                    self.sources
+                        .rewritten(span, &format!("({condition} ? {then} : {otherwise})")),
+                )
             }
             (_, arguments) => names::replacement(text).map(|new| match arguments {
                 [first, second, ..] if Suffix::of(&new).is_probability() => {
@@ -143,7 +197,10 @@ impl<'a> Checker<'a> {
             }),
         };
         let problem = if let Some(modern) = modern {
-            Problem::Removed { what: format!("`{text}`"), modern }
+            Problem::Removed {
+                what: format!("`{text}`"),
+                modern,
+            }
         } else {
             Problem::UnknownFunction {
                 name: text.into(),
@@ -154,7 +211,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn function_names(&self) -> impl Iterator<Item = &'a str> {
-        self.user_functions.keys().copied().chain(names::builtins().map(|name| -> &'a str { name }))
+        self.user_functions
+            .keys()
+            .copied()
+            .chain(names::builtins().map(|name| -> &'a str { name }))
     }
 
     pub(super) fn invoke(
@@ -166,44 +226,71 @@ impl<'a> Checker<'a> {
         span: Span,
     ) -> Result<Called> {
         let types = types_of(&arguments);
-        let candidates: SmallVec<[_; 16]> =
-            candidates.iter().copied().chain(complex_functions(name, &types)).collect();
+        let candidates: SmallVec<[_; 16]> = candidates
+            .iter()
+            .copied()
+            .chain(complex_functions(name, &types))
+            .collect();
         let (function, fit) = self.resolve(name, &candidates, &types, span)?;
         require_data(function, &arguments)?;
         let mut arguments = self.pass(arguments, &fit)?;
-        let callee = Callee { function, fit, drops_constants };
-        let result = callee.result().map(|ty| within_rank_limit(ty, span)).transpose()?;
+        let callee = Callee {
+            function,
+            fit,
+            drops_constants,
+        };
+        let result = callee
+            .result()
+            .map(|ty| within_rank_limit(ty, span))
+            .transpose()?;
         let origin = origin_of(&arguments);
         if function.header.in_library()
             && !self.frame.in_library()
             && let Some(expr) = self.log_of_chances(name, &mut arguments, span)?
         {
-            return Ok(Called { expr, result, origin });
+            return Ok(Called {
+                expr,
+                result,
+                origin,
+            });
         }
         let kind = match function.body {
             Body::Constant(number) => ExprKind::Number(number),
             _ => {
                 let origins = arguments.iter().map(|argument| argument.origin);
-                ExprKind::Call(self.instances.request(callee, origins, span)?, exprs_of(arguments))
+                ExprKind::Call(
+                    self.instances.request(callee, origins, span)?,
+                    exprs_of(arguments),
+                )
             }
         };
         let mut expr = self.expr(kind, span);
         if let Some(ty) = result {
             expr = self.unpacked(expr, ty, origin).expr;
         }
-        Ok(Called { expr, result, origin })
+        Ok(Called {
+            expr,
+            result,
+            origin,
+        })
     }
 
-    /// Promotes arguments to what the function takes. They are its last ones, as a solver supplies the first.
+    /// Promotes arguments to what the function takes. They are its last ones,
+    /// as a solver supplies the first.
     pub(super) fn pass(&mut self, arguments: Vec<Value>, fit: &Fit) -> Result<Vec<Value>> {
         if fit.promotions == 0 {
             return Ok(arguments);
         }
         let passed = &fit.arguments[fit.arguments.len() - arguments.len()..];
-        arguments.into_iter().zip(passed).map(|(argument, passed)| self.widen(argument, passed.ty)).collect()
+        arguments
+            .into_iter()
+            .zip(passed)
+            .map(|(argument, passed)| self.widen(argument, passed.ty))
+            .collect()
     }
 
-    /// The overload that needs the fewest promotions. In the library, the first wins a tie.
+    /// The overload that needs the fewest promotions. In the library, the first
+    /// wins a tie.
     pub(super) fn resolve(
         &self,
         name: &str,
@@ -211,33 +298,61 @@ impl<'a> Checker<'a> {
         types: &[Type],
         span: Span,
     ) -> Result<(&'a Function<'a>, Fit)> {
-        let fits =
-            || candidates.iter().filter_map(|&function| Some((function, overload::fit(function, types)?)));
+        let fits = || {
+            candidates
+                .iter()
+                .filter_map(|&function| Some((function, overload::fit(function, types)?)))
+        };
         let signature = |function: &Function| {
-            self.sources.text(function.header).split_whitespace().collect::<Vec<_>>().join(" ")
+            self.sources
+                .text(function.header)
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         let Some((best, fit)) = fits().min_by_key(|(_, fit)| fit.promotions) else {
-            let signatures = candidates.iter().map(|function| signature(function)).collect();
-            return Err(Problem::NoOverload { name: name.into(), types: types.into(), signatures }.at(span));
+            let signatures = candidates
+                .iter()
+                .map(|function| signature(function))
+                .collect();
+            return Err(Problem::NoOverload {
+                name: name.into(),
+                types: types.into(),
+                signatures,
+            }
+            .at(span));
         };
         if !best.header.in_library() {
-            let tied: Vec<_> = fits().filter(|(_, other)| other.promotions == fit.promotions).collect();
+            let tied: Vec<_> = fits()
+                .filter(|(_, other)| other.promotions == fit.promotions)
+                .collect();
             if tied.len() > 1 {
-                let signatures = tied.iter().map(|(function, _)| signature(function)).collect();
-                return Err(Problem::Ambiguous { name: name.into(), signatures }.at(span));
+                let signatures = tied
+                    .iter()
+                    .map(|(function, _)| signature(function))
+                    .collect();
+                return Err(Problem::Ambiguous {
+                    name: name.into(),
+                    signatures,
+                }
+                .at(span));
             }
         }
         Ok((best, fit))
     }
 }
 
-/// Refuses an argument that may depend on parameters, where the function asks for `data`.
-/// The arguments are its last ones, as a solver supplies the first.
+/// Refuses an argument that may depend on parameters, where the function asks
+/// for `data`. The arguments are its last ones, as a solver supplies the first.
 pub(super) fn require_data(function: &Function, arguments: &[Value]) -> Result<()> {
     let mut pairs = function.parameters.iter().rev().zip(arguments.iter().rev());
-    match pairs.find(|(parameter, argument)| parameter.data_only && argument.origin != Origin::Data) {
+    match pairs.find(|(parameter, argument)| parameter.data_only && argument.origin != Origin::Data)
+    {
         Some((parameter, argument)) => {
-            let what = format!("the argument `{}` of `{}`", parameter.name.text, function.name.text);
+            let what = format!(
+                "the argument `{}` of `{}`",
+                parameter.name.text, function.name.text
+            );
             Err(Problem::NotData(what).at(argument.expr.span))
         }
         None => Ok(()),

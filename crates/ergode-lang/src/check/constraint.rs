@@ -1,7 +1,7 @@
 //! Declared constraints, as calls of the library's checks and transforms.
 //!
-//! A constraint called `c` uses `_check_c`, `c_jacobian` and `c_unconstrain`. Where there are fewer
-//! free values than elements, `_c_free_size` counts them.
+//! A constraint called `c` uses `_check_c`, `c_jacobian` and `c_unconstrain`.
+//! Where there are fewer free values than elements, `_c_free_size` counts them.
 
 use super::frame::Local;
 use super::{Checker, Value, exprs_of};
@@ -37,7 +37,8 @@ fn library_name(constraint: &syntax::Constraint) -> Option<&'static str> {
 enum Layout {
     /// In its own shape, less one along each dimension whose flag is set.
     Trimmed(&'static [bool]),
-    /// In a vector, for a matrix whose transform must then be told this many of its sizes.
+    /// In a vector, for a matrix whose transform must then be told this many of
+    /// its sizes.
     Packed(usize),
 }
 
@@ -48,7 +49,9 @@ impl Layout {
             syntax::Constraint::Structure(Simplex | StochasticColumn) => Layout::Trimmed(&[true]),
             syntax::Constraint::Structure(StochasticRow) => Layout::Trimmed(&[false, true]),
             syntax::Constraint::Structure(SumToZero) => Layout::Trimmed(&[true, true]),
-            syntax::Constraint::Structure(CholeskyFactorCorr | CorrMatrix | CovMatrix) => Layout::Packed(1),
+            syntax::Constraint::Structure(CholeskyFactorCorr | CorrMatrix | CovMatrix) => {
+                Layout::Packed(1)
+            }
             syntax::Constraint::Structure(CholeskyFactorCov) => Layout::Packed(2),
             _ => Layout::Trimmed(&[]),
         }
@@ -62,31 +65,59 @@ impl Checker<'_> {
         local: Local,
         span: Span,
     ) -> Result<Option<Constraint>> {
-        let Some(stem) = library_name(&declared.constraint) else { return Ok(None) };
-        let mut constraint = Constraint { name: stem, bounds: [None, None], check: None, transform: None };
+        let Some(stem) = library_name(&declared.constraint) else {
+            return Ok(None);
+        };
+        let mut constraint = Constraint {
+            name: stem,
+            bounds: [None, None],
+            check: None,
+            transform: None,
+        };
         if let syntax::Constraint::Bounds(written) = &declared.constraint {
             let mut settings = self.settings(declared)?.into_iter();
-            constraint.bounds =
-                written.each_ref().map(|end| Some(end.as_ref().and_then(|_| settings.next())?.expr));
+            constraint.bounds = written
+                .each_ref()
+                .map(|end| Some(end.as_ref().and_then(|_| settings.next())?.expr));
         }
         if !matches!(declared.constraint, syntax::Constraint::Affine(_)) {
             let mut arguments = vec![self.text("the value", span), self.read(local, span)];
             arguments.extend(self.settings(declared)?);
-            constraint.check = Some(self.library_call(&format!("_check_{stem}"), arguments, span)?.expr);
+            constraint.check = Some(
+                self.library_call(&format!("_check_{stem}"), arguments, span)?
+                    .expr,
+            );
         }
         if self.frame.in_block(BlockKind::Parameters) {
-            let stem = if declared.ty.base == Base::Int { "_integer" } else { stem };
+            let stem = if declared.ty.base == Base::Int {
+                "_integer"
+            } else {
+                stem
+            };
             constraint.transform = Some(self.transform(declared, stem, local, span)?);
         }
         Ok(Some(constraint))
     }
 
-    /// Refuses an int among the parameters or the transformed parameters, unless Gibbs can move it.
-    pub(super) fn admit_int(&mut self, block: BlockKind, declared: &DeclaredType, span: Span) -> Result<()> {
+    /// Refuses an int among the parameters or the transformed parameters,
+    /// unless Gibbs can move it.
+    pub(super) fn admit_int(
+        &mut self,
+        block: BlockKind,
+        declared: &DeclaredType,
+        span: Span,
+    ) -> Result<()> {
         if block == BlockKind::TransformedParameters {
-            return if self.has_int_parameters { Ok(()) } else { Err(Problem::TransformedInt.at(span)) };
+            return if self.has_int_parameters {
+                Ok(())
+            } else {
+                Err(Problem::TransformedInt.at(span))
+            };
         }
-        if !matches!(declared.constraint, syntax::Constraint::Bounds([Some(_), Some(_)])) {
+        if !matches!(
+            declared.constraint,
+            syntax::Constraint::Bounds([Some(_), Some(_)])
+        ) {
             return Err(Problem::UnboundedInt.at(span));
         }
         self.frame.sizing = true;
@@ -98,14 +129,21 @@ impl Checker<'_> {
         })
     }
 
-    /// The values in angle brackets, with an offset's or a multiplier's default filled in.
+    /// The values in angle brackets, with an offset's or a multiplier's default
+    /// filled in.
     fn settings(&mut self, declared: &DeclaredType) -> Result<Vec<Value>> {
         let (written, defaults, what) = match &declared.constraint {
             syntax::Constraint::Bounds(bounds) => (bounds, [None, None], "a bound"),
-            syntax::Constraint::Affine(parts) => (parts, [Some(0), Some(1)], "an offset or multiplier"),
+            syntax::Constraint::Affine(parts) => {
+                (parts, [Some(0), Some(1)], "an offset or multiplier")
+            }
             _ => return Ok(Vec::new()),
         };
-        let scalar = if declared.ty.base == Base::Int { Type::INT } else { Type::REAL };
+        let scalar = if declared.ty.base == Base::Int {
+            Type::INT
+        } else {
+            Type::REAL
+        };
         let (whole, mut settings) = (declared.written(), Vec::new());
         for (expr, default) in written.iter().zip(defaults) {
             match expr.as_ref().map(|expr| self.value(expr)).transpose()? {
@@ -121,12 +159,15 @@ impl Checker<'_> {
         Ok(settings)
     }
 
-    /// Repeats a setting of a tuple's member along the arrays of tuples around it.
+    /// Repeats a setting of a tuple's member along the arrays of tuples around
+    /// it.
     fn for_each_tuple(&mut self, setting: Value, declared: &DeclaredType) -> Result<Value> {
-        declared.sizes[..declared.inherited.into()].iter().try_rfold(setting, |setting, size| {
-            let arguments = vec![setting, self.value(size)?];
-            self.library_value("rep_array", arguments, size.span)
-        })
+        declared.sizes[..declared.inherited.into()]
+            .iter()
+            .try_rfold(setting, |setting, size| {
+                let arguments = vec![setting, self.value(size)?];
+                self.library_value("rep_array", arguments, size.span)
+            })
     }
 
     fn transform(
@@ -151,19 +192,47 @@ impl Checker<'_> {
                 (declared.ty, self.settings(declared)?)
             }
             Layout::Packed(told) => {
-                free_sizes.push(self.library_value(&format!("_{stem}_free_size"), own_sizes, span)?);
+                free_sizes.push(self.library_value(
+                    &format!("_{stem}_free_size"),
+                    own_sizes,
+                    span,
+                )?);
                 let sizes = self.sizes(declared)?.into_iter().skip(arrays).take(told);
-                (Type { base: Base::Vector, ..declared.ty }, sizes.collect())
+                (
+                    Type {
+                        base: Base::Vector,
+                        ..declared.ty
+                    },
+                    sizes.collect(),
+                )
             }
         };
-        let constrain =
-            self.map(&format!("{stem}_jacobian"), Local { ty: free_type, ..local }, extra, span)?;
+        let constrain = self.map(
+            &format!("{stem}_jacobian"),
+            Local {
+                ty: free_type,
+                ..local
+            },
+            extra,
+            span,
+        )?;
         let settings = self.settings(declared)?;
         let unconstrain = self.map(&format!("{stem}_unconstrain"), local, settings, span)?;
-        Ok(Transform { free_type, free_sizes: exprs_of(free_sizes), constrain, unconstrain })
+        Ok(Transform {
+            free_type,
+            free_sizes: exprs_of(free_sizes),
+            constrain,
+            unconstrain,
+        })
     }
 
-    fn map(&mut self, function: &str, local: Local, mut arguments: Vec<Value>, span: Span) -> Result<Expr> {
+    fn map(
+        &mut self,
+        function: &str,
+        local: Local,
+        mut arguments: Vec<Value>,
+        span: Span,
+    ) -> Result<Expr> {
         arguments.insert(0, self.read(local, span));
         Ok(self.library_value(function, arguments, span)?.expr)
     }

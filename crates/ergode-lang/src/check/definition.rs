@@ -1,4 +1,5 @@
-//! The functions block: signatures, overloads, and whether each function returns.
+//! The functions block: signatures, overloads, and whether each function
+//! returns.
 
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,8 @@ use crate::syntax::{Body, ExprKind, Function, Pattern, Statement, StatementKind}
 pub(super) type UserFunctions<'a> = FxHashMap<&'a str, Vec<&'a Function<'a>>>;
 
 impl<'a> Checker<'a> {
-    /// Brings every function into scope, and then checks each, whether it is called or not.
+    /// Brings every function into scope, and then checks each, whether it is
+    /// called or not.
     pub(super) fn define_functions(&mut self, functions: &'a [Function<'a>]) -> Result<()> {
         for function in functions {
             check_signature(function)?;
@@ -23,8 +25,12 @@ impl<'a> Checker<'a> {
         for function in functions {
             let name = function.name;
             let types = parameter_types(function);
-            let (defined, fit) =
-                self.resolve(name.text, &self.user_functions[name.text], &types, name.span)?;
+            let (defined, fit) = self.resolve(
+                name.text,
+                &self.user_functions[name.text],
+                &types,
+                name.span,
+            )?;
             match &defined.body {
                 Body::Statements(body) if defined.result.is_none() || always_returns(body) => {}
                 Body::Statements(_) => {
@@ -32,23 +38,38 @@ impl<'a> Checker<'a> {
                 }
                 _ => return Err(Problem::MissingBody(name.text.into()).at(name.span)),
             }
-            let callee = Callee { function: defined, fit, drops_constants: false };
-            self.instances.request(callee, types.iter().map(|_| Origin::Data), name.span)?;
+            let callee = Callee {
+                function: defined,
+                fit,
+                drops_constants: false,
+            };
+            self.instances
+                .request(callee, types.iter().map(|_| Origin::Data), name.span)?;
         }
         self.check_requested_instances()
     }
 
     fn add_overload(&mut self, function: &'a Function<'a>) -> Result<()> {
         let overloads = self.user_functions.entry(function.name.text).or_default();
-        let patterns =
-            |function: &'a Function<'a>| function.parameters.iter().map(|parameter| &parameter.pattern);
-        let Some(earlier) = overloads.iter_mut().find(|earlier| patterns(earlier).eq(patterns(function)))
+        let patterns = |function: &'a Function<'a>| {
+            function
+                .parameters
+                .iter()
+                .map(|parameter| &parameter.pattern)
+        };
+        let Some(earlier) = overloads
+            .iter_mut()
+            .find(|earlier| patterns(earlier).eq(patterns(function)))
         else {
             overloads.push(function);
             return Ok(());
         };
-        let marks =
-            |function: &'a Function<'a>| function.parameters.iter().map(|parameter| parameter.data_only);
+        let marks = |function: &'a Function<'a>| {
+            function
+                .parameters
+                .iter()
+                .map(|parameter| parameter.data_only)
+        };
         let (name, line) = (function.name.text.into(), self.sources.line(earlier.header));
         if !matches!(earlier.body, Body::Absent) || matches!(function.body, Body::Absent) {
             return Err(Problem::Redefined { name, line }.at(function.name.span));
@@ -62,11 +83,17 @@ impl<'a> Checker<'a> {
 }
 
 fn parameter_types(function: &Function) -> Vec<Type> {
-    function.parameters.iter().map(|parameter| exact(&parameter.pattern)).collect()
+    function
+        .parameters
+        .iter()
+        .map(|parameter| exact(&parameter.pattern))
+        .collect()
 }
 
 fn exact(pattern: &Pattern) -> Type {
-    let Pattern::Exact(ty) = *pattern else { unreachable!("only the library has other patterns") };
+    let Pattern::Exact(ty) = *pattern else {
+        unreachable!("only the library has other patterns")
+    };
     ty
 }
 
@@ -81,13 +108,20 @@ fn check_signature(function: &Function) -> Result<()> {
     let problem = if suffix == Suffix::Unnormalised {
         Problem::UnnormalisedName
     } else if names::is_higher_order(name)
-        || library_functions(name).chain(complex_functions(name, &types)).any(is_builtin)
+        || library_functions(name)
+            .chain(complex_functions(name, &types))
+            .any(is_builtin)
     {
         Problem::BuiltinRedefined(name.into())
     } else if suffix.is_probability() && result != Some(Type::REAL) {
         Problem::ProbabilityResult(name.into())
-    } else if suffix == Suffix::Density && types.first().is_none_or(|ty| ty.is_discrete() != is_mass) {
-        Problem::Variate { name: name.into(), wanted: if is_mass { "ints" } else { "reals" } }
+    } else if suffix == Suffix::Density
+        && types.first().is_none_or(|ty| ty.is_discrete() != is_mass)
+    {
+        Problem::Variate {
+            name: name.into(),
+            wanted: if is_mass { "ints" } else { "reals" },
+        }
     } else {
         return Ok(());
     };
@@ -98,7 +132,8 @@ pub(super) fn always_returns(body: &[Statement]) -> bool {
     sequence_exit(body) == Exit::Returns
 }
 
-/// How control can leave a statement. Of two branches, the greater describes both.
+/// How control can leave a statement. Of two branches, the greater describes
+/// both.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     /// Only by `return`, `reject` or `fatal_error`.
@@ -109,7 +144,11 @@ enum Exit {
 }
 
 fn sequence_exit(statements: &[Statement]) -> Exit {
-    statements.iter().map(exit).find(|&exit| exit != Exit::FallsThrough).unwrap_or(Exit::FallsThrough)
+    statements
+        .iter()
+        .map(exit)
+        .find(|&exit| exit != Exit::FallsThrough)
+        .unwrap_or(Exit::FallsThrough)
 }
 
 fn exit(statement: &Statement) -> Exit {
@@ -118,14 +157,18 @@ fn exit(statement: &Statement) -> Exit {
         Return(_) | Reject(_) | FatalError(_) => Exit::Returns,
         Break => Exit::Breaks,
         Block(statements) => sequence_exit(statements),
-        If { then, otherwise, .. } => exit(then).max(otherwise.as_deref().map_or(Exit::FallsThrough, exit)),
+        If {
+            then, otherwise, ..
+        } => exit(then).max(otherwise.as_deref().map_or(Exit::FallsThrough, exit)),
         While { condition, body }
             if matches!(condition.kind, ExprKind::Int(1..)) && exit(body) != Exit::Breaks =>
         {
             Exit::Returns
         }
         // Stan assumes that a loop runs at least once.
-        While { body, .. } | For { body, .. } | ForEach { body, .. } => exit(body).min(Exit::FallsThrough),
+        While { body, .. } | For { body, .. } | ForEach { body, .. } => {
+            exit(body).min(Exit::FallsThrough)
+        }
         _ => Exit::FallsThrough,
     }
 }

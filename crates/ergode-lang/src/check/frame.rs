@@ -13,7 +13,8 @@ pub(super) struct Frame<'a> {
     pub place: Place,
     /// How many loops enclose the statement being checked.
     pub loops: usize,
-    /// Set while checking the sizes of a block's variable, which must be the same for every draw.
+    /// Set while checking the sizes of a block's variable, which must be the
+    /// same for every draw.
     pub sizing: bool,
     /// The variables being assigned to, while their indices are checked.
     pub assigning: Vec<Slot>,
@@ -85,7 +86,13 @@ impl<'a> Frame<'a> {
     }
 
     pub fn in_library(&self) -> bool {
-        matches!(self.place, Place::Function { from_library: true, .. })
+        matches!(
+            self.place,
+            Place::Function {
+                from_library: true,
+                ..
+            }
+        )
     }
 
     pub fn in_function(&self) -> bool {
@@ -98,10 +105,17 @@ impl<'a> Frame<'a> {
 
     /// Whether `~` and `_lupdf` drop constants here.
     pub fn drops_constants(&self) -> bool {
-        !matches!(self.place, Place::Function { drops_constants: false, .. })
+        !matches!(
+            self.place,
+            Place::Function {
+                drops_constants: false,
+                ..
+            }
+        )
     }
 
-    /// The origin of a real variable declared here. Stan goes by the place, not by what is assigned.
+    /// The origin of a real variable declared here. Stan goes by the place, not
+    /// by what is assigned.
     pub fn declared_origin(&self) -> Origin {
         use BlockKind::*;
         match self.place {
@@ -124,7 +138,11 @@ impl<'a> Frame<'a> {
             Place::Block(block) => blocks.contains(&block) && !self.sizing,
             Place::Function { suffix, .. } => suffixes.contains(&suffix),
         };
-        if permitted { Ok(()) } else { Err(Problem::Misplaced(effect).at(span)) }
+        if permitted {
+            Ok(())
+        } else {
+            Err(Problem::Misplaced(effect).at(span))
+        }
     }
 }
 
@@ -140,10 +158,22 @@ impl<'a> Checker<'a> {
         self.give_name(name, local).map(|()| local)
     }
 
-    pub(super) fn new_local(&mut self, ty: Type, origin: Origin, access: Access, declared_at: Span) -> Local {
+    pub(super) fn new_local(
+        &mut self,
+        ty: Type,
+        origin: Origin,
+        access: Access,
+        declared_at: Span,
+    ) -> Local {
         let slot = Slot(self.frame.slots);
         self.frame.slots += ty.leaf_count() as u32;
-        Local { slot, ty, origin, access, declared_at }
+        Local {
+            slot,
+            ty,
+            origin,
+            access,
+            declared_at,
+        }
     }
 
     pub(super) fn give_name(&mut self, name: Name<'a>, local: Local) -> Result<()> {
@@ -152,13 +182,18 @@ impl<'a> Checker<'a> {
         }
         if let Some(earlier) = self.frame.variables.insert(name.text, local) {
             let line = self.sources.line(earlier.declared_at);
-            return Err(Problem::Redeclared { name: name.text.into(), line }.at(name.span));
+            return Err(Problem::Redeclared {
+                name: name.text.into(),
+                line,
+            }
+            .at(name.span));
         }
         self.frame.order.push(name.text);
         Ok(())
     }
 
-    /// Runs `check`, and then forgets the variables that it declared and the cdfs that it assigned.
+    /// Runs `check`, and then forgets the variables that it declared and the
+    /// cdfs that it assigned.
     pub(super) fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = self.frame.order.len();
         let first = self.nodes;
@@ -181,16 +216,25 @@ impl<'a> Checker<'a> {
 
     pub(super) fn variable(&self, name: &str, span: Span) -> Result<Local> {
         let problem = match self.frame.variables.get(name) {
-            Some(&Local { access: Access::Block(block), .. })
-                if self.frame.sizing && !matches!(block, BlockKind::Data | BlockKind::TransformedData) =>
+            Some(&Local {
+                access: Access::Block(block),
+                ..
+            }) if self.frame.sizing
+                && !matches!(block, BlockKind::Data | BlockKind::TransformedData) =>
             {
-                Problem::SizeNotData { name: name.into(), block }
+                Problem::SizeNotData {
+                    name: name.into(),
+                    block,
+                }
             }
             Some(&local) => return Ok(local),
             None if self.user_functions.contains_key(name) => Problem::NotAVariable(name.into()),
             None => {
                 let nearest = names::nearest(name, self.frame.order.iter().copied());
-                Problem::Undeclared { name: name.into(), nearest }
+                Problem::Undeclared {
+                    name: name.into(),
+                    nearest,
+                }
             }
         };
         Err(problem.at(span))
@@ -201,14 +245,28 @@ impl<'a> Checker<'a> {
             let leaves = local.leaves().map(|leaf| self.read(leaf, span)).collect();
             return self.join_leaves(Vec::new(), leaves, local.ty, span);
         }
-        // Nothing in generated quantities is differentiated, so everything there passes as data.
-        let origin =
-            if self.frame.in_block(BlockKind::GeneratedQuantities) { Origin::Data } else { local.origin };
-        Value::new(self.expr(ExprKind::Variable(local.slot), span), local.ty, origin)
+        // Nothing in generated quantities is differentiated, so everything
+        // there passes as data.
+        let origin = if self.frame.in_block(BlockKind::GeneratedQuantities) {
+            Origin::Data
+        } else {
+            local.origin
+        };
+        Value::new(
+            self.expr(ExprKind::Variable(local.slot), span),
+            local.ty,
+            origin,
+        )
     }
 
-    /// Keeps a value in a nameless variable, so that it can be read more than once.
-    pub(super) fn temporary(&mut self, value: Value, span: Span, out: &mut Vec<Statement>) -> Local {
+    /// Keeps a value in a nameless variable, so that it can be read more than
+    /// once.
+    pub(super) fn temporary(
+        &mut self,
+        value: Value,
+        span: Span,
+        out: &mut Vec<Statement>,
+    ) -> Local {
         self.keep(value, Access::ReadOnly, span, out)
     }
 
@@ -222,7 +280,14 @@ impl<'a> Checker<'a> {
     ) -> Local {
         let local = self.new_local(value.ty, value.origin, access, span);
         for (slot, leaf) in (local.slot.0..).map(Slot).zip(value.into_leaves(out)) {
-            self.emit(StatementKind::Bind { slot, value: leaf.expr }, span, out);
+            self.emit(
+                StatementKind::Bind {
+                    slot,
+                    value: leaf.expr,
+                },
+                span,
+                out,
+            );
         }
         local
     }

@@ -1,4 +1,5 @@
-//! Calls of the functions that take a function: the solvers, `reduce_sum` and `map_rect`.
+//! Calls of the functions that take a function: the solvers, `reduce_sum` and
+//! `map_rect`.
 
 use super::call::require_data;
 use super::forms::{Form, Input, Rest};
@@ -32,16 +33,30 @@ impl<'a> Checker<'a> {
             return Err(Problem::BarNotAllowed(call.name.text.into()).at(call.name.span));
         }
         let (name, rest) = call.arguments.split_first().ok_or_else(miscounted)?;
-        let (operands, rest) = rest.split_at_checked(form.operands.len()).ok_or_else(miscounted)?;
+        let (operands, rest) = rest
+            .split_at_checked(form.operands.len())
+            .ok_or_else(miscounted)?;
         let (controls, arguments) = form.split(rest).ok_or_else(miscounted)?;
 
-        let (mut supplied, mut origins) = (form.supplied.to_vec(), vec![Origin::Data; form.supplied.len()]);
+        let (mut supplied, mut origins) = (
+            form.supplied.to_vec(),
+            vec![Origin::Data; form.supplied.len()],
+        );
         let operands = if form.method == Method::ReduceSum {
             let (slice, input) = (self.value(&operands[0])?, form.operands[0]);
             if slice.ty.array_rank == 0 || !slice.ty.is_plain() {
-                return Err(slice.wrong_type(input.what, "an array of ints, reals, vectors or matrices"));
+                return Err(
+                    slice.wrong_type(input.what, "an array of ints, reals, vectors or matrices")
+                );
             }
-            supplied.insert(0, Input { ty: slice.ty, is_data: slice.origin == Origin::Data, ..input });
+            supplied.insert(
+                0,
+                Input {
+                    ty: slice.ty,
+                    is_data: slice.origin == Origin::Data,
+                    ..input
+                },
+            );
             origins.insert(0, slice.origin);
             vec![slice]
         } else {
@@ -62,14 +77,33 @@ impl<'a> Checker<'a> {
         let origin = origin_of(&operands).max(origin_of(&arguments));
         origins.extend(arguments.iter().map(|argument| argument.origin));
         let arguments = exprs_of(self.pass(arguments, &callee.fit)?);
-        let function = self.instances.request(callee, origins.into_iter(), name.span)?;
-        let call =
-            HigherOrder { method: form.method, function, operands: exprs_of(operands), controls, arguments };
-        Ok(Value::new(self.expr(ExprKind::HigherOrder(Box::new(call)), span), form.result(), origin))
+        let function = self
+            .instances
+            .request(callee, origins.into_iter(), name.span)?;
+        let call = HigherOrder {
+            method: form.method,
+            function,
+            operands: exprs_of(operands),
+            controls,
+            arguments,
+        };
+        Ok(Value::new(
+            self.expr(ExprKind::HigherOrder(Box::new(call)), span),
+            form.result(),
+            origin,
+        ))
     }
 
-    pub(super) fn inputs(&mut self, written: &[syntax::Expr], inputs: &[Input]) -> Result<Vec<Value>> {
-        written.iter().zip(inputs).map(|(expr, &input)| self.input(expr, input)).collect()
+    pub(super) fn inputs(
+        &mut self,
+        written: &[syntax::Expr],
+        inputs: &[Input],
+    ) -> Result<Vec<Value>> {
+        written
+            .iter()
+            .zip(inputs)
+            .map(|(expr, &input)| self.input(expr, input))
+            .collect()
     }
 
     fn input(&mut self, expr: &syntax::Expr, Input { what, ty, is_data }: Input) -> Result<Value> {
@@ -82,7 +116,11 @@ impl<'a> Checker<'a> {
 
     fn controls(&mut self, form: &Form, written: &[syntax::Expr], span: Span) -> Result<Vec<Expr>> {
         let control = |(position, &(input, default)): (usize, &(Input, f64))| {
-            let ty = if let Rest::Fixed(..) = form.rest { input.ty.promoted() } else { input.ty };
+            let ty = if let Rest::Fixed(..) = form.rest {
+                input.ty.promoted()
+            } else {
+                input.ty
+            };
             Ok(match written.get(position) {
                 Some(expr) => self.input(expr, Input { ty, ..input })?.expr,
                 None => self.number(default, ty, span).expr,
@@ -91,18 +129,35 @@ impl<'a> Checker<'a> {
         form.controls.iter().enumerate().map(control).collect()
     }
 
-    /// The overload of the function that is named, which takes what is supplied with no promotion.
+    /// The overload of the function that is named, which takes what is supplied
+    /// with no promotion.
     pub(super) fn callee(
         &self,
         name: &syntax::Expr,
-        Callback { returned, is_sum, is_exact }: Callback,
+        Callback {
+            returned,
+            is_sum,
+            is_exact,
+        }: Callback,
         supplied: &[Input],
         arguments: &[Value],
     ) -> Result<Callee<'a>> {
         let span = name.span;
-        let wanted: Vec<Type> = supplied.iter().map(|input| input.ty).chain(types_of(arguments)).collect();
-        let unfit = || Problem::UnfitCallback { wanted: wanted.clone(), result: returned }.at(span);
-        let syntax::ExprKind::Variable(written) = name.kind else { return Err(unfit()) };
+        let wanted: Vec<Type> = supplied
+            .iter()
+            .map(|input| input.ty)
+            .chain(types_of(arguments))
+            .collect();
+        let unfit = || {
+            Problem::UnfitCallback {
+                wanted: wanted.clone(),
+                result: returned,
+            }
+            .at(span)
+        };
+        let syntax::ExprKind::Variable(written) = name.kind else {
+            return Err(unfit());
+        };
         match Suffix::of(written) {
             Suffix::None | Suffix::Cdf | Suffix::LogCdf => {}
             Suffix::Density if is_sum => {}
@@ -112,20 +167,32 @@ impl<'a> Checker<'a> {
         let normalised = names::normalised(written);
         let name = normalised.as_deref().unwrap_or(written);
         let candidates = self.user_functions.get(name).ok_or_else(unfit)?;
-        let (function, fit) =
-            self.resolve(name, candidates, &wanted, span).map_err(|refusal| match refusal.problem {
+        let (function, fit) = self
+            .resolve(name, candidates, &wanted, span)
+            .map_err(|refusal| match refusal.problem {
                 Problem::Ambiguous { .. } => refusal,
                 _ => unfit(),
             })?;
-        let exact = if is_exact { wanted.len() } else { supplied.len() };
-        let promotes = fit.arguments.iter().zip(&wanted[..exact]).any(|(passed, &ty)| passed.ty != ty);
+        let exact = if is_exact {
+            wanted.len()
+        } else {
+            supplied.len()
+        };
+        let promotes = fit
+            .arguments
+            .iter()
+            .zip(&wanted[..exact])
+            .any(|(passed, &ty)| passed.ty != ty);
         let wants_data = function
             .parameters
             .iter()
             .zip(supplied)
             .any(|(parameter, input)| parameter.data_only && !input.is_data);
-        let callee =
-            Callee { function, fit, drops_constants: normalised.is_some() && self.frame.drops_constants() };
+        let callee = Callee {
+            function,
+            fit,
+            drops_constants: normalised.is_some() && self.frame.drops_constants(),
+        };
         if promotes || wants_data || callee.result() != Some(returned) {
             return Err(unfit());
         }

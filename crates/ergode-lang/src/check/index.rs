@@ -18,7 +18,12 @@ impl Checker<'_> {
         self.select(container, indices, span)
     }
 
-    pub(super) fn select(&mut self, container: Value, indices: Vec<Index>, span: Span) -> Result<Value> {
+    pub(super) fn select(
+        &mut self,
+        container: Value,
+        indices: Vec<Index>,
+        span: Span,
+    ) -> Result<Value> {
         let ty = indexed_type(container.ty, &indices, span)?;
         let mut before = Vec::new();
         let leaves = container.into_leaves(&mut before);
@@ -51,13 +56,20 @@ impl Checker<'_> {
     fn index(&mut self, index: &syntax::Index) -> Result<Index> {
         match index {
             syntax::Index::At(expr) => match self.value(expr)? {
-                Value { expr, ty: Type::INT, .. } => Ok(Index::Single(expr)),
+                Value {
+                    expr,
+                    ty: Type::INT,
+                    ..
+                } => Ok(Index::Single(expr)),
                 Value { expr, ty, .. } if ty == Type::INT.array(1) => Ok(Index::Multiple(expr)),
                 value => Err(value.wrong_type("an index", "int, array[] int or a range")),
             },
             syntax::Index::Range(low, high) => {
                 let [low, high] = [low, high].map(|end| {
-                    end.as_ref().map(|end| self.int_value(end, "the end of a range").map(|end| end.expr))
+                    end.as_ref().map(|end| {
+                        self.int_value(end, "the end of a range")
+                            .map(|end| end.expr)
+                    })
                 });
                 Ok(Index::Range(low.transpose()?, high.transpose()?))
             }
@@ -66,13 +78,19 @@ impl Checker<'_> {
 }
 
 pub(super) fn all_single(indices: &[Index]) -> bool {
-    indices.iter().all(|index| matches!(index, Index::Single(_)))
+    indices
+        .iter()
+        .all(|index| matches!(index, Index::Single(_)))
 }
 
 /// A single index removes its dimension, and any other keeps it.
 pub(super) fn indexed_type(ty: Type, indices: &[Index], span: Span) -> Result<Type> {
     if indices.len() > ty.rank() {
-        return Err(Problem::TooManyIndices { ty, count: indices.len() }.at(span));
+        return Err(Problem::TooManyIndices {
+            ty,
+            count: indices.len(),
+        }
+        .at(span));
     }
     let removed = |dimension: usize| matches!(indices.get(dimension), Some(Index::Single(_)));
     let arrays = usize::from(ty.array_rank);
@@ -82,6 +100,13 @@ pub(super) fn indexed_type(ty: Type, indices: &[Index], span: Span) -> Result<Ty
         (_, true, _) => Base::Real,
         (base, ..) => base,
     };
-    let part = Type { base, array_rank: (0..arrays).filter(|&dimension| !removed(dimension)).count() as u8 };
-    Ok(if ty.is_complex() { part.complex() } else { part })
+    let part = Type {
+        base,
+        array_rank: (0..arrays).filter(|&dimension| !removed(dimension)).count() as u8,
+    };
+    Ok(if ty.is_complex() {
+        part.complex()
+    } else {
+        part
+    })
 }

@@ -1,7 +1,8 @@
 //! Specialised copies of functions.
 //!
-//! Stan decides which terms of a density to drop from the static types of its arguments, so a
-//! function that drops constants gets one instance for each pattern of data and parameters.
+//! Stan decides which terms of a density to drop from the static types of its
+//! arguments, so a function that drops constants gets one instance for each
+//! pattern of data and parameters.
 
 use std::collections::VecDeque;
 
@@ -42,14 +43,19 @@ impl Callee<'_> {
     /// The type of the whole call.
     pub fn result(&self) -> Option<Type> {
         let element = self.fit.element_result(self.function)?;
-        Some(if let Combine::Collect(_) = self.combine() { self.fit.collected(element) } else { element })
+        Some(if let Combine::Collect(_) = self.combine() {
+            self.fit.collected(element)
+        } else {
+            element
+        })
     }
 }
 
 #[derive(Default)]
 pub(super) struct Instances<'a> {
     ids: FxHashMap<Key, FunctionId>,
-    /// By id: its definition, and how its arguments are passed. An intrinsic's vary.
+    /// By id: its definition, and how its arguments are passed. An intrinsic's
+    /// vary.
     callees: Vec<(&'a syntax::Function<'a>, SmallVec<[Passed; 8]>)>,
     /// The instances whose bodies have been checked. They come in order of id.
     functions: Vec<Function>,
@@ -78,10 +84,18 @@ impl<'a> Instances<'a> {
             arguments: SmallVec::new(),
             drops_constants: callee.drops_constants,
         };
-        // Intrinsics take values of any type, so one instance serves every call.
+        // Intrinsics take values of any type, so one instance serves every
+        // call.
         if !matches!(callee.function.body, syntax::Body::Intrinsic(_)) {
-            let are_parameters = origins.map(|origin| callee.drops_constants && origin == Origin::Parameter);
-            key.arguments = callee.fit.arguments.iter().copied().zip(are_parameters).collect();
+            let are_parameters =
+                origins.map(|origin| callee.drops_constants && origin == Origin::Parameter);
+            key.arguments = callee
+                .fit
+                .arguments
+                .iter()
+                .copied()
+                .zip(are_parameters)
+                .collect();
         }
         if let Some(&id) = self.ids.get(&key) {
             return Ok(id);
@@ -90,15 +104,17 @@ impl<'a> Instances<'a> {
             return Err(Problem::OverLimit(Limit::Functions).at(span));
         }
         let origins =
-            key.arguments.iter().zip(&callee.function.parameters).map(
-                |(argument, parameter)| match argument {
+            key.arguments
+                .iter()
+                .zip(&callee.function.parameters)
+                .map(|(argument, parameter)| match argument {
                     (_, true) => Origin::Parameter,
                     _ if parameter.data_only => Origin::Data,
                     _ => Origin::Argument,
-                },
-            );
+                });
         let origins = origins.collect();
-        self.callees.push((callee.function, callee.fit.arguments.clone()));
+        self.callees
+            .push((callee.function, callee.fit.arguments.clone()));
         self.requested.push_back((callee, origins));
         let id = FunctionId(self.ids.len() as u32);
         self.ids.insert(key, id);
@@ -116,7 +132,8 @@ impl<'a> Instances<'a> {
 }
 
 impl<'a> Checker<'a> {
-    /// Checks the body of each instance asked for so far, and of those that they ask for in turn.
+    /// Checks the body of each instance asked for so far, and of those that
+    /// they ask for in turn.
     pub(super) fn check_requested_instances(&mut self) -> Result<()> {
         while let Some((callee, origins)) = self.instances.requested.pop_front() {
             let function = self.instance(&callee, &origins)?;
@@ -126,16 +143,28 @@ impl<'a> Checker<'a> {
     }
 
     fn instance(&mut self, callee: &Callee<'a>, origins: &[Origin]) -> Result<Function> {
-        let Callee { function, fit, drops_constants } = callee;
+        let Callee {
+            function,
+            fit,
+            drops_constants,
+        } = callee;
         let (name, from_library) = (function.name.text.to_owned(), function.header.in_library());
         let statements = match &function.body {
             syntax::Body::Statements(statements) => Some(statements),
             syntax::Body::Partwise => None,
             syntax::Body::Intrinsic(intrinsic) => {
                 let body = Body::Intrinsic((*intrinsic).into());
-                return Ok(Function { name, from_library, slots: fit.arguments.len(), lift: None, body });
+                return Ok(Function {
+                    name,
+                    from_library,
+                    slots: fit.arguments.len(),
+                    lift: None,
+                    body,
+                });
             }
-            syntax::Body::Absent | syntax::Body::Constant(_) => unreachable!("`{name}` has no instances"),
+            syntax::Body::Absent | syntax::Body::Constant(_) => {
+                unreachable!("`{name}` has no instances")
+            }
         };
         let place = Place::Function {
             suffix: callee.suffix(),
@@ -145,7 +174,9 @@ impl<'a> Checker<'a> {
             locals: origins.iter().copied().fold(Origin::Argument, Origin::max),
         };
         let outer = std::mem::replace(&mut self.frame, Frame::new(place));
-        for ((parameter, passed), &origin) in function.parameters.iter().zip(&fit.arguments).zip(origins) {
+        for ((parameter, passed), &origin) in
+            function.parameters.iter().zip(&fit.arguments).zip(origins)
+        {
             self.declare(parameter.name, passed.ty, origin, Access::ReadOnly)?;
         }
         let body = Body::Statements(match statements {
@@ -157,7 +188,13 @@ impl<'a> Checker<'a> {
             mapped: fit.arguments.iter().map(|passed| passed.mapped).collect(),
             combine: callee.combine(),
         });
-        Ok(Function { name, from_library, slots, lift, body })
+        Ok(Function {
+            name,
+            from_library,
+            slots,
+            lift,
+            body,
+        })
     }
 }
 
@@ -170,28 +207,53 @@ mod tests {
     use crate::source::Sources;
     use crate::{library, names};
 
-    /// Every list of argument types that the function takes, up to arrays of rank 2.
+    /// Every list of argument types that the function takes, up to arrays of
+    /// rank 2.
     fn calls(function: &syntax::Function) -> Vec<Vec<Type>> {
-        let bases = [Base::Int, Base::Real, Base::Vector, Base::RowVector, Base::Matrix];
+        let bases = [
+            Base::Int,
+            Base::Real,
+            Base::Vector,
+            Base::RowVector,
+            Base::Matrix,
+        ];
         let plain = (0..3).flat_map(|rank| bases.map(|base| Type::of(base).array(rank)));
-        let complex = plain.clone().filter(|ty| !ty.is_discrete()).map(Type::complex);
+        let complex = plain
+            .clone()
+            .filter(|ty| !ty.is_discrete())
+            .map(Type::complex);
         let types = plain.chain(complex).chain([syntax::STRING]);
-        function.parameters.iter().fold(vec![Vec::new()], |starts, parameter| {
-            let is_string = parameter.pattern == syntax::Pattern::Exact(syntax::STRING);
-            let choices = types.clone().filter(|&ty| (ty == syntax::STRING) == is_string);
-            let longer =
-                starts.iter().flat_map(|start| choices.clone().map(|ty| [&start[..], &[ty]].concat()));
-            // Types that reach the body in the same way are one case, or long lists would never end.
-            let mut seen = std::collections::HashSet::new();
-            let mut is_new = |fit: overload::Fit| seen.insert((fit.arguments, fit.mapped_over));
-            longer.filter(|types| overload::fit_start(function, types).is_some_and(&mut is_new)).collect()
-        })
+        function
+            .parameters
+            .iter()
+            .fold(vec![Vec::new()], |starts, parameter| {
+                let is_string = parameter.pattern == syntax::Pattern::Exact(syntax::STRING);
+                let choices = types
+                    .clone()
+                    .filter(|&ty| (ty == syntax::STRING) == is_string);
+                let longer = starts
+                    .iter()
+                    .flat_map(|start| choices.clone().map(|ty| [&start[..], &[ty]].concat()));
+                // Types that reach the body in the same way are one case, or
+                // long lists would never end.
+                let mut seen = std::collections::HashSet::new();
+                let mut is_new = |fit: overload::Fit| seen.insert((fit.arguments, fit.mapped_over));
+                longer
+                    .filter(|types| overload::fit_start(function, types).is_some_and(&mut is_new))
+                    .collect()
+            })
     }
 
     #[test]
     fn every_function_of_stans_is_defined() {
-        let is_defined = |name: &&str| names::is_higher_order(name) || !library::overloads(name).is_empty();
-        assert_eq!(names::builtins().filter(|name| !is_defined(name)).collect::<Vec<_>>(), [""; 0]);
+        let is_defined =
+            |name: &&str| names::is_higher_order(name) || !library::overloads(name).is_empty();
+        assert_eq!(
+            names::builtins()
+                .filter(|name| !is_defined(name))
+                .collect::<Vec<_>>(),
+            [""; 0]
+        );
     }
 
     #[test]
@@ -201,9 +263,14 @@ mod tests {
         for function in library::entries().map(library::definition) {
             let name = function.name.text;
             // A helper with a public name would take that name from programs.
-            let is_stans = include_str!("../builtins.txt").lines().any(|builtin| builtin == name);
+            let is_stans = include_str!("../builtins.txt")
+                .lines()
+                .any(|builtin| builtin == name);
             let is_distribution = Suffix::of(name) != Suffix::None;
-            assert!(name.starts_with('_') || is_stans || is_distribution, "{name} should be private");
+            assert!(
+                name.starts_with('_') || is_stans || is_distribution,
+                "{name} should be private"
+            );
             match &function.body {
                 syntax::Body::Statements(body) => {
                     assert!(function.result.is_none() || always_returns(body), "{name}")
@@ -215,12 +282,22 @@ mod tests {
             let calls = calls(function);
             assert!(!calls.is_empty(), "{name} cannot be called");
             for types in calls {
-                for (drops_constants, origin) in
-                    [(false, Origin::Data), (true, Origin::Data), (true, Origin::Parameter)]
-                {
+                for (drops_constants, origin) in [
+                    (false, Origin::Data),
+                    (true, Origin::Data),
+                    (true, Origin::Parameter),
+                ] {
                     let fit = overload::fit(function, &types).unwrap();
-                    let callee = Callee { function, fit, drops_constants };
-                    assert_eq!(callee.result().is_some(), function.result.is_some(), "{name}");
+                    let callee = Callee {
+                        function,
+                        fit,
+                        drops_constants,
+                    };
+                    assert_eq!(
+                        callee.result().is_some(),
+                        function.result.is_some(),
+                        "{name}"
+                    );
                     if !drops_constants || callee.suffix() == Suffix::Density {
                         checker
                             .instances

@@ -1,4 +1,5 @@
-//! The embedded Laplace functions. Their calls are checked, but a program that has one cannot be run.
+//! The embedded Laplace functions. Their calls are checked, but a program that
+//! has one cannot be run.
 
 use super::forms::{INTS, Input, any, data};
 use super::higher_order::Callback;
@@ -32,7 +33,9 @@ impl Checker<'_> {
             _ if name.contains("neg_binomial") => {
                 &[OUTCOMES, GROUPS, any("the precision", Type::VECTOR), MEAN]
             }
-            _ if name.contains("bernoulli") || name.contains("poisson") => &[OUTCOMES, GROUPS, MEAN],
+            _ if name.contains("bernoulli") || name.contains("poisson") => {
+                &[OUTCOMES, GROUPS, MEAN]
+            }
             _ => &[],
         };
         let mut usage: Vec<_> = match family {
@@ -40,15 +43,27 @@ impl Checker<'_> {
             _ => family.iter().map(|input| input.what).collect(),
         };
         let likelihood_len = usage.len();
-        usage.extend([BLOCK_SIZE.what, "a covariance function", "a tuple of its arguments"]);
+        usage.extend([
+            BLOCK_SIZE.what,
+            "a covariance function",
+            "a tuple of its arguments",
+        ]);
         usage.extend(name.contains("_tol").then_some("a tuple of controls"));
         if arguments.len() != usage.len() {
-            return Err(Problem::SolverArguments { name: name.into(), usage: usage.join(", ") }.at(span));
+            return Err(Problem::SolverArguments {
+                name: name.into(),
+                usage: usage.join(", "),
+            }
+            .at(span));
         }
 
         let (likelihood, rest) = arguments.split_at(likelihood_len);
         let mut values = match family {
-            [] => self.forwarded(likelihood, &[any("the latent values", Type::VECTOR)], Type::REAL)?,
+            [] => self.forwarded(
+                likelihood,
+                &[any("the latent values", Type::VECTOR)],
+                Type::REAL,
+            )?,
             _ => self.inputs(likelihood, family)?,
         };
         self.inputs(&rest[..1], &[BLOCK_SIZE])?;
@@ -68,27 +83,53 @@ impl Checker<'_> {
             _ if name.contains("solve") => Type::tuple(vec![Type::VECTOR, Type::MATRIX]),
             _ => Type::VECTOR,
         };
-        self.unsupported
-            .get_or_insert_with(|| Problem::UnsupportedFunction(name.into()).at(span).diagnostic());
+        self.unsupported.get_or_insert_with(|| {
+            Problem::UnsupportedFunction(name.into())
+                .at(span)
+                .diagnostic()
+        });
         let placeholder = self.number(f64::NAN, Type::REAL, span).expr;
         Ok(self.unpacked(placeholder, result, origin))
     }
 
-    /// Checks a function's name and the tuple after it, whose members it takes after what is `supplied`.
-    fn forwarded(&mut self, pair: &[Expr], supplied: &[Input], returned: Type) -> Result<Vec<Value>> {
+    /// Checks a function's name and the tuple after it, whose members it takes
+    /// after what is `supplied`.
+    fn forwarded(
+        &mut self,
+        pair: &[Expr],
+        supplied: &[Input],
+        returned: Type,
+    ) -> Result<Vec<Value>> {
         let tuple = self.value(&pair[1])?;
-        let Type { base: Base::Tuple(types), array_rank: 0 } = tuple.ty else {
+        let Type {
+            base: Base::Tuple(types),
+            array_rank: 0,
+        } = tuple.ty
+        else {
             return Err(tuple.wrong_type("the arguments to pass on", "a tuple"));
         };
         let values = self.values(&members(&pair[1], types.len()))?;
-        self.callee(&pair[0], Callback { returned, is_sum: false, is_exact: false }, supplied, &values)?;
+        self.callee(
+            &pair[0],
+            Callback {
+                returned,
+                is_sum: false,
+                is_exact: false,
+            },
+            supplied,
+            &values,
+        )?;
         Ok(values)
     }
 }
 
-/// An expression for each member. Those of a literal are its own, so each is judged as data or not alone.
+/// An expression for each member. Those of a literal are its own, so each is
+/// judged as data or not alone.
 fn members<'s>(tuple: &Expr<'s>, count: usize) -> Vec<Expr<'s>> {
-    let member = |number| Expr { span: tuple.span, kind: ExprKind::Member(Box::new(tuple.clone()), number) };
+    let member = |number| Expr {
+        span: tuple.span,
+        kind: ExprKind::Member(Box::new(tuple.clone()), number),
+    };
     if let ExprKind::Tuple(members) = &tuple.kind {
         members.clone()
     } else {

@@ -1,7 +1,8 @@
 //! The type checker, which turns a syntax tree into a [`Program`].
 //!
-//! Checking and specialising are one walk. A call picks an overload from signatures alone and asks
-//! for an instance of it, whose body is walked later, once for each distinct instance.
+//! Checking and specialising are one walk. A call picks an overload from
+//! signatures alone and asks for an instance of it, whose body is walked later,
+//! once for each distinct instance.
 
 mod assignment;
 mod call;
@@ -28,7 +29,9 @@ use instance::Instances;
 use smallvec::SmallVec;
 
 use crate::problem::{Problem, Refusal, Result};
-use crate::program::{Base, Block, Expr, ExprKind, NodeId, Program, Statement, StatementKind, Type};
+use crate::program::{
+    Base, Block, Expr, ExprKind, NodeId, Program, Statement, StatementKind, Type,
+};
 use crate::source::{Diagnostic, Sources, Span};
 use crate::syntax::{self, BlockKind};
 
@@ -36,26 +39,47 @@ pub(crate) fn program(sources: &Sources, program: &syntax::Program) -> Result<Pr
     check(Checker::new(sources), program)
 }
 
-pub(crate) fn program_with_constants(sources: &Sources, program: &syntax::Program) -> Result<Program> {
-    check(Checker { keeps_constants: true, ..Checker::new(sources) }, program)
+pub(crate) fn program_with_constants(
+    sources: &Sources,
+    program: &syntax::Program,
+) -> Result<Program> {
+    check(
+        Checker {
+            keeps_constants: true,
+            ..Checker::new(sources)
+        },
+        program,
+    )
 }
 
 fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Result<Program> {
     checker.has_int_parameters = program.blocks[BlockKind::Parameters as usize].iter().any(|statement| {
         matches!(&statement.kind, syntax::StatementKind::Declare(declared, _) if declared.ty.base == Base::Int)
     });
-    // A term that looks constant may depend on an int, or on a branch that the int decides.
+    // A term that looks constant may depend on an int, or on a branch that the
+    // int decides.
     checker.keeps_constants |= checker.has_int_parameters;
     checker.define_functions(&program.functions)?;
 
     let mut blocks: [Block; 6] = Default::default();
-    for ((kind, statements), block) in BlockKind::ALL.into_iter().zip(&program.blocks).zip(&mut blocks) {
+    for ((kind, statements), block) in BlockKind::ALL
+        .into_iter()
+        .zip(&program.blocks)
+        .zip(&mut blocks)
+    {
         *block = checker.block(kind, statements)?;
     }
     let slots = checker.frame.slots();
     checker.check_requested_instances()?;
 
-    let [data, transformed_data, parameters, transformed_parameters, model, generated_quantities] = blocks;
+    let [
+        data,
+        transformed_data,
+        parameters,
+        transformed_parameters,
+        model,
+        generated_quantities,
+    ] = blocks;
     Ok(Program {
         sources: checker.sources.clone(),
         functions: checker.instances.into_functions(),
@@ -75,7 +99,8 @@ struct Checker<'a> {
     sources: &'a Sources,
     user_functions: definition::UserFunctions<'a>,
     instances: Instances<'a>,
-    /// The program's frame, or that of the function whose body is being checked.
+    /// The program's frame, or that of the function whose body is being
+    /// checked.
     frame: Frame<'a>,
     nodes: u32,
     keeps_constants: bool,
@@ -95,8 +120,8 @@ struct Value {
 enum Origin {
     #[default]
     Data,
-    /// Data in this instance of a function, though another call could pass a parameter. It cannot
-    /// go where `data` is required.
+    /// Data in this instance of a function, though another call could pass a
+    /// parameter. It cannot go where `data` is required.
     Argument,
     /// The terms of a density that depend on this are never dropped.
     Parameter,
@@ -104,25 +129,51 @@ enum Origin {
 
 impl Value {
     fn new(expr: Expr, ty: Type, origin: Origin) -> Value {
-        Value { expr, ty, origin: if ty.is_discrete() { Origin::Data } else { origin } }
+        Value {
+            expr,
+            ty,
+            origin: if ty.is_discrete() {
+                Origin::Data
+            } else {
+                origin
+            },
+        }
     }
 
     fn constant(&self) -> Option<f64> {
-        if let ExprKind::Number(number) = self.expr.kind { Some(number) } else { None }
+        if let ExprKind::Number(number) = self.expr.kind {
+            Some(number)
+        } else {
+            None
+        }
     }
 
-    /// Refuses this value unless it can stand for `wanted`. If that may be complex, use `promote`.
+    /// Refuses this value unless it can stand for `wanted`. If that may be
+    /// complex, use `promote`.
     fn require(self, wanted: Type, what: &'static str) -> Result<Value> {
-        if wanted.accepts(self.ty) { Ok(self) } else { Err(self.wrong_type(what, wanted)) }
+        if wanted.accepts(self.ty) {
+            Ok(self)
+        } else {
+            Err(self.wrong_type(what, wanted))
+        }
     }
 
     fn wrong_type(&self, what: &'static str, wanted: impl ToString) -> Box<Refusal> {
-        Problem::WrongType { what, wanted: wanted.to_string(), found: self.ty }.at(self.expr.span)
+        Problem::WrongType {
+            what,
+            wanted: wanted.to_string(),
+            found: self.ty,
+        }
+        .at(self.expr.span)
     }
 }
 
 fn origin_of(values: &[Value]) -> Origin {
-    values.iter().map(|value| value.origin).max().unwrap_or_default()
+    values
+        .iter()
+        .map(|value| value.origin)
+        .max()
+        .unwrap_or_default()
 }
 
 fn types_of(values: &[Value]) -> SmallVec<[Type; 8]> {
@@ -132,7 +183,9 @@ fn types_of(values: &[Value]) -> SmallVec<[Type; 8]> {
 /// One expression for each leaf.
 fn exprs_of(values: Vec<Value>) -> Vec<Expr> {
     let mut exprs = Vec::with_capacity(values.len());
-    values.into_iter().for_each(|value| value.spread(&mut exprs));
+    values
+        .into_iter()
+        .for_each(|value| value.spread(&mut exprs));
     exprs
 }
 
@@ -162,7 +215,9 @@ impl<'a> Checker<'a> {
             match &statement.kind {
                 syntax::StatementKind::Declare(declared, variables) => {
                     for (name, initial) in variables {
-                        block.variables.push(self.block_variable(kind, declared, *name)?);
+                        block
+                            .variables
+                            .push(self.block_variable(kind, declared, *name)?);
                         if !kind.is_input() {
                             self.initialise(
                                 declared,
@@ -186,7 +241,11 @@ impl<'a> Checker<'a> {
     }
 
     fn expr(&mut self, kind: ExprKind, span: Span) -> Expr {
-        Expr { id: self.node(), span, kind }
+        Expr {
+            id: self.node(),
+            span,
+            kind,
+        }
     }
 
     fn number(&mut self, number: f64, ty: Type, span: Span) -> Value {
@@ -198,6 +257,10 @@ impl<'a> Checker<'a> {
     }
 
     fn emit(&mut self, kind: StatementKind, span: Span, out: &mut Vec<Statement>) {
-        out.push(Statement { id: self.node(), span, kind });
+        out.push(Statement {
+            id: self.node(),
+            span,
+            kind,
+        });
     }
 }

@@ -1,4 +1,5 @@
-//! Operators. All but `&&` and `||` are calls of library functions, which a program cannot overload.
+//! Operators. All but `&&` and `||` are calls of library functions, which a
+//! program cannot overload.
 
 use super::{Checker, Origin, Value, types_of};
 use crate::problem::{Problem, Result};
@@ -7,7 +8,12 @@ use crate::source::Span;
 use crate::syntax::{self, Operator};
 
 impl Checker<'_> {
-    pub(super) fn unary(&mut self, operator: Operator, operand: &syntax::Expr, span: Span) -> Result<Value> {
+    pub(super) fn unary(
+        &mut self,
+        operator: Operator,
+        operand: &syntax::Expr,
+        span: Span,
+    ) -> Result<Value> {
         let operand = self.value(operand)?;
         let folded = match (operator.symbol, operand.constant(), operand.ty) {
             // An int has no negative zero.
@@ -16,7 +22,10 @@ impl Checker<'_> {
             ("!", Some(number), Type::INT) => f64::from(number == 0.0),
             _ => return self.apply(operator, vec![operand], span),
         };
-        Ok(Value { expr: self.number(folded, operand.ty, span).expr, ..operand })
+        Ok(Value {
+            expr: self.number(folded, operand.ty, span).expr,
+            ..operand
+        })
     }
 
     pub(super) fn binary(
@@ -30,11 +39,17 @@ impl Checker<'_> {
             return self.apply(operator, vec![left, right], span);
         }
         if (left.ty, right.ty) != (Type::INT, Type::INT) {
-            return Err(
-                Problem::BadOperands { symbol: operator.symbol, types: vec![left.ty, right.ty] }.at(span)
-            );
+            return Err(Problem::BadOperands {
+                symbol: operator.symbol,
+                types: vec![left.ty, right.ty],
+            }
+            .at(span));
         }
-        let right = if is_zero_or_one(operands[1]) { right.expr } else { self.is_nonzero(right)? };
+        let right = if is_zero_or_one(operands[1]) {
+            right.expr
+        } else {
+            self.is_nonzero(right)?
+        };
         let decided = self.int(i32::from(operator.symbol == "||"), span).expr;
         let expr = match operator.symbol {
             "||" => self.choose(left, decided, right, span),
@@ -49,25 +64,31 @@ impl Checker<'_> {
             return Ok(self.int(i32::from(number != 0.0), span).expr);
         }
         let zero = self.int(0, span);
-        Ok(self.library_value("logical_neq", vec![value, zero], span)?.expr)
+        Ok(self
+            .library_value("logical_neq", vec![value, zero], span)?
+            .expr)
     }
 
     fn apply(&mut self, operator: Operator, operands: Vec<Value>, span: Span) -> Result<Value> {
         let types = types_of(&operands);
         let function = match (operator.symbol, &types[..]) {
             ("/", [a, b])
-                if matches!(a.real(), Type::ROW_VECTOR | Type::MATRIX) && b.real() == Type::MATRIX =>
+                if matches!(a.real(), Type::ROW_VECTOR | Type::MATRIX)
+                    && b.real() == Type::MATRIX =>
             {
                 "mdivide_right"
             }
             _ => operator.function,
         };
-        self.library_value(function, operands, span).map_err(|refusal| match refusal.problem {
-            Problem::NoOverload { .. } => {
-                Problem::BadOperands { symbol: operator.symbol, types: types.to_vec() }.at(span)
-            }
-            _ => refusal,
-        })
+        self.library_value(function, operands, span)
+            .map_err(|refusal| match refusal.problem {
+                Problem::NoOverload { .. } => Problem::BadOperands {
+                    symbol: operator.symbol,
+                    types: types.to_vec(),
+                }
+                .at(span),
+                _ => refusal,
+            })
     }
 }
 

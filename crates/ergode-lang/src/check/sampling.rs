@@ -42,14 +42,22 @@ impl Checker<'_> {
         }
         let mut arguments = self.values(&call.arguments)?;
         let types = types_of(&arguments);
-        // An int variate could be promoted for a density, but a mass function that fits comes first.
-        let has_mass = masses.iter().any(|mass| overload::fit(mass, &types).is_some());
+        // An int variate could be promoted for a density, but a mass function
+        // that fits comes first.
+        let has_mass = masses
+            .iter()
+            .any(|mass| overload::fit(mass, &types).is_some());
         let candidates = if has_mass { masses } else { candidates };
-        let density = self.resolve(candidates[0].name.text, &candidates, &types, span)?.0;
+        let density = self
+            .resolve(candidates[0].name.text, &candidates, &types, span)?
+            .0;
 
         let mut kept = Vec::new();
         if bounds.iter().any(|bound| bound.is_some()) {
-            kept = arguments.into_iter().map(|argument| self.temporary(argument, span, out)).collect();
+            kept = arguments
+                .into_iter()
+                .map(|argument| self.temporary(argument, span, out))
+                .collect();
             arguments = kept.iter().map(|&local| self.read(local, span)).collect();
         }
         let term = self.invoke(density.name.text, &[density], arguments, true, span)?;
@@ -65,8 +73,15 @@ impl Checker<'_> {
                 Some(bound.map(|bound| self.temporary(bound, span, out)))
             });
             let (lower, upper) = (lower.transpose()?, upper.transpose()?);
-            let truncated =
-                Truncated { family, is_discrete, variate, arguments: arguments.into(), lower, upper, span };
+            let truncated = Truncated {
+                family,
+                is_discrete,
+                variate,
+                arguments: arguments.into(),
+                lower,
+                upper,
+                span,
+            };
             self.truncate(&truncated, out)?;
         }
         Ok(())
@@ -78,7 +93,9 @@ impl Checker<'_> {
                 Problem::SuffixAfterTilde(family.into())
             }
             _ => {
-                let densities = self.function_names().filter(|name| Suffix::of(name) == Suffix::Density);
+                let densities = self
+                    .function_names()
+                    .filter(|name| Suffix::of(name) == Suffix::Density);
                 let families = densities.filter_map(|name| Some(name.rsplit_once('_')?.0));
                 Problem::UnknownDistribution {
                     name: name.text.into(),
@@ -89,9 +106,16 @@ impl Checker<'_> {
         problem.at(name.span)
     }
 
-    /// Adds minus infinity if the variate is outside the bounds, and otherwise renormalises.
+    /// Adds minus infinity if the variate is outside the bounds, and otherwise
+    /// renormalises.
     fn truncate(&mut self, truncated: &Truncated, out: &mut Vec<Statement>) -> Result<()> {
-        let &Truncated { variate, lower, upper, span, .. } = truncated;
+        let &Truncated {
+            variate,
+            lower,
+            upper,
+            span,
+            ..
+        } = truncated;
         let mut parts = vec![self.read(variate, span)];
         for (bound, absent) in [(lower, f64::NEG_INFINITY), (upper, f64::INFINITY)] {
             parts.push(match bound {
@@ -104,8 +128,13 @@ impl Checker<'_> {
         let impossible = self.number(f64::NEG_INFINITY, Type::REAL, span).expr;
         self.emit(StatementKind::Target(impossible), span, &mut then);
 
-        let renormalise = match truncated.arguments.iter().find(|argument| argument.ty.rank() > 0) {
-            // A log cdf sums over its elements, but a difference of two must be taken for each.
+        let renormalise = match truncated
+            .arguments
+            .iter()
+            .find(|argument| argument.ty.rank() > 0)
+        {
+            // A log cdf sums over its elements, but a difference of two must be
+            // taken for each.
             Some(&container) if lower.is_some() && upper.is_some() => {
                 self.loop_over(container, span, |checker, counter| {
                     let log_mass = checker.log_mass(truncated, Some(counter))?;
@@ -117,8 +146,10 @@ impl Checker<'_> {
             }
             None if variate.ty.rank() > 0 => {
                 let whole = self.read(variate, span);
-                let factors =
-                    vec![self.library_value("size", vec![whole], span)?, self.log_mass(truncated, None)?];
+                let factors = vec![
+                    self.library_value("size", vec![whole], span)?,
+                    self.log_mass(truncated, None)?,
+                ];
                 let total = self.library_value("multiply", factors, span)?;
                 self.subtract_from_target(total, span)?
             }
@@ -128,15 +159,26 @@ impl Checker<'_> {
             }
         };
         self.emit(renormalise, span, &mut otherwise);
-        self.emit(StatementKind::If { condition, then, otherwise }, span, out);
+        self.emit(
+            StatementKind::If {
+                condition,
+                then,
+                otherwise,
+            },
+            span,
+            out,
+        );
         Ok(())
     }
 
     fn subtract_from_target(&mut self, value: Value, span: Span) -> Result<StatementKind> {
-        Ok(StatementKind::Target(self.library_value("minus", vec![value], span)?.expr))
+        Ok(StatementKind::Target(
+            self.library_value("minus", vec![value], span)?.expr,
+        ))
     }
 
-    /// The log probability of the range, for the element at `counter` or else summed over all.
+    /// The log probability of the range, for the element at `counter` or else
+    /// summed over all.
     fn log_mass(&mut self, truncated: &Truncated, counter: Option<Local>) -> Result<Value> {
         let span = truncated.span;
         let upper = truncated.upper.map(|upper| self.read(upper, span));

@@ -11,14 +11,23 @@ use crate::syntax::{self, Name};
 
 impl<'a> Checker<'a> {
     /// Checks statements whose declarations end with them.
-    pub(super) fn scope(&mut self, statements: &'a [syntax::Statement<'a>]) -> Result<Vec<Statement>> {
+    pub(super) fn scope(
+        &mut self,
+        statements: &'a [syntax::Statement<'a>],
+    ) -> Result<Vec<Statement>> {
         self.scoped(|checker| {
             let mut out = Vec::with_capacity(statements.len());
             for statement in statements {
                 checker.statement(statement, &mut out)?;
-                // What follows `if (!_needs(...)) return 0;` need not be compiled, or even checked.
-                let has_returned =
-                    matches!(out.last(), Some(Statement { kind: StatementKind::Return(_), .. }));
+                // What follows `if (!_needs(...)) return 0;` need not be
+                // compiled, or even checked.
+                let has_returned = matches!(
+                    out.last(),
+                    Some(Statement {
+                        kind: StatementKind::Return(_),
+                        ..
+                    })
+                );
                 if has_returned && checker.frame.in_library() {
                     break;
                 }
@@ -38,30 +47,53 @@ impl<'a> Checker<'a> {
             Kind::Declare(declared, variables) => {
                 return self.local_variables(declared, variables, span, out);
             }
-            Kind::Tilde { call, lower, upper } => return self.tilde(call, [lower, upper], span, out),
-            Kind::If { condition, then, otherwise } => {
+            Kind::Tilde { call, lower, upper } => {
+                return self.tilde(call, [lower, upper], span, out);
+            }
+            Kind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
                 return self.if_statement(condition, [Some(then), otherwise.as_deref()], span, out);
             }
-            Kind::Block(statements) => return self.scope(statements).map(|inner| out.extend(inner)),
+            Kind::Block(statements) => {
+                return self.scope(statements).map(|inner| out.extend(inner));
+            }
             Kind::Auto(name, value) => {
                 let value = self.value(value)?;
                 let local = self.keep(value, Access::Writable, span, out);
                 return self.give_name(*name, local);
             }
-            Kind::Assign { target, operator, value } => {
+            Kind::Assign {
+                target,
+                operator,
+                value,
+            } => {
                 return self.assignment(target, *operator, value, span, out);
             }
             Kind::Call(call) => self.call_statement(call, span),
-            Kind::Target(value) => {
-                self.increment(Effect::AddToTarget, value, span).map(StatementKind::Target)
-            }
-            Kind::Jacobian(value) => {
-                self.increment(Effect::AddToJacobian, value, span).map(StatementKind::Jacobian)
-            }
+            Kind::Target(value) => self
+                .increment(Effect::AddToTarget, value, span)
+                .map(StatementKind::Target),
+            Kind::Jacobian(value) => self
+                .increment(Effect::AddToJacobian, value, span)
+                .map(StatementKind::Jacobian),
             Kind::While { condition, body } => self.while_loop(condition, body),
-            Kind::For { variable, low, high, body } => self.range_loop(*variable, low, high, body),
-            Kind::ForEach { variable, container, body } => self.element_loop(*variable, container, body, out),
-            Kind::Break | Kind::Continue if self.frame.loops == 0 => Err(Problem::OutsideLoop.at(span)),
+            Kind::For {
+                variable,
+                low,
+                high,
+                body,
+            } => self.range_loop(*variable, low, high, body),
+            Kind::ForEach {
+                variable,
+                container,
+                body,
+            } => self.element_loop(*variable, container, body, out),
+            Kind::Break | Kind::Continue if self.frame.loops == 0 => {
+                Err(Problem::OutsideLoop.at(span))
+            }
             Kind::Break => Ok(StatementKind::Break),
             Kind::Continue => Ok(StatementKind::Continue),
             Kind::Return(value) => self.return_statement(value.as_ref(), span),
@@ -74,7 +106,11 @@ impl<'a> Checker<'a> {
     }
 
     fn message(&mut self, parts: &[syntax::Expr]) -> Result<Message> {
-        let (parts, types) = self.values(parts)?.into_iter().map(|part| (part.expr, part.ty)).unzip();
+        let (parts, types) = self
+            .values(parts)?
+            .into_iter()
+            .map(|part| (part.expr, part.ty))
+            .unzip();
         Ok(Message { parts, types })
     }
 
@@ -94,7 +130,11 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn return_statement(&mut self, value: Option<&syntax::Expr>, span: Span) -> Result<StatementKind> {
+    fn return_statement(
+        &mut self,
+        value: Option<&syntax::Expr>,
+        span: Span,
+    ) -> Result<StatementKind> {
         let Place::Function { result, .. } = self.frame.place else {
             return Err(Problem::ReturnOutsideFunction.at(span));
         };
@@ -117,10 +157,13 @@ impl<'a> Checker<'a> {
         out: &mut Vec<Statement>,
     ) -> Result<()> {
         let condition = self.int_value(condition, "a condition")?;
-        let taken = condition.constant().map(|constant| usize::from(constant == 0.0));
+        let taken = condition
+            .constant()
+            .map(|constant| usize::from(constant == 0.0));
         let mut checked = [Vec::new(), Vec::new()];
         for (index, side) in sides.into_iter().enumerate() {
-            // A program's dead code must still be valid, but the library's would only slow start-up.
+            // A program's dead code must still be valid, but the library's
+            // would only slow start-up.
             if !self.frame.in_library() || taken.is_none_or(|taken| taken == index) {
                 checked[index] = self.scope(side.map_or(&[], slice::from_ref))?;
             }
@@ -129,7 +172,15 @@ impl<'a> Checker<'a> {
             out.append(&mut checked[taken]);
         } else {
             let [then, otherwise] = checked;
-            self.emit(StatementKind::If { condition: condition.expr, then, otherwise }, span, out);
+            self.emit(
+                StatementKind::If {
+                    condition: condition.expr,
+                    then,
+                    otherwise,
+                },
+                span,
+                out,
+            );
         }
         Ok(())
     }
@@ -150,7 +201,10 @@ impl<'a> Checker<'a> {
     ) -> Result<StatementKind> {
         self.frame.cdfs.clear();
         let condition = self.int_value(condition, "a condition")?.expr;
-        Ok(StatementKind::While { condition, body: self.loop_body(body)? })
+        Ok(StatementKind::While {
+            condition,
+            body: self.loop_body(body)?,
+        })
     }
 
     fn range_loop(
@@ -163,8 +217,15 @@ impl<'a> Checker<'a> {
         let low = self.int_value(low, "the start of a loop")?.expr;
         let high = self.int_value(high, "the end of a loop")?.expr;
         self.scoped(|checker| {
-            let slot = checker.declare(variable, Type::INT, Origin::Data, Access::ReadOnly)?.slot;
-            Ok(StatementKind::For { slot, low, high, body: checker.loop_body(body)? })
+            let slot = checker
+                .declare(variable, Type::INT, Origin::Data, Access::ReadOnly)?
+                .slot;
+            Ok(StatementKind::For {
+                slot,
+                low,
+                high,
+                body: checker.loop_body(body)?,
+            })
         })
     }
 
@@ -188,7 +249,8 @@ impl<'a> Checker<'a> {
         let container = self.temporary(container, span, out);
         self.loop_over(container, span, |checker, counter| {
             checker.scoped(|checker| {
-                let (element, mut statements) = (checker.element(container, counter, span)?, Vec::new());
+                let (element, mut statements) =
+                    (checker.element(container, counter, span)?, Vec::new());
                 let local = checker.temporary(element, variable.span, &mut statements);
                 checker.give_name(variable, local)?;
                 statements.extend(checker.loop_body(body)?);
@@ -204,14 +266,34 @@ impl<'a> Checker<'a> {
         span: Span,
         body: impl FnOnce(&mut Self, Local) -> Result<Vec<Statement>>,
     ) -> Result<StatementKind> {
-        let counter = Local { slot: self.frame.new_slot(), ty: Type::INT, ..container };
+        let counter = Local {
+            slot: self.frame.new_slot(),
+            ty: Type::INT,
+            ..container
+        };
         let low = self.int(1, span).expr;
-        let whole = self.read(Local { ty: container.ty.leaves()[0], ..container }, span);
+        let whole = self.read(
+            Local {
+                ty: container.ty.leaves()[0],
+                ..container
+            },
+            span,
+        );
         let high = self.library_value("size", vec![whole], span)?.expr;
-        Ok(StatementKind::For { slot: counter.slot, low, high, body: body(self, counter)? })
+        Ok(StatementKind::For {
+            slot: counter.slot,
+            low,
+            high,
+            body: body(self, counter)?,
+        })
     }
 
-    pub(super) fn element(&mut self, container: Local, counter: Local, span: Span) -> Result<Value> {
+    pub(super) fn element(
+        &mut self,
+        container: Local,
+        counter: Local,
+        span: Span,
+    ) -> Result<Value> {
         let (container, index) = (self.read(container, span), self.read(counter, span).expr);
         self.select(container, vec![Index::Single(index)], span)
     }

@@ -1,8 +1,9 @@
 //! Tuples, taken apart into their [leaves](Type::leaves).
 //!
-//! A variable has a slot for each leaf, and a function an argument for each. A checked expression of a
-//! tuple type is always an [`ExprKind::Tuple`], perhaps after statements that fill temporaries. Whatever
-//! has an effect goes in those statements, so that a leaf can be dropped without being evaluated.
+//! A variable has a slot for each leaf, and a function an argument for each. A
+//! checked expression of a tuple type is always an [`ExprKind::Tuple`], perhaps
+//! after statements that fill temporaries. Whatever has an effect goes in those
+//! statements, so that a leaf can be dropped without being evaluated.
 
 use std::ops::Range;
 
@@ -14,17 +15,24 @@ use crate::source::Span;
 use crate::syntax;
 
 impl Value {
-    /// The leaves, which are valid once the statements that this adds to `before` have run.
+    /// The leaves, which are valid once the statements that this adds to
+    /// `before` have run.
     pub(super) fn into_leaves(self, before: &mut Vec<Statement>) -> Vec<Value> {
-        let Value { mut expr, ty, origin } = self;
+        let Value {
+            mut expr,
+            ty,
+            origin,
+        } = self;
         if let ExprKind::After(statements, last) = expr.kind {
             before.extend(statements);
             expr = *last;
         }
         match expr.kind {
-            ExprKind::Tuple(leaves) => {
-                leaves.into_iter().zip(ty.leaves()).map(|(leaf, ty)| Value::new(leaf, ty, origin)).collect()
-            }
+            ExprKind::Tuple(leaves) => leaves
+                .into_iter()
+                .zip(ty.leaves())
+                .map(|(leaf, ty)| Value::new(leaf, ty, origin))
+                .collect(),
             _ => vec![Value { expr, ty, origin }],
         }
     }
@@ -35,9 +43,14 @@ impl Value {
             return exprs.push(self.expr);
         }
         let (id, span, mut before) = (self.expr.id, self.expr.span, Vec::new());
-        let mut leaves = self.into_leaves(&mut before).into_iter().map(|leaf| leaf.expr);
+        let mut leaves = self
+            .into_leaves(&mut before)
+            .into_iter()
+            .map(|leaf| leaf.expr);
         if !before.is_empty() {
-            let first = leaves.next().map(|first| ExprKind::After(before, Box::new(first)));
+            let first = leaves
+                .next()
+                .map(|first| ExprKind::After(before, Box::new(first)));
             exprs.extend(first.map(|kind| Expr { id, span, kind }));
         }
         exprs.extend(leaves);
@@ -46,16 +59,32 @@ impl Value {
 
 impl Local {
     pub(super) fn leaves(self) -> impl Iterator<Item = Local> {
-        (self.slot.0..).zip(self.ty.leaves()).map(move |(slot, ty)| Local { slot: Slot(slot), ty, ..self })
+        (self.slot.0..)
+            .zip(self.ty.leaves())
+            .map(move |(slot, ty)| Local {
+                slot: Slot(slot),
+                ty,
+                ..self
+            })
     }
 }
 
-/// The type of member `number`, counted from 1, and which of the tuple's leaves are its own.
+/// The type of member `number`, counted from 1, and which of the tuple's leaves
+/// are its own.
 pub(super) fn member_of(ty: Type, number: usize, span: Span) -> Result<(Type, Range<usize>)> {
     match ty {
-        Type { base: Base::Tuple(members), array_rank: 0 } if (1..=members.len()).contains(&number) => {
-            let first: usize = members[..number - 1].iter().map(|member| member.leaf_count()).sum();
-            Ok((members[number - 1], first..first + members[number - 1].leaf_count()))
+        Type {
+            base: Base::Tuple(members),
+            array_rank: 0,
+        } if (1..=members.len()).contains(&number) => {
+            let first: usize = members[..number - 1]
+                .iter()
+                .map(|member| member.leaf_count())
+                .sum();
+            Ok((
+                members[number - 1],
+                first..first + members[number - 1].leaf_count(),
+            ))
         }
         _ => Err(Problem::NoSuchMember(ty).at(span)),
     }
@@ -88,7 +117,8 @@ impl Checker<'_> {
         }
         let (slot, span, mut before) = (self.frame.new_slot(), expr.span, Vec::new());
         self.emit(StatementKind::Bind { slot, value: expr }, span, &mut before);
-        let leaf = |(number, ty)| Value::new(self.expr(ExprKind::Leaf(slot, number), span), ty, origin);
+        let leaf =
+            |(number, ty)| Value::new(self.expr(ExprKind::Leaf(slot, number), span), ty, origin);
         let leaves = ty.leaves().into_iter().enumerate().map(leaf).collect();
         self.join_leaves(before, leaves, ty, span)
     }
@@ -106,7 +136,12 @@ impl Checker<'_> {
         Ok(self.join_leaves(before, leaves, Type::tuple(types), span))
     }
 
-    pub(super) fn member(&mut self, tuple: &syntax::Expr, number: usize, span: Span) -> Result<Value> {
+    pub(super) fn member(
+        &mut self,
+        tuple: &syntax::Expr,
+        number: usize,
+        span: Span,
+    ) -> Result<Value> {
         let (tuple, mut before) = (self.value(tuple)?, Vec::new());
         let (ty, own) = member_of(tuple.ty, number, span)?;
         let mut leaves: Vec<_> = tuple.into_leaves(&mut before).drain(own).collect();
@@ -114,7 +149,8 @@ impl Checker<'_> {
         Ok(self.join_leaves(before, leaves, ty, span))
     }
 
-    /// A list of indices for each of `count` leaves, with the work of evaluating them done once.
+    /// A list of indices for each of `count` leaves, with the work of
+    /// evaluating them done once.
     pub(super) fn shared(
         &mut self,
         mut indices: Vec<Index>,
@@ -126,11 +162,15 @@ impl Checker<'_> {
         }
         exprs_in(&mut indices).for_each(|expr| self.settle(expr, before));
         let mut copies = vec![indices; count];
-        copies.iter_mut().flat_map(|copy| exprs_in(copy)).for_each(|expr| expr.id = self.node());
+        copies
+            .iter_mut()
+            .flat_map(|copy| exprs_in(copy))
+            .for_each(|expr| expr.id = self.node());
         copies
     }
 
-    /// Leaves in `expr` something that is free to evaluate, and moves any work to `before`.
+    /// Leaves in `expr` something that is free to evaluate, and moves any work
+    /// to `before`.
     fn settle(&mut self, expr: &mut Expr, before: &mut Vec<Statement>) {
         if !matches!(expr.kind, ExprKind::Number(_) | ExprKind::Variable(_)) {
             let (slot, span) = (self.frame.new_slot(), expr.span);

@@ -5,7 +5,9 @@ use crate::limits;
 use crate::problem::{Limit, Problem, Refusal, Result};
 use crate::program::{Base, Type};
 use crate::source::Span;
-use crate::syntax::{BlockKind, Constraint, DeclaredType, Expr, Name, Statement, StatementKind, Structure};
+use crate::syntax::{
+    BlockKind, Constraint, DeclaredType, Expr, Name, Statement, StatementKind, Structure,
+};
 
 /// What the name of a type says.
 #[derive(Clone, Copy)]
@@ -55,7 +57,8 @@ impl<'s> Parser<'s, '_> {
         self.expected("a type, such as `int`, `real`, `vector`, `matrix` or `array`")
     }
 
-    /// `block` is given for a declaration at its top level, the only place for constraints.
+    /// `block` is given for a declaration at its top level, the only place for
+    /// constraints.
     pub(super) fn declaration(&mut self, block: Option<BlockKind>) -> Result<Statement<'s>> {
         let start = self.span();
         let ty = self.sized_type(block.is_some(), &[])?;
@@ -67,22 +70,37 @@ impl<'s> Parser<'s, '_> {
             if let Some(block) = block.filter(|block| block.is_input() && self.text == "=") {
                 return Err(Problem::OnlyDeclarations(block).at(self.span()));
             }
-            variables.push((name, if self.eat("=") { Some(self.expression()?) } else { None }));
+            variables.push((
+                name,
+                if self.eat("=") {
+                    Some(self.expression()?)
+                } else {
+                    None
+                },
+            ));
             if !self.eat(",") {
                 break;
             }
         }
         self.expect(";")?;
-        Ok(Statement { kind: StatementKind::Declare(Box::new(ty), variables), span: self.since(start) })
+        Ok(Statement {
+            kind: StatementKind::Declare(Box::new(ty), variables),
+            span: self.since(start),
+        })
     }
 
     fn refuse_old_syntax(&mut self, type_span: Span, name: Name) -> Result<()> {
         let open = self.span();
         if self.eat("[") {
             self.list("]", Self::expression)?;
-            let [sizes, element] = [self.since(open), type_span].map(|span| self.sources.text(span));
+            let [sizes, element] =
+                [self.since(open), type_span].map(|span| self.sources.text(span));
             let modern = format!("array{sizes} {element} {}", name.text);
-            return Err(self.removed("an array's size after its name", self.since(type_span), &modern));
+            return Err(self.removed(
+                "an array's size after its name",
+                self.since(type_span),
+                &modern,
+            ));
         }
         self.arrow(self.position).map_or(Ok(()), Err)
     }
@@ -101,9 +119,17 @@ impl<'s> Parser<'s, '_> {
             Some(TypeWord::Structured(base, structure)) => (base, Some(structure)),
             Some(TypeWord::Tuple) => {
                 let members = self.tuple_type(|parser| parser.sized_type(constrained, &sizes))?;
-                let ty = Type::tuple(members.iter().map(DeclaredType::written).collect()).array(array_rank);
+                let ty = Type::tuple(members.iter().map(DeclaredType::written).collect())
+                    .array(array_rank);
                 let (span, constraint) = (self.since(start), Constraint::None);
-                return Ok(DeclaredType { span, ty, sizes, constraint, members, inherited });
+                return Ok(DeclaredType {
+                    span,
+                    ty,
+                    sizes,
+                    constraint,
+                    members,
+                    inherited,
+                });
             }
             Some(TypeWord::Array) => return Err(Problem::ArrayOfArrays.at(self.span())),
             None => return Err(self.unknown_type()),
@@ -118,16 +144,28 @@ impl<'s> Parser<'s, '_> {
         };
         self.own_sizes(base, structure, &mut sizes)?;
         let (span, ty) = (self.since(start), Type { base, array_rank });
-        Ok(DeclaredType { span, ty, sizes, constraint, members: Vec::new(), inherited })
+        Ok(DeclaredType {
+            span,
+            ty,
+            sizes,
+            constraint,
+            members: Vec::new(),
+            inherited,
+        })
     }
 
     pub(super) fn array_rank(&self, count: usize) -> Result<u8> {
-        let rank = u8::try_from(count).ok().filter(|&rank| rank <= limits::ARRAY_RANK);
+        let rank = u8::try_from(count)
+            .ok()
+            .filter(|&rank| rank <= limits::ARRAY_RANK);
         rank.ok_or_else(|| Problem::OverLimit(Limit::ArrayRank).at(self.previous()))
     }
 
     /// `tuple(member, member)`, or `tuple(member,)`.
-    pub(super) fn tuple_type<T>(&mut self, member: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub(super) fn tuple_type<T>(
+        &mut self,
+        member: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.nested(|parser| {
             parser.advance();
             parser.expect("(")?;
@@ -150,7 +188,9 @@ impl<'s> Parser<'s, '_> {
         self.expect("[")?;
         sizes.push(self.expression()?);
         let has_columns = match structure {
-            Some(Structure::CholeskyFactorCorr | Structure::CorrMatrix | Structure::CovMatrix) => false,
+            Some(Structure::CholeskyFactorCorr | Structure::CorrMatrix | Structure::CovMatrix) => {
+                false
+            }
             Some(Structure::CholeskyFactorCov) => self.text == ",",
             _ => Type::of(base).rank() == 2,
         };
@@ -169,12 +209,15 @@ impl<'s> Parser<'s, '_> {
             _ if Type::of(base).is_complex() => Err(Problem::ComplexConstraint.at(self.span())),
             "lower" | "upper" => self.settings(["lower", "upper"]).map(Constraint::Bounds),
             _ if base == Base::Int => Err(self.expected("`lower` or `upper`")),
-            "offset" | "multiplier" => self.settings(["offset", "multiplier"]).map(Constraint::Affine),
+            "offset" | "multiplier" => self
+                .settings(["offset", "multiplier"])
+                .map(Constraint::Affine),
             _ => Err(self.expected("`lower`, `upper`, `offset` or `multiplier`")),
         }
     }
 
-    /// One or both of `key = value` in either order, and then `>`. The cursor is at a key.
+    /// One or both of `key = value` in either order, and then `>`. The cursor
+    /// is at a key.
     fn settings(&mut self, keys: [&str; 2]) -> Result<[Option<Expr<'s>>; 2]> {
         let mut values = [None, None];
         let first = usize::from(self.text == keys[1]);

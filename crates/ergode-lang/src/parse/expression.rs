@@ -20,7 +20,8 @@ enum Precedence {
     Power,
 }
 
-/// An infix operator, its precedence, and the loosest that its right operand can have.
+/// An infix operator, its precedence, and the loosest that its right operand
+/// can have.
 fn infix(symbol: &str) -> Option<(Operator, Precedence, Precedence)> {
     use Precedence::*;
     let (symbol, function, own, right) = match symbol {
@@ -76,7 +77,11 @@ impl<'s> Parser<'s, '_> {
 
     /// An expression, unless one of `ends` comes first.
     pub(super) fn expression_before(&mut self, ends: &[&str]) -> Result<Option<Expr<'s>>> {
-        if ends.contains(&self.text) { Ok(None) } else { self.expression().map(Some) }
+        if ends.contains(&self.text) {
+            Ok(None)
+        } else {
+            self.expression().map(Some)
+        }
     }
 
     /// An expression or a string.
@@ -84,18 +89,27 @@ impl<'s> Parser<'s, '_> {
         if self.kind() != Kind::Text {
             return self.expression();
         }
-        Ok(Expr { span: self.span(), kind: ExprKind::Text(self.advance().trim_matches('"')) })
+        Ok(Expr {
+            span: self.span(),
+            kind: ExprKind::Text(self.advance().trim_matches('"')),
+        })
     }
 
     fn operand(&mut self, loosest: Precedence) -> Result<Expr<'s>> {
         self.nested(|parser| {
             let start = parser.span();
             let kind = parser.primary()?;
-            let mut left = Expr { kind, span: parser.since(start) };
+            let mut left = Expr {
+                kind,
+                span: parser.since(start),
+            };
             while parser.continues(loosest) {
                 parser.deepen()?;
                 let kind = parser.extend(left)?;
-                left = Expr { kind, span: parser.since(start) };
+                left = Expr {
+                    kind,
+                    span: parser.since(start),
+                };
             }
             Ok(left)
         })
@@ -107,7 +121,8 @@ impl<'s> Parser<'s, '_> {
             "[" | "'" => true,
             "?" => loosest == Precedence::Conditional,
             symbol => {
-                self.kind() == Kind::DotDigits || infix(symbol).is_some_and(|(_, own, _)| own >= loosest)
+                self.kind() == Kind::DotDigits
+                    || infix(symbol).is_some_and(|(_, own, _)| own >= loosest)
             }
         }
     }
@@ -115,7 +130,13 @@ impl<'s> Parser<'s, '_> {
     fn extend(&mut self, left: Expr<'s>) -> Result<ExprKind<'s>> {
         Ok(match self.advance() {
             "[" => ExprKind::Index(Box::new(left), self.list("]", Self::index)?),
-            "'" => ExprKind::Unary(Operator { symbol: "'", function: "transpose" }, Box::new(left)),
+            "'" => ExprKind::Unary(
+                Operator {
+                    symbol: "'",
+                    function: "transpose",
+                },
+                Box::new(left),
+            ),
             "?" => {
                 let then = self.expression()?;
                 self.expect(":")?;
@@ -144,7 +165,9 @@ impl<'s> Parser<'s, '_> {
             Kind::Int => {
                 let span = self.span();
                 let value = self.advance().replace('_', "").parse();
-                value.map(ExprKind::Int).map_err(|_| Problem::IntTooLarge.at(span))
+                value
+                    .map(ExprKind::Int)
+                    .map_err(|_| Problem::IntTooLarge.at(span))
             }
             Kind::Real | Kind::DotDigits => self.real().map(ExprKind::Real),
             Kind::Imaginary => self.real().map(ExprKind::Imaginary),
@@ -155,7 +178,11 @@ impl<'s> Parser<'s, '_> {
     }
 
     pub(super) fn real(&mut self) -> Result<f64> {
-        let value = self.text.replace(['_', 'i'], "").parse().map_err(|_| self.expected("a number"))?;
+        let value = self
+            .text
+            .replace(['_', 'i'], "")
+            .parse()
+            .map_err(|_| self.expected("a number"))?;
         self.advance();
         Ok(value)
     }
@@ -173,7 +200,11 @@ impl<'s> Parser<'s, '_> {
         if !self.eat("(") {
             return Ok(ExprKind::Variable(name.text));
         }
-        let mut call = Call { name, arguments: Vec::new(), bar: false };
+        let mut call = Call {
+            name,
+            arguments: Vec::new(),
+            bar: false,
+        };
         if !self.eat(")") {
             call.arguments.push(self.expression()?);
             call.bar = self.eat("|");
@@ -191,7 +222,10 @@ impl<'s> Parser<'s, '_> {
     fn punctuated(&mut self) -> Result<ExprKind<'s>> {
         if let Some(operator) = prefix(self.text) {
             self.advance();
-            Ok(ExprKind::Unary(operator, Box::new(self.operand(Precedence::Unary)?)))
+            Ok(ExprKind::Unary(
+                operator,
+                Box::new(self.operand(Precedence::Unary)?),
+            ))
         } else if self.eat("{") {
             self.list("}", Self::expression).map(ExprKind::Array)
         } else if self.eat("[") {

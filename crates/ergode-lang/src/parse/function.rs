@@ -1,4 +1,5 @@
-//! Function definitions and the unsized types in them, with the library's additions.
+//! Function definitions and the unsized types in them, with the library's
+//! additions.
 
 use super::Parser;
 use super::declaration::{TypeWord, type_word};
@@ -13,11 +14,19 @@ const PATTERN_WORDS: [&str; 5] = ["any", "array", "container", "sequence", "type
 impl<'s> Parser<'s, '_> {
     pub(super) fn function(&mut self) -> Result<Function<'s>> {
         let start = self.span();
-        let result = if self.eat("void") { None } else { Some(self.pattern()?) };
+        let result = if self.eat("void") {
+            None
+        } else {
+            Some(self.pattern()?)
+        };
         let name = self.name()?;
         self.expect("(")?;
         let parameters = self.list_or_none(")", |parser| {
-            Ok(Parameter { data_only: parser.eat("data"), pattern: parser.pattern()?, name: parser.name()? })
+            Ok(Parameter {
+                data_only: parser.eat("data"),
+                pattern: parser.pattern()?,
+                name: parser.name()?,
+            })
         })?;
         let header = self.since(start);
         let body = if self.eat(";") {
@@ -27,7 +36,13 @@ impl<'s> Parser<'s, '_> {
         } else {
             Body::Statements(self.braced(Self::statement)?)
         };
-        Ok(Function { header, result, name, parameters, body })
+        Ok(Function {
+            header,
+            result,
+            name,
+            parameters,
+            body,
+        })
     }
 
     fn library_body(&mut self) -> Result<Body<'s>> {
@@ -56,10 +71,18 @@ impl<'s> Parser<'s, '_> {
         Ok(Pattern::OneOf(choices))
     }
 
-    /// `outer` counts the dimensions of the arrays of tuples that it is a member of.
+    /// `outer` counts the dimensions of the arrays of tuples that it is a
+    /// member of.
     fn unsized_type(&mut self, outer: u8) -> Result<Type> {
-        let array_rank = if self.eat("array") { self.unsized_dimensions()? } else { 0 };
-        let (start, outer) = (self.span(), self.array_rank(usize::from(outer + array_rank))?);
+        let array_rank = if self.eat("array") {
+            self.unsized_dimensions()?
+        } else {
+            0
+        };
+        let (start, outer) = (
+            self.span(),
+            self.array_rank(usize::from(outer + array_rank))?,
+        );
         let ty = match type_word(self.text) {
             Some(TypeWord::Plain(base)) => Type { base, array_rank },
             Some(TypeWord::Tuple) => {
@@ -75,7 +98,11 @@ impl<'s> Parser<'s, '_> {
             ("[", "," | "]") => {
                 let commas = ",".repeat(usize::from(self.unsized_dimensions()?) - 1);
                 let modern = format!("array[{commas}] {element}");
-                Err(self.removed("an array type with brackets after it", self.since(start), &modern))
+                Err(self.removed(
+                    "an array type with brackets after it",
+                    self.since(start),
+                    &modern,
+                ))
             }
             ("[" | "<", _) => Err(Problem::SizedSignature.at(self.span())),
             _ => Ok(ty),
@@ -96,10 +123,15 @@ impl<'s> Parser<'s, '_> {
     }
 
     fn library_pattern(&mut self) -> Result<Pattern<'s>> {
-        let one_of = |types: &[Type]| Pattern::OneOf(types.iter().copied().map(Pattern::Exact).collect());
+        let one_of =
+            |types: &[Type]| Pattern::OneOf(types.iter().copied().map(Pattern::Exact).collect());
         let pattern = match self.text {
             "complex" | "real" if PATTERN_WORDS.contains(&self.ahead(1).1) => {
-                let of = if self.advance() == "real" { Pattern::Real } else { Pattern::Complex };
+                let of = if self.advance() == "real" {
+                    Pattern::Real
+                } else {
+                    Pattern::Complex
+                };
                 return Ok(of(Box::new(self.library_pattern()?)));
             }
             "any" => Pattern::Any,
@@ -109,9 +141,12 @@ impl<'s> Parser<'s, '_> {
             "vectors" => Pattern::Sequence(Base::Vector),
             "container" => one_of(&[Type::VECTOR, Type::ROW_VECTOR, Type::MATRIX]),
             "sequence" => one_of(&[Type::VECTOR, Type::ROW_VECTOR, Type::REAL.array(1)]),
-            "points" => {
-                one_of(&[Type::VECTOR, Type::ROW_VECTOR, Type::VECTOR.array(1), Type::ROW_VECTOR.array(1)])
-            }
+            "points" => one_of(&[
+                Type::VECTOR,
+                Type::ROW_VECTOR,
+                Type::VECTOR.array(1),
+                Type::ROW_VECTOR.array(1),
+            ]),
             "each" if self.ahead(1).1 == "complex" => {
                 self.advance();
                 Pattern::Complex(Box::new(Pattern::Each(Base::Real)))
@@ -121,7 +156,9 @@ impl<'s> Parser<'s, '_> {
                 Pattern::Each(self.base().ok_or_else(|| self.unknown_type())?)
             }
             "array" if self.ahead(2).1 == "*" => {
-                ["array", "[", "*", "]"].into_iter().try_for_each(|text| self.expect(text))?;
+                ["array", "[", "*", "]"]
+                    .into_iter()
+                    .try_for_each(|text| self.expect(text))?;
                 Pattern::Arrays(self.base())
             }
             _ if self.at_type_of() => return self.type_of(),
@@ -132,7 +169,11 @@ impl<'s> Parser<'s, '_> {
     }
 
     fn base(&self) -> Option<Base> {
-        if let Some(TypeWord::Plain(base)) = type_word(self.text) { Some(base) } else { None }
+        if let Some(TypeWord::Plain(base)) = type_word(self.text) {
+            Some(base)
+        } else {
+            None
+        }
     }
 
     fn at_type_of(&self) -> bool {
@@ -142,11 +183,18 @@ impl<'s> Parser<'s, '_> {
 
     /// `typeof(x)`, or an array of it.
     fn type_of(&mut self) -> Result<Pattern<'s>> {
-        let array_rank = if self.eat("array") { self.unsized_dimensions()? } else { 0 };
+        let array_rank = if self.eat("array") {
+            self.unsized_dimensions()?
+        } else {
+            0
+        };
         self.expect("typeof")?;
         self.expect("(")?;
         let name = self.name()?;
         self.expect(")")?;
-        Ok(Pattern::TypeOf { parameter: name.text, array_rank })
+        Ok(Pattern::TypeOf {
+            parameter: name.text,
+            array_rank,
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! Tokens to a syntax tree, by recursive descent. This file has the cursor and the program's blocks.
+//! Tokens to a syntax tree, by recursive descent. This file has the cursor and
+//! the program's blocks.
 
 mod declaration;
 mod expression;
@@ -28,7 +29,11 @@ pub(crate) fn library_entry(sources: &Sources, span: Span) -> Result<Function<'_
     let tokens = lex::tokens(sources, span)?;
     let mut parser = Parser::new(sources, &tokens, true);
     let function = parser.function()?;
-    if parser.kind() == Kind::End { Ok(function) } else { Err(parser.expected("a new line")) }
+    if parser.kind() == Kind::End {
+        Ok(function)
+    } else {
+        Err(parser.expected("a new line"))
+    }
 }
 
 struct Parser<'s, 't> {
@@ -49,7 +54,15 @@ struct Parser<'s, 't> {
 impl<'s, 't> Parser<'s, 't> {
     fn new(sources: &'s Sources, tokens: &'t [Token], library: bool) -> Self {
         let text = sources.text(tokens[0].span);
-        Parser { sources, tokens, position: 0, text, library, depth: 0, deepest: 0 }
+        Parser {
+            sources,
+            tokens,
+            position: 0,
+            text,
+            library,
+            depth: 0,
+            deepest: 0,
+        }
     }
 
     fn program(&mut self) -> Result<Program<'s>> {
@@ -66,7 +79,10 @@ impl<'s, 't> Parser<'s, 't> {
         if self.kind() == Kind::End {
             return Ok(program);
         }
-        let mut names = BlockKind::ALL.into_iter().map(BlockKind::name).chain(["functions"]);
+        let mut names = BlockKind::ALL
+            .into_iter()
+            .map(BlockKind::name)
+            .chain(["functions"]);
         Err(match names.find(|name| self.at_words(name)) {
             Some(name) => Problem::BlockOutOfOrder(name).at(self.span()),
             None => self.expected("a block, such as `data`, `parameters` or `model`"),
@@ -99,11 +115,16 @@ impl<'s, 't> Parser<'s, 't> {
     fn ahead(&self, count: usize) -> (Kind, &'s str) {
         self.tokens
             .get(self.position + count)
-            .map_or((Kind::End, ""), |token| (token.kind, self.sources.text(token.span)))
+            .map_or((Kind::End, ""), |token| {
+                (token.kind, self.sources.text(token.span))
+            })
     }
 
     fn at_words(&self, words: &str) -> bool {
-        words.split(' ').enumerate().all(|(count, word)| self.ahead(count).1 == word)
+        words
+            .split(' ')
+            .enumerate()
+            .all(|(count, word)| self.ahead(count).1 == word)
     }
 
     fn previous(&self) -> Span {
@@ -139,18 +160,27 @@ impl<'s, 't> Parser<'s, 't> {
         }
         let mut refusal = self.expected(&format!("`{text}`"));
         if text == ";" {
-            // The next token may be lines away from where the semicolon belongs.
+            // The next token may be lines away from where the semicolon
+            // belongs.
             refusal.span = self.previous().after();
         }
         Err(refusal)
     }
 
     fn expected(&self, wanted: &str) -> Box<Refusal> {
-        Problem::Expected { wanted: wanted.into(), found: self.text.into() }.at(self.span())
+        Problem::Expected {
+            wanted: wanted.into(),
+            found: self.text.into(),
+        }
+        .at(self.span())
     }
 
     fn removed(&self, what: &str, span: Span, replacement: &str) -> Box<Refusal> {
-        Problem::Removed { what: what.into(), modern: self.sources.rewritten(span, replacement) }.at(span)
+        Problem::Removed {
+            what: what.into(),
+            modern: self.sources.rewritten(span, replacement),
+        }
+        .at(span)
     }
 
     fn at_name(&self) -> bool {
@@ -166,7 +196,10 @@ impl<'s, 't> Parser<'s, 't> {
         } else if self.text.ends_with("__") || self.text.starts_with('_') && !self.library {
             Err(Problem::Underscores(self.text.into()).at(span))
         } else {
-            Ok(Name { text: self.advance(), span })
+            Ok(Name {
+                text: self.advance(),
+                span,
+            })
         }
     }
 
@@ -174,7 +207,8 @@ impl<'s, 't> Parser<'s, 't> {
     fn braced<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         let open = self.span();
         self.expect("{")?;
-        // Most bodies in the library are one statement, and untouched memory makes start-up quicker.
+        // Most bodies in the library are one statement, and untouched memory
+        // makes start-up quicker.
         let mut items = Vec::with_capacity(1);
         while !self.eat("}") {
             if self.kind() == Kind::End {
@@ -186,7 +220,11 @@ impl<'s, 't> Parser<'s, 't> {
     }
 
     /// One or more items with commas between them, and then `close`.
-    fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    fn list<T>(
+        &mut self,
+        close: &str,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = vec![item(self)?];
         while !self.eat(close) {
             if !self.eat(",") {
@@ -197,8 +235,16 @@ impl<'s, 't> Parser<'s, 't> {
         Ok(items)
     }
 
-    fn list_or_none<T>(&mut self, close: &str, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        if self.eat(close) { Ok(Vec::new()) } else { self.list(close, item) }
+    fn list_or_none<T>(
+        &mut self,
+        close: &str,
+        item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        if self.eat(close) {
+            Ok(Vec::new())
+        } else {
+            self.list(close, item)
+        }
     }
 
     /// Parses a subtree one level down.
@@ -212,8 +258,9 @@ impl<'s, 't> Parser<'s, 't> {
         Ok(subtree)
     }
 
-    /// Notes that the subtree so far becomes the child of a new node. A chain such as `a + b + c`
-    /// makes a deep tree in this way, without any recursion here.
+    /// Notes that the subtree so far becomes the child of a new node. A chain
+    /// such as `a + b + c` makes a deep tree in this way, without any recursion
+    /// here.
     fn deepen(&mut self) -> Result<()> {
         self.deepest += 1;
         if self.deepest > crate::limits::DEPTH {

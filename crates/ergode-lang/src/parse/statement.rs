@@ -13,10 +13,15 @@ impl<'s> Parser<'s, '_> {
         }
         let start = self.span();
         let kind = self.nested(|parser| match parser.text {
-            "{" if !parser.at_array_literal() => parser.braced(Self::statement).map(StatementKind::Block),
+            "{" if !parser.at_array_literal() => {
+                parser.braced(Self::statement).map(StatementKind::Block)
+            }
             "if" => parser.if_statement(),
             "for" => parser.for_statement(),
-            "while" => Ok(StatementKind::While { condition: parser.condition()?, body: parser.body()? }),
+            "while" => Ok(StatementKind::While {
+                condition: parser.condition()?,
+                body: parser.body()?,
+            }),
             "profile" => parser.profile(),
             _ => {
                 let kind = parser.simple_statement()?;
@@ -24,13 +29,19 @@ impl<'s> Parser<'s, '_> {
                 Ok(kind)
             }
         })?;
-        Ok(Statement { kind, span: self.since(start) })
+        Ok(Statement {
+            kind,
+            span: self.since(start),
+        })
     }
 
-    /// Whether the brace at the cursor opens an array, as in `{a, b} ~ normal(0, 1);`. It does if it
-    /// closes with no statement inside, and `~` follows.
+    /// Whether the brace at the cursor opens an array, as in
+    /// `{a, b} ~ normal(0, 1);`. It does if it closes with no statement inside,
+    /// and `~` follows.
     fn at_array_literal(&self) -> bool {
-        let mut texts = self.tokens[self.position..].iter().map(|token| self.sources.text(token.span));
+        let mut texts = self.tokens[self.position..]
+            .iter()
+            .map(|token| self.sources.text(token.span));
         let mut open = 0;
         let last = texts.find(|&text| {
             open += i32::from(text == "{") - i32::from(text == "}");
@@ -59,8 +70,16 @@ impl<'s> Parser<'s, '_> {
     fn if_statement(&mut self) -> Result<StatementKind<'s>> {
         let condition = self.condition()?;
         let then = self.body()?;
-        let otherwise = if self.eat("else") { Some(self.body()?) } else { None };
-        Ok(StatementKind::If { condition, then, otherwise })
+        let otherwise = if self.eat("else") {
+            Some(self.body()?)
+        } else {
+            None
+        };
+        Ok(StatementKind::If {
+            condition,
+            then,
+            otherwise,
+        })
     }
 
     fn for_statement(&mut self) -> Result<StatementKind<'s>> {
@@ -68,12 +87,25 @@ impl<'s> Parser<'s, '_> {
         let variable = self.name()?;
         self.expect("in")?;
         let first = self.expression()?;
-        let high = if self.eat(":") { Some(self.expression()?) } else { None };
+        let high = if self.eat(":") {
+            Some(self.expression()?)
+        } else {
+            None
+        };
         self.expect(")")?;
         let body = self.body()?;
         Ok(match high {
-            Some(high) => StatementKind::For { variable, low: first, high, body },
-            None => StatementKind::ForEach { variable, container: first, body },
+            Some(high) => StatementKind::For {
+                variable,
+                low: first,
+                high,
+                body,
+            },
+            None => StatementKind::ForEach {
+                variable,
+                container: first,
+                body,
+            },
         })
     }
 
@@ -125,7 +157,11 @@ impl<'s> Parser<'s, '_> {
         let operator = expression::compound(self.text);
         if operator.is_some() || self.text == "=" {
             self.advance();
-            return Ok(StatementKind::Assign { target: first, operator, value: self.expression()? });
+            return Ok(StatementKind::Assign {
+                target: first,
+                operator,
+                value: self.expression()?,
+            });
         }
         if self.eat("~") {
             return self.tilde(first);
@@ -138,19 +174,23 @@ impl<'s> Parser<'s, '_> {
                 }
                 _ => Ok(StatementKind::Call(call)),
             },
-            _ => Err((start..self.position).find_map(|position| self.arrow(position)).unwrap_or_else(|| {
-                if self.text == ";" {
-                    Problem::UnusedValue.at(first.span)
-                } else {
-                    self.expected("`=` or `~`")
-                }
-            })),
+            _ => Err((start..self.position)
+                .find_map(|position| self.arrow(position))
+                .unwrap_or_else(|| {
+                    if self.text == ";" {
+                        Problem::UnusedValue.at(first.span)
+                    } else {
+                        self.expected("`=` or `~`")
+                    }
+                })),
         }
     }
 
     /// The refusal of `<-`, if that is at `position`.
     pub(super) fn arrow(&self, position: usize) -> Option<Box<Refusal>> {
-        let span = self.tokens[position].span.to(self.tokens.get(position + 1)?.span);
+        let span = self.tokens[position]
+            .span
+            .to(self.tokens.get(position + 1)?.span);
         (self.sources.text(span) == "<-").then(|| self.removed("assignment with `<-`", span, "="))
     }
 
@@ -167,6 +207,14 @@ impl<'s> Parser<'s, '_> {
             upper = self.expression_before(&["]"])?;
             self.expect("]")?;
         }
-        Ok(StatementKind::Tilde { call: Box::new(Call { name, arguments, bar: true }), lower, upper })
+        Ok(StatementKind::Tilde {
+            call: Box::new(Call {
+                name,
+                arguments,
+                bar: true,
+            }),
+            lower,
+            upper,
+        })
     }
 }

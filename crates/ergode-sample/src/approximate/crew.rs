@@ -1,4 +1,5 @@
-//! Threads, interruption and access to the target, for work that is not a chain.
+//! Threads, interruption and access to the target, for work that is not a
+//! chain.
 
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::AtomicBool;
@@ -12,8 +13,9 @@ use crate::random::{Random, key};
 use crate::runner::supervise;
 use crate::{Error, STACK_SIZE, Settings, Source};
 
-/// Work is cut into parts by its counted cost alone, and part p always has density p. A density may learn from the
-/// points that it has seen, so cutting by the number of threads would let that change the last digits.
+/// Work is cut into parts by its counted cost alone, and part p always has
+/// density p. A density may learn from the points that it has seen, so cutting
+/// by the number of threads would let that change the last digits.
 const MOST_PARTS: usize = 16;
 const PART_NANOSECONDS: f64 = 5e5;
 
@@ -55,11 +57,22 @@ impl<'a> Crew<'a> {
         work: impl Fn(&mut Crew) -> Result<T, Error> + Sync,
     ) -> Result<T, Error> {
         settings.validate(0)?;
-        let (stop, outcome) = (Arc::<AtomicBool>::default(), Mutex::new(Err(Error::Stopped)));
+        let (stop, outcome) = (
+            Arc::<AtomicBool>::default(),
+            Mutex::new(Err(Error::Stopped)),
+        );
         let lead = || {
             let result = Probe::of(source, 0, &stop).and_then(|probe| {
                 let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
-                work(&mut Crew { settings, kept, dimension, cost, source, stop: &stop, probes: vec![probe] })
+                work(&mut Crew {
+                    settings,
+                    kept,
+                    dimension,
+                    cost,
+                    source,
+                    stop: &stop,
+                    probes: vec![probe],
+                })
             });
             *outcome.lock().unwrap_or_else(PoisonError::into_inner) = result;
         };
@@ -72,7 +85,9 @@ impl<'a> Crew<'a> {
     }
 
     pub fn require_smooth(&self, name: &str) -> Result<(), Error> {
-        let Probe { target, density, .. } = &self.probes[0];
+        let Probe {
+            target, density, ..
+        } = &self.probes[0];
         let problem = if self.dimension == 0 {
             "needs parameters, and the target has none. Sampling gives its generated quantities"
         } else if !target.integers().is_empty() {
@@ -87,14 +102,23 @@ impl<'a> Crew<'a> {
 
     pub fn counted(&self, findings: Findings) -> Findings {
         Findings {
-            gradient_evaluations: self.probes.iter().map(|probe| probe.gradient_evaluations).sum(),
-            density_evaluations: self.probes.iter().map(|probe| probe.density_evaluations).sum(),
+            gradient_evaluations: self
+                .probes
+                .iter()
+                .map(|probe| probe.gradient_evaluations)
+                .sum(),
+            density_evaluations: self
+                .probes
+                .iter()
+                .map(|probe| probe.density_evaluations)
+                .sum(),
             ..findings
         }
     }
 
-    /// Shares out `values`, which holds items of this `width` that each take `cost` nanoseconds. `work` is given the
-    /// numbers of some items, and their values.
+    /// Shares out `values`, which holds items of this `width` that each take
+    /// `cost` nanoseconds. `work` is given the numbers of some items, and their
+    /// values.
     pub fn fill<T: Send>(
         &mut self,
         values: &mut [f64],
@@ -104,12 +128,14 @@ impl<'a> Crew<'a> {
         let count = values.len() / width.max(1);
         let parts = ((count as f64 * cost / PART_NANOSECONDS) as usize).clamp(1, MOST_PARTS);
         let each = count.div_ceil(parts).max(1);
-        self.map(values.chunks_mut(each * width.max(1)).enumerate(), |(part, values), probe| {
-            work(part * each..count.min((part + 1) * each), values, probe)
-        })
+        self.map(
+            values.chunks_mut(each * width.max(1)).enumerate(),
+            |(part, values), probe| work(part * each..count.min((part + 1) * each), values, probe),
+        )
     }
 
-    /// Maps `items` in order, each with a density of its own, on as many threads as may be used.
+    /// Maps `items` in order, each with a density of its own, on as many
+    /// threads as may be used.
     pub fn map<I: Send, T: Send>(
         &mut self,
         items: impl ExactSizeIterator<Item = I> + Send,
@@ -119,7 +145,11 @@ impl<'a> Crew<'a> {
         for index in self.probes.len()..count {
             self.probes.push(Probe::of(self.source, index, self.stop)?);
         }
-        let threads = if count > 1 { count.min(self.settings.thread_count()) } else { 1 };
+        let threads = if count > 1 {
+            count.min(self.settings.thread_count())
+        } else {
+            1
+        };
         let mut results: Vec<_> = (0..count).map(|_| Err(Error::Stopped)).collect();
         let queue = Mutex::new(items.zip(&mut self.probes).zip(&mut results));
         let take = || {
@@ -143,7 +173,8 @@ impl<'a> Crew<'a> {
     }
 }
 
-/// The distinct starts of the first `count` paths. They are one, if the target gives every coordinate.
+/// The distinct starts of the first `count` paths. They are one, if the target
+/// gives every coordinate.
 pub(super) fn starts(crew: &mut Crew, count: usize) -> Result<Vec<Vec<f64>>, Error> {
     let seed = crew.settings.seed;
     let mut points = crew.map(0..count, |path, probe| start(probe, seed, path))?;
@@ -151,11 +182,21 @@ pub(super) fn starts(crew: &mut Crew, count: usize) -> Result<Vec<Vec<f64>>, Err
     Ok(points)
 }
 
-/// Where path number `path` starts: at the first random point, or the target's own, whose density is finite.
+/// Where path number `path` starts: at the first random point, or the target's
+/// own, whose density is finite.
 pub(super) fn start(probe: &mut Probe, seed: u64, path: usize) -> Result<Vec<f64>, Error> {
-    let (mut point, mut gradient) =
-        (vec![0.0; probe.target.dimension()], vec![0.0; probe.target.dimension()]);
-    let unclimbed = Settings { warmup: Some(0), ..Settings::default() };
-    probe.start(&unclimbed, (&mut point, &mut gradient), &mut Stream::Start.of(seed, path, 0))?;
+    let (mut point, mut gradient) = (
+        vec![0.0; probe.target.dimension()],
+        vec![0.0; probe.target.dimension()],
+    );
+    let unclimbed = Settings {
+        warmup: Some(0),
+        ..Settings::default()
+    };
+    probe.start(
+        &unclimbed,
+        (&mut point, &mut gradient),
+        &mut Stream::Start.of(seed, path, 0),
+    )?;
     Ok(point)
 }

@@ -1,4 +1,5 @@
-//! The evidence lower bound of a normal on given noise, and its gradient by the normal's parameters.
+//! The evidence lower bound of a normal on given noise, and its gradient by the
+//! normal's parameters.
 
 use faer::Mat;
 
@@ -7,12 +8,14 @@ use super::normal::{Normal, Root};
 use super::secants::add;
 use crate::Error;
 
-/// What a vector of parameters stands for. It holds a mean, the logarithms of the diagonal of a root, and then, unless
-/// the root is diagonal, what is below that, a column after another.
+/// What a vector of parameters stands for. It holds a mean, the logarithms of
+/// the diagonal of a root, and then, unless the root is diagonal, what is below
+/// that, a column after another.
 pub(super) enum Chart {
     Diagonal,
     Triangular,
-    /// Triangular, in the coordinates in which this normal, whose root is dense, is standard.
+    /// Triangular, in the coordinates in which this normal, whose root is
+    /// dense, is standard.
     Within(Normal),
 }
 
@@ -44,16 +47,29 @@ impl Chart {
             below = &below[d - j - 1..];
         }
         match self {
-            Chart::Within(base @ Normal { root: Root::Dense(outer), .. }) => Normal {
-                mean: base.points(&Mat::from_fn(d, 1, |i, _| mean[i])).col_as_slice(0).into(),
+            Chart::Within(
+                base @ Normal {
+                    root: Root::Dense(outer),
+                    ..
+                },
+            ) => Normal {
+                mean: base
+                    .points(&Mat::from_fn(d, 1, |i, _| mean[i]))
+                    .col_as_slice(0)
+                    .into(),
                 root: Root::Dense(outer * root),
                 log_volume: base.log_volume + log_volume,
             },
-            _ => Normal { mean: mean.into(), root: Root::Dense(root), log_volume },
+            _ => Normal {
+                mean: mean.into(),
+                root: Root::Dense(root),
+                log_volume,
+            },
         }
     }
 
-    /// The bound, which is not finite if the target rejects a draw. It overwrites `gradient`.
+    /// The bound, which is not finite if the target rejects a draw. It
+    /// overwrites `gradient`.
     pub fn bound(
         &self,
         crew: &mut Crew,
@@ -63,7 +79,11 @@ impl Chart {
     ) -> Result<f64, Error> {
         let (d, share) = (crew.dimension, (noise.ncols() as f64).recip());
         let (bound, mut slopes) = survey(crew, &self.normal(parameters, d), noise)?;
-        if let Chart::Within(Normal { root: Root::Dense(outer), .. }) = self {
+        if let Chart::Within(Normal {
+            root: Root::Dense(outer),
+            ..
+        }) = self
+        {
             slopes = outer.transpose() * slopes;
         }
         gradient.fill(0.0);
@@ -72,9 +92,16 @@ impl Chart {
         for draw in 0..noise.ncols() {
             let (slopes, noise) = (slopes.col_as_slice(draw), noise.col_as_slice(draw));
             add(of_mean, share, slopes);
-            of_logs.iter_mut().zip(slopes).zip(noise).for_each(|((sum, slope), z)| *sum += slope * z);
+            of_logs
+                .iter_mut()
+                .zip(slopes)
+                .zip(noise)
+                .for_each(|((sum, slope), z)| *sum += slope * z);
         }
-        of_logs.iter_mut().zip(&parameters[d..]).for_each(|(sum, log)| *sum = share * *sum * log.exp() + 1.0);
+        of_logs
+            .iter_mut()
+            .zip(&parameters[d..])
+            .for_each(|(sum, log)| *sum = share * *sum * log.exp() + 1.0);
         if !of_below.is_empty() {
             let moments = slopes * noise.transpose();
             for j in 0..d {
@@ -88,7 +115,11 @@ impl Chart {
 }
 
 /// The bound, and the target's gradient at each draw.
-pub(super) fn survey(crew: &mut Crew, normal: &Normal, noise: &Mat<f64>) -> Result<(f64, Mat<f64>), Error> {
+pub(super) fn survey(
+    crew: &mut Crew,
+    normal: &Normal,
+    noise: &Mat<f64>,
+) -> Result<(f64, Mat<f64>), Error> {
     let (d, mut points) = (crew.dimension, normal.points(noise));
     // For each draw, the log density and then its gradient.
     let mut values = vec![0.0; (d + 1) * noise.ncols()];

@@ -1,8 +1,9 @@
-//! Variational inference on fixed noise, which makes the bound an ordinary function for L-BFGS (Giordano, Ingram and
-//! Broderick 2024).
+//! Variational inference on fixed noise, which makes the bound an ordinary
+//! function for L-BFGS (Giordano, Ingram and Broderick 2024).
 //!
-//! There is no step size to tune, and convergence can be seen. The noise comes in opposite pairs and is given unit
-//! covariance, as far as its size allows, so the bound of a normal target has no error at all.
+//! There is no step size to tune, and convergence can be seen. The noise comes
+//! in opposite pairs and is given unit covariance, as far as its size allows,
+//! so the bound of a normal target has no error at all.
 
 use faer::Mat;
 
@@ -14,14 +15,17 @@ use super::normal::{Normal, Root, noise};
 use super::{Family, Optimize, Search, Termination, Variational};
 use crate::Error;
 
-/// The pairs of draws on which the first, rough fit is made, and the fewest for the last.
+/// The pairs of draws on which the first, rough fit is made, and the fewest for
+/// the last.
 const ROUGH_PAIRS: usize = 2;
 const PAIRS: usize = 16;
-/// A fit has converged when so many iterations gain less than this, and a rough one when they gain less than that.
+/// A fit has converged when so many iterations gain less than this, and a rough
+/// one when they gain less than that.
 const WINDOW: usize = 8;
 const GAIN: f64 = 0.01;
 const ROUGH_GAIN: f64 = 0.5;
-/// A full-rank fit takes its latest normal as the standard one after this many iterations.
+/// A full-rank fit takes its latest normal as the standard one after this many
+/// iterations.
 const ROUND: u64 = 20;
 
 impl Variational {
@@ -30,27 +34,55 @@ impl Variational {
         crew: &mut Crew,
         points: Vec<Vec<f64>>,
     ) -> Result<(Normal, Search), Error> {
-        let (d, seed, is_full) = (crew.dimension, crew.settings.seed, self.family == Family::FullRank);
-        let settings = Optimize { iterations: self.iterations, ..Optimize::default() };
+        let (d, seed, is_full) = (
+            crew.dimension,
+            crew.settings.seed,
+            self.family == Family::FullRank,
+        );
+        let settings = Optimize {
+            iterations: self.iterations,
+            ..Optimize::default()
+        };
         let given = self.gradient_draws.map(|draws| draws.div_ceil(2));
         let (chart, rough) = (Chart::Diagonal, balanced(d, ROUGH_PAIRS, seed));
         let noise = balanced(d, given.filter(|_| !is_full).unwrap_or(PAIRS), seed);
         let mut best: Option<Ascent> = None;
         for point in points {
-            let mut ascent = Ascent::new(chart.narrowed(crew, &rough, chart.round(point, -2.0))?, &settings);
-            self.climb(&mut ascent, (&chart, &rough), crew, ROUGH_GAIN, self.iterations / 2)?;
+            let mut ascent = Ascent::new(
+                chart.narrowed(crew, &rough, chart.round(point, -2.0))?,
+                &settings,
+            );
+            self.climb(
+                &mut ascent,
+                (&chart, &rough),
+                crew,
+                ROUGH_GAIN,
+                self.iterations / 2,
+            )?;
             ascent.move_to(chart.narrowed(crew, &noise, ascent.place.point.clone())?);
-            best = best.filter(|best| best.place.value >= ascent.place.value).or(Some(ascent));
+            best = best
+                .filter(|best| best.place.value >= ascent.place.value)
+                .or(Some(ascent));
         }
         let mut ascent = best.expect("there is a start");
-        let (gain, until) = if is_full { (ROUGH_GAIN, 3 * (self.iterations / 4)) } else { (GAIN, u64::MAX) };
+        let (gain, until) = if is_full {
+            (ROUGH_GAIN, 3 * (self.iterations / 4))
+        } else {
+            (GAIN, u64::MAX)
+        };
         let mut termination = self.climb(&mut ascent, (&chart, &noise), crew, gain, until)?;
-        // Where the tails matter, a normal can learn to suit its few draws, and more of them then find it far worse.
-        for pairs in [4 * PAIRS, 16 * PAIRS].into_iter().filter(|_| given.is_none() && !is_full) {
+        // Where the tails matter, a normal can learn to suit its few draws, and
+        // more of them then find it far worse.
+        for pairs in [4 * PAIRS, 16 * PAIRS]
+            .into_iter()
+            .filter(|_| given.is_none() && !is_full)
+        {
             let (noise, point) = (balanced(d, pairs, seed), ascent.place.point.clone());
-            let place = Place::new(point, &mut |point, gradient| chart.bound(crew, &noise, point, gradient))?;
-            let is_overfitted =
-                place.value.is_finite() && place.value < ascent.place.value - 1.0 - 0.25 * (d as f64).sqrt();
+            let place = Place::new(point, &mut |point, gradient| {
+                chart.bound(crew, &noise, point, gradient)
+            })?;
+            let is_overfitted = place.value.is_finite()
+                && place.value < ascent.place.value - 1.0 - 0.25 * (d as f64).sqrt();
             if !is_overfitted || termination == Some(Termination::Iterations) {
                 break;
             }
@@ -59,10 +91,17 @@ impl Variational {
         }
         let normal = chart.normal(&ascent.place.point, d);
         if is_full {
-            let noise = balanced(d, given.map_or((2 * d).max(2 * PAIRS), |pairs| pairs.max(d)), seed);
+            let noise = balanced(
+                d,
+                given.map_or((2 * d).max(2 * PAIRS), |pairs| pairs.max(d)),
+                seed,
+            );
             return self.full_rank(crew, normal, &noise, (&settings, ascent.iterations));
         }
-        Ok((normal, ascent.ended(termination.unwrap_or(Termination::Iterations))))
+        Ok((
+            normal,
+            ascent.ended(termination.unwrap_or(Termination::Iterations)),
+        ))
     }
 
     /// Goes on from a mean-field fit that took some `iterations`.
@@ -76,10 +115,13 @@ impl Variational {
         let (d, mut normal) = (crew.dimension, correlated(crew, diagonal, noise)?);
         loop {
             let chart = Chart::Within(normal);
-            let mut ascent =
-                Ascent::new(chart.narrowed(crew, noise, chart.round(vec![0.0; d], 0.0))?, settings);
+            let mut ascent = Ascent::new(
+                chart.narrowed(crew, noise, chart.round(vec![0.0; d], 0.0))?,
+                settings,
+            );
             ascent.iterations = iterations;
-            let termination = self.climb(&mut ascent, (&chart, noise), crew, GAIN, iterations + ROUND)?;
+            let termination =
+                self.climb(&mut ascent, (&chart, noise), crew, GAIN, iterations + ROUND)?;
             (normal, iterations) = (chart.normal(&ascent.place.point, d), ascent.iterations);
             if let Some(termination) = termination {
                 return Ok((normal, ascent.ended(termination)));
@@ -87,7 +129,8 @@ impl Variational {
         }
     }
 
-    /// Steps until the latest few have gained under `gain`, or until iteration `until`, when it returns `None`.
+    /// Steps until the latest few have gained under `gain`, or until iteration
+    /// `until`, when it returns `None`.
     fn climb(
         &self,
         ascent: &mut Ascent,
@@ -101,10 +144,17 @@ impl Variational {
             let termination =
                 ascent.step(&mut |point, gradient| chart.bound(crew, noise, point, gradient))?;
             let bound = ascent.place.value;
-            let least = self.tolerance.map_or(gain, |tolerance| gain.min(tolerance * bound.abs()));
+            let least = self
+                .tolerance
+                .map_or(gain, |tolerance| gain.min(tolerance * bound.abs()));
             if termination.is_some() {
                 return Ok(termination);
-            } else if bounds.iter().rev().nth(WINDOW - 1).is_some_and(|earlier| bound - earlier < least) {
+            } else if bounds
+                .iter()
+                .rev()
+                .nth(WINDOW - 1)
+                .is_some_and(|earlier| bound - earlier < least)
+            {
                 return Ok(Some(Termination::Objective));
             }
             bounds.push(bound);
@@ -115,16 +165,24 @@ impl Variational {
 
 impl Chart {
     /// Shrinks a normal until the target rejects none of its draws.
-    fn narrowed(&self, crew: &mut Crew, noise: &Mat<f64>, mut parameters: Vec<f64>) -> Result<Place, Error> {
+    fn narrowed(
+        &self,
+        crew: &mut Crew,
+        noise: &Mat<f64>,
+        mut parameters: Vec<f64>,
+    ) -> Result<Place, Error> {
         let d = crew.dimension;
         for _ in 0..30 {
-            let place =
-                Place::new(parameters, &mut |point, gradient| self.bound(crew, noise, point, gradient))?;
+            let place = Place::new(parameters, &mut |point, gradient| {
+                self.bound(crew, noise, point, gradient)
+            })?;
             if place.value.is_finite() {
                 return Ok(place);
             }
             parameters = place.point;
-            parameters[d..2 * d].iter_mut().for_each(|log_scale| *log_scale -= 1.0);
+            parameters[d..2 * d]
+                .iter_mut()
+                .for_each(|log_scale| *log_scale -= 1.0);
         }
         let problem = "the target rejects draws from every normal around the start, so there is no variational \
             approximation. Declare the bounds that the density needs, or sample.";
@@ -132,10 +190,13 @@ impl Chart {
     }
 }
 
-/// Opposite pairs of noise. Each coordinate has unit variance, and no correlation with the others in its group of
-/// `pairs`.
+/// Opposite pairs of noise. Each coordinate has unit variance, and no
+/// correlation with the others in its group of `pairs`.
 fn balanced(dimension: usize, pairs: usize, seed: u64) -> Mat<f64> {
-    let mut half = noise(pairs, (0..dimension).map(|coordinate| Stream::Fitting.of(seed, 0, coordinate)));
+    let mut half = noise(
+        pairs,
+        (0..dimension).map(|coordinate| Stream::Fitting.of(seed, 0, coordinate)),
+    );
     for first in (0..dimension).step_by(pairs) {
         let mut group = half.subcols_mut(first, pairs.min(dimension - first));
         let axes = group.qr().compute_thin_Q();
@@ -147,17 +208,27 @@ fn balanced(dimension: usize, pairs: usize, seed: u64) -> Mat<f64> {
     })
 }
 
-/// Gives a diagonal normal the correlations that the gradients at its draws imply, which are exact for a normal target.
-/// They are weakened until they improve the bound.
+/// Gives a diagonal normal the correlations that the gradients at its draws
+/// imply, which are exact for a normal target. They are weakened until they
+/// improve the bound.
 fn correlated(crew: &mut Crew, diagonal: Normal, noise: &Mat<f64>) -> Result<Normal, Error> {
-    let Root::Sheared(scales, _) = &diagonal.root else { return Ok(diagonal) };
+    let Root::Sheared(scales, _) = &diagonal.root else {
+        return Ok(diagonal);
+    };
     let (d, (bound, slopes)) = (scales.len(), survey(crew, &diagonal, noise)?);
-    // By Stein's lemma, the mean of g zᵀ is that of the Hessian, times the root.
+    // By Stein's lemma, the mean of g zᵀ is that of the Hessian, times the
+    // root.
     let (moments, share) = (slopes * noise.transpose(), 0.5 / noise.ncols() as f64);
     for ridge in [0.0, 1e-3, 1e-2, 0.1, 1.0] {
         let precision = Mat::from_fn(d, d, |i, j| {
             let mean = -share * (moments[(i, j)] / scales[j] + moments[(j, i)] / scales[i]);
-            (mean + if i == j { ridge / scales[i].powi(2) } else { 0.0 }) / (1.0 + ridge)
+            (mean
+                + if i == j {
+                    ridge / scales[i].powi(2)
+                } else {
+                    0.0
+                })
+                / (1.0 + ridge)
         });
         if let Some(normal) = Normal::from_precision(diagonal.mean.clone(), &precision)
             && survey(crew, &normal, noise)?.0 > bound
@@ -165,6 +236,10 @@ fn correlated(crew: &mut Crew, diagonal: Normal, noise: &Mat<f64>) -> Result<Nor
             return Ok(normal);
         }
     }
-    let root = Root::Dense(Mat::from_fn(d, d, |i, j| if i == j { scales[i] } else { 0.0 }));
+    let root = Root::Dense(Mat::from_fn(
+        d,
+        d,
+        |i, j| if i == j { scales[i] } else { 0.0 },
+    ));
     Ok(Normal { root, ..diagonal })
 }

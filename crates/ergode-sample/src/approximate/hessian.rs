@@ -6,12 +6,14 @@ use super::line_search::{Objective, Place};
 use super::secants::difference;
 use crate::Error;
 
-/// The best step, in conditional standard deviations, and the factor by which a step may miss it.
+/// The best step, in conditional standard deviations, and the factor by which a
+/// step may miss it.
 const STEP: f64 = 1e-3;
 const LEEWAY: f64 = 100.0;
 const ATTEMPTS: usize = 3;
 
-/// Writes some columns of the Hessian. One is NaN if the point is too close to where the objective is not finite.
+/// Writes some columns of the Hessian. One is NaN if the point is too close to
+/// where the objective is not finite.
 pub(crate) fn columns(
     point: &[f64],
     axes: Range<usize>,
@@ -29,11 +31,21 @@ pub(crate) fn columns(
             };
             let (ahead, behind) = (beside(step)?, beside(-step)?);
             let is_finite = (ahead.value + behind.value).is_finite();
-            let width = if is_finite { ahead.point[axis] - behind.point[axis] } else { f64::NAN };
+            let width = if is_finite {
+                ahead.point[axis] - behind.point[axis]
+            } else {
+                f64::NAN
+            };
             let changes = difference(&ahead.gradient, &behind.gradient);
-            column.iter_mut().zip(changes).for_each(|(entry, change)| *entry = change / width);
-            let best =
-                if is_finite { (STEP / column[axis].abs().sqrt()).min(1e-2 * size) } else { 1e-3 * step };
+            column
+                .iter_mut()
+                .zip(changes)
+                .for_each(|(entry, change)| *entry = change / width);
+            let best = if is_finite {
+                (STEP / column[axis].abs().sqrt()).min(1e-2 * size)
+            } else {
+                1e-3 * step
+            };
             if (best / LEEWAY..best * LEEWAY).contains(&step) {
                 break;
             }

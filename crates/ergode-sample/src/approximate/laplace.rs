@@ -20,20 +20,29 @@ pub struct Laplace {
     pub mode: Option<Vec<f64>>,
     #[serde(flatten)]
     pub search: Optimize,
-    /// Whether to evaluate the target at the draws. Without that, `lp__` is NaN and there is no Pareto k.
+    /// Whether to evaluate the target at the draws. Without that, `lp__` is NaN
+    /// and there is no Pareto k.
     pub weigh: bool,
 }
 
 impl Default for Laplace {
     fn default() -> Laplace {
-        Laplace { mode: None, search: Optimize::default(), weigh: true }
+        Laplace {
+            mode: None,
+            search: Optimize::default(),
+            weigh: true,
+        }
     }
 }
 
 impl Laplace {
     pub(super) fn validate(&self, dimension: usize) -> Result<(), Error> {
-        let limit = format!("laplace serves at most {MAX_DENSE_DIMENSION} parameters, not {dimension}");
-        require(dimension <= MAX_DENSE_DIMENSION, &(limit + "; use pathfinder"))?;
+        let limit =
+            format!("laplace serves at most {MAX_DENSE_DIMENSION} parameters, not {dimension}");
+        require(
+            dimension <= MAX_DENSE_DIMENSION,
+            &(limit + "; use pathfinder"),
+        )?;
         self.search.validate(dimension)
     }
 
@@ -44,10 +53,21 @@ impl Laplace {
             None => drop(self.search.climb(crew, findings)?),
         }
         let (point, probe) = (&findings.point, crew.probe());
-        require(point.len() == d, &format!("the mode has {} coordinates, but the target {d}", point.len()))?;
-        let mode = Place::new(point.clone(), &mut |point, gradient| probe.evaluate(point, Some(gradient)))?;
+        require(
+            point.len() == d,
+            &format!(
+                "the mode has {} coordinates, but the target {d}",
+                point.len()
+            ),
+        )?;
+        let mode = Place::new(point.clone(), &mut |point, gradient| {
+            probe.evaluate(point, Some(gradient))
+        })?;
         if !mode.value.is_finite() {
-            let reason = probe.target.explain(point).map_or(String::new(), |reason| format!(":\n{reason}"));
+            let reason = probe
+                .target
+                .explain(point)
+                .map_or(String::new(), |reason| format!(":\n{reason}"));
             return Err(Error::Unsuitable(format!(
                 "the log density is not finite at the given mode{reason}"
             )));
@@ -59,7 +79,10 @@ impl Laplace {
             })
         })?;
         let precision = Mat::from_fn(d, d, |i, j| -0.5 * (values[i * d + j] + values[j * d + i]));
-        findings.hessian = (0..d).flat_map(|j| precision.col_as_slice(j)).map(|entry| -entry).collect();
+        findings.hessian = (0..d)
+            .flat_map(|j| precision.col_as_slice(j))
+            .map(|entry| -entry)
+            .collect();
         let normal = Normal::from_precision(mode.point, &precision).ok_or_else(|| {
             let place = if self.mode.is_some() { "at the given point" } else { "where the search ended" };
             Error::Unsuitable(format!(
@@ -69,8 +92,10 @@ impl Laplace {
         })?;
         if let Root::Dense(root) = &normal.root {
             // The length of a Newton step, in standard deviations.
-            let distance =
-                (0..d).map(|j| inner(root.col_as_slice(j), &mode.gradient).powi(2)).sum::<f64>().sqrt();
+            let distance = (0..d)
+                .map(|j| inner(root.col_as_slice(j), &mode.gradient).powi(2))
+                .sum::<f64>()
+                .sqrt();
             if distance > 0.1 {
                 findings.notes.push(format!(
                     "The centre is not a mode of this density: one seems to be {distance:.1} standard deviations away."

@@ -1,9 +1,11 @@
-//! Finds a step uphill that meets the strong Wolfe conditions (Nocedal and Wright 2006, section 3.5).
+//! Finds a step uphill that meets the strong Wolfe conditions (Nocedal and
+//! Wright 2006, section 3.5).
 
 use super::secants::{add, inner};
 use crate::Error;
 
-/// A step must gain this share of what the first slope promises, and leave at most that share of the slope.
+/// A step must gain this share of what the first slope promises, and leave at
+/// most that share of the slope.
 const GAIN: f64 = 1e-4;
 const SLOPE: f64 = 0.9;
 const TRIALS: usize = 50;
@@ -25,7 +27,11 @@ impl Place {
         let mut gradient = vec![0.0; point.len()];
         let value = objective(&point, &mut gradient)?;
         let is_finite = value.is_finite() && inner(&gradient, &gradient).is_finite();
-        Ok(Place { point, gradient, value: if is_finite { value } else { f64::NEG_INFINITY } })
+        Ok(Place {
+            point,
+            gradient,
+            value: if is_finite { value } else { f64::NEG_INFINITY },
+        })
     }
 }
 
@@ -36,21 +42,30 @@ struct Trial {
     slope: f64,
 }
 
-/// Tries `length` times `direction` first. If the slope never flattens, as at a kink or a wall, it settles for the
-/// best gain. `None` means that there was none.
+/// Tries `length` times `direction` first. If the slope never flattens, as at a
+/// kink or a wall, it settles for the best gain. `None` means that there was
+/// none.
 pub(super) fn search(
     from: &Place,
     direction: &[f64],
     mut length: f64,
     objective: Objective,
 ) -> Result<Option<Place>, Error> {
-    let first = Trial { length: 0.0, value: from.value, slope: inner(&from.gradient, direction) };
+    let first = Trial {
+        length: 0.0,
+        value: from.value,
+        slope: inner(&from.gradient, direction),
+    };
     let (mut best, mut beyond, mut found) = (first, None::<Trial>, None);
     for _ in 0..if first.slope > 0.0 { TRIALS } else { 0 } {
         let mut point = from.point.clone();
         add(&mut point, length, direction);
         let place = Place::new(point, objective)?;
-        let trial = Trial { length, value: place.value, slope: inner(&place.gradient, direction) };
+        let trial = Trial {
+            length,
+            value: place.value,
+            slope: inner(&place.gradient, direction),
+        };
         if trial.value < first.value + GAIN * length * first.slope || trial.value <= best.value {
             beyond = Some(trial);
         } else if trial.slope.abs() <= SLOPE * first.slope {
@@ -63,7 +78,9 @@ pub(super) fn search(
         }
         length = beyond.map_or(4.0 * length, |beyond| between(best, beyond));
         let width = (length - best.length).abs();
-        if width <= 1e-3 * best.length || width * first.slope <= 0.1 * f64::EPSILON * first.value.abs() {
+        if width <= 1e-3 * best.length
+            || width * first.slope <= 0.1 * f64::EPSILON * first.value.abs()
+        {
             break;
         }
     }
@@ -77,5 +94,11 @@ fn between(best: Trial, beyond: Trial) -> f64 {
     let bend = near + far - 3.0 * (beyond.value - best.value);
     let root = (bend * bend - near * far).sqrt();
     let share = (root + bend + near) / (2.0 * root + near - far);
-    best.length + width * if share.is_finite() { share.clamp(0.1, 0.9) } else { 0.2 }
+    best.length
+        + width
+            * if share.is_finite() {
+                share.clamp(0.1, 0.9)
+            } else {
+                0.2
+            }
 }

@@ -1,8 +1,10 @@
 //! Modes, and normal approximations with a measure of how far to trust them.
 //!
-//! Each approach finds one or more normal distributions. What follows is shared: draws from them are weighed
-//! against the target, perhaps resampled, and written as the target's variables. A draw is a function of the seed
-//! and its number, so none is stored between those stages, and it doesn't matter which thread makes it.
+//! Each approach finds one or more normal distributions. What follows is
+//! shared: draws from them are weighed against the target, perhaps resampled,
+//! and written as the target's variables. A draw is a function of the seed and
+//! its number, so none is stored between those stages, and it doesn't matter
+//! which thread makes it.
 
 mod ascent;
 mod crew;
@@ -51,21 +53,29 @@ pub enum Approach {
 /// What an approach found, other than its draws.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
-    /// One for each path of Pathfinder that found an approximation, none for a given mode, and otherwise one.
+    /// One for each path of Pathfinder that found an approximation, none for a
+    /// given mode, and otherwise one.
     pub searches: Vec<Search>,
-    /// The mode, or the mean of the normal, unconstrained. Pathfinder gives that of its best path.
+    /// The mode, or the mean of the normal, unconstrained. Pathfinder gives
+    /// that of its best path.
     pub point: Vec<f64>,
-    /// The row of that point, with the columns of a draw. Those that the approach adds are 0, but for a mode's.
+    /// The row of that point, with the columns of a draw. Those that the
+    /// approach adds are 0, but for a mode's.
     pub centre: Vec<f64>,
-    /// With [`Optimize::save_iterations`], the rows of the start and of every iteration, one after another.
+    /// With [`Optimize::save_iterations`], the rows of the start and of every
+    /// iteration, one after another.
     pub iterations: Vec<f64>,
-    /// What the importance weights say of the approximation, if draws were weighed.
+    /// What the importance weights say of the approximation, if draws were
+    /// weighed.
     pub importance: Option<Importance>,
-    /// `lp_approx__` plus this is minus half the squared length of the standard normal behind a draw.
+    /// `lp_approx__` plus this is minus half the squared length of the standard
+    /// normal behind a draw.
     pub log_normaliser: f64,
-    /// The Hessian of the log density at the mode of a Laplace approximation, a row after another.
+    /// The Hessian of the log density at the mode of a Laplace approximation, a
+    /// row after another.
     pub hessian: Vec<f64>,
-    /// The step size (Stan's eta) of a variational approximation by stochastic gradients.
+    /// The step size (Stan's eta) of a variational approximation by stochastic
+    /// gradients.
     pub step_size: Option<f64>,
     pub gradient_evaluations: u64,
     pub density_evaluations: u64,
@@ -83,8 +93,8 @@ impl Approach {
         }
     }
 
-    /// The columns that come before the target's own. `lp_approx__` is a normalised log density, and `path__`
-    /// counts from 1.
+    /// The columns that come before the target's own. `lp_approx__` is a
+    /// normalised log density, and `path__` counts from 1.
     pub fn columns(&self) -> &'static [&'static str] {
         match self {
             Approach::Optimize(_) => &["lp__"],
@@ -95,7 +105,14 @@ impl Approach {
 
     /// Whether the draws are chosen by their importance weights.
     pub fn resamples(&self) -> bool {
-        matches!(self, Approach::Pathfinder(Pathfinder { resample: true, weigh: true, .. }))
+        matches!(
+            self,
+            Approach::Pathfinder(Pathfinder {
+                resample: true,
+                weigh: true,
+                ..
+            })
+        )
     }
 
     /// Checks that the settings can serve a target of this dimension.
@@ -109,10 +126,12 @@ impl Approach {
     }
 }
 
-/// Follows an approach. Of the `settings` it heeds `seed`, `threads` and `draws`.
+/// Follows an approach. Of the `settings` it heeds `seed`, `threads` and
+/// `draws`.
 ///
-/// A row has the approach's [columns](Approach::columns), and then the `kept` parts of the target's draw. `watch` is
-/// called on this thread every 50 ms, and if it breaks the result is [`Error::Stopped`].
+/// A row has the approach's [columns](Approach::columns), and then the `kept`
+/// parts of the target's draw. `watch` is called on this thread every 50 ms,
+/// and if it breaks the result is [`Error::Stopped`].
 pub fn run(
     source: &dyn Source,
     approach: &Approach,
@@ -129,19 +148,29 @@ pub fn run(
                 let table = optimize.run(crew, &mut findings)?;
                 return Ok((table, crew.counted(findings)));
             }
-            Approach::Laplace(it) => (vec![(0, it.fit(crew, &mut findings)?)], settings.draws, it.weigh),
+            Approach::Laplace(it) => (
+                vec![(0, it.fit(crew, &mut findings)?)],
+                settings.draws,
+                it.weigh,
+            ),
             Approach::Pathfinder(it) => (it.fit(crew, &mut findings)?, it.draws_per_path, it.weigh),
-            Approach::Variational(it) => (vec![(0, it.fit(crew, &mut findings)?)], settings.draws, true),
+            Approach::Variational(it) => (
+                vec![(0, it.fit(crew, &mut findings)?)],
+                settings.draws,
+                true,
+            ),
         };
         let table = table::of_normals(crew, approach, &normals, (each, weigh), &mut findings)?;
         Ok((table, crew.counted(findings)))
     })
 }
 
-/// Given a row's number, it fills in the values that lead the row, and its point.
+/// Given a row's number, it fills in the values that lead the row, and its
+/// point.
 pub type Known<'a> = &'a (dyn Fn(usize, &mut [f64], &mut [f64]) + Sync);
 
-/// Writes a row, with so many `leading` values, for each of `count` known points. The rest is as for [`run`].
+/// Writes a row, with so many `leading` values, for each of `count` known
+/// points. The rest is as for [`run`].
 pub fn replay(
     source: &dyn Source,
     settings: &Settings,
@@ -150,7 +179,9 @@ pub fn replay(
     (count, leading): (usize, usize),
     locate: Known,
 ) -> Result<Table, Error> {
-    Crew::run(source, settings, kept, watch, |crew| table::of_points(crew, (count, leading), locate))
+    Crew::run(source, settings, kept, watch, |crew| {
+        table::of_points(crew, (count, leading), locate)
+    })
 }
 
 /// A normal, and the number of the path that found it, from 0.

@@ -22,7 +22,8 @@ pub(super) struct Normal {
 /// A square root S of the covariance S Sᵀ.
 #[derive(Clone)]
 pub(super) enum Root {
-    /// A scale for each coordinate, and then for each pair (s, q) the shear I - s qᵀ.
+    /// A scale for each coordinate, and then for each pair (s, q) the shear I -
+    /// s qᵀ.
     Sheared(Vec<f64>, Vec<[Vec<f64>; 2]>),
     Dense(Mat<f64>),
 }
@@ -30,44 +31,84 @@ pub(super) enum Root {
 impl Normal {
     pub fn diagonal(mean: Vec<f64>, scales: Vec<f64>) -> Normal {
         let log_volume = scales.iter().map(|scale| scale.ln()).sum();
-        Normal { mean, root: Root::Sheared(scales, Vec::new()), log_volume }
+        Normal {
+            mean,
+            root: Root::Sheared(scales, Vec::new()),
+            log_volume,
+        }
     }
 
-    /// `None` unless `precision` is positive definite. Only its lower triangle is read.
+    /// `None` unless `precision` is positive definite. Only its lower triangle
+    /// is read.
     pub fn from_precision(mean: Vec<f64>, precision: &Mat<f64>) -> Option<Normal> {
-        let (cholesky, mut root) = (precision.llt(Side::Lower).ok()?, Mat::identity(mean.len(), mean.len()));
-        cholesky.L().transpose().solve_upper_triangular_in_place(&mut root);
+        let (cholesky, mut root) = (
+            precision.llt(Side::Lower).ok()?,
+            Mat::identity(mean.len(), mean.len()),
+        );
+        cholesky
+            .L()
+            .transpose()
+            .solve_upper_triangular_in_place(&mut root);
         let log_volume = (0..mean.len()).map(|i| root[(i, i)].ln()).sum();
-        root.is_all_finite().then_some(Normal { mean, root: Root::Dense(root), log_volume })
+        root.is_all_finite().then_some(Normal {
+            mean,
+            root: Root::Dense(root),
+            log_volume,
+        })
     }
 
     /// Its covariance is the estimate of L-BFGS.
     ///
-    /// A BFGS update multiplies the root by one shear (Brodlie, Gourlay and Greenstadt 1973). So unlike the compact form
-    /// in the Pathfinder paper this needs no factorisation, and can't lose positive definiteness to rounding.
+    /// A BFGS update multiplies the root by one shear (Brodlie, Gourlay and
+    /// Greenstadt 1973). So unlike the compact form in the Pathfinder paper
+    /// this needs no factorisation, and can't lose positive definiteness to
+    /// rounding.
     pub fn from_secants(mean: Vec<f64>, secants: &Secants) -> Normal {
-        let scales: Vec<f64> = secants.variances.iter().map(|variance| variance.sqrt()).collect();
-        let Normal { mean, mut log_volume, .. } = Normal::diagonal(mean, scales.clone());
+        let scales: Vec<f64> = secants
+            .variances
+            .iter()
+            .map(|variance| variance.sqrt())
+            .collect();
+        let Normal {
+            mean,
+            mut log_volume,
+            ..
+        } = Normal::diagonal(mean, scales.clone());
         let (mut shears, mut determinants) = (Vec::<[Vec<f64>; 2]>::new(), Vec::<f64>::new());
-        for Secant { step, fall, curvature } in &secants.latest {
-            // The precision so far times the step. The inverse of a shear is I + s qᵀ over its determinant.
+        for Secant {
+            step,
+            fall,
+            curvature,
+        } in &secants.latest
+        {
+            // The precision so far times the step. The inverse of a shear is
+            // I + s qᵀ over its determinant.
             let mut pull = step.clone();
             for ([s, q], determinant) in shears.iter().zip(&determinants).rev() {
                 shear(&mut pull, determinant.recip(), s, q);
             }
-            pull.iter_mut().zip(&secants.variances).for_each(|(value, variance)| *value /= variance);
+            pull.iter_mut()
+                .zip(&secants.variances)
+                .for_each(|(value, variance)| *value /= variance);
             for ([s, q], determinant) in shears.iter().zip(&determinants) {
                 shear(&mut pull, determinant.recip(), q, s);
             }
             let determinant = (inner(step, &pull) / curvature).sqrt();
             if determinant.is_normal() {
-                let q = fall.iter().zip(&pull).map(|(y, pull)| (y - pull / determinant) / curvature);
+                let q = fall
+                    .iter()
+                    .zip(&pull)
+                    .map(|(y, pull)| (y - pull / determinant) / curvature);
                 shears.push([step.clone(), q.collect()]);
                 determinants.push(determinant);
                 log_volume += determinant.ln();
             }
         }
-        Normal { mean, root: Root::Sheared(scales, shears), log_volume }
+        Normal {
+            mean,
+            root: Root::Sheared(scales, shears),
+            log_volume,
+        }
     }
 
     /// The point of each column of `noise`.
@@ -79,7 +120,10 @@ impl Normal {
         for draw in 0..points.ncols() {
             let point = points.col_as_slice_mut(draw);
             if let Root::Sheared(scales, shears) = &self.root {
-                point.iter_mut().zip(scales).for_each(|(value, scale)| *value *= scale);
+                point
+                    .iter_mut()
+                    .zip(scales)
+                    .for_each(|(value, scale)| *value *= scale);
                 shears.iter().for_each(|[s, q]| shear(point, -1.0, s, q));
             }
             add(point, 1.0, &self.mean);
@@ -116,7 +160,8 @@ fn shear(vector: &mut [f64], factor: f64, s: &[f64], q: &[f64]) {
     add(vector, along, s);
 }
 
-/// Checks a number of draws that are all to be held at once, by which a bound is estimated.
+/// Checks a number of draws that are all to be held at once, by which a bound
+/// is estimated.
 pub(super) fn require_held(draws: usize, dimension: usize) -> Result<(), Error> {
     let most = 100_000.min(100_000_000 / dimension.max(1)).max(100);
     require(
@@ -129,7 +174,9 @@ pub(super) fn require_held(draws: usize, dimension: usize) -> Result<(), Error> 
 pub(super) fn noise(dimension: usize, streams: impl ExactSizeIterator<Item = Random>) -> Mat<f64> {
     let mut noise = Mat::zeros(dimension, streams.len());
     for (draw, mut random) in streams.enumerate() {
-        noise.col_as_slice_mut(draw).fill_with(|| random.sample(StandardNormal));
+        noise
+            .col_as_slice_mut(draw)
+            .fill_with(|| random.sample(StandardNormal));
     }
     noise
 }
@@ -139,11 +186,16 @@ fn shears_are_a_root_of_the_estimate_of_lbfgs() {
     let (d, mut secants) = (5, Secants::new(5, 3));
     let steps = noise(d, (0..4).map(|number| Random::new(1, number)));
     for step in (0..4).map(|k| steps.col_as_slice(k)) {
-        let fall = (0..d).map(|i| 3_f64.powi(i as i32) * step[i] + step.iter().sum::<f64>()).collect();
+        let fall = (0..d)
+            .map(|i| 3_f64.powi(i as i32) * step[i] + step.iter().sum::<f64>())
+            .collect();
         secants.learn(Secant::new(step.into(), fall).unwrap());
     }
     let normal = Normal::from_secants(vec![0.0; d], &secants);
-    let (identity, root) = (Mat::<f64>::identity(d, d), normal.points(&Mat::identity(d, d)));
+    let (identity, root) = (
+        Mat::<f64>::identity(d, d),
+        normal.points(&Mat::identity(d, d)),
+    );
     let covariance = &root * root.transpose();
     let estimate = Mat::from_fn(d, d, |i, j| secants.direction(identity.col_as_slice(j))[i]);
     assert!((&covariance - estimate).norm_max() < 1e-12);

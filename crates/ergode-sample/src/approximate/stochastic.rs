@@ -1,6 +1,8 @@
-//! Variational inference by stochastic gradients, with the steps and the stopping rule of Kucukelbir and others (2017).
+//! Variational inference by stochastic gradients, with the steps and the
+//! stopping rule of Kucukelbir and others (2017).
 //!
-//! It is here for those who set its step size or its other controls, which mean nothing on fixed noise.
+//! It is here for those who set its step size or its other controls, which mean
+//! nothing on fixed noise.
 
 use faer::Mat;
 
@@ -30,18 +32,26 @@ struct Run<'a> {
 impl Run<'_> {
     fn noise(&mut self, crew: &Crew, count: usize) -> Mat<f64> {
         self.drawn += count;
-        let streams =
-            (self.drawn - count..self.drawn).map(|it| Stream::Fitting.of(crew.settings.seed, 0, it));
+        let streams = (self.drawn - count..self.drawn)
+            .map(|it| Stream::Fitting.of(crew.settings.seed, 0, it));
         noise(crew.dimension, streams)
     }
 
-    /// Takes some steps, and returns the bound after them. It is not finite if the run has left the target.
+    /// Takes some steps, and returns the bound after them. It is not finite if
+    /// the run has left the target.
     fn advance(&mut self, crew: &mut Crew, steps: u64) -> Result<f64, Error> {
-        let (mut gradient, mut failures, end) = (self.parameters.clone(), 0, self.iterations + steps);
+        let (mut gradient, mut failures, end) =
+            (self.parameters.clone(), 0, self.iterations + steps);
         while self.iterations < end {
             let noise = self.noise(crew, self.settings.gradient_draws.unwrap_or(1));
-            let bound = self.chart.bound(crew, &noise, &self.parameters, &mut gradient)?;
-            failures = if (bound + inner(&gradient, &gradient)).is_finite() { 0 } else { failures + 1 };
+            let bound = self
+                .chart
+                .bound(crew, &noise, &self.parameters, &mut gradient)?;
+            failures = if (bound + inner(&gradient, &gradient)).is_finite() {
+                0
+            } else {
+                failures + 1
+            };
             match failures {
                 0 => self.step(&gradient),
                 FAILURES => return Ok(f64::NEG_INFINITY),
@@ -49,14 +59,24 @@ impl Run<'_> {
             }
         }
         let noise = self.noise(crew, self.settings.elbo_draws.unwrap_or(100));
-        Ok(survey(crew, &self.chart.normal(&self.parameters, crew.dimension), &noise)?.0)
+        Ok(survey(
+            crew,
+            &self.chart.normal(&self.parameters, crew.dimension),
+            &noise,
+        )?
+        .0)
     }
 
     fn step(&mut self, gradient: &[f64]) {
         let weight = if self.iterations == 0 { 1.0 } else { 0.1 };
         self.iterations += 1;
         let length = self.step_size / (self.iterations as f64).sqrt();
-        for ((parameter, square), slope) in self.parameters.iter_mut().zip(&mut self.squares).zip(gradient) {
+        for ((parameter, square), slope) in self
+            .parameters
+            .iter_mut()
+            .zip(&mut self.squares)
+            .zip(gradient)
+        {
             *square += weight * (slope * slope - *square);
             *parameter += length * slope / (1.0 + square.sqrt());
         }
@@ -69,7 +89,11 @@ pub(super) fn fit(
     point: Vec<f64>,
     findings: &mut Findings,
 ) -> Result<(Normal, Search), Error> {
-    let chart = &if settings.family == Family::MeanField { Chart::Diagonal } else { Chart::Triangular };
+    let chart = &if settings.family == Family::MeanField {
+        Chart::Diagonal
+    } else {
+        Chart::Triangular
+    };
     let begin = |step_size| {
         let parameters = chart.round(point.clone(), 0.0);
         Run {
@@ -82,8 +106,14 @@ pub(super) fn fit(
             drawn: 0,
         }
     };
-    let (mut step_size, mut best) = (settings.step_size.unwrap_or(STEP_SIZES[4]), f64::NEG_INFINITY);
-    for candidate in STEP_SIZES.into_iter().filter(|_| settings.step_size.is_none()) {
+    let (mut step_size, mut best) = (
+        settings.step_size.unwrap_or(STEP_SIZES[4]),
+        f64::NEG_INFINITY,
+    );
+    for candidate in STEP_SIZES
+        .into_iter()
+        .filter(|_| settings.step_size.is_none())
+    {
         let bound = begin(candidate).advance(crew, settings.adapt_iterations.unwrap_or(50))?;
         if bound.is_finite() && bound > best {
             (step_size, best) = (candidate, bound);
@@ -92,9 +122,12 @@ pub(super) fn fit(
     findings.step_size = Some(step_size);
 
     let (mut run, interval) = (begin(step_size), settings.elbo_interval.unwrap_or(100));
-    let (window, tolerance) =
-        ((settings.iterations / interval / 10).max(2), settings.tolerance.unwrap_or(0.01));
-    // The first change counts as a whole one, so that a single small one is not yet convergence.
+    let (window, tolerance) = (
+        (settings.iterations / interval / 10).max(2),
+        settings.tolerance.unwrap_or(0.01),
+    );
+    // The first change counts as a whole one, so that a single small one is not
+    // yet convergence.
     let (mut changes, mut bound) = (Vec::new(), 0.0);
     let termination = loop {
         let last = std::mem::replace(
@@ -108,14 +141,26 @@ pub(super) fn fit(
             )));
         }
         changes.push(((bound - last) / bound).abs());
-        let mut latest: Vec<f64> = changes.iter().rev().take(window as usize).copied().collect();
+        let mut latest: Vec<f64> = changes
+            .iter()
+            .rev()
+            .take(window as usize)
+            .copied()
+            .collect();
         latest.sort_by(f64::total_cmp);
-        if latest[latest.len() / 2].min(latest.iter().sum::<f64>() / latest.len() as f64) < tolerance {
+        if latest[latest.len() / 2].min(latest.iter().sum::<f64>() / latest.len() as f64)
+            < tolerance
+        {
             break Termination::RelativeObjective;
         } else if run.iterations == settings.iterations {
             break Termination::Iterations;
         }
     };
-    let search = Search { termination, iterations: run.iterations, objective: bound, has_stalled: false };
+    let search = Search {
+        termination,
+        iterations: run.iterations,
+        objective: bound,
+        has_stalled: false,
+    };
     Ok((chart.normal(&run.parameters, crew.dimension), search))
 }

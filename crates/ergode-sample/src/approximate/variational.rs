@@ -1,4 +1,5 @@
-//! Variational inference: the normal with the greatest evidence lower bound (Kucukelbir and others 2017).
+//! Variational inference: the normal with the greatest evidence lower bound
+//! (Kucukelbir and others 2017).
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,8 @@ use crate::error::require;
 
 /// Beyond this a full-rank fit takes gigabytes and many minutes.
 const MAX_FULL_RANK_DIMENSION: usize = 2000;
-/// A rough fit is made from each of so many starts, since the weights can't show that it is in a minor mode.
+/// A rough fit is made from each of so many starts, since the weights can't
+/// show that it is in a minor mode.
 const STARTS: usize = 4;
 
 /// Which normals to choose among.
@@ -22,22 +24,26 @@ pub enum Family {
     FullRank,
 }
 
-/// How to fit a variational approximation. Giving any of the last four chooses Stan's stochastic gradients.
+/// How to fit a variational approximation. Giving any of the last four chooses
+/// Stan's stochastic gradients.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variational {
     pub family: Family,
     /// The most steps to take.
     pub iterations: u64,
-    /// The draws behind each gradient (Stan's `grad_samples`). Fixed draws are rounded up to pairs, and for full rank
-    /// to at least a pair for each parameter. `None` chooses.
+    /// The draws behind each gradient (Stan's `grad_samples`). Fixed draws are
+    /// rounded up to pairs, and for full rank to at least a pair for each
+    /// parameter. `None` chooses.
     pub gradient_draws: Option<usize>,
-    /// The relative change in the bound under which it may be taken to have converged (`tol_rel_obj`).
+    /// The relative change in the bound under which it may be taken to have
+    /// converged (`tol_rel_obj`).
     pub tolerance: Option<f64>,
     /// Stan's `eta`. `None` tries several.
     pub step_size: Option<f64>,
     /// How many steps each of those is tried for (`adapt iter`).
     pub adapt_iterations: Option<u64>,
-    /// The draws by which convergence is judged (`elbo_samples`), and the steps between judgements (`eval_elbo`).
+    /// The draws by which convergence is judged (`elbo_samples`), and the steps
+    /// between judgements (`eval_elbo`).
     pub elbo_draws: Option<usize>,
     pub elbo_interval: Option<u64>,
 }
@@ -59,14 +65,24 @@ impl Default for Variational {
 
 impl Variational {
     pub(super) fn validate(&self, dimension: usize) -> Result<(), Error> {
-        let counts = [Some(self.iterations), self.adapt_iterations, self.elbo_interval];
-        require(!counts.contains(&Some(0)), "a number of iterations must be at least 1")?;
+        let counts = [
+            Some(self.iterations),
+            self.adapt_iterations,
+            self.elbo_interval,
+        ];
+        require(
+            !counts.contains(&Some(0)),
+            "a number of iterations must be at least 1",
+        )?;
         [self.gradient_draws, self.elbo_draws]
             .into_iter()
             .flatten()
             .try_for_each(|draws| require_held(draws, dimension))?;
         require(
-            [self.tolerance, self.step_size].iter().flatten().all(|&it| it > 0.0 && it.is_finite()),
+            [self.tolerance, self.step_size]
+                .iter()
+                .flatten()
+                .all(|&it| it > 0.0 && it.is_finite()),
             "the tolerance and the step size must be positive and finite",
         )?;
         require(

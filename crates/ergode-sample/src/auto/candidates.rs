@@ -36,11 +36,15 @@ impl Candidate {
 
     /// The bounds on its log mass, once it has been examined.
     pub fn least(&self) -> f64 {
-        self.shape.as_ref().map_or(f64::NEG_INFINITY, |shape| shape.least)
+        self.shape
+            .as_ref()
+            .map_or(f64::NEG_INFINITY, |shape| shape.least)
     }
 
     pub fn most(&self) -> f64 {
-        self.shape.as_ref().map_or(f64::NEG_INFINITY, |shape| shape.most)
+        self.shape
+            .as_ref()
+            .map_or(f64::NEG_INFINITY, |shape| shape.most)
     }
 
     fn height(&self) -> f64 {
@@ -66,7 +70,9 @@ impl Candidates {
     }
 
     fn numbers(&self, is_wanted: impl Fn(&Candidate) -> bool) -> Vec<usize> {
-        (0..self.0.len()).filter(|&number| is_wanted(&self[number])).collect()
+        (0..self.0.len())
+            .filter(|&number| is_wanted(&self[number]))
+            .collect()
     }
 
     /// Of those that a climb came to rest at.
@@ -91,7 +97,11 @@ impl Candidates {
                 && squared_distance(&other.peak.top.whitened, &peak.top.whitened) < SAME_PEAK
         };
         let Some(same) = self.0.iter_mut().find(is_same) else {
-            return self.0.push(Candidate { peak, shape: None, is_settled: false });
+            return self.0.push(Candidate {
+                peak,
+                shape: None,
+                is_settled: false,
+            });
         };
         same.peak.hits += peak.hits;
         if peak.kind == Kind::Inner {
@@ -107,7 +117,8 @@ impl Candidates {
         self.0[number].is_settled = true;
     }
 
-    /// Those whose shapes are to be measured, the highest first and at most `affordable`. The others get a guess.
+    /// Those whose shapes are to be measured, the highest first and at most
+    /// `affordable`. The others get a guess.
     ///
     /// A lone peak among the chains needs neither, and that is the usual case.
     pub fn unexamined(&mut self, modes: usize, mut affordable: usize) -> Vec<usize> {
@@ -117,11 +128,15 @@ impl Candidates {
         let mut numbers =
             self.numbers(|it| it.shape.is_none() && (has_rivals || it.peak.kind != Kind::Inner));
         numbers.sort_by(|&a, &b| self[b].height().total_cmp(&self[a].height()));
-        let mut inner = self.of_kind(Kind::Inner).filter(|it| it.shape.is_some()).count();
+        let mut inner = self
+            .of_kind(Kind::Inner)
+            .filter(|it| it.shape.is_some())
+            .count();
         numbers.retain(|&number| {
             let kind = self[number].peak.kind;
             inner += usize::from(kind == Kind::Inner);
-            let is_wanted = kind == Kind::Outer || (kind == Kind::Inner && inner <= MOST_INNER_PEAKS);
+            let is_wanted =
+                kind == Kind::Outer || (kind == Kind::Inner && inner <= MOST_INNER_PEAKS);
             let is_examined = is_wanted && affordable > 0;
             if is_examined {
                 affordable -= 1;
@@ -135,8 +150,9 @@ impl Candidates {
 
     /// Makes outer peaks of the inner ones that need regions of their own.
     ///
-    /// A region with one sound peak is that peak's mode. Any other sound peak is a mode in its own right, which the
-    /// chains may reach only seldom. And a peak may be inner only to chains that had yet to arrive at it.
+    /// A region with one sound peak is that peak's mode. Any other sound peak
+    /// is a mode in its own right, which the chains may reach only seldom. And
+    /// a peak may be inner only to chains that had yet to arrive at it.
     pub fn separate_inner_peaks(&mut self, modes: &mut [Mode], floor: f64) {
         let has_stragglers = modes.iter().any(|mode| !mode.matters(floor));
         let doubted = self.numbers(|it| {
@@ -146,25 +162,38 @@ impl Candidates {
         for mode in modes.iter_mut().filter(|mode| mode.matters(floor)) {
             let mut held = doubted.clone();
             held.retain(|&number| mode.region.extent.holds(&self[number].peak.entrance));
-            if held.iter().filter(|&&number| self[number].is_sound()).count() > 1 {
+            if held
+                .iter()
+                .filter(|&&number| self[number].is_sound())
+                .count()
+                > 1
+            {
                 held.retain(|&number| !self[number].is_sound());
             }
             separate.retain(|number| !held.contains(number));
         }
-        separate.into_iter().for_each(|number| self.0[number].peak.kind = Kind::Outer);
+        separate
+            .into_iter()
+            .for_each(|number| self.0[number].peak.kind = Kind::Outer);
     }
 
-    /// Whether more scouts should follow so many. A climb that stalled far down is no sign of other modes.
+    /// Whether more scouts should follow so many. A climb that stalled far down
+    /// is no sign of other modes.
     pub fn may_find_more(&self, scouts: usize, floor: f64) -> bool {
         let highest = self.highest();
-        let is_high =
-            |it: &Candidate| highest.is_some_and(|top| it.height() > top.height() + NEGLIGIBLE_SHARE.ln());
-        let outer = || self.of_kind(Kind::Outer).filter(|it| it.is_curved() || is_high(it));
+        let is_high = |it: &Candidate| {
+            highest.is_some_and(|top| it.height() > top.height() + NEGLIGIBLE_SHARE.ln())
+        };
+        let outer = || {
+            self.of_kind(Kind::Outer)
+                .filter(|it| it.is_curved() || is_high(it))
+        };
         if outer().next().is_none() {
             return false;
         }
-        // The share of scouts whose peak no other reached estimates the chance that the next finds a new one (Good
-        // 1953). The more modes there are that matter, the smaller is the basin of each.
+        // The share of scouts whose peak no other reached estimates the chance
+        // that the next finds a new one (Good 1953). The more modes there are
+        // that matter, the smaller is the basin of each.
         let singletons = outer().filter(|it| it.peak.hits == 1).count();
         let that_matter = outer().filter(|it| it.most() > floor).count();
         let is_complete = scouts >= (1 + singletons + that_matter / 2) * SCOUTS_PER_NOVELTY;
@@ -172,7 +201,8 @@ impl Candidates {
         outer().any(|it| it.least() > floor && it.is_rare()) || !(is_complete || is_thorough)
     }
 
-    /// Those that may matter and have no region yet, the surest first. Unless `is_hopeful`, only sound ones count.
+    /// Those that may matter and have no region yet, the surest first. Unless
+    /// `is_hopeful`, only sound ones count.
     pub fn unsettled(&self, modes: &mut [Mode], floor: f64, is_hopeful: bool) -> Vec<usize> {
         let highest = self.highest().map_or(f64::INFINITY, Candidate::height);
         let matters = |it: &Candidate| match it.peak.kind {
@@ -181,8 +211,12 @@ impl Candidates {
             Kind::Unfinished => it.height() > highest + 1.0,
             Kind::Outlier => true,
         };
-        let mut numbers = self.numbers(|it| !it.is_settled && matters(it) && (is_hopeful || it.is_sound()));
-        for mode in modes.iter_mut().filter(|mode| mode.matters(floor) && !mode.region.extent.is_loose()) {
+        let mut numbers =
+            self.numbers(|it| !it.is_settled && matters(it) && (is_hopeful || it.is_sound()));
+        for mode in modes
+            .iter_mut()
+            .filter(|mode| mode.matters(floor) && !mode.region.extent.is_loose())
+        {
             numbers.retain(|&number| {
                 self[number].is_sound() || !mode.region.extent.holds(&self[number].peak.entrance)
             });

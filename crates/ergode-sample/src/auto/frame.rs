@@ -1,7 +1,8 @@
 //! The target in the coordinates of one map.
 //!
-//! Scouts climb in those of the map that warm-up fitted. There a climb to the known mode takes few steps, and a
-//! hierarchy that has been re-centred has a peak, where the program's own coordinates have a bottomless funnel.
+//! Scouts climb in those of the map that warm-up fitted. There a climb to the
+//! known mode takes few steps, and a hierarchy that has been re-centred has a
+//! peak, where the program's own coordinates have a bottomless funnel.
 
 use crate::Error;
 use crate::approximate::Place;
@@ -10,7 +11,8 @@ use crate::probe::Probe;
 
 use super::region::Visit;
 
-/// The step of a difference, in standard deviations, for a target that has no gradient.
+/// The step of a difference, in standard deviations, for a target that has no
+/// gradient.
 const DIFFERENCE: f64 = 1e-6;
 
 pub(super) struct Frame<'a, 'b> {
@@ -23,18 +25,28 @@ impl Frame<'_, '_> {
     pub fn height(&mut self, whitened: &[f64]) -> Result<f64, Error> {
         let image = self.transport.place(whitened.into());
         let height = self.probe.height(&image.point)? + image.log_jacobian;
-        Ok(if height.is_finite() { height } else { f64::NEG_INFINITY })
+        Ok(if height.is_finite() {
+            height
+        } else {
+            f64::NEG_INFINITY
+        })
     }
 
     /// That, with its gradient.
     pub fn slope(&mut self, whitened: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
         if self.probe.has_gradient() {
-            let log_density = self.probe.evaluate(self.transport.locate(whitened), Some(gradient))?;
+            let log_density = self
+                .probe
+                .evaluate(self.transport.locate(whitened), Some(gradient))?;
             return Ok(log_density + self.transport.pull(gradient));
         }
         let height = self.height(whitened)?;
         let mut moved = whitened.to_vec();
-        for (axis, slope) in gradient.iter_mut().enumerate().filter(|_| height.is_finite()) {
+        for (axis, slope) in gradient
+            .iter_mut()
+            .enumerate()
+            .filter(|_| height.is_finite())
+        {
             moved[axis] += DIFFERENCE * (1.0 + DIFFERENCE * whitened[axis].abs());
             *slope = (self.height(&moved)? - height) / (moved[axis] - whitened[axis]);
             moved[axis] = whitened[axis];
@@ -46,16 +58,23 @@ impl Frame<'_, '_> {
         Place::new(whitened, &mut |point, gradient| self.slope(point, gradient))
     }
 
-    /// Whether the target's coordinates keep enough digits of a whitened point. Deep in a funnel they don't.
+    /// Whether the target's coordinates keep enough digits of a whitened point.
+    /// Deep in a funnel they don't.
     pub fn resolves(&mut self, whitened: &[f64]) -> bool {
         let point = self.transport.locate(whitened).to_vec();
         let back = self.transport.unplace(&point).whitened;
-        whitened.iter().zip(back).all(|(z, back)| (z - back).abs() < DIFFERENCE * (1.0 + z.abs()))
+        whitened
+            .iter()
+            .zip(back)
+            .all(|(z, back)| (z - back).abs() < DIFFERENCE * (1.0 + z.abs()))
     }
 
     /// A whitened point of known height, in the target's own coordinates.
     pub fn visit(&mut self, whitened: &[f64], height: f64) -> Visit {
         let image = self.transport.place(whitened.into());
-        Visit { point: image.point, log_density: height - image.log_jacobian }
+        Visit {
+            point: image.point,
+            log_density: height - image.log_jacobian,
+        }
     }
 }

@@ -25,11 +25,16 @@ impl Kernel {
         map: &Map,
         probe: &mut Probe,
     ) -> Result<Kernel, Error> {
-        let settings = Settings { warmup: None, ..settings.clone() };
+        let settings = Settings {
+            warmup: None,
+            ..settings.clone()
+        };
         if probe.has_gradient() {
             return Kernel::with_gradient(&settings, point, map, probe);
         }
-        Ok(Kernel::NoGradient(Box::new(Pcn::starting_at(&settings, point, probe)?)))
+        Ok(Kernel::NoGradient(Box::new(Pcn::starting_at(
+            &settings, point, probe,
+        )?)))
     }
 
     /// One that keeps this map, and tunes only its step.
@@ -40,7 +45,11 @@ impl Kernel {
         probe: &mut Probe,
     ) -> Result<Kernel, Error> {
         if probe.has_gradient() {
-            let settings = Settings { warmup: Some(STEP_TUNING), metric: Metric::Unit, ..settings.clone() };
+            let settings = Settings {
+                warmup: Some(STEP_TUNING),
+                metric: Metric::Unit,
+                ..settings.clone()
+            };
             return Kernel::with_gradient(&settings, point, transport.map(), probe);
         }
         let mut pcn = Pcn::around(settings, transport.map());
@@ -48,7 +57,12 @@ impl Kernel {
         Ok(Kernel::NoGradient(Box::new(pcn)))
     }
 
-    fn with_gradient(settings: &Settings, point: &[f64], map: &Map, probe: &Probe) -> Result<Kernel, Error> {
+    fn with_gradient(
+        settings: &Settings,
+        point: &[f64],
+        map: &Map,
+        probe: &Probe,
+    ) -> Result<Kernel, Error> {
         let mut chain = Chain::new(settings, 0, point.len(), probe.cost())?.with_map(map.clone());
         chain.move_to(point);
         Ok(Kernel::Gradient(Box::new(chain)))

@@ -1,13 +1,18 @@
 //! Exact moves between modes, and along heavy tails.
 //!
-//! The state is a point x and a label k, with density p(x) r_k(x). The responsibilities r_k are those of a mixture
-//! with a Student distribution under each mode's map, so they sum to 1, and x has the target's distribution however
-//! poor the maps and the weights are (Pompe, Holmes and Łatuszyński 2020). A cycle makes these moves:
+//! The state is a point x and a label k, with density p(x) r_k(x). The
+//! responsibilities r_k are those of a mixture with a Student distribution
+//! under each mode's map, so they sum to 1, and x has the target's distribution
+//! however poor the maps and the weights are (Pompe, Holmes and Łatuszyński
+//! 2020). A cycle makes these moves:
 //!
 //! - The label is drawn given the point.
-//! - A *jump* carries the point to the same whitened place in another mode (Tjelmeland and Hegstad 2001).
-//! - A *rescaling* multiplies the whitened point, or one coordinate of it, by a random factor (Ostmeyer 2025).
-//! - The mode's own kernel makes a draw, which is kept by the ratio of responsibilities.
+//! - A *jump* carries the point to the same whitened place in another mode
+//!   (Tjelmeland and Hegstad 2001).
+//! - A *rescaling* multiplies the whitened point, or one coordinate of it, by a
+//!   random factor (Ostmeyer 2025).
+//! - The mode's own kernel makes a draw, which is kept by the ratio of
+//!   responsibilities.
 
 #[cfg(test)]
 mod tests;
@@ -40,7 +45,11 @@ pub(super) struct Component {
 impl Component {
     /// A copy whose kernel has a stream of its own.
     pub fn copied(&self, random: &mut Random) -> Component {
-        Component { transport: self.transport.clone(), kernel: self.kernel.copied(random), ..*self }
+        Component {
+            transport: self.transport.clone(),
+            kernel: self.kernel.copied(random),
+            ..*self
+        }
     }
 }
 
@@ -71,19 +80,35 @@ struct State {
 
 impl State {
     fn new(point: &[f64], log_density: f64, components: &mut [Component]) -> State {
-        let images: Vec<Image> = components.iter_mut().map(|it| it.transport.unplace(point)).collect();
-        // Its tails are heavy, so that a wide mode doesn't claim the tail of a narrow one that is nearer.
+        let images: Vec<Image> = components
+            .iter_mut()
+            .map(|it| it.transport.unplace(point))
+            .collect();
+        // Its tails are heavy, so that a wide mode doesn't claim the tail of a
+        // narrow one that is nearer.
         let freedom = 4.0 + point.len() as f64;
         let student = |(image, component): (&Image, &Component)| {
-            let shape = -0.5 * (freedom + point.len() as f64) * (image.squared_radius() / freedom).ln_1p();
+            let shape =
+                -0.5 * (freedom + point.len() as f64) * (image.squared_radius() / freedom).ln_1p();
             let log_density = component.log_weight + shape - image.log_jacobian;
             // A map that has overflowed has no say, unless all have.
-            if log_density.is_finite() { log_density } else { -1e15 }
+            if log_density.is_finite() {
+                log_density
+            } else {
+                -1e15
+            }
         };
-        let mut log_responsibilities: Vec<f64> = images.iter().zip(&*components).map(student).collect();
+        let mut log_responsibilities: Vec<f64> =
+            images.iter().zip(&*components).map(student).collect();
         let total = log_total(log_responsibilities.iter().copied());
-        log_responsibilities.iter_mut().for_each(|log| *log -= total);
-        State { log_density, images, log_responsibilities }
+        log_responsibilities
+            .iter_mut()
+            .for_each(|log| *log -= total);
+        State {
+            log_density,
+            images,
+            log_responsibilities,
+        }
     }
 
     fn is_far_above(&self, height: f64, label: usize) -> bool {
@@ -103,7 +128,9 @@ impl Mixture {
         start: &Visit,
         random: Random,
     ) -> Mixture {
-        components.iter_mut().for_each(|component| component.kernel.distrust_tails());
+        components
+            .iter_mut()
+            .for_each(|component| component.kernel.distrust_tails());
         Mixture {
             state: State::new(&start.point, start.log_density, &mut components),
             heavy_axes,
@@ -138,7 +165,8 @@ impl Mixture {
         Ok(transition)
     }
 
-    /// Makes some cycles, which also forget the start, and returns how many a draw needs.
+    /// Makes some cycles, which also forget the start, and returns how many a
+    /// draw needs.
     fn pilot(&mut self, probe: &mut Probe) -> Result<u32, Error> {
         let (mut jumps, mut accepted, mut rows) = (0.0, 0.0, Vec::new());
         let before = probe.evaluations();
@@ -148,25 +176,44 @@ impl Mixture {
                 accepted += acceptance;
             }
             let radius = self.state.images[self.label].squared_radius();
-            rows.push(self.position().iter().take(WATCHED).copied().chain([radius.ln()]).collect());
+            rows.push(
+                self.position()
+                    .iter()
+                    .take(WATCHED)
+                    .copied()
+                    .chain([radius.ln()])
+                    .collect(),
+            );
         }
         self.entries.fill(0);
-        // Where no jump is accepted, more cycles would only make a failure slower.
+        // Where no jump is accepted, more cycles would only make a failure
+        // slower.
         if accepted < 0.2 && jumps > 20.0 {
             return Ok(1);
         }
         let needed = JUMPS_PER_DRAW * (jumps + 1.0) / (accepted + 1.0);
-        let cost =
-            (probe.evaluations() - before) as f64 / f64::from(PILOT_CYCLES) * (probe.cost() + CYCLE_OVERHEAD);
+        let cost = (probe.evaluations() - before) as f64 / f64::from(PILOT_CYCLES)
+            * (probe.cost() + CYCLE_OVERHEAD);
         let wanted = 2.0 * correlation_time(&rows) - 1.0;
-        let wanted = if self.components.len() > 1 { wanted.max(CHEAP_JUMP_FACTOR * needed) } else { wanted };
+        let wanted = if self.components.len() > 1 {
+            wanted.max(CHEAP_JUMP_FACTOR * needed)
+        } else {
+            wanted
+        };
         let affordable = (DEAR_DRAW / cost).max(FEWEST_AFFORDED);
-        Ok(wanted.min(CHEAP_DRAW / cost).max(needed.min(affordable)).clamp(1.0, MOST_CYCLES) as u32)
+        Ok(wanted
+            .min(CHEAP_DRAW / cost)
+            .max(needed.min(affordable))
+            .clamp(1.0, MOST_CYCLES) as u32)
     }
 
-    /// Returns the kernel's transition, and the probability of the jump if one was proposed.
+    /// Returns the kernel's transition, and the probability of the jump if one
+    /// was proposed.
     fn cycle(&mut self, probe: &mut Probe) -> Result<(Transition, Option<f64>), Error> {
-        self.label = pick(self.state.log_responsibilities.iter().copied(), &mut self.random);
+        self.label = pick(
+            self.state.log_responsibilities.iter().copied(),
+            &mut self.random,
+        );
         let acceptance = self.jump(probe)?;
         self.rescale(0..self.position().len(), probe)?;
         if let Some(&axis) = self.heavy_axes.choose(&mut self.random) {
@@ -176,7 +223,13 @@ impl Mixture {
     }
 
     fn jump(&mut self, probe: &mut Probe) -> Result<Option<f64>, Error> {
-        let (from, to) = (self.label, pick(self.components.iter().map(|it| it.log_weight), &mut self.random));
+        let (from, to) = (
+            self.label,
+            pick(
+                self.components.iter().map(|it| it.log_weight),
+                &mut self.random,
+            ),
+        );
         if from == to {
             return Ok(None);
         }
@@ -187,8 +240,9 @@ impl Mixture {
         Ok(Some(acceptance))
     }
 
-    /// Far out a function may take very long, so the way there is tried in stages. A move is refused if any of them is
-    /// far below either end. The move back has the same stages, so that keeps the balance.
+    /// Far out a function may take very long, so the way there is tried in
+    /// stages. A move is refused if any of them is far below either end. The
+    /// move back has the same stages, so that keeps the balance.
     fn rescale(&mut self, axes: Range<usize>, probe: &mut Probe) -> Result<(), Error> {
         let count = axes.len() as f64;
         let narrowest = NARROWEST_RESCALING / count.sqrt();
@@ -197,24 +251,35 @@ impl Mixture {
         let start = self.state.images[self.label].whitened.clone();
         let rescaled = |share: f64| {
             let mut whitened = start.clone();
-            whitened[axes.clone()].iter_mut().for_each(|z| *z *= (share * log_factor).exp());
+            whitened[axes.clone()]
+                .iter_mut()
+                .for_each(|z| *z *= (share * log_factor).exp());
             whitened
         };
         let stages = (log_factor.abs() / RESCALING_STAGE).ceil() as u32;
         let mut lowest = f64::INFINITY;
         for stage in 1..stages {
-            let image =
-                self.components[self.label].transport.place(rescaled(f64::from(stage) / f64::from(stages)));
+            let image = self.components[self.label]
+                .transport
+                .place(rescaled(f64::from(stage) / f64::from(stages)));
             lowest = lowest.min(probe.far_height(&image.point)? + image.log_jacobian);
             if self.state.is_far_above(lowest, self.label) {
                 return Ok(());
             }
         }
-        self.propose(self.label, &rescaled(1.0), count * log_factor, lowest, probe).map(drop)
+        self.propose(
+            self.label,
+            &rescaled(1.0),
+            count * log_factor,
+            lowest,
+            probe,
+        )
+        .map(drop)
     }
 
-    /// A Metropolis test of a whitened point and a label, given the log of the ratio of the proposals with their
-    /// Jacobian, and the lowest point on the way. Returns the probability of acceptance.
+    /// A Metropolis test of a whitened point and a label, given the log of the
+    /// ratio of the proposals with their Jacobian, and the lowest point on the
+    /// way. Returns the probability of acceptance.
     fn propose(
         &mut self,
         label: usize,
@@ -254,6 +319,9 @@ impl Mixture {
             self.state = proposed;
             self.in_place = Some(label);
         }
-        Ok(Transition { log_density: self.state.log_density, ..transition })
+        Ok(Transition {
+            log_density: self.state.log_density,
+            ..transition
+        })
     }
 }

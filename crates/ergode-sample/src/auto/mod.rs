@@ -1,7 +1,10 @@
-//! The default method: a warm-up, a search for other modes, and then draws from all the modes that matter.
+//! The default method: a warm-up, a search for other modes, and then draws from
+//! all the modes that matter.
 //!
-//! The chains of a group share the warm-up and the search, and [`meet`](Auto::meet) between rounds of either. The search
-//! only chooses the moves. Whatever it finds or misjudges, each of them leaves the target exactly as it is.
+//! The chains of a group share the warm-up and the search, and
+//! [`meet`](Auto::meet) between rounds of either. The search only chooses the
+//! moves. Whatever it finds or misjudges, each of them leaves the target
+//! exactly as it is.
 
 mod candidates;
 mod frame;
@@ -32,7 +35,8 @@ pub(crate) use stillness::Stillness;
 use survey::Survey;
 use tasks::{Findings, Task};
 
-/// One chain of the default method. It can be serialised while it [waits](crate::Walk::waiting).
+/// One chain of the default method. It can be serialised while it
+/// [waits](crate::Walk::waiting).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Auto {
     settings: Settings,
@@ -64,11 +68,19 @@ enum Stage {
 }
 
 impl Auto {
-    /// Takes over a new chain. One that doesn't tune itself as `auto` does is simply run, and never waits.
+    /// Takes over a new chain. One that doesn't tune itself as `auto` does is
+    /// simply run, and never waits.
     pub fn new(chain: Chain, settings: &Settings) -> Auto {
-        let stage = if chain.is_automatic() { Stage::WarmingUp(Trail::default()) } else { Stage::Sampling };
+        let stage = if chain.is_automatic() {
+            Stage::WarmingUp(Trail::default())
+        } else {
+            Stage::Sampling
+        };
         let cost = chain.gradient_cost();
-        Auto { stage, ..Auto::with_kernel(Kernel::Gradient(Box::new(chain.pooled())), settings, cost) }
+        Auto {
+            stage,
+            ..Auto::with_kernel(Kernel::Gradient(Box::new(chain.pooled())), settings, cost)
+        }
     }
 
     pub(crate) fn without_gradient(pcn: Pcn, settings: &Settings, cost: f64) -> Auto {
@@ -77,7 +89,10 @@ impl Auto {
 
     fn with_kernel(mut kernel: Kernel, settings: &Settings, cost: f64) -> Auto {
         Auto {
-            settings: Settings { threads: None, ..settings.clone() },
+            settings: Settings {
+                threads: None,
+                ..settings.clone()
+            },
             random: kernel.random().clone().branch(),
             kernel,
             stage: Stage::WarmingUp(Trail::default()),
@@ -90,30 +105,40 @@ impl Auto {
         }
     }
 
-    /// Its chain, for as long as answering that is all it needs. Whoever does so must show it each event, by
-    /// [`Auto::observe`].
+    /// Its chain, for as long as answering that is all it needs. Whoever does
+    /// so must show it each event, by [`Auto::observe`].
     #[inline]
     pub fn driven(&mut self) -> Option<&mut Chain> {
-        matches!(self.stage, Stage::WarmingUp(_) | Stage::Sampling).then(|| self.kernel.chain_mut()).flatten()
+        matches!(self.stage, Stage::WarmingUp(_) | Stage::Sampling)
+            .then(|| self.kernel.chain_mut())
+            .flatten()
     }
 
-    /// Returns what an event of its kernel amounts to. After a very short warm-up the first draws are held back.
+    /// Returns what an event of its kernel amounts to. After a very short
+    /// warm-up the first draws are held back.
     #[inline]
     pub fn observe(&mut self, event: Event) -> Event {
         match &mut self.stage {
             Stage::WarmingUp(trail) if event != Event::Pending => {
                 trail.follow(&self.kernel);
-                if event == Event::Warmup { event } else { Event::Pending }
+                if event == Event::Warmup {
+                    event
+                } else {
+                    Event::Pending
+                }
             }
             _ => event,
         }
     }
 
-    /// Whether it must meet the others before it goes on. They all come to this equally often.
+    /// Whether it must meet the others before it goes on. They all come to this
+    /// equally often.
     #[inline]
     pub fn is_waiting(&self) -> bool {
         match &self.stage {
-            Stage::WarmingUp(_) => self.is_warm() || self.kernel.chain().is_some_and(Chain::is_waiting),
+            Stage::WarmingUp(_) => {
+                self.is_warm() || self.kernel.chain().is_some_and(Chain::is_waiting)
+            }
             Stage::Searched(_) => true,
             Stage::Searching(_) | Stage::Sampling | Stage::Mixing(_) => false,
         }
@@ -124,14 +149,22 @@ impl Auto {
     }
 
     fn trail(&self) -> Option<&Trail> {
-        if let Stage::WarmingUp(trail) = &self.stage { Some(trail) } else { None }
+        if let Stage::WarmingUp(trail) = &self.stage {
+            Some(trail)
+        } else {
+            None
+        }
     }
 
     #[cold]
     fn search(&mut self, probe: &mut Probe) -> Result<Event, Error> {
-        let Stage::Searching(task) = &self.stage else { return Ok(Event::Pending) };
-        let findings =
-            probe.aside(|probe| task.clone().run(&self.settings, &self.kernel, probe, &mut self.random))?;
+        let Stage::Searching(task) = &self.stage else {
+            return Ok(Event::Pending);
+        };
+        let findings = probe.aside(|probe| {
+            task.clone()
+                .run(&self.settings, &self.kernel, probe, &mut self.random)
+        })?;
         self.stage = Stage::Searched(Box::new(findings));
         Ok(Event::Pending)
     }
@@ -142,7 +175,11 @@ impl Auto {
             probe.aside(|probe| portrait::describe(&self.undescribed, probe))?;
         self.undescribed.clear();
         if let Some(found) = &mut self.modes {
-            found.modes.iter_mut().zip(places).for_each(|(mode, place)| mode.place = place);
+            found
+                .modes
+                .iter_mut()
+                .zip(places)
+                .for_each(|(mode, place)| mode.place = place);
             found.likeness = likeness;
             found.variables = variables;
         }
@@ -178,12 +215,24 @@ impl Process for Auto {
                     .into(),
             );
         }
-        let Stage::Mixing(mixture) = &self.stage else { return };
+        let Stage::Mixing(mixture) = &self.stage else {
+            return;
+        };
         let mut of_greatest = Report::default();
         mixture.kernel().report(&mut of_greatest);
-        let moves = if self.modes.is_some() { "jumps between modes" } else { "rescaling for heavy tails" };
-        report.choice = of_greatest.choice.map(|choice| format!("{choice}, and {moves}"));
-        for (label, mode) in report.modes.iter_mut().flat_map(|found| found.modes.iter_mut().enumerate()) {
+        let moves = if self.modes.is_some() {
+            "jumps between modes"
+        } else {
+            "rescaling for heavy tails"
+        };
+        report.choice = of_greatest
+            .choice
+            .map(|choice| format!("{choice}, and {moves}"));
+        for (label, mode) in report
+            .modes
+            .iter_mut()
+            .flat_map(|found| found.modes.iter_mut().enumerate())
+        {
             mode.draws = mixture.visits[label];
             mode.entries = mixture.entries[label];
         }

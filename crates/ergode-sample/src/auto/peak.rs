@@ -1,4 +1,5 @@
-//! A local maximum: how a scout climbs to one, and what its curvature says of its mass.
+//! A local maximum: how a scout climbs to one, and what its curvature says of
+//! its mass.
 
 use std::f64::consts::TAU;
 
@@ -39,7 +40,8 @@ pub(super) enum Kind {
     Outer,
     /// The end of a climb that never came to rest, as in a funnel.
     Unfinished,
-    /// No maximum, but a point far out that has too much weight to be in the known mode's tail.
+    /// No maximum, but a point far out that has too much weight to be in the
+    /// known mode's tail.
     Outlier,
 }
 
@@ -53,8 +55,16 @@ pub(super) enum Outcome {
 }
 
 /// Climbs by L-BFGS. `level` is the log density of the best draws so far.
-pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) -> Result<Outcome, Error> {
-    let settings = Optimize { history: CLIMB_HISTORY, ..Optimize::default() };
+pub(super) fn climb(
+    start: Place,
+    known: &[Top],
+    level: f64,
+    frame: &mut Frame,
+) -> Result<Outcome, Error> {
+    let settings = Optimize {
+        history: CLIMB_HISTORY,
+        ..Optimize::default()
+    };
     let mut ascent = Ascent::new(start, &settings);
     let (mut evaluations, mut was_compared, mut entrance) = (0, false, None);
     let is_reached = loop {
@@ -81,7 +91,8 @@ pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) 
             }
         }
         if entrance.is_none() && evaluations > SHORT_CLIMB {
-            entrance = Some(frame.visit(&place.point, place.value)).filter(|visit| visit.log_density > level);
+            entrance = Some(frame.visit(&place.point, place.value))
+                .filter(|visit| visit.log_density > level);
         }
     };
     let place = ascent.place;
@@ -90,18 +101,37 @@ pub(super) fn climb(start: Place, known: &[Top], level: f64, frame: &mut Frame) 
     {
         return Ok(Outcome::Known(number));
     }
-    if !frame.resolves(&place.point) || (is_plunging(&place) && place.point.len() > FEWEST_FOR_FUNNEL) {
+    if !frame.resolves(&place.point)
+        || (is_plunging(&place) && place.point.len() > FEWEST_FOR_FUNNEL)
+    {
         return Ok(Outcome::Lost);
     }
     // Deep in a funnel a chain would never get out.
-    let entrance = entrance.filter(|_| !is_reached).unwrap_or_else(|| frame.visit(&place.point, place.value));
-    let top = Top { whitened: place.point, height: place.value };
-    let kind = if is_reached { Kind::Outer } else { Kind::Unfinished };
-    Ok(Outcome::New(Peak { top, entrance, hits: 1, kind }))
+    let entrance = entrance
+        .filter(|_| !is_reached)
+        .unwrap_or_else(|| frame.visit(&place.point, place.value));
+    let top = Top {
+        whitened: place.point,
+        height: place.value,
+    };
+    let kind = if is_reached {
+        Kind::Outer
+    } else {
+        Kind::Unfinished
+    };
+    Ok(Outcome::New(Peak {
+        top,
+        entrance,
+        hits: 1,
+        kind,
+    }))
 }
 
 fn is_plunging(place: &Place) -> bool {
-    place.gradient.iter().any(|slope| slope.abs() > STEEPEST_END)
+    place
+        .gradient
+        .iter()
+        .any(|slope| slope.abs() > STEEPEST_END)
 }
 
 pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
@@ -112,10 +142,13 @@ pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
 fn nearest(place: &Place, known: &[Top], gap: f64) -> Option<usize> {
     let is_above = |&number: &usize| (-0.1..gap).contains(&(known[number].height - place.value));
     let distance = |number: usize| squared_distance(&known[number].whitened, &place.point);
-    (0..known.len()).filter(is_above).min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
+    (0..known.len())
+        .filter(is_above)
+        .min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
 }
 
-/// Whether there is no valley between them. The points tried are not in any simple ratio, as repeating peaks are.
+/// Whether there is no valley between them. The points tried are not in any
+/// simple ratio, as repeating peaks are.
 fn is_on(place: &Place, top: &Top, frame: &mut Frame) -> Result<bool, Error> {
     for share in [0.382, 0.086] {
         let between = |(from, to): (&f64, &f64)| from + share * (to - from);
@@ -137,23 +170,44 @@ pub(super) struct Shape {
     pub laplace: Option<Transport>,
     /// Whether it curves down in every direction.
     pub is_curved: bool,
-    /// Whether Laplace's approximation is close enough to serve as the mode's map.
+    /// Whether Laplace's approximation is close enough to serve as the mode's
+    /// map.
     pub is_sound: bool,
 }
 
 impl Shape {
-    /// With no curvature to go by, the peak is taken to be shaped like the known mode.
+    /// With no curvature to go by, the peak is taken to be shaped like the
+    /// known mode.
     pub fn guessed(Top { whitened, height }: &Top) -> Shape {
-        let most =
-            height + LAPLACE_ERROR + whitened.len() as f64 * (0.5 * TAU.ln() + LAPLACE_ERROR_PER_DIMENSION);
-        Shape { least: f64::NEG_INFINITY, most, laplace: None, is_curved: false, is_sound: false }
+        let most = height
+            + LAPLACE_ERROR
+            + whitened.len() as f64 * (0.5 * TAU.ln() + LAPLACE_ERROR_PER_DIMENSION);
+        Shape {
+            least: f64::NEG_INFINITY,
+            most,
+            laplace: None,
+            is_curved: false,
+            is_sound: false,
+        }
     }
 
-    /// Takes the Hessian, and unless the mass is then surely under `floor`, tests Laplace's approximation.
-    pub fn measured(top: &Top, floor: f64, frame: &mut Frame, random: &mut Random) -> Result<Shape, Error> {
-        let Some(root) = covariance_root(top, frame)? else { return Ok(Shape::guessed(top)) };
+    /// Takes the Hessian, and unless the mass is then surely under `floor`,
+    /// tests Laplace's approximation.
+    pub fn measured(
+        top: &Top,
+        floor: f64,
+        frame: &mut Frame,
+        random: &mut Random,
+    ) -> Result<Shape, Error> {
+        let Some(root) = covariance_root(top, frame)? else {
+            return Ok(Shape::guessed(top));
+        };
         let dimension = root.len() as f64;
-        let log_volume: f64 = root.iter().enumerate().map(|(i, column)| column[i].ln()).sum();
+        let log_volume: f64 = root
+            .iter()
+            .enumerate()
+            .map(|(i, column)| column[i].ln())
+            .sum();
         let estimate = top.height + log_volume + 0.5 * dimension * TAU.ln();
         let most = estimate + LAPLACE_ERROR + LAPLACE_ERROR_PER_DIMENSION * dimension;
         if most < floor {
@@ -170,27 +224,51 @@ impl Shape {
         // A draw that lands in a greater mode says nothing of this one.
         let weighed = log_mean(weights.iter().copied());
         let is_sound = smooth(&mut weights).effective_draws >= SOUND_SHARE * weights.len() as f64;
-        let most = if is_sound { weighed + SOUND_ERROR } else { most };
-        Ok(Shape { least: weighed.min(estimate), most, laplace: Some(laplace), is_curved: true, is_sound })
+        let most = if is_sound {
+            weighed + SOUND_ERROR
+        } else {
+            most
+        };
+        Ok(Shape {
+            least: weighed.min(estimate),
+            most,
+            laplace: Some(laplace),
+            is_curved: true,
+            is_sound,
+        })
     }
 }
 
-/// The columns of an upper triangular R such that R Rᵀ is the inverse of minus the Hessian.
+/// The columns of an upper triangular R such that R Rᵀ is the inverse of minus
+/// the Hessian.
 fn covariance_root(top: &Top, frame: &mut Frame) -> Result<Option<Vec<Vec<f64>>>, Error> {
     let d = top.whitened.len();
     let mut values = vec![0.0; d * d];
-    // About the top itself, the steps don't depend on how far it is from the known mode.
+    // About the top itself, the steps don't depend on how far it is from the
+    // known mode.
     let mut objective = |offset: &[f64], gradient: &mut [f64]| {
-        let point: Vec<f64> = top.whitened.iter().zip(offset).map(|(top, offset)| top + offset).collect();
+        let point: Vec<f64> = top
+            .whitened
+            .iter()
+            .zip(offset)
+            .map(|(top, offset)| top + offset)
+            .collect();
         frame.slope(&point, gradient)
     };
     hessian::columns(&vec![0.0; d], 0..d, &mut values, &mut objective)?;
     let precision = Mat::from_fn(d, d, |i, j| -0.5 * (values[i * d + j] + values[j * d + i]));
-    let Ok(factor) = precision.llt(Side::Lower) else { return Ok(None) };
+    let Ok(factor) = precision.llt(Side::Lower) else {
+        return Ok(None);
+    };
     let mut root = Mat::<f64>::identity(d, d);
-    factor.L().transpose().solve_upper_triangular_in_place(&mut root);
-    // A climb can stall on a plateau or a gentle slope, from which Newton's step still leads far.
-    let pulled = ColRef::from_slice(&frame.place(top.whitened.clone())?.gradient).transpose() * &root;
+    factor
+        .L()
+        .transpose()
+        .solve_upper_triangular_in_place(&mut root);
+    // A climb can stall on a plateau or a gentle slope, from which Newton's
+    // step still leads far.
+    let pulled =
+        ColRef::from_slice(&frame.place(top.whitened.clone())?.gradient).transpose() * &root;
     Ok((root.is_all_finite() && pulled.squared_norm_l2() < 1.0)
         .then(|| (0..d).map(|j| root.col_as_slice(j).to_vec()).collect()))
 }
@@ -205,13 +283,19 @@ fn importance_draws(
         let image = laplace.draw(random);
         let log_density = frame.probe.height(&image.point)?;
         let weight = image.log_weight(log_density);
-        Ok((Visit { point: image.point, log_density }, weight))
+        Ok((
+            Visit {
+                point: image.point,
+                log_density,
+            },
+            weight,
+        ))
     };
     (0..IMPORTANCE_DRAWS).map(draw).collect()
 }
 
-/// The region of a peak whose approximation is sound. Its draws are resampled ones, which unlike a chain's can't
-/// stray into a neighbouring mode.
+/// The region of a peak whose approximation is sound. Its draws are resampled
+/// ones, which unlike a chain's can't stray into a neighbouring mode.
 pub(super) fn region_of(
     laplace: &mut Transport,
     frame: &mut Frame,
@@ -224,8 +308,10 @@ pub(super) fn region_of(
     if picks.is_empty() {
         return Ok(None);
     }
-    let mut region =
-        Region::new(laplace.map().clone(), picks.into_iter().map(|pick| visits[pick].clone()).collect());
+    let mut region = Region::new(
+        laplace.map().clone(),
+        picks.into_iter().map(|pick| visits[pick].clone()).collect(),
+    );
     region.proposed_weights = log_weights;
     Ok(Some(region))
 }

@@ -26,11 +26,20 @@ pub(super) struct Visit {
 pub(super) struct Trail(VecDeque<Visit>);
 
 impl Trail {
-    /// Adds where a kernel is. Until its map is frozen its draws say little about that map, so one is enough.
+    /// Adds where a kernel is. Until its map is frozen its draws say little
+    /// about that map, so one is enough.
     pub fn follow(&mut self, kernel: &Kernel) {
         let is_frozen = kernel.has_frozen_map();
-        self.0.drain(..self.0.len().saturating_sub(if is_frozen { REGION_DRAWS - 1 } else { 0 }));
-        self.0.push_back(Visit { point: kernel.position().into(), log_density: kernel.log_density() });
+        self.0.drain(
+            ..self
+                .0
+                .len()
+                .saturating_sub(if is_frozen { REGION_DRAWS - 1 } else { 0 }),
+        );
+        self.0.push_back(Visit {
+            point: kernel.position().into(),
+            log_density: kernel.log_density(),
+        });
     }
 
     pub fn is_long_enough(&self) -> bool {
@@ -48,7 +57,8 @@ pub(super) struct Extent {
     pub transport: Transport,
     pub means: Vec<f64>,
     pub deviations: Vec<f64>,
-    /// The median log weight of its points, and the greatest that one of them has.
+    /// The median log weight of its points, and the greatest that one of them
+    /// has.
     pub typical_weight: f64,
     ceiling: f64,
     pub mean_log_density: f64,
@@ -57,14 +67,17 @@ pub(super) struct Extent {
 }
 
 impl Extent {
-    /// A point of another mode is either far off in some coordinate, or much higher than the map expects.
+    /// A point of another mode is either far off in some coordinate, or much
+    /// higher than the map expects.
     pub fn holds(&mut self, Visit { point, log_density }: &Visit) -> bool {
-        let is_near = |i: usize| (point[i] - self.means[i]).abs() <= REGION_WIDTH * self.deviations[i];
+        let is_near =
+            |i: usize| (point[i] - self.means[i]).abs() <= REGION_WIDTH * self.deviations[i];
         (0..point.len()).all(is_near)
             && self.transport.unplace(point).log_weight(*log_density) <= self.ceiling
     }
 
-    /// Whether [`Extent::holds`] may be wrong about a point, which [`Extent::reaches`] would not be.
+    /// Whether [`Extent::holds`] may be wrong about a point, which
+    /// [`Extent::reaches`] would not be.
     pub fn is_loose(&self) -> bool {
         !self.anchors.is_empty()
     }
@@ -77,12 +90,18 @@ impl Extent {
         }
         let distance = |anchor: &Visit| {
             let gaps = anchor.point.iter().zip(&visit.point).zip(&self.deviations);
-            gaps.map(|((a, b), deviation)| ((a - b) / deviation).powi(2)).sum::<f64>()
+            gaps.map(|((a, b), deviation)| ((a - b) / deviation).powi(2))
+                .sum::<f64>()
         };
-        self.anchors.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        self.anchors
+            .sort_by(|a, b| distance(a).total_cmp(&distance(b)));
         for anchor in self.anchors.iter().take(NEAREST_DRAWS) {
-            let middle: Vec<f64> =
-                anchor.point.iter().zip(&visit.point).map(|(a, b)| 0.5 * (a + b)).collect();
+            let middle: Vec<f64> = anchor
+                .point
+                .iter()
+                .zip(&visit.point)
+                .map(|(a, b)| 0.5 * (a + b))
+                .collect();
             if probe.height(&middle)? > anchor.log_density.min(visit.log_density) - DEEP_VALLEY {
                 return Ok(true);
             }
@@ -91,7 +110,12 @@ impl Extent {
     }
 
     /// The log weights of some draws from its approximation.
-    pub fn weigh(&mut self, count: usize, probe: &mut Probe, random: &mut Random) -> Result<Vec<f64>, Error> {
+    pub fn weigh(
+        &mut self,
+        count: usize,
+        probe: &mut Probe,
+        random: &mut Random,
+    ) -> Result<Vec<f64>, Error> {
         let mut weigh_one = || {
             let image = self.transport.draw(random);
             Ok(image.log_weight(probe.height(&image.point)?))
@@ -121,9 +145,15 @@ impl Region {
     /// That of draws which `map` was not fitted to.
     pub fn new(map: Map, draws: Vec<Visit>) -> Region {
         let mut transport = Transport::new(map, draws.iter().map(|draw| &draw.point[..]));
-        let images: Vec<_> = draws.iter().map(|draw| transport.unplace(&draw.point)).collect();
-        let mut own_weights: Vec<f64> =
-            images.iter().zip(&draws).map(|(image, draw)| image.log_weight(draw.log_density)).collect();
+        let images: Vec<_> = draws
+            .iter()
+            .map(|draw| transport.unplace(&draw.point))
+            .collect();
+        let mut own_weights: Vec<f64> = images
+            .iter()
+            .zip(&draws)
+            .map(|(image, draw)| image.log_weight(draw.log_density))
+            .collect();
         own_weights.sort_by(f64::total_cmp);
         let [low, median, high] = [1, 2, 3].map(|quarters| own_weights[quarters * draws.len() / 4]);
         // A normal's quartiles are 1.35 standard deviations apart.
@@ -131,12 +161,17 @@ impl Region {
         let mut moments = Moments::new(transport.dimension());
         draws.iter().for_each(|draw| moments.push(&draw.point));
         let deviations = moments.deviations();
-        let mean_log_density = draws.iter().map(|draw| draw.log_density).sum::<f64>() / moments.count;
+        let mean_log_density =
+            draws.iter().map(|draw| draw.log_density).sum::<f64>() / moments.count;
         let dimension = transport.dimension();
-        let mean_square =
-            images.iter().map(Image::squared_radius).sum::<f64>() / (draws.len() * dimension) as f64;
+        let mean_square = images.iter().map(Image::squared_radius).sum::<f64>()
+            / (draws.len() * dimension) as f64;
         let is_loose = ceiling - median > LOOSE_WEIGHTS || mean_square > LOOSE_SQUARE;
-        let anchors = if is_loose && dimension <= MOST_ANCHORED { draws.clone() } else { Vec::new() };
+        let anchors = if is_loose && dimension <= MOST_ANCHORED {
+            draws.clone()
+        } else {
+            Vec::new()
+        };
         let extent = Extent {
             transport,
             means: moments.means,
@@ -146,21 +181,36 @@ impl Region {
             anchors,
             mean_log_density,
         };
-        Region { extent, draws, own_weights, proposed_weights: Vec::new() }
+        Region {
+            extent,
+            draws,
+            own_weights,
+            proposed_weights: Vec::new(),
+        }
     }
 
-    /// The log mass is the mean log density plus the entropy, and any distribution's cross-entropy is more than that.
-    /// Two are at hand: the approximation's, and that of independent normals, each e times as wide as the draws.
+    /// The log mass is the mean log density plus the entropy, and any
+    /// distribution's cross-entropy is more than that. Two are at hand: the
+    /// approximation's, and that of independent normals, each e times as wide
+    /// as the draws.
     pub fn most_log_mass(&self) -> f64 {
         let by_map = self.own_weights.iter().sum::<f64>() / self.own_weights.len() as f64;
         let entropy = |deviation: &f64| deviation.ln() + 1.0 + 0.5 * (1.0 + TAU.ln());
         let by_spread =
             self.extent.mean_log_density + self.extent.deviations.iter().map(entropy).sum::<f64>();
-        if by_spread.is_finite() { by_map.min(by_spread) } else { by_map }
+        if by_spread.is_finite() {
+            by_map.min(by_spread)
+        } else {
+            by_map
+        }
     }
 
     pub fn is_against_wall(&self) -> bool {
-        let rejected = self.proposed_weights.iter().filter(|weight| !weight.is_finite()).count();
+        let rejected = self
+            .proposed_weights
+            .iter()
+            .filter(|weight| !weight.is_finite())
+            .count();
         rejected as f64 > WALLED_SHARE * self.proposed_weights.len() as f64
     }
 
@@ -175,13 +225,25 @@ impl Region {
         let least = self.least_log_mass();
         let mut estimate = most;
         for _ in 0..if least.is_finite() { 50 } else { 0 } {
-            let above = self.proposed_weights.iter().map(|&weight| weight - log_sum(weight, estimate));
-            let below = self.own_weights.iter().map(|&weight| -log_sum(weight, estimate));
-            // Half a step, since whole ones swing to and fro where the two sets of weights don't overlap.
+            let above = self
+                .proposed_weights
+                .iter()
+                .map(|&weight| weight - log_sum(weight, estimate));
+            let below = self
+                .own_weights
+                .iter()
+                .map(|&weight| -log_sum(weight, estimate));
+            // Half a step, since whole ones swing to and fro where the two sets
+            // of weights don't overlap.
             estimate = 0.5 * (estimate + log_mean(above) - log_mean(below));
         }
         let estimate = estimate.min(most).max(least);
-        // A few draws far out in the map inflate the upper bound, so where the others agree they are trusted more.
-        Mass { estimate, least, most: most.min(estimate + 1.0 + 2.0 * (estimate - least)) }
+        // A few draws far out in the map inflate the upper bound, so where the
+        // others agree they are trusted more.
+        Mass {
+            estimate,
+            least,
+            most: most.min(estimate + 1.0 + 2.0 * (estimate - least)),
+        }
     }
 }

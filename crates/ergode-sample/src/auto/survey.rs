@@ -1,8 +1,11 @@
-//! The rounds of the search for modes. A group's first chain keeps what is known, and shares out each round's work.
+//! The rounds of the search for modes. A group's first chain keeps what is
+//! known, and shares out each round's work.
 //!
-//! Scouts climb from dispersed starts. If they all reach the peak that the chains are under, that is the end of it.
-//! Otherwise more go out, until few find anything new. Each peak that may matter is then *settled*: it gets a region
-//! and a kernel, by Laplace's approximation if that is sound, and otherwise by a warm-up of its own.
+//! Scouts climb from dispersed starts. If they all reach the peak that the
+//! chains are under, that is the end of it. Otherwise more go out, until few
+//! find anything new. Each peak that may matter is then *settled*: it gets a
+//! region and a kernel, by Laplace's approximation if that is sound, and
+//! otherwise by a warm-up of its own.
 
 use serde::{Deserialize, Serialize};
 
@@ -47,11 +50,13 @@ pub(super) struct Conclusion {
 }
 
 impl Survey {
-    /// Begins with the regions of warm-up, given the nanoseconds of an evaluation and how many a draw takes. Returns
-    /// the first round's tasks too.
+    /// Begins with the regions of warm-up, given the nanoseconds of an
+    /// evaluation and how many a draw takes. Returns the first round's tasks
+    /// too.
     pub fn new(mut modes: Vec<Mode>, cost: f64, evaluations_per_draw: f64) -> (Survey, Vec<Task>) {
         let chains = modes.iter().map(|mode| mode.chains.len()).sum();
-        // The first gives the frame. A loose map overrates its mass, so a clear lead is needed to outrank more chains.
+        // The first gives the frame. A loose map overrates its mass, so a clear
+        // lead is needed to outrank more chains.
         let lead = FAR_BELOW + modes[0].region.extent.means.len() as f64;
         let rank = |mode: &Mode| mode.region.most_log_mass() + lead * mode.chains.len() as f64;
         modes.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
@@ -75,18 +80,26 @@ impl Survey {
         let mut tasks = survey.blank_tasks();
         let allowance = evaluations_in(FIRST_ROUND_SHARE * fit * cost + FIRST_ROUND_ALLOWANCE);
         survey.send_scouts(&mut tasks, USUAL_SCOUTS, allowance);
-        tasks.iter_mut().for_each(|task| task.weighings = IMPORTANCE_DRAWS.div_ceil(chains));
+        tasks
+            .iter_mut()
+            .for_each(|task| task.weighings = IMPORTANCE_DRAWS.div_ceil(chains));
         (survey, tasks)
     }
 
-    /// Takes in a round's findings, by chain. Returns the next round's tasks, if there is to be one.
+    /// Takes in a round's findings, by chain. Returns the next round's tasks,
+    /// if there is to be one.
     pub fn next_round(&mut self, findings: Vec<Findings>) -> Option<Vec<Task>> {
-        findings.into_iter().enumerate().for_each(|(chain, findings)| self.learn(chain, findings));
+        findings
+            .into_iter()
+            .enumerate()
+            .for_each(|(chain, findings)| self.learn(chain, findings));
         self.settling.clear();
         drop_repeats(&mut self.modes);
         let floor = self.floor();
         self.candidates.separate_inner_peaks(&mut self.modes, floor);
-        let examined = self.candidates.unexamined(self.modes.len(), self.affordable_shapes());
+        let examined = self
+            .candidates
+            .unexamined(self.modes.len(), self.affordable_shapes());
         let may_scout = self.scouting_budget > 0.0 && self.scouts < MOST_SCOUTS;
         let wants_scouts = may_scout && self.candidates.may_find_more(self.scouts, floor);
         if examined.is_empty() && !wants_scouts {
@@ -94,7 +107,9 @@ impl Survey {
         }
         let mut tasks = self.blank_tasks();
         for (turn, number) in examined.into_iter().enumerate() {
-            tasks[turn % self.chains].examined.push((number, self.candidates[number].peak.top.clone()));
+            tasks[turn % self.chains]
+                .examined
+                .push((number, self.candidates[number].peak.top.clone()));
         }
         if wants_scouts {
             let count = (self.scouts / 2).max(SCOUTS_PER_NOVELTY.saturating_sub(self.scouts));
@@ -103,7 +118,8 @@ impl Survey {
         Some(tasks)
     }
 
-    /// The log mass under which a mode is negligible. There is none until the regions have been weighed.
+    /// The log mass under which a mode is negligible. There is none until the
+    /// regions have been weighed.
     fn floor(&self) -> f64 {
         let of_modes = self.modes.iter().map(|mode| mode.region.least_log_mass());
         let of_peaks = self.candidates.iter().map(Candidate::least);
@@ -142,7 +158,11 @@ impl Survey {
     /// Shares out up to `count` scouts, which may make so many evaluations.
     fn send_scouts(&self, tasks: &mut [Task], count: usize, evaluations: f64) {
         let is_first = self.scouts == 0;
-        let fewest = if is_first { FEWEST_SCOUTS.div_ceil(self.chains) } else { 1 };
+        let fewest = if is_first {
+            FEWEST_SCOUTS.div_ceil(self.chains)
+        } else {
+            1
+        };
         let mut best = self.modes[0].region.extent.clone();
         let peaks = self.candidates.iter().filter(|it| it.is_curved());
         if let Some(greatest) = peaks.max_by(|a, b| a.most().total_cmp(&b.most())) {
@@ -157,19 +177,25 @@ impl Survey {
                 numbers: first..first + count.div_ceil(self.chains),
                 fewest,
                 evaluations: evaluations / self.chains as f64,
-                tail_tests: if is_first { TAIL_TESTS.div_ceil(self.chains) } else { 0 },
+                tail_tests: if is_first {
+                    TAIL_TESTS.div_ceil(self.chains)
+                } else {
+                    0
+                },
             });
         }
     }
 
     fn unsettled(&mut self) -> Vec<usize> {
         let floor = self.floor();
-        self.candidates.unsettled(&mut self.modes, floor, self.returns < MOST_RETURNS)
+        self.candidates
+            .unsettled(&mut self.modes, floor, self.returns < MOST_RETURNS)
     }
 
     fn settling_round(&mut self) -> Option<Vec<Task>> {
         let floor = self.floor();
-        let room = MOST_MODES.saturating_sub(self.modes.iter().filter(|mode| mode.matters(floor)).count());
+        let room =
+            MOST_MODES.saturating_sub(self.modes.iter().filter(|mode| mode.matters(floor)).count());
         self.settling = self.unsettled();
         self.settling.truncate(room.min(self.chains));
         if self.settling.is_empty() || self.settling_budget <= 0.0 {
@@ -179,7 +205,10 @@ impl Survey {
         for (task, &number) in tasks.iter_mut().zip(&self.settling) {
             let Candidate { peak, shape, .. } = self.candidates[number].clone();
             let shape = shape.expect("every candidate that matters has a shape");
-            task.settling = Some(Settling { entrance: peak.entrance, shape });
+            task.settling = Some(Settling {
+                entrance: peak.entrance,
+                shape,
+            });
             self.candidates.set_settled(number);
         }
         Some(tasks)
@@ -191,9 +220,18 @@ impl Survey {
         }
         self.tails.add(findings.tails);
         self.scouts += findings.scouts;
-        findings.shapes.into_iter().for_each(|(number, shape)| self.candidates.set_shape(number, shape));
-        findings.hits.into_iter().for_each(|number| self.candidates.hit(number));
-        findings.peaks.into_iter().for_each(|peak| self.candidates.add(peak));
+        findings
+            .shapes
+            .into_iter()
+            .for_each(|(number, shape)| self.candidates.set_shape(number, shape));
+        findings
+            .hits
+            .into_iter()
+            .for_each(|number| self.candidates.hit(number));
+        findings
+            .peaks
+            .into_iter()
+            .for_each(|peak| self.candidates.add(peak));
         match self.settling.get(chain) {
             Some(&number) => {
                 self.settling_budget -= findings.evaluations as f64;
@@ -205,24 +243,34 @@ impl Survey {
 
     fn learn_of_settling(&mut self, number: usize, settled: Option<(Region, Kernel)>) {
         let (candidate, floor) = (&self.candidates[number], self.floor());
-        // Down a funnel a chain sticks where there is no mode at all. So without a peak to show for it, a region must
-        // show its mass.
+        // Down a funnel a chain sticks where there is no mode at all. So
+        // without a peak to show for it, a region must show its mass.
         let is_empty = |region: &Region| match candidate.peak.kind {
             _ if candidate.is_curved() => false,
             Kind::Unfinished => region.mass().least < floor,
             _ => region.mass().estimate < floor,
         };
         match settled {
-            // The density may rise until it overflows. A gradient would lead chains into that wall.
-            Some((region, Kernel::Gradient(_))) if region.is_against_wall() && !candidate.is_curved() => {
+            // The density may rise until it overflows. A gradient would lead
+            // chains into that wall.
+            Some((region, Kernel::Gradient(_)))
+                if region.is_against_wall() && !candidate.is_curved() =>
+            {
                 self.walled = self.walled.max(region.mass().estimate);
                 self.returns += 1;
             }
             Some((region, _)) if is_empty(&region) => self.returns += 1,
             Some((region, kernel)) => {
-                let settlement =
-                    Settlement { kernel, is_sound: candidate.is_sound(), is_rare: candidate.is_rare() };
-                self.modes.push(Mode { region, chains: Vec::new(), settlement: Some(settlement) });
+                let settlement = Settlement {
+                    kernel,
+                    is_sound: candidate.is_sound(),
+                    is_rare: candidate.is_rare(),
+                };
+                self.modes.push(Mode {
+                    region,
+                    chains: Vec::new(),
+                    settlement: Some(settlement),
+                });
             }
             None => self.returns += 1,
         }
@@ -231,8 +279,13 @@ impl Survey {
     pub fn conclude(mut self) -> Conclusion {
         let floor = self.floor();
         let visible = floor + (VISIBLE_SHARE / NEGLIGIBLE_SHARE).ln();
-        let unsettled = self.unsettled().into_iter().map(|number| &self.candidates[number]);
-        let left_out = unsettled.filter(|it| it.peak.kind != Kind::Unfinished && it.most() > visible).count();
+        let unsettled = self
+            .unsettled()
+            .into_iter()
+            .map(|number| &self.candidates[number]);
+        let left_out = unsettled
+            .filter(|it| it.peak.kind != Kind::Unfinished && it.most() > visible)
+            .count();
 
         let masses: Vec<Mass> = self.modes.iter().map(|mode| mode.region.mass()).collect();
         let mut modes: Vec<(Mode, Mass)> = self.modes.into_iter().zip(masses).collect();
@@ -248,10 +301,22 @@ impl Survey {
         let shortfall = if self.walled > visible {
             Some(Shortfall::Walled)
         } else if left_out > 0 {
-            Some(Shortfall::TooMany { kept: modes.len(), left_out })
+            Some(Shortfall::TooMany {
+                kept: modes.len(),
+                left_out,
+            })
         } else {
-            modes.iter().any(is_rare).then_some(Shortfall::StillFinding { scouts: self.scouts })
+            modes
+                .iter()
+                .any(is_rare)
+                .then_some(Shortfall::StillFinding {
+                    scouts: self.scouts,
+                })
         };
-        Conclusion { modes, tails: self.tails, doubt: shortfall.map(Shortfall::doubt) }
+        Conclusion {
+            modes,
+            tails: self.tails,
+            doubt: shortfall.map(Shortfall::doubt),
+        }
     }
 }

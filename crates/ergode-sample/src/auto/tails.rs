@@ -1,7 +1,8 @@
 //! Tests a map far out, where warm-up has seldom been.
 //!
-//! Under the map of a normal target, the gradient at z is -z however far out that is. Where it is weaker, the tail may
-//! be heavy along one axis, or the mode may lie inside a wider one, which no climb would stop in.
+//! Under the map of a normal target, the gradient at z is -z however far out
+//! that is. Where it is weaker, the tail may be heavy along one axis, or the
+//! mode may lie inside a wider one, which no climb would stop in.
 
 use std::f64::consts::TAU;
 
@@ -43,23 +44,33 @@ impl Tails {
         let dimension = frame.transport.dimension();
         let centre = frame.height(&vec![0.0; dimension])?;
         for reach in TAIL_REACHES {
-            let corner: Vec<f64> =
-                (0..dimension).map(|_| if random.random() { reach } else { -reach }).collect();
+            let corner: Vec<f64> = (0..dimension)
+                .map(|_| if random.random() { reach } else { -reach })
+                .collect();
             let place = frame.place(corner)?;
             if !place.value.is_finite() {
                 continue;
             }
-            // Those of the normal that would pull as hard, and at most that of the corner itself.
+            // Those of the normal that would pull as hard, and at most that of
+            // the corner itself.
             let variance = |(z, slope): (&f64, &f64)| (-slope / z).max(reach.powi(-2)).recip();
-            let variances: Vec<f64> = place.point.iter().zip(&place.gradient).map(variance).collect();
-            let widest = (0..dimension).max_by(|&a, &b| variances[a].total_cmp(&variances[b])).unwrap_or(0);
+            let variances: Vec<f64> = place
+                .point
+                .iter()
+                .zip(&place.gradient)
+                .map(variance)
+                .collect();
+            let widest = (0..dimension)
+                .max_by(|&a, &b| variances[a].total_cmp(&variances[b]))
+                .unwrap_or(0);
             if variances[widest] < WIDER {
                 continue;
             }
             let mut on_axis = vec![0.0; dimension];
             on_axis[widest] = place.point[widest];
             let share = (frame.height(&on_axis)? - centre).exp() * reach.powi(3) / TAU.sqrt();
-            self.heavy_axes.extend((share > HEAVY_SHARE).then_some(widest));
+            self.heavy_axes
+                .extend((share > HEAVY_SHARE).then_some(widest));
             self.outliers.push(outlier(&variances, frame, random)?);
         }
         Ok(())

@@ -29,7 +29,8 @@ pub(super) struct Task {
     pub extents: Vec<Extent>,
     /// How many draws from the approximation of each are to be weighed.
     pub weighings: usize,
-    /// Peaks whose shapes are wanted, with their numbers, and the log mass under which one doesn't matter.
+    /// Peaks whose shapes are wanted, with their numbers, and the log mass
+    /// under which one doesn't matter.
     pub examined: Vec<(usize, Top)>,
     pub floor: f64,
     pub scouting: Option<Scouting>,
@@ -38,19 +39,22 @@ pub(super) struct Task {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Scouting {
-    /// In the first round a chain also climbs from where it is, and tries whether it can come back from peaks.
+    /// In the first round a chain also climbs from where it is, and tries
+    /// whether it can come back from peaks.
     pub is_first: bool,
     pub known: Vec<Top>,
     /// The mode that starts are chosen about.
     pub best: Extent,
-    /// The numbers of the scouts. After the `fewest`, they stop once they have made `evaluations`.
+    /// The numbers of the scouts. After the `fewest`, they stop once they have
+    /// made `evaluations`.
     pub numbers: Range<usize>,
     pub fewest: usize,
     pub evaluations: f64,
     pub tail_tests: usize,
 }
 
-/// A chain is to warm up at a point, and see whether it is in a mode of its own.
+/// A chain is to warm up at a point, and see whether it is in a mode of its
+/// own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Settling {
     pub entrance: Visit,
@@ -93,27 +97,48 @@ impl Task {
         probe.ration(kernel.position());
         let mut findings = Findings::default();
         for extent in &mut self.extents {
-            findings.weights.push(extent.weigh(self.weighings, probe, random)?);
+            findings
+                .weights
+                .push(extent.weigh(self.weighings, probe, random)?);
         }
-        let mut frame = Frame { transport: &mut self.frame, probe };
+        let mut frame = Frame {
+            transport: &mut self.frame,
+            probe,
+        };
         for (number, top) in &self.examined {
-            findings.shapes.push((*number, Shape::measured(top, self.floor, &mut frame, random)?));
+            findings.shapes.push((
+                *number,
+                Shape::measured(top, self.floor, &mut frame, random)?,
+            ));
         }
-        let mut work = Work { frame, extents: self.extents, kernel, random, findings };
+        let mut work = Work {
+            frame,
+            extents: self.extents,
+            kernel,
+            random,
+            findings,
+        };
         if let Some(scouting) = self.scouting {
             work.scout(scouting)?;
         }
         if let Some(settling) = self.settling {
             work.findings.settled = work.settle(settling, settings)?;
         }
-        Ok(Findings { evaluations: work.frame.probe.evaluations(), ..work.findings })
+        Ok(Findings {
+            evaluations: work.frame.probe.evaluations(),
+            ..work.findings
+        })
     }
 }
 
 impl Work<'_, '_> {
     fn scout(&mut self, mut scouting: Scouting) -> Result<(), Error> {
         if scouting.is_first {
-            let whitened = self.frame.transport.unplace(self.kernel.position()).whitened;
+            let whitened = self
+                .frame
+                .transport
+                .unplace(self.kernel.position())
+                .whitened;
             let place = self.frame.place(whitened)?;
             if place.value.is_finite() {
                 self.climb(place, &mut scouting)?;
@@ -125,7 +150,8 @@ impl Work<'_, '_> {
                 break;
             }
             self.findings.scouts += 1;
-            let Some(mut place) = start(number, &scouting.best, &mut self.frame, self.random)? else {
+            let Some(mut place) = start(number, &scouting.best, &mut self.frame, self.random)?
+            else {
                 continue;
             };
             if self.frame.probe.summed_terms().is_some() {
@@ -138,20 +164,24 @@ impl Work<'_, '_> {
         self.test_tails(&scouting)
     }
 
-    /// The peak of a narrow model may be hidden from afar by a wide one, so a scout first climbs in a model of its own.
+    /// The peak of a narrow model may be hidden from afar by a wide one, so a
+    /// scout first climbs in a model of its own.
     fn climb_one_term(&mut self, start: Place) -> Result<Place, Error> {
         let transport = &mut *self.frame.transport;
-        let end = self.frame.probe.within_term(self.random.next_u32() as usize, |probe| {
-            let mut frame = Frame { transport, probe };
-            let place = frame.place(start.point.clone())?;
-            if !place.value.is_finite() {
-                return Ok::<_, Error>(place.point);
-            }
-            match peak::climb(place, &[], f64::INFINITY, &mut frame)? {
-                Outcome::New(peak) => Ok(peak.top.whitened),
-                Outcome::Known(_) | Outcome::Lost => Ok(start.point),
-            }
-        })?;
+        let end = self
+            .frame
+            .probe
+            .within_term(self.random.next_u32() as usize, |probe| {
+                let mut frame = Frame { transport, probe };
+                let place = frame.place(start.point.clone())?;
+                if !place.value.is_finite() {
+                    return Ok::<_, Error>(place.point);
+                }
+                match peak::climb(place, &[], f64::INFINITY, &mut frame)? {
+                    Outcome::New(peak) => Ok(peak.top.whitened),
+                    Outcome::Known(_) | Outcome::Lost => Ok(start.point),
+                }
+            })?;
         self.frame.place(end)
     }
 
@@ -163,10 +193,12 @@ impl Work<'_, '_> {
             Outcome::Known(number) => self.findings.peaks[number - inherited].hits += 1,
             Outcome::Lost => {}
             Outcome::New(mut peak) => {
-                // The peak of a hierarchy is often well above and beside all its draws.
+                // The peak of a hierarchy is often well above and beside all
+                // its draws.
                 let is_tried = scouting.is_first && peak.entrance.log_density > level;
                 if peak.kind == Kind::Outer
-                    && (self.holds(&peak.entrance)? || (is_tried && self.returns_from(&peak.entrance)?))
+                    && (self.holds(&peak.entrance)?
+                        || (is_tried && self.returns_from(&peak.entrance)?))
                 {
                     peak.kind = Kind::Inner;
                 }
@@ -177,13 +209,17 @@ impl Work<'_, '_> {
         Ok(())
     }
 
-    /// A heavy point that no region holds is in a heavy tail if the chain can come back from it.
+    /// A heavy point that no region holds is in a heavy tail if the chain can
+    /// come back from it.
     fn test_tails(&mut self, scouting: &Scouting) -> Result<(), Error> {
         let mut tails = Tails::default();
         for _ in 0..scouting.tail_tests {
             tails.test(&mut self.frame, self.random)?;
         }
-        self.findings.tails = HeavyTails { are_heavy: !tails.heavy_axes.is_empty(), axes: tails.heavy_axes };
+        self.findings.tails = HeavyTails {
+            are_heavy: !tails.heavy_axes.is_empty(),
+            axes: tails.heavy_axes,
+        };
         tails.outliers.sort_by(|a, b| b.1.total_cmp(&a.1));
         for (top, log_mass) in tails.outliers {
             let spread = dot(&top.whitened, &top.whitened) / top.whitened.len() as f64;
@@ -195,7 +231,12 @@ impl Work<'_, '_> {
             {
                 self.findings.tails.are_heavy |= log_share > HEAVY_OUTLIER.ln();
                 if !self.returns_from(&entrance)? {
-                    self.findings.peaks.push(Peak { top, entrance, hits: 1, kind: Kind::Outlier });
+                    self.findings.peaks.push(Peak {
+                        top,
+                        entrance,
+                        hits: 1,
+                        kind: Kind::Outlier,
+                    });
                 }
                 break;
             }
@@ -212,50 +253,84 @@ impl Work<'_, '_> {
         Ok(false)
     }
 
-    /// Whether the chain's own kernel soon finds its way from a point to a known region.
+    /// Whether the chain's own kernel soon finds its way from a point to a
+    /// known region.
     fn returns_from(&mut self, Visit { point, log_density }: &Visit) -> Result<bool, Error> {
         let mut kernel = self.kernel.copied(self.random);
         kernel.distrust_tails();
         kernel.move_to(point, *log_density);
         for _ in 0..TRIAL_DRAWS {
             let log_density = kernel.draw(self.frame.probe)?.log_density;
-            if self.holds(&Visit { point: kernel.position().into(), log_density })? {
+            if self.holds(&Visit {
+                point: kernel.position().into(),
+                log_density,
+            })? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn settle(&mut self, settling: Settling, settings: &Settings) -> Result<Option<(Region, Kernel)>, Error> {
-        let Settling { entrance, shape: Shape { laplace, is_curved, is_sound, .. } } = settling;
-        // Most of these are only where a climb stalled, and a tuned kernel shows that far sooner than a warm-up.
+    fn settle(
+        &mut self,
+        settling: Settling,
+        settings: &Settings,
+    ) -> Result<Option<(Region, Kernel)>, Error> {
+        let Settling {
+            entrance,
+            shape:
+                Shape {
+                    laplace,
+                    is_curved,
+                    is_sound,
+                    ..
+                },
+        } = settling;
+        // Most of these are only where a climb stalled, and a tuned kernel
+        // shows that far sooner than a warm-up.
         if !is_curved && self.returns_from(&entrance)? {
             return Ok(None);
         }
-        let settings = Settings { seed: self.random.next_u64(), ..settings.clone() };
+        let settings = Settings {
+            seed: self.random.next_u64(),
+            ..settings.clone()
+        };
         let mut transport = laplace.unwrap_or_else(|| self.frame.transport.clone());
         if is_sound {
-            let mut kernel = Kernel::keeping(&settings, &entrance.point, &transport, self.frame.probe)?;
+            let mut kernel =
+                Kernel::keeping(&settings, &entrance.point, &transport, self.frame.probe)?;
             while !kernel.is_tuned() {
                 kernel.advance(self.frame.probe)?;
             }
             let region = peak::region_of(&mut transport, &mut self.frame, self.random)?;
             return Ok(region.map(|region| (region, kernel)));
         }
-        let mut kernel = Kernel::warming_up(&settings, &entrance.point, transport.map(), self.frame.probe)?;
+        let mut kernel = Kernel::warming_up(
+            &settings,
+            &entrance.point,
+            transport.map(),
+            self.frame.probe,
+        )?;
         let (mut trail, mut held) = (Trail::default(), 0);
         while !kernel.is_tuned() {
             if kernel.advance(self.frame.probe)? == Event::Pending {
                 continue;
             }
             trail.follow(&kernel);
-            held = if self.holds(trail.visits().next_back().expect("it has moved"))? { held + 1 } else { 0 };
+            held = if self.holds(trail.visits().next_back().expect("it has moved"))? {
+                held + 1
+            } else {
+                0
+            };
             if held == RETURNED {
                 return Ok(None);
             }
         }
         let mut region = Region::new(kernel.map(), trail.visits().cloned().collect());
-        region.proposed_weights = region.extent.weigh(IMPORTANCE_DRAWS, self.frame.probe, self.random)?;
+        region.proposed_weights =
+            region
+                .extent
+                .weigh(IMPORTANCE_DRAWS, self.frame.probe, self.random)?;
         Ok(Some((region, kernel)))
     }
 }

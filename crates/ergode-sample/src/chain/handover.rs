@@ -1,4 +1,5 @@
-//! Tuning that comes from outside a chain, or leaves it, in Stan's terms: a step size and an inverse mass matrix.
+//! Tuning that comes from outside a chain, or leaves it, in Stan's terms: a
+//! step size and an inverse mass matrix.
 
 use bytemuck::cast_slice;
 use faer::{MatRef, Side};
@@ -22,8 +23,9 @@ impl Chain {
         self
     }
 
-    /// Gives a new chain an inverse mass matrix, as its diagonal or row by row. Under [`Metric::Unit`](crate::Metric)
-    /// the chain keeps it, and otherwise warm-up sets out from it.
+    /// Gives a new chain an inverse mass matrix, as its diagonal or row by row.
+    /// Under [`Metric::Unit`](crate::Metric) the chain keeps it, and otherwise
+    /// warm-up sets out from it.
     pub fn with_inverse_metric(mut self, entries: &[f64]) -> Result<Chain, Error> {
         const RULE: &str = "the inverse metric must be finite, symmetric and positive definite";
         let d = self.position.len();
@@ -32,11 +34,17 @@ impl Chain {
             require(entries.iter().all(|&entry| entry > 0.0), RULE)?;
             Whitening::diagonal(&entries.iter().map(|entry| entry.sqrt()).collect::<Vec<_>>())
         } else {
-            require(entries.len() == d * d, "the inverse metric must have a row for each dimension")?;
+            require(
+                entries.len() == d * d,
+                "the inverse metric must have a row for each dimension",
+            )?;
             let matrix = MatRef::from_row_major_slice(entries, d, d);
-            let factor = matrix.llt(Side::Lower).map_err(|_| Error::Settings(RULE.into()))?;
+            let factor = matrix
+                .llt(Side::Lower)
+                .map_err(|_| Error::Settings(RULE.into()))?;
             let agrees = |i, j| {
-                (matrix[(i, j)] - matrix[(j, i)]).abs() <= 1e-5 * (matrix[(i, i)] * matrix[(j, j)]).sqrt()
+                (matrix[(i, j)] - matrix[(j, i)]).abs()
+                    <= 1e-5 * (matrix[(i, i)] * matrix[(j, j)]).sqrt()
             };
             require((0..d).all(|i| (0..i).all(|j| agrees(i, j))), RULE)?;
             Whitening::Dense(Triangular::new(d, |row, column| factor.L()[(row, column)]))
@@ -55,29 +63,45 @@ impl Chain {
         self.leapfrog.map().is_diagonal()
     }
 
-    /// The diagonal of the inverse mass matrix. A map that isn't linear has none.
+    /// The diagonal of the inverse mass matrix. A map that isn't linear has
+    /// none.
     pub fn inverse_metric_diagonal(&self) -> Option<Vec<f64>> {
         let (map, d) = (self.leapfrog.map(), self.position.len());
         let at = |blocks: &[Block], i: usize| cast_slice::<_, f64>(blocks)[i];
         let entry = |i: usize| match &map.whitening {
             Whitening::Diagonal(scales) => at(scales, i).powi(2),
             Whitening::LowRank(matrix) => {
-                let gains =
-                    matrix.directions.iter().map(|(by, along)| (by * by - 1.0) * at(along, i).powi(2));
+                let gains = matrix
+                    .directions
+                    .iter()
+                    .map(|(by, along)| (by * by - 1.0) * at(along, i).powi(2));
                 at(&matrix.scales, i).powi(2) * (1.0 + gains.sum::<f64>())
             }
-            Whitening::Dense(_) => self.whitening_row(i).iter().map(|entry| entry * entry).sum(),
+            Whitening::Dense(_) => self
+                .whitening_row(i)
+                .iter()
+                .map(|entry| entry * entry)
+                .sum(),
         };
-        map.untangling.is_empty().then(|| (0..d).map(entry).collect())
+        map.untangling
+            .is_empty()
+            .then(|| (0..d).map(entry).collect())
     }
 
     /// The inverse mass matrix of the linear part of its map, row by row.
     pub fn inverse_metric(&self) -> Vec<f64> {
-        let rows: Vec<_> = (0..self.position.len()).map(|i| self.whitening_row(i)).collect();
-        rows.iter().flat_map(|row| rows.iter().map(|other| dot(row, other))).collect()
+        let rows: Vec<_> = (0..self.position.len())
+            .map(|i| self.whitening_row(i))
+            .collect();
+        rows.iter()
+            .flat_map(|row| rows.iter().map(|other| dot(row, other)))
+            .collect()
     }
 
     fn whitening_row(&self, index: usize) -> Vec<f64> {
-        self.leapfrog.map().whitening.row(index, self.position.len())
+        self.leapfrog
+            .map()
+            .whitening
+            .row(index, self.position.len())
     }
 }

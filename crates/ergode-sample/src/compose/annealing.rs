@@ -1,8 +1,10 @@
-//! Simulated annealing, at constant thermodynamic speed (Nulton and Salamon 1988).
+//! Simulated annealing, at constant thermodynamic speed (Nulton and Salamon
+//! 1988).
 //!
-//! Each stage raises β by a fixed share of 1 / sd, where sd is that of the log density in the stage just made.
-//! Neighbouring stages then overlap equally, so the search lingers where the system is deciding its structure,
-//! and the schedule doesn't depend on the log density's units.
+//! Each stage raises β by a fixed share of 1 / sd, where sd is that of the log
+//! density in the stage just made. Neighbouring stages then overlap equally, so
+//! the search lingers where the system is deciding its structure, and the
+//! schedule doesn't depend on the log density's units.
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -13,12 +15,15 @@ use rand::RngCore;
 use super::{Kernel, Replica, System};
 use crate::error::require;
 use crate::random::{Random, fresh_seed};
-use crate::{Error, Event, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk, run};
+use crate::{
+    Error, Event, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk, run,
+};
 
 /// How many random starts set the first temperature.
 const SCOUTS: usize = 16;
 const ITERATIONS_A_STAGE: usize = 20;
-/// A short stage may show little of the real spread, so β × sd counts as at least this.
+/// A short stage may show little of the real spread, so β × sd counts as at
+/// least this.
 const LEAST_SPREAD: f64 = 0.5;
 /// A search has frozen when this many stages in a row hardly vary.
 const QUIET_STAGES: u32 = 10;
@@ -32,11 +37,14 @@ pub struct Annealing {
     pub seed: u64,
     /// `None` uses every core. The result doesn't depend on it.
     pub threads: Option<usize>,
-    /// A stage's rise in β, times the sd of the log density. Half the speed takes twice as long, and misses less.
+    /// A stage's rise in β, times the sd of the log density. Half the speed
+    /// takes twice as long, and misses less.
     pub speed: f64,
-    /// `None` takes it from how much the log density varies among random starts, or 1 if it doesn't.
+    /// `None` takes it from how much the log density varies among random
+    /// starts, or 1 if it doesn't.
     pub first_beta: Option<f64>,
-    /// A search has frozen when the log density varies by no more than this share of its size.
+    /// A search has frozen when the log density varies by no more than this
+    /// share of its size.
     pub tolerance: f64,
     /// A search ends here even if it has not frozen.
     pub max_stages: u64,
@@ -56,37 +64,89 @@ impl Default for Annealing {
     }
 }
 
-/// The best state that any search met. Nothing proves that there is no better one.
+/// The best state that any search met. Nothing proves that there is no better
+/// one.
 #[derive(Clone, Debug)]
 pub struct Optimum<S> {
     pub state: S,
     pub log_density: f64,
-    /// The best log density of each search, best first. If few agree, search more slowly.
+    /// The best log density of each search, best first. If few agree, search
+    /// more slowly.
     pub searches: Vec<f64>,
     /// Whether every search froze before the limit on stages.
     pub frozen: bool,
 }
 
-/// Looks for the state of greatest [`System::log_density`] among those that the reference allows.
+/// Looks for the state of greatest [`System::log_density`] among those that the
+/// reference allows.
 pub fn anneal<T: System>(system: &T, annealing: &Annealing) -> Result<Optimum<T::State>, Error> {
-    let &Annealing { searches, seed, threads, speed, first_beta, tolerance, max_stages } = annealing;
-    require((1..=1_000_000).contains(&searches), "the number of searches must be from 1 to 1000000")?;
-    require(speed > 0.0 && speed.is_finite(), "the speed of annealing must be positive and finite")?;
-    require(first_beta.is_none_or(|beta| beta > 0.0 && beta.is_finite()), "the first beta must be positive")?;
-    require(tolerance >= 0.0 && max_stages > 0, "the tolerance can't be negative, nor the stages none")?;
+    let &Annealing {
+        searches,
+        seed,
+        threads,
+        speed,
+        first_beta,
+        tolerance,
+        max_stages,
+    } = annealing;
+    require(
+        (1..=1_000_000).contains(&searches),
+        "the number of searches must be from 1 to 1000000",
+    )?;
+    require(
+        speed > 0.0 && speed.is_finite(),
+        "the speed of annealing must be positive and finite",
+    )?;
+    require(
+        first_beta.is_none_or(|beta| beta > 0.0 && beta.is_finite()),
+        "the first beta must be positive",
+    )?;
+    require(
+        tolerance >= 0.0 && max_stages > 0,
+        "the tolerance can't be negative, nor the stages none",
+    )?;
 
-    // Each search is a chain of one empty draw, so that the runner can give it a thread.
-    let settings = Settings { chains: searches, draws: 1, seed, threads, ..Settings::default() };
-    let source = Searches { system, annealing, found: Mutex::default() };
-    let run = run(&source, &settings, &mut vec![Vec::new(); searches], |_| ControlFlow::Continue(()));
+    // Each search is a chain of one empty draw, so that the runner can give it
+    // a thread.
+    let settings = Settings {
+        chains: searches,
+        draws: 1,
+        seed,
+        threads,
+        ..Settings::default()
+    };
+    let source = Searches {
+        system,
+        annealing,
+        found: Mutex::default(),
+    };
+    let run = run(&source, &settings, &mut vec![Vec::new(); searches], |_| {
+        ControlFlow::Continue(())
+    });
     run.error.map_or(Ok(()), Err)?;
 
-    let mut found = source.found.into_inner().expect("a panic has ended the run");
-    found.sort_by(|a, b| b.log_density.total_cmp(&a.log_density).then(a.index.cmp(&b.index)));
-    let (searches, frozen) =
-        (found.iter().map(|best| best.log_density).collect(), found.iter().all(|best| best.frozen));
-    let Best { state, log_density, .. } = found.swap_remove(0);
-    Ok(Optimum { state, log_density, searches, frozen })
+    let mut found = source
+        .found
+        .into_inner()
+        .expect("a panic has ended the run");
+    found.sort_by(|a, b| {
+        b.log_density
+            .total_cmp(&a.log_density)
+            .then(a.index.cmp(&b.index))
+    });
+    let (searches, frozen) = (
+        found.iter().map(|best| best.log_density).collect(),
+        found.iter().all(|best| best.frozen),
+    );
+    let Best {
+        state, log_density, ..
+    } = found.swap_remove(0);
+    Ok(Optimum {
+        state,
+        log_density,
+        searches,
+        frozen,
+    })
 }
 
 #[derive(Clone)]
@@ -109,7 +169,10 @@ impl<T: System> Source for Searches<'_, T> {
     }
 
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
-        settings.validate(0).map(|()| Plan { statistics: Statistic::BASIC, ..Plan::default() })
+        settings.validate(0).map(|()| Plan {
+            statistics: Statistic::BASIC,
+            ..Plan::default()
+        })
     }
 
     fn walk<'a>(
@@ -120,12 +183,14 @@ impl<T: System> Source for Searches<'_, T> {
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let mut random = Random::new(settings.seed, index);
         let mut scout = || Replica::new(self.system, settings, random.next_u64());
-        let mut scouted =
-            (0..SCOUTS).map(|_| Ok(scout()?.parts().tempered)).collect::<Result<Vec<_>, Error>>()?;
+        let mut scouted = (0..SCOUTS)
+            .map(|_| Ok(scout()?.parts().tempered))
+            .collect::<Result<Vec<_>, Error>>()?;
         scouted.sort_by(f64::total_cmp);
         // The worse half is left out, as a random start can be arbitrarily bad.
-        let spread =
-            Some(scouted[SCOUTS - 1] - scouted[SCOUTS / 2]).filter(|gap| gap.is_normal()).unwrap_or(1.0);
+        let spread = Some(scouted[SCOUTS - 1] - scouted[SCOUTS / 2])
+            .filter(|gap| gap.is_normal())
+            .unwrap_or(1.0);
 
         let mut replica = scout()?;
         replica.context.beta = self.annealing.first_beta.unwrap_or(spread.recip());
@@ -135,7 +200,12 @@ impl<T: System> Source for Searches<'_, T> {
             found: &self.found,
             kernel: self.system.kernel(),
             replica,
-            best: Best { index, state, log_density, frozen: false },
+            best: Best {
+                index,
+                state,
+                log_density,
+                frozen: false,
+            },
             least_size: spread.min(1.0),
             stages: 0,
             quiet_stages: 0,
@@ -158,7 +228,8 @@ struct Search<'a, S, K> {
 }
 
 impl<S: Clone + Send, K: Kernel<S>> Search<'_, S, K> {
-    /// Makes a stage at the current temperature, and returns the sd of its log densities.
+    /// Makes a stage at the current temperature, and returns the sd of its log
+    /// densities.
     fn stage(&mut self) -> Result<f64, Error> {
         let mut values = [0.0; ITERATIONS_A_STAGE];
         for value in &mut values {
@@ -171,7 +242,12 @@ impl<S: Clone + Send, K: Kernel<S>> Search<'_, S, K> {
         }
         let count = ITERATIONS_A_STAGE as f64;
         let mean = values.iter().sum::<f64>() / count;
-        Ok((values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+        Ok((values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / (count - 1.0))
+            .sqrt())
     }
 }
 
@@ -181,22 +257,35 @@ impl<S: Clone + Send, K: Kernel<S>> Walk for Search<'_, S, K> {
     }
 
     fn advance(&mut self) -> Result<Event, Error> {
-        let (sd, Annealing { speed, tolerance, max_stages, .. }) = (self.stage()?, self.annealing);
+        let (
+            sd,
+            Annealing {
+                speed,
+                tolerance,
+                max_stages,
+                ..
+            },
+        ) = (self.stage()?, self.annealing);
         let is_quiet = sd <= tolerance * self.best.log_density.abs().max(self.least_size);
         self.quiet_stages = if is_quiet { self.quiet_stages + 1 } else { 0 };
         self.stages += 1;
         let beta = &mut self.replica.context.beta;
         *beta *= 1.0 + speed / (*beta * sd).max(LEAST_SPREAD);
-        // The search may have passed through a better basin than the one that it froze in.
+        // The search may have passed through a better basin than the one that
+        // it froze in.
         if self.quiet_stages >= QUIET_STAGES && !self.is_polishing {
             self.replica.change().0.clone_from(&self.best.state);
             (self.quiet_stages, self.is_polishing) = (0, true);
         }
         self.best.frozen = self.quiet_stages >= QUIET_STAGES;
-        if !self.best.frozen && self.stages < *max_stages && self.replica.log_density().is_finite() {
+        if !self.best.frozen && self.stages < *max_stages && self.replica.log_density().is_finite()
+        {
             return Ok(Event::Warmup);
         }
-        self.found.lock().expect("nothing panics under the lock").push(self.best.clone());
+        self.found
+            .lock()
+            .expect("nothing panics under the lock")
+            .push(self.best.clone());
         Ok(Event::Draw(Transition::default()))
     }
 

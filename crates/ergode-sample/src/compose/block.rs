@@ -1,4 +1,5 @@
-//! A block of real numbers, moved by a [`Chain`] while the rest of the state is held.
+//! A block of real numbers, moved by a [`Chain`] while the rest of the state is
+//! held.
 
 use rand::Rng;
 
@@ -11,10 +12,13 @@ use crate::{Chain, Error, Event, Settings};
 /// A block tunes itself afresh once the temperature has changed by this factor.
 const RETUNE: f64 = 2.0;
 
-/// One iteration of the run's method (NUTS, unless the settings name another) on unconstrained reals.
+/// One iteration of the run's method (NUTS, unless the settings name another)
+/// on unconstrained reals.
 ///
-/// `select(state, site)` gives the block. `conditional(state, context, gradient)` returns its log density given the
-/// rest, up to a constant and at the context's temperature, and overwrites its gradient.
+/// `select(state, site)` gives the block.
+/// `conditional(state, context, gradient)` returns its log density given the
+/// rest, up to a constant and at the context's temperature, and overwrites its
+/// gradient.
 pub fn block<S>(
     mut select: impl FnMut(&mut S, usize) -> &mut [f64] + Send,
     mut conditional: impl FnMut(&S, &Context, &mut [f64]) -> f64 + Send,
@@ -36,7 +40,9 @@ pub fn block<S>(
             None => slot.insert(Mover::new(replica, dimension)?),
         };
         if dimension != mover.unused_gradient.len() {
-            return Err(Error::Unsuitable("a `block` can't change its length; `metropolis` can".into()));
+            return Err(Error::Unsuitable(
+                "a `block` can't change its length; `metropolis` can".into(),
+            ));
         }
 
         mover.chain.move_to(select(replica.change().0, site));
@@ -77,8 +83,13 @@ struct Mover {
 
 impl Mover {
     fn new<S>(replica: &mut Replica<S>, dimension: usize) -> Result<Mover, Error> {
-        // A mixture may first reach a block after warm-up, when nothing may adapt any more.
-        let warmup = if replica.adapting { replica.settings.warmup } else { Some(0) };
+        // A mixture may first reach a block after warm-up, when nothing may
+        // adapt any more.
+        let warmup = if replica.adapting {
+            replica.settings.warmup
+        } else {
+            Some(0)
+        };
         // The rest of `auto` needs a density that stays the same.
         let method = Some(replica.settings.method).filter(|&method| method != crate::Method::Auto);
         let settings = Settings {
@@ -102,5 +113,7 @@ fn check_finite(log_density: f64, gradient: &[f64]) -> Result<(), Error> {
     if log_density.is_finite() && gradient.iter().all(|slope| slope.is_finite()) {
         return Ok(());
     }
-    Err(Error::Fatal("a `block` has no finite log density and gradient at the current state".into()))
+    Err(Error::Fatal(
+        "a `block` has no finite log density and gradient at the current state".into(),
+    ))
 }

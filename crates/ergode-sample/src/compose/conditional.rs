@@ -1,11 +1,13 @@
-//! Updates of a part of the state from its conditional: exactly, or by slice sampling.
+//! Updates of a part of the state from its conditional: exactly, or by slice
+//! sampling.
 
 use super::kernel::from_fn;
 use super::replica::of_site;
 use super::{Context, Kernel, Replica};
 use crate::{Error, Slice};
 
-/// A Gibbs update: `draw` replaces a site or a block by a draw from its conditional, at the context's temperature.
+/// A Gibbs update: `draw` replaces a site or a block by a draw from its
+/// conditional, at the context's temperature.
 pub fn gibbs<S>(mut draw: impl FnMut(&mut S, &mut Context) + Send) -> impl Kernel<S> {
     from_fn(move |replica| {
         let (state, context) = replica.change();
@@ -14,13 +16,14 @@ pub fn gibbs<S>(mut draw: impl FnMut(&mut S, &mut Context) + Send) -> impl Kerne
     })
 }
 
-/// A slice update of the real number that `select(state, site)` gives, on the whole log density.
+/// A slice update of the real number that `select(state, site)` gives, on the
+/// whole log density.
 pub fn slice<S>(select: impl FnMut(&mut S, usize) -> &mut f64 + Send) -> impl Kernel<S> {
     slice_on(select, |replica| Ok(replica.log_density()))
 }
 
-/// The same, at the cost of `conditional`: the terms of the log density that hold that number, at the context's
-/// temperature.
+/// The same, at the cost of `conditional`: the terms of the log density that
+/// hold that number, at the context's temperature.
 pub fn local_slice<S>(
     select: impl FnMut(&mut S, usize) -> &mut f64 + Send,
     mut conditional: impl FnMut(&S, &Context) -> f64 + Send,
@@ -30,7 +33,9 @@ pub fn local_slice<S>(
         let log_density = conditional(state, context);
         // Outside the support, a conditional has no need of the temperature.
         if log_density.is_finite() {
-            context.check_beta_was_read("local_slice").map(|()| log_density)
+            context
+                .check_beta_was_read("local_slice")
+                .map(|()| log_density)
         } else {
             Ok(f64::NEG_INFINITY)
         }

@@ -1,4 +1,5 @@
-//! Kernels, and the ways to put them together. Each way leaves invariant whatever its parts do.
+//! Kernels, and the ways to put them together. Each way leaves invariant
+//! whatever its parts do.
 
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
@@ -18,7 +19,8 @@ pub trait Kernel<S>: Send {
         from_fn(move |replica| self.step(replica).and_then(|()| next.step(replica)))
     }
 
-    /// This kernel at each [`site`](super::Context::site) in turn. One that ignores the site is simply repeated.
+    /// This kernel at each [`site`](super::Context::site) in turn. One that
+    /// ignores the site is simply repeated.
     fn sweep(mut self, sites: usize) -> impl Kernel<S>
     where
         Self: Sized,
@@ -52,16 +54,24 @@ impl<S> Kernel<S> for Box<dyn Kernel<S> + '_> {
 /// One of the kernels at each step, chosen in proportion to its weight.
 pub fn mixture<S>(mut kernels: Vec<(f64, impl Kernel<S>)>) -> impl Kernel<S> {
     let weights = || kernels.iter().map(|&(weight, _)| weight);
-    let choice = weights().sum::<f64>().is_finite().then(|| WeightedIndex::new(weights()).ok()).flatten();
+    let choice = weights()
+        .sum::<f64>()
+        .is_finite()
+        .then(|| WeightedIndex::new(weights()).ok())
+        .flatten();
     from_fn(move |replica| {
         let rule = "a mixture's weights must be finite and not negative, and one must be positive";
-        let chosen =
-            choice.as_ref().ok_or_else(|| Error::Settings(rule.into()))?.sample(&mut replica.context);
+        let chosen = choice
+            .as_ref()
+            .ok_or_else(|| Error::Settings(rule.into()))?
+            .sample(&mut replica.context);
         kernels[chosen].1.step(replica)
     })
 }
 
-pub(super) fn from_fn<S>(step: impl FnMut(&mut Replica<S>) -> Result<(), Error> + Send) -> impl Kernel<S> {
+pub(super) fn from_fn<S>(
+    step: impl FnMut(&mut Replica<S>) -> Result<(), Error> + Send,
+) -> impl Kernel<S> {
     Function(step)
 }
 

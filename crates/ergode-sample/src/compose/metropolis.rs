@@ -7,19 +7,21 @@ use super::replica::Parts;
 use super::{Context, Kernel, Replica};
 use crate::Error;
 
-/// Between the best rates for one dimension (0.44) and for many (0.23), and nearly as good as either.
+/// Between the best rates for one dimension (0.44) and for many (0.23), and
+/// nearly as good as either.
 const TARGET_ACCEPTANCE: f64 = 0.35;
 /// Tuning stays this quick, to follow a temperature that keeps changing.
 const LEAST_GAIN: f64 = 0.01;
 /// A proposal that ignores the scale would drive it to zero or infinity.
 const MAX_SCALE: f64 = 1e30;
-/// So many accepted local moves are checked against the whole log density, and after that a dwindling few.
+/// So many accepted local moves are checked against the whole log density, and
+/// after that a dwindling few.
 const AUDITS: u64 = 32;
 
 /// Metropolis-Hastings on the whole log density.
 ///
-/// `propose` changes a copy of the state, and returns log q(old | new) - log q(new | old), which is 0 if it is
-/// symmetric.
+/// `propose` changes a copy of the state, and returns log q(old | new) - log
+/// q(new | old), which is 0 if it is symmetric.
 pub fn metropolis<S: Clone + Send>(
     mut propose: impl FnMut(&mut S, &mut Context) -> f64 + Send,
 ) -> impl Kernel<S> {
@@ -38,10 +40,12 @@ pub fn metropolis<S: Clone + Send>(
     })
 }
 
-/// A change that [`local_metropolis`] may make, and what it would do to the log density.
+/// A change that [`local_metropolis`] may make, and what it would do to the log
+/// density.
 pub struct Proposal<C> {
     pub change: C,
-    /// The new [`log_density`](super::System::log_density) minus the old, whatever the temperature.
+    /// The new [`log_density`](super::System::log_density) minus the old,
+    /// whatever the temperature.
     pub difference: f64,
     /// The same for [`log_reference`](super::System::log_reference).
     pub reference_difference: f64,
@@ -52,12 +56,18 @@ pub struct Proposal<C> {
 impl<C> Proposal<C> {
     /// A symmetric proposal that leaves the reference as it is.
     pub fn new(change: C, difference: f64) -> Proposal<C> {
-        Proposal { change, difference, reference_difference: 0.0, log_hastings: 0.0 }
+        Proposal {
+            change,
+            difference,
+            reference_difference: 0.0,
+            log_hastings: 0.0,
+        }
     }
 }
 
-/// Metropolis-Hastings that costs only what a move touches: `propose` works out the difference that a change
-/// would make, and `apply` makes one that is accepted. A wrong difference ends the run, if a spot check finds it.
+/// Metropolis-Hastings that costs only what a move touches: `propose` works out
+/// the difference that a change would make, and `apply` makes one that is
+/// accepted. A wrong difference ends the run, if a spot check finds it.
 pub fn local_metropolis<S, C>(
     mut propose: impl FnMut(&S, &mut Context) -> Proposal<C> + Send,
     mut apply: impl FnMut(&mut S, C) + Send,
@@ -65,8 +75,16 @@ pub fn local_metropolis<S, C>(
     let (mut judge, mut accepted) = (Judge::new(), 0_u64);
     from_fn(move |replica| {
         let (state, context) = judge.prepare(replica);
-        let Proposal { change, difference, reference_difference, log_hastings } = propose(state, context);
-        let claimed = Parts { reference: reference_difference, tempered: difference };
+        let Proposal {
+            change,
+            difference,
+            reference_difference,
+            log_hastings,
+        } = propose(state, context);
+        let claimed = Parts {
+            reference: reference_difference,
+            tempered: difference,
+        };
         if !judge.accepts(claimed.at(replica.context.beta) + log_hastings, replica) {
             return Ok(());
         }
@@ -80,13 +98,28 @@ pub fn local_metropolis<S, C>(
 #[cold]
 fn audit(claimed: Parts, before: Parts, after: Parts) -> Result<(), Error> {
     for (name, claimed, before, after) in [
-        ("log_reference", claimed.reference, before.reference, after.reference),
-        ("log_density", claimed.tempered, before.tempered, after.tempered),
+        (
+            "log_reference",
+            claimed.reference,
+            before.reference,
+            after.reference,
+        ),
+        (
+            "log_density",
+            claimed.tempered,
+            before.tempered,
+            after.tempered,
+        ),
     ] {
         let actual = after - before;
-        if !actual.is_finite() || (actual - claimed).abs() > 1e-6 * (1.0 + before.abs() + after.abs()) {
-            let problem = format!("a proposal said that `{name}` would change by {claimed}, not {actual}");
-            return Err(Error::Fatal(format!("{problem}; check the difference that it works out").into()));
+        if !actual.is_finite()
+            || (actual - claimed).abs() > 1e-6 * (1.0 + before.abs() + after.abs())
+        {
+            let problem =
+                format!("a proposal said that `{name}` would change by {claimed}, not {actual}");
+            return Err(Error::Fatal(
+                format!("{problem}; check the difference that it works out").into(),
+            ));
         }
     }
     Ok(())
@@ -100,7 +133,10 @@ struct Judge {
 
 impl Judge {
     fn new() -> Judge {
-        Judge { scale: 1.0, trials: 0.0 }
+        Judge {
+            scale: 1.0,
+            trials: 0.0,
+        }
     }
 
     #[inline]
@@ -112,7 +148,11 @@ impl Judge {
     #[inline]
     fn accepts<S>(&mut self, log_ratio: f64, replica: &mut Replica<S>) -> bool {
         // `max` turns NaN into a rejection.
-        let probability = if log_ratio >= 0.0 { 1.0 } else { log_ratio.exp().max(0.0) };
+        let probability = if log_ratio >= 0.0 {
+            1.0
+        } else {
+            log_ratio.exp().max(0.0)
+        };
         replica.note_acceptance(probability);
         if replica.adapting {
             self.trials += 1.0;

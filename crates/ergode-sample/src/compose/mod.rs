@@ -1,7 +1,9 @@
 //! Chains on states of any type, moved by kernels that you put together.
 //!
-//! A [`System`] says what its states are, how probable each is, and which [`Kernel`] moves them. [`Composed`] makes
-//! it something to sample, with the usual threads, files and diagnostics, and [`anneal`] looks for its best state.
+//! A [`System`] says what its states are, how probable each is, and which
+//! [`Kernel`] moves them. [`Composed`] makes it something to sample, with the
+//! usual threads, files and diagnostics, and [`anneal`] looks for its best
+//! state.
 //!
 //! ```
 //! # use ergode_sample as ergode;
@@ -61,30 +63,35 @@ use crate::Variable;
 
 /// A distribution on states of any type, and a way to move among them.
 ///
-/// At inverse temperature β its log density is `log_reference + β × log_density`. β is 1, except under tempering
-/// and annealing.
+/// At inverse temperature β its log density is
+/// `log_reference + β × log_density`. β is 1, except under tempering and
+/// annealing.
 pub trait System: Sync {
     type State: Clone + Send;
 
     /// A starting state. Dispersed ones let R-hat notice a chain that is stuck.
     fn start(&self, context: &mut Context) -> Self::State;
 
-    /// The log density relative to the reference, up to a constant: minus an energy, or a log likelihood.
-    /// A value that is not finite rejects the state.
+    /// The log density relative to the reference, up to a constant: minus an
+    /// energy, or a log likelihood. A value that is not finite rejects the
+    /// state.
     fn log_density(&self, state: &Self::State) -> f64;
 
-    /// The part that no temperature changes, such as a log prior. The default is uniform, which tempering can
-    /// use only if the states are finite or bounded.
+    /// The part that no temperature changes, such as a log prior. The default
+    /// is uniform, which tempering can use only if the states are finite or
+    /// bounded.
     fn log_reference(&self, _state: &Self::State) -> f64 {
         0.0
     }
 
-    /// Makes what takes one chain through one iteration. It owns any tuning and scratch space.
+    /// Makes what takes one chain through one iteration. It owns any tuning and
+    /// scratch space.
     fn kernel(&self) -> impl Kernel<Self::State>;
 
     /// What each draw reports.
     fn variables(&self) -> Vec<Variable>;
 
-    /// Fills `row` with the elements of each of the variables, first index fastest.
+    /// Fills `row` with the elements of each of the variables, first index
+    /// fastest.
     fn write_draw(&self, state: &Self::State, row: &mut [f64]);
 }

@@ -10,7 +10,8 @@ use crate::{Error, Settings, Transition};
 
 const STARTS: usize = 100;
 
-/// What your closures are given beside the state. It is also their source of random numbers, through [`Rng`](super::Rng).
+/// What your closures are given beside the state. It is also their source of
+/// random numbers, through [`Rng`](super::Rng).
 pub struct Context {
     random: Random,
     pub(super) beta: f64,
@@ -21,10 +22,17 @@ pub struct Context {
 
 impl Context {
     fn new(random: Random) -> Context {
-        Context { random, beta: 1.0, beta_was_read: Cell::new(false), site: 0, scale: 1.0 }
+        Context {
+            random,
+            beta: 1.0,
+            beta_was_read: Cell::new(false),
+            site: 0,
+            scale: 1.0,
+        }
     }
 
-    /// The inverse temperature. Under tempering and annealing, a conditional that doesn't ask for it is an error.
+    /// The inverse temperature. Under tempering and annealing, a conditional
+    /// that doesn't ask for it is an error.
     pub fn beta(&self) -> f64 {
         self.beta_was_read.set(true);
         self.beta
@@ -35,12 +43,14 @@ impl Context {
         self.site
     }
 
-    /// A size for a Metropolis proposal, which warm-up tunes. Each Metropolis kernel has its own.
+    /// A size for a Metropolis proposal, which warm-up tunes. Each Metropolis
+    /// kernel has its own.
     pub fn scale(&self) -> f64 {
         self.scale
     }
 
-    /// A conditional that ignores the temperature would give wrong draws and no sign of it.
+    /// A conditional that ignores the temperature would give wrong draws and no
+    /// sign of it.
     pub(super) fn check_beta_was_read(&self, kernel: &str) -> Result<(), Error> {
         if self.beta_was_read.replace(false) || self.beta == 1.0 {
             return Ok(());
@@ -78,7 +88,11 @@ pub(super) struct Parts {
 impl Parts {
     pub fn at(self, beta: f64) -> f64 {
         let total = self.reference + beta * self.tempered;
-        if total.is_finite() { total } else { f64::NEG_INFINITY }
+        if total.is_finite() {
+            total
+        } else {
+            f64::NEG_INFINITY
+        }
     }
 }
 
@@ -91,12 +105,20 @@ impl<T: System> Weigh<T::State> for T {
     fn weigh(&self, state: &T::State) -> Parts {
         let reference = self.log_reference(state);
         // Outside the reference's support, the log density need not be defined.
-        let tempered = if reference.is_finite() { self.log_density(state) } else { f64::NEG_INFINITY };
-        Parts { reference, tempered }
+        let tempered = if reference.is_finite() {
+            self.log_density(state)
+        } else {
+            f64::NEG_INFINITY
+        };
+        Parts {
+            reference,
+            tempered,
+        }
     }
 }
 
-/// What a [`Kernel`] works on: a state, and its log density once that has been asked for.
+/// What a [`Kernel`] works on: a state, and its log density once that has been
+/// asked for.
 pub struct Replica<'a, S> {
     system: &'a dyn Weigh<S>,
     pub(super) settings: Settings,
@@ -168,7 +190,8 @@ impl<'a, S> Replica<'a, S> {
         self.adapting
     }
 
-    /// Adds a proposal's acceptance probability to those that `accept_stat__` averages.
+    /// Adds a proposal's acceptance probability to those that `accept_stat__`
+    /// averages.
     #[inline]
     pub fn note_acceptance(&mut self, probability: f64) {
         self.acceptance = (self.acceptance.0 + probability, self.acceptance.1 + 1.0);
@@ -180,7 +203,9 @@ impl<'a, S> Replica<'a, S> {
 
     pub(super) fn parts(&mut self) -> Parts {
         self.density_evaluations += u64::from(self.known.is_none());
-        *self.known.get_or_insert_with(|| self.system.weigh(&self.state))
+        *self
+            .known
+            .get_or_insert_with(|| self.system.weigh(&self.state))
     }
 
     pub(super) fn weigh(&mut self, other: &S) -> Parts {
@@ -199,7 +224,8 @@ impl<'a, S> Replica<'a, S> {
         std::mem::swap(&mut self.known, &mut other.known);
     }
 
-    /// Makes one iteration. If it proposed nothing that could be refused, its acceptance is 1.
+    /// Makes one iteration. If it proposed nothing that could be refused, its
+    /// acceptance is 1.
     pub(super) fn iterate(&mut self, kernel: &mut impl Kernel<S>) -> Result<Transition, Error> {
         (self.acceptance, self.divergent) = ((0.0, 0.0), false);
         kernel.step(self)?;
@@ -210,7 +236,12 @@ impl<'a, S> Replica<'a, S> {
             ));
         }
         let acceptance = if count > 0.0 { total / count } else { 1.0 };
-        Ok(Transition { log_density, acceptance, divergent: self.divergent, ..Transition::default() })
+        Ok(Transition {
+            log_density,
+            acceptance,
+            divergent: self.divergent,
+            ..Transition::default()
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! A system's chains, as the runner sees them: one replica, or under tempering one on each rung of a ladder.
+//! A system's chains, as the runner sees them: one replica, or under tempering
+//! one on each rung of a ladder.
 
 use std::sync::atomic::AtomicBool;
 
@@ -8,18 +9,27 @@ use super::{Kernel, Replica, System};
 use crate::random::Random;
 use crate::tempering::ladder::Ladder;
 use crate::tempering::rounds::Rounds;
-use crate::{Error, Event, Method, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk};
+use crate::{
+    Error, Event, Method, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk,
+};
 
-/// Nothing tells when a user's kernel has forgotten its start, so warm-up has a set length.
+/// Nothing tells when a user's kernel has forgotten its start, so warm-up has a
+/// set length.
 const WARMUP: u64 = 1000;
-/// A ladder that needs a rung this hot is probably chasing a reference with no end.
+/// A ladder that needs a rung this hot is probably chasing a reference with no
+/// end.
 const SUSPECT_BETA: f64 = 1e-15;
-const STATISTICS: &[Statistic] = &[Statistic::LogDensity, Statistic::Acceptance, Statistic::Divergent];
+const STATISTICS: &[Statistic] = &[
+    Statistic::LogDensity,
+    Statistic::Acceptance,
+    Statistic::Divergent,
+];
 
-/// Makes a [`System`] something to sample. One iteration is one step of its kernel.
+/// Makes a [`System`] something to sample. One iteration is one step of its
+/// kernel.
 ///
-/// With [`Method::Tempering`], the kernel runs at many temperatures. Any other method is that of the kernel's
-/// [`block`](super::block)s.
+/// With [`Method::Tempering`], the kernel runs at many temperatures. Any other
+/// method is that of the kernel's [`block`](super::block)s.
 pub struct Composed<T>(pub T);
 
 impl<T: System> Source for Composed<T> {
@@ -36,7 +46,11 @@ impl<T: System> Source for Composed<T> {
                 method.name()
             )));
         }
-        Ok(Plan { statistics: STATISTICS, variables: self.0.variables(), ..Plan::default() })
+        Ok(Plan {
+            statistics: STATISTICS,
+            variables: self.0.variables(),
+            ..Plan::default()
+        })
     }
 
     fn walk<'a>(
@@ -53,7 +67,10 @@ impl<T: System> Source for Composed<T> {
         let mut walk = Rungs {
             system: &self.0,
             make_kernel: || self.0.kernel(),
-            settings: Settings { method: block_method(settings), ..settings.clone() },
+            settings: Settings {
+                method: block_method(settings),
+                ..settings.clone()
+            },
             random: Random::new(settings.seed, index),
             rungs: Vec::new(),
             ladder,
@@ -66,7 +83,11 @@ impl<T: System> Source for Composed<T> {
 }
 
 fn block_method(settings: &Settings) -> Method {
-    if settings.method == Method::Tempering { settings.kernel } else { settings.method }
+    if settings.method == Method::Tempering {
+        settings.kernel
+    } else {
+        settings.method
+    }
 }
 
 struct Rungs<'a, T: System, K, F> {
@@ -74,7 +95,8 @@ struct Rungs<'a, T: System, K, F> {
     make_kernel: F,
     settings: Settings,
     random: Random,
-    /// Hottest first. States move between them, and kernels stay with the temperature that they are tuned to.
+    /// Hottest first. States move between them, and kernels stay with the
+    /// temperature that they are tuned to.
     rungs: Vec<(Replica<'a, T::State>, K)>,
     ladder: Option<Ladder>,
     rounds: Rounds,
@@ -94,14 +116,22 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
             self.retired[0] += replica.density_evaluations;
             self.retired[1] += replica.gradient_evaluations;
         }
-        self.rungs.iter_mut().zip(betas).for_each(|((replica, _), &beta)| replica.context.beta = beta);
+        self.rungs
+            .iter_mut()
+            .zip(betas)
+            .for_each(|((replica, _), &beta)| replica.context.beta = beta);
         Ok(())
     }
 
     fn exchange(&mut self) {
-        let Some(ladder) = &mut self.ladder else { return };
-        let potentials: Vec<f64> =
-            self.rungs.iter_mut().map(|(replica, _)| replica.parts().tempered).collect();
+        let Some(ladder) = &mut self.ladder else {
+            return;
+        };
+        let potentials: Vec<f64> = self
+            .rungs
+            .iter_mut()
+            .map(|(replica, _)| replica.parts().tempered)
+            .collect();
         ladder.exchange(&potentials, &mut self.random, |low| {
             let (hotter, colder) = self.rungs.split_at_mut(low + 1);
             hotter[low].0.swap(&mut colder[0].0);
@@ -111,19 +141,30 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
     fn end_round(&mut self) -> Result<(), Error> {
         match &mut self.ladder {
             Some(ladder) if !self.rounds.are_over() => {
-                let copy = |rung: usize| (self.rungs[rung].0.state().clone(), self.rungs[rung].0.parts());
+                let copy = |rung: usize| {
+                    (
+                        self.rungs[rung].0.state().clone(),
+                        self.rungs[rung].0.parts(),
+                    )
+                };
                 let states: Vec<_> = ladder.retune().into_iter().map(copy).collect();
                 self.place_rungs()?;
                 for ((replica, _), (mut state, parts)) in self.rungs.iter_mut().zip(states) {
                     replica.take(&mut state, parts);
                 }
             }
-            _ if self.rungs.iter().any(|(replica, _)| replica.untuned_blocks > 0) => {
+            _ if self
+                .rungs
+                .iter()
+                .any(|(replica, _)| replica.untuned_blocks > 0) =>
+            {
                 self.rounds = Rounds::single(1)
             }
             ladder => {
                 ladder.iter_mut().for_each(Ladder::restart);
-                self.rungs.iter_mut().for_each(|(replica, _)| replica.adapting = false);
+                self.rungs
+                    .iter_mut()
+                    .for_each(|(replica, _)| replica.adapting = false);
             }
         }
         Ok(())
@@ -151,7 +192,8 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, 
     }
 
     fn write_draw(&mut self, _: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
-        self.system.write_draw(self.rungs[self.rungs.len() - 1].0.state(), row);
+        self.system
+            .write_draw(self.rungs[self.rungs.len() - 1].0.state(), row);
         Ok(None)
     }
 
@@ -161,7 +203,9 @@ impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, 
             report.density_evaluations += replica.density_evaluations;
             report.gradient_evaluations += replica.gradient_evaluations;
         }
-        let Some(ladder) = self.ladder.as_ref().filter(|_| self.rounds.are_over()) else { return };
+        let Some(ladder) = self.ladder.as_ref().filter(|_| self.rounds.are_over()) else {
+            return;
+        };
         report.tempering = Some(ladder.outcome());
         if ladder.betas()[1] < SUSPECT_BETA {
             let note = "The hottest replica wandered very far, so the reference may be improper, and the evidence \

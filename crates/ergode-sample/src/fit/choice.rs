@@ -1,8 +1,9 @@
 //! Chooses among maps by measurement.
 //!
-//! Each candidate is fitted to the older draws and scored on the newest. Costs are counted, in rough
-//! nanoseconds, and never timed, so the choice depends on the seed alone. The effort of a fit is charged at about
-//! three times its time, since every chain waits for it.
+//! Each candidate is fitted to the older draws and scored on the newest. Costs
+//! are counted, in rough nanoseconds, and never timed, so the choice depends on
+//! the seed alone. The effort of a fit is charged at about three times its
+//! time, since every chain waits for it.
 
 use std::borrow::Cow;
 
@@ -25,7 +26,8 @@ pub(crate) struct Fitter {
     pub has_gradient: bool,
     /// Whether the maps are for `auto`, which untangles and needs a centre.
     pub automatic: bool,
-    /// The hubs of the latest map that had any. Under that map they stand out less, and could be lost again.
+    /// The hubs of the latest map that had any. Under that map they stand out
+    /// less, and could be lost again.
     pub hubs: Vec<usize>,
 }
 
@@ -33,18 +35,23 @@ pub(crate) struct Fitter {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Quality {
     pub loss: f64,
-    /// That of the worst direction. One whose variance is v, or 1/v, has v + 1/v - 2.
+    /// That of the worst direction. One whose variance is v, or 1/v, has v +
+    /// 1/v - 2.
     pub worst: f64,
 }
 
 impl Quality {
-    pub const UNKNOWN: Quality = Quality { loss: f64::INFINITY, worst: f64::INFINITY };
+    pub const UNKNOWN: Quality = Quality {
+        loss: f64::INFINITY,
+        worst: f64::INFINITY,
+    };
 }
 
 pub(crate) struct Fitted {
     pub map: Map,
     pub quality: Quality,
-    /// Roughly how many nanoseconds a step takes under it, and how many it took to find.
+    /// Roughly how many nanoseconds a step takes under it, and how many it took
+    /// to find.
     pub step_cost: f64,
     pub effort: f64,
 }
@@ -98,18 +105,38 @@ impl Fitter {
         }
     }
 
-    /// The map that does best on all but the first `older` draws, fitted again to the whole sample.
+    /// The map that does best on all but the first `older` draws, fitted again
+    /// to the whole sample.
     pub fn choose(&self, draws: Draws, older: usize, budget: f64, scales: &mut Vec<f64>) -> Fitted {
         let sample = Sample::new(draws);
         let plain = self.refresh(&sample, scales);
         let (best, quality, effort) = (Recipe::default(), Quality::UNKNOWN, plain.effort);
-        let mut trial = Trial { fitter: self, scales, best, quality, work: f64::INFINITY, effort, budget };
+        let mut trial = Trial {
+            fitter: self,
+            scales,
+            best,
+            quality,
+            work: f64::INFINITY,
+            effort,
+            budget,
+        };
         trial.run(&[&draws[..older], &draws[older..]].map(Sample::new));
-        let (Recipe { hubs, has_warps, has_links, form }, quality, effort) =
-            (trial.best, trial.quality, cost::REFIT * trial.effort);
+        let (
+            Recipe {
+                hubs,
+                has_warps,
+                has_links,
+                form,
+            },
+            quality,
+            effort,
+        ) = (trial.best, trial.quality, cost::REFIT * trial.effort);
 
         let recentring = hubs::fit(&sample, &hubs).map(hubs::Hierarchy::map);
-        let mut untangling = Untangling { recentring, ..Untangling::default() };
+        let mut untangling = Untangling {
+            recentring,
+            ..Untangling::default()
+        };
         if has_warps {
             untangling.warps = warps::fit(&sample.moved(&mut untangling));
         }
@@ -122,7 +149,16 @@ impl Fitter {
         // A centre that is far off would cost the chain its digits.
         let centre = (self.automatic && quality.loss < MOST_CENTRED_LOSS).then(|| linear.centre());
         let step_cost = self.step_cost(&linear, &untangling);
-        Fitted { map: Map { whitening: linear.whitening(), centre, untangling }, quality, step_cost, effort }
+        Fitted {
+            map: Map {
+                whitening: linear.whitening(),
+                centre,
+                untangling,
+            },
+            quality,
+            step_cost,
+            effort,
+        }
     }
 
     fn step_cost(&self, linear: &Linear, untangling: &Untangling) -> f64 {
@@ -132,7 +168,8 @@ impl Fitter {
 }
 
 impl Trial<'_> {
-    /// Adds one layer after another, and keeps for the next each that lowers the divergence.
+    /// Adds one layer after another, and keeps for the next each that lowers
+    /// the divergence.
     fn run(&mut self, halves: &[Sample; 2]) {
         let (n, d) = (halves[0].len(), halves[0].dimension());
         let (mut kept, mut kept_recipe) = (Untangling::default(), Recipe::default());
@@ -150,7 +187,10 @@ impl Trial<'_> {
                 Layer::Hubs => {
                     self.effort += cost::hubs(n, d);
                     untangling.recentring = hubs::find(&training, &self.fitter.hubs);
-                    recipe.hubs = untangling.recentring.as_ref().map_or(Vec::new(), Recentring::hubs);
+                    recipe.hubs = untangling
+                        .recentring
+                        .as_ref()
+                        .map_or(Vec::new(), Recentring::hubs);
                     untangling.recentring.is_some()
                 }
                 Layer::Warps => {
@@ -194,8 +234,12 @@ impl Trial<'_> {
         let dense = metric == Metric::Dense || (free && d <= MOST_DENSE && d < 2 * n);
         let forms = [
             (Form::Diagonal, free || metric == Metric::Diagonal),
-            (Form::LowRank(rank), rank > 0 && (metric == Metric::LowRank || (free && d >= LEAST_SPARSE))),
-            // A normal target needs no prior, and others need one that grows with the number of correlations.
+            (
+                Form::LowRank(rank),
+                rank > 0 && (metric == Metric::LowRank || (free && d >= LEAST_SPARSE)),
+            ),
+            // A normal target needs no prior, and others need one that grows
+            // with the number of correlations.
             (Form::Dense(SLIGHT_PRIOR), dense && (d < n || !free)),
             (Form::Dense(PRIOR_PER_DIMENSION * d as f64), dense),
         ];
@@ -209,20 +253,32 @@ impl Trial<'_> {
                 Form::LowRank(rank) => self.affords(cost::low_rank(n, d, rank)),
                 Form::Dense(_) => self.affords(cost::dense(n, d)),
             };
-            let Some(linear) = affords.then(|| fits.of(form)).flatten() else { continue };
+            let Some(linear) = affords.then(|| fits.of(form)).flatten() else {
+                continue;
+            };
             if matches!(form, Form::LowRank(_)) && free && linear.rank() == 0 {
                 continue;
             }
-            let (mut residuals, freedom) = (linear.residuals(held_out), held_out.len() as f64 - 1.0);
-            let off_centre: f64 = residuals.columns_mut().map(|column| centre(column).powi(2)).sum();
+            let (mut residuals, freedom) =
+                (linear.residuals(held_out), held_out.len() as f64 - 1.0);
+            let off_centre: f64 = residuals
+                .columns_mut()
+                .map(|column| centre(column).powi(2))
+                .sum();
             let loss = squares(&residuals.values) / freedom;
             let worst = residuals.matrix() * leading_directions(&residuals, 1).matrix();
             let worst = squares(worst.col_as_slice(0)) / freedom;
             let step_cost = self.fitter.step_cost(&linear, untangling) + STEP_SURCHARGE;
             let work = (steps_for(loss) * step_cost + cost::transition(d)) * transitions_for(worst);
             if work < self.work {
-                self.quality = Quality { loss: loss + off_centre, worst: worst + off_centre };
-                self.best = Recipe { form, ..recipe.clone() };
+                self.quality = Quality {
+                    loss: loss + off_centre,
+                    worst: worst + off_centre,
+                };
+                self.best = Recipe {
+                    form,
+                    ..recipe.clone()
+                };
                 self.work = work;
             }
             least = least.min(loss);

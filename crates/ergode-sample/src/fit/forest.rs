@@ -1,10 +1,12 @@
-//! Finds the strongest links between coordinates, and fits a [`Forest`] to them.
+//! Finds the strongest links between coordinates, and fits a [`Forest`] to
+//! them.
 
 use super::sample::{Sample, Table};
 use super::vector::{add_scaled, centre, dot, squares};
 use crate::map::{Forest, Link};
 
-/// Correlations are found for this many coordinates at a time, which bounds the memory.
+/// Correlations are found for this many coordinates at a time, which bounds the
+/// memory.
 const BAND: usize = 256;
 
 /// How many links each coordinate proposes.
@@ -12,11 +14,18 @@ const PROPOSALS: usize = 2;
 
 pub(super) fn fit(sample: &Sample) -> Option<Forest> {
     let (mut points, mut gradients) = (sample.points.clone(), sample.gradients.clone());
-    points.columns_mut().chain(gradients.columns_mut()).for_each(|column| _ = centre(column));
+    points
+        .columns_mut()
+        .chain(gradients.columns_mut())
+        .for_each(|column| _ = centre(column));
     let mut links = span(sample.dimension(), strongest(&gradients));
-    // A parent's gradient has the pull of its children taken out before its own slope is fitted.
+    // A parent's gradient has the pull of its children taken out before its own
+    // slope is fitted.
     for link in links.iter_mut().rev() {
-        let (x, g) = (points.column(link.child), gradients.column(link.child).to_vec());
+        let (x, g) = (
+            points.column(link.child),
+            gradients.column(link.child).to_vec(),
+        );
         let parent = points.column(link.parent);
         let norm = squares(parent);
         let (a, b) = (dot(x, parent) / norm, dot(&g, parent) / norm);
@@ -27,18 +36,25 @@ pub(super) fn fit(sample: &Sample) -> Option<Forest> {
     (!links.is_empty()).then_some(Forest(links))
 }
 
-/// Pairs whose gradients are correlated beyond chance, the strongest first. That is a partial correlation of
-/// the coordinates, so a chain's distant members don't show.
+/// Pairs whose gradients are correlated beyond chance, the strongest first.
+/// That is a partial correlation of the coordinates, so a chain's distant
+/// members don't show.
 fn strongest(gradients: &Table) -> Vec<(f64, usize, usize)> {
-    let norms: Vec<f64> = gradients.columns().map(|column| squares(column).sqrt().recip()).collect();
+    let norms: Vec<f64> = gradients
+        .columns()
+        .map(|column| squares(column).sqrt().recip())
+        .collect();
     let ((n, d), gradients) = (gradients.shape(), gradients.matrix());
     let (chance, mut pairs) = ((2.0 * (d as f64).ln() + 4.0) / n as f64, Vec::new());
     for start in (0..d).step_by(BAND) {
         let products = gradients.transpose() * gradients.subcols(start, BAND.min(d - start));
         for (column, i) in (start..d).take(BAND).enumerate() {
-            let pair = |(j, product): (usize, &f64)| ((product * norms[i] * norms[j]).powi(2), i, j);
+            let pair =
+                |(j, product): (usize, &f64)| ((product * norms[i] * norms[j]).powi(2), i, j);
             let all = products.col_as_slice(column).iter().enumerate().map(pair);
-            let mut own: Vec<_> = all.filter(|&(strength, _, j)| strength > chance && j != i).collect();
+            let mut own: Vec<_> = all
+                .filter(|&(strength, _, j)| strength > chance && j != i)
+                .collect();
             own.sort_by(|a, b| b.0.total_cmp(&a.0));
             pairs.extend(own.into_iter().take(PROPOSALS));
         }
@@ -47,9 +63,13 @@ fn strongest(gradients: &Table) -> Vec<(f64, usize, usize)> {
     pairs
 }
 
-/// Keeps the pairs that close no cycle (Kruskal 1956), and points each away from a root.
+/// Keeps the pairs that close no cycle (Kruskal 1956), and points each away
+/// from a root.
 fn span(dimension: usize, pairs: Vec<(f64, usize, usize)>) -> Vec<Link> {
-    let (mut leaders, mut neighbours) = ((0..dimension).collect::<Vec<_>>(), vec![Vec::new(); dimension]);
+    let (mut leaders, mut neighbours) = (
+        (0..dimension).collect::<Vec<_>>(),
+        vec![Vec::new(); dimension],
+    );
     for (_, i, j) in pairs {
         let [a, b] = [i, j].map(|mut member| {
             while leaders[member] != member {
@@ -64,10 +84,17 @@ fn span(dimension: usize, pairs: Vec<(f64, usize, usize)>) -> Vec<Link> {
         }
     }
     let mut links = Vec::new();
-    let mut pending: Vec<_> = (0..dimension).filter(|&i| leaders[i] == i).map(|root| (root, root)).collect();
+    let mut pending: Vec<_> = (0..dimension)
+        .filter(|&i| leaders[i] == i)
+        .map(|root| (root, root))
+        .collect();
     while let Some((parent, above)) = pending.pop() {
         for &child in neighbours[parent].iter().filter(|&&child| child != above) {
-            links.push(Link { child, parent, slope: 0.0 });
+            links.push(Link {
+                child,
+                parent,
+                slope: 0.0,
+            });
             pending.push((child, parent));
         }
     }

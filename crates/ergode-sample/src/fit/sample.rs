@@ -10,7 +10,8 @@ use super::vector::{scale, wide};
 use crate::block::{Block, LANES};
 use crate::map::Untangling;
 
-/// A matrix with a row for each draw, whose columns follow each other in memory.
+/// A matrix with a row for each draw, whose columns follow each other in
+/// memory.
 #[derive(Clone)]
 pub(super) struct Table {
     rows: usize,
@@ -19,7 +20,10 @@ pub(super) struct Table {
 
 impl Table {
     pub fn zeros(rows: usize, columns: usize) -> Table {
-        Table { rows, values: vec![0.0; rows * columns] }
+        Table {
+            rows,
+            values: vec![0.0; rows * columns],
+        }
     }
 
     pub fn from_columns<I: Iterator<Item = f64>>(
@@ -29,7 +33,12 @@ impl Table {
         let mut table = Table::zeros(rows, columns);
         for (i, values) in table.columns_mut().enumerate() {
             let column = column(i);
-            wide(|| values.iter_mut().zip(column).for_each(|(value, new)| *value = new));
+            wide(|| {
+                values
+                    .iter_mut()
+                    .zip(column)
+                    .for_each(|(value, new)| *value = new)
+            });
         }
         table
     }
@@ -63,11 +72,15 @@ impl Table {
         MatMut::from_column_major_slice_mut(&mut self.values, rows, columns)
     }
 
-    /// Overwrites the rows from `first` on. A few at a time fill whole cache lines.
+    /// Overwrites the rows from `first` on. A few at a time fill whole cache
+    /// lines.
     #[inline(always)]
     fn set_rows(&mut self, first: usize, rows: &[&[f64]]) {
         for (i, column) in self.columns_mut().enumerate() {
-            column[first..].iter_mut().zip(rows).for_each(|(value, row)| *value = row[i]);
+            column[first..]
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(value, row)| *value = row[i]);
         }
     }
 }
@@ -91,7 +104,14 @@ impl<'a> Sample<'a> {
     /// The draws in the coordinates that `untangling` maps from.
     pub(super) fn under(draws: Draws<'a>, untangling: &mut Untangling) -> Sample<'a> {
         let zeros = || Table::zeros(draws.len(), draws[0].len() / 2);
-        Arch::new().dispatch(Untangle(Sample { draws, points: zeros(), gradients: zeros() }, untangling))
+        Arch::new().dispatch(Untangle(
+            Sample {
+                draws,
+                points: zeros(),
+                gradients: zeros(),
+            },
+            untangling,
+        ))
     }
 
     /// Likewise, for a sample in the target's coordinates.
@@ -124,16 +144,27 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// With its points and gradients less these `centres`, in coordinates in which each of `scales` is 1.
+    /// With its points and gradients less these `centres`, in coordinates in
+    /// which each of `scales` is 1.
     pub(super) fn standardised(&self, centres: [&[f64]; 2], scales: &[f64]) -> Sample<'a> {
         let side = |table: &Table, centres: &[f64], power| {
             Table::from_columns(table.shape(), |i| {
                 let (centre, factor) = (centres[i], scales[i].powi(power));
-                table.column(i).iter().map(move |value| (value - centre) * factor)
+                table
+                    .column(i)
+                    .iter()
+                    .map(move |value| (value - centre) * factor)
             })
         };
-        let (points, gradients) = (side(&self.points, centres[0], -1), side(&self.gradients, centres[1], 1));
-        Sample { draws: self.draws, points, gradients }
+        let (points, gradients) = (
+            side(&self.points, centres[0], -1),
+            side(&self.gradients, centres[1], 1),
+        );
+        Sample {
+            draws: self.draws,
+            points,
+            gradients,
+        }
     }
 
     /// Moves to coordinates in which each of `scales` is 1.
@@ -147,7 +178,11 @@ impl<'a> Sample<'a> {
     /// Each point plus its gradient, which is zero for a standard normal.
     pub(super) fn residuals(&self) -> Table {
         Table::from_columns(self.points.shape(), |i| {
-            self.points.column(i).iter().zip(self.gradients.column(i)).map(|(x, g)| x + g)
+            self.points
+                .column(i)
+                .iter()
+                .zip(self.gradients.column(i))
+                .map(|(x, g)| x + g)
         })
     }
 }
@@ -170,8 +205,12 @@ impl<'a> WithSimd for Untangle<'a, '_> {
                 untangling.unplace(simd, point);
                 untangling.pull(simd, gradient);
             }
-            for (side, table) in [&mut sample.points, &mut sample.gradients].into_iter().enumerate() {
-                let rows: [&[f64]; LANES] = std::array::from_fn(|row| &cast_slice(&rows[row][side])[..d]);
+            for (side, table) in [&mut sample.points, &mut sample.gradients]
+                .into_iter()
+                .enumerate()
+            {
+                let rows: [&[f64]; LANES] =
+                    std::array::from_fn(|row| &cast_slice(&rows[row][side])[..d]);
                 table.set_rows(first, &rows);
             }
         }

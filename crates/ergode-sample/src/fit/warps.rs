@@ -1,4 +1,5 @@
-//! Finds the coordinates that have a long tail on one side, and fits a [`Warp`] to each.
+//! Finds the coordinates that have a long tail on one side, and fits a [`Warp`]
+//! to each.
 
 use super::sample::Sample;
 use super::vector::{centre, mean, products, squares};
@@ -6,11 +7,16 @@ use crate::map::Warp;
 use crate::policy::maps::{BOWS, LEAST_WARP_GAIN, LEAST_WARP_SHARE, MOST_WARPS};
 
 pub(super) fn fit(sample: &Sample) -> Vec<Warp> {
-    let mut losses: Vec<(usize, f64)> =
-        (0..sample.dimension()).map(|i| (i, loss(sample.column(i)))).collect();
+    let mut losses: Vec<(usize, f64)> = (0..sample.dimension())
+        .map(|i| (i, loss(sample.column(i))))
+        .collect();
     losses.retain(|&(_, loss)| loss > LEAST_WARP_GAIN);
     losses.sort_by(|a, b| b.1.total_cmp(&a.1));
-    losses.into_iter().take(MOST_WARPS).filter_map(|(i, loss)| best(i, sample.column(i), loss)).collect()
+    losses
+        .into_iter()
+        .take(MOST_WARPS)
+        .filter_map(|(i, loss)| best(i, sample.column(i), loss))
+        .collect()
 }
 
 /// That which the best scale leaves.
@@ -23,13 +29,20 @@ fn loss([x, g]: [&[f64]; 2]) -> f64 {
 fn best(coordinate: usize, [points, gradients]: [&[f64]; 2], plain: f64) -> Option<Warp> {
     let mut deviations = points.to_vec();
     let mean = centre(&mut deviations);
-    let side = -deviations.iter().map(|deviation| deviation.powi(3)).sum::<f64>().signum();
+    let side = -deviations
+        .iter()
+        .map(|deviation| deviation.powi(3))
+        .sum::<f64>()
+        .signum();
     let scale = side * (squares(&deviations) / points.len() as f64).sqrt();
     let (mut least, mut best) = (plain, None);
     for bow in BOWS {
         let mut warp = Warp::new(coordinate, mean, scale, bow);
-        let (moved, pulled): (Vec<f64>, Vec<f64>) =
-            points.iter().zip(gradients).map(|(&x, &g)| (warp.unplace(x), warp.pull(g))).unzip();
+        let (moved, pulled): (Vec<f64>, Vec<f64>) = points
+            .iter()
+            .zip(gradients)
+            .map(|(&x, &g)| (warp.unplace(x), warp.pull(g)))
+            .unzip();
         match loss([&moved, &pulled]) {
             loss if loss < least => (least, best) = (loss, Some(warp)),
             _ => break,

@@ -1,4 +1,5 @@
-//! What Gibbs sampling needs to know about a target: the distribution of each variable given the rest.
+//! What Gibbs sampling needs to know about a target: the distribution of each
+//! variable given the rest.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,10 +7,12 @@ use super::conjugate::Family;
 use crate::probe::Probe;
 use crate::{Error, Target};
 
-/// An int with no more values than this is enumerated even if each takes an evaluation.
+/// An int with no more values than this is enumerated even if each takes an
+/// evaluation.
 pub(super) const ENUMERATED: f64 = 32.0;
 
-/// A coordinate of a point that takes whole values, from the first bound to the second.
+/// A coordinate of a point that takes whole values, from the first bound to the
+/// second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Integer {
     pub coordinate: usize,
@@ -25,15 +28,20 @@ impl Integer {
     /// The coordinates of a point that none of these has.
     pub(crate) fn other_coordinates(integers: &[Integer], dimension: usize) -> Vec<usize> {
         let mut is_real = vec![true; dimension];
-        integers.iter().for_each(|integer| is_real[integer.coordinate] = false);
-        (0..dimension).filter(|&coordinate| is_real[coordinate]).collect()
+        integers
+            .iter()
+            .for_each(|integer| is_real[integer.coordinate] = false);
+        (0..dimension)
+            .filter(|&coordinate| is_real[coordinate])
+            .collect()
     }
 }
 
 /// The conditional distributions of a target.
 ///
-/// They are distributions of a *state*, which holds the variables in whatever scale suits them. The log density of
-/// a member of a [`Block`] is the sum of its statistics times their coefficients, and of its remainder.
+/// They are distributions of a *state*, which holds the variables in whatever
+/// scale suits them. The log density of a member of a [`Block`] is the sum of
+/// its statistics times their coefficients, and of its remainder.
 pub trait Conditionals {
     /// Between them they must hold every variable.
     fn blocks(&self) -> Vec<Block>;
@@ -46,8 +54,10 @@ pub trait Conditionals {
         point.copy_from_slice(state);
     }
 
-    /// For each member, for each of its slots, the coefficient of each statistic. For a block of [`Domain::Finite`],
-    /// the relative probability of each value of each member. They must not depend on the members' present values.
+    /// For each member, for each of its slots, the coefficient of each
+    /// statistic. For a block of [`Domain::Finite`], the relative probability
+    /// of each value of each member. They must not depend on the members'
+    /// present values.
     fn coefficients(&mut self, block: usize, state: &[f64]) -> Result<&[f64], Error>;
 
     /// The remainder of each member, at its value in `state`.
@@ -102,7 +112,8 @@ pub enum Sufficient {
 }
 
 impl Sufficient {
-    /// How much greater it is at `x` than at `from`, without losing digits far from zero.
+    /// How much greater it is at `x` than at `from`, without losing digits far
+    /// from zero.
     pub(super) fn rise(self, from: f64, x: f64) -> f64 {
         match self {
             Sufficient::Power(1.0) => x - from,
@@ -128,11 +139,19 @@ impl Block {
     }
 
     pub(super) fn width(&self) -> usize {
-        if let Domain::Simplex(len) = self.domain { len } else { 1 }
+        if let Domain::Simplex(len) = self.domain {
+            len
+        } else {
+            1
+        }
     }
 
     pub(super) fn is_enumerated(&self) -> bool {
-        self.domain == Domain::Integer && self.members.iter().all(|member| member.count() <= ENUMERATED)
+        self.domain == Domain::Integer
+            && self
+                .members
+                .iter()
+                .all(|member| member.count() <= ENUMERATED)
     }
 
     fn method(&self) -> &'static str {
@@ -144,20 +163,29 @@ impl Block {
         }
     }
 
-    /// Says how each variable is updated, and in how many passes if its elements can't all be at once.
+    /// Says how each variable is updated, and in how many passes if its
+    /// elements can't all be at once.
     pub fn describe(blocks: &[Block]) -> Vec<String> {
         let describe = |same: &[Block]| {
             let mut methods: Vec<_> = same.iter().map(Block::method).collect();
             methods.sort_unstable();
             methods.dedup();
-            let passes = if same.len() > 1 { format!(", in {} passes", same.len()) } else { String::new() };
+            let passes = if same.len() > 1 {
+                format!(", in {} passes", same.len())
+            } else {
+                String::new()
+            };
             format!("{} ({}{passes})", same[0].name, methods.join(" or "))
         };
-        blocks.chunk_by(|a, b| a.name == b.name).map(describe).collect()
+        blocks
+            .chunk_by(|a, b| a.name == b.name)
+            .map(describe)
+            .collect()
     }
 }
 
-/// The conditionals that any target has: each coordinate is a block, whose remainder is the whole log density.
+/// The conditionals that any target has: each coordinate is a block, whose
+/// remainder is the whole log density.
 pub(super) struct Whole<'p, 'a> {
     pub probe: &'p mut Probe<'a>,
     pub log_density: [f64; 1],
@@ -173,10 +201,16 @@ impl Whole<'_, '_> {
             remainder: Remainder::Anything,
         };
         let line = [f64::NEG_INFINITY, f64::INFINITY];
-        let mut blocks: Vec<_> =
-            (0..target.dimension()).map(|slot| block("the reals", Domain::Real, slot, line)).collect();
+        let mut blocks: Vec<_> = (0..target.dimension())
+            .map(|slot| block("the reals", Domain::Real, slot, line))
+            .collect();
         for Integer { coordinate, bounds } in target.integers() {
-            blocks[coordinate] = block("the integers", Domain::Integer, coordinate, bounds.map(f64::from));
+            blocks[coordinate] = block(
+                "the integers",
+                Domain::Integer,
+                coordinate,
+                bounds.map(f64::from),
+            );
         }
         blocks.sort_by_key(Block::is_integer);
         blocks

@@ -1,7 +1,9 @@
-//! Gibbs sampling (Geman and Geman 1984): each variable in turn is drawn from its distribution given the rest.
+//! Gibbs sampling (Geman and Geman 1984): each variable in turn is drawn from
+//! its distribution given the rest.
 //!
-//! A Stan program derives its own [`Conditionals`]. Any other target may give some through
-//! [`Density::conditionals`](crate::Density::conditionals), and otherwise has each coordinate slice sampled.
+//! A Stan program derives its own [`Conditionals`]. Any other target may give
+//! some through [`Density::conditionals`](crate::Density::conditionals), and
+//! otherwise has each coordinate slice sampled.
 
 mod conditionals;
 mod conjugate;
@@ -25,7 +27,8 @@ use crate::probe::Probe;
 use crate::random::Random;
 use crate::{Event, Report, Settings, Transition};
 
-/// Unless a length is given, warm-up doubles from the first of these up to the second while the log density rises.
+/// Unless a length is given, warm-up doubles from the first of these up to the
+/// second while the log density rises.
 const SHORTEST_WARMUP: u64 = 400;
 const LONGEST_WARMUP: u64 = 6400;
 
@@ -41,7 +44,12 @@ pub(crate) struct Gibbs {
 
 impl Gibbs {
     /// Only the blocks that are `wanted` will be updated for the draws.
-    pub fn new(settings: &Settings, index: usize, probe: &mut Probe, wanted: Filter) -> Result<Gibbs, Error> {
+    pub fn new(
+        settings: &Settings,
+        index: usize,
+        probe: &mut Probe,
+        wanted: Filter,
+    ) -> Result<Gibbs, Error> {
         Ok(Gibbs {
             sweep: Sweep::new(settings, index, probe, wanted)?,
             iterations: 0,
@@ -79,7 +87,11 @@ impl Process for Gibbs {
         self.sweep.run(probe, Phase::Frozen, |_| true)?;
         self.stillness.follow(&self.sweep.point, probe)?;
         let log_density = probe.evaluate(&self.sweep.point, None)?;
-        Ok(Event::Draw(Transition { log_density, acceptance: 1.0, ..Transition::default() }))
+        Ok(Event::Draw(Transition {
+            log_density,
+            acceptance: 1.0,
+            ..Transition::default()
+        }))
     }
 
     fn position(&self) -> &[f64] {
@@ -92,7 +104,8 @@ impl Process for Gibbs {
     }
 }
 
-/// A whole point whose density is finite, for chain number `index` of another method.
+/// A whole point whose density is finite, for chain number `index` of another
+/// method.
 pub(crate) fn starting_point(
     settings: &Settings,
     index: usize,
@@ -103,7 +116,8 @@ pub(crate) fn starting_point(
     Ok(sweep.point)
 }
 
-/// Whether the last quarter lies above the one before, by more than its own standard deviation.
+/// Whether the last quarter lies above the one before, by more than its own
+/// standard deviation.
 fn is_rising(trail: &[f64]) -> bool {
     let (before, last) = trail[trail.len() / 2..].split_at(trail.len() / 4);
     let mean = |values: &[f64], f: &dyn Fn(f64) -> f64| {

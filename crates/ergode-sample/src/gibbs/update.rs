@@ -1,6 +1,8 @@
-//! The update of one block: exact where its conditional is finite or of a known family, and otherwise by slices.
+//! The update of one block: exact where its conditional is finite or of a known
+//! family, and otherwise by slices.
 //!
-//! The members of a block are independent, so they take each step together, and one evaluation serves them all.
+//! The members of a block are independent, so they take each step together, and
+//! one evaluation serves them all.
 
 use rand::Rng;
 use rand_distr::Exp1;
@@ -15,9 +17,11 @@ use crate::{Error, Search, Slice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Phase {
-    /// The state has no density yet. An integer that has no possible value takes any.
+    /// The state has no density yet. An integer that has no possible value
+    /// takes any.
     Repair,
-    /// Early in warm-up, integers are drawn with more contrast than they should have.
+    /// Early in warm-up, integers are drawn with more contrast than they should
+    /// have.
     Parting,
     Warmup,
     Frozen,
@@ -44,7 +48,12 @@ struct Trial {
 
 impl Update {
     pub fn new((number, block): (usize, Block)) -> Update {
-        Update { block, number, slices: Vec::new(), coefficients: Vec::new() }
+        Update {
+            block,
+            number,
+            slices: Vec::new(),
+            coefficients: Vec::new(),
+        }
     }
 
     pub fn apply(
@@ -56,17 +65,27 @@ impl Update {
     ) -> Result<(), Error> {
         let (block, width) = (&self.block, self.block.width());
         if block.domain == Domain::Finite {
-            let (weights, first) = (conditionals.coefficients(self.number, state)?, block.members[0]);
-            let parts =
-                phase == Phase::Parting && block.members.iter().all(|member| member.bounds == first.bounds);
-            let heightened = parts.then(|| heighten(weights, first.count() as usize)).flatten();
+            let (weights, first) = (
+                conditionals.coefficients(self.number, state)?,
+                block.members[0],
+            );
+            let parts = phase == Phase::Parting
+                && block
+                    .members
+                    .iter()
+                    .all(|member| member.bounds == first.bounds);
+            let heightened = parts
+                .then(|| heighten(weights, first.count() as usize))
+                .flatten();
             let mut weights = heightened.as_deref().unwrap_or(weights);
             for &member in &block.members {
                 let own;
                 (own, weights) = weights.split_at(member.count() as usize);
                 match categorical(own, random) {
                     Some(index) => state[member.slot] = member.bounds[0] + index as f64,
-                    None if phase == Phase::Repair => state[member.slot] = any_value(member.bounds, random),
+                    None if phase == Phase::Repair => {
+                        state[member.slot] = any_value(member.bounds, random)
+                    }
                     None => {}
                 }
             }
@@ -77,7 +96,8 @@ impl Update {
         }
         if !block.statistics.is_empty() {
             self.coefficients.clear();
-            self.coefficients.extend_from_slice(conditionals.coefficients(self.number, state)?);
+            self.coefficients
+                .extend_from_slice(conditionals.coefficients(self.number, state)?);
         }
         let left = match Family::of(block) {
             Some(family) => self.draw(family, conditionals, state, random)?,
@@ -87,11 +107,13 @@ impl Update {
         if left.is_empty() || block.domain == Domain::Simplex(1) {
             return Ok(());
         }
-        (0..width).try_for_each(|axis| self.slice(conditionals, (&left, axis), state, phase, random))
+        (0..width)
+            .try_for_each(|axis| self.slice(conditionals, (&left, axis), state, phase, random))
     }
 
-    /// Draws from a family, and returns the members that it failed for. Which those are owes nothing to their old
-    /// values, so slices may take over for them.
+    /// Draws from a family, and returns the members that it failed for. Which
+    /// those are owes nothing to their old values, so slices may take over for
+    /// them.
     fn draw(
         &self,
         family: Family,
@@ -99,14 +121,24 @@ impl Update {
         state: &mut [f64],
         random: &mut Random,
     ) -> Result<Vec<usize>, Error> {
-        let (block, width, mut old, mut left) = (&self.block, self.block.width(), Vec::new(), Vec::new());
-        let (stride, is_constrained) =
-            (width * block.statistics.len(), block.remainder == Remainder::Constraint);
+        let (block, width, mut old, mut left) =
+            (&self.block, self.block.width(), Vec::new(), Vec::new());
+        let (stride, is_constrained) = (
+            width * block.statistics.len(),
+            block.remainder == Remainder::Constraint,
+        );
         for (number, member) in block.members.iter().enumerate() {
-            let (coefficients, values) =
-                (&self.coefficients[number * stride..][..stride], &mut state[member.slot..][..width]);
+            let (coefficients, values) = (
+                &self.coefficients[number * stride..][..stride],
+                &mut state[member.slot..][..width],
+            );
             old.extend(values.iter().copied().filter(|_| is_constrained));
-            if !family.draw((&block.statistics, coefficients), member.bounds, values, random) {
+            if !family.draw(
+                (&block.statistics, coefficients),
+                member.bounds,
+                values,
+                random,
+            ) {
                 left.push(number);
             }
         }
@@ -122,7 +154,8 @@ impl Update {
         Ok(left)
     }
 
-    /// Tries every value, and keeps the one that comes first in a race of exponential times.
+    /// Tries every value, and keeps the one that comes first in a race of
+    /// exponential times.
     fn enumerate(
         &self,
         conditionals: &mut dyn Conditionals,
@@ -130,10 +163,20 @@ impl Update {
         random: &mut Random,
     ) -> Result<(), Error> {
         let members = &self.block.members;
-        let mut best: Vec<_> = members.iter().map(|member| (f64::NEG_INFINITY, state[member.slot])).collect();
-        for index in 0..members.iter().map(|member| member.count() as u32).max().unwrap_or(0) {
+        let mut best: Vec<_> = members
+            .iter()
+            .map(|member| (f64::NEG_INFINITY, state[member.slot]))
+            .collect();
+        for index in 0..members
+            .iter()
+            .map(|member| member.count() as u32)
+            .max()
+            .unwrap_or(0)
+        {
             let value = |member: &Member| member.bounds[0] + f64::from(index);
-            members.iter().for_each(|member| state[member.slot] = value(member).min(member.bounds[1]));
+            members
+                .iter()
+                .for_each(|member| state[member.slot] = value(member).min(member.bounds[1]));
             let remainders = self.remainders(conditionals, state)?;
             for (number, (member, best)) in members.iter().zip(&mut best).enumerate() {
                 let score = remainders.of(number) - random.sample::<f64, _>(Exp1).ln();
@@ -142,7 +185,10 @@ impl Update {
                 }
             }
         }
-        members.iter().zip(best).for_each(|(member, (_, value))| state[member.slot] = value);
+        members
+            .iter()
+            .zip(best)
+            .for_each(|(member, (_, value))| state[member.slot] = value);
         Ok(())
     }
 
@@ -155,9 +201,12 @@ impl Update {
         random: &mut Random,
     ) -> Result<(), Error> {
         let width = self.block.width();
-        self.slices.resize(self.block.members.len() * width, Slice::default());
-        let (remainders, mut trials) =
-            (self.remainders(conditionals, state)?, Vec::with_capacity(members.len()));
+        self.slices
+            .resize(self.block.members.len() * width, Slice::default());
+        let (remainders, mut trials) = (
+            self.remainders(conditionals, state)?,
+            Vec::with_capacity(members.len()),
+        );
         for &number in members {
             let member = self.block.members[number];
             if phase == Phase::Repair && !remainders.of(number).is_finite() {
@@ -167,23 +216,43 @@ impl Update {
             let line = Line::new(&self.block, member, axis, state, random);
             let log_density = line.visit(line.origin, state) + remainders.of(number);
             let search = self.slices[number * width + axis].begin(line.origin, log_density, random);
-            trials.push(Trial { member: number, line, search, log_density });
+            trials.push(Trial {
+                member: number,
+                line,
+                search,
+                log_density,
+            });
         }
         while !trials.is_empty() {
             for trial in &mut trials {
-                trial.log_density = trial.line.visit(trial.search.point(), state) + self.rise(trial, state);
+                trial.log_density =
+                    trial.line.visit(trial.search.point(), state) + self.rise(trial, state);
             }
             let remainders = self.remainders(conditionals, state)?;
-            trials.retain_mut(|Trial { member, line, search, log_density }| {
-                let log_density = *log_density + remainders.of(*member);
-                // As everywhere, a log density that is not finite is a rejection.
-                let is_done =
-                    search.tell(if log_density.is_finite() { log_density } else { f64::NAN }, random);
-                if is_done && phase != Phase::Frozen {
-                    self.slices[*member * width + axis].tune(search.point() - line.origin);
-                }
-                !is_done
-            });
+            trials.retain_mut(
+                |Trial {
+                     member,
+                     line,
+                     search,
+                     log_density,
+                 }| {
+                    let log_density = *log_density + remainders.of(*member);
+                    // As everywhere, a log density that is not finite is a
+                    // rejection.
+                    let is_done = search.tell(
+                        if log_density.is_finite() {
+                            log_density
+                        } else {
+                            f64::NAN
+                        },
+                        random,
+                    );
+                    if is_done && phase != Phase::Frozen {
+                        self.slices[*member * width + axis].tune(search.point() - line.origin);
+                    }
+                    !is_done
+                },
+            );
         }
         Ok(())
     }
@@ -193,7 +262,10 @@ impl Update {
         let (block, mut rise) = (&self.block, 0.0);
         for (&slot, old) in line.slots.iter().zip(line.old).take(block.width()) {
             let element = member * block.width() + slot - block.members[*member].slot;
-            let terms = block.statistics.iter().zip(&self.coefficients[element * block.statistics.len()..]);
+            let terms = block
+                .statistics
+                .iter()
+                .zip(&self.coefficients[element * block.statistics.len()..]);
             rise += terms
                 .map(|(statistic, coefficient)| coefficient * statistic.rise(old, state[slot]))
                 .sum::<f64>();
@@ -207,7 +279,10 @@ impl Update {
         state: &[f64],
     ) -> Result<Remainders<'c>, Error> {
         let is_wanted = self.block.remainder != Remainder::Nothing;
-        is_wanted.then(|| conditionals.remainders(self.number, state)).transpose().map(Remainders)
+        is_wanted
+            .then(|| conditionals.remainders(self.number, state))
+            .transpose()
+            .map(Remainders)
     }
 }
 

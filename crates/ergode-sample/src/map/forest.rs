@@ -1,6 +1,8 @@
-//! A sparse triangular map, in which each coordinate leans on at most one other.
+//! A sparse triangular map, in which each coordinate leans on at most one
+//! other.
 //!
-//! That is exact for pairs, such as a group's intercept and slope, and for chains, such as a random walk.
+//! That is exact for pairs, such as a group's intercept and slope, and for
+//! chains, such as a random walk.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,18 +22,28 @@ impl Forest {
     #[inline(always)]
     pub fn apply(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-            self.0.iter().rev().for_each(|link| vector[link.parent] += link.slope * vector[link.child]);
+            self.0
+                .iter()
+                .rev()
+                .for_each(|link| vector[link.parent] += link.slope * vector[link.child]);
         } else {
-            self.0.iter().for_each(|link| vector[link.child] += link.slope * vector[link.parent]);
+            self.0
+                .iter()
+                .for_each(|link| vector[link.child] += link.slope * vector[link.parent]);
         }
     }
 
     /// Undoes [`Forest::apply`].
     pub fn solve(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-            self.0.iter().for_each(|link| vector[link.parent] -= link.slope * vector[link.child]);
+            self.0
+                .iter()
+                .for_each(|link| vector[link.parent] -= link.slope * vector[link.child]);
         } else {
-            self.0.iter().rev().for_each(|link| vector[link.child] -= link.slope * vector[link.parent]);
+            self.0
+                .iter()
+                .rev()
+                .for_each(|link| vector[link.child] -= link.slope * vector[link.parent]);
         }
     }
 }

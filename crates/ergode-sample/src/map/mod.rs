@@ -1,8 +1,10 @@
-//! The map to the target's coordinates x from coordinates z in which it is close to a standard normal.
+//! The map to the target's coordinates x from coordinates z in which it is
+//! close to a standard normal.
 //!
-//! First comes a linear map, centre + A z, and then perhaps an [`Untangling`]. Moving in z
-//! with unit mass is the same as moving with inverse mass A Aᵀ, but it needs no second vector for the velocity
-//! and doesn't square the condition number.
+//! First comes a linear map, centre + A z, and then perhaps an [`Untangling`].
+//! Moving in z with unit mass is the same as moving with inverse mass A Aᵀ, but
+//! it needs no second vector for the velocity and doesn't square the condition
+//! number.
 
 mod forest;
 mod recentring;
@@ -26,7 +28,8 @@ pub(crate) use whitening::{LowRank, Whitening};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Map {
     pub whitening: Whitening,
-    /// `None` follows the chain, which keeps the most digits. Only the split integrator needs a true centre.
+    /// `None` follows the chain, which keeps the most digits. Only the split
+    /// integrator needs a true centre.
     pub centre: Option<Vec<f64>>,
     pub untangling: Untangling,
 }
@@ -50,19 +53,36 @@ impl Map {
             Whitening::LowRank(matrix) => format!("a metric of rank {}", matrix.directions.len()),
             Whitening::Dense(_) => "a dense metric".into(),
         };
-        let Untangling { forest, warps, recentring } = &self.untangling;
+        let Untangling {
+            forest,
+            warps,
+            recentring,
+        } = &self.untangling;
         let warps = (!warps.is_empty()).then(|| format!(", {} warped", warps.len()));
-        let links = forest.as_ref().map(|forest| format!(", {} sparse links", forest.0.len()));
-        let hubs = recentring.as_ref().map(|recentring| match recentring.counts() {
-            (hubs, 0) => format!(", regression on {hubs} parameters"),
-            (_, scaled) => format!(", {scaled} re-centred"),
-        });
-        [metric].into_iter().chain(links).chain(hubs).chain(warps).collect()
+        let links = forest
+            .as_ref()
+            .map(|forest| format!(", {} sparse links", forest.0.len()));
+        let hubs = recentring
+            .as_ref()
+            .map(|recentring| match recentring.counts() {
+                (hubs, 0) => format!(", regression on {hubs} parameters"),
+                (_, scaled) => format!(", {scaled} re-centred"),
+            });
+        [metric]
+            .into_iter()
+            .chain(links)
+            .chain(hubs)
+            .chain(warps)
+            .collect()
     }
 }
 
 impl From<Whitening> for Map {
     fn from(whitening: Whitening) -> Map {
-        Map { whitening, centre: None, untangling: Untangling::default() }
+        Map {
+            whitening,
+            centre: None,
+            untangling: Untangling::default(),
+        }
     }
 }

@@ -1,14 +1,18 @@
-//! The map that undoes a hierarchy: each *child* coordinate gets a location and a scale from a few *hubs*.
+//! The map that undoes a hierarchy: each *child* coordinate gets a location and
+//! a scale from a few *hubs*.
 //!
-//! Take θ ~ normal(μ, τ), with normal data. Given the hubs, θ's precision is the data's plus 1/τ², and its mean
-//! moves from μ to the data's as their share of that precision grows. The raw (θ - μ)/τ has a like form. So
+//! Take θ ~ normal(μ, τ), with normal data. Given the hubs, θ's precision is
+//! the data's plus 1/τ², and its mean moves from μ to the data's as their share
+//! of that precision grows. The raw (θ - μ)/τ has a like form. So
 //!
 //! > x = outer + pull × inner + factor × w
 //!
-//! where outer and inner are linear in the hubs, and pull and factor follow one hub, the child's *parent*, along a
-//! [`Bend`]. That makes w a standard normal whichever way the model was written: non-centred in the neck of the
-//! funnel and centred in its mouth, where a fixed partial centring (Gorinova, Moore and Hoffman 2020) has to
-//! compromise. Hubs stay as they are, so the map is triangular.
+//! where outer and inner are linear in the hubs, and pull and factor follow one
+//! hub, the child's *parent*, along a [`Bend`]. That makes w a standard normal
+//! whichever way the model was written: non-centred in the neck of the funnel
+//! and centred in its mouth, where a fixed partial centring (Gorinova, Moore
+//! and Hoffman 2020) has to compromise. Hubs stay as they are, so the map is
+//! triangular.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
@@ -16,7 +20,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::block::{Arithmetic, Block, LANES, padded};
 
-/// A precision of (1 - share) + share × exp(rate × h), where h is the parent less its mean.
+/// A precision of (1 - share) + share × exp(rate × h), where h is the parent
+/// less its mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Bend {
     /// Which of the hubs.
@@ -34,7 +39,8 @@ pub(crate) struct Bends {
     is_raw: Block,
 }
 
-/// Bends at one value of their parents, with the derivatives of the pull and of the factor's log.
+/// Bends at one value of their parents, with the derivatives of the pull and of
+/// the factor's log.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Bent {
     pub factor: Block,
@@ -44,12 +50,14 @@ pub(crate) struct Bent {
 }
 
 impl Bend {
-    /// Whether it is that of a raw effect, whose data hold it tighter as the log of its scale grows.
+    /// Whether it is that of a raw effect, whose data hold it tighter as the
+    /// log of its scale grows.
     pub fn is_raw(&self) -> bool {
         self.rate > 1.0
     }
 
-    /// The square root of the exponential, which is all that the share needs of the parent.
+    /// The square root of the exponential, which is all that the share needs of
+    /// the parent.
     #[inline(always)]
     pub fn root(&self, parent: f64) -> f64 {
         (0.5 * self.rate * parent).exp()
@@ -68,12 +76,26 @@ impl Bends {
 
     #[inline(always)]
     pub fn at(&self, simd: impl Simd, roots: Block) -> Bent {
-        let (one, weight) = (simd.splat(1.0), simd.mul(self.share, simd.mul(roots, roots)));
+        let (one, weight) = (
+            simd.splat(1.0),
+            simd.mul(self.share, simd.mul(roots, roots)),
+        );
         let variance = simd.div(one, simd.add(simd.sub(one, self.share), weight));
-        let power = simd.sub(Block::ZERO, simd.mul(simd.mul(self.half_rate, weight), variance));
-        let pull = simd.mul(simd.mul_add(self.is_raw, roots, simd.sub(one, self.is_raw)), variance);
+        let power = simd.sub(
+            Block::ZERO,
+            simd.mul(simd.mul(self.half_rate, weight), variance),
+        );
+        let pull = simd.mul(
+            simd.mul_add(self.is_raw, roots, simd.sub(one, self.is_raw)),
+            variance,
+        );
         let rise = simd.mul_add(self.is_raw, self.half_rate, simd.add(power, power));
-        Bent { factor: simd.sqrt(variance), pull, power, drift: simd.mul(pull, rise) }
+        Bent {
+            factor: simd.sqrt(variance),
+            pull,
+            power,
+            drift: simd.mul(pull, rise),
+        }
     }
 }
 
@@ -92,7 +114,8 @@ pub(crate) struct Recentring {
     constants: Vec<[Block; 2]>,
     bends: Vec<Bends>,
     families: Vec<Family>,
-    /// At the latest point: each coordinate's bend, and how fast x moves with its parent.
+    /// At the latest point: each coordinate's bend, and how fast x moves with
+    /// its parent.
     bent: Vec<Bent>,
     motions: Vec<Block>,
 }
@@ -119,13 +142,22 @@ struct Hub {
 }
 
 impl Recentring {
-    /// Takes the coordinate and mean of each hub, and a child for every coordinate.
+    /// Takes the coordinate and mean of each hub, and a child for every
+    /// coordinate.
     pub fn new(hubs: &[(usize, f64)], children: &[Child]) -> Recentring {
-        let column = |entry: &dyn Fn(&Child) -> f64| padded(&children.iter().map(entry).collect::<Vec<_>>());
+        let column =
+            |entry: &dyn Fn(&Child) -> f64| padded(&children.iter().map(entry).collect::<Vec<_>>());
         let terms = |j: usize| {
             let term = |terms: &[f64]| terms.get(j).copied().unwrap_or(0.0);
-            let (outer, inner) = (column(&|child| term(&child.outer)), column(&|child| term(&child.inner)));
-            outer.into_iter().zip(inner).map(<[Block; 2]>::from).collect::<Vec<_>>()
+            let (outer, inner) = (
+                column(&|child| term(&child.outer)),
+                column(&|child| term(&child.inner)),
+            );
+            outer
+                .into_iter()
+                .zip(inner)
+                .map(<[Block; 2]>::from)
+                .collect::<Vec<_>>()
         };
         let hub = |(j, &(coordinate, mean)): (usize, &(usize, f64))| Hub {
             coordinate,
@@ -134,9 +166,14 @@ impl Recentring {
             value: 0.0,
         };
         let mut families: Vec<Family> = Vec::new();
-        for bend in children.iter().map(|child| child.bend).filter(|bend| bend.share > 0.0) {
-            let is_kin =
-                |other: Bend| (other.parent, other.rate) == (bend.parent, bend.rate) && other.share > 0.0;
+        for bend in children
+            .iter()
+            .map(|child| child.bend)
+            .filter(|bend| bend.share > 0.0)
+        {
+            let is_kin = |other: Bend| {
+                (other.parent, other.rate) == (bend.parent, bend.rate) && other.share > 0.0
+            };
             match families.iter_mut().find(|family| is_kin(family.bends[0].0)) {
                 Some(family) => match family.bends.iter_mut().find(|(same, _)| *same == bend) {
                     Some((_, count)) => *count += 1.0,
@@ -144,12 +181,18 @@ impl Recentring {
                 },
                 None => {
                     let members = column(&|child| is_kin(child.bend).into());
-                    families.push(Family { bends: vec![(bend, 1.0)], members, root: 1.0 });
+                    families.push(Family {
+                        bends: vec![(bend, 1.0)],
+                        members,
+                        root: 1.0,
+                    });
                 }
             }
         }
-        let bends: Vec<_> =
-            children.chunks(LANES).map(|block| Bends::new(block.iter().map(|child| child.bend))).collect();
+        let bends: Vec<_> = children
+            .chunks(LANES)
+            .map(|block| Bends::new(block.iter().map(|child| child.bend)))
+            .collect();
         Recentring {
             hubs: hubs.iter().enumerate().map(hub).collect(),
             constants: terms(hubs.len()),
@@ -168,7 +211,10 @@ impl Recentring {
     /// How many hubs there are, and how many children have a scale that varies.
     pub fn counts(&self) -> (usize, usize) {
         let bends = self.families.iter().flat_map(|family| &family.bends);
-        (self.hubs.len(), bends.map(|&(_, count)| count as usize).sum())
+        (
+            self.hubs.len(),
+            bends.map(|&(_, count)| count as usize).sum(),
+        )
     }
 
     /// Turns w into x.
@@ -176,7 +222,10 @@ impl Recentring {
     pub fn place(&mut self, simd: impl Simd, point: &mut [Block]) {
         self.read_hubs(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
-            let ((location, drift), offset) = (self.location(simd, i), simd.mul(self.bent[i].factor, *point));
+            let ((location, drift), offset) = (
+                self.location(simd, i),
+                simd.mul(self.bent[i].factor, *point),
+            );
             self.motions[i] = simd.mul_add(self.bent[i].power, offset, drift);
             *point = simd.add(location, offset);
         }
@@ -194,7 +243,8 @@ impl Recentring {
         self.unscale(simd, point);
     }
 
-    /// Turns the gradient at the latest point into one with respect to w, and returns the log Jacobian.
+    /// Turns the gradient at the latest point into one with respect to w, and
+    /// returns the log Jacobian.
     #[inline(always)]
     pub fn pull(&self, simd: impl Simd, gradient: &mut [Block]) -> f64 {
         self.pass_to_hubs(simd, gradient, 1.0);
@@ -239,9 +289,15 @@ impl Recentring {
         let [mut outer, mut inner] = self.constants[block];
         for hub in &self.hubs {
             let (value, slopes) = (simd.splat(hub.value), &hub.slopes[block]);
-            (outer, inner) = (simd.mul_add(value, slopes[0], outer), simd.mul_add(value, slopes[1], inner));
+            (outer, inner) = (
+                simd.mul_add(value, slopes[0], outer),
+                simd.mul_add(value, slopes[1], inner),
+            );
         }
-        (simd.mul_add(self.bent[block].pull, inner, outer), simd.mul(self.bent[block].drift, inner))
+        (
+            simd.mul_add(self.bent[block].pull, inner, outer),
+            simd.mul(self.bent[block].drift, inner),
+        )
     }
 
     /// No hub depends on another, so the order doesn't matter.
@@ -257,7 +313,11 @@ impl Recentring {
         for family in &self.families {
             let mut sum = Block::ZERO;
             for (i, (&gradient, &members)) in gradient.iter().zip(&family.members).enumerate() {
-                sum = simd.mul_add(members, simd.mul_add(gradient, self.motions[i], self.bent[i].power), sum);
+                sum = simd.mul_add(
+                    members,
+                    simd.mul_add(gradient, self.motions[i], self.bent[i].power),
+                    sum,
+                );
             }
             let parent = self.hubs[family.bends[0].0.parent].coordinate;
             cast_slice_mut::<_, f64>(gradient)[parent] += sign * simd.sum(sum);

@@ -1,4 +1,5 @@
-//! A map as a function of whole points, for moves and estimates that need its inverse and its Jacobian.
+//! A map as a function of whole points, for moves and estimates that need its
+//! inverse and its Jacobian.
 
 use std::f64::consts::TAU;
 
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Map, Whitening};
 use crate::block::{Arithmetic, Block, dot, padded};
 
-/// A bijection from z to x. It takes a standard normal to an approximation of one mode of the target.
+/// A bijection from z to x. It takes a standard normal to an approximation of
+/// one mode of the target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Transport {
     map: Map,
@@ -41,7 +43,9 @@ impl Transport {
             let mut untangled = padded(point);
             map.untangling.unplace(Scalar, &mut untangled);
             mean.resize(point.len(), 0.0);
-            mean.iter_mut().zip(values(&untangled, point.len())).for_each(|(sum, x)| *sum += share * x);
+            mean.iter_mut()
+                .zip(values(&untangled, point.len()))
+                .for_each(|(sum, x)| *sum += share * x);
         }
         let centre = map.centre.take().unwrap_or(mean);
         Transport::centred(map, centre)
@@ -53,20 +57,29 @@ impl Transport {
             origin: padded(&centre),
             scratch: [padded(&centre), padded(&centre)],
             log_determinant: map.whitening.log_determinant(centre.len()),
-            map: Map { centre: Some(centre), ..map },
+            map: Map {
+                centre: Some(centre),
+                ..map
+            },
         }
     }
 
-    /// The transport of u for which z = `centre` + `root` u, given the columns of `root`.
+    /// The transport of u for which z = `centre` + `root` u, given the columns
+    /// of `root`.
     pub fn shifted(&self, centre: &[f64], root: &[Vec<f64>]) -> Transport {
         let zeros = vec![Block::ZERO; self.origin.len()];
         let linear = |z: &[f64], origin: &[Block]| {
             let mut placed = zeros.clone();
-            self.map.whitening.place(Scalar, padded(z).iter(), origin, &mut placed);
+            self.map
+                .whitening
+                .place(Scalar, padded(z).iter(), origin, &mut placed);
             values(&placed, self.dimension).to_vec()
         };
         let columns: Vec<Vec<f64>> = root.iter().map(|column| linear(column, &zeros)).collect();
-        let map = Map { whitening: Whitening::spanning(&columns), ..self.map.clone() };
+        let map = Map {
+            whitening: Whitening::spanning(&columns),
+            ..self.map.clone()
+        };
         Transport::centred(map, linear(centre, &self.origin))
     }
 
@@ -80,14 +93,20 @@ impl Transport {
 
     pub fn place(&mut self, whitened: Vec<f64>) -> Image {
         let point = self.locate(&whitened).to_vec();
-        Image { whitened, point, log_jacobian: self.log_jacobian() }
+        Image {
+            whitened,
+            point,
+            log_jacobian: self.log_jacobian(),
+        }
     }
 
     /// x alone.
     pub fn locate(&mut self, whitened: &[f64]) -> &[f64] {
         let [z, point] = &mut self.scratch;
         load(z, whitened);
-        self.map.whitening.place(Scalar, z.iter(), &self.origin, point);
+        self.map
+            .whitening
+            .place(Scalar, z.iter(), &self.origin, point);
         self.map.untangling.place(Scalar, point);
         values(point, self.dimension)
     }
@@ -96,18 +115,30 @@ impl Transport {
         let [blocks, _] = &mut self.scratch;
         load(blocks, point);
         self.map.untangling.unplace(Scalar, blocks);
-        blocks.iter_mut().zip(&self.origin).for_each(|(block, &origin)| *block = Scalar.sub(*block, origin));
+        blocks
+            .iter_mut()
+            .zip(&self.origin)
+            .for_each(|(block, &origin)| *block = Scalar.sub(*block, origin));
         self.map.whitening.solve(blocks, self.dimension, false);
         let whitened = values(blocks, self.dimension).to_vec();
-        Image { whitened, point: point.into(), log_jacobian: self.log_jacobian() }
+        Image {
+            whitened,
+            point: point.into(),
+            log_jacobian: self.log_jacobian(),
+        }
     }
 
     /// A draw from the approximation.
     pub fn draw(&mut self, random: &mut impl Rng) -> Image {
-        self.place((0..self.dimension).map(|_| random.sample(StandardNormal)).collect())
+        self.place(
+            (0..self.dimension)
+                .map(|_| random.sample(StandardNormal))
+                .collect(),
+        )
     }
 
-    /// Turns the gradient at the latest point into one by z, and returns the log Jacobian there.
+    /// Turns the gradient at the latest point into one by z, and returns the
+    /// log Jacobian there.
     pub fn pull(&mut self, gradient: &mut [f64]) -> f64 {
         let [blocks, _] = &mut self.scratch;
         load(blocks, gradient);
@@ -130,11 +161,16 @@ impl Image {
         dot(&self.whitened, &self.whitened)
     }
 
-    /// The log of the target's density over the approximation's. Where they have one shape it is the log mass.
+    /// The log of the target's density over the approximation's. Where they
+    /// have one shape it is the log mass.
     pub fn log_weight(&self, log_density: f64) -> f64 {
         let normal = -0.5 * (self.squared_radius() + self.point.len() as f64 * TAU.ln());
         let log_weight = log_density + self.log_jacobian - normal;
-        if log_weight.is_nan() { f64::NEG_INFINITY } else { log_weight }
+        if log_weight.is_nan() {
+            f64::NEG_INFINITY
+        } else {
+            log_weight
+        }
     }
 }
 

@@ -8,7 +8,8 @@ use crate::block::{Arithmetic, Block, LANES};
 /// The columns of a square piece of a matrix.
 type Tile = [Block; LANES];
 
-/// A lower triangular matrix and its transpose, each as its nonzero tiles in the order that a product reads.
+/// A lower triangular matrix and its transpose, each as its nonzero tiles in
+/// the order that a product reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Triangular {
     blocks: usize,
@@ -20,26 +21,45 @@ impl Triangular {
     /// `entry(row, column)` is asked only for the lower triangle.
     pub fn new(dimension: usize, entry: impl Fn(usize, usize) -> f64) -> Triangular {
         use std::array::from_fn;
-        let entry = |row, column| if column <= row && row < dimension { entry(row, column) } else { 0.0 };
+        let entry = |row, column| {
+            if column <= row && row < dimension {
+                entry(row, column)
+            } else {
+                0.0
+            }
+        };
         let blocks = dimension.div_ceil(LANES);
         let (mut lower, mut upper) = (Vec::new(), Vec::new());
         for i in 0..blocks {
             let (rows, starts) = (i * LANES, (0..dimension).step_by(LANES));
             for columns in starts {
                 if columns <= rows {
-                    lower.push(from_fn(|c| Block(from_fn(|r| entry(rows + r, columns + c)))));
+                    lower.push(from_fn(|c| {
+                        Block(from_fn(|r| entry(rows + r, columns + c)))
+                    }));
                 }
                 if columns >= rows {
-                    upper.push(from_fn(|c| Block(from_fn(|r| entry(columns + c, rows + r)))));
+                    upper.push(from_fn(|c| {
+                        Block(from_fn(|r| entry(columns + c, rows + r)))
+                    }));
                 }
             }
         }
-        Triangular { blocks, lower, upper }
+        Triangular {
+            blocks,
+            lower,
+            upper,
+        }
     }
 
     /// Block `i` of A z, given the blocks of z.
     #[inline(always)]
-    pub fn times<'a>(&self, simd: impl Simd, i: usize, z: impl Iterator<Item = &'a Block>) -> Block {
+    pub fn times<'a>(
+        &self,
+        simd: impl Simd,
+        i: usize,
+        z: impl Iterator<Item = &'a Block>,
+    ) -> Block {
         product(simd, &self.lower[i * (i + 1) / 2..][..=i], z)
     }
 
@@ -63,7 +83,11 @@ impl Triangular {
             // A row of the matrix is a column of its transpose.
             let (j, lane) = (row / LANES, row % LANES);
             let entries = (0..=j).flat_map(|i| self.upper_row(i)[j - i][lane].0);
-            let known: f64 = vector[..row].iter().zip(entries).map(|(value, entry)| value * entry).sum();
+            let known: f64 = vector[..row]
+                .iter()
+                .zip(entries)
+                .map(|(value, entry)| value * entry)
+                .sum();
             vector[row] = (vector[row] - known) / self.diagonal(row);
         }
     }
@@ -75,7 +99,10 @@ impl Triangular {
             vector[column] = solved;
             for (i, above) in vector[..column].chunks_mut(LANES).enumerate() {
                 let entries = self.upper_row(i)[j - i][lane].0;
-                above.iter_mut().zip(entries).for_each(|(value, entry)| *value -= entry * solved);
+                above
+                    .iter_mut()
+                    .zip(entries)
+                    .for_each(|(value, entry)| *value -= entry * solved);
             }
         }
     }
@@ -95,7 +122,13 @@ fn product<'a>(simd: impl Simd, tiles: &[Tile], vector: impl Iterator<Item = &'a
 
 #[test]
 fn tiled_products_match_their_definition() {
-    let entry = |row: usize, column: usize| if column <= row { (2 + row + 2 * column) as f64 } else { 0.0 };
+    let entry = |row: usize, column: usize| {
+        if column <= row {
+            (2 + row + 2 * column) as f64
+        } else {
+            0.0
+        }
+    };
     for dimension in [1, 7, 8, 9, 20] {
         let matrix = Triangular::new(dimension, entry);
         let vector: Vec<f64> = (0..dimension).map(|i| i as f64 - 3.0).collect();
@@ -103,10 +136,16 @@ fn tiled_products_match_their_definition() {
         let (mut product, mut transposed) = (Vec::new(), Vec::new());
         for i in 0..dimension {
             let expected: f64 = (0..dimension).map(|j| entry(i, j) * vector[j]).sum();
-            assert_eq!(matrix.times(pulp::Scalar, i / LANES, blocks.iter()).0[i % LANES], expected);
+            assert_eq!(
+                matrix.times(pulp::Scalar, i / LANES, blocks.iter()).0[i % LANES],
+                expected
+            );
             product.push(expected);
             transposed.push((0..dimension).map(|j| entry(j, i) * vector[j]).sum());
-            assert_eq!(matrix.transpose_times(pulp::Scalar, i / LANES, &blocks).0[i % LANES], transposed[i]);
+            assert_eq!(
+                matrix.transpose_times(pulp::Scalar, i / LANES, &blocks).0[i % LANES],
+                transposed[i]
+            );
         }
         matrix.solve_transposed(&mut transposed);
         matrix.solve(&mut product);

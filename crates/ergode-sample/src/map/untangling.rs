@@ -1,4 +1,5 @@
-//! What follows the linear map: sparse links, then warps, then a re-centring. Together they take w to x.
+//! What follows the linear map: sparse links, then warps, then a re-centring.
+//! Together they take w to x.
 
 use bytemuck::cast_slice_mut;
 use pulp::Simd;
@@ -42,10 +43,13 @@ impl Untangling {
             let value = &mut cast_slice_mut::<_, f64>(point)[warp.coordinate];
             *value = warp.unplace(*value);
         }
-        self.forest.iter().for_each(|forest| forest.solve(cast_slice_mut(point), false));
+        self.forest
+            .iter()
+            .for_each(|forest| forest.solve(cast_slice_mut(point), false));
     }
 
-    /// Turns the gradient at the latest point into one with respect to w, and returns the log Jacobian.
+    /// Turns the gradient at the latest point into one with respect to w, and
+    /// returns the log Jacobian.
     #[inline(always)]
     pub fn pull(&self, simd: impl Simd, gradient: &mut [Block]) -> f64 {
         let mut log_jacobian = match &self.recentring {
@@ -63,25 +67,34 @@ impl Untangling {
     }
 
     pub fn unpull(&self, gradient: &mut [Block]) {
-        self.forest.iter().for_each(|forest| forest.solve(cast_slice_mut(gradient), true));
+        self.forest
+            .iter()
+            .for_each(|forest| forest.solve(cast_slice_mut(gradient), true));
         for warp in &self.warps {
             let slope = &mut cast_slice_mut::<_, f64>(gradient)[warp.coordinate];
             *slope = warp.unpull(*slope);
         }
-        self.recentring.iter().for_each(|recentring| recentring.unpull(gradient));
+        self.recentring
+            .iter()
+            .for_each(|recentring| recentring.unpull(gradient));
     }
 
     /// Roughly how many nanoseconds it adds to a step.
     pub fn cost(&self, dimension: usize) -> f64 {
-        let hubs =
-            |recentring: &Recentring| 200.0 + dimension as f64 * (2.0 + 0.5 * recentring.counts().0 as f64);
+        let hubs = |recentring: &Recentring| {
+            200.0 + dimension as f64 * (2.0 + 0.5 * recentring.counts().0 as f64)
+        };
         self.recentring.as_ref().map_or(0.0, hubs)
             + 25.0 * self.warps.len() as f64
-            + self.forest.as_ref().map_or(0.0, |forest| 3.0 * forest.0.len() as f64)
+            + self
+                .forest
+                .as_ref()
+                .map_or(0.0, |forest| 3.0 * forest.0.len() as f64)
     }
 }
 
-/// Each layer's gradient and Jacobian are checked by differences, and its inverses by a round trip.
+/// Each layer's gradient and Jacobian are checked by differences, and its
+/// inverses by a round trip.
 #[test]
 fn the_layers_are_consistent() {
     use super::{Bend, Child, Link};
@@ -90,25 +103,51 @@ fn the_layers_are_consistent() {
     let child = |rate| Child {
         outer: vec![0.0, 0.4, 1.0],
         inner: vec![0.0, -0.7, 0.3],
-        bend: Bend { parent: 0, rate, share: 0.6 },
+        bend: Bend {
+            parent: 0,
+            rate,
+            share: 0.6,
+        },
     };
-    let children = [Child::default(), Child::default(), child(-2.0), child(2.0), child(1.0)];
+    let children = [
+        Child::default(),
+        Child::default(),
+        child(-2.0),
+        child(2.0),
+        child(1.0),
+    ];
     let mut layers = Untangling {
         forest: Some(Forest(vec![
-            Link { child: 2, parent: 0, slope: 0.5 },
-            Link { child: 3, parent: 2, slope: -0.8 },
+            Link {
+                child: 2,
+                parent: 0,
+                slope: 0.5,
+            },
+            Link {
+                child: 3,
+                parent: 2,
+                slope: -0.8,
+            },
         ])),
         warps: vec![Warp::new(0, 0.2, 0.7, 0.8), Warp::new(3, -1.0, -2.0, 0.4)],
         recentring: Some(Recentring::new(&[(0, 0.1), (1, -0.3)], &children)),
     };
     // A log density of weights · x, in w: its value, its gradient, and x.
-    let (weights, w) = (padded(&[0.3, -1.1, 0.8, 0.5, -0.2]), [-0.9, 0.4, 1.3, -0.6, 0.7]);
+    let (weights, w) = (
+        padded(&[0.3, -1.1, 0.8, 0.5, -0.2]),
+        [-0.9, 0.4, 1.3, -0.6, 0.7],
+    );
     let mut at = |moved: usize, by: f64| {
         let (mut point, mut gradient) = (padded(&w), weights.clone());
         point[0].0[moved] += by;
         layers.place(pulp::Scalar, &mut point);
         let log_jacobian = layers.pull(pulp::Scalar, &mut gradient);
-        (crate::block::dot(&point[0].0, &weights[0].0) + log_jacobian, log_jacobian, gradient, point)
+        (
+            crate::block::dot(&point[0].0, &weights[0].0) + log_jacobian,
+            log_jacobian,
+            gradient,
+            point,
+        )
     };
     let mut jacobian = faer::Mat::<f64>::zeros(5, 5);
     for i in 0..5 {
@@ -120,7 +159,7 @@ fn the_layers_are_consistent() {
     assert!((jacobian.determinant().ln() - log_jacobian).abs() < 1e-7);
     layers.unplace(pulp::Scalar, &mut point);
     layers.unpull(&mut gradient);
-    assert!(
-        (0..5).all(|i| (point[0].0[i] - w[i]).abs() + (gradient[0].0[i] - weights[0].0[i]).abs() < 1e-12)
-    );
+    assert!((0..5).all(|i| (point[0].0[i] - w[i]).abs()
+        + (gradient[0].0[i] - weights[0].0[i]).abs()
+        < 1e-12));
 }

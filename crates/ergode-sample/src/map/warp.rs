@@ -1,7 +1,8 @@
 //! A map of one coordinate that draws in a long tail.
 //!
-//! The log of a scale that may be near zero has an exponential tail, which warm-up seldom sees the end of. In
-//! standard units the map is v - bow × r(v)², for a smooth ramp r that is 0 on the right and -v on the left. It is
+//! The log of a scale that may be near zero has an exponential tail, which
+//! warm-up seldom sees the end of. In standard units the map is v - bow ×
+//! r(v)², for a smooth ramp r that is 0 on the right and -v on the left. It is
 //! quadratic on that side, and so makes an exponential tail a normal one.
 
 use serde::{Deserialize, Serialize};
@@ -20,7 +21,14 @@ pub(crate) struct Warp {
 
 impl Warp {
     pub fn new(coordinate: usize, centre: f64, scale: f64, bow: f64) -> Warp {
-        Warp { coordinate, centre, scale, bow, slope: 1.0, bend: 0.0 }
+        Warp {
+            coordinate,
+            centre,
+            scale,
+            bow,
+            slope: 1.0,
+            bend: 0.0,
+        }
     }
 
     #[inline(always)]

@@ -15,7 +15,8 @@ pub(crate) enum Whitening {
     Dense(Triangular),
 }
 
-/// A stretch along each of a few orthonormal directions, and then a scale for each coordinate.
+/// A stretch along each of a few orthonormal directions, and then a scale for
+/// each coordinate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LowRank {
     pub scales: Vec<Block>,
@@ -27,7 +28,8 @@ impl Whitening {
         Whitening::Diagonal(padded(scales))
     }
 
-    /// A triangular matrix with the same A Aᵀ as the one that has these columns.
+    /// A triangular matrix with the same A Aᵀ as the one that has these
+    /// columns.
     pub fn spanning(columns: &[Vec<f64>]) -> Whitening {
         let d = columns.len();
         let factors = Mat::from_fn(d, d, |i, j| columns[i][j]).qr();
@@ -39,12 +41,19 @@ impl Whitening {
 
     pub fn log_determinant(&self, dimension: usize) -> f64 {
         let of_scales = |scales: &[Block]| {
-            cast_slice::<_, f64>(scales)[..dimension].iter().map(|it| it.ln()).sum::<f64>()
+            cast_slice::<_, f64>(scales)[..dimension]
+                .iter()
+                .map(|it| it.ln())
+                .sum::<f64>()
         };
         match self {
             Whitening::Diagonal(scales) => of_scales(scales),
             Whitening::LowRank(LowRank { scales, directions }) => {
-                of_scales(scales) + directions.iter().map(|(stretch, _)| stretch.ln()).sum::<f64>()
+                of_scales(scales)
+                    + directions
+                        .iter()
+                        .map(|(stretch, _)| stretch.ln())
+                        .sum::<f64>()
             }
             Whitening::Dense(matrix) => (0..dimension).map(|i| matrix.diagonal(i).ln()).sum(),
         }
@@ -52,7 +61,11 @@ impl Whitening {
 
     /// One row of A.
     pub fn row(&self, index: usize, dimension: usize) -> Vec<f64> {
-        let mut row = padded(&(0..dimension).map(|i| f64::from(i == index)).collect::<Vec<_>>());
+        let mut row = padded(
+            &(0..dimension)
+                .map(|i| f64::from(i == index))
+                .collect::<Vec<_>>(),
+        );
         self.pull(pulp::Scalar, &mut row);
         cast_slice(&row)[..dimension].to_vec()
     }
@@ -68,7 +81,8 @@ impl Whitening {
     ) {
         match self {
             Whitening::Diagonal(scales) => {
-                for ((point, &z), (&scale, &origin)) in point.iter_mut().zip(z).zip(scales.iter().zip(origin))
+                for ((point, &z), (&scale, &origin)) in
+                    point.iter_mut().zip(z).zip(scales.iter().zip(origin))
                 {
                     *point = simd.mul_add(scale, z, origin);
                 }
@@ -76,7 +90,9 @@ impl Whitening {
             Whitening::LowRank(matrix) => {
                 point.iter_mut().zip(z).for_each(|(point, z)| *point = *z);
                 matrix.stretch(simd, point);
-                for (point, (&scale, &origin)) in point.iter_mut().zip(matrix.scales.iter().zip(origin)) {
+                for (point, (&scale, &origin)) in
+                    point.iter_mut().zip(matrix.scales.iter().zip(origin))
+                {
                     *point = simd.mul_add(scale, *point, origin);
                 }
             }
@@ -113,7 +129,10 @@ impl Whitening {
     pub fn solve(&self, blocks: &mut [Block], dimension: usize, transposed: bool) {
         let vector: &mut [f64] = &mut cast_slice_mut(blocks)[..dimension];
         let unscale = |scales: &[Block], vector: &mut [f64]| {
-            vector.iter_mut().zip(cast_slice::<_, f64>(scales)).for_each(|(value, scale)| *value /= scale);
+            vector
+                .iter_mut()
+                .zip(cast_slice::<_, f64>(scales))
+                .for_each(|(value, scale)| *value /= scale);
         };
         match self {
             Whitening::Diagonal(scales) => unscale(scales, vector),
@@ -150,7 +169,10 @@ impl LowRank {
         for (stretch, direction) in &self.directions {
             let direction: &[f64] = &cast_slice(direction)[..vector.len()];
             let gain = (stretch.recip() - 1.0) * dot(vector, direction);
-            vector.iter_mut().zip(direction).for_each(|(value, part)| *value += gain * part);
+            vector
+                .iter_mut()
+                .zip(direction)
+                .for_each(|(value, part)| *value += gain * part);
         }
     }
 }

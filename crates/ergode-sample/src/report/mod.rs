@@ -11,7 +11,8 @@ pub use modes::{Likeness, ModeReport, Modes};
 /// Each round trip brings the target one independent state.
 const FEWEST_ROUND_TRIPS: u64 = 10;
 
-/// A chain that makes this many times fewer than another has a ladder that lacks a mode, or is stuck in one.
+/// A chain that makes this many times fewer than another has a ladder that
+/// lacks a mode, or is stuck in one.
 const UNEVEN_ROUND_TRIPS: u64 = 10;
 
 /// What one chain did.
@@ -33,7 +34,8 @@ pub struct Report {
     pub tempering: Option<Tempering>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub modes: Option<Modes>,
-    /// How many draws could be written only in part, and why the first of them could not.
+    /// How many draws could be written only in part, and why the first of them
+    /// could not.
     pub partial_draws: u64,
     #[serde(skip)]
     pub partial_reason: Option<TargetError>,
@@ -80,39 +82,54 @@ pub struct Tuning {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tempering {
     pub replicas: usize,
-    /// The sum of the rates at which neighbours refuse to swap. A ladder needs about twice as many replicas.
+    /// The sum of the rates at which neighbours refuse to swap. A ladder needs
+    /// about twice as many replicas.
     pub barrier: f64,
-    /// How many times a replica came all the way from the reference to the target.
+    /// How many times a replica came all the way from the reference to the
+    /// target.
     pub round_trips: u64,
     /// The logarithm of the integral of the target's density.
     pub log_evidence: f64,
 }
 
 impl Tempering {
-    /// The mean log evidence of the chains that have one, and its standard error, which is NaN for one chain.
+    /// The mean log evidence of the chains that have one, and its standard
+    /// error, which is NaN for one chain.
     pub fn log_evidence(reports: &[Report]) -> Option<(f64, f64)> {
-        let each = || reports.iter().filter_map(|report| Some(report.tempering?.log_evidence));
+        let each = || {
+            reports
+                .iter()
+                .filter_map(|report| Some(report.tempering?.log_evidence))
+        };
         let count = each().count() as f64;
         let mean = each().sum::<f64>() / count;
         let squares: f64 = each().map(|value| (value - mean).powi(2)).sum();
-        mean.is_finite().then(|| (mean, (squares / (count * (count - 1.0))).sqrt()))
+        mean.is_finite()
+            .then(|| (mean, (squares / (count * (count - 1.0))).sqrt()))
     }
 
     fn note(reports: &[Report]) -> Option<String> {
         let each = || reports.iter().filter_map(|report| report.tempering);
         let replicas = each().map(|ladder| ladder.replicas).max()?;
         let trips: u64 = each().map(|ladder| ladder.round_trips).sum();
-        let mut note = format!("Tempering made {trips} round trips, with up to {replicas} replicas a chain.");
+        let mut note =
+            format!("Tempering made {trips} round trips, with up to {replicas} replicas a chain.");
         note += &match Tempering::log_evidence(reports) {
             Some((mean, error)) if error.is_nan() => format!(" The log evidence is {mean:.3}."),
-            Some((mean, error)) => format!(" The log evidence is {mean:.3} (standard error {error:.3})."),
+            Some((mean, error)) => {
+                format!(" The log evidence is {mean:.3} (standard error {error:.3}).")
+            }
             None => String::new(),
         };
         Some(note)
     }
 
     fn doubt(reports: &[Report]) -> Option<Doubt> {
-        let trips = || reports.iter().filter_map(|report| Some(report.tempering?.round_trips));
+        let trips = || {
+            reports
+                .iter()
+                .filter_map(|report| Some(report.tempering?.round_trips))
+        };
         let (fewest, most) = (trips().min()?, trips().max()?);
         let needed = FEWEST_ROUND_TRIPS.max(most / UNEVEN_ROUND_TRIPS);
         (fewest < needed).then(|| Doubt {
@@ -129,22 +146,44 @@ impl Tempering {
 /// What the chains of a run have to add to its summary, each thing once.
 pub fn notes(reports: &[Report]) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
-    let own = reports.iter().flat_map(|report| &report.notes).filter(|&note| seen.insert(note));
+    let own = reports
+        .iter()
+        .flat_map(|report| &report.notes)
+        .filter(|&note| seen.insert(note));
     let choice = reports.first().and_then(|first| {
-        let whom =
-            if reports.iter().all(|report| report.choice == first.choice) { "" } else { "for chain 1, " };
+        let whom = if reports.iter().all(|report| report.choice == first.choice) {
+            ""
+        } else {
+            "for chain 1, "
+        };
         Some(format!("{whom}auto chose {}.", first.choice.as_ref()?))
     });
-    let is_weighed = || doubts(reports).iter().all(|doubt| doubt.kind != DoubtKind::Modes);
-    let modes = reports.chunks(POOL).find_map(Modes::of).map(|modes| modes.note(is_weighed()));
-    choice.into_iter().chain(modes).chain(own.cloned()).chain(Tempering::note(reports)).collect()
+    let is_weighed = || {
+        doubts(reports)
+            .iter()
+            .all(|doubt| doubt.kind != DoubtKind::Modes)
+    };
+    let modes = reports
+        .chunks(POOL)
+        .find_map(Modes::of)
+        .map(|modes| modes.note(is_weighed()));
+    choice
+        .into_iter()
+        .chain(modes)
+        .chain(own.cloned())
+        .chain(Tempering::note(reports))
+        .collect()
 }
 
 /// What the chains of a run found wrong, each kind of thing once.
 pub fn doubts(reports: &[Report]) -> Vec<Doubt> {
     let mut doubts: Vec<Doubt> = Tempering::doubt(reports).into_iter().collect();
     let own = reports.iter().flat_map(|report| report.doubts.clone());
-    for doubt in own.chain(reports.chunks(POOL).filter_map(|group| Modes::of(group)?.doubt())) {
+    for doubt in own.chain(
+        reports
+            .chunks(POOL)
+            .filter_map(|group| Modes::of(group)?.doubt()),
+    ) {
         if doubts.iter().all(|other| other.kind != doubt.kind) {
             doubts.push(doubt);
         }

@@ -8,10 +8,12 @@ use crate::policy::moves::{FEWEST_ENTRIES, VISIBLE_SHARE};
 /// How many modes a note lists.
 const LISTED: usize = 6;
 
-/// Modes count as having equal weights if the least has this share of the greatest's.
+/// Modes count as having equal weights if the least has this share of the
+/// greatest's.
 const EVEN: f64 = 0.6;
 
-/// The modes that a chain moved between. The chains of a group have the same ones, and the first describes them.
+/// The modes that a chain moved between. The chains of a group have the same
+/// ones, and the first describes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Modes {
     pub modes: Vec<ModeReport>,
@@ -22,9 +24,11 @@ pub struct Modes {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModeReport {
-    /// The values there of a few parameters that tell the modes apart, in words.
+    /// The values there of a few parameters that tell the modes apart, in
+    /// words.
     pub place: String,
-    /// The greatest share of the mass that it seemed able to have, before the draws.
+    /// The greatest share of the mass that it seemed able to have, before the
+    /// draws.
     pub most_weight: f64,
     /// How many iterations ended in it, and how many jumps led into it.
     pub draws: u64,
@@ -41,7 +45,8 @@ pub enum Likeness {
 }
 
 impl Modes {
-    /// Those of a group of chains, with all their counts, the most visited first.
+    /// Those of a group of chains, with all their counts, the most visited
+    /// first.
     pub fn of(group: &[Report]) -> Option<Modes> {
         let mut all = group.first()?.modes.clone()?;
         for own in group[1..].iter().filter_map(|report| report.modes.as_ref()) {
@@ -94,15 +99,23 @@ impl Modes {
         }
     }
 
-    /// A mode's share of the draws is its weight only if the chains went in and out of it.
+    /// A mode's share of the draws is its weight only if the chains went in and
+    /// out of it.
     pub(super) fn doubt(&self) -> Option<Doubt> {
-        let is_visible = |mode: &&ModeReport| mode.most_weight.max(self.weight(mode)) > VISIBLE_SHARE;
-        let fewest = self.modes[1..].iter().filter(is_visible).map(|mode| mode.entries).min()?;
+        let is_visible =
+            |mode: &&ModeReport| mode.most_weight.max(self.weight(mode)) > VISIBLE_SHARE;
+        let fewest = self.modes[1..]
+            .iter()
+            .filter(is_visible)
+            .map(|mode| mode.entries)
+            .min()?;
         let advice = match self.likeness {
             Likeness::None => {
                 "Take more draws (--draws), rule out modes with bounds or priors, or try --method tempering."
             }
-            Likeness::Signs | Likeness::Labels => "The modes are one answer, so pin it as the note says.",
+            Likeness::Signs | Likeness::Labels => {
+                "The modes are one answer, so pin it as the note says."
+            }
         };
         (fewest < FEWEST_ENTRIES).then(|| Doubt {
             kind: DoubtKind::Modes,
@@ -148,6 +161,10 @@ impl Shortfall {
                 "The posterior may be improper. Rule that part out with bounds or with priors that fall faster.".into(),
             ),
         };
-        Doubt { kind: DoubtKind::Modes, message, advice }
+        Doubt {
+            kind: DoubtKind::Modes,
+            message,
+            advice,
+        }
     }
 }

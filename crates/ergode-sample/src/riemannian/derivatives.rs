@@ -1,25 +1,34 @@
-//! The matrix that the metric is made from, and its derivatives: the target's own, or else by differences.
+//! The matrix that the metric is made from, and its derivatives: the target's
+//! own, or else by differences.
 
 use serde::{Deserialize, Serialize};
 
 use crate::probe::Probe;
 use crate::{Error, TargetError};
 
-/// The step of a difference, in standard deviations. Third derivatives are then good to about six digits.
+/// The step of a difference, in standard deviations. Third derivatives are then
+/// good to about six digits.
 const STEP: f64 = 1e-3;
 
-/// A symmetric matrix that varies with the point. Matrices are given whole, one row after another.
+/// A symmetric matrix that varies with the point. Matrices are given whole, one
+/// row after another.
 pub trait Curvature {
-    /// Whether the matrix is a positive definite metric, to be used as it is. If not, it is the Hessian of
-    /// the log density, and the metric is its SoftAbs.
+    /// Whether the matrix is a positive definite metric, to be used as it is.
+    /// If not, it is the Hessian of the log density, and the metric is its
+    /// SoftAbs.
     fn is_metric(&self) -> bool;
 
     /// Overwrites `matrix`. An entry that is not finite rejects the point.
     fn matrix(&mut self, point: &[f64], matrix: &mut [f64]) -> Result<(), TargetError>;
 
-    /// Overwrites `gradient` with that of the sum of the matrix's entries, each times its fixed weight.
-    /// The weights are symmetric.
-    fn contract(&mut self, point: &[f64], weights: &[f64], gradient: &mut [f64]) -> Result<(), TargetError>;
+    /// Overwrites `gradient` with that of the sum of the matrix's entries, each
+    /// times its fixed weight. The weights are symmetric.
+    fn contract(
+        &mut self,
+        point: &[f64],
+        weights: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<(), TargetError>;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,8 +42,9 @@ pub(super) enum Derivatives {
         steps: Vec<f64>,
         /// Where the third derivatives were last taken.
         around: Vec<f64>,
-        /// The gradient of each entry of the Hessian's lower triangle. Keeping them makes the contraction
-        /// exactly linear in its weights, so that an iteration on those can converge.
+        /// The gradient of each entry of the Hessian's lower triangle. Keeping
+        /// them makes the contraction exactly linear in its weights, so that an
+        /// iteration on those can converge.
         third: Vec<f64>,
     },
 }
@@ -42,7 +52,9 @@ pub(super) enum Derivatives {
 impl Derivatives {
     pub fn new(probe: &mut Probe) -> Derivatives {
         match probe.density.curvature() {
-            Ok(curvature) => Derivatives::Given { is_metric: curvature.is_metric() },
+            Ok(curvature) => Derivatives::Given {
+                is_metric: curvature.is_metric(),
+            },
             Err(reason) => Derivatives::Differenced {
                 reason: reason.to_string(),
                 steps: vec![STEP; probe.target.dimension()],
@@ -54,21 +66,38 @@ impl Derivatives {
 
     /// The same, with differences that suit these standard deviations.
     pub fn stepping(&self, deviations: impl Iterator<Item = f64>) -> Derivatives {
-        let Derivatives::Differenced { reason, .. } = self else { return self.clone() };
+        let Derivatives::Differenced { reason, .. } = self else {
+            return self.clone();
+        };
         let steps = deviations.map(|deviation| STEP * deviation).collect();
-        Derivatives::Differenced { reason: reason.clone(), steps, around: Vec::new(), third: Vec::new() }
+        Derivatives::Differenced {
+            reason: reason.clone(),
+            steps,
+            around: Vec::new(),
+            third: Vec::new(),
+        }
     }
 
     pub fn is_metric(&self) -> bool {
         matches!(self, Derivatives::Given { is_metric: true })
     }
 
-    /// How closely an implicit step is solved, in standard deviations. It must be above the rounding error.
+    /// How closely an implicit step is solved, in standard deviations. It must
+    /// be above the rounding error.
     pub fn tolerance(&self) -> f64 {
-        if matches!(self, Derivatives::Given { .. }) { 1e-9 } else { 1e-6 }
+        if matches!(self, Derivatives::Given { .. }) {
+            1e-9
+        } else {
+            1e-6
+        }
     }
 
-    pub fn matrix(&self, probe: &mut Probe, point: &[f64], matrix: &mut [f64]) -> Result<(), Error> {
+    pub fn matrix(
+        &self,
+        probe: &mut Probe,
+        point: &[f64],
+        matrix: &mut [f64],
+    ) -> Result<(), Error> {
         probe.go_on()?;
         let Derivatives::Differenced { steps, .. } = self else {
             return Ok(probe.density.curvature()?.matrix(point, matrix)?);
@@ -93,8 +122,17 @@ impl Derivatives {
         weights: &[f64],
         gradient: &mut [f64],
     ) -> Result<(), Error> {
-        let Derivatives::Differenced { steps, around, third, .. } = self else {
-            return Ok(probe.density.curvature()?.contract(point, weights, gradient)?);
+        let Derivatives::Differenced {
+            steps,
+            around,
+            third,
+            ..
+        } = self
+        else {
+            return Ok(probe
+                .density
+                .curvature()?
+                .contract(point, weights, gradient)?);
         };
         if around != point {
             *third = Stencil::new(probe, point, steps).third_derivatives()?;
@@ -103,7 +141,10 @@ impl Derivatives {
         gradient.fill(0.0);
         for ((i, j), slopes) in triangle(point.len()).zip(third.chunks(point.len())) {
             let weight = weights[i * point.len() + j] * if i == j { 1.0 } else { 2.0 };
-            gradient.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += weight * slope);
+            gradient
+                .iter_mut()
+                .zip(slopes)
+                .for_each(|(sum, slope)| *sum += weight * slope);
         }
         Ok(())
     }
@@ -124,28 +165,45 @@ struct Stencil<'a, 'b> {
 
 impl<'a, 'b> Stencil<'a, 'b> {
     fn new(probe: &'a mut Probe<'b>, point: &'a [f64], steps: &'a [f64]) -> Self {
-        Stencil { probe, point, steps, moved: point.into(), gradient: point.into() }
+        Stencil {
+            probe,
+            point,
+            steps,
+            moved: point.into(),
+            gradient: point.into(),
+        }
     }
 
-    /// Adds the gradients a step forward and a step back along all of `axes`, each times its factor.
+    /// Adds the gradients a step forward and a step back along all of `axes`,
+    /// each times its factor.
     fn add(&mut self, sums: &mut [f64], axes: &[usize], factors: [f64; 2]) -> Result<(), Error> {
         for (sign, factor) in [1.0, -1.0].into_iter().zip(factors) {
             self.moved.copy_from_slice(self.point);
-            axes.iter().for_each(|&axis| self.moved[axis] += sign * self.steps[axis]);
-            let is_finite = self.probe.evaluate(&self.moved, Some(&mut self.gradient))?.is_finite();
+            axes.iter()
+                .for_each(|&axis| self.moved[axis] += sign * self.steps[axis]);
+            let is_finite = self
+                .probe
+                .evaluate(&self.moved, Some(&mut self.gradient))?
+                .is_finite();
             let factor = if is_finite { factor } else { f64::NAN };
-            sums.iter_mut().zip(&self.gradient).for_each(|(sum, slope)| *sum += factor * slope);
+            sums.iter_mut()
+                .zip(&self.gradient)
+                .for_each(|(sum, slope)| *sum += factor * slope);
         }
         Ok(())
     }
 
-    /// The second difference along two axes together, less those along each, is twice the mixed one.
+    /// The second difference along two axes together, less those along each, is
+    /// twice the mixed one.
     fn third_derivatives(&mut self) -> Result<Vec<f64>, Error> {
         let d = self.point.len();
         let mut centre = vec![0.0; d];
         self.add(&mut centre, &[], [-1.0; 2])?;
         let (mut along, mut third) = (centre.repeat(d), centre.repeat(d * (d + 1) / 2));
-        along.chunks_mut(d).enumerate().try_for_each(|(i, sums)| self.add(sums, &[i], [1.0; 2]))?;
+        along
+            .chunks_mut(d)
+            .enumerate()
+            .try_for_each(|(i, sums)| self.add(sums, &[i], [1.0; 2]))?;
         for ((i, j), sums) in triangle(d).zip(third.chunks_mut(d)) {
             self.add(sums, &[i, j], [1.0; 2])?;
             let area = 2.0 * self.steps[i] * self.steps[j];

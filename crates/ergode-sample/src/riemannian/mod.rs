@@ -1,7 +1,9 @@
-//! Riemannian Hamiltonian Monte Carlo: HMC whose mass matrix follows the curvature of the target.
+//! Riemannian Hamiltonian Monte Carlo: HMC whose mass matrix follows the
+//! curvature of the target.
 //!
-//! A step costs as much as hundreds of gradients, so NUTS goes first, to reach the target and measure it
-//! roughly. Warm-up then refines those measures and tunes the step size.
+//! A step costs as much as hundreds of gradients, so NUTS goes first, to reach
+//! the target and measure it roughly. Warm-up then refines those measures and
+//! tunes the step size.
 
 mod derivatives;
 mod fixed_point;
@@ -27,11 +29,13 @@ use integrator::{Failure, Integrator, Phase, Place};
 use survey::{check_differences, survey};
 use units::Units;
 
-/// A step takes a dozen eigendecompositions, so its time grows as the cube of the dimension.
+/// A step takes a dozen eigendecompositions, so its time grows as the cube of
+/// the dimension.
 const MAX_DIMENSION: usize = 200;
 /// The usual iterations of warm-up, after the survey.
 const WARMUP: u64 = 200;
-/// The units are fitted this many times, evenly through the first two thirds of warm-up.
+/// The units are fitted this many times, evenly through the first two thirds of
+/// warm-up.
 const FITS: u64 = 6;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +44,8 @@ pub(crate) struct Riemannian {
     /// It tunes only the step size.
     warmup: Warmup,
     units: Units,
-    /// The iterations between two fits of the units, or `None` if they stay at 1.
+    /// The iterations between two fits of the units, or `None` if they stay
+    /// at 1.
     interval: Option<u64>,
     length: Length,
     integrator: Integrator,
@@ -57,13 +62,19 @@ impl Riemannian {
         }
         let (mut random, mut units) = (Random::new(settings.seed, index), Units::new(dimension));
         let iterations = settings.warmup.unwrap_or(WARMUP);
-        let interval =
-            (iterations > 0 && settings.metric != Metric::Unit).then(|| (2 * iterations).div_ceil(3 * FITS));
-        let mut integrator =
-            Integrator { derivatives: Derivatives::new(probe), scales: vec![1.0; dimension] };
+        let interval = (iterations > 0 && settings.metric != Metric::Unit)
+            .then(|| (2 * iterations).div_ceil(3 * FITS));
+        let mut integrator = Integrator {
+            derivatives: Derivatives::new(probe),
+            scales: vec![1.0; dimension],
+        };
         let points = if iterations == 0 {
             let mut point = vec![0.0; dimension];
-            probe.start(settings, (&mut point, &mut vec![0.0; dimension]), &mut random)?;
+            probe.start(
+                settings,
+                (&mut point, &mut vec![0.0; dimension]),
+                &mut random,
+            )?;
             vec![point]
         } else {
             survey(settings, index, probe, &mut random)?
@@ -82,7 +93,10 @@ impl Riemannian {
         if iterations > 0 {
             check_differences(&mut integrator, &units, &points, probe)?;
         }
-        let mut places = points.into_iter().rev().map(|point| Failure::allow(integrator.place(probe, point)));
+        let mut places = points
+            .into_iter()
+            .rev()
+            .map(|point| Failure::allow(integrator.place(probe, point)));
         let place = places.find_map(Result::transpose).transpose()?.ok_or_else(|| {
             let causes =
                 "the Hessian is not finite there, or the target's own metric is not positive definite";
@@ -90,23 +104,52 @@ impl Riemannian {
                 "`riemannian` has no metric at the start: {causes}; `nuts` needs neither"
             ))
         })?;
-        let tuned = Settings { metric: Metric::Unit, warmup: Some(iterations), ..settings.clone() };
+        let tuned = Settings {
+            metric: Metric::Unit,
+            warmup: Some(iterations),
+            ..settings.clone()
+        };
         let (warmup, length) = (Warmup::new(&tuned, dimension, cost), Length::new(settings));
-        Ok(Riemannian { random, warmup, units, interval, length, integrator, place })
+        Ok(Riemannian {
+            random,
+            warmup,
+            units,
+            interval,
+            length,
+            integrator,
+            place,
+        })
     }
 
     fn steps(&mut self) -> u32 {
         let most = 0.25 * f64::from(1 << self.warmup.kernel.max_depth(&self.warmup.schedule));
-        self.length.draw(most.min(self.units.duration / self.warmup.kernel.step_size()), &mut self.random)
+        self.length.draw(
+            most.min(self.units.duration / self.warmup.kernel.step_size()),
+            &mut self.random,
+        )
     }
 
-    /// Moves to the end of a trajectory, or stays. Also returns the share of its steps that had to be cut.
+    /// Moves to the end of a trajectory, or stays. Also returns the share of
+    /// its steps that had to be cut.
     fn transition(&mut self, probe: &mut Probe) -> Result<(Transition, f64), Error> {
-        let white = self.place.point.iter().map(|_| self.random.sample(StandardNormal)).collect();
-        let mut phase = Phase { place: self.place.clone(), white };
+        let white = self
+            .place
+            .point
+            .iter()
+            .map(|_| self.random.sample(StandardNormal))
+            .collect();
+        let mut phase = Phase {
+            place: self.place.clone(),
+            white,
+        };
         let (length, energy, mut cut) = (self.steps(), phase.energy(), 0.0);
         let (log_density, step_size) = (self.place.log_density, self.warmup.kernel.step_size());
-        let mut transition = Transition { log_density, step_size, energy, ..Transition::default() };
+        let mut transition = Transition {
+            log_density,
+            step_size,
+            energy,
+            ..Transition::default()
+        };
         while transition.steps < length {
             transition.steps += 1;
             match self.integrator.step(probe, &phase, step_size) {
@@ -115,7 +158,15 @@ impl Riemannian {
                 }
                 Err(Failure::Error(error)) => return Err(error),
                 Err(Failure::Irreversible) => return Ok((transition, 1.0)),
-                _ => return Ok((Transition { divergent: true, ..transition }, 1.0)),
+                _ => {
+                    return Ok((
+                        Transition {
+                            divergent: true,
+                            ..transition
+                        },
+                        1.0,
+                    ));
+                }
             }
         }
         transition.acceptance = (energy - phase.energy()).exp().min(1.0);
@@ -127,13 +178,26 @@ impl Riemannian {
     }
 
     fn adapt(&mut self, transition: &Transition, probe: &mut Probe) -> Result<(), Error> {
-        let Place { point, gradient, metric, .. } = &mut self.place;
+        let Place {
+            point,
+            gradient,
+            metric,
+            ..
+        } = &mut self.place;
         self.warmup.observe(transition, false, point, gradient);
         self.units.observe_point(point);
         self.units.observe_metric(metric, &self.integrator.scales);
         let done = self.warmup.schedule.iterations();
-        if self.interval.is_some_and(|interval| done.is_multiple_of(interval) && done <= FITS * interval) {
-            self.units.refit(self.warmup.kernel.adapts_step().then(|| self.warmup.kernel.step_size()));
+        if self
+            .interval
+            .is_some_and(|interval| done.is_multiple_of(interval) && done <= FITS * interval)
+        {
+            self.units.refit(
+                self.warmup
+                    .kernel
+                    .adapts_step()
+                    .then(|| self.warmup.kernel.step_size()),
+            );
             let rescaled = self.units.apply(&self.integrator);
             // Differences in the new units may reach out of the target.
             if let Some(fresh) = Failure::allow(rescaled.metric(probe, point))? {
@@ -150,8 +214,15 @@ impl Process for Riemannian {
         if self.warmup.schedule.is_over() {
             return Ok(Event::Draw(transition));
         }
-        // A step that is cut costs several, so to warm-up it is as bad as a rejected one.
-        self.adapt(&Transition { acceptance: transition.acceptance * (1.0 - cut), ..transition }, probe)?;
+        // A step that is cut costs several, so to warm-up it is as bad as a
+        // rejected one.
+        self.adapt(
+            &Transition {
+                acceptance: transition.acceptance * (1.0 - cut),
+                ..transition
+            },
+            probe,
+        )?;
         Ok(Event::Warmup)
     }
 
@@ -160,7 +231,11 @@ impl Process for Riemannian {
     }
 
     fn report(&self, report: &mut Report) {
-        let metric = if self.interval.is_some() { Metric::Diagonal } else { Metric::Unit };
+        let metric = if self.interval.is_some() {
+            Metric::Diagonal
+        } else {
+            Metric::Unit
+        };
         report.tuning = Some(Tuning {
             iterations: self.warmup.schedule.iterations(),
             step_size: self.warmup.kernel.step_size(),

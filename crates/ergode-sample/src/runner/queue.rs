@@ -1,4 +1,5 @@
-//! Hands chains to threads, so that no thread waits for a chain's group while there is other work.
+//! Hands chains to threads, so that no thread waits for a chain's group while
+//! there is other work.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,21 +24,36 @@ struct State<T> {
 
 impl<T> Queue<T> {
     pub fn new(items: impl Iterator<Item = T>, group_size: usize) -> Queue<T> {
-        let state = State { ready: items.collect(), waiting: HashMap::new(), taken: 0, is_closed: false };
-        Queue { len: state.ready.len(), state: Mutex::new(state), changed: Condvar::new(), group_size }
+        let state = State {
+            ready: items.collect(),
+            waiting: HashMap::new(),
+            taken: 0,
+            is_closed: false,
+        };
+        Queue {
+            len: state.ready.len(),
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            group_size,
+        }
     }
 
-    /// The next item, to be given to [`Queue::wait`] or followed by [`Queue::done`]. `None` if no more will come.
+    /// The next item, to be given to [`Queue::wait`] or followed by
+    /// [`Queue::done`]. `None` if no more will come.
     pub fn take(&self, stop: &AtomicBool) -> Option<T> {
-        let may_come = |state: &mut State<T>| state.ready.is_empty() && state.taken > 0 && !state.is_closed;
-        let mut state =
-            self.changed.wait_while(self.lock(), may_come).unwrap_or_else(PoisonError::into_inner);
+        let may_come =
+            |state: &mut State<T>| state.ready.is_empty() && state.taken > 0 && !state.is_closed;
+        let mut state = self
+            .changed
+            .wait_while(self.lock(), may_come)
+            .unwrap_or_else(PoisonError::into_inner);
         let item = state.ready.pop_front().filter(|_| !stop.load(Relaxed))?;
         state.taken += 1;
         Some(item)
     }
 
-    /// Sets item number `index` aside. The last of its group to come has them all `meet`, in order, and go on.
+    /// Sets item number `index` aside. The last of its group to come has them
+    /// all `meet`, in order, and go on.
     pub fn wait(&self, index: usize, item: T, meet: impl FnOnce(&mut [T])) {
         let (mut state, group) = (self.lock(), index / self.group_size);
         let members = state.waiting.entry(group).or_default();
@@ -48,7 +64,10 @@ impl<T> Queue<T> {
             drop(state);
             meet(&mut members);
             state = self.lock();
-            members.into_iter().rev().for_each(|item| state.ready.push_front(item));
+            members
+                .into_iter()
+                .rev()
+                .for_each(|item| state.ready.push_front(item));
             self.changed.notify_all();
         }
         state.taken -= 1;
@@ -58,7 +77,8 @@ impl<T> Queue<T> {
         self.lock().taken -= 1;
     }
 
-    /// A guard for each thread. One leaves, or panics, only when the others need wait no longer.
+    /// A guard for each thread. One leaves, or panics, only when the others
+    /// need wait no longer.
     pub fn releaser(&self) -> impl Drop {
         struct Releaser<'a, T>(&'a Queue<T>);
         impl<T> Drop for Releaser<'_, T> {

@@ -23,37 +23,68 @@ pub(super) struct Task<'a> {
     /// The checkpoints that it has yet to reach, the nearest last.
     ahead: Vec<Checkpoint<'a>>,
     pace: Pace,
-    /// A checkpoint, and the time spent on it. It waits for the next draw, so that a chain that starts from it has a
-    /// draw to compare.
+    /// A checkpoint, and the time spent on it. It waits for the next draw, so
+    /// that a chain that starts from it has a draw to compare.
     held: Option<(Vec<u8>, Duration)>,
 }
 
 impl<'a> Task<'a> {
     pub fn new(job: &'a Job, index: usize, sink: &mut dyn Sink) -> Task<'a> {
-        let Past { draws: recorded, restart, checkpoints } = sink.past();
-        let decoded = checkpoints.iter().filter_map(|bytes| Checkpoint::decode(job, index, bytes));
-        // A chain that restarts passes over one draw. Even if it needs no more, it then comes to all the meetings.
-        let place = Place { draws: restart.saturating_sub(1), ..Place::default() };
-        let mut ahead: Vec<_> = decoded.filter(|it| it.place.draws < recorded.max(1)).collect();
+        let Past {
+            draws: recorded,
+            restart,
+            checkpoints,
+        } = sink.past();
+        let decoded = checkpoints
+            .iter()
+            .filter_map(|bytes| Checkpoint::decode(job, index, bytes));
+        // A chain that restarts passes over one draw. Even if it needs no more,
+        // it then comes to all the meetings.
+        let place = Place {
+            draws: restart.saturating_sub(1),
+            ..Place::default()
+        };
+        let mut ahead: Vec<_> = decoded
+            .filter(|it| it.place.draws < recorded.max(1))
+            .collect();
         ahead.sort_by_key(|it| std::cmp::Reverse(it.place));
         let (report, pace) = (Report::default(), Pace::new(sink.checkpoint_interval()));
-        Task { index, report, error: None, walk: None, place, recorded, restart, ahead, pace, held: None }
+        Task {
+            index,
+            report,
+            error: None,
+            walk: None,
+            place,
+            recorded,
+            restart,
+            ahead,
+            pace,
+            held: None,
+        }
     }
 
-    /// Has a group start after the latest meeting for which each chain has a checkpoint.
+    /// Has a group start after the latest meeting for which each chain has a
+    /// checkpoint.
     pub fn choose_start(group: &mut [Task]) {
         let has = |task: &Task, meetings| task.ahead.iter().any(|it| it.place.meetings == meetings);
         let mut latest_first = group[0].ahead.iter().map(|it| it.place.meetings);
         let meetings = latest_first.find(|&meetings| group.iter().all(|task| has(task, meetings)));
-        group.iter_mut().for_each(|task| task.place.meetings = meetings.unwrap_or(0));
+        group
+            .iter_mut()
+            .for_each(|task| task.place.meetings = meetings.unwrap_or(0));
     }
 
     pub fn meet(group: &mut [(&mut Task, &mut dyn Sink)]) {
         let walks = group.iter_mut().filter_map(|(task, _)| task.walk.as_mut());
         Auto::meet(&mut walks.filter_map(|walk| walk.waiting()).collect::<Vec<_>>());
-        group.iter_mut().for_each(|(task, _)| task.place.meetings += 1);
+        group
+            .iter_mut()
+            .for_each(|(task, _)| task.place.meetings += 1);
         // They are of use only together.
-        if group.iter_mut().all(|(task, _)| task.pace.is_due(Slot::Meeting) && task.can_save(Slot::Meeting)) {
+        if group
+            .iter_mut()
+            .all(|(task, _)| task.pace.is_due(Slot::Meeting) && task.can_save(Slot::Meeting))
+        {
             for (task, sink) in group {
                 if let Some((checkpoint, cost)) = task.checkpoint() {
                     // Before its first draw, a sink has nothing to lose.
@@ -70,17 +101,31 @@ impl<'a> Task<'a> {
         sink: &mut dyn Sink,
         draws: u64,
     ) -> Result<ControlFlow<()>, Error> {
-        while let Some(reached) = self.ahead.pop_if(|it| it.place.meetings <= self.place.meetings) {
+        while let Some(reached) = self
+            .ahead
+            .pop_if(|it| it.place.meetings <= self.place.meetings)
+        {
             if reached.place.meetings == self.place.meetings {
-                (self.place, self.report, self.walk) = (reached.place, reached.report, Some(reached.walk));
+                (self.place, self.report, self.walk) =
+                    (reached.place, reached.report, Some(reached.walk));
             }
         }
         let mut seen = job.clock.load(Relaxed);
         if self.walk.is_none() {
             let seed = job.settings.seed;
-            let seed = if self.restart == 0 { seed } else { key(!seed, self.index, self.restart) };
-            self.walk =
-                Some(job.source.walk(&Settings { seed, ..job.settings.clone() }, self.index, &job.stop)?);
+            let seed = if self.restart == 0 {
+                seed
+            } else {
+                key(!seed, self.index, self.restart)
+            };
+            self.walk = Some(job.source.walk(
+                &Settings {
+                    seed,
+                    ..job.settings.clone()
+                },
+                self.index,
+                &job.stop,
+            )?);
         }
         let (counters, mut row) = (&job.counters[self.index], vec![0.0; job.width]);
         counters.draws.store(self.place.draws, Relaxed);
@@ -146,12 +191,18 @@ impl<'a> Task<'a> {
         }
         (self.place.draws, self.place.skipped) = (self.place.draws + 1, 0);
         self.report.divergences += u64::from(transition.divergent);
-        self.held.take().map_or(Ok(()), |(checkpoint, cost)| self.keep(Slot::Latest, sink, &checkpoint, cost))
+        self.held.take().map_or(Ok(()), |(checkpoint, cost)| {
+            self.keep(Slot::Latest, sink, &checkpoint, cost)
+        })
     }
 
     #[cold]
     fn save(&mut self, sink: &mut dyn Sink) -> Result<(), Error> {
-        match self.can_save(Slot::Latest).then(|| self.checkpoint()).flatten() {
+        match self
+            .can_save(Slot::Latest)
+            .then(|| self.checkpoint())
+            .flatten()
+        {
             Some((checkpoint, cost)) if self.place.draws < self.restart.max(1) => {
                 return self.keep(Slot::Latest, sink, &checkpoint, cost);
             }
@@ -167,7 +218,10 @@ impl<'a> Task<'a> {
 
     fn checkpoint(&mut self) -> Option<(Vec<u8>, Duration)> {
         let started = Instant::now();
-        Some((Checkpoint::encode(self.place, &self.report, &mut **self.walk.as_mut()?)?, started.elapsed()))
+        Some((
+            Checkpoint::encode(self.place, &self.report, &mut **self.walk.as_mut()?)?,
+            started.elapsed(),
+        ))
     }
 
     fn keep(

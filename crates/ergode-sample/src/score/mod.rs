@@ -1,8 +1,10 @@
-//! Generators that turn noise into samples, given the score of the data at each level of noise.
+//! Generators that turn noise into samples, given the score of the data at each
+//! level of noise.
 //!
-//! They follow a schedule once, and are not chains in equilibrium, so their output has no R-hat and no ESS.
-//! Every method here is a series of one move: ask the model for the clean data behind the batch, then take a
-//! linear blend of the batch, that answer and fresh noise. Only the three weights differ.
+//! They follow a schedule once, and are not chains in equilibrium, so their
+//! output has no R-hat and no ESS. Every method here is a series of one move:
+//! ask the model for the clean data behind the batch, then take a linear blend
+//! of the batch, that answer and fresh noise. Only the three weights differ.
 //!
 //! ```
 //! # use ergode_sample as ergode;
@@ -35,15 +37,18 @@ pub use schedule::{Level, Schedule, Spacing};
 use step::Step;
 pub use step::{Prediction, Variance};
 
-/// A method of generation. The constructors suit data whose scale is about 1, and any field can be changed.
+/// A method of generation. The constructors suit data whose scale is about 1,
+/// and any field can be changed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Generator {
     pub schedule: Schedule,
-    /// The noise that a reverse diffusion step adds between levels. `None` takes no such steps.
+    /// The noise that a reverse diffusion step adds between levels. `None`
+    /// takes no such steps.
     pub predictor: Option<Variance>,
     /// Langevin steps at each level.
     pub corrections: usize,
-    /// Their step size over the level's noise variance, whose inverse bounds the curvature of any noisy data.
+    /// Their step size over the level's noise variance, whose inverse bounds
+    /// the curvature of any noisy data.
     pub langevin_step: f64,
     /// What the model's output means.
     pub prediction: Prediction,
@@ -51,7 +56,8 @@ pub struct Generator {
     pub clip: Option<f64>,
 }
 
-/// Independent samples, which are as accurate as the score and the schedule allow.
+/// Independent samples, which are as accurate as the score and the schedule
+/// allow.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Generated {
     /// The rows, one after another.
@@ -80,32 +86,55 @@ impl Generator {
         }
     }
 
-    /// The reverse of the SDE that shrinks the data as it adds noise (Song and others 2021).
+    /// The reverse of the SDE that shrinks the data as it adds noise (Song and
+    /// others 2021).
     pub fn variance_preserving() -> Generator {
-        let schedule = Schedule::Preserving { first_rate: 0.1, last_rate: 20.0, levels: 1000 };
-        Generator { schedule, ..Generator::variance_exploding() }
+        let schedule = Schedule::Preserving {
+            first_rate: 0.1,
+            last_rate: 20.0,
+            levels: 1000,
+        };
+        Generator {
+            schedule,
+            ..Generator::variance_exploding()
+        }
     }
 
     /// Reverse diffusion, with a Langevin step at each level to mend its error.
     pub fn predictor_corrector() -> Generator {
-        Generator { schedule: Schedule::exploding(500), corrections: 1, ..Generator::variance_exploding() }
+        Generator {
+            schedule: Schedule::exploding(500),
+            corrections: 1,
+            ..Generator::variance_exploding()
+        }
     }
 
     /// Langevin steps alone, at falling levels of noise (Song and Ermon 2019).
     pub fn annealed_langevin() -> Generator {
         let schedule = Schedule::exploding(100);
-        Generator { schedule, predictor: None, corrections: 50, ..Generator::variance_exploding() }
+        Generator {
+            schedule,
+            predictor: None,
+            corrections: 50,
+            ..Generator::variance_exploding()
+        }
     }
 
-    /// Ancestral steps through the 1,000 timesteps of Ho, Jain and Abbeel (2020).
+    /// Ancestral steps through the 1,000 timesteps of Ho, Jain and Abbeel
+    /// (2020).
     pub fn ddpm() -> Generator {
         let betas = Schedule::linear_betas(1e-4, 0.02, 1000);
         let schedule = Schedule::strided(betas, 1000, Spacing::Leading);
-        Generator { schedule, predictor: Some(Variance::Small), ..Generator::variance_exploding() }
+        Generator {
+            schedule,
+            predictor: Some(Variance::Small),
+            ..Generator::variance_exploding()
+        }
     }
 
-    /// Makes `rows` samples of length `dimension`. `model(batch, level, output)` fills `output`, which is laid out
-    /// as `batch` is, one row after another.
+    /// Makes `rows` samples of length `dimension`.
+    /// `model(batch, level, output)` fills `output`, which is laid out as
+    /// `batch` is, one row after another.
     pub fn generate(
         &self,
         rows: usize,
@@ -121,7 +150,8 @@ impl Generator {
         self.generate_with(rows, dimension, noise, model)
     }
 
-    /// The same, with your own standard normal noise: one batch for the start, then one for each step that adds any.
+    /// The same, with your own standard normal noise: one batch for the start,
+    /// then one for each step that adds any.
     pub fn generate_with(
         &self,
         rows: usize,
@@ -143,24 +173,35 @@ impl Generator {
             check_finite("the model's output", &output, dimension, step.level)?;
             let (by_batch, by_output) = self.prediction.clean_data(step.level);
             for (x, y) in batch.iter_mut().zip(&output) {
-                *x = step.keep * *x + step.pull * (by_batch * *x + by_output * y).clamp(-clip, clip);
+                *x =
+                    step.keep * *x + step.pull * (by_batch * *x + by_output * y).clamp(-clip, clip);
             }
             if step.spread > 0.0 {
                 noise(&mut output)?;
-                batch.iter_mut().zip(&output).for_each(|(x, z)| *x += step.spread * z);
+                batch
+                    .iter_mut()
+                    .zip(&output)
+                    .for_each(|(x, z)| *x += step.spread * z);
             }
             check_finite("the batch", &batch, dimension, step.level)?;
         }
-        Ok(Generated { values: batch, dimension, evaluations })
+        Ok(Generated {
+            values: batch,
+            dimension,
+            evaluations,
+        })
     }
 
-    /// Every method ends with a step to the clean data, which takes off the last level's noise.
+    /// Every method ends with a step to the clean data, which takes off the
+    /// last level's noise.
     fn steps(&self, levels: &[Level]) -> impl Iterator<Item = Step> {
         levels.iter().enumerate().flat_map(move |(index, &level)| {
             let corrections =
                 std::iter::repeat_n(Step::langevin(level, self.langevin_step), self.corrections);
             let onward = match levels.get(index + 1) {
-                Some(&next) => self.predictor.map(|variance| Step::reverse(level, next, variance)),
+                Some(&next) => self
+                    .predictor
+                    .map(|variance| Step::reverse(level, next, variance)),
                 None => Some(Step::last(level, self.predictor)),
             };
             corrections.chain(onward)
@@ -168,7 +209,10 @@ impl Generator {
     }
 
     fn validate(&self, rows: usize, dimension: usize) -> Result<(), Error> {
-        require(rows > 0 && dimension > 0, "a batch needs at least one row and one dimension")?;
+        require(
+            rows > 0 && dimension > 0,
+            "a batch needs at least one row and one dimension",
+        )?;
         require(
             self.predictor.is_some() || self.corrections > 0,
             "a generator needs a predictor, corrections or both",
@@ -177,7 +221,10 @@ impl Generator {
             self.langevin_step > 0.0 && self.langevin_step < 4.0,
             "the Langevin step must be positive, and under 4, where it can blow up",
         )?;
-        require(self.clip.is_none_or(|clip| clip > 0.0), "the clipping range must be positive")
+        require(
+            self.clip.is_none_or(|clip| clip > 0.0),
+            "the clipping range must be positive",
+        )
     }
 }
 
@@ -189,8 +236,15 @@ fn zeros(rows: usize, dimension: usize) -> Result<Vec<f64>, Error> {
     Ok(values)
 }
 
-fn check_finite(what: &str, values: &[f64], dimension: usize, level: Level) -> Result<(), TargetError> {
-    let Some(index) = values.iter().position(|value| !value.is_finite()) else { return Ok(()) };
+fn check_finite(
+    what: &str,
+    values: &[f64],
+    dimension: usize,
+    level: Level,
+) -> Result<(), TargetError> {
+    let Some(index) = values.iter().position(|value| !value.is_finite()) else {
+        return Ok(());
+    };
     let (value, row, noise) = (values[index], index / dimension + 1, level.noise);
     Err(format!(
         "{what} is {value} in row {row} at noise level {noise:.3e}; check the model's sign and scale"

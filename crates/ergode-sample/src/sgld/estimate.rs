@@ -1,4 +1,5 @@
-//! The log density and its gradient from a random batch of rows, with control variates (Baker et al. 2019).
+//! The log density and its gradient from a random batch of rows, with control
+//! variates (Baker et al. 2019).
 
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
@@ -12,15 +13,22 @@ pub trait Minibatch {
     /// How many rows there are.
     fn rows(&self) -> usize;
 
-    /// For each set of rows that must have a fixed share of a batch of about `size`: how many rows it has,
-    /// and that share. Rows are numbered through the sets in order. By default there is one set.
+    /// For each set of rows that must have a fixed share of a batch of about
+    /// `size`: how many rows it has, and that share. Rows are numbered through
+    /// the sets in order. By default there is one set.
     fn strata(&self, size: usize) -> Vec<(usize, usize)> {
         vec![(self.rows(), size.min(self.rows()))]
     }
 
-    /// Returns the log prior plus the terms of `rows`, scaled up to stand for all the rows (of their set),
-    /// and overwrites `gradient` with its gradient. A row may appear more than once.
-    fn estimate(&mut self, rows: &[usize], point: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError>;
+    /// Returns the log prior plus the terms of `rows`, scaled up to stand for
+    /// all the rows (of their set), and overwrites `gradient` with its
+    /// gradient. A row may appear more than once.
+    fn estimate(
+        &mut self,
+        rows: &[usize],
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError>;
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,7 +40,8 @@ pub(super) struct Estimator {
     anchor: Option<Anchor>,
 }
 
-/// A point where the exact values are known. The error of a batch there is nearly its error nearby.
+/// A point where the exact values are known. The error of a batch there is
+/// nearly its error nearby.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Anchor {
     point: Vec<f64>,
@@ -47,15 +56,30 @@ struct Anchor {
 impl Estimator {
     pub fn new(settings: &Settings, probe: &mut Probe) -> Result<Estimator, Error> {
         let dimension = probe.target.dimension();
-        // The noise that control variates leave grows as the dimension over the size.
-        let size = settings.batch_size.unwrap_or((2 * dimension).next_multiple_of(8).clamp(32, 256));
+        // The noise that control variates leave grows as the dimension over the
+        // size.
+        let size = settings
+            .batch_size
+            .unwrap_or((2 * dimension).next_multiple_of(8).clamp(32, 256));
         let refusal = |reason: &dyn std::fmt::Display| {
             let advice = "`nuts`, `mala` and `ula` use the whole gradient, and can serve it";
-            Error::Unsuitable(format!("`sgld` can't take minibatches of this target; {advice}.\n{reason}"))
+            Error::Unsuitable(format!(
+                "`sgld` can't take minibatches of this target; {advice}.\n{reason}"
+            ))
         };
-        let strata = probe.density.minibatch(size).map_err(|reason| refusal(&reason))?.strata(size);
-        if strata.is_empty() || strata.iter().any(|&(rows, count)| count == 0 || count > rows) {
-            return Err(refusal(&"each set of rows must have from one to all of them in a batch"));
+        let strata = probe
+            .density
+            .minibatch(size)
+            .map_err(|reason| refusal(&reason))?
+            .strata(size);
+        if strata.is_empty()
+            || strata
+                .iter()
+                .any(|&(rows, count)| count == 0 || count > rows)
+        {
+            return Err(refusal(
+                &"each set of rows must have from one to all of them in a batch",
+            ));
         }
         let rows = vec![0; strata.iter().map(|(_, count)| count).sum()];
         let zeros = vec![0.0; dimension];
@@ -68,12 +92,21 @@ impl Estimator {
         };
         // A random starting point is too far from anything to be an anchor.
         let helps = settings.warmup != Some(0) && strata.iter().any(|(rows, count)| count < rows);
-        Ok(Estimator { size, strata, rows, anchor: (settings.control_variates && helps).then_some(anchor) })
+        Ok(Estimator {
+            size,
+            strata,
+            rows,
+            anchor: (settings.control_variates && helps).then_some(anchor),
+        })
     }
 
     /// How many rows a batch has, and how many there are in all.
     pub fn counts(&self) -> (usize, usize) {
-        self.strata.iter().fold((0, 0), |(batch, all), (rows, count)| (batch + count, all + rows))
+        self.strata
+            .iter()
+            .fold((0, 0), |(batch, all), (rows, count)| {
+                (batch + count, all + rows)
+            })
     }
 
     pub fn has_control_variates(&self) -> bool {
@@ -85,7 +118,8 @@ impl Estimator {
         self.anchor.as_ref().is_some_and(|anchor| anchor.life == 0)
     }
 
-    /// Takes the whole gradient at `point`. The next is due when the batches have read four times as many rows.
+    /// Takes the whole gradient at `point`. The next is due when the batches
+    /// have read four times as many rows.
     pub fn anchor_at(&mut self, point: &[f64], probe: &mut Probe) -> Result<(), Error> {
         let (batch, all) = self.counts();
         if let Some(anchor) = &mut self.anchor {
@@ -108,13 +142,21 @@ impl Estimator {
         probe.gradient_evaluations += 1 + u64::from(self.anchor.is_some());
         let batch = probe.density.minibatch(self.size)?;
         let mut log_density = batch.estimate(&self.rows, point, gradient)?;
-        let Some(anchor) = &mut self.anchor else { return Ok(log_density) };
+        let Some(anchor) = &mut self.anchor else {
+            return Ok(log_density);
+        };
         anchor.life = anchor.life.saturating_sub(1);
         log_density +=
             anchor.log_density - batch.estimate(&self.rows, &anchor.point, &mut anchor.estimate)?;
-        let errors = anchor.estimate.iter().zip(&anchor.gradient).map(|(estimate, exact)| estimate - exact);
-        for ((slope, error), (here, there)) in
-            gradient.iter_mut().zip(errors).zip(point.iter().zip(&anchor.point))
+        let errors = anchor
+            .estimate
+            .iter()
+            .zip(&anchor.gradient)
+            .map(|(estimate, exact)| estimate - exact);
+        for ((slope, error), (here, there)) in gradient
+            .iter_mut()
+            .zip(errors)
+            .zip(point.iter().zip(&anchor.point))
         {
             *slope -= error;
             // The value's noise is then of second order too.
@@ -131,9 +173,12 @@ impl Estimator {
             let own;
             (own, rest) = rest.split_at_mut(count);
             if count == rows {
-                own.iter_mut().zip(first..).for_each(|(place, row)| *place = row);
+                own.iter_mut()
+                    .zip(first..)
+                    .for_each(|(place, row)| *place = row);
             } else {
-                // A random fraction's digits in base `rows` are random rows, while it has bits to spare.
+                // A random fraction's digits in base `rows` are random rows,
+                // while it has bits to spare.
                 for places in own.chunks_mut((48 / (rows.ilog2() + 1)).max(1) as usize) {
                     let mut fraction = stream.next_u64();
                     for place in places {

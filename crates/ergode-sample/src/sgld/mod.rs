@@ -1,7 +1,9 @@
-//! Stochastic gradient Langevin dynamics (Welling and Teh 2011): ULA on estimates from minibatches.
+//! Stochastic gradient Langevin dynamics (Welling and Teh 2011): ULA on
+//! estimates from minibatches.
 //!
-//! An iteration is several steps. Warm-up fits the metric as it does for NUTS, and then freezes it, so the
-//! drift needs no correction. In place of an acceptance rate it is shown how far the step inflates the variance.
+//! An iteration is several steps. Warm-up fits the metric as it does for NUTS,
+//! and then freezes it, so the drift needs no correction. In place of an
+//! acceptance rate it is shown how far the step inflates the variance.
 
 mod estimate;
 mod spread;
@@ -22,7 +24,8 @@ use estimate::Estimator;
 pub use estimate::Minibatch;
 use spread::Spread;
 
-/// The inflation of the variance that counts as an acceptance rate of zero. The usual 0.8 is then 4%.
+/// The inflation of the variance that counts as an acceptance rate of zero. The
+/// usual 0.8 is then 4%.
 const WORST_INFLATION: f64 = 0.2;
 /// A whitened normal forgets its past once the step sizes add up to about this.
 const DURATION: f64 = 4.0;
@@ -40,11 +43,13 @@ pub(crate) struct Sgld {
     warmup: Warmup,
     estimator: Estimator,
     spread: Spread,
-    /// The slot of the latest state, and its coordinates as of the last iteration.
+    /// The slot of the latest state, and its coordinates as of the last
+    /// iteration.
     draw: usize,
     position: Vec<f64>,
     overshoots: u32,
-    /// The iteration of warm-up at which the anchor is next moved, however young it is.
+    /// The iteration of warm-up at which the anchor is next moved, however
+    /// young it is.
     next_anchor: u64,
     draws: u64,
 }
@@ -52,10 +57,14 @@ pub(crate) struct Sgld {
 impl Sgld {
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Sgld, Error> {
         let (dimension, estimator) = (probe.target.dimension(), Estimator::new(settings, probe)?);
-        let (mut random, mut leapfrog) = (Random::new(settings.seed, index), Leapfrog::new(dimension));
+        let (mut random, mut leapfrog) =
+            (Random::new(settings.seed, index), Leapfrog::new(dimension));
         let log_density = probe.start(settings, leapfrog.request(), &mut random)?;
-        let mut warmup =
-            Warmup::new(settings, dimension, 100.0 + 0.5 * (estimator.counts().0 * dimension) as f64);
+        let mut warmup = Warmup::new(
+            settings,
+            dimension,
+            100.0 + 0.5 * (estimator.counts().0 * dimension) as f64,
+        );
         let map = warmup.first_map(leapfrog.request().1);
         leapfrog.rebase(map, 0, log_density);
         let mut sgld = Sgld {
@@ -81,18 +90,26 @@ impl Sgld {
         let longest = 1 << self.warmup.kernel.max_depth(&self.warmup.schedule);
         match (self.settings.steps, self.settings.step_size) {
             (Some(steps), _) => steps,
-            (None, Some(_)) if self.warmup.schedule.is_over() || self.settings.warmup.is_some() => 1,
-            (None, Some(_)) => FEWEST_STEPS,
-            (None, None) => {
-                ((DURATION / self.warmup.kernel.step_size().powi(2)) as u32).min(longest).max(FEWEST_STEPS)
+            (None, Some(_)) if self.warmup.schedule.is_over() || self.settings.warmup.is_some() => {
+                1
             }
+            (None, Some(_)) => FEWEST_STEPS,
+            (None, None) => ((DURATION / self.warmup.kernel.step_size().powi(2)) as u32)
+                .min(longest)
+                .max(FEWEST_STEPS),
         }
     }
 
-    /// Makes `count` steps, each a leapfrog step of this length. False means that a step which is being tuned
-    /// proved far too long, and was taken back.
+    /// Makes `count` steps, each a leapfrog step of this length. False means
+    /// that a step which is being tuned proved far too long, and was taken
+    /// back.
     #[inline(always)]
-    fn walk(&mut self, simd: impl Simd, (step, count): (f64, u32), probe: &mut Probe) -> Result<bool, Error> {
+    fn walk(
+        &mut self,
+        simd: impl Simd,
+        (step, count): (f64, u32),
+        probe: &mut Probe,
+    ) -> Result<bool, Error> {
         let tuning = self.warmup.kernel.adapts_step() && !self.warmup.schedule.is_over();
         for _ in 0..count {
             if self.estimator.wants_anchor() {
@@ -101,23 +118,33 @@ impl Sgld {
             }
             self.leapfrog.refresh(self.draw, &mut self.random);
             let mut hmc = Hmc::begin(simd, &mut self.leapfrog, self.draw, (step, 1), false);
-            let log_density = self.estimator.estimate(self.leapfrog.request(), probe, &mut self.random)?;
+            let log_density =
+                self.estimator
+                    .estimate(self.leapfrog.request(), probe, &mut self.random)?;
             let ended = hmc.tell(simd, &mut self.leapfrog, &mut self.random, log_density);
             let (draw, Transition { divergent, .. }) = ended.expect("one step ends the trajectory");
             if tuning {
                 let overshot = step * step * self.leapfrog.curvature(self.draw, draw) > 2.0;
                 let gradient = self.leapfrog.whitened_gradient(draw);
-                // Over a short move, noise alone can look like curvature. A real overshoot ends on a steep slope.
+                // Over a short move, noise alone can look like curvature. A
+                // real overshoot ends on a steep slope.
                 if divergent
-                    || (overshot && step * step * dot(gradient, gradient) > 10.0 + gradient.len() as f64)
+                    || (overshot
+                        && step * step * dot(gradient, gradient) > 10.0 + gradient.len() as f64)
                 {
                     return Ok(false);
                 }
                 self.spread.observe(gradient);
             } else {
-                self.overshoots = if hmc.overshot(&self.leapfrog) { self.overshoots + 1 } else { 0 };
+                self.overshoots = if hmc.overshot(&self.leapfrog) {
+                    self.overshoots + 1
+                } else {
+                    0
+                };
                 if divergent || self.overshoots >= OVERSHOOTS {
-                    return Err(Error::BlewUp { step_size: step * step });
+                    return Err(Error::BlewUp {
+                        step_size: step * step,
+                    });
                 }
             }
             self.draw = draw;
@@ -125,16 +152,28 @@ impl Sgld {
         Ok(true)
     }
 
-    fn adapt(&mut self, mut transition: Transition, held: bool, probe: &mut Probe) -> Result<(), Error> {
+    fn adapt(
+        &mut self,
+        mut transition: Transition,
+        held: bool,
+        probe: &mut Probe,
+    ) -> Result<(), Error> {
         let inflation = 0.25 * transition.step_size * self.spread.take_variance();
-        transition.acceptance = if held { (1.0 - inflation / WORST_INFLATION).max(0.0) } else { 0.0 };
+        transition.acceptance = if held {
+            (1.0 - inflation / WORST_INFLATION).max(0.0)
+        } else {
+            0.0
+        };
         self.leapfrog.recall_gradient(self.draw);
         let (point, gradient) = self.leapfrog.request();
         if let Some(map) = self.warmup.observe(&transition, false, point, gradient) {
-            self.leapfrog.rebase(Some(map), self.draw, transition.log_density);
-            self.spread.restart(self.leapfrog.whitened_gradient(self.draw));
+            self.leapfrog
+                .rebase(Some(map), self.draw, transition.log_density);
+            self.spread
+                .restart(self.leapfrog.whitened_gradient(self.draw));
         }
-        // On the way in the anchor is soon left behind, but each new one reads all the data.
+        // On the way in the anchor is soon left behind, but each new one reads
+        // all the data.
         if self.warmup.schedule.iterations() == self.next_anchor || self.warmup.schedule.is_over() {
             self.next_anchor += self.next_anchor.div_ceil(3);
             self.estimator.anchor_at(&self.position, probe)?;
@@ -149,7 +188,11 @@ impl Process for Sgld {
         if self.settings.step_decay > 0.0 {
             step *= (1.0 + self.draws as f64 / DECAY_DELAY).powf(-0.5 * self.settings.step_decay);
         }
-        let held = self.instructions.arch.dispatch(Iteration { sgld: self, steps: (step, steps), probe })?;
+        let held = self.instructions.arch.dispatch(Iteration {
+            sgld: self,
+            steps: (step, steps),
+            probe,
+        })?;
         let log_density = self.leapfrog.state(self.draw).log_density;
         let transition = Transition {
             log_density,
@@ -172,7 +215,11 @@ impl Process for Sgld {
     fn report(&self, report: &mut Report) {
         report.tuning = Some(self.warmup.tuning(Method::Sgld, self.leapfrog.map()));
         let (batch, all) = self.estimator.counts();
-        let with = if self.estimator.has_control_variates() { "with" } else { "without" };
+        let with = if self.estimator.has_control_variates() {
+            "with"
+        } else {
+            "without"
+        };
         report.notes.push(format!(
             "Each step read {batch} of {all} distinct rows, {with} control variates. `lp__` is an estimate from them."
         ));

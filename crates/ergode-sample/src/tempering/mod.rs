@@ -1,7 +1,9 @@
-//! Parallel tempering of a [`Target`](crate::Target): a [`Chain`] on each rung of a [`Ladder`].
+//! Parallel tempering of a [`Target`](crate::Target): a [`Chain`] on each rung
+//! of a [`Ladder`].
 //!
-//! The bottom rung draws afresh from the reference at every scan. Warm-up goes in rounds, after each of which
-//! the rungs are spaced again, and their chains start anew.
+//! The bottom rung draws afresh from the reference at every scan. Warm-up goes
+//! in rounds, after each of which the rungs are spaced again, and their chains
+//! start anew.
 
 mod integers;
 pub(crate) mod ladder;
@@ -22,10 +24,12 @@ use ladder::Ladder;
 use reference::Reference;
 use rounds::Rounds;
 
-/// Below the top, a short trajectory will do: the swaps carry a replica further than its own moves.
+/// Below the top, a short trajectory will do: the swaps carry a replica further
+/// than its own moves.
 const HOT_DEPTH: u32 = 5;
 
-/// A round trip takes some four scans for each unit of the barrier, so up to this many go to each draw.
+/// A round trip takes some four scans for each unit of the barrier, so up to
+/// this many go to each draw.
 const MOST_SCANS: f64 = 4.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,13 +68,27 @@ impl Visit {
             probe.hold_integers(&self.integers);
         }
         let log_density = probe.evaluate(&self.point, self.gradient.as_deref_mut())?;
-        let finite = log_density.is_finite() && self.gradient.iter().flatten().all(|slope| slope.is_finite());
-        self.log_density = if finite { log_density } else { f64::NEG_INFINITY };
+        let finite = log_density.is_finite()
+            && self
+                .gradient
+                .iter()
+                .flatten()
+                .all(|slope| slope.is_finite());
+        self.log_density = if finite {
+            log_density
+        } else {
+            f64::NEG_INFINITY
+        };
         Ok(())
     }
 
     /// Moves to `point` and `integers`, unless it is there already.
-    fn reach(&mut self, point: &[f64], integers: &[f64], probe: &mut Probe) -> Result<&mut Visit, Error> {
+    fn reach(
+        &mut self,
+        point: &[f64],
+        integers: &[f64],
+        probe: &mut Probe,
+    ) -> Result<&mut Visit, Error> {
         if self.point != point || self.integers != integers {
             self.point.copy_from_slice(point);
             self.integers.copy_from_slice(integers);
@@ -83,10 +101,17 @@ impl Visit {
 impl Tempered {
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Tempered, Error> {
         let dimension = probe.dimension();
-        let kernel = Settings { method: settings.kernel, ..settings.clone() };
+        let kernel = Settings {
+            method: settings.kernel,
+            ..settings.clone()
+        };
         let start = Tempered::start(&kernel, index, probe)?;
-        let log_constant = probe.log_constant(&start.point) + integers::log_count(probe.held_integers());
-        let (ladder, mut random) = (Ladder::new(settings.replicas), Random::new(!settings.seed, index));
+        let log_constant =
+            probe.log_constant(&start.point) + integers::log_count(probe.held_integers());
+        let (ladder, mut random) = (
+            Ladder::new(settings.replicas),
+            Random::new(!settings.seed, index),
+        );
         let modes = match settings.warmup {
             Some(0) => Vec::new(),
             _ if dimension == 0 => Vec::new(),
@@ -119,11 +144,26 @@ impl Tempered {
         } else {
             probe.release_integers();
             let whole = gibbs::starting_point(kernel, index, probe)?;
-            let reals = Integer::other_coordinates(&held, whole.len()).into_iter().map(|i| whole[i]);
-            (reals.collect(), held.iter().map(|integer| whole[integer.coordinate]).collect())
+            let reals = Integer::other_coordinates(&held, whole.len())
+                .into_iter()
+                .map(|i| whole[i]);
+            (
+                reals.collect(),
+                held.iter()
+                    .map(|integer| whole[integer.coordinate])
+                    .collect(),
+            )
         };
-        let gradient = kernel.method.uses_gradient().then(|| vec![0.0; point.len()]);
-        let mut start = Visit { point, integers, log_density: 0.0, gradient };
+        let gradient = kernel
+            .method
+            .uses_gradient()
+            .then(|| vec![0.0; point.len()]);
+        let mut start = Visit {
+            point,
+            integers,
+            log_density: 0.0,
+            gradient,
+        };
         start.evaluate(probe)?;
         Ok(start)
     }
@@ -135,11 +175,25 @@ impl Tempered {
     fn begin_round(&mut self, probe: &Probe) -> Result<(), Error> {
         let warmup = Some(self.rounds.left() * self.iterations_per_scan());
         self.chains.clear();
-        for (rung, replica) in self.replicas.iter().enumerate().skip(1).filter(|(_, it)| !it.point.is_empty())
+        for (rung, replica) in self
+            .replicas
+            .iter()
+            .enumerate()
+            .skip(1)
+            .filter(|(_, it)| !it.point.is_empty())
         {
-            let depth = if rung + 1 < self.replicas.len() { HOT_DEPTH } else { u32::MAX };
+            let depth = if rung + 1 < self.replicas.len() {
+                HOT_DEPTH
+            } else {
+                u32::MAX
+            };
             let (seed, max_depth) = (self.random.next_u64(), self.kernel.max_depth.min(depth));
-            let settings = Settings { seed, warmup, max_depth, ..self.kernel.clone() };
+            let settings = Settings {
+                seed,
+                warmup,
+                max_depth,
+                ..self.kernel.clone()
+            };
             let mut chain = Chain::new(&settings, 0, replica.point.len(), probe.cost())?;
             chain.move_to(&replica.point);
             self.chains.push(chain);
@@ -149,17 +203,26 @@ impl Tempered {
 
     fn end_round(&mut self, probe: &Probe) -> Result<(), Error> {
         if self.rounds.are_over() {
-            self.scans_per_draw = (0.5 * self.ladder.outcome().barrier).clamp(1.0, MOST_SCANS).ceil() as u32;
+            self.scans_per_draw = (0.5 * self.ladder.outcome().barrier)
+                .clamp(1.0, MOST_SCANS)
+                .ceil() as u32;
             self.ladder.restart();
             return Ok(());
         }
-        self.replicas = self.ladder.retune().into_iter().map(|rung| self.replicas[rung].clone()).collect();
+        self.replicas = self
+            .ladder
+            .retune()
+            .into_iter()
+            .map(|rung| self.replicas[rung].clone())
+            .collect();
         self.begin_round(probe)
     }
 
-    /// Moves every replica, then offers swaps. Returns the top rung's transition.
+    /// Moves every replica, then offers swaps. Returns the top rung's
+    /// transition.
     fn scan(&mut self, probe: &mut Probe) -> Result<Transition, Error> {
-        self.reference.draw(&mut self.random, &mut self.replicas[0].point);
+        self.reference
+            .draw(&mut self.random, &mut self.replicas[0].point);
         self.replicas[0].integers = integers::draw(probe.held_integers(), &mut self.random);
         self.replicas[0].evaluate(probe)?;
         let mut transition = Transition::default();
@@ -171,7 +234,8 @@ impl Tempered {
         if let Some(top) = self.replicas.last().filter(|top| !top.integers.is_empty()) {
             probe.hold_integers(&top.integers);
         }
-        let potential = |visit: &Visit| visit.log_density - self.reference.weigh(1.0, &visit.point, None);
+        let potential =
+            |visit: &Visit| visit.log_density - self.reference.weigh(1.0, &visit.point, None);
         let potentials: Vec<f64> = self.replicas.iter().map(potential).collect();
         self.ladder.exchange(&potentials, &mut self.random, |low| {
             self.replicas.swap(low, low + 1);
@@ -199,7 +263,10 @@ impl Tempered {
             probe,
             &mut self.random,
         )?;
-        self.chains.get_mut(rung - 1).into_iter().for_each(|chain| chain.move_to(&replica.point));
+        self.chains
+            .get_mut(rung - 1)
+            .into_iter()
+            .for_each(|chain| chain.move_to(&replica.point));
         replica.evaluate(probe)
     }
 
@@ -222,18 +289,28 @@ impl Tempered {
                 self.latest.reach(point, &replica.integers, probe)?
             };
             if let (Some(tempered), Some(own)) = (&mut gradient, &visit.gradient) {
-                tempered.iter_mut().zip(own).for_each(|(tempered, own)| *tempered = beta * own);
+                tempered
+                    .iter_mut()
+                    .zip(own)
+                    .for_each(|(tempered, own)| *tempered = beta * own);
             }
-            let log_density = beta * visit.log_density + self.reference.weigh(1.0 - beta, point, gradient);
+            let log_density =
+                beta * visit.log_density + self.reference.weigh(1.0 - beta, point, gradient);
             match chain.tell(log_density)? {
                 Event::Pending => continue,
                 Event::Warmup => {}
-                Event::Draw(next) => last = Transition { divergent: last.divergent | next.divergent, ..next },
+                Event::Draw(next) => {
+                    last = Transition {
+                        divergent: last.divergent | next.divergent,
+                        ..next
+                    }
+                }
             }
             left -= 1;
         }
         if replica.point != chain.position() {
-            self.latest.reach(chain.position(), &replica.integers, probe)?;
+            self.latest
+                .reach(chain.position(), &replica.integers, probe)?;
             std::mem::swap(replica, &mut self.latest);
         }
         Ok(last)
@@ -246,10 +323,14 @@ impl Process for Tempered {
         if self.rounds.are_over() {
             for _ in 1..self.scans_per_draw {
                 let next = self.scan(probe)?;
-                transition = Transition { divergent: transition.divergent | next.divergent, ..next };
+                transition = Transition {
+                    divergent: transition.divergent | next.divergent,
+                    ..next
+                };
             }
             if !probe.held_integers().is_empty() {
-                self.stillness.follow(&probe.whole(self.position(), 0), probe)?;
+                self.stillness
+                    .follow(&probe.whole(self.position(), 0), probe)?;
             }
             return Ok(Event::Draw(transition));
         }
@@ -260,17 +341,23 @@ impl Process for Tempered {
         Ok(Event::Warmup)
     }
 
-    /// Where the top rung was before the swaps, which is where its transition ended.
+    /// Where the top rung was before the swaps, which is where its transition
+    /// ended.
     fn position(&self) -> &[f64] {
         self.chains.last().map_or(&[], Chain::position)
     }
 
     fn report(&self, report: &mut Report) {
-        report.tuning =
-            self.chains.last().map(|chain| crate::Tuning { iterations: self.warmup, ..chain.tuning() });
+        report.tuning = self.chains.last().map(|chain| crate::Tuning {
+            iterations: self.warmup,
+            ..chain.tuning()
+        });
         report.doubts.extend(self.stillness.doubt());
         let outcome = self.ladder.outcome();
         let log_evidence = outcome.log_evidence + self.log_constant;
-        report.tempering = self.rounds.are_over().then_some(Tempering { log_evidence, ..outcome });
+        report.tempering = self.rounds.are_over().then_some(Tempering {
+            log_evidence,
+            ..outcome
+        });
     }
 }

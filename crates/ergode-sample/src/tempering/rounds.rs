@@ -10,7 +10,10 @@ impl Rounds {
     /// The last round has at least half of the scans.
     pub fn growing(scans: Option<u64>) -> Rounds {
         let total = scans.unwrap_or(512);
-        let early = [4, 8, 16, 16].map(|part| total / part).into_iter().filter(|&scans| scans >= 8);
+        let early = [4, 8, 16, 16]
+            .map(|part| total / part)
+            .into_iter()
+            .filter(|&scans| scans >= 8);
         let mut rounds = Rounds::single(total - early.clone().sum::<u64>());
         rounds.0.extend(early);
         rounds

@@ -1,8 +1,9 @@
 //! Looks for modes before tempering begins.
 //!
-//! A ladder in equilibrium meets a far mode only as often as the reference lands on it. A short chain from far
-//! out meets it as often as it starts anywhere in its basin. What the scouts find shapes only the reference,
-//! so their mistakes cost time and nothing else.
+//! A ladder in equilibrium meets a far mode only as often as the reference
+//! lands on it. A short chain from far out meets it as often as it starts
+//! anywhere in its basin. What the scouts find shapes only the reference, so
+//! their mistakes cost time and nothing else.
 
 use rand::{Rng, RngCore};
 
@@ -29,7 +30,8 @@ pub(super) struct Mode {
     log_mass: f64,
 }
 
-/// The distinct modes that may matter, the greatest first. The first scout sets out from `start`.
+/// The distinct modes that may matter, the greatest first. The first scout sets
+/// out from `start`.
 pub(super) fn find(
     kernel: &Settings,
     start: &[f64],
@@ -38,7 +40,8 @@ pub(super) fn find(
 ) -> Result<Vec<Mode>, Error> {
     let (mut found, mut point) = (Vec::new(), start.to_vec());
     for (number, reach) in REACHES.into_iter().cycle().take(SCOUTS).enumerate() {
-        // Each takes one set of the integers' values, or a narrow model could hide inside a wide one.
+        // Each takes one set of the integers' values, or a narrow model could
+        // hide inside a wide one.
         if number > 0 && !probe.held_integers().is_empty() {
             probe.hold_integers(&super::integers::draw(probe.held_integers(), random));
         }
@@ -51,7 +54,9 @@ pub(super) fn find(
         point.fill_with(|| random.random_range(-reach..reach));
     }
     found.sort_by(|a: &Mode, b| b.log_mass.total_cmp(&a.log_mass));
-    let least = found.first().map_or(0.0, |best| best.log_mass - 12.0 - start.len() as f64);
+    let least = found
+        .first()
+        .map_or(0.0, |best| best.log_mass - 12.0 - start.len() as f64);
     let mut modes: Vec<Mode> = Vec::new();
     for mode in found {
         if mode.log_mass > least
@@ -64,10 +69,20 @@ pub(super) fn find(
     Ok(modes)
 }
 
-fn scout(kernel: &Settings, start: &[f64], probe: &mut Probe, seed: u64) -> Result<Option<Mode>, Error> {
+fn scout(
+    kernel: &Settings,
+    start: &[f64],
+    probe: &mut Probe,
+    seed: u64,
+) -> Result<Option<Mode>, Error> {
     let stride = kernel.method.stride(start.len());
     let (warmup, max_depth) = (Some(WARMUP * stride), kernel.max_depth.min(DEPTH));
-    let settings = Settings { seed, warmup, max_depth, ..kernel.clone() };
+    let settings = Settings {
+        seed,
+        warmup,
+        max_depth,
+        ..kernel.clone()
+    };
     let mut chain = Chain::new(&settings, 0, start.len(), probe.cost())?;
     let (mut draws, mut heights) = (Moments::new(start.len()), Moments::new(1));
     while draws.count < (DRAWS * stride) as f64 {
@@ -83,7 +98,11 @@ fn scout(kernel: &Settings, start: &[f64], probe: &mut Probe, seed: u64) -> Resu
     }
     let scales = draws.deviations();
     let log_mass = heights.means[0] + scales.iter().map(|scale| scale.ln()).sum::<f64>();
-    Ok(log_mass.is_finite().then_some(Mode { centre: draws.means, scales, log_mass }))
+    Ok(log_mass.is_finite().then_some(Mode {
+        centre: draws.means,
+        scales,
+        log_mass,
+    }))
 }
 
 impl Mode {

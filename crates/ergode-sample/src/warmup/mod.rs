@@ -1,7 +1,9 @@
-//! Tunes a chain from its own draws, and from those of the chains that agree with it.
+//! Tunes a chain from its own draws, and from those of the chains that agree
+//! with it.
 //!
-//! Each part has one job. The [`Schedule`] cuts warm-up into rounds. After each round, `pooling` decides which chains
-//! share their draws, [`MapFitting`] fits a map to those, and [`KernelChoice`] picks the moves that suit the map.
+//! Each part has one job. The [`Schedule`] cuts warm-up into rounds. After each
+//! round, `pooling` decides which chains share their draws, [`MapFitting`] fits
+//! a map to those, and [`KernelChoice`] picks the moves that suit the map.
 
 mod fitting;
 mod kernel;
@@ -42,7 +44,13 @@ impl Warmup {
         };
         let automatic = settings.is_automatic();
         let has_gradient = settings.method.uses_gradient();
-        let fitter = Fitter { metric, gradient_cost, has_gradient, automatic, hubs: Vec::new() };
+        let fitter = Fitter {
+            metric,
+            gradient_cost,
+            has_gradient,
+            automatic,
+            hubs: Vec::new(),
+        };
         let whitens = metric != Metric::Unit;
         Warmup {
             schedule: Schedule::new(settings, dimension, whitens),
@@ -57,27 +65,34 @@ impl Warmup {
         Tuning {
             iterations: self.schedule.iterations(),
             step_size: method.step_size(self.kernel.step_size()),
-            metric: if self.fitting.fitter.metric == Metric::Unit { Metric::Unit } else { map.metric() },
+            metric: if self.fitting.fitter.metric == Metric::Unit {
+                Metric::Unit
+            } else {
+                map.metric()
+            },
         }
     }
 
     /// How many transitions make a draw.
     #[inline]
     pub fn repeats(&self) -> u32 {
-        self.kernel.repeats(self.fitting.quality, self.fitting.iteration_cost)
+        self.kernel
+            .repeats(self.fitting.quality, self.fitting.iteration_cost)
     }
 
     pub fn steps_per_draw(&self) -> f64 {
         f64::from(self.repeats()) * self.fitting.iteration_cost / self.fitting.step_cost
     }
 
-    /// The map to start with, given the gradient at the starting point. There is none once under way.
+    /// The map to start with, given the gradient at the starting point. There
+    /// is none once under way.
     pub fn first_map(&mut self, gradient: &[f64]) -> Option<Map> {
         (self.schedule.is_fitting() && self.schedule.iterations() == 0)
             .then(|| self.fitting.first_map(gradient))
     }
 
-    /// Learns from a draw and its gradient. Returns a new map when there is one.
+    /// Learns from a draw and its gradient. Returns a new map when there is
+    /// one.
     pub fn observe(
         &mut self,
         transition: &Transition,
@@ -87,8 +102,13 @@ impl Warmup {
     ) -> Option<Map> {
         self.kernel.observe(transition, is_split, &self.schedule);
         self.schedule.count_iteration();
-        self.fitting.observe(transition, point, gradient, &self.schedule);
+        self.fitting
+            .observe(transition, point, gradient, &self.schedule);
         let meets_alone = self.schedule.is_waiting() && !self.is_pooled;
-        if meets_alone { meet(&mut [self]).pop()? } else { None }
+        if meets_alone {
+            meet(&mut [self]).pop()?
+        } else {
+            None
+        }
     }
 }

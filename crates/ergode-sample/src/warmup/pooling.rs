@@ -1,6 +1,8 @@
-//! What happens between two rounds of warm-up. It is a pure function of the chains' states.
+//! What happens between two rounds of warm-up. It is a pure function of the
+//! chains' states.
 //!
-//! Chains that agree form a pool, which shares its draws, a map and a kernel. No chain is moved.
+//! Chains that agree form a pool, which shares its draws, a map and a kernel.
+//! No chain is moved.
 
 use super::Warmup;
 use super::fitting::refit;
@@ -12,17 +14,30 @@ use crate::policy::pooling::FAR_BELOW;
 /// Returns each chain's new map, if it has one.
 pub(crate) fn meet(chains: &mut [&mut Warmup]) -> Vec<Option<Map>> {
     let is_fitting = chains[0].schedule.is_fitting();
-    let is_awaited =
-        if is_fitting && chains.len() > 1 { form_pools(chains) } else { vec![true; chains.len()] };
+    let is_awaited = if is_fitting && chains.len() > 1 {
+        form_pools(chains)
+    } else {
+        vec![true; chains.len()]
+    };
     let mut maps = vec![None; chains.len()];
     let mut have_settled = true;
     for pool in 0..chains.len() {
-        let mut members: Vec<&mut Warmup> =
-            chains.iter_mut().map(|it| &mut **it).filter(|it| it.pool == pool).collect();
-        let Some(schedule) = members.first().map(|first| first.schedule.clone()) else { continue };
+        let mut members: Vec<&mut Warmup> = chains
+            .iter_mut()
+            .map(|it| &mut **it)
+            .filter(|it| it.pool == pool)
+            .collect();
+        let Some(schedule) = members.first().map(|first| first.schedule.clone()) else {
+            continue;
+        };
         if is_fitting {
-            let (map, has_settled) =
-                refit(&mut members.iter_mut().map(|it| &mut it.fitting).collect::<Vec<_>>(), &schedule);
+            let (map, has_settled) = refit(
+                &mut members
+                    .iter_mut()
+                    .map(|it| &mut it.fitting)
+                    .collect::<Vec<_>>(),
+                &schedule,
+            );
             maps[pool] = map;
             have_settled &= has_settled || !is_awaited[pool];
         }
@@ -38,13 +53,17 @@ pub(crate) fn meet(chains: &mut [&mut Warmup]) -> Vec<Option<Map>> {
             chain.fitting.forget_draws();
         }
     }
-    chains.iter().map(|chain| maps[chain.pool].clone()).collect()
+    chains
+        .iter()
+        .map(|chain| maps[chain.pool].clone())
+        .collect()
 }
 
 /// Puts each chain in the pool of the first that it agrees with.
 ///
-/// Returns whether warm-up should wait for each pool. It doesn't for one that is far below the largest, since that one
-/// will most likely be found to have no weight.
+/// Returns whether warm-up should wait for each pool. It doesn't for one that
+/// is far below the largest, since that one will most likely be found to have
+/// no weight.
 fn form_pools(chains: &mut [&mut Warmup]) -> Vec<bool> {
     let locales: Vec<Locale> = chains.iter().map(|chain| chain.fitting.locale()).collect();
     let mut pools: Vec<usize> = Vec::new();
@@ -52,11 +71,24 @@ fn form_pools(chains: &mut [&mut Warmup]) -> Vec<bool> {
         let first = (0..own).find(|&other| locale.agrees_with(&locales[other]));
         pools.push(first.map_or(own, |first| pools[first]));
     }
-    let standing =
-        |&pool: &usize| (pools.iter().filter(|&&it| it == pool).count(), locales[pool].log_density);
-    let largest = pools.iter().map(standing).fold((0, 0.0), |a, b| if b > a { b } else { a });
+    let standing = |&pool: &usize| {
+        (
+            pools.iter().filter(|&&it| it == pool).count(),
+            locales[pool].log_density,
+        )
+    };
+    let largest = pools
+        .iter()
+        .map(standing)
+        .fold((0, 0.0), |a, b| if b > a { b } else { a });
     let lowest = largest.1 - FAR_BELOW - locales[0].dimension() as f64;
-    let is_awaited = locales.iter().map(|locale| locale.log_density >= lowest).collect();
-    chains.iter_mut().zip(pools).for_each(|(chain, pool)| chain.pool = pool);
+    let is_awaited = locales
+        .iter()
+        .map(|locale| locale.log_density >= lowest)
+        .collect();
+    chains
+        .iter_mut()
+        .zip(pools)
+        .for_each(|(chain, pool)| chain.pool = pool);
     is_awaited
 }

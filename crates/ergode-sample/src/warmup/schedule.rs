@@ -1,7 +1,7 @@
 //! When the rounds of warm-up end.
 //!
-//! Each round is a quarter as long as all that came before, and ends with a new map. A last round tunes the steps
-//! alone, and then everything is frozen.
+//! Each round is a quarter as long as all that came before, and ends with a new
+//! map. A last round tunes the steps alone, and then everything is frozen.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +11,8 @@ use crate::policy::schedule::*;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Schedule {
     iterations: u64,
-    /// How many iterations count as one, in the schedule and for the metric. A kernel of one step needs many
-    /// to move as far as a trajectory does.
+    /// How many iterations count as one, in the schedule and for the metric. A
+    /// kernel of one step needs many to move as far as a trajectory does.
     stride: u64,
     /// The length of warm-up, if it was given or has been decided.
     length: Option<u64>,
@@ -30,8 +30,14 @@ impl Schedule {
         let longest_stride = settings.warmup.map_or(u64::MAX, |length| length / usual);
         let stride = settings.method.stride(dimension).min(longest_stride).max(1);
         let length = settings.warmup.or((!is_fitting).then_some(stride * usual));
-        let mut schedule =
-            Schedule { iterations: 0, stride, length, cap: u64::MAX, round_end: 0, is_fitting };
+        let mut schedule = Schedule {
+            iterations: 0,
+            stride,
+            length,
+            cap: u64::MAX,
+            round_end: 0,
+            is_fitting,
+        };
         schedule.plan_round();
         schedule
     }
@@ -67,7 +73,8 @@ impl Schedule {
         self.is_fitting
     }
 
-    /// Whether a round has ended, and the chain may not go on until it has met the others.
+    /// Whether a round has ended, and the chain may not go on until it has met
+    /// the others.
     #[inline]
     pub fn is_waiting(&self) -> bool {
         self.iterations == self.round_end
@@ -75,7 +82,8 @@ impl Schedule {
 
     /// Whether the map is to be frozen now, if the length of warm-up is known.
     pub fn is_last_fit(&self) -> Option<bool> {
-        self.length.map(|length| last_fit(length) == self.iterations)
+        self.length
+            .map(|length| last_fit(length) == self.iterations)
     }
 
     pub fn count_iteration(&mut self) {
@@ -86,7 +94,8 @@ impl Schedule {
     pub fn next_round(&mut self, settled: bool, chains: usize) {
         if self.is_last_fit().unwrap_or(settled) {
             let last_round = self.stride * SHORTEST_LAST_ROUND.max(LAST_ROUND / chains as u64);
-            self.length.get_or_insert(self.cap.min(self.iterations + last_round));
+            self.length
+                .get_or_insert(self.cap.min(self.iterations + last_round));
             self.is_fitting = false;
         }
         self.plan_round();

@@ -42,9 +42,16 @@ impl Draw {
 
 impl Window {
     pub fn push(&mut self, time: u64, log_density: f64, point: &[f64], gradient: &[f64]) {
-        let (span, room) = (KEPT_SHARE * time as f64, FEWEST_KEPT.max(MOST_VALUES / point.len() as f64));
+        let (span, room) = (
+            KEPT_SHARE * time as f64,
+            FEWEST_KEPT.max(MOST_VALUES / point.len() as f64),
+        );
         if time.is_multiple_of((span / room).ceil() as u64) {
-            self.draws.push_back(Draw { time, log_density, values: [point, gradient].concat() });
+            self.draws.push_back(Draw {
+                time,
+                log_density,
+                values: [point, gradient].concat(),
+            });
         }
         while self
             .draws
@@ -68,8 +75,13 @@ impl Window {
     pub fn locale(&self, dimension: usize) -> Locale<'_> {
         let mut points = Moments::new(dimension);
         self.draws.iter().for_each(|draw| points.push(draw.point()));
-        let log_density = self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
-        Locale { window: self, points, log_density }
+        let log_density =
+            self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
+        Locale {
+            window: self,
+            points,
+            log_density,
+        }
     }
 }
 
@@ -80,13 +92,24 @@ impl Locale<'_> {
 
     /// Whether two chains may well be in one mode.
     ///
-    /// The spread of the gradient along the line between them is their distance in standard deviations. It
-    /// needs no metric, so chains that are far apart on one straight ridge are still seen to agree.
+    /// The spread of the gradient along the line between them is their distance
+    /// in standard deviations. It needs no metric, so chains that are far apart
+    /// on one straight ridge are still seen to agree.
     pub fn agrees_with(&self, other: &Locale) -> bool {
-        let line: Vec<f64> = self.points.means.iter().zip(&other.points.means).map(|(a, b)| a - b).collect();
+        let line: Vec<f64> = self
+            .points
+            .means
+            .iter()
+            .zip(&other.points.means)
+            .map(|(a, b)| a - b)
+            .collect();
         [self, other].iter().all(|locale| {
-            let mut slopes: Vec<f64> =
-                locale.window.draws.iter().map(|draw| dot(draw.gradient(), &line).abs()).collect();
+            let mut slopes: Vec<f64> = locale
+                .window
+                .draws
+                .iter()
+                .map(|draw| dot(draw.gradient(), &line).abs())
+                .collect();
             let middle = slopes.len() / 2;
             // The median size of a standard normal is two thirds.
             let distance = 1.5 * *slopes.select_nth_unstable_by(middle, f64::total_cmp).1;

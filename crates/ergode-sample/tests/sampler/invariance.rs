@@ -1,7 +1,8 @@
 //! Every exact kernel leaves its target as it is, and moves.
 //!
-//! Many chains start at exact draws and make a few frozen transitions. If the kernel is right their ends are
-//! exact draws too, however slowly it mixes, so a Kolmogorov-Smirnov test applies as it stands.
+//! Many chains start at exact draws and make a few frozen transitions. If the
+//! kernel is right their ends are exact draws too, however slowly it mixes, so
+//! a Kolmogorov-Smirnov test applies as it stands.
 
 use std::sync::Mutex;
 
@@ -13,7 +14,8 @@ use rand_distr::StandardNormal;
 use crate::auto::funnel;
 use crate::{sample, seeded};
 
-/// A skewed pair: x₀ is the logarithm of an exponential variable, and x₁ is logistic about x₀.
+/// A skewed pair: x₀ is the logarithm of an exponential variable, and x₁ is
+/// logistic about x₀.
 ///
 /// It hands out exact draws as starting points, and remembers them.
 pub struct Skewed(Mutex<(SmallRng, Vec<[f64; 2]>)>);
@@ -37,7 +39,8 @@ impl Skewed {
         x[0] - x[0].exp() - 2.0 * half.cosh().ln()
     }
 
-    /// Two independent uniform variables if `x` is an exact draw, and a third that depends on both.
+    /// Two independent uniform variables if `x` is an exact draw, and a third
+    /// that depends on both.
     fn uniforms(x: &[f64]) -> [f64; 3] {
         let (u, v) = (-(-x[0].exp()).exp_m1(), 1.0 / (1.0 + (x[0] - x[1]).exp()));
         [u, v, u * v * (1.0 - (u * v).ln())]
@@ -46,13 +49,25 @@ impl Skewed {
     /// Runs `source`, whose chains take their starts from here, one each.
     pub fn is_left_invariant(&self, source: &impl Source, settings: Settings) -> bool {
         const CHAINS: usize = 20_000;
-        let settings = Settings { chains: CHAINS, draws: 5, warmup: Some(0), threads: Some(1), ..settings };
+        let settings = Settings {
+            chains: CHAINS,
+            draws: 5,
+            warmup: Some(0),
+            threads: Some(1),
+            ..settings
+        };
         let (chains, _) = sample(source, &settings);
-        let ends: Vec<&[f64]> = chains.iter().map(|chain| &chain[chain.len() - 2..]).collect();
+        let ends: Vec<&[f64]> = chains
+            .iter()
+            .map(|chain| &chain[chain.len() - 2..])
+            .collect();
         let starts = std::mem::take(&mut self.0.lock().unwrap().1);
         assert_eq!(starts.len(), CHAINS);
         for i in 0..2 {
-            let moved = starts.iter().zip(&ends).filter(|(start, end)| (start[i] - end[i]).abs() > 0.1);
+            let moved = starts
+                .iter()
+                .zip(&ends)
+                .filter(|(start, end)| (start[i] - end[i]).abs() > 0.1);
             assert!(moved.count() > CHAINS / 2, "coordinate {i} hardly moves");
         }
         (0..3).all(|i| is_uniform(ends.iter().map(|end| Skewed::uniforms(end)[i]).collect()))
@@ -64,7 +79,11 @@ fn is_uniform(mut values: Vec<f64>) -> bool {
     let count = values.len() as f64;
     values.sort_by(f64::total_cmp);
     let gap = |(rank, value): (usize, &f64)| (value - (rank as f64 + 0.5) / count).abs();
-    values.iter().enumerate().map(gap).all(|gap| gap < 2.23 / count.sqrt())
+    values
+        .iter()
+        .enumerate()
+        .map(gap)
+        .all(|gap| gap < 2.23 / count.sqrt())
 }
 
 impl Target for Skewed {
@@ -85,18 +104,33 @@ impl Target for Skewed {
 /// The step is long, so that a slip in the Metropolis test shows.
 fn is_invariant(method: Method) -> bool {
     let target = Skewed::new();
-    target.is_left_invariant(&target, Settings { method, step_size: Some(1.2), ..seeded(1) })
+    target.is_left_invariant(
+        &target,
+        Settings {
+            method,
+            step_size: Some(1.2),
+            ..seeded(1)
+        },
+    )
 }
 
 #[test]
 fn exact_methods_are_invariant() {
-    for method in [Method::Nuts, Method::Hmc, Method::Mala, Method::RandomWalk, Method::Pcn, Method::Gibbs] {
+    for method in [
+        Method::Nuts,
+        Method::Hmc,
+        Method::Mala,
+        Method::RandomWalk,
+        Method::Pcn,
+        Method::Gibbs,
+    ] {
         assert!(is_invariant(method), "{method:?}");
     }
 }
 
-/// Warms up a chain of `auto`, and has it make one draw from each of many exact ones. Returns the ends, and the share
-/// of them that only the split integrator made.
+/// Warms up a chain of `auto`, and has it make one draw from each of many exact
+/// ones. Returns the ends, and the share of them that only the split integrator
+/// made.
 fn after_auto(
     target: &impl Target,
     settings: &Settings,
@@ -107,7 +141,9 @@ fn after_auto(
     let mut density = target.density();
     let mut draw = |chain: &mut Chain| loop {
         let (point, gradient) = chain.ask();
-        let log_density = density.log_density_gradient(point, gradient.unwrap()).unwrap();
+        let log_density = density
+            .log_density_gradient(point, gradient.unwrap())
+            .unwrap();
         if let Event::Draw(transition) = chain.tell(log_density).unwrap() {
             break transition;
         }
@@ -131,11 +167,14 @@ fn the_usual_kernel_of_auto_is_invariant() {
     let target = Skewed::new();
     let (ends, split) = after_auto(&target, &seeded(1), || target.start().to_vec());
     assert!(
-        split > 0.5 && (0..3).all(|i| is_uniform(ends.iter().map(|end| Skewed::uniforms(end)[i]).collect()))
+        split > 0.5
+            && (0..3)
+                .all(|i| is_uniform(ends.iter().map(|end| Skewed::uniforms(end)[i]).collect()))
     );
 }
 
-/// The split integrator under a re-centring, and without one NUTS with varied and cut steps, several times a draw.
+/// The split integrator under a re-centring, and without one NUTS with varied
+/// and cut steps, several times a draw.
 #[test]
 fn the_kernels_of_auto_in_a_funnel_are_invariant() {
     for (metric, is_split) in [(Metric::Auto, true), (Metric::Diagonal, false)] {
@@ -143,13 +182,26 @@ fn the_kernels_of_auto_in_a_funnel_are_invariant() {
         let exact = || {
             let mut normal = || random.sample::<f64, _>(StandardNormal);
             let v = 3.0 * normal();
-            [v].into_iter().chain((1..6).map(|_| (0.5 * v).exp() * normal())).collect()
+            [v].into_iter()
+                .chain((1..6).map(|_| (0.5 * v).exp() * normal()))
+                .collect()
         };
-        let (ends, split) = after_auto(&funnel(6), &Settings { metric, ..seeded(3) }, exact);
+        let (ends, split) = after_auto(
+            &funnel(6),
+            &Settings {
+                metric,
+                ..seeded(3)
+            },
+            exact,
+        );
         let cdf = |z: f64| 0.5 * libm::erfc(-z / 2_f64.sqrt());
         assert_eq!(split > 0.5, is_split);
         assert!(is_uniform(ends.iter().map(|x| cdf(x[0] / 3.0)).collect()));
-        assert!(is_uniform(ends.iter().map(|x| cdf(x[1] * (-0.5 * x[0]).exp())).collect()));
+        assert!(is_uniform(
+            ends.iter()
+                .map(|x| cdf(x[1] * (-0.5 * x[0]).exp()))
+                .collect()
+        ));
     }
 }
 
@@ -157,7 +209,11 @@ fn the_kernels_of_auto_in_a_funnel_are_invariant() {
 #[test]
 fn tempering_is_invariant() {
     let target = Skewed::new();
-    let settings = Settings { method: Method::Tempering, replicas: Some(2), ..seeded(2) };
+    let settings = Settings {
+        method: Method::Tempering,
+        replicas: Some(2),
+        ..seeded(2)
+    };
     assert!(target.is_left_invariant(&target, settings));
 }
 
@@ -165,13 +221,22 @@ fn tempering_is_invariant() {
 #[test]
 fn riemannian_hmc_is_invariant() {
     let target = Skewed::new();
-    let settings = Settings { method: Method::Riemannian, step_size: Some(1.2), steps: Some(1), ..seeded(1) };
+    let settings = Settings {
+        method: Method::Riemannian,
+        step_size: Some(1.2),
+        steps: Some(1),
+        ..seeded(1)
+    };
     assert!(target.is_left_invariant(&target, settings));
 }
 
 #[test]
 fn a_kernel_without_its_test_is_caught() {
     let target = Skewed::new();
-    let settings = Settings { method: Method::Ula, step_size: Some(0.7), ..seeded(1) };
+    let settings = Settings {
+        method: Method::Ula,
+        step_size: Some(0.7),
+        ..seeded(1)
+    };
     assert!(!target.is_left_invariant(&target, settings));
 }

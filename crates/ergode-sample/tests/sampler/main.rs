@@ -32,7 +32,8 @@ impl<F: Fn(&[f64], &mut [f64]) -> f64 + Sync> Target for Function<F> {
     }
 }
 
-/// A normal whose neighbouring coordinates have this correlation, and whose coordinate i has sd `scale(i)`.
+/// A normal whose neighbouring coordinates have this correlation, and whose
+/// coordinate i has sd `scale(i)`.
 fn normal(dimension: usize, correlation: f64, scale: impl Fn(usize) -> f64) -> impl Target {
     let precisions: Vec<f64> = (0..dimension).map(|i| scale(i).recip()).collect();
     let conditional = (1.0 - correlation * correlation).recip();
@@ -52,7 +53,10 @@ fn normal(dimension: usize, correlation: f64, scale: impl Fn(usize) -> f64) -> i
 }
 
 fn seeded(seed: u64) -> Settings {
-    Settings { seed, ..Settings::default() }
+    Settings {
+        seed,
+        ..Settings::default()
+    }
 }
 
 /// The rows of each chain, and what it reported.
@@ -63,17 +67,24 @@ fn sample(target: &impl Source, settings: &Settings) -> (Vec<Vec<f64>>, Vec<Repo
     (chains, run.reports)
 }
 
-/// The longest correlation time, in draws, that a test allows for unless it names another.
+/// The longest correlation time, in draws, that a test allows for unless it
+/// names another.
 const USUAL_TIME: f64 = 5.0;
 
-/// Asserts that the mean of `quantity` is within four standard errors of `exact`.
+/// Asserts that the mean of `quantity` is within four standard errors of
+/// `exact`.
 #[track_caller]
-fn assert_mean(chains: &[Vec<f64>], dimension: usize, exact: f64, quantity: impl Fn(&[f64]) -> f64) {
+fn assert_mean(
+    chains: &[Vec<f64>],
+    dimension: usize,
+    exact: f64,
+    quantity: impl Fn(&[f64]) -> f64,
+) {
     assert_slow_mean(USUAL_TIME, chains, dimension, exact, quantity);
 }
 
-/// The error comes from 25 batch means a chain. It counts only up to what this correlation time would give, so that
-/// mixing worse is no way to pass.
+/// The error comes from 25 batch means a chain. It counts only up to what this
+/// correlation time would give, so that mixing worse is no way to pass.
 #[track_caller]
 fn assert_slow_mean(
     time: f64,
@@ -82,17 +93,34 @@ fn assert_slow_mean(
     exact: f64,
     quantity: impl Fn(&[f64]) -> f64,
 ) {
-    let values: Vec<f64> = chains.iter().flat_map(|chain| chain.chunks(dimension)).map(quantity).collect();
-    let batches: Vec<f64> =
-        values.chunks(values.len() / chains.len() / 25).map(|it| mean_and_error(it).0).collect();
+    let values: Vec<f64> = chains
+        .iter()
+        .flat_map(|chain| chain.chunks(dimension))
+        .map(quantity)
+        .collect();
+    let batches: Vec<f64> = values
+        .chunks(values.len() / chains.len() / 25)
+        .map(|it| mean_and_error(it).0)
+        .collect();
     let (mean, independent) = mean_and_error(&values);
     let error = mean_and_error(&batches).1.min(time.sqrt() * independent);
-    assert!((mean - exact).abs() < 4.0 * error, "{mean} ± {error} is not {exact}");
+    assert!(
+        (mean - exact).abs() < 4.0 * error,
+        "{mean} ± {error} is not {exact}"
+    );
 }
 
 /// As if the values were independent.
 fn mean_and_error(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
-    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count * (count - 1.0))).sqrt())
+    (
+        mean,
+        (values
+            .iter()
+            .map(|value| (value - mean).powi(2))
+            .sum::<f64>()
+            / (count * (count - 1.0)))
+            .sqrt(),
+    )
 }

@@ -1,4 +1,5 @@
-//! Chains are reproducible, can be saved and stopped, and report their failures.
+//! Chains are reproducible, can be saved and stopped, and report their
+//! failures.
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -12,7 +13,16 @@ use crate::{Function, normal, sample, seeded};
 #[test]
 fn draws_depend_on_the_seed_and_not_on_the_threads() {
     let target = normal(5, 0.9, |_| 1.0);
-    let draws = |seed, threads| sample(&target, &Settings { threads: Some(threads), ..seeded(seed) }).0;
+    let draws = |seed, threads| {
+        sample(
+            &target,
+            &Settings {
+                threads: Some(threads),
+                ..seeded(seed)
+            },
+        )
+        .0
+    };
     let reference = draws(1, 1);
     assert_eq!(reference, draws(1, 3));
     assert_ne!(reference[0], reference[1]);
@@ -21,9 +31,18 @@ fn draws_depend_on_the_seed_and_not_on_the_threads() {
 
 #[test]
 fn a_chain_can_be_saved_between_any_two_gradients() {
-    let (target, settings) = (normal(10, 0.9, |_| 1.0), Settings { draws: 50, chains: 1, ..seeded(2) });
+    let (target, settings) = (
+        normal(10, 0.9, |_| 1.0),
+        Settings {
+            draws: 50,
+            chains: 1,
+            ..seeded(2)
+        },
+    );
     let draws = |is_saved: bool| {
-        let mut chain = Chain::new(&settings, 0, 10, target.cost()).unwrap().pooled();
+        let mut chain = Chain::new(&settings, 0, 10, target.cost())
+            .unwrap()
+            .pooled();
         let (mut density, mut draws) = (target.density(), Vec::new());
         while draws.len() < 500 {
             if is_saved {
@@ -33,7 +52,9 @@ fn a_chain_can_be_saved_between_any_two_gradients() {
                 Chain::meet(&mut [&mut chain]);
             }
             let (point, gradient) = chain.ask();
-            let log_density = density.log_density_gradient(point, gradient.unwrap()).unwrap();
+            let log_density = density
+                .log_density_gradient(point, gradient.unwrap())
+                .unwrap();
             if let Event::Draw(_) = chain.tell(log_density).unwrap() {
                 draws.extend_from_slice(chain.position());
             }
@@ -51,10 +72,20 @@ fn every_gradient_is_counted() {
     let target = Function(1, |x: &[f64], gradient: &mut [f64]| {
         calls.fetch_add(1, Relaxed);
         gradient[0] = 5.0 - x[0];
-        if x[0] < 1.5 { f64::NAN } else { -0.5 * (x[0] - 5.0).powi(2) }
+        if x[0] < 1.5 {
+            f64::NAN
+        } else {
+            -0.5 * (x[0] - 5.0).powi(2)
+        }
     });
     let (_, reports) = sample(&target, &seeded(3));
-    assert_eq!(reports.iter().map(|report| report.gradient_evaluations).sum::<u64>(), calls.load(Relaxed));
+    assert_eq!(
+        reports
+            .iter()
+            .map(|report| report.gradient_evaluations)
+            .sum::<u64>(),
+        calls.load(Relaxed)
+    );
 }
 
 #[test]
@@ -63,7 +94,9 @@ fn failed_initialisation_hands_back_a_point() {
         gradient.fill(f64::NAN);
         0.0
     });
-    let run = run(&target, &seeded(4), &mut [Vec::new()], |_| ControlFlow::Continue(()));
+    let run = run(&target, &seeded(4), &mut [Vec::new()], |_| {
+        ControlFlow::Continue(())
+    });
     assert!(matches!(run.error, Some(Error::Initialisation { point, .. }) if point.len() == 2));
     assert_eq!(run.reports[0].gradient_evaluations, 100);
 }
@@ -79,22 +112,43 @@ impl Sink for Room {
 }
 
 fn endless() -> Settings {
-    Settings { draws: u64::MAX, threads: Some(2), ..seeded(5) }
+    Settings {
+        draws: u64::MAX,
+        threads: Some(2),
+        ..seeded(5)
+    }
 }
 
 #[test]
 fn the_watcher_can_stop_a_run() {
-    let run = run(&normal(1, 0.0, |_| 1.0), &endless(), &mut [u64::MAX; 3].map(Room), |progress| {
-        if progress[0].draws > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
+    let run = run(
+        &normal(1, 0.0, |_| 1.0),
+        &endless(),
+        &mut [u64::MAX; 3].map(Room),
+        |progress| {
+            if progress[0].draws > 0 {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        },
+    );
     assert!(run.error.is_none() && run.reports[0].draws > 0 && run.reports[2].draws == 0);
 }
 
 #[test]
 fn an_error_in_one_chain_stops_the_others() {
     let mut sinks = [Room(u64::MAX), Room(7)];
-    let run = run(&normal(1, 0.0, |_| 1.0), &endless(), &mut sinks, |_| ControlFlow::Continue(()));
-    assert_eq!((run.error.unwrap().to_string().as_str(), run.reports[1].draws), ("full", 7));
+    let run = run(&normal(1, 0.0, |_| 1.0), &endless(), &mut sinks, |_| {
+        ControlFlow::Continue(())
+    });
+    assert_eq!(
+        (
+            run.error.unwrap().to_string().as_str(),
+            run.reports[1].draws
+        ),
+        ("full", 7)
+    );
 }
 
 #[test]
@@ -103,7 +157,14 @@ fn a_flat_target_ends_without_a_panic() {
         gradient.fill(0.0);
         0.0
     });
-    let (chains, _) = sample(&flat, &Settings { draws: 10, chains: 1, ..seeded(6) });
+    let (chains, _) = sample(
+        &flat,
+        &Settings {
+            draws: 10,
+            chains: 1,
+            ..seeded(6)
+        },
+    );
     assert!(chains[0].len() == 30 && chains[0].iter().all(|x| x.is_finite()));
 }
 
@@ -120,7 +181,11 @@ fn a_chain_that_is_handed_over_gets_its_threads() {
         }
     }
     impl Density for &Threaded {
-        fn log_density_gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+        fn log_density_gradient(
+            &mut self,
+            x: &[f64],
+            gradient: &mut [f64],
+        ) -> Result<f64, TargetError> {
             gradient[0] = -x[0];
             Ok(-0.5 * x[0] * x[0])
         }
@@ -129,9 +194,23 @@ fn a_chain_that_is_handed_over_gets_its_threads() {
             self.0.store(threads as u64, Relaxed);
         }
     }
-    let (target, settings) = (Threaded(0.into()), Settings { chains: 1, threads: Some(3), ..seeded(1) });
+    let (target, settings) = (
+        Threaded(0.into()),
+        Settings {
+            chains: 1,
+            threads: Some(3),
+            ..seeded(1)
+        },
+    );
     sample(
-        &Leg::new(&target, 0, Some(Auto::new(Chain::new(&settings, 0, 1, 1.0).unwrap(), &settings))),
+        &Leg::new(
+            &target,
+            0,
+            Some(Auto::new(
+                Chain::new(&settings, 0, 1, 1.0).unwrap(),
+                &settings,
+            )),
+        ),
         &settings,
     );
     assert_eq!(target.0.into_inner(), 3);

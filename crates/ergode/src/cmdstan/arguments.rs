@@ -1,5 +1,6 @@
-//! CmdStan's arguments, which are a tree. A bare word opens a group, `key=value` sets a leaf or picks an option, and a
-//! word that a group doesn't have closes it. Nothing here touches a file or the environment.
+//! CmdStan's arguments, which are a tree. A bare word opens a group,
+//! `key=value` sets a leaf or picks an option, and a word that a group doesn't
+//! have closes it. Nothing here touches a file or the environment.
 
 use serde_json::{Map, Value, json};
 
@@ -35,7 +36,8 @@ pub(super) enum Kind {
     Text,
 }
 
-/// Reads the words after a model executable's name. Clients look for the wording of its errors.
+/// Reads the words after a model executable's name. Clients look for the
+/// wording of its errors.
 pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
     let (mut root, mut open, mut has_method) = (super::grammar::arguments(), Vec::new(), false);
     for word in words.iter().map(AsRef::as_ref) {
@@ -44,15 +46,20 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
             "help" | "help-all" => return Ok(Request::Help(root.at(&open).help(0))),
             _ => {}
         }
-        let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        let (name, value) = word
+            .split_once('=')
+            .map_or((word, None), |(name, value)| (name, Some(value)));
         let index = loop {
             let group = root.at(&open);
-            if let Some(index) =
-                group.children.iter().position(|child| child.answers_to(name, value.is_some()))
+            if let Some(index) = group
+                .children
+                .iter()
+                .position(|child| child.answers_to(name, value.is_some()))
             {
                 break index;
             }
-            open.pop().ok_or_else(|| format!("{word} is either mistyped or misplaced."))?;
+            open.pop()
+                .ok_or_else(|| format!("{word} is either mistyped or misplaced."))?;
             // Leaving an option leaves its choice too.
             if matches!(root.at(&open).kind, Kind::Choice) {
                 open.pop();
@@ -65,7 +72,11 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
             Kind::Group => {}
             Kind::Choice => {
                 node.set(value.unwrap_or(name))?;
-                open.extend(node.children.iter().position(|option| option.name == node.value));
+                open.extend(
+                    node.children
+                        .iter()
+                        .position(|option| option.name == node.value),
+                );
             }
             _ => {
                 node.set(value.unwrap_or_default())?;
@@ -82,7 +93,8 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
 
 impl Node {
     fn at(&mut self, path: &[usize]) -> &mut Node {
-        path.iter().fold(self, |node, &index| &mut node.children[index])
+        path.iter()
+            .fold(self, |node, &index| &mut node.children[index])
     }
 
     fn answers_to(&self, name: &str, has_value: bool) -> bool {
@@ -101,21 +113,36 @@ impl Node {
                 .ok()
                 .filter(|value| (least..=most).contains(value))
                 .map(|value: i64| value.to_string()),
-            Kind::Real(_, holds) => {
-                text.parse().is_ok_and(|value: f64| value.is_finite() && holds(value)).then(|| text.into())
-            }
-            Kind::Choice => self.children.iter().any(|option| option.name == text).then(|| text.into()),
+            Kind::Real(_, holds) => text
+                .parse()
+                .is_ok_and(|value: f64| value.is_finite() && holds(value))
+                .then(|| text.into()),
+            Kind::Choice => self
+                .children
+                .iter()
+                .any(|option| option.name == text)
+                .then(|| text.into()),
             Kind::Text | Kind::Group => Some(text.into()),
         };
-        let refusal =
-            || format!("{text} is not a valid value for \"{}\". Valid values: {}", self.name, self.valid());
+        let refusal = || {
+            format!(
+                "{text} is not a valid value for \"{}\". Valid values: {}",
+                self.name,
+                self.valid()
+            )
+        };
         self.value = value.ok_or_else(refusal)?;
         Ok(())
     }
 
     fn valid(&self) -> String {
         match self.kind {
-            Kind::Choice => self.children.iter().map(|option| option.name).collect::<Vec<_>>().join(", "),
+            Kind::Choice => self
+                .children
+                .iter()
+                .map(|option| option.name)
+                .collect::<Vec<_>>()
+                .join(", "),
             Kind::Flag => "0, 1, false, true".into(),
             Kind::Int(least, most) => format!("whole numbers from {least} to {most}"),
             Kind::Real(rule, _) => format!("numbers {rule}"),
@@ -125,10 +152,13 @@ impl Node {
 
     /// Its children, without the options that were not picked.
     fn active(&self) -> impl Iterator<Item = &Node> {
-        self.children.iter().filter(|child| !matches!(self.kind, Kind::Choice) || child.name == self.value)
+        self.children
+            .iter()
+            .filter(|child| !matches!(self.kind, Kind::Choice) || child.name == self.value)
     }
 
-    /// The first argument in effect of this name, at any depth. `a.b` is the first `b` under the first `a`.
+    /// The first argument in effect of this name, at any depth. `a.b` is the
+    /// first `b` under the first `a`.
     pub(super) fn find(&self, path: &str) -> Option<&Node> {
         if let Some((first, rest)) = path.split_once('.') {
             return self.find(first)?.find(rest);
@@ -139,7 +169,8 @@ impl Node {
 
     /// Changes an argument of the top level, or of a group there.
     pub(super) fn replace(&mut self, path: &str, text: &str) -> Result<(), String> {
-        let child = |node: &'_ Node, name| node.children.iter().position(|child| child.name == name);
+        let child =
+            |node: &'_ Node, name| node.children.iter().position(|child| child.name == name);
         let mut node = self;
         for name in path.split('.') {
             let index = child(node, name).expect("the grammar has it");
@@ -177,7 +208,10 @@ impl Node {
 
     fn is_default(&self) -> bool {
         self.value == self.default
-            || self.value.parse::<f64>().is_ok_and(|value| Ok(value) == self.default.parse())
+            || self
+                .value
+                .parse::<f64>()
+                .is_ok_and(|value| Ok(value) == self.default.parse())
     }
 
     /// The arguments in effect, a line each, as CmdStan echoes them.
@@ -186,13 +220,20 @@ impl Node {
             let mark = if node.is_default() { " (Default)" } else { "" };
             match node.kind {
                 Kind::Group => node.name.into(),
-                _ => format!("{} = {}{mark}", node.name, node.value.replace(char::is_control, " ")),
+                _ => format!(
+                    "{} = {}{mark}",
+                    node.name,
+                    node.value.replace(char::is_control, " ")
+                ),
             }
         };
-        let shown =
-            self.active().filter(|node| !matches!(node.kind, Kind::Group) || !node.children.is_empty());
+        let shown = self
+            .active()
+            .filter(|node| !matches!(node.kind, Kind::Group) || !node.children.is_empty());
         let with_children = |node: &Node| {
-            [own(node)].into_iter().chain(node.lines().into_iter().map(|line| format!("  {line}")))
+            [own(node)]
+                .into_iter()
+                .chain(node.lines().into_iter().map(|line| format!("  {line}")))
         };
         shown.flat_map(with_children).collect()
     }
@@ -202,8 +243,13 @@ impl Node {
         match self.kind {
             Kind::Group | Kind::Choice => {
                 let entry = |node: &Node| (node.name.to_owned(), node.json());
-                let picked = matches!(self.kind, Kind::Choice).then(|| ("value".into(), json!(self.value)));
-                self.active().map(entry).chain(picked).collect::<Map<_, _>>().into()
+                let picked =
+                    matches!(self.kind, Kind::Choice).then(|| ("value".into(), json!(self.value)));
+                self.active()
+                    .map(entry)
+                    .chain(picked)
+                    .collect::<Map<_, _>>()
+                    .into()
             }
             Kind::Flag => json!(self.value == "true"),
             Kind::Int(..) => json!(self.value.parse::<i64>().ok()),
@@ -229,7 +275,9 @@ impl Node {
             Kind::Real(..) => leaf("double"),
             Kind::Text => leaf("string"),
         };
-        self.children.iter().fold(own, |text, child| text + &child.help(depth + 1))
+        self.children
+            .iter()
+            .fold(own, |text, child| text + &child.help(depth + 1))
     }
 }
 
@@ -246,18 +294,30 @@ mod tests {
 
     #[test]
     fn a_key_belongs_to_the_innermost_open_group_that_has_it() {
-        let line =
-            "output file=a=b variational iter=7 adapt iter=8 eval_elbo=9 data file=d algorithm=fullrank";
-        assert_eq!(parse(line).unwrap_err(), "algorithm=fullrank is either mistyped or misplaced.");
+        let line = "output file=a=b variational iter=7 adapt iter=8 eval_elbo=9 data file=d algorithm=fullrank";
+        assert_eq!(
+            parse(line).unwrap_err(),
+            "algorithm=fullrank is either mistyped or misplaced."
+        );
         let arguments = parse(line.rsplit_once(' ').unwrap().0).unwrap();
-        let keys = ["output.file", "data.file", "iter", "adapt.iter", "eval_elbo"];
-        assert_eq!(keys.map(|key| arguments.text(key)), ["a=b", "d", "7", "8", "9"]);
+        let keys = [
+            "output.file",
+            "data.file",
+            "iter",
+            "adapt.iter",
+            "eval_elbo",
+        ];
+        assert_eq!(
+            keys.map(|key| arguments.text(key)),
+            ["a=b", "d", "7", "8", "9"]
+        );
     }
 
     #[test]
     fn a_default_is_known_however_it_is_spelt() {
         let arguments =
-            parse("method=sample algorithm=hmc engine=nuts max_depth=9 adapt delta=.80 engaged=1").unwrap();
+            parse("method=sample algorithm=hmc engine=nuts max_depth=9 adapt delta=.80 engaged=1")
+                .unwrap();
         assert_eq!(
             ["max_depth", "delta", "engaged"].map(|key| arguments.is_given(key)),
             [true, false, false]
@@ -266,15 +326,34 @@ mod tests {
             arguments.json()["method"]["sample"]["algorithm"]["hmc"]["engine"]["nuts"]["max_depth"],
             9
         );
-        assert!(arguments.lines().contains(&"            max_depth = 9".into()));
+        assert!(
+            arguments
+                .lines()
+                .contains(&"            max_depth = 9".into())
+        );
     }
 
     #[test]
     fn bad_values_are_refused_by_name() {
-        for word in ["thin=0", "thin=1.5", "thin=", "save_warmup=2", "algorithm=gibbs", "adapt delta=nan"] {
+        for word in [
+            "thin=0",
+            "thin=1.5",
+            "thin=",
+            "save_warmup=2",
+            "algorithm=gibbs",
+            "adapt delta=nan",
+        ] {
             let name = word.split(['=', ' ']).rev().nth(1).unwrap();
-            assert!(parse(&format!("sample {word}")).unwrap_err().contains(&format!("value for \"{name}\"")));
+            assert!(
+                parse(&format!("sample {word}"))
+                    .unwrap_err()
+                    .contains(&format!("value for \"{name}\""))
+            );
         }
-        assert!(parse("id=1").unwrap_err().starts_with("A method must be specified!"));
+        assert!(
+            parse("id=1")
+                .unwrap_err()
+                .starts_with("A method must be specified!")
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! What a chain writes as it runs: progress, saved warm-up, what was adapted, draws and timings.
+//! What a chain writes as it runs: progress, saved warm-up, what was adapted,
+//! draws and timings.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,7 +19,8 @@ pub(super) struct Log<'a> {
     index: usize,
     table: Table,
     statistics: &'static [Statistic],
-    /// The iterations that were asked for, and those made. A warm-up that ends early counts as whole.
+    /// The iterations that were asked for, and those made. A warm-up that ends
+    /// early counts as whole.
     warmup: u64,
     samples: u64,
     iterations: u64,
@@ -38,7 +40,12 @@ pub(super) struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub fn new(job: &'a Job, index: usize, table: Table, statistics: &'static [Statistic]) -> Log<'a> {
+    pub fn new(
+        job: &'a Job,
+        index: usize,
+        table: Table,
+        statistics: &'static [Statistic],
+    ) -> Log<'a> {
         let [warmup, samples, thin, refresh] =
             ["num_warmup", "num_samples", "thin", "refresh"].map(|name| job.arguments.count(name));
         let width = || job.model.variables().iter().map(Variable::size).sum();
@@ -47,12 +54,19 @@ impl<'a> Log<'a> {
             index,
             table,
             statistics,
-            warmup: if statistics == Statistic::BASIC { 0 } else { warmup },
+            warmup: if statistics == Statistic::BASIC {
+                0
+            } else {
+                warmup
+            },
             samples,
             iterations: 0,
             thin,
             refresh,
-            warmup_row: job.arguments.flag("save_warmup").then(|| vec![0.0; width()]),
+            warmup_row: job
+                .arguments
+                .flag("save_warmup")
+                .then(|| vec![0.0; width()]),
             started: Instant::now(),
             warmup_seconds: 0.0,
             sampling_seconds: 0.0,
@@ -64,11 +78,23 @@ impl<'a> Log<'a> {
 
     fn warm(&mut self, walk: &mut dyn Walk) -> Outcome {
         self.warmup_seconds = self.started.elapsed().as_secs_f64();
-        if let Some(row) = self.warmup_row.as_mut().filter(|_| self.iterations.is_multiple_of(self.thin)) {
+        if let Some(row) = self
+            .warmup_row
+            .as_mut()
+            .filter(|_| self.iterations.is_multiple_of(self.thin))
+        {
             let place = (self.job.seed(), self.index, self.iterations);
-            walk.write_draw(BuildHasherDefault::<DefaultHasher>::new().hash_one(place), row)?;
+            walk.write_draw(
+                BuildHasherDefault::<DefaultHasher>::new().hash_one(place),
+                row,
+            )?;
             let transition = walk.chain().map(Chain::latest_warmup).unwrap_or_default();
-            self.table.row(self.statistics.iter().map(|statistic| statistic.of(&transition)), row)?;
+            self.table.row(
+                self.statistics
+                    .iter()
+                    .map(|statistic| statistic.of(&transition)),
+                row,
+            )?;
         }
         self.count(0, self.warmup, "Warmup");
         Ok(())
@@ -85,22 +111,34 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    /// Counts an iteration of a stage that follows iteration `start`, unless the stage has had its last.
+    /// Counts an iteration of a stage that follows iteration `start`, unless
+    /// the stage has had its last.
     #[inline]
     fn count(&mut self, start: u64, end: u64, stage: &str) {
         self.iterations += 1;
         let (done, total) = (self.iterations, self.warmup + self.samples);
-        let is_due = || done == start + 1 || done == total || (done - start).is_multiple_of(self.refresh);
+        let is_due =
+            || done == start + 1 || done == total || (done - start).is_multiple_of(self.refresh);
         if self.refresh > 0 && done <= end && is_due() {
             let id = self.job.ids.first + self.index as u64;
-            let chain = if self.job.ids.count > 1 { format!("Chain [{id}] ") } else { String::new() };
+            let chain = if self.job.ids.count > 1 {
+                format!("Chain [{id}] ")
+            } else {
+                String::new()
+            };
             let (width, percent) = (total.to_string().len(), 100 * done / total);
-            let line = format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})");
-            if done == total { self.last_progress = Some(line) } else { say(&line) }
+            let line =
+                format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})");
+            if done == total {
+                self.last_progress = Some(line)
+            } else {
+                say(&line)
+            }
         }
     }
 
-    /// Clients take this block for the end of warm-up, and may start another run from it.
+    /// Clients take this block for the end of warm-up, and may start another
+    /// run from it.
     fn adapted(&mut self, walk: &mut dyn Walk) -> Outcome {
         let (arguments, digits) = (&self.job.arguments, self.table.digits);
         let (kind, dimension) = (arguments.text("metric"), self.job.model.dimension());
@@ -109,8 +147,16 @@ impl<'a> Log<'a> {
             Some(chain) => adaptation::diagonal(chain, &self.job.model)?,
             None => (f64::NAN, vec![f64::NAN; dimension]),
         };
-        self.table.comment(&format!("Adaptation terminated\nStep size = {}", digits.text(step_size)));
-        let line = |row: &[f64]| row.iter().map(|&entry| digits.text(entry)).collect::<Vec<_>>().join(", ");
+        self.table.comment(&format!(
+            "Adaptation terminated\nStep size = {}",
+            digits.text(step_size)
+        ));
+        let line = |row: &[f64]| {
+            row.iter()
+                .map(|&entry| digits.text(entry))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let rows = || entries.chunks(dimension.max(1));
         let lines = rows().map(line).collect::<Vec<_>>().join("\n");
         self.table.comment(&match kind {
@@ -119,10 +165,21 @@ impl<'a> Log<'a> {
             _ => format!("Diagonal elements of inverse mass matrix:\n{lines}"),
         });
         if arguments.flag("save_metric") {
-            let number = |value: f64| if value.is_nan() { json!("NaN") } else { json!(digits.round(value)) };
+            let number = |value: f64| {
+                if value.is_nan() {
+                    json!("NaN")
+                } else {
+                    json!(digits.round(value))
+                }
+            };
             let list = |row: &[f64]| row.iter().copied().map(number).collect::<Value>();
-            let matrix = if kind == "dense_e" { rows().map(list).collect() } else { list(&entries) };
-            let metric = json!({"stepsize": number(step_size), "metric_type": kind, "inv_metric": matrix});
+            let matrix = if kind == "dense_e" {
+                rows().map(list).collect()
+            } else {
+                list(&entries)
+            };
+            let metric =
+                json!({"stepsize": number(step_size), "metric_type": kind, "inv_metric": matrix});
             write_json(&self.job.outputs("_metric", ".json")?[self.index], &metric)?;
         }
         Ok(())
@@ -144,7 +201,8 @@ impl<'a> Log<'a> {
         self.is_sampling && self.remaining == 0
     }
 
-    /// cmdstanr judges a chain by its timings, so only one that is complete may have them.
+    /// cmdstanr judges a chain by its timings, so only one that is complete may
+    /// have them.
     pub fn finish(&mut self) -> Outcome {
         self.last_progress.iter().for_each(|line| say(line));
         let (warmup, sampling) = (self.warmup_seconds, self.sampling_seconds);
@@ -165,7 +223,8 @@ pub(super) fn lock<'a, 'b>(log: &'a Mutex<Log<'b>>) -> MutexGuard<'a, Log<'b>> {
     log.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A chain that tells its log of every iteration. The runner hands over only the kept draws, through [`Rows`].
+/// A chain that tells its log of every iteration. The runner hands over only
+/// the kept draws, through [`Rows`].
 pub(super) struct Logged<'a, 'b> {
     walk: Box<dyn Walk + 'a>,
     log: &'a Mutex<Log<'b>>,
@@ -193,7 +252,11 @@ impl Walk for Logged<'_, '_> {
         Ok(event)
     }
 
-    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
+    fn write_draw(
+        &mut self,
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<TargetError>, TargetError> {
         self.walk.write_draw(key, row)
     }
 
@@ -207,8 +270,15 @@ pub(super) struct Rows<'a, 'b>(pub &'a Mutex<Log<'b>>);
 impl Sink for Rows<'_, '_> {
     fn record(&mut self, transition: &Transition, row: &[f64]) -> Outcome {
         let log = &mut *lock(self.0);
-        let Some(remaining) = log.remaining.checked_sub(1) else { return Ok(()) };
-        log.table.row(log.statistics.iter().map(|statistic| statistic.of(transition)), row)?;
+        let Some(remaining) = log.remaining.checked_sub(1) else {
+            return Ok(());
+        };
+        log.table.row(
+            log.statistics
+                .iter()
+                .map(|statistic| statistic.of(transition)),
+            row,
+        )?;
         log.remaining = remaining;
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! `method=log_prob` and `method=diagnose`: the log density and its gradient at given points.
+//! `method=log_prob` and `method=diagnose`: the log density and its gradient at
+//! given points.
 
 use std::path::Path;
 
@@ -18,7 +19,9 @@ pub(super) fn log_prob(job: &Job) -> Outcome {
         let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
         if !log_density.is_finite() {
             table.finish()?;
-            return Err(model.explain(&point).unwrap_or("the log density is not finite".into()));
+            return Err(model
+                .explain(&point)
+                .unwrap_or("the log density is not finite".into()));
         }
         table.row([log_density], &gradient)?;
     }
@@ -41,20 +44,26 @@ fn points(job: &Job) -> Outcome<Vec<Vec<f64>>> {
                 Some(&[rows, _]) => vec![rows, dimension],
                 _ => vec![dimension],
             };
-            let values = data.take("params_r", &dims, false).map_err(|why| format!("{path}: {why}"))?;
+            let values = data
+                .take("params_r", &dims, false)
+                .map_err(|why| format!("{path}: {why}"))?;
             Ok(values.chunks(dimension.max(1)).map(Vec::from).collect())
         }
-        _ => Err("log_prob needs either constrained_params=FILE or unconstrained_params=FILE".into()),
+        _ => {
+            Err("log_prob needs either constrained_params=FILE or unconstrained_params=FILE".into())
+        }
     }
 }
 
-/// The gradient's columns. A parameter with fewer free values than elements has them numbered in a row.
+/// The gradient's columns. A parameter with fewer free values than elements has
+/// them numbered in a row.
 fn slopes(model: &Model) -> Vec<Variable> {
     let (variables, mut slopes) = (model.variables(), Vec::new());
     for (name, free) in model.compiled().free_lengths() {
         let parts = || variables.iter().filter(|part| part.stem() == name);
         if parts().map(Variable::size).sum::<usize>() == free {
-            slopes.extend(parts().map(|part| Variable::new(&format!("g_{}", part.name), &part.dims)));
+            slopes
+                .extend(parts().map(|part| Variable::new(&format!("g_{}", part.name), &part.dims)));
         } else {
             slopes.push(Variable::new(&format!("g_{name}"), &[free]));
         }
@@ -68,11 +77,18 @@ pub(super) fn check_gradient(job: &Job) -> Outcome {
     }
     let (epsilon, allowed) = (job.arguments.real("epsilon"), job.arguments.real("error"));
     let point = starting_point(&job.starts()?[0], job.seed(), 0)?;
-    let (mut evaluator, mut gradient, mut table) = (job.model.evaluator(), point.clone(), job.output()?);
+    let (mut evaluator, mut gradient, mut table) =
+        (job.model.evaluator(), point.clone(), job.output()?);
     let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
-    let digits = if job.arguments.is_given("sig_figs") { table.digits } else { Digits(6) };
+    let digits = if job.arguments.is_given("sig_figs") {
+        table.digits
+    } else {
+        Digits(6)
+    };
     let line = |index: &str, cells: [&str; 4]| {
-        cells.iter().fold(format!("\n{index:>10}"), |line, cell| format!("{line} {cell:>15}"))
+        cells.iter().fold(format!("\n{index:>10}"), |line, cell| {
+            format!("{line} {cell:>15}")
+        })
     };
     let mut text = format!("\n Log probability={}\n", digits.text(log_density));
     text += &line("param idx", ["value", "model", "finite diff", "error"]);
@@ -93,9 +109,9 @@ pub(super) fn check_gradient(job: &Job) -> Outcome {
     table.finish()?;
     match point.len() - agreeing {
         0 => Ok(()),
-        count => {
-            Err(format!("{count} of the slopes differ from finite differences by more than {allowed:e}")
-                .into())
-        }
+        count => Err(format!(
+            "{count} of the slopes differ from finite differences by more than {allowed:e}"
+        )
+        .into()),
     }
 }

@@ -3,17 +3,29 @@
 use super::arguments::{Kind, Node};
 
 fn leaf(name: &'static str, kind: Kind, default: &'static str) -> Node {
-    Node { name, kind, default, value: default.into(), children: Vec::new() }
+    Node {
+        name,
+        kind,
+        default,
+        value: default.into(),
+        children: Vec::new(),
+    }
 }
 
 fn group<const N: usize>(name: &'static str, children: [Node; N]) -> Node {
-    Node { children: children.into(), ..leaf(name, Kind::Group, "") }
+    Node {
+        children: children.into(),
+        ..leaf(name, Kind::Group, "")
+    }
 }
 
 /// The first option is the default.
 fn choice<const N: usize>(name: &'static str, options: [Node; N]) -> Node {
     let default = options[0].name;
-    Node { children: options.into(), ..leaf(name, Kind::Choice, default) }
+    Node {
+        children: options.into(),
+        ..leaf(name, Kind::Choice, default)
+    }
 }
 
 fn flag(name: &'static str, default: bool) -> Node {
@@ -41,14 +53,37 @@ fn tolerance(name: &'static str, default: &'static str) -> Node {
 }
 
 pub(super) fn arguments() -> Node {
-    let generate = group("generate_quantities", [text("fitted_params", ""), count("num_chains", "1")]);
-    let gradient = group("gradient", [positive("epsilon", "1e-6"), positive("error", "1e-6")]);
+    let generate = group(
+        "generate_quantities",
+        [text("fitted_params", ""), count("num_chains", "1")],
+    );
+    let gradient = group(
+        "gradient",
+        [positive("epsilon", "1e-6"), positive("error", "1e-6")],
+    );
     let diagnose = group("diagnose", [choice("test", [gradient])]);
-    let log_prob = [text("unconstrained_params", ""), text("constrained_params", ""), flag("jacobian", true)];
-    let laplace =
-        [text("mode", ""), flag("jacobian", true), at_least(0, "draws", "1000"), flag("calculate_lp", true)];
+    let log_prob = [
+        text("unconstrained_params", ""),
+        text("constrained_params", ""),
+        flag("jacobian", true),
+    ];
+    let laplace = [
+        text("mode", ""),
+        flag("jacobian", true),
+        at_least(0, "draws", "1000"),
+        flag("calculate_lp", true),
+    ];
     let (log_prob, laplace) = (group("log_prob", log_prob), group("laplace", laplace));
-    let methods = [sample(), optimize(), variational(), diagnose, generate, pathfinder(), log_prob, laplace];
+    let methods = [
+        sample(),
+        optimize(),
+        variational(),
+        diagnose,
+        generate,
+        pathfinder(),
+        log_prob,
+        laplace,
+    ];
     let output = [
         text("file", "output.csv"),
         text("diagnostic_file", ""),
@@ -64,7 +99,10 @@ pub(super) fn arguments() -> Node {
             at_least(0, "id", "1"),
             group("data", [text("file", "")]),
             text("init", "2"),
-            group("random", [leaf("seed", Kind::Int(-1, u32::MAX.into()), "-1")]),
+            group(
+                "random",
+                [leaf("seed", Kind::Int(-1, u32::MAX.into()), "-1")],
+            ),
             group("output", output),
             at_least(-1, "num_threads", "1"),
         ],
@@ -75,7 +113,11 @@ fn sample() -> Node {
     let adapt = [
         flag("engaged", true),
         positive("gamma", "0.05"),
-        leaf("delta", Kind::Real("between 0 and 1", |value| value > 0.0 && value < 1.0), "0.8"),
+        leaf(
+            "delta",
+            Kind::Real("between 0 and 1", |value| value > 0.0 && value < 1.0),
+            "0.8",
+        ),
         positive("kappa", "0.75"),
         positive("t0", "10"),
         at_least(0, "init_buffer", "75"),
@@ -83,14 +125,23 @@ fn sample() -> Node {
         at_least(0, "window", "25"),
         flag("save_metric", false),
     ];
-    let engines =
-        [group("nuts", [count("max_depth", "10")]), group("static", [positive("int_time", "6.28319")])];
+    let engines = [
+        group("nuts", [count("max_depth", "10")]),
+        group("static", [positive("int_time", "6.28319")]),
+    ];
     let hmc = [
         choice("engine", engines),
-        choice("metric", ["diag_e", "unit_e", "dense_e"].map(|name| group(name, []))),
+        choice(
+            "metric",
+            ["diag_e", "unit_e", "dense_e"].map(|name| group(name, [])),
+        ),
         text("metric_file", ""),
         positive("stepsize", "1"),
-        leaf("stepsize_jitter", Kind::Real("from 0 to 1", |value| (0.0..=1.0).contains(&value)), "0"),
+        leaf(
+            "stepsize_jitter",
+            Kind::Real("from 0 to 1", |value| (0.0..=1.0).contains(&value)),
+            "0",
+        ),
     ];
     group(
         "sample",
@@ -122,12 +173,20 @@ fn searching<const N: usize>(name: &'static str, others: [Node; N]) -> Node {
 }
 
 fn optimize() -> Node {
-    let algorithms =
-        [searching("lbfgs", [count("history_size", "5")]), searching("bfgs", []), group("newton", [])];
+    let algorithms = [
+        searching("lbfgs", [count("history_size", "5")]),
+        searching("bfgs", []),
+        group("newton", []),
+    ];
     let algorithm = choice("algorithm", algorithms);
     group(
         "optimize",
-        [algorithm, flag("jacobian", false), count("iter", "2000"), flag("save_iterations", false)],
+        [
+            algorithm,
+            flag("jacobian", false),
+            count("iter", "2000"),
+            flag("save_iterations", false),
+        ],
     )
 }
 

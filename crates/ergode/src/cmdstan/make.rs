@@ -17,7 +17,11 @@ pub(super) fn run() -> Outcome {
     let is_on = |name: &str| {
         variable(name).is_ok_and(|text| !["", "false", "0"].contains(&&*text.trim().to_lowercase()))
     };
-    let cpp = [("ERGODE_USER_HEADER", "C++"), ("STAN_MPI", "MPI"), ("STAN_OPENCL", "OpenCL")];
+    let cpp = [
+        ("ERGODE_USER_HEADER", "C++"),
+        ("STAN_MPI", "MPI"),
+        ("STAN_OPENCL", "OpenCL"),
+    ];
     if let Some((name, what)) = cpp.into_iter().find(|(name, _)| is_on(name)) {
         let name = name.trim_start_matches("ERGODE_");
         return Err(format!(
@@ -27,26 +31,42 @@ pub(super) fn run() -> Outcome {
     }
     let (target, flags) = (variable("ERGODE_TARGET")?, variable("ERGODE_STANCFLAGS")?);
     let source = format!("{target}.stan");
-    let words = ["STANCFLAGS".into()].into_iter().chain(split(&flags)).chain(["--".into(), source.clone()]);
+    let words = ["STANCFLAGS".into()]
+        .into_iter()
+        .chain(split(&flags))
+        .chain(["--".into(), source.clone()]);
     let options = Options::try_parse_from(words)?;
     let code = options.check(&options.read()?)?.sources.whole_text();
     let (name, file) = (options.model_name(), options.file_in_messages().into());
     let ergode = env::current_dir()?.join("bin/ergode");
-    let ergode = ergode.to_str().ok_or("the installation's path is not UTF-8")?;
-    let executable =
-        Executable { name, file, code, flags: flags.trim().into(), threads: is_on("STAN_THREADS") };
+    let ergode = ergode
+        .to_str()
+        .ok_or("the installation's path is not UTF-8")?;
+    let executable = Executable {
+        name,
+        file,
+        code,
+        flags: flags.trim().into(),
+        threads: is_on("STAN_THREADS"),
+    };
     executable.write(Path::new(&target), ergode)?;
-    say(&format!("--- Checked {source}, which will run on ergode ---"));
+    say(&format!(
+        "--- Checked {source}, which will run on ergode ---"
+    ));
     Ok(())
 }
 
 /// Cuts STANCFLAGS into words, and leaves their quotes.
 ///
-/// Clients write them for a shell, but escape nothing except spaces. So an apostrophe in a name is only text.
+/// Clients write them for a shell, but escape nothing except spaces. So an
+/// apostrophe in a name is only text.
 fn split(flags: &str) -> Vec<String> {
     let (mut words, mut quote) = (vec![String::new()], None);
     for (index, character) in flags.char_indices() {
-        let (word, rest) = (words.last_mut().expect("there is one"), &flags[index + character.len_utf8()..]);
+        let (word, rest) = (
+            words.last_mut().expect("there is one"),
+            &flags[index + character.len_utf8()..],
+        );
         let ends_value = || {
             rest.starts_with(',')
                 || rest.trim().is_empty()
@@ -72,6 +92,12 @@ fn split(flags: &str) -> Vec<String> {
 
 #[test]
 fn flags_are_split_as_each_client_means_them() {
-    assert_eq!(split(r" --name=o'brien\ $x.stan  --O1"), ["--name=o'brien $x.stan", "--O1"]);
-    assert_eq!(split("--I='/James' é',/b,'/c -d' --name='m'"), ["--I='/James' é',/b,'/c -d'", "--name='m'"]);
+    assert_eq!(
+        split(r" --name=o'brien\ $x.stan  --O1"),
+        ["--name=o'brien $x.stan", "--O1"]
+    );
+    assert_eq!(
+        split("--I='/James' é',/b,'/c -d' --name='m'"),
+        ["--I='/James' é',/b,'/c -d'", "--name='m'"]
+    );
 }

@@ -1,6 +1,7 @@
 //! Stands in for CmdStan, so that cmdstanpy, cmdstanr and brms run on ergode.
 //!
-//! An installation's tools and the model executables that it makes are shell scripts, which all lead to `tool`.
+//! An installation's tools and the model executables that it makes are shell
+//! scripts, which all lead to `tool`.
 
 mod adaptation;
 mod approximate;
@@ -54,11 +55,16 @@ pub(crate) fn tool(tool: Tool, words: &[String], interrupt: &Interrupt) -> u8 {
         Tool::Diagnose => utilities::diagnose(words),
         Tool::Model => run_model(words, interrupt),
     };
-    let Err(error) = outcome else { return interrupt.exit_code() };
+    let Err(error) = outcome else {
+        return interrupt.exit_code();
+    };
     let message = error.to_string();
     match tool {
         Tool::Model => exception(&message),
-        _ => complain(&format!("error: {}", message.trim_start_matches("error: ").trim_end())),
+        _ => complain(&format!(
+            "error: {}",
+            message.trim_start_matches("error: ").trim_end()
+        )),
     }
     1
 }
@@ -70,7 +76,11 @@ fn run_model(words: &[String], interrupt: &Interrupt) -> Outcome {
     let arguments = match parse(words)? {
         Request::Run(arguments) => arguments,
         request => {
-            say(&if let Request::Help(text) = request { text } else { provenance::info(&executable) });
+            say(&if let Request::Help(text) = request {
+                text
+            } else {
+                provenance::info(&executable)
+            });
             return Ok(());
         }
     };
@@ -91,7 +101,8 @@ fn run_model(words: &[String], interrupt: &Interrupt) -> Outcome {
     })?
 }
 
-/// Clients watch these lines as they come. One that has stopped reading is no reason to stop.
+/// Clients watch these lines as they come. One that has stopped reading is no
+/// reason to stop.
 fn say(lines: &str) {
     let _ = io::stdout().write_all(format!("{lines}\n").as_bytes());
 }
@@ -100,9 +111,13 @@ fn complain(lines: &str) {
     let _ = io::stderr().write_all(format!("{lines}\n").as_bytes());
 }
 
-/// cmdstanpy shows only the lines that start as CmdStan's errors do, so those get the cause and the place.
+/// cmdstanpy shows only the lines that start as CmdStan's errors do, so those
+/// get the cause and the place.
 fn exception(message: &str) {
-    let mut text = format!("Exception: {}", message.trim_start_matches("error: ").trim_end());
+    let mut text = format!(
+        "Exception: {}",
+        message.trim_start_matches("error: ").trim_end()
+    );
     text = text.replace("\nerror: ", "\nException: ");
     let join_place = |text: String, line: &str| match line.trim_start().strip_prefix("--> ") {
         Some(place) => format!("{text} (in {place})"),
@@ -112,7 +127,12 @@ fn exception(message: &str) {
 }
 
 fn tell_of_partial_draws(reports: &[Report]) {
-    for Report { partial_reason, partial_draws, .. } in reports {
+    for Report {
+        partial_reason,
+        partial_draws,
+        ..
+    } in reports
+    {
         if let Some(reason) = partial_reason {
             exception(&format!(
                 "{reason}\nThis left NaN in the generated quantities of {partial_draws} draws."

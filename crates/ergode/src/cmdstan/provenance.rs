@@ -1,4 +1,5 @@
-//! What a model executable says of itself and of its run, in the forms that clients read.
+//! What a model executable says of itself and of its run, in the forms that
+//! clients read.
 
 use std::time::SystemTime;
 
@@ -17,7 +18,12 @@ impl Provenance<'_> {
     pub fn now(executable: &Executable) -> Provenance<'_> {
         Provenance {
             executable,
-            started: datetime(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()),
+            started: datetime(
+                SystemTime::UNIX_EPOCH
+                    .elapsed()
+                    .unwrap_or_default()
+                    .as_secs(),
+            ),
         }
     }
 
@@ -52,23 +58,45 @@ impl Provenance<'_> {
 
 /// The answer to `info`.
 pub(super) fn info(executable: &Executable) -> String {
-    let off = ["MPI", "OPENCL", "NO_RANGE_CHECKS"].map(|feature| format!("STAN_{feature}=false")).join("\n");
+    let off = ["MPI", "OPENCL", "NO_RANGE_CHECKS"]
+        .map(|feature| format!("STAN_{feature}=false"))
+        .join("\n");
     format!("{}\nSTAN_THREADS={}\n{off}", versions(), executable.threads)
 }
 
 fn versions() -> String {
     let [major, minor, patch] = VERSION;
-    format!("stan_version_major = {major}\nstan_version_minor = {minor}\nstan_version_patch = {patch}")
+    format!(
+        "stan_version_major = {major}\nstan_version_minor = {minor}\nstan_version_patch = {patch}"
+    )
 }
 
 fn datetime(seconds: u64) -> String {
     let (mut year, mut month, mut day) = (1970_u64, 0, seconds / 86400);
     loop {
-        let is_leap = year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
-        let days = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
+        let is_leap =
+            year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+        let days = [
+            31,
+            28 + u64::from(is_leap),
+            31,
+            30,
+            31,
+            30,
+            31,
+            31,
+            30,
+            31,
+            30,
+            31,
+        ][month];
         if day < days {
             let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-            return format!("{year}-{:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC", month + 1, day + 1);
+            return format!(
+                "{year}-{:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC",
+                month + 1,
+                day + 1
+            );
         }
         (year, month, day) = (year + u64::from(month == 11), (month + 1) % 12, day - days);
     }

@@ -17,7 +17,8 @@ use crate::{
     Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError, Variable,
 };
 
-const PLAIN: &str = "Plain NUTS made these draws, since a metric was chosen or adaptation was turned off.";
+const PLAIN: &str =
+    "Plain NUTS made these draws, since a metric was chosen or adaptation was turned off.";
 
 /// A run's chains, each with its own start, metric and output.
 struct Chains<'a> {
@@ -31,7 +32,13 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     let arguments = &job.arguments;
     let is_fixed = arguments.text("algorithm") == "fixed_param";
     if !job.model.integers().is_empty() {
-        let tuning = ["algorithm", "save_warmup", "engaged", "metric", "metric_file"];
+        let tuning = [
+            "algorithm",
+            "save_warmup",
+            "engaged",
+            "metric",
+            "metric_file",
+        ];
         job.refuse(&tuning, "only its default sampler moves int parameters")?;
     }
     if !is_fixed {
@@ -39,8 +46,15 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     }
     let settings = settings(job);
     let (models, metrics) = (job.starts()?, metrics(job)?);
-    let statistics = if is_fixed { Statistic::BASIC } else { Statistic::TREE };
-    let own: Vec<_> = statistics.iter().map(|statistic| statistic.name()).collect();
+    let statistics = if is_fixed {
+        Statistic::BASIC
+    } else {
+        Statistic::TREE
+    };
+    let own: Vec<_> = statistics
+        .iter()
+        .map(|statistic| statistic.name())
+        .collect();
     let header = columns(&own, &job.model.variables());
     let parameter_columns: usize = job.model.parameters().iter().map(Variable::size).sum();
     let log = |(index, path): (usize, &String)| {
@@ -54,10 +68,21 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     };
     let files = job.outputs("", ".csv")?;
     let logs = files.iter().enumerate().map(log).collect::<Outcome<_>>()?;
-    let chains = Chains { job, models, metrics, logs };
+    let chains = Chains {
+        job,
+        models,
+        metrics,
+        logs,
+    };
     let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::Rows).collect();
     let run = interrupt.deferred(|interrupted| {
-        let watch = |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let watch = |_: &[_]| {
+            if interrupted() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
         ergode_sample::run(&chains, &settings, &mut sinks, watch)
     });
     run.error.map_or(Ok(()), Err)?;
@@ -68,11 +93,14 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
         return Ok(());
     }
     if !is_fixed && job.model.dimension() > 0 && arguments.count("num_samples") > 0 {
-        let (mut notes, problems) =
-            (ergode_sample::notes(&run.reports), crate::sampler::problems(&run.reports));
+        let (mut notes, problems) = (
+            ergode_sample::notes(&run.reports),
+            crate::sampler::problems(&run.reports),
+        );
         notes.extend(crate::defects::note(&run.reports));
         notes.extend((settings.method == Method::Nuts).then(|| PLAIN.into()));
-        logs.iter_mut().try_for_each(|log| log.remark(&notes, &problems))?;
+        logs.iter_mut()
+            .try_for_each(|log| log.remark(&notes, &problems))?;
         if verdict::are_readable(&files) {
             verdict::pronounce(&files, settings.threads)?;
         }
@@ -82,9 +110,19 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
 
 fn check(job: &Job) -> Outcome {
     let arguments = &job.arguments;
-    job.refuse(&["engine", "stepsize_jitter"], "its kernels choose their own trajectories")?;
+    job.refuse(
+        &["engine", "stepsize_jitter"],
+        "its kernels choose their own trajectories",
+    )?;
     if arguments.flag("engaged") {
-        let schedule = ["gamma", "kappa", "t0", "init_buffer", "term_buffer", "window"];
+        let schedule = [
+            "gamma",
+            "kappa",
+            "t0",
+            "init_buffer",
+            "term_buffer",
+            "window",
+        ];
         job.refuse(&schedule, "its warm-up has a schedule of its own")?;
         if arguments.count("num_warmup") == 0 {
             return Err("num_warmup must be greater than zero if adaptation is enabled".into());
@@ -100,7 +138,8 @@ fn settings(job: &Job) -> Settings {
     let thin = arguments.count("thin");
     let settings = Settings {
         chains: job.ids.count,
-        // Warm-up ends with the first draw, so one is made even if none is kept.
+        // Warm-up ends with the first draw, so one is made even if none is
+        // kept.
         draws: arguments.count("num_samples").div_ceil(thin).max(1),
         thin,
         seed: job.seed(),
@@ -112,7 +151,8 @@ fn settings(job: &Job) -> Settings {
         return settings;
     }
     let settings = Settings {
-        // No trajectory comes near this limit, so a higher one would change nothing.
+        // No trajectory comes near this limit, so a higher one would change
+        // nothing.
         max_depth: (arguments.count("max_depth") as u32).min(MAX_DEPTH),
         target_accept: arguments.given("delta"),
         ..settings
@@ -120,20 +160,39 @@ fn settings(job: &Job) -> Settings {
     let (length, nuts) = (arguments.count("num_warmup"), Method::Nuts);
     if !arguments.flag("engaged") {
         let step_size = Some(arguments.real("stepsize"));
-        return Settings { method: nuts, metric: Metric::Unit, warmup: Some(length), step_size, ..settings };
+        return Settings {
+            method: nuts,
+            metric: Metric::Unit,
+            warmup: Some(length),
+            step_size,
+            ..settings
+        };
     }
-    if ["metric", "metric_file"].iter().any(|name| arguments.is_given(name)) {
+    if ["metric", "metric_file"]
+        .iter()
+        .any(|name| arguments.is_given(name))
+    {
         let metric = match arguments.text("metric") {
             "unit_e" => Metric::Unit,
-            // As in CmdStan, so short a warm-up tunes only the step, and a given metric stays.
+            // As in CmdStan, so short a warm-up tunes only the step, and a
+            // given metric stays.
             _ if length < 20 && arguments.is_given("metric_file") => Metric::Unit,
             "dense_e" => Metric::Dense,
             _ => Metric::Diagonal,
         };
-        return Settings { method: nuts, metric, warmup: Some(length), ..settings };
+        return Settings {
+            method: nuts,
+            metric,
+            warmup: Some(length),
+            ..settings
+        };
     }
-    // Otherwise the length is a cap. Someone who raised it above the default wants more than `auto` would take.
-    Settings { warmup: (arguments.flag("save_warmup") || length > 1000).then_some(length), ..settings }
+    // Otherwise the length is a cap. Someone who raised it above the default
+    // wants more than `auto` would take.
+    Settings {
+        warmup: (arguments.flag("save_warmup") || length > 1000).then_some(length),
+        ..settings
+    }
 }
 
 /// Each chain's inverse metric, or nothing if none is given.
@@ -142,12 +201,23 @@ fn metrics(job: &Job) -> Outcome<Vec<Vec<f64>>> {
     if !arguments.is_given("metric_file") || arguments.text("metric") == "unit_e" {
         return Ok(Vec::new());
     }
-    let dims = vec![job.model.dimension(); if arguments.text("metric") == "dense_e" { 2 } else { 1 }];
+    let dims = vec![
+        job.model.dimension();
+        if arguments.text("metric") == "dense_e" {
+            2
+        } else {
+            1
+        }
+    ];
     let read = |path: &String| {
         let entries = Data::from_file(Path::new(path))?.take("inv_metric", &dims, false);
         Ok(entries.map_err(|why| format!("metric_file={path}: {why}"))?)
     };
-    job.ids.inputs(arguments.text("metric_file"))?.iter().map(read).collect()
+    job.ids
+        .inputs(arguments.text("metric_file"))?
+        .iter()
+        .map(read)
+        .collect()
 }
 
 impl Chains<'_> {
@@ -160,10 +230,17 @@ impl Chains<'_> {
         let (arguments, model) = (&self.job.arguments, &self.models[index]);
         let is_fixed = arguments.text("algorithm") == "fixed_param";
         if is_fixed || model.dimension() == 0 {
-            let warmup =
-                if is_fixed || !arguments.flag("save_warmup") { 0 } else { arguments.count("num_warmup") };
+            let warmup = if is_fixed || !arguments.flag("save_warmup") {
+                0
+            } else {
+                arguments.count("num_warmup")
+            };
             let point = starting_point(model, settings.seed, index)?;
-            return Ok(Box::new(Fixed { evaluator: model.evaluator(), point, warmup }));
+            return Ok(Box::new(Fixed {
+                evaluator: model.evaluator(),
+                point,
+                warmup,
+            }));
         }
         if !model.integers().is_empty() {
             return model.walk(settings, index, stop);
@@ -195,11 +272,15 @@ impl Source for Chains<'_> {
         index: usize,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(Logged::new(self.chain(settings, index, stop)?, &self.logs[index])))
+        Ok(Box::new(Logged::new(
+            self.chain(settings, index, stop)?,
+            &self.logs[index],
+        )))
     }
 }
 
-/// A chain that stays where it started, while its generated quantities are drawn afresh.
+/// A chain that stays where it started, while its generated quantities are
+/// drawn afresh.
 struct Fixed {
     evaluator: Evaluator,
     point: Vec<f64>,
@@ -213,13 +294,24 @@ impl Walk for Fixed {
     }
 
     fn advance(&mut self) -> Result<Event, Error> {
-        let event = if self.warmup > 0 { Event::Warmup } else { Event::Draw(Transition::default()) };
+        let event = if self.warmup > 0 {
+            Event::Warmup
+        } else {
+            Event::Draw(Transition::default())
+        };
         self.warmup = self.warmup.saturating_sub(1);
         Ok(event)
     }
 
-    fn write_draw(&mut self, key: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
-        Ok(self.evaluator.write_draw(&self.point, key, row)?.map(Into::into))
+    fn write_draw(
+        &mut self,
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<TargetError>, TargetError> {
+        Ok(self
+            .evaluator
+            .write_draw(&self.point, key, row)?
+            .map(Into::into))
     }
 
     fn report(&mut self, _: &mut Report) {}

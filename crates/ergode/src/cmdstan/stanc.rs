@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use super::{Outcome, VERSION, complain, say};
 
-/// cmdstanr reads back what it takes for C++, and compiles it only to expose functions or a model's methods.
+/// cmdstanr reads back what it takes for C++, and compiles it only to expose
+/// functions or a model's methods.
 const PLACEHOLDER: &str =
     "#error \"ergode makes no C++ from a Stan program. This needs the real CmdStan.\"\n";
 
@@ -71,7 +72,10 @@ impl Options {
     }
 
     pub fn model_name(&self) -> String {
-        let stem = Path::new(self.file_in_messages()).file_stem().unwrap_or_default().to_string_lossy();
+        let stem = Path::new(self.file_in_messages())
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         let name = self.name.clone().unwrap_or(format!("{stem}_model"));
         name.replace(|character: char| !character.is_alphanumeric(), "_")
     }
@@ -85,14 +89,29 @@ impl Options {
         if self.warn_pedantic {
             complain("Warning: ergode has no pedantic checks, so none were made.");
         }
-        let beside = std::path::absolute(self.path())?.parent().map(PathBuf::from);
-        let folders: Vec<_> = self.include_paths.iter().map(PathBuf::from).chain(beside).collect();
-        Ok(ergode_lang::check_source(self.file_in_messages(), &String::from_utf8_lossy(text), &folders)?)
+        let beside = std::path::absolute(self.path())?
+            .parent()
+            .map(PathBuf::from);
+        let folders: Vec<_> = self
+            .include_paths
+            .iter()
+            .map(PathBuf::from)
+            .chain(beside)
+            .collect();
+        Ok(ergode_lang::check_source(
+            self.file_in_messages(),
+            &String::from_utf8_lossy(text),
+            &folders,
+        )?)
     }
 }
 
 pub(super) fn run(words: &[String]) -> Outcome {
-    let options = Options::parse_from(["stanc"].into_iter().chain(words.iter().map(String::as_str)));
+    let options = Options::parse_from(
+        ["stanc"]
+            .into_iter()
+            .chain(words.iter().map(String::as_str)),
+    );
     if options.version {
         say(&version());
         return Ok(());
@@ -100,16 +119,26 @@ pub(super) fn run(words: &[String]) -> Outcome {
     let text = options.read()?;
     let program = options.check(&text)?;
     let formats = options.auto_format || options.print_canonical;
-    let inlines = options.print_canonical || options.canonicalize.iter().any(|step| step == "includes");
-    // Clients write this over the user's file, so it is the same bytes unless includes are asked for.
+    let inlines =
+        options.print_canonical || options.canonicalize.iter().any(|step| step == "includes");
+    // Clients write this over the user's file, so it is the same bytes unless
+    // includes are asked for.
     let result = match &options.output {
         _ if options.info => format!("{}\n", info(&program)).into(),
         _ if formats && inlines && program.sources.included().next().is_some() => {
             program.sources.whole_text().into()
         }
         _ if formats => text,
-        Some(path) if path.extension().is_some_and(|extension| extension == "stan") => {
-            return Err(format!("{} would lose its program; name a .hpp file", path.display()).into());
+        Some(path)
+            if path
+                .extension()
+                .is_some_and(|extension| extension == "stan") =>
+        {
+            return Err(format!(
+                "{} would lose its program; name a .hpp file",
+                path.display()
+            )
+            .into());
         }
         Some(_) => PLACEHOLDER.into(),
         None => Vec::new(),
@@ -120,48 +149,102 @@ pub(super) fn run(words: &[String]) -> Outcome {
     match options.output.filter(|_| !options.info) {
         Some(path) => ergode_draws::write_whole(&path, &result)?,
         // Unlike a message, this must arrive whole or be reported.
-        None => io::stdout().write_all(&result).and_then(|()| io::stdout().flush())?,
+        None => io::stdout()
+            .write_all(&result)
+            .and_then(|()| io::stdout().flush())?,
     }
     Ok(())
 }
 
 pub(super) fn version() -> String {
-    format!("stanc3 v{} (ergode {})", VERSION.join("."), env!("CARGO_PKG_VERSION"))
+    format!(
+        "stanc3 v{} (ergode {})",
+        VERSION.join("."),
+        env!("CARGO_PKG_VERSION")
+    )
 }
 
-/// Written by hand, because clients keep the order of variables and a JSON map would sort them.
+/// Written by hand, because clients keep the order of variables and a JSON map
+/// would sort them.
 fn info(program: &Program) -> String {
     let variables = |block: &Block| {
-        let entries = block.variables.iter().map(|one| format!("{}: {}", json!(one.name), described(one.ty)));
+        let entries = block
+            .variables
+            .iter()
+            .map(|one| format!("{}: {}", json!(one.name), described(one.ty)));
         format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
     };
-    let is_built_in =
-        |name: &str| program.functions.iter().any(|function| function.from_library && function.name == name);
+    let is_built_in = |name: &str| {
+        program
+            .functions
+            .iter()
+            .any(|function| function.from_library && function.name == name)
+    };
     let (mut functions, mut distributions) = (BTreeSet::new(), BTreeSet::new());
     for (word, after_tilde) in program.sources.applied_words() {
-        let tilde = || ["_lupdf", "_lupmf"].map(|suffix| format!("{word}{suffix}")).to_vec();
-        let names = if after_tilde { tilde() } else { vec![word.into()] };
-        for name in names.into_iter().filter(|name| is_built_in(&name.replace("_lup", "_lp"))) {
-            let is_distribution = ["pdf", "pmf", "cdf"].iter().any(|suffix| name.ends_with(suffix));
-            if is_distribution { &mut distributions } else { &mut functions }.insert(name);
+        let tilde = || {
+            ["_lupdf", "_lupmf"]
+                .map(|suffix| format!("{word}{suffix}"))
+                .to_vec()
+        };
+        let names = if after_tilde {
+            tilde()
+        } else {
+            vec![word.into()]
+        };
+        for name in names
+            .into_iter()
+            .filter(|name| is_built_in(&name.replace("_lup", "_lp")))
+        {
+            let is_distribution = ["pdf", "pmf", "cdf"]
+                .iter()
+                .any(|suffix| name.ends_with(suffix));
+            if is_distribution {
+                &mut distributions
+            } else {
+                &mut functions
+            }
+            .insert(name);
         }
     }
     let entries = [
         ("inputs", variables(&program.data)),
         ("parameters", variables(&program.parameters)),
-        ("transformed parameters", variables(&program.transformed_parameters)),
-        ("generated quantities", variables(&program.generated_quantities)),
+        (
+            "transformed parameters",
+            variables(&program.transformed_parameters),
+        ),
+        (
+            "generated quantities",
+            variables(&program.generated_quantities),
+        ),
         ("functions", json!(functions).to_string()),
         ("distributions", json!(distributions).to_string()),
-        ("included_files", program.sources.included().collect::<Value>().to_string()),
+        (
+            "included_files",
+            program.sources.included().collect::<Value>().to_string(),
+        ),
     ];
-    format!("{{\n{}\n}}", entries.map(|(key, value)| format!("  \"{key}\": {value}")).join(",\n"))
+    format!(
+        "{{\n{}\n}}",
+        entries
+            .map(|(key, value)| format!("  \"{key}\": {value}"))
+            .join(",\n")
+    )
 }
 
 fn described(ty: Type) -> String {
     let element = match ty.base {
         Base::Tuple(members) => {
-            format!("[{}]", members.iter().copied().map(described).collect::<Vec<_>>().join(", "))
+            format!(
+                "[{}]",
+                members
+                    .iter()
+                    .copied()
+                    .map(described)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            )
         }
         Base::Int => r#""int""#.into(),
         _ if ty.is_complex() => r#""complex""#.into(),

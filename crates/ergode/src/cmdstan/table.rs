@@ -1,4 +1,5 @@
-//! A CSV file as CmdStan writes it, with comments among the rows and a chosen number of digits.
+//! A CSV file as CmdStan writes it, with comments among the rows and a chosen
+//! number of digits.
 
 use ergode_draws::CsvWriter;
 
@@ -10,7 +11,8 @@ use crate::Problem;
 pub(super) struct Digits(pub i32);
 
 impl Digits {
-    /// The double whose shortest spelling has no more digits. Ints keep all of theirs.
+    /// The double whose shortest spelling has no more digits. Ints keep all of
+    /// theirs.
     #[inline]
     pub fn round(self, value: f64) -> f64 {
         const POWERS: [f64; 23] = {
@@ -24,16 +26,25 @@ impl Digits {
         if self.0 > 16 || !value.is_finite() || f64::from(value as i32) == value {
             return value;
         }
-        // These powers are exact, so scaling agrees with the text, which takes several times as long.
+        // These powers are exact, so scaling agrees with the text, which takes
+        // several times as long.
         let shift = self.0 - 1 - value.abs().log10().floor() as i32;
-        match usize::try_from(shift).ok().filter(|_| self.0 <= 12).and_then(|shift| POWERS.get(shift)) {
+        match usize::try_from(shift)
+            .ok()
+            .filter(|_| self.0 <= 12)
+            .and_then(|shift| POWERS.get(shift))
+        {
             Some(power) => (value * power).round_ties_even() / power,
-            None => format!("{value:.*e}", self.0 as usize - 1).parse().unwrap_or(value),
+            None => format!("{value:.*e}", self.0 as usize - 1)
+                .parse()
+                .unwrap_or(value),
         }
     }
 
     pub fn text(self, value: f64) -> String {
-        format!("{:?}", self.round(value)).trim_end_matches(".0").to_lowercase()
+        format!("{:?}", self.round(value))
+            .trim_end_matches(".0")
+            .to_lowercase()
     }
 }
 
@@ -45,15 +56,22 @@ pub(super) struct Table {
 
 impl Table {
     pub fn create(path: &str, digits: Digits) -> Outcome<Table> {
-        Ok(Table { file: CsvWriter::replace(path.into())?, digits, row: Vec::new() })
+        Ok(Table {
+            file: CsvWriter::replace(path.into())?,
+            digits,
+            row: Vec::new(),
+        })
     }
 
     pub fn comment(&mut self, lines: &str) {
-        lines.split('\n').for_each(|line| self.file.write_text(&format!("# {line}\n")));
+        lines
+            .split('\n')
+            .for_each(|line| self.file.write_text(&format!("# {line}\n")));
     }
 
     pub fn remarks(&mut self, notes: &[String], problems: &[Problem]) {
-        self.file.write_text(&ergode_draws::remarks(notes, problems));
+        self.file
+            .write_text(&ergode_draws::remarks(notes, problems));
     }
 
     pub fn header(&mut self, columns: &[String]) {
@@ -63,7 +81,11 @@ impl Table {
     /// The method's own columns, and then the model's.
     pub fn row(&mut self, own: impl IntoIterator<Item = f64>, values: &[f64]) -> Outcome {
         self.row.clear();
-        self.row.extend(own.into_iter().chain(values.iter().copied()).map(|value| self.digits.round(value)));
+        self.row.extend(
+            own.into_iter()
+                .chain(values.iter().copied())
+                .map(|value| self.digits.round(value)),
+        );
         Ok(self.file.write_row(&self.row)?)
     }
 
@@ -77,7 +99,11 @@ fn rounding_agrees_with_formatting() {
     for (digits, power) in (1..=18).flat_map(|digits| (-40..40).map(move |power| (digits, power))) {
         let value = -std::f64::consts::E * 7.3_f64.powi(power);
         let expected: f64 = format!("{value:.*e}", digits as usize - 1).parse().unwrap();
-        assert_eq!(Digits(digits).round(value), expected, "{value} to {digits} digits");
+        assert_eq!(
+            Digits(digits).round(value),
+            expected,
+            "{value} to {digits} digits"
+        );
     }
     assert_eq!(
         [123456789.0, 0.123456, f64::NAN].map(|value| Digits(2).text(value)),

@@ -32,31 +32,75 @@ struct Options {
 }
 
 fn percentile(text: &str) -> Result<f64, &'static str> {
-    text.trim().parse().ok().filter(|value| (0.0..=100.0).contains(value)).ok_or("it must be from 0 to 100")
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|value| (0.0..=100.0).contains(value))
+        .ok_or("it must be from 0 to 100")
 }
 
 pub(super) fn stansummary(words: &[String]) -> Outcome {
-    let options = Options::parse_from(["stansummary"].into_iter().chain(words.iter().map(String::as_str)));
+    let options = Options::parse_from(
+        ["stansummary"]
+            .into_iter()
+            .chain(words.iter().map(String::as_str)),
+    );
     let draws = crate::load(&options.files, None)?;
-    let seconds: f64 = options.files.iter().map(|path| sampling_seconds(path)).sum();
-    let percentiles = options.percentiles.iter().map(|percentile| format!("{percentile}%"));
-    let titles = ["name", "Mean", "MCSE", "StdDev", "MAD"].map(String::from).into_iter().chain(percentiles);
-    let titles: Vec<_> =
-        titles.chain(["ESS_bulk", "ESS_tail", "ESS_bulk/s", "R_hat"].map(String::from)).collect();
+    let seconds: f64 = options
+        .files
+        .iter()
+        .map(|path| sampling_seconds(path))
+        .sum();
+    let percentiles = options
+        .percentiles
+        .iter()
+        .map(|percentile| format!("{percentile}%"));
+    let titles = ["name", "Mean", "MCSE", "StdDev", "MAD"]
+        .map(String::from)
+        .into_iter()
+        .chain(percentiles);
+    let titles: Vec<_> = titles
+        .chain(["ESS_bulk", "ESS_tail", "ESS_bulk/s", "R_hat"].map(String::from))
+        .collect();
     let statistics = |index: usize| {
-        let column =
-            |rows: &Vec<f64>| rows.iter().skip(index).step_by(draws.header.columns.len()).copied().collect();
+        let column = |rows: &Vec<f64>| {
+            rows.iter()
+                .skip(index)
+                .step_by(draws.header.columns.len())
+                .copied()
+                .collect()
+        };
         let chains: Vec<Vec<f64>> = draws.chains.iter().map(column).collect();
         let (estimates, mut values) = (Estimates::of(&chains), chains.concat());
-        let mut distances: Vec<_> = values.iter().map(|value| (value - estimates.median).abs()).collect();
-        let mut row =
-            vec![estimates.mean, estimates.mcse_mean, estimates.sd, 1.4826 * quantile(&mut distances, 0.5)];
-        row.extend(options.percentiles.iter().map(|percentile| quantile(&mut values, percentile / 100.0)));
-        row.extend([estimates.ess_bulk, estimates.ess_tail, estimates.ess_bulk / seconds, estimates.r_hat]);
+        let mut distances: Vec<_> = values
+            .iter()
+            .map(|value| (value - estimates.median).abs())
+            .collect();
+        let mut row = vec![
+            estimates.mean,
+            estimates.mcse_mean,
+            estimates.sd,
+            1.4826 * quantile(&mut distances, 0.5),
+        ];
+        row.extend(
+            options
+                .percentiles
+                .iter()
+                .map(|percentile| quantile(&mut values, percentile / 100.0)),
+        );
+        row.extend([
+            estimates.ess_bulk,
+            estimates.ess_tail,
+            estimates.ess_bulk / seconds,
+            estimates.r_hat,
+        ]);
         row
     };
     let chosen = chosen(&draws.header.columns, &options.include_param)?;
-    let rows: Vec<_> = chosen.into_iter().map(|(index, name)| (name, statistics(index))).collect();
+    let rows: Vec<_> = chosen
+        .into_iter()
+        .map(|(index, name)| (name, statistics(index)))
+        .collect();
     let cells = |digits, quote: &str| {
         let digits = Digits(options.sig_figs.unwrap_or(digits));
         let cells = |(name, row): &(String, Vec<f64>)| {
@@ -65,10 +109,16 @@ pub(super) fn stansummary(words: &[String]) -> Outcome {
                 .chain(row.iter().map(|&value| digits.text(value)))
                 .collect()
         };
-        [titles.clone()].into_iter().chain(rows.iter().map(cells)).collect::<Vec<Vec<_>>>()
+        [titles.clone()]
+            .into_iter()
+            .chain(rows.iter().map(cells))
+            .collect::<Vec<Vec<_>>>()
     };
     if let Some(path) = &options.csv_filename {
-        let text: String = cells(6, "\"").iter().map(|cells| cells.join(",") + "\n").collect();
+        let text: String = cells(6, "\"")
+            .iter()
+            .map(|cells| cells.join(",") + "\n")
+            .collect();
         if path.exists() {
             return Err(format!("can't write {}: it exists already", path.display()).into());
         }
@@ -78,17 +128,28 @@ pub(super) fn stansummary(words: &[String]) -> Outcome {
     Ok(())
 }
 
-/// The place and name of each wanted column. As in CmdStan, a variable's last index runs fastest.
+/// The place and name of each wanted column. As in CmdStan, a variable's last
+/// index runs fastest.
 fn chosen(columns: &[String], wanted: &[String]) -> Outcome<Vec<(usize, String)>> {
     let variable = |name: &str| name.split(['[', '.']).next().unwrap_or_default().to_owned();
-    let mut names: Vec<_> = columns.iter().map(|column| bracketed(column)).enumerate().collect();
+    let mut names: Vec<_> = columns
+        .iter()
+        .map(|column| bracketed(column))
+        .enumerate()
+        .collect();
     for elements in names.chunk_by_mut(|(_, one), (_, next)| variable(one) == variable(next)) {
         elements.sort_by_cached_key(|(index, _)| {
-            columns[*index].split(['.', ':']).filter_map(|part| part.parse().ok()).collect::<Vec<usize>>()
+            columns[*index]
+                .split(['.', ':'])
+                .filter_map(|part| part.parse().ok())
+                .collect::<Vec<usize>>()
         });
     }
     let is = |name: &str, wanted: &String| name == wanted || variable(name) == *wanted;
-    if let Some(unknown) = wanted.iter().find(|wanted| !names.iter().any(|(_, name)| is(name, wanted))) {
+    if let Some(unknown) = wanted
+        .iter()
+        .find(|wanted| !names.iter().any(|(_, name)| is(name, wanted)))
+    {
         return Err(format!("the files have no `{unknown}`").into());
     }
     names.retain(|(_, name)| wanted.is_empty() || wanted.iter().any(|wanted| is(name, wanted)));
@@ -101,28 +162,53 @@ fn quantile(values: &mut [f64], probability: f64) -> f64 {
         return f64::NAN;
     }
     let place = probability * (values.len() - 1) as f64;
-    let [below, above] = [place.floor(), place.ceil()]
-        .map(|rank| *values.select_nth_unstable_by(rank as usize, f64::total_cmp).1);
-    if below == above { below } else { below + place.fract() * (above - below) }
+    let [below, above] = [place.floor(), place.ceil()].map(|rank| {
+        *values
+            .select_nth_unstable_by(rank as usize, f64::total_cmp)
+            .1
+    });
+    if below == above {
+        below
+    } else {
+        below + place.fract() * (above - below)
+    }
 }
 
 /// NaN if the file doesn't say.
 fn sampling_seconds(path: &Path) -> f64 {
     let seconds = |line: String| {
-        line.trim_end().strip_prefix('#')?.strip_suffix("seconds (Sampling)")?.trim().parse().ok()
+        line.trim_end()
+            .strip_prefix('#')?
+            .strip_suffix("seconds (Sampling)")?
+            .trim()
+            .parse()
+            .ok()
     };
     // A pipe has been read already.
     let file = path.is_file().then(|| File::open(path).ok()).flatten();
-    let lines = file.into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    let lines = file
+        .into_iter()
+        .flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
     lines.filter_map(seconds).next().unwrap_or(f64::NAN)
 }
 
 fn aligned(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|cells| cells[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     let line = |cells: &Vec<String>| {
         let name = format!("{:1$}", cells[0], widths[0]);
-        cells.iter().zip(&widths).skip(1).fold(name, |line, (cell, width)| format!("{line}  {cell:>width$}"))
+        cells
+            .iter()
+            .zip(&widths)
+            .skip(1)
+            .fold(name, |line, (cell, width)| {
+                format!("{line}  {cell:>width$}")
+            })
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -132,11 +218,18 @@ pub(super) fn diagnose(files: &[String]) -> Outcome {
         return Err("name the Stan CSV file of each chain".into());
     }
     let mut verdict = Summary::from_files(files, None)?.verdict;
-    verdict.problems.iter_mut().for_each(|problem| problem.advice = for_clients(&problem.advice));
+    verdict
+        .problems
+        .iter_mut()
+        .for_each(|problem| problem.advice = for_clients(&problem.advice));
     // Scripts look for CmdStan's last line.
     say(&format!(
         "{verdict}\nProcessing complete{}.",
-        if verdict.ok { ", no problems detected" } else { "" }
+        if verdict.ok {
+            ", no problems detected"
+        } else {
+            ""
+        }
     ));
     Ok(())
 }

@@ -8,13 +8,19 @@ use super::interrupt::Interrupt;
 use super::outcome::conclude;
 use super::terminal::tell;
 use crate::{
-    Algorithm, Approach, Approximated, Error, Family, Findings, Laplace, Model, Optimize, Pathfinder,
-    Sampler, Settings, TargetError, Terms, Tolerances, Variational,
+    Algorithm, Approach, Approximated, Error, Family, Findings, Laplace, Model, Optimize,
+    Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
 };
 
-const ALGORITHMS: [(&str, Algorithm); 3] =
-    [("lbfgs", Algorithm::Lbfgs), ("bfgs", Algorithm::Bfgs), ("newton", Algorithm::Newton)];
-const FAMILIES: [(&str, Family); 2] = [("mean-field", Family::MeanField), ("full-rank", Family::FullRank)];
+const ALGORITHMS: [(&str, Algorithm); 3] = [
+    ("lbfgs", Algorithm::Lbfgs),
+    ("bfgs", Algorithm::Bfgs),
+    ("newton", Algorithm::Newton),
+];
+const FAMILIES: [(&str, Family); 2] = [
+    ("mean-field", Family::MeanField),
+    ("full-rank", Family::FullRank),
+];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -35,16 +41,19 @@ pub enum Command {
     Laplace {
         #[command(flatten)]
         drawing: Drawing,
-        /// The mode, as Stan JSON or as the folder or CSV file of `optimize --jacobian` [default: search for it]
+        /// The mode, as Stan JSON or as the folder or CSV file of
+        /// `optimize --jacobian` [default: search for it]
         #[arg(long, value_name = "FILE", conflicts_with = "init")]
         mode: Option<PathBuf>,
-        /// Leave the Jacobian out, for standard errors around the mode of plain `optimize`
+        /// Leave the Jacobian out, for standard errors around the mode of plain
+        /// `optimize`
         #[arg(long)]
         no_jacobian: bool,
         #[command(flatten)]
         search: ModeOptions,
     },
-    /// Draw from the best normals along several paths uphill, and resample by importance
+    /// Draw from the best normals along several paths uphill, and resample by
+    /// importance
     Pathfinder {
         #[command(flatten)]
         drawing: Drawing,
@@ -73,13 +82,15 @@ pub enum Command {
         /// The most steps to take
         #[arg(long, value_name = "N", default_value_t = Variational::default().iterations)]
         iterations: u64,
-        /// Draws behind each gradient [default: 32 to 512, or for full rank 4 for each parameter and at least 64]
+        /// Draws behind each gradient [default: 32 to 512, or for full rank 4
+        /// for each parameter and at least 64]
         #[arg(long, value_name = "N")]
         gradient_draws: Option<usize>,
         /// Go on at least until the ELBO's relative change is under this
         #[arg(long, value_name = "X")]
         tolerance: Option<f64>,
-        /// Take stochastic gradient steps of this size, as Stan's eta does [default: L-BFGS on fixed draws]
+        /// Take stochastic gradient steps of this size, as Stan's eta does
+        /// [default: L-BFGS on fixed draws]
         #[arg(long, value_name = "X")]
         step_size: Option<f64>,
     },
@@ -87,7 +98,8 @@ pub enum Command {
     Generate {
         #[command(flatten)]
         common: Common,
-        /// A fit's folder, or a Stan CSV file for each chain, with a column for each parameter
+        /// A fit's folder, or a Stan CSV file for each chain, with a column for
+        /// each parameter
         #[arg(long, value_name = "FIT", required = true, num_args = 1..)]
         fit: Vec<PathBuf>,
     },
@@ -108,7 +120,11 @@ pub struct ModeOptions {
 
 impl ModeOptions {
     fn settings(&self) -> Optimize {
-        Optimize { algorithm: self.algorithm, starts: self.starts, ..self.search.over(Optimize::default()) }
+        Optimize {
+            algorithm: self.algorithm,
+            starts: self.starts,
+            ..self.search.over(Optimize::default())
+        }
     }
 }
 
@@ -124,13 +140,15 @@ pub struct SearchOptions {
     /// Stop when a step gains less than this [default: 1e-12]
     #[arg(long, value_name = "X")]
     tol_obj: Option<f64>,
-    /// Likewise, relative to the log density and in machine epsilons [default: 1e4]
+    /// Likewise, relative to the log density and in machine epsilons [default:
+    /// 1e4]
     #[arg(long, value_name = "X")]
     tol_rel_obj: Option<f64>,
     /// Stop when the gradient is shorter than this [default: 1e-8]
     #[arg(long, value_name = "X")]
     tol_grad: Option<f64>,
-    /// Stop when the next step promises less than this, in those relative units [default: 1e3]
+    /// Stop when the next step promises less than this, in those relative units
+    /// [default: 1e3]
     #[arg(long, value_name = "X")]
     tol_rel_grad: Option<f64>,
     /// Stop when a step is shorter than this [default: 1e-8]
@@ -160,42 +178,112 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
     let (mut has_jacobian, mut mode_file) = (true, None);
     let (Drawing { start, draws }, mut approach) = match command {
         Command::Generate { common, fit } => {
-            return make(&common, "generate", (1, true), interrupt, |sampler, model| {
-                let sampler = sampler.label("fit", fit[0].display());
-                let fit = sampler.generate(&model, &crate::load(&fit, common.threads)?)?;
-                Ok(Approximated { fit, findings: Findings::default() })
-            });
+            return make(
+                &common,
+                "generate",
+                (1, true),
+                interrupt,
+                |sampler, model| {
+                    let sampler = sampler.label("fit", fit[0].display());
+                    let fit = sampler.generate(&model, &crate::load(&fit, common.threads)?)?;
+                    Ok(Approximated {
+                        fit,
+                        findings: Findings::default(),
+                    })
+                },
+            );
         }
-        Command::Optimize { start, jacobian, save_iterations, search } => {
+        Command::Optimize {
+            start,
+            jacobian,
+            save_iterations,
+            search,
+        } => {
             has_jacobian = jacobian;
-            let search = Optimize { save_iterations, ..search.settings() };
+            let search = Optimize {
+                save_iterations,
+                ..search.settings()
+            };
             (Drawing { start, draws: 1 }, Approach::Optimize(search))
         }
-        Command::Laplace { drawing, mode, no_jacobian, search } => {
+        Command::Laplace {
+            drawing,
+            mode,
+            no_jacobian,
+            search,
+        } => {
             (has_jacobian, mode_file) = (!no_jacobian, mode);
-            (drawing, Approach::Laplace(Laplace { search: search.settings(), ..Laplace::default() }))
+            (
+                drawing,
+                Approach::Laplace(Laplace {
+                    search: search.settings(),
+                    ..Laplace::default()
+                }),
+            )
         }
-        Command::Pathfinder { drawing, paths, draws_per_path, elbo_draws, no_resample, search } => {
+        Command::Pathfinder {
+            drawing,
+            paths,
+            draws_per_path,
+            elbo_draws,
+            no_resample,
+            search,
+        } => {
             let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
-            let settings =
-                Pathfinder { paths, draws_per_path, elbo_draws, resample, search, ..Pathfinder::default() };
+            let settings = Pathfinder {
+                paths,
+                draws_per_path,
+                elbo_draws,
+                resample,
+                search,
+                ..Pathfinder::default()
+            };
             (drawing, Approach::Pathfinder(settings))
         }
-        Command::Variational { drawing, family, iterations, gradient_draws, tolerance, step_size } => {
+        Command::Variational {
+            drawing,
+            family,
+            iterations,
+            gradient_draws,
+            tolerance,
+            step_size,
+        } => {
             let usual = Variational::default();
-            let settings = Variational { family, iterations, gradient_draws, tolerance, step_size, ..usual };
+            let settings = Variational {
+                family,
+                iterations,
+                gradient_draws,
+                tolerance,
+                step_size,
+                ..usual
+            };
             (drawing, Approach::Variational(settings))
         }
     };
     approach.validate(0).map_err(Error::from)?;
-    make(&start.common, approach.name(), (draws, has_jacobian), interrupt, |mut sampler, model| {
-        if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
-            (laplace.mode, sampler) = (Some(model.read_point(&path)?), sampler.label("mode", path.display()));
-        }
-        let paths = if let Approach::Pathfinder(pathfinder) = &approach { pathfinder.paths } else { 1 };
-        let (sampler, model) = start.apply(sampler, model, paths)?;
-        sampler.label("jacobian", has_jacobian).approximate(&model, &approach)
-    })
+    make(
+        &start.common,
+        approach.name(),
+        (draws, has_jacobian),
+        interrupt,
+        |mut sampler, model| {
+            if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
+                (laplace.mode, sampler) = (
+                    Some(model.read_point(&path)?),
+                    sampler.label("mode", path.display()),
+                );
+            }
+            let paths = if let Approach::Pathfinder(pathfinder) = &approach {
+                pathfinder.paths
+            } else {
+                1
+            };
+            let (sampler, model) = start.apply(sampler, model, paths)?;
+            sampler
+                .label("jacobian", has_jacobian)
+                .approximate(&model, &approach)
+        },
+    )
 }
 
 /// Compiles the model, has `work` make a result in memory, and saves that.
@@ -206,11 +294,26 @@ fn make(
     interrupt: &Interrupt,
     work: impl FnOnce(Sampler, Model) -> Result<Approximated, Error>,
 ) -> Result<(), TargetError> {
-    let (sampler, seed) = common.sampler(Settings { draws, ..Settings::default() })?;
-    let model = common.input.compile_with(seed, Terms { jacobian, ..Terms::default() })?;
+    let (sampler, seed) = common.sampler(Settings {
+        draws,
+        ..Settings::default()
+    })?;
+    let model = common.input.compile_with(
+        seed,
+        Terms {
+            jacobian,
+            ..Terms::default()
+        },
+    )?;
     let outcome = interrupt.deferred(|interrupted| {
         let folder = common.folder(name)?;
-        let watch = |_: &[_]| if interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let watch = |_: &[_]| {
+            if interrupted() {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
         let made = work(sampler.watch(watch), model).inspect_err(|_| folder.discard())?;
         made.save(&folder).map(|()| (made.fit, folder))
     });

@@ -12,13 +12,15 @@ use crate::{Data, Error, Folder, Format, Model, Sampler, Settings, Started, Targ
 pub struct Common {
     #[command(flatten)]
     pub input: Input,
-    /// Where the result goes; it must not hold a fit already [default: a fresh folder named after the model]
+    /// Where the result goes; it must not hold a fit already [default: a fresh
+    /// folder named after the model]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// How the draws are stored; parquet is exact, and quicker for wide fits
     #[arg(long, value_name = "NAME", default_value = "csv", value_parser = one_of(Format::NAMES))]
     format: Format,
-    /// The same seed gives the same draws, whatever --threads [default: random, recorded]
+    /// The same seed gives the same draws, whatever --threads [default: random,
+    /// recorded]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Threads to use [default: all cores]
@@ -34,7 +36,8 @@ pub struct Common {
 pub struct Start {
     #[command(flatten)]
     pub common: Common,
-    /// Starting values of some or all parameters, as Stan JSON or R dump, or an earlier fit's folder [default: dispersed]
+    /// Starting values of some or all parameters, as Stan JSON or R dump, or an
+    /// earlier fit's folder [default: dispersed]
     #[arg(long, value_name = "FILE")]
     init: Option<PathBuf>,
 }
@@ -50,12 +53,17 @@ pub struct Drawing {
 }
 
 impl Common {
-    /// A run that records its files and keeps the variables asked for, and its seed.
+    /// A run that records its files and keeps the variables asked for, and its
+    /// seed.
     ///
     /// Call it first, so that bad usage is reported before any work is done.
     pub fn sampler<'a>(&self, settings: Settings) -> Result<(Sampler<'a>, u64), Error> {
         let seed = self.seed.unwrap_or(settings.seed);
-        let settings = Settings { seed, threads: self.threads, ..settings };
+        let settings = Settings {
+            seed,
+            threads: self.threads,
+            ..settings
+        };
         settings.validate(0)?;
         settings.require_relevant()?;
         let mut sampler = Sampler::new(settings).label("program", self.input.model.display());
@@ -66,8 +74,12 @@ impl Common {
             sampler = sampler.label("data", path.display());
         }
         if !self.input.include_paths.is_empty() {
-            let folders: Vec<_> =
-                self.input.include_paths.iter().map(|path| path.to_string_lossy()).collect();
+            let folders: Vec<_> = self
+                .input
+                .include_paths
+                .iter()
+                .map(|path| path.to_string_lossy())
+                .collect();
             sampler = sampler.label("include_paths", folders.join(","));
         }
         if let Some(names) = &self.keep {
@@ -76,37 +88,55 @@ impl Common {
         Ok((sampler, seed))
     }
 
-    /// Claims `--output`, or else a fresh folder named after the model and the `kind` of result.
+    /// Claims `--output`, or else a fresh folder named after the model and the
+    /// `kind` of result.
     pub fn folder(&self, kind: &str) -> Result<Folder, Error> {
-        let name = self.input.model.file_stem().unwrap_or_default().to_string_lossy();
+        let name = self
+            .input
+            .model
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         let fresh = || Folder::fresh(&format!("{name}-{kind}"));
-        Ok(self.output.as_deref().map_or_else(fresh, Folder::create)?.with_format(self.format))
+        Ok(self
+            .output
+            .as_deref()
+            .map_or_else(fresh, Folder::create)?
+            .with_format(self.format))
     }
 }
 
 impl Start {
-    /// Gives so many chains their starts, and has the run record where those came from.
+    /// Gives so many chains their starts, and has the run record where those
+    /// came from.
     pub fn apply<'a>(
         &self,
         sampler: Sampler<'a>,
         model: Model,
         chains: usize,
     ) -> Result<(Sampler<'a>, Started), Error> {
-        let sampler = self.init.iter().fold(sampler, |sampler, path| sampler.label("init", path.display()));
+        let sampler = self.init.iter().fold(sampler, |sampler, path| {
+            sampler.label("init", path.display())
+        });
         Ok((sampler, starting_from(model, self.init.as_deref(), chains)?))
     }
 }
 
 /// Gives so many chains the starts that `--init` names.
 pub fn starting_from(model: Model, init: Option<&Path>, chains: usize) -> Result<Started, Error> {
-    let Some(path) = init else { return Ok(model.into()) };
+    let Some(path) = init else {
+        return Ok(model.into());
+    };
     if path.is_dir() {
         return model.starting_from_fit(&crate::load(&[path], None)?, chains);
     }
-    // A name that the program doesn't have is probably misspelt, and would be ignored silently.
+    // A name that the program doesn't have is probably misspelt, and would be
+    // ignored silently.
     let (values, variables) = (Data::from_file(path)?, model.variables());
-    let mut unknown: Vec<_> =
-        values.names().filter(|&name| variables.iter().all(|known| known.stem() != name)).collect();
+    let mut unknown: Vec<_> = values
+        .names()
+        .filter(|&name| variables.iter().all(|known| known.stem() != name))
+        .collect();
     unknown.sort_unstable();
     if !unknown.is_empty() {
         tell(format_args!(
@@ -118,9 +148,15 @@ pub fn starting_from(model: Model, init: Option<&Path>, chains: usize) -> Result
     Ok(model.starting_from(values).into())
 }
 
-pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
     let value = |given: String| {
-        choices.iter().find(|(name, _)| *name == given).map(|&(_, value)| value).ok_or("unknown")
+        choices
+            .iter()
+            .find(|(name, _)| *name == given)
+            .map(|&(_, value)| value)
+            .ok_or("unknown")
     };
     PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(value)
 }

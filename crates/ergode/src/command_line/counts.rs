@@ -15,11 +15,13 @@ pub fn accepting_exponents(command: Command) -> Command {
         parser::<NonZeroU64>(),
         parser::<NonZeroUsize>(),
     ];
-    let widen =
-        |option: Arg| match parsers.iter().find(|it| it.type_id() == option.get_value_parser().type_id()) {
-            Some(parser) => option.value_parser(parser.clone()),
-            None => option,
-        };
+    let widen = |option: Arg| match parsers
+        .iter()
+        .find(|it| it.type_id() == option.get_value_parser().type_id())
+    {
+        Some(parser) => option.value_parser(parser.clone()),
+        None => option,
+    };
     command.mut_subcommands(|subcommand| subcommand.mut_args(widen))
 }
 

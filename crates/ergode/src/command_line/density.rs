@@ -18,7 +18,8 @@ pub struct Arguments {
     /// A JSON list of unconstrained vectors, in CmdStan's order
     #[arg(long, value_name = "POINTS")]
     at: PathBuf,
-    /// Evaluate the list this many times, and report the timing on standard error
+    /// Evaluate the list this many times, and report the timing on standard
+    /// error
     #[arg(long, value_name = "N")]
     repeat: Option<NonZeroU64>,
     /// The seed of any random numbers in transformed data
@@ -30,20 +31,29 @@ pub fn run(arguments: Arguments) -> Result<(), TargetError> {
     let points = read_points(&arguments.at)?;
     let started = Instant::now();
     let model = arguments.input.compile(arguments.seed)?;
-    if let Some(index) = points.iter().position(|point| point.len() != model.dimension()) {
-        let (path, given, wanted) = (arguments.at.display(), points[index].len(), model.dimension());
+    if let Some(index) = points
+        .iter()
+        .position(|point| point.len() != model.dimension())
+    {
+        let (path, given, wanted) = (
+            arguments.at.display(),
+            points[index].len(),
+            model.dimension(),
+        );
         let problem = format!(
             "point {} has {given} values, but the model has {wanted} unconstrained parameters",
             index + 1
         );
         return Err(format!("{path}: {problem}").into());
     }
-    let results = ergode_lang::on_deep_stack(|| evaluate(&model, &points, arguments.repeat, started))??;
+    let results =
+        ergode_lang::on_deep_stack(|| evaluate(&model, &points, arguments.repeat, started))??;
     print(|out| writeln!(out, "[{}]", results.join(",\n ")))
 }
 
 fn read_points(path: &Path) -> Result<Vec<Vec<f64>>, String> {
-    let text = fs::read_to_string(path).map_err(|why| format!("can't read {}: {why}", path.display()))?;
+    let text =
+        fs::read_to_string(path).map_err(|why| format!("can't read {}: {why}", path.display()))?;
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|why| {
         format!(
             "{}: {why}; the points must be a list of lists of numbers, such as [[0.5, -1]]",
@@ -68,8 +78,11 @@ fn evaluate(
                 density.log_density_gradient(point, &mut gradient)?;
             }
         }
-        let each = 1e9 * timed.elapsed().as_secs_f64() / (repeat.get() as f64 * points.len() as f64);
-        tell(format_args!("timing: first_gradient_seconds={start_up:.6} gradient_nanoseconds={each:.2}"));
+        let each =
+            1e9 * timed.elapsed().as_secs_f64() / (repeat.get() as f64 * points.len() as f64);
+        tell(format_args!(
+            "timing: first_gradient_seconds={start_up:.6} gradient_nanoseconds={each:.2}"
+        ));
     }
     let result = |point: &Vec<f64>| {
         let log_density = density.log_density_gradient(point, &mut gradient)?;
@@ -78,10 +91,19 @@ fn evaluate(
             gradient.fill(f64::NAN);
         }
         let slopes: Value = gradient.iter().copied().map(number).collect();
-        let mut text = format!(r#"{{"log_density": {}, "gradient": {slopes}"#, number(log_density));
+        let mut text = format!(
+            r#"{{"log_density": {}, "gradient": {slopes}"#,
+            number(log_density)
+        );
         if !log_density.is_finite() || gradient.iter().any(|slope| !slope.is_finite()) {
-            let reason = model.explain(point).map_or("not finite".into(), |reason| reason.to_string());
-            let key = if log_density.is_finite() { "warning" } else { "error" };
+            let reason = model
+                .explain(point)
+                .map_or("not finite".into(), |reason| reason.to_string());
+            let key = if log_density.is_finite() {
+                "warning"
+            } else {
+                "error"
+            };
             text += &format!(r#", "{key}": {}"#, json!(reason));
         }
         Ok(text + "}")
@@ -89,7 +111,12 @@ fn evaluate(
     points.iter().map(result).collect()
 }
 
-/// JSON has no numbers for these, so they are the strings "inf", "-inf" and "nan".
+/// JSON has no numbers for these, so they are the strings "inf", "-inf" and
+/// "nan".
 fn number(value: f64) -> Value {
-    if value.is_finite() { json!(value) } else { json!(value.to_string().to_lowercase()) }
+    if value.is_finite() {
+        json!(value)
+    } else {
+        json!(value.to_string().to_lowercase())
+    }
 }

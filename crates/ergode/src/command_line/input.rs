@@ -11,7 +11,8 @@ pub struct Input {
     /// Its data, as Stan JSON or R dump (.R)
     #[arg(long, value_name = "FILE")]
     pub data: Option<PathBuf>,
-    /// Folders in which to look for included files, separated by commas; the program's own comes last
+    /// Folders in which to look for included files, separated by commas; the
+    /// program's own comes last
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub include_paths: Vec<PathBuf>,
 }
@@ -27,6 +28,7 @@ impl Input {
 
     pub fn compile_with(&self, seed: u64, terms: Terms) -> Result<Model, Error> {
         let data = self.data.as_deref().map(Data::from_file).transpose()?;
-        self.program()?.compile(data.unwrap_or_default(), seed, terms)
+        self.program()?
+            .compile(data.unwrap_or_default(), seed, terms)
     }
 }

@@ -1,4 +1,5 @@
-//! The command line. Results go to standard output, and messages to standard error.
+//! The command line. Results go to standard output, and messages to standard
+//! error.
 
 mod approximate;
 mod common;
@@ -35,7 +36,8 @@ enum Command {
     Approximate(Box<approximate::Command>),
     /// Print the summary and verdict of a fit's folder, or of its chains' files
     Summary {
-        /// A fit's folder, a file for each chain, or one table of all the chains
+        /// A fit's folder, a file for each chain, or one table of all the
+        /// chains
         #[arg(required = true)]
         fit: Vec<PathBuf>,
         /// Print JSON, with every variable at full precision
@@ -50,11 +52,13 @@ enum Command {
     },
     /// Write a fit's verdict, summary and plots as one HTML file
     Report(report::Arguments),
-    /// Parse and type-check a program; with --data, check that too and say how the model compiled
+    /// Parse and type-check a program; with --data, check that too and say how
+    /// the model compiled
     Check(Input),
     /// Print the log density and its gradient at unconstrained points
     Density(density::Arguments),
-    /// Make a folder that cmdstanpy, cmdstanr and brms take for CmdStan, and that runs on ergode
+    /// Make a folder that cmdstanpy, cmdstanr and brms take for CmdStan, and
+    /// that runs on ergode
     Cmdstan {
         /// A new or empty folder, or one that this made before
         #[arg(value_name = "DIR")]
@@ -62,12 +66,17 @@ enum Command {
     },
     /// What the scripts in that folder run
     #[command(hide = true)]
-    StandIn { tool: cmdstan::Tool, words: Vec<String> },
+    StandIn {
+        tool: cmdstan::Tool,
+        words: Vec<String>,
+    },
 }
 
-/// Runs a command as the whole work of this process, whose signals it takes over. Returns the exit status.
+/// Runs a command as the whole work of this process, whose signals it takes
+/// over. Returns the exit status.
 ///
-/// `launcher` is the command by which another process can run ergode. It is empty if that is this program.
+/// `launcher` is the command by which another process can run ergode. It is
+/// empty if that is this program.
 pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: &[String]) -> u8 {
     let interrupt = Interrupt::install();
     let matches = counts::accepting_exponents(Command::command()).get_matches_from(arguments);
@@ -75,11 +84,20 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, launcher: &[String]) 
     if let Command::StandIn { tool, words } = &command {
         return cmdstan::tool(*tool, words, &interrupt);
     }
-    let Err(error) = run(command, launcher, &interrupt) else { return interrupt.exit_code() };
+    let Err(error) = run(command, launcher, &interrupt) else {
+        return interrupt.exit_code();
+    };
     // The compiler's messages come with the prefix.
     let message = error.to_string();
-    terminal::tell(format_args!("error: {}", message.trim_start_matches("error: ").trim_end()));
-    if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 }
+    terminal::tell(format_args!(
+        "error: {}",
+        message.trim_start_matches("error: ").trim_end()
+    ));
+    if matches!(error.downcast_ref(), Some(Error::Usage(_))) {
+        2
+    } else {
+        1
+    }
 }
 
 fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(), TargetError> {
@@ -91,12 +109,17 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
         Command::Cmdstan { folder } => cmdstan::install(&folder, launcher),
         Command::StandIn { .. } => unreachable!("it words its own errors"),
         Command::Report(arguments) => report::run(arguments),
-        Command::Summary { fit, json, all, threads } => {
+        Command::Summary {
+            fit,
+            json,
+            all,
+            threads,
+        } => {
             let summary = Summary::from_files(&fit, threads.map(usize::from))?;
             terminal::print(|out| match (json, all) {
-                (true, _) => {
-                    serde_json::to_writer(&mut *out, &summary).map_err(Into::into).and(writeln!(out))
-                }
+                (true, _) => serde_json::to_writer(&mut *out, &summary)
+                    .map_err(Into::into)
+                    .and(writeln!(out)),
                 (false, true) => write!(out, "{summary:#}"),
                 (false, false) => write!(out, "{summary}"),
             })

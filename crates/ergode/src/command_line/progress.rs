@@ -1,4 +1,5 @@
-//! Progress bars. They are drawn only when the runner reports, so a quick fit never waits for them.
+//! Progress bars. They are drawn only when the runner reports, so a quick fit
+//! never waits for them.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Instant;
@@ -21,7 +22,12 @@ pub struct Bars {
 impl Bars {
     pub fn new(draws: u64) -> Bars {
         let visible = io::stderr().is_terminal() && obeys_escape_codes();
-        Bars { visible, draws, lines: 0, started: Instant::now() }
+        Bars {
+            visible,
+            draws,
+            lines: 0,
+            started: Instant::now(),
+        }
     }
 
     pub fn show(&mut self, chains: &[Progress]) {
@@ -45,20 +51,26 @@ impl Bars {
                 .collect()
         } else {
             let sum = |count: fn(&Progress) -> u64| chains.iter().map(count).sum();
-            let all = Progress { warmup: sum(|chain| chain.warmup), draws: sum(|chain| chain.draws) };
+            let all = Progress {
+                warmup: sum(|chain| chain.warmup),
+                draws: sum(|chain| chain.draws),
+            };
             vec![bar(
                 &format!("{} chains", chains.len()),
                 all,
                 self.draws.saturating_mul(chains.len() as u64),
             )]
         };
-        lines
-            .push(format!("{} s; Ctrl-C stops and keeps the draws so far", self.started.elapsed().as_secs()));
+        lines.push(format!(
+            "{} s; Ctrl-C stops and keeps the draws so far",
+            self.started.elapsed().as_secs()
+        ));
         lines
     }
 
     fn replace(&mut self, lines: &[String]) {
-        // Up over the old lines; then the new ones, with wrapping off so that each takes one line.
+        // Up over the old lines; then the new ones, with wrapping off so that
+        // each takes one line.
         let mut text = "\x1b[A".repeat(self.lines) + "\r\x1b[?7l";
         text.extend(lines.iter().map(|line| format!("{line}\x1b[K\n")));
         let _ = io::stderr().write_all((text + "\x1b[J\x1b[?7h").as_bytes());
@@ -72,7 +84,8 @@ impl Drop for Bars {
     }
 }
 
-/// A Windows console does so only once it has been asked to. Other terminals there name themselves in `TERM`.
+/// A Windows console does so only once it has been asked to. Other terminals
+/// there name themselves in `TERM`.
 fn obeys_escape_codes() -> bool {
     let is_enabled = enable_ansi_support::enable_ansi_support().is_ok();
     std::env::var_os("TERM").map_or(is_enabled, |name| name != "dumb")
@@ -81,7 +94,10 @@ fn obeys_escape_codes() -> bool {
 fn bar(label: &str, progress: Progress, draws: u64) -> String {
     let filled = (WIDTH as f64 * progress.draws.min(draws) as f64 / draws as f64) as usize;
     let state = match progress {
-        Progress { warmup: 0, draws: 0 } => "waiting".into(),
+        Progress {
+            warmup: 0,
+            draws: 0,
+        } => "waiting".into(),
         Progress { warmup, draws: 0 } => format!("warm-up {warmup}"),
         Progress { draws: done, .. } if done > draws => format!("{done}, extended"),
         Progress { draws: done, .. } => format!("{done}/{draws}"),
@@ -93,5 +109,8 @@ fn bar(label: &str, progress: Progress, draws: u64) -> String {
 fn a_bar_shows_the_stage_and_the_share_done() {
     let line = |warmup, draws| bar("chain 1", Progress { warmup, draws }, 1000);
     assert_eq!(line(40, 0), "chain 1 [                        ] warm-up 40");
-    assert_eq!(line(300, 500), "chain 1 [============            ] 500/1000");
+    assert_eq!(
+        line(300, 500),
+        "chain 1 [============            ] 500/1000"
+    );
 }

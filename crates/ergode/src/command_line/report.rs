@@ -20,14 +20,19 @@ pub struct Arguments {
     threads: Option<NonZeroUsize>,
 }
 
-pub fn run(Arguments { fit, output, threads }: Arguments) -> Result<(), TargetError> {
+pub fn run(
+    Arguments {
+        fit,
+        output,
+        threads,
+    }: Arguments,
+) -> Result<(), TargetError> {
     let output = match (output, &fit[..]) {
         (Some(output), _) => output,
         // A path that doesn't exist is reported when it is read.
         (None, [folder]) if folder.is_dir() || !folder.exists() => folder.join("report.html"),
         (None, _) => {
-            let problem =
-                "this fit has no one folder to hold its report; name a file with --output FILE.html";
+            let problem = "this fit has no one folder to hold its report; name a file with --output FILE.html";
             return Err(Error::Usage(problem.into()).into());
         }
     };

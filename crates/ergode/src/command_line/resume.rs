@@ -34,33 +34,72 @@ pub struct Arguments {
 }
 
 pub fn run(
-    Arguments { fit, draws, threads, model, data, init, mut include_paths }: Arguments,
+    Arguments {
+        fit,
+        draws,
+        threads,
+        model,
+        data,
+        init,
+        mut include_paths,
+    }: Arguments,
     interrupt: &Interrupt,
 ) -> Result<(), TargetError> {
-    let resume = draws.into_iter().try_fold(Resume::open(&fit)?, Resume::draws)?;
+    let resume = draws
+        .into_iter()
+        .try_fold(Resume::open(&fit)?, Resume::draws)?;
     let resume = threads.into_iter().fold(resume, Resume::threads);
     let (settings, seed) = (&resume.record().settings, resume.record().seed);
     // The project may have moved as a whole.
-    let places =
-        |path: &str| [Path::new(settings["directory"].as_str().unwrap_or_default()).join(path), path.into()];
+    let places = |path: &str| {
+        [
+            Path::new(settings["directory"].as_str().unwrap_or_default()).join(path),
+            path.into(),
+        ]
+    };
     let locate = |given: Option<PathBuf>, key: &str, option: &str| {
-        let (None, Some(path)) = (&given, settings[key].as_str()) else { return Ok(given) };
-        let lost = || {
-            format!("can't resume {}: {path} is no longer there; give its place with {option}", fit.display())
+        let (None, Some(path)) = (&given, settings[key].as_str()) else {
+            return Ok(given);
         };
-        places(path).into_iter().find(|place| place.exists()).map(Some).ok_or_else(lost)
+        let lost = || {
+            format!(
+                "can't resume {}: {path} is no longer there; give its place with {option}",
+                fit.display()
+            )
+        };
+        places(path)
+            .into_iter()
+            .find(|place| place.exists())
+            .map(Some)
+            .ok_or_else(lost)
     };
     let Some(model) = locate(model, "program", "--model")? else {
-        let problem = "this fit doesn't say where its program is; give --model, and --data if it has any";
+        let problem =
+            "this fit doesn't say where its program is; give --model, and --data if it has any";
         return Err(Error::Usage(problem.into()).into());
     };
     if let Some(folders) = settings["include_paths"].as_str() {
         include_paths.extend(folders.split(',').flat_map(places));
     }
-    let input = Input { model, data: locate(data, "data", "--data")?, include_paths };
+    let input = Input {
+        model,
+        data: locate(data, "data", "--data")?,
+        include_paths,
+    };
     let init = locate(init, "init", "--init")?;
-    // Outside the command line, a model has a seed of its own, which by default is 0.
-    let model = input.compile(if settings["program"].is_string() { seed } else { 0 })?;
-    let model = starting_from(model, init.as_deref(), settings["chains"].as_u64().unwrap_or(1) as usize)?;
-    attend(&fit, resume.planned_draws(), interrupt, |watch| resume.watch(watch).run(&model))
+    // Outside the command line, a model has a seed of its own, which by default
+    // is 0.
+    let model = input.compile(if settings["program"].is_string() {
+        seed
+    } else {
+        0
+    })?;
+    let model = starting_from(
+        model,
+        init.as_deref(),
+        settings["chains"].as_u64().unwrap_or(1) as usize,
+    )?;
+    attend(&fit, resume.planned_draws(), interrupt, |watch| {
+        resume.watch(watch).run(&model)
+    })
 }

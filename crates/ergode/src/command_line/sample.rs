@@ -20,13 +20,15 @@ pub struct Arguments {
     /// Chains to run
     #[arg(long, value_name = "N", default_value_t = Settings::default().chains)]
     chains: usize,
-    /// Keep drawing until every parameter has this bulk and tail ESS and R-hat under 1.01, up to 100000 draws a chain
+    /// Keep drawing until every parameter has this bulk and tail ESS and R-hat
+    /// under 1.01, up to 100000 draws a chain
     #[arg(long, value_name = "N")]
     until_ess: Option<u32>,
     /// Iterations for each kept draw
     #[arg(long, value_name = "N", default_value_t = Settings::default().thin)]
     thin: u64,
-    /// Warm-up iterations of each chain; 0 adapts nothing [default: until tuned]
+    /// Warm-up iterations of each chain; 0 adapts nothing [default: until
+    /// tuned]
     #[arg(long, value_name = "N")]
     warmup: Option<u64>,
     /// The sampling algorithm
@@ -35,32 +37,40 @@ pub struct Arguments {
     /// How warm-up whitens the posterior
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = one_of(&METRICS))]
     metric: Metric,
-    /// A fixed leapfrog step, proposal sd (random-walk), angle (pcn), or e in x + (e/2) score + sqrt(e) z (Langevin) [default: adapted]
+    /// A fixed leapfrog step, proposal sd (random-walk), angle (pcn), or e in
+    /// x + (e/2) score + sqrt(e) z (Langevin) [default: adapted]
     #[arg(long, value_name = "X")]
     step_size: Option<f64>,
-    /// The acceptance rate to adapt the step to; higher gives smaller steps and fewer divergences [default: the method's own]
+    /// The acceptance rate to adapt the step to; higher gives smaller steps and
+    /// fewer divergences [default: the method's own]
     #[arg(long, value_name = "X")]
     target_accept: Option<f64>,
-    /// Leapfrog steps in a trajectory of hmc or riemannian, or steps in an iteration of sgld or pcn [default: adapted]
+    /// Leapfrog steps in a trajectory of hmc or riemannian, or steps in an
+    /// iteration of sgld or pcn [default: adapted]
     #[arg(long, value_name = "N")]
     steps: Option<u32>,
-    /// The share by which that number varies at random [default: 0 with --steps, otherwise 0.5]
+    /// The share by which that number varies at random [default: 0 with
+    /// --steps, otherwise 0.5]
     #[arg(long, value_name = "X")]
     jitter: Option<f64>,
-    /// What moves each replica of tempering: auto, nuts, hmc, mala or random-walk
+    /// What moves each replica of tempering: auto, nuts, hmc, mala or
+    /// random-walk
     #[arg(long, value_name = "NAME", default_value = "auto", value_parser = one_of(Method::NAMES))]
     #[arg(hide_possible_values = true)]
     kernel: Method,
     /// Replicas in each chain of tempering [default: adapted]
     #[arg(long, value_name = "N")]
     replicas: Option<usize>,
-    /// Rows of data that each step of sgld reads [default: 32 to 256, by the number of parameters]
+    /// Rows of data that each step of sgld reads [default: 32 to 256, by the
+    /// number of parameters]
     #[arg(long, value_name = "N")]
     batch_size: Option<usize>,
-    /// The step size of sgld falls as (1 + iteration/100) to minus this power, from 0 to 1
+    /// The step size of sgld falls as (1 + iteration/100) to minus this power,
+    /// from 0 to 1
     #[arg(long, value_name = "X", default_value_t = Settings::default().step_decay)]
     step_decay: f64,
-    /// Use each batch of sgld as it is, and never the whole gradient after the start
+    /// Use each batch of sgld as it is, and never the whole gradient after the
+    /// start
     #[arg(long)]
     no_control_variates: bool,
     /// The most times that a trajectory is doubled
@@ -96,8 +106,11 @@ impl Arguments {
 pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetError> {
     let Drawing { start, draws } = &arguments.drawing;
     let (sampler, seed) = start.common.sampler(arguments.settings())?;
-    let (sampler, model) = start.apply(sampler, start.common.input.compile(seed)?, arguments.chains)?;
+    let (sampler, model) =
+        start.apply(sampler, start.common.input.compile(seed)?, arguments.chains)?;
     let folder = start.common.folder("fit")?;
     let path = folder.path().to_owned();
-    attend(&path, *draws, interrupt, |watch| sampler.watch(watch).to_folder(&model, folder))
+    attend(&path, *draws, interrupt, |watch| {
+        sampler.watch(watch).to_folder(&model, folder)
+    })
 }

@@ -11,43 +11,82 @@ use crate::recorder::Layout;
 use crate::values::columns_of;
 use crate::{Draws, Error, Header, Model, Settings, Target};
 
-/// Computes a model's variables at each of some draws. See [`Sampler::generate`].
+/// Computes a model's variables at each of some draws. See
+/// [`Sampler::generate`].
 pub fn generate(model: &Model, draws: &Draws, settings: &Settings) -> Result<Fit, Error> {
     Sampler::new(settings.clone()).generate(model, draws)
 }
 
 impl Sampler<'_> {
-    /// Computes the transformed parameters and generated quantities of `model` at each of `draws`, in memory.
+    /// Computes the transformed parameters and generated quantities of `model`
+    /// at each of `draws`, in memory.
     ///
-    /// The draws may come from another program or other data, if they have a column for each parameter. The values are
-    /// taken exactly as they are. The result has the same chains, and the same columns that end in `__`, so its verdict
-    /// still shows how the draws were made. Of the settings it heeds `seed` and `threads`.
+    /// The draws may come from another program or other data, if they have a
+    /// column for each parameter. The values are taken exactly as they are. The
+    /// result has the same chains, and the same columns that end in `__`, so
+    /// its verdict still shows how the draws were made. Of the settings it
+    /// heeds `seed` and `threads`.
     pub fn generate(mut self, model: &Model, draws: &Draws) -> Result<Fit, Error> {
         let (started, given) = (Instant::now(), &draws.header.columns);
         let sources = columns_of(&model.parameters(), given)?;
-        let rows: Vec<&[f64]> =
-            draws.chains.iter().flat_map(|it| it.chunks_exact(given.len().max(1))).collect();
+        let rows: Vec<&[f64]> = draws
+            .chains
+            .iter()
+            .flat_map(|it| it.chunks_exact(given.len().max(1)))
+            .collect();
         if rows.is_empty() {
             return Err(Error::Data("the fit has no draws".into()));
         }
         let (model, coordinates) = model.untransformed()?;
-        let plan = Plan { variables: model.variables(), ..Plan::default() };
+        let plan = Plan {
+            variables: model.variables(),
+            ..Plan::default()
+        };
         let layout = Layout::new(plan, &self.settings, self.keep.as_deref())?;
         layout.require_draws(rows.len() as u64, "keep fewer variables")?;
-        let carried: Vec<usize> = (0..given.len()).filter(|&column| given[column].ends_with("__")).collect();
-        let columns: Vec<_> =
-            carried.iter().map(|&column| &given[column]).chain(&layout.header.columns).cloned().collect();
+        let carried: Vec<usize> = (0..given.len())
+            .filter(|&column| given[column].ends_with("__"))
+            .collect();
+        let columns: Vec<_> = carried
+            .iter()
+            .map(|&column| &given[column])
+            .chain(&layout.header.columns)
+            .cloned()
+            .collect();
         if columns.is_empty() {
-            return Err(Error::Usage("there is nothing to generate: no variable has any elements".into()));
+            return Err(Error::Usage(
+                "there is nothing to generate: no variable has any elements".into(),
+            ));
         }
         let locate = |number: usize, leading: &mut [f64], point: &mut [f64]| {
-            leading.iter_mut().zip(&carried).for_each(|(value, &column)| *value = rows[number][column]);
-            coordinates.iter().zip(&sources).for_each(|(&to, &from)| point[to] = rows[number][from]);
+            leading
+                .iter_mut()
+                .zip(&carried)
+                .for_each(|(value, &column)| *value = rows[number][column]);
+            coordinates
+                .iter()
+                .zip(&sources)
+                .for_each(|(&to, &from)| point[to] = rows[number][from]);
         };
         let (shape, watch) = ((rows.len(), carried.len()), &mut || (self.watch)(&[]));
         let table = replay(&model, &self.settings, &layout.kept, watch, shape, &locate)?;
-        let header = Header { columns, parameters: layout.header.parameters, ..draws.header.clone() };
-        let lengths: Vec<_> = draws.chains.iter().map(|chain| chain.len() / given.len()).collect();
-        Ok(self.tabled(&layout, header, table, &lengths, json!({"method": "generate"}), started))
+        let header = Header {
+            columns,
+            parameters: layout.header.parameters,
+            ..draws.header.clone()
+        };
+        let lengths: Vec<_> = draws
+            .chains
+            .iter()
+            .map(|chain| chain.len() / given.len())
+            .collect();
+        Ok(self.tabled(
+            &layout,
+            header,
+            table,
+            &lengths,
+            json!({"method": "generate"}),
+            started,
+        ))
     }
 }

@@ -20,8 +20,9 @@ pub fn resume(target: &impl Source, folder: impl AsRef<Path>) -> Result<SavedFit
 
 /// A fit in a folder that is about to be finished or extended.
 ///
-/// On the same version and instruction set it gets exactly the draws of an unbroken run. Elsewhere each chain warms up
-/// again and adds new draws to its old ones, and a note says so.
+/// On the same version and instruction set it gets exactly the draws of an
+/// unbroken run. Elsewhere each chain warms up again and adds new draws to its
+/// old ones, and a note says so.
 pub struct Resume<'a> {
     sampler: Sampler<'a>,
     folder: Folder,
@@ -33,13 +34,31 @@ impl<'a> Resume<'a> {
     pub fn open(folder: impl AsRef<Path>) -> Result<Resume<'a>, Error> {
         let (folder, record) = Folder::open(folder.as_ref())?;
         if record.course.is_none() {
-            return Err(refusal(&folder, "only a fit that `sample` made has chains to go on with"));
+            return Err(refusal(
+                &folder,
+                "only a fit that `sample` made has chains to go on with",
+            ));
         }
-        let unreadable = |why| refusal(&folder, &format!("the settings in run.json can't be read: {why}"));
+        let unreadable = |why| {
+            refusal(
+                &folder,
+                &format!("the settings in run.json can't be read: {why}"),
+            )
+        };
         let settings: Settings = from_value(record.settings.clone()).map_err(unreadable)?;
         let keep = from_value(record.settings["keep"].clone()).map_err(unreadable)?;
-        let sampler = Sampler { keep, ..Sampler::new(Settings { seed: record.seed, ..settings }) };
-        Ok(Resume { sampler, folder, record })
+        let sampler = Sampler {
+            keep,
+            ..Sampler::new(Settings {
+                seed: record.seed,
+                ..settings
+            })
+        };
+        Ok(Resume {
+            sampler,
+            folder,
+            record,
+        })
     }
 
     /// What its `run.json` says.
@@ -47,7 +66,8 @@ impl<'a> Resume<'a> {
         &self.record
     }
 
-    /// The draws that each chain is to have, unless they are to go on until an effective sample size.
+    /// The draws that each chain is to have, unless they are to go on until an
+    /// effective sample size.
     pub fn planned_draws(&self) -> u64 {
         self.record.course.as_ref().map_or(0, |course| course.draws)
     }
@@ -56,7 +76,8 @@ impl<'a> Resume<'a> {
     pub fn draws(mut self, draws: u64) -> Result<Resume<'a>, Error> {
         let planned = self.planned_draws();
         if draws < planned {
-            let problem = format!("the fit is to have {planned} draws a chain, and can't be cut to {draws}");
+            let problem =
+                format!("the fit is to have {planned} draws a chain, and can't be cut to {draws}");
             return Err(Error::Usage(problem));
         }
         (self.sampler.settings.draws, course(&mut self.record).draws) = (draws, draws);
@@ -73,52 +94,92 @@ impl<'a> Resume<'a> {
 
     /// As [`Sampler::watch`].
     pub fn watch(self, watch: impl FnMut(&[Progress]) -> ControlFlow<()> + 'a) -> Resume<'a> {
-        Resume { sampler: self.sampler.watch(watch), ..self }
+        Resume {
+            sampler: self.sampler.watch(watch),
+            ..self
+        }
     }
 
     /// As [`Sampler::checkpoint_every`].
     pub fn checkpoint_every(self, interval: Duration) -> Resume<'a> {
-        Resume { sampler: self.sampler.checkpoint_every(interval), ..self }
+        Resume {
+            sampler: self.sampler.checkpoint_every(interval),
+            ..self
+        }
     }
 
-    /// `target` must be the one that the fit was made from, with the same starting values.
+    /// `target` must be the one that the fit was made from, with the same
+    /// starting values.
     pub fn run(self, target: &impl Source) -> Result<SavedFit, Error> {
-        let (Resume { mut sampler, folder, mut record }, started) = (self, Instant::now());
+        let (
+            Resume {
+                mut sampler,
+                folder,
+                mut record,
+            },
+            started,
+        ) = (self, Instant::now());
         let (Course { engine, inputs, .. }, then) = (sampler.course(target)?, course(&mut record));
         let is_same_engine = engine == then.engine;
         if let Some(names) = crate::inputs::changes(&then.inputs, &inputs, is_same_engine) {
-            return Err(refusal(&folder, &format!("there has been a change in {names}")));
+            return Err(refusal(
+                &folder,
+                &format!("there has been a change in {names}"),
+            ));
         }
         let (layout, planned) = (sampler.layout(target)?, then.draws);
         let reopen = |index| {
-            folder.reopen_chain(index, &chain_settings(index, &record, &layout.header), &layout.header)
+            folder.reopen_chain(
+                index,
+                &chain_settings(index, &record, &layout.header),
+                &layout.header,
+            )
         };
-        let chains = (0..sampler.settings.chains).map(reopen).collect::<Result<Vec<_>, _>>()?;
+        let chains = (0..sampler.settings.chains)
+            .map(reopen)
+            .collect::<Result<Vec<_>, _>>()?;
         let lengths: Vec<u64> = chains.iter().map(|(_, written)| written.draws).collect();
 
         let reports = if record.complete && lengths.iter().all(|&length| length >= planned) {
             folder.finish(&record, &layout.header, &lengths)?;
-            record.chains.iter().map(|chain| from_value(chain.clone()).unwrap_or_default()).collect()
+            record
+                .chains
+                .iter()
+                .map(|chain| from_value(chain.clone()).unwrap_or_default())
+                .collect()
         } else {
             if !is_same_engine {
                 [Slot::Meeting, Slot::Latest]
                     .into_iter()
                     .try_for_each(|slot| folder.remove_checkpoints(slot as usize))?;
                 let spliced = lengths.iter().any(|&length| length > 0);
-                *course(&mut record) = Course { draws: planned, engine, inputs, restarts: lengths, spliced };
+                *course(&mut record) = Course {
+                    draws: planned,
+                    engine,
+                    inputs,
+                    restarts: lengths,
+                    spliced,
+                };
                 record.notes = spliced.then(|| SPLICED.into()).into_iter().collect();
             }
             record.complete = false;
             folder.write_record(&record)?;
             let files = |(index, chain)| sampler.files(&folder, &mut record, index, chain);
             let files = chains.into_iter().enumerate().map(files);
-            let mut recorders: Vec<_> =
-                files.map(|files| Recorder::new(&layout, false, Some(files))).collect();
+            let mut recorders: Vec<_> = files
+                .map(|files| Recorder::new(&layout, false, Some(files)))
+                .collect();
             let run = sampler.run(target, &layout, &mut recorders, &mut record, started);
             close(&folder, &record, &layout.header, run)?
         };
         let threads = sampler.settings.threads;
-        Ok(SavedFit { path: folder.path().into(), record, reports, remembered: None, threads })
+        Ok(SavedFit {
+            path: folder.path().into(),
+            record,
+            reports,
+            remembered: None,
+            threads,
+        })
     }
 }
 

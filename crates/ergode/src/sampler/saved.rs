@@ -10,7 +10,8 @@ use super::{Fit, Sampler, course, draws};
 use crate::recorder::{ChainFiles, Recorder};
 use crate::{Draws, Error, Folder, Header, Record, Report, Settings, Source, Summary};
 
-/// A saved fit of up to this many values (128 MB) also stays in memory, so its summary need not parse it.
+/// A saved fit of up to this many values (128 MB) also stays in memory, so its
+/// summary need not parse it.
 const REMEMBERED_VALUES: f64 = 16e6;
 
 /// A fit in a folder.
@@ -26,20 +27,31 @@ pub struct SavedFit {
 }
 
 impl Sampler<'_> {
-    /// Streams the draws to a folder, so that the run can be [resumed](super::Resume) whatever stops it.
+    /// Streams the draws to a folder, so that the run can be
+    /// [resumed](super::Resume) whatever stops it.
     ///
     /// If the target fails before it has given a draw, nothing is left.
     pub fn to_folder(mut self, target: &impl Source, folder: Folder) -> Result<SavedFit, Error> {
         let started = Instant::now();
         let (layout, mut record) = self.prepare(target).inspect_err(|_| folder.discard())?;
-        let Settings { chains, draws: planned, threads, until_ess, .. } = self.settings;
+        let Settings {
+            chains,
+            draws: planned,
+            threads,
+            until_ess,
+            ..
+        } = self.settings;
         let remembers = until_ess.is_none()
-            && chains as f64 * planned as f64 * layout.header.columns.len() as f64 <= REMEMBERED_VALUES;
+            && chains as f64 * planned as f64 * layout.header.columns.len() as f64
+                <= REMEMBERED_VALUES;
         record.format = folder.format();
         let written = folder.write_record(&record);
         let recorder = |index| {
-            let writer =
-                folder.chain(index, &chain_settings(index, &record, &layout.header), &layout.header)?;
+            let writer = folder.chain(
+                index,
+                &chain_settings(index, &record, &layout.header),
+                &layout.header,
+            )?;
             let files = self.files(&folder, &mut record, index, (writer, Written::default()));
             Ok(Recorder::new(&layout, remembers, Some(files)))
         };
@@ -54,7 +66,13 @@ impl Sampler<'_> {
             }
         })?;
         let remembered = remembers.then(|| draws(&layout, recorders, &record));
-        Ok(SavedFit { path: folder.path().into(), record, reports, remembered, threads })
+        Ok(SavedFit {
+            path: folder.path().into(),
+            record,
+            reports,
+            remembered,
+            threads,
+        })
     }
 
     pub(super) fn files<'f>(
@@ -65,7 +83,10 @@ impl Sampler<'_> {
         (writer, written): (ChainWriter, Written),
     ) -> ChainFiles<'f> {
         let (course, checkpoint_interval) = (course(record), self.checkpoint_interval);
-        let restart = course.restarts.get(index).map_or(0, |&restart| restart.min(written.draws));
+        let restart = course
+            .restarts
+            .get(index)
+            .map_or(0, |&restart| restart.min(written.draws));
         let is_known = !course.inputs.is_empty();
         ChainFiles {
             folder,
@@ -80,14 +101,19 @@ impl Sampler<'_> {
     }
 }
 
-/// Writes the record of a run that has stopped, and returns its reports or its error.
+/// Writes the record of a run that has stopped, and returns its reports or its
+/// error.
 pub(super) fn close(
     folder: &Folder,
     record: &Record,
     header: &Header,
     run: Run,
 ) -> Result<Vec<Report>, Error> {
-    let written = folder.finish(record, header, &run.reports.iter().map(|it| it.draws).collect::<Vec<_>>());
+    let written = folder.finish(
+        record,
+        header,
+        &run.reports.iter().map(|it| it.draws).collect::<Vec<_>>(),
+    );
     run.error.map_or(Ok(()), Err)?;
     written?;
     if record.complete {
@@ -97,7 +123,8 @@ pub(super) fn close(
     Ok(run.reports)
 }
 
-/// Writes chains that each have their rows one after another, as [`Sampler::to_folder`] would have.
+/// Writes chains that each have their rows one after another, as
+/// [`Sampler::to_folder`] would have.
 pub fn save<'a>(
     folder: &Folder,
     header: &Header,
@@ -107,19 +134,30 @@ pub fn save<'a>(
     let write = |(index, rows): (usize, &[f64])| {
         let mut file = folder.chain(index, &chain_settings(index, record, header), header)?;
         let width = header.columns.len().max(1);
-        rows.chunks_exact(width).try_for_each(|row| file.write_row(row))?;
+        rows.chunks_exact(width)
+            .try_for_each(|row| file.write_row(row))?;
         file.finish().map(|()| (rows.len() / width) as u64)
     };
-    // The draws may have come from files that had no record, and had these as comments.
-    let record = Record { notes: header.notes.clone(), problems: header.problems.clone(), ..record.clone() };
+    // The draws may have come from files that had no record, and had these as
+    // comments.
+    let record = Record {
+        notes: header.notes.clone(),
+        problems: header.problems.clone(),
+        ..record.clone()
+    };
     let lengths: Result<Vec<_>, _> = chains.into_iter().enumerate().map(write).collect();
     let written = lengths.and_then(|lengths| folder.finish(&record, header, &lengths));
     Ok(written.inspect_err(|_| folder.discard())?)
 }
 
-/// Reads chains' files and fits' folders as the chains of one fit, unless they won't fit in memory.
+/// Reads chains' files and fits' folders as the chains of one fit, unless they
+/// won't fit in memory.
 pub fn load(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws, Error> {
-    Ok(Draws::from_files(paths, threads, ergode_compile::require_memory)?)
+    Ok(Draws::from_files(
+        paths,
+        threads,
+        ergode_compile::require_memory,
+    )?)
 }
 
 impl SavedFit {
@@ -131,10 +169,22 @@ impl SavedFit {
         }
     }
 
-    /// The fit with all its draws, which are read back if they were too many to remember.
+    /// The fit with all its draws, which are read back if they were too many to
+    /// remember.
     pub fn into_memory(self) -> Result<Fit, Error> {
-        let SavedFit { path, record, reports, remembered, threads } = self;
+        let SavedFit {
+            path,
+            record,
+            reports,
+            remembered,
+            threads,
+        } = self;
         let draws = remembered.map_or_else(|| load(&[path], threads), Ok)?;
-        Ok(Fit { draws, record, reports, threads })
+        Ok(Fit {
+            draws,
+            record,
+            reports,
+            threads,
+        })
     }
 }

@@ -12,7 +12,10 @@ const COIN: &str = "data { int N; array[N] int<lower=0, upper=1> y; }
 
 fn coin() -> Project {
     let project = Project::new(COIN);
-    project.write("data.json", r#"{"N": 10, "y": [0, 1, 0, 0, 1, 0, 0, 0, 1, 1]}"#);
+    project.write(
+        "data.json",
+        r#"{"N": 10, "y": [0, 1, 0, 0, 1, 0, 0, 0, 1, 1]}"#,
+    );
     project
 }
 
@@ -20,17 +23,26 @@ fn coin() -> Project {
 fn a_fit_has_the_exact_posterior_and_a_record() {
     let project = coin();
     let printed = project.sample("--data data.json").stdout;
-    assert!(printed.ends_with("Verdict: no problems found.\n"), "{printed}");
+    assert!(
+        printed.ends_with("Verdict: no problems found.\n"),
+        "{printed}"
+    );
     assert_eq!(printed, project.run("summary fit", 0).stdout);
     assert_mean(&project.summary(), "p", 5.0 / 12.0);
 
     let record = project.record();
     assert_eq!(
-        [&record["format_version"], &record["complete"], &record["seed"]],
+        [
+            &record["format_version"],
+            &record["complete"],
+            &record["seed"]
+        ],
         [&json!(1), &json!(true), &json!(1)]
     );
     assert!(record["seconds"]["total"].as_f64() > record["seconds"]["sample"].as_f64());
-    let kept_steps: f64 = (1..=4).flat_map(|chain| project.column(chain, "n_leapfrog__")).sum();
+    let kept_steps: f64 = (1..=4)
+        .flat_map(|chain| project.column(chain, "n_leapfrog__"))
+        .sum();
     assert!(record["gradient_evaluations"].as_f64().unwrap() > kept_steps);
 }
 
@@ -88,9 +100,13 @@ fn an_unadapted_chain_starts_where_it_is_told() {
         "parameters { real<lower=0> a; real b; } model { a ~ exponential(1); b ~ std_normal(); }",
     );
     project.write("init.json", r#"{"a": 40, "B": 1}"#);
-    let stderr =
-        project.sample("--init init.json --warmup 0 --step-size 1e-9 --max-depth 1 --draws 1").stderr;
-    assert!(stderr.contains("ignoring what is not a parameter: B"), "{stderr}");
+    let stderr = project
+        .sample("--init init.json --warmup 0 --step-size 1e-9 --max-depth 1 --draws 1")
+        .stderr;
+    assert!(
+        stderr.contains("ignoring what is not a parameter: B"),
+        "{stderr}"
+    );
     assert!((project.column(2, "a")[0] - 40.0).abs() < 1e-5);
     assert!((project.column(1, "b")[0] - project.column(2, "b")[0]).abs() > 1e-5);
     assert_eq!(project.column(1, "stepsize__"), [1e-9]);
@@ -98,9 +114,14 @@ fn an_unadapted_chain_starts_where_it_is_told() {
 
 #[test]
 fn a_metric_can_be_forced() {
-    let project =
-        Project::new("parameters { real a; real b; } model { a ~ std_normal(); b ~ normal(a, 0.05); }");
-    for (option, chosen) in [("auto", "dense"), ("diagonal", "diagonal"), ("unit", "unit")] {
+    let project = Project::new(
+        "parameters { real a; real b; } model { a ~ std_normal(); b ~ normal(a, 0.05); }",
+    );
+    for (option, chosen) in [
+        ("auto", "dense"),
+        ("diagonal", "diagonal"),
+        ("unit", "unit"),
+    ] {
         project.sample(&format!("--method nuts --metric {option}"));
         assert_eq!(project.record()["chains"][0]["metric"], chosen);
     }
@@ -119,17 +140,29 @@ fn a_program_without_parameters_runs_its_generated_quantities() {
 
 #[test]
 fn chains_in_different_modes_get_a_warning_and_exit_0() {
-    let project = Project::new("parameters { real x; } model { target += -20 * square(square(x) - 4); }");
+    let project =
+        Project::new("parameters { real x; } model { target += -20 * square(square(x) - 4); }");
     let printed = project.sample("--chains 12 --method nuts").stdout;
-    assert!(printed.contains("The chains disagree: R-hat is over 1.01 for x"), "{printed}");
+    assert!(
+        printed.contains("The chains disagree: R-hat is over 1.01 for x"),
+        "{printed}"
+    );
     assert!(variable(&project.summary(), "x")["r_hat"].as_f64().unwrap() > 1.1);
 }
 
 #[test]
 fn check_needs_no_data_but_checks_any() {
     let project = coin();
-    assert_eq!(project.run("check model.stan", 0).stdout, "model.stan is valid.\n");
-    assert!(project.run("check model.stan --data data.json", 0).stdout.contains("and so is its data"));
+    assert_eq!(
+        project.run("check model.stan", 0).stdout,
+        "model.stan is valid.\n"
+    );
+    assert!(
+        project
+            .run("check model.stan --data data.json", 0)
+            .stdout
+            .contains("and so is its data")
+    );
 }
 
 #[test]
@@ -144,19 +177,35 @@ fn density_gives_values_gradients_and_reasons() {
     assert_eq!(results[1]["log_density"], "-inf");
     assert!(results[1]["error"].as_str().unwrap().contains("too big"));
     let shape = outcome.stderr.replace(|c: char| c.is_ascii_digit(), "");
-    assert_eq!(shape, "timing: first_gradient_seconds=. gradient_nanoseconds=.\n");
+    assert_eq!(
+        shape,
+        "timing: first_gradient_seconds=. gradient_nanoseconds=.\n"
+    );
 }
 
 #[test]
 fn a_closed_pipe_is_not_an_error() {
     let project = Project::new(NORMAL);
     let closed = || Stdio::from(std::io::pipe().unwrap().1);
-    for arguments in ["sample model.stan --output fit", "summary fit --json", "check model.stan"] {
-        assert!(project.command(arguments).stdout(closed()).stderr(closed()).status().unwrap().success());
+    for arguments in [
+        "sample model.stan --output fit",
+        "summary fit --json",
+        "check model.stan",
+    ] {
+        assert!(
+            project
+                .command(arguments)
+                .stdout(closed())
+                .stderr(closed())
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
-/// RStan's `stan_rdump` breaks its lines, writes whole numbers as R prints them, and has three forms of nothing.
+/// RStan's `stan_rdump` breaks its lines, writes whole numbers as R prints
+/// them, and has three forms of nothing.
 #[test]
 fn data_as_rstan_dumps_it_is_read() {
     let project = Project::new(
@@ -171,7 +220,10 @@ fn data_as_rstan_dumps_it_is_read() {
          m <- \nstructure(c(1, 4, 2, 5,\n3, 6),\n.Dim = c(2, 3))\n",
     );
     let printed = project.run("check model.stan --data data.R", 0).stderr;
-    assert_eq!(printed, "100000[1,2000000,3][NaN,inf,-inf,1e-300]00[100000,0][4][[1,2,3],[4,5,6]]\n");
+    assert_eq!(
+        printed,
+        "100000[1,2000000,3][NaN,inf,-inf,1e-300]00[100000,0][4][[1,2,3],[4,5,6]]\n"
+    );
 }
 
 #[test]
@@ -185,6 +237,10 @@ fn a_count_may_have_an_exponent() {
     );
     assert_eq!(project.record()["seed"], u64::MAX);
     for draws in ["1.5", "1,000", "1e-3", "nan"] {
-        project.fails(&format!("resume fit --draws {draws}"), 2, &["--draws", "whole number"]);
+        project.fails(
+            &format!("resume fit --draws {draws}"),
+            2,
+            &["--draws", "whole number"],
+        );
     }
 }

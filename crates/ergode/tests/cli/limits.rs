@@ -1,4 +1,5 @@
-//! Programs that are too large or never end, under caps on memory and processor time.
+//! Programs that are too large or never end, under caps on memory and processor
+//! time.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -8,7 +9,8 @@ use crate::{NORMAL, Project};
 const SAMPLE: &str = "sample model.stan --output fit --chains 1 --seed 1";
 
 impl Project {
-    /// The kernel ends the command if it takes over 30 s, and refuses it over 900 MB of address space.
+    /// The kernel ends the command if it takes over 30 s, and refuses it over
+    /// 900 MB of address space.
     fn capped(&self, arguments: &str) -> Command {
         let mut command = Command::new("sh");
         command.args([
@@ -16,7 +18,9 @@ impl Project {
             r#"ulimit -t 30; ulimit -v 900000; exec "$0" "$@""#,
             env!("CARGO_BIN_EXE_ergode"),
         ]);
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.0);
         command
     }
 }
@@ -25,24 +29,55 @@ impl Project {
 fn assert_refused(program: &str, phrase: &str) {
     let output = Project::new(program).capped(SAMPLE).output().unwrap();
     let told = String::from_utf8_lossy(&output.stderr);
-    assert!(matches!(output.status.code(), Some(1 | 2)) && told.contains(phrase), "{:.200}\n{told}", program);
+    assert!(
+        matches!(output.status.code(), Some(1 | 2)) && told.contains(phrase),
+        "{:.200}\n{told}",
+        program
+    );
 }
 
 #[test]
 fn huge_sizes_are_refused() {
     for (statements, phrase) in [
-        ("array[2000000000, 2000000000, 2000000000] real v;", "over the limit of 2147483647 elements"),
-        ("vector[2000000000] v;", "a container of size [2000000000] would take 16.0 GB more memory"),
-        ("vector[40000] v = rep_vector(1, 40000); real s = sum(v * v');", "size [40000, 40000] would take"),
-        ("real s = sum(inverse(rep_matrix(1, 4000, 4000)));", "more memory"),
+        (
+            "array[2000000000, 2000000000, 2000000000] real v;",
+            "over the limit of 2147483647 elements",
+        ),
+        (
+            "vector[2000000000] v;",
+            "a container of size [2000000000] would take 16.0 GB more memory",
+        ),
+        (
+            "vector[40000] v = rep_vector(1, 40000); real s = sum(v * v');",
+            "size [40000, 40000] would take",
+        ),
+        (
+            "real s = sum(inverse(rep_matrix(1, 4000, 4000)));",
+            "more memory",
+        ),
         ("print(rep_vector(0.123456789, 20000000));", "more memory"),
     ] {
-        assert_refused(&format!("transformed data {{ {statements} }} {NORMAL}"), phrase);
+        assert_refused(
+            &format!("transformed data {{ {statements} }} {NORMAL}"),
+            phrase,
+        );
     }
-    assert_refused("parameters { vector[2000000000] v; }", "the variables up to `v` would take");
-    assert_refused("parameters { vector[2000000] v; }", "sampling 2000000 parameters would take");
-    assert_refused("generated quantities { array[500000000] complex z; }", "the variables up to `z`");
-    assert_refused("generated quantities { vector[6000000] z; }", "keep fewer variables");
+    assert_refused(
+        "parameters { vector[2000000000] v; }",
+        "the variables up to `v` would take",
+    );
+    assert_refused(
+        "parameters { vector[2000000] v; }",
+        "sampling 2000000 parameters would take",
+    );
+    assert_refused(
+        "generated quantities { array[500000000] complex z; }",
+        "the variables up to `z`",
+    );
+    assert_refused(
+        "generated quantities { vector[6000000] z; }",
+        "keep fewer variables",
+    );
     assert_refused(
         "functions { vector f(real t, vector y) { return -y; } }
          parameters { real x; } model { target += ode_bdf(f, rep_vector(x, 30000), 0, {1})[1]; }",
@@ -78,29 +113,48 @@ fn endless_recursion_and_nesting_are_refused() {
             phrase,
         );
     }
-    assert_refused(&format!("model {{ target += {}", "(".repeat(1_000_000)), "over the limit of 5000 levels");
+    assert_refused(
+        &format!("model {{ target += {}", "(".repeat(1_000_000)),
+        "over the limit of 5000 levels",
+    );
     assert_refused("#include model.stan", "includes itself");
 }
 
 #[test]
 fn one_ctrl_c_ends_a_program_that_never_would() {
-    // Each prints as it starts to loop. A trace leaves printing to the interpreter, so in one case it is earlier.
+    // Each prints as it starts to loop. A trace leaves printing to the
+    // interpreter, so in one case it is earlier.
     let (starts, spins) = (r#"print("spinning");"#, "while (1) { }");
-    let generating = format!("{NORMAL} generated quantities {{ if (x > 2) {{ {starts} {spins} }} }}");
+    let generating =
+        format!("{NORMAL} generated quantities {{ if (x > 2) {{ {starts} {spins} }} }}");
     let evaluating = format!("parameters {{ real x; }} model {{ {starts} {spins} }}");
     for (program, command) in [
         (&format!("transformed data {{ {starts} {spins} }}"), SAMPLE),
-        (&format!("transformed data {{ {starts} }} model {{ {spins} }}"), SAMPLE),
+        (
+            &format!("transformed data {{ {starts} }} model {{ {spins} }}"),
+            SAMPLE,
+        ),
         (&evaluating, "optimize model.stan"),
         (&evaluating, "pathfinder model.stan"),
         (&evaluating, SAMPLE),
         (&generating, SAMPLE),
     ] {
         let project = Project::new(program);
-        let mut child = project.capped(command).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = project
+            .capped(command)
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        assert!(lines.any(|line| line.unwrap().contains("spinning")), "{program}");
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+        assert!(
+            lines.any(|line| line.unwrap().contains("spinning")),
+            "{program}"
+        );
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(130), "{program}");
         if *program == generating {
             let draws = project.column(1, "x");
@@ -112,11 +166,30 @@ fn one_ctrl_c_ends_a_program_that_never_would() {
 #[test]
 fn draws_that_would_exhaust_memory_are_refused() {
     let project = Project::new(NORMAL);
-    let told = project.capped("laplace model.stan --draws 1000000000").output().unwrap().stderr;
-    assert!(String::from_utf8(told).unwrap().contains("keeping 1000000000 draws"));
+    let told = project
+        .capped("laplace model.stan --draws 1000000000")
+        .output()
+        .unwrap()
+        .stderr;
+    assert!(
+        String::from_utf8(told)
+            .unwrap()
+            .contains("keeping 1000000000 draws")
+    );
 
     let model = ergode::Model::from_source(NORMAL, ergode::Data::default(), 1).unwrap();
-    let refusal =
-        ergode::sample(&model, &ergode::Settings { draws: 1 << 45, ..Default::default() }).unwrap_err();
-    assert!(refusal.to_string().contains("to a folder (`output` in Python"), "{refusal}");
+    let refusal = ergode::sample(
+        &model,
+        &ergode::Settings {
+            draws: 1 << 45,
+            ..Default::default()
+        },
+    )
+    .unwrap_err();
+    assert!(
+        refusal
+            .to_string()
+            .contains("to a folder (`output` in Python"),
+        "{refusal}"
+    );
 }

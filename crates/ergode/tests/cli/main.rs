@@ -32,7 +32,8 @@ use serde_json::Value;
 
 const NORMAL: &str = "parameters { real x; } model { x ~ std_normal(); }";
 
-/// A folder of one test's own, which holds `model.stan` and is where commands run.
+/// A folder of one test's own, which holds `model.stan` and is where commands
+/// run.
 struct Project(PathBuf);
 
 struct Outcome {
@@ -43,7 +44,11 @@ struct Outcome {
 impl Project {
     fn new(program: &str) -> Project {
         let test = std::thread::current().name().unwrap().replace("::", "-");
-        let project = Project(Path::new(env!("CARGO_TARGET_TMPDIR")).join("cli").join(test));
+        let project = Project(
+            Path::new(env!("CARGO_TARGET_TMPDIR"))
+                .join("cli")
+                .join(test),
+        );
         let _ = fs::remove_dir_all(&project.0);
         fs::create_dir_all(&project.0).unwrap();
         project.write("model.stan", program);
@@ -65,7 +70,9 @@ impl Project {
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ergode"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(&self.0);
         command
     }
 
@@ -73,30 +80,51 @@ impl Project {
     #[track_caller]
     fn run(&self, arguments: &str, code: i32) -> Outcome {
         let output = self.command(arguments).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "ergode {arguments}\n{stdout}{stderr}");
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "ergode {arguments}\n{stdout}{stderr}"
+        );
         Outcome { stdout, stderr }
     }
 
-    /// Samples into `fit`, in place of any earlier fit, with seed 1 unless `options` gives another.
+    /// Samples into `fit`, in place of any earlier fit, with seed 1 unless
+    /// `options` gives another.
     #[track_caller]
     fn sample(&self, options: &str) -> Outcome {
         let _ = fs::remove_dir_all(self.0.join("fit"));
-        let seed = if options.contains("--seed") { "" } else { "--seed 1" };
-        self.run(&format!("sample model.stan --output fit {seed} {options}"), 0)
+        let seed = if options.contains("--seed") {
+            ""
+        } else {
+            "--seed 1"
+        };
+        self.run(
+            &format!("sample model.stan --output fit {seed} {options}"),
+            0,
+        )
     }
 
-    /// Runs ergode, which must exit with `code` and an error that has each of `phrases`.
+    /// Runs ergode, which must exit with `code` and an error that has each of
+    /// `phrases`.
     #[track_caller]
     fn fails(&self, arguments: &str, code: i32, phrases: &[&str]) {
         let Outcome { stdout, stderr } = self.run(arguments, code);
-        assert!(stdout.is_empty() && stderr.starts_with("error: "), "{stdout}{stderr}");
-        assert!(phrases.iter().all(|phrase| stderr.contains(phrase)), "{stderr}");
+        assert!(
+            stdout.is_empty() && stderr.starts_with("error: "),
+            "{stdout}{stderr}"
+        );
+        assert!(
+            phrases.iter().all(|phrase| stderr.contains(phrase)),
+            "{stderr}"
+        );
     }
 
     /// The bytes of each chain's file in a folder.
     fn files(&self, folder: &str, extension: &str) -> Vec<Vec<u8>> {
-        let read = |number| fs::read(self.0.join(format!("{folder}/chain_{number}.{extension}"))).ok();
+        let read =
+            |number| fs::read(self.0.join(format!("{folder}/chain_{number}.{extension}"))).ok();
         let files: Vec<_> = (1..).map_while(read).collect();
         assert!(!files.is_empty());
         files
@@ -105,10 +133,21 @@ impl Project {
     /// Asserts that `fit` is what the unbroken run in `whole` is.
     #[track_caller]
     fn assert_whole(&self, extension: &str) {
-        assert!(self.files("fit", extension) == self.files("whole", extension), "the draws differ");
-        let (record, whole) =
-            (self.record(), serde_json::from_str::<Value>(&self.read("whole/run.json")).unwrap());
-        for key in ["complete", "chains", "notes", "gradient_evaluations", "course"] {
+        assert!(
+            self.files("fit", extension) == self.files("whole", extension),
+            "the draws differ"
+        );
+        let (record, whole) = (
+            self.record(),
+            serde_json::from_str::<Value>(&self.read("whole/run.json")).unwrap(),
+        );
+        for key in [
+            "complete",
+            "chains",
+            "notes",
+            "gradient_evaluations",
+            "course",
+        ] {
             assert_eq!(record[key], whole[key]);
         }
     }
@@ -124,9 +163,17 @@ impl Project {
     /// The header and the rows of a chain, counted from 1.
     fn chain(&self, number: usize) -> (Vec<String>, Vec<Vec<f64>>) {
         let text = self.read(&format!("fit/chain_{number}.csv"));
-        let mut lines = text.lines().filter(|line| !line.starts_with('#')).map(|line| line.split(','));
+        let mut lines = text
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .map(|line| line.split(','));
         let header = lines.next().unwrap().map(String::from).collect();
-        (header, lines.map(|fields| fields.map(|field| field.parse().unwrap()).collect()).collect())
+        (
+            header,
+            lines
+                .map(|fields| fields.map(|field| field.parse().unwrap()).collect())
+                .collect(),
+        )
     }
 
     fn column(&self, chain: usize, name: &str) -> Vec<f64> {
@@ -137,11 +184,17 @@ impl Project {
 }
 
 fn variable<'a>(summary: &'a Value, name: &str) -> &'a Value {
-    summary["variables"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap()
+    summary["variables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|row| row["name"] == name)
+        .unwrap()
 }
 
-/// Asserts that the mean of a variable is within four Monte Carlo standard errors of `exact`. The error counts only up
-/// to that of 400 effective draws, so that mixing worse is no way to pass.
+/// Asserts that the mean of a variable is within four Monte Carlo standard
+/// errors of `exact`. The error counts only up to that of 400 effective draws,
+/// so that mixing worse is no way to pass.
 #[track_caller]
 fn assert_mean(summary: &Value, name: &str, exact: f64) {
     let row = variable(summary, name);

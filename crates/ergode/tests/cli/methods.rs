@@ -16,23 +16,39 @@ fn a_random_walk_evaluates_no_gradient() {
         record["gradient_evaluations"] == 0
             && record["chains"][0]["density_evaluations"].as_u64() > Some(5000)
     );
-    assert_eq!(project.chain(1).0, ["lp__", "accept_stat__", "stepsize__", "x"]);
+    assert_eq!(
+        project.chain(1).0,
+        ["lp__", "accept_stat__", "stepsize__", "x"]
+    );
     assert_mean(&project.summary(), "x", 0.0);
 }
 
 #[test]
 fn an_option_of_another_method_is_refused() {
     let project = Project::new(NORMAL);
-    project.fails("sample model.stan --replicas 5", 2, &["number of replicas", "`auto`", "`tempering`"]);
-    project.fails("sample model.stan --method nuts --steps 3", 2, &["number of steps", "`hmc`"]);
+    project.fails(
+        "sample model.stan --replicas 5",
+        2,
+        &["number of replicas", "`auto`", "`tempering`"],
+    );
+    project.fails(
+        "sample model.stan --method nuts --steps 3",
+        2,
+        &["number of steps", "`hmc`"],
+    );
     project.sample("--method tempering --kernel hmc --steps 3 --replicas 2 --draws 10");
 }
 
 #[test]
 fn a_short_step_stays_in_one_mode_and_the_verdict_says_so() {
     let project = Project::new(TWO_MODES);
-    let summary = project.sample("--method random-walk --step-size 0.5 --chains 8").stdout;
-    assert!(summary.contains("The chains disagree") && summary.contains("tempering"), "{summary}");
+    let summary = project
+        .sample("--method random-walk --step-size 0.5 --chains 8")
+        .stdout;
+    assert!(
+        summary.contains("The chains disagree") && summary.contains("tempering"),
+        "{summary}"
+    );
     project.sample("--method random-walk --step-size 4 --draws 20000");
     assert_mean(&project.summary(), "right", 0.5);
     assert_eq!(project.summary()["verdict"]["ok"], true);
@@ -41,9 +57,23 @@ fn a_short_step_stays_in_one_mode_and_the_verdict_says_so() {
 #[test]
 fn ula_says_that_it_is_biased_and_when_it_blows_up() {
     let project = Project::new(NORMAL);
-    assert!(project.sample("--method ula --step-size 1").stdout.contains("These draws are biased"));
-    assert!(project.run("summary fit/chain_1.csv", 0).stdout.contains("These draws are biased"));
-    project.fails("sample model.stan --method ula --step-size 4.5", 1, &["blew up", "step size 4.5 "]);
+    assert!(
+        project
+            .sample("--method ula --step-size 1")
+            .stdout
+            .contains("These draws are biased")
+    );
+    assert!(
+        project
+            .run("summary fit/chain_1.csv", 0)
+            .stdout
+            .contains("These draws are biased")
+    );
+    project.fails(
+        "sample model.stan --method ula --step-size 4.5",
+        1,
+        &["blew up", "step size 4.5 "],
+    );
 }
 
 #[test]
@@ -59,9 +89,15 @@ fn the_evidence_has_the_constants_that_the_density_drops() {
     let exact = 3.0 * 2_f64.ln() - 14.0 * 4_f64.ln() + log_factorial(13)
         - [2, 4, 7].map(log_factorial).iter().sum::<f64>();
     let record = project.record();
-    let errors: Vec<f64> =
-        (0..16).map(|chain| record["chains"][chain]["log_evidence"].as_f64().unwrap() - exact).collect();
+    let errors: Vec<f64> = (0..16)
+        .map(|chain| record["chains"][chain]["log_evidence"].as_f64().unwrap() - exact)
+        .collect();
     let mean = errors.iter().sum::<f64>() / 16.0;
-    let error = (errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>() / 240.0).sqrt();
+    let error = (errors
+        .iter()
+        .map(|error| (error - mean).powi(2))
+        .sum::<f64>()
+        / 240.0)
+        .sqrt();
     assert!(mean.abs() < 4.0 * error, "{errors:?}");
 }

@@ -1,4 +1,5 @@
-//! What users see of a posterior with several modes, and of integers that can't move.
+//! What users see of a posterior with several modes, and of integers that can't
+//! move.
 
 use serde_json::Value;
 
@@ -10,21 +11,30 @@ const UNKNOWN_SIGN: &str = "parameters { real theta; }
 
 fn kinds(summary: &Value) -> Vec<&str> {
     let problems = summary["verdict"]["problems"].as_array().unwrap();
-    problems.iter().map(|problem| problem["kind"].as_str().unwrap()).collect()
+    problems
+        .iter()
+        .map(|problem| problem["kind"].as_str().unwrap())
+        .collect()
 }
 
 fn notes(summary: &Value) -> String {
     summary["verdict"]["notes"].to_string()
 }
 
-/// Samples with each of some options, and wants a clean verdict and this mean. Returns the last summary.
+/// Samples with each of some options, and wants a clean verdict and this mean.
+/// Returns the last summary.
 #[track_caller]
 fn assert_right(program: &str, options: &[&str], name: &str, exact: f64) -> Value {
     let project = Project::new(program);
     for options in options {
         project.sample(options);
         let summary = project.summary();
-        assert_eq!(kinds(&summary), [""; 0], "{options}: {}", summary["verdict"]);
+        assert_eq!(
+            kinds(&summary),
+            [""; 0],
+            "{options}: {}",
+            summary["verdict"]
+        );
         assert_mean(&summary, name, exact);
     }
     project.summary()
@@ -35,7 +45,12 @@ const SEEDS: [&str; 3] = ["--seed 1", "--seed 2", "--seed 3 --chains 1"];
 #[test]
 fn the_summary_gives_the_modes_and_their_weights() {
     // The modes are at 3.3 and -2.7, and only the prior tells them apart.
-    let summary = assert_right(UNKNOWN_SIGN, &SEEDS, "is_positive", 1.0 / (1.0 + 0.018_f64.exp()));
+    let summary = assert_right(
+        UNKNOWN_SIGN,
+        &SEEDS,
+        "is_positive",
+        1.0 / (1.0 + 0.018_f64.exp()),
+    );
     let notes = notes(&summary);
     assert!(
         notes.contains("has 2 modes")
@@ -53,10 +68,14 @@ fn modes_that_swap_labels_are_called_that() {
           for (n in 1:60) target += log_mix(share, normal_lpdf(n % 3 ? -2 : 3 | mu[1], 1), normal_lpdf(n % 3 ? -2 : 3 | mu[2], 1));
         }";
     let notes = notes(&assert_right(program, &SEEDS, "share", 0.5));
-    assert!(notes.contains("only swap the labels in mu, share") && notes.contains("`ordered`"), "{notes}");
+    assert!(
+        notes.contains("only swap the labels in mu, share") && notes.contains("`ordered`"),
+        "{notes}"
+    );
 }
 
-/// With no noise in the data, the frequency's mean is the true one to well within its error.
+/// With no noise in the data, the frequency's mean is the true one to well
+/// within its error.
 #[test]
 fn a_frequency_is_found_among_many_false_ones() {
     let program = "transformed data { vector[30] t = 40 * square(linspaced_vector(30, 0.1, 1)); }
@@ -75,14 +94,18 @@ fn a_stiffness_is_found_among_many_false_ones() {
     assert_right(program, &["--seed 1 --chains 2 --draws 500"], "k", 16.0);
 }
 
-/// Models in which 20 effects are small or large. With y² = 1.395 each has about half of the mass.
+/// Models in which 20 effects are small or large. With y² = 1.395 each has
+/// about half of the mass.
 fn indicator(extra_parameters: &str) -> (String, f64) {
     let log_evidence = |variance: f64| -10.0 * (variance.ln() + 1.395 / variance);
     let program = format!(
         "parameters {{ int<lower=0, upper=1> g; vector[20] b; {extra_parameters} }}
         model {{ b ~ normal(0, g ? 1.0 : 0.1); rep_vector(sqrt(1.395), 20) ~ normal(b, 1); }}"
     );
-    (program, 1.0 / (1.0 + (log_evidence(1.01) - log_evidence(2.0)).exp()))
+    (
+        program,
+        1.0 / (1.0 + (log_evidence(1.01) - log_evidence(2.0)).exp()),
+    )
 }
 
 #[test]
@@ -95,11 +118,16 @@ fn a_model_indicator_gets_its_probability() {
 fn an_integer_that_could_move_and_does_not_is_a_problem() {
     // These are too many to sum out.
     let project = Project::new(&indicator("array[10] int<lower=0, upper=1> coins;").0);
-    for options in
-        ["--seed 1 --chains 1", "--seed 2 --chains 1", "--seed 3 --chains 1 --method gibbs --draws 100"]
-    {
+    for options in [
+        "--seed 1 --chains 1",
+        "--seed 2 --chains 1",
+        "--seed 3 --chains 1 --method gibbs --draws 100",
+    ] {
         let said = project.sample(options).stdout;
-        assert!(kinds(&project.summary()).contains(&"frozen") && said.contains("stuck: g is"), "{said}");
+        assert!(
+            kinds(&project.summary()).contains(&"frozen") && said.contains("stuck: g is"),
+            "{said}"
+        );
     }
 }
 
@@ -113,17 +141,32 @@ fn integers_that_are_sure_are_no_problem() {
 #[test]
 fn tempering_moves_integers() {
     let (program, exact) = indicator("");
-    assert_right(&program, &["--seed 1 --method tempering --chains 2"], "g", exact);
+    assert_right(
+        &program,
+        &["--seed 1 --method tempering --chains 2"],
+        "g",
+        exact,
+    );
 
     // Too many to sum out, and so tied that Gibbs would keep them all alike.
     let tied = "parameters { array[10] int<lower=0, upper=1> z; real mu; }
         model { mu ~ normal(0.5, 1); z[1] ~ bernoulli(0.8); z ~ normal(mu, 0.1); }";
-    let summary = assert_right(tied, &["--seed 2 --method tempering --chains 2"], "z[5]", 0.8);
+    let summary = assert_right(
+        tied,
+        &["--seed 2 --method tempering --chains 2"],
+        "z[5]",
+        0.8,
+    );
     assert!(notes(&summary).contains("round trips"));
 
     let no_reals = "parameters { array[10] int<lower=0, upper=1> z; }
         model { z[1] ~ bernoulli(0.8); target += -20 * abs(to_vector(z) - z[1]); }";
-    assert_right(no_reals, &["--seed 3 --method tempering --chains 2"], "z[5]", 0.8);
+    assert_right(
+        no_reals,
+        &["--seed 3 --method tempering --chains 2"],
+        "z[5]",
+        0.8,
+    );
 }
 
 #[test]
@@ -140,7 +183,8 @@ fn a_fit_with_several_modes_is_extended_exactly() {
 /// The density is finite only where |b| is under about 1e-7.
 #[test]
 fn a_start_is_found_whatever_the_scale_of_a_predictor() {
-    let program = "parameters { real b; } model { 0 ~ poisson(exp(1e10 * b)); 0 ~ poisson(exp(-1e10 * b)); }
+    let program =
+        "parameters { real b; } model { 0 ~ poisson(exp(1e10 * b)); 0 ~ poisson(exp(-1e10 * b)); }
         generated quantities { real scaled = 1e10 * b; }";
     assert_right(program, &SEEDS, "scaled", 0.0);
 }
@@ -157,5 +201,8 @@ fn a_density_that_rises_again_far_out_is_a_problem() {
         }",
     );
     let said = project.sample("--draws 200").stdout;
-    assert!(said.contains("rises again") && project.column(1, "x").iter().all(|&x| x < 5.0), "{said}");
+    assert!(
+        said.contains("rises again") && project.column(1, "x").iter().all(|&x| x < 5.0),
+        "{said}"
+    );
 }

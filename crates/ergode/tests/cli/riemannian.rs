@@ -7,12 +7,17 @@ use crate::{Project, assert_mean, variable};
 #[test]
 fn the_funnel_has_its_neck() {
     let project = Project::new(include_str!("../../../../examples/funnel.stan"));
-    let output = project.sample("--method riemannian --chains 2 --warmup 100 --draws 1200").stdout;
+    let output = project
+        .sample("--method riemannian --chains 2 --warmup 100 --draws 1200")
+        .stdout;
     let summary = project.summary();
     assert_mean(&summary, "in_neck", 0.0478);
     assert_mean(&summary, "v", 0.0);
     // With an error this small, a sampler that missed the neck would fail.
-    assert!(variable(&summary, "in_neck")["mcse_mean"].as_f64() < Some(0.0478 / 4.0), "{output}");
+    assert!(
+        variable(&summary, "in_neck")["mcse_mean"].as_f64() < Some(0.0478 / 4.0),
+        "{output}"
+    );
     assert!(!output.contains("differences"), "{output}");
 }
 
@@ -21,11 +26,15 @@ fn a_routine_with_no_third_derivative_is_differenced_and_named() {
     let statement = "target += -0.5 * square(log_determinant([[exp(x), 1], [0, 1]]) - 3);";
     let project = Project::new(&format!("parameters {{ real x; }} model {{ {statement} }}"));
     let output = project.sample("--method riemannian").stdout;
-    assert!(output.contains("differences") && output.contains("model.stan:1"), "{output}");
+    assert!(
+        output.contains("differences") && output.contains("model.stan:1"),
+        "{output}"
+    );
     assert_mean(&project.summary(), "x", 3.0);
 }
 
-/// The example in the manual: `x[0]` has an sd of 3, and `x[1]` a variance of `exp(x[0])`.
+/// The example in the manual: `x[0]` has an sd of 3, and `x[1]` a variance of
+/// `exp(x[0])`.
 struct Funnel;
 
 impl Target for Funnel {
@@ -39,7 +48,11 @@ impl Target for Funnel {
 }
 
 impl Density for Funnel {
-    fn log_density_gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> Result<f64, TargetError> {
+    fn log_density_gradient(
+        &mut self,
+        x: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, TargetError> {
         let precision = (-x[0]).exp();
         let half_square = 0.5 * precision * x[1] * x[1];
         gradient.copy_from_slice(&[half_square - x[0] / 9.0 - 0.5, -precision * x[1]]);
@@ -61,7 +74,12 @@ impl Curvature for Funnel {
         Ok(())
     }
 
-    fn contract(&mut self, x: &[f64], weights: &[f64], gradient: &mut [f64]) -> Result<(), TargetError> {
+    fn contract(
+        &mut self,
+        x: &[f64],
+        weights: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<(), TargetError> {
         gradient.copy_from_slice(&[-weights[3] * (-x[0]).exp(), 0.0]);
         Ok(())
     }
@@ -70,7 +88,12 @@ impl Curvature for Funnel {
 #[test]
 fn a_metric_of_the_users_does_not_diverge_even_at_a_long_step() {
     for (seed, step_size) in (1..=8).map(|seed| (seed, None)).chain([(1, Some(0.9))]) {
-        let settings = Settings { method: Method::Riemannian, seed, step_size, ..Settings::default() };
+        let settings = Settings {
+            method: Method::Riemannian,
+            seed,
+            step_size,
+            ..Settings::default()
+        };
         let summary = ergode::sample(&Funnel, &settings).unwrap().summary();
         let v = summary.get("x[1]").unwrap();
         assert!(

@@ -5,7 +5,8 @@ use std::process::{Child, Command, Output, Stdio};
 
 use crate::Project;
 
-/// An iteration takes about a millisecond, so that a run lasts long enough to make checkpoints.
+/// An iteration takes about a millisecond, so that a run lasts long enough to
+/// make checkpoints.
 const SLOW: &str = "
     transformed data { vector[20000] t = linspaced_vector(20000, 0, 1); }
     parameters { vector[2] x; } model { x ~ std_normal(); target += 1e-5 * sum(sin(x[1] * t)); }";
@@ -17,7 +18,11 @@ impl Project {
     }
 
     fn start_until(&self, mut command: Command, has_begun: impl Fn() -> bool) -> Child {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         while !has_begun() {
             assert!(child.try_wait().unwrap().is_none());
             std::thread::sleep(std::time::Duration::from_millis(1));
@@ -28,20 +33,29 @@ impl Project {
     /// A shell, in which `$0` is ergode.
     fn shell(&self, script: &str) -> Command {
         let mut command = Command::new("sh");
-        command.args(["-c", script, env!("CARGO_BIN_EXE_ergode")]).current_dir(&self.0);
+        command
+            .args(["-c", script, env!("CARGO_BIN_EXE_ergode")])
+            .current_dir(&self.0);
         command
     }
 
-    /// Has the fit stop at a few more draws than it has, and makes the unbroken run of as many.
+    /// Has the fit stop at a few more draws than it has, and makes the unbroken
+    /// run of as many.
     fn shorten_plan(&self, options: &str) {
         let (summary, mut record) = (self.summary(), self.record());
         assert_eq!([&summary["complete"], &record["complete"]], [false; 2]);
-        let lengths =
-            summary["chains"].as_array().unwrap().iter().map(|chain| chain["draws"].as_u64().unwrap());
+        let lengths = summary["chains"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|chain| chain["draws"].as_u64().unwrap());
         let draws = lengths.max().unwrap() + 20;
         (record["settings"]["draws"], record["course"]["draws"]) = (draws.into(), draws.into());
         self.write("fit/run.json", &record.to_string());
-        self.run(&format!("sample model.stan --output whole --draws {draws} {options}"), 0);
+        self.run(
+            &format!("sample model.stan --output whole --draws {draws} {options}"),
+            0,
+        );
     }
 }
 
@@ -56,10 +70,20 @@ fn send(signal: &str, child: &Child) {
 }
 
 fn stop_and_resume(signal: &str, format: &str, file: &str) {
-    let (project, options) = (Project::new(SLOW), format!("--seed 1 --chains 2 --format {format}"));
-    let child = project.start(&format!("sample model.stan --output fit --draws 100000000 {options}"), file);
+    let (project, options) = (
+        Project::new(SLOW),
+        format!("--seed 1 --chains 2 --format {format}"),
+    );
+    let child = project.start(
+        &format!("sample model.stan --output fit --draws 100000000 {options}"),
+        file,
+    );
     project.fails("resume fit", 1, &["another run is writing"]);
-    project.fails("sample model.stan --output fit", 1, &["another run is writing"]);
+    project.fails(
+        "sample model.stan --output fit",
+        1,
+        &["another run is writing"],
+    );
     send(signal, &child);
     let Output { status, stderr, .. } = child.wait_with_output().unwrap();
     assert_eq!(status.code(), (signal != "KILL").then_some(130));
@@ -95,13 +119,23 @@ fn a_hangup_stops_a_run_unless_it_is_ignored() {
     // The tests may themselves be run under `nohup`.
     let is_heeded = !project.shell("kill -HUP $$").status().unwrap().success();
     for (name, prefix) in [("heeded", ""), ("ignored", "trap '' HUP;")] {
-        let script =
-            format!("{prefix} exec \"$0\" sample model.stan --chains 1 --draws 4000 --output {name}");
-        let child =
-            project.start_until(project.shell(&script), || project.0.join(name).join("chain_1.csv").exists());
+        let script = format!(
+            "{prefix} exec \"$0\" sample model.stan --chains 1 --draws 4000 --output {name}"
+        );
+        let child = project.start_until(project.shell(&script), || {
+            project.0.join(name).join("chain_1.csv").exists()
+        });
         send("HUP", &child);
-        let code = if is_heeded && prefix.is_empty() { 130 } else { 0 };
-        assert_eq!(child.wait_with_output().unwrap().status.code(), Some(code), "{name}");
+        let code = if is_heeded && prefix.is_empty() {
+            130
+        } else {
+            0
+        };
+        assert_eq!(
+            child.wait_with_output().unwrap().status.code(),
+            Some(code),
+            "{name}"
+        );
     }
 }
 
@@ -119,8 +153,18 @@ fn the_stand_in_keeps_its_rows_and_leaves_an_endless_loop() {
     send("TERM", &child);
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
     let summary = project.run("summary output.csv", 0).stdout;
-    assert!(project.read("console").contains("Interrupted.") && summary.contains("incomplete"), "{summary}");
-    assert!(project.read("output.csv").lines().filter(|line| !line.starts_with('#')).count() > 1);
+    assert!(
+        project.read("console").contains("Interrupted.") && summary.contains("incomplete"),
+        "{summary}"
+    );
+    assert!(
+        project
+            .read("output.csv")
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .count()
+            > 1
+    );
 }
 
 #[test]
@@ -132,7 +176,9 @@ fn a_report_that_has_no_room_leaves_the_earlier_one() {
     let before = files();
     for name in ["report", "new"] {
         let output = project
-            .shell(&format!("ulimit -f 8; exec \"$0\" report fit --output fit/{name}.html"))
+            .shell(&format!(
+                "ulimit -f 8; exec \"$0\" report fit --output fit/{name}.html"
+            ))
             .output()
             .unwrap();
         assert!(
@@ -140,7 +186,10 @@ fn a_report_that_has_no_room_leaves_the_earlier_one() {
             "{output:?}"
         );
     }
-    assert_eq!((&project.read("fit/report.html")[..], files()), ("earlier", before));
+    assert_eq!(
+        (&project.read("fit/report.html")[..], files()),
+        ("earlier", before)
+    );
 }
 
 #[test]
@@ -148,10 +197,16 @@ fn draws_come_through_a_pipe_and_a_report_goes_to_one() {
     let project = Project::new(crate::NORMAL);
     project.sample("");
     let piped = |arguments: &str| {
-        let output = project.shell(&format!("cat fit/chain_1.csv | \"$0\" {arguments}")).output().unwrap();
+        let output = project
+            .shell(&format!("cat fit/chain_1.csv | \"$0\" {arguments}"))
+            .output()
+            .unwrap();
         String::from_utf8(output.stdout).unwrap()
     };
-    assert_eq!(piped("summary /dev/stdin"), project.run("summary fit/chain_1.csv", 0).stdout);
+    assert_eq!(
+        piped("summary /dev/stdin"),
+        project.run("summary fit/chain_1.csv", 0).stdout
+    );
     assert!(piped("report /dev/stdin --output /dev/stdout").contains("1 chain of 1000 draws"));
 }
 
@@ -161,13 +216,23 @@ fn a_run_that_has_no_more_room_is_resumed() {
         let project = Project::new(crate::NORMAL);
         let sample = format!("sample model.stan --seed 1 --draws 8000 --format {format} --output");
         project.run(&format!("{sample} whole"), 0);
-        let output = project.shell(&format!("ulimit -f 300; exec \"$0\" {sample} fit")).output().unwrap();
+        let output = project
+            .shell(&format!("ulimit -f 300; exec \"$0\" {sample} fit"))
+            .output()
+            .unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
-        assert!(output.status.code() == Some(1) && message.contains("run `ergode resume fit`"), "{message}");
+        assert!(
+            output.status.code() == Some(1) && message.contains("run `ergode resume fit`"),
+            "{message}"
+        );
         let summary = project.summary();
         assert!(
             summary["complete"] == false
-                && summary["chains"].as_array().unwrap().iter().any(|it| it["draws"] != 0)
+                && summary["chains"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .any(|it| it["draws"] != 0)
         );
         project.run("resume fit", 0);
         project.assert_whole(format);

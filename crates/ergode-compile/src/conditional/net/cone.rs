@@ -1,4 +1,5 @@
-//! Walking the part of a net that some values need, and making it again for one value of an int.
+//! Walking the part of a net that some values need, and making it again for one
+//! value of an int.
 
 use smallvec::SmallVec;
 
@@ -6,7 +7,8 @@ use super::{Net, Node, id_of, scalar};
 use crate::value::Scalar;
 
 impl Net {
-    /// The nodes that `roots` reach by way of nodes that pass `enter`, in rising order.
+    /// The nodes that `roots` reach by way of nodes that pass `enter`, in
+    /// rising order.
     pub fn cone(
         &mut self,
         roots: impl IntoIterator<Item = Scalar>,
@@ -26,11 +28,15 @@ impl Net {
         roots.into_iter().for_each(|root| visit(&mut cone, root));
         let (mut done, mut work) = (0, 0);
         while let Some(&id) = cone.get(done) {
-            self.operands(id).iter().for_each(|&operand| visit(&mut cone, operand));
+            self.operands(id)
+                .iter()
+                .for_each(|&operand| visit(&mut cone, operand));
             (done, work) = (done + 1, work + self.operands(id).len());
         }
         cone.sort_unstable();
-        (0..).zip(&cone).for_each(|(place, &id)| places[id as usize] = place);
+        (0..)
+            .zip(&cone)
+            .for_each(|(place, &id)| places[id as usize] = place);
         (self.places, self.work) = (places, self.work + work);
         cone
     }
@@ -43,19 +49,36 @@ impl Net {
         (cone.get(place) == Some(&id)).then_some(place)
     }
 
-    /// What each node of the latest cone becomes when an int, or a condition, has this value.
-    pub fn substitute<'c>(&mut self, cone: &'c [u32], selector: u32, value: f64) -> Substitution<'c> {
-        let mut done = Substitution { cone, values: Vec::with_capacity(cone.len()) };
+    /// What each node of the latest cone becomes when an int, or a condition,
+    /// has this value.
+    pub fn substitute<'c>(
+        &mut self,
+        cone: &'c [u32],
+        selector: u32,
+        value: f64,
+    ) -> Substitution<'c> {
+        let mut done = Substitution {
+            cone,
+            values: Vec::with_capacity(cone.len()),
+        };
         let mut operands = SmallVec::<[Scalar; 16]>::new();
         for &id in cone {
             operands.clear();
-            operands.extend(self.operands(id).iter().map(|&operand| done.of(self, operand)));
+            operands.extend(
+                self.operands(id)
+                    .iter()
+                    .map(|&operand| done.of(self, operand)),
+            );
             self.work += operands.len();
             let node = self.nodes[id as usize];
             done.values.push(match () {
                 () if id == selector => value.into(),
                 () if operands[..] == *self.operands(id) => scalar(id),
-                () => self.make(self.case_key(node.key(), selector, value), node.kind, &operands),
+                () => self.make(
+                    self.case_key(node.key(), selector, value),
+                    node.kind,
+                    &operands,
+                ),
             });
         }
         done
@@ -70,6 +93,7 @@ pub struct Substitution<'c> {
 impl Substitution<'_> {
     #[inline]
     pub fn of(&self, net: &Net, scalar: Scalar) -> Scalar {
-        net.place(self.cone, scalar).map_or(scalar, |place| self.values[place])
+        net.place(self.cone, scalar)
+            .map_or(scalar, |place| self.values[place])
     }
 }

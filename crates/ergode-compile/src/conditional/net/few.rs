@@ -17,7 +17,9 @@ impl Few {
         if self == other || other == Few::NONE || self == Few::MANY {
             return self;
         }
-        let Some(mut ids) = other.ids() else { return other };
+        let Some(mut ids) = other.ids() else {
+            return other;
+        };
         ids.try_fold(self, |few, id| match few.0 {
             ids if ids.contains(&id) => Some(few),
             [first, u32::MAX] => Some(Few([first.min(id), first.max(id)])),

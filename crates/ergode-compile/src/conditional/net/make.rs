@@ -22,11 +22,16 @@ impl Net {
                 let interval = intervals.fold(first, |a, b| Interval::of(op, [a, b, b]));
                 match operands.iter().any(|item| item.is_symbol()) && operands.len() > 1 {
                     true => self.intern(key, kind, operands, interval),
-                    false => operands[1..].iter().fold(operands[0], |a, &b| self.op(key, op, &[a, b])),
+                    false => operands[1..]
+                        .iter()
+                        .fold(operands[0], |a, &b| self.op(key, op, &[a, b])),
                 }
             }
             Kind::Table => {
-                let hull = operands.iter().map(|&item| self.interval(item)).reduce(Interval::hull);
+                let hull = operands
+                    .iter()
+                    .map(|&item| self.interval(item))
+                    .reduce(Interval::hull);
                 self.intern(key, kind, operands, hull.unwrap_or(Interval::ANY))
             }
             Kind::Take => match (id_of(operands[0]), operands[1].number()) {
@@ -44,7 +49,8 @@ impl Net {
 
     pub fn op(&mut self, key: Key, op: Op, operands: &[Scalar]) -> Scalar {
         let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or(Scalar::ZERO));
-        // Even where the data call for the careful side, conjugacy is read from the other.
+        // Even where the data call for the careful side, conjugacy is read from
+        // the other.
         if op == Op::Rare && a == Scalar::ONE {
             return self.intern(key, Kind::Op(op), &[a], Interval::TRUTH);
         }
@@ -61,9 +67,12 @@ impl Net {
         if let Some(value) = interval.value() {
             return (value + 0.0).into();
         }
-        // Every statement that tests an int then shares one site for each value.
+        // Every statement that tests an int then shares one site for each
+        // value.
         let key = match (op, self.int_input(a), b.number()) {
-            (Op::Equal, Some(int), Some(value)) => self.case_key(self.nodes[int as usize].key(), int, value),
+            (Op::Equal, Some(int), Some(value)) => {
+                self.case_key(self.nodes[int as usize].key(), int, value)
+            }
             _ => key,
         };
         self.intern(key, Kind::Op(op), &operands[..op.arity()], interval)
@@ -71,7 +80,11 @@ impl Net {
 
     /// The key for work that is done for one value of an int.
     pub fn case_key(&self, key: Key, int: u32, value: f64) -> Key {
-        key.part(if self.count(int) <= SEPARATE_CASES { value as i64 as usize } else { usize::MAX / 2 })
+        key.part(if self.count(int) <= SEPARATE_CASES {
+            value as i64 as usize
+        } else {
+            usize::MAX / 2
+        })
     }
 
     fn simplify(&mut self, key: Key, op: Op, [a, b, c]: [Scalar; 3]) -> Option<Scalar> {
@@ -88,9 +101,15 @@ impl Net {
             }
             Op::Equal if !a.is_symbol() => self.op(key, op, &[b, a]),
             Op::NotEqual if b == Scalar::ZERO && self.is_truth(a) => a,
-            Op::And | Op::Or if a == b || known(self, b) == Some(op == Op::And) => self.truth(key, a),
+            Op::And | Op::Or if a == b || known(self, b) == Some(op == Op::And) => {
+                self.truth(key, a)
+            }
             Op::And | Op::Or if known(self, a) == Some(op == Op::And) => self.truth(key, b),
-            Op::Select if b == c || known(self, a) == Some(true) || (a == b && c == Scalar::ZERO) => b,
+            Op::Select
+                if b == c || known(self, a) == Some(true) || (a == b && c == Scalar::ZERO) =>
+            {
+                b
+            }
             Op::Select if known(self, a) == Some(false) => c,
             Op::Select if !self.is_truth(a) => {
                 let condition = self.truth(key, a);
@@ -98,12 +117,15 @@ impl Net {
             }
             Op::Select if c == Scalar::ZERO && self.is_truth(b) => self.op(key, Op::And, &[a, b]),
             Op::Select if b == Scalar::ONE && self.is_truth(c) => self.op(key, Op::Or, &[a, c]),
-            // `if (...) lp += x` must stay a sum, or all that came before would depend on the condition.
+            // `if (...) lp += x` must stay a sum, or all that came before would
+            // depend on the condition.
             Op::Select => {
                 let sums = [b, c].map(|side| self.matches(Op::Add, side));
                 let (shared, then, otherwise) = match sums {
                     [Some([shared, then]), _] if shared == c => (shared, then, Scalar::ZERO),
-                    [_, Some([shared, otherwise])] if shared == b => (shared, Scalar::ZERO, otherwise),
+                    [_, Some([shared, otherwise])] if shared == b => {
+                        (shared, Scalar::ZERO, otherwise)
+                    }
                     [Some([shared, then]), Some([same, otherwise])]
                         if shared == same && shared.is_symbol() =>
                     {
@@ -121,7 +143,9 @@ impl Net {
     fn is_truth(&self, scalar: Scalar) -> bool {
         scalar == Scalar::ZERO
             || scalar == Scalar::ONE
-            || self.node(scalar).is_some_and(|node| matches!(node.kind, Kind::Op(op) if op.gives_truth()))
+            || self
+                .node(scalar)
+                .is_some_and(|node| matches!(node.kind, Kind::Op(op) if op.gives_truth()))
     }
 
     /// One where `condition` is true, and zero elsewhere.
@@ -130,7 +154,11 @@ impl Net {
     }
 
     /// The sum of the products of pairs.
-    pub fn products(&mut self, key: Key, pairs: impl IntoIterator<Item = (Scalar, Scalar)>) -> Scalar {
+    pub fn products(
+        &mut self,
+        key: Key,
+        pairs: impl IntoIterator<Item = (Scalar, Scalar)>,
+    ) -> Scalar {
         let [mut left, mut right]: [SmallVec<[Scalar; 16]>; 2] = Default::default();
         let (mut constant, mut interval) = (0.0, Interval::point(0.0));
         for (a, b) in pairs {

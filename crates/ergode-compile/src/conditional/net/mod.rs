@@ -1,8 +1,9 @@
 //! A program as one flat list of scalar operations, each after its operands.
 //!
-//! The term graph is laid out for running, and this for reasoning: densities are opened up, and each node knows
-//! its bounds and the ints that it depends on. A node keeps the key of its site, so whatever is derived here falls
-//! back into the same wide loops.
+//! The term graph is laid out for running, and this for reasoning: densities
+//! are opened up, and each node knows its bounds and the ints that it depends
+//! on. A node keeps the key of its site, so whatever is derived here falls back
+//! into the same wide loops.
 
 mod cone;
 mod few;
@@ -16,7 +17,8 @@ use crate::routine::Operation;
 use crate::scalar::{Op, mix};
 use crate::value::{Scalar, Symbol};
 
-/// Equal nodes are found through a table of this many recent ones. The term graph merges any that slip through.
+/// Equal nodes are found through a table of this many recent ones. The term
+/// graph merges any that slip through.
 const RECENT: usize = 1 << 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,7 +50,8 @@ pub struct Node {
     pub has_reals: bool,
     /// The int inputs that it depends on.
     pub ints: Few,
-    /// The ints, and the conditions on ints, that choose between real parameters within it.
+    /// The ints, and the conditions on ints, that choose between real
+    /// parameters within it.
     pub selectors: Few,
 }
 
@@ -66,7 +69,8 @@ pub struct Net {
     recent: Vec<(u32, u32)>,
     /// By node: its place in the latest cone, if it is in it.
     places: Vec<u32>,
-    /// How many operands have been made or visited, which the analyses keep within a budget.
+    /// How many operands have been made or visited, which the analyses keep
+    /// within a budget.
     pub work: usize,
 }
 
@@ -81,7 +85,14 @@ pub fn id_of(scalar: Scalar) -> Option<u32> {
 impl Net {
     pub fn new() -> Net {
         let (nodes, operands, operations) = Default::default();
-        Net { nodes, operands, operations, recent: vec![(0, 0); RECENT], places: Vec::new(), work: 0 }
+        Net {
+            nodes,
+            operands,
+            operations,
+            recent: vec![(0, 0); RECENT],
+            places: Vec::new(),
+            work: 0,
+        }
     }
 
     #[inline]
@@ -91,7 +102,9 @@ impl Net {
 
     #[inline]
     pub fn operands(&self, id: u32) -> &[Scalar] {
-        let start = id.checked_sub(1).map_or(0, |before| self.nodes[before as usize].end);
+        let start = id
+            .checked_sub(1)
+            .map_or(0, |before| self.nodes[before as usize].end);
         &self.operands[start as usize..self.nodes[id as usize].end as usize]
     }
 
@@ -102,7 +115,8 @@ impl Net {
         self.operands(id).try_into().ok()
     }
 
-    /// The int input and the value, if `condition` says that the one equals the other.
+    /// The int input and the value, if `condition` says that the one equals the
+    /// other.
     #[inline]
     pub fn equation(&self, condition: Scalar) -> Option<(u32, f64)> {
         let [int, value] = self.matches(Op::Equal, condition)?;
@@ -112,13 +126,15 @@ impl Net {
     #[inline]
     fn int_input(&self, scalar: Scalar) -> Option<u32> {
         id_of(scalar).filter(|_| {
-            self.node(scalar).is_some_and(|node| matches!(node.kind, Kind::Input(_)) && !node.has_reals)
+            self.node(scalar)
+                .is_some_and(|node| matches!(node.kind, Kind::Input(_)) && !node.has_reals)
         })
     }
 
     #[inline]
     pub fn interval(&self, scalar: Scalar) -> Interval {
-        self.node(scalar).map_or(Interval::point(scalar.as_number()), |node| node.interval)
+        self.node(scalar)
+            .map_or(Interval::point(scalar.as_number()), |node| node.interval)
     }
 
     /// The values of an int input, or of a condition.
@@ -140,12 +156,16 @@ impl Net {
     /// Forgets the nodes from `len` on.
     pub fn truncate(&mut self, len: usize) {
         self.nodes.truncate(len);
-        self.operands.truncate(self.nodes.last().map_or(0, |node| node.end as usize));
+        self.operands
+            .truncate(self.nodes.last().map_or(0, |node| node.end as usize));
     }
 
     pub fn input(&mut self, key: Key, slot: usize, interval: Interval, is_int: bool) -> Scalar {
         let (id, end) = (self.nodes.len() as u32, self.operands.len() as u32);
-        let (kind, ints) = (Kind::Input(slot as u32), if is_int { Few::one(id) } else { Few::NONE });
+        let (kind, ints) = (
+            Kind::Input(slot as u32),
+            if is_int { Few::one(id) } else { Few::NONE },
+        );
         self.nodes.push(Node {
             kind,
             key: key.0 as u32,
@@ -161,20 +181,34 @@ impl Net {
     fn intern(&mut self, key: Key, kind: Kind, operands: &[Scalar], interval: Interval) -> Scalar {
         self.work += operands.len();
         let key = key.0 as u32;
-        let hash = operands.iter().fold(u64::from(key), |hash, x| mix(hash, x.bits()));
+        let hash = operands
+            .iter()
+            .fold(u64::from(key), |hash, x| mix(hash, x.bits()));
         let (bucket, tag) = (hash as usize % RECENT, (hash >> 32) as u32);
         if let (old_tag, id) = self.recent[bucket]
             && old_tag == tag
-            && self.nodes.get(id as usize).is_some_and(|old| old.key == key && old.kind == kind)
+            && self
+                .nodes
+                .get(id as usize)
+                .is_some_and(|old| old.key == key && old.kind == kind)
             && self.operands(id) == operands
         {
             return scalar(id);
         }
         self.operands.extend_from_slice(operands);
         let (end, none) = (self.operands.len() as u32, Few::NONE);
-        // A term is not to be split by a rare condition, as it would be by one on ints.
+        // A term is not to be split by a rare condition, as it would be by one
+        // on ints.
         let has_reals = kind == Kind::Op(Op::Rare);
-        let mut node = Node { kind, key, end, interval, has_reals, ints: none, selectors: none };
+        let mut node = Node {
+            kind,
+            key,
+            end,
+            interval,
+            has_reals,
+            ints: none,
+            selectors: none,
+        };
         for operand in operands.iter().filter_map(|&operand| self.node(operand)) {
             node.has_reals |= operand.has_reals;
             node.ints = node.ints.union(operand.ints);
@@ -192,13 +226,15 @@ impl Net {
         let of_ints = |scalar| self.node(scalar).filter(|node| !node.has_reals);
         let found = match kind {
             Kind::Op(Op::Select) if of_ints(operands[0]).is_some() => {
-                let int = self.equation(operands[0]).filter(|&(int, _)| self.count(int) <= SEPARATE_CASES);
+                let int = self
+                    .equation(operands[0])
+                    .filter(|&(int, _)| self.count(int) <= SEPARATE_CASES);
                 int.map(|(int, _)| int).or(id_of(operands[0]))
             }
             // An indicator, as in `z * p`.
-            Kind::Op(Op::Multiply) => {
-                operands.iter().find_map(|&x| self.int_input(x).filter(|&int| self.count(int) == 2))
-            }
+            Kind::Op(Op::Multiply) => operands
+                .iter()
+                .find_map(|&x| self.int_input(x).filter(|&int| self.count(int) == 2)),
             Kind::Take => return of_ints(operands[1]).map_or(Few::NONE, |offset| offset.ints),
             _ => None,
         };

@@ -1,19 +1,24 @@
-//! faer's routines, on blocks small enough that an interruption waits for a fraction of a second.
+//! faer's routines, on blocks small enough that an interruption waits for a
+//! fraction of a second.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::lu::partial_pivoting::factor::{lu_in_place, lu_in_place_scratch};
 use faer::linalg::matmul::{self, triangular};
-use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_unit_lower_triangular_in_place};
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_unit_lower_triangular_in_place,
+};
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::interrupt;
 
-/// The most multiplications in one call of faer. Unit tests divide matrices that they can afford.
+/// The most multiplications in one call of faer. Unit tests divide matrices
+/// that they can afford.
 const BLOCK: usize = if cfg!(test) { 1 << 12 } else { 1 << 31 };
 
-/// Whether work of these sizes is to be divided. Work that is not brief first looks for an interruption.
+/// Whether work of these sizes is to be divided. Work that is not brief first
+/// looks for an interruption.
 #[inline]
 fn is_large(sizes: [usize; 3]) -> bool {
     let work = sizes.into_iter().fold(1, usize::saturating_mul);
@@ -24,7 +29,12 @@ fn is_large(sizes: [usize; 3]) -> bool {
 }
 
 /// Sets `result` to `scale * left * right`, or adds that to it.
-pub fn multiply(mut result: MatMut<'_, f64>, mode: Accum, scale: f64, [left, right]: [MatRef<'_, f64>; 2]) {
+pub fn multiply(
+    mut result: MatMut<'_, f64>,
+    mode: Accum,
+    scale: f64,
+    [left, right]: [MatRef<'_, f64>; 2],
+) {
     let (rows, inner, cols) = (left.nrows(), left.ncols(), right.ncols());
     if !is_large([rows, inner, cols]) {
         matmul::matmul(result, mode, left, right, scale, Par::Seq);
@@ -33,9 +43,17 @@ pub fn multiply(mut result: MatMut<'_, f64>, mode: Accum, scale: f64, [left, rig
         multiply(result.rb_mut(), mode, scale, [lefts.0, rights.0]);
         multiply(result, Accum::Add, scale, [lefts.1, rights.1]);
     } else if cols > rows {
-        multiply(result.transpose_mut(), mode, scale, [right.transpose(), left.transpose()]);
+        multiply(
+            result.transpose_mut(),
+            mode,
+            scale,
+            [right.transpose(), left.transpose()],
+        );
     } else {
-        let (results, lefts) = (result.split_at_row_mut(rows / 2), left.split_at_row(rows / 2));
+        let (results, lefts) = (
+            result.split_at_row_mut(rows / 2),
+            left.split_at_row(rows / 2),
+        );
         multiply(results.0, mode, scale, [lefts.0, right]);
         multiply(results.1, mode, scale, [lefts.1, right]);
     }
@@ -46,7 +64,17 @@ pub fn subtract_lower(result: MatMut<'_, f64>, left: MatRef<'_, f64>, right: Mat
     use triangular::BlockStructure::{Rectangular as Full, TriangularLower as Lower};
     let half = result.nrows() / 2;
     if !is_large([half, 2 * half, left.ncols()]) {
-        return triangular::matmul(result, Lower, Accum::Add, left, Full, right, Full, -1.0, Par::Seq);
+        return triangular::matmul(
+            result,
+            Lower,
+            Accum::Add,
+            left,
+            Full,
+            right,
+            Full,
+            -1.0,
+            Par::Seq,
+        );
     }
     let (first, _, corner, last) = result.split_at_mut(half, half);
     let (lefts, rights) = (left.split_at_row(half), right.split_at_col(half));
@@ -72,26 +100,45 @@ pub fn solve(solver: Solver, triangle: MatRef<'_, f64>, right: MatMut<'_, f64>) 
 pub fn cholesky(matrix: MatMut<'_, f64>) -> Option<()> {
     let n = matrix.nrows();
     if !is_large([n / 6, n, n]) {
-        let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(n, Par::Seq, Default::default()));
+        let mut memory = MemBuffer::new(cholesky_in_place_scratch::<f64>(
+            n,
+            Par::Seq,
+            Default::default(),
+        ));
         let stack = MemStack::new(&mut memory);
-        return cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default())
-            .ok()
-            .map(drop);
+        return cholesky_in_place(
+            matrix,
+            Default::default(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .ok()
+        .map(drop);
     }
     let (mut first, _, mut corner, mut last) = matrix.split_at_mut(n / 2, n / 2);
     cholesky(first.rb_mut())?;
-    solve(solve_lower_triangular_in_place, first.rb(), corner.rb_mut().transpose_mut());
+    solve(
+        solve_lower_triangular_in_place,
+        first.rb(),
+        corner.rb_mut().transpose_mut(),
+    );
     subtract_lower(last.rb_mut(), corner.rb(), corner.rb().transpose());
     cholesky(last)
 }
 
-/// Replaces a matrix that is not wide by its LU factors, and returns the row of it that each of theirs is.
+/// Replaces a matrix that is not wide by its LU factors, and returns the row of
+/// it that each of theirs is.
 pub fn lu(matrix: MatMut<'_, f64>) -> Vec<usize> {
     let (rows, cols) = (matrix.nrows(), matrix.ncols());
     if !is_large([rows, cols, cols / 2]) {
         let (mut order, mut inverse) = (vec![0; rows], vec![0; rows]);
-        let mut memory =
-            MemBuffer::new(lu_in_place_scratch::<usize, f64>(rows, cols, Par::Seq, Default::default()));
+        let mut memory = MemBuffer::new(lu_in_place_scratch::<usize, f64>(
+            rows,
+            cols,
+            Par::Seq,
+            Default::default(),
+        ));
         lu_in_place(
             matrix,
             &mut order,
@@ -108,7 +155,11 @@ pub fn lu(matrix: MatMut<'_, f64>) -> Vec<usize> {
     reorder(right.rb_mut(), &order);
     let (first, mut below) = left.split_at_row_mut(half);
     let (mut beside, mut last) = right.split_at_row_mut(half);
-    solve(solve_unit_lower_triangular_in_place, first.rb(), beside.rb_mut());
+    solve(
+        solve_unit_lower_triangular_in_place,
+        first.rb(),
+        beside.rb_mut(),
+    );
     multiply(last.rb_mut(), Accum::Add, -1.0, [below.rb(), beside.rb()]);
     let later = lu(last);
     reorder(below.rb_mut(), &later);
@@ -121,6 +172,9 @@ fn reorder(mut matrix: MatMut<'_, f64>, order: &[usize]) {
     for col in 0..matrix.ncols() {
         interrupt::check();
         let column: Vec<f64> = order.iter().map(|&row| matrix[(row, col)]).collect();
-        column.into_iter().enumerate().for_each(|(row, entry)| matrix[(row, col)] = entry);
+        column
+            .into_iter()
+            .enumerate()
+            .for_each(|(row, entry)| matrix[(row, col)] = entry);
     }
 }

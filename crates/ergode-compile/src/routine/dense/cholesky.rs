@@ -12,8 +12,11 @@ const PLAIN: usize = 20;
 
 pub fn factor(n: usize, matrix: &[f64], lower: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
     lower.fill(0.0);
-    let factored =
-        if n <= PLAIN { plain_factor(n, matrix, lower) } else { large_factor(n, matrix, lower, scratch) };
+    let factored = if n <= PLAIN {
+        plain_factor(n, matrix, lower)
+    } else {
+        large_factor(n, matrix, lower, scratch)
+    };
     factored.ok_or_else(|| Severity::Reject.fault("the matrix is not positive definite"))
 }
 
@@ -34,7 +37,8 @@ fn plain_factor(n: usize, matrix: &[f64], lower: &mut [f64]) -> Option<()> {
     Some(())
 }
 
-/// faer is up to three times as fast on columns as on rows, which repays two transpositions.
+/// faer is up to three times as fast on columns as on rows, which repays two
+/// transpositions.
 fn large_factor(n: usize, matrix: &[f64], lower: &mut [f64], scratch: &mut [f64]) -> Option<()> {
     let mut columns = view_mut(&mut scratch[..n * n], n, n).transpose_mut();
     columns.copy_from_triangular_lower(view(matrix, n, n));
@@ -55,14 +59,16 @@ pub fn backward(n: usize, lower: &[f64], seed: &[f64], work: &mut [f64], adjoint
     }
 }
 
-/// Turns the adjoint of the factor into that of the matrix, in the lower triangle.
+/// Turns the adjoint of the factor into that of the matrix, in the lower
+/// triangle.
 fn plain_reverse(n: usize, lower: &[f64], adjoint: &mut [f64]) {
     for j in (0..n).rev() {
         let row = &lower[j * n..][..=j];
         let inverse = 1.0 / row[j];
         let (row_adjoint, below) = adjoint[j * n..].split_at_mut(n);
         for i in j + 1..n {
-            let (other, other_adjoint) = (&lower[i * n..][..=j], &mut below[(i - j - 1) * n..][..=j]);
+            let (other, other_adjoint) =
+                (&lower[i * n..][..=j], &mut below[(i - j - 1) * n..][..=j]);
             let entry = other_adjoint[j] * inverse;
             add_scaled(other_adjoint, -entry, row);
             add_scaled(row_adjoint, -entry, other);
@@ -74,8 +80,9 @@ fn plain_reverse(n: usize, lower: &[f64], adjoint: &mut [f64]) {
     }
 }
 
-/// The same by halves, overwriting the upper triangle too. The factor `[D 0; C E]` comes from
-/// `D = chol(A11)`, `C = A21 / D'` and `E = chol(A22 - C C')`, and these are undone last first.
+/// The same by halves, overwriting the upper triangle too. The factor
+/// `[D 0; C E]` comes from `D = chol(A11)`, `C = A21 / D'` and
+/// `E = chol(A22 - C C')`, and these are undone last first.
 fn reverse(lower: MatRef<'_, f64>, mut adjoint: MatMut<'_, f64>) {
     let n = lower.nrows();
     if n <= PLAIN {
@@ -95,7 +102,11 @@ fn reverse(lower: MatRef<'_, f64>, mut adjoint: MatMut<'_, f64>) {
     }
     blocks::multiply(c_adjoint.rb_mut(), Accum::Add, -1.0, [e_adjoint.rb(), c]);
     (0..e.nrows()).for_each(|i| e_adjoint[(i, i)] *= 0.5);
-    blocks::solve(solve_upper_triangular_in_place, d.transpose(), c_adjoint.rb_mut().transpose_mut());
+    blocks::solve(
+        solve_upper_triangular_in_place,
+        d.transpose(),
+        c_adjoint.rb_mut().transpose_mut(),
+    );
     blocks::subtract_lower(d_adjoint.rb_mut(), c_adjoint.rb().transpose(), c);
     reverse(d, d_adjoint);
 }

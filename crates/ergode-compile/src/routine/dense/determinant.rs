@@ -21,18 +21,32 @@ pub fn forward(n: usize, is_log: bool, matrix: &[f64], scratch: &mut [f64]) -> f
     if is_log {
         return pivots().map(|pivot| libm::log(pivot.abs())).sum();
     }
-    let inversions: usize = (0..n).map(|i| order[..i].iter().filter(|&&row| row > order[i]).count()).sum();
-    pivots().product::<f64>() * if inversions.is_multiple_of(2) { 1.0 } else { -1.0 }
+    let inversions: usize = (0..n)
+        .map(|i| order[..i].iter().filter(|&&row| row > order[i]).count())
+        .sum();
+    pivots().product::<f64>()
+        * if inversions.is_multiple_of(2) {
+            1.0
+        } else {
+            -1.0
+        }
 }
 
-/// Adds `weight` times the transposed inverse, which is the derivative of the log.
+/// Adds `weight` times the transposed inverse, which is the derivative of the
+/// log.
 pub fn backward(n: usize, weight: f64, scratch: &mut [f64], adjoint: &mut [f64]) {
     let (factors, rest) = scratch.split_at_mut(n * n);
     let (order, rest) = rest.split_at_mut(n);
     let inverse = &mut rest[..n * n];
     inverse.fill(0.0);
-    inverse.iter_mut().step_by(n + 1).for_each(|entry| *entry = weight);
-    lu::triangles(factors, n).iter().rev().for_each(|triangle| triangle.transpose().solve(inverse));
+    inverse
+        .iter_mut()
+        .step_by(n + 1)
+        .for_each(|entry| *entry = weight);
+    lu::triangles(factors, n)
+        .iter()
+        .rev()
+        .for_each(|triangle| triangle.transpose().solve(inverse));
     for (row, &to) in inverse.chunks_exact(n).zip(&*order) {
         super::add_scaled(&mut adjoint[to as usize * n..], 1.0, row);
     }

@@ -1,8 +1,9 @@
-//! The symmetric eigenproblem: Householder reflections to a tridiagonal matrix, then QL iterations
-//! with implicit shifts.
+//! The symmetric eigenproblem: Householder reflections to a tridiagonal matrix,
+//! then QL iterations with implicit shifts.
 //!
-//! Every inner loop runs along whole padded rows, which makes this over twice as fast as faer up to
-//! about 50 rows. faer's divide and conquer would win from about 200.
+//! Every inner loop runs along whole padded rows, which makes this over twice
+//! as fast as faer up to about 50 rows. faer's divide and conquer would win
+//! from about 200.
 
 use faer::Accum;
 use pulp::{Arch, Simd, WithSimd};
@@ -31,7 +32,10 @@ pub fn decompose(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f6
     // Scaled to at most one, entries can be squared freely.
     let scale = lower().fold(f64::MIN_POSITIVE, |scale, entry| scale.max(entry.abs()));
     let width = n.next_multiple_of(LANES);
-    let aligned = scratch.as_ptr().align_offset(size_of::<[f64; LANES]>()).min(LANES);
+    let aligned = scratch
+        .as_ptr()
+        .align_offset(size_of::<[f64; LANES]>())
+        .min(LANES);
     let scratch = &mut scratch[aligned..][..(2 * n + 4) * width];
     scratch.fill(0.0);
     let (work, rest) = scratch.split_at_mut(n * width);
@@ -45,7 +49,14 @@ pub fn decompose(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f6
         }
         vectors[i * width + i] = 1.0;
     }
-    let problem = Problem { work, spare: rest, values: &mut values[..n], off_diagonal, vectors, width };
+    let problem = Problem {
+        work,
+        spare: rest,
+        values: &mut values[..n],
+        off_diagonal,
+        vectors,
+        width,
+    };
     if !Arch::new().dispatch(problem) {
         return Err(Severity::Reject.fault("the eigenvalues did not converge"));
     }
@@ -83,7 +94,11 @@ impl WithSimd for Problem<'_> {
 /// `y += factor * x`, on padded rows.
 #[inline(always)]
 fn add_row<S: Simd>(simd: S, y: &mut [f64], factor: f64, x: &[f64]) {
-    for (y, &x) in S::as_mut_simd_f64s(y).0.iter_mut().zip(S::as_simd_f64s(x).0) {
+    for (y, &x) in S::as_mut_simd_f64s(y)
+        .0
+        .iter_mut()
+        .zip(S::as_simd_f64s(x).0)
+    {
         *y = simd.mul_add_e_f64s(simd.splat_f64s(factor), x, *y);
     }
 }
@@ -105,7 +120,8 @@ impl Problem<'_> {
                 self.off_diagonal[k] = first;
                 continue;
             }
-            // The reflection I - beta v v' takes the rest of row k onto its first entry.
+            // The reflection I - beta v v' takes the rest of row k onto its
+            // first entry.
             let norm = (first * first + tail).sqrt().copysign(first);
             self.off_diagonal[k] = -norm;
             v[..=k].fill(0.0);
@@ -115,7 +131,8 @@ impl Problem<'_> {
             let live = (k + 1) / LANES * LANES;
             w.fill(0.0);
             u.fill(0.0);
-            for (j, (row, vector)) in (k + 1..).zip(below.chunks_exact(width).zip(basis.chunks_exact(width)))
+            for (j, (row, vector)) in
+                (k + 1..).zip(below.chunks_exact(width).zip(basis.chunks_exact(width)))
             {
                 add_row(simd, &mut w[live..], beta * v[j], &row[live..]);
                 add_row(simd, u, beta * v[j], vector);
@@ -123,9 +140,11 @@ impl Problem<'_> {
             // On both sides, it subtracts v w' + w v'.
             let along = 0.5 * beta * super::dot(&w[k + 1..], &v[k + 1..]);
             add_row(simd, w, -along, v);
-            for (j, (row, vector)) in
-                (k + 1..).zip(below.chunks_exact_mut(width).zip(basis.chunks_exact_mut(width)))
-            {
+            for (j, (row, vector)) in (k + 1..).zip(
+                below
+                    .chunks_exact_mut(width)
+                    .zip(basis.chunks_exact_mut(width)),
+            ) {
                 add_row(simd, &mut row[live..], -v[j], &w[live..]);
                 add_row(simd, &mut row[live..], -w[j], &v[live..]);
                 add_row(simd, vector, -v[j], u);
@@ -154,7 +173,8 @@ impl Problem<'_> {
         first == n
     }
 
-    /// One QL step with Wilkinson's shift, chasing a bulge up an unreduced block.
+    /// One QL step with Wilkinson's shift, chasing a bulge up an unreduced
+    /// block.
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, first: usize, last: usize) {
         let (d, e) = (&mut *self.values, &mut *self.off_diagonal);
@@ -168,7 +188,11 @@ impl Problem<'_> {
                 length = libm::hypot(bulge, lead);
             }
             e[i + 1] = length;
-            (sine, cosine) = if length == 0.0 { (0.0, 1.0) } else { (bulge / length, lead / length) };
+            (sine, cosine) = if length == 0.0 {
+                (0.0, 1.0)
+            } else {
+                (bulge / length, lead / length)
+            };
             let diagonal = d[i + 1] - moved;
             let mixed = (d[i] - diagonal) * sine + 2.0 * cosine * kept;
             moved = sine * mixed;
@@ -176,7 +200,11 @@ impl Problem<'_> {
             lead = cosine * mixed - kept;
             let (upper, lower) = self.vectors[i * self.width..].split_at_mut(self.width);
             let (sine, cosine) = (simd.splat_f64s(sine), simd.splat_f64s(cosine));
-            for (x, y) in S::as_mut_simd_f64s(upper).0.iter_mut().zip(S::as_mut_simd_f64s(lower).0) {
+            for (x, y) in S::as_mut_simd_f64s(upper)
+                .0
+                .iter_mut()
+                .zip(S::as_mut_simd_f64s(lower).0)
+            {
                 let rotated = simd.negate_mul_add_e_f64s(sine, *y, simd.mul_f64s(cosine, *x));
                 *y = simd.mul_add_e_f64s(sine, *x, simd.mul_f64s(cosine, *y));
                 *x = rotated;
@@ -187,20 +215,35 @@ impl Problem<'_> {
     }
 }
 
-/// Adds `V (diag(values' adjoint) + F .* (V' vectors' adjoint)) V'`, where `F[i][j]` is one over
-/// eigenvalue `j` minus eigenvalue `i`. Equal eigenvalues have no derivative within their
-/// eigenspace, and contribute nothing rather than NaN.
+/// Adds `V (diag(values' adjoint) + F .* (V' vectors' adjoint))
+/// V'`, where `F[i][j]` is one over eigenvalue `j` minus eigenvalue `i`. Equal
+/// eigenvalues have no derivative within their eigenspace, and contribute
+/// nothing rather than NaN.
 pub fn backward(n: usize, output: &[f64], seed: &[f64], scratch: &mut [f64], adjoint: &mut [f64]) {
     let ((values, vectors), (value_seed, vector_seed)) = (output.split_at(n), seed.split_at(n));
     let (middle, half) = scratch[..2 * n * n].split_at_mut(n * n);
     let vectors = Factor::new(vectors, n, n);
-    multiply(middle, Accum::Replace, vectors.transpose(), Factor::new(vector_seed, n, n));
+    multiply(
+        middle,
+        Accum::Replace,
+        vectors.transpose(),
+        Factor::new(vector_seed, n, n),
+    );
     for (i, row) in middle.chunks_exact_mut(n).enumerate() {
         for (entry, value) in row.iter_mut().zip(values) {
-            *entry = if *value == values[i] { 0.0 } else { *entry / (value - values[i]) };
+            *entry = if *value == values[i] {
+                0.0
+            } else {
+                *entry / (value - values[i])
+            };
         }
         row[i] = value_seed[i];
     }
     multiply(half, Accum::Replace, vectors, Factor::new(middle, n, n));
-    multiply(adjoint, Accum::Add, Factor::new(half, n, n), vectors.transpose());
+    multiply(
+        adjoint,
+        Accum::Add,
+        Factor::new(half, n, n),
+        vectors.transpose(),
+    );
 }

@@ -1,15 +1,17 @@
 //! The matrix exponential: Taylor's series of `A / 2^s`, squared `s` times.
 //!
-//! The adjoint of `A` is the derivative of the exponential at `A'` in the direction of the result's
-//! adjoint. So the backward pass is the same steps on pairs of a matrix and its derivative.
+//! The adjoint of `A` is the derivative of the exponential at `A'` in the
+//! direction of the result's adjoint. So the backward pass is the same steps on
+//! pairs of a matrix and its derivative.
 
 use faer::Accum;
 
 use super::add_scaled;
 use super::product::{Factor, multiply};
 
-/// The series is a polynomial in `A^BLOCK`, whose coefficients are made of the lower powers. That is
-/// Paterson and Stockmeyer's scheme, and takes seven products for twenty terms.
+/// The series is a polynomial in `A^BLOCK`, whose coefficients are made of the
+/// lower powers. That is Paterson and Stockmeyer's scheme, and takes seven
+/// products for twenty terms.
 const BLOCK: usize = 4;
 const TERMS: usize = 20;
 /// Up to this norm, the terms left out are below rounding.
@@ -33,11 +35,14 @@ pub fn backward(n: usize, matrix: &[f64], seed: &[f64], scratch: &mut [f64], adj
     add_scaled(adjoint, 1.0, &exponentiate(n, 2 * n * n, scratch)[n * n..]);
 }
 
-/// The argument is the first `len` of the scratch space: a matrix, and perhaps its derivative.
+/// The argument is the first `len` of the scratch space: a matrix, and perhaps
+/// its derivative.
 fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
     let (powers, rest) = scratch.split_at_mut(BLOCK * len);
     let (mut sum, mut spare) = rest[..2 * len].split_at_mut(len);
-    let row_sums = powers[..n * n].chunks_exact(n).map(|row| row.iter().map(|x| x.abs()).sum::<f64>());
+    let row_sums = powers[..n * n]
+        .chunks_exact(n)
+        .map(|row| row.iter().map(|x| x.abs()).sum::<f64>());
     let norm = row_sums.fold(MAX_NORM, f64::max);
     if norm.is_infinite() {
         sum.fill(f64::NAN);
@@ -48,7 +53,12 @@ fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
     powers[..len].iter_mut().for_each(|entry| *entry *= scale);
     for known in 1..BLOCK {
         let (lower, next) = powers.split_at_mut(known * len);
-        product(n, &mut next[..len], &lower[(known - 1) * len..], &lower[..len]);
+        product(
+            n,
+            &mut next[..len],
+            &lower[(known - 1) * len..],
+            &lower[..len],
+        );
     }
     let (lower, highest) = powers.split_at((BLOCK - 1) * len);
     sum.fill(0.0);
@@ -107,6 +117,8 @@ fn add_product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
 fn add_plain_product<const N: usize>(result: &mut [f64], left: &[f64], right: &[f64]) {
     let [left, right] = [left, right].map(|matrix| &matrix.as_chunks::<N>().0[..N]);
     for (sums, row) in result.as_chunks_mut::<N>().0.iter_mut().zip(left) {
-        row.iter().zip(right).for_each(|(&factor, other)| add_scaled(sums, factor, other));
+        row.iter()
+            .zip(right)
+            .for_each(|(&factor, other)| add_scaled(sums, factor, other));
     }
 }

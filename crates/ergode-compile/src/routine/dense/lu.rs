@@ -6,15 +6,19 @@ use super::{add_scaled, blocks, view_mut};
 /// Up to this size, plain loops are faster than faer.
 const PLAIN: usize = 16;
 
-/// Factors a square matrix in place. Row `i` of the product of the factors is row `order[i]` of the
-/// matrix; the indices are doubles so that they can live in scratch space.
+/// Factors a square matrix in place. Row `i` of the product of the factors is
+/// row `order[i]` of the matrix; the indices are doubles so that they can live
+/// in scratch space.
 #[inline]
 pub fn factor(matrix: &mut [f64], order: &mut [f64]) {
     let n = order.len();
     if n > PLAIN {
         return large_factor(matrix, order);
     }
-    order.iter_mut().zip(0..).for_each(|(row, index)| *row = f64::from(index));
+    order
+        .iter_mut()
+        .zip(0..)
+        .for_each(|(row, index)| *row = f64::from(index));
     for j in 0..n.saturating_sub(1) {
         let size = |i: usize| matrix[i * n + j].abs();
         let pivot = (j + 1..n).fold(j, |best, i| if size(i) > size(best) { i } else { best });
@@ -35,11 +39,23 @@ pub fn factor(matrix: &mut [f64], order: &mut [f64]) {
 fn large_factor(matrix: &mut [f64], order: &mut [f64]) {
     let n = order.len();
     let rows = blocks::lu(view_mut(matrix, n, n));
-    order.iter_mut().zip(rows).for_each(|(row, index)| *row = index as f64);
+    order
+        .iter_mut()
+        .zip(rows)
+        .for_each(|(row, index)| *row = index as f64);
 }
 
 /// The lower factor, then the upper.
 pub(super) fn triangles(factors: &[f64], n: usize) -> [Triangle<'_>; 2] {
     let lower = Triangle::lower(factors, n);
-    [Triangle { is_unit: true, ..lower }, Triangle { is_lower: false, ..lower }]
+    [
+        Triangle {
+            is_unit: true,
+            ..lower
+        },
+        Triangle {
+            is_lower: false,
+            ..lower
+        },
+    ]
 }

@@ -1,7 +1,7 @@
 //! Dense linear algebra, with adjoints.
 //!
-//! faer does the large cases. Plain loops do those where its fixed costs would dominate, and each
-//! file says where the line is.
+//! faer does the large cases. Plain loops do those where its fixed costs would
+//! dominate, and each file says where the line is.
 
 mod blocks;
 mod cholesky;
@@ -31,8 +31,8 @@ pub enum Dense {
         inner: usize,
         cols: usize,
     },
-    /// Reads only the lower triangle, which also takes the whole adjoint. Rejects a matrix that
-    /// is not positive definite.
+    /// Reads only the lower triangle, which also takes the whole adjoint.
+    /// Rejects a matrix that is not positive definite.
     Cholesky {
         n: usize,
     },
@@ -41,13 +41,15 @@ pub enum Dense {
         n: usize,
         cols: usize,
     },
-    /// `A \ B`. As in Stan, a singular matrix gives infinities or NaN, and is not rejected.
+    /// `A \ B`. As in Stan, a singular matrix gives infinities or NaN, and is
+    /// not rejected.
     Solve {
         n: usize,
         cols: usize,
     },
-    /// A row of rising eigenvalues, then the eigenvectors as columns. Reads only the lower
-    /// triangle; the adjoint is Stan's, which is right for symmetric changes.
+    /// A row of rising eigenvalues, then the eigenvectors as columns. Reads
+    /// only the lower triangle; the adjoint is Stan's, which is right for
+    /// symmetric changes.
     EigenSym {
         n: usize,
     },
@@ -66,7 +68,10 @@ impl Dense {
     pub fn can_fail(self) -> bool {
         !matches!(
             self,
-            Dense::Matmul { .. } | Dense::Determinant { .. } | Dense::Exponential { .. } | Dense::Qr(_)
+            Dense::Matmul { .. }
+                | Dense::Determinant { .. }
+                | Dense::Exponential { .. }
+                | Dense::Qr(_)
         )
     }
 }
@@ -146,7 +151,9 @@ impl Routine for Dense {
                 for (row, &from) in output.chunks_exact_mut(cols).zip(&*order) {
                     row.copy_from_slice(&inputs[1][from as usize * cols..][..cols]);
                 }
-                lu::triangles(factors, n).iter().for_each(|triangle| triangle.solve(output));
+                lu::triangles(factors, n)
+                    .iter()
+                    .for_each(|triangle| triangle.solve(output));
             }
             Dense::EigenSym { n } => return eigen::decompose(n, inputs[0], output, scratch),
             Dense::Determinant { n, is_log } => {
@@ -159,7 +166,12 @@ impl Routine for Dense {
     }
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
-        let Backward { inputs, output, output_adjoint, scratch } = pass;
+        let Backward {
+            inputs,
+            output,
+            output_adjoint,
+            scratch,
+        } = pass;
         if output.is_empty() || adjoint.is_empty() {
             return;
         }
@@ -167,14 +179,25 @@ impl Routine for Dense {
             Dense::Matmul { rows, inner, cols } => {
                 let seed = Factor::new(output_adjoint, rows, cols);
                 match input {
-                    0 => multiply(adjoint, Accum::Add, seed, Factor::new(inputs[1], inner, cols).transpose()),
-                    _ => multiply(adjoint, Accum::Add, Factor::new(inputs[0], rows, inner).transpose(), seed),
+                    0 => multiply(
+                        adjoint,
+                        Accum::Add,
+                        seed,
+                        Factor::new(inputs[1], inner, cols).transpose(),
+                    ),
+                    _ => multiply(
+                        adjoint,
+                        Accum::Add,
+                        Factor::new(inputs[0], rows, inner).transpose(),
+                        seed,
+                    ),
                 }
             }
             Dense::Cholesky { n } => {
                 cholesky::backward(n, output, output_adjoint, &mut scratch[..n * n], adjoint)
             }
-            // For X = A \ B, the adjoint of B is A' \ (that of X), and that of A is minus that times X'.
+            // For X = A \ B, the adjoint of B is A' \ (that of X), and that of
+            // A is minus that times X'.
             Dense::SolveLower { n, cols } => {
                 let solved = &mut scratch[..n * cols];
                 solved.copy_from_slice(output_adjoint);
@@ -194,7 +217,10 @@ impl Routine for Dense {
                     .rev()
                     .for_each(|triangle| triangle.transpose().solve(shuffled));
                 for (row, &to) in shuffled.chunks_exact(cols).zip(&*order) {
-                    negated[to as usize * cols..].iter_mut().zip(row).for_each(|(negated, x)| *negated = -x);
+                    negated[to as usize * cols..]
+                        .iter_mut()
+                        .zip(row)
+                        .for_each(|(negated, x)| *negated = -x);
                 }
                 match input {
                     0 => multiply(
@@ -213,7 +239,9 @@ impl Routine for Dense {
                 scratch,
                 adjoint,
             ),
-            Dense::Exponential { n } => exponential::backward(n, inputs[0], output_adjoint, scratch, adjoint),
+            Dense::Exponential { n } => {
+                exponential::backward(n, inputs[0], output_adjoint, scratch, adjoint)
+            }
             Dense::Qr(qr) => qr.backward(output, output_adjoint, scratch, adjoint),
         }
     }

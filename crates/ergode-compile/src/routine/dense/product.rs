@@ -1,12 +1,14 @@
-//! Matrix products. Those with a vector have kernels here, which work on several rows at once;
-//! faer's take one row at a time, and about twice as long.
+//! Matrix products. Those with a vector have kernels here, which work on
+//! several rows at once; faer's take one row at a time, and about twice as
+//! long.
 
 use faer::{Accum, MatRef};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::{blocks, view, view_mut};
 
-/// The rows that are worked on together, which is enough independent sums to hide their latency.
+/// The rows that are worked on together, which is enough independent sums to
+/// hide their latency.
 const ROWS: usize = 4;
 
 /// A row-major matrix, or the transpose of one.
@@ -20,11 +22,21 @@ pub struct Factor<'a> {
 
 impl<'a> Factor<'a> {
     pub fn new(entries: &'a [f64], rows: usize, cols: usize) -> Self {
-        Factor { entries, rows, cols, transposed: false }
+        Factor {
+            entries,
+            rows,
+            cols,
+            transposed: false,
+        }
     }
 
     pub fn transpose(self) -> Self {
-        Factor { rows: self.cols, cols: self.rows, transposed: !self.transposed, ..self }
+        Factor {
+            rows: self.cols,
+            cols: self.rows,
+            transposed: !self.transposed,
+            ..self
+        }
     }
 
     fn view(self) -> MatRef<'a, f64> {
@@ -49,7 +61,11 @@ pub fn multiply(result: &mut [f64], mode: Accum, left: Factor<'_>, right: Factor
     if mode == Accum::Replace {
         result.fill(0.0);
     }
-    Arch::new().dispatch(TimesVector { result, matrix, vector });
+    Arch::new().dispatch(TimesVector {
+        result,
+        matrix,
+        vector,
+    });
 }
 
 struct TimesVector<'a> {
@@ -63,17 +79,30 @@ impl WithSimd for TimesVector<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let TimesVector { result, matrix, vector } = self;
-        // A single row or column lies the same way in memory, so its long side is made the inner loop.
+        let TimesVector {
+            result,
+            matrix,
+            vector,
+        } = self;
+        // A single row or column lies the same way in memory, so its long side
+        // is made the inner loop.
         if matrix.cols == 1 || matrix.transposed && matrix.rows > 1 {
             return add_rows(simd, result, matrix.entries, vector);
         }
         let (groups, rest) = result.as_chunks_mut::<ROWS>();
         let (grouped, single) = matrix.entries.split_at(groups.len() * ROWS * vector.len());
-        for (sums, rows) in groups.iter_mut().zip(grouped.chunks_exact(ROWS * vector.len())) {
+        for (sums, rows) in groups
+            .iter_mut()
+            .zip(grouped.chunks_exact(ROWS * vector.len()))
+        {
             add_dots(simd, sums, rows, vector);
         }
-        for (sum, row) in rest.as_chunks_mut::<1>().0.iter_mut().zip(single.chunks_exact(vector.len())) {
+        for (sum, row) in rest
+            .as_chunks_mut::<1>()
+            .0
+            .iter_mut()
+            .zip(single.chunks_exact(vector.len()))
+        {
             add_dots(simd, sum, row, vector);
         }
     }
@@ -81,7 +110,12 @@ impl WithSimd for TimesVector<'_> {
 
 /// Adds to each result the dot product of its row with the vector.
 #[inline(always)]
-fn add_dots<S: Simd, const N: usize>(simd: S, results: &mut [f64; N], rows: &[f64], vector: &[f64]) {
+fn add_dots<S: Simd, const N: usize>(
+    simd: S,
+    results: &mut [f64; N],
+    rows: &[f64],
+    vector: &[f64],
+) {
     let (whole, rest) = S::as_simd_f64s(vector);
     let rest = simd.partial_load_f64s(rest);
     let mut sums = [rest; N];
@@ -104,8 +138,9 @@ fn add_dots<S: Simd, const N: usize>(simd: S, results: &mut [f64; N], rows: &[f6
 #[inline(always)]
 fn add_rows<S: Simd>(simd: S, result: &mut [f64], rows: &[f64], weights: &[f64]) {
     let cols = result.len();
-    // A band is walked down once for each vector of columns. So it is to fit the first cache, or
-    // failing that have few enough rows for the prefetcher to follow.
+    // A band is walked down once for each vector of columns. So it is to fit
+    // the first cache, or failing that have few enough rows for the prefetcher
+    // to follow.
     let band = (512 / cols).max(2 * ROWS) / ROWS * ROWS;
     let (whole, rest) = S::as_mut_simd_f64s(result);
     for (rows, weights) in rows.chunks(band * cols).zip(weights.chunks(band)) {
@@ -155,5 +190,8 @@ fn down<S: Simd>(
         sums[0] = simd.mul_add_e_f64s(part(&rows[..cols]), simd.splat_f64s(weight), sums[0]);
         rows = &rows[cols..];
     }
-    simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]))
+    simd.add_f64s(
+        simd.add_f64s(sums[0], sums[1]),
+        simd.add_f64s(sums[2], sums[3]),
+    )
 }

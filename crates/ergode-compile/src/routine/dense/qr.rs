@@ -1,12 +1,15 @@
-//! The QR decomposition by Householder's reflections, with no negative number on the diagonal of R.
+//! The QR decomposition by Householder's reflections, with no negative number
+//! on the diagonal of R.
 //!
-//! The adjoint runs the reflections backwards, which holds for wide matrices and for the columns of a
-//! full Q that no formula defines. A reflection is its own inverse, so the earlier states are not kept.
+//! The adjoint runs the reflections backwards, which holds for wide matrices
+//! and for the columns of a full Q that no formula defines. A reflection is its
+//! own inverse, so the earlier states are not kept.
 
 use super::{add_scaled, dot, length};
 use crate::interrupt;
 
-/// Q is `rows` x `width` and R is `width` x `cols`. The result is one and then the other.
+/// Q is `rows` x `width` and R is `width` x `cols`. The result is one and then
+/// the other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Qr {
     pub rows: usize,
@@ -23,7 +26,8 @@ impl Qr {
         self.width * (self.rows + self.cols)
     }
 
-    /// What `forward` keeps: each reflection's unit normal, then the diagonal entries that they gave.
+    /// What `forward` keeps: each reflection's unit normal, then the diagonal
+    /// entries that they gave.
     fn kept(self) -> usize {
         self.steps() * (self.rows + 1)
     }
@@ -41,7 +45,10 @@ impl Qr {
         work.copy_from_slice(matrix);
         for (k, normal) in normals.chunks_exact_mut(rows).enumerate() {
             let normal = &mut normal[k..];
-            normal.iter_mut().zip(k..).for_each(|(entry, i)| *entry = work[i * cols + k]);
+            normal
+                .iter_mut()
+                .zip(k..)
+                .for_each(|(entry, i)| *entry = work[i * cols + k]);
             diagonal[k] = -length(normal).copysign(normal[0] + 0.0);
             normal[0] -= diagonal[k];
             let length = length(normal);
@@ -55,7 +62,11 @@ impl Qr {
         (0..width).for_each(|k| q[k * width + k] = sign(diagonal, k));
         for (k, normal) in normals.chunks_exact(rows).enumerate().rev() {
             reflect(&normal[k..], &mut q[k * width..]);
-            add_scaled(&mut r[k * cols..][k..cols], sign(diagonal, k), &work[k * cols + k..]);
+            add_scaled(
+                &mut r[k * cols..][k..cols],
+                sign(diagonal, k),
+                &work[k * cols + k..],
+            );
         }
     }
 
@@ -66,7 +77,8 @@ impl Qr {
         work.fill(0.0);
         let (normal_adjoints, work) = work.split_at_mut(self.kept());
         let (state, state_adjoint) = work.split_at_mut(work.len() / 2);
-        let ((q, r), (q_seed, r_seed)) = (output.split_at(rows * width), seed.split_at(rows * width));
+        let ((q, r), (q_seed, r_seed)) =
+            (output.split_at(rows * width), seed.split_at(rows * width));
         let normal = |k: usize| k * rows + k..(k + 1) * rows;
 
         state[..q.len()].copy_from_slice(q);
@@ -74,7 +86,11 @@ impl Qr {
         for k in 0..self.steps() {
             let below = k * width..q.len();
             let matrices = [&mut state[below.clone()], &mut state_adjoint[below]];
-            undo(&normals[normal(k)], &mut normal_adjoints[normal(k)], matrices);
+            undo(
+                &normals[normal(k)],
+                &mut normal_adjoints[normal(k)],
+                matrices,
+            );
         }
 
         state.fill(0.0);
@@ -82,10 +98,19 @@ impl Qr {
         for k in (0..self.steps()).rev() {
             let (row, below) = (k * cols + k..(k + 1) * cols, k * cols..rows * cols);
             add_scaled(&mut state[row.clone()], sign(diagonal, k), &r[row.clone()]);
-            add_scaled(&mut state_adjoint[row.clone()], sign(diagonal, k), &r_seed[row]);
+            add_scaled(
+                &mut state_adjoint[row.clone()],
+                sign(diagonal, k),
+                &r_seed[row],
+            );
             let (u, u_adjoint) = (&normals[normal(k)], &mut normal_adjoints[normal(k)]);
-            undo(u, u_adjoint, [&mut state[below.clone()], &mut state_adjoint[below]]);
-            // For the column x and the diagonal entry d, u is v / |v|, where v = x - d e1 and |v| = -2 d u1.
+            undo(
+                u,
+                u_adjoint,
+                [&mut state[below.clone()], &mut state_adjoint[below]],
+            );
+            // For the column x and the diagonal entry d, u is v / |v|, where v
+            // = x - d e1 and |v| = -2 d u1.
             let (along, d) = (dot(u, u_adjoint), diagonal[k]);
             let v_adjoint = |i: usize| (u_adjoint[i] - along * u[i]) / (-2.0 * d * u[0]);
             for i in 0..rows - k {
@@ -99,19 +124,30 @@ impl Qr {
 
 /// What row `k` of R and column `k` of Q are multiplied by.
 fn sign(diagonal: &[f64], k: usize) -> f64 {
-    if diagonal.get(k).is_some_and(|&entry| entry < 0.0) { -1.0 } else { 1.0 }
+    if diagonal.get(k).is_some_and(|&entry| entry < 0.0) {
+        -1.0
+    } else {
+        1.0
+    }
 }
 
 /// Multiplies a matrix by `I - 2 u u'`, and returns `u'` times what it was.
 fn reflect(u: &[f64], matrix: &mut [f64]) -> Vec<f64> {
     interrupt::check();
     let mut along = vec![0.0; matrix.len() / u.len()];
-    matrix.chunks_exact(along.len()).zip(u).for_each(|(row, &u)| add_scaled(&mut along, u, row));
-    matrix.chunks_exact_mut(along.len()).zip(u).for_each(|(row, u)| add_scaled(row, -2.0 * u, &along));
+    matrix
+        .chunks_exact(along.len())
+        .zip(u)
+        .for_each(|(row, &u)| add_scaled(&mut along, u, row));
+    matrix
+        .chunks_exact_mut(along.len())
+        .zip(u)
+        .for_each(|(row, u)| add_scaled(row, -2.0 * u, &along));
     along
 }
 
-/// Takes a matrix and its adjoint back through a reflection, and adds to the adjoint of its normal.
+/// Takes a matrix and its adjoint back through a reflection, and adds to the
+/// adjoint of its normal.
 fn undo(u: &[f64], u_adjoint: &mut [f64], [matrix, adjoint]: [&mut [f64]; 2]) {
     let along = reflect(u, matrix);
     let cols = along.len();
@@ -120,5 +156,8 @@ fn undo(u: &[f64], u_adjoint: &mut [f64], [matrix, adjoint]: [&mut [f64]; 2]) {
         .zip(adjoint.chunks_exact(cols))
         .for_each(|(sum, row)| *sum += 2.0 * dot(row, &along));
     let along = reflect(u, adjoint);
-    u_adjoint.iter_mut().zip(matrix.chunks_exact(cols)).for_each(|(sum, row)| *sum -= 2.0 * dot(row, &along));
+    u_adjoint
+        .iter_mut()
+        .zip(matrix.chunks_exact(cols))
+        .for_each(|(sum, row)| *sum -= 2.0 * dot(row, &along));
 }

@@ -12,16 +12,22 @@ fn random(len: usize, seed: u64) -> Vec<f64> {
 }
 
 fn matrix(rows: usize, cols: usize, entry: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-    (0..rows * cols).map(|index| entry(index / cols, index % cols)).collect()
+    (0..rows * cols)
+        .map(|index| entry(index / cols, index % cols))
+        .collect()
 }
 
 fn product(a: &[f64], b: &[f64], [rows, inner, cols]: [usize; 3]) -> Vec<f64> {
-    matrix(rows, cols, |i, j| (0..inner).map(|k| a[i * inner + k] * b[k * cols + j]).sum())
+    matrix(rows, cols, |i, j| {
+        (0..inner).map(|k| a[i * inner + k] * b[k * cols + j]).sum()
+    })
 }
 
 fn symmetric(n: usize, diagonal: f64, seed: u64) -> Vec<f64> {
     let entries = random(n * n, seed);
-    matrix(n, n, |i, j| entries[i.max(j) * n + i.min(j)] + if i == j { diagonal } else { 0.0 })
+    matrix(n, n, |i, j| {
+        entries[i.max(j) * n + i.min(j)] + if i == j { diagonal } else { 0.0 }
+    })
 }
 
 fn with_upper(square: &[f64], n: usize, upper: f64) -> Vec<f64> {
@@ -30,7 +36,10 @@ fn with_upper(square: &[f64], n: usize, upper: f64) -> Vec<f64> {
 
 /// The output and the scratch space, which both start as rubbish.
 fn forward(dense: Dense, inputs: &[&[f64]]) -> Result<(Vec<f64>, Vec<f64>), String> {
-    let (mut output, mut scratch) = (vec![f64::NAN; dense.outputs()], vec![f64::NAN; dense.scratch()]);
+    let (mut output, mut scratch) = (
+        vec![f64::NAN; dense.outputs()],
+        vec![f64::NAN; dense.scratch()],
+    );
     dense
         .forward(inputs, &mut output, &mut scratch)
         .map(|()| (output, scratch))
@@ -41,7 +50,12 @@ fn adjoint(dense: Dense, inputs: &[&[f64]], seed: &[f64], input: usize) -> Vec<f
     let (output, mut scratch) = forward(dense, inputs).unwrap();
     let mut adjoint = vec![1.0; inputs[input].len()];
     dense.backward(
-        Backward { inputs, output: &output, output_adjoint: seed, scratch: &mut scratch },
+        Backward {
+            inputs,
+            output: &output,
+            output_adjoint: seed,
+            scratch: &mut scratch,
+        },
         input,
         &mut adjoint,
     );
@@ -52,7 +66,10 @@ fn adjoint(dense: Dense, inputs: &[&[f64]], seed: &[f64], input: usize) -> Vec<f
 fn assert_close(got: &[f64], want: &[f64], tolerance: f64, dense: Dense) {
     assert_eq!(got.len(), want.len());
     for (got, want) in got.iter().zip(want) {
-        assert!((got - want).abs() <= tolerance * want.abs().max(1.0), "{dense:?}: {got} is not {want}");
+        assert!(
+            (got - want).abs() <= tolerance * want.abs().max(1.0),
+            "{dense:?}: {got} is not {want}"
+        );
     }
 }
 
@@ -67,7 +84,11 @@ fn assert_adjoints(dense: Dense, inputs: &[&[f64]]) {
             _ => random(inputs[input].len(), 8),
         };
         let [ahead, behind] = [STEP, -STEP].map(|step| {
-            let moved: Vec<f64> = inputs[input].iter().zip(&direction).map(|(x, d)| x + step * d).collect();
+            let moved: Vec<f64> = inputs[input]
+                .iter()
+                .zip(&direction)
+                .map(|(x, d)| x + step * d)
+                .collect();
             let mut inputs = inputs.to_vec();
             inputs[input] = &moved;
             super::dot(&forward(dense, &inputs).unwrap().0, &seed)
@@ -80,13 +101,23 @@ fn assert_adjoints(dense: Dense, inputs: &[&[f64]]) {
 #[test]
 fn products() {
     let sizes = [0, 1, 3, 8, 37];
-    let grid = sizes
-        .iter()
-        .flat_map(|&rows| sizes.iter().flat_map(move |&inner| sizes.map(|cols| [rows, inner, cols])));
+    let grid = sizes.iter().flat_map(|&rows| {
+        sizes
+            .iter()
+            .flat_map(move |&inner| sizes.map(|cols| [rows, inner, cols]))
+    });
     for shape @ [rows, inner, cols] in grid.chain([[1169, 34, 1], [19, 601, 1], [1, 1169, 5]]) {
-        let (dense, a, b) =
-            (Dense::Matmul { rows, inner, cols }, random(rows * inner, 1), random(inner * cols, 2));
-        assert_close(&forward(dense, &[&a, &b]).unwrap().0, &product(&a, &b, shape), 1e-12, dense);
+        let (dense, a, b) = (
+            Dense::Matmul { rows, inner, cols },
+            random(rows * inner, 1),
+            random(inner * cols, 2),
+        );
+        assert_close(
+            &forward(dense, &[&a, &b]).unwrap().0,
+            &product(&a, &b, shape),
+            1e-12,
+            dense,
+        );
         assert_adjoints(dense, &[&a, &b]);
     }
 }
@@ -97,7 +128,12 @@ fn cholesky_factors() {
         let (dense, a) = (Dense::Cholesky { n }, symmetric(n, n as f64 + 1.0, 1));
         let lower = forward(dense, &[&with_upper(&a, n, f64::NAN)]).unwrap().0;
         assert_eq!(lower, with_upper(&lower, n, 0.0));
-        assert_close(&product(&lower, &matrix(n, n, |i, j| lower[j * n + i]), [n; 3]), &a, 1e-13, dense);
+        assert_close(
+            &product(&lower, &matrix(n, n, |i, j| lower[j * n + i]), [n; 3]),
+            &a,
+            1e-13,
+            dense,
+        );
         assert_adjoints(dense, &[&a]);
     }
 }
@@ -105,7 +141,13 @@ fn cholesky_factors() {
 #[test]
 fn cholesky_rejects_what_is_not_positive_definite() {
     for n in [2, 50] {
-        for (index, bad) in [(0, 0.0), (n * n - 1, -1.0), (n, 1e3), (n, f64::NAN), (0, f64::INFINITY)] {
+        for (index, bad) in [
+            (0, 0.0),
+            (n * n - 1, -1.0),
+            (n, 1e3),
+            (n, f64::NAN),
+            (0, f64::INFINITY),
+        ] {
             let mut a = symmetric(n, n as f64 + 1.0, 1);
             a[index] = bad;
             assert_eq!(
@@ -118,16 +160,34 @@ fn cholesky_rejects_what_is_not_positive_definite() {
 
 #[test]
 fn solves() {
-    for (n, cols) in SIZES.into_iter().flat_map(|n| [0, 1, 5].map(|cols| (n, cols))) {
+    for (n, cols) in SIZES
+        .into_iter()
+        .flat_map(|n| [0, 1, 5].map(|cols| (n, cols)))
+    {
         let (dominant, b) = (symmetric(n, n as f64 + 1.0, 1), random(n * cols, 2));
         let dense = Dense::SolveLower { n, cols };
-        let x = forward(dense, &[&with_upper(&dominant, n, f64::NAN), &b]).unwrap().0;
-        assert_close(&product(&with_upper(&dominant, n, 0.0), &x, [n, n, cols]), &b, 1e-13, dense);
+        let x = forward(dense, &[&with_upper(&dominant, n, f64::NAN), &b])
+            .unwrap()
+            .0;
+        assert_close(
+            &product(&with_upper(&dominant, n, 0.0), &x, [n, n, cols]),
+            &b,
+            1e-13,
+            dense,
+        );
         assert_adjoints(dense, &[&dominant, &b]);
 
         // With its rows rotated, the matrix needs pivoting.
-        let (dense, a) = (Dense::Solve { n, cols }, matrix(n, n, |i, j| dominant[(i + 1) % n * n + j]));
-        assert_close(&product(&a, &forward(dense, &[&a, &b]).unwrap().0, [n, n, cols]), &b, 1e-13, dense);
+        let (dense, a) = (
+            Dense::Solve { n, cols },
+            matrix(n, n, |i, j| dominant[(i + 1) % n * n + j]),
+        );
+        assert_close(
+            &product(&a, &forward(dense, &[&a, &b]).unwrap().0, [n, n, cols]),
+            &b,
+            1e-13,
+            dense,
+        );
         assert_adjoints(dense, &[&a, &b]);
     }
 }
@@ -136,10 +196,26 @@ fn solves() {
 fn eigenvectors() {
     for n in SIZES {
         let dense = Dense::EigenSym { n };
-        let kernel = |scale: f64| matrix(n, n, |i, j| (-scale * (i.abs_diff(j) as f64).powi(2)).exp());
-        let cases = [symmetric(n, 0.0, 1), kernel(1e-3), kernel(30.0), kernel(0.0), vec![0.0; n * n]];
-        for (a, scale) in cases.iter().flat_map(|a| [1.0, 1e200, 1e-200].map(|scale| (a, scale))) {
-            let scaled = matrix(n, n, |i, j| if j > i { f64::NAN } else { scale * a[i * n + j] });
+        let kernel =
+            |scale: f64| matrix(n, n, |i, j| (-scale * (i.abs_diff(j) as f64).powi(2)).exp());
+        let cases = [
+            symmetric(n, 0.0, 1),
+            kernel(1e-3),
+            kernel(30.0),
+            kernel(0.0),
+            vec![0.0; n * n],
+        ];
+        for (a, scale) in cases
+            .iter()
+            .flat_map(|a| [1.0, 1e200, 1e-200].map(|scale| (a, scale)))
+        {
+            let scaled = matrix(n, n, |i, j| {
+                if j > i {
+                    f64::NAN
+                } else {
+                    scale * a[i * n + j]
+                }
+            });
             let output = forward(dense, &[&scaled]).unwrap().0;
             let (values, vectors) = output.split_at(n);
             assert!(values.is_sorted());
@@ -156,5 +232,13 @@ fn eigenvectors() {
 #[test]
 fn repeated_eigenvalues_have_a_finite_adjoint() {
     let identity = [1.0, 0.0, 0.0, 1.0];
-    assert_eq!(adjoint(Dense::EigenSym { n: 2 }, &[&identity], &[1.0, 1.0, 0.0, 0.0, 0.0, 0.0], 0), identity);
+    assert_eq!(
+        adjoint(
+            Dense::EigenSym { n: 2 },
+            &[&identity],
+            &[1.0, 1.0, 0.0, 0.0, 0.0, 0.0],
+            0
+        ),
+        identity
+    );
 }

@@ -1,18 +1,21 @@
 //! Backward differentiation formulas of orders one to five, for stiff systems.
 //!
-//! The history is a table of backward differences at a constant step, which is resampled when the
-//! step changes. With `D_j` the differences and `g_k = 1 + 1/2 + ... + 1/k`, a step of order `k`
-//! predicts `p = D_0 + ... + D_k`, and solves
+//! The history is a table of backward differences at a constant step, which is
+//! resampled when the step changes. With `D_j` the differences and
+//! `g_k = 1 + 1/2 + ... + 1/k`, a step of order `k` predicts
+//! `p = D_0 + ... + D_k`, and solves
 //!
 //! ```text
 //! d = (h / g_k) f(t + h, p + d) - (g_1 D_1 + ... + g_k D_k) / g_k
 //! ```
 //!
-//! for a correction `d` by Newton's method; the local error is about `d / (k + 1)`. For the
-//! sensitivities the equation is linear, so one solve with the exact Jacobian settles them.
+//! for a correction `d` by Newton's method; the local error is about
+//! `d / (k + 1)`. For the sensitivities the equation is linear, so one solve
+//! with the exact Jacobian settles them.
 //!
-//! The equation says that the slope is `(d + past) / c`, where `c = h / g_k` and `past` is the last term.
-//! Implicit equations `f(t, y, y') = 0`, of index one at most, are solved by putting that in for `y'`.
+//! The equation says that the slope is `(d + past) / c`, where `c = h / g_k`
+//! and `past` is the last term. Implicit equations `f(t, y, y') = 0`, of index
+//! one at most, are solved by putting that in for `y'`.
 
 use std::array::from_fn;
 
@@ -24,20 +27,24 @@ use crate::routine::dense::lu;
 use crate::routine::switches::{Search, Switch};
 
 const MAX_ORDER: usize = 5;
-/// Two differences beyond the order estimate the errors of this order and the next.
+/// Two differences beyond the order estimate the errors of this order and the
+/// next.
 const DIFFERENCES: usize = MAX_ORDER + 3;
 const HARMONIC: [f64; MAX_ORDER + 1] = [0.0, 1.0, 3.0 / 2.0, 11.0 / 6.0, 25.0 / 12.0, 137.0 / 60.0];
 const MAX_ITERATIONS: usize = 4;
-/// A shorter step is no help where the constraints of implicit equations have jumped, so those get this many.
+/// A shorter step is no help where the constraints of implicit equations have
+/// jumped, so those get this many.
 const SETTLING_ITERATIONS: usize = 60;
 /// Newton's method stops within this fraction of the tolerance.
 const CONVERGED: f64 = 0.05;
 /// The most steps for which a Jacobian is reused.
 const MAX_AGE: u32 = 20;
-/// Steps aim at this fraction of the tolerance, as those of Stan's solver (CVODES) do.
+/// Steps aim at this fraction of the tolerance, as those of Stan's solver
+/// (CVODES) do.
 const AIM: f64 = 1.0 / 6.0;
 
-/// The vectors here hold the state, padded to whole `Lanes`, and then the sensitivities.
+/// The vectors here hold the state, padded to whole `Lanes`, and then the
+/// sensitivities.
 fn length(ode: &Ode) -> usize {
     ode.states.div_ceil(LANES) + ode.shape::<0>().tangents()
 }
@@ -71,7 +78,8 @@ struct Bdf<'a, const N: usize> {
     newton: Newton<'a>,
 }
 
-/// The factors of `I - c df/dy`, with `-df/dy'` in place of `I` for implicit equations.
+/// The factors of `I - c df/dy`, with `-df/dy'` in place of `I` for implicit
+/// equations.
 struct Newton<'a> {
     factors: &'a mut [f64],
     order: &'a mut [f64],
@@ -140,9 +148,14 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
         let (time, end) = (self.time, stop.min(self.time + self.step));
         if !self.problem.ode.system.is_rational() {
             let predicted = |at: f64, state: &mut [f64]| self.interpolate(at, state, &mut []);
-            let crossings = thresholds.as_mut().map(|search| search.crossings(time, end, &predicted));
-            let mut probes =
-                thresholds::probes(outputs, crossings.as_deref().unwrap_or_default(), [time, end]);
+            let crossings = thresholds
+                .as_mut()
+                .map(|search| search.crossings(time, end, &predicted));
+            let mut probes = thresholds::probes(
+                outputs,
+                crossings.as_deref().unwrap_or_default(),
+                [time, end],
+            );
             stop = probes
                 .find(|&(time, allowed)| self.is_surprised(time, allowed))
                 .map_or(stop, |(time, _)| time);
@@ -166,26 +179,42 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
 
     fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), Failure> {
         let head = self.head();
-        let span = outputs.times.first().map_or(0.0, |next| next - self.time).max(self.step);
+        let span = outputs
+            .times
+            .first()
+            .map_or(0.0, |next| next - self.time)
+            .max(self.step);
         self.time = switch.after;
         self.recall();
         if !self.problem.shape.is_implicit() {
             self.point.cross(switch, &mut self.predicted[head..])?;
             return self.start(span);
         }
-        // The slopes after the switch are known only once the equations have been solved there.
-        add_shifts(&mut self.predicted[head..], 1.0, self.point.rates_mut(), &switch.shifts);
+        // The slopes after the switch are known only once the equations have
+        // been solved there.
+        add_shifts(
+            &mut self.predicted[head..],
+            1.0,
+            self.point.rates_mut(),
+            &switch.shifts,
+        );
         self.start(span)?;
         if !switch.shifts.is_empty() {
             self.recall();
-            add_shifts(&mut self.predicted[head..], -1.0, self.point.rates_mut(), &switch.shifts);
+            add_shifts(
+                &mut self.predicted[head..],
+                -1.0,
+                self.point.rates_mut(),
+                &switch.shifts,
+            );
             self.start(span)?;
         }
         Ok(())
     }
 }
 
-/// The weight of each difference in the solution `x` steps after the latest point.
+/// The weight of each difference in the solution `x` steps after the latest
+/// point.
 fn basis(x: f64) -> [f64; MAX_ORDER + 1] {
     let mut weights = [1.0; MAX_ORDER + 1];
     for j in 1..=MAX_ORDER {
@@ -205,7 +234,12 @@ fn basis_slopes(x: f64) -> [f64; MAX_ORDER + 1] {
 
 #[inline(always)]
 fn combine(weights: &[f64], differences: &[Lanes]) -> Lanes {
-    weights.iter().zip(differences).fold([0.0; LANES], |sum, (&weight, &x)| add_scaled(sum, weight, x))
+    weights
+        .iter()
+        .zip(differences)
+        .fold([0.0; LANES], |sum, (&weight, &x)| {
+            add_scaled(sum, weight, x)
+        })
 }
 
 impl<const N: usize> Bdf<'_, N> {
@@ -215,7 +249,8 @@ impl<const N: usize> Bdf<'_, N> {
         self.problem.shape.states().div_ceil(LANES)
     }
 
-    /// Gives the point the state `x` steps after the latest one, and `residual` its slope.
+    /// Gives the point the state `x` steps after the latest one, and `residual`
+    /// its slope.
     fn place(&mut self, x: f64) {
         let (n, head) = (self.problem.shape.states(), self.head());
         let (weights, slope_weights) = (basis(x), basis_slopes(x).map(|weight| weight / self.step));
@@ -223,13 +258,18 @@ impl<const N: usize> Bdf<'_, N> {
             self.correction[index] = combine(&weights[..=self.order], differences);
             self.residual[index] = combine(&slope_weights[..=self.order], differences);
         }
-        self.point.state_mut().copy_from_slice(&self.correction.as_flattened()[..n]);
+        self.point
+            .state_mut()
+            .copy_from_slice(&self.correction.as_flattened()[..n]);
         if self.problem.shape.is_implicit() {
-            self.point.rates_mut().copy_from_slice(&self.residual.as_flattened()[..n]);
+            self.point
+                .rates_mut()
+                .copy_from_slice(&self.residual.as_flattened()[..n]);
         }
     }
 
-    /// Whether the system's slope at a time within the next step is not what the history predicts.
+    /// Whether the system's slope at a time within the next step is not what
+    /// the history predicts.
     fn is_surprised(&mut self, time: f64, allowed: f64) -> bool {
         self.place((time - self.time) / self.step);
         if self.newton.c == 0.0 || self.point.evaluate(time, false).is_err() {
@@ -237,9 +277,17 @@ impl<const N: usize> Bdf<'_, N> {
         }
         let (shape, c) = (self.problem.shape, self.newton.c);
         let (found, predicted) = (self.point.slope(), self.residual.as_flattened());
-        let defect = |i: usize| if shape.is_implicit() { found[i] } else { found[i] - predicted[i] };
-        // Newton's matrix takes out the large part of the defect that a stiff system damps at once.
-        self.newton.solve(shape.states(), |i| [c * defect(i)], self.update);
+        let defect = |i: usize| {
+            if shape.is_implicit() {
+                found[i]
+            } else {
+                found[i] - predicted[i]
+            }
+        };
+        // Newton's matrix takes out the large part of the defect that a stiff
+        // system damps at once.
+        self.newton
+            .solve(shape.states(), |i| [c * defect(i)], self.update);
         let agrees = |([error], value): (&[f64; 1], &f64)| {
             error.abs() <= allowed * self.problem.tolerance(value.abs())
         };
@@ -256,19 +304,23 @@ impl<const N: usize> Bdf<'_, N> {
             .for_each(|(value, differences)| *value = differences[0]);
     }
 
-    /// Starts with no history from the values in `predicted`, and for implicit equations the slopes in `residual`.
-    /// The solution is wanted over about `span`.
+    /// Starts with no history from the values in `predicted`, and for implicit
+    /// equations the slopes in `residual`. The solution is wanted over about
+    /// `span`.
     fn start(&mut self, span: f64) -> Result<(), Failure> {
         let (problem, head) = (self.problem, self.head());
         let n = problem.shape.states();
         if !problem.shape.is_implicit() {
-            self.point.state_mut().copy_from_slice(&self.predicted.as_flattened()[..n]);
+            self.point
+                .state_mut()
+                .copy_from_slice(&self.predicted.as_flattened()[..n]);
             self.point.evaluate(self.time, true)?;
             self.residual.as_flattened_mut()[..n].copy_from_slice(self.point.slope());
             for (group, first) in (head..self.history.len()).step_by(n).enumerate() {
-                self.point.tangent_slopes(group, &self.predicted[first..], |i, slope| {
-                    self.residual[first + i] = slope
-                });
+                self.point
+                    .tangent_slopes(group, &self.predicted[first..], |i, slope| {
+                        self.residual[first + i] = slope
+                    });
             }
         }
         for (index, differences) in self.history.iter_mut().enumerate() {
@@ -278,22 +330,33 @@ impl<const N: usize> Bdf<'_, N> {
         (self.step, self.order, self.newton.c) = (1.0, 1, 0.0);
         // The error of a first-order step goes as its square.
         let rate = |(y, slope): (&f64, &f64)| slope.abs() / y.abs().max(1.0);
-        let rates = self.predicted.as_flattened()[..n].iter().zip(self.residual.as_flattened()).map(rate);
+        let rates = self.predicted.as_flattened()[..n]
+            .iter()
+            .zip(self.residual.as_flattened())
+            .map(rate);
         let step = problem.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / span, f64::max);
-        let caution = if problem.shape.is_implicit() { 1e-3 } else { 1.0 };
+        let caution = if problem.shape.is_implicit() {
+            1e-3
+        } else {
+            1.0
+        };
         self.resample((caution * step).max(1e3 * f64::EPSILON * self.time.abs()));
         if problem.shape.is_implicit() {
-            // The values need not satisfy the constraints, and no step is short enough for the jump to pass
-            // as an error. So one tiny step makes it, and a second finds the slopes after.
+            // The values need not satisfy the constraints, and no step is short
+            // enough for the jump to pass as an error. So one tiny step makes
+            // it, and a second finds the slopes after.
             self.take_step(f64::INFINITY, true)?;
-            self.history.iter_mut().for_each(|differences| differences[1] = [0.0; LANES]);
+            self.history
+                .iter_mut()
+                .for_each(|differences| differences[1] = [0.0; LANES]);
             self.take_step(f64::INFINITY, true)?;
             self.steady = 0;
         }
         Ok(())
     }
 
-    /// Multiplies the step by a factor, by differencing the history's polynomial at the new spacing.
+    /// Multiplies the step by a factor, by differencing the history's
+    /// polynomial at the new spacing.
     fn resample(&mut self, factor: f64) {
         let order = self.order;
         let mut table: [_; MAX_ORDER + 1] = from_fn(|back| basis(-factor * back as f64));
@@ -311,13 +374,15 @@ impl<const N: usize> Bdf<'_, N> {
         self.steady = 0;
     }
 
-    /// Takes one step, no further than `stop`, shrinking it until its error is within the tolerance. One that
-    /// `settles` the constraints may have any error.
+    /// Takes one step, no further than `stop`, shrinking it until its error is
+    /// within the tolerance. One that `settles` the constraints may have any
+    /// error.
     #[inline(always)]
     fn take_step(&mut self, stop: f64, settles: bool) -> Result<(), Failure> {
         let steps_left = (stop - self.time) / self.step;
         let mut next = stop;
-        // Two equal steps leave no sliver, from which the step would be slow to grow again.
+        // Two equal steps leave no sliver, from which the step would be slow to
+        // grow again.
         if steps_left > 1.01 {
             if steps_left < 2.0 {
                 self.resample(0.5 * steps_left);
@@ -366,14 +431,20 @@ impl<const N: usize> Bdf<'_, N> {
         let mut origin = SmallVec::<[f64; 8]>::from_elem(0.0, self.problem.shape.states());
         self.interpolate(start, &mut origin, &mut []);
         self.take_step(stop, false)?;
-        // The history gives the start only to rounding, by which a crossing might count twice or never.
+        // The history gives the start only to rounding, by which a crossing
+        // might count twice or never.
         let path = |at: f64, state: &mut [f64]| match at == start {
             true => state.copy_from_slice(&origin),
             false => self.interpolate(at, state, &mut []),
         };
         for crossing in thresholds.crossings(start, self.time, &path) {
             self.recall();
-            thresholds::cross(self.problem, &crossing, &mut self.point, &mut self.predicted[head..])?;
+            thresholds::cross(
+                self.problem,
+                &crossing,
+                &mut self.point,
+                &mut self.predicted[head..],
+            )?;
             self.history
                 .iter_mut()
                 .zip(&*self.predicted)
@@ -403,7 +474,10 @@ impl<const N: usize> Bdf<'_, N> {
         let (shape, head) = (self.problem.shape, self.head());
         let (n, c) = (shape.states(), self.step / HARMONIC[self.order]);
         let rounding = (10.0 * f64::EPSILON / self.problem.ode.relative_tolerance).clamp(1e-4, 1.0);
-        let (predicted, past) = (&self.predicted.as_flattened()[..n], &self.past.as_flattened()[..n]);
+        let (predicted, past) = (
+            &self.predicted.as_flattened()[..n],
+            &self.past.as_flattened()[..n],
+        );
         let correction = &mut self.correction.as_flattened_mut()[..n];
         correction.fill(0.0);
         let mut last_size = 0.0;
@@ -412,7 +486,8 @@ impl<const N: usize> Bdf<'_, N> {
             if shape.is_implicit() {
                 (0..n).for_each(|i| self.point.rates_mut()[i] = (past[i] + correction[i]) / c);
             }
-            // The sensitivities need the Jacobian at the solution, so at what may be the last iterate.
+            // The sensitivities need the Jacobian at the solution, so at what
+            // may be the last iterate.
             let refresh = if iteration == 0 {
                 self.newton.c != c || self.newton.age >= MAX_AGE
             } else {
@@ -420,11 +495,16 @@ impl<const N: usize> Bdf<'_, N> {
             };
             self.point.evaluate(time, refresh)?;
             if refresh {
-                self.newton.factor(n, c, self.point.jacobian(), self.point.by_rate());
+                self.newton
+                    .factor(n, c, self.point.jacobian(), self.point.by_rate());
             }
             let slope = self.point.slope();
             let residual = |i: usize| {
-                if shape.is_implicit() { c * slope[i] } else { c * slope[i] - past[i] - correction[i] }
+                if shape.is_implicit() {
+                    c * slope[i]
+                } else {
+                    c * slope[i] - past[i] - correction[i]
+                }
             };
             self.newton.solve(n, |i| [residual(i)], self.update);
             let mut largest = Largest::default();
@@ -433,7 +513,8 @@ impl<const N: usize> Bdf<'_, N> {
                 largest.include([update * self.weights.as_flattened()[i]]);
             }
             let size = largest.get();
-            // Updates that shrink by a rate r leave an error of size * r / (1 - r).
+            // Updates that shrink by a rate r leave an error of size * r / (1 -
+            // r).
             let converged =
                 size < rounding || size < CONVERGED && size * size < CONVERGED * (last_size - size);
             if iteration > 0 && converged {
@@ -451,12 +532,16 @@ impl<const N: usize> Bdf<'_, N> {
         for group in 0..shape.groups {
             let first = head + group * n;
             let (slopes, past) = (&mut self.residual[..n], &self.past[first..][..n]);
-            self.point.tangent_slopes(group, &self.predicted[first..], |i, slope| slopes[i] = slope);
+            self.point
+                .tangent_slopes(group, &self.predicted[first..], |i, slope| {
+                    slopes[i] = slope
+                });
             let residual = |i: usize| match self.point.by_rate() {
                 Some(by_rate) => add_scaled(combine(&by_rate[i * n..], past), c, slopes[i]),
                 None => from_fn(|lane| c * slopes[i][lane] - past[i][lane]),
             };
-            self.newton.solve(n, residual, &mut self.correction[first..]);
+            self.newton
+                .solve(n, residual, &mut self.correction[first..]);
         }
         Ok(true)
     }
@@ -472,7 +557,8 @@ impl<const N: usize> Bdf<'_, N> {
         largest.get()
     }
 
-    /// Once the history is all at the present step, moves to the order that allows the longest one.
+    /// Once the history is all at the present step, moves to the order that
+    /// allows the longest one.
     fn adapt(&mut self) {
         if self.steady <= self.order {
             return;
@@ -496,12 +582,18 @@ impl<const N: usize> Bdf<'_, N> {
 
     fn interpolate(&self, time: f64, state: &mut [f64], tangents: &mut [Lanes]) {
         let weights = basis((time - self.time) / self.step);
-        let mut values = self.history.iter().map(|differences| combine(&weights[..=self.order], differences));
+        let mut values = self
+            .history
+            .iter()
+            .map(|differences| combine(&weights[..=self.order], differences));
         state
             .chunks_mut(LANES)
             .zip(&mut values)
             .for_each(|(part, value)| part.copy_from_slice(&value[..part.len()]));
-        tangents.iter_mut().zip(values).for_each(|(tangent, value)| *tangent = value);
+        tangents
+            .iter_mut()
+            .zip(values)
+            .for_each(|(tangent, value)| *tangent = value);
     }
 }
 
@@ -509,9 +601,15 @@ impl Newton<'_> {
     #[inline(always)]
     fn factor(&mut self, n: usize, c: f64, jacobian: &[f64], by_rate: Option<&[f64]>) {
         let factors = &mut self.factors[..n * n];
-        factors.iter_mut().zip(jacobian).for_each(|(entry, partial)| *entry = -c * partial);
+        factors
+            .iter_mut()
+            .zip(jacobian)
+            .for_each(|(entry, partial)| *entry = -c * partial);
         match by_rate {
-            Some(by_rate) => factors.iter_mut().zip(by_rate).for_each(|(entry, partial)| *entry -= partial),
+            Some(by_rate) => factors
+                .iter_mut()
+                .zip(by_rate)
+                .for_each(|(entry, partial)| *entry -= partial),
             None => (0..n).for_each(|i| factors[i * n + i] += 1.0),
         }
         lu::factor(factors, &mut self.order[..n]);
@@ -520,7 +618,12 @@ impl Newton<'_> {
     }
 
     #[inline(always)]
-    fn solve<const L: usize>(&self, n: usize, right: impl Fn(usize) -> [f64; L], x: &mut [[f64; L]]) {
+    fn solve<const L: usize>(
+        &self,
+        n: usize,
+        right: impl Fn(usize) -> [f64; L],
+        x: &mut [[f64; L]],
+    ) {
         let (factors, x) = (&self.factors[..n * n], &mut x[..n]);
         for i in 0..n {
             let start = right(if n == 1 { 0 } else { self.order[i] as usize });

@@ -1,8 +1,8 @@
 //! Dormand and Prince's explicit 5(4) pair, with dense output.
 //!
-//! The first step, the error norm and the step control are those that Stan's `rk45` gets from
-//! Boost's odeint. So on a smooth system the two take the same steps, and agree closely even at loose
-//! tolerances.
+//! The first step, the error norm and the step control are those that Stan's
+//! `rk45` gets from Boost's odeint. So on a smooth system the two take the same
+//! steps, and agree closely even at loose tolerances.
 
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled};
 use super::{Failure, Ode, Outputs, Problem, Space, Stepper, integrate, step_factor, thresholds};
@@ -13,23 +13,49 @@ const FIRST_STEP: f64 = 0.1;
 
 const NODES: [f64; STAGES] = [0.0, 1.0 / 5.0, 3.0 / 10.0, 4.0 / 5.0, 8.0 / 9.0, 1.0, 1.0];
 
-/// The weights of the earlier slopes in each stage. The last stage is the solution, so its slope
-/// is the first of the next step.
+/// The weights of the earlier slopes in each stage. The last stage is the
+/// solution, so its slope is the first of the next step.
 const TABLEAU: [&[f64]; STAGES] = [
     &[],
     &[1.0 / 5.0],
     &[3.0 / 40.0, 9.0 / 40.0],
     &[44.0 / 45.0, -56.0 / 15.0, 32.0 / 9.0],
-    &[19372.0 / 6561.0, -25360.0 / 2187.0, 64448.0 / 6561.0, -212.0 / 729.0],
-    &[9017.0 / 3168.0, -355.0 / 33.0, 46732.0 / 5247.0, 49.0 / 176.0, -5103.0 / 18656.0],
-    &[35.0 / 384.0, 0.0, 500.0 / 1113.0, 125.0 / 192.0, -2187.0 / 6784.0, 11.0 / 84.0],
+    &[
+        19372.0 / 6561.0,
+        -25360.0 / 2187.0,
+        64448.0 / 6561.0,
+        -212.0 / 729.0,
+    ],
+    &[
+        9017.0 / 3168.0,
+        -355.0 / 33.0,
+        46732.0 / 5247.0,
+        49.0 / 176.0,
+        -5103.0 / 18656.0,
+    ],
+    &[
+        35.0 / 384.0,
+        0.0,
+        500.0 / 1113.0,
+        125.0 / 192.0,
+        -2187.0 / 6784.0,
+        11.0 / 84.0,
+    ],
 ];
 
 /// The weights of the fifth order minus those of the fourth.
-const ERROR: [f64; STAGES] =
-    [71.0 / 57600.0, 0.0, -71.0 / 16695.0, 71.0 / 1920.0, -17253.0 / 339200.0, 22.0 / 525.0, -1.0 / 40.0];
+const ERROR: [f64; STAGES] = [
+    71.0 / 57600.0,
+    0.0,
+    -71.0 / 16695.0,
+    71.0 / 1920.0,
+    -17253.0 / 339200.0,
+    22.0 / 525.0,
+    -1.0 / 40.0,
+];
 
-/// Dense output is the cubic Hermite interpolant plus `x^2 (x - 1)^2 a (b - c x)` times each slope.
+/// Dense output is the cubic Hermite interpolant plus
+/// `x^2 (x - 1)^2 a (b - c x)` times each slope.
 const DENSE: [[f64; 3]; STAGES] = [
     [-5.0 / 11282082432.0, 2558722523.0, 31403016.0],
     [0.0; 3],
@@ -45,7 +71,8 @@ pub fn space(ode: &Ode) -> usize {
     2 * point::space(ode) + (ROWS * (ode.states + tangents) + tangents) * LANES
 }
 
-/// Unknowns side by side: their slopes at each stage, then their values when the step starts.
+/// Unknowns side by side: their slopes at each stage, then their values when
+/// the step starts.
 type Entry = [Lanes; ROWS];
 const ROWS: usize = STAGES + 1;
 const VALUE: usize = STAGES;
@@ -60,7 +87,8 @@ struct DormandPrince<'a, const N: usize> {
     /// The state and the sensitivities at the latest stage.
     point: Point<'a, N>,
     latest: &'a mut [Lanes],
-    /// For looking at the system at output times, unless nothing can hide there.
+    /// For looking at the system at output times, unless nothing can hide
+    /// there.
     probe: Option<Point<'a, N>>,
 }
 
@@ -69,7 +97,9 @@ pub fn solve<'a, const N: usize>(
     outputs: Outputs<'_>,
     mut memory: Space<'a>,
 ) -> Result<(), Failure> {
-    let Problem { ode, shape, start, .. } = problem;
+    let Problem {
+        ode, shape, start, ..
+    } = problem;
     let mut stepper = DormandPrince {
         problem,
         time: start,
@@ -78,7 +108,8 @@ pub fn solve<'a, const N: usize>(
         tangents: memory.lanes(ROWS * shape.tangents()).as_chunks_mut().0,
         point: Point::new(ode, shape, problem.arguments, &mut memory),
         latest: memory.lanes(shape.tangents()),
-        probe: (!ode.system.is_rational()).then(|| Point::new(ode, shape, problem.arguments, &mut memory)),
+        probe: (!ode.system.is_rational())
+            .then(|| Point::new(ode, shape, problem.arguments, &mut memory)),
     };
     stepper.point.state_mut().copy_from_slice(problem.state);
     problem.seed(stepper.latest);
@@ -128,7 +159,10 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
                 };
                 crossings = search.crossings(time, reached, &path);
             }
-            match self.surprise(step, thresholds::probes(outputs, &crossings, [time, reached])) {
+            match self.surprise(
+                step,
+                thresholds::probes(outputs, &crossings, [time, reached]),
+            ) {
                 Some(surprise) => limit = surprise,
                 None => break (step, reached, error),
             }
@@ -142,7 +176,9 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
             self.cross_thresholds(&crossings)?;
         }
         if error < 0.5 {
-            self.step = self.step.max(step * (0.9 * step_factor(error.max(1.0 / 3125.0), 5.0)));
+            self.step = self
+                .step
+                .max(step * (0.9 * step_factor(error.max(1.0 / 3125.0), 5.0)));
         }
         Ok(())
     }
@@ -161,7 +197,8 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
     }
 }
 
-/// The weights of the slopes in the solution a fraction `x` of the way through a step.
+/// The weights of the slopes in the solution a fraction `x` of the way through
+/// a step.
 #[inline(always)]
 fn dense_weights(x: f64) -> [f64; STAGES] {
     let mut weights = DENSE.map(|[a, b, c]| (x * (x - 1.0)).powi(2) * a * (b - c * x));
@@ -186,7 +223,8 @@ fn dense_slope_weights(x: f64) -> [f64; STAGES] {
     weights
 }
 
-/// Adds the weighted slopes to `sum`. The latest comes last, as it is the one that is waited for.
+/// Adds the weighted slopes to `sum`. The latest comes last, as it is the one
+/// that is waited for.
 #[inline(always)]
 fn add_slopes(mut sum: Lanes, step: f64, weights: &[f64], entry: &Entry) -> Lanes {
     for stage in 0..weights.len() {
@@ -211,7 +249,10 @@ impl<const N: usize> DormandPrince<'_, N> {
 
     #[cold]
     fn cross_thresholds(&mut self, crossings: &[Crossing]) -> Result<(), Failure> {
-        let probe = self.probe.as_mut().expect("a system with thresholds is not rational");
+        let probe = self
+            .probe
+            .as_mut()
+            .expect("a system with thresholds is not rational");
         let mut has_jumped = false;
         for crossing in crossings {
             has_jumped |= thresholds::cross(self.problem, crossing, probe, self.latest)?;
@@ -229,7 +270,8 @@ impl<const N: usize> DormandPrince<'_, N> {
         self.stage::<6>(end, step)
     }
 
-    /// One of some times within the step at which the system's slope is not that of the dense output.
+    /// One of some times within the step at which the system's slope is not
+    /// that of the dense output.
     #[inline(always)]
     fn surprise(&mut self, step: f64, mut probes: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
         let probe = self.probe.as_mut()?;
@@ -244,7 +286,8 @@ impl<const N: usize> DormandPrince<'_, N> {
                 let size = entry[VALUE][0].abs() + step * entry[0][0].abs();
                 defect.abs() <= allowed * self.problem.tolerance(size)
             };
-            probe.evaluate(time, false).is_err() || !probe.slope().iter().zip(&*self.states).all(agrees)
+            probe.evaluate(time, false).is_err()
+                || !probe.slope().iter().zip(&*self.states).all(agrees)
         });
         found.map(|(time, _)| time)
     }
@@ -261,12 +304,15 @@ impl<const N: usize> DormandPrince<'_, N> {
             entry[S] = [slope; LANES];
         }
         for group in 0..groups {
-            let (entries, latest) =
-                (&mut self.tangents[group * n..][..n], &mut self.latest[group * n..][..n]);
+            let (entries, latest) = (
+                &mut self.tangents[group * n..][..n],
+                &mut self.latest[group * n..][..n],
+            );
             for (value, entry) in latest.iter_mut().zip(&*entries) {
                 *value = advance(entry, step, TABLEAU[S]);
             }
-            self.point.tangent_slopes(group, latest, |i, slope| entries[i][S] = slope);
+            self.point
+                .tangent_slopes(group, latest, |i, slope| entries[i][S] = slope);
         }
         Ok(())
     }
@@ -299,7 +345,9 @@ impl<const N: usize> DormandPrince<'_, N> {
     fn error_ratios(&self, entry: &Entry, step: f64) -> Lanes {
         let mut ratios = add_slopes([0.0; LANES], step, &ERROR, entry);
         for (lane, ratio) in ratios.iter_mut().enumerate() {
-            *ratio /= self.problem.tolerance(entry[VALUE][lane].abs() + step * entry[0][lane].abs());
+            *ratio /= self
+                .problem
+                .tolerance(entry[VALUE][lane].abs() + step * entry[0][lane].abs());
         }
         ratios
     }

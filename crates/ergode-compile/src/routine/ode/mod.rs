@@ -1,11 +1,14 @@
-//! Ordinary and implicit differential equations, with forward sensitivities under error control.
+//! Ordinary and implicit differential equations, with forward sensitivities
+//! under error control.
 //!
-//! The steppers are written here because the systems are mostly of one to ten states: a right-hand
-//! side takes a few nanoseconds, so the time goes to whatever surrounds it. They allocate nothing,
-//! read slopes and Jacobians where the compiled code leaves them, and are specialised by size.
+//! The steppers are written here because the systems are mostly of one to ten
+//! states: a right-hand side takes a few nanoseconds, so the time goes to
+//! whatever surrounds it. They allocate nothing, read slopes and Jacobians
+//! where the compiled code leaves them, and are specialised by size.
 //!
-//! No step passes a time at which the system [switches](super::switches). Nor does one pass an output
-//! time unless the system's slope there is the one that the step implies.
+//! No step passes a time at which the system [switches](super::switches). Nor
+//! does one pass an output time unless the system's slope there is the one that
+//! the step implies.
 
 mod bdf;
 mod dormand_prince;
@@ -24,13 +27,16 @@ use crate::fault::{Fault, Outcome, Severity};
 use outputs::Outputs;
 use point::{LANES, Lanes, Point, Shape};
 
-/// A solution at given times. The inputs are the initial state, the arguments, the initial time, the
-/// times and any initial rates; the output is `times` x `states`, and is not empty.
+/// A solution at given times. The inputs are the initial state, the arguments,
+/// the initial time, the times and any initial rates; the output is `times` x
+/// `states`, and is not empty.
 #[derive(Clone)]
 pub struct Ode {
-    /// Gives the slopes, or the residuals of implicit equations if it takes rates. Those must be stiff.
+    /// Gives the slopes, or the residuals of implicit equations if it takes
+    /// rates. Those must be stiff.
     pub system: Callback,
-    /// Chooses backward differentiation formulas over Dormand and Prince's method.
+    /// Chooses backward differentiation formulas over Dormand and Prince's
+    /// method.
     pub stiff: bool,
     pub states: usize,
     pub arguments: usize,
@@ -41,7 +47,8 @@ pub struct Ode {
     pub max_steps: u64,
     /// Whether `backward` may be called.
     pub sensitivities: bool,
-    /// Whether `backward` may be called for the initial state or the initial time.
+    /// Whether `backward` may be called for the initial state or the initial
+    /// time.
     pub state_varies: bool,
 }
 
@@ -49,10 +56,14 @@ impl Ode {
     /// The sensitivities are to the arguments, then to the initial state.
     fn shape<const N: usize>(&self) -> Shape<N> {
         let columns = self.arguments + if self.state_varies { self.states } else { 0 };
-        Shape::new(self.system.layout, if self.sensitivities { columns } else { 0 })
+        Shape::new(
+            self.system.layout,
+            if self.sensitivities { columns } else { 0 },
+        )
     }
 
-    /// The length of the sensitivities at all the times, which come first in the scratch space.
+    /// The length of the sensitivities at all the times, which come first in
+    /// the scratch space.
     fn kept(&self) -> usize {
         self.times * self.shape::<0>().tangents() * LANES
     }
@@ -92,12 +103,21 @@ fn check(inputs: &[&[f64]]) -> Outcome<()> {
         "an ODE's times",
         "a DAE's initial derivative",
     ];
-    names.into_iter().zip(inputs).try_for_each(|(name, input)| require_finite(name, input))?;
+    names
+        .into_iter()
+        .zip(inputs)
+        .try_for_each(|(name, input)| require_finite(name, input))?;
     let (start, times) = (inputs[2][0], inputs[3]);
     let message = if let Some(pair) = times.windows(2).find(|pair| pair[1] < pair[0]) {
-        format!("an ODE's times must be sorted, but {} comes after {}", pair[1], pair[0])
+        format!(
+            "an ODE's times must be sorted, but {} comes after {}",
+            pair[1], pair[0]
+        )
     } else if times[0] <= start {
-        format!("an ODE's initial time is {start}, but must be less than its first output time, {}", times[0])
+        format!(
+            "an ODE's initial time is {start}, but must be less than its first output time, {}",
+            times[0]
+        )
     } else {
         return Ok(());
     };
@@ -110,7 +130,11 @@ impl Routine for Ode {
     }
 
     fn scratch(&self) -> usize {
-        let work = if self.stiff { bdf::space(self) } else { dormand_prince::space(self) };
+        let work = if self.stiff {
+            bdf::space(self)
+        } else {
+            dormand_prince::space(self)
+        };
         self.kept() + work + LANES
     }
 
@@ -141,7 +165,8 @@ impl Routine for Ode {
     }
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
-        // The times of implicit equations are data, and their initial rates follow from the rest.
+        // The times of implicit equations are data, and their initial rates
+        // follow from the rest.
         if input > 1 && self.system.layout.rates > 0 || adjoint.is_empty() {
             return;
         }
@@ -149,32 +174,48 @@ impl Routine for Ode {
             self.sensitivities && (self.state_varies || input % 2 == 1),
             "the sensitivities were not kept"
         );
-        let Backward { inputs, output, output_adjoint, scratch } = pass;
+        let Backward {
+            inputs,
+            output,
+            output_adjoint,
+            scratch,
+        } = pass;
         let (shape, n) = (self.shape::<0>(), self.states);
         let (kept, work) = scratch.split_at_mut(self.kept());
         let kept: &[Lanes] = kept.as_chunks().0;
         let along = |column: usize| -> f64 {
-            let at_times = kept.chunks_exact(shape.tangents()).zip(output_adjoint.chunks_exact(n));
-            let pairs =
-                at_times.flat_map(|(tangents, seeds)| tangents[column / LANES * n..].iter().zip(seeds));
-            pairs.map(|(tangent, seed)| tangent[column % LANES] * seed).sum()
+            let at_times = kept
+                .chunks_exact(shape.tangents())
+                .zip(output_adjoint.chunks_exact(n));
+            let pairs = at_times
+                .flat_map(|(tangents, seeds)| tangents[column / LANES * n..].iter().zip(seeds));
+            pairs
+                .map(|(tangent, seed)| tangent[column % LANES] * seed)
+                .sum()
         };
-        // The solver has passed through these points, so a failed check there changes nothing.
+        // The solver has passed through these points, so a failed check there
+        // changes nothing.
         let mut point = Point::new(self, shape, inputs[1], &mut Space::new(work));
         let mut slope_at = |time: f64, state: &[f64], weight: &dyn Fn(usize) -> f64| -> f64 {
             point.state_mut().copy_from_slice(state);
             point.evaluate(time, false).ok();
-            point.slope().iter().enumerate().map(|(i, slope)| slope * weight(i)).sum()
+            point
+                .slope()
+                .iter()
+                .enumerate()
+                .map(|(i, slope)| slope * weight(i))
+                .sum()
         };
         for (index, sum) in adjoint.iter_mut().enumerate() {
             *sum += match input {
                 0 => along(self.arguments + index),
                 1 => along(index),
-                // Starting later is starting from further back along the solution.
+                // Starting later is starting from further back along the
+                // solution.
                 2 => -slope_at(inputs[2][0], inputs[0], &|i| along(self.arguments + i)),
-                _ => {
-                    slope_at(inputs[3][index], &output[index * n..][..n], &|i| output_adjoint[index * n + i])
-                }
+                _ => slope_at(inputs[3][index], &output[index * n..][..n], &|i| {
+                    output_adjoint[index * n + i]
+                }),
             };
         }
     }
@@ -197,7 +238,8 @@ trait Stepper<'a, const N: usize> {
     /// A workspace that has the present time and state.
     fn present(&mut self) -> &mut Point<'a, N>;
 
-    /// Takes one step, no further than `stop`, and writes the outputs that it passes.
+    /// Takes one step, no further than `stop`, and writes the outputs that it
+    /// passes.
     fn advance(
         &mut self,
         stop: f64,
@@ -205,7 +247,8 @@ trait Stepper<'a, const N: usize> {
         thresholds: Option<&mut Search<'_>>,
     ) -> Result<(), Failure>;
 
-    /// Writes the present values for the outputs up to a time that is all but the present one.
+    /// Writes the present values for the outputs up to a time that is all but
+    /// the present one.
     fn write(&self, until: f64, outputs: &mut Outputs<'_>);
 
     /// Goes over a jump that it has reached, and starts afresh.
@@ -224,18 +267,25 @@ fn integrate<'a, const N: usize>(
     let mut searched = stepper.time();
     'pieces: loop {
         stepper.write(stepper.time(), &mut outputs);
-        let Some(&end) = outputs.times.last() else { return Ok(()) };
+        let Some(&end) = outputs.times.last() else {
+            return Ok(());
+        };
         searched = searched.max(stepper.time());
         let workspace = stepper.present().at(searched);
         let switches = system.switches(workspace).map_err(Failure::InSystem)?;
-        let switch = switches.search(workspace).and_then(|mut search| search.first(searched, outputs.times));
+        let switch = switches
+            .search(workspace)
+            .and_then(|mut search| search.first(searched, outputs.times));
         let mut thresholds = switches.search_thresholds(workspace);
-        // Any step may take an interpreted system to another branch, which has other switches.
+        // Any step may take an interpreted system to another branch, which has
+        // other switches.
         let is_provisional = matches!(switches, Cow::Owned(_)) && switches.branches_on_state;
         let stop = match &switch {
             None => end,
             Some(switch) if switch.is_jump => switch.before,
-            Some(switch) if switch.after - stepper.time() > REACHED * stepper.step() => switch.after,
+            Some(switch) if switch.after - stepper.time() > REACHED * stepper.step() => {
+                switch.after
+            }
             Some(_) => stepper.time(),
         };
         while stepper.time() < stop {
@@ -297,7 +347,10 @@ impl<'a> Space<'a> {
 
     #[inline(always)]
     fn lanes(&mut self, len: usize) -> &'a mut [Lanes] {
-        let piece = self.0.split_off_mut(..len).expect("a stepper declares the space that it takes");
+        let piece = self
+            .0
+            .split_off_mut(..len)
+            .expect("a stepper declares the space that it takes");
         piece.fill([0.0; LANES]);
         piece
     }
@@ -308,7 +361,8 @@ impl<'a> Space<'a> {
     }
 }
 
-/// `error^(-1 / degree)`, by libm so that the steps are the same on every system.
+/// `error^(-1 / degree)`, by libm so that the steps are the same on every
+/// system.
 fn step_factor(error: f64, degree: f64) -> f64 {
     libm::exp(libm::log(error) / -degree)
 }

@@ -1,17 +1,22 @@
-//! The output times that are still ahead, and the count of the steps towards the next.
+//! The output times that are still ahead, and the count of the steps towards
+//! the next.
 
 use super::Failure;
 use super::point::{Lanes, Shape};
 use crate::interrupt;
 
-/// How many steps pass between looks at whether the solver is to stop. It is a power of two.
+/// How many steps pass between looks at whether the solver is to stop. It is a
+/// power of two.
 const HEEDED: u64 = 32;
-/// From this many steps on, each doubling is a time to ask whether the limit can be met.
+/// From this many steps on, each doubling is a time to ask whether the limit
+/// can be met.
 const PATIENCE: u64 = 1 << 15;
-/// The solver gives up if the steps that it has taken, times the factor by which it would miss its limit, are more than
-/// this. So the more hopeless a system is, the sooner.
+/// The solver gives up if the steps that it has taken, times the factor by
+/// which it would miss its limit, are more than this. So the more hopeless a
+/// system is, the sooner.
 const DOUBT: f64 = (1 << 20) as f64;
-/// It never gives up on a smaller factor, or while its pace grows by more than this, as when a transient is dying away.
+/// It never gives up on a smaller factor, or while its pace grows by more than
+/// this, as when a transient is dying away.
 const LEAST_MISS: f64 = 1.5;
 const STEADY: f64 = 1.05;
 
@@ -23,16 +28,31 @@ pub struct Outputs<'a> {
     all_steps: u64,
     /// Since the last output.
     steps: u64,
-    /// The time that was reached after a quarter of those, and after half, as of their last doubling.
+    /// The time that was reached after a quarter of those, and after half, as
+    /// of their last doubling.
     reached: [f64; 2],
 }
 
 impl<'a> Outputs<'a> {
-    pub fn new(times: &'a [f64], states: &'a mut [f64], tangents: &'a mut [Lanes], limit: u64) -> Self {
-        Outputs { times, states, tangents, limit, all_steps: 0, steps: 0, reached: [0.0; 2] }
+    pub fn new(
+        times: &'a [f64],
+        states: &'a mut [f64],
+        tangents: &'a mut [Lanes],
+        limit: u64,
+    ) -> Self {
+        Outputs {
+            times,
+            states,
+            tangents,
+            limit,
+            all_steps: 0,
+            steps: 0,
+            reached: [0.0; 2],
+        }
     }
 
-    /// The next output and the places for its results, if a solver that has reached `now` has passed it.
+    /// The next output and the places for its results, if a solver that has
+    /// reached `now` has passed it.
     #[inline(always)]
     pub fn due<const N: usize>(
         &mut self,
@@ -58,7 +78,11 @@ impl<'a> Outputs<'a> {
         if self.steps > self.limit {
             return Err(Failure::TooManySteps(self.times[0]));
         }
-        if self.steps >= PATIENCE / 4 && self.steps.is_power_of_two() { self.project(now) } else { Ok(()) }
+        if self.steps >= PATIENCE / 4 && self.steps.is_power_of_two() {
+            self.project(now)
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives up if the pace is steady, and far too slow.

@@ -7,8 +7,9 @@ use crate::routine::callback::{Callback, Layout};
 use crate::routine::switches::Switch;
 
 pub const LANES: usize = 4;
-/// The derivatives of one state in several directions. Sensitivities are stored as a run of
-/// `states` of these for each group of directions, padded with zeros.
+/// The derivatives of one state in several directions. Sensitivities are stored
+/// as a run of `states` of these for each group of directions, padded with
+/// zeros.
 pub type Lanes = [f64; LANES];
 
 /// `sum + factor * x`.
@@ -17,11 +18,18 @@ pub fn add_scaled<const L: usize>(sum: [f64; L], factor: f64, x: [f64; L]) -> [f
     from_fn(|lane| sum[lane] + factor * x[lane])
 }
 
-/// Adds to each sensitivity `sign` times its state's slope, times how far a switch moves with its argument.
+/// Adds to each sensitivity `sign` times its state's slope, times how far a
+/// switch moves with its argument.
 pub fn add_shifts(tangents: &mut [Lanes], sign: f64, slopes: &[f64], shifts: &[f64]) {
-    for (group, shifts) in tangents.chunks_exact_mut(slopes.len()).zip(shifts.chunks(LANES)) {
+    for (group, shifts) in tangents
+        .chunks_exact_mut(slopes.len())
+        .zip(shifts.chunks(LANES))
+    {
         for (tangent, slope) in group.iter_mut().zip(slopes) {
-            tangent.iter_mut().zip(shifts).for_each(|(entry, shift)| *entry += sign * slope * shift);
+            tangent
+                .iter_mut()
+                .zip(shifts)
+                .for_each(|(entry, shift)| *entry += sign * slope * shift);
         }
     }
 }
@@ -35,19 +43,25 @@ impl Largest {
     pub fn include<const L: usize>(&mut self, ratios: [f64; L]) {
         for (largest, ratio) in self.0.iter_mut().zip(ratios) {
             // Written as comparisons, these are one instruction each.
-            let ratio = if ratio.abs() < f64::INFINITY { ratio.abs() } else { f64::INFINITY };
+            let ratio = if ratio.abs() < f64::INFINITY {
+                ratio.abs()
+            } else {
+                f64::INFINITY
+            };
             *largest = if ratio > *largest { ratio } else { *largest };
         }
     }
 
     #[inline(always)]
     pub fn get(self) -> f64 {
-        self.0.into_iter().fold(0.0, |x, y| if y > x { y } else { x })
+        self.0
+            .into_iter()
+            .fold(0.0, |x, y| if y > x { y } else { x })
     }
 }
 
-/// The sizes of a problem. `N` is the number of states, so that loops over them unroll, or zero if
-/// that is known only at run time.
+/// The sizes of a problem. `N` is the number of states, so that loops over them
+/// unroll, or zero if that is known only at run time.
 #[derive(Clone, Copy)]
 pub struct Shape<const N: usize> {
     states: usize,
@@ -60,8 +74,19 @@ pub struct Shape<const N: usize> {
 
 impl<const N: usize> Shape<N> {
     pub fn new(layout: Layout, directions: usize) -> Self {
-        let Layout { states, rates, arguments, .. } = layout;
-        Shape { states, rates, arguments, inputs: layout.inputs(), groups: directions.div_ceil(LANES) }
+        let Layout {
+            states,
+            rates,
+            arguments,
+            ..
+        } = layout;
+        Shape {
+            states,
+            rates,
+            arguments,
+            inputs: layout.inputs(),
+            groups: directions.div_ceil(LANES),
+        }
     }
 
     #[inline(always)]
@@ -69,7 +94,8 @@ impl<const N: usize> Shape<N> {
         if N == 0 { self.states } else { N }
     }
 
-    /// Whether the system gives residuals. Such systems are not specialised by size.
+    /// Whether the system gives residuals. Such systems are not specialised by
+    /// size.
     #[inline(always)]
     pub fn is_implicit(self) -> bool {
         N == 0 && self.rates > 0
@@ -89,8 +115,8 @@ pub struct Point<'a, const N: usize> {
     workspace: &'a mut [f64],
 }
 
-/// The doubles that a point takes. Whole `Lanes` are read from the end of `df/dtheta`, so there is
-/// room after it.
+/// The doubles that a point takes. Whole `Lanes` are read from the end of
+/// `df/dtheta`, so there is room after it.
 pub fn space(ode: &Ode) -> usize {
     (ode.system.workspace + LANES).next_multiple_of(LANES)
 }
@@ -100,7 +126,11 @@ impl<'a, const N: usize> Point<'a, N> {
     pub fn new(ode: &'a Ode, shape: Shape<N>, arguments: &[f64], memory: &mut Space<'a>) -> Self {
         let workspace = memory.doubles(space(ode));
         ode.system.bind(workspace, arguments);
-        Point { system: &ode.system, shape, workspace }
+        Point {
+            system: &ode.system,
+            shape,
+            workspace,
+        }
     }
 
     #[inline(always)]
@@ -121,7 +151,9 @@ impl<'a, const N: usize> Point<'a, N> {
     #[inline(always)]
     pub fn by_rate(&self) -> Option<&[f64]> {
         let n = self.shape.states();
-        self.shape.is_implicit().then(|| &self.outputs()[n + n * n..][..n * n])
+        self.shape
+            .is_implicit()
+            .then(|| &self.outputs()[n + n * n..][..n * n])
     }
 
     #[inline(always)]
@@ -144,7 +176,9 @@ impl<'a, const N: usize> Point<'a, N> {
     #[inline(always)]
     pub fn evaluate(&mut self, time: f64, jacobians: bool) -> Result<(), Failure> {
         self.workspace[0] = time;
-        self.system.run(self.workspace, jacobians).map_err(Failure::InSystem)
+        self.system
+            .run(self.workspace, jacobians)
+            .map_err(Failure::InSystem)
     }
 
     /// The workspace, with this time in it.
@@ -154,8 +188,9 @@ impl<'a, const N: usize> Point<'a, N> {
         self.workspace
     }
 
-    /// Takes the sensitivities of an explicit system over a switch. If that comes later, the state has the slope
-    /// from before it for longer, in place of the slope after.
+    /// Takes the sensitivities of an explicit system over a switch. If that
+    /// comes later, the state has the slope from before it for longer, in place
+    /// of the slope after.
     pub fn cross(&mut self, switch: &Switch, tangents: &mut [Lanes]) -> Result<(), Failure> {
         if !switch.shifts.is_empty() {
             for (time, sign) in [(switch.before, 1.0), (switch.after, -1.0)] {
@@ -166,21 +201,35 @@ impl<'a, const N: usize> Point<'a, N> {
         Ok(())
     }
 
-    /// Gives the slopes of one group of sensitivities: `df/dy` times them, plus `df/dtheta`.
+    /// Gives the slopes of one group of sensitivities: `df/dy` times them, plus
+    /// `df/dtheta`.
     #[inline(always)]
-    pub fn tangent_slopes(&self, group: usize, tangents: &[Lanes], mut set: impl FnMut(usize, Lanes)) {
+    pub fn tangent_slopes(
+        &self,
+        group: usize,
+        tangents: &[Lanes],
+        mut set: impl FnMut(usize, Lanes),
+    ) {
         const KEEP: [u64; 2 * LANES] = [!0, !0, !0, !0, 0, 0, 0, 0];
         let (n, arguments) = (self.shape.states(), self.shape.arguments);
         let first = arguments.min(group * LANES);
         let keep = &KEEP[LANES - LANES.min(arguments - first)..][..LANES];
         let squares = if self.shape.is_implicit() { 2 } else { 1 };
-        let (jacobian, by_argument) = (self.jacobian(), &self.outputs()[n + squares * n * n + first..]);
+        let (jacobian, by_argument) = (
+            self.jacobian(),
+            &self.outputs()[n + squares * n * n + first..],
+        );
         let tangents = &tangents[..n];
         for i in 0..n {
             let forcing = &by_argument[i * arguments..][..LANES];
             let forcing = from_fn(|lane| f64::from_bits(forcing[lane].to_bits() & keep[lane]));
             let row = jacobian[i * n..][..n].iter().zip(tangents);
-            set(i, row.fold(forcing, |sum, (&partial, &tangent)| add_scaled(sum, partial, tangent)));
+            set(
+                i,
+                row.fold(forcing, |sum, (&partial, &tangent)| {
+                    add_scaled(sum, partial, tangent)
+                }),
+            );
         }
     }
 }

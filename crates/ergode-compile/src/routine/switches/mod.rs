@@ -1,14 +1,18 @@
 //! The times at which a user's function switches, read from its expressions.
 //!
-//! A solver that samples a function can miss a dose that falls between its samples. But the function says where
-//! its doses are: each comparison, `floor` or `fmod` of the time, data and parameters has a *level*, and the function
-//! takes another branch where that level changes sign or passes a whole number. The peaks of smooth pulses and the
-//! middles of smooth steps are found in the same way, from the operands of `exp`, `tanh` and the like.
+//! A solver that samples a function can miss a dose that falls between its
+//! samples. But the function says where its doses are: each comparison, `floor`
+//! or `fmod` of the time, data and parameters has a *level*, and the function
+//! takes another branch where that level changes sign or passes a whole number.
+//! The peaks of smooth pulses and the middles of smooth steps are found in the
+//! same way, from the operands of `exp`, `tanh` and the like.
 //!
-//! A level that turns round might cross and come back unseen. So its turning points are marked too, which leaves it
-//! monotone between marks, and comparing the two ends of an interval then tells whether anything switches inside.
+//! A level that turns round might cross and come back unseen. So its turning
+//! points are marked too, which leaves it monotone between marks, and comparing
+//! the two ends of an interval then tells whether anything switches inside.
 //!
-//! A level that depends on the state is a *threshold*, and can be followed only along a solution.
+//! A level that depends on the state is a *threshold*, and can be followed only
+//! along a solution.
 //!
 //! For an integral, the time is the variable of integration.
 
@@ -24,14 +28,15 @@ pub use search::{Crossing, Search, Switch};
 
 #[derive(Clone)]
 pub struct Switches {
-    /// A leaf is a slot of the callback's workspace. An expression varies if it depends on the time, and is active
-    /// if it depends on the arguments.
+    /// A leaf is a slot of the callback's workspace. An expression varies if it
+    /// depends on the time, and is active if it depends on the arguments.
     exprs: Exprs,
     layout: Layout,
     /// Those whose levels don't depend on the state, and those whose levels do.
     in_time: Marks,
     in_state: Marks,
-    /// Whether the function is made of arithmetic alone, so that error control can't miss any part of it.
+    /// Whether the function is made of arithmetic alone, so that error control
+    /// can't miss any part of it.
     pub is_rational: bool,
     pub branches_on_state: bool,
 }
@@ -42,7 +47,8 @@ struct Marks {
     all: Vec<Mark>,
     /// How many it takes to find the jumps.
     essential: usize,
-    /// What the levels need, in order: the expressions that stay the same during a search, and the rest.
+    /// What the levels need, in order: the expressions that stay the same
+    /// during a search, and the rest.
     fixed: Vec<Id>,
     moving: Vec<Id>,
 }
@@ -61,20 +67,25 @@ struct Mark {
 enum Needs {
     Nothing,
     State,
-    /// Something that a search can't know, such as the result of another solver.
+    /// Something that a search can't know, such as the result of another
+    /// solver.
     Unknown,
 }
 
 impl Mark {
     fn side(self, values: &[f64]) -> f64 {
         let level = values[self.level.index()];
-        if self.is_periodic && level.is_finite() { level.floor() } else { f64::from(level < 0.0) }
+        if self.is_periodic && level.is_finite() {
+            level.floor()
+        } else {
+            f64::from(level < 0.0)
+        }
     }
 }
 
 impl Switches {
-    /// `build` makes the function's results and conditions from an expression for each input, and one more that
-    /// stands for whatever can't be followed.
+    /// `build` makes the function's results and conditions from an expression
+    /// for each input, and one more that stands for whatever can't be followed.
     pub fn new(layout: Layout, build: impl FnOnce(&mut Exprs, &[Id]) -> Vec<Id>) -> Switches {
         let mut exprs = Exprs::default();
         let arguments = layout.argument_slots();
@@ -85,7 +96,9 @@ impl Switches {
         let (mut on_time, mut on_state) = (Vec::new(), Vec::new());
         let (mut is_rational, mut branches_on_state) = (true, false);
         for id in exprs.reach(roots, |_| true) {
-            let Node::Apply(op, operands) = exprs.node(id) else { continue };
+            let Node::Apply(op, operands) = exprs.node(id) else {
+                continue;
+            };
             match needs[id.index()] {
                 Needs::Nothing if !exprs.varies(id) => continue,
                 Needs::Nothing => on_time.push((op, operands)),
@@ -93,28 +106,52 @@ impl Switches {
                 Needs::Unknown => {}
             }
             branches_on_state |= needs[id.index()] != Needs::Nothing && is_decision(op);
-            is_rational &= matches!(op, Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::NEGATE);
+            is_rational &= matches!(
+                op,
+                Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::NEGATE
+            );
         }
 
         let mut marker = Marker::new(exprs);
-        on_time.iter().for_each(|&(op, operands)| marker.mark_jump(op, operands));
+        on_time
+            .iter()
+            .for_each(|&(op, operands)| marker.mark_jump(op, operands));
         let essential = marker.marks.len();
-        on_time.iter().for_each(|&(op, operands)| marker.mark_peak(op, operands));
-        let thresholds: Vec<_> =
-            on_state.iter().filter_map(|&(op, operands)| marker.jump(op, operands)).collect();
+        on_time
+            .iter()
+            .for_each(|&(op, operands)| marker.mark_peak(op, operands));
+        let thresholds: Vec<_> = on_state
+            .iter()
+            .filter_map(|&(op, operands)| marker.jump(op, operands))
+            .collect();
         let Marker { exprs, marks, .. } = marker;
         let needs = all_needs(&exprs, layout);
         let set = |essential, all: Vec<Mark>| {
-            let needed = exprs.reach(all.iter().map(|mark| mark.level), |_| true).into_iter();
+            let needed = exprs
+                .reach(all.iter().map(|mark| mark.level), |_| true)
+                .into_iter();
             let (moving, fixed) =
                 needed.partition(|&id| exprs.varies(id) || needs[id.index()] == Needs::State);
-            Marks { all, essential, fixed, moving }
+            Marks {
+                all,
+                essential,
+                fixed,
+                moving,
+            }
         };
         let (in_time, in_state) = (set(essential, marks), set(thresholds.len(), thresholds));
-        Switches { exprs, layout, in_time, in_state, is_rational, branches_on_state }
+        Switches {
+            exprs,
+            layout,
+            in_time,
+            in_state,
+            is_rational,
+            branches_on_state,
+        }
     }
 
-    /// Looks for the switches in time, with the arguments that a workspace holds, unless there can be none.
+    /// Looks for the switches in time, with the arguments that a workspace
+    /// holds, unless there can be none.
     pub fn search(&self, workspace: &[f64]) -> Option<Search<'_>> {
         Search::new(self, &self.in_time, workspace)
     }
@@ -129,12 +166,15 @@ impl Switches {
             values[id.index()] = match self.exprs.node(id) {
                 Node::Constant(bits) => f64::from_bits(bits),
                 Node::Leaf(slot) => inputs[slot as usize],
-                Node::Apply(op, operands) => op.eval(operands.map(|operand| values[operand.index()])),
+                Node::Apply(op, operands) => {
+                    op.eval(operands.map(|operand| values[operand.index()]))
+                }
             };
         }
     }
 
-    /// The derivative of one of a set's levels by each input, given the values of the set's expressions.
+    /// The derivative of one of a set's levels by each input, given the values
+    /// of the set's expressions.
     fn partials(&self, set: &Marks, level: Id, values: &[f64]) -> Vec<f64> {
         let mut adjoints = vec![0.0; values.len()];
         let mut partials = vec![0.0; self.layout.inputs()];
@@ -144,8 +184,10 @@ impl Switches {
             match self.exprs.node(id) {
                 Node::Leaf(slot) => partials[slot as usize] = adjoint,
                 Node::Apply(op, operands) if adjoint != 0.0 => {
-                    let (numbers, result) =
-                        (operands.map(|operand| values[operand.index()]), values[id.index()]);
+                    let (numbers, result) = (
+                        operands.map(|operand| values[operand.index()]),
+                        values[id.index()],
+                    );
                     for index in (0..op.arity()).filter(|&index| op.differentiates(index)) {
                         adjoints[operands[index].index()] +=
                             pullback(&mut Numbers, op, numbers, result, index, adjoint);

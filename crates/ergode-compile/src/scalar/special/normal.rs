@@ -19,18 +19,28 @@ pub fn quantile(p: f64) -> f64 {
     if (0.25..=0.75).contains(&p) {
         return central_quantile(p - 0.5);
     }
-    if p < 0.5 { tail_quantile(libm::log(p)) } else { -tail_quantile(libm::log(1.0 - p)) }
+    if p < 0.5 {
+        tail_quantile(libm::log(p))
+    } else {
+        -tail_quantile(libm::log(1.0 - p))
+    }
 }
 
 pub fn quantile_of_log(log_p: f64) -> f64 {
-    if log_p < -LN_2 { tail_quantile(log_p) } else { -quantile(-libm::expm1(log_p)) }
+    if log_p < -LN_2 {
+        tail_quantile(log_p)
+    } else {
+        -quantile(-libm::expm1(log_p))
+    }
 }
 
-/// Halley's method on erf, which keeps the digits of a small `excess` over one half.
+/// Halley's method on erf, which keeps the digits of a small `excess` over one
+/// half.
 fn central_quantile(excess: f64) -> f64 {
     let line = TAU.sqrt() * excess;
     (0..2).fold(line + line.powi(3) / 6.0, |z, _| {
-        let step = (excess - 0.5 * libm::erf(z * FRAC_1_SQRT_2)) * TAU.sqrt() * libm::exp(0.5 * z * z);
+        let step =
+            (excess - 0.5 * libm::erf(z * FRAC_1_SQRT_2)) * TAU.sqrt() * libm::exp(0.5 * z * z);
         z + step / (1.0 - 0.5 * z * step)
     })
 }
@@ -41,8 +51,8 @@ fn tail_quantile(log_p: f64) -> f64 {
     if t > 1e10 {
         return -t;
     }
-    let shift =
-        (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+    let shift = (2.515517 + t * (0.802853 + t * 0.010328))
+        / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
     (0..2).fold(shift - t, |z, _| {
         let ratio = mills(-z);
         let step = (log_p + 0.5 * z * z - libm::log(ratio / TAU.sqrt())) * ratio;
@@ -57,18 +67,25 @@ pub fn owens_t(h: f64, a: f64) -> f64 {
     (libm::exp(-0.5 * h * h) * owen_integral(h, 0.0, libm::asinh(a.abs())) / TAU).copysign(a)
 }
 
-/// The log of `2 T(h, infinity) - 2 T(h, a)`, where `a >= 0` and T is Owen's. It is the chance that
-/// a skew normal of shape `a` is below `-|h|`. It is given without its terms `-(h^2 + (a h)^2) / 2`.
+/// The log of `2 T(h, infinity) - 2 T(h, a)`, where `a >= 0` and T is Owen's.
+/// It is the chance that a skew normal of shape `a` is below `-|h|`. It is
+/// given without its terms `-(h^2 + (a h)^2) / 2`.
 pub fn log_scaled_wedge(h: f64, a: f64) -> f64 {
     libm::log(owen_integral(h, a, f64::INFINITY) / PI)
 }
 
-/// The integral of `exp(-h^2 (x^2 - a^2) / 2) / (1 + x^2)` from `a`, over a `length` of `asinh(x)`.
+/// The integral of `exp(-h^2 (x^2 - a^2) / 2) / (1 + x^2)` from `a`, over a
+/// `length` of `asinh(x)`.
 fn owen_integral(h: f64, a: f64, length: f64) -> f64 {
-    // With x = sinh(asinh(a) + s), every difference from the start can be had without cancelling.
-    let (root, reach) = (libm::hypot(1.0, a), (2.0 * NEGLIGIBLE_DROP).sqrt() / h.abs());
+    // With x = sinh(asinh(a) + s), every difference from the start can be had
+    // without cancelling.
+    let (root, reach) = (
+        libm::hypot(1.0, a),
+        (2.0 * NEGLIGIBLE_DROP).sqrt() / h.abs(),
+    );
     let end = libm::hypot(a, reach);
-    let useful = libm::asinh(reach * reach / (end * root + a * libm::hypot(1.0, end))).min(NEGLIGIBLE_DROP);
+    let useful =
+        libm::asinh(reach * reach / (end * root + a * libm::hypot(1.0, end))).min(NEGLIGIBLE_DROP);
     let length = if useful < length { useful } else { length };
     let integrand = |s: f64| {
         let grown = libm::expm1(s);
@@ -76,7 +93,8 @@ fn owen_integral(h: f64, a: f64, length: f64) -> f64 {
         let sinh = grown - cosh_excess;
         let rise = a * cosh_excess + root * sinh;
         Dual::<0>::from(
-            libm::exp(-0.5 * h * h * rise * (2.0 * a + rise)) / (root * (1.0 + cosh_excess) + a * sinh),
+            libm::exp(-0.5 * h * h * rise * (2.0 * a + rise))
+                / (root * (1.0 + cosh_excess) + a * sinh),
         )
     };
     integrate(length, 2 + (0.6 * length) as u32, integrand).value

@@ -1,5 +1,7 @@
-//! Random well-typed programs with data, aimed at the compiler's decisions: sizes around the vector widths and the
-//! lengths at which loops change form, gathers, shared and repeated rows, sums, recurrences, branches, checks and matrices.
+//! Random well-typed programs with data, aimed at the compiler's decisions:
+//! sizes around the vector widths and the lengths at which loops change form,
+//! gathers, shared and repeated rows, sums, recurrences, branches, checks and
+//! matrices.
 
 mod data;
 mod patterns;
@@ -11,11 +13,16 @@ use rand::{Rng, SeedableRng};
 use patterns::*;
 
 const SIZES: [usize; 16] = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 40, 65];
-/// Loops are interleaved from 8 vectors of rows on, and their last trip is peeled from 24.
-const LONG: [usize; 14] = [48, 63, 64, 71, 95, 96, 97, 127, 129, 185, 192, 199, 257, 300];
-/// Adjoints are stored in loops of up to 1,024 vectors, and products are halved from 2,000 rows on.
+/// Loops are interleaved from 8 vectors of rows on, and their last trip is
+/// peeled from 24.
+const LONG: [usize; 14] = [
+    48, 63, 64, 71, 95, 96, 97, 127, 129, 185, 192, 199, 257, 300,
+];
+/// Adjoints are stored in loops of up to 1,024 vectors, and products are halved
+/// from 2,000 rows on.
 const LONGER: [usize; 5] = [2048, 2049, 4096, 4100, 8195];
-/// Threads share loops of these lengths, and the tracer stops looking for repeated rows.
+/// Threads share loops of these lengths, and the tracer stops looking for
+/// repeated rows.
 const LONGEST: [usize; 3] = [40_000, 50_001, 65_543];
 
 pub struct Case {
@@ -30,7 +37,9 @@ impl Case {
             match seed % 20 {
                 _ if seed % 2000 == 7 => (n, k) = (this.pick(&LONGEST), k % 6),
                 _ if seed % 400 == 9 => n = this.pick(&LONGER),
-                0 => [n, j, k] = this.pick(&[[0, 0, 0], [0, j, k], [0, j, 0], [n, j, 0], [n, j, 0]]),
+                0 => {
+                    [n, j, k] = this.pick(&[[0, 0, 0], [0, j, k], [0, j, 0], [n, j, 0], [n, j, 0]])
+                }
                 1..6 => n = this.pick(&LONG),
                 6 => j = this.pick(&LONG),
                 _ => {}
@@ -55,7 +64,8 @@ struct Generator {
     /// Patterns with any of these don't suit the sizes.
     unsuitable: Vec<&'static str>,
     rows: usize,
-    /// Whether the pattern being filled is a long loop, which can't afford a reduction in each iteration.
+    /// Whether the pattern being filled is a long loop, which can't afford a
+    /// reduction in each iteration.
     is_in_long_loop: bool,
     is_wild: bool,
 }
@@ -74,15 +84,19 @@ impl Generator {
         };
         let sizes @ [n, j, k] = sizes(&mut this);
         let is_slow = n > 300 || (n * n.max(j).max(k) > 1100 && this.rng.random_ratio(4, 5));
-        for (needles, applies) in [(NEED_ELEMENTS, n * j * k == 0), (SLOW_IN_ROWS, is_slow), (SQUARE, j > 65)]
-        {
+        for (needles, applies) in [
+            (NEED_ELEMENTS, n * j * k == 0),
+            (SLOW_IN_ROWS, is_slow),
+            (SQUARE, j > 65),
+        ] {
             this.unsuitable.extend(needles.iter().filter(|_| applies));
         }
         this.rows = n;
         let bounds = this.pick(&["", "<lower=-1, upper=2>"]);
         let transformed = this.repeat(0, 2, Self::definition);
         let scope = (this.reals.clone(), this.vectors.clone());
-        let mut model = this.repeat(0, 2, Self::definition) + &this.repeat(1, 3, |this| this.fill(TERMS, 2));
+        let mut model =
+            this.repeat(0, 2, Self::definition) + &this.repeat(1, 3, |this| this.fill(TERMS, 2));
         if this.is_wild {
             model += &this.fill(WILD_TERMS, 1);
         }
@@ -97,24 +111,36 @@ impl Generator {
 transformed parameters {{\n{transformed}}}\nmodel {{\n{model}\n}}\ngenerated quantities {{\n{generated}\n}}\n"
         );
         let (declarations, json) = data::data(sizes, &body, &mut this.rng);
-        Case { source: format!("{FUNCTIONS}\ndata {{ {declarations} }}\n{body}"), json }
+        Case {
+            source: format!("{FUNCTIONS}\ndata {{ {declarations} }}\n{body}"),
+            json,
+        }
     }
 
     fn pick<T: Clone>(&mut self, options: &[T]) -> T {
-        options.choose(&mut self.rng).expect("there is an option").clone()
+        options
+            .choose(&mut self.rng)
+            .expect("there is an option")
+            .clone()
     }
 
     fn pattern(&mut self, patterns: &[&'static str]) -> &'static str {
         loop {
             let pattern = self.pick(patterns);
-            if !self.unsuitable.iter().any(|needle| pattern.contains(needle)) {
+            if !self
+                .unsuitable
+                .iter()
+                .any(|needle| pattern.contains(needle))
+            {
                 return pattern;
             }
         }
     }
 
     fn repeat(&mut self, least: usize, most: usize, make: fn(&mut Self) -> String) -> String {
-        (0..self.rng.random_range(least..=most)).map(|_| make(self) + "\n").collect()
+        (0..self.rng.random_range(least..=most))
+            .map(|_| make(self) + "\n")
+            .collect()
     }
 
     fn fill(&mut self, patterns: &[&'static str], depth: usize) -> String {
@@ -139,11 +165,16 @@ transformed parameters {{\n{transformed}}}\nmodel {{\n{model}\n}}\ngenerated qua
     fn real(&mut self, depth: usize, in_row: bool) -> String {
         match self.rng.random_range(0..10) {
             ..6 if depth > 0 => {
-                let pattern = self.pattern(REALS).replace('$', if in_row { "@" } else { "$" });
+                let pattern = self
+                    .pattern(REALS)
+                    .replace('$', if in_row { "@" } else { "$" });
                 self.fill_holes(&pattern, depth - 1)
             }
             _ if in_row && self.rng.random_bool(0.7) => {
-                let (vector, row) = (self.pick(&self.vectors.clone()), self.pick(&["n", "n", "N + 1 - n"]));
+                let (vector, row) = (
+                    self.pick(&self.vectors.clone()),
+                    self.pick(&["n", "n", "N + 1 - n"]),
+                );
                 match &vector[..] {
                     _ if self.rng.random_bool(0.4) => self.pattern(IN_ROWS).to_owned(),
                     "u[g]" => format!("u[g[{row}]]"),
@@ -167,9 +198,22 @@ transformed parameters {{\n{transformed}}}\nmodel {{\n{model}\n}}\ngenerated qua
     fn definition(&mut self) -> String {
         self.names += 1;
         let (name, is_real) = (format!("v{}", self.names), self.rng.random_bool(0.25));
-        let text =
-            self.fill(if is_real { REAL_DEFINITIONS } else { VECTOR_DEFINITIONS }, 2).replace('V', &name);
-        if is_real { &mut self.reals } else { &mut self.vectors }.push(name);
+        let text = self
+            .fill(
+                if is_real {
+                    REAL_DEFINITIONS
+                } else {
+                    VECTOR_DEFINITIONS
+                },
+                2,
+            )
+            .replace('V', &name);
+        if is_real {
+            &mut self.reals
+        } else {
+            &mut self.vectors
+        }
+        .push(name);
         text
     }
 }

@@ -1,5 +1,5 @@
-//! What random programs are made of. In a pattern `$` is a real, `#` a vector of length N, `@` a real of row `n`,
-//! and `V` the variable that it defines.
+//! What random programs are made of. In a pattern `$` is a real, `#` a vector
+//! of length N, `@` a real of row `n`, and `V` the variable that it defines.
 
 pub const FUNCTIONS: &str = "functions {
   real clip(real v, real limit) {
@@ -15,11 +15,32 @@ pub const FUNCTIONS: &str = "functions {
 }";
 
 /// A pattern with one of these is a fault if a size is 0.
-pub const NEED_ELEMENTS: &[&str] =
-    &["[1]", "u[J]", ")[N]", "/ N", "N - 1", "[2:N]", "mean(", "max(z", "u[1 +", "categorical_rng", "tail(b"];
-/// With one of these it takes time in proportion to N squared, or to N times another size.
-pub const SLOW_IN_ROWS: &[&str] =
-    &["[1:n", "first_above", "while", "break", "halve", "(k in 1:K)", "softmax(w", "softmax(head", "A * w"];
+pub const NEED_ELEMENTS: &[&str] = &[
+    "[1]",
+    "u[J]",
+    ")[N]",
+    "/ N",
+    "N - 1",
+    "[2:N]",
+    "mean(",
+    "max(z",
+    "u[1 +",
+    "categorical_rng",
+    "tail(b",
+];
+/// With one of these it takes time in proportion to N squared, or to N times
+/// another size.
+pub const SLOW_IN_ROWS: &[&str] = &[
+    "[1:n",
+    "first_above",
+    "while",
+    "break",
+    "halve",
+    "(k in 1:K)",
+    "softmax(w",
+    "softmax(head",
+    "A * w",
+];
 /// With one of these it has a square matrix of size J.
 pub const SQUARE: &[&str] = &["J, J", "A"];
 
@@ -46,8 +67,14 @@ pub const REALS: &[&str] = &[
     "fmax($, 0.217)",
 ];
 
-pub const IN_ROWS: &[&str] =
-    &["(X[n] * b)", "u[g[n]]", "flag[n]", "(flag[n] ? a : x[n])", "mean(z[1:n])", "z[shuffle[n]]"];
+pub const IN_ROWS: &[&str] = &[
+    "(X[n] * b)",
+    "u[g[n]]",
+    "flag[n]",
+    "(flag[n] ? a : x[n])",
+    "mean(z[1:n])",
+    "z[shuffle[n]]",
+];
 
 pub const REDUCTIONS: &[&str] = &[
     "mean(#)",
@@ -164,7 +191,8 @@ pub const TERMS: &[&str] = &[
     "target += u[1 + (J > 1 && a > 0.1)] * $;",
 ];
 
-/// These read `wild`, which has NaN and infinities. The first few skip them, by data or by parameters.
+/// These read `wild`, which has NaN and infinities. The first few skip them, by
+/// data or by parameters.
 pub const WILD_TERMS: &[&str] = &[
     "for (n in 1:N) if (!is_nan(wild[n]) && !is_inf(wild[n])) wild[n] ~ normal(@, s);",
     "for (n in 1:N) target += abs(wild[n] * s) < 50 ? wild[n] * s * @ : @;",
