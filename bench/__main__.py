@@ -34,7 +34,9 @@ def parser() -> argparse.ArgumentParser:
         description=(bench.__doc__ or "").splitlines()[0],
         epilog="Build first: cargo build --release -p ergode --bins --example race",
     )
-    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "suite", help="default: suite/")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=ROOT / "suite", help="default: suite/"
+    )
     add = parser.add_argument_group("modes (default: the first three)").add_argument
     add("--check", action="store_true", help=check.MODE.title)
     add("--gradient", action="store_true", help=gradient.MODE.title)
@@ -51,36 +53,87 @@ def parser() -> argparse.ArgumentParser:
     add("--modes", action="store_true", help=modes.MODE.title)
     add("--verdicts", action="store_true", help=verdicts.MODE.title)
     add = parser.add_argument
-    add("--only", default="", metavar="REGEX", help="keep the programs whose name has a match")
+    add(
+        "--only",
+        default="",
+        metavar="REGEX",
+        help="keep the programs whose name has a match",
+    )
     add("--json", type=Path, metavar="FILE", help="also write every row here")
     add("--seed", type=int, default=1, help="of points and of samplers; default: 1")
-    add("--seeds", type=int, default=100, help="how many ergode runs in --verdicts; default: 100")
-    add("--peer-seeds", type=int, default=0, help="how many Stan runs there; default: none")
     add(
-        "--chains", type=int, default=4, help="of ergode in --fit and --verdicts; the peers run 4; default: 4"
+        "--seeds",
+        type=int,
+        default=100,
+        help="how many ergode runs in --verdicts; default: 100",
     )
-    add("--limit", type=int, default=120, metavar="SECONDS", help="for each run of either side; default: 120")
-    add("--build", type=Path, default=ROOT / "target/release", help="holds ergode and examples/race")
-    add("--cache", type=Path, default=ROOT / "target/cmdstan", help="keeps CmdStan's executables")
+    add(
+        "--peer-seeds",
+        type=int,
+        default=0,
+        help="how many Stan runs there; default: none",
+    )
+    add(
+        "--chains",
+        type=int,
+        default=4,
+        help="of ergode in --fit and --verdicts; the peers run 4; default: 4",
+    )
+    add(
+        "--limit",
+        type=int,
+        default=120,
+        metavar="SECONDS",
+        help="for each run of either side; default: 120",
+    )
+    add(
+        "--build",
+        type=Path,
+        default=ROOT / "target/release",
+        help="holds ergode and examples/race",
+    )
+    add(
+        "--cache",
+        type=Path,
+        default=ROOT / "target/cmdstan",
+        help="keeps CmdStan's executables",
+    )
     return parser
 
 
 def main(scratch: Path) -> int:
     arguments = parser().parse_args()
-    known = dict(reference=reference, check=check, gradient=gradient, fit=fit, draws=draws)
+    known = dict(
+        reference=reference, check=check, gradient=gradient, fit=fit, draws=draws
+    )
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
     own = dict(
-        methods=methods, libraries=libraries, field=field, scale=scale, styles=styles, verdicts=verdicts
+        methods=methods,
+        libraries=libraries,
+        field=field,
+        scale=scale,
+        styles=styles,
+        verdicts=verdicts,
     )
-    chosen = [name for name in known | own if getattr(arguments, name)] or ["check", "gradient", "fit"]
+    chosen = [name for name in known | own if getattr(arguments, name)] or [
+        "check",
+        "gradient",
+        "fit",
+    ]
     if own.keys().isdisjoint(chosen):
         programs = find(arguments.folder, arguments.only)
     elif len(chosen) == 1:
         programs = own[chosen[0]].programs(scratch, arguments.only)
     else:
-        sys.exit(f"error: --{', --'.join(own)} have programs of their own, so each goes with no other mode")
+        sys.exit(
+            f"error: --{', --'.join(own)} have programs of their own, so each goes with no other mode"
+        )
     if arguments.draws:
-        programs = [program for program in programs if (arguments.draws / program.data.name).exists()]
+        programs = [
+            program
+            for program in programs
+            if (arguments.draws / program.data.name).exists()
+        ]
     if not programs:
         sys.exit(f"error: no program in {arguments.folder} fits the options")
     options = Options(

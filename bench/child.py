@@ -17,12 +17,16 @@ class Skip(Failure):
 
 
 def unpin_blas() -> None:
-    """These variables can pin a peer's linear algebra to a slower kernel than the processor has."""
+    """These variables can pin a peer's linear algebra to a slower kernel than the
+    processor has.
+    """
     for name in [name for name in os.environ if name.startswith("OPENBLAS_")]:
         del os.environ[name]
 
 
-def run(command: Sequence[object], limit: float, **variables: str) -> subprocess.CompletedProcess[str]:
+def run(
+    command: Sequence[object], limit: float, **variables: str
+) -> subprocess.CompletedProcess[str]:
     """Runs a command to a successful end, with extra environment variables."""
     unpin_blas()
     try:
@@ -51,8 +55,10 @@ def require_success(status: int, messages: str) -> None:
 
 
 def reason(messages: str) -> str:
-    """The line that says what went wrong: the first marked as an error, or else the last."""
+    """The line that says what went wrong: the first marked as an error, or else the
+    last.
+    """
     lines = [line.strip() for line in messages.strip().splitlines()] or [""]
-    return next((line for line in lines if line.startswith("error:")), lines[-1]).removeprefix("error: ")[
-        :200
-    ]
+    return next(
+        (line for line in lines if line.startswith("error:")), lines[-1]
+    ).removeprefix("error: ")[:200]

@@ -1,7 +1,7 @@
 """Means, standard deviations and 5% and 95% quantiles against reference draws.
 
-The reference for NAME is NAME.json, as posteriordb keeps them: a list of chains, each a map from a name
-such as "theta[1]" to its values.
+The reference for NAME is NAME.json, as posteriordb keeps them: a list of chains, each a
+map from a name such as "theta[1]" to its values.
 """
 
 import json
@@ -14,7 +14,8 @@ from bench.child import Failure
 from bench.mode import Mode, Options, Row, cell, column
 from bench.programs import Program
 
-# The chance that a correct sampler fails anywhere in a run, shared equally among its programs.
+# The chance that a correct sampler fails anywhere in a run, shared equally among its
+# programs.
 FALSE_ALARM = 0.01
 # Chains that barely move have so wide an error that they agree with anything.
 LEAST_ESS = 100
@@ -26,7 +27,10 @@ def estimates(chains: list[list[float]]) -> dict[str, float]:
     from arviz_stats.base import array_stats
 
     draws = np.array(chains)
-    errors = {f"mcse_{name}": float(array_stats.mcse(draws, method=name)) for name in ("mean", "sd")}
+    errors = {
+        f"mcse_{name}": float(array_stats.mcse(draws, method=name))
+        for name in ("mean", "sd")
+    }
     return {"mean": float(draws.mean()), "sd": float(draws.std(ddof=1)), **errors}
 
 
@@ -37,12 +41,23 @@ def score(ours: dict[str, Any], theirs: dict[str, float], statistic: str) -> flo
     error = f"mcse_{statistic}"
     if ours[statistic] is None or ours[error] is None:
         return math.inf
-    return float(abs(ours[statistic] - theirs[statistic]) / math.hypot(ours[error], theirs[error]))
+    return float(
+        abs(ours[statistic] - theirs[statistic])
+        / math.hypot(ours[error], theirs[error])
+    )
 
 
-def quantile_score(ours: dict[str, Any], chains: list[list[float]], percent: int) -> float:
-    """Likewise for the share of the reference draws, which are taken as independent, below our quantile."""
-    draws, quantile, share = [draw for chain in chains for draw in chain], ours[f"q{percent}"], percent / 100
+def quantile_score(
+    ours: dict[str, Any], chains: list[list[float]], percent: int
+) -> float:
+    """Likewise for the share of the reference draws, which are taken as independent,
+    below our quantile.
+    """
+    draws, quantile, share = (
+        [draw for chain in chains for draw in chain],
+        ours[f"q{percent}"],
+        percent / 100,
+    )
     if quantile is None or not ours["ess_tail"]:
         return 0 if quantile == min(draws) == max(draws) else math.inf
     below = sum(draw <= quantile for draw in draws) / len(draws)
@@ -74,7 +89,10 @@ def measure(program: Program, options: Options) -> Row:
         for name in theirs
         for percent in (5, 95)
     }
-    worst, allowed = max(scores, key=scores.__getitem__), critical_score(len(scores) * options.programs)
+    worst, allowed = (
+        max(scores, key=scores.__getitem__),
+        critical_score(len(scores) * options.programs),
+    )
     row: Row = {
         "comparisons": len(scores),
         "least ESS": min(ours[name]["ess_bulk"] or math.inf for name in theirs),
@@ -96,7 +114,9 @@ def summarise(rows: list[Row]) -> list[str]:
     total = sum(counts.values())
     rms = math.sqrt(sum(counts[name] * gap**2 for name, gap in gaps.items()) / total)
     worst, name = max((gap, name) for name, gap in column(rows, "worst gap").items())
-    return [f"Over {total} comparisons: rms gap {cell(rms)} (1 is expected), worst {cell(worst)} ({name})"]
+    return [
+        f"Over {total} comparisons: rms gap {cell(rms)} (1 is expected), worst {cell(worst)} ({name})"
+    ]
 
 
 MODE = Mode(

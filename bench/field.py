@@ -1,6 +1,8 @@
-"""Five models against a wider field: CmdStan, walnutpie and NumPyro, beside the best of the usual peers.
+"""Five models against a wider field: CmdStan, walnutpie and NumPyro, beside the best of
+the usual peers.
 
-NumPyro runs the same models as `--libraries` has them. Each side's figure is its median over three seeds.
+NumPyro runs the same models as `--libraries` has them. Each side's figure is its median
+over three seeds.
 """
 
 import json
@@ -46,62 +48,107 @@ model {
   y ~ normal(0, exp(mu + tau * cumulative_sum(z)));
 }""",
 }
-RIVALS = ("usual peers", "walnutpie", "NumPyro", "NumPyro, compiled", "CmdStan", "CmdStan, compiled")
+RIVALS = (
+    "usual peers",
+    "walnutpie",
+    "NumPyro",
+    "NumPyro, compiled",
+    "CmdStan",
+    "CmdStan, compiled",
+)
 
 
 def programs(folder: Path, pattern: str) -> list[Program]:
-    chosen = [Program(folder / f"{name}.stan") for name in SOURCES if re.search(pattern, name)]
+    chosen = [
+        Program(folder / f"{name}.stan") for name in SOURCES if re.search(pattern, name)
+    ]
     for program in chosen:
         given = getattr(data, program.name)()
-        lists = {name: (values + (name == "group")).tolist() for name, values in given.items()}
+        lists = {
+            name: (values + (name == "group")).tolist()
+            for name, values in given.items()
+        }
         program.source.write_text(SOURCES[program.name])
         program.data.write_text(json.dumps(lists | {"N": len(given["y"])}))
     return chosen
 
 
-def with_cmdstan(executable: Path, program: Program, options: Options) -> dict[str, float]:
+def with_cmdstan(
+    executable: Path, program: Program, options: Options
+) -> dict[str, float]:
     """A process for each chain, as its clients run it."""
     from bench.peers.diagnostics import diagnose
 
     files = [program.source.with_suffix(f".{chain}.csv") for chain in range(CHAINS)]
-    words = [executable, "sample", "data", f"file={program.data}", "random", f"seed={options.seed}"]
-    commands = [[*words, f"id={chain + 1}", "output", f"file={file}"] for chain, file in enumerate(files)]
+    words = [
+        executable,
+        "sample",
+        "data",
+        f"file={program.data}",
+        "random",
+        f"seed={options.seed}",
+    ]
+    commands = [
+        [*words, f"id={chain + 1}", "output", f"file={file}"]
+        for chain, file in enumerate(files)
+    ]
     started = time.perf_counter()
     with ThreadPoolExecutor(CHAINS) as pool:
         list(pool.map(lambda command: child.run(command, options.limit), commands))
     seconds = time.perf_counter() - started
-    draws = [np.loadtxt(file, delimiter=",", comments=("#", "lp__"))[:, 7:] for file in files]
+    draws = [
+        np.loadtxt(file, delimiter=",", comments=("#", "lp__"))[:, 7:] for file in files
+    ]
     return {"seconds": seconds} | diagnose(np.array(draws))
 
 
 def speed(result: Any, more_seconds: float = 0) -> float:
     return (
-        0 if fit.problem(result) else float(fit.effective_draws(result) / (result["seconds"] + more_seconds))
+        0
+        if fit.problem(result)
+        else float(fit.effective_draws(result) / (result["seconds"] + more_seconds))
     )
 
 
 def measure(program: Program, options: Options) -> Row:
     assert options.cmdstan
     started = time.perf_counter()
-    executable = reference.build(program, options.cmdstan, program.source.parent / "cmdstan", level=3)
+    executable = reference.build(
+        program, options.cmdstan, program.source.parent / "cmdstan", level=3
+    )
     compiling, rounds = time.perf_counter() - started, []
-    for seeded in (replace(options, seed=options.seed + offset) for offset in range(SEEDS)):
-        usual, stan = fit.measure(program, seeded)["fits"], with_cmdstan(executable, program, seeded)
+    for seeded in (
+        replace(options, seed=options.seed + offset) for offset in range(SEEDS)
+    ):
+        usual, stan = (
+            fit.measure(program, seeded)["fits"],
+            with_cmdstan(executable, program, seeded),
+        )
         limits = dict(seed=seeded.seed, limit=options.limit)
         rounds.append(
             {
                 "ergode /s": speed(usual.pop("ergode")),
                 "usual peers": max(map(speed, usual.values())),
-                "walnutpie": speed(peers.ask("sampling.with_walnutpie", program, options.limit, **limits)),
+                "walnutpie": speed(
+                    peers.ask(
+                        "sampling.with_walnutpie", program, options.limit, **limits
+                    )
+                ),
                 "CmdStan": speed(stan, compiling),
                 "CmdStan, compiled": speed(stan),
             }
         )
-    speeds = {name: statistics.median(own[name] for own in rounds) for name in rounds[0]}
-    numpyro = libraries.speeds(Program(Path(f"numpyro {program.name}")), options, "peer")
+    speeds = {
+        name: statistics.median(own[name] for own in rounds) for name in rounds[0]
+    }
+    numpyro = libraries.speeds(
+        Program(Path(f"numpyro {program.name}")), options, "peer"
+    )
     speeds |= {"NumPyro": numpyro["first ratio"], "NumPyro, compiled": numpyro["ratio"]}
     ours = speeds.pop("ergode /s")
-    return {"ergode /s": ours} | {name: ours / theirs for name, theirs in speeds.items() if theirs}
+    return {"ergode /s": ours} | {
+        name: ours / theirs for name, theirs in speeds.items() if theirs
+    }
 
 
 MODE = Mode(

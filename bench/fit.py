@@ -1,6 +1,8 @@
-"""Whole fits, from source to draws, against the best peer that converges on each program.
+"""Whole fits, from source to draws, against the best peer that converges on each
+program.
 
-Effective draws are the least bulk or tail ESS of any parameter, over 4 chains of 1,000 draws.
+Effective draws are the least bulk or tail ESS of any parameter, over 4 chains of 1,000
+draws.
 """
 
 from collections.abc import Callable
@@ -15,7 +17,8 @@ from bench.programs import Program
 MAX_R_HAT = 1.05
 # A peer's imports and diagnostics don't count towards its time limit.
 GRACE_SECONDS = 300
-# Nor is it waited for once it could no longer be the best, even with this many effective draws.
+# Nor is it waited for once it could no longer be the best, even with this many
+# effective draws.
 MOST_EFFECTIVE = 8000
 # Start-up decides the fits that a peer finishes in this time.
 BRIEF_SECONDS = 0.25
@@ -27,9 +30,19 @@ PEERS = {
 
 
 def measure(program: Program, options: Options) -> Row:
-    fits, limit = {"ergode": attempt(partial(ergode.race, program, options))}, float(options.limit)
+    fits, limit = (
+        {"ergode": attempt(partial(ergode.race, program, options))},
+        float(options.limit),
+    )
     for name, (job, settings) in PEERS.items():
-        ask = partial(peers.ask, job, program, limit + GRACE_SECONDS, seed=options.seed, limit=limit)
+        ask = partial(
+            peers.ask,
+            job,
+            program,
+            limit + GRACE_SECONDS,
+            seed=options.seed,
+            limit=limit,
+        )
         fit = fits[name] = attempt(partial(ask, **settings))
         if not problem(fit):
             limit = min(limit, MOST_EFFECTIVE * fit["seconds"] / effective_draws(fit))
@@ -60,11 +73,18 @@ def problem(fit: dict[str, Any]) -> str | None:
 
 
 def compare(fits: dict[str, Any]) -> Row:
-    """Each ratio is to the peer that is best by that measure, and is over 1 where ergode is better."""
+    """Each ratio is to the peer that is best by that measure, and is over 1 where
+    ergode is better.
+    """
     problems = {name: why for name, fit in fits.items() if (why := problem(fit))}
-    effective = {name: effective_draws(fit) for name, fit in fits.items() if name not in problems}
+    effective = {
+        name: effective_draws(fit) for name, fit in fits.items() if name not in problems
+    }
     speed = {name: draws / fits[name]["seconds"] for name, draws in effective.items()}
-    cost = {name: fits[name]["gradient_evaluations"] / draws for name, draws in effective.items()}
+    cost = {
+        name: fits[name]["gradient_evaluations"] / draws
+        for name, draws in effective.items()
+    }
     row: Row = {"fits": fits, "converged": list(effective)}
     for name in effective:
         row |= {f"{name} /s": speed[name], f"{name} cost": cost[name]}
@@ -82,17 +102,28 @@ def compare(fits: dict[str, Any]) -> Row:
 
 def summarise(rows: list[Row]) -> list[str]:
     converged = [set(row["converged"]) for row in rows]
-    counts = ", ".join(f"{name} {sum(name in names for names in converged)}" for name in SAMPLERS)
+    counts = ", ".join(
+        f"{name} {sum(name in names for names in converged)}" for name in SAMPLERS
+    )
     return [
         f"Converged: {counts}; ergode alone {converged.count({'ergode'})}; none {converged.count(set())}",
-        spread("Effective draws per second, times the best peer's", column(rows, "speed ratio")),
+        spread(
+            "Effective draws per second, times the best peer's",
+            column(rows, "speed ratio"),
+        ),
         *(
-            spread(f"Where {which} finishes in {BRIEF_SECONDS} s", column(group, "speed ratio"))
+            spread(
+                f"Where {which} finishes in {BRIEF_SECONDS} s",
+                column(group, "speed ratio"),
+            )
             for which, brief in (("a peer", True), ("no peer", False))
             if (group := [row for row in rows if row.get("brief") is brief])
         ),
         spread("With the command line's whole time", column(rows, "command ratio")),
-        spread("Gradients per effective draw, times fewer than the best peer's", column(rows, "cost ratio")),
+        spread(
+            "Gradients per effective draw, times fewer than the best peer's",
+            column(rows, "cost ratio"),
+        ),
     ]
 
 

@@ -1,4 +1,6 @@
-"""One Stan fit, source to summary, from Python and from the command line. It needs `pip install .`."""
+"""One Stan fit, source to summary, from Python and from the command line. It needs
+`pip install .`.
+"""
 
 import tempfile
 import time
@@ -19,7 +21,9 @@ def measure(program: Program, options: Options) -> Row:
 
     def command(folder: Path) -> str:
         flags = ["--data", program.data, "--seed", options.seed, "--output", folder]
-        return child.run([options.build / "ergode", "sample", program.source, *flags], options.limit).stdout
+        return child.run(
+            [options.build / "ergode", "sample", program.source, *flags], options.limit
+        ).stdout
 
     def python(folder: Path | None) -> str:
         model = ergode.Model(program.source, program.data, seed=options.seed)
@@ -35,16 +39,24 @@ def measure(program: Program, options: Options) -> Row:
     }
     seconds: dict[str, list[float]] = {side: [] for side in sides}
     verdicts = set()
-    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        warnings.catch_warnings(action="ignore"),
+    ):
         for repeat in range(REPEATS):
             for side, run in sides.items():
                 started = time.perf_counter()
-                verdicts.add(run(Path(scratch, f"{side}-{repeat}")).partition("\n\n")[2])
+                verdicts.add(
+                    run(Path(scratch, f"{side}-{repeat}")).partition("\n\n")[2]
+                )
                 seconds[side].append(time.perf_counter() - started)
     if len(verdicts) > 1:
         raise Failure("the fits differ; build both sides from one version")
     best = {side: min(times) for side, times in seconds.items()}
-    ratios = {"ratio": best["command"] / best["python"], "saved ratio": best["command"] / best["saved"]}
+    ratios = {
+        "ratio": best["command"] / best["python"],
+        "saved ratio": best["command"] / best["saved"],
+    }
     return {f"{side} ms": 1e3 * least for side, least in best.items()} | ratios
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from bench.child import Failure, Skip
 from bench.programs import Program
 
-# One program's results by column. "failed", "skipped" and "note" hold reasons; a failure fails the run.
+# One program's results by column. "failed", "skipped" and "note" hold reasons; a
+# failure fails the run.
 Row = dict[str, Any]
 REMARKS = ("failed", "skipped", "note")
 
@@ -38,7 +39,9 @@ class Mode:
     def run(self, programs: list[Program], options: Options) -> list[Row]:
         """Measures each program, and prints its row as soon as it is known."""
         width = max(len("program"), *(len(program.name) for program in programs))
-        heading: Row = {"program": "program"} | {column: column for column in self.columns}
+        heading: Row = {"program": "program"} | {
+            column: column for column in self.columns
+        }
         print(f"\n{self.title}\n{self.line(heading, width)}")
         rows = []
         for program in programs:
@@ -49,13 +52,17 @@ class Mode:
                 row["skipped" if isinstance(failure, Skip) else "failed"] = str(failure)
             print(self.line(row, width), flush=True)
             rows.append(row)
-        failed, skipped = (sum(key in row for row in rows) for key in ("failed", "skipped"))
+        failed, skipped = (
+            sum(key in row for row in rows) for key in ("failed", "skipped")
+        )
         print(f"Of {len(rows)} programs, {failed} failed and {skipped} were skipped.")
         print(*self.summarise(rows), sep="\n")
         return rows
 
     def line(self, row: Row, width: int) -> str:
-        cells = [cell(row.get(column)).rjust(max(len(column), 8)) for column in self.columns]
+        cells = [
+            cell(row.get(column)).rjust(max(len(column), 8)) for column in self.columns
+        ]
         remarks = [f"{key}: {row[key]}" for key in REMARKS if key in row]
         return "  ".join([row["program"].ljust(width), *cells, *remarks])
 
@@ -75,6 +82,12 @@ def spread(label: str, ratios: Mapping[str, float]) -> str:
     """Summarises ratios of which more is better."""
     if not ratios:
         return f"{label}: nothing to compare"
-    mean, median = statistics.geometric_mean(ratios.values()), statistics.median(ratios.values())
-    worst = ", ".join(f"{cell(ratios[name])} ({name})" for name in sorted(ratios, key=ratios.__getitem__)[:3])
+    mean, median = (
+        statistics.geometric_mean(ratios.values()),
+        statistics.median(ratios.values()),
+    )
+    worst = ", ".join(
+        f"{cell(ratios[name])} ({name})"
+        for name in sorted(ratios, key=ratios.__getitem__)[:3]
+    )
     return f"{label}, over {len(ratios)}: geometric mean {cell(mean)}, median {cell(median)}, worst {worst}"

@@ -1,7 +1,8 @@
 """Modes, with the Jacobian, against those of Stan's own L-BFGS, which stanli has.
 
-A mode counts as well defined if at least two of Stan's three searches succeed, and all that do reach the same
-log density. A point whose log density is g under a mode's is about √(2g) standard deviations from it.
+A mode counts as well defined if at least two of Stan's three searches succeed, and all
+that do reach the same log density. A point whose log density is g under a mode's is
+about √(2g) standard deviations from it.
 """
 
 import json
@@ -19,9 +20,22 @@ SAME = 0.01
 
 def ours(program: Program, seed: int, options: Options) -> float:
     with tempfile.TemporaryDirectory() as scratch:
-        flags = ["--data", program.data, "--jacobian", "--seed", seed, "--keep", "lp__", "--output", scratch]
+        flags = [
+            "--data",
+            program.data,
+            "--jacobian",
+            "--seed",
+            seed,
+            "--keep",
+            "lp__",
+            "--output",
+            scratch,
+        ]
         flags += ["--starts", 1]  # As Stan has.
-        child.run([options.build / "ergode", "optimize", program.source, *flags], options.limit)
+        child.run(
+            [options.build / "ergode", "optimize", program.source, *flags],
+            options.limit,
+        )
         record = json.loads(Path(scratch, "run.json").read_text())
     return float(record["chains"][0]["searches"][0]["objective"])
 
@@ -34,7 +48,11 @@ def measure(program: Program, options: Options) -> Row:
     if not max(theirs) - min(theirs) < SAME:
         raise Skip(f"Stan's searches end up to {cell(max(theirs) - min(theirs))} apart")
     leads = [ours(program, seed, options) - max(theirs) for seed in seeds]
-    row: Row = {"log density": max(theirs), "lead": max(leads), "starts": sum(it > -SAME for it in leads)}
+    row: Row = {
+        "log density": max(theirs),
+        "lead": max(leads),
+        "starts": sum(it > -SAME for it in leads),
+    }
     if not row["starts"]:
         row["failed"] = "every search ended lower"
     elif row["lead"] > SAME:
@@ -44,7 +62,10 @@ def measure(program: Program, options: Options) -> Row:
 
 def summarise(rows: list[Row]) -> list[str]:
     leads, starts = column(rows, "lead").values(), column(rows, "starts").values()
-    same, higher = sum(abs(lead) <= SAME for lead in leads), sum(lead > SAME for lead in leads)
+    same, higher = (
+        sum(abs(lead) <= SAME for lead in leads),
+        sum(lead > SAME for lead in leads),
+    )
     return [
         f"Of {len(leads)} well defined modes, {same} are the same within {SAME} and {higher} are higher.",
         f"{sum(starts)} of {SEEDS * len(starts)} searches got as high.",
@@ -52,5 +73,8 @@ def summarise(rows: list[Row]) -> list[str]:
 
 
 MODE = Mode(
-    "The lead of our mode's log density over Stan's", ("log density", "lead", "starts"), measure, summarise
+    "The lead of our mode's log density over Stan's",
+    ("log density", "lead", "starts"),
+    measure,
+    summarise,
 )

@@ -1,4 +1,6 @@
-"""Plots each program's ratios: `python -m bench.plot PICTURE NAME=RESULTS.json...`, from `--json` files."""
+"""Plots each program's ratios: `python -m bench.plot PICTURE
+NAME=RESULTS.json...`, from `--json` files.
+"""
 
 import json
 import sys
@@ -16,10 +18,13 @@ PANELS = {
 
 def main(picture: str, *named: str) -> None:
     results = {
-        name: json.loads(Path(path).read_text()) for name, path in (each.split("=", 1) for each in named)
+        name: json.loads(Path(path).read_text())
+        for name, path in (each.split("=", 1) for each in named)
     }
     figure = Figure(figsize=(11, 4), layout="constrained")
-    for axes, (title, (mode, ratio)) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
+    for axes, (title, (mode, ratio)) in zip(
+        figure.subplots(1, len(PANELS)), PANELS.items(), strict=True
+    ):
         for name, modes in results.items():
             ratios = sorted(column(modes[mode], ratio).values())
             ranks = [100 * (rank + 0.5) / len(ratios) for rank in range(len(ratios))]

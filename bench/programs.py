@@ -1,4 +1,6 @@
-"""Programs with their data, points to evaluate them at, and what it means for two results to agree."""
+"""Programs with their data, points to evaluate them at, and what it means for two
+results to agree.
+"""
 
 import math
 import random
@@ -42,18 +44,29 @@ class Program:
 
     @property
     def tolerance(self) -> float:
-        solves = re.search(r"\b(integrate_ode|ode_(rk45|ckrk|bdf|adams))\w*\s*\(", self.source.read_text())
+        solves = re.search(
+            r"\b(integrate_ode|ode_(rk45|ckrk|bdf|adams))\w*\s*\(",
+            self.source.read_text(),
+        )
         return ODE_TOLERANCE if solves else TOLERANCE
 
 
 def find(folder: Path, pattern: str) -> list[Program]:
-    """The programs in a folder that have data, and a match for the pattern in their name."""
+    """The programs in a folder that have data, and a match for the pattern in their
+    name.
+    """
     programs = map(Program, sorted(folder.resolve().glob("*.stan")))
-    return [program for program in programs if program.data.exists() and re.search(pattern, program.name)]
+    return [
+        program
+        for program in programs
+        if program.data.exists() and re.search(pattern, program.name)
+    ]
 
 
 def candidates(dimension: int, seed: int) -> Iterator[list[float]]:
-    """Points to try in turn. Some programs accept only points far from the origin, some only near."""
+    """Points to try in turn. Some programs accept only points far from the origin, some
+    only near.
+    """
     rng = random.Random(seed)
     for radius in [1.0] * 20 + [2.0] * 40 + [0.3] * 20 + [0.03] * 20:
         yield [round(rng.uniform(-radius, radius), 6) for _ in range(dimension)]
@@ -64,7 +77,9 @@ def is_finite(density: Density) -> bool:
 
 
 def distance(expected: Sequence[Density], found: Sequence[Density]) -> float:
-    """The largest error of any log density or gradient, relative to its largest entry or to 1."""
+    """The largest error of any log density or gradient, relative to its largest entry
+    or to 1.
+    """
 
     def apart(wanted: list[float], got: list[float]) -> float:
         gaps = [abs(a - b) for a, b in zip(wanted, got, strict=True)]
@@ -73,6 +88,9 @@ def distance(expected: Sequence[Density], found: Sequence[Density]) -> float:
     if not all(map(is_finite, found)):
         return math.inf
     return max(
-        max(apart([a["log_density"]], [b["log_density"]]), apart(a["gradient"], b["gradient"]))
+        max(
+            apart([a["log_density"]], [b["log_density"]]),
+            apart(a["gradient"], b["gradient"]),
+        )
         for a, b in zip(expected, found, strict=True)
     )

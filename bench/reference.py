@@ -19,8 +19,16 @@ def build(program: Program, cmdstan: Path, cache: Path, level: int = 0) -> Path:
     copy = cache.resolve() / program.source.name
     if not copy.exists() or copy.read_text() != program.source.read_text():
         shutil.copyfile(program.source, copy)
-    # Three gradients don't repay optimising. Conda's compilers put -O2 in CPPFLAGS, which would win.
-    command = ["make", "-C", cmdstan, "PRECOMPILED_HEADERS=true", f"O={level}", copy.with_suffix("")]
+    # Three gradients don't repay optimising. Conda's compilers put -O2 in CPPFLAGS,
+    # which would win.
+    command = [
+        "make",
+        "-C",
+        cmdstan,
+        "PRECOMPILED_HEADERS=true",
+        f"O={level}",
+        copy.with_suffix(""),
+    ]
     child.run(command, BUILD_SECONDS, CPPFLAGS="-DNDEBUG")
     return copy.with_suffix("")
 
@@ -28,29 +36,54 @@ def build(program: Program, cmdstan: Path, cache: Path, level: int = 0) -> Path:
 def output(executable: Path, method: list[str], program: Program, limit: int) -> str:
     file = executable.with_suffix(".csv")
     child.run(
-        [executable, *method, "data", f"file={program.data}", "output", f"file={file}", "sig_figs=18"], limit
+        [
+            executable,
+            *method,
+            "data",
+            f"file={program.data}",
+            "output",
+            f"file={file}",
+            "sig_figs=18",
+        ],
+        limit,
     )
     return file.read_text()
 
 
-def evaluate(executable: Path, point: list[float], program: Program, limit: int) -> Evaluation:
+def evaluate(
+    executable: Path, point: list[float], program: Program, limit: int
+) -> Evaluation:
     file = executable.with_suffix(".point.json")
     file.write_text(json.dumps({"params_r": point}))
-    text = output(executable, ["log_prob", f"unconstrained_params={file}"], program, limit)
-    _, values = csv.reader(line for line in text.splitlines() if not line.startswith("#"))
-    return {"point": point, "log_density": float(values[0]), "gradient": list(map(float, values[1:]))}
+    text = output(
+        executable, ["log_prob", f"unconstrained_params={file}"], program, limit
+    )
+    _, values = csv.reader(
+        line for line in text.splitlines() if not line.startswith("#")
+    )
+    return {
+        "point": point,
+        "log_density": float(values[0]),
+        "gradient": list(map(float, values[1:])),
+    }
 
 
 def measure(program: Program, options: Options) -> Row:
     assert options.cmdstan
     executable = build(program, options.cmdstan, options.cache)
-    # CmdStan tells its dimension only by the rows of its gradient test, whose verdict is of no interest.
-    test = output(executable, ["diagnose", "test=gradient", "error=1e300"], program, options.limit)
+    # CmdStan tells its dimension only by the rows of its gradient test, whose verdict
+    # is of no interest.
+    test = output(
+        executable, ["diagnose", "test=gradient", "error=1e300"], program, options.limit
+    )
     dimension = len(re.findall(r"^#\s+\d+\s", test, re.MULTILINE))
     version = ".".join(re.findall(r"stan_version_\w+ = (\d+)", test))
 
     points = candidates(dimension, options.seed)
-    results = [evaluate(executable, next(points), program, options.limit) for _ in range(POINTS)]
+    results = [
+        evaluate(executable, next(points), program, options.limit)
+        for _ in range(POINTS)
+    ]
     if not all(map(is_finite, results)):
         raise child.Failure("CmdStan's result is not finite; try another --seed")
     head = f'"source": "CmdStan {version} log_prob", "tolerance": {program.tolerance}'
@@ -60,5 +93,7 @@ def measure(program: Program, options: Options) -> Row:
 
 
 MODE = Mode(
-    "CmdStan's log densities and gradients, saved beside each program", ("dimension", "tolerance"), measure
+    "CmdStan's log densities and gradients, saved beside each program",
+    ("dimension", "tolerance"),
+    measure,
 )

@@ -1,4 +1,6 @@
-"""A multilevel logistic regression with up to ten million rows, written as a loop and as one statement."""
+"""A multilevel logistic regression with up to ten million rows, written as a loop and
+as one statement.
+"""
 
 import json
 import re
@@ -50,30 +52,58 @@ def programs(folder: Path, pattern: str) -> list[Program]:
 
 def simulate(rows: int, path: Path) -> None:
     rng = np.random.default_rng(1)
-    groups, x = rng.integers(GROUPS, size=rows), rng.normal(size=(rows, PREDICTORS)).round(6)
+    groups, x = (
+        rng.integers(GROUPS, size=rows),
+        rng.normal(size=(rows, PREDICTORS)).round(6),
+    )
     odds = rng.normal(0, 0.5, GROUPS)[groups] + x @ rng.normal(0, 0.5, PREDICTORS)
     columns = dict(g=groups + 1, X=x, y=(odds > rng.logistic(size=rows)).astype(int))
-    given = dict(N=rows, J=GROUPS, K=PREDICTORS) | {name: values.tolist() for name, values in columns.items()}
+    given = dict(N=rows, J=GROUPS, K=PREDICTORS) | {
+        name: values.tolist() for name, values in columns.items()
+    }
     path.write_text(json.dumps(given, separators=(",", ":")))
 
 
 def measure(program: Program, options: Options) -> Row:
     rows = int(program.name.split("-")[1])
-    timing = ergode.timing(program, [[0.1] * (2 + GROUPS + PREDICTORS)], 0.3, "avx512", options)
+    timing = ergode.timing(
+        program, [[0.1] * (2 + GROUPS + PREDICTORS)], 0.3, "avx512", options
+    )
     with tempfile.TemporaryDirectory() as scratch:
 
         def run(name: str, *flags: object) -> tuple[dict[str, float], float]:
             """The seconds that a fit records, and its peak bytes."""
             fit = Path(scratch, name)
-            command = [sys.executable, "-c", PEAK, *ergode.sampling(program, fit, options), *flags]
+            command = [
+                sys.executable,
+                "-c",
+                PEAK,
+                *ergode.sampling(program, fit, options),
+                *flags,
+            ]
             peak = 1024 * float(child.run(command, options.limit).stdout.split()[-1])
             return json.loads((fit / "run.json").read_text())["seconds"], peak
 
         seconds, peak = run("whole", "--keep", "mu,tau,b")
-        # Enough iterations for a second or two, and the same ones with either number of threads.
-        steps = ("--method", "hmc", "--steps", 10, "--step-size", 1e-4, "--warmup", 0, "--keep", "mu")
+        # Enough iterations for a second or two, and the same ones with either number of
+        # threads.
+        steps = (
+            "--method",
+            "hmc",
+            "--steps",
+            10,
+            "--step-size",
+            1e-4,
+            "--warmup",
+            0,
+            "--keep",
+            "mu",
+        )
         brief = ("--chains", 1, "--draws", 2 * 10**8 // rows, *steps)
-        one, two = (run(f"on {threads}", *brief, "--threads", threads)[0]["sample"] for threads in (1, 2))
+        one, two = (
+            run(f"on {threads}", *brief, "--threads", threads)[0]["sample"]
+            for threads in (1, 2)
+        )
     return {
         "start s": timing["start"],
         "gradient ms": 1e3 * timing["gradient"],
@@ -87,6 +117,14 @@ def measure(program: Program, options: Options) -> Row:
 
 MODE = Mode(
     "Start-up, gradients, memory and threads within a chain, on large data",
-    ("start s", "gradient ms", "fit s", "start %", "peak MB", "times the data", "two threads"),
+    (
+        "start s",
+        "gradient ms",
+        "fit s",
+        "start %",
+        "peak MB",
+        "times the data",
+        "two threads",
+    ),
     measure,
 )

@@ -1,4 +1,6 @@
-"""The gradients of a few models, each written in several ways, on sorted and unsorted groups."""
+"""The gradients of a few models, each written in several ways, on sorted and unsorted
+groups.
+"""
 
 import json
 import random
@@ -82,13 +84,17 @@ def data(order: str) -> str:
     x, y = ([rng.gauss() for _ in range(ROWS)] for _ in range(2))
     design = [[rng.gauss() for _ in range(PREDICTORS)] for _ in range(ROWS)]
     g = sorted(g) if order == "sorted" else g
-    return json.dumps(dict(N=ROWS, J=GROUPS, K=PREDICTORS, g=g, h=h, c=c, X=design, x=x, y=y))
+    return json.dumps(
+        dict(N=ROWS, J=GROUPS, K=PREDICTORS, g=g, h=h, c=c, X=design, x=x, y=y)
+    )
 
 
 def programs(folder: Path, pattern: str) -> list[Program]:
     chosen = []
     for model, (parameters, _, styles) in MODELS.items():
-        for style, order in ((style, order) for style in styles for order in ("sorted", "unsorted")):
+        for style, order in (
+            (style, order) for style in styles for order in ("sorted", "unsorted")
+        ):
             program = Program(folder / f"{model} {style} {order}.stan")
             if re.search(pattern, program.name):
                 program.source.write_text(PROGRAM % (parameters, styles[style]))
@@ -99,14 +105,23 @@ def programs(folder: Path, pattern: str) -> list[Program]:
 
 def measure(program: Program, options: Options) -> Row:
     point = next(candidates(MODELS[program.name.split()[0]][1], options.seed))
-    timings = [ergode.timing(program, [point], 0.02, "avx512", options) for _ in range(3)]
+    timings = [
+        ergode.timing(program, [point], 0.02, "avx512", options) for _ in range(3)
+    ]
     return {"gradient us": 1e6 * min(timing["gradient"] for timing in timings)}
 
 
 def summarise(rows: list[Row]) -> list[str]:
     times = column(rows, "gradient us")
-    own = {model: [time for name, time in times.items() if name.startswith(model)] for model in MODELS}
-    return [f"{model}: {cell(min(each))} to {cell(max(each))} us" for model, each in own.items() if each]
+    own = {
+        model: [time for name, time in times.items() if name.startswith(model)]
+        for model in MODELS
+    }
+    return [
+        f"{model}: {cell(min(each))} to {cell(max(each))} us"
+        for model, each in own.items()
+        if each
+    ]
 
 
 MODE = Mode(

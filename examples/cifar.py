@@ -1,4 +1,5 @@
-"""Draws images from the pretrained diffusion model of Ho, Jain and Abbeel (2020), a download of 143 MB.
+"""Draws images from the pretrained diffusion model of Ho, Jain and Abbeel (2020), a
+download of 143 MB.
 
 pip install torch diffusers
 python examples/cifar.py cifar.png --images 8 --steps 100
@@ -30,7 +31,9 @@ def options(scheduler: Any, steps: int) -> dict[str, Any]:
     scheduler.set_timesteps(steps)
     return dict(
         schedule=score.Discrete(scheduler.betas.tolist(), scheduler.timesteps.tolist()),
-        prediction={"epsilon": "noise", "sample": "data", "v_prediction": "velocity"}[config.prediction_type],
+        prediction={"epsilon": "noise", "sample": "data", "v_prediction": "velocity"}[
+            config.prediction_type
+        ],
         variance={"fixed_small": "small", "fixed_large": "large"}[config.variance_type],
         clip=config.clip_sample_range if config.clip_sample else None,
     )
@@ -48,9 +51,16 @@ if __name__ == "__main__":
         UNet2DModel.from_pretrained(NAME),
         options(DDPMScheduler.from_pretrained(NAME), given.steps),
     )
-    # The model's own, larger variance suits all 1,000 steps, and leaves speckles after fewer.
+    # The model's own, larger variance suits all 1,000 steps, and leaves speckles after
+    # fewer.
     if given.steps < 1000:
         chosen["variance"] = "small"
-    images = score.generate(predictor(unet), (given.images, 3, 32, 32), seed=given.seed, **chosen)
-    pixels = np.hstack(list(127.5 * (images.transpose(0, 2, 3, 1) + 1))).round().astype(np.uint8)
+    images = score.generate(
+        predictor(unet), (given.images, 3, 32, 32), seed=given.seed, **chosen
+    )
+    pixels = (
+        np.hstack(list(127.5 * (images.transpose(0, 2, 3, 1) + 1)))
+        .round()
+        .astype(np.uint8)
+    )
     Image.fromarray(pixels.repeat(4, axis=0).repeat(4, axis=1)).save(given.output)

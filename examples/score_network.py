@@ -1,4 +1,5 @@
-"""Trains a tiny network on the score of two-dimensional data, then samples it in two ways.
+"""Trains a tiny network on the score of two-dimensional data, then samples it in two
+ways.
 
 pip install torch matplotlib
 python examples/score_network.py spots.png
@@ -23,16 +24,24 @@ def spots(count: int, rng: np.random.Generator) -> Any:
 
 
 def denoise(network: Any, x: Any, noise: Any) -> Any:
-    """The mean of the clean data. The weights keep the network's input and output near 1 at every level."""
+    """The mean of the clean data. The weights keep the network's input and output near
+    1 at every level.
+    """
     spread = (1 + noise**2).sqrt()
-    return x / spread**2 + noise / spread * network(torch.cat([x / spread, noise.log() / 2], dim=1))
+    return x / spread**2 + noise / spread * network(
+        torch.cat([x / spread, noise.log() / 2], dim=1)
+    )
 
 
 def train(steps: int = 3000) -> Any:
-    """Denoising score matching (Vincent 2011), at levels of noise that are uniform in their logarithm."""
+    """Denoising score matching (Vincent 2011), at levels of noise that are uniform in
+    their logarithm.
+    """
     torch.manual_seed(1)
     rng, nn = np.random.default_rng(1), torch.nn
-    hidden = [layer for size in (3, 64, 64) for layer in (nn.Linear(size, 64), nn.SiLU())]
+    hidden = [
+        layer for size in (3, 64, 64) for layer in (nn.Linear(size, 64), nn.SiLU())
+    ]
     network = nn.Sequential(*hidden, nn.Linear(64, 2))
     optimiser = torch.optim.Adam(network.parameters())
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=steps)
@@ -50,10 +59,15 @@ def train(steps: int = 3000) -> Any:
 def sample(network: Any, count: int = 1000) -> dict[str, Any]:
     @torch.no_grad()
     def scores(x: Any, level: score.Level) -> Any:
-        clean = denoise(network, torch.tensor(x).float(), torch.full((len(x), 1), level.noise))
+        clean = denoise(
+            network, torch.tensor(x).float(), torch.full((len(x), 1), level.noise)
+        )
         return (clean.numpy() - x) / level.noise**2
 
-    few, many = score.Exploding(LARGEST, SMALLEST, 30), score.Exploding(LARGEST, SMALLEST, 500)
+    few, many = (
+        score.Exploding(LARGEST, SMALLEST, 30),
+        score.Exploding(LARGEST, SMALLEST, 500),
+    )
     return {
         "Annealed Langevin": score.generate(
             scores, (count, 2), method="annealed-langevin", schedule=few, seed=1
@@ -68,7 +82,9 @@ if __name__ == "__main__":
     from matplotlib import pyplot
 
     clouds = {"Data": spots(1000, np.random.default_rng(2))} | sample(train())
-    figure, panels = pyplot.subplots(1, 3, figsize=(12, 4), sharex=True, sharey=True, layout="tight")
+    figure, panels = pyplot.subplots(
+        1, 3, figsize=(12, 4), sharex=True, sharey=True, layout="tight"
+    )
     for panel, (title, points) in zip(panels, clouds.items(), strict=True):
         panel.scatter(*points.T, s=3)
         panel.set(title=title, aspect="equal")

@@ -1,7 +1,9 @@
-"""Prints the coefficients of `_scaled_tail` in the library's functions/error_function.stan.
+"""Prints the coefficients of `_scaled_tail` in the library's
+functions/error_function.stan.
 
-It is Phi(-z) exp(z^2 / 2) for all z >= 0 as one ratio of polynomials, exact at zero. The fit is
-least squares of the relative error, made linear by weighting with the last denominator.
+It is Phi(-z) exp(z^2 / 2) for all z >= 0 as one ratio of polynomials, exact at zero.
+The fit is least squares of the relative error, made linear by weighting with the last
+denominator.
 """
 
 import mpmath as mp

@@ -1,7 +1,9 @@
-"""Whole fits of one model by ergode and by the library that it is written for: emcee, nutpie or NumPyro.
+"""Whole fits of one model by ergode and by the library that it is written for: emcee,
+nutpie or NumPyro.
 
-It needs `pip install .`. Each side runs in a fresh process with empty caches. Effective draws are the least
-bulk or tail ESS of any parameter. The first fit counts compiling, and the median of the later ones doesn't.
+It needs `pip install .`. Each side runs in a fresh process with empty caches. Effective
+draws are the least bulk or tail ESS of any parameter. The first fit counts compiling,
+and the median of the later ones doesn't.
 """
 
 import re
@@ -17,7 +19,11 @@ from bench.mode import Mode, Options, Row, column, spread
 from bench.programs import Program
 
 COMMON = ("regression", "logistic", "hierarchy", "mixture")
-MODELS = {"emcee": (*COMMON, "growth"), "nutpie": (*COMMON, "volatility"), "numpyro": (*COMMON, "volatility")}
+MODELS = {
+    "emcee": (*COMMON, "growth"),
+    "nutpie": (*COMMON, "volatility"),
+    "numpyro": (*COMMON, "volatility"),
+}
 RATIOS = {
     "ratio": "without compiling",
     "processor ratio": "the same, in processor time",
@@ -35,7 +41,12 @@ def speeds(program: Program, options: Options, side: str) -> dict[str, float]:
     peer = program.name.split()[0]
     with tempfile.TemporaryDirectory() as cache:
         fits: list[Any] = peers.ask(
-            f"race_{peer}.fits", program, options.limit, side=side, seed=options.seed, cache=cache
+            f"race_{peer}.fits",
+            program,
+            options.limit,
+            side=side,
+            seed=options.seed,
+            cache=cache,
         )
     worst = statistics.median(fit["r_hat"] for fit in fits)
     if worst > MAX_R_HAT:
@@ -44,7 +55,9 @@ def speeds(program: Program, options: Options, side: str) -> dict[str, float]:
 
     def later(clock: str) -> float:
         return float(
-            statistics.median(n / fit[clock] for n, fit in zip(effective[1:], fits[1:], strict=True))
+            statistics.median(
+                n / fit[clock] for n, fit in zip(effective[1:], fits[1:], strict=True)
+            )
         )
 
     clocks = ("seconds", "processor")
@@ -60,7 +73,10 @@ def measure(program: Program, options: Options) -> Row:
 
 
 def summarise(rows: list[Row]) -> list[str]:
-    races = {peer: [row for row in rows if row["program"].startswith(peer)] for peer in MODELS}
+    races = {
+        peer: [row for row in rows if row["program"].startswith(peer)]
+        for peer in MODELS
+    }
     return [
         spread(f"Times {peer}'s, {meaning}", column(own, ratio))
         for peer, own in races.items()

@@ -21,19 +21,29 @@ def regression() -> Data:
 def logistic() -> Data:
     rng = np.random.default_rng(2)
     x = _predictors(rng, 1000, 10)
-    return dict(x=x, y=(x @ rng.normal(0, 0.5, size=10) > rng.logistic(size=1000)).astype(int))
+    return dict(
+        x=x, y=(x @ rng.normal(0, 0.5, size=10) > rng.logistic(size=1000)).astype(int)
+    )
 
 
 def hierarchy(groups: int = 50) -> Data:
     """Counts, with an intercept for each group."""
     rng = np.random.default_rng(3)
     group, x = np.repeat(np.arange(groups), 8), rng.normal(size=8 * groups)
-    return dict(group=group, x=x, y=rng.poisson(np.exp(rng.normal(0.5, 0.5, groups)[group] + 0.3 * x)))
+    return dict(
+        group=group,
+        x=x,
+        y=rng.poisson(np.exp(rng.normal(0.5, 0.5, groups)[group] + 0.3 * x)),
+    )
 
 
 def mixture() -> Data:
     rng = np.random.default_rng(4)
-    return dict(y=np.where(rng.random(300) < 0.35, rng.normal(-2, 0.7, 300), rng.normal(1.5, 1, 300)))
+    return dict(
+        y=np.where(
+            rng.random(300) < 0.35, rng.normal(-2, 0.7, 300), rng.normal(1.5, 1, 300)
+        )
+    )
 
 
 def growth() -> Data:

@@ -8,12 +8,19 @@ from bench.methods import basic, gibbs, riemannian, sgld
 from bench.mode import Mode, Options, Row, column, spread
 from bench.programs import Program
 
-RACES = {race.name: race for race in [*basic.RACES, *gibbs.RACES, *sgld.RACES, *riemannian.RACES]}
+RACES = {
+    race.name: race
+    for race in [*basic.RACES, *gibbs.RACES, *sgld.RACES, *riemannian.RACES]
+}
 
 
 def programs(folder: Path, pattern: str) -> list[Program]:
-    """Writes the program and data of each race that has a match for the pattern in its name."""
-    chosen = [Program(folder / f"{name}.stan") for name in RACES if re.search(pattern, name)]
+    """Writes the program and data of each race that has a match for the pattern in its
+    name.
+    """
+    chosen = [
+        Program(folder / f"{name}.stan") for name in RACES if re.search(pattern, name)
+    ]
     for program in chosen:
         program.source.write_text(RACES[program.name].source)
         program.data.write_text(json.dumps(RACES[program.name].data()))

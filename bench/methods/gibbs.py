@@ -1,8 +1,9 @@
-"""Gibbs sampling against JAGS's, on models with integer parameters. `jags` must be on the path.
+"""Gibbs sampling against JAGS's, on models with integer parameters. `jags` must be on
+the path.
 
-Each side runs one chain of the same length from the values that the data were simulated with, and keeps
-the same variables. The same code estimates both sides' least bulk ESS. Our time includes compiling and
-writing the draws, and JAGS's includes neither.
+Each side runs one chain of the same length from the values that the data were simulated
+with, and keeps the same variables. The same code estimates both sides' least bulk ESS.
+Our time includes compiling and writing the draws, and JAGS's includes neither.
 """
 
 import json
@@ -43,7 +44,10 @@ def mixture(rows: int) -> tuple[Values, Values]:
 
 def change_point(times: int) -> tuple[Values, Values]:
     rng, change = random.Random(1), 2 * times // 5
-    y = [sum(rng.random() < (0.03 if t < change else 0.01) for _ in range(100)) for t in range(1, times + 1)]
+    y = [
+        sum(rng.random() < (0.03 if t < change else 0.01) for _ in range(100))
+        for t in range(1, times + 1)
+    ]
     return dict(T=times, y=y), dict(early=3, late=1, change=change)
 
 
@@ -61,7 +65,9 @@ def topics(documents: int) -> tuple[Values, Values]:
     document = [d for d in range(1, documents + 1) for _ in range(100)]
     topic = [1 + rng.choices(range(count), theta[d - 1])[0] for d in document]
     word = [1 + rng.choices(range(words), phi[k - 1])[0] for k in topic]
-    data = dict(K=count, V=words, D=documents, N=len(word), word=word, document=document)
+    data = dict(
+        K=count, V=words, D=documents, N=len(word), word=word, document=document
+    )
     return data | dict(alpha=[0.5] * count, beta=[[0.1] * words] * count), dict(
         theta=theta, phi=phi, topic=topic
     )
@@ -111,12 +117,18 @@ TOPICS = Model(
 
 def least_ess(fit: Path, options: Options) -> float:
     summary = json.loads(
-        child.run([options.build / "ergode", "summary", fit, "--json"], options.limit).stdout
+        child.run(
+            [options.build / "ergode", "summary", fit, "--json"], options.limit
+        ).stdout
     )
-    return float(min(row["ess_bulk"] for row in summary["variables"] if row["name"] != "lp__"))
+    return float(
+        min(row["ess_bulk"] for row in summary["variables"] if row["name"] != "lp__")
+    )
 
 
-def ours(model: Model, size: int, draws: int, program: Program, options: Options) -> float:
+def ours(
+    model: Model, size: int, draws: int, program: Program, options: Options
+) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         fit, start = Path(scratch, "fit"), Path(scratch, "start.json")
         start.write_text(json.dumps(model.simulate(size)[1]))
@@ -129,8 +141,22 @@ def ours(model: Model, size: int, draws: int, program: Program, options: Options
             "--method",
             "gibbs",
         ]
-        run = ["--chains", 1, "--warmup", WARMUP, "--draws", draws, "--seed", options.seed, "--init", start]
-        child.run([*command, *run, "--keep", ",".join(model.kept), "--output", fit], options.limit)
+        run = [
+            "--chains",
+            1,
+            "--warmup",
+            WARMUP,
+            "--draws",
+            draws,
+            "--seed",
+            options.seed,
+            "--init",
+            start,
+        ]
+        child.run(
+            [*command, *run, "--keep", ",".join(model.kept), "--output", fit],
+            options.limit,
+        )
         seconds = json.loads((fit / "run.json").read_text())["seconds"]
         return least_ess(fit, options) / float(seconds["compile"] + seconds["sample"])
 
@@ -155,12 +181,26 @@ def theirs(model: Model, size: int, draws: int, _: Program, options: Options) ->
     with tempfile.TemporaryDirectory() as scratch:
         folder, (data, start) = Path(scratch), model.simulate(size)
         start |= {".RNG.name": "base::Mersenne-Twister", ".RNG.seed": options.seed}
-        for name, text in dict(model=f"model {{ {model.jags} }}", data=dump(data), start=dump(start)).items():
+        for name, text in dict(
+            model=f"model {{ {model.jags} }}", data=dump(data), start=dump(start)
+        ).items():
             (folder / name).write_text(text)
         script = [f'model in "{folder}/model"', f'data in "{folder}/data"', "compile"]
-        script += [f'parameters in "{folder}/start"', "initialize", f'samplers to "{folder}/begun"']
-        script += [f"update {WARMUP}", *(f"monitor {name}" for name in model.kept), f"update {draws}"]
-        script += [f'parameters to "{folder}/ended"', f'coda *, stem("{folder}/")', "exit\n"]
+        script += [
+            f'parameters in "{folder}/start"',
+            "initialize",
+            f'samplers to "{folder}/begun"',
+        ]
+        script += [
+            f"update {WARMUP}",
+            *(f"monitor {name}" for name in model.kept),
+            f"update {draws}",
+        ]
+        script += [
+            f'parameters to "{folder}/ended"',
+            f'coda *, stem("{folder}/")',
+            "exit\n",
+        ]
         (folder / "script").write_text("\n".join(script))
         try:
             child.run(["jags", folder / "script"], options.limit)
@@ -168,7 +208,8 @@ def theirs(model: Model, size: int, draws: int, _: Program, options: Options) ->
             raise child.Skip(failure) from None
         # JAGS reports no times, so two files that it writes mark them.
         taken = (folder / "ended").stat().st_mtime - (folder / "begun").stat().st_mtime
-        # The file has each variable's draws in turn, as lines of an iteration and a value.
+        # The file has each variable's draws in turn, as lines of an iteration and a
+        # value.
         values = (folder / "chain1.txt").read_text().split()[1::2]
         rows = [[f"x.{number + 1}" for number in range(len(values) // draws)]]
         rows += [values[draw::draws] for draw in range(draws)]
@@ -178,7 +219,14 @@ def theirs(model: Model, size: int, draws: int, _: Program, options: Options) ->
 
 def race(name: str, model: Model, size: int, draws: int) -> Race:
     sides = partial(ours, model, size, draws), partial(theirs, model, size, draws)
-    return Race(f"gibbs {name}", model.stan, lambda: model.simulate(size)[0], "JAGS", "ESS", *sides)
+    return Race(
+        f"gibbs {name}",
+        model.stan,
+        lambda: model.simulate(size)[0],
+        "JAGS",
+        "ESS",
+        *sides,
+    )
 
 
 RACES = [

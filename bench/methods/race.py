@@ -1,4 +1,6 @@
-"""A race between one of our methods and a peer's, on a program and data that the race makes."""
+"""A race between one of our methods and a peer's, on a program and data that the race
+makes.
+"""
 
 import json
 import math
@@ -42,18 +44,34 @@ def logistic_data(rows: int, columns: int) -> dict[str, Any]:
     beta = [rng.gauss(0, columns**-0.5) for _ in range(columns)]
     x = [[round(rng.gauss(0, 1), 4) for _ in beta] for _ in range(rows)]
     odds = [math.exp(sum(a * b for a, b in zip(row, beta, strict=True))) for row in x]
-    return dict(N=rows, D=columns, x=x, y=[int(rng.random() < odd / (1 + odd)) for odd in odds])
+    return dict(
+        N=rows, D=columns, x=x, y=[int(rng.random() < odd / (1 + odd)) for odd in odds]
+    )
 
 
-def sample(flags: Sequence[object], fit: Path, program: Program, options: Options) -> float:
+def sample(
+    flags: Sequence[object], fit: Path, program: Program, options: Options
+) -> float:
     """Runs one chain, and returns the seconds that it sampled for."""
-    command = [options.build / "ergode", "sample", program.source, "--data", program.data, "--output", fit]
+    command = [
+        options.build / "ergode",
+        "sample",
+        program.source,
+        "--data",
+        program.data,
+        "--output",
+        fit,
+    ]
     child.run([*command, "--chains", 1, "--seed", options.seed, *flags], options.limit)
     return float(json.loads((fit / "run.json").read_text())["seconds"]["sample"])
 
 
-def iterations_per_second(flags: Sequence[object], program: Program, options: Options) -> float:
-    """Of one chain with no warm-up that keeps ten draws. Only compiling the gradient is left out."""
+def iterations_per_second(
+    flags: Sequence[object], program: Program, options: Options
+) -> float:
+    """Of one chain with no warm-up that keeps ten draws. Only compiling the gradient is
+    left out.
+    """
     thin = 1
     while True:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,4 +1,6 @@
-"""SGLD against BlackJAX's, with equal steps and batches and no control variates, on logistic regressions."""
+"""SGLD against BlackJAX's, with equal steps and batches and no control variates, on
+logistic regressions.
+"""
 
 from functools import partial
 
@@ -27,7 +29,18 @@ def blackjax(step: float, batch: int, program: Program, options: Options) -> flo
 def race(size: str) -> Race:
     rows, columns, batch = SIZES[size]
     step = batch / rows**2
-    flags = ["--method", "sgld", "--step-size", step, "--batch-size", batch, "--steps", 1000, "--warmup", 0]
+    flags = [
+        "--method",
+        "sgld",
+        "--step-size",
+        step,
+        "--batch-size",
+        batch,
+        "--steps",
+        1000,
+        "--warmup",
+        0,
+    ]
     ours, theirs = partial(steps_per_second, flags), partial(blackjax, step, batch)
     data = partial(logistic_data, rows, columns)
     return Race(f"sgld {size}", LOGISTIC, data, "BlackJAX", "steps", ours, theirs)

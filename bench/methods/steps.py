@@ -1,4 +1,6 @@
-"""Our side of a race in which a draw takes many steps, and the method compiles code of its own."""
+"""Our side of a race in which a draw takes many steps, and the method compiles code of
+its own.
+"""
 
 import csv
 import math
@@ -13,16 +15,27 @@ from bench.mode import Options
 from bench.programs import Program
 
 
-def steps_per_second(flags: Sequence[object], program: Program, options: Options) -> float:
-    """Of one chain. The time of a run of one draw is taken off, which leaves out compiling and warm-up."""
+def steps_per_second(
+    flags: Sequence[object], program: Program, options: Options
+) -> float:
+    """Of one chain. The time of a run of one draw is taken off, which leaves out
+    compiling and warm-up.
+    """
 
     def run(draws: int) -> tuple[float, float]:
         with tempfile.TemporaryDirectory() as scratch:
             fit = Path(scratch, "fit")
             seconds = sample(["--draws", draws, *flags], fit, program, options)
-            lines = (line for line in (fit / "chain_1.csv").read_text().splitlines() if line[0] != "#")
+            lines = (
+                line
+                for line in (fit / "chain_1.csv").read_text().splitlines()
+                if line[0] != "#"
+            )
             rows = list(csv.DictReader(lines))
-        if draws > 1 and statistics.mean(float(row["accept_stat__"]) for row in rows) < 0.5:
+        if (
+            draws > 1
+            and statistics.mean(float(row["accept_stat__"]) for row in rows) < 0.5
+        ):
             raise Failure("most trajectories are rejected")
         return sum(float(row["n_leapfrog__"]) for row in rows), seconds
 
@@ -31,4 +44,6 @@ def steps_per_second(flags: Sequence[object], program: Program, options: Options
         steps, seconds = run(draws)
         if seconds - start >= max(SECONDS, 3 * start):
             return (steps - first_steps) / (seconds - start)
-        draws = math.ceil(draws * min(10, 1.5 * max(SECONDS, 3 * start) / max(seconds - start, 1e-3)))
+        draws = math.ceil(
+            draws * min(10, 1.5 * max(SECONDS, 3 * start) / max(seconds - start, 1e-3))
+        )

@@ -1,4 +1,6 @@
-"""The peers' side. Each module here is a set of jobs, run in a process of its own by `ask`."""
+"""The peers' side. Each module here is a set of jobs, run in a process of its own by
+`ask`.
+"""
 
 import importlib
 import json
@@ -13,14 +15,17 @@ from typing import Any
 from bench import child
 from bench.programs import Program
 
-# Importing these takes longer than most of their jobs, so they are forked from a process that has done it.
+# Importing these takes longer than most of their jobs, so they are forked from a
+# process that has done it.
 PRELOADED = ("density", "sampling")
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload([f"{__name__}.{module}" for module in PRELOADED])
 
 
 def ask(job: str, program: Program, timeout: float, /, **arguments: object) -> Any:
-    """The result of `job`, which names a function as "module.function", on a program and the arguments."""
+    """The result of `job`, which names a function as "module.function", on a program
+    and the arguments.
+    """
     # The answer comes back in the file, as programs and peers print what they like.
     with tempfile.NamedTemporaryFile("w+", suffix=".json") as file:
         json.dump(arguments, file)
@@ -29,7 +34,10 @@ def ask(job: str, program: Program, timeout: float, /, **arguments: object) -> A
             if job.startswith(PRELOADED):
                 fork([job, str(program.source), file.name], timeout)
             else:
-                child.run([sys.executable, "-m", __name__, job, program.source, file.name], timeout)
+                child.run(
+                    [sys.executable, "-m", __name__, job, program.source, file.name],
+                    timeout,
+                )
         except child.Failure as failure:
             raise child.Skip(failure) from None
         file.seek(0)

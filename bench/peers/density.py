@@ -17,7 +17,11 @@ def evaluate(program: Program, seed: int) -> list[Evaluation]:
     for point in candidates(model.n_unconstrained, seed):
         with contextlib.suppress(RuntimeError):
             log_density, gradient = model.log_prob_grad(point)
-            result: Evaluation = {"point": point, "log_density": log_density, "gradient": gradient.tolist()}
+            result: Evaluation = {
+                "point": point,
+                "log_density": log_density,
+                "gradient": gradient.tolist(),
+            }
             if is_finite(result):
                 accepted.append(result)
         if len(accepted) == POINTS:
@@ -25,8 +29,12 @@ def evaluate(program: Program, seed: int) -> list[Evaluation]:
     raise RuntimeError("stanli rejects nearly every point")
 
 
-def timing(program: Program, points: list[list[float]], duration: float) -> dict[str, float]:
-    """Seconds in fast mode to the first gradient, and for each of a series that lasts about `duration`."""
+def timing(
+    program: Program, points: list[list[float]], duration: float
+) -> dict[str, float]:
+    """Seconds in fast mode to the first gradient, and for each of a series that lasts
+    about `duration`.
+    """
     at = np.array(points)
 
     def start() -> tuple[stanli.Model, float]:
@@ -35,15 +43,24 @@ def timing(program: Program, points: list[list[float]], duration: float) -> dict
         model.log_prob_grad(at[0])
         return model, time.perf_counter() - started
 
-    # The first model also pays for setting up stanli's compiler, which later ones in a process don't.
+    # The first model also pays for setting up stanli's compiler, which later ones in a
+    # process don't.
     (model, first), (_, second) = start(), start()
-    return {"start": first, "restart": second, "gradient": seconds_each(model, at, duration)}
+    return {
+        "start": first,
+        "restart": second,
+        "gradient": seconds_each(model, at, duration),
+    }
 
 
 def modes(program: Program, seeds: list[int]) -> list[float]:
-    """The log density, with the Jacobian, where Stan's L-BFGS ends for each seed, unless it fails."""
+    """The log density, with the Jacobian, where Stan's L-BFGS ends for each seed,
+    unless it fails.
+    """
     model, found = stanli.Model(program.source, program.data), []
     for seed in seeds:
         with contextlib.suppress(RuntimeError):
-            found.append(float(model.log_prob_grad(model.optimize(seed=seed).unconstrained)[0]))
+            found.append(
+                float(model.log_prob_grad(model.optimize(seed=seed).unconstrained)[0])
+            )
     return found

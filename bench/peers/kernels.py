@@ -17,7 +17,11 @@ def iterations_per_second(
     program: Program, method: str, step: float, leapfrog_steps: int, seconds: float
 ) -> float:
     data = json.loads(program.data.read_text())
-    x, y, ones = jnp.array(data["x"]), jnp.array(data["y"], dtype=float), jnp.ones(data["D"])
+    x, y, ones = (
+        jnp.array(data["x"]),
+        jnp.array(data["y"], dtype=float),
+        jnp.ones(data["D"]),
+    )
 
     def log_density(beta: Any) -> Any:
         eta = x @ beta
@@ -29,11 +33,15 @@ def iterations_per_second(
         "mala": lambda: blackjax.mala(log_density, step / 2),
         "hmc": lambda: blackjax.hmc(log_density, step, ones, leapfrog_steps),
     }[method]()
-    return loop_rate(kernel.init(0 * ones), lambda key, state: kernel.step(key, state)[0], seconds)
+    return loop_rate(
+        kernel.init(0 * ones), lambda key, state: kernel.step(key, state)[0], seconds
+    )
 
 
 def loop_rate(state: Any, step: Any, seconds: float) -> float:
-    """Calls of `step(key, state)` for each second, with compiling left out and no draws kept."""
+    """Calls of `step(key, state)` for each second, with compiling left out and no draws
+    kept.
+    """
     key = jax.random.key(1)
 
     def body(index: Any, state: Any) -> Any:

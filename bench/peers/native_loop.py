@@ -1,4 +1,6 @@
-"""Calls stanli's gradient from compiled code, since a Python call costs more than a small model does."""
+"""Calls stanli's gradient from compiled code, since a Python call costs more than a
+small model does.
+"""
 
 import time
 from typing import Any
@@ -24,14 +26,20 @@ def cycle(model: int, points: Any, value: Any, gradient: Any, repeat: int) -> in
     for _ in range(repeat):
         for row in range(len(points)):
             point = points.ctypes.data + numba.uintp(row * points.strides[0])
-            failures += stanli_grad(model, point, value.ctypes.data, gradient.ctypes.data) != 0
+            failures += (
+                stanli_grad(model, point, value.ctypes.data, gradient.ctypes.data) != 0
+            )
     return failures
 
 
-def seconds_each(model: stanli.Model, points: NDArray[np.float64], duration: float) -> float:
+def seconds_each(
+    model: stanli.Model, points: NDArray[np.float64], duration: float
+) -> float:
     buffers = (model._m, points, np.empty(1), np.empty(model.n_unconstrained))
     if cycle(*buffers, 1):
-        raise RuntimeError("stanli's fast mode rejects a point that its exact mode accepts")
+        raise RuntimeError(
+            "stanli's fast mode rejects a point that its exact mode accepts"
+        )
     repeat = 1
     while True:
         started = time.perf_counter()

@@ -18,22 +18,34 @@ CHAINS = 4
 
 
 def regression(x: Any, y: Any) -> None:
-    mean = sample("a", dist.Normal(0, 5)) + x @ sample("b", dist.Normal(0, 5).expand([x.shape[1]]))
+    mean = sample("a", dist.Normal(0, 5)) + x @ sample(
+        "b", dist.Normal(0, 5).expand([x.shape[1]])
+    )
     sample("y", dist.Normal(mean, sample("sigma", dist.HalfNormal(5))), obs=y)
 
 
 def logistic(x: Any, y: Any) -> None:
-    sample("y", dist.Bernoulli(logits=x @ sample("b", dist.Normal(0, 2).expand([x.shape[1]]))), obs=y)
+    sample(
+        "y",
+        dist.Bernoulli(logits=x @ sample("b", dist.Normal(0, 2).expand([x.shape[1]]))),
+        obs=y,
+    )
 
 
 def hierarchy(group: Any, x: Any, y: Any) -> None:
     z = sample("z", dist.Normal().expand([int(group.max()) + 1]))
     intercepts = sample("mu", dist.Normal()) + sample("tau", dist.HalfNormal()) * z
-    sample("y", dist.Poisson(jnp.exp(intercepts[group] + sample("b", dist.Normal()) * x)), obs=y)
+    sample(
+        "y",
+        dist.Poisson(jnp.exp(intercepts[group] + sample("b", dist.Normal()) * x)),
+        obs=y,
+    )
 
 
 def mixture(y: Any) -> None:
-    means = sample("mu", dist.ImproperUniform(dist.constraints.ordered_vector, (), (2,)))
+    means = sample(
+        "mu", dist.ImproperUniform(dist.constraints.ordered_vector, (), (2,))
+    )
     numpyro.factor("prior", dist.Normal(0, 3).log_prob(means).sum())
     weights = dist.Categorical(sample("w", dist.Dirichlet(jnp.full(2, 2.0))))
     parts = dist.Normal(means, sample("sigma", dist.LogNormal().expand([2])))
@@ -41,12 +53,17 @@ def mixture(y: Any) -> None:
 
 
 def volatility(y: Any) -> None:
-    walk = sample("tau", dist.HalfNormal(0.5)) * sample("z", dist.Normal().expand([len(y)])).cumsum()
+    walk = (
+        sample("tau", dist.HalfNormal(0.5))
+        * sample("z", dist.Normal().expand([len(y)])).cumsum()
+    )
     sample("y", dist.Normal(0, jnp.exp(sample("mu", dist.Normal()) + walk)), obs=y)
 
 
 def with_numpyro(model: Any, given: data.Data) -> Fit:
-    """`MCMC.run` compiles again at each call. Inside one `pmap`, its parallel chains are compiled once."""
+    """`MCMC.run` compiles again at each call. Inside one `pmap`, its parallel chains
+    are compiled once.
+    """
 
     @jax.pmap
     def chains(key: Any) -> Any:

@@ -21,12 +21,21 @@ def logistic(pm: Any, x: Any, y: Any) -> None:
 
 
 def hierarchy(pm: Any, group: Any, x: Any, y: Any) -> None:
-    intercepts = pm.Normal("mu") + pm.HalfNormal("tau") * pm.Normal("z", shape=int(group.max()) + 1)
+    intercepts = pm.Normal("mu") + pm.HalfNormal("tau") * pm.Normal(
+        "z", shape=int(group.max()) + 1
+    )
     pm.Poisson("y", pm.math.exp(intercepts[group] + pm.Normal("b") * x), observed=y)
 
 
 def mixture(pm: Any, y: Any) -> None:
-    means = pm.Normal("mu", 0, 3, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1])
+    means = pm.Normal(
+        "mu",
+        0,
+        3,
+        shape=2,
+        transform=pm.distributions.transforms.ordered,
+        initval=[-1, 1],
+    )
     weights, scales = pm.Dirichlet("w", np.full(2, 2.0)), pm.LogNormal("sigma", shape=2)
     pm.NormalMixture("y", weights, means, scales, observed=y)
 
@@ -50,9 +59,14 @@ def fits(program: Program, side: str, seed: int, cache: str) -> Any:
         compiled = nutpie.compile_pymc_model(model)
 
         def fit(seed: int) -> list[Any]:
-            trace = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False)
+            trace = nutpie.sample(
+                compiled, chains=4, seed=seed, progress_bar=False, save_warmup=False
+            )
             return [trace.posterior[rv.name].values for rv in model.free_RVs]
 
         return fit
 
-    return timed(with_nutpie if side == "peer" else lambda: default_fit(ergode.from_pymc(model)), seed)
+    return timed(
+        with_nutpie if side == "peer" else lambda: default_fit(ergode.from_pymc(model)),
+        seed,
+    )

@@ -70,23 +70,35 @@ def logistic(x: Any, y: Any) -> Functions:
 
 def named(value: Any, gradient: Any, hessian: Any, third: Any) -> Functions:
     return dict(
-        neg_log_dens=value, grad_neg_log_dens=gradient, hess_neg_log_dens=hessian, mtp_neg_log_dens=third
+        neg_log_dens=value,
+        grad_neg_log_dens=gradient,
+        hess_neg_log_dens=hessian,
+        mtp_neg_log_dens=third,
     )
 
 
-def steps_per_second(program: Program, step: float, steps: int, seconds: float) -> float:
+def steps_per_second(
+    program: Program, step: float, steps: int, seconds: float
+) -> float:
     # Products this small only lose by threads.
     threadpool_limits(1)
     data, rng = json.loads(program.data.read_text()), np.random.default_rng(1)
     if "scale" in data:
         functions, dimension = funnel(np.array(data["scale"])), data["D"] + 1
     else:
-        functions, dimension = logistic(np.array(data["x"]), np.array(data["y"], dtype=float)), data["D"]
+        functions, dimension = (
+            logistic(np.array(data["x"]), np.array(data["y"], dtype=float)),
+            data["D"],
+        )
     system = mici.systems.SoftAbsRiemannianMetricSystem(**functions)
     # One of its steps covers twice its step size.
     integrator = mici.integrators.ImplicitLeapfrogIntegrator(system, step / 2)
-    transition = mici.transitions.MetropolisStaticIntegrationTransition(system, integrator, steps)
-    state = mici.states.ChainState(pos=rng.uniform(-0.1, 0.1, dimension) + ("scale" in data), mom=None, dir=1)
+    transition = mici.transitions.MetropolisStaticIntegrationTransition(
+        system, integrator, steps
+    )
+    state = mici.states.ChainState(
+        pos=rng.uniform(-0.1, 0.1, dimension) + ("scale" in data), mom=None, dir=1
+    )
     done, acceptances, started = 0, [], time.perf_counter()
     while (elapsed := time.perf_counter() - started) < seconds:
         state.mom = system.sample_momentum(state, rng)
@@ -94,5 +106,7 @@ def steps_per_second(program: Program, step: float, steps: int, seconds: float) 
         done += statistics["n_step"]
         acceptances.append(statistics["accept_stat"])
     if np.mean(acceptances) < 0.5:
-        raise RuntimeError(f"it accepts only {np.mean(acceptances):.2f} of its trajectories")
+        raise RuntimeError(
+            f"it accepts only {np.mean(acceptances):.2f} of its trajectories"
+        )
     return done / elapsed

@@ -1,4 +1,6 @@
-"""BlackJAX's SGLD on a logistic regression, as one compiled loop that draws its own batches."""
+"""BlackJAX's SGLD on a logistic regression, as one compiled loop that draws its own
+batches.
+"""
 
 import json
 from typing import Any
@@ -11,7 +13,9 @@ from bench.peers.kernels import loop_rate
 from bench.programs import Program
 
 
-def steps_per_second(program: Program, step: float, batch: int, seconds: float) -> float:
+def steps_per_second(
+    program: Program, step: float, batch: int, seconds: float
+) -> float:
     data = json.loads(program.data.read_text())
     x, y = jnp.array(data["x"]), jnp.array(data["y"], dtype=float)
 
@@ -19,7 +23,9 @@ def steps_per_second(program: Program, step: float, batch: int, seconds: float) 
         eta = row[0] @ beta
         return row[1] * eta - jax.nn.softplus(eta)
 
-    gradient = blackjax.sgmcmc.gradients.grad_estimator(lambda b: -0.5 * b @ b, log_likelihood, data["N"])
+    gradient = blackjax.sgmcmc.gradients.grad_estimator(
+        lambda b: -0.5 * b @ b, log_likelihood, data["N"]
+    )
     kernel = blackjax.sgld(gradient)
 
     def advance(key: Any, beta: Any) -> Any:

@@ -12,7 +12,9 @@ Array = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Case:
-    """`answers` has the exact mean of each Stan expression. That of a comparison is a probability."""
+    """`answers` has the exact mean of each Stan expression. That of a comparison is a
+    probability.
+    """
 
     code: str
     answers: dict[str, float]
@@ -20,7 +22,9 @@ class Case:
 
     def program(self) -> str:
         """The code, with the data declared and the expressions as the vector `answer`."""
-        declarations = " ".join(declaration(name, value) for name, value in self.data.items())
+        declarations = " ".join(
+            declaration(name, value) for name, value in self.data.items()
+        )
         functions, _, rest = self.code.rpartition("// data")
         answers = f"vector[{len(self.answers)}] answer = [{', '.join(self.answers)}]';"
         return f"{functions}data {{ {declarations} }}\n{rest}\ngenerated quantities {{ {answers} }}\n"
@@ -45,14 +49,21 @@ def midpoints(low: float, high: float, count: int) -> Array:
 
 
 def quadrature(
-    axes: Sequence[Array], log_density: Callable[..., Any], quantities: dict[str, Callable[..., Any]]
+    axes: Sequence[Array],
+    log_density: Callable[..., Any],
+    quantities: dict[str, Callable[..., Any]],
 ) -> dict[str, float]:
-    """The mean of each quantity over an even grid. Every function takes an argument for each axis."""
+    """The mean of each quantity over an even grid. Every function takes an argument for
+    each axis.
+    """
     grid = np.meshgrid(*axes, indexing="ij", sparse=True)
     logs = log_density(*grid)
     weights = np.exp(logs - logs.max())
     weights /= weights.sum()
-    return {name: float((weights * quantity(*grid)).sum()) for name, quantity in quantities.items()}
+    return {
+        name: float((weights * quantity(*grid)).sum())
+        for name, quantity in quantities.items()
+    }
 
 
 def normal(x: Any, mean: Any, deviation: Any) -> Any:
@@ -60,11 +71,15 @@ def normal(x: Any, mean: Any, deviation: Any) -> Any:
 
 
 def student(x: Any, freedom: float, mean: Any, scale: Any) -> Any:
-    return -0.5 * (freedom + 1) * np.log1p(((x - mean) / scale) ** 2 / freedom) - np.log(scale)
+    return -0.5 * (freedom + 1) * np.log1p(
+        ((x - mean) / scale) ** 2 / freedom
+    ) - np.log(scale)
 
 
 def linear_evidence(design: Array, y: Array, prior: Any, noise: float) -> Any:
-    """log p(y) + constant, for y ~ normal(design b, noise), b ~ normal(0, prior) and any stack of designs."""
+    """log p(y) + constant, for y ~ normal(design b, noise), b ~ normal(0, prior) and
+    any stack of designs.
+    """
     scaled = design * prior / noise
     precision = scaled.swapaxes(-1, -2) @ scaled + np.eye(design.shape[-1])
     pull = scaled.swapaxes(-1, -2) @ (y / noise)

@@ -6,7 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bench.verdicts.case import Case, linear_evidence, midpoints, normal, quadrature, shares, student
+from bench.verdicts.case import (
+    Case,
+    linear_evidence,
+    midpoints,
+    normal,
+    quadrature,
+    shares,
+    student,
+)
 
 
 def unknown_sign() -> Case:
@@ -15,7 +23,9 @@ def unknown_sign() -> Case:
         "parameters { real theta; } model { theta ~ normal(0, 10); y ~ normal(square(theta - 0.3), 1); }",
         quadrature(
             [midpoints(-5, 5, 20_000)],
-            lambda x: normal(x, 0, 10) + sum(normal(value, (x - 0.3) ** 2, 1) for value in y),
+            lambda x: (
+                normal(x, 0, 10) + sum(normal(value, (x - 0.3) ** 2, 1) for value in y)
+            ),
             {"theta > 0": lambda x: x > 0, "theta": lambda x: x},
         ),
         dict(y=y),
@@ -26,7 +36,10 @@ def mirrored_position() -> Case:
     east, distances = np.array([-3.0, 0, 3]), np.array([6.03, 4.64, 4.83])
 
     def log_density(a: Any, b: Any) -> Any:
-        seen = (normal(d, np.hypot(a - x, b - 0.5), 0.1) for x, d in zip(east, distances, strict=True))
+        seen = (
+            normal(d, np.hypot(a - x, b - 0.5), 0.1)
+            for x, d in zip(east, distances, strict=True)
+        )
         return normal(a, 0, 10) + normal(b, 0, 10) + sum(seen)
 
     return Case(
@@ -68,7 +81,10 @@ def spring() -> Case:
     y = np.cos(4 * t) + rng.normal(0, 0.1, 12)
 
     def log_density(k: Any) -> Any:
-        seen = (normal(value, np.cos(np.sqrt(k) * time), 0.1) for time, value in zip(t, y, strict=True))
+        seen = (
+            normal(value, np.cos(np.sqrt(k) * time), 0.1)
+            for time, value in zip(t, y, strict=True)
+        )
         return normal(np.log(k), 0, 1.5) - np.log(k) + sum(seen)
 
     return Case(
@@ -127,7 +143,9 @@ def selected_predictors() -> Case:
     x = rng.normal(size=(40, 4))
     y = x @ [0.45, 0, 0.3, 1] + rng.normal(size=40)
     models = np.array(list(product([0, 1], repeat=4)))
-    weights = shares([linear_evidence(x, y, np.where(model, 2, 0.01), 1) for model in models])
+    weights = shares(
+        [linear_evidence(x, y, np.where(model, 2, 0.01), 1) for model in models]
+    )
     return Case(
         """parameters { array[4] int<lower=0, upper=1> g; vector[4] b; }
         model { for (j in 1:4) b[j] ~ normal(0, g[j] ? 2.0 : 0.01); y ~ normal(x * b, 1); }""",
@@ -174,7 +192,9 @@ def outlying_cluster() -> Case:
         "parameters { real mu; } model { mu ~ normal(0, 20); y ~ student_t(2, mu, 0.5); }",
         quadrature(
             [midpoints(-20, 30, 20_000)],
-            lambda mu: normal(mu, 0, 20) + sum(student(value, 2, mu, 0.5) for value in y),
+            lambda mu: (
+                normal(mu, 0, 20) + sum(student(value, 2, mu, 0.5) for value in y)
+            ),
             {"mu > 6": lambda mu: mu > 6, "mu": lambda mu: mu},
         ),
         dict(y=y),
@@ -185,14 +205,23 @@ def swapped_rates() -> Case:
     """Absorption and elimination can trade places, if the volume makes up for it."""
 
     def curve(absorbed: Any, cleared: Any, time: Any) -> Any:
-        return np.log(absorbed * (np.exp(-cleared * time) - np.exp(-absorbed * time)) / (absorbed - cleared))
+        return np.log(
+            absorbed
+            * (np.exp(-cleared * time) - np.exp(-absorbed * time))
+            / (absorbed - cleared)
+        )
 
     t = np.array([0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 18])
     y = curve(1.5, 0.2, t) + np.random.default_rng(7).normal(0, 0.1, 10)
 
     def log_density(a: Any, e: Any) -> Any:
         # The log of the volume is integrated out.
-        gaps = np.array([value - curve(np.exp(a), np.exp(e), time) for time, value in zip(t, y, strict=True)])
+        gaps = np.array(
+            [
+                value - curve(np.exp(a), np.exp(e), time)
+                for time, value in zip(t, y, strict=True)
+            ]
+        )
         fit = -50 * (gaps**2).sum(0) + 0.5 * (100 * gaps.sum(0)) ** 2 / (1000 + 0.25)
         return normal(a, 0, 1.5) + normal(e, -1, 1.5) + fit
 
@@ -239,7 +268,9 @@ def three_labels() -> Case:
 
 def factor_sign() -> Case:
     rng = np.random.default_rng(9)
-    y = np.outer(rng.normal(size=150), [1, 0.8, -0.7, 0.9, 0.6, 1.1]) + rng.normal(0, 0.7, (150, 6))
+    y = np.outer(rng.normal(size=150), [1, 0.8, -0.7, 0.9, 0.6, 1.1]) + rng.normal(
+        0, 0.7, (150, 6)
+    )
     return Case(
         """parameters { vector[6] loading; vector<lower=0>[6] sigma; }
         model {
@@ -261,7 +292,11 @@ def nine_modes() -> Case:
           for (k in 1:9) terms[k] += normal_lpdf(x | centres[k]', 0.2 + 0.03 * k);
           target += log_sum_exp(terms);
         }""",
-        {"x[1]": weights @ centres[:, 0], "x[2]": weights @ centres[:, 1], "max(x) < -3": 1 / 45},
+        {
+            "x[1]": weights @ centres[:, 0],
+            "x[2]": weights @ centres[:, 1],
+            "max(x) < -3": 1 / 45,
+        },
         dict(centres=centres, weights=weights),
     )
 
@@ -280,7 +315,9 @@ def product_of_two() -> Case:
 
 def four_wells() -> Case:
     well = quadrature(
-        [midpoints(-3, 3, 6000)], lambda x: 0.3 * x - 15 * (x * x - 1) ** 2, {"right": lambda x: x > 0}
+        [midpoints(-3, 3, 6000)],
+        lambda x: 0.3 * x - 15 * (x * x - 1) ** 2,
+        {"right": lambda x: x > 0},
     )
     return Case(
         "parameters { vector[4] x; } model { target += 0.3 * x - 15 * square(square(x) - 1); }",
@@ -292,13 +329,19 @@ def moving_average() -> Case:
     """A moving average has the same likelihood when its coefficient is inverted."""
     shocks = np.random.default_rng(10).normal(size=151)
     y = shocks[1:] + 0.45 * shocks[:-1]
-    # The covariance is a polynomial in one fixed matrix, whose eigenvectors make the values independent.
+    # The covariance is a polynomial in one fixed matrix, whose eigenvectors make the
+    # values independent.
     roots, vectors = np.linalg.eigh(np.eye(150, k=1) + np.eye(150, k=-1))
     rotated = vectors.T @ y
 
     def log_density(theta: Any, log_sigma: Any) -> Any:
-        scales = (np.exp(log_sigma) * np.sqrt(1 + theta**2 + theta * root) for root in roots)
-        seen = (normal(value, 0, scale) for value, scale in zip(rotated, scales, strict=True))
+        scales = (
+            np.exp(log_sigma) * np.sqrt(1 + theta**2 + theta * root) for root in roots
+        )
+        seen = (
+            normal(value, 0, scale)
+            for value, scale in zip(rotated, scales, strict=True)
+        )
         return normal(theta, 0, 2) + normal(log_sigma, 0, 1) + sum(seen)
 
     return Case(
@@ -310,7 +353,10 @@ def moving_average() -> Case:
         quadrature(
             [midpoints(-1, 9, 1000), midpoints(-2.6, 0.6, 320)],
             log_density,
-            {"theta > 1": lambda theta, _: theta > 1, "sigma": lambda _, log_sigma: np.exp(log_sigma)},
+            {
+                "theta > 1": lambda theta, _: theta > 1,
+                "sigma": lambda _, log_sigma: np.exp(log_sigma),
+            },
         ),
         dict(roots=roots, rotated=rotated),
     )

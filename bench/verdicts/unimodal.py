@@ -1,4 +1,6 @@
-"""Targets with one mode, many with heavy tails, on which the test of the tails was tuned."""
+"""Targets with one mode, many with heavy tails, on which the test of the tails was
+tuned.
+"""
 
 import numpy as np
 
@@ -13,7 +15,10 @@ def student_3() -> Case:
 
 
 def student_5() -> Case:
-    return Case("parameters { real x; } model { x ~ student_t(5, 0, 1); }", {"x": 0, "square(x)": 5 / 3})
+    return Case(
+        "parameters { real x; } model { x ~ student_t(5, 0, 1); }",
+        {"x": 0, "square(x)": 5 / 3},
+    )
 
 
 def cauchy() -> Case:
@@ -76,12 +81,15 @@ def banana() -> Case:
 
 def small_shape() -> Case:
     return Case(
-        "parameters { real<lower=0> x; } model { x ~ gamma(0.3, 1); }", {"x": 0.3, "log(x)": -3.502524}
+        "parameters { real<lower=0> x; } model { x ~ gamma(0.3, 1); }",
+        {"x": 0.3, "log(x)": -3.502524},
     )
 
 
 def few_points() -> Case:
-    """With these priors the slope has a Student distribution, and the variance an inverse χ²."""
+    """With these priors the slope has a Student distribution, and the variance an
+    inverse χ².
+    """
     x, y = np.arange(8.0), np.array([1.2, 1.6, 3.4, 4.4, 4.4, 6.3, 6.6, 8.4])
     slope, intercept = np.polyfit(x, y, 1)
     return Case(
@@ -104,7 +112,10 @@ def logistic() -> Case:
             lambda a, b: (
                 normal(a, 0, 10)
                 + normal(b, 0, 10)
-                - sum(np.logaddexp(0, -sign * (a + b * at)) for sign, at in zip(signs, x, strict=True))
+                - sum(
+                    np.logaddexp(0, -sign * (a + b * at))
+                    for sign, at in zip(signs, x, strict=True)
+                )
             ),
             {"a": lambda a, b: a, "b": lambda a, b: b},
         ),

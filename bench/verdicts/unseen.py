@@ -1,11 +1,21 @@
-"""Targets that were written after the sampler was tuned. Whoever tunes on one must move it out of here."""
+"""Targets that were written after the sampler was tuned. Whoever tunes on one must move
+it out of here.
+"""
 
 from math import lgamma
 from typing import Any
 
 import numpy as np
 
-from bench.verdicts.case import Case, linear_evidence, midpoints, normal, quadrature, shares, student
+from bench.verdicts.case import (
+    Case,
+    linear_evidence,
+    midpoints,
+    normal,
+    quadrature,
+    shares,
+    student,
+)
 
 
 def orbit() -> Case:
@@ -39,7 +49,10 @@ def aliased() -> Case:
         quadrature(
             [midpoints(0, 6, 60_000)],
             lambda w: (
-                normal(w, 2, 2) + sum(normal(v, np.cos(w * at), 0.4) for at, v in zip(t, y, strict=True))
+                normal(w, 2, 2)
+                + sum(
+                    normal(v, np.cos(w * at), 0.4) for at, v in zip(t, y, strict=True)
+                )
             ),
             {"w > pi()": lambda w: w > np.pi},
         ),
@@ -54,7 +67,9 @@ def depth_or_height() -> Case:
 
     def log_density(a: Any, b: Any, c: Any) -> Any:
         gaps = (np.sqrt((a - x) ** 2 + (b - y) ** 2 + c**2) for x, y in sensors)
-        seen = sum(normal(value, gap, 0.2) for value, gap in zip(ranges, gaps, strict=True))
+        seen = sum(
+            normal(value, gap, 0.2) for value, gap in zip(ranges, gaps, strict=True)
+        )
         return normal(a, 0, 20) + normal(b, 0, 20) + normal(c, -3, 6) + seen
 
     return Case(
@@ -79,7 +94,9 @@ def two_lines() -> Case:
     y = np.repeat([1.0, -1.5], 7) * x + rng.normal(0, 0.3, 14)
 
     def log_density(a: Any, b: Any) -> Any:
-        seen = (student(value, 1, a + b * at, 0.3) for at, value in zip(x, y, strict=True))
+        seen = (
+            student(value, 1, a + b * at, 0.3) for at, value in zip(x, y, strict=True)
+        )
         return normal(a, 0, 1) + normal(b, 0, 3) + sum(seen)
 
     return Case(
@@ -109,13 +126,18 @@ def decay_chain() -> Case:
     """The last of three compartments can't tell which of two transfers is the quicker."""
 
     def arrived(first: Any, second: Any, time: Any) -> Any:
-        return 1 - (second * np.exp(-first * time) - first * np.exp(-second * time)) / (second - first)
+        return 1 - (second * np.exp(-first * time) - first * np.exp(-second * time)) / (
+            second - first
+        )
 
     t = np.linspace(0.3, 12, 20)
     y = arrived(2, 0.3, t) + np.random.default_rng(104).normal(0, 0.01, 20)
 
     def log_density(a: Any, b: Any) -> Any:
-        seen = (normal(v, arrived(np.exp(a), np.exp(b), at), 0.01) for at, v in zip(t, y, strict=True))
+        seen = (
+            normal(v, arrived(np.exp(a), np.exp(b), at), 0.01)
+            for at, v in zip(t, y, strict=True)
+        )
         return normal(a, 0, 1) + normal(b, -0.5, 1) + sum(seen)
 
     return Case(
@@ -195,7 +217,9 @@ def polynomial_degree() -> Case:
     rng = np.random.default_rng(109)
     x = np.linspace(-1, 1, 30)[:, None] ** np.arange(4)
     y = x @ [1, 1, 0.5, 0] + rng.normal(0, 0.4, 30)
-    weights = shares([linear_evidence(x[:, :terms], y, 3, 0.4) for terms in range(1, 5)])
+    weights = shares(
+        [linear_evidence(x[:, :terms], y, 3, 0.4) for terms in range(1, 5)]
+    )
     return Case(
         """parameters { int<lower=1, upper=4> terms; vector[4] b; }
         model {
@@ -212,7 +236,10 @@ def polynomial_degree() -> Case:
 def two_indicators() -> Case:
     rng = np.random.default_rng(110)
     y = rng.normal(0, 1.25, (2, 15))
-    odds = [shares([normal(row, 0, np.sqrt(1 + s**2)).sum() for s in (0.05, 1.2)])[1] for row in y]
+    odds = [
+        shares([normal(row, 0, np.sqrt(1 + s**2)).sum() for s in (0.05, 1.2)])[1]
+        for row in y
+    ]
     return Case(
         """parameters { array[2] int<lower=0, upper=1> g; matrix[2, 15] b; }
         model { for (k in 1:2) { b[k] ~ normal(0, g[k] ? 1.2 : 0.05); y[k] ~ normal(b[k], 1); } }""",
@@ -244,7 +271,10 @@ def crossing_curves() -> Case:
         quadrature(
             [midpoints(-4, 4, 1600)] * 2,
             lambda x, y: (
-                normal(x, 1, 4) + normal(y, 0, 4) + normal(9, x * x + y * y, 0.5) + normal(-4, y - x * x, 0.3)
+                normal(x, 1, 4)
+                + normal(y, 0, 4)
+                + normal(9, x * x + y * y, 0.5)
+                + normal(-4, y - x * x, 0.3)
             ),
             {"x > 0": lambda x, y: x > 0, "y > 0": lambda x, y: y > 0},
         ),
@@ -266,7 +296,10 @@ def student_8() -> Case:
 
 
 def pareto() -> Case:
-    return Case("parameters { real<lower=1> x; } model { x ~ pareto(1, 5); }", {"x": 1.25, "x > 2": 1 / 32})
+    return Case(
+        "parameters { real<lower=1> x; } model { x ~ pareto(1, 5); }",
+        {"x": 1.25, "x > 2": 1 / 32},
+    )
 
 
 def three_observations() -> Case:
@@ -293,10 +326,16 @@ def sparse_shares() -> Case:
 
 
 def pooled_rates() -> Case:
-    events = np.random.default_rng(112).poisson(np.random.default_rng(113).gamma(4, 1.5, 25))
+    events = np.random.default_rng(112).poisson(
+        np.random.default_rng(113).gamma(4, 1.5, 25)
+    )
 
     def log_density(log_shape: Any, log_mean: Any) -> Any:
-        shape, mean, log_gamma = np.exp(log_shape), np.exp(log_mean), np.vectorize(lgamma)
+        shape, mean, log_gamma = (
+            np.exp(log_shape),
+            np.exp(log_mean),
+            np.vectorize(lgamma),
+        )
         seen = (
             log_gamma(n + shape)
             - log_gamma(shape)
@@ -338,4 +377,11 @@ MULTIMODAL = [
     three_in_eighty,
     crossing_curves,
 ]
-UNIMODAL = [student_4, student_8, pareto, three_observations, sparse_shares, pooled_rates]
+UNIMODAL = [
+    student_4,
+    student_8,
+    pareto,
+    three_observations,
+    sparse_shares,
+    pooled_rates,
+]

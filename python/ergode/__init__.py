@@ -5,15 +5,23 @@
     print(fit.summary())
     fit["theta"]  # chain, draw, then the declared shape
 
-`Target` samples a function of a vector, and `System` any state, by moves of your own from `ergode.kernels`.
-`from_jax`, `from_torch`, `from_pymc` and `from_numpyro` make targets, and `ergode.score` reverses diffusions.
+`Target` samples a function of a vector, and `System` any state, by moves of your own
+from `ergode.kernels`. `from_jax`, `from_torch`, `from_pymc` and `from_numpyro` make
+targets, and `ergode.score` reverses diffusions.
 """
 
 from . import kernels, score
 from ._approximate import Approximation, Mode
 from ._bridges import from_jax, from_numpyro, from_pymc, from_torch
 from ._ergode import Context, __version__
-from ._errors import DataError, Error, ProgramError, SamplingError, SamplingWarning, VerdictWarning
+from ._errors import (
+    DataError,
+    Error,
+    ProgramError,
+    SamplingError,
+    SamplingWarning,
+    VerdictWarning,
+)
 from ._fit import Fit, load
 from ._many import sample_many
 from ._model import Model

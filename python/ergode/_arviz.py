@@ -34,16 +34,24 @@ def convert(
     groups: dict[str, dict[str, Any]] = {"posterior": dict(fit)}
     for group, given in chosen.items():
         names = [given] if isinstance(given, str) else given
-        renamed = names if isinstance(names, Mapping) else {name: name for name in names}
+        renamed = (
+            names if isinstance(names, Mapping) else {name: name for name in names}
+        )
         groups[group] = {new: fit[old] for new, old in renamed.items()}
         for new, old in renamed.items():
             groups["posterior"].pop(old, None)
             if old in dims:
                 dims.setdefault(new, dims[old])
     groups["sample_stats"] = {
-        new: fit[old].astype(kind) for old, (new, kind) in STATISTICS.items() if old in fit
+        new: fit[old].astype(kind)
+        for old, (new, kind) in STATISTICS.items()
+        if old in fit
     }
-    groups = {group: variables for group, variables in {**groups, **known}.items() if variables}
+    groups = {
+        group: variables
+        for group, variables in {**groups, **known}.items()
+        if variables
+    }
 
     def build(groups: dict[str, Any], dims: dict[str, list[str]]) -> Any:
         if arviz.__version__.startswith("0."):
@@ -53,9 +61,18 @@ def convert(
     pointwise = groups.pop("log_likelihood", {})
     data = build(groups, dims)
     if pointwise:
-        # A multivariate observation has one log likelihood, and so fewer axes under the same name.
-        fewer = {name: dims[name][: values.ndim - 2] for name, values in pointwise.items() if name in dims}
-        data["log_likelihood"] = build({"log_likelihood": pointwise}, fewer)["log_likelihood"]
+        # A multivariate observation has one log likelihood, and so fewer axes under the
+        # same name.
+        fewer = {
+            name: dims[name][: values.ndim - 2]
+            for name, values in pointwise.items()
+            if name in dims
+        }
+        data["log_likelihood"] = build({"log_likelihood": pointwise}, fewer)[
+            "log_likelihood"
+        ]
     for group in [*groups, *["log_likelihood"] * bool(pointwise)]:
-        data[group].attrs.update(inference_library="ergode", inference_library_version=__version__)
+        data[group].attrs.update(
+            inference_library="ergode", inference_library_version=__version__
+        )
     return data

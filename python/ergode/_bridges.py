@@ -1,4 +1,6 @@
-"""Targets from other libraries' functions and models. Each library is imported only when it is asked for."""
+"""Targets from other libraries' functions and models. Each library is imported only
+when it is asked for.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -20,24 +22,36 @@ def from_jax(
 ) -> Target:
     """A target from a JAX function, which is differentiated and compiled in doubles.
 
-    JAX's own settings are left as they are. Unless they allow doubles, `jnp.array` has already rounded any
-    data that the function closes over, so keep data in NumPy arrays.
+    JAX's own settings are left as they are. Unless they allow doubles, `jnp.array` has
+    already rounded any data that the function closes over, so keep data in NumPy
+    arrays.
 
     Args:
-        log_density: A function of an unconstrained vector, or with `variables` of a dict of arrays.
+        log_density: A function of an unconstrained vector, or with `variables` of a
+            dict of arrays.
         dim: The length of that vector.
         variables: The name and shape of each of those arrays.
-        constrain: A JAX function of the same argument, which returns a dict of what each draw is to report.
-        **options: As for `Target`, such as `derived`, `dims`, `coords`, `start` and `integers`.
+        constrain: A JAX function of the same argument, which returns a dict of what
+            each draw is to report.
+        **options: As for `Target`, such as `derived`, `dims`, `coords`, `start` and
+            `integers`.
     """
     free, argument = _argument(dim, variables)
     with needing("jax"):
         from ._doubles import widening
         from ._jax import JaxTarget
 
-    def build(log_density: Callable[[Any], Any], constrain: Callable[[Any], Any] | None) -> Target:
+    def build(
+        log_density: Callable[[Any], Any], constrain: Callable[[Any], Any] | None
+    ) -> Target:
         report = (lambda x: constrain(argument(x))) if constrain else free.views
-        return JaxTarget(lambda x: log_density(argument(x)), free, report, constrain is not None, options)
+        return JaxTarget(
+            lambda x: log_density(argument(x)),
+            free,
+            report,
+            constrain is not None,
+            options,
+        )
 
     return widening(build, log_density, constrain)
 
@@ -50,9 +64,11 @@ def from_torch(
     constrain: Callable[[Any], Mapping[str, Any]] | None = None,
     **options: Any,
 ) -> Target:
-    """A target from a PyTorch function, which gets doubles on the CPU and must return a double.
+    """A target from a PyTorch function, which gets doubles on the CPU and must return a
+    double.
 
-    The arguments are as for `from_jax`. Call `.double()` on any module that the function uses.
+    The arguments are as for `from_jax`. Call `.double()` on any module that the
+    function uses.
     """
     free, argument = _argument(dim, variables)
     with needing("torch"):
@@ -67,15 +83,16 @@ def from_torch(
 
 
 def from_pymc(model: Any = None, *, log_likelihood: bool = False) -> Target:
-    """A target from a PyMC model, compiled by PyTensor and numba with the data that it has now.
+    """A target from a PyMC model, compiled by PyTensor and numba with the data that it
+    has now.
 
-    A draw has the model's free variables, constrained, and its deterministics. `to_arviz` adds its dims,
-    coords and data.
+    A draw has the model's free variables, constrained, and its deterministics.
+    `to_arviz` adds its dims, coords and data.
 
     Args:
         model: By default, that of the enclosing `with`.
-        log_likelihood: Whether draws are to have the pointwise log likelihood of each observed variable `y`,
-            as `log_lik_y`, for ArviZ's `loo`.
+        log_likelihood: Whether draws are to have the pointwise log likelihood of each
+            observed variable `y`, as `log_lik_y`, for ArviZ's `loo`.
     """
     with needing("pymc"):
         from ._pymc import PyMCTarget
@@ -106,12 +123,16 @@ def from_numpyro(
         from ._numpyro import target
 
     def build(model: Callable[..., Any], args: Any, kwargs: Any) -> Target:
-        return target(lambda: model(*args, **kwargs), log_likelihood, dims or {}, coords or {})
+        return target(
+            lambda: model(*args, **kwargs), log_likelihood, dims or {}, coords or {}
+        )
 
     return widening(build, model, args, kwargs)
 
 
-def _argument(dim: int | None, variables: Shapes | None) -> tuple[Layout, Callable[[Any], Any]]:
+def _argument(
+    dim: int | None, variables: Shapes | None
+) -> tuple[Layout, Callable[[Any], Any]]:
     """The layout of a point, and what the user's functions are given for one."""
     if variables is not None and dim is None:
         return (free := Layout(variables)), free.views

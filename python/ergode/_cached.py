@@ -7,7 +7,9 @@ Value = TypeVar("Value")
 
 
 class cached(Generic[Value]):
-    """Python 3.11's `cached_property` holds one lock for all instances, and a fork would leave it held."""
+    """Python 3.11's `cached_property` holds one lock for all instances, and a fork
+    would leave it held.
+    """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__

@@ -1,7 +1,7 @@
 """Starts the command line.
 
-An installation for CmdStan's clients starts it many times for each fit. It runs this file as a script,
-which loads only the compiled module, and so doesn't wait for NumPy.
+An installation for CmdStan's clients starts it many times for each fit. It runs this
+file as a script, which loads only the compiled module, and so doesn't wait for NumPy.
 """
 
 import os

@@ -40,8 +40,12 @@ def native(role: str, function: Any, user_data: Any) -> Any:
         function = ctypes.cast(pointer, ctypes.c_void_p).value or 0
     # Nothing is mapped in the first page, so this is a number given by mistake.
     if function < 4096:
-        raise ValueError(f"`{role}` is {function}, which is not the address of a function")
-    return int(function), user_data.ctypes.data if isinstance(user_data, np.ndarray) else int(user_data or 0)
+        raise ValueError(
+            f"`{role}` is {function}, which is not the address of a function"
+        )
+    return int(function), user_data.ctypes.data if isinstance(
+        user_data, np.ndarray
+    ) else int(user_data or 0)
 
 
 def _check_signature(role: str, pointer: Any) -> None:
@@ -55,7 +59,9 @@ def _check_signature(role: str, pointer: Any) -> None:
         and all(kind in pointers for kind in pointer.argtypes[1:-1])
         and (role == "constrain" or pointer.restype is ctypes.c_double)
     ):
-        raise TypeError(f"a compiled `{role}` must have the signature {SIGNATURES[role]}")
+        raise TypeError(
+            f"a compiled `{role}` must have the signature {SIGNATURES[role]}"
+        )
 
 
 _lock = threading.Lock()
@@ -75,7 +81,9 @@ def _hook(unraisable: Any) -> None:
 
 @contextmanager
 def catching(watch: Watch) -> Iterator[Watch]:
-    """Ends the run at an exception in a callback, which numba and ctypes would only print."""
+    """Ends the run at an exception in a callback, which numba and ctypes would only
+    print.
+    """
     global _outer_hook
     key, caught = object(), list[BaseException]()
 

@@ -18,7 +18,8 @@ class Named(Protocol):
 
 
 Data = Named | str | os.PathLike[str]
-# A file's name and contents, a variable's name and values, or its name and what is wrong with it.
+# A file's name and contents, a variable's name and values, or its name and what is
+# wrong with it.
 Part = tuple[str, bytes | Array | str]
 
 # A longer Python tuple is only taken as an array.
@@ -35,12 +36,18 @@ def parts(data: Data | None) -> list[Part]:
         except OSError as why:
             raise DataError(f"can't read {os.fspath(data)}: {why.strerror}") from why
     if not hasattr(data, "items"):
-        raise TypeError(f"give values as a dict, a data frame or a path, not as {type(data).__name__}")
-    return [part for name, value in data.items() for part in _variable(str(name), value)]
+        raise TypeError(
+            f"give values as a dict, a data frame or a path, not as {type(data).__name__}"
+        )
+    return [
+        part for name, value in data.items() for part in _variable(str(name), value)
+    ]
 
 
 def _variable(name: str, value: Any) -> Iterator[Part]:
-    """Only the program knows whether `(1, 2)` is an array or a tuple, so it is offered as both."""
+    """Only the program knows whether `(1, 2)` is an array or a tuple, so it is offered
+    as both.
+    """
     yield name, _numbers(value)
     for member, values in _members(value).items():
         yield from _variable(f"{name}.{member}", values)
@@ -59,7 +66,9 @@ def _members(value: Any) -> dict[str, Any]:
 
 
 def _numbers(value: Any) -> Array | str:
-    """The value as an array, or else a complaint, which matters only if the program declares it."""
+    """The value as an array, or else a complaint, which matters only if the program
+    declares it.
+    """
     missing = "has missing values; Stan has none, so drop or fill those entries"
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         return missing
@@ -68,7 +77,10 @@ def _numbers(value: Any) -> Array | str:
     except (ValueError, TypeError, RuntimeError) as why:
         return f"is not a rectangular array of numbers ({why})"
     if array.dtype.kind == "O":
-        if any(element is None or type(element).__name__ == "NAType" for element in array.flat):
+        if any(
+            element is None or type(element).__name__ == "NAType"
+            for element in array.flat
+        ):
             return missing
         if not all(hasattr(element, "__float__") for element in array.flat):
             return "holds more than numbers; Stan takes only numbers, so code categories as 1, 2, 3..."

@@ -1,4 +1,6 @@
-"""Has JAX trace a function in doubles, though the rest of the process may use single precision."""
+"""Has JAX trace a function in doubles, though the rest of the process may use single
+precision.
+"""
 
 import io
 import pickle
@@ -20,9 +22,11 @@ WIDER = {"float32": np.float64, "complex64": np.complex128, "int32": np.int64}
 
 
 def separate_precisions() -> None:
-    """Has JAX keep a converted copy of a NumPy array for each precision, where it would keep only the first.
+    """Has JAX keep a converted copy of a NumPy array for each precision, where it would
+    keep only the first.
 
-    Whichever is traced second, the target or the user's own code, would get the other's copy of the data.
+    Whichever is traced second, the target or the user's own code, would get the other's
+    copy of the data.
     """
     probe = np.zeros(2)
 
@@ -38,16 +42,24 @@ def separate_precisions() -> None:
     from jaxlib.weakref_lru_cache import weak_key_weak_value_cache
 
     def convert(array: Any) -> Any:
-        return TypedNdArray(np.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype)))
+        return TypedNdArray(
+            np.asarray(array, jax.dtypes.canonicalize_dtype(array.dtype))
+        )
 
-    converters = {in_doubles: weak_key_weak_value_cache(convert) for in_doubles in (False, True)}
-    canonicalize_dtype_handlers[np.ndarray] = lambda array: converters[jax.config.jax_enable_x64](array)
+    converters = {
+        in_doubles: weak_key_weak_value_cache(convert) for in_doubles in (False, True)
+    }
+    canonicalize_dtype_handlers[np.ndarray] = lambda array: converters[
+        jax.config.jax_enable_x64
+    ](array)
 
 
 def widening(build: Callable[..., Built], function: Any, *rest: Any) -> Built:
-    """Calls `build`, and if that fails, calls it on copies whose 32-bit arrays have 64 bits.
+    """Calls `build`, and if that fails, calls it on copies whose 32-bit arrays have 64
+    bits.
 
-    JAX refuses a loop that starts from such an array, and changes its type by meeting a parameter.
+    JAX refuses a loop that starts from such an array, and changes its type by meeting a
+    parameter.
     """
     try:
         return build(function, *rest)
@@ -59,7 +71,9 @@ def widening(build: Callable[..., Built], function: Any, *rest: Any) -> Built:
 
 
 def _widened(function: Any, *rest: Any) -> Any:
-    """`None` if they hold no such array, or can't be copied. Pickling finds what a function refers to."""
+    """`None` if they hold no such array, or can't be copied. Pickling finds what a
+    function refers to.
+    """
     with needing("jax"):
         import cloudpickle
     arrays: list[Any] = []
@@ -97,20 +111,29 @@ def _modules_with_data(function: Any) -> list[ModuleType]:
 
     def has_data(module: ModuleType) -> bool:
         return any(
-            issubclass(type(value), jax.Array) and _is_narrow(value) for value in vars(module).values()
+            issubclass(type(value), jax.Array) and _is_narrow(value)
+            for value in vars(module).values()
         )
 
-    modules = [(name, it) for name, it in list(sys.modules.items()) if type(it) is ModuleType]
+    modules = [
+        (name, it) for name, it in list(sys.modules.items()) if type(it) is ModuleType
+    ]
     return [
-        module for name, module in modules if name == module.__name__ and (name == home or has_data(module))
+        module
+        for name, module in modules
+        if name == module.__name__ and (name == home or has_data(module))
     ]
 
 
 @contextmanager
 def _by_value(cloudpickle: Any, modules: list[ModuleType]) -> Iterator[None]:
-    """Meanwhile a function of these modules is pickled with the globals that it uses, and not by its name."""
+    """Meanwhile a function of these modules is pickled with the globals that it uses,
+    and not by its name.
+    """
     added = [
-        module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+        module
+        for module in modules
+        if module.__name__ not in cloudpickle.list_registry_pickle_by_value()
     ]
     for module in added:
         cloudpickle.register_pickle_by_value(module)

@@ -31,7 +31,9 @@ class Context:
         """Draw from it alone, and the seed decides the run."""
     @property
     def beta(self) -> float:
-        """The inverse temperature. Under tempering and annealing, a conditional must read it."""
+        """The inverse temperature. Under tempering and annealing, a conditional must
+        read it.
+        """
     @property
     def site(self) -> int:
         """How far the innermost sweep has got, from 0."""
@@ -62,7 +64,9 @@ class Source:
     def of_model(model: Model, starts: Sequence[list[Part] | None]) -> Source: ...
     @staticmethod
     def of_target(
-        functions: dict[str, Any], starts: Sequence[Callable[[Array], Array]], loops: dict[str, Any] | None
+        functions: dict[str, Any],
+        starts: Sequence[Callable[[Array], Array]],
+        loops: dict[str, Any] | None,
     ) -> Source: ...
     @staticmethod
     def of_system(parts: dict[str, Any]) -> Source: ...
@@ -82,25 +86,44 @@ def approximate(
     watch: Watch,
 ) -> tuple[tuple[Contents, str | None], Array, Array]: ...
 def generate(
-    model: Model, settings: str, keep: list[str] | None, fit: tuple[str, list[Array]], watch: Watch
+    model: Model,
+    settings: str,
+    keep: list[str] | None,
+    fit: tuple[str, list[Array]],
+    watch: Watch,
 ) -> tuple[Contents, str | None]: ...
 def without_jacobian(model: Model) -> Model: ...
 def command_line(arguments: list[str], launcher: list[str]) -> int: ...
 def settings(given: str) -> str: ...
 def sample(
-    source: Source, settings: str, keep: list[str] | None, output: _Output | None, watch: Watch
+    source: Source,
+    settings: str,
+    keep: list[str] | None,
+    output: _Output | None,
+    watch: Watch,
 ) -> tuple[Contents, str | None, bool]: ...
 def resume(
     source: Source, path: _Path, draws: int | None, threads: int | None, watch: Watch
 ) -> tuple[Contents, str | None, bool]: ...
 def leg(
-    source: Source, settings: str, keep: list[str] | None, index: int, begin: int | bytes | None, watch: Watch
+    source: Source,
+    settings: str,
+    keep: list[str] | None,
+    index: int,
+    begin: int | bytes | None,
+    watch: Watch,
 ) -> tuple[bytes | None, Contents, list[Told]]: ...
 def meet(states: list[bytes]) -> list[bytes]: ...
 def gather(
-    source: Source, settings: str, keep: list[str] | None, told: list[list[Told]], rows: list[Array]
+    source: Source,
+    settings: str,
+    keep: list[str] | None,
+    told: list[list[Told]],
+    rows: list[Array],
 ) -> tuple[Contents, str | None]: ...
-def anneal(parts: dict[str, Any], options: dict[str, Any]) -> tuple[Any, float, list[float], bool]: ...
+def anneal(
+    parts: dict[str, Any], options: dict[str, Any]
+) -> tuple[Any, float, list[float], bool]: ...
 def reverse(
     model: Callable[..., Any],
     rows: int,

@@ -1,4 +1,6 @@
-"""Exceptions and warnings. A bad option is a `ValueError` or `TypeError`, and a bad file an `OSError`."""
+"""Exceptions and warnings. A bad option is a `ValueError` or `TypeError`, and a bad
+file an `OSError`.
+"""
 
 import inspect
 import warnings
@@ -33,7 +35,9 @@ class VerdictWarning(SamplingWarning):
 def warn(message: str, category: type[SamplingWarning] = SamplingWarning) -> None:
     """The warning points at the line that called this package."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] in (
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[
+        0
+    ] in (
         "ergode",
         "contextlib",
     ):
@@ -48,4 +52,6 @@ def needing(library: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as why:
-        raise ImportError(f"`from_{library}` needs {why.name}: pip install 'ergode[{library}]'") from why
+        raise ImportError(
+            f"`from_{library}` needs {why.name}: pip install 'ergode[{library}]'"
+        ) from why

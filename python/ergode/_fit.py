@@ -22,16 +22,18 @@ if TYPE_CHECKING:
 
 
 class Fit(Mapping[str, NDArray[Any]]):
-    """A mapping from each variable's name to its draws: chain, draw, then the variable's own shape.
+    """A mapping from each variable's name to its draws: chain, draw, then the
+    variable's own shape.
 
-    The sampler's own columns, such as `fit["lp__"]` and `fit["divergent__"]`, can be read but aren't listed.
-    If chains differ in length, as after Ctrl-C, an array has the largest block of draws that some of them
-    share.
+    The sampler's own columns, such as `fit["lp__"]` and `fit["divergent__"]`, can be
+    read but aren't listed. If chains differ in length, as after Ctrl-C, an array has
+    the largest block of draws that some of them share.
 
     Attributes:
         columns: The names of the columns, as Stan CSV has them.
         rows: Every draw of each chain, as a read-only array with those columns.
-        record: What `run.json` holds: the seed, the settings, the seconds, and what each chain reported.
+        record: What `run.json` holds: the seed, the settings, the seconds, and what
+            each chain reported.
     """
 
     def __init__(self, contents: "Contents", labels: Labels | None = None) -> None:
@@ -46,7 +48,10 @@ class Fit(Mapping[str, NDArray[Any]]):
             table.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fit, ((self._header_json, self.rows, json.dumps(self.record)), self._labels)
+        return Fit, (
+            (self._header_json, self.rows, json.dumps(self.record)),
+            self._labels,
+        )
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._columns.read(name, self._block)
@@ -77,11 +82,16 @@ class Fit(Mapping[str, NDArray[Any]]):
     def complete(self) -> bool:
         """Whether every chain has the draws that it was meant to have."""
         planned = self._header["draws"] or 1
-        return all(len(table) >= planned for table in self.rows) and not self._header["unfinished"]
+        return (
+            all(len(table) >= planned for table in self.rows)
+            and not self._header["unfinished"]
+        )
 
     @property
     def seed(self) -> int | None:
-        """The seed that gives these draws again. A fit read from bare CSV files has none."""
+        """The seed that gives these draws again. A fit read from bare CSV files has
+        none.
+        """
         return int(self.record["seed"]) if self.record["version"] else None
 
     def summary(self) -> Summary:
@@ -89,20 +99,36 @@ class Fit(Mapping[str, NDArray[Any]]):
         return self._summary
 
     def last_draws(self) -> list[dict[str, NDArray[Any]]]:
-        """The variables at the end of each chain that has any draws, or in an approximation's last eight."""
+        """The variables at the end of each chain that has any draws, or in an
+        approximation's last eight.
+        """
         count = 8 if self._header["approximation"] else 1
         ends = [row[None] for table in self.rows for row in table[-count:]]
-        return [{name: self._columns.read(name, [end])[0, 0] for name in self} for end in ends]
+        return [
+            {name: self._columns.read(name, [end])[0, 0] for name in self}
+            for end in ends
+        ]
 
     def save(self, path: str | os.PathLike[str], *, format: Format = "csv") -> None:
-        """Writes a fit's folder, as `ergode sample` does. It never overwrites another fit."""
+        """Writes a fit's folder, as `ergode sample` does. It never overwrites another
+        fit.
+        """
         record = json.dumps(self.record | {"complete": self.complete})
         _ergode.save((path, format), self._header_json, self.rows, record)
         self._labels.save(path)
 
-    def report(self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None) -> Path:
-        """Writes the verdict, summary and plots as one self-contained HTML file, and returns its path."""
-        _ergode.report(path, Path(path).stem if title is None else title, self._header_json, self.rows)
+    def report(
+        self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None
+    ) -> Path:
+        """Writes the verdict, summary and plots as one self-contained HTML file, and
+        returns its path.
+        """
+        _ergode.report(
+            path,
+            Path(path).stem if title is None else title,
+            self._header_json,
+            self.rows,
+        )
         return Path(path)
 
     def to_arviz(
@@ -114,11 +140,13 @@ class Fit(Mapping[str, NDArray[Any]]):
         dims: Mapping[str, Sequence[str]] | None = None,
         coords: Mapping[str, Any] | None = None,
     ) -> Any:
-        """The fit as ArviZ wants it: a `DataTree`, or before ArviZ 1.0 an `InferenceData`.
+        """The fit as ArviZ wants it: a `DataTree`, or before ArviZ 1.0 an
+        `InferenceData`.
 
         Args:
-            log_likelihood: The variables that are pointwise log likelihoods. By default that is `log_lik`, if
-                there is one. A dict such as `{"y": "log_lik"}` names each after its observed variable.
+            log_likelihood: The variables that are pointwise log likelihoods. By default
+                that is `log_lik`, if there is one. A dict such as `{"y": "log_lik"}`
+                names each after its observed variable.
             posterior_predictive: Likewise, those that are replicated data.
             observed_data: The observed variables' values.
             dims: The names of each variable's axes, beside those that the target gave.
@@ -126,19 +154,27 @@ class Fit(Mapping[str, NDArray[Any]]):
         """
         if log_likelihood is None:
             usual = self._labels.log_likelihood or {"log_lik": "log_lik"}
-            log_likelihood = {name: kept for name, kept in usual.items() if kept in self}
+            log_likelihood = {
+                name: kept for name, kept in usual.items() if kept in self
+            }
         return _arviz.convert(
             self,
-            dict(log_likelihood=log_likelihood, posterior_predictive=posterior_predictive),
-            self._labels.data | ({} if observed_data is None else {"observed_data": dict(observed_data)}),
-            self._labels.dims | {name: list(axes) for name, axes in (dims or {}).items()},
+            dict(
+                log_likelihood=log_likelihood, posterior_predictive=posterior_predictive
+            ),
+            self._labels.data
+            | ({} if observed_data is None else {"observed_data": dict(observed_data)}),
+            self._labels.dims
+            | {name: list(axes) for name, axes in (dims or {}).items()},
             self._labels.coords | dict(coords or {}),
         )
 
     @cached
     def _columns(self) -> Columns:
         declared = [element(name)[0] for name in self.record.get("integers", [])]
-        return Columns(self.columns, self._labels.shapes, self._labels.integers + declared)
+        return Columns(
+            self.columns, self._labels.shapes, self._labels.integers + declared
+        )
 
     @cached
     def _summary(self) -> Summary:
@@ -147,15 +183,21 @@ class Fit(Mapping[str, NDArray[Any]]):
     @property
     def _block(self) -> list[Array]:
         lengths = sorted(map(len, self.rows), reverse=True)
-        _, _, length = max((count * length, count, length) for count, length in enumerate(lengths, 1))
+        _, _, length = max(
+            (count * length, count, length) for count, length in enumerate(lengths, 1)
+        )
         return [table[:length] for table in self.rows if len(table) >= length]
 
 
 def load(*paths: str | os.PathLike[str]) -> Fit:
-    """Reads a fit's folder, or any Stan CSV files or a folder's Parquet files as the chains of one fit."""
+    """Reads a fit's folder, or any Stan CSV files or a folder's Parquet files as the
+    chains of one fit.
+    """
     if not paths:
         raise TypeError("give a fit's folder, or Stan CSV files")
-    fit = Fit(_ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None)
+    fit = Fit(
+        _ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None
+    )
     if not fit.complete:
         warn(f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws.")
     return fit
@@ -163,4 +205,8 @@ def load(*paths: str | os.PathLike[str]) -> Fit:
 
 def loaded(init: Any) -> Any:
     """The fit in the folder that `init` names, or else `init` as it is."""
-    return load(init) if isinstance(init, str | os.PathLike) and os.path.isdir(init) else init
+    return (
+        load(init)
+        if isinstance(init, str | os.PathLike) and os.path.isdir(init)
+        else init
+    )

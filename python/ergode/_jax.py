@@ -1,4 +1,6 @@
-"""JAX functions. Doubles are switched on around each call, as that setting belongs to a thread."""
+"""JAX functions. Doubles are switched on around each call, as that setting belongs to a
+thread.
+"""
 
 import ctypes
 import dataclasses
@@ -38,17 +40,25 @@ class JaxTarget(Target):
         is_constrained: bool,
         options: Mapping[str, Any],
     ) -> None:
-        """Both functions take a flat point. Without `is_constrained`, `report` only splits it."""
+        """Both functions take a flat point. Without `is_constrained`, `report` only
+        splits it.
+        """
         kinds: dict[str, Any] = {}
 
         @jax.jit
         def values(x: Any) -> Any:
             reported = report(x)
             if not isinstance(reported, Mapping):
-                raise TypeError(f"`constrain` must return a dict, not {type(reported).__name__}")
+                raise TypeError(
+                    f"`constrain` must return a dict, not {type(reported).__name__}"
+                )
             arrays = {name: jnp.asarray(value) for name, value in reported.items()}
-            kinds.update({name: (array.shape, array.dtype) for name, array in arrays.items()})
-            return jnp.concatenate([array.ravel().astype(float) for array in arrays.values()])
+            kinds.update(
+                {name: (array.shape, array.dtype) for name, array in arrays.items()}
+            )
+            return jnp.concatenate(
+                [array.ravel().astype(float) for array in arrays.values()]
+            )
 
         both = jax.jit(jax.value_and_grad(log_density))
         with jax.enable_x64(True):
@@ -59,7 +69,11 @@ class JaxTarget(Target):
         if (kind := lowered.out_info[0].dtype) != np.float64:
             raise TypeError(f"the log density must be computed in float64, not {kind}")
         counts = lowered.cost_analysis() or {}
-        cost = 500 + 0.25 * max(counts.get("flops", 0), 0) + 4 * counts.get("transcendentals", 0)
+        cost = (
+            500
+            + 0.25 * max(counts.get("flops", 0), 0)
+            + 4 * counts.get("transcendentals", 0)
+        )
         super().__init__(
             partial(_in_doubles, jax.jit(log_density)),
             free.size,
@@ -70,9 +84,16 @@ class JaxTarget(Target):
         )
         if re.search("gather|dynamic_slice", str(traced.jaxpr)):
             _check_indices(log_density, self._begin(None, np.zeros(self.dim)))
-        whole = [name for name, (_, kind) in kinds.items() if not jnp.issubdtype(kind, jnp.inexact)]
+        whole = [
+            name
+            for name, (_, kind) in kinds.items()
+            if not jnp.issubdtype(kind, jnp.inexact)
+        ]
         self._named = dataclasses.replace(self._named, integers=whole)
-        self._run, self._batched = jax.jit(partial(_loop, both)), jax.jit(partial(_each, values, width))
+        self._run, self._batched = (
+            jax.jit(partial(_loop, both)),
+            jax.jit(partial(_each, values, width)),
+        )
         self._batch = min(max(MOST_VALUES // (free.size + width), 1), MOST_DRAWS)
         if _can_loop() and not self._integers:
             self._threads = None
@@ -94,24 +115,31 @@ class JaxTarget(Target):
             if self._functions["constrain"] is None:
                 return points
             # Another shape would be compiled anew.
-            count, padded = len(points) // self.dim, np.resize(points, (self._batch, self.dim))
+            count, padded = (
+                len(points) // self.dim,
+                np.resize(points, (self._batch, self.dim)),
+            )
             return _in_doubles(self._batched, padded, count)[:count]
 
         return dict(run=run, constrain=constrain, batch=self._batch)
 
 
 def _check_indices(log_density: Callable[[Any], Any], point: Array) -> None:
-    """For an index out of range JAX takes the nearest element. Some code means it to, so this only warns."""
+    """For an index out of range JAX takes the nearest element. Some code means it to,
+    so this only warns.
+    """
     try:
         with jax.enable_x64(True):
-            error = jax.jit(lambda x: checkify.checkify(log_density, checkify.index_checks)(x)[0])(
-                point
-            ).get()
+            error = jax.jit(
+                lambda x: checkify.checkify(log_density, checkify.index_checks)(x)[0]
+            )(point).get()
     except (ValueError, NotImplementedError):
         # Some kinds of loop can't be checked.
         return
     if error:
-        warn(f"JAX goes on past an index that is out of range, so the draws may be of another model: {error}")
+        warn(
+            f"JAX goes on past an index that is out of range, so the draws may be of another model: {error}"
+        )
 
 
 def _unpickled(state: bytes) -> JaxTarget:
@@ -125,12 +153,19 @@ def _in_doubles(function: Callable[..., Any], *arguments: Any) -> Any:
     """It returns only when JAX has finished, which the loop's caller relies on."""
     with jax.enable_x64(True):
         result = function(*arguments)
-        return tuple(map(np.asarray, result)) if isinstance(result, tuple) else np.asarray(result)
+        return (
+            tuple(map(np.asarray, result))
+            if isinstance(result, tuple)
+            else np.asarray(result)
+        )
 
 
 def _loop(value_and_gradient: Callable[[Any], Any], address: Any, point: Any) -> Any:
     """Answers the chain at `address`, until it has had enough."""
-    results = jax.ShapeDtypeStruct(point.shape, point.dtype), jax.ShapeDtypeStruct((), bool)
+    results = (
+        jax.ShapeDtypeStruct(point.shape, point.dtype),
+        jax.ShapeDtypeStruct((), bool),
+    )
     exchange = jax.ffi.ffi_call(HANDLER, results, has_side_effect=True)
 
     def answer(state: Any) -> Any:
@@ -141,12 +176,15 @@ def _loop(value_and_gradient: Callable[[Any], Any], address: Any, point: Any) ->
 
 def _each(function: Callable[[Any], Any], width: int, points: Any, count: Any) -> Any:
     empty = jnp.zeros((len(points), width))
-    return jax.lax.fori_loop(0, count, lambda at, rows: rows.at[at].set(function(points[at])), empty)
+    return jax.lax.fori_loop(
+        0, count, lambda at, rows: rows.at[at].set(function(points[at])), empty
+    )
 
 
 @cache
 def _can_loop() -> bool:
-    # Asking also starts the back end, so that a refusal comes now and not when it starts.
+    # Asking also starts the back end, so that a refusal comes now and not when it
+    # starts.
     if jax.default_backend() != "cpu":
         return False
     try:

@@ -1,4 +1,6 @@
-"""Labels and data as JSON. A value of a type that JSON lacks is an object that names the type."""
+"""Labels and data as JSON. A value of a type that JSON lacks is an object that names
+the type.
+"""
 
 import datetime
 import sys
@@ -32,7 +34,9 @@ MAKERS: dict[str, Callable[..., Any]] = {
     "NaT": lambda: _pandas().NaT,
     "Timestamp": _timestamp,
     "Timedelta": lambda ticks: _pandas().Timedelta(ticks),
-    "Period": lambda ordinal, frequency: _pandas().Period(ordinal=ordinal, freq=frequency),
+    "Period": lambda ordinal, frequency: _pandas().Period(
+        ordinal=ordinal, freq=frequency
+    ),
     "Interval": lambda left, right, closed: _pandas().Interval(left, right, closed),
 }
 
@@ -43,7 +47,11 @@ def encoded(value: Any) -> Any:
         return {TYPE: typed[0], "parts": [encoded(part) for part in typed[1:]]}
     match value:
         case np.ndarray() | np.generic():
-            return value.tolist() if value.dtype.kind in "biufU" else encoded(value.tolist())
+            return (
+                value.tolist()
+                if value.dtype.kind in "biufU"
+                else encoded(value.tolist())
+            )
         case list():
             return [encoded(element) for element in value]
         case dict():
@@ -79,7 +87,9 @@ def _pandas_parts(value: Any) -> tuple[Any, ...] | None:
         return None
     match value:
         case pandas.Timestamp():
-            zone = getattr(value.tzinfo, "key", None) or getattr(value.tzinfo, "zone", None)
+            zone = getattr(value.tzinfo, "key", None) or getattr(
+                value.tzinfo, "zone", None
+            )
             return "Timestamp", value.isoformat(), value.unit, zone
         case pandas.Timedelta():
             return "Timedelta", value.to_timedelta64()

@@ -28,17 +28,30 @@ class Labels:
     # ArviZ's groups of data, such as "observed_data".
     data: dict[str, dict[str, Any]] = field(default_factory=dict)
 
-    def with_axes(self, dims: Mapping[str, Sequence[str]] | None, coords: Mapping[str, Any] | None) -> Self:
+    def with_axes(
+        self, dims: Mapping[str, Sequence[str]] | None, coords: Mapping[str, Any] | None
+    ) -> Self:
         """Checks them, as a mistake would otherwise show only after sampling."""
-        named = {name: [axes] if isinstance(axes, str) else list(axes) for name, axes in (dims or {}).items()}
+        named = {
+            name: [axes] if isinstance(axes, str) else list(axes)
+            for name, axes in (dims or {}).items()
+        }
         labels = dict(coords or {})
-        shapes = {name: np.shape(array) for group in self.data.values() for name, array in group.items()}
+        shapes = {
+            name: np.shape(array)
+            for group in self.data.values()
+            for name, array in group.items()
+        }
         shapes |= self.shapes or {}
         for name, axes in named.items():
             if name not in shapes:
-                raise ValueError(f"`dims` has `{name}`, but the variables are {', '.join(shapes)}")
+                raise ValueError(
+                    f"`dims` has `{name}`, but the variables are {', '.join(shapes)}"
+                )
             if len(axes) != len(shapes[name]):
-                raise ValueError(f"`dims` gives `{name}` the axes {axes}, but its shape is {shapes[name]}")
+                raise ValueError(
+                    f"`dims` gives `{name}` the axes {axes}, but its shape is {shapes[name]}"
+                )
             for axis, length in zip(axes, shapes[name], strict=True):
                 if axis in labels and len(labels[axis]) != length:
                     raise ValueError(
@@ -59,14 +72,22 @@ class Labels:
             if name in dims:
                 # A multivariate observation has one log likelihood.
                 dims[pointwise] = dims[name][: len(shapes[pointwise])]
-        return replace(self, log_likelihood=log_likelihood, data=data).with_axes(dims, coords)
+        return replace(self, log_likelihood=log_likelihood, data=data).with_axes(
+            dims, coords
+        )
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes only what the columns don't say."""
         said = {key: value for key, value in vars(self).items() if value}
-        if said.keys() - {"shapes"} or not all(map(str.isidentifier, self.shapes or {})):
-            said["coords"] = {axis: list(labels) for axis, labels in self.coords.items()}
-            said["shapes"] = {name: list(shape) for name, shape in (self.shapes or {}).items()}
+        if said.keys() - {"shapes"} or not all(
+            map(str.isidentifier, self.shapes or {})
+        ):
+            said["coords"] = {
+                axis: list(labels) for axis, labels in self.coords.items()
+            }
+            said["shapes"] = {
+                name: list(shape) for name, shape in (self.shapes or {}).items()
+            }
             _ergode.write_whole(Path(folder, FILE), json.dumps(encoded(said)) + "\n")
 
     @classmethod
@@ -76,13 +97,23 @@ class Labels:
             return cls()
         try:
             saved = json.loads(path.read_text(), object_hook=decoded)
-            shapes = {name: tuple(map(int, shape)) for name, shape in saved.get("shapes", {}).items()}
+            shapes = {
+                name: tuple(map(int, shape))
+                for name, shape in saved.get("shapes", {}).items()
+            }
             data = {
                 group: {name: np.array(values) for name, values in arrays.items()}
                 for group, arrays in saved.get("data", {}).items()
             }
-            integers, pointwise = list(saved.get("integers", [])), dict(saved.get("log_likelihood", {}))
-            labels = cls(shapes or None, integers=integers, log_likelihood=pointwise, data=data)
+            integers, pointwise = (
+                list(saved.get("integers", [])),
+                dict(saved.get("log_likelihood", {})),
+            )
+            labels = cls(
+                shapes or None, integers=integers, log_likelihood=pointwise, data=data
+            )
             return labels.with_axes(saved.get("dims"), saved["coords"])
         except (ValueError, KeyError, TypeError, AttributeError) as why:
-            raise OSError(f"{path} is damaged ({why!r}); the draws can be read without it") from why
+            raise OSError(
+                f"{path} is damaged ({why!r}); the draws can be read without it"
+            ) from why

@@ -12,11 +12,17 @@ from ._variables import Layout
 LARGEST = 2**31 - 1
 
 
-def log_likelihood_names(observed: Collection[str], taken: Collection[str]) -> dict[str, str]:
-    """The variable of a draw that holds each observed variable's pointwise log likelihood."""
+def log_likelihood_names(
+    observed: Collection[str], taken: Collection[str]
+) -> dict[str, str]:
+    """The variable of a draw that holds each observed variable's pointwise log
+    likelihood.
+    """
     names = {name: f"log_lik_{name}" for name in observed}
     if clash := set(names.values()) & set(taken):
-        raise ValueError(f"`log_likelihood` needs the name `{min(clash)}`, which the model already uses")
+        raise ValueError(
+            f"`log_likelihood` needs the name `{min(clash)}`, which the model already uses"
+        )
     return names
 
 
@@ -27,7 +33,9 @@ def unsupported(name: str, distribution: str) -> ValueError:
     )
 
 
-def integers(free: Layout, bounds: Mapping[str, tuple[Any, Any]]) -> dict[int, tuple[int, int]]:
+def integers(
+    free: Layout, bounds: Mapping[str, tuple[Any, Any]]
+) -> dict[int, tuple[int, int]]:
     """The bounds of each coordinate, from those of each discrete variable."""
     return {
         int(at): (int(least), int(min(greatest, LARGEST)))
@@ -42,7 +50,9 @@ def starting_point(
     transform: Callable[[dict[str, Array]], Mapping[str, Any]],
     values: Mapping[str, Any],
 ) -> Array:
-    """The point of some variables' values, with NaN for the rest. `shapes` are the constrained ones."""
+    """The point of some variables' values, with NaN for the rest. `shapes` are the
+    constrained ones.
+    """
     given = {}
     for name in values.keys() & free.shapes.keys():
         if np.shape(values[name]) not in [(), shapes[name]]:
@@ -52,6 +62,8 @@ def starting_point(
         point, transformed = np.full(free.size, np.nan), transform(given)
     for name in given:
         if not np.isfinite(transformed[name]).all():
-            raise ValueError(f"`init` gives `{name}` a value that is not inside its support")
+            raise ValueError(
+                f"`init` gives `{name}` a value that is not inside its support"
+            )
         point[free.positions[name]] = transformed[name]
     return point

@@ -32,7 +32,10 @@ class Study:
         seed = (self.settings["seed"] + index) % 2**64
         try:
             model = _ergode.Model((self.code, False, []), self.common + own, seed)
-            source, every = _ergode.Source.of_model(model, [self.start]), self.settings | {"seed": seed}
+            source, every = (
+                _ergode.Source.of_model(model, [self.start]),
+                self.settings | {"seed": seed},
+            )
             contents, failure, was_interrupted = _ergode.sample(
                 source, json.dumps(every), self.keep, None, self._go_on
             )
@@ -58,10 +61,11 @@ def sample_many(
     executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> list[Fit]:
-    """Fits a Stan program to each of many data sets, as cross-validation and calibration do.
+    """Fits a Stan program to each of many data sets, as cross-validation and
+    calibration do.
 
-    Data set `i` has the seed `seed + i`, both for sampling and for `transformed data`. Ctrl-C returns, with a
-    warning, the fits up to the first that had not finished.
+    Data set `i` has the seed `seed + i`, both for sampling and for `transformed data`.
+    Ctrl-C returns, with a warning, the fits up to the first that had not finished.
 
     Args:
         path: The program's file, unless `code` gives its text.
@@ -70,11 +74,14 @@ def sample_many(
         data: What the fits have in common. It is sent to each worker about once.
         init: Starting values for every chain.
         keep: The variables to keep. By default, all.
-        executor: Takes each fit as one task, which uses one thread unless `threads` says otherwise.
+        executor: Takes each fit as one task, which uses one thread unless `threads`
+            says otherwise.
         **options: As for `Model.sample`.
     """
     if isinstance(datasets, str) or hasattr(datasets, "items"):
-        raise TypeError("`datasets` must be a list of data sets; what they have in common goes in `data`")
+        raise TypeError(
+            "`datasets` must be a list of data sets; what they have in common goes in `data`"
+        )
     study = Study(
         code=_ergode.Model.read(program_of(path, code, include_paths)),
         common=parts(data),
@@ -85,7 +92,10 @@ def sample_many(
 
     def results() -> Generator[tuple[int, tuple[Fit, str | None, bool]], None, None]:
         if executor is None:
-            yield from ((index, study.fit(index, parts(own))) for index, own in enumerate(datasets))
+            yield from (
+                (index, study.fit(index, parts(own)))
+                for index, own in enumerate(datasets)
+            )
             return
         with Tasks(executor, study, Study.fit) as tasks:
             for index, own in enumerate(datasets):
@@ -106,4 +116,7 @@ def sample_many(
         warn("Interrupted. Only the first data sets have fits.")
     finally:
         study.is_over = True
-    return [fits[index] for index in itertools.takewhile(fits.__contains__, itertools.count())]
+    return [
+        fits[index]
+        for index in itertools.takewhile(fits.__contains__, itertools.count())
+    ]

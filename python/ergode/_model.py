@@ -24,27 +24,35 @@ def program_of(
     path: str | os.PathLike[str] | None, code: str | None, include_paths: Folders
 ) -> tuple[str, bool, list[str]]:
     """The path or the code, whether it is the path, and the folders of included files."""
-    each = [include_paths] if isinstance(include_paths, str | os.PathLike) else include_paths
+    each = (
+        [include_paths]
+        if isinstance(include_paths, str | os.PathLike)
+        else include_paths
+    )
     folders = [os.fspath(folder) for folder in each]
     if path is None and code is not None:
         return code, False, folders
     if path is None or code is not None:
         raise TypeError("give a program either as its path or as `code`")
     if "{" in os.fspath(path) and not os.path.exists(path):
-        raise TypeError("the first argument is a path; give the text of a program as `code=`")
+        raise TypeError(
+            "the first argument is a path; give the text of a program as `code=`"
+        )
     return os.fspath(path), True, folders
 
 
 class Model(Approximable):
     """A Stan program, compiled with its data.
 
-    A pickled model holds its text, included files and data, and compiles again for the processor that loads
-    it.
+    A pickled model holds its text, included files and data, and compiles again for the
+    processor that loads it.
 
     Args:
         path: The program's file. Its `#include`s are looked for beside it.
-        data: A dict or data frame of numbers, lists and arrays, or the path of a Stan JSON or R dump file.
-        code: The program's text, in place of `path`. Its `#include`s are looked for in the current folder.
+        data: A dict or data frame of numbers, lists and arrays, or the path of a Stan
+            JSON or R dump file.
+        code: The program's text, in place of `path`. Its `#include`s are looked for in
+            the current folder.
         include_paths: A folder, or several, in which to look for `#include`s first.
         seed: The seed of any random numbers in `transformed data`.
     """
@@ -59,7 +67,9 @@ class Model(Approximable):
         seed: int = 0,
     ) -> None:
         self._data, self._seed = parts(data), seed
-        self._native = _ergode.Model(program_of(path, code, include_paths), self._data, seed)
+        self._native = _ergode.Model(
+            program_of(path, code, include_paths), self._data, seed
+        )
 
     def __getstate__(self) -> tuple[str, list[Part], int]:
         return self.code, self._data, self._seed
@@ -87,37 +97,55 @@ class Model(Approximable):
 
     def parameter_names(self) -> list[str]:
         """The names that the `parameters` block declares, in order."""
-        return list(dict.fromkeys(whole for _, _, whole, derived in self._variables if not derived))
+        return list(
+            dict.fromkeys(
+                whole for _, _, whole, derived in self._variables if not derived
+            )
+        )
 
     def log_density_gradient(self, point: ArrayLike) -> tuple[float, Array]:
-        """The log density and its gradient at an unconstrained point, in CmdStan's order.
+        """The log density and its gradient at an unconstrained point, in CmdStan's
+        order.
 
-        The Jacobian is included, and the constants that `~` drops are not. A rejected point gives minus
-        infinity and a gradient of NaN, and `explain` says why.
+        The Jacobian is included, and the constants that `~` drops are not. A rejected
+        point gives minus infinity and a gradient of NaN, and `explain` says why.
         """
         return self._native.log_density_gradient(point)
 
     def explain(self, point: ArrayLike) -> str | None:
-        """Why the log density or its gradient is not finite at an unconstrained point, if it is not."""
+        """Why the log density or its gradient is not finite at an unconstrained point,
+        if it is not.
+        """
         return self._native.explain(point)
 
-    def constrain(self, point: ArrayLike, *, derived: bool = False, seed: int = 0) -> dict[str, NDArray[Any]]:
+    def constrain(
+        self, point: ArrayLike, *, derived: bool = False, seed: int = 0
+    ) -> dict[str, NDArray[Any]]:
         """The parameters at an unconstrained point.
 
-        With `derived`, also the transformed parameters and the generated quantities, which draw from `seed`.
+        With `derived`, also the transformed parameters and the generated quantities,
+        which draw from `seed`.
         """
         row, failure = self._native.constrain(point, seed)
         if derived and failure:
             warn(f"Some values are NaN:\n{failure}")
         parameters, table = set(self.parameter_names()), [row[np.newaxis]]
-        names = [name for name in self._columns.names if derived or name.partition(".")[0] in parameters]
+        names = [
+            name
+            for name in self._columns.names
+            if derived or name.partition(".")[0] in parameters
+        ]
         return {name: self._columns.read(name, table)[0, 0] for name in names}
 
     def unconstrain(self, values: Data) -> Array:
-        """The unconstrained point at which the parameters have these values. All must be given."""
+        """The unconstrained point at which the parameters have these values. All must
+        be given.
+        """
         return self._native.unconstrain(parts(values))
 
-    def generate(self, fit: Fit | str | os.PathLike[str], **options: Unpack[RunOptions]) -> Fit:
+    def generate(
+        self, fit: Fit | str | os.PathLike[str], **options: Unpack[RunOptions]
+    ) -> Fit:
         """Computes this program's variables at the draws of a fit, or of its folder.
 
         The fit may be of another program or of other data, if it has each parameter.
@@ -137,7 +165,9 @@ class Model(Approximable):
     def _without_jacobian(self) -> _ergode.Model:
         return _ergode.without_jacobian(self._native)
 
-    def _source_without_jacobian(self, starts: Sequence[list[Part] | None]) -> _ergode.Source:
+    def _source_without_jacobian(
+        self, starts: Sequence[list[Part] | None]
+    ) -> _ergode.Source:
         return _ergode.Source.of_model(self._without_jacobian, starts)
 
     def _unconstrained(self, mode: Any) -> ArrayLike:
@@ -154,9 +184,15 @@ class Model(Approximable):
         return Columns(self._native.columns(), self._labels().shapes, integers)
 
     def _labels(self) -> Labels:
-        """Tuples and complex numbers come in pieces, which only the names of their columns put together."""
+        """Tuples and complex numbers come in pieces, which only the names of their
+        columns put together.
+        """
         is_plain = all(name == whole for name, _, whole, _ in self._variables)
-        shapes = {name: tuple(shape) for name, shape, _, _ in self._variables} if is_plain else None
+        shapes = (
+            {name: tuple(shape) for name, shape, _, _ in self._variables}
+            if is_plain
+            else None
+        )
         return Labels(shapes)
 
     def _learns(self) -> bool:
@@ -165,11 +201,18 @@ class Model(Approximable):
     def _starts(self, init: Any) -> list[list[Part] | None]:
         init = loaded(init)
         each = (
-            init.last_draws() if isinstance(init, Fit) else init if isinstance(init, list | tuple) else [init]
+            init.last_draws()
+            if isinstance(init, Fit)
+            else init
+            if isinstance(init, list | tuple)
+            else [init]
         )
         starts = [None if values is None else parts(values) for values in each]
         given = {
-            name.partition(".")[0] for start in starts for name, value in start or [] if _is_variable(value)
+            name.partition(".")[0]
+            for start in starts
+            for name, value in start or []
+            if _is_variable(value)
         }
         # A name that the program doesn't have is probably misspelt.
         if given and (unknown := given - {whole for _, _, whole, _ in self._variables}):

@@ -1,6 +1,7 @@
 """NumPyro models.
 
-The model is only ever traced, never run step by step, which would compile each of its operations alone.
+The model is only ever traced, never run step by step, which would compile each of its
+operations alone.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -26,7 +27,10 @@ FIRST_COUNTS = 100
 
 
 def target(
-    model: Model, log_likelihood: bool, dims: Mapping[str, Sequence[str]], coords: Mapping[str, Any]
+    model: Model,
+    log_likelihood: bool,
+    dims: Mapping[str, Sequence[str]],
+    coords: Mapping[str, Any],
 ) -> Target:
     sites = _survey(model)
     latent = {name: site for name, site in sites.items() if site["role"] == "latent"}
@@ -35,7 +39,11 @@ def target(
     free = Layout({name: site["free"] for name, site in latent.items()})
     bounds = {name: site["bounds"] for name, site in latent.items() if "bounds" in site}
     derived = [name for name, site in sites.items() if site["role"] == "deterministic"]
-    observed = {name: site["value"] for name, site in sites.items() if site["role"] == "observed"}
+    observed = {
+        name: site["value"]
+        for name, site in sites.items()
+        if site["role"] == "observed"
+    }
     pointwise = _latents.log_likelihood_names(observed if log_likelihood else (), sites)
     # A `param` or a `module` needs a key for its first value, which it then keeps.
     seeded = partial(_seeded, model)
@@ -52,12 +60,15 @@ def target(
 
     def report(x: Any) -> dict[str, Any]:
         conditioned, whole, reals = given(x)
-        values = whole | util.constrain_fn(conditioned, (), {}, reals, return_deterministic=True)
+        values = whole | util.constrain_fn(
+            conditioned, (), {}, reals, return_deterministic=True
+        )
         if pointwise:
             drawn = {name: values[name] for name in latent}
             trace = handlers.trace(handlers.substitute(seeded, drawn)).get_trace()
             values |= {
-                new: trace[name]["fn"].log_prob(trace[name]["value"]) for name, new in pointwise.items()
+                new: trace[name]["fn"].log_prob(trace[name]["value"])
+                for name, new in pointwise.items()
             }
         return {name: values[name] for name in [*latent, *derived, *pointwise.values()]}
 
@@ -72,14 +83,21 @@ def target(
         integers=integers,
         start=start,
         spread=spread,
-        unconstrain=partial(_latents.starting_point, free, shapes, partial(_unconstrained, model)),
+        unconstrain=partial(
+            _latents.starting_point, free, shapes, partial(_unconstrained, model)
+        ),
     )
     result = JaxTarget(log_density, free, report, True, options)
     result._named = result._named.of_model(
-        {name: site["dims"] for name, site in sites.items() if site["dims"]} | dict(dims),
+        {name: site["dims"] for name, site in sites.items() if site["dims"]}
+        | dict(dims),
         coords,
         pointwise,
-        {"observed_data": {name: value for name, value in observed.items() if value is not None}},
+        {
+            "observed_data": {
+                name: value for name, value in observed.items() if value is not None
+            }
+        },
     )
     return result
 
@@ -90,46 +108,70 @@ def _seeded(model: Model) -> None:
 
 def _trace(model: Model, key: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     # Not every distribution can be drawn from.
-    started = handlers.substitute(handlers.seed(model, key), substitute_fn=init_to_uniform)
+    started = handlers.substitute(
+        handlers.seed(model, key), substitute_fn=init_to_uniform
+    )
     return dict(handlers.trace(handlers.substitute(started, dict(values))).get_trace())
 
 
 def _unconstrain(site: Mapping[str, Any]) -> Any:
     support = site["fn"].support
-    return site["value"] if support.is_discrete else biject_to(support).inv(site["value"])
+    return (
+        site["value"] if support.is_discrete else biject_to(support).inv(site["value"])
+    )
 
 
 def _unconstrained(model: Model, values: Mapping[str, Any]) -> dict[str, Any]:
     with jax.enable_x64(True), distributions.distribution.validation_enabled(False):
-        trace = _trace(model, 0, {name: jnp.asarray(value) for name, value in values.items()})
+        trace = _trace(
+            model, 0, {name: jnp.asarray(value) for name, value in values.items()}
+        )
         return {name: np.asarray(_unconstrain(trace[name])) for name in values}
 
 
 def _survey(model: Model) -> dict[str, dict[str, Any]]:
-    """The role, shape and axes of each site, and whatever else is the same at every point."""
+    """The role, shape and axes of each site, and whatever else is the same at every
+    point.
+    """
     sites: dict[str, dict[str, Any]] = {}
     unknown: list[str] = []
 
     def visit(key: Any) -> None:
         unknown.clear()
         for name, site in _trace(model, key, {}).items():
-            if site["type"] == "plate" and site["args"][1] not in (None, site["args"][0]):
-                raise ValueError(f"the plate `{name}` subsamples, but sampling needs all the data")
+            if site["type"] == "plate" and site["args"][1] not in (
+                None,
+                site["args"][0],
+            ):
+                raise ValueError(
+                    f"the plate `{name}` subsamples, but sampling needs all the data"
+                )
             if site["type"] == "deterministic":
                 sites[name] = dict(role="deterministic", dims=_axes(site, 0))
             elif site["type"] != "sample" or isinstance(site["fn"], distributions.Unit):
                 continue
             elif site["is_observed"]:
                 value = _known(site["value"])
-                sites[name] = dict(role="observed", dims=_axes(site, site["fn"].event_dim), value=value)
+                sites[name] = dict(
+                    role="observed", dims=_axes(site, site["fn"].event_dim), value=value
+                )
                 unknown.extend([name] * (value is None))
             elif isinstance(site["fn"], distributions.Delta):
-                raise ValueError(f"`{name}` has a delta distribution; make it a `numpyro.deterministic`")
+                raise ValueError(
+                    f"`{name}` has a delta distribution; make it a `numpyro.deterministic`"
+                )
             else:
-                sites[name] = dict(role="latent", dims=_axes(site, site["fn"].event_dim))
-                sites[name] |= dict(shape=jnp.shape(site["value"]), free=jnp.shape(_unconstrain(site)))
+                sites[name] = dict(
+                    role="latent", dims=_axes(site, site["fn"].event_dim)
+                )
+                sites[name] |= dict(
+                    shape=jnp.shape(site["value"]), free=jnp.shape(_unconstrain(site))
+                )
                 if site["fn"].support.is_discrete:
-                    sites[name] |= dict(bounds=_bounds(site["fn"].support), kind=type(site["fn"]).__name__)
+                    sites[name] |= dict(
+                        bounds=_bounds(site["fn"].support),
+                        kind=type(site["fn"]).__name__,
+                    )
                     unknown.extend([name] * (sites[name]["bounds"] is None))
 
     def visit_slowly(key: Any) -> None:
@@ -159,12 +201,17 @@ def _bounds(support: Any) -> tuple[Any, Any] | None:
         return 0, 1
     if support.event_dim or not hasattr(support, "lower_bound"):
         return None
-    least, greatest = _known(support.lower_bound), _known(getattr(support, "upper_bound", _latents.LARGEST))
+    least, greatest = (
+        _known(support.lower_bound),
+        _known(getattr(support, "upper_bound", _latents.LARGEST)),
+    )
     return None if least is None or greatest is None else (least, greatest)
 
 
 def _axes(site: Mapping[str, Any], event_axes: int) -> list[str]:
-    """The names of its plates, among those that ArviZ would make up. There are none if it has no plate."""
+    """The names of its plates, among those that ArviZ would make up. There are none if
+    it has no plate.
+    """
     shape = jnp.shape(site["value"])
     plates = {}
     for plate in site["cond_indep_stack"]:
@@ -173,4 +220,8 @@ def _axes(site: Mapping[str, Any], event_axes: int) -> list[str]:
             plates[at] = plate.name
     events = site.get("infer", {}).get("event_dims", ())
     plates |= dict(enumerate(events, len(shape) - len(events)))
-    return [plates.get(at, f"{site['name']}_dim_{at}") for at in range(len(shape))] if plates else []
+    return (
+        [plates.get(at, f"{site['name']}_dim_{at}") for at in range(len(shape))]
+        if plates
+        else []
+    )

@@ -36,7 +36,9 @@ class Options(TypedDict, total=False):
 
 
 def settings(options: Mapping[str, Any], threads: int | None = None) -> dict[str, Any]:
-    """Every setting, checked, with a seed chosen if need be. `threads` is the default of that option."""
+    """Every setting, checked, with a seed chosen if need be. `threads` is the default
+    of that option.
+    """
     given = plain([("threads", threads), *options.items()])
     every: dict[str, Any] = json.loads(_ergode.settings(json.dumps(given)))
     return every

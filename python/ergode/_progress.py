@@ -32,7 +32,9 @@ def watcher(progress: bool | Watch, draws: int) -> Iterator[Watch]:
 
 
 def _is_in_notebook() -> bool:
-    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+    return "IPython" in sys.modules and hasattr(
+        sys.modules["IPython"].get_ipython(), "kernel"
+    )
 
 
 class _Notebook:
@@ -43,7 +45,9 @@ class _Notebook:
     def show(self, chains: list[tuple[int, int]]) -> None:
         if time.monotonic() - self._shown >= NOTEBOOK_SECONDS:
             self._shown = time.monotonic()
-            self._replace("\n".join(self._bars.lines(chains)).replace("Ctrl-C", "Interrupting"))
+            self._replace(
+                "\n".join(self._bars.lines(chains)).replace("Ctrl-C", "Interrupting")
+            )
 
     def clear(self) -> None:
         if self._handle is not None:
@@ -52,7 +56,10 @@ class _Notebook:
     def _replace(self, text: str) -> None:
         from IPython.display import display
 
-        bundle = {"text/plain": text, "text/html": f"<pre>{html.escape(text)}</pre>" if text else ""}
+        bundle = {
+            "text/plain": text,
+            "text/html": f"<pre>{html.escape(text)}</pre>" if text else "",
+        }
         if self._handle is None:
             self._handle = display(bundle, raw=True, display_id=True)
         else:

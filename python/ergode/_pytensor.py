@@ -1,6 +1,7 @@
 """PyTensor's graphs as the compiled callbacks of a `Target`.
 
-numba checks few indices, and can't tell one exception from another. Both gaps are closed here.
+numba checks few indices, and can't tell one exception from another. Both gaps are
+closed here.
 """
 
 import ctypes
@@ -26,7 +27,9 @@ DOUBLES = numba.types.CPointer(numba.float64)
 
 @dataclass
 class Graphs:
-    """Functions of `point`: the log density, perhaps with its gradient, and the `width` values of a draw."""
+    """Functions of `point`: the log density, perhaps with its gradient, and the `width`
+    values of a draw.
+    """
 
     point: Any
     density: list[Any]
@@ -36,39 +39,65 @@ class Graphs:
     has_integers: bool
 
     def check_indices(self, start: Array) -> None:
-        """Raises `IndexError` if an index is out of range here. One from the data is the same everywhere."""
+        """Raises `IndexError` if an index is out of range here. One from the data is
+        the same everywhere.
+        """
         indexed = [
-            it for it in ancestors(self.density[:1]) if _is_made_by(it, "Advanced") or _has_inner_graph(it)
+            it
+            for it in ancestors(self.density[:1])
+            if _is_made_by(it, "Advanced") or _has_inner_graph(it)
         ]
         try:
             if indexed:
-                compile_graph([self.point], indexed, mode="FAST_COMPILE", on_unused_input="ignore")(start)
+                compile_graph(
+                    [self.point], indexed, mode="FAST_COMPILE", on_unused_input="ignore"
+                )(start)
         except Exception as exception:
             # Any other only rejects the point.
             if isinstance(exception, IndexError):
                 raise
 
     def compiled(self, on_rejection: Callable[[Exception], None]) -> dict[str, Any]:
-        """An `IndexError` in the density ends the run. Any other exception rejects the point."""
-        checking = _checking_every_index() if self._has_varying_indices() else nullcontext("NUMBA")
-        with checking as mode, pymc.Model(model=None, check_bounds=self.checks_parameters):
+        """An `IndexError` in the density ends the run. Any other exception rejects the
+        point.
+        """
+        checking = (
+            _checking_every_index()
+            if self._has_varying_indices()
+            else nullcontext("NUMBA")
+        )
+        with (
+            checking as mode,
+            pymc.Model(model=None, check_bounds=self.checks_parameters),
+        ):
             evaluate, report = (
                 compile_graph([self.point], graph, mode=mode).vm.jit_fn
                 for graph in (self.density, self.values)
             )
-            return _callbacks(evaluate, len(self.density) == 2, report, self.width, on_rejection)
+            return _callbacks(
+                evaluate, len(self.density) == 2, report, self.width, on_rejection
+            )
 
     def _has_varying_indices(self) -> bool:
         variables = list(ancestors([self.density[0], self.values]))
-        given = [each for it in variables if _is_made_by(it, "Advanced") for each in it.owner.inputs[1:]]
+        given = [
+            each
+            for it in variables
+            if _is_made_by(it, "Advanced")
+            for each in it.owner.inputs[1:]
+        ]
         indices = [it for it in given if "int" in getattr(it.type, "dtype", "")]
         shapes = [it for it in variables if _is_made_by(it, "Shape")]
         return self.has_integers or self.point in ancestors(indices, blockers=shapes)
 
 
 def _is_made_by(variable: Any, family: str) -> bool:
-    """The classes of a family, such as those that index with an array, differ between versions."""
-    return variable.owner is not None and type(variable.owner.op).__name__.startswith(family)
+    """The classes of a family, such as those that index with an array, differ between
+    versions.
+    """
+    return variable.owner is not None and type(variable.owner.op).__name__.startswith(
+        family
+    )
 
 
 def _has_inner_graph(variable: Any) -> bool:
@@ -77,7 +106,9 @@ def _has_inner_graph(variable: Any) -> bool:
 
 @contextmanager
 def _checking_every_index() -> Iterator[Any]:
-    """Gives the mode to compile in. PyTensor's cache, and the loops that it fuses, have no checks."""
+    """Gives the mode to compile in. PyTensor's cache, and the loops that it fuses, have
+    no checks.
+    """
     usual, numba.config.BOUNDSCHECK = numba.config.BOUNDSCHECK, True
     try:
         with pytensor.config.change_flags(numba__cache=False):
@@ -87,12 +118,16 @@ def _checking_every_index() -> Iterator[Any]:
 
 
 def _guarded(function: Any) -> Any:
-    """For compiled callers, a function that returns whether `function` raised an exception, and its value.
+    """For compiled callers, a function that returns whether `function` raised an
+    exception, and its value.
 
-    numba's own `try` doesn't notice an exception that Python code has raised, and goes on with no result.
+    numba's own `try` doesn't notice an exception that Python code has raised, and goes
+    on with no result.
     """
     (compiled,) = function.overloads.values()
-    signature = numba.types.Tuple([numba.boolean, numba.float64])(*compiled.signature.args)
+    signature = numba.types.Tuple([numba.boolean, numba.float64])(
+        *compiled.signature.args
+    )
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         context.add_linking_libs([compiled.library])
@@ -104,13 +139,19 @@ def _guarded(function: Any) -> Any:
             gil = python.gil_ensure()
             python.err_clear()
             python.gil_release(gil)
-        return context.make_tuple(builder, signature.return_type, [status.is_error, value])
+        return context.make_tuple(
+            builder, signature.return_type, [status.is_error, value]
+        )
 
     return intrinsic(lambda typing, dim, x, gradient: (signature, generate))
 
 
 def _callbacks(
-    evaluate: Any, has_gradient: bool, report: Any, width: int, on_rejection: Callable[[Exception], None]
+    evaluate: Any,
+    has_gradient: bool,
+    report: Any,
+    width: int,
+    on_rejection: Callable[[Exception], None],
 ) -> dict[str, Any]:
     @ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.POINTER(ctypes.c_double))
     def examine(dim: int, x: Any) -> None:
@@ -155,7 +196,9 @@ def _callbacks(
             row[at] = reported[at]
 
     def callback(function: Any, result: Any, arrays: int) -> Any:
-        return numba.cfunc(result(numba.int64, *[DOUBLES] * arrays, numba.types.voidptr))(function)
+        return numba.cfunc(
+            result(numba.int64, *[DOUBLES] * arrays, numba.types.voidptr)
+        )(function)
 
     chosen = value_and_gradient if has_gradient else log_density
     return {

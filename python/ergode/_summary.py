@@ -9,7 +9,9 @@ from ._cached import cached
 
 
 class Summary:
-    """It prints as `ergode summary` does. `summary["theta[1]"]["mean"]` is one estimate."""
+    """It prints as `ergode summary` does. `summary["theta[1]"]["mean"]` is one
+    estimate.
+    """
 
     def __init__(self, contents: str, table: str, whole_table: str) -> None:
         self._json, self._table, self._whole_table = contents, table, whole_table
@@ -44,8 +46,8 @@ class Summary:
     def variables(self) -> dict[str, dict[str, float]]:
         """The estimates for each element, whose indices count from 1.
 
-        They are `mean`, `sd`, `mcse_mean`, `mcse_sd`, `q5`, `median`, `q95`, `ess_bulk`, `ess_tail` and
-        `r_hat`.
+        They are `mean`, `sd`, `mcse_mean`, `mcse_sd`, `q5`, `median`, `q95`,
+        `ess_bulk`, `ess_tail` and `r_hat`.
         """
         return {
             row["name"]: {
@@ -71,7 +73,9 @@ class Summary:
         return json.loads(self._json)
 
     def _repr_html_(self) -> str:
-        """The verdict, then the table. In `pre`, neither markup nor a notebook's TeX touches users' names."""
+        """The verdict, then the table. In `pre`, neither markup nor a notebook's TeX
+        touches users' names.
+        """
         table, _, verdict = repr(self).partition("\n\n")
         colour = "#2e8b57" if self.ok else "#d9730d"
         return (

@@ -28,19 +28,21 @@ class Optimum(Generic[State]):
 
 
 class System(Sampled, Generic[State]):
-    """A distribution on any Python objects that `copy.deepcopy` can copy, and a way to move among them.
+    """A distribution on any Python objects that `copy.deepcopy` can copy, and a way to
+    move among them.
 
-    At inverse temperature β its log density is `log_reference + β × log_density`. β is 1, except under
-    `sample(method="tempering")` and `anneal`.
+    At inverse temperature β its log density is `log_reference + β × log_density`. β is
+    1, except under `sample(method="tempering")` and `anneal`.
 
     Args:
-        start: `start(rng)` returns a new starting state. Dispersed ones let R-hat notice a chain that is
-            stuck.
+        start: `start(rng)` returns a new starting state. Dispersed ones let R-hat
+            notice a chain that is stuck.
         log_density: `log_density(state)` returns minus an energy, or a log likelihood.
         kernel: One iteration, from `ergode.kernels`.
-        observe: `observe(state)` returns a dict of what each draw reports. By default that is the state
-            itself if it is a dict, and otherwise the state as `x`.
-        log_reference: The part that no temperature changes, such as a log prior. By default it is uniform.
+        observe: `observe(state)` returns a dict of what each draw reports. By default
+            that is the state itself if it is a dict, and otherwise the state as `x`.
+        log_reference: The part that no temperature changes, such as a log prior. By
+            default it is uniform.
     """
 
     _threads = 1
@@ -56,7 +58,12 @@ class System(Sampled, Generic[State]):
     ) -> None:
         if not isinstance(kernel, Kernel):
             raise TypeError("`kernel` must come from `ergode.kernels`")
-        self._parts = dict(start=start, log_density=log_density, kernel=kernel, log_reference=log_reference)
+        self._parts = dict(
+            start=start,
+            log_density=log_density,
+            kernel=kernel,
+            log_reference=log_reference,
+        )
         self._start, self._observe = start, observe or _whole
 
     def anneal(
@@ -70,16 +77,19 @@ class System(Sampled, Generic[State]):
         tolerance: float | None = None,
         max_stages: int | None = None,
     ) -> Optimum[State]:
-        """Looks for the state of greatest log density among those that the reference allows.
+        """Looks for the state of greatest log density among those that the reference
+        allows.
 
         Args:
             searches: Independent searches, of which the best wins (8).
             seed: Random by default.
             threads: More help only if the functions release the GIL.
-            speed: A stage's rise in β, times the sd of the log density (0.05). Less is slower, and misses
-                less.
-            first_beta: By default it follows how much the log density varies among random starts.
-            tolerance: A search has frozen when the log density varies by this share of its size (1e-8).
+            speed: A stage's rise in β, times the sd of the log density (0.05). Less is
+                slower, and misses less.
+            first_beta: By default it follows how much the log density varies among
+                random starts.
+            tolerance: A search has frozen when the log density varies by this share of
+                its size (1e-8).
             max_stages: A search ends here even if it has not frozen (100,000).
         """
         options = dict(
@@ -96,7 +106,9 @@ class System(Sampled, Generic[State]):
     def _layout(self) -> Layout:
         values = self._observe(self._start(np.random.default_rng(0)))
         if not isinstance(values, Mapping):
-            raise TypeError(f"`observe` must return a dict, not {type(values).__name__}")
+            raise TypeError(
+                f"`observe` must return a dict, not {type(values).__name__}"
+            )
         for name, value in values.items():
             if np.asarray(value).dtype.kind not in "biuf":
                 raise TypeError(
@@ -105,11 +117,15 @@ class System(Sampled, Generic[State]):
         return Layout({name: np.shape(value) for name, value in values.items()})
 
     def _native(self, layout: Layout) -> dict[str, Any]:
-        return self._parts | dict(layout=layout.native(), observe=lambda x: layout.flatten(self._observe(x)))
+        return self._parts | dict(
+            layout=layout.native(), observe=lambda x: layout.flatten(self._observe(x))
+        )
 
     def _starts(self, init: Any) -> list[None]:
         if init is not None:
-            raise TypeError("a system takes no `init`, as its `start` gives the starting states")
+            raise TypeError(
+                "a system takes no `init`, as its `start` gives the starting states"
+            )
         return [None]
 
     def _source(self, starts: Sequence[None]) -> _ergode.Source:

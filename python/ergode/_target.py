@@ -27,12 +27,15 @@ MOST_CURVED = 300
 
 
 class Target(Approximable):
-    """A distribution on unconstrained real vectors, given by its log density up to a constant.
+    """A distribution on unconstrained real vectors, given by its log density up to a
+    constant.
 
-    Each function gets its own copy of the point `x`. A log density that is not finite rejects the point, and
-    an exception ends the run and reaches the caller. Without a gradient, `auto` is "pcn".
+    Each function gets its own copy of the point `x`. A log density that is not finite
+    rejects the point, and an exception ends the run and reaches the caller. Without a
+    gradient, `auto` is "pcn".
 
-    `log_density`, `value_and_gradient` and `constrain` may be compiled, and must then be thread-safe:
+    `log_density`, `value_and_gradient` and `constrain` may be compiled, and must then
+    be thread-safe:
 
         double log_density(int64_t dim, const double *x, void *user_data)
         double value_and_gradient(int64_t dim, const double *x, double *gradient, void *user_data)
@@ -42,31 +45,35 @@ class Target(Approximable):
         log_density: `log_density(x)` returns a number.
         dim: The length of a point. It may be left out if `variables` split the point.
         gradient: `gradient(x)` returns an array.
-        value_and_gradient: `value_and_gradient(x)` returns both, in place of those two. It is faster.
-        variables: The name and shape of each variable of a draw. Without `constrain` they split the point,
-            last index fastest. By default there is one, `x`.
-        constrain: `constrain(x)` returns the variables of a draw, as a dict or as one flat array. A dict
-            needs no `variables`.
-        unconstrain: `unconstrain(values)` returns the point of a dict of variables, with NaN where it is to
-            be random. With `constrain`, `init` needs it to take a dict or a fit.
-        derived: Those variables that are computed from the parameters, rather than being parameters.
+        value_and_gradient: `value_and_gradient(x)` returns both, in place of those two.
+            It is faster.
+        variables: The name and shape of each variable of a draw. Without `constrain`
+            they split the point, last index fastest. By default there is one, `x`.
+        constrain: `constrain(x)` returns the variables of a draw, as a dict or as one
+            flat array. A dict needs no `variables`.
+        unconstrain: `unconstrain(values)` returns the point of a dict of variables,
+            with NaN where it is to be random. With `constrain`, `init` needs it to take
+            a dict or a fit.
+        derived: Those variables that are computed from the parameters, rather than
+            being parameters.
         dims: The names of each variable's axes, for ArviZ.
         coords: The labels along each named axis, for ArviZ.
-        start: The centre of the random starting points, or a function that draws one from a NumPy
-            `Generator`.
+        start: The centre of the random starting points, or a function that draws one
+            from a NumPy `Generator`.
         spread: How far they lie from the centre, in each coordinate.
         user_data: An array or an address to pass to compiled functions.
-        cost: Roughly how many nanoseconds a gradient takes, which tells warm-up what a costlier metric is
-            worth.
-        integers: The least and greatest value of each coordinate that takes whole values, by its index.
-        minibatch: For "sgld", `minibatch(x, rows)` returns the log prior plus the terms of those rows, scaled
-            up to stand for all the rows, and its gradient.
+        cost: Roughly how many nanoseconds a gradient takes, which tells warm-up what a
+            costlier metric is worth.
+        integers: The least and greatest value of each coordinate that takes whole
+            values, by its index.
+        minibatch: For "sgld", `minibatch(x, rows)` returns the log prior plus the terms
+            of those rows, scaled up to stand for all the rows, and its gradient.
         rows: How many rows there are.
         hessian: For "riemannian", `hessian(x)` returns the Hessian of the log density.
-        metric: For "riemannian", `metric(x)` returns a positive definite matrix to use in place of its
-            SoftAbs.
-        metric_derivative: The derivative of either matrix, with that of entry `i, j` by `x[k]` at `[i, j,
-            k]`. By default it is taken by differences.
+        metric: For "riemannian", `metric(x)` returns a positive definite matrix to use
+            in place of its SoftAbs.
+        metric_derivative: The derivative of either matrix, with that of entry `i, j` by
+            `x[k]` at `[i, j, k]`. By default it is taken by differences.
     """
 
     def __init__(
@@ -95,7 +102,12 @@ class Target(Approximable):
     ) -> None:
         if (minibatch is None) != (rows is None):
             raise TypeError("`minibatch` and `rows` go together")
-        if minibatch is not None and rows is not None and gradient is None and value_and_gradient is None:
+        if (
+            minibatch is not None
+            and rows is not None
+            and gradient is None
+            and value_and_gradient is None
+        ):
             value_and_gradient = partial(_on_all_rows, minibatch, rows)
         if log_density is None and value_and_gradient is None:
             raise TypeError("a target needs `log_density` or `value_and_gradient`")
@@ -114,19 +126,29 @@ class Target(Approximable):
             constrain=constrain,
         )
         self._user_data, self._cost, self._unconstrain = user_data, cost, unconstrain
-        self._start = start if callable(start) else self._point(0.0 if start is None else start, "start")
+        self._start = (
+            start
+            if callable(start)
+            else self._point(0.0 if start is None else start, "start")
+        )
         self._spread = self._point(spread, "spread")
         self._integers = _integers(integers or {}, self.dim)
         self._minibatch = None if rows is None else (operator.index(rows), minibatch)
         self._curvature = _curvature(hessian, metric, metric_derivative, self.dim)
-        self._layout = Layout(self._shapes() if variables is None else variables, derived)
+        self._layout = Layout(
+            self._shapes() if variables is None else variables, derived
+        )
         if constrain is None and self._layout.size != self.dim:
-            raise ValueError(f"the variables have {self._layout.size} values, but `dim` is {self.dim}")
+            raise ValueError(
+                f"the variables have {self._layout.size} values, but `dim` is {self.dim}"
+            )
         self._named = Labels(self._layout.in_draw()).with_axes(dims, coords)
         # This checks the functions.
         _ergode.Source.of_target(self._native(), [], None)
         densities = [
-            function for function in (log_density, gradient, value_and_gradient) if function is not None
+            function
+            for function in (log_density, gradient, value_and_gradient)
+            if function is not None
         ]
         self._threads = None if all(map(_compiled.is_compiled, densities)) else 1
 
@@ -134,7 +156,9 @@ class Target(Approximable):
         return f"<ergode.Target of {', '.join(self._layout.shapes)}; dim {self.dim}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        if isinstance(self._user_data, int) or any(map(_compiled.is_compiled, self._functions.values())):
+        if isinstance(self._user_data, int) or any(
+            map(_compiled.is_compiled, self._functions.values())
+        ):
             raise TypeError(
                 "a compiled callback is an address in this process, so its target can't be pickled"
             )
@@ -153,7 +177,9 @@ class Target(Approximable):
     def _point(self, given: ArrayLike, what: str) -> Array:
         point = np.array(given, dtype=np.float64)
         if point.shape not in [(), (self.dim,)] or not np.isfinite(point).all():
-            raise ValueError(f"`{what}` must be {self.dim} finite numbers, or one for all")
+            raise ValueError(
+                f"`{what}` must be {self.dim} finite numbers, or one for all"
+            )
         return np.broadcast_to(point, self.dim)
 
     def _starts(self, init: Any) -> list[Array | None]:
@@ -162,9 +188,18 @@ class Target(Approximable):
             return [None]
         if isinstance(init := loaded(init), Fit):
             init = init.last_draws()
-        is_many = isinstance(init, list | tuple) and any(isinstance(each, Mapping) for each in init)
-        each = init if is_many or (not isinstance(init, Mapping) and np.ndim(init) == 2) else [init]
-        return [self._values(own) if isinstance(own, Mapping) else self._point(own, "init") for own in each]
+        is_many = isinstance(init, list | tuple) and any(
+            isinstance(each, Mapping) for each in init
+        )
+        each = (
+            init
+            if is_many or (not isinstance(init, Mapping) and np.ndim(init) == 2)
+            else [init]
+        )
+        return [
+            self._values(own) if isinstance(own, Mapping) else self._point(own, "init")
+            for own in each
+        ]
 
     def _values(self, values: Mapping[str, ArrayLike]) -> Array:
         if self._functions["constrain"] is not None and self._unconstrain is None:
@@ -178,11 +213,16 @@ class Target(Approximable):
         if self._unconstrain is not None:
             point = doubles(self._unconstrain(values))
             if point.shape != (self.dim,):
-                raise ValueError(f"`unconstrain` must return {self.dim} numbers, not the shape {point.shape}")
+                raise ValueError(
+                    f"`unconstrain` must return {self.dim} numbers, not the shape {point.shape}"
+                )
             return point
         point = np.full(self.dim, np.nan)
         for name, value in values.items():
-            if np.shape(value) not in [(), self._layout.shapes[name]] or not np.isfinite(value).all():
+            if (
+                np.shape(value) not in [(), self._layout.shapes[name]]
+                or not np.isfinite(value).all()
+            ):
                 raise ValueError(
                     f"`init` must give `{name}` finite values of shape {self._layout.shapes[name]}"
                 )
@@ -193,10 +233,16 @@ class Target(Approximable):
         """The starting point, given the sampler's random one."""
         if callable(self._start):
             # The random point is the seed, so the run's seed still decides everything.
-            point = self._point(self._start(np.random.default_rng(random.view(np.uint64))), "start")
+            point = self._point(
+                self._start(np.random.default_rng(random.view(np.uint64))), "start"
+            )
         else:
             point = self._start + self._spread * random / RADIUS
-        point = np.array(point) if given is None else np.where(np.isnan(given), point, given)
+        point = (
+            np.array(point)
+            if given is None
+            else np.where(np.isnan(given), point, given)
+        )
         for at, (least, greatest) in self._integers:
             point[at] = min(max(round(point[at]), least), greatest)
         return point
@@ -211,7 +257,8 @@ class Target(Approximable):
 
     def _native(self) -> dict[str, Any]:
         functions = {
-            role: _compiled.native(role, each, self._user_data) for role, each in self._functions.items()
+            role: _compiled.native(role, each, self._user_data)
+            for role, each in self._functions.items()
         }
         if callable(constrain := functions["constrain"]):
             functions["constrain"] = lambda x: self._layout.flatten(constrain(x))
@@ -232,21 +279,30 @@ class Target(Approximable):
         return _compiled.catching(watch) if is_compiled else super()._watching(watch)
 
 
-def _on_all_rows(minibatch: Callable[[Array, Any], tuple[Any, Any]], rows: int, x: Array) -> tuple[Any, Any]:
+def _on_all_rows(
+    minibatch: Callable[[Array, Any], tuple[Any, Any]], rows: int, x: Array
+) -> tuple[Any, Any]:
     return minibatch(x, np.arange(rows))
 
 
-def _integers(bounds: Mapping[int, tuple[int, int]], dim: int) -> list[tuple[int, tuple[int, int]]]:
+def _integers(
+    bounds: Mapping[int, tuple[int, int]], dim: int
+) -> list[tuple[int, tuple[int, int]]]:
     for index, (least, greatest) in bounds.items():
         if not (0 <= index < dim and -(2**31) <= least <= greatest < 2**31):
             raise ValueError(
                 f"`integers` has {index}: {(least, greatest)}, but needs an index below {dim} "
                 "and 32-bit bounds in order"
             )
-    return [(int(index), (least, greatest)) for index, (least, greatest) in sorted(bounds.items())]
+    return [
+        (int(index), (least, greatest))
+        for index, (least, greatest) in sorted(bounds.items())
+    ]
 
 
-def _curvature(hessian: Any, metric: Any, derivative: Any, dim: int) -> tuple[bool, Any, Any] | None:
+def _curvature(
+    hessian: Any, metric: Any, derivative: Any, dim: int
+) -> tuple[bool, Any, Any] | None:
     if hessian is not None and metric is not None:
         raise TypeError("give `hessian` or `metric`, not both")
     role, matrix = ("hessian", hessian) if metric is None else ("metric", metric)
@@ -256,12 +312,19 @@ def _curvature(hessian: Any, metric: Any, derivative: Any, dim: int) -> tuple[bo
         return None
     if dim > MOST_CURVED:
         raise ValueError(f"`{role}` serves at most {MOST_CURVED} dimensions, not {dim}")
-    derivative = _compiled.native("metric_derivative", derivative, None) or partial(_differences, matrix)
+    derivative = _compiled.native("metric_derivative", derivative, None) or partial(
+        _differences, matrix
+    )
     return metric is not None, _compiled.native(role, matrix, None), derivative
 
 
 def _differences(matrix: Callable[[Array], Any], x: Array) -> Array:
-    """Central differences, with the step that balances their truncation against rounding."""
+    """Central differences, with the step that balances their truncation against
+    rounding.
+    """
     steps = np.diag(6e-6 * np.maximum(1.0, np.abs(x)))
-    slopes = [(doubles(matrix(x + step)) - doubles(matrix(x - step))) / (2 * step.sum()) for step in steps]
+    slopes = [
+        (doubles(matrix(x + step)) - doubles(matrix(x - step))) / (2 * step.sum())
+        for step in steps
+    ]
     return np.stack(slopes, axis=-1)

@@ -1,9 +1,9 @@
 """Tasks on any executor that share one large object, such as a model with its data.
 
-An executor has no way to broadcast. So a task goes out with only the object's token, and one that lands on a
-worker without the object comes straight back and goes out again with it. Each worker thus gets it about once,
-and one that joins late or replaces a dead one needs nothing special. Where tasks run, and retrying them, is
-up to the executor.
+An executor has no way to broadcast. So a task goes out with only the object's token,
+and one that lands on a worker without the object comes straight back and goes out again
+with it. Each worker thus gets it about once, and one that joins late or replaces a dead
+one needs nothing special. Where tasks run, and retrying them, is up to the executor.
 """
 
 import itertools
@@ -44,8 +44,16 @@ class _Present:
     def __init__(self, _shared: object) -> None: ...
 
 
-def _run(token: str, pickled: bytes | None, _number: int, work: Callable[..., Any], *arguments: Any) -> Any:
-    """The number makes each submission unlike the others, as Dask runs equal ones only once."""
+def _run(
+    token: str,
+    pickled: bytes | None,
+    _number: int,
+    work: Callable[..., Any],
+    *arguments: Any,
+) -> Any:
+    """The number makes each submission unlike the others, as Dask runs equal ones only
+    once.
+    """
     if (shared := _own.get(token)) is None:
         with _unpickling:
             if pickled is not None and token not in _received:
@@ -53,20 +61,30 @@ def _run(token: str, pickled: bytes | None, _number: int, work: Callable[..., An
                 for old in list(_received)[:-REMEMBERED]:
                     del _received[old]
             shared = _received.get(token)
-    return _Missing((_interpreter, os.getpid())) if shared is None else work(shared, *arguments)
+    return (
+        _Missing((_interpreter, os.getpid()))
+        if shared is None
+        else work(shared, *arguments)
+    )
 
 
 class Tasks(Generic[Shared, Result]):
-    """Calls of `work(shared, index, argument)`. Leaving the context cancels those that have not begun."""
+    """Calls of `work(shared, index, argument)`. Leaving the context cancels those that
+    have not begun.
+    """
 
     def __init__(
-        self, executor: Executor, shared: Shared, work: Callable[[Shared, int, Any], Result]
+        self,
+        executor: Executor,
+        shared: Shared,
+        work: Callable[[Shared, int, Any], Result],
     ) -> None:
         self._executor, self._shared, self._work = executor, shared, work
         self._token, self._numbers = uuid.uuid4().hex, itertools.count()
         self._pending: dict[Future[Any], tuple[int, int, Any]] = {}
         self._done = queue.SimpleQueue[Future[Any]]()
-        # By worker, the number of the last task that carried the object because that worker lacked it.
+        # By worker, the number of the last task that carried the object because that
+        # worker lacked it.
         self._carried: dict[tuple[str, int], int] = {}
 
     def __enter__(self) -> Self:
@@ -82,10 +100,14 @@ class Tasks(Generic[Shared, Result]):
         return self._send(index, argument, pickled, self._work, index, argument)
 
     def submit_large(self, index: int, argument: Any) -> None:
-        """Sends an empty task ahead, lest the argument go in vain to a worker without the object."""
+        """Sends an empty task ahead, lest the argument go in vain to a worker without
+        the object.
+        """
         self._send(index, argument, None, _Present)
 
-    def _send(self, index: int, argument: Any, pickled: bytes | None, *call: Any) -> int:
+    def _send(
+        self, index: int, argument: Any, pickled: bytes | None, *call: Any
+    ) -> int:
         number = next(self._numbers)
         future = self._executor.submit(_run, self._token, pickled, number, *call)
         self._pending[future] = number, index, argument
@@ -103,14 +125,21 @@ class Tasks(Generic[Shared, Result]):
                 future = self._done.get(timeout=WATCH_SECONDS)
             except queue.Empty:
                 continue
-            (number, index, argument), result = self._pending.pop(future), future.result()
+            (number, index, argument), result = (
+                self._pending.pop(future),
+                future.result(),
+            )
             if not isinstance(result, _Missing | _Present):
                 yield index, result
-            elif isinstance(result, _Present) or number < self._carried.get(result.worker, -1):
+            elif isinstance(result, _Present) or number < self._carried.get(
+                result.worker, -1
+            ):
                 # The object is there, or on its way.
                 self.submit(index, argument)
             else:
-                self._carried[result.worker] = self.submit(index, argument, self._pickled)
+                self._carried[result.worker] = self.submit(
+                    index, argument, self._pickled
+                )
 
     @cached
     def _pickled(self) -> bytes:

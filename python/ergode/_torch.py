@@ -19,7 +19,9 @@ _lock = threading.Lock()
 
 @contextmanager
 def _in_doubles() -> Iterator[None]:
-    """Meanwhile tensors that are made from Python's numbers are doubles. All threads share that setting."""
+    """Meanwhile tensors that are made from Python's numbers are doubles. All threads
+    share that setting.
+    """
     with _lock:
         _usual.append(_usual[0] if _usual else torch.get_default_dtype())
         torch.set_default_dtype(torch.float64)
@@ -32,7 +34,9 @@ def _in_doubles() -> Iterator[None]:
                 torch.set_default_dtype(usual)
 
 
-def densities(function: Callable[[Any], Any]) -> tuple[Callable[[Array], float], Callable[[Array], Any]]:
+def densities(
+    function: Callable[[Any], Any],
+) -> tuple[Callable[[Array], float], Callable[[Array], Any]]:
     """The log density alone, and with its gradient."""
 
     def checked(point: Any) -> Any:
@@ -42,10 +46,18 @@ def densities(function: Callable[[Any], Any]) -> tuple[Callable[[Array], float],
         if isinstance(value, float) and value == -torch.inf:
             return torch.tensor(value, dtype=torch.float64)
         if not isinstance(value, torch.Tensor) or value.numel() != 1:
-            found = f"shape {tuple(value.shape)}" if torch.is_tensor(value) else type(value).__name__
-            raise TypeError(f"the log density must be a tensor of one number, not {found}")
+            found = (
+                f"shape {tuple(value.shape)}"
+                if torch.is_tensor(value)
+                else type(value).__name__
+            )
+            raise TypeError(
+                f"the log density must be a tensor of one number, not {found}"
+            )
         if value.dtype != torch.float64 and value.isfinite():
-            raise TypeError(f"the log density must be computed in float64, not {value.dtype}")
+            raise TypeError(
+                f"the log density must be computed in float64, not {value.dtype}"
+            )
         return value
 
     def value(x: Array) -> float:
@@ -58,16 +70,22 @@ def densities(function: Callable[[Any], Any]) -> tuple[Callable[[Array], float],
             value = checked(point)
         if not value.isfinite():
             return value.item(), None
-        # Unlike `backward`, this leaves the gradients of the user's own parameters alone.
+        # Unlike `backward`, this leaves the gradients of the user's own parameters
+        # alone.
         return value.item(), torch.autograd.grad(value, point)[0].numpy()
 
     return value, value_and_gradient
 
 
-def reporting(function: Callable[[Any], Mapping[str, Any]]) -> Callable[[Array], dict[str, Any]]:
+def reporting(
+    function: Callable[[Any], Mapping[str, Any]],
+) -> Callable[[Array], dict[str, Any]]:
     def constrain(x: Array) -> dict[str, Any]:
         with torch.no_grad(), _in_doubles():
             values = function(torch.tensor(x))
-        return {name: torch.as_tensor(value).numpy(force=True) for name, value in values.items()}
+        return {
+            name: torch.as_tensor(value).numpy(force=True)
+            for name, value in values.items()
+        }
 
     return constrain

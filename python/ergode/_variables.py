@@ -19,9 +19,13 @@ COLUMN = re.compile(r"(.*?)((?:[.:]\d+)*)(\.real|\.imag)?", re.DOTALL)
 
 
 class Layout:
-    """The variables of a target or system. Their values come one after another, each last index fastest."""
+    """The variables of a target or system. Their values come one after another, each
+    last index fastest.
+    """
 
-    def __init__(self, shapes: Mapping[str, int | Sequence[int]], derived: Collection[str] = ()) -> None:
+    def __init__(
+        self, shapes: Mapping[str, int | Sequence[int]], derived: Collection[str] = ()
+    ) -> None:
         self.shapes: dict[str, Shape] = {}
         self.positions: dict[str, Positions] = {}
         self.size = 0
@@ -31,26 +35,38 @@ class Layout:
                     f"{name!r} can't name a column of Stan CSV: use text with no line break, "
                     "which doesn't end in two underscores"
                 )
-            shape = self.shapes[name] = tuple(int(length) for length in np.atleast_1d(given))
+            shape = self.shapes[name] = tuple(
+                int(length) for length in np.atleast_1d(given)
+            )
             if any(length < 0 for length in shape):
                 raise ValueError(f"`{name}` can't have the shape {shape}")
-            self.positions[name] = self.size + np.arange(math.prod(shape)).reshape(shape)
+            self.positions[name] = self.size + np.arange(math.prod(shape)).reshape(
+                shape
+            )
             self.size += math.prod(shape)
         if unknown := set(derived) - set(shapes):
-            raise ValueError(f"`derived` names what is not a variable: {', '.join(sorted(unknown))}")
+            raise ValueError(
+                f"`derived` names what is not a variable: {', '.join(sorted(unknown))}"
+            )
         self.derived = frozenset(derived)
 
     def flatten(self, values: Any) -> Any:
-        """A mapping's arrays, one after another. Anything else is taken to be flat already."""
+        """A mapping's arrays, one after another. Anything else is taken to be flat
+        already.
+        """
         if not isinstance(values, Mapping):
             return values
         flat, start = np.empty(self.size), 0
         for name, shape in self.shapes.items():
             if name not in values:
-                raise ValueError(f"a draw has no `{name}`, but only {', '.join(map(str, values))}")
+                raise ValueError(
+                    f"a draw has no `{name}`, but only {', '.join(map(str, values))}"
+                )
             value = np.asarray(values[name])
             if value.shape != shape:
-                raise ValueError(f"`{name}` has the shape {value.shape}, but was to have {shape}")
+                raise ValueError(
+                    f"`{name}` has the shape {value.shape}, but was to have {shape}"
+                )
             flat[start : start + value.size] = value.ravel()
             start += value.size
         return flat
@@ -62,23 +78,43 @@ class Layout:
         """Likewise by slices, which suit the arrays of any library."""
         views, start = {}, 0
         for name, shape in self.shapes.items():
-            views[name] = flat[start : start + math.prod(shape)].reshape(shape) if shape else flat[start]
+            views[name] = (
+                flat[start : start + math.prod(shape)].reshape(shape)
+                if shape
+                else flat[start]
+            )
             start += math.prod(shape)
         return views
 
     def in_draw(self) -> dict[str, Shape]:
         """The shapes in the order of a draw, which has the parameters first."""
-        return {name: self.shapes[name] for name in sorted(self.shapes, key=self.derived.__contains__)}
+        return {
+            name: self.shapes[name]
+            for name in sorted(self.shapes, key=self.derived.__contains__)
+        }
 
     def native(self) -> NativeLayout:
-        variables = [(name, shape, name in self.derived) for name, shape in self.in_draw().items()]
-        return variables, [at for name, _, _ in variables for at in self.positions[name].ravel("F").tolist()]
+        variables = [
+            (name, shape, name in self.derived)
+            for name, shape in self.in_draw().items()
+        ]
+        return variables, [
+            at
+            for name, _, _ in variables
+            for at in self.positions[name].ravel("F").tolist()
+        ]
 
 
 def element(column: str) -> tuple[str, Shape, bool]:
-    """The variable that a column belongs to, its index from 0, and whether it is an imaginary part."""
+    """The variable that a column belongs to, its index from 0, and whether it is an
+    imaginary part.
+    """
     # The tables of cmdstanpy and posterior have `a[1,2]` for `a.1.2`.
-    dotted = re.sub(r"\[(\d+(?:,\d+)*)\]$", lambda indices: "." + indices[1].replace(",", "."), column)
+    dotted = re.sub(
+        r"\[(\d+(?:,\d+)*)\]$",
+        lambda indices: "." + indices[1].replace(",", "."),
+        column,
+    )
     match = COLUMN.fullmatch(dotted)
     assert match
     name, path, part = match.groups()
@@ -89,7 +125,9 @@ def element(column: str) -> tuple[str, Shape, bool]:
 
 
 class Columns:
-    """The arrays that the columns of Stan CSV stand for. A tuple's members are `t.1`, `t.2`, as in data."""
+    """The arrays that the columns of Stan CSV stand for. A tuple's members are `t.1`,
+    `t.2`, as in data.
+    """
 
     def __init__(
         self,
@@ -97,13 +135,17 @@ class Columns:
         shapes: Mapping[str, Shape] | None = None,
         integers: Collection[str] = (),
     ) -> None:
-        """`shapes`, in the order of a draw, saves guessing whether `w.1` is a name or an element."""
+        """`shapes`, in the order of a draw, saves guessing whether `w.1` is a name or
+        an element.
+        """
         self._real: dict[str, Positions] = {}
         self._imaginary: dict[str, Positions] = {}
         self._integers, start = set(integers), 0
         if shapes is not None:
             start = sum(column.endswith("__") for column in columns)
-            self._real = {column: np.array(at) for at, column in enumerate(columns[:start])}
+            self._real = {
+                column: np.array(at) for at, column in enumerate(columns[:start])
+            }
             for name, shape in shapes.items():
                 size, first = math.prod(shape), name + ".1" * len(shape)
                 # Some may not have been kept.
@@ -120,8 +162,12 @@ class Columns:
             elements[name, is_imaginary][index] = at
         for (name, is_imaginary), cells in elements.items():
             shape = tuple(index + 1 for index in max(cells))
-            if math.prod(shape) == len(cells) and all(index in cells for index in np.ndindex(shape)):
-                positions = np.array([cells[index] for index in np.ndindex(shape)]).reshape(shape)
+            if math.prod(shape) == len(cells) and all(
+                index in cells for index in np.ndindex(shape)
+            ):
+                positions = np.array(
+                    [cells[index] for index in np.ndindex(shape)]
+                ).reshape(shape)
                 (self._imaginary if is_imaginary else self._real)[name] = positions
             else:
                 # Another program's file may have only some elements of an array.
@@ -136,7 +182,9 @@ class Columns:
             raise KeyError(f"there is no `{name}`; there are {', '.join(self.names)}")
 
         def gather(positions: Positions) -> Array:
-            values = np.empty((len(tables), len(tables[0]) if tables else 0, *positions.shape))
+            values = np.empty(
+                (len(tables), len(tables[0]) if tables else 0, *positions.shape)
+            )
             for table, out in zip(tables, values, strict=True):
                 # The mode only spares NumPy a buffer.
                 np.take(table, positions, axis=1, out=out, mode="clip")
@@ -148,4 +196,6 @@ class Columns:
             return real.astype(np.int64)
         if name not in self._imaginary:
             return real
-        return np.stack([real, gather(self._imaginary[name])], axis=-1).view(np.complex128)[..., 0]
+        return np.stack([real, gather(self._imaginary[name])], axis=-1).view(
+            np.complex128
+        )[..., 0]

@@ -4,7 +4,8 @@ from pathlib import Path
 import ergode
 import pytest
 
-# A shell starts its background jobs with Ctrl-C ignored, and the tests that send it would never end.
+# A shell starts its background jobs with Ctrl-C ignored, and the tests that send it
+# would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -42,4 +43,6 @@ def assert_moments(fit, name, mean, sd):
 
 def assert_same(first, second):
     assert first.columns == second.columns
-    assert [rows.tobytes() for rows in first.rows] == [rows.tobytes() for rows in second.rows]
+    assert [rows.tobytes() for rows in first.rows] == [
+        rows.tobytes() for rows in second.rows
+    ]

@@ -25,9 +25,14 @@ GAMMA = ergode.Model(code="parameters { real<lower=0> x; } model { x ~ gamma(30,
 
 
 def test_the_jacobian_moves_a_mode() -> None:
-    plain, adjusted = GAMMA.optimize(seed=1, save_iterations=True), GAMMA.optimize(seed=1, jacobian=True)
+    plain, adjusted = (
+        GAMMA.optimize(seed=1, save_iterations=True),
+        GAMMA.optimize(seed=1, jacobian=True),
+    )
     assert (plain["x"], adjusted["x"]) == pytest.approx((14.5, 15), rel=1e-5)
-    assert plain.converged and adjusted.iterations is None and plain.iterations is not None
+    assert (
+        plain.converged and adjusted.iterations is None and plain.iterations is not None
+    )
     assert (np.diff(plain.iterations["lp__"][0]) > 0).all()
     for mode in adjusted, {"x": 15}, np.log([15]):
         logs = np.log(GAMMA.laplace(mode=mode, seed=1)["x"])
@@ -41,18 +46,28 @@ def test_a_normal_target_is_recovered(method: str, tmp_path: Path) -> None:
     white = np.linalg.solve(np.linalg.cholesky(COVARIANCE), (fit["x"][0] - MEAN).T)
     assert np.abs(white.mean(axis=1)).max() < 4 / np.sqrt(1000)
     assert np.abs(np.cov(white) - np.eye(2)).max() < 4 * np.sqrt(2 / 1000)
-    assert fit.summary().ok and ergode.load(tmp_path / "fit").summary().table() == fit.summary().table()
+    assert (
+        fit.summary().ok
+        and ergode.load(tmp_path / "fit").summary().table() == fit.summary().table()
+    )
     assert pickle.loads(pickle.dumps(fit)).pareto_k == fit.pareto_k
-    assert len(fit.last_draws()) == 8 and TARGET.sample(init=fit, seed=1, draws=10, progress=False).complete
+    assert (
+        len(fit.last_draws()) == 8
+        and TARGET.sample(init=fit, seed=1, draws=10, progress=False).complete
+    )
 
 
 def test_a_folder_is_checked_first_and_can_start_a_fit(tmp_path: Path) -> None:
     fit = TARGET.laplace(seed=1, output=tmp_path, format="parquet")
     assert (tmp_path / "chain_1.parquet").exists()
-    direct, saved = (TARGET.sample(init=init, seed=1, draws=10)["x"] for init in (fit, tmp_path))
+    direct, saved = (
+        TARGET.sample(init=init, seed=1, draws=10)["x"] for init in (fit, tmp_path)
+    )
     assert (direct == saved).all()
     with pytest.raises(OSError, match="holds a fit"):
-        ergode.Target(value_and_gradient=lambda x: 1 // 0, dim=1).pathfinder(output=tmp_path)
+        ergode.Target(value_and_gradient=lambda x: 1 // 0, dim=1).pathfinder(
+            output=tmp_path
+        )
 
 
 def test_what_is_not_to_be_trusted_is_warned_of() -> None:
@@ -65,7 +80,10 @@ def test_what_is_not_to_be_trusted_is_warned_of() -> None:
 
 def test_quantities_are_generated_with_new_data() -> None:
     code = "data { real k; } parameters { real<lower=0> x; } generated quantities { real y = k * x; }"
-    fit, model = GAMMA.sample(seed=1, draws=50, progress=False), ergode.Model(code=code, data={"k": 3})
+    fit, model = (
+        GAMMA.sample(seed=1, draws=50, progress=False),
+        ergode.Model(code=code, data={"k": 3}),
+    )
     generated = model.generate(fit, keep=["y"])
     assert list(generated) == ["y"] and (generated["y"] == 3 * fit["x"]).all()
     with pytest.raises(ergode.DataError, match="no column `x`"):

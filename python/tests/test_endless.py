@@ -28,7 +28,9 @@ def test_while_compiling(block):
 
 
 def test_while_compiling_generated_quantities():
-    model = ergode.Model(code=f"parameters {{ real x; }} generated quantities {{ {SPINS} }}")
+    model = ergode.Model(
+        code=f"parameters {{ real x; }} generated quantities {{ {SPINS} }}"
+    )
     assert_interrupted(model.describe)
     assert_interrupted(lambda: model.sample(seed=1, warmup=0))
 

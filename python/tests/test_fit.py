@@ -12,13 +12,18 @@ from conftest import EXAMPLES, Y, assert_same
 
 def command(*words):
     return subprocess.run(
-        [sys.executable, "-m", "ergode", *map(str, words)], check=False, capture_output=True, text=True
+        [sys.executable, "-m", "ergode", *map(str, words)],
+        check=False,
+        capture_output=True,
+        text=True,
     )
 
 
 def test_the_command_writes_what_python_saves(tmp_path):
     program, data = EXAMPLES / "eight_schools.stan", EXAMPLES / "eight_schools.json"
-    done = command("sample", program, "--data", data, "--seed", 3, "--output", tmp_path / "command")
+    done = command(
+        "sample", program, "--data", data, "--seed", 3, "--output", tmp_path / "command"
+    )
     model = ergode.Model(program, data)
     fit = model.sample(seed=3)
     fit.save(tmp_path / "saved")
@@ -30,14 +35,21 @@ def test_the_command_writes_what_python_saves(tmp_path):
         ).read_text()
         assert command("summary", tmp_path / folder).stdout == done.stdout
     assert_same(fit, ergode.load(tmp_path / "command"))
-    assert [command("sample").returncode, command("check", tmp_path / "absent").returncode] == [2, 1]
+    assert [
+        command("sample").returncode,
+        command("check", tmp_path / "absent").returncode,
+    ] == [2, 1]
 
 
 def test_a_fit_survives_files_and_pickles(fit, tmp_path):
     fit.save(tmp_path)
     for copy in [ergode.load(tmp_path), pickle.loads(pickle.dumps(fit))]:
         assert_same(fit, copy)
-        assert copy.complete and copy.record == fit.record and str(copy.summary()) == str(fit.summary())
+        assert (
+            copy.complete
+            and copy.record == fit.record
+            and str(copy.summary()) == str(fit.summary())
+        )
     with pytest.raises(OSError, match="already holds a fit"):
         fit.save(tmp_path)
     with pytest.raises(OSError, match="absent"):
@@ -45,7 +57,9 @@ def test_a_fit_survives_files_and_pickles(fit, tmp_path):
 
 
 def test_another_programs_files_are_read(tmp_path):
-    (tmp_path / "a.csv").write_text("lp__,m.1.1,m.2.1,m.1.2,m.2.2,n.obs,v.3\n" + "0,11,21,12,22,5,6\n" * 3)
+    (tmp_path / "a.csv").write_text(
+        "lp__,m.1.1,m.2.1,m.1.2,m.2.2,n.obs,v.3\n" + "0,11,21,12,22,5,6\n" * 3
+    )
     fit = ergode.load(tmp_path / "a.csv")
     assert list(fit) == ["m", "n.obs", "v.3"] and fit.complete
     np.testing.assert_array_equal(fit["m"][0, 2], [[11, 12], [21, 22]])
@@ -66,7 +80,10 @@ def test_the_summary_has_numbers_and_a_verdict(fit, model):
     summary = fit.summary()
     assert summary.ok and not summary.problems and len(summary.chains) == 4
     assert summary["y_new[2]"]["mean"] == pytest.approx(fit["y_new"][..., 1].mean())
-    assert "biased" in [problem["kind"] for problem in model.sample(method="ula", seed=1).summary().problems]
+    assert "biased" in [
+        problem["kind"]
+        for problem in model.sample(method="ula", seed=1).summary().problems
+    ]
     pytest.importorskip("pandas")
     assert summary.to_pandas().loc["mu", "r_hat"] == summary["mu"]["r_hat"]
 
@@ -82,7 +99,10 @@ def test_names_stay_text_in_a_notebook_and_a_report(tmp_path):
     fit = ergode.Target(lambda x: -x @ x, variables={name: ()}).sample(seed=1, draws=20)
     tags, text = [], []
     parser = HTMLParser()
-    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.append(tag), text.append
+    parser.handle_starttag, parser.handle_data = (
+        lambda tag, _: tags.append(tag),
+        text.append,
+    )
     parser.feed(fit._repr_html_())
     assert (
         tags == ["pre", "pre"]
@@ -114,12 +134,22 @@ def test_arviz_summarises_plots_and_cross_validates(fit):
 
     # Without a point, the rest predict it as a normal.
     means, variance = (sum(Y) - np.array(Y)) / 7, 1 + 1 / 7
-    exact = np.sum(-0.5 * (Y - means) ** 2 / variance - 0.5 * np.log(2 * np.pi * variance))
+    exact = np.sum(
+        -0.5 * (Y - means) ** 2 / variance - 0.5 * np.log(2 * np.pi * variance)
+    )
     for each in [data, fit.to_arviz()]:
         loo = arviz.loo(each)
-        assert (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) == pytest.approx(exact, abs=0.1)
+        assert (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) == pytest.approx(
+            exact, abs=0.1
+        )
 
-    for plot in [arviz.plot_trace, arviz.plot_forest, arviz.plot_energy, arviz.plot_pair, arviz.plot_rank]:
+    for plot in [
+        arviz.plot_trace,
+        arviz.plot_forest,
+        arviz.plot_energy,
+        arviz.plot_pair,
+        arviz.plot_rank,
+    ]:
         assert plot(data) is not None
 
 
@@ -142,7 +172,10 @@ def test_stan_ints_are_integer_arrays(tmp_path):
         *ergode.sample_many(code=code, datasets=[{}], seed=1),
     ]
     for fit in [*fits, ergode.load(tmp_path / "fit")]:
-        assert [name for name in fit if fit[name].dtype == np.int64] == ["signs", "pairs.1"]
+        assert [name for name in fit if fit[name].dtype == np.int64] == [
+            "signs",
+            "pairs.1",
+        ]
         assert (fit["signs"][..., 0] == (fit["x"] > 0)).all()
 
 
@@ -150,17 +183,26 @@ def test_a_folder_that_lost_a_chain_warns(fit, tmp_path):
     fit.save(tmp_path)
     (tmp_path / "chain_3.csv").unlink()
     with pytest.warns(ergode.SamplingWarning, match="incomplete"):
-        assert ergode.load(tmp_path).summary().problems[0]["advice"].startswith("`model.resume`")
+        assert (
+            ergode.load(tmp_path)
+            .summary()
+            .problems[0]["advice"]
+            .startswith("`model.resume`")
+        )
 
 
 def test_a_wide_fit_names_no_command(tmp_path):
-    fit = ergode.Model(code="parameters { vector[30] x; } model { x ~ std_normal(); }").sample(seed=1)
+    fit = ergode.Model(
+        code="parameters { vector[30] x; } model { x ~ std_normal(); }"
+    ).sample(seed=1)
     for text in [str(fit.summary()), fit.report(tmp_path / "a.html").read_text()]:
         assert "fit.summary().table()" in text and "--all" not in text
 
 
 def test_advice_names_keywords(model):
     summary = model.sample(seed=1, draws=30).summary()
-    assert re.search(r"\(`draws=\d+`\)", str(summary)) and "--" not in str(summary.problems)
+    assert re.search(r"\(`draws=\d+`\)", str(summary)) and "--" not in str(
+        summary.problems
+    )
     with pytest.raises(ergode.SamplingError, match=r"\(`step_size`\)"):
         model.sample(method="ula", step_size=50, seed=1)

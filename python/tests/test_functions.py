@@ -30,13 +30,21 @@ def jax():
 @pytest.fixture(scope="module")
 def skewed(jax):
     exp = jax.numpy.exp
-    return ergode.from_jax(lambda x: (3 * x - exp(x)).sum(), 3, constrain=lambda x: dict(g=exp(x), big=x > 1))
+    return ergode.from_jax(
+        lambda x: (3 * x - exp(x)).sum(),
+        3,
+        constrain=lambda x: dict(g=exp(x), big=x > 1),
+    )
 
 
 def test_named_variables_are_sampled_in_doubles(library):
     bridge, arrays = library
     target = bridge(
-        lambda p: -0.5 * ((p["w"] - FAR) ** 2).sum() + 3 * p["log_s"] - 2 * arrays.exp(p["log_s"]),
+        lambda p: (
+            -0.5 * ((p["w"] - FAR) ** 2).sum()
+            + 3 * p["log_s"]
+            - 2 * arrays.exp(p["log_s"])
+        ),
         variables={"w": (2, 3), "log_s": ()},
         constrain=lambda p: {"s": arrays.exp(p["log_s"]), "gap": p["w"][0] - FAR},
         derived=["gap"],
@@ -49,21 +57,29 @@ def test_named_variables_are_sampled_in_doubles(library):
 
 
 def test_a_method_without_gradients_serves_too(library):
-    fit = library[0](lambda x: -0.5 * x @ x, 1).sample(seed=1, method="pcn", chains=2, draws=500)
+    fit = library[0](lambda x: -0.5 * x @ x, 1).sample(
+        seed=1, method="pcn", chains=2, draws=500
+    )
     assert_moments(fit, "x[1]", 0, 1)
     assert fit.record["gradient_evaluations"] == 0
 
 
 def test_mistakes_are_named(library):
     bridge, arrays = library
-    single = (lambda x: x.float()) if arrays.__name__ == "torch" else (lambda x: x.astype("float32"))
+    single = (
+        (lambda x: x.float())
+        if arrays.__name__ == "torch"
+        else (lambda x: x.astype("float32"))
+    )
     with pytest.raises(TypeError, match="float64, not .*float32"):
         bridge(lambda x: -single(x @ x), 2).sample()
     with pytest.raises(TypeError, match="shape"):
         bridge(lambda x: x, 2).sample()
     with pytest.raises(TypeError, match="either `dim` or `variables`"):
         bridge(lambda x: x)
-    with pytest.raises(ergode.SamplingError, match="(?s)can't start.*the log density at"):
+    with pytest.raises(
+        ergode.SamplingError, match="(?s)can't start.*the log density at"
+    ):
         bridge(lambda x: arrays.log(-1 - x @ x), 2).sample()
 
 
@@ -74,7 +90,9 @@ def test_jax_keeps_its_own_precision(jax, skewed):
     assert jax.numpy.ones(1).dtype == np.float32
 
 
-@pytest.mark.parametrize("options", [{}, dict(method="hmc", thin=3), dict(until_ess=400)])
+@pytest.mark.parametrize(
+    "options", [{}, dict(method="hmc", thin=3), dict(until_ess=400)]
+)
 def test_the_loop_makes_the_draws_of_single_calls(skewed, options, monkeypatch):
     options = dict(seed=2, draws=130, chains=2) | options
     assert skewed._loops() is not None
@@ -112,12 +130,16 @@ assert not {"jax", "torch", "pymc", "numpyro", "numba"} & set(sys.modules)
 sys.modules["torch"] = None
 ergode.from_torch(sum, 1)
 """
-    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stderr
+    errors = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=False
+    ).stderr
     assert errors.endswith("pip install 'ergode[torch]'\n")
 
 
 def test_an_index_that_jax_would_clamp_is_told(jax):
-    with pytest.warns(ergode.SamplingWarning, match="index 3 is out of bounds") as caught:
+    with pytest.warns(
+        ergode.SamplingWarning, match="index 3 is out of bounds"
+    ) as caught:
         ergode.from_jax(lambda x: -(x[np.array([1, 2, 3])] ** 2).sum(), 3)
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error", category=ergode.SamplingWarning):
@@ -126,6 +148,8 @@ def test_an_index_that_jax_would_clamp_is_told(jax):
 
 def test_a_torch_function_makes_its_own_tensors_in_doubles():
     torch = pytest.importorskip("torch")
-    target = ergode.from_torch(lambda x: -0.5 * ((torch.tensor([1e8 + 3]) - 1e8 - x) ** 2).sum(), 1)
+    target = ergode.from_torch(
+        lambda x: -0.5 * ((torch.tensor([1e8 + 3]) - 1e8 - x) ** 2).sum(), 1
+    )
     assert_moments(target.sample(seed=1, draws=500, threads=2), "x[1]", 3, 1)
     assert torch.get_default_dtype() == torch.float32

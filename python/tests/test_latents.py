@@ -1,4 +1,6 @@
-"""Targets from PyMC and NumPyro models. Each model is written for both, and has an exact posterior."""
+"""Targets from PyMC and NumPyro models. Each model is written for both, and has an
+exact posterior.
+"""
 
 import ergode
 import numpy as np
@@ -29,7 +31,9 @@ def numpyro_reals():
 
     def model(y, *, counts):
         mu, rate = sample("mu", dist.Normal()), sample("rate", dist.Gamma(3, 2))
-        shares = sample("shares", dist.Dirichlet(np.ones(3)), infer={"event_dims": ["colour"]})
+        shares = sample(
+            "shares", dist.Dirichlet(np.ones(3)), infer={"event_dims": ["colour"]}
+        )
         sample("under", dist.Uniform(0, rate))
         numpyro.deterministic("scaled", rate * shares)
         numpyro.factor("nothing", 0.0)
@@ -38,7 +42,9 @@ def numpyro_reals():
         sample("counts", dist.Multinomial(7, shares), obs=counts)
 
     labels = dict(dims={"scaled": ["colour"]}, coords={"colour": COLOURS})
-    return ergode.from_numpyro(model, np.array(Y), counts=COUNTS, log_likelihood=True, **labels)
+    return ergode.from_numpyro(
+        model, np.array(Y), counts=COUNTS, log_likelihood=True, **labels
+    )
 
 
 @pytest.fixture(scope="module", params=[pymc_reals, numpyro_reals])
@@ -52,21 +58,41 @@ def fit(target):
 
 
 def test_constrained_variables_have_their_posterior(fit):
-    assert list(fit) == ["mu", "rate", "shares", "under", "scaled", "log_lik_y", "log_lik_counts"]
+    assert list(fit) == [
+        "mu",
+        "rate",
+        "shares",
+        "under",
+        "scaled",
+        "log_lik_y",
+        "log_lik_counts",
+    ]
     assert_moments(fit, "mu", sum(Y) / 8, 8**-0.5)
     assert_moments(fit, "rate", 1.5, 3**0.5 / 2)
     assert_moments(fit, "shares[1]", 0.6, (0.24 / 11) ** 0.5)
     assert_moments(fit, "under", 0.75, (1 - 0.75**2) ** 0.5)
-    np.testing.assert_allclose(fit["scaled"], fit["rate"][..., np.newaxis] * fit["shares"])
+    np.testing.assert_allclose(
+        fit["scaled"], fit["rate"][..., np.newaxis] * fit["shares"]
+    )
 
 
 def test_arviz_gets_axes_data_and_log_likelihood_even_from_a_folder(fit, tmp_path):
     arviz = pytest.importorskip("arviz")
     fit.save(tmp_path)
     for data in fit.to_arviz(), ergode.load(tmp_path).to_arviz():
-        assert set(data.posterior.data_vars) == {"mu", "rate", "shares", "under", "scaled"}
-        assert (data.posterior["scaled"].sel(colour="blue") == fit["scaled"][..., 2]).all()
-        assert data.observed_data["y"].dims == ("row",) and list(data.observed_data["counts"]) == [5, 0, 2]
+        assert set(data.posterior.data_vars) == {
+            "mu",
+            "rate",
+            "shares",
+            "under",
+            "scaled",
+        }
+        assert (
+            data.posterior["scaled"].sel(colour="blue") == fit["scaled"][..., 2]
+        ).all()
+        assert data.observed_data["y"].dims == ("row",) and list(
+            data.observed_data["counts"]
+        ) == [5, 0, 2]
         assert data.log_likelihood["y"].dims == ("chain", "draw", "row")
         assert data.log_likelihood["counts"].dims == ("chain", "draw")
         exact = -0.5 * ((Y - fit["mu"][..., np.newaxis]) ** 2 + np.log(2 * np.pi))
@@ -79,8 +105,14 @@ def test_chains_start_from_constrained_values(target, fit):
     started = target.sample(init={"rate": 4, "shares": [0.2, 0.3, 0.5]}, **still)
     np.testing.assert_allclose(started["scaled"][:, 0], [[0.8, 1.2, 2]] * 4, rtol=1e-6)
     assert len(set(started["mu"].round(4).ravel())) == 4
-    np.testing.assert_allclose(target.sample(init=fit, **still)["under"], fit["under"][:, -1:], rtol=1e-6)
-    for init, message in [(dict(rate=-1), "support"), (dict(shares=[1]), "shape"), (dict(nu=1), "`nu`")]:
+    np.testing.assert_allclose(
+        target.sample(init=fit, **still)["under"], fit["under"][:, -1:], rtol=1e-6
+    )
+    for init, message in [
+        (dict(rate=-1), "support"),
+        (dict(shares=[1]), "shape"),
+        (dict(nu=1), "`nu`"),
+    ]:
         with pytest.raises(ValueError, match=message):
             target.sample(init=init)
 
@@ -94,14 +126,21 @@ def test_the_approximations_serve_too(target):
 
 def test_a_pickled_target_gives_the_same_draws(target, fit):
     cloudpickle = pytest.importorskip("cloudpickle")
-    assert_same(fit, cloudpickle.loads(cloudpickle.dumps(target)).sample(seed=1, threads=1))
+    assert_same(
+        fit, cloudpickle.loads(cloudpickle.dumps(target)).sample(seed=1, threads=1)
+    )
 
 
 def pymc_integers(refused=False):
     pm = pytest.importorskip("pymc")
     with pm.Model() as model:
         z, n = pm.Categorical("z", [0.2, 0.3, 0.5], shape=2), pm.Poisson("n", 4)
-        pm.Normal("y", pm.math.constant([0.0, 1.0, 2.0])[z[0]] + pm.Normal("mu"), 1, observed=0.0)
+        pm.Normal(
+            "y",
+            pm.math.constant([0.0, 1.0, 2.0])[z[0]] + pm.Normal("mu"),
+            1,
+            observed=0.0,
+        )
         pm.Binomial("seen", n, 0.5, observed=None if refused else 3)
     return ergode.from_pymc(model)
 
@@ -138,7 +177,12 @@ def test_discrete_variables_are_sampled_or_refused(build):
 def test_pymc_minibatches_are_refused():
     pm = pytest.importorskip("pymc")
     with pm.Model(), pytest.raises(ValueError, match="Minibatch"):
-        pm.Normal("y", pm.Normal("mu"), observed=pm.Minibatch(np.array(Y), batch_size=2), total_size=len(Y))
+        pm.Normal(
+            "y",
+            pm.Normal("mu"),
+            observed=pm.Minibatch(np.array(Y), batch_size=2),
+            total_size=len(Y),
+        )
         ergode.from_pymc()
 
 
@@ -158,7 +202,9 @@ def test_a_numpyro_scan_is_one_variable():
     from numpyro.contrib.control_flow import scan
 
     def step(last, _):
-        return 2 * (numpyro.sample("x", numpyro.distributions.LogNormal(last, 0.1)) * 0.0,)
+        return 2 * (
+            numpyro.sample("x", numpyro.distributions.LogNormal(last, 0.1)) * 0.0,
+        )
 
     fit = ergode.from_numpyro(lambda: scan(step, 0.0, None, length=4)).sample(seed=1)
     assert fit["x"].shape == (4, 1000, 4)

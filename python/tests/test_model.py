@@ -12,7 +12,9 @@ from conftest import EXAMPLES, NORMAL, Y, assert_moments, assert_same
 
 def echo(declaration, value):
     """What a program sees of one variable."""
-    code = f"data {{ {declaration} x; }} generated quantities {{ {declaration} y = x; }}"
+    code = (
+        f"data {{ {declaration} x; }} generated quantities {{ {declaration} y = x; }}"
+    )
     return ergode.Model(code=code, data={"x": value}).constrain([], derived=True)
 
 
@@ -20,10 +22,16 @@ def test_a_posterior_is_right(fit):
     assert_moments(fit, "mu", sum(Y) / 8, 8**-0.5)
     assert_moments(fit, "other", 1.5, 3**0.5 / 2)
     assert list(fit) == ["mu", "other", "log_lik", "y_new"]
-    assert (fit["mu"].shape, fit["y_new"].shape, fit["lp__"].shape) == ((4, 1000), (4, 1000, 7), (4, 1000))
+    assert (fit["mu"].shape, fit["y_new"].shape, fit["lp__"].shape) == (
+        (4, 1000),
+        (4, 1000, 7),
+        (4, 1000),
+    )
 
 
-@pytest.mark.parametrize("method", ["nuts", "hmc", "riemannian", "mala", "random-walk", "tempering", "gibbs"])
+@pytest.mark.parametrize(
+    "method", ["nuts", "hmc", "riemannian", "mala", "random-walk", "tempering", "gibbs"]
+)
 def test_each_exact_method_is_reached(model, method):
     fit = model.sample(method=method, seed=2, keep=["mu"])
     assert fit.record["settings"]["method"] == method
@@ -49,10 +57,19 @@ def test_data_may_be_a_dict_a_frame_or_a_file(model, tmp_path):
     (tmp_path / "data.json").write_text(json.dumps({"N": 7, "y": Y}))
     (tmp_path / "data.R").write_text(f"N <- 7\ny <- c{tuple(Y)}")
     expected = model.log_density_gradient([0.5, 0.1])[0]
-    for data in [{"N": np.int8(7), **frame}, tmp_path / "data.json", str(tmp_path / "data.R")]:
-        assert ergode.Model(code=NORMAL, data=data).log_density_gradient([0.5, 0.1])[0] == expected
+    for data in [
+        {"N": np.int8(7), **frame},
+        tmp_path / "data.json",
+        str(tmp_path / "data.R"),
+    ]:
+        assert (
+            ergode.Model(code=NORMAL, data=data).log_density_gradient([0.5, 0.1])[0]
+            == expected
+        )
     fixed = ergode.Model(
-        code=NORMAL.replace("int N; vector[N] y; }", "vector[7] y; } transformed data { int N = 7; }"),
+        code=NORMAL.replace(
+            "int N; vector[N] y; }", "vector[7] y; } transformed data { int N = 7; }"
+        ),
         data=frame,
     )
     assert fixed.log_density_gradient([0.5, 0.1])[0] == expected
@@ -60,7 +77,12 @@ def test_data_may_be_a_dict_a_frame_or_a_file(model, tmp_path):
 
 def test_arrays_keep_their_shape_whatever_their_memory():
     values = np.arange(24.0).reshape(2, 3, 4)
-    for given in [values, np.asfortranarray(values), values.astype(">i2"), values.tolist()]:
+    for given in [
+        values,
+        np.asfortranarray(values),
+        values.astype(">i2"),
+        values.tolist(),
+    ]:
         np.testing.assert_array_equal(echo("array[2] matrix[3, 4]", given)["y"], values)
     np.testing.assert_array_equal(echo("vector[3]", (1, 2, 3))["y"], [1, 2, 3])
 
@@ -68,7 +90,10 @@ def test_arrays_keep_their_shape_whatever_their_memory():
 def test_tuples_and_complex_numbers_go_in_and_come_out():
     numbers = np.array([[1 + 2j, 3j], [4, 5 - 1j], [6, 7]])
     np.testing.assert_array_equal(echo("complex_matrix[3, 2]", numbers)["y"], numbers)
-    found = echo("array[2] tuple(real, vector[3])", [(1.5, [1, 2, 3]), {"1": 2.5, "2": np.array([4, 5, 6])}])
+    found = echo(
+        "array[2] tuple(real, vector[3])",
+        [(1.5, [1, 2, 3]), {"1": 2.5, "2": np.array([4, 5, 6])}],
+    )
     assert {name: value.tolist() for name, value in found.items()} == {
         "y.1": [1.5, 2.5],
         "y.2": [[1, 2, 3], [4, 5, 6]],
@@ -119,11 +144,15 @@ def test_bad_programs_and_options_are_named(model, tmp_path):
 def test_the_density_and_the_transforms(model):
     point = np.array([0.5, np.log(2.0)])
     value, gradient = model.log_density_gradient(point)
-    assert value == pytest.approx(-0.125 - 0.5 * np.sum((np.array(Y) - 0.5) ** 2) + 3 * np.log(2) - 4)
+    assert value == pytest.approx(
+        -0.125 - 0.5 * np.sum((np.array(Y) - 0.5) ** 2) + 3 * np.log(2) - 4
+    )
     np.testing.assert_allclose(gradient, [sum(Y) - 8 * 0.5, 3 - 4])
     assert (model.dim, model.parameter_names()) == (2, ["mu", "other"])
     assert model.constrain(point) == pytest.approx({"mu": 0.5, "other": 2.0})
-    np.testing.assert_allclose(model.unconstrain(model.constrain(point, derived=True)), point)
+    np.testing.assert_allclose(
+        model.unconstrain(model.constrain(point, derived=True)), point
+    )
     with pytest.raises(ValueError, match="`other` has no value"):
         model.unconstrain({"mu": 1})
     with pytest.raises(ValueError, match="other"):
@@ -133,7 +162,9 @@ def test_the_density_and_the_transforms(model):
 
 
 def test_a_rejected_point_is_explained():
-    model = ergode.Model(code='parameters { real x; } model { if (x > 0) reject("too big: ", x); }')
+    model = ergode.Model(
+        code='parameters { real x; } model { if (x > 0) reject("too big: ", x); }'
+    )
     value, gradient = model.log_density_gradient([1.0])
     assert value == -np.inf and np.isnan(gradient).all()
     assert "too big: 1" in model.explain([1.0]) and model.explain([-1.0]) is None
@@ -154,7 +185,9 @@ def test_chains_start_where_they_are_told(model, fit, tmp_path):
         return model.sample(init=init, **still)["mu"][:, 0]
 
     np.testing.assert_allclose(first({"mu": 7}), 7)
-    np.testing.assert_allclose(first([{"mu": value} for value in (1, 2, 3, 4)]), [1, 2, 3, 4])
+    np.testing.assert_allclose(
+        first([{"mu": value} for value in (1, 2, 3, 4)]), [1, 2, 3, 4]
+    )
     fit.save(tmp_path)
     for earlier in [fit, tmp_path]:
         np.testing.assert_allclose(first(earlier), fit["mu"][:, -1], atol=1e-7)
@@ -164,7 +197,9 @@ def test_chains_start_where_they_are_told(model, fit, tmp_path):
 
 def test_known_faults_are_warned_of():
     with pytest.warns(ergode.SamplingWarning, match="transitions diverged"):
-        ergode.Model(EXAMPLES / "funnel.stan").sample(method="nuts", step_size=2.0, seed=1, draws=100)
+        ergode.Model(EXAMPLES / "funnel.stan").sample(
+            method="nuts", step_size=2.0, seed=1, draws=100
+        )
     code = """parameters { real x; } model { x ~ std_normal(); }
         generated quantities { real y = normal_rng(0, x); }"""
     with pytest.warns(ergode.SamplingWarning, match="Generated quantities failed in"):
@@ -184,7 +219,10 @@ def test_a_pickle_needs_none_of_the_files(tmp_path):
     model = ergode.Model(tmp_path / "model.stan", tmp_path / "data.json", seed=5)
     for name in files:
         (tmp_path / name).unlink()
-    assert_same(model.sample(seed=1, draws=20), pickle.loads(pickle.dumps(model)).sample(seed=1, draws=20))
+    assert_same(
+        model.sample(seed=1, draws=20),
+        pickle.loads(pickle.dumps(model)).sample(seed=1, draws=20),
+    )
 
 
 def test_later_changes_to_the_data_reach_no_pickle():
@@ -203,7 +241,9 @@ def test_includes_are_looked_for_in_the_given_folders(tmp_path):
     code = "#include /pre/a.stan\nmodel { x ~ std_normal(); }"
     for folders in tmp_path, ["nowhere", str(tmp_path)]:
         assert ergode.Model(code=code, include_paths=folders).dim == 1
-    (fit,) = ergode.sample_many(code=code, datasets=[{}], include_paths=tmp_path, seed=1, draws=1e3)
+    (fit,) = ergode.sample_many(
+        code=code, datasets=[{}], include_paths=tmp_path, seed=1, draws=1e3
+    )
     assert fit["x"].shape == (4, 1000)
 
 
@@ -221,8 +261,12 @@ if os.fork() == 0:
     os._exit(int(model.log_density_gradient([1.0])[0] != -0.5))
 os._exit(os.waitstatus_to_exitcode(os.wait()[1]) != 0)
 """
-    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
+    pipes = dict(
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", script], text=True, **pipes
+    ) as process:
         assert process.stdout.readline() == "far\n"
         process.communicate("go\n")
     assert process.returncode == 0

@@ -1,4 +1,6 @@
-"""JAX targets compute in doubles, whatever the process has done before, and leave its own precision alone."""
+"""JAX targets compute in doubles, whatever the process has done before, and leave its
+own precision alone.
+"""
 
 import ergode
 import numpy as np
@@ -50,7 +52,9 @@ def test_numpyros_own_sampler_shares_its_arrays_with_a_target():
 
 def scanned(p, start):
     """Each element of `start + 3 p` is a standard normal."""
-    end, _ = jax.lax.scan(lambda last, _: (last + p, None), jnp.zeros_like(start) + start, length=3)
+    end, _ = jax.lax.scan(
+        lambda last, _: (last + p, None), jnp.zeros_like(start) + start, length=3
+    )
     return -0.5 * end @ end
 
 
@@ -70,10 +74,14 @@ def integrated():
     from jax.experimental.ode import odeint
 
     start, times = jnp.array([1.0, 2.0]), jnp.array([0.0, 3.0])
-    return lambda x: -0.5 * (odeint(lambda y, t, p: p + 0 * y, start, times, x[0])[1] ** 2).sum()
+    return lambda x: (
+        -0.5 * (odeint(lambda y, t, p: p + 0 * y, start, times, x[0])[1] ** 2).sum()
+    )
 
 
-@pytest.mark.parametrize("make", [lambda: of_a_global, lambda: jax.jit(Holder().log_density), integrated])
+@pytest.mark.parametrize(
+    "make", [lambda: of_a_global, lambda: jax.jit(Holder().log_density), integrated]
+)
 def test_loops_may_start_from_single_precision_arrays(make):
     fit = ergode.from_jax(make(), 1).sample(seed=1, chains=2)
     assert_moments(fit, "x[1]", -0.5, 18**-0.5)
@@ -81,13 +89,18 @@ def test_loops_may_start_from_single_precision_arrays(make):
 
 
 def test_so_may_those_of_a_numpyro_model_even_when_pickled():
-    numpyro, cloudpickle = pytest.importorskip("numpyro"), pytest.importorskip("cloudpickle")
+    numpyro, cloudpickle = (
+        pytest.importorskip("numpyro"),
+        pytest.importorskip("cloudpickle"),
+    )
 
     def model(*, start):
         p = numpyro.sample("p", numpyro.distributions.Normal(0, 1e4))
         numpyro.factor("end", scanned(p, start))
 
-    target = cloudpickle.loads(cloudpickle.dumps(ergode.from_numpyro(model, start=START)))
+    target = cloudpickle.loads(
+        cloudpickle.dumps(ergode.from_numpyro(model, start=START))
+    )
     assert_moments(target.sample(seed=1, chains=2), "p", -0.5, 18**-0.5)
 
 
@@ -96,4 +109,6 @@ def test_pickling_keeps_the_digits_of_doubles():
     with jax.enable_x64(True):
         y = jnp.array([1e8 + 3])
     target = ergode.from_jax(lambda x: -0.5 * ((y - 1e8 - x) ** 2).sum(), 1)
-    assert_moments(cloudpickle.loads(cloudpickle.dumps(target)).sample(seed=1), "x[1]", 3, 1)
+    assert_moments(
+        cloudpickle.loads(cloudpickle.dumps(target)).sample(seed=1), "x[1]", 3, 1
+    )

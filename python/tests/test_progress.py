@@ -37,14 +37,22 @@ def test_ctrl_c_keeps_the_draws(model, tmp_path):
 
 def test_ctrl_c_is_raised_if_there_is_nothing_to_keep(model):
     with pytest.raises(KeyboardInterrupt):
-        model.sample(progress=lambda _: signal.raise_signal(signal.SIGINT), warmup=10**12, method="nuts")
+        model.sample(
+            progress=lambda _: signal.raise_signal(signal.SIGINT),
+            warmup=10**12,
+            method="nuts",
+        )
 
     def log_density(x):
         if x == 0:
             os.kill(os.getpid(), signal.SIGINT)
         return -(x % 7)
 
-    system = ergode.System(lambda _: -100, log_density, ergode.kernels.gibbs(lambda x, it: x + (it.beta > 0)))
+    system = ergode.System(
+        lambda _: -100,
+        log_density,
+        ergode.kernels.gibbs(lambda x, it: x + (it.beta > 0)),
+    )
     with pytest.raises(KeyboardInterrupt):
         system.anneal(searches=1, speed=1e-9, max_stages=10**12)
 
@@ -58,7 +66,10 @@ def interrupt_in_terminal(*arguments):
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=theirs, env=environment
+        [sys.executable, *arguments],
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+        env=environment,
     ) as child:
         os.close(theirs)
         try:
@@ -75,7 +86,9 @@ def interrupt_in_terminal(*arguments):
 def test_a_terminal_has_bars_and_ctrl_c(tmp_path):
     assert interrupt_in_terminal("-c", SCRIPT) == (b"kept False True\n", 0)
     options = ["--draws", "1000000", "--thin", "1000", "--output", tmp_path]
-    assert interrupt_in_terminal("-m", "ergode", "sample", EXAMPLES / "funnel.stan", *options) == (b"", 130)
+    assert interrupt_in_terminal(
+        "-m", "ergode", "sample", EXAMPLES / "funnel.stan", *options
+    ) == (b"", 130)
     with pytest.warns(ergode.SamplingWarning, match="incomplete"):
         assert not ergode.load(tmp_path).complete
 
@@ -89,7 +102,8 @@ def test_a_notebook_has_bars_an_interrupt_and_a_display():
 
     def see(message):
         shown.append(
-            message["content"].get("data", {}).get("text/html") or message["content"].get("text", "")
+            message["content"].get("data", {}).get("text/html")
+            or message["content"].get("text", "")
         )
         if "/1000000" in shown[-1] and not interrupts:
             interrupts.append(manager.interrupt_kernel())
@@ -100,4 +114,7 @@ def test_a_notebook_has_bars_an_interrupt_and_a_display():
         client.stop_channels()
         manager.shutdown_kernel(now=True)
     assert reply["content"]["status"] == "ok"
-    assert all(text in "".join(shown) for text in ["<pre>chain 1 [", "kept False True", "Verdict: warning"])
+    assert all(
+        text in "".join(shown)
+        for text in ["<pre>chain 1 [", "kept False True", "Verdict: warning"]
+    )

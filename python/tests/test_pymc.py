@@ -31,7 +31,9 @@ def test_an_index_out_of_range_is_an_error(index):
 
 
 def raising_above(limit):
-    """A standard normal, whose density is a Python function that raises an exception above `limit`."""
+    """A standard normal, whose density is a Python function that raises an exception
+    above `limit`.
+    """
     from pytensor.graph.basic import Apply
     from pytensor.graph.op import Op
 
@@ -79,8 +81,12 @@ def test_names_and_labels_come_back_from_a_folder(tmp_path):
     for format in "csv", "parquet":
         fit.save(tmp_path / format, format=format)
         loaded = ergode.load(tmp_path / format)
-        assert list(loaded) == names and all((loaded[name] == fit[name]).all() for name in names)
+        assert list(loaded) == names and all(
+            (loaded[name] == fit[name]).all() for name in names
+        )
         for axis in coords:
             labels = loaded.to_arviz().posterior[axis]
-            assert labels.dtype == made[axis].dtype and list(labels.values) == list(made[axis].values)
+            assert labels.dtype == made[axis].dtype and list(labels.values) == list(
+                made[axis].values
+            )
     assert made["day"].dtype.kind == "M"

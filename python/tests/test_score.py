@@ -28,12 +28,16 @@ def test_each_method_finds_a_normal(method):
 
 
 def test_a_score_that_is_too_strong_is_caught():
-    assert not is_that_normal(score.generate(lambda *at: 1.5 * normal_score(*at), (200, 2, 3), seed=1))
+    assert not is_that_normal(
+        score.generate(lambda *at: 1.5 * normal_score(*at), (200, 2, 3), seed=1)
+    )
 
 
 def test_noise_and_score_are_one_model_and_the_seed_decides():
     options = dict(schedule=score.Preserving(0.1, 20, 50), seed=3)
-    noise = score.generate(lambda x, at: -at.noise * normal_score(x, at), 5, prediction="noise", **options)
+    noise = score.generate(
+        lambda x, at: -at.noise * normal_score(x, at), 5, prediction="noise", **options
+    )
     np.testing.assert_allclose(noise, score.generate(normal_score, 5, **options))
     assert (noise != score.generate(normal_score, 5, **options | dict(seed=4))).all()
 
@@ -81,7 +85,8 @@ def test_the_trained_network_finds_every_spot_both_ways():
         distances = np.linalg.norm(points[:, np.newaxis] - example["CENTRES"], axis=2)
         shares = np.bincount(distances.argmin(axis=1), minlength=8) / len(points)
         assert (abs(shares - 1 / 8) < 4 * np.sqrt(7 / 64 / len(points))).all()
-        # The data have 99% within three widths and 39% within one. The rest is the network's error.
+        # The data have 99% within three widths and 39% within one. The rest is the
+        # network's error.
         nearest = distances.min(axis=1) / example["WIDTH"]
         assert np.mean(nearest < 3) > 0.95 and 0.3 < np.mean(nearest < 1) < 0.5
 
@@ -101,7 +106,9 @@ def test_each_step_agrees_with_diffusers():
     with torch.no_grad():
         for time in scheduler.timesteps:
             noise = unet(theirs[-1], time).sample
-            theirs.append(scheduler.step(noise, time, theirs[-1], generator=generator).prev_sample)
+            theirs.append(
+                scheduler.step(noise, time, theirs[-1], generator=generator).prev_sample
+            )
 
     def gap(**changes):
         generator.manual_seed(1)

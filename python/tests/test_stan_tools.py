@@ -1,4 +1,6 @@
-"""A fit's folder loads in the real cmdstanpy, ArviZ, cmdstanr and brms, and their tables load here."""
+"""A fit's folder loads in the real cmdstanpy, ArviZ, cmdstanr and brms, and their
+tables load here.
+"""
 
 import json
 import os
@@ -11,7 +13,9 @@ import ergode
 import numpy as np
 import pytest
 
-pytestmark = pytest.mark.filterwarnings("ignore::ergode.VerdictWarning", "ignore:from_csv is deprecated")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ergode.VerdictWarning", "ignore:from_csv is deprecated"
+)
 
 # They differ in their columns, and in how the planned draws relate to those made.
 RUNS = {
@@ -39,7 +43,9 @@ def test_cmdstanpy_loads_a_folder(folders, model, tmp_path):
     cmdstanpy = pytest.importorskip("cmdstanpy")
     for folder, fit in folders.items():
         for given in folder, str(folder / "*.csv"), sorted(folder.glob("*.csv")):
-            assert np.array_equal(cmdstanpy.from_csv(given).draws(), np.stack(fit.rows, axis=1)), folder
+            assert np.array_equal(
+                cmdstanpy.from_csv(given).draws(), np.stack(fit.rows, axis=1)
+            ), folder
     mode, draws = (
         model.optimize(seed=1, output=tmp_path / "a"),
         model.pathfinder(seed=1, output=tmp_path / "b"),
@@ -54,7 +60,9 @@ def test_arviz_loads_a_folder(folders):
         loaded = [arviz.from_cmdstanpy(cmdstanpy.from_csv(folder))]
         if hasattr(arviz, "from_cmdstan"):
             loaded.append(arviz.from_cmdstan(str(folder / "*.csv")))
-        assert all(np.array_equal(data.posterior["y_new"], fit["y_new"]) for data in loaded), folder
+        assert all(
+            np.array_equal(data.posterior["y_new"], fit["y_new"]) for data in loaded
+        ), folder
 
 
 def test_cmdstanpys_table_of_all_chains_loads_here(folders, tmp_path):
@@ -68,17 +76,21 @@ def test_cmdstanpys_table_of_all_chains_loads_here(folders, tmp_path):
 
 
 def r(code, *arguments, needs):
-    """Runs R code, and returns what it printed. The test is skipped if R lacks the package."""
+    """Runs R code, and returns what it printed. The test is skipped if R lacks the
+    package.
+    """
     rscript = shutil.which(os.environ.get("ERGODE_RSCRIPT", "Rscript"))
     if rscript is None:
         pytest.skip("there is no Rscript")
     # Programs that come with R, such as make, lie beside it.
-    environment = os.environ | {"PATH": os.pathsep.join([os.environ["PATH"], str(Path(rscript).parent)])}
-    prelude = (
-        f'if (!requireNamespace("{needs}", quietly = TRUE)) quit(status = 77); given <- commandArgs(TRUE)'
-    )
+    environment = os.environ | {
+        "PATH": os.pathsep.join([os.environ["PATH"], str(Path(rscript).parent)])
+    }
+    prelude = f'if (!requireNamespace("{needs}", quietly = TRUE)) quit(status = 77); given <- commandArgs(TRUE)'
     command = [rscript, "-e", prelude, "-e", " ".join(code.split()), *arguments]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        command, env=environment, capture_output=True, text=True, check=False
+    )
     if result.returncode == 77:
         pytest.skip(f"R has no {needs}")
     assert result.returncode == 0, result.stdout + result.stderr
@@ -88,9 +100,18 @@ def r(code, *arguments, needs):
 @pytest.mark.parametrize(
     ("package", "draws"),
     [
-        ("cmdstanr", 'cmdstanr::as_cmdstan_fit(files, basename(folder) != "walk")$draws("y_new")[, , 7]'),
-        ("brms", 'rstan::extract(brms::read_csv_as_stanfit(files), "y_new", permuted = FALSE)[, , 7]'),
-        ("rstan", 'rstan::extract(rstan::read_stan_csv(files), "y_new", permuted = FALSE)[, , 7]'),
+        (
+            "cmdstanr",
+            'cmdstanr::as_cmdstan_fit(files, basename(folder) != "walk")$draws("y_new")[, , 7]',
+        ),
+        (
+            "brms",
+            'rstan::extract(brms::read_csv_as_stanfit(files), "y_new", permuted = FALSE)[, , 7]',
+        ),
+        (
+            "rstan",
+            'rstan::extract(rstan::read_stan_csv(files), "y_new", permuted = FALSE)[, , 7]',
+        ),
     ],
     ids=["cmdstanr", "brms", "rstan"],
 )
@@ -100,7 +121,9 @@ def test_r_loads_a_folder(folders, package, draws):
         writeLines(jsonlite::toJSON(as.vector({draws}), digits = NA)) }}"""
     lines = r(code, *folders, needs=package).splitlines()
     for fit, line in zip(folders.values(), lines, strict=True):
-        np.testing.assert_allclose(json.loads(line), fit["y_new"][..., 6].ravel(), rtol=1e-13)
+        np.testing.assert_allclose(
+            json.loads(line), fit["y_new"][..., 6].ravel(), rtol=1e-13
+        )
 
 
 def test_posteriors_table_of_all_chains_loads_here(folders, tmp_path):
@@ -108,16 +131,24 @@ def test_posteriors_table_of_all_chains_loads_here(folders, tmp_path):
     code = """fit <- cmdstanr::as_cmdstan_fit(Sys.glob(file.path(given[1], "*.csv")));
         write.csv(fit$draws(format = "df"), given[2])"""
     r(code, folder, tmp_path / "table.csv", needs="cmdstanr")
-    np.testing.assert_allclose(ergode.load(tmp_path / "table.csv")["mu"], folders[folder]["mu"], rtol=1e-13)
+    np.testing.assert_allclose(
+        ergode.load(tmp_path / "table.csv")["mu"], folders[folder]["mu"], rtol=1e-13
+    )
 
 
 def test_cmdstanr_shows_a_failing_verdict_as_brms_calls_it(tmp_path):
-    subprocess.run([sys.executable, "-m", "ergode", "cmdstan", tmp_path / "home"], check=True)
-    (tmp_path / "ridge.stan").write_text("parameters { real a, b; } model { 1 ~ normal(a + b, 1); }")
+    subprocess.run(
+        [sys.executable, "-m", "ergode", "cmdstan", tmp_path / "home"], check=True
+    )
+    (tmp_path / "ridge.stan").write_text(
+        "parameters { real a, b; } model { 1 ~ normal(a + b, 1); }"
+    )
     code = """cmdstanr::set_cmdstan_path(given[1]); model <- cmdstanr::cmdstan_model(given[2]);
         for (refresh in c(100, 0)) {
             fit <- model$sample(seed = 1, chains = 1, refresh = refresh, max_treedepth = 5,
                 show_exceptions = FALSE);
             cat("draws:", posterior::ndraws(fit$draws()), fill = TRUE) }"""
-    shown = r(code, tmp_path / "home", tmp_path / "ridge.stan", needs="cmdstanr").split("draws: 1000\n")
+    shown = r(code, tmp_path / "home", tmp_path / "ridge.stan", needs="cmdstanr").split(
+        "draws: 1000\n"
+    )
     assert ["Chain 1 Ergode warning:" in run for run in shown] == [True, True, False]

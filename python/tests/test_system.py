@@ -32,7 +32,9 @@ def independent(x, context):
 
 
 def draw(x, context):
-    x[context.site] = context.rng.normal(RHO * x[1 - context.site], ((1 - RHO**2) / context.beta) ** 0.5)
+    x[context.site] = context.rng.normal(
+        RHO * x[1 - context.site], ((1 - RHO**2) / context.beta) ** 0.5
+    )
 
 
 def nudge(x, context):
@@ -42,7 +44,9 @@ def nudge(x, context):
 
 
 def conditional(x, context):
-    return context.beta * log_density(x), context.beta * (RHO * x[::-1] - x) / (1 - RHO**2)
+    return context.beta * log_density(x), context.beta * (RHO * x[::-1] - x) / (
+        1 - RHO**2
+    )
 
 
 KERNELS = {
@@ -51,18 +55,24 @@ KERNELS = {
     "local": kernels.local_metropolis(nudge, lambda _, new: new).sweep(2),
     "gibbs": kernels.gibbs(draw).sweep(2),
     "slice": kernels.slice(at_site).sweep(2),
-    "local slice": kernels.slice(at_site, lambda x, context: context.beta * log_density(x)).sweep(2),
+    "local slice": kernels.slice(
+        at_site, lambda x, context: context.beta * log_density(x)
+    ).sweep(2),
     "block": kernels.block(lambda x, _: x, conditional),
     "combined": kernels.cycle(
         kernels.metropolis(walk),
-        kernels.mixture((1, kernels.gibbs(draw).sweep(2)), (3, kernels.metropolis(walk))),
+        kernels.mixture(
+            (1, kernels.gibbs(draw).sweep(2)), (3, kernels.metropolis(walk))
+        ),
     ),
 }
 
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_each_kernel_keeps_its_distribution(name):
-    system = ergode.System(start, log_density, KERNELS[name], observe=lambda x: {"x": x, "sum": x.sum()})
+    system = ergode.System(
+        start, log_density, KERNELS[name], observe=lambda x: {"x": x, "sum": x.sum()}
+    )
     fit = system.sample(seed=1, chains=2, warmup=200, draws=1500)
     assert_moments(fit, "x[2]", 0, 1)
     assert_moments(fit, "sum", 0, (2 + 2 * RHO) ** 0.5)
@@ -71,12 +81,22 @@ def test_each_kernel_keeps_its_distribution(name):
 def test_a_forgotten_hastings_ratio_would_be_seen():
     kernel = kernels.metropolis(lambda x, context: independent(x, context)[0]).sweep(2)
     with pytest.raises(AssertionError):
-        assert_moments(ergode.System(start, log_density, kernel).sample(seed=1, chains=2), "x[2]", 0, 1)
+        assert_moments(
+            ergode.System(start, log_density, kernel).sample(seed=1, chains=2),
+            "x[2]",
+            0,
+            1,
+        )
 
 
 def test_the_seed_decides_the_draws_whatever_the_threads():
     system = ergode.System(start, log_density, KERNELS["combined"])
-    assert_same(*(system.sample(seed=1, warmup=20, draws=20, threads=threads) for threads in (1, 3)))
+    assert_same(
+        *(
+            system.sample(seed=1, warmup=20, draws=20, threads=threads)
+            for threads in (1, 3)
+        )
+    )
 
 
 def test_tempering_weighs_modes_and_finds_the_evidence():
@@ -106,19 +126,31 @@ def test_annealing_sorts_a_list():
         kernels.metropolis(swap),
     )
     best = system.anneal(seed=1, searches=2)
-    assert (best.state, best.log_density, best.frozen, len(best.searches)) == ([0, 1, 2, 3, 4, 5], 0, True, 2)
+    assert (best.state, best.log_density, best.frozen, len(best.searches)) == (
+        [0, 1, 2, 3, 4, 5],
+        0,
+        True,
+        2,
+    )
     with pytest.raises(ValueError, match="speed"):
         system.anneal(speed=0)
 
 
 def test_a_conditional_must_heed_the_temperature():
-    assert ergode.System(start, log_density, KERNELS["gibbs"]).anneal(seed=1, searches=1).log_density > -1e-6
+    assert (
+        ergode.System(start, log_density, KERNELS["gibbs"])
+        .anneal(seed=1, searches=1)
+        .log_density
+        > -1e-6
+    )
     with pytest.raises(ValueError, match="ignores the temperature"):
         ergode.System(start, log_density, kernels.gibbs(lambda x, context: x)).anneal()
 
 
 @pytest.mark.parametrize("run", ["sample", "anneal"])
-@pytest.mark.parametrize("place", ["log_density", "metropolis", "gibbs", "slice", "block"])
+@pytest.mark.parametrize(
+    "place", ["log_density", "metropolis", "gibbs", "slice", "block"]
+)
 def test_an_exception_reaches_the_caller_with_its_traceback(place, run):
     def deep_inside(*_):
         raise LookupError("mine")
@@ -127,7 +159,9 @@ def test_an_exception_reaches_the_caller_with_its_traceback(place, run):
         system = ergode.System(start, deep_inside, KERNELS["slice"])
     else:
         arguments = [deep_inside] * (2 if place == "block" else 1)
-        system = ergode.System(start, log_density, getattr(kernels, place)(*arguments).sweep(10**9))
+        system = ergode.System(
+            start, log_density, getattr(kernels, place)(*arguments).sweep(10**9)
+        )
     with pytest.raises(LookupError, match="mine") as caught:
         getattr(system, run)()
     assert traceback.extract_tb(caught.tb)[-1].name == "deep_inside"
@@ -140,7 +174,9 @@ def test_an_exception_reaches_the_caller_with_its_traceback(place, run):
         (lambda: kernels.slice(lambda x, site: x[[site]]), "not a number or a copy"),
         (lambda: kernels.slice(lambda x, site: x), "moves one number"),
         (
-            lambda: kernels.local_metropolis(lambda x, _: kernels.Proposal(x + 1, 0), lambda _, x: x),
+            lambda: kernels.local_metropolis(
+                lambda x, _: kernels.Proposal(x + 1, 0), lambda _, x: x
+            ),
             "would change by",
         ),
         (lambda: kernels.mixture((-1, KERNELS["gibbs"])), "weights"),

@@ -33,7 +33,9 @@ def test_with_and_without_a_gradient():
     check(ergode.Target(log_density, dim=2).sample(seed=1))
     apart = ergode.Target(log_density, dim=2, gradient=gradient).sample(seed=1)
     check(apart)
-    assert_same(apart, ergode.Target(value_and_gradient=both, dim=2).sample(seed=1, threads=2))
+    assert_same(
+        apart, ergode.Target(value_and_gradient=both, dim=2).sample(seed=1, threads=2)
+    )
     with pytest.raises(ValueError, match="`nuts` needs a gradient"):
         ergode.Target(log_density, dim=2).sample(method="nuts")
 
@@ -44,12 +46,18 @@ def test_a_callback_may_keep_or_spoil_its_point_and_return_any_array():
         x[:] = np.nan
         return np.array(value), np.repeat(slopes, 2)[::2]
 
-    fits = [ergode.Target(value_and_gradient=f, dim=2).sample(seed=1, draws=20) for f in (both, spoiling)]
+    fits = [
+        ergode.Target(value_and_gradient=f, dim=2).sample(seed=1, draws=20)
+        for f in (both, spoiling)
+    ]
     assert_same(*fits)
 
 
 def test_a_rejected_point_needs_no_gradient():
-    target = ergode.Target(value_and_gradient=lambda x: (-x[0], [-1]) if x[0] > 0 else (-np.inf, None), dim=1)
+    target = ergode.Target(
+        value_and_gradient=lambda x: (-x[0], [-1]) if x[0] > 0 else (-np.inf, None),
+        dim=1,
+    )
     assert_moments(target.sample(seed=1, method="mala", draws=4000), "x[1]", 1, 1)
     with pytest.raises(ergode.SamplingError, match="the log density at .* is NaN"):
         ergode.Target(lambda x: np.nan, dim=2).sample()
@@ -58,7 +66,10 @@ def test_a_rejected_point_needs_no_gradient():
 def test_variables_split_the_point_last_index_fastest(tmp_path):
     centre = np.arange(7.0)
     target = ergode.Target(
-        value_and_gradient=lambda x: (-5e5 * np.sum((x - centre) ** 2), 1e6 * (centre - x)),
+        value_and_gradient=lambda x: (
+            -5e5 * np.sum((x - centre) ** 2),
+            1e6 * (centre - x),
+        ),
         variables={"layer.1": (), "net::w": (2, 3)},
         dims={"net::w": ["row", "column"]},
         coords={"column": np.array([10, 20, 30])},
@@ -66,10 +77,14 @@ def test_variables_split_the_point_last_index_fastest(tmp_path):
     fit = target.sample(seed=1, draws=20, output=tmp_path)
     for each in [fit, ergode.load(tmp_path)]:
         assert list(each) == ["layer.1", "net::w"]
-        np.testing.assert_allclose(each["net::w"][3, -1], [[1, 2, 3], [4, 5, 6]], atol=0.01)
+        np.testing.assert_allclose(
+            each["net::w"][3, -1], [[1, 2, 3], [4, 5, 6]], atol=0.01
+        )
     assert list(target.sample(draws=1, keep="net::w")) == ["net::w"]
     pytest.importorskip("arviz")
-    assert ergode.load(tmp_path).to_arviz().posterior["net::w"].sel(column=30).shape == (4, 20, 2)
+    assert ergode.load(tmp_path).to_arviz().posterior["net::w"].sel(
+        column=30
+    ).shape == (4, 20, 2)
 
 
 def test_constrain_gives_the_draws():
@@ -77,9 +92,9 @@ def test_constrain_gives_the_draws():
         return {"outer": np.outer(x, [1, 2, 3]), "scale": np.exp(x[0])}
 
     plain = ergode.Target(value_and_gradient=both, dim=2).sample(seed=1, draws=20)["x"]
-    fit = ergode.Target(value_and_gradient=both, dim=2, constrain=constrain, derived=["outer"]).sample(
-        seed=1, draws=20
-    )
+    fit = ergode.Target(
+        value_and_gradient=both, dim=2, constrain=constrain, derived=["outer"]
+    ).sample(seed=1, draws=20)
     assert list(fit) == ["scale", "outer"]
     np.testing.assert_allclose(fit["scale"], np.exp(plain[..., 0]))
     np.testing.assert_array_equal(fit["outer"], plain[..., None] * [1, 2, 3])
@@ -96,7 +111,9 @@ def test_starting_points():
     np.testing.assert_allclose(first([5, 6]), [[5, 6]] * 4)
     partly = first({"b": 9}, start=100, spread=1)
     assert (
-        np.allclose(partly[:, 1], 9) and (abs(partly[:, 0] - 100) < 1).all() and np.ptp(partly[:, 0]) > 0.01
+        np.allclose(partly[:, 1], 9)
+        and (abs(partly[:, 0] - 100) < 1).all()
+        and np.ptp(partly[:, 0]) > 0.01
     )
     drawn = first(start=lambda rng: rng.normal(50, 1, 2))
     assert (abs(drawn - 50) < 5).all() and np.ptp(drawn[:, 0]) > 0.01
@@ -105,7 +122,9 @@ def test_starting_points():
 
 def test_integer_coordinates():
     # A fair die, and a normal around it.
-    fit = ergode.Target(lambda x: -0.125 * (x[1] - x[0]) ** 2, dim=2, integers={0: (1, 6)}).sample(seed=1)
+    fit = ergode.Target(
+        lambda x: -0.125 * (x[1] - x[0]) ** 2, dim=2, integers={0: (1, 6)}
+    ).sample(seed=1)
     assert set(fit["x"][..., 0].flat) == {1, 2, 3, 4, 5, 6}
     assert_moments(fit, "x[2]", 3.5, (4 + 35 / 12) ** 0.5)
 
@@ -141,15 +160,25 @@ def test_a_metric_of_ones_own():
     def sample(draws, **given):
         target = ergode.Target(value_and_gradient=both, dim=2, **given)
         return target.sample(
-            method="riemannian", seed=1, chains=2, draws=draws, warmup=0, step_size=0.4, steps=4
+            method="riemannian",
+            seed=1,
+            chains=2,
+            draws=draws,
+            warmup=0,
+            step_size=0.4,
+            steps=4,
         )
 
     exact = sample(400, metric=metric, metric_derivative=derivative)
     check(exact)
     # A derivative with its axes mixed up would not keep the energy.
     assert exact["accept_stat__"].mean() > 0.95
-    np.testing.assert_allclose(sample(5, metric=metric)["x"], exact["x"][:, :5], atol=1e-6)
-    assert sample(50, hessian=lambda x: np.diag(-(SD**-2)))["accept_stat__"].mean() > 0.95
+    np.testing.assert_allclose(
+        sample(5, metric=metric)["x"], exact["x"][:, :5], atol=1e-6
+    )
+    assert (
+        sample(50, hessian=lambda x: np.diag(-(SD**-2)))["accept_stat__"].mean() > 0.95
+    )
 
 
 @pytest.mark.parametrize("role", ["log_density", "gradient", "constrain", "start"])
@@ -169,17 +198,32 @@ def test_an_exception_reaches_the_caller_with_its_traceback(role):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        (dict(log_density=lambda x: None), "log density must be a number, not NoneType"),
+        (
+            dict(log_density=lambda x: None),
+            "log density must be a number, not NoneType",
+        ),
         (dict(log_density=lambda x: x), r"not an array of shape \(2,\)"),
-        (dict(log_density=log_density, gradient=lambda x: None), "gradient must be an array"),
-        (dict(log_density=log_density, gradient=lambda x: [1]), "must have 2 values, but has 1"),
+        (
+            dict(log_density=log_density, gradient=lambda x: None),
+            "gradient must be an array",
+        ),
+        (
+            dict(log_density=log_density, gradient=lambda x: [1]),
+            "must have 2 values, but has 1",
+        ),
         (dict(value_and_gradient=log_density), "must be a pair"),
         (dict(log_density="f"), "must be a function"),
         (dict(log_density=3), "not the address of a function"),
         (dict(log_density=log_density, variables={"a": 3}), "3 values, but `dim` is 2"),
         (dict(log_density=log_density, variables={"a\nb": 2}), "can't name a column"),
-        (dict(log_density=log_density, dims={"x": ["i"]}, coords={"i": [1]}), "`i` has 1 labels"),
-        (dict(log_density=log_density, start=[1, 2, 3]), "`start` must be 2 finite numbers"),
+        (
+            dict(log_density=log_density, dims={"x": ["i"]}, coords={"i": [1]}),
+            "`i` has 1 labels",
+        ),
+        (
+            dict(log_density=log_density, start=[1, 2, 3]),
+            "`start` must be 2 finite numbers",
+        ),
         (dict(log_density=log_density, integers={2: (0, 1)}), "an index below 2"),
         (
             dict(log_density=ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(abs)),
@@ -195,7 +239,9 @@ def test_mistakes_are_named(given, message):
 @pytest.fixture(scope="module")
 def compiled():
     numba = pytest.importorskip("numba")
-    signature = "float64(int64, CPointer(float64), CPointer(float64), CPointer(float64))"
+    signature = (
+        "float64(int64, CPointer(float64), CPointer(float64), CPointer(float64))"
+    )
 
     @numba.cfunc(signature)
     def value_and_gradient(dim, x, slopes, data):
@@ -216,7 +262,9 @@ def test_compiled_callbacks(compiled):
     fit = target.sample(seed=1)
     check(fit)
     assert fit.record["settings"]["threads"] is None
-    by_address = ergode.Target(value_and_gradient=compiled.address, dim=2, user_data=data.ctypes.data)
+    by_address = ergode.Target(
+        value_and_gradient=compiled.address, dim=2, user_data=data.ctypes.data
+    )
     assert_same(fit, by_address.sample(seed=1))
     with pytest.raises(TypeError, match="can't be pickled"):
         pickle.dumps(by_address)
@@ -239,7 +287,9 @@ def test_c_function_pointers_run_on_several_threads():
     def constrain(dim, x, values, _):
         values[0], values[1] = x[0], 2 * x[0]
 
-    fit = ergode.Target(value, dim=1, constrain=constrain, variables={"y": 2}).sample(seed=1, threads=2)
+    fit = ergode.Target(value, dim=1, constrain=constrain, variables={"y": 2}).sample(
+        seed=1, threads=2
+    )
     assert len(threads) == 2
     assert_moments(fit, "y[2]", 0, 2)
 
@@ -266,7 +316,9 @@ def test_compiled_callbacks_run_while_python_holds_the_gil():
     sys.setswitchinterval(100)
     try:
         with pytest.raises(StopIteration):
-            ergode.Target(counting, dim=1, user_data=calls).sample(chains=1, thin=10**9, progress=watch)
+            ergode.Target(counting, dim=1, user_data=calls).sample(
+                chains=1, thin=10**9, progress=watch
+            )
     finally:
         sys.setswitchinterval(interval)
     assert gains[-1] > 0

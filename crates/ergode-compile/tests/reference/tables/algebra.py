@@ -1,7 +1,9 @@
-"""Prints algebra.jsonl, or solvers.jsonl if given `solvers`: containers and solvers, by mpmath.
+"""Prints algebra.jsonl, or solvers.jsonl if given `solvers`: containers and solvers, by
+mpmath.
 
-A case is a Stan expression in the variables below, and the same thing from its definition. The log
-density is a weighted sum of the result, and the gradient is by central differences.
+A case is a Stan expression in the variables below, and the same thing from its
+definition. The log density is a weighted sum of the result, and the gradient is by
+central differences.
 """
 
 # A case calls its definition at once, so the definition may read a loop's variable.
@@ -28,7 +30,10 @@ VARIABLES = {
     "D": ("matrix[2, 2]", [[1.1, -0.4], [0.6, 0.3]]),
     "E": (
         "matrix[5, 5]",
-        [[(7 * i + 3 * j * j + i * j) % 11 / 4 - 1.25 for j in range(5)] for i in range(5)],
+        [
+            [(7 * i + 3 * j * j + i * j) % 11 / 4 - 1.25 for j in range(5)]
+            for i in range(5)
+        ],
     ),
 }
 
@@ -42,30 +47,48 @@ def entries(value):
 
 def case(expression, definition, functions=""):
     names = list(inspect.signature(definition).parameters)
-    values = [mp.matrix(v) if isinstance(v, list) else mp.mpf(v) for v in (VARIABLES[n][1] for n in names)]
+    values = [
+        mp.matrix(v) if isinstance(v, list) else mp.mpf(v)
+        for v in (VARIABLES[n][1] for n in names)
+    ]
     point = [entry for value in values for entry in entries(value)]
 
     def result(point):
         rest = iter(point)
 
         def columns(like):
-            return mp.matrix([[next(rest) for _ in range(like.rows)] for _ in range(like.cols)]).T
+            return mp.matrix(
+                [[next(rest) for _ in range(like.rows)] for _ in range(like.cols)]
+            ).T
 
-        return definition(*(columns(v) if isinstance(v, mp.matrix) else next(rest) for v in values))
+        return definition(
+            *(columns(v) if isinstance(v, mp.matrix) else next(rest) for v in values)
+        )
 
     def density(moved=None, step=0):
-        found = entries(result([p + (step if i == moved else 0) for i, p in enumerate(point)]))
+        found = entries(
+            result([p + (step if i == moved else 0) for i, p in enumerate(point)])
+        )
         return sum(mp.sin(i + 1) * entry for i, entry in enumerate(found))
 
     step, count = mp.mpf(10) ** -12, len(entries(result(point)))
-    gradient = [float((density(i, step) - density(i, -step)) / (2 * step)) for i in range(len(point))]
+    gradient = [
+        float((density(i, step) - density(i, -step)) / (2 * step))
+        for i in range(len(point))
+    ]
     total = f"sin(1) * {expression}"
     if count > 1:
-        total = f"sin(linspaced_row_vector({count}, 1, {count})) * to_vector({expression})"
+        total = (
+            f"sin(linspaced_row_vector({count}, 1, {count})) * to_vector({expression})"
+        )
     declared = " ".join(f"{VARIABLES[name][0]} {name};" for name in names)
     program = f"parameters {{ {declared} }} model {{ target += {total}; }}"
     program = f"functions {{ {functions} }} {program}" if functions else program
-    numbers = {"point": [float(p) for p in point], "log_density": float(density()), "gradient": gradient}
+    numbers = {
+        "point": [float(p) for p in point],
+        "log_density": float(density()),
+        "gradient": gradient,
+    }
     print(json.dumps({"program": program, **numbers}))
 
 
@@ -84,14 +107,18 @@ def orthonormal(M):
 
 
 def completed(M):
-    """The full Q of a 3 by 2 matrix, whose last column comes from Householder's reflections."""
+    """The full Q of a 3 by 2 matrix, whose last column comes from Householder's
+    reflections.
+    """
     full, _ = mp.qr(M)
     return entries(orthonormal(M)) + entries(full[:, 2])
 
 
 def kernel(of_distance, points, others, scales):
     def distance(a, b):
-        return mp.norm([(p - q) / scale for p, q, scale in zip(a, b, scales, strict=False)])
+        return mp.norm(
+            [(p - q) / scale for p, q, scale in zip(a, b, scales, strict=False)]
+        )
 
     return mp.matrix([[of_distance(distance(a, b)) for b in others] for a in points])
 
@@ -103,9 +130,15 @@ def softmax(values):
 def all_paths(log_omega, Gamma, rho):
     def weight(path):
         moves = mp.fprod(Gamma[a][b] for a, b in itertools.pairwise(path))
-        return rho[path[0]] * moves * mp.exp(sum(log_omega[state, t] for t, state in enumerate(path)))
+        return (
+            rho[path[0]]
+            * moves
+            * mp.exp(sum(log_omega[state, t] for t, state in enumerate(path)))
+        )
 
-    return mp.log(sum(map(weight, itertools.product(range(len(rho)), repeat=log_omega.cols))))
+    return mp.log(
+        sum(map(weight, itertools.product(range(len(rho)), repeat=log_omega.cols)))
+    )
 
 
 def containers():
@@ -114,7 +147,10 @@ def containers():
     case("w[sort_indices_desc(v)]", lambda v, w: [w[2], w[0], w[1]])
     case(
         "to_vector(E)[sort_indices_asc(to_vector(E) + linspaced_vector(25, 0, 0.01))]",
-        lambda E: [entries(E)[i] for i in sorted(range(25), key=lambda i: entries(E)[i] + i / 2400)],
+        lambda E: [
+            entries(E)[i]
+            for i in sorted(range(25), key=lambda i: entries(E)[i] + i / 2400)
+        ],
     )
     case("rank(v, 3) * x", lambda v, x: 2 * x)
     case("quad_form_sym(A + A', v)", lambda A, v: v.T * (A + A.T) * v)
@@ -149,7 +185,10 @@ def containers():
     case("qr_R(B)", lambda B: mp.matrix((orthonormal(B).T * B).tolist() + [[0, 0]]))
     case("qr(B).1 * qr(B).2 + qr_thin(B).1 * qr_thin(B).2", lambda B: 2 * B)
     spectral = "eigendecompose_sym(A + A')"
-    case(f"diag_post_multiply({spectral}.1, exp({spectral}.2)) * {spectral}.1'", lambda A: mp.expm(A + A.T))
+    case(
+        f"diag_post_multiply({spectral}.1, exp({spectral}.2)) * {spectral}.1'",
+        lambda A: mp.expm(A + A.T),
+    )
     case("singular_values(B)", lambda B: mp.svd_r(B, compute_uv=False))
     case("singular_values(E[:3])", lambda E: mp.svd_r(E[:3, :], compute_uv=False))
     case("svd_U(B) * svd_V(B)'", lambda B: B * mp.sqrtm(B.T * B) ** -1)
@@ -157,7 +196,10 @@ def containers():
     case("generalized_inverse(A)", lambda A: A**-1)
     case("generalized_inverse(x * identity_matrix(2))", lambda x: mp.eye(2) / x)
     case("generalized_inverse(B')", lambda B: B * (B.T * B) ** -1)
-    case("generalized_inverse(v * w')", lambda v, w: w * v.T / (mp.norm(v) * mp.norm(w)) ** 2)
+    case(
+        "generalized_inverse(v * w')",
+        lambda v, w: w * v.T / (mp.norm(v) * mp.norm(w)) ** 2,
+    )
 
     sparse = "4, 3, append_row(w, x), {3, 1, 2, 1}, {1, 3, 3, 4, 5}"
 
@@ -171,12 +213,16 @@ def containers():
     for times in 1, 4:
         case(
             f"hmm_marginal(E[:3, :{times}] - 900, {transitions}, softmax(v))",
-            lambda E, A, v: all_paths(E[:3, :times] - 900, [softmax(row) for row in A.tolist()], softmax(v)),
+            lambda E, A, v: all_paths(
+                E[:3, :times] - 900, [softmax(row) for row in A.tolist()], softmax(v)
+            ),
         )
     chains = "[softmax(E[1]')', softmax(E[2]')', softmax(E[3]')', softmax(E[4]')', softmax(E[5]')']"
     case(
         f"hmm_marginal(x * E[:, :3], {chains}, uniform_simplex(5))",
-        lambda E, x: all_paths(x * E[:, :3], [softmax(row) for row in E.tolist()], [mp.mpf(1) / 5] * 5),
+        lambda E, x: all_paths(
+            x * E[:, :3], [softmax(row) for row in E.tolist()], [mp.mpf(1) / 5] * 5
+        ),
     )
 
     root3, root5 = mp.sqrt(3), mp.sqrt(5)
@@ -191,16 +237,30 @@ def containers():
             return x * x * kernel(shape, P.tolist(), Q.tolist(), scales)
 
         case(f"gp_{name}_cov({line}, x, y)", lambda v, x, y: cov(x, v, v, [y]))
-        case(f"gp_{name}_cov({plane}, {other}, x, y)", lambda B, D, x, y: cov(x, B, D, [y, y]))
-        case(f"gp_{name}_cov({plane}, x, {{y, z}})", lambda B, x, y, z: cov(x, B, B, [y, z]))
+        case(
+            f"gp_{name}_cov({plane}, {other}, x, y)",
+            lambda B, D, x, y: cov(x, B, D, [y, y]),
+        )
+        case(
+            f"gp_{name}_cov({plane}, x, {{y, z}})",
+            lambda B, x, y, z: cov(x, B, B, [y, z]),
+        )
 
     def periodic(x, y, z, P, Q):
         return kernel(
-            lambda r: x * x * mp.exp(-2 * (mp.sin(mp.pi * r) / y) ** 2), P.tolist(), Q.tolist(), [z, z]
+            lambda r: x * x * mp.exp(-2 * (mp.sin(mp.pi * r) / y) ** 2),
+            P.tolist(),
+            Q.tolist(),
+            [z, z],
         )
 
-    case(f"gp_periodic_cov({line}, x, y, z)", lambda v, x, y, z: periodic(x, y, z, v, v))
-    case(f"gp_periodic_cov({plane}, {other}, x, y, z)", lambda B, D, x, y, z: periodic(x, y, z, B, D))
+    case(
+        f"gp_periodic_cov({line}, x, y, z)", lambda v, x, y, z: periodic(x, y, z, v, v)
+    )
+    case(
+        f"gp_periodic_cov({plane}, {other}, x, y, z)",
+        lambda B, D, x, y, z: periodic(x, y, z, B, D),
+    )
     case(f"gp_dot_prod_cov({line}, x)", lambda v, x: v * v.T + x * x)
     case(f"gp_dot_prod_cov({plane}, {other}, x)", lambda B, D, x: B * D.T + x * x)
 
@@ -214,8 +274,16 @@ def containers():
 
     constant = 2 * mp.log(2 * mp.sqrt(2 * mp.pi))
     case("reduce_sum(part_lupdf, {1, 2.5}, 1, x, 2)", lambda x: squares(x), part)
-    case("reduce_sum_static(part_lpdf, {1, 2.5}, 9, x, 2)", lambda x: squares(x) - constant, part)
-    case("reduce_sum(part_lupdf, {x, y}, 1, 0, 1)", lambda x, y: 12 - (x * x + y * y) / 2, part)
+    case(
+        "reduce_sum_static(part_lpdf, {1, 2.5}, 9, x, 2)",
+        lambda x: squares(x) - constant,
+        part,
+    )
+    case(
+        "reduce_sum(part_lupdf, {x, y}, 1, 0, 1)",
+        lambda x, y: 12 - (x * x + y * y) / 2,
+        part,
+    )
     case("(x + reduce_sum(part_lpdf, zeros_array(0), 1, x, 2))", lambda x: x, part)
     job = "vector job(vector a, vector b, data array[] real r, array[] int n) "
     job += "{ return (a .* b)[:n[1]] + r[1]; }"
@@ -241,7 +309,11 @@ def solvers():
     # These have no formula.
     halving = "real n = 1; while (n < 4 + dot_self(s)) n *= 2; return n * M * s / n;"
     case(f"ode_rk45_tol(f, v, x, {{y}}, {tight}, A)[1]", flow, ode(halving))
-    case(f"ode_bdf_tol(f, v, x, {{y}}, {tight}, inverse(A))[1]", flow, ode("return M \\ s;"))
+    case(
+        f"ode_bdf_tol(f, v, x, {{y}}, {tight}, inverse(A))[1]",
+        flow,
+        ode("return M \\ s;"),
+    )
 
     # The second state is tied to the first by a constraint that the arguments change.
     tied = (
@@ -277,7 +349,11 @@ def solvers():
         return [mp.lambertw(x), mp.lambertw(x) * y * 0.75]
 
     case("algebra_solver(f, [0, 0]', [x, y]', {1.5}, {2})", lambert, old)
-    case("algebra_solver_newton(f, [3, 3]', [x, y]', {1.5}, {2}, 1e-3, 1e-8, 50.0)", lambert, old)
+    case(
+        "algebra_solver_newton(f, [3, 3]', [x, y]', {1.5}, {2}, 1e-3, 1e-8, 50.0)",
+        lambert,
+        old,
+    )
 
     def integral(body, low, high, definition, arguments="{x, y}, {0.5}"):
         f = f"real f(real u, real uc, array[] real p, array[] real r, array[] int n) {{ return {body}; }}"
@@ -290,11 +366,20 @@ def solvers():
     integral(bell, below, "-z", lambda x, y, z: mp.ncdf(-z, x, y))
     integral(bell, "-z", above, lambda x, y, z: 1 - mp.ncdf(-z, x, y))
     integral(bell, "z", "z", lambda x, y, z: 0)
-    integral(f"exp(n[1] * u) * {bell}", below, above, lambda x, y: mp.exp(2 * x + 2 * y * y))
+    integral(
+        f"exp(n[1] * u) * {bell}", below, above, lambda x, y: mp.exp(2 * x + 2 * y * y)
+    )
     integral("u^(p[1] - 1) * exp(-p[2] * u)", 0, above, lambda x, y: mp.gamma(x) / y**x)
     integral("p[2] / (p[1] + u * u)", below, above, lambda x, y: mp.pi * y / mp.sqrt(x))
-    integral("u^(p[1] - 1) * (u > r[1] ? uc : 1 - u)^(p[2] - 2)", 0, 1, lambda x, y: mp.beta(x, y - 1))
-    integral("determinant([[u, p[1]], [p[2], u]])", 0, 1, lambda x, y: mp.mpf(1) / 3 - x * y)
+    integral(
+        "u^(p[1] - 1) * (u > r[1] ? uc : 1 - u)^(p[2] - 2)",
+        0,
+        1,
+        lambda x, y: mp.beta(x, y - 1),
+    )
+    integral(
+        "determinant([[u, p[1]], [p[2], u]])", 0, 1, lambda x, y: mp.mpf(1) / 3 - x * y
+    )
     plain = "real f(real u, real uc, vector b) { return exp(b[1] * u); }"
 
     def grown(v, x):
@@ -311,7 +396,9 @@ def solvers():
         "real total(real a) { real sum = 0; "
         f"for (i in 1:20) sum += integrate_1d_double_exponential(f, 0, {above}, i / 4.0, a); return sum; }}"
     )
-    case("total(x)", lambda x: sum(1 / (x + mp.mpf(i) / 4) for i in range(1, 21)), shared)
+    case(
+        "total(x)", lambda x: sum(1 / (x + mp.mpf(i) / 4) for i in range(1, 21)), shared
+    )
 
 
 solvers() if sys.argv[1:] == ["solvers"] else containers()

@@ -1,6 +1,8 @@
-"""Prints from_cmdstan.jsonl, for the densities that stanli lacks or drops other terms from.
+"""Prints from_cmdstan.jsonl, for the densities that stanli lacks or drops other terms
+from.
 
-A compilation is slow, so they are all terms of one program. The argument is CmdStan's folder.
+A compilation is slow, so they are all terms of one program. The argument is CmdStan's
+folder.
 """
 
 import csv
@@ -42,30 +44,62 @@ def statements() -> Iterator[str]:
 
 
 def run(source: str, cmdstan: Path, folder: Path) -> dict[str, object]:
-    model, inputs, output = folder / "model", folder / "point.json", folder / "output.csv"
+    model, inputs, output = (
+        folder / "model",
+        folder / "point.json",
+        folder / "output.csv",
+    )
     model.with_suffix(".stan").write_text(source)
     subprocess.run(
-        ["make", "PRECOMPILED_HEADERS=true", "O=0", model], cwd=cmdstan, check=True, stdout=sys.stderr
+        ["make", "PRECOMPILED_HEADERS=true", "O=0", model],
+        cwd=cmdstan,
+        check=True,
+        stdout=sys.stderr,
     )
-    # Its table has a numbered row for each dimension, whether or not its finite differences agree.
+    # Its table has a numbered row for each dimension, whether or not its finite
+    # differences agree.
     diagnosis = subprocess.run(
-        [model, "diagnose", "random", "seed=1"], cwd=folder, check=False, capture_output=True
+        [model, "diagnose", "random", "seed=1"],
+        cwd=folder,
+        check=False,
+        capture_output=True,
     )
     dimension = len(re.findall(rb"(?m)^ +\d+ +-?\d", diagnosis.stdout))
-    point = list(itertools.islice(itertools.cycle([0.3, -0.4, 0.1, 0.6, -0.2, 0.5, -0.7]), dimension))
+    point = list(
+        itertools.islice(
+            itertools.cycle([0.3, -0.4, 0.1, 0.6, -0.2, 0.5, -0.7]), dimension
+        )
+    )
     inputs.write_text(json.dumps({"params_r": point}))
-    arguments = ["log_prob", f"unconstrained_params={inputs}", "output", f"file={output}", "sig_figs=18"]
+    arguments = [
+        "log_prob",
+        f"unconstrained_params={inputs}",
+        "output",
+        f"file={output}",
+        "sig_figs=18",
+    ]
     subprocess.run([model, *arguments], check=True, stdout=sys.stderr)
-    *_, row = csv.reader(line for line in output.read_text().splitlines() if not line.startswith("#"))
+    *_, row = csv.reader(
+        line for line in output.read_text().splitlines() if not line.startswith("#")
+    )
     value, *gradient = map(float, row)
-    return {"program": source, "point": point, "log_density": value, "gradient": gradient}
+    return {
+        "program": source,
+        "point": point,
+        "log_density": value,
+        "gradient": gradient,
+    }
 
 
 body = " ".join(f"{statement};" for statement in statements())
 data = " ".join(
-    f"{kind} {name}0 = {value};" for name, (kind, value) in VARIABLES.items() if f"{name}0" in body
+    f"{kind} {name}0 = {value};"
+    for name, (kind, value) in VARIABLES.items()
+    if f"{name}0" in body
 )
 free = " ".join(f"{VARIABLES[name][0]} {name};" for name in named(body))
 with tempfile.TemporaryDirectory() as scratch:
-    program = f"transformed data {{ {data} }} parameters {{ {free} }} model {{ {body} }}"
+    program = (
+        f"transformed data {{ {data} }} parameters {{ {free} }} model {{ {body} }}"
+    )
     print(json.dumps(run(program, Path(sys.argv[1]), Path(scratch))))

@@ -23,7 +23,9 @@ DRAWS = {
     "uniform_rng(1, 3)": stats.uniform(1, 2),
     "bernoulli_rng(0.3)": stats.bernoulli(0.3),
     "bernoulli_logit_rng(1)": stats.bernoulli(expit(1)),
-    "bernoulli_logit_glm_rng([[1, 2], [3, -1]], [0, 0.5]', [0.2, 2]')[2]": stats.bernoulli(expit(-0.9)),
+    "bernoulli_logit_glm_rng([[1, 2], [3, -1]], [0, 0.5]', [0.2, 2]')[2]": stats.bernoulli(
+        expit(-0.9)
+    ),
     "binomial_rng(9, 0.3)": stats.binom(9, 0.3),
     "binomial_rng(5000, 0.8)": stats.binom(5000, 0.8),
     "poisson_rng(4)": stats.poisson(4),
@@ -69,12 +71,18 @@ DRAWS = {
     "multinomial_rng([0.2, 0.3, 0, 0.5]', 20)[2]": stats.binom(20, 0.3),
     "multinomial_logit_rng(log([2, 3, 5]'), 20)[1]": stats.binom(20, 0.2),
     "dirichlet_multinomial_rng([1, 2, 0.5]', 9)[2]": stats.betabinom(9, 2, 1.5),
-    "sum(multi_student_t_rng(3, [1, 2]', [[1, 0.5], [0.5, 4]]))": stats.t(3, 3, np.sqrt(6)),
+    "sum(multi_student_t_rng(3, [1, 2]', [[1, 0.5], [0.5, 4]]))": stats.t(
+        3, 3, np.sqrt(6)
+    ),
     "sum(multi_student_t_cholesky_rng(3, [1, 2]', [[1, 0], [2, 4]]))": stats.t(3, 3, 5),
     "sum(wishart_rng(3.5, [[1, 0.5], [0.5, 4]]))": stats.chi2(3.5, scale=6),
-    "sum(tcrossprod(wishart_cholesky_rng(3.5, [[1, 0], [2, 4]])))": stats.chi2(3.5, scale=25),
+    "sum(tcrossprod(wishart_cholesky_rng(3.5, [[1, 0], [2, 4]])))": stats.chi2(
+        3.5, scale=25
+    ),
     "sum(inv_wishart_rng(3.5, [[1, 0.5], [0.5, 4]]))": stats.invgamma(1.25, scale=3),
-    "square(inv_wishart_cholesky_rng(3.5, [[2, 0], [2, 4]])[1, 1])": stats.invgamma(1.25, scale=2),
+    "square(inv_wishart_cholesky_rng(3.5, [[2, 0], [2, 4]])[1, 1])": stats.invgamma(
+        1.25, scale=2
+    ),
     # These hold only if separate calls, and the elements of one call, are independent.
     "std_normal_rng() + std_normal_rng()": stats.norm(0, np.sqrt(2)),
     "sum(normal_rng(zeros_vector(25), 1))": stats.norm(0, 5),
@@ -82,6 +90,16 @@ DRAWS = {
 }
 
 for draw, distribution in DRAWS.items():
-    cuts = np.unique(distribution.ppf([0.005, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.995]))
+    cuts = np.unique(
+        distribution.ppf([0.005, 0.03, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.995])
+    )
     cuts = cuts[distribution.cdf(cuts) < 1]
-    print(json.dumps({"draw": draw, "cuts": cuts.tolist(), "probabilities": distribution.cdf(cuts).tolist()}))
+    print(
+        json.dumps(
+            {
+                "draw": draw,
+                "cuts": cuts.tolist(),
+                "probabilities": distribution.cdf(cuts).tolist(),
+            }
+        )
+    )

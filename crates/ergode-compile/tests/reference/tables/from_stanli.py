@@ -1,4 +1,6 @@
-"""Prints from_stanli.jsonl: a small program for each part of the library, with stanli's exact result."""
+"""Prints from_stanli.jsonl: a small program for each part of the library, with stanli's
+exact result.
+"""
 
 import itertools
 import json
@@ -68,7 +70,13 @@ exp_mod_normal v r p k; skew_normal v r p q; skew_double_exponential v r p u; gu
 loglogistic c p k; pareto h u p; pareto_type_2 c l p k; von_mises v r p; multi_normal_prec V v S
 """
 # Stan approximates the derivatives of these, so from_mpmath.py has them.
-APPROXIMATE = {"normal_lcdf", "normal_lccdf", "std_normal_lcdf", "std_normal_lccdf", "beta_cdf"}
+APPROXIMATE = {
+    "normal_lcdf",
+    "normal_lccdf",
+    "std_normal_lcdf",
+    "std_normal_lccdf",
+    "beta_cdf",
+}
 
 TRUNCATIONS = """
 u ~ cauchy(r, p) T[0, ]; u ~ logistic(r, p) T[, 2]; s ~ logistic(v, p) T[-1, 2]
@@ -80,7 +88,9 @@ square inv inv_square exp2 expm1 sin cos tan atan sinh cosh tanh abs floor ceil 
 inv_cloglog log1p_exp log_inv_logit log1m_inv_logit erfc Phi Phi_approx softmax log_softmax cumulative_sum
 reverse diag_matrix to_matrix to_array_1d
 """
-OF_PROBABILITIES = "sqrt inv_sqrt log2 log10 log1p log1m atanh logit lgamma digamma inv_Phi"
+OF_PROBABILITIES = (
+    "sqrt inv_sqrt log2 log10 log1p log1m atanh logit lgamma digamma inv_Phi"
+)
 
 SCALARS = """
 log_sum_exp(r, q); log_sum_exp(M); log_sum_exp(a); log_diff_exp(r + p, r); log1m_exp(-p); log_mix(u, r, q)
@@ -122,9 +132,17 @@ def named(text: str) -> list[str]:
 
 
 def program(statements: str, data: tuple[str, ...] = ()) -> str:
-    """Declares the variables that the statements name, as parameters unless they are among `data`."""
-    known = " ".join(f"{VARIABLES[name][0]} {name} = {VARIABLES[name][1]};" for name in data)
-    free = " ".join(f"{VARIABLES[name][0]} {name};" for name in named(statements) if name not in data)
+    """Declares the variables that the statements name, as parameters unless they are
+    among `data`.
+    """
+    known = " ".join(
+        f"{VARIABLES[name][0]} {name} = {VARIABLES[name][1]};" for name in data
+    )
+    free = " ".join(
+        f"{VARIABLES[name][0]} {name};"
+        for name in named(statements)
+        if name not in data
+    )
     head = f"transformed data {{ {known} }} " if data else ""
     return f"{head}parameters {{ {free or 'real unused;'} }} model {{ {statements} }}"
 
@@ -132,13 +150,18 @@ def program(statements: str, data: tuple[str, ...] = ()) -> str:
 def distribution(entry: str, has_cdf: bool) -> Iterator[str]:
     name, variate, *rest = entry.split()
     arguments, variables = ", ".join(rest), named(entry)
-    # What `~` drops depends on which arguments are data: try none, all, and all but each one.
+    # What `~` drops depends on which arguments are data: try none, all, and all but
+    # each one.
     for count in sorted({0, max(len(variables) - 1, 0), len(variables)}):
         for data in itertools.combinations(variables, count):
             # stanli keeps the LKJ density of data alone, which Stan's C++ drops.
             if not (name.startswith("lkj") and count == len(variables)):
                 yield program(f"{variate} ~ {name}({arguments});", data)
-    suffixes = ["lpdf" if variate in VARIABLES else "lpmf"] + ["cdf", "lcdf", "lccdf"] * has_cdf
+    suffixes = ["lpdf" if variate in VARIABLES else "lpmf"] + [
+        "cdf",
+        "lcdf",
+        "lccdf",
+    ] * has_cdf
     for function in (f"{name}_{suffix}" for suffix in suffixes):
         if function not in APPROXIMATE:
             yield program(f"target += {function}({variate} | {arguments});")
@@ -154,8 +177,12 @@ def programs() -> Iterator[str]:
         for entry in entries(text):
             yield from distribution(entry, has_cdf)
     yield from (program(f"{statement};") for statement in entries(TRUNCATIONS))
-    yield from (program(weighed(f"{function}(3 * v)")) for function in OF_VECTORS.split())
-    yield from (program(weighed(f"{function}(s)")) for function in OF_PROBABILITIES.split())
+    yield from (
+        program(weighed(f"{function}(3 * v)")) for function in OF_VECTORS.split()
+    )
+    yield from (
+        program(weighed(f"{function}(s)")) for function in OF_PROBABILITIES.split()
+    )
     yield from (program(f"target += {scalar};") for scalar in entries(SCALARS))
     yield from (program(weighed(container)) for container in entries(CONTAINERS))
 
@@ -169,7 +196,12 @@ def main() -> None:
         value, gradient = model.log_prob_grad(point)
         print(
             json.dumps(
-                {"program": source, "point": point, "log_density": value, "gradient": gradient.tolist()}
+                {
+                    "program": source,
+                    "point": point,
+                    "log_density": value,
+                    "gradient": gradient.tolist(),
+                }
             )
         )
 

@@ -42,12 +42,16 @@ def grid(*axes: Iterable[float]) -> Points:
     return list(product(*axes))
 
 
-def with_variates(variates: Callable[..., Iterable[float]], *axes: Iterable[float]) -> Points:
+def with_variates(
+    variates: Callable[..., Iterable[float]], *axes: Iterable[float]
+) -> Points:
     return [(y, *rest) for rest in product(*axes) for y in variates(*rest)]
 
 
 def around(centre: float, spread: float) -> list[float]:
-    """Positive values near a centre, in both tails and far beyond. The spread is relative."""
+    """Positive values near a centre, in both tails and far beyond. The spread is
+    relative.
+    """
     near = [centre * math.exp(k * spread) for k in DEVIATIONS if abs(k * spread) < 100]
     return near + [centre * ratio for ratio in RATIOS]
 
@@ -63,7 +67,10 @@ def shares_around(a: float, b: float) -> list[float]:
 
 def located(*axes: Iterable[float]) -> Points:
     """A variate, a location and a scale, before any other arguments."""
-    return [(s * (z + 0.7), s * 0.7, s, *rest) for z, s, *rest in product(SCORES, SCALES, *axes)]
+    return [
+        (s * (z + 0.7), s * 0.7, s, *rest)
+        for z, s, *rest in product(SCORES, SCALES, *axes)
+    ]
 
 
 def function(call: str, definition: Function, points: Points) -> None:
@@ -78,7 +85,12 @@ def log_chance(chance: mp.mpf, rest: mp.mpf) -> mp.mpf:
     return mp.log(chance) if chance < rest else mp.log1p(-rest)
 
 
-def cdfs(call: str, definition: Callable[..., Tails], points: Points, forms: str = "cdf lcdf lccdf") -> None:
+def cdfs(
+    call: str,
+    definition: Callable[..., Tails],
+    points: Points,
+    forms: str = "cdf lcdf lccdf",
+) -> None:
     both = cache(definition)
     definitions = {
         "cdf": lambda *x: both(*x)[0],
@@ -96,11 +108,20 @@ def family(
     points: Points,
     forms: str = "cdf lcdf lccdf",
 ) -> None:
-    density(call.replace("(", "_lpmf(" if "(n |" in call else "_lpdf(", 1), log_density, points)
+    density(
+        call.replace("(", "_lpmf(" if "(n |" in call else "_lpdf(", 1),
+        log_density,
+        points,
+    )
     cdfs(call, chances, points, forms)
 
 
-def shifted(call: str, log_density: Function, chances: Callable[..., Tails], *axes: Iterable[float]) -> None:
+def shifted(
+    call: str,
+    log_density: Function,
+    chances: Callable[..., Tails],
+    *axes: Iterable[float],
+) -> None:
     """A family of location and scale, from its standard member."""
     family(
         call,
@@ -128,11 +149,19 @@ def logistic(z: mp.mpf) -> Tails:
 
 
 def log_student(z: mp.mpf, v: mp.mpf) -> mp.mpf:
-    return -(v + 1) / 2 * mp.log1p(z * z / v) - log_beta(v / 2, mp.mpf(0.5)) - mp.log(v) / 2
+    return (
+        -(v + 1) / 2 * mp.log1p(z * z / v)
+        - log_beta(v / 2, mp.mpf(0.5))
+        - mp.log(v) / 2
+    )
 
 
 def laplace(z: mp.mpf, t: mp.mpf) -> Tails:
-    return below(t * mp.exp(2 * (1 - t) * z)) if z < 0 else above((1 - t) * mp.exp(-2 * t * z))
+    return (
+        below(t * mp.exp(2 * (1 - t) * z))
+        if z < 0
+        else above((1 - t) * mp.exp(-2 * t * z))
+    )
 
 
 def log_gamma(y: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
@@ -144,12 +173,17 @@ def log_inv_gamma(y: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
 
 
 def log_dirichlet(shares: list[mp.mpf], shapes: list[mp.mpf]) -> mp.mpf:
-    parts = ((a - 1) * mp.log(y) - mp.loggamma(a) for y, a in zip(shares, shapes, strict=True))
+    parts = (
+        (a - 1) * mp.log(y) - mp.loggamma(a)
+        for y, a in zip(shares, shapes, strict=True)
+    )
     return mp.fsum(parts) + mp.loggamma(mp.fsum(shapes))
 
 
 def log_arrangements(*counts: mp.mpf) -> mp.mpf:
-    return mp.loggamma(mp.fsum(counts) + 1) - mp.fsum(mp.loggamma(n + 1) for n in counts)
+    return mp.loggamma(mp.fsum(counts) + 1) - mp.fsum(
+        mp.loggamma(n + 1) for n in counts
+    )
 
 
 def log_binomial(n: mp.mpf, trials: mp.mpf, odds: mp.mpf) -> mp.mpf:
@@ -165,7 +199,11 @@ def log_neg_binomial(n: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
 
 
 def log_beta_binomial(n: mp.mpf, trials: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
-    return log_arrangements(n, trials - n) + log_beta(n + a, trials - n + b) - log_beta(a, b)
+    return (
+        log_arrangements(n, trials - n)
+        + log_beta(n + a, trials - n + b)
+        - log_beta(a, b)
+    )
 
 
 def log_beta_neg_binomial(n: mp.mpf, r: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
@@ -173,18 +211,42 @@ def log_beta_neg_binomial(n: mp.mpf, r: mp.mpf, a: mp.mpf, b: mp.mpf) -> mp.mpf:
 
 
 def log_wishart(w: mp.mpf, v: mp.mpf, s: mp.mpf, power: int) -> mp.mpf:
-    """Of the variate [[w, 0], [0, 2 w]] and the scale [[s, 0], [0, 2 s]]. The inverse has a power of -1."""
-    constant = v * mp.log(2) + mp.log(mp.pi) / 2 + mp.loggamma(v / 2) + mp.loggamma((v - 1) / 2)
-    return power * v * mp.log(w / s) - (w / s) ** power - 1.5 * mp.log(2 * w * w) - constant
+    """Of the variate [[w, 0], [0, 2 w]] and the scale [[s, 0], [0, 2 s]]. The inverse
+    has a power of -1.
+    """
+    constant = (
+        v * mp.log(2)
+        + mp.log(mp.pi) / 2
+        + mp.loggamma(v / 2)
+        + mp.loggamma((v - 1) / 2)
+    )
+    return (
+        power * v * mp.log(w / s)
+        - (w / s) ** power
+        - 1.5 * mp.log(2 * w * w)
+        - constant
+    )
 
 
 # Families of location and scale.
 SKEWS = (-1e9, -4.0, -1e-9, 0.5, 1e9)
 shifted("normal(y | m, s)", log_normal, tails.normal)
 shifted("logistic(y | m, s)", log_logistic, logistic)
-shifted("cauchy(y | m, s)", lambda z: log_student(z, mp.one), lambda z: tails.student(z, mp.one))
-shifted("gumbel(y | m, s)", lambda z: -z - capped_exp(-z), lambda z: mirrored(survival(-capped_exp(-z))))
-shifted("double_exponential(y | m, s)", lambda z: -abs(z) - mp.log(2), lambda z: laplace(z, mp.mpf(0.5)))
+shifted(
+    "cauchy(y | m, s)",
+    lambda z: log_student(z, mp.one),
+    lambda z: tails.student(z, mp.one),
+)
+shifted(
+    "gumbel(y | m, s)",
+    lambda z: -z - capped_exp(-z),
+    lambda z: mirrored(survival(-capped_exp(-z))),
+)
+shifted(
+    "double_exponential(y | m, s)",
+    lambda z: -abs(z) - mp.log(2),
+    lambda z: laplace(z, mp.mpf(0.5)),
+)
 shifted(
     "skew_double_exponential(y | m, s, t)",
     lambda z, t: mp.log(2 * t * (1 - t)) - 2 * z * (t - (z < 0)),
@@ -199,29 +261,40 @@ shifted(
 )
 family(
     "exp_mod_normal(y | m, s, r)",
-    lambda y, m, s, r: mp.log(r * tails.normal((y - m) / s - r * s)[0]) + r * (r * s * s / 2 - y + m),
+    lambda y, m, s, r: (
+        mp.log(r * tails.normal((y - m) / s - r * s)[0]) + r * (r * s * s / 2 - y + m)
+    ),
     lambda y, m, s, r: tails.exp_mod_normal((y - m) / s, r * s),
-    [(y, m, s, k / s) for y, m, s, k in located((1e-20, 1e-9, 1e-3, 0.7, 60.0, 1e7, 1e15))],
+    [
+        (y, m, s, k / s)
+        for y, m, s, k in located((1e-20, 1e-9, 1e-3, 0.7, 60.0, 1e7, 1e15))
+    ],
 )
 family(
     "student_t(y | v, m, s)",
     lambda y, v, m, s: log_student((y - m) / s, v) - mp.log(s),
     lambda y, v, m, s: tails.student((y - m) / s, v),
-    [(y, v, m, s) for y, m, s, v in located(SHAPES)] + grid((-1e200, 1e170), SHAPES, (0.5,), (1.5,)),
+    [(y, v, m, s) for y, m, s, v in located(SHAPES)]
+    + grid((-1e200, 1e170), SHAPES, (0.5,), (1.5,)),
 )
 family(
     "von_mises(y | m, k)",
     lambda y, m, k: k * mp.cos(y - m) - mp.log(2 * mp.pi * mp.besseli(0, k)),
     tails.von_mises,
     with_variates(
-        lambda m, k: (-3.1, -1.0, 3.1, *(m + z / math.sqrt(1 + k) for z in (-2, 1))), (0.4,), SHAPES
+        lambda m, k: (-3.1, -1.0, 3.1, *(m + z / math.sqrt(1 + k) for z in (-2, 1))),
+        (0.4,),
+        SHAPES,
     ),
 )
 family(
     "uniform(y | a, b)",
     lambda y, a, b: -mp.log(b - a),
     lambda y, a, b: ((y - a) / (b - a), (b - y) / (b - a)),
-    [(s * y, -s * a, s * b) for s, y, a, b in grid(SCALES, (-0.2, 0.3), (1.0, 1e20), (1.0, 1e20))],
+    [
+        (s * y, -s * a, s * b)
+        for s, y, a, b in grid(SCALES, (-0.2, 0.3), (1.0, 1e20), (1.0, 1e20))
+    ],
 )
 
 # Families on the positive numbers.
@@ -243,7 +316,9 @@ family(
     "lognormal(y | m, s)",
     lambda y, m, s: log_normal((mp.log(y) - m) / s) - mp.log(s * y),
     lambda y, m, s: tails.normal((mp.log(y) - m) / s),
-    with_variates(lambda m, s: around(math.exp(m), s), (-90.0, 0.3, 90.0), (1e-9, 0.01, 2.0, 1e12)),
+    with_variates(
+        lambda m, s: around(math.exp(m), s), (-90.0, 0.3, 90.0), (1e-9, 0.01, 2.0, 1e12)
+    ),
 )
 family(
     "weibull(y | a, s)",
@@ -274,7 +349,10 @@ family(
     "pareto_type_2(y | m, s, a)",
     lambda y, m, s, a: mp.log(a / s) - (a + 1) * mp.log1p((y - m) / s),
     lambda y, m, s, a: survival(-a * mp.log1p((y - m) / s)),
-    [(y, -y / 3, s, a) for y, s, a in with_variates(lambda s, a: around(s / a, 1), SCALES, SHAPES)],
+    [
+        (y, -y / 3, s, a)
+        for y, s, a in with_variates(lambda s, a: around(s / a, 1), SCALES, SHAPES)
+    ],
 )
 GAMMAS = with_variates(lambda a, b: around(max(a, 1) / b, a**-0.5), SHAPES, SCALES)
 SQUARES = with_variates(lambda v: around(max(v, 1), v**-0.5), SHAPES)
@@ -327,24 +405,55 @@ family(
 )
 density(
     "dirichlet_lpdf([y, (1 - y) / 4, 3 * (1 - y) / 4]' | [a, b / 4, 3 * b / 4]')",
-    lambda y, a, b: log_dirichlet([y, (1 - y) / 4, 3 * (1 - y) / 4], [a, b / 4, 3 * b / 4]),
+    lambda y, a, b: log_dirichlet(
+        [y, (1 - y) / 4, 3 * (1 - y) / 4], [a, b / 4, 3 * b / 4]
+    ),
     BETAS,
 )
 
 # Counts.
 TRIALS = COUNTS[1:]
 POISSONS = with_variates(lambda r: counts_around(r, r**-0.5), (*SHAPES, 1.5e9))
-BINOMIALS = with_variates(lambda t, p: counts_around(t * p, (t * p) ** -0.5, t), TRIALS, CHANCES)
-SPREAD = with_variates(lambda m, k: counts_around(m, math.sqrt(1 / m + 1 / k)), (*SHAPES[1:-1], 1e9), SHAPES)
-FEW_SHAPES = (1e-12, 0.4, 30.0, 3e4, 1e8, 1e16)
-URNS = with_variates(lambda t, a, b: counts_around(t * a / (a + b), 1e-3, t), TRIALS, FEW_SHAPES, FEW_SHAPES)
-WAITS = with_variates(lambda r, a, b: counts_around(r * b / a, 1e-3), FEW_SHAPES, FEW_SHAPES, FEW_SHAPES)
-family("poisson(n | r)", log_poisson, lambda n, r: mirrored(tails.gamma(r, n + 1)), POISSONS)
-density(
-    "poisson_log_lpmf(n | a)", lambda n, a: log_poisson(n, mp.exp(a)), [(n, math.log(r)) for n, r in POISSONS]
+BINOMIALS = with_variates(
+    lambda t, p: counts_around(t * p, (t * p) ** -0.5, t), TRIALS, CHANCES
 )
-family("bernoulli(n | p)", lambda n, p: mp.log1p(-p), lambda n, p: above(p), grid((0,), CHANCES))
-density("bernoulli_logit_lpmf(n | a)", lambda n, a: log_binomial(n, mp.one, mp.exp(a)), grid((0, 1), SCORES))
+SPREAD = with_variates(
+    lambda m, k: counts_around(m, math.sqrt(1 / m + 1 / k)),
+    (*SHAPES[1:-1], 1e9),
+    SHAPES,
+)
+FEW_SHAPES = (1e-12, 0.4, 30.0, 3e4, 1e8, 1e16)
+URNS = with_variates(
+    lambda t, a, b: counts_around(t * a / (a + b), 1e-3, t),
+    TRIALS,
+    FEW_SHAPES,
+    FEW_SHAPES,
+)
+WAITS = with_variates(
+    lambda r, a, b: counts_around(r * b / a, 1e-3), FEW_SHAPES, FEW_SHAPES, FEW_SHAPES
+)
+family(
+    "poisson(n | r)",
+    log_poisson,
+    lambda n, r: mirrored(tails.gamma(r, n + 1)),
+    POISSONS,
+)
+density(
+    "poisson_log_lpmf(n | a)",
+    lambda n, a: log_poisson(n, mp.exp(a)),
+    [(n, math.log(r)) for n, r in POISSONS],
+)
+family(
+    "bernoulli(n | p)",
+    lambda n, p: mp.log1p(-p),
+    lambda n, p: above(p),
+    grid((0,), CHANCES),
+)
+density(
+    "bernoulli_logit_lpmf(n | a)",
+    lambda n, a: log_binomial(n, mp.one, mp.exp(a)),
+    grid((0, 1), SCORES),
+)
 family(
     "binomial(n | t, p)",
     lambda n, t, p: log_binomial(n, t, p / (1 - p)),
@@ -405,11 +514,15 @@ density("dirichlet_multinomial_lpmf({n, t - n} | [a, b]')", log_beta_binomial, U
 density(
     "hypergeometric_lpmf(n | t, a, b)",
     lambda n, t, a, b: (
-        log_arrangements(n, a - n) + log_arrangements(t - n, b - t + n) - log_arrangements(t, a + b - t)
+        log_arrangements(n, a - n)
+        + log_arrangements(t - n, b - t + n)
+        - log_arrangements(t, a + b - t)
     ),
     [
         (n, t, a, b)
-        for n, t, a, b in with_variates(lambda t, a, b: counts_around(t * a / (a + b), 1e-3), *[TRIALS] * 3)
+        for n, t, a, b in with_variates(
+            lambda t, a, b: counts_around(t * a / (a + b), 1e-3), *[TRIALS] * 3
+        )
         if n <= min(t, a) and t - n <= b
     ],
 )
@@ -443,27 +556,47 @@ for name, power, points in [("wishart", 1, WISHARTS), ("inv_wishart", -1, INVERS
     )
     density(
         f"{name}_cholesky_lpdf(sqrt([[w, 0], [0, 2 * w]]) | v, sqrt([[s, 0], [0, 2 * s]]))",
-        lambda w, v, s, power=power: log_wishart(w, v, s, power) + mp.log(4 * w * mp.sqrt(2 * w)),
+        lambda w, v, s, power=power: (
+            log_wishart(w, v, s, power) + mp.log(4 * w * mp.sqrt(2 * w))
+        ),
         points,
     )
 density(
     "lkj_corr_lpdf([[d, r], [r, d]] | a)",
     lambda d, r, a: (a - 1) * mp.log(d * d - r * r) - log_beta(a, mp.mpf(0.5)),
-    [(1.0, r, a) for r, a in with_variates(lambda a: (-0.99999, 0.3, 0.5 / math.sqrt(1 + a)), SHAPES)],
+    [
+        (1.0, r, a)
+        for r, a in with_variates(
+            lambda a: (-0.99999, 0.3, 0.5 / math.sqrt(1 + a)), SHAPES
+        )
+    ],
 )
 density(
     "multi_student_t_lpdf([y, y]' | v, [0, 0]', [[s, 0], [0, s]])",
-    lambda y, v, s: -(v / 2 + 1) * mp.log1p(2 * y * y / (s * v)) - mp.log(2 * mp.pi * s),
+    lambda y, v, s: (
+        -(v / 2 + 1) * mp.log1p(2 * y * y / (s * v)) - mp.log(2 * mp.pi * s)
+    ),
     grid(SCORES, SHAPES, SCALES),
 )
 
 # Truncation, as `T[a, b]` and brms write it.
-RANGES = [(z + width * max(abs(z), 1), z) for z, width in grid(SCORES[1:-1], (1e-7, 0.01, 3.0))]
-SPANS = [(a * ratio, a) for a, ratio in grid((1e-200, 1e-9, 0.6, 45.0, 900.0, 1e7), (1 + 1e-7, 1.01, 30.0))]
+RANGES = [
+    (z + width * max(abs(z), 1), z)
+    for z, width in grid(SCORES[1:-1], (1e-7, 0.01, 3.0))
+]
+SPANS = [
+    (a * ratio, a)
+    for a, ratio in grid((1e-200, 1e-9, 0.6, 45.0, 900.0, 1e7), (1 + 1e-7, 1.01, 30.0))
+]
 for call, chances, ranges, values in [
     ("normal_lcdf({} | 0, s)", lambda y, s: tails.normal(y / s), RANGES, (0.3, 1e20)),
     ("logistic_lcdf({} | 0, s)", lambda y, s: logistic(y / s), RANGES, (0.3, 1e20)),
-    ("student_t_lcdf({} | 400, 0, s)", lambda y, s: tails.student(y / s, mp.mpf(400)), RANGES, (0.3, 1e20)),
+    (
+        "student_t_lcdf({} | 400, 0, s)",
+        lambda y, s: tails.student(y / s, mp.mpf(400)),
+        RANGES,
+        (0.3, 1e20),
+    ),
     ("exponential_lcdf({} | s)", lambda y, s: survival(-y * s), SPANS, (1e-20, 2.0)),
     ("gamma_lcdf({} | s, 1)", tails.gamma, SPANS, (1e-9, 2.5, 800.0)),
     ("weibull_lcdf({} | s, 1)", lambda y, s: survival(-(y**s)), SPANS, (1e-3, 2.5)),
@@ -513,7 +646,11 @@ for name, definition, points in [
     ("digamma", mp.digamma, POSITIVE + MODEST),
     ("trigamma", lambda x: mp.psi(1, x), POSITIVE + INSIDE),
     ("lambert_w0", mp.lambertw, [(x,) for x in (*SIGNED, -0.367879) if x > -0.368]),
-    ("lambert_wm1", lambda x: mp.lambertw(x, -1).real, [(-x,) for x in (*SIZES, 0.367879) if x < 0.368]),
+    (
+        "lambert_wm1",
+        lambda x: mp.lambertw(x, -1).real,
+        [(-x,) for x in (*SIZES, 0.367879) if x < 0.368],
+    ),
 ]:
     function(f"{name}(x)", definition, points)
 for name, link in [
@@ -523,7 +660,11 @@ for name, link in [
     ("inv_cloglog", lambda x: survival(-capped_exp(x))),
 ]:
     function(f"log({name}(x))", lambda x, link=link: log_chance(*link(x)), grid(SCORES))
-    function(f"log(1 - {name}(x))", lambda x, link=link: log_chance(*mirrored(link(x))), grid(SCORES))
+    function(
+        f"log(1 - {name}(x))",
+        lambda x, link=link: log_chance(*mirrored(link(x))),
+        grid(SCORES),
+    )
     density(
         f"log({name}(b) - {name}(a))",
         lambda b, a, link=link: log_between(link(a), link(b)),
@@ -534,7 +675,11 @@ for name, link in [
 ORDERED = [(a, b) for a, b in grid(SCORES, SCORES) if a > b]
 ORDERS = (0, 1, 6, 150, 40_000, 1_000_000)
 LIMITS = [(a, y * b) for y, a, b in GAMMAS if b == SCALES[2]]
-function("log_sum_exp(a, b)", lambda a, b: mp.log(mp.exp(a) + mp.exp(b)), grid(SCORES, SCORES))
+function(
+    "log_sum_exp(a, b)",
+    lambda a, b: mp.log(mp.exp(a) + mp.exp(b)),
+    grid(SCORES, SCORES),
+)
 function("log_diff_exp(a, b)", lambda a, b: a + mp.log1p(-mp.exp(b - a)), ORDERED)
 function(
     "log_inv_logit_diff(a, b)",
@@ -546,7 +691,9 @@ density(
     lambda p, a, b: mp.log(p * mp.exp(a) + (1 - p) * mp.exp(b)),
     grid(CHANCES, SCORES, SCORES),
 )
-function("hypot(a, b)", mp.hypot, grid((*SIGNED, 1e-250, 1e250), (*SIZES, 1e-250, 1e250)))
+function(
+    "hypot(a, b)", mp.hypot, grid((*SIGNED, 1e-250, 1e250), (*SIZES, 1e-250, 1e250))
+)
 function("atan2(a, b)", mp.atan2, grid(SIGNED, SIGNED))
 function("lbeta(a, b)", log_beta, grid(SHAPES, SHAPES))
 density(
@@ -554,33 +701,49 @@ density(
     lambda a, b: log_arrangements(b, a - b),
     [(a, b) for a, b in grid(SHAPES, SHAPES) if a > b],
 )
-function("log_rising_factorial(x, n)", lambda x, n: mp.loggamma(x + n) - mp.loggamma(x), grid(SHAPES, SHAPES))
+function(
+    "log_rising_factorial(x, n)",
+    lambda x, n: mp.loggamma(x + n) - mp.loggamma(x),
+    grid(SHAPES, SHAPES),
+)
 function(
     "log_falling_factorial(x, n)",
     lambda x, n: mp.loggamma(x + 1) - mp.loggamma(x - n + 1),
     [(x, n) for x, n in grid(SHAPES, SHAPES) if x > n],
 )
 function(
-    "lmgamma(2, x)", lambda x: mp.log(mp.pi) / 2 + mp.loggamma(x) + mp.loggamma(x - 0.5), grid(SHAPES[4:])
+    "lmgamma(2, x)",
+    lambda x: mp.log(mp.pi) / 2 + mp.loggamma(x) + mp.loggamma(x - 0.5),
+    grid(SHAPES[4:]),
 )
 function("gamma_p(a, x)", lambda a, x: tails.gamma(x, a)[0], LIMITS)
 function("gamma_q(a, x)", lambda a, x: tails.gamma(x, a)[1], LIMITS)
 function(
-    "inc_beta(a, b, x)", lambda a, b, x: tails.beta(x / (1 - x), a, b)[0], [(a, b, y) for y, a, b in BETAS]
+    "inc_beta(a, b, x)",
+    lambda a, b, x: tails.beta(x / (1 - x), a, b)[0],
+    [(a, b, y) for y, a, b in BETAS],
 )
-function("inv_inc_beta(a, b, p)", tails.beta_quantile, grid(SHAPES[2:-2:2], SHAPES[3:-1:2], CHANCES[1:]))
+function(
+    "inv_inc_beta(a, b, p)",
+    tails.beta_quantile,
+    grid(SHAPES[2:-2:2], SHAPES[3:-1:2], CHANCES[1:]),
+)
 function("owens_t(h, a)", tails.owens_t, grid((-33.0, -1e-9, 0.6, 5.0), SKEWS))
 function("bessel_first_kind(n, x)", mp.besselj, grid(ORDERS[:4], SIZES[:-1]))
 function("bessel_second_kind(n, x)", mp.bessely, grid(ORDERS[:3], SIZES[1:-1]))
 function("modified_bessel_first_kind(n, x)", mp.besseli, grid(ORDERS[:4], SIZES[:-2]))
-function("modified_bessel_second_kind(n, x)", tails.bessel_k, grid(ORDERS[:4], SIZES[2:-2]))
+function(
+    "modified_bessel_second_kind(n, x)", tails.bessel_k, grid(ORDERS[:4], SIZES[2:-2])
+)
 density(
     "log_modified_bessel_first_kind(v, x)",
     tails.log_bessel_i,
     grid((*SHAPES[:-1], 2001.0), (*SIZES[1:-1], 3e9)),
 )
 function(
-    "hypergeometric_1F0(a, z)", lambda a, z: (1 - z) ** -a, grid((-30.5, 1e-9, 2.5), (-0.999, 1e-9, 0.99999))
+    "hypergeometric_1F0(a, z)",
+    lambda a, z: (1 - z) ** -a,
+    grid((-30.5, 1e-9, 2.5), (-0.999, 1e-9, 0.99999)),
 )
 function(
     "hypergeometric_2F1(a, b, c, z)",
