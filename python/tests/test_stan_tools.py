@@ -86,7 +86,10 @@ def r(code, *arguments, needs):
     environment = os.environ | {
         "PATH": os.pathsep.join([os.environ["PATH"], str(Path(rscript).parent)])
     }
-    prelude = f'if (!requireNamespace("{needs}", quietly = TRUE)) quit(status = 77); given <- commandArgs(TRUE)'
+    prelude = (
+        f'if (!requireNamespace("{needs}", quietly = TRUE)) quit(status = 77); '
+        "given <- commandArgs(TRUE)"
+    )
     command = [rscript, "-e", prelude, "-e", " ".join(code.split()), *arguments]
     result = subprocess.run(
         command, env=environment, capture_output=True, text=True, check=False
