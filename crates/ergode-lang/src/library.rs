@@ -1,7 +1,7 @@
 //! The standard library's text, found by name and parsed on first use.
 //!
 //! `build.rs` makes the index from the files under `library/`.
-//! `docs/library.md` describes their dialect.
+//! `docs/contributing/library.md` describes their dialect.
 
 use std::ops::Range;
 use std::sync::OnceLock;
