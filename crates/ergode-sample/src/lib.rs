@@ -7,62 +7,38 @@
 //! [`Target`], or of any other [`Source`], on threads and hands their draws to
 //! [`Sink`]s.
 
+mod adapt;
 pub mod approximate;
-mod auto;
-mod block;
 mod chain;
 pub mod compose;
-mod defects;
 mod error;
-mod fit;
-pub mod gibbs;
-mod groping;
-mod hmc;
-mod leapfrog;
-mod leg;
-mod logs;
+mod kernel;
 mod map;
+mod math;
 mod method;
-mod moments;
-mod nuts;
-mod pcn;
-mod policy;
+mod optimize;
 mod probe;
-mod random;
-mod refinement;
 mod report;
-mod riemannian;
-mod runner;
+mod run;
 pub mod score;
 mod settings;
-mod sgld;
-mod slice;
-mod source;
-mod start;
-mod summed;
 mod target;
-mod tempering;
-mod transition;
-mod warmup;
 
-pub use auto::Auto;
 pub use chain::Chain;
-pub use defects::{Cause, Defects};
 pub use error::{Error, TargetError};
-pub use leg::Leg;
-pub use method::Method;
-pub use nuts::MAX_DEPTH;
+pub use kernel::slice::{Search, Slice};
+pub use method::auto::Auto;
+pub use method::gibbs;
+pub use probe::starting_point;
 pub use report::{
-    Doubt, DoubtKind, Likeness, ModeReport, Modes, Report, Tempering, Tuning, doubts, notes,
+    Doubt, DoubtKind, Event, Likeness, ModeReport, Modes, Report, Statistic, Tempering, Transition,
+    Tuning, doubts, notes,
 };
-pub use riemannian::Curvature;
-pub use runner::{
-    Extend, POOL, Past, Progress, Run, STACK_SIZE, Sink, Slot, run, run_until, supervise,
+pub use run::{
+    Evaluable, Extend, Leg, Past, Plan, Progress, Run, STACK_SIZE, Sink, Slot, Source, State, Walk,
+    run, run_until, supervise, target_of,
 };
-pub use settings::{Metric, Settings};
-pub use sgld::Minibatch;
-pub use slice::{Search, Slice};
-pub use source::{Evaluable, Plan, Source, State, Walk, target_of};
-pub use start::starting_point;
-pub use target::{Density, NoGradient, Target, Variable, typical_cost};
-pub use transition::{Event, Statistic, Transition};
+pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
+pub use target::{
+    Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable, typical_cost,
+};

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
 use super::Findings;
-use crate::error::stoppable;
+use crate::error::{Error, stoppable};
+use crate::math::random::{Random, key};
 use crate::probe::Probe;
-use crate::random::{Random, key};
-use crate::runner::supervise;
-use crate::{Error, STACK_SIZE, Settings, Source};
+use crate::run::{STACK_SIZE, Source, supervise};
+use crate::settings::Settings;
 
 /// Work is cut into parts by its counted cost alone, and part p always has
 /// density p. A density may learn from the points that it has seen, so cutting

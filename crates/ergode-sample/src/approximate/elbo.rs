@@ -5,8 +5,8 @@ use faer::Mat;
 
 use super::crew::Crew;
 use super::normal::{Normal, Root};
-use super::secants::add;
-use crate::Error;
+use crate::error::Error;
+use crate::optimize::secants::add;
 
 /// What a vector of parameters stands for. It holds a mean, the logarithms of
 /// the diagonal of a root, and then, unless the root is diagonal, what is below

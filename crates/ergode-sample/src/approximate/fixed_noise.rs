@@ -7,13 +7,13 @@
 
 use faer::Mat;
 
-use super::ascent::Ascent;
 use super::crew::{Crew, Stream};
 use super::elbo::{Chart, survey};
-use super::line_search::Place;
 use super::normal::{Normal, Root, noise};
 use super::{Family, Optimize, Search, Termination, Variational};
-use crate::Error;
+use crate::error::Error;
+use crate::optimize::ascent::Ascent;
+use crate::optimize::line_search::Place;
 
 /// The pairs of draws on which the first, rough fit is made, and the fewest for
 /// the last.

@@ -4,12 +4,12 @@ use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use super::crew::Crew;
-use super::line_search::Place;
 use super::normal::{Normal, Root};
-use super::secants::inner;
-use super::{Findings, Optimize, hessian};
-use crate::Error;
-use crate::error::require;
+use super::{Findings, Optimize};
+use crate::error::{Error, require};
+use crate::optimize::hessian;
+use crate::optimize::line_search::Place;
+use crate::optimize::secants::inner;
 use crate::settings::MAX_DENSE_DIMENSION;
 
 /// How to make a Laplace approximation.

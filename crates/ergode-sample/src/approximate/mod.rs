@@ -6,18 +6,13 @@
 //! its number, so none is stored between those stages, and it doesn't matter
 //! which thread makes it.
 
-mod ascent;
 mod crew;
 mod elbo;
 mod fixed_noise;
-pub(crate) mod hessian;
 mod laplace;
-mod line_search;
 mod normal;
 mod optimize;
 mod pathfinder;
-mod psis;
-mod secants;
 mod stochastic;
 mod table;
 mod variational;
@@ -26,17 +21,15 @@ use std::ops::{ControlFlow, Range};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Settings, Source};
-pub(crate) use ascent::Ascent;
-pub use ascent::{Algorithm, Search, Termination, Tolerances};
+use crate::error::Error;
+pub use crate::math::psis::{Importance, smooth};
+pub use crate::optimize::{Algorithm, Optimize, Search, Termination, Tolerances};
+use crate::run::Source;
+use crate::settings::Settings;
 use crew::Crew;
 pub use laplace::Laplace;
-pub(crate) use line_search::Place;
 use normal::Normal;
-pub use optimize::Optimize;
 pub use pathfinder::Pathfinder;
-pub(crate) use psis::resample;
-pub use psis::{Importance, smooth};
 pub use table::Table;
 pub use variational::{Family, Variational};
 

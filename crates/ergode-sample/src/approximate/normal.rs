@@ -6,10 +6,9 @@ use faer::{Mat, Side};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::secants::{Secant, Secants, add, inner};
-use crate::Error;
-use crate::error::require;
-use crate::random::Random;
+use crate::error::{Error, require};
+use crate::math::random::Random;
+use crate::optimize::secants::{Secant, Secants, add, inner};
 
 #[derive(Clone)]
 pub(super) struct Normal {

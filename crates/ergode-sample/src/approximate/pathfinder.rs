@@ -8,14 +8,13 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::ascent::Ascent;
 use super::crew::{Crew, Stream, start};
-use super::line_search::Place;
 use super::normal::{Normal, noise, require_held};
-use super::secants::add;
 use super::{Algorithm, Findings, Numbered, Optimize, Search};
-use crate::Error;
-use crate::error::require;
+use crate::error::{Error, require};
+use crate::optimize::ascent::Ascent;
+use crate::optimize::line_search::Place;
+use crate::optimize::secants::add;
 use crate::probe::Probe;
 
 /// How to run Pathfinder.
@@ -215,7 +214,7 @@ impl Contest {
 
 /// Whether it trails by over two standard errors on the draws so far.
 fn is_far_behind(ratios: &[f64], best: &[f64]) -> bool {
-    let leads = super::secants::difference(ratios, best);
+    let leads = crate::optimize::secants::difference(ratios, best);
     let (lead, count) = (mean_of(&leads), leads.len() as f64);
     let variance = leads
         .iter()

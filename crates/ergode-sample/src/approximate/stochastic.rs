@@ -9,9 +9,9 @@ use faer::Mat;
 use super::crew::{Crew, Stream};
 use super::elbo::{Chart, survey};
 use super::normal::{Normal, noise};
-use super::secants::inner;
 use super::{Family, Findings, Search, Termination, Variational};
-use crate::Error;
+use crate::error::Error;
+use crate::optimize::secants::inner;
 
 const STEP_SIZES: [f64; 5] = [100.0, 10.0, 1.0, 0.1, 0.01];
 /// So many gradients in a row that are not finite end a run.

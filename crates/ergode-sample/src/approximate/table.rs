@@ -6,10 +6,12 @@ use faer::Mat;
 
 use super::crew::{Crew, Stream};
 use super::normal::noise;
-use super::{Approach, Findings, Known, Numbered, psis};
+use super::{Approach, Findings, Known, Numbered};
+use crate::error::{Error, TargetError};
+use crate::math::psis;
+use crate::math::random::key;
 use crate::probe::Probe;
-use crate::random::key;
-use crate::{Error, TargetError, Variable};
+use crate::target::Variable;
 
 /// Draws are made this many at a time, so that a dense normal multiplies
 /// matrices.

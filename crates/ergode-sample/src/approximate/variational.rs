@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::crew::{Crew, starts};
 use super::normal::{Normal, require_held};
 use super::{Findings, stochastic};
-use crate::Error;
-use crate::error::require;
+use crate::error::{Error, require};
 
 /// Beyond this a full-rank fit takes gigabytes and many minutes.
 const MAX_FULL_RANK_DIMENSION: usize = 2000;

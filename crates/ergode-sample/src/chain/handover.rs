@@ -5,10 +5,10 @@ use bytemuck::cast_slice;
 use faer::{MatRef, Side};
 
 use super::Chain;
-use crate::block::{Block, dot};
-use crate::error::require;
+use crate::error::{Error, require};
 use crate::map::{Triangular, Whitening};
-use crate::{Error, Transition};
+use crate::math::lanes::{Lanes, dot};
+use crate::report::Transition;
 
 impl Chain {
     /// Ends the warm-up of a new chain by this iteration, tuned or not.
@@ -67,7 +67,7 @@ impl Chain {
     /// none.
     pub fn inverse_metric_diagonal(&self) -> Option<Vec<f64>> {
         let (map, d) = (self.leapfrog.map(), self.position.len());
-        let at = |blocks: &[Block], i: usize| cast_slice::<_, f64>(blocks)[i];
+        let at = |blocks: &[Lanes], i: usize| cast_slice::<_, f64>(blocks)[i];
         let entry = |i: usize| match &map.whitening {
             Whitening::Diagonal(scales) => at(scales, i).powi(2),
             Whitening::LowRank(matrix) => {

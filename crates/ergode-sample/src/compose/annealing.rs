@@ -13,11 +13,12 @@ use std::sync::atomic::AtomicBool;
 use rand::RngCore;
 
 use super::{Kernel, Replica, System};
-use crate::error::require;
-use crate::random::{Random, fresh_seed};
-use crate::{
-    Error, Event, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk, run,
-};
+use crate::error::{Error, TargetError, require};
+use crate::math::random::{Random, fresh_seed};
+use crate::report::{Event, Report, Statistic, Transition};
+use crate::run;
+use crate::run::{Plan, Source, Walk};
+use crate::settings::Settings;
 
 /// How many random starts set the first temperature.
 const SCOUTS: usize = 16;

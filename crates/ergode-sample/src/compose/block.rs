@@ -6,8 +6,11 @@ use rand::Rng;
 use super::kernel::from_fn;
 use super::replica::of_site;
 use super::{Context, Kernel, Replica};
+use crate::chain::Chain;
+use crate::error::Error;
+use crate::report::Event;
+use crate::settings::Settings;
 use crate::target::typical_cost;
-use crate::{Chain, Error, Event, Settings};
 
 /// A block tunes itself afresh once the temperature has changed by this factor.
 const RETUNE: f64 = 2.0;
@@ -91,11 +94,12 @@ impl Mover {
             Some(0)
         };
         // The rest of `auto` needs a density that stays the same.
-        let method = Some(replica.settings.method).filter(|&method| method != crate::Method::Auto);
+        let method =
+            Some(replica.settings.method).filter(|&method| method != crate::settings::Method::Auto);
         let settings = Settings {
             seed: replica.context.random(),
             warmup,
-            method: method.unwrap_or(crate::Method::Nuts),
+            method: method.unwrap_or(crate::settings::Method::Nuts),
             ..replica.settings.clone()
         };
         let chain = Chain::new(&settings, 0, dimension, typical_cost(dimension))?;

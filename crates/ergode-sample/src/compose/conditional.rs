@@ -4,7 +4,8 @@
 use super::kernel::from_fn;
 use super::replica::of_site;
 use super::{Context, Kernel, Replica};
-use crate::{Error, Slice};
+use crate::error::Error;
+use crate::kernel::slice::Slice;
 
 /// A Gibbs update: `draw` replaces a site or a block by a draw from its
 /// conditional, at the context's temperature.

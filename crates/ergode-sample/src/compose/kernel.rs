@@ -5,7 +5,7 @@ use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
 use super::Replica;
-use crate::Error;
+use crate::error::Error;
 
 /// A random move that leaves a replica's distribution as it is.
 pub trait Kernel<S>: Send {

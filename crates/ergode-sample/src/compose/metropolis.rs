@@ -5,7 +5,7 @@ use rand::Rng;
 use super::kernel::from_fn;
 use super::replica::Parts;
 use super::{Context, Kernel, Replica};
-use crate::Error;
+use crate::error::Error;
 
 /// Between the best rates for one dimension (0.44) and for many (0.23), and
 /// nearly as good as either.

@@ -58,8 +58,8 @@ pub use rand_distr as distributions;
 pub use replica::{Context, Replica};
 pub use walk::Composed;
 
-pub use crate::Error;
-use crate::Variable;
+pub use crate::error::Error;
+use crate::target::Variable;
 
 /// A distribution on states of any type, and a way to move among them.
 ///

@@ -5,8 +5,10 @@ use std::cell::Cell;
 use rand::RngCore;
 
 use super::{Kernel, System};
-use crate::random::Random;
-use crate::{Error, Settings, Transition};
+use crate::error::Error;
+use crate::math::random::Random;
+use crate::report::Transition;
+use crate::settings::Settings;
 
 const STARTS: usize = 100;
 

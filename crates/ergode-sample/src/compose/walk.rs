@@ -6,12 +6,13 @@ use std::sync::atomic::AtomicBool;
 use rand::RngCore;
 
 use super::{Kernel, Replica, System};
-use crate::random::Random;
-use crate::tempering::ladder::Ladder;
-use crate::tempering::rounds::Rounds;
-use crate::{
-    Error, Event, Method, Plan, Report, Settings, Source, Statistic, TargetError, Transition, Walk,
-};
+use crate::error::{Error, TargetError};
+use crate::math::random::Random;
+use crate::method::tempering::ladder::Ladder;
+use crate::method::tempering::rounds::Rounds;
+use crate::report::{Event, Report, Statistic, Transition};
+use crate::run::{Plan, Source, Walk};
+use crate::settings::{Method, Settings};
 
 /// Nothing tells when a user's kernel has forgotten its start, so warm-up has a
 /// set length.

@@ -16,7 +16,7 @@ mod whitening;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Metric;
+use crate::settings::Metric;
 pub(crate) use forest::{Forest, Link};
 pub(crate) use recentring::{Bend, Bends, Child, Recentring};
 pub(crate) use transport::{Image, Transport};

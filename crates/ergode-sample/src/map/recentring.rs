@@ -18,7 +18,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::block::{Arithmetic, Block, LANES, padded};
+use crate::math::lanes::{Arithmetic, LANES, Lanes, padded};
 
 /// A precision of (1 - share) + share × exp(rate × h), where h is the parent
 /// less its mean.
@@ -33,20 +33,20 @@ pub(crate) struct Bend {
 /// A bend in each lane.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Bends {
-    half_rate: Block,
-    share: Block,
+    half_rate: Lanes,
+    share: Lanes,
     /// 1 or 0.
-    is_raw: Block,
+    is_raw: Lanes,
 }
 
 /// Bends at one value of their parents, with the derivatives of the pull and of
 /// the factor's log.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Bent {
-    pub factor: Block,
-    pub pull: Block,
-    power: Block,
-    drift: Block,
+    pub factor: Lanes,
+    pub pull: Lanes,
+    power: Lanes,
+    drift: Lanes,
 }
 
 impl Bend {
@@ -75,14 +75,14 @@ impl Bends {
     }
 
     #[inline(always)]
-    pub fn at(&self, simd: impl Simd, roots: Block) -> Bent {
+    pub fn at(&self, simd: impl Simd, roots: Lanes) -> Bent {
         let (one, weight) = (
             simd.splat(1.0),
             simd.mul(self.share, simd.mul(roots, roots)),
         );
         let variance = simd.div(one, simd.add(simd.sub(one, self.share), weight));
         let power = simd.sub(
-            Block::ZERO,
+            Lanes::ZERO,
             simd.mul(simd.mul(self.half_rate, weight), variance),
         );
         let pull = simd.mul(
@@ -111,13 +111,13 @@ pub(crate) struct Child {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Recentring {
     hubs: Vec<Hub>,
-    constants: Vec<[Block; 2]>,
+    constants: Vec<[Lanes; 2]>,
     bends: Vec<Bends>,
     families: Vec<Family>,
     /// At the latest point: each coordinate's bend, and how fast x moves with
     /// its parent.
     bent: Vec<Bent>,
-    motions: Vec<Block>,
+    motions: Vec<Lanes>,
 }
 
 /// The children that have one parent and one rate.
@@ -126,7 +126,7 @@ struct Family {
     /// Their distinct bends, each with how many have it.
     bends: Vec<(Bend, f64)>,
     /// 1 for each of them.
-    members: Vec<Block>,
+    members: Vec<Lanes>,
     /// At the latest point.
     root: f64,
 }
@@ -136,7 +136,7 @@ struct Hub {
     coordinate: usize,
     mean: f64,
     /// Outer and inner.
-    slopes: Vec<[Block; 2]>,
+    slopes: Vec<[Lanes; 2]>,
     /// At the latest point, less its mean.
     value: f64,
 }
@@ -156,7 +156,7 @@ impl Recentring {
             outer
                 .into_iter()
                 .zip(inner)
-                .map(<[Block; 2]>::from)
+                .map(<[Lanes; 2]>::from)
                 .collect::<Vec<_>>()
         };
         let hub = |(j, &(coordinate, mean)): (usize, &(usize, f64))| Hub {
@@ -198,7 +198,7 @@ impl Recentring {
             constants: terms(hubs.len()),
             families,
             bent: vec![Bent::default(); bends.len()],
-            motions: vec![Block::ZERO; bends.len()],
+            motions: vec![Lanes::ZERO; bends.len()],
             bends,
         }
     }
@@ -219,7 +219,7 @@ impl Recentring {
 
     /// Turns w into x.
     #[inline(always)]
-    pub fn place(&mut self, simd: impl Simd, point: &mut [Block]) {
+    pub fn place(&mut self, simd: impl Simd, point: &mut [Lanes]) {
         self.read_hubs(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
             let ((location, drift), offset) = (
@@ -233,7 +233,7 @@ impl Recentring {
 
     /// Turns x into w.
     #[inline(always)]
-    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Block]) {
+    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Lanes]) {
         self.read_hubs(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
             let (location, drift) = self.location(simd, i);
@@ -246,7 +246,7 @@ impl Recentring {
     /// Turns the gradient at the latest point into one with respect to w, and
     /// returns the log Jacobian.
     #[inline(always)]
-    pub fn pull(&self, simd: impl Simd, gradient: &mut [Block]) -> f64 {
+    pub fn pull(&self, simd: impl Simd, gradient: &mut [Lanes]) -> f64 {
         self.pass_to_hubs(simd, gradient, 1.0);
         for (gradient, bent) in gradient.iter_mut().zip(&self.bent) {
             *gradient = simd.mul(bent.factor, *gradient);
@@ -261,13 +261,13 @@ impl Recentring {
     }
 
     /// Undoes [`Recentring::pull`].
-    pub fn unpull(&self, gradient: &mut [Block]) {
+    pub fn unpull(&self, gradient: &mut [Lanes]) {
         self.unscale(pulp::Scalar, gradient);
         self.pass_to_hubs(pulp::Scalar, gradient, -1.0);
     }
 
     #[inline(always)]
-    fn read_hubs(&mut self, simd: impl Simd, point: &[Block]) {
+    fn read_hubs(&mut self, simd: impl Simd, point: &[Lanes]) {
         for hub in &mut self.hubs {
             hub.value = cast_slice::<_, f64>(point)[hub.coordinate] - hub.mean;
         }
@@ -275,7 +275,7 @@ impl Recentring {
             *root = bends[0].0.root(self.hubs[bends[0].0.parent].value);
         }
         for (i, (bent, bends)) in self.bent.iter_mut().zip(&self.bends).enumerate() {
-            let mut roots = Block::ZERO;
+            let mut roots = Lanes::ZERO;
             for family in &self.families {
                 roots = simd.mul_add(family.members[i], simd.splat(family.root), roots);
             }
@@ -285,7 +285,7 @@ impl Recentring {
 
     /// That of one block, and how fast the pull moves it with the parent.
     #[inline(always)]
-    fn location(&self, simd: impl Simd, block: usize) -> (Block, Block) {
+    fn location(&self, simd: impl Simd, block: usize) -> (Lanes, Lanes) {
         let [mut outer, mut inner] = self.constants[block];
         for hub in &self.hubs {
             let (value, slopes) = (simd.splat(hub.value), &hub.slopes[block]);
@@ -302,16 +302,16 @@ impl Recentring {
 
     /// No hub depends on another, so the order doesn't matter.
     #[inline(always)]
-    fn pass_to_hubs(&self, simd: impl Simd, gradient: &mut [Block], sign: f64) {
+    fn pass_to_hubs(&self, simd: impl Simd, gradient: &mut [Lanes], sign: f64) {
         for hub in &self.hubs {
-            let mut sum = Block::ZERO;
+            let mut sum = Lanes::ZERO;
             for (i, (&gradient, &[outer, inner])) in gradient.iter().zip(&hub.slopes).enumerate() {
                 sum = simd.mul_add(gradient, simd.mul_add(self.bent[i].pull, inner, outer), sum);
             }
             cast_slice_mut::<_, f64>(gradient)[hub.coordinate] += sign * simd.sum(sum);
         }
         for family in &self.families {
-            let mut sum = Block::ZERO;
+            let mut sum = Lanes::ZERO;
             for (i, (&gradient, &members)) in gradient.iter().zip(&family.members).enumerate() {
                 sum = simd.mul_add(
                     members,
@@ -325,7 +325,7 @@ impl Recentring {
     }
 
     #[inline(always)]
-    fn unscale(&self, simd: impl Simd, vector: &mut [Block]) {
+    fn unscale(&self, simd: impl Simd, vector: &mut [Lanes]) {
         for (block, bent) in vector.iter_mut().zip(&self.bent) {
             *block = simd.div(*block, bent.factor);
         }

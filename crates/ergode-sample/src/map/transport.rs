@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::{Map, Whitening};
-use crate::block::{Arithmetic, Block, dot, padded};
+use crate::math::lanes::{Arithmetic, Lanes, dot, padded};
 
 /// A bijection from z to x. It takes a standard normal to an approximation of
 /// one mode of the target.
@@ -18,11 +18,11 @@ use crate::block::{Arithmetic, Block, dot, padded};
 pub(crate) struct Transport {
     map: Map,
     dimension: usize,
-    origin: Vec<Block>,
+    origin: Vec<Lanes>,
     /// That of the linear part.
     log_determinant: f64,
     /// Room for two vectors.
-    scratch: [Vec<Block>; 2],
+    scratch: [Vec<Lanes>; 2],
 }
 
 /// A point in both coordinates.
@@ -67,8 +67,8 @@ impl Transport {
     /// The transport of u for which z = `centre` + `root` u, given the columns
     /// of `root`.
     pub fn shifted(&self, centre: &[f64], root: &[Vec<f64>]) -> Transport {
-        let zeros = vec![Block::ZERO; self.origin.len()];
-        let linear = |z: &[f64], origin: &[Block]| {
+        let zeros = vec![Lanes::ZERO; self.origin.len()];
+        let linear = |z: &[f64], origin: &[Lanes]| {
             let mut placed = zeros.clone();
             self.map
                 .whitening
@@ -151,7 +151,7 @@ impl Transport {
     /// At the latest point.
     fn log_jacobian(&mut self) -> f64 {
         let [unused, _] = &mut self.scratch;
-        unused.fill(Block::ZERO);
+        unused.fill(Lanes::ZERO);
         self.map.untangling.pull(Scalar, unused) + self.log_determinant
     }
 }
@@ -174,12 +174,12 @@ impl Image {
     }
 }
 
-fn values(blocks: &[Block], dimension: usize) -> &[f64] {
+fn values(blocks: &[Lanes], dimension: usize) -> &[f64] {
     &cast_slice(blocks)[..dimension]
 }
 
 /// The padding is cleared too, as an overflow may have left NaN in it.
-fn load(blocks: &mut [Block], values: &[f64]) {
+fn load(blocks: &mut [Lanes], values: &[f64]) {
     let (own, padding) = cast_slice_mut(blocks).split_at_mut(values.len());
     own.copy_from_slice(values);
     padding.fill(0.0);

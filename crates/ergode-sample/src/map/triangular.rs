@@ -3,10 +3,10 @@
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use crate::block::{Arithmetic, Block, LANES};
+use crate::math::lanes::{Arithmetic, LANES, Lanes};
 
 /// The columns of a square piece of a matrix.
-type Tile = [Block; LANES];
+type Tile = [Lanes; LANES];
 
 /// A lower triangular matrix and its transpose, each as its nonzero tiles in
 /// the order that a product reads.
@@ -35,12 +35,12 @@ impl Triangular {
             for columns in starts {
                 if columns <= rows {
                     lower.push(from_fn(|c| {
-                        Block(from_fn(|r| entry(rows + r, columns + c)))
+                        Lanes(from_fn(|r| entry(rows + r, columns + c)))
                     }));
                 }
                 if columns >= rows {
                     upper.push(from_fn(|c| {
-                        Block(from_fn(|r| entry(columns + c, rows + r)))
+                        Lanes(from_fn(|r| entry(columns + c, rows + r)))
                     }));
                 }
             }
@@ -52,20 +52,20 @@ impl Triangular {
         }
     }
 
-    /// Block `i` of A z, given the blocks of z.
+    /// Lanes `i` of A z, given the blocks of z.
     #[inline(always)]
     pub fn times<'a>(
         &self,
         simd: impl Simd,
         i: usize,
-        z: impl Iterator<Item = &'a Block>,
-    ) -> Block {
+        z: impl Iterator<Item = &'a Lanes>,
+    ) -> Lanes {
         product(simd, &self.lower[i * (i + 1) / 2..][..=i], z)
     }
 
-    /// Block `i` of Aᵀ g.
+    /// Lanes `i` of Aᵀ g.
     #[inline(always)]
-    pub fn transpose_times(&self, simd: impl Simd, i: usize, g: &[Block]) -> Block {
+    pub fn transpose_times(&self, simd: impl Simd, i: usize, g: &[Lanes]) -> Lanes {
         product(simd, self.upper_row(i), g[i..].iter())
     }
 
@@ -109,9 +109,9 @@ impl Triangular {
 }
 
 #[inline(always)]
-fn product<'a>(simd: impl Simd, tiles: &[Tile], vector: impl Iterator<Item = &'a Block>) -> Block {
+fn product<'a>(simd: impl Simd, tiles: &[Tile], vector: impl Iterator<Item = &'a Lanes>) -> Lanes {
     // Four sums, so that each multiply-add need not wait for the last.
-    let mut sums = [Block::ZERO; 4];
+    let mut sums = [Lanes::ZERO; 4];
     for (tile, block) in tiles.iter().zip(vector) {
         for lane in 0..LANES {
             sums[lane % 4] = simd.mul_add(tile[lane], simd.splat(block.0[lane]), sums[lane % 4]);
@@ -132,7 +132,7 @@ fn tiled_products_match_their_definition() {
     for dimension in [1, 7, 8, 9, 20] {
         let matrix = Triangular::new(dimension, entry);
         let vector: Vec<f64> = (0..dimension).map(|i| i as f64 - 3.0).collect();
-        let blocks = crate::block::padded(&vector);
+        let blocks = crate::math::lanes::padded(&vector);
         let (mut product, mut transposed) = (Vec::new(), Vec::new());
         for i in 0..dimension {
             let expected: f64 = (0..dimension).map(|j| entry(i, j) * vector[j]).sum();

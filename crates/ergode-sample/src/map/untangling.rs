@@ -6,7 +6,7 @@ use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::{Forest, Recentring, Warp};
-use crate::block::Block;
+use crate::math::lanes::Lanes;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Untangling {
@@ -21,7 +21,7 @@ impl Untangling {
     }
 
     #[inline(always)]
-    pub fn place(&mut self, simd: impl Simd, point: &mut [Block]) {
+    pub fn place(&mut self, simd: impl Simd, point: &mut [Lanes]) {
         if let Some(forest) = &self.forest {
             forest.apply(cast_slice_mut(point), false);
         }
@@ -35,7 +35,7 @@ impl Untangling {
     }
 
     #[inline(always)]
-    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Block]) {
+    pub fn unplace(&mut self, simd: impl Simd, point: &mut [Lanes]) {
         if let Some(recentring) = &mut self.recentring {
             recentring.unplace(simd, point);
         }
@@ -51,7 +51,7 @@ impl Untangling {
     /// Turns the gradient at the latest point into one with respect to w, and
     /// returns the log Jacobian.
     #[inline(always)]
-    pub fn pull(&self, simd: impl Simd, gradient: &mut [Block]) -> f64 {
+    pub fn pull(&self, simd: impl Simd, gradient: &mut [Lanes]) -> f64 {
         let mut log_jacobian = match &self.recentring {
             Some(recentring) => recentring.pull(simd, gradient),
             None => 0.0,
@@ -66,7 +66,7 @@ impl Untangling {
         log_jacobian
     }
 
-    pub fn unpull(&self, gradient: &mut [Block]) {
+    pub fn unpull(&self, gradient: &mut [Lanes]) {
         self.forest
             .iter()
             .for_each(|forest| forest.solve(cast_slice_mut(gradient), true));
@@ -98,7 +98,7 @@ impl Untangling {
 #[test]
 fn the_layers_are_consistent() {
     use super::{Bend, Child, Link};
-    use crate::block::padded;
+    use crate::math::lanes::padded;
 
     let child = |rate| Child {
         outer: vec![0.0, 0.4, 1.0],
@@ -143,7 +143,7 @@ fn the_layers_are_consistent() {
         layers.place(pulp::Scalar, &mut point);
         let log_jacobian = layers.pull(pulp::Scalar, &mut gradient);
         (
-            crate::block::dot(&point[0].0, &weights[0].0) + log_jacobian,
+            crate::math::lanes::dot(&point[0].0, &weights[0].0) + log_jacobian,
             log_jacobian,
             gradient,
             point,

@@ -6,11 +6,11 @@ use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::Triangular;
-use crate::block::{Arithmetic, Block, dot, padded};
+use crate::math::lanes::{Arithmetic, Lanes, dot, padded};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Whitening {
-    Diagonal(Vec<Block>),
+    Diagonal(Vec<Lanes>),
     LowRank(LowRank),
     Dense(Triangular),
 }
@@ -19,8 +19,8 @@ pub(crate) enum Whitening {
 /// each coordinate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LowRank {
-    pub scales: Vec<Block>,
-    pub directions: Vec<(f64, Vec<Block>)>,
+    pub scales: Vec<Lanes>,
+    pub directions: Vec<(f64, Vec<Lanes>)>,
 }
 
 impl Whitening {
@@ -40,7 +40,7 @@ impl Whitening {
     }
 
     pub fn log_determinant(&self, dimension: usize) -> f64 {
-        let of_scales = |scales: &[Block]| {
+        let of_scales = |scales: &[Lanes]| {
             cast_slice::<_, f64>(scales)[..dimension]
                 .iter()
                 .map(|it| it.ln())
@@ -75,9 +75,9 @@ impl Whitening {
     pub fn place<'a>(
         &self,
         simd: impl Simd,
-        z: impl Iterator<Item = &'a Block> + Clone,
-        origin: &[Block],
-        point: &mut [Block],
+        z: impl Iterator<Item = &'a Lanes> + Clone,
+        origin: &[Lanes],
+        point: &mut [Lanes],
     ) {
         match self {
             Whitening::Diagonal(scales) => {
@@ -106,7 +106,7 @@ impl Whitening {
 
     /// Multiplies by Aᵀ, which turns a gradient into one with respect to z.
     #[inline(always)]
-    pub fn pull(&self, simd: impl Simd, gradient: &mut [Block]) {
+    pub fn pull(&self, simd: impl Simd, gradient: &mut [Lanes]) {
         match self {
             Whitening::Diagonal(scales) | Whitening::LowRank(LowRank { scales, .. }) => {
                 for (gradient, &scale) in gradient.iter_mut().zip(scales) {
@@ -126,9 +126,9 @@ impl Whitening {
     }
 
     /// Multiplies the first `dimension` values by the inverse of A, or of Aᵀ.
-    pub fn solve(&self, blocks: &mut [Block], dimension: usize, transposed: bool) {
+    pub fn solve(&self, blocks: &mut [Lanes], dimension: usize, transposed: bool) {
         let vector: &mut [f64] = &mut cast_slice_mut(blocks)[..dimension];
-        let unscale = |scales: &[Block], vector: &mut [f64]| {
+        let unscale = |scales: &[Lanes], vector: &mut [f64]| {
             vector
                 .iter_mut()
                 .zip(cast_slice::<_, f64>(scales))
@@ -152,9 +152,9 @@ impl Whitening {
 
 impl LowRank {
     #[inline(always)]
-    fn stretch(&self, simd: impl Simd, vector: &mut [Block]) {
+    fn stretch(&self, simd: impl Simd, vector: &mut [Lanes]) {
         for (stretch, direction) in &self.directions {
-            let mut along = Block::ZERO;
+            let mut along = Lanes::ZERO;
             for (&value, &part) in vector.iter().zip(direction) {
                 along = simd.mul_add(value, part, along);
             }

@@ -1,12 +1,16 @@
 //! What a chain says of itself when it has stopped.
 
 mod modes;
+mod transition;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Defects, Metric, POOL, TargetError};
+use crate::error::TargetError;
+use crate::settings::{Metric, POOL};
+use crate::target::Defects;
 pub(crate) use modes::Shortfall;
 pub use modes::{Likeness, ModeReport, Modes};
+pub use transition::{Event, Statistic, Transition};
 
 /// Each round trip brings the target one independent state.
 const FEWEST_ROUND_TRIPS: u64 = 10;

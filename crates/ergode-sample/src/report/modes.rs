@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Doubt, DoubtKind, Report};
-use crate::policy::moves::{FEWEST_ENTRIES, VISIBLE_SHARE};
+use crate::settings::policy::moves::{FEWEST_ENTRIES, VISIBLE_SHARE};
 
 /// How many modes a note lists.
 const LISTED: usize = 6;

@@ -29,10 +29,9 @@ mod step;
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-pub use crate::Error;
-use crate::TargetError;
-use crate::error::require;
-use crate::random::Random;
+pub use crate::error::Error;
+use crate::error::{TargetError, require};
+use crate::math::random::Random;
 pub use schedule::{Level, Schedule, Spacing};
 use step::Step;
 pub use step::{Prediction, Variance};

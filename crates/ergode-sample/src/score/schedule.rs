@@ -1,7 +1,6 @@
 //! The levels of noise that a generator passes through.
 
-use crate::Error;
-use crate::error::require;
+use crate::error::{Error, require};
 
 /// The continuous schedules are refused beyond this, where rounding outweighs a
 /// step.

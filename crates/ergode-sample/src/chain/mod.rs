@@ -1,0 +1,402 @@
+//! One chain, from its search for a starting point through warm-up to its
+//! draws.
+
+mod handover;
+pub(crate) mod start;
+
+use pulp::{Simd, WithSimd};
+use serde::{Deserialize, Serialize};
+
+use crate::adapt::warmup::{self, Warmup};
+use crate::chain::start::Start;
+use crate::error::Error;
+use crate::kernel::hmc::{Hmc, Length};
+use crate::kernel::leapfrog::Leapfrog;
+use crate::kernel::nuts::Nuts;
+use crate::map::Map;
+use crate::math::lanes::Instructions;
+use crate::math::random::Random;
+use crate::report::{Event, Transition, Tuning};
+use crate::settings::{Method, Settings};
+
+/// An unadjusted chain whose steps overshoot this often in a row has blown up,
+/// even if it is still finite.
+pub(crate) const OVERSHOOTS: u32 = 50;
+
+/// A Markov chain as a state machine: [`ask`](Chain::ask) for a point, evaluate
+/// it, [`tell`](Chain::tell).
+///
+/// It runs `auto`, NUTS, HMC, MALA, ULA or a random walk.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chain {
+    method: Method,
+    length: Length,
+    instructions: Instructions,
+    random: Random,
+    leapfrog: Leapfrog,
+    nuts: Nuts,
+    warmup: Warmup,
+    awaited: Awaited,
+    /// The slot of the latest draw, and its coordinates.
+    draw: usize,
+    position: Vec<f64>,
+    overshoots: u32,
+    /// The map to start with, if it was given.
+    given: Option<Map>,
+    latest_warmup: Transition,
+    /// How many transitions the next draw has had, and what they add up to.
+    repeated: (u32, Transition),
+}
+
+/// What the awaited density is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Awaited {
+    Start(Box<Start>),
+    /// The point that the chain was moved to.
+    Arrival,
+    Nuts,
+    Hmc(Hmc),
+}
+
+impl Chain {
+    /// Chain number `index`, from 0, of a run on a target with this dimension
+    /// and [`cost`](crate::Target::cost).
+    pub fn new(
+        settings: &Settings,
+        index: usize,
+        dimension: usize,
+        cost: f64,
+    ) -> Result<Chain, Error> {
+        settings.validate(dimension)?;
+        let (mut random, mut leapfrog) =
+            (Random::new(settings.seed, index), Leapfrog::new(dimension));
+        let start = Start::new(
+            settings.warmup != Some(0),
+            leapfrog.request().0,
+            &mut random,
+        );
+        Ok(Chain {
+            method: settings.method,
+            length: Length::new(settings),
+            instructions: settings.max_lanes.into(),
+            awaited: Awaited::Start(Box::new(start)),
+            random,
+            leapfrog,
+            nuts: Nuts::default(),
+            warmup: Warmup::new(settings, dimension, cost),
+            draw: 0,
+            position: vec![0.0; dimension],
+            overshoots: 0,
+            given: None,
+            latest_warmup: Transition::default(),
+            repeated: Default::default(),
+        })
+    }
+
+    /// The point that the chain will ask about next, if it is a random starting
+    /// point. It may be changed.
+    #[inline]
+    pub fn start(&mut self) -> Option<&mut [f64]> {
+        matches!(&self.awaited, Awaited::Start(start) if start.is_random())
+            .then(|| self.leapfrog.request().0)
+    }
+
+    /// The point whose log density is wanted, and where to put its gradient if
+    /// that is wanted too.
+    #[inline]
+    pub fn ask(&mut self) -> (&[f64], Option<&mut [f64]>) {
+        let (point, gradient) = self.leapfrog.request();
+        (point, self.method.uses_gradient().then_some(gradient))
+    }
+
+    /// Answers [`Chain::ask`]. It fails when the last starting point is
+    /// rejected, or ULA blows up.
+    #[inline]
+    pub fn tell(&mut self, log_density: f64) -> Result<Event, Error> {
+        match &mut self.awaited {
+            Awaited::Start(start) => {
+                if let Some(log_density) =
+                    start.tell(log_density, self.leapfrog.request(), &mut self.random)?
+                {
+                    self.arrive(log_density);
+                }
+            }
+            Awaited::Arrival => self.arrive(log_density),
+            Awaited::Nuts | Awaited::Hmc(_) => {
+                let event = self.instructions.arch.dispatch(Advance {
+                    chain: self,
+                    log_density,
+                });
+                if self.overshoots >= OVERSHOOTS {
+                    return Err(Error::BlewUp {
+                        step_size: self.tuning().step_size,
+                    });
+                }
+                return Ok(event);
+            }
+        }
+        Ok(Event::Pending)
+    }
+
+    /// Goes on from `point`, which it will ask about next. Call it too when the
+    /// density itself has changed.
+    pub fn move_to(&mut self, point: &[f64]) {
+        self.leapfrog.request().0.copy_from_slice(point);
+        self.awaited = Awaited::Arrival;
+    }
+
+    /// Makes the chain wait at the end of each round of warm-up, to
+    /// [`meet`](Chain::meet) others like it.
+    pub fn pooled(mut self) -> Chain {
+        self.warmup.is_pooled = self.warmup.kernel.is_automatic;
+        self
+    }
+
+    /// Whether it must meet the others before it is asked again. They all come
+    /// to this at the same iteration.
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        self.warmup.schedule.is_waiting()
+    }
+
+    /// Lets waiting chains share what they have learnt.
+    pub fn meet(chains: &mut [&mut Chain]) {
+        let maps = warmup::meet(
+            &mut chains
+                .iter_mut()
+                .map(|chain| &mut chain.warmup)
+                .collect::<Vec<_>>(),
+        );
+        for (chain, map) in chains.iter_mut().zip(maps) {
+            chain.take_map(map);
+            chain.begin_transition(pulp::Scalar);
+        }
+    }
+
+    /// What `auto` chose, in words.
+    pub(crate) fn choice(&self) -> Option<String> {
+        let kernel = self
+            .warmup
+            .kernel
+            .split
+            .as_ref()
+            .map_or("NUTS".into(), |split| {
+                let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
+                format!("split HMC (length {steps}, {percent:.0}% NUTS)")
+            });
+        let repeats = match self.warmup.repeats() {
+            1 => String::new(),
+            repeats => format!(", {repeats} transitions a draw"),
+        };
+        self.warmup
+            .kernel
+            .is_automatic
+            .then(|| format!("{kernel}, {}{repeats}", self.leapfrog.map().describe()))
+    }
+
+    /// Gives a new chain the map to set out with.
+    pub(crate) fn with_map(self, map: Map) -> Chain {
+        Chain {
+            given: Some(map),
+            ..self
+        }
+    }
+
+    pub(crate) fn map(&self) -> &Map {
+        self.leapfrog.map()
+    }
+
+    pub(crate) fn is_automatic(&self) -> bool {
+        self.warmup.kernel.is_automatic
+    }
+
+    pub(crate) fn has_frozen_map(&self) -> bool {
+        !self.warmup.schedule.is_fitting()
+    }
+
+    pub(crate) fn is_tuned(&self) -> bool {
+        self.warmup.schedule.is_over()
+    }
+
+    /// The number, within its group, of the first chain that it pooled its
+    /// draws with.
+    pub(crate) fn pool(&self) -> usize {
+        self.warmup.pool
+    }
+
+    pub(crate) fn gradient_cost(&self) -> f64 {
+        self.warmup.fitting.fitter.gradient_cost
+    }
+
+    pub(crate) fn steps_per_draw(&self) -> f64 {
+        self.warmup.steps_per_draw()
+    }
+
+    pub(crate) fn distrust_tails(&mut self) {
+        self.warmup.kernel.distrust_tails();
+    }
+
+    pub(crate) fn random(&mut self) -> &mut Random {
+        &mut self.random
+    }
+
+    /// Where the latest iteration ended.
+    pub(crate) fn log_density(&self) -> f64 {
+        self.leapfrog.state(self.draw).log_density
+    }
+
+    /// Where the latest iteration ended.
+    pub fn position(&self) -> &[f64] {
+        &self.position
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        self.warmup.tuning(self.method, self.leapfrog.map())
+    }
+
+    /// Takes the point of the request as the latest draw.
+    fn arrive(&mut self, log_density: f64) {
+        let map = self.warmup.first_map(self.leapfrog.request().1);
+        self.leapfrog
+            .rebase(self.given.take().or(map), self.draw, log_density);
+        self.begin_transition(pulp::Scalar);
+    }
+
+    #[inline(always)]
+    fn begin_transition(&mut self, simd: impl Simd) {
+        let Warmup {
+            kernel, schedule, ..
+        } = &self.warmup;
+        let (step, is_tuning) = (kernel.step_size(), !schedule.is_over());
+        self.leapfrog.refresh(self.draw, &mut self.random);
+        if let Some(split) = &kernel.split
+            && let Some(angle) = split.next_angle(is_tuning, &mut self.random)
+        {
+            self.awaited = Awaited::Hmc(Hmc::begin_split(
+                simd,
+                &mut self.leapfrog,
+                self.draw,
+                angle,
+                split.steps,
+            ));
+            return;
+        }
+        let length = match self.method {
+            method if method.takes_one_step() => 1,
+            // NUTS has measured how long a trajectory takes to turn back, and
+            // draws from about half way.
+            Method::Hmc if self.length.is_given() || !is_tuning => self
+                .length
+                .draw(0.5 * kernel.duration / step, &mut self.random),
+            _ => {
+                let (max_depth, refines) = (kernel.max_depth(schedule), kernel.refines(schedule));
+                let step = kernel.nuts_step(schedule, &mut self.random);
+                self.nuts.begin(
+                    simd,
+                    &mut self.leapfrog,
+                    self.draw,
+                    step,
+                    max_depth,
+                    refines,
+                );
+                self.awaited = Awaited::Nuts;
+                return;
+            }
+        };
+        let adjusted = self.method != Method::Ula || (is_tuning && kernel.adapts_step());
+        self.awaited = Awaited::Hmc(Hmc::begin(
+            simd,
+            &mut self.leapfrog,
+            self.draw,
+            (step, length),
+            adjusted,
+        ));
+    }
+
+    /// A draw, unless it is to take more transitions.
+    #[inline(always)]
+    fn conclude(&mut self, latest: Transition) -> Event {
+        let (count, earlier) = std::mem::take(&mut self.repeated);
+        let all = Transition {
+            step_size: self.method.step_size(latest.step_size),
+            ..latest.after(&earlier)
+        };
+        if count + 1 >= self.warmup.repeats() {
+            return Event::Draw(all);
+        }
+        self.repeated = (count + 1, all);
+        Event::Pending
+    }
+
+    #[inline(never)]
+    fn adapt(&mut self, transition: &Transition, is_split: bool) {
+        self.latest_warmup = *transition;
+        self.leapfrog.recall_gradient(self.draw);
+        let (point, gradient) = self.leapfrog.request();
+        let map = self.warmup.observe(transition, is_split, point, gradient);
+        self.take_map(map);
+    }
+
+    /// The request must hold the latest draw and its gradient.
+    fn take_map(&mut self, map: Option<Map>) {
+        if map.is_some() {
+            self.leapfrog
+                .rebase(map, self.draw, self.leapfrog.state(self.draw).log_density);
+        }
+    }
+}
+
+/// All the work between two gradients, under one choice of instructions.
+struct Advance<'a> {
+    chain: &'a mut Chain,
+    log_density: f64,
+}
+
+impl WithSimd for Advance<'_> {
+    type Output = Event;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Event {
+        let Advance { chain, log_density } = self;
+        let ended = match &mut chain.awaited {
+            Awaited::Hmc(hmc) => {
+                let ended = hmc.tell(simd, &mut chain.leapfrog, &mut chain.random, log_density);
+                if !hmc.is_adjusted() {
+                    chain.overshoots = match ended {
+                        Some((
+                            _,
+                            Transition {
+                                divergent: true, ..
+                            },
+                        )) => OVERSHOOTS,
+                        _ if hmc.overshot(&chain.leapfrog) => chain.overshoots + 1,
+                        _ => 0,
+                    };
+                }
+                ended
+            }
+            _ => chain
+                .nuts
+                .tell(simd, &mut chain.leapfrog, &mut chain.random, log_density),
+        };
+        let Some((draw, mut transition)) = ended else {
+            return Event::Pending;
+        };
+        // A leap that fails is only a rejection.
+        let is_split = matches!(&chain.awaited, Awaited::Hmc(hmc) if hmc.is_split());
+        transition.divergent &= !(is_split || chain.method.takes_one_step());
+        chain.draw = draw;
+        chain.leapfrog.locate(simd, draw);
+        chain.position.copy_from_slice(chain.leapfrog.request().0);
+        let event = if chain.warmup.schedule.is_over() {
+            chain.conclude(transition)
+        } else {
+            chain.adapt(&transition, is_split);
+            Event::Warmup
+        };
+        if !chain.is_waiting() {
+            chain.begin_transition(simd);
+        }
+        event
+    }
+}

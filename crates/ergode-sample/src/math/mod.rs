@@ -1,0 +1,7 @@
+//! Arithmetic and random numbers, which know nothing of sampling.
+
+pub(crate) mod lanes;
+pub(crate) mod logs;
+pub(crate) mod moments;
+pub(crate) mod psis;
+pub(crate) mod random;

@@ -1,0 +1,169 @@
+//! Gibbs updates of the integers, in turn with NUTS on the reals.
+//!
+//! While the integers are finding their place, the scales of the reals change
+//! by orders of magnitude, and NUTS would tune itself to the wrong ones. Gibbs
+//! needs no scales, so where its rounds are cheap it warms up alone first.
+
+use serde::{Deserialize, Serialize};
+
+use super::conjugate::Family;
+use super::update::Phase;
+use super::{Block, Gibbs, Integer};
+use crate::chain::Chain;
+use crate::error::Error;
+use crate::method::Process;
+use crate::probe::Probe;
+use crate::report::{Event, Report, Tuning};
+use crate::settings::Settings;
+
+/// Gibbs on the reals counts as cheap if it takes no more passes than this.
+const CHEAP_PASSES: usize = 100;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mixed {
+    gibbs: Gibbs,
+    /// It knows only of the reals, and sees their density change between its
+    /// iterations.
+    chain: Chain,
+    /// The coordinates of the reals.
+    reals: Vec<usize>,
+    gradient: Vec<f64>,
+    /// That of the next update of the integers, once the chain has made an
+    /// iteration.
+    phase: Option<Phase>,
+}
+
+impl Mixed {
+    /// Whether NUTS has anything to offer. Simplexes with Dirichlet
+    /// conditionals are independent given the integers, so Gibbs draws them all
+    /// exactly, while NUTS takes hundreds of steps through their long tails.
+    pub fn pays(probe: &mut Probe) -> bool {
+        let is_exact =
+            |block: &Block| block.is_integer() || Family::of(block) == Some(Family::Dirichlet);
+        probe.target.integers().len() < probe.target.dimension()
+            && !probe
+                .density
+                .conditionals()
+                .is_ok_and(|conditionals| conditionals.blocks().iter().all(is_exact))
+    }
+
+    pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Mixed, Error> {
+        let dimension = probe.target.dimension();
+        let reals = Integer::other_coordinates(&probe.target.integers(), dimension);
+        let mut gibbs = Gibbs::new(settings, index, probe, Block::is_integer)?;
+        if gibbs
+            .sweep
+            .passes(|block| !block.is_integer())
+            .is_none_or(|passes| passes > CHEAP_PASSES)
+        {
+            gibbs.warmup = 0;
+        } else if let Some(length) = settings.warmup {
+            gibbs.warmup = length / 3;
+        }
+        let rest = Settings {
+            method: crate::settings::Method::Nuts,
+            warmup: settings.warmup.map(|length| length - gibbs.warmup),
+            ..settings.clone()
+        };
+        let chain = Chain::new(&rest, index, reals.len(), probe.target.cost())?;
+        Ok(Mixed {
+            gibbs,
+            chain,
+            reals,
+            gradient: vec![0.0; dimension],
+            phase: None,
+        })
+    }
+}
+
+fn gather(reals: &[usize], whole: &[f64], part: &mut [f64]) {
+    reals
+        .iter()
+        .zip(part)
+        .for_each(|(&coordinate, value)| *value = whole[coordinate]);
+}
+
+fn spread(reals: &[usize], part: &[f64], whole: &mut [f64]) {
+    reals
+        .iter()
+        .zip(part)
+        .for_each(|(&coordinate, &value)| whole[coordinate] = value);
+}
+
+impl Process for Mixed {
+    fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
+        if self.gibbs.warm_up(probe)? {
+            return Ok(Event::Warmup);
+        }
+        let (sweep, chain, reals) = (&mut self.gibbs.sweep, &mut self.chain, &self.reals);
+        if let Some(phase) = self.phase {
+            sweep.follow_point(probe);
+            sweep.run(probe, phase, Block::is_integer)?;
+            // The free value of a real changes if its bounds depend on an
+            // integer. One that has rounded onto a bound comes back infinite,
+            // and keeps the value that it had.
+            let moved = |(&coordinate, &old): (&usize, &f64)| {
+                Some(sweep.point[coordinate])
+                    .filter(|x| x.is_finite())
+                    .unwrap_or(old)
+            };
+            let position: Vec<f64> = reals.iter().zip(chain.position()).map(moved).collect();
+            chain.move_to(&position);
+        }
+        let point = &mut sweep.point;
+        loop {
+            // Other reals might not be possible with these integers.
+            chain
+                .start()
+                .into_iter()
+                .for_each(|start| gather(reals, point, start));
+            let (request, gradient) = chain.ask();
+            spread(reals, request, point);
+            let log_density = probe.evaluate(point, Some(&mut self.gradient))?;
+            gradient
+                .into_iter()
+                .for_each(|gradient| gather(reals, &self.gradient, gradient));
+            match chain.tell(log_density) {
+                Ok(Event::Pending) => {}
+                Ok(event) => {
+                    spread(reals, chain.position(), point);
+                    if event != Event::Warmup {
+                        self.gibbs.stillness.follow(point, probe)?;
+                    }
+                    self.phase = Some(if event == Event::Warmup {
+                        Phase::Warmup
+                    } else {
+                        Phase::Frozen
+                    });
+                    return Ok(event);
+                }
+                Err(Error::Initialisation {
+                    attempts, reason, ..
+                }) => {
+                    return Err(probe.explained(Error::Initialisation {
+                        attempts,
+                        point: point.clone(),
+                        reason,
+                    }));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn position(&self) -> &[f64] {
+        self.gibbs.position()
+    }
+
+    fn report(&self, report: &mut Report) {
+        let tuning = self.chain.tuning();
+        report.tuning = Some(Tuning {
+            iterations: self.gibbs.iterations + tuning.iterations,
+            ..tuning
+        });
+        report
+            .notes
+            .push(format!("{}, and NUTS the rest.", self.gibbs.sweep.note));
+        report.doubts.extend(self.gibbs.stillness.doubt());
+    }
+}
