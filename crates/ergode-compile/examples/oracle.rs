@@ -36,7 +36,8 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
     let data = data.map_or(Ok(Data::default()), |data| Data::from_file(&data))?;
     let cap = Isa::from_env()?;
     for isa in Isa::available().into_iter().filter(|&isa| isa <= cap) {
-        let (data, start) = (data.clone(), Instant::now());
+        let data = data.clone();
+        let start = Instant::now();
         let model = Model::new(
             ergode_lang::check_file(path)?,
             data,
@@ -51,7 +52,8 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
             " interpreted"
         };
         let rejected = if accepted == 0 { " rejected" } else { "" };
-        let (isa, gradient) = (isa.to_string(), seconds_per_gradient(&model)?);
+        let isa = isa.to_string();
+        let gradient = seconds_per_gradient(&model)?;
         println!(
             "{name:<56} {isa:<9} {:>10.2} {:>12.3} {error:>9.1e}{route}{rejected}",
             compile * 1e3,
@@ -69,8 +71,10 @@ fn seconds_per_gradient(model: &Model) -> Result<f64, ergode_compile::Error> {
     let point: Vec<f64> = (0..model.dimension())
         .map(|index| 0.3 * (index as f64 + 1.0).sin())
         .collect();
-    let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
-    let (mut best, mut count) = (f64::INFINITY, 1);
+    let mut evaluator = model.evaluator();
+    let mut gradient = point.clone();
+    let mut best = f64::INFINITY;
+    let mut count = 1;
     for _ in 0..8 {
         let start = Instant::now();
         for _ in 0..count {

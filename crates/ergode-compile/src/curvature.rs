@@ -8,7 +8,7 @@ use crate::model::{Instance, Model};
 use crate::trace::By;
 
 /// The two derivatives of `trace(M H(x))`.
-pub(crate) struct Code {
+pub(crate) struct Derivatives {
     hessian: Executable,
     contraction: Executable,
     /// Where `M` is in the workspace.
@@ -18,21 +18,22 @@ pub(crate) struct Code {
 /// One thread's handle on the higher derivatives of a log density. Matrices are
 /// row-major.
 pub struct Curvature {
-    code: Arc<Code>,
+    code: Arc<Derivatives>,
     hessian: Memory,
     contraction: Memory,
 }
 
-impl Code {
-    fn new(instance: &Instance) -> Outcome<Arc<Code>> {
+impl Derivatives {
+    fn new(instance: &Instance) -> Outcome<Arc<Derivatives>> {
         let compile = |by| {
             instance.rewritten(|graph| {
                 graph.simplify();
-                graph.curve(by)
+                graph.add_curvature(by)
             })
         };
-        let ((hessian, matrix), (contraction, _)) = (compile(By::Matrix)?, compile(By::Point)?);
-        Ok(Arc::new(Code {
+        let (hessian, matrix) = compile(By::Matrix)?;
+        let (contraction, _) = compile(By::Point)?;
+        Ok(Arc::new(Derivatives {
             hessian,
             contraction,
             matrix,
@@ -48,7 +49,7 @@ impl Model {
     /// derivative.
     pub fn curvature(&self) -> Result<Curvature, Error> {
         let instance = &self.0.instance;
-        let code = self.0.curvature.get_or_init(|| Code::new(instance));
+        let code = self.0.curvature.get_or_init(|| Derivatives::new(instance));
         let code = code
             .clone()
             .map_err(|fault| fault.brief(&instance.program().sources))?;
@@ -64,14 +65,12 @@ impl Curvature {
     /// Writes the Hessian. It is NaN if a check that it meets rejects the
     /// point.
     pub fn hessian(&mut self, point: &[f64], hessian: &mut [f64]) {
-        let (
-            Code {
-                hessian: executable,
-                matrix,
-                ..
-            },
-            dimension,
-        ) = (&*self.code, point.len());
+        let Derivatives {
+            hessian: executable,
+            matrix,
+            ..
+        } = &*self.code;
+        let dimension = point.len();
         self.hessian.workspace[..dimension].copy_from_slice(point);
         if !executable.run(&mut self.hessian) {
             return hessian.fill(f64::NAN);
@@ -80,7 +79,8 @@ impl Curvature {
         for i in 0..dimension {
             for j in 0..=i {
                 let entry = lower[i * dimension + j];
-                (hessian[i * dimension + j], hessian[j * dimension + i]) = (entry, entry);
+                hessian[i * dimension + j] = entry;
+                hessian[j * dimension + i] = entry;
             }
         }
     }
@@ -88,7 +88,7 @@ impl Curvature {
     /// Writes the gradient of the sum of the Hessian's entries, each times that
     /// of the symmetric `weights`. It is NaN as the Hessian is.
     pub fn contract(&mut self, point: &[f64], weights: &[f64], gradient: &mut [f64]) {
-        let Code {
+        let Derivatives {
             contraction: executable,
             matrix,
             ..

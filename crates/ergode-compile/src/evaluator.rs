@@ -35,7 +35,9 @@ impl Evaluator {
     /// Lets it share long loops among this many threads, its own included. The
     /// results stay the same.
     pub fn use_threads(&mut self, threads: usize) {
-        (self.helpers, self.density, self.value) = (threads.saturating_sub(1), None, None);
+        self.helpers = threads.saturating_sub(1);
+        self.density = None;
+        self.value = None;
     }
 
     /// The log density at an unconstrained point, with the Jacobian and without
@@ -153,7 +155,8 @@ impl Evaluator {
         key: u64,
         row: &mut [f64],
     ) -> Result<Option<Error>, Error> {
-        let (compiled, seed) = (&*self.model.0, stream_offset(!key));
+        let compiled = &*self.model.0;
+        let seed = stream_offset(!key);
         assert_eq!(
             point.len(),
             compiled.dimension,

@@ -6,14 +6,14 @@ use std::ops::Range;
 use ergode_jit::{Code, Workspace};
 use smallvec::SmallVec;
 
-use crate::plan::{Call, Input};
+use crate::plan::{RoutineCall, RoutineInput};
 use crate::routine::Backward;
 use crate::shared::{Crew, Shared};
 
 pub struct Executable {
     pub code: Code,
     pub steps: Vec<Step>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<RoutineCall>,
     /// How many loops the code has.
     pub loops: usize,
     /// Roughly how many nanoseconds a run takes.
@@ -62,14 +62,14 @@ impl Executable {
         self.constants
             .iter()
             .for_each(|&(slot, number)| workspace[slot] = number);
-        let room = |input: &Input| {
-            if let Input::Scattered(input) = input {
+        let room = |input: &RoutineInput| {
+            if let RoutineInput::Scattered(input) = input {
                 input.numbers.clone()
             } else {
                 Vec::new()
             }
         };
-        let buffers = |call: &Call| Buffers {
+        let buffers = |call: &RoutineCall| Buffers {
             scratch: Workspace::new(call.operation.routine().scratch()),
             gathered: call.inputs.iter().map(room).collect(),
         };
@@ -113,15 +113,17 @@ impl Executable {
     }
 
     fn forward(&self, index: usize, memory: &mut Memory) -> bool {
-        let (call, Buffers { scratch, gathered }) = (&self.calls[index], &mut memory.calls[index]);
+        let call = &self.calls[index];
+        let Buffers { scratch, gathered } = &mut memory.calls[index];
         for (input, values) in call.inputs.iter().zip(gathered.iter_mut()) {
-            if let Input::Scattered(input) = input {
+            if let RoutineInput::Scattered(input) = input {
                 input.gather(&memory.workspace, values);
             }
         }
         let (before, rest) = memory.workspace.split_at_mut(call.output.start);
         let (output, after) = rest.split_at_mut(call.output.len());
-        let (before, after) = (&*before, &*after);
+        let before = &*before;
+        let after = &*after;
         let inputs = inputs(call, gathered, |range| {
             match range.start.checked_sub(call.output.end) {
                 Some(start) => &after[start..][..range.len()],
@@ -135,7 +137,8 @@ impl Executable {
     }
 
     fn backward(&self, index: usize, memory: &mut Memory) {
-        let (call, Buffers { scratch, gathered }) = (&self.calls[index], &mut memory.calls[index]);
+        let call = &self.calls[index];
+        let Buffers { scratch, gathered } = &mut memory.calls[index];
         let (values, adjoints) = memory.workspace.split_at_mut(self.adjoint);
         // Besides saving work, this keeps an unused result's NaN out of the
         // gradient.
@@ -145,10 +148,8 @@ impl Executable {
         {
             return;
         }
-        let (inputs, output) = (
-            inputs(call, gathered, |range| &values[range]),
-            &values[call.output.clone()],
-        );
+        let inputs = inputs(call, gathered, |range| &values[range]);
+        let output = &values[call.output.clone()];
         for (number, input) in call.inputs.iter().enumerate() {
             let mut pull = |output_adjoint: &[f64], adjoint: &mut [f64]| {
                 let pass = Backward {
@@ -160,16 +161,16 @@ impl Executable {
                 call.operation.routine().backward(pass, number, adjoint);
             };
             match input {
-                Input::Data(_) => {}
-                Input::Range(range)
+                RoutineInput::Data(_) => {}
+                RoutineInput::Range(range)
                     if self.held.start <= range.start && range.end <= self.held.end => {}
-                Input::Range(range) => {
+                RoutineInput::Range(range) => {
                     let both = adjoints.get_disjoint_mut([call.output.clone(), range.clone()]);
                     let [output_adjoint, adjoint] =
                         both.expect("a call does not read its own result");
                     pull(output_adjoint, adjoint);
                 }
-                Input::Scattered(input) => {
+                RoutineInput::Scattered(input) => {
                     memory.scattered.clear();
                     memory.scattered.resize(input.numbers.len(), 0.0);
                     pull(&adjoints[call.output.clone()], &mut memory.scattered);
@@ -197,14 +198,14 @@ pub fn copy(to: &mut [f64], from: &[f64]) {
 }
 
 fn inputs<'a>(
-    call: &'a Call,
+    call: &'a RoutineCall,
     gathered: &'a [Vec<f64>],
     in_workspace: impl Fn(Range<usize>) -> &'a [f64],
 ) -> SmallVec<[&'a [f64]; 4]> {
-    let values = |(input, gathered): (&'a Input, &'a Vec<f64>)| match input {
-        Input::Data(numbers) => &numbers[..],
-        Input::Range(range) => in_workspace(range.clone()),
-        Input::Scattered(_) => &gathered[..],
+    let values = |(input, gathered): (&'a RoutineInput, &'a Vec<f64>)| match input {
+        RoutineInput::Data(numbers) => &numbers[..],
+        RoutineInput::Range(range) => in_workspace(range.clone()),
+        RoutineInput::Scattered(_) => &gathered[..],
     };
     let mut all = SmallVec::new();
     call.inputs

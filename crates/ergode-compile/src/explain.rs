@@ -66,10 +66,10 @@ impl Instance {
         let (machine, outcome) = self.examine(rejected);
         let fault = outcome.err()?;
         let span = fault.span?;
-        let inquest = machine.arithmetic.inquest();
+        let diagnosis = machine.arithmetic.diagnosis();
         Some(Rejection {
-            statement: self.quote(inquest.statement_at(span).unwrap_or(span)),
-            reason: inquest.call.clone().unwrap_or(fault.sentence()),
+            statement: self.quote(diagnosis.statement_at(span).unwrap_or(span)),
+            reason: diagnosis.call.clone().unwrap_or(fault.sentence()),
             bound: self.missing_bound(&machine, accepted),
         })
     }
@@ -95,7 +95,8 @@ impl Instance {
     /// The bound that would have prevented a machine's fault: a parameter was
     /// compared with a number, and is on its other side at the accepted point.
     fn missing_bound(&self, machine: &Machine<'_, Tape>, accepted: &[f64]) -> Option<Bound> {
-        let (tape, parameters) = (&machine.arithmetic, &self.program().parameters.variables);
+        let tape = &machine.arithmetic;
+        let parameters = &self.program().parameters.variables;
         let culprit = tape.culprit()?;
         let element = |row: u32| {
             let scalar = Scalar::from(Symbol { site: 0, row });
@@ -117,11 +118,12 @@ impl Instance {
         let (machine, outcome) = self.examine(accepted);
         outcome.ok()?;
         let scalar = machine.get(variable.slot).scalars()[offset];
-        let (inside, is_lower) = (machine.arithmetic.number(scalar), value < culprit.limit);
+        let inside = machine.arithmetic.number(scalar);
+        let is_lower = value < culprit.limit;
         let is_between = |limit: &f64| (limit - value) * (inside - limit) > 0.0;
         // A statement on many data stops at the first that it fails, which may
         // not be the nearest.
-        let comparisons = machine.arithmetic.inquest().comparisons.iter();
+        let comparisons = machine.arithmetic.diagnosis().comparisons.iter();
         let alike = comparisons.filter(|it| {
             it.statement == culprit.statement
                 && scalar.symbol().is_some_and(|symbol| symbol.row == it.row)
@@ -172,7 +174,7 @@ impl Instance {
             .run_density(&free)
             .err()
             .filter(|fault| fault.severity == Severity::Reject)?;
-        let &(variable, offset) = elements.get(machine.arithmetic.inquest().nan? as usize)?;
+        let &(variable, offset) = elements.get(machine.arithmetic.diagnosis().nan? as usize)?;
         let element = format!(
             "{}{}",
             variable.name,

@@ -38,7 +38,7 @@ pub fn heeded() -> Option<Arc<AtomicBool>> {
 /// Leaves if this thread has been asked to stop. Routines call it between
 /// pieces of long work.
 pub fn check() {
-    crate::ration::spend(crate::ration::STEP);
+    crate::budget::spend(crate::budget::STEP);
     if let Some(stop) =
         STOP.with_borrow(|stop| stop.as_ref().filter(|stop| stop.load(Relaxed)).cloned())
     {

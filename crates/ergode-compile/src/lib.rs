@@ -6,6 +6,7 @@
 //! loops; `emit` differentiates them and hands them to the code generator.
 //! `model` drives them.
 
+mod budget;
 mod conditional;
 mod curvature;
 mod data;
@@ -20,7 +21,6 @@ mod memory;
 mod minibatch;
 mod model;
 mod plan;
-mod ration;
 mod route;
 mod routine;
 mod scalar;
@@ -29,7 +29,8 @@ mod tape;
 mod trace;
 mod value;
 
-pub use conditional::{Block, Conditionals, Domain, Member, Statistic};
+pub use budget::{budget_for, within_budget};
+pub use conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic};
 pub use curvature::Curvature;
 pub use data::{Data, DataError};
 pub use evaluator::Evaluator;
@@ -38,6 +39,5 @@ pub use fault::Error;
 pub use interrupt::interruptible;
 pub use memory::require as require_memory;
 pub use minibatch::Minibatch;
-pub use model::{Model, Options, Origin, Output};
-pub use ration::{ration_for, rationed};
+pub use model::{DeclaredAs, Model, Options, Output};
 pub use tape::print_to_stdout;

@@ -32,13 +32,12 @@ impl Model {
     /// # Errors
     /// Why the cost of a batch would follow the size of the data.
     pub fn minibatch(&self, size: usize) -> Result<Minibatch, Error> {
-        let (instance, mut cached) = (
-            &self.0.instance,
-            self.0
-                .minibatch
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        let instance = &self.0.instance;
+        let mut cached = self
+            .0
+            .minibatch
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         cached.take_if(|(compiled_size, _)| *compiled_size != size);
         let compile = || {
             (
@@ -132,7 +131,8 @@ impl WithSimd for Transpose<'_> {
             earlier,
             inputs,
         } = self;
-        let (count, lanes) = (rows.len(), S::F64_LANES);
+        let count = rows.len();
+        let lanes = S::F64_LANES;
         let table: &[[[f64; 4]; 2]] = cast_slice(&stratum.table);
         for (group, fields) in (0..stratum.groups).zip(inputs.chunks_mut(GROUP * count)) {
             let records = &table[group * stratum.rows..][..stratum.rows];

@@ -38,12 +38,12 @@ pub struct Output {
     pub name: String,
     pub dims: Vec<usize>,
     pub integer: bool,
-    pub origin: Origin,
+    pub declared_as: DeclaredAs,
 }
 
 /// The block that declares a variable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum DeclaredAs {
     Parameter,
     Transformed,
     Generated,
@@ -61,7 +61,7 @@ pub(crate) struct Compiled {
     draws: OnceLock<Route>,
     value: OnceLock<Route>,
     pub conditionals: crate::conditional::Cache,
-    pub curvature: OnceLock<Outcome<Arc<crate::curvature::Code>>>,
+    pub curvature: OnceLock<Outcome<Arc<crate::curvature::Derivatives>>>,
     pub minibatch: Mutex<Option<crate::minibatch::Cached>>,
 }
 
@@ -131,8 +131,8 @@ impl Model {
     /// The values of the parameters alone, as a draw has them.
     pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         let instance = &self.0.instance;
-        let (mut machine, mut values) =
-            (instance.machine(Tape::default(), Scalar::ZERO), Vec::new());
+        let mut machine = instance.machine(Tape::default(), Scalar::ZERO);
+        let mut values = Vec::new();
         let mut variables = self.program().parameters.variables.iter();
         let outcome = machine.set_parameters(&numbers(point));
         let outcome = outcome
@@ -222,7 +222,8 @@ impl Model {
     /// Overwrites the free values of the parameters that `values` has.
     pub fn initialise(&self, mut values: Data, point: &mut [f64]) -> Result<(), Error> {
         let instance = &self.0.instance;
-        let (mut machine, mut rest) = (instance.machine(Tape::default(), Scalar::ZERO), point);
+        let mut machine = instance.machine(Tape::default(), Scalar::ZERO);
+        let mut rest = point;
         for (variable, &len) in instance
             .program()
             .parameters
@@ -276,7 +277,8 @@ impl Model {
         let instance = &self.0.instance;
         let describe = |name, route: &Route| match route {
             Ok(native) => {
-                let (loops, calls) = (native.executable.loops, native.executable.calls.len());
+                let loops = native.executable.loops;
+                let calls = native.executable.calls.len();
                 let shared = match native
                     .executable
                     .steps
@@ -359,16 +361,18 @@ impl Instance {
         isa: Isa,
     ) -> Outcome<Instance> {
         let program = &linked.program;
-        let (mut outputs, mut free, mut integers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut outputs = Vec::new();
+        let mut free = Vec::new();
+        let mut integers = Vec::new();
         let mut bytes = 0;
-        for (block, origin) in [
-            (&program.parameters, Origin::Parameter),
-            (&program.transformed_parameters, Origin::Transformed),
-            (&program.generated_quantities, Origin::Generated),
+        for (block, declared_as) in [
+            (&program.parameters, DeclaredAs::Parameter),
+            (&program.transformed_parameters, DeclaredAs::Transformed),
+            (&program.generated_quantities, DeclaredAs::Generated),
         ] {
             for variable in &block.variables {
                 bytes += machine.scalar_count(variable)?
-                    * if origin == Origin::Parameter {
+                    * if declared_as == DeclaredAs::Parameter {
                         PARAMETER_BYTES
                     } else {
                         COLUMN_BYTES
@@ -382,10 +386,10 @@ impl Instance {
                         name,
                         dims,
                         integer: ty.base == Base::Int,
-                        origin,
+                        declared_as,
                     });
                 }
-                if origin == Origin::Parameter {
+                if declared_as == DeclaredAs::Parameter {
                     if variable.ty.base == Base::Int {
                         integers.extend((free.iter().sum()..).zip(machine.ranges(variable)?));
                     }
@@ -545,13 +549,11 @@ impl Instance {
                 purpose,
             );
             graph.skips_rare = skips_rare;
-            let (mut machine, mut values) = (
-                self.machine(
-                    graph,
-                    symbols.get(dimension).copied().unwrap_or(Scalar::ZERO),
-                ),
-                Vec::new(),
+            let mut machine = self.machine(
+                graph,
+                symbols.get(dimension).copied().unwrap_or(Scalar::ZERO),
             );
+            let mut values = Vec::new();
             machine.limits = limits.renewed();
             match purpose {
                 Purpose::Density | Purpose::Rewriting | Purpose::Value => {

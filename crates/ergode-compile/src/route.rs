@@ -129,13 +129,12 @@ impl Runner {
             return;
         }
         self.attempts += 1;
-        let (purpose, limits) = (
-            self.purpose,
-            self.versions
-                .last()
-                .map(|version| version.native.limits.renewed())
-                .unwrap_or_default(),
-        );
+        let purpose = self.purpose;
+        let limits = self
+            .versions
+            .last()
+            .map(|version| version.native.limits.renewed())
+            .unwrap_or_default();
         let route = on_deep_stack(|| instance.compile(purpose, Some(inputs), limits));
         // The interpreter met no fault here, so the program is too large to
         // compile, and would be again.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use ergode_jit::ir::{Block, Inst};
+use ergode_jit::ir::{CodeBlock, Inst};
 use ergode_jit::{Code, Workspace};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
@@ -39,7 +39,7 @@ impl Shared {
     /// slots and is worth sharing.
     pub fn new(
         function: usize,
-        block: &Block,
+        block: &CodeBlock,
         cost: f64,
         lanes: u32,
         tables: &[u32],
@@ -147,7 +147,7 @@ impl Part {
     /// `None` if it touches more slots than there is `room` for, or reads one
     /// that it adds to.
     fn new(
-        block: &Block,
+        block: &CodeBlock,
         trips: Range<u32>,
         room: usize,
         lanes: u32,

@@ -4,7 +4,7 @@
 //! It simplifies, batches and compiles nothing, which makes it the oracle for
 //! all that does.
 
-mod inquest;
+mod diagnosis;
 
 use ergode_lang::Span;
 
@@ -14,31 +14,31 @@ use crate::routine::switches::is_decision;
 use crate::routine::{Backward, Operation};
 use crate::scalar::{Exprs, Id, Numbers, Op, pullback};
 use crate::value::{Scalar, Symbol};
-use inquest::Inquest;
+use diagnosis::Diagnosis;
 
 /// A symbol's row is its place on the tape.
 #[derive(Default)]
 pub struct Tape {
     values: Vec<f64>,
-    steps: Vec<Step>,
+    steps: Vec<TapeStep>,
     /// The symbols added to the log density, and the sum of everything that
     /// was.
     terms: Vec<Scalar>,
     total: f64,
-    inquest: Option<Inquest>,
+    diagnosis: Option<Diagnosis>,
     keeps_decisions: bool,
-    /// What routines and the inquest keep.
+    /// What routines and the diagnosis keep.
     other_bytes: usize,
 }
 
-enum Step {
+enum TapeStep {
     Given,
     Apply(Op, [Scalar; 3]),
     /// The first result of a routine; the others follow as `Given`.
-    Routine(Box<Call>),
+    Routine(Box<TapedCall>),
 }
 
-struct Call {
+struct TapedCall {
     operation: Operation,
     inputs: Vec<Vec<Scalar>>,
     scratch: Vec<f64>,
@@ -49,7 +49,7 @@ impl Tape {
     /// prints nothing.
     pub fn explaining() -> Self {
         Tape {
-            inquest: Some(Inquest::default()),
+            diagnosis: Some(Diagnosis::default()),
             ..Tape::default()
         }
     }
@@ -77,11 +77,11 @@ impl Tape {
         for (step, &value) in self.steps.iter().zip(&self.values).skip(inputs.len()) {
             let row = |scalar: &Scalar| scalar.symbol().map(|symbol| rows[symbol.row as usize]);
             let varies = |scalar: &Scalar| row(scalar).is_some_and(|(_, varies)| varies);
-            if let Step::Routine(call) = step {
+            if let TapeStep::Routine(call) = step {
                 call_varies = call.inputs.iter().flatten().any(varies);
             }
             rows.push(match step {
-                Step::Apply(op, operands) => {
+                TapeStep::Apply(op, operands) => {
                     let ids = operands.map(|x| {
                         row(&x).map_or_else(|| exprs.constant(x.as_number()), |row| row.0)
                     });
@@ -97,7 +97,7 @@ impl Tape {
     pub fn given(&mut self, values: &[f64]) -> Vec<Scalar> {
         values
             .iter()
-            .map(|&value| self.push(Step::Given, value))
+            .map(|&value| self.push(TapeStep::Given, value))
             .collect()
     }
 
@@ -119,10 +119,11 @@ impl Tape {
         for symbol in terms.iter().filter_map(|term| term.symbol()) {
             adjoints[symbol.row as usize] += 1.0;
         }
-        let (mut parts, mut steps) = (Vec::new(), std::mem::take(&mut self.steps));
+        let mut parts = Vec::new();
+        let mut steps = std::mem::take(&mut self.steps);
         for (at, step) in steps.iter_mut().enumerate().rev() {
             match step {
-                &mut Step::Apply(op, operands) if adjoints[at] != 0.0 => {
+                &mut TapeStep::Apply(op, operands) if adjoints[at] != 0.0 => {
                     let numbers = operands.map(|operand| self.number(operand));
                     for index in
                         (0..op.arity()).filter(|&i| op.differentiates(i) && operands[i].is_symbol())
@@ -138,7 +139,7 @@ impl Tape {
                         parts.push((operands[index], part));
                     }
                 }
-                Step::Routine(call) => self.pull_routine(call, at, &adjoints, &mut parts),
+                TapeStep::Routine(call) => self.pull_routine(call, at, &adjoints, &mut parts),
                 _ => {}
             }
             for (scalar, part) in parts.drain(..) {
@@ -146,9 +147,9 @@ impl Tape {
                     continue;
                 };
                 if !part.is_finite()
-                    && let Some(inquest) = &self.inquest
+                    && let Some(diagnosis) = &self.diagnosis
                 {
-                    return Err(inquest.blame_gradient(at, part, self.number(scalar)));
+                    return Err(diagnosis.blame_gradient(at, part, self.number(scalar)));
                 }
                 adjoints[symbol.row as usize] += part;
             }
@@ -160,16 +161,14 @@ impl Tape {
 
     fn pull_routine(
         &self,
-        call: &mut Call,
+        call: &mut TapedCall,
         at: usize,
         adjoints: &[f64],
         parts: &mut Vec<(Scalar, f64)>,
     ) {
         let routine = call.operation.routine();
-        let (output, output_adjoint) = (
-            &self.values[at..][..routine.outputs()],
-            &adjoints[at..][..routine.outputs()],
-        );
+        let output = &self.values[at..][..routine.outputs()];
+        let output_adjoint = &adjoints[at..][..routine.outputs()];
         if output_adjoint.iter().all(|&adjoint| adjoint == 0.0) {
             return;
         }
@@ -193,7 +192,7 @@ impl Tape {
         }
     }
 
-    fn push(&mut self, step: Step, value: f64) -> Scalar {
+    fn push(&mut self, step: TapeStep, value: f64) -> Scalar {
         self.steps.push(step);
         self.values.push(value);
         Symbol {
@@ -219,7 +218,7 @@ impl Tape {
 
 impl Arithmetic for Tape {
     /// A step, its value and its adjoint.
-    const OPERATION_BYTES: usize = size_of::<Step>() + 2 * size_of::<f64>();
+    const OPERATION_BYTES: usize = size_of::<TapeStep>() + 2 * size_of::<f64>();
 
     #[inline]
     fn footprint(&self) -> usize {
@@ -234,28 +233,26 @@ impl Arithmetic for Tape {
         let numbers = operands.map(|operand| self.number(operand));
         let value = op.eval(numbers);
         let constant = !(0..3).any(|index| op.differentiates(index) && operands[index].is_symbol());
-        if let Some(inquest) = &mut self.inquest {
+        if let Some(diagnosis) = &mut self.diagnosis {
             let row = self.values.len();
-            inquest.note_use(
-                operands.into_iter().zip(numbers),
-                row..row + usize::from(!constant),
-            );
+            let results = if constant { row..row } else { row..row + 1 };
+            diagnosis.note_use(operands.into_iter().zip(numbers), results);
             if op.gives_truth() {
-                inquest.note_choice(if is_decision(op) { &operands[..2] } else { &[] });
-                self.other_bytes += Inquest::ENTRY_BYTES;
+                diagnosis.note_choice(if is_decision(op) { &operands[..2] } else { &[] });
+                self.other_bytes += Diagnosis::ENTRY_BYTES;
             }
         }
         if !constant {
-            return self.push(Step::Apply(op, operands), value);
+            return self.push(TapeStep::Apply(op, operands), value);
         }
         if self.keeps_decisions && is_decision(op) {
-            self.push(Step::Apply(op, operands), value);
+            self.push(TapeStep::Apply(op, operands), value);
         }
         value.into()
     }
 
     fn addends(&self, symbol: Symbol) -> Option<[Scalar; 2]> {
-        if let Step::Apply(Op::Add, [a, b, _]) = self.steps[symbol.row as usize] {
+        if let TapeStep::Apply(Op::Add, [a, b, _]) = self.steps[symbol.row as usize] {
             Some([a, b])
         } else {
             None
@@ -264,7 +261,7 @@ impl Arithmetic for Tape {
 
     fn paired_operands(&self, symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
         match symbols.map(|symbol| &self.steps[symbol.row as usize]) {
-            [Step::Apply(p, a), Step::Apply(q, b)] if p == q => {
+            [TapeStep::Apply(p, a), TapeStep::Apply(q, b)] if p == q => {
                 Some((0..p.arity()).map(|i| [a[i], b[i]]).collect())
             }
             _ => None,
@@ -277,29 +274,27 @@ impl Arithmetic for Tape {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
-        let (inputs, first) = (
-            inputs
-                .iter()
-                .map(|input| input.to_vec())
-                .collect::<Vec<_>>(),
-            self.steps.len(),
-        );
+        let inputs = inputs
+            .iter()
+            .map(|input| input.to_vec())
+            .collect::<Vec<_>>();
+        let first = self.steps.len();
         let numbers = self.numbers(&inputs);
-        if let Some(inquest) = &mut self.inquest {
+        if let Some(diagnosis) = &mut self.diagnosis {
             let operands = inputs
                 .iter()
                 .flatten()
                 .copied()
                 .zip(numbers.iter().flatten().copied());
-            inquest.note_use(operands, first..first + operation.routine().outputs());
-            inquest.note_choice(&[]);
+            diagnosis.note_use(operands, first..first + operation.routine().outputs());
+            diagnosis.note_choice(&[]);
         }
         let (output, scratch) = operation.eval(&numbers)?;
         let symbols = self.given(&output);
         self.other_bytes +=
             size_of::<f64>() * (inputs.iter().map(Vec::len).sum::<usize>() + scratch.len());
         if let Some(step) = self.steps.get_mut(first) {
-            *step = Step::Routine(Box::new(Call {
+            *step = TapeStep::Routine(Box::new(TapedCall {
                 operation: operation.clone(),
                 inputs,
                 scratch,
@@ -315,10 +310,10 @@ impl Arithmetic for Tape {
     fn add_term(&mut self, term: Scalar) -> Outcome<()> {
         let value = self.number(term);
         if !value.is_finite()
-            && let Some(inquest) = &mut self.inquest
+            && let Some(diagnosis) = &mut self.diagnosis
         {
-            inquest.note_use([(term, value)], 0..0);
-            return Err(inquest.blame_term(value));
+            diagnosis.note_use([(term, value)], 0..0);
+            return Err(diagnosis.blame_term(value));
         }
         self.total += value;
         self.terms
@@ -331,10 +326,13 @@ impl Arithmetic for Tape {
         // stays linear.
         let terms = std::mem::take(&mut self.terms);
         let sum = terms.into_iter().fold(Scalar::ZERO, |sum, term| {
-            self.push(Step::Apply(Op::Add, [sum, term, Scalar::ZERO]), self.total)
+            self.push(
+                TapeStep::Apply(Op::Add, [sum, term, Scalar::ZERO]),
+                self.total,
+            )
         });
         let total = self.push(
-            Step::Apply(Op::Add, [sum, Scalar::ZERO, Scalar::ZERO]),
+            TapeStep::Apply(Op::Add, [sum, Scalar::ZERO, Scalar::ZERO]),
             self.total,
         );
         self.terms.push(total);
@@ -342,7 +340,7 @@ impl Arithmetic for Tape {
     }
 
     fn print(&mut self, line: impl FnOnce(&Self) -> String) -> Outcome<()> {
-        if self.inquest.is_none() && !self.keeps_decisions {
+        if self.diagnosis.is_none() && !self.keeps_decisions {
             use std::io::Write;
             // A closed stream is no reason to stop a run.
             let _ = match PRINTS_TO_STDOUT.get() {
@@ -354,22 +352,22 @@ impl Arithmetic for Tape {
     }
 
     fn enter(&mut self, statement: Span) {
-        if let Some(inquest) = &mut self.inquest {
-            inquest.enter(self.values.len(), statement);
-            self.other_bytes += Inquest::ENTRY_BYTES;
+        if let Some(diagnosis) = &mut self.diagnosis {
+            diagnosis.enter(self.values.len(), statement);
+            self.other_bytes += Diagnosis::ENTRY_BYTES;
         }
     }
 
     fn note_not_finite(&mut self, call: impl FnOnce(&Self) -> String) {
         if self
-            .inquest
+            .diagnosis
             .as_ref()
-            .is_some_and(|inquest| !inquest.has_suspect())
+            .is_some_and(|diagnosis| !diagnosis.has_suspect())
         {
             let call = call(self);
-            self.inquest
+            self.diagnosis
                 .iter_mut()
-                .for_each(|inquest| inquest.note_not_finite(call.clone()));
+                .for_each(|diagnosis| diagnosis.note_not_finite(call.clone()));
         }
     }
 }

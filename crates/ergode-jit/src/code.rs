@@ -8,7 +8,7 @@ mod tests;
 use std::fmt;
 use std::ops::Range;
 
-use crate::executable::Executable;
+use crate::executable::ExecutableMemory;
 use crate::ir::{Order, Program};
 use crate::lower::lower;
 use crate::workspace::Workspace;
@@ -47,7 +47,7 @@ pub struct Code {
     tables: Vec<u32>,
     pool: Workspace,
     /// Owns what `functions` point to.
-    _memory: Executable,
+    _memory: ExecutableMemory,
 }
 
 struct Function {
@@ -77,7 +77,7 @@ impl Code {
             Isa::Avx2 | Isa::Avx512 => crate::x86::compile(functions, isa)?,
             _ => portable::compile(functions)?,
         };
-        let memory = Executable::new(&bytes)?;
+        let memory = ExecutableMemory::new(&bytes)?;
         let functions = program
             .functions
             .iter()
@@ -127,7 +127,9 @@ impl Code {
             trips.end <= function.trips,
             "the range has more trips than a block"
         );
-        let (data, tables, pool) = (self.data.as_ptr(), self.tables.as_ptr(), self.pool.as_ptr());
+        let data = self.data.as_ptr();
+        let tables = self.tables.as_ptr();
+        let pool = self.pool.as_ptr();
         // SAFETY: The code lives as long as `self`, and the processor has its
         // instructions. The verifier showed that every trip of every block
         // stays within the data, the tables and a workspace of this length, and

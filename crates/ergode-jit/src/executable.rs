@@ -6,15 +6,15 @@ use region::{Allocation, Protection};
 
 use crate::Error;
 
-pub struct Executable(Allocation);
+pub struct ExecutableMemory(Allocation);
 
 // SAFETY: The pages are owned, and never change after `new`.
-unsafe impl Send for Executable {}
+unsafe impl Send for ExecutableMemory {}
 // SAFETY: As for `Send`.
-unsafe impl Sync for Executable {}
+unsafe impl Sync for ExecutableMemory {}
 
-impl Executable {
-    pub fn new(code: &[u8]) -> Result<Executable, Error> {
+impl ExecutableMemory {
+    pub fn new(code: &[u8]) -> Result<ExecutableMemory, Error> {
         let refused = |error| Error::Backend(format!("no executable memory: {error}"));
         let mut pages =
             region::alloc(code.len().max(1), Protection::READ_WRITE).map_err(refused)?;
@@ -29,7 +29,7 @@ impl Executable {
             #[cfg(not(target_arch = "x86_64"))]
             flush_instruction_cache(start, code.len());
         }
-        Ok(Executable(pages))
+        Ok(ExecutableMemory(pages))
     }
 
     pub fn start(&self) -> *const u8 {

@@ -20,12 +20,12 @@ pub struct Program {
 /// Blocks that run one after another.
 #[derive(Debug, Clone, Default)]
 pub struct Function {
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<CodeBlock>,
 }
 
 /// A loop. With one trip it is plain straight-line code.
 #[derive(Debug, Clone)]
-pub struct Block {
+pub struct CodeBlock {
     /// Whether values have [`crate::Isa::lanes`] lanes; if not, they have one.
     pub wide: bool,
     pub trips: u32,
@@ -202,10 +202,10 @@ impl Address {
     }
 }
 
-impl Block {
+impl CodeBlock {
     /// One that runs every trip.
-    pub fn new(wide: bool, trips: u32, body: Vec<Inst>) -> Block {
-        Block {
+    pub fn new(wide: bool, trips: u32, body: Vec<Inst>) -> CodeBlock {
+        CodeBlock {
             wide,
             trips,
             order: Order::All,

@@ -15,7 +15,8 @@ pub fn will_fill(room: &mut [MaybeUninit<f64>]) {
     {
         // More than this may never be filled, if the run is stopped.
         const AT_ONCE: usize = 16 << 20;
-        let (page, room) = (region::page::size(), room.as_mut_ptr_range());
+        let page = region::page::size();
+        let room = room.as_mut_ptr_range();
         let start = room.start.map_addr(|start| start.next_multiple_of(page));
         let len = room.end.addr().saturating_sub(start.addr()) / page * page;
         // SAFETY: These whole pages lie within `room`, and the advice doesn't

@@ -46,16 +46,19 @@ pub fn compile(
         let &[workspace, data, tables, _, start, end] = builder.block_params(entry) else {
             unreachable!("the signature has six parameters")
         };
-        let (params, returns) = (vec![AbiParam::new(F64); 3], vec![AbiParam::new(F64)]);
+        let params = vec![AbiParam::new(F64); 3];
+        let returns = vec![AbiParam::new(F64)];
         let callee = builder.import_signature(Signature {
             params,
             returns,
             call_conv: native,
         });
         for kernel in kernels {
-            let (values, variables) = (vec![None; kernel.ops.len()], FxHashMap::default());
-            let (builder, kernel) = (&mut builder, &kernel);
-            Emitter {
+            let values = vec![None; kernel.ops.len()];
+            let variables = FxHashMap::default();
+            let builder = &mut builder;
+            let kernel = &kernel;
+            PortableEmitter {
                 builder,
                 kernel,
                 workspace,
@@ -105,7 +108,7 @@ fn target() -> Result<OwnedTargetIsa, String> {
         .map_err(|error| error.to_string())
 }
 
-struct Emitter<'a, 'f> {
+struct PortableEmitter<'a, 'f> {
     builder: &'a mut FunctionBuilder<'f>,
     kernel: &'a Kernel,
     workspace: Value,
@@ -121,7 +124,7 @@ struct Emitter<'a, 'f> {
 /// A base and an offset.
 type Pointer = (Value, i32);
 
-impl Emitter<'_, '_> {
+impl PortableEmitter<'_, '_> {
     fn run(&mut self, mut start: Value, mut end: Value) {
         if self.kernel.order == Order::All {
             [start, end] =
@@ -148,7 +151,8 @@ impl Emitter<'_, '_> {
         };
         self.trip = Some(first);
         self.section(Section::Before);
-        let (body, after) = (self.builder.create_block(), self.builder.create_block());
+        let body = self.builder.create_block();
+        let after = self.builder.create_block();
         let trip = self.builder.append_block_param(body, I64);
         self.builder.ins().jump(body, &[BlockArg::Value(first)]);
         self.builder.switch_to_block(body);
@@ -169,7 +173,8 @@ impl Emitter<'_, '_> {
     }
 
     fn when(&mut self, condition: Value, emit: impl FnOnce(&mut Self)) {
-        let (then, after) = (self.builder.create_block(), self.builder.create_block());
+        let then = self.builder.create_block();
+        let after = self.builder.create_block();
         self.builder.ins().brif(condition, then, &[], after, &[]);
         self.builder.seal_block(then);
         self.builder.switch_to_block(then);
@@ -200,8 +205,8 @@ impl Emitter<'_, '_> {
                 // registers.
                 Action::Constant(_) => {}
                 Action::Variable => {
-                    let (variable, first) =
-                        (self.builder.declare_var(F64X2), self.get(op.inputs[0]));
+                    let variable = self.builder.declare_var(F64X2);
+                    let first = self.get(op.inputs[0]);
                     self.builder.def_var(variable, first);
                     self.variables.insert(id, variable);
                 }

@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Address, Block, Inst, Program, Value};
+use crate::ir::{Address, CodeBlock, Inst, Program, Value};
 use crate::{Error, Isa};
 
 type Checked<T = ()> = Result<T, &'static str>;
@@ -54,7 +54,7 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn check(&mut self, block: &Block, inst: Inst) -> Checked<Type> {
+    fn check(&mut self, block: &CodeBlock, inst: Inst) -> Checked<Type> {
         use Type::{Mask, Nothing, Number};
         let trips = u64::from(block.trips);
         let lanes = block.lanes(self.isa) as u64;

@@ -8,7 +8,9 @@ use std::process::ExitCode;
 use std::{env, fs, io, panic};
 
 fn main() -> io::Result<ExitCode> {
-    let (mut are_good, mut total, mut exceptions) = (true, 0, 0);
+    let mut are_good = true;
+    let mut total = 0;
+    let mut exceptions = 0;
     for argument in env::args().skip(1) {
         if matches!(argument.as_str(), "--good" | "--bad") {
             are_good = argument == "--good";

@@ -83,8 +83,9 @@ impl<'a> Signature<'a> {
     /// A function that makes the call. Its name ends as the callee's does, to
     /// be allowed the same effects.
     fn program(&self) -> String {
-        let (mut functions, mut parameters, mut arguments) =
-            (String::new(), Vec::new(), Vec::new());
+        let mut functions = String::new();
+        let mut parameters = Vec::new();
+        let mut arguments = Vec::new();
         for (number, parameter) in self.parameters.iter().enumerate() {
             arguments.push(format!("x{number}"));
             match Signature::parse(parameter) {
@@ -103,8 +104,9 @@ impl<'a> Signature<'a> {
                 None => parameters.push(format!("data {parameter} x{number}")),
             }
         }
-        let (name, parameters, mut arguments) =
-            (self.name, parameters.join(", "), arguments.join(", "));
+        let name = self.name;
+        let parameters = parameters.join(", ");
+        let mut arguments = arguments.join(", ");
         let suffix = name.rsplit_once('_').map_or("", |(_, suffix)| suffix);
         if matches!(suffix, "lpdf" | "lpmf" | "cdf" | "lcdf" | "lccdf") {
             arguments = arguments.replacen(',', " |", 1);

@@ -36,4 +36,4 @@ real _uniform_draw() = _uniform_draw;
 real _normal_draw() = _normal_draw;
 real _gamma_draw(real shape) = _gamma_draw;
 int _poisson_draw(real rate) = _poisson_draw;
-int _binomial_draw(int trials, real chance) = _binomial_draw;
+int _binomial_draw(int trials, real probability) = _binomial_draw;

@@ -141,7 +141,8 @@ fn edit_distance(a: &[u8], b: &[u8]) -> usize {
             table[i][j] = if i == 0 || j == 0 {
                 i + j
             } else {
-                let changed = table[i - 1][j - 1] + usize::from(a[i - 1] != b[j - 1]);
+                let change = if a[i - 1] == b[j - 1] { 0 } else { 1 };
+                let changed = table[i - 1][j - 1] + change;
                 let best = changed.min(table[i - 1][j] + 1).min(table[i][j - 1] + 1);
                 let swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
                 if swapped {

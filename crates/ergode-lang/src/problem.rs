@@ -395,7 +395,8 @@ impl Problem {
                 types,
                 signatures,
             } => {
-                let (types, signatures) = (joined(types, ", "), signatures.join("\n  "));
+                let types = joined(types, ", ");
+                let signatures = signatures.join("\n  ");
                 say!(
                     "`{name}` cannot be called with ({types})",
                     "it takes\n  {signatures}"

@@ -23,12 +23,12 @@ pub struct Program {
     /// Whether the log density has the Jacobian terms: those of constraints and
     /// of `jacobian +=`.
     pub jacobian: bool,
-    pub data: Block,
-    pub transformed_data: Block,
-    pub parameters: Block,
-    pub transformed_parameters: Block,
-    pub model: Block,
-    pub generated_quantities: Block,
+    pub data: ProgramBlock,
+    pub transformed_data: ProgramBlock,
+    pub parameters: ProgramBlock,
+    pub transformed_parameters: ProgramBlock,
+    pub model: ProgramBlock,
+    pub generated_quantities: ProgramBlock,
 }
 
 impl Program {
@@ -43,7 +43,7 @@ impl Program {
             variable.members.iter_mut().for_each(free);
         }
         let mut program = Program {
-            model: Block::default(),
+            model: ProgramBlock::default(),
             ..self.clone()
         };
         program.parameters.variables.iter_mut().for_each(free);
@@ -61,7 +61,7 @@ impl Program {
 
 /// One program block.
 #[derive(Debug, Clone, Default)]
-pub struct Block {
+pub struct ProgramBlock {
     /// The variables declared at its top level, in order. The model block has
     /// none.
     pub variables: Vec<Variable>,

@@ -143,7 +143,9 @@ impl Sources {
         let Some(file) = files.next().map(FileId::User) else {
             return String::new();
         };
-        let (text, mut whole, mut copied) = (self.file(file).1, String::new(), 0);
+        let text = self.file(file).1;
+        let mut whole = String::new();
+        let mut copied = 0;
         let tokens = lex::tokens(
             self,
             Span {

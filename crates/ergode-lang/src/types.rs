@@ -79,10 +79,8 @@ impl Type {
         let Lists { by_number, numbers } = &mut *lists();
         Type::of(Base::Tuple(
             numbers.get(&members[..]).copied().unwrap_or_else(|| {
-                let (list, number) = (
-                    &*members.leak(),
-                    Members((by_number.len() as u32).to_ne_bytes()),
-                );
+                let list = &*members.leak();
+                let number = Members((by_number.len() as u32).to_ne_bytes());
                 by_number.push(list);
                 numbers.insert(list, number);
                 number
@@ -207,7 +205,8 @@ impl Type {
         match self.base {
             Base::Tuple(members) => members.iter().map(|member| member.width()).sum(),
             Base::Int => 0,
-            _ => 1 + usize::from(self.is_complex()),
+            _ if self.is_complex() => 2,
+            _ => 1,
         }
     }
 
@@ -224,7 +223,11 @@ impl Type {
     /// Its dimensions at run time, where the two parts of a complex number lie
     /// along a last one.
     pub fn stored_rank(self) -> usize {
-        self.rank() + usize::from(self.is_complex())
+        if self.is_complex() {
+            self.rank() + 1
+        } else {
+            self.rank()
+        }
     }
 }
 

@@ -63,7 +63,7 @@ pub(crate) fn describe(model: &compile::Model) -> String {
     }
 }
 
-fn block(block: &compile::Block) -> Block {
+fn block(block: &compile::ConditionalBlock) -> Block {
     let statistic = |statistic: &compile::Statistic| match *statistic {
         compile::Statistic::Power(halves) => Sufficient::Power(f64::from(halves) / 2.0),
         compile::Statistic::Log => Sufficient::Log,

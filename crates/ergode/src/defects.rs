@@ -84,7 +84,8 @@ impl Watch {
 /// one if it has a bound.
 #[cold]
 fn unused(model: &Model, point: &[f64]) -> Vec<String> {
-    let (mut evaluator, mut gradient) = (model.evaluator(), vec![0.0; point.len()]);
+    let mut evaluator = model.evaluator();
+    let mut gradient = vec![0.0; point.len()];
     let Some(log_density) = evaluator.natively(point, Some(&mut gradient)) else {
         return Vec::new();
     };
@@ -177,10 +178,8 @@ pub(crate) fn problems(reports: &[Report]) -> Vec<Problem> {
 /// Rejections that are no problem, as when a method without trajectories meets
 /// a bound.
 pub(crate) fn note(reports: &[Report]) -> Option<String> {
-    let (rejected, evaluated) = (
-        total(reports, |it| it.defects.rejections),
-        total(reports, |it| it.defects.evaluations),
-    );
+    let rejected = total(reports, |it| it.defects.rejections);
+    let evaluated = total(reports, |it| it.defects.evaluations);
     let is_notable = rejected as f64 >= NOTABLE * evaluated as f64 && !explain_divergences(reports);
     rejections(reports)
         .filter(|_| is_notable)
@@ -194,10 +193,8 @@ fn total(reports: &[Report], count: fn(&Report) -> u64) -> u64 {
 /// A rejection ends a trajectory as a divergence. But one that has diverged
 /// already may go on to be rejected.
 fn explain_divergences(reports: &[Report]) -> bool {
-    let (divergences, rejected) = (
-        total(reports, |it| it.divergences),
-        total(reports, |it| it.defects.rejections),
-    );
+    let divergences = total(reports, |it| it.divergences);
+    let rejected = total(reports, |it| it.defects.rejections);
     let lacks_bound = reports
         .iter()
         .flat_map(|it| &it.defects.causes)
@@ -210,7 +207,8 @@ fn rejections(reports: &[Report]) -> Option<Problem> {
         .iter()
         .flat_map(|report| &report.defects.causes)
         .collect();
-    let (mut statements, mut remedies) = (Vec::<(&Cause, usize)>::new(), Vec::new());
+    let mut statements = Vec::<(&Cause, usize)>::new();
+    let mut remedies = Vec::new();
     for &cause in &causes {
         match statements
             .iter_mut()
@@ -233,7 +231,8 @@ fn rejections(reports: &[Report]) -> Option<Problem> {
             .iter()
             .map(|(cause, count)| format!("{count} at {}", cause.statement)),
     );
-    let (rejected, examined) = (total(reports, |it| it.defects.rejections), causes.len());
+    let rejected = total(reports, |it| it.defects.rejections);
+    let examined = causes.len();
     let message = format!(
         "The program rejected {rejected} of the points that were tried after warm-up. Of a sample of {examined}, it \
          rejected {counted}. One reason was: {}.",

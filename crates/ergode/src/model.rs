@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ergode_compile::{Evaluator, Options, Origin, ration_for, rationed};
+use ergode_compile::{DeclaredAs, Evaluator, Options, budget_for, within_budget};
 use ergode_jit::Isa;
 use ergode_sample::Defects;
 use ergode_sample::gibbs::{Conditionals, Integer};
@@ -244,7 +244,7 @@ impl Target for Model {
             derived: Derived::new(&self.compiled),
             conditionals: LazyConditionals::new(&self.compiled),
             watch: Watch::new(&self.compiled),
-            ration: None,
+            budget: None,
         }
     }
 
@@ -260,7 +260,7 @@ impl Target for Model {
         let variable = |output: &ergode_compile::Output| Variable {
             name: output.name.clone(),
             dims: output.dims.clone(),
-            derived: !matches!(output.origin, Origin::Parameter),
+            derived: !matches!(output.declared_as, DeclaredAs::Parameter),
             integer: output.integer,
         };
         self.compiled.variables().iter().map(variable).collect()
@@ -310,7 +310,7 @@ struct Compiled {
     conditionals: LazyConditionals,
     watch: Watch,
     /// The most work that a gradient may take, if there is a limit.
-    ration: Option<u64>,
+    budget: Option<u64>,
 }
 
 impl Density for Compiled {
@@ -321,11 +321,10 @@ impl Density for Compiled {
         gradient: &mut [f64],
     ) -> Result<f64, TargetError> {
         let mut evaluate = || self.evaluator.log_density_gradient(point, gradient);
-        match self.ration {
+        match self.budget {
             None => Ok(self.watch.note_evaluation(point, evaluate()?)),
-            Some(limit) => Ok(
-                rationed(limit, evaluate).map_or(Ok(f64::NEG_INFINITY), |(result, _)| result)?
-            ),
+            Some(limit) => Ok(within_budget(limit, evaluate)
+                .map_or(Ok(f64::NEG_INFINITY), |(result, _)| result)?),
         }
     }
 
@@ -334,7 +333,7 @@ impl Density for Compiled {
             self.evaluator
                 .log_density_gradient(usual, &mut vec![0.0; usual.len()])
         };
-        self.ration = rationed(u64::MAX, evaluate).map(|(_, work)| ration_for(work));
+        self.budget = within_budget(u64::MAX, evaluate).map(|(_, work)| budget_for(work));
         true
     }
 

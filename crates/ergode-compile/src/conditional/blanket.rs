@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::net::{Kind, Net, id_of};
+use super::net::{Net, NodeKind, id_of};
 use super::terms::Term;
 use crate::value::Scalar;
 
@@ -32,15 +32,15 @@ impl Blankets {
         };
         for (id, node) in (0..).zip(&net.nodes) {
             let owner = match node.kind {
-                Kind::Input(slot) if slots.contains(&(slot as usize)) => {
+                NodeKind::Input(slot) if slots.contains(&(slot as usize)) => {
                     ((slot as usize - slots.start) / width) as u32
                 }
                 _ => found.owner(net.operands(id)),
             };
             found.is_fragile |= owner != NOBODY
                 && match node.kind {
-                    Kind::Routine(number) => net.operations[number as usize].can_fail(),
-                    kind => kind == Kind::Check,
+                    NodeKind::Routine(number) => net.operations[number as usize].can_fail(),
+                    kind => kind == NodeKind::Check,
                 };
             found.owners.push(owner);
         }
@@ -91,11 +91,9 @@ impl Blankets {
         }
         // By term: a bit for each colour among its members. Past those, each
         // member has a colour to itself.
-        let (mut taken, mut colours, mut loners) = (
-            vec![0_u64; terms.len()],
-            vec![Colour::new(); 64],
-            Vec::new(),
-        );
+        let mut taken = vec![0_u64; terms.len()];
+        let mut colours = vec![Colour::new(); 64];
+        let mut loners = Vec::new();
         for (member, blanket) in (0..).zip(blankets) {
             match blanket
                 .iter()

@@ -8,10 +8,10 @@ use ergode_jit::Isa;
 use super::blanket::{Blankets, Colour};
 use super::form::{CONSTANT, Forms};
 use super::kernel::{Count, Kernel};
-use super::net::{Kind, Net, id_of, scalar};
+use super::net::{Net, NodeKind, id_of, scalar};
 use super::state::Parameter;
 use super::terms::Term;
-use super::{ALLOWANCE, Block, Domain, Member, Statistic};
+use super::{BASE_BUDGET, ConditionalBlock, Domain, Member, Statistic};
 use crate::fault::Outcome;
 use crate::interpret::{Key, SEPARATE_CASES};
 use crate::scalar::Op;
@@ -36,14 +36,14 @@ pub struct Deriver {
     pub net: Net,
     pub terms: Vec<Term>,
     pub isa: Isa,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<ConditionalBlock>,
     pub kernels: Vec<Kernel>,
 }
 
 /// The members of a colour whose conditionals have the same parts, and the
 /// values of those.
 #[derive(Default)]
-struct Group {
+struct MemberGroup {
     members: Vec<Member>,
     coefficients: Vec<Scalar>,
     counts: Vec<Count>,
@@ -53,9 +53,10 @@ struct Group {
 impl Deriver {
     pub fn add(&mut self, parameter: &Parameter) -> Outcome<()> {
         let blankets = Blankets::find(&self.net, parameter.slots.clone(), parameter.domain.width());
-        let (nodes, blocks, kernels) =
-            (self.net.nodes.len(), self.blocks.len(), self.kernels.len());
-        let budget = self.net.work + 2 * ALLOWANCE + 32 * (self.net.size() + self.terms.len());
+        let nodes = self.net.nodes.len();
+        let blocks = self.blocks.len();
+        let kernels = self.kernels.len();
+        let budget = self.net.work + 2 * BASE_BUDGET + 32 * (self.net.size() + self.terms.len());
         let colours = blankets
             .colours(&mut self.net, &self.terms, budget)
             .filter(|colours| colours.len() <= MAX_COLOURS);
@@ -83,7 +84,7 @@ impl Deriver {
         let total = sum(&mut self.net, Key(0), &mut items);
         let remainder = self.kernel(&[total], Vec::new())?;
         for member in 0..parameter.slots.len() / parameter.domain.width() {
-            self.blocks.push(Block {
+            self.blocks.push(ConditionalBlock {
                 remainder,
                 ..parameter.block(vec![parameter.member(member as u32)])
             });
@@ -104,7 +105,8 @@ impl Deriver {
         if parameter.domain != Domain::Integer || blankets.is_fragile {
             return Ok(false);
         }
-        let (net, mut weights) = (&mut self.net, Vec::new());
+        let net = &mut self.net;
+        let mut weights = Vec::new();
         let values: usize = colour
             .iter()
             .map(|&(member, _)| net.count(int_of(member)))
@@ -113,12 +115,11 @@ impl Deriver {
         if values > VALUES_IN_ALL.max(VALUES_EACH * colour.len()).max(terms) {
             return Ok(false);
         }
-        let (budget, mut cases) = (
-            net.work + ALLOWANCE + 64 * (values + terms),
-            Vec::<Vec<Item>>::new(),
-        );
+        let budget = net.work + BASE_BUDGET + 64 * (values + terms);
+        let mut cases = Vec::<Vec<Item>>::new();
         for (member, blanket) in colour {
-            let (int, mut open) = (int_of(*member), Vec::new());
+            let int = int_of(*member);
+            let mut open = Vec::new();
             let range = net.values(int);
             cases.resize(net.count(int), Vec::new());
             for term in blanket.iter().map(|&term| self.terms[term as usize]) {
@@ -139,14 +140,13 @@ impl Deriver {
             if net.work + cases.len() * (cone.len() + open.len()) > budget {
                 return Ok(false);
             }
-            let (mut logs, is_wide) = (
-                Vec::with_capacity(cases.len()),
-                cases.len() > SEPARATE_CASES,
-            );
+            let mut logs = Vec::with_capacity(cases.len());
+            let is_wide = cases.len() > SEPARATE_CASES;
             for (value, items) in range.clone().map(|value| value as f64).zip(&mut cases) {
                 let case = net.substitute(&cone, int, value);
                 for term in &open {
-                    let (guard, value) = (case.of(net, term.guard), case.of(net, term.value));
+                    let guard = case.of(net, term.guard);
+                    let value = case.of(net, term.value);
                     items.push(item(
                         net,
                         Term {
@@ -157,28 +157,27 @@ impl Deriver {
                     ));
                 }
                 net.work += items.len();
-                let (key, mut items) = (net.case_key(Key(1), int, value), std::mem::take(items));
+                let key = net.case_key(Key(1), int, value);
+                let mut items = std::mem::take(items);
                 logs.push(if is_wide {
                     shared_sum(net, key, &items)
                 } else {
                     sum(net, key, &mut items)
                 });
             }
-            let most = net.make(Key(2), Kind::Fold(Op::Max), &logs);
+            let most = net.make(Key(2), NodeKind::Fold(Op::Max), &logs);
             for (value, log) in range.zip(logs) {
                 let key = net.case_key(Key(3), int, value as f64);
                 let relative = net.op(key, Op::Subtract, &[log, most]);
                 weights.push(net.op(key, Op::EXP, &[relative]));
             }
         }
-        let (members, coefficients) = (
-            colour
-                .iter()
-                .map(|&(member, _)| parameter.member(member))
-                .collect(),
-            self.kernel(&weights, Vec::new())?,
-        );
-        self.blocks.push(Block {
+        let members = colour
+            .iter()
+            .map(|&(member, _)| parameter.member(member))
+            .collect();
+        let coefficients = self.kernel(&weights, Vec::new())?;
+        self.blocks.push(ConditionalBlock {
             coefficients,
             ..parameter.block(members)
         });
@@ -194,24 +193,25 @@ impl Deriver {
         colour: &Colour,
         budget: usize,
     ) -> Outcome<bool> {
-        let (net, width) = (&mut self.net, parameter.domain.width());
-        let mut groups = BTreeMap::<(Vec<Statistic>, bool, bool), Group>::new();
+        let net = &mut self.net;
+        let width = parameter.domain.width();
+        let mut groups = BTreeMap::<(Vec<Statistic>, bool, bool), MemberGroup>::new();
         let serves = |statistic| match parameter.domain {
             Domain::Real => true,
             Domain::Simplex(_) => statistic == Statistic::Log,
             Domain::Integer => false,
         };
         for (number, blanket) in colour {
-            let (member, terms) = (
-                parameter.member(*number),
-                blanket.iter().map(|&term| self.terms[term as usize]),
-            );
+            let member = parameter.member(*number);
+            let terms = blanket.iter().map(|&term| self.terms[term as usize]);
             let cone = net.cone(
                 terms.clone().flat_map(|term| [term.guard, term.value]),
                 |id, _| blankets.may_depend(id, *number),
             );
             let forms = Forms::find(net, &cone, member.slot as u32..(member.slot + width) as u32);
-            let (mut parts, mut rest, mut only_constrains) = (Vec::new(), Vec::new(), true);
+            let mut parts = Vec::new();
+            let mut rest = Vec::new();
+            let mut only_constrains = true;
             for term in terms {
                 let form = forms
                     .of(net, term.value)
@@ -262,7 +262,7 @@ impl Deriver {
         }
         for (
             (statistics, _, only_constrains),
-            Group {
+            MemberGroup {
                 members,
                 coefficients,
                 counts,
@@ -270,11 +270,9 @@ impl Deriver {
             },
         ) in groups
         {
-            let (coefficients, remainder) = (
-                self.kernel(&coefficients, counts)?,
-                self.kernel(&remainders, Vec::new())?,
-            );
-            self.blocks.push(Block {
+            let coefficients = self.kernel(&coefficients, counts)?;
+            let remainder = self.kernel(&remainders, Vec::new())?;
+            self.blocks.push(ConditionalBlock {
                 statistics,
                 coefficients,
                 remainder,
@@ -295,14 +293,15 @@ impl Deriver {
     }
 }
 
-impl Group {
+impl MemberGroup {
     fn add_coefficient(
         &mut self,
         net: &mut Net,
         statistic: Statistic,
         items: impl Iterator<Item = Item>,
     ) {
-        let (output, mut summed) = (self.coefficients.len() as u32, Vec::new());
+        let output = self.coefficients.len() as u32;
+        let mut summed = Vec::new();
         for (condition, weight) in items {
             match net
                 .equation(condition)
@@ -331,9 +330,10 @@ impl Parameter {
         }
     }
 
-    fn block(&self, members: Vec<Member>) -> Block {
-        let (name, domain) = (self.name.clone(), self.domain);
-        Block {
+    fn block(&self, members: Vec<Member>) -> ConditionalBlock {
+        let name = self.name.clone();
+        let domain = self.domain;
+        ConditionalBlock {
             name,
             domain,
             members,

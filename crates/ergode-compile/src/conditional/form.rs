@@ -12,7 +12,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Statistic;
 use super::interval::Interval;
-use super::net::{Kind, Net, scalar};
+use super::net::{Net, NodeKind, scalar};
 use crate::interpret::Key;
 use crate::scalar::Op;
 use crate::value::Scalar;
@@ -22,12 +22,12 @@ use crate::value::Scalar;
 const MAX_HALVES: f64 = 4.0;
 
 /// A statistic of an input.
-pub type Part = (u32, Statistic);
+pub type Monomial = (u32, Statistic);
 
-pub const CONSTANT: Part = (0, Statistic::Power(0));
+pub const CONSTANT: Monomial = (0, Statistic::Power(0));
 
 /// In order of parts, with none twice.
-pub type Form = SmallVec<[(Part, Scalar); 3]>;
+pub type Form = SmallVec<[(Monomial, Scalar); 3]>;
 
 /// The forms of the nodes of the latest cone, in some inputs.
 pub struct Forms<'c> {
@@ -43,9 +43,10 @@ impl<'c> Forms<'c> {
             forms: Vec::with_capacity(cone.len()),
         };
         for &id in cone {
-            let (node, operands) = (net.nodes[id as usize], net.operands(id));
+            let node = net.nodes[id as usize];
+            let operands = net.operands(id);
             let form = match node.kind {
-                Kind::Input(slot) if slots.contains(&slot) => {
+                NodeKind::Input(slot) if slots.contains(&slot) => {
                     Some(smallvec![((id, Statistic::Power(2)), Scalar::ONE)])
                 }
                 _ if operands
@@ -55,7 +56,7 @@ impl<'c> Forms<'c> {
                     Some(constant(scalar(id)))
                 }
                 // The sides are equal, but for rounding.
-                Kind::Op(Op::Select) if net.matches::<1>(Op::Rare, operands[0]).is_some() => {
+                NodeKind::Op(Op::Select) if net.matches::<1>(Op::Rare, operands[0]).is_some() => {
                     found.of(net, operands[2])
                 }
                 kind => {
@@ -93,30 +94,31 @@ fn as_constant(form: &Form) -> Option<Scalar> {
     }
 }
 
-fn apply(net: &mut Net, key: Key, kind: Kind, operands: &[Form]) -> Option<Form> {
-    let (plus, minus) = (&constant(Scalar::ONE), &constant((-1.0).into()));
+fn apply(net: &mut Net, key: Key, kind: NodeKind, operands: &[Form]) -> Option<Form> {
+    let plus = &constant(Scalar::ONE);
+    let minus = &constant((-1.0).into());
     match (kind, operands) {
-        (Kind::Op(Op::Add), [a, b]) => products(net, key, [(plus, a), (plus, b)]),
-        (Kind::Op(Op::Subtract), [a, b]) => products(net, key, [(plus, a), (minus, b)]),
-        (Kind::Op(Op::NEGATE), [a]) => products(net, key, [(minus, a)]),
-        (Kind::Op(Op::Multiply), [a, b]) => products(net, key, [(a, b)]),
-        (Kind::Dot, _) => products(
+        (NodeKind::Op(Op::Add), [a, b]) => products(net, key, [(plus, a), (plus, b)]),
+        (NodeKind::Op(Op::Subtract), [a, b]) => products(net, key, [(plus, a), (minus, b)]),
+        (NodeKind::Op(Op::NEGATE), [a]) => products(net, key, [(minus, a)]),
+        (NodeKind::Op(Op::Multiply), [a, b]) => products(net, key, [(a, b)]),
+        (NodeKind::Dot, _) => products(
             net,
             key,
             operands.iter().zip(&operands[operands.len() / 2..]),
         ),
-        (Kind::Op(Op::Divide), [a, b]) => {
+        (NodeKind::Op(Op::Divide), [a, b]) => {
             let reciprocal = raise(net, key, b, -1.0)?;
             products(net, key, [(a, &reciprocal)])
         }
-        (Kind::Op(Op::Unary(Unary::Sqrt)), [a]) => raise(net, key, a, 0.5),
-        (Kind::Op(Op::Pow), [a, b]) => raise(net, key, a, as_constant(b)?.number()?),
-        (Kind::Op(Op::LOG), [a]) => log(net, key, a),
-        (Kind::Op(Op::Unary(Unary::Log1p)), [a]) => {
+        (NodeKind::Op(Op::Unary(Unary::Sqrt)), [a]) => raise(net, key, a, 0.5),
+        (NodeKind::Op(Op::Pow), [a, b]) => raise(net, key, a, as_constant(b)?.number()?),
+        (NodeKind::Op(Op::LOG), [a]) => log(net, key, a),
+        (NodeKind::Op(Op::Unary(Unary::Log1p)), [a]) => {
             let sum = products(net, key, [(plus, plus), (plus, a)])?;
             log(net, key, &sum)
         }
-        (Kind::Op(Op::Select), [condition, then, otherwise]) => {
+        (NodeKind::Op(Op::Select), [condition, then, otherwise]) => {
             let condition = as_constant(condition)?;
             let mut form: Form = then.iter().chain(otherwise).copied().collect();
             form.sort_by_key(|&(part, _)| part);
@@ -141,7 +143,7 @@ fn products<'f>(
     key: Key,
     pairs: impl IntoIterator<Item = (&'f Form, &'f Form)>,
 ) -> Option<Form> {
-    let mut products = SmallVec::<[(Part, Scalar, Scalar); 6]>::new();
+    let mut products = SmallVec::<[(Monomial, Scalar, Scalar); 6]>::new();
     for (left, right) in pairs {
         for (&(p, a), &(q, b)) in left
             .iter()
@@ -158,7 +160,7 @@ fn products<'f>(
         }
     }
     products.sort_by_key(|&(part, ..)| part);
-    let sum = |same: &[(Part, Scalar, Scalar)]| {
+    let sum = |same: &[(Monomial, Scalar, Scalar)]| {
         (
             same[0].0,
             net.products(same[0].0.1.key(key), same.iter().map(|&(_, a, b)| (a, b))),
@@ -173,7 +175,7 @@ fn products<'f>(
     )
 }
 
-fn power(input: u32, halves: f64) -> Option<Part> {
+fn power(input: u32, halves: f64) -> Option<Monomial> {
     let part = if halves == 0.0 {
         CONSTANT
     } else {

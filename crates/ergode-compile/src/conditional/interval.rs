@@ -80,10 +80,8 @@ impl Interval {
             (false, false) => Interval::TRUTH,
             _ => Interval::point(always.into()),
         };
-        let (apart, [p, q]) = (
-            a.high < b.low || b.high < a.low,
-            [a, b].map(Interval::truth),
-        );
+        let apart = a.high < b.low || b.high < a.low;
+        let [p, q] = [a, b].map(Interval::truth);
         match op {
             Op::Less => verdict(a.high < b.low, a.low >= b.high),
             Op::LessOrEqual => verdict(a.high <= b.low, a.low > b.high),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use ergode_jit::Isa;
 use rustc_hash::FxHashMap;
 
-use super::net::{Kind, Net};
+use super::net::{Net, NodeKind};
 use crate::executable::{Executable, Memory};
 use crate::fault::{Outcome, Severity};
 use crate::interpret::Arithmetic;
@@ -51,11 +51,9 @@ impl Kernel {
         }
         let (mut graph, symbols) =
             Graph::new(inputs.iter().map(Range::len).sum(), None, Purpose::Draws);
-        let (mut symbols, mut values, mut operands) = (
-            symbols.into_iter(),
-            Vec::with_capacity(cone.len()),
-            Vec::new(),
-        );
+        let mut symbols = symbols.into_iter();
+        let mut values = Vec::with_capacity(cone.len());
+        let mut operands = Vec::new();
         // By node: the items of a table, or the results of a routine.
         let mut containers = FxHashMap::<Scalar, Value>::default();
         let copy = |values: &[Scalar], scalar| {
@@ -63,24 +61,28 @@ impl Kernel {
                 .map_or(scalar, |place| values[place])
         };
         for &id in &cone {
-            let (node, own) = (&net.nodes[id as usize], net.operands(id));
-            let (key, mut hold) = (node.key(), None);
+            let node = &net.nodes[id as usize];
+            let own = net.operands(id);
+            let key = node.key();
+            let mut hold = None;
             operands.clear();
             operands.extend(own.iter().map(|&operand| copy(&values, operand)));
             values.push(match node.kind {
-                Kind::Input(_) => symbols.next().expect("each input has a symbol"),
-                Kind::Op(op) => graph.apply(
+                NodeKind::Input(_) => symbols.next().expect("each input has a symbol"),
+                NodeKind::Op(op) => graph.apply(
                     key,
                     op,
                     [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or(Scalar::ZERO)),
                 ),
-                Kind::Fold(op) => graph.fold(key, op, &operands),
-                Kind::Dot => graph.dot(key, &operands[..own.len() / 2], &operands[own.len() / 2..]),
-                Kind::Table => {
+                NodeKind::Fold(op) => graph.fold(key, op, &operands),
+                NodeKind::Dot => {
+                    graph.dot(key, &operands[..own.len() / 2], &operands[own.len() / 2..])
+                }
+                NodeKind::Table => {
                     hold = Some(operands.clone());
                     Scalar::ZERO
                 }
-                Kind::Routine(number) => {
+                NodeKind::Routine(number) => {
                     let inputs: Vec<_> = own
                         .iter()
                         .map(|table| containers[table].scalars())
@@ -88,11 +90,11 @@ impl Kernel {
                     hold = Some(graph.routine(key, &net.operations[number as usize], &inputs)?);
                     Scalar::ZERO
                 }
-                Kind::Take => match operands[1].number() {
+                NodeKind::Take => match operands[1].number() {
                     Some(offset) => containers[&own[0]].scalars()[offset as usize],
                     None => graph.take(key, &containers[&own[0]], operands[1])?,
                 },
-                Kind::Check => {
+                NodeKind::Check => {
                     graph.fail_if(key, operands[0], &Severity::Fatal.fault(""));
                     Scalar::ZERO
                 }
@@ -150,7 +152,7 @@ impl Kernel {
 }
 
 fn slot_of(net: &Net, id: u32) -> Option<usize> {
-    if let Kind::Input(slot) = net.nodes[id as usize].kind {
+    if let NodeKind::Input(slot) = net.nodes[id as usize].kind {
         Some(slot as usize)
     } else {
         None
@@ -162,8 +164,10 @@ impl Tally {
         let mut tally = Tally::default();
         counts.sort_by_key(|count| count.int);
         for same in counts.chunk_by(|a, b| a.int == b.int) {
-            let (int, start) = (same[0].int, tally.cells.len());
-            let (low, len) = (net.values(int).start, net.count(int));
+            let int = same[0].int;
+            let start = tally.cells.len();
+            let low = net.values(int).start;
+            let len = net.count(int);
             // A value that counts towards several outputs needs a row for each.
             let mut rows = vec![0; len];
             for count in same {

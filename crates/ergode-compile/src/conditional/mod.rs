@@ -4,7 +4,7 @@
 //! `state` has the `tracer` make the program a `net`, and `terms` takes its log
 //! density apart. For each parameter, `blanket` finds the terms of each
 //! element, and colours the elements so that those of one colour are
-//! independent given the rest. `derive` then makes a [`Block`] of each colour,
+//! independent given the rest. `derive` then makes a [`ConditionalBlock`] of each colour,
 //! with `form` to prove conjugacy, and one `kernel` computes what all its
 //! members need in a single pass over their terms.
 
@@ -30,7 +30,7 @@ use crate::model::{Instance, Model, on_deep_stack};
 
 /// The work that an analysis may do beyond what the size of the program
 /// accounts for: about a second's.
-const ALLOWANCE: usize = 20_000_000;
+const BASE_BUDGET: usize = 20_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Domain {
@@ -69,7 +69,7 @@ pub struct Member {
 
 /// Elements of a parameter that are independent given all the rest.
 #[derive(Debug, Clone)]
-pub struct Block {
+pub struct ConditionalBlock {
     pub name: String,
     pub domain: Domain,
     pub members: Vec<Member>,
@@ -86,7 +86,7 @@ pub struct Block {
 }
 
 struct Derived {
-    blocks: Vec<Block>,
+    blocks: Vec<ConditionalBlock>,
     /// The last two are the maps from a point and to one.
     kernels: Vec<Kernel>,
 }
@@ -153,7 +153,7 @@ impl Model {
 }
 
 impl Conditionals {
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[ConditionalBlock] {
         &self.derived.blocks
     }
 
@@ -174,7 +174,8 @@ impl Conditionals {
     /// A fault in the program, such as an index out of range.
     pub fn evaluate(&mut self, kernel: usize, state: &[f64]) -> Result<&[f64], Error> {
         if !self.run(kernel, state) {
-            let (len, point) = (self.outputs.len(), self.point(state).to_vec());
+            let len = self.outputs.len();
+            let point = self.point(state).to_vec();
             if self.whole.log_density(&point)? > f64::NEG_INFINITY {
                 let problem = "a decomposition or a solver fails on a side of a branch that is not taken, which Gibbs \
                                sampling can't tell from a rejection; make its input valid on both sides";

@@ -39,16 +39,13 @@ fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
 
 /// Gives the parameters their values from the inputs of the net.
 fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Parameter>)> {
-    let (mut machine, mut parameters) = (
-        instance.machine(Tracer::new(), Scalar::ZERO),
-        Vec::<Parameter>::new(),
-    );
+    let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
+    let mut parameters = Vec::<Parameter>::new();
     for variable in &instance.program().parameters.variables {
-        let (dims, start) = (
-            machine.dims(variable)?,
-            parameters.last().map_or(0, |last| last.slots.end),
-        );
-        let (own, key) = (own_domain(variable, &dims), Key(0).part(parameters.len()));
+        let dims = machine.dims(variable)?;
+        let start = parameters.last().map_or(0, |last| last.slots.end);
+        let own = own_domain(variable, &dims);
+        let key = Key(0).part(parameters.len());
         let line = [f64::NEG_INFINITY, f64::INFINITY];
         let bounds = match own {
             None => vec![line; machine.free_len(variable)?],
@@ -90,7 +87,8 @@ fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Para
         if own == Some(Domain::Real) {
             machine.check(variable)?;
         }
-        let (name, slots) = (variable.name.clone(), start..start + inputs.len());
+        let name = variable.name.clone();
+        let slots = start..start + inputs.len();
         parameters.push(Parameter {
             name,
             domain: own.unwrap_or(Domain::Real),
@@ -113,7 +111,8 @@ pub fn trace(instance: &Instance) -> Outcome<(Net, Vec<Term>, Vec<Parameter>)> {
 
 /// The map from a state to its point.
 pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
-    let ((mut machine, parameters), mut point) = (declare(instance)?, Vec::new());
+    let (mut machine, parameters) = declare(instance)?;
+    let mut point = Vec::new();
     for (variable, parameter) in instance
         .program()
         .parameters
@@ -136,8 +135,9 @@ pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
 
 /// The map from a point to its state.
 pub fn from_point(instance: &Instance) -> Outcome<Kernel> {
-    let (mut machine, mut state, mut start) =
-        (instance.machine(Tracer::new(), Scalar::ZERO), Vec::new(), 0);
+    let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
+    let mut state = Vec::new();
+    let mut start = 0;
     for variable in &instance.program().parameters.variables {
         let slots = start..start + machine.free_len(variable)?;
         start = slots.end;

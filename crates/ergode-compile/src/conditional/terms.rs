@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::net::{Few, Kind, Net, id_of, scalar};
+use super::net::{Few, Net, NodeKind, id_of, scalar};
 use super::tracer::MAX_SIZE;
 use crate::scalar::Op;
 use crate::value::Scalar;
@@ -34,17 +34,13 @@ pub fn first_within_limit(net: &Net, selectors: Few) -> Option<u32> {
 /// Takes terms apart for as long as the budget lasts. Wherever it stops, their
 /// sum is the same.
 pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
-    let (budget, mut terms) = (
-        net.work + super::ALLOWANCE + 32 * net.size(),
-        Vec::<Term>::new(),
-    );
+    let budget = net.work + super::BASE_BUDGET + 32 * net.size();
+    let mut terms = Vec::<Term>::new();
     let mut unguarded = FxHashMap::default();
     pending.reverse();
     while let Some(term) = pending.pop() {
-        let (start, is_constant) = (
-            pending.len(),
-            !term.guard.is_symbol() && !term.value.is_symbol(),
-        );
+        let start = pending.len();
+        let is_constant = !term.guard.is_symbol() && !term.value.is_symbol();
         net.work += 1;
         if is_constant || term.guard == Scalar::ZERO || term.value == Scalar::ZERO {
             continue;
@@ -79,7 +75,9 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
     let Some(id) = id_of(term.value) else {
         return false;
     };
-    let (node, operands, start) = (net.nodes[id as usize], net.operands(id), parts.len());
+    let node = net.nodes[id as usize];
+    let operands = net.operands(id);
+    let start = parts.len();
     let mut product = |a: Scalar, b: Scalar| {
         let part = a
             .number()
@@ -95,14 +93,18 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             .map(|part| parts.push(part))
             .is_some()
     };
-    let (plus, minus, half) = (Scalar::ONE, Scalar::from(-1.0), operands.len() / 2);
+    let plus = Scalar::ONE;
+    let minus = Scalar::from(-1.0);
+    let half = operands.len() / 2;
     let is_sum = match (node.kind, operands) {
-        (Kind::Op(Op::Add), &[a, b]) => product(plus, a) && product(plus, b),
-        (Kind::Op(Op::Subtract), &[a, b]) => product(plus, a) && product(minus, b),
-        (Kind::Op(Op::NEGATE), &[a]) => product(minus, a),
-        (Kind::Op(Op::Multiply), &[a, b]) => product(a, b),
-        (Kind::Op(Op::Divide), &[a, b]) => b.number().is_some_and(|b| product(b.recip().into(), a)),
-        (Kind::Dot, _) => {
+        (NodeKind::Op(Op::Add), &[a, b]) => product(plus, a) && product(plus, b),
+        (NodeKind::Op(Op::Subtract), &[a, b]) => product(plus, a) && product(minus, b),
+        (NodeKind::Op(Op::NEGATE), &[a]) => product(minus, a),
+        (NodeKind::Op(Op::Multiply), &[a, b]) => product(a, b),
+        (NodeKind::Op(Op::Divide), &[a, b]) => {
+            b.number().is_some_and(|b| product(b.recip().into(), a))
+        }
+        (NodeKind::Dot, _) => {
             let operands = operands.to_vec();
             for (&a, &b) in operands[..half].iter().zip(&operands[half..]) {
                 if !product(a, b) {
@@ -112,7 +114,7 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             }
             true
         }
-        (Kind::Op(Op::Select), &[condition, then, otherwise]) => {
+        (NodeKind::Op(Op::Select), &[condition, then, otherwise]) => {
             // A chain of selects is better split by its int, whose cases have
             // simple guards. A branch on reals parts no parameters.
             let on_reals = net
@@ -162,19 +164,18 @@ fn split(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
         return false;
     };
     // A fatal check would fire whatever its guard, so it stays whole.
-    if nodes[1].is_some_and(|node| node.kind == Kind::Check) {
+    if nodes[1].is_some_and(|node| node.kind == NodeKind::Check) {
         return false;
     }
-    let (key, is_int) = (
-        net.nodes[selector as usize].key(),
-        matches!(net.nodes[selector as usize].kind, Kind::Input(_)),
-    );
+    let key = net.nodes[selector as usize].key();
+    let is_int = matches!(net.nodes[selector as usize].kind, NodeKind::Input(_));
     let cone = net.cone([term.guard, term.value], |id, node| {
         id == selector || if is_int { node.ints } else { node.selectors }.may_contain(selector)
     });
     for value in net.values(selector).map(|value| value as f64) {
         let case = net.substitute(&cone, selector, value);
-        let (guard, part) = (case.of(net, term.guard), case.of(net, term.value));
+        let guard = case.of(net, term.guard);
+        let part = case.of(net, term.value);
         let key = net.case_key(key, selector, value);
         let holds = match value {
             _ if is_int => net.op(key, Op::Equal, &[scalar(selector), value.into()]),

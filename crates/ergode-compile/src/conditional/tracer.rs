@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::net::{Kind, Net};
+use super::net::{Net, NodeKind};
 use super::terms::{Term, first_within_limit};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::interpret::{Arithmetic, Key};
@@ -57,7 +57,7 @@ impl Tracer {
         self.terms.push(match is_fatal {
             true => Term {
                 guard: Scalar::ONE,
-                value: self.net.make(key, Kind::Check, &[guard]),
+                value: self.net.make(key, NodeKind::Check, &[guard]),
                 weight: 1.0,
             },
             false => Term {
@@ -88,7 +88,8 @@ impl Tracer {
 }
 
 fn too_large() -> Box<Fault> {
-    Severity::Untraceable.fault(format!("the program has over {MAX_SIZE} operands"))
+    let millions = MAX_SIZE / 1_000_000;
+    Severity::Untraceable.fault(format!("with this data, the model's arithmetic reads more than {millions} million values, which is too many to analyse"))
 }
 
 /// Opens a formula into the net, with a key for each of its operations.
@@ -113,7 +114,7 @@ impl Algebra for Opener<'_> {
 }
 
 impl Arithmetic for Tracer {
-    const OPERATION_BYTES: usize = 2 * size_of::<super::net::Node>();
+    const OPERATION_BYTES: usize = 2 * size_of::<super::net::NetNode>();
 
     fn footprint(&self) -> usize {
         Self::OPERATION_BYTES * self.net.nodes.len() + size_of_val(&self.terms[..])
@@ -138,7 +139,7 @@ impl Arithmetic for Tracer {
             Op::Add => self
                 .net
                 .products(key, items.iter().map(|&item| (Scalar::ONE, item))),
-            _ => self.net.make(key, Kind::Fold(op), items),
+            _ => self.net.make(key, NodeKind::Fold(op), items),
         }
     }
 
@@ -190,7 +191,7 @@ impl Arithmetic for Tracer {
         let net = &mut self.net;
         let tables: Vec<Scalar> = inputs
             .iter()
-            .map(|input| net.make(key, Kind::Table, input))
+            .map(|input| net.make(key, NodeKind::Table, input))
             .collect();
         let number = net
             .operations
@@ -201,10 +202,10 @@ impl Arithmetic for Tracer {
             net.operations.push(operation.clone());
             net.operations.len() - 1
         });
-        let call = net.make(key, Kind::Routine(number as u32), &tables);
+        let call = net.make(key, NodeKind::Routine(number as u32), &tables);
         if operation.can_fail() {
             // A term of zero, which makes sure that the call is made.
-            let result = net.make(key, Kind::Take, &[call, Scalar::ZERO]);
+            let result = net.make(key, NodeKind::Take, &[call, Scalar::ZERO]);
             let value = net.op(key, Op::Less, &[result, result]);
             self.terms.push(Term {
                 guard: Scalar::ONE,
@@ -213,7 +214,7 @@ impl Arithmetic for Tracer {
             });
         }
         Ok((0..operation.routine().outputs())
-            .map(|at| net.make(key, Kind::Take, &[call, (at as f64).into()]))
+            .map(|at| net.make(key, NodeKind::Take, &[call, (at as f64).into()]))
             .collect())
     }
 
@@ -224,11 +225,11 @@ impl Arithmetic for Tracer {
         let new = || {
             (
                 table.clone(),
-                self.net.make(key, Kind::Table, table.scalars()),
+                self.net.make(key, NodeKind::Table, table.scalars()),
             )
         };
         let table = self.tables.entry(Arc::as_ptr(tensor)).or_insert_with(new).1;
-        Ok(self.net.make(key, Kind::Take, &[table, offset]))
+        Ok(self.net.make(key, NodeKind::Take, &[table, offset]))
     }
 
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {

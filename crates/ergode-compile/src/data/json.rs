@@ -28,7 +28,7 @@ pub(super) fn read(text: &[u8]) -> Result<Data, DataError> {
     let owned = |key: Option<&[u8]>| key.map(|key| String::from_utf8_lossy(key).into_owned());
     let mut key = reader.step(|jiter| jiter.next_object_bytes().map(owned))?;
     while let Some(name) = key {
-        let mut variable = Variable::default();
+        let mut variable = JsonVariable::default();
         let peek = reader.step(Jiter::peek)?;
         reader.value(peek, &mut variable)?;
         variable.define(name, &mut data);
@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn value(&mut self, peek: Peek, variable: &mut Variable) -> Result<(), DataError> {
+    fn value(&mut self, peek: Peek, variable: &mut JsonVariable) -> Result<(), DataError> {
         match peek {
             Peek::Array | Peek::Object if variable.index.len() + self.depth >= MAX_NESTING => {
                 return Err(DataError::too_deep(self.text, self.offset()));
@@ -87,7 +87,10 @@ impl<'a> Reader<'a> {
     /// so it restarts after the word.
     fn bare_word(&mut self) -> Option<&'a str> {
         let rest = &self.text[self.offset()..];
-        let sign = usize::from(matches!(rest.first(), Some(b'-' | b'+')));
+        let sign = match rest.first() {
+            Some(b'-' | b'+') => 1,
+            _ => 0,
+        };
         let letters = rest[sign..]
             .iter()
             .take_while(|byte| byte.is_ascii_alphabetic())
@@ -104,7 +107,7 @@ impl<'a> Reader<'a> {
         Some(word)
     }
 
-    fn list(&mut self, variable: &mut Variable) -> Result<(), DataError> {
+    fn list(&mut self, variable: &mut JsonVariable) -> Result<(), DataError> {
         let depth = variable.open();
         let mut next = self.step(Jiter::known_array)?;
         while let Some(peek) = next {
@@ -122,7 +125,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn object(&mut self, variable: &mut Variable) -> Result<(), DataError> {
+    fn object(&mut self, variable: &mut JsonVariable) -> Result<(), DataError> {
         let visits = variable.values.len();
         variable.push(f64::NAN);
         variable.objects += 1;
@@ -132,7 +135,7 @@ impl<'a> Reader<'a> {
         self.depth += 1;
         while let Some(number) = next {
             // What is under any other key is read and forgotten.
-            let mut stray = Variable::default();
+            let mut stray = JsonVariable::default();
             let member = number.map_or(&mut stray, |number| variable.member(number, visits));
             let peek = self.step(Jiter::peek)?;
             self.value(peek, member)?;
@@ -146,7 +149,7 @@ impl<'a> Reader<'a> {
 /// A variable as far as it has been read. The first list at each depth sets the
 /// length of the others.
 #[derive(Default)]
-struct Variable {
+struct JsonVariable {
     /// The position in each open list.
     index: Vec<usize>,
     lengths: Vec<Option<usize>>,
@@ -156,10 +159,10 @@ struct Variable {
     objects: usize,
     /// Their members by number, each with how often it was given. Its index
     /// starts with the tuple's.
-    members: BTreeMap<usize, (Variable, usize)>,
+    members: BTreeMap<usize, (JsonVariable, usize)>,
 }
 
-impl Variable {
+impl JsonVariable {
     fn spoil(&mut self, flaw: impl FnOnce() -> Flaw) {
         self.flaw.get_or_insert_with(|| Flaw {
             index: self.index.clone(),
@@ -214,7 +217,7 @@ impl Variable {
     }
 
     /// Starts on a member of the tuple that has `earlier` tuples before it.
-    fn member(&mut self, number: usize, earlier: usize) -> &mut Variable {
+    fn member(&mut self, number: usize, earlier: usize) -> &mut JsonVariable {
         let (member, given) = self.members.entry(number).or_default();
         member.index.clone_from(&self.index);
         member

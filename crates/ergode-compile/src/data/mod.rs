@@ -176,7 +176,8 @@ impl Data {
 impl Array {
     fn new(dims: Vec<usize>, mut values: Vec<f64>) -> Result<Array, Flaw> {
         if size(&dims) != Some(values.len()) {
-            let (count, shape) = (values.len(), shape(&dims));
+            let count = values.len();
+            let shape = shape(&dims);
             return Err(Flaw::new(format!(
                 "has {count} values, but its dimensions describe {shape}"
             )));

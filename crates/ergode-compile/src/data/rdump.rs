@@ -23,7 +23,8 @@ pub(super) fn read(text: &str) -> Result<Data, DataError> {
             // A dump of a whole workspace may hold functions, formulas and
             // anything else.
             Err(error) => {
-                (reader.rest, reader.depth) = (start, 0);
+                reader.rest = start;
+                reader.depth = 0;
                 reader.skip_expression().ok_or_else(|| error.clone())?;
                 Err(Flaw::new(format!("can't be read as numbers, at {error}")))
             }
@@ -102,8 +103,8 @@ impl<'a> Reader<'a> {
             || (matches!(ahead.name(), Ok(Some(_))) && (ahead.eat("<-") || ahead.eat("=")))
     }
 
-    fn variable(&mut self) -> Result<Variable, DataError> {
-        let mut variable = Variable::default();
+    fn variable(&mut self) -> Result<DumpVariable, DataError> {
+        let mut variable = DumpVariable::default();
         self.value(&mut variable)?;
         if !self.is_at_next_variable() {
             self.peek();
@@ -181,7 +182,7 @@ impl<'a> Reader<'a> {
         value.map(|value: f64| sign * value)
     }
 
-    fn value(&mut self, variable: &mut Variable) -> Result<(), DataError> {
+    fn value(&mut self, variable: &mut DumpVariable) -> Result<(), DataError> {
         if let Some(first) = self.number() {
             if !self.eat(":") {
                 variable.values.push(first);
@@ -212,7 +213,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn call(&mut self, function: &str, variable: &mut Variable) -> Result<(), DataError> {
+    fn call(&mut self, function: &str, variable: &mut DumpVariable) -> Result<(), DataError> {
         match function {
             "c" | "as.integer" | "as.numeric" | "as.double" => {
                 self.arguments(|this, _| this.value(variable))
@@ -227,7 +228,7 @@ impl<'a> Reader<'a> {
             "structure" => self.arguments(|this, name| match name {
                 None | Some(".Data") => this.value(variable),
                 Some("dim" | ".Dim") => this.value(variable.dims.insert(Box::default())),
-                Some(_) => this.value(&mut Variable::default()),
+                Some(_) => this.value(&mut DumpVariable::default()),
             }),
             _ => {
                 let fix = match function {
@@ -237,7 +238,7 @@ impl<'a> Reader<'a> {
                 variable.spoil(Flaw::new(format!(
                     "is a call of `{function}`, which is not Stan data; {fix}"
                 )));
-                self.arguments(|this, _| this.value(&mut Variable::default()))
+                self.arguments(|this, _| this.value(&mut DumpVariable::default()))
             }
         }
     }
@@ -290,14 +291,14 @@ impl<'a> Reader<'a> {
 
 /// A variable as R holds it, with the first index running fastest.
 #[derive(Default)]
-struct Variable {
+struct DumpVariable {
     values: Vec<f64>,
-    dims: Option<Box<Variable>>,
+    dims: Option<Box<DumpVariable>>,
     /// The first flaw, with its position in `values`.
     flaw: Option<(usize, Flaw)>,
 }
 
-impl Variable {
+impl DumpVariable {
     fn spoil(&mut self, flaw: Flaw) {
         self.flaw.get_or_insert((self.values.len(), flaw));
         self.values.push(f64::NAN);

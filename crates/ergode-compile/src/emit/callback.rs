@@ -2,7 +2,7 @@
 
 use ergode_jit::{Code, Isa};
 
-use super::lower::Builder;
+use super::lower::ProgramBuilder;
 use crate::fault::Outcome;
 use crate::plan::{Bodies, Leaf};
 use crate::routine::callback::Layout;
@@ -16,10 +16,8 @@ pub fn callback(
     layout: Layout,
     isa: Isa,
 ) -> Outcome<(Code, usize)> {
-    let (mut bodies, variables) = (
-        Bodies::default(),
-        layout.given..layout.inputs() - layout.held,
-    );
+    let mut bodies = Bodies::default();
+    let variables = layout.given..layout.inputs() - layout.held;
     let load = |slot: usize| bodies.load(Leaf::Slot(slot as u32), variables.contains(&slot));
     let inputs: Vec<Id> = (0..layout.inputs()).map(load).collect();
     let (results, failures) = formula.eval(
@@ -28,7 +26,8 @@ pub fn callback(
     );
     let fails = bodies.any(&failures);
     let gradient = |&result: &Id| {
-        let (mut adjoints, mut row) = (Adjoints::default(), vec![Id::ZERO; inputs.len()]);
+        let mut adjoints = Adjoints::default();
+        let mut row = vec![Id::ZERO; inputs.len()];
         adjoints.add(&mut bodies.exprs, result, Adjoint::always(Id::ONE));
         for (input, adjoint) in adjoints.sweep(&mut bodies.exprs, Id::ZERO, |_, _| true) {
             row[inputs.partition_point(|&earlier| earlier < input)] =
@@ -41,7 +40,7 @@ pub fn callback(
         .partials()
         .map(|(result, input)| gradients[result][input]);
     let all = results.iter().copied().chain(partials).collect();
-    let mut builder = Builder::new(bodies, layout.flag() + 1);
+    let mut builder = ProgramBuilder::new(bodies, layout.flag() + 1);
     for outputs in [results, all] {
         (layout.inputs() as u32..)
             .zip(outputs)

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use ergode_jit::ir::{Address, Block, Inst, Order, Program, Value};
+use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Program, Value};
 
 use crate::executable::Step;
-use crate::plan::{Call, Input};
+use crate::plan::{RoutineCall, RoutineInput};
 
 /// A longer loop goes on adding, so that threads can share it.
 const MOST_TRIPS: u32 = 1024;
@@ -46,8 +46,9 @@ impl Adjoints {
             .for_each(|state| *state = how);
     }
 
-    fn rewrite(&mut self, block: &mut Block, lanes: u32, tables: &[u32]) {
-        let (lanes, trips) = (if block.wide { lanes } else { 1 }, 0..block.trips);
+    fn rewrite(&mut self, block: &mut CodeBlock, lanes: u32, tables: &[u32]) {
+        let lanes = if block.wide { lanes } else { 1 };
+        let trips = 0..block.trips;
         let is_sure = block.order == Order::All && block.trips <= MOST_TRIPS;
         let is_straight = is_sure && !block.wide && block.trips == 1;
         let mut overwritten = Vec::new();
@@ -92,7 +93,7 @@ impl Adjoints {
 pub fn clear(
     program: &mut Program,
     steps: &mut Vec<Step>,
-    calls: &[Call],
+    calls: &[RoutineCall],
     adjoints: Range<u32>,
     held: &Range<usize>,
     lanes: u32,
@@ -101,7 +102,8 @@ pub fn clear(
         first: adjoints.start,
         states: vec![State::Untouched; adjoints.len()],
     };
-    let (first, mut seen) = (adjoints.first, vec![false; program.functions.len()]);
+    let first = adjoints.first;
+    let mut seen = vec![false; program.functions.len()];
     for step in &*steps {
         match *step {
             Step::Code(function, _) if !std::mem::replace(&mut seen[function], true) => {
@@ -116,7 +118,7 @@ pub fn clear(
                     )
                 };
                 add(calls[call].output.clone());
-                let slots = calls[call].inputs.iter().flat_map(Input::slots);
+                let slots = calls[call].inputs.iter().flat_map(RoutineInput::slots);
                 slots
                     .filter(|slots| slots.start < held.start || held.end < slots.end)
                     .for_each(add);
@@ -150,10 +152,10 @@ pub fn clear(
 }
 
 /// The range is whole vectors.
-pub fn zero(slots: Range<u32>, lanes: u32) -> Block {
+pub fn zero(slots: Range<u32>, lanes: u32) -> CodeBlock {
     let body = vec![
         Inst::Constant(0.0),
         Inst::Store(Address::Stream(slots.start), Value(0)),
     ];
-    Block::new(true, slots.len() as u32 / lanes, body)
+    CodeBlock::new(true, slots.len() as u32 / lanes, body)
 }

@@ -1,11 +1,11 @@
 //! Reshaping finished code for speed: long loops are interleaved, and the
 //! longest become steps that threads share.
 
-use ergode_jit::ir::{Address, Block, Function, Inst, Order, Program};
+use ergode_jit::ir::{Address, CodeBlock, Function, Inst, Order, Program};
 
 use super::interleave::interleave;
 use crate::executable::Step;
-use crate::plan::{Call, Input};
+use crate::plan::{RoutineCall, RoutineInput};
 use crate::scalar::Op;
 use crate::shared::Shared;
 
@@ -32,7 +32,7 @@ pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> 
                 .flatten()
             {
                 Some(shared) => {
-                    let blocks = vec![Block {
+                    let blocks = vec![CodeBlock {
                         order: Order::Rising,
                         ..block
                     }];
@@ -51,10 +51,10 @@ pub fn finish(program: &mut Program, steps: Vec<Step>, lanes: u32) -> Vec<Step> 
 }
 
 /// Roughly how many nanoseconds a run takes, before it is finished.
-pub fn cost(program: &Program, calls: &[Call], lanes: u32) -> f64 {
-    let call = |call: &Call| {
+pub fn cost(program: &Program, calls: &[RoutineCall], lanes: u32) -> f64 {
+    let call = |call: &RoutineCall| {
         let routine = call.operation.routine();
-        call.inputs.iter().map(Input::len).sum::<usize>()
+        call.inputs.iter().map(RoutineInput::len).sum::<usize>()
             + 10 * (routine.outputs() + routine.scratch())
             + 500
     };
@@ -66,7 +66,7 @@ pub fn cost(program: &Program, calls: &[Call], lanes: u32) -> f64 {
         + NANOSECONDS * calls.iter().map(call).sum::<usize>() as f64
 }
 
-fn block_cost(block: &Block, lanes: u32) -> f64 {
+fn block_cost(block: &CodeBlock, lanes: u32) -> f64 {
     let lanes = if block.wide { f64::from(lanes) } else { 1.0 };
     let cost = |inst: &Inst| match inst {
         Inst::Unary(unary, _) => Op::Unary(*unary).cost(),

@@ -4,7 +4,7 @@
 //! processor's scheduler fills up with instructions that wait. Taking a few
 //! trips' instructions in turn keeps its arithmetic busy.
 
-use ergode_jit::ir::{Address, Block, Inst, Order, Value};
+use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Value};
 
 /// The most instructions in an interleaved body, and the fewest times that it
 /// must run.
@@ -17,7 +17,7 @@ const PEELED: u32 = 24;
 
 /// A loop that does most of a block's trips, and straight-line code for the
 /// rest, if there are any.
-pub fn interleave(block: Block, lanes: u32, tables: &[u32]) -> (Block, Option<Block>) {
+pub fn interleave(block: CodeBlock, lanes: u32, tables: &[u32]) -> (CodeBlock, Option<CodeBlock>) {
     if !block.wide || block.order != Order::All || block.trips < 2 * FEWEST_ROUNDS {
         return (block, None);
     }
@@ -44,16 +44,16 @@ pub fn interleave(block: Block, lanes: u32, tables: &[u32]) -> (Block, Option<Bl
     let done = (block.trips - u32::from(peels)) / copies * copies;
     let body = side_by_side(&block.body, 0..copies, lanes, peels);
     let rest = (done < block.trips).then(|| {
-        Block::new(
+        CodeBlock::new(
             true,
             1,
             side_by_side(&block.body, done..block.trips, lanes, false),
         )
     });
     (
-        Block {
+        CodeBlock {
             step: copies as u8,
-            ..Block::new(true, done - copies + 1, body)
+            ..CodeBlock::new(true, done - copies + 1, body)
         },
         rest,
     )

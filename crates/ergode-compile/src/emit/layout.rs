@@ -13,7 +13,7 @@ use crate::value::Scalar;
 const PADDING: u32 = u32::MAX;
 
 /// The row in each lane of each trip.
-pub struct Layout {
+pub struct LaneLayout {
     lanes: usize,
     rows: Vec<u32>,
 }
@@ -21,41 +21,41 @@ pub struct Layout {
 /// How the slots of one operand lie in a layout, from the cheapest to the
 /// dearest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pattern {
+pub enum Access {
     Stream,
     Slice,
     Splat,
     Gather,
 }
 
-impl Layout {
-    pub fn in_order(rows: usize, lanes: usize) -> Layout {
+impl LaneLayout {
+    pub fn in_order(rows: usize, lanes: usize) -> LaneLayout {
         let mut rows: Vec<u32> = (0..rows as u32).collect();
         rows.resize(rows.len().next_multiple_of(lanes), PADDING);
-        Layout { lanes, rows }
+        LaneLayout { lanes, rows }
     }
 
     /// The cheapest layout for a body of the given cost that touches these
     /// slots.
-    pub fn choose(rows: usize, lanes: usize, arithmetic: f64, operands: &[&[u32]]) -> Layout {
-        let cost = |layout: &Layout| {
-            let accesses = operands.iter().map(|slots| match layout.pattern(slots) {
-                Pattern::Stream => 3.0,
-                Pattern::Slice => 5.0,
-                Pattern::Splat => 10.0,
-                Pattern::Gather => 5.0 * lanes as f64,
+    pub fn choose(rows: usize, lanes: usize, arithmetic: f64, operands: &[&[u32]]) -> LaneLayout {
+        let cost = |layout: &LaneLayout| {
+            let accesses = operands.iter().map(|slots| match layout.access(slots) {
+                Access::Stream => 3.0,
+                Access::Slice => 5.0,
+                Access::Splat => 10.0,
+                Access::Gather => 5.0 * lanes as f64,
             });
             f64::from(layout.trips()) * (arithmetic + accesses.sum::<f64>())
         };
-        let plain = Layout::in_order(rows, lanes);
+        let plain = LaneLayout::in_order(rows, lanes);
         let keys: Vec<_> = operands
             .iter()
-            .filter(|slots| plain.pattern(slots) == Pattern::Gather)
+            .filter(|slots| plain.access(slots) == Access::Gather)
             .take(6)
             .collect();
         let candidates = keys
             .into_iter()
-            .filter_map(|key| Layout::grouped(key, lanes));
+            .filter_map(|key| LaneLayout::grouped(key, lanes));
         let costed = [plain]
             .into_iter()
             .chain(candidates)
@@ -68,7 +68,7 @@ impl Layout {
 
     /// Rows with equal keys together, each group in whole vectors, unless that
     /// is mostly padding.
-    fn grouped(keys: &[u32], lanes: usize) -> Option<Layout> {
+    fn grouped(keys: &[u32], lanes: usize) -> Option<LaneLayout> {
         let (least, most) = keys.iter().fold((u32::MAX, 0), |(least, most), &key| {
             (least.min(key), most.max(key))
         });
@@ -78,23 +78,32 @@ impl Layout {
             .for_each(|&key| places[(key - least) as usize] += 1);
         let mut len = 0;
         for place in &mut places {
-            (*place, len) = (len as u32, len + (*place as usize).next_multiple_of(lanes));
+            let count = *place as usize;
+            *place = len as u32;
+            len += count.next_multiple_of(lanes);
         }
         let mut rows = (len <= 3 * keys.len()).then(|| vec![PADDING; len])?;
         for (row, &key) in (0..).zip(keys) {
             let place = &mut places[(key - least) as usize];
-            (rows[*place as usize], *place) = (row, *place + 1);
+            rows[*place as usize] = row;
+            *place += 1;
         }
-        Some(Layout { lanes, rows })
+        Some(LaneLayout { lanes, rows })
     }
 
     /// For the items of long sums in a recurrence, whose `steps` it turns from
     /// rows to trips. A vector holds items of one sum and one step, so none of
     /// them waits for another.
-    pub fn of_sums(sums: &[u32], steps: &mut [&mut Range<u32>], lanes: usize) -> Option<Layout> {
-        let (mut rows, mut trips) = (Vec::new(), Vec::new());
+    pub fn of_sums(
+        sums: &[u32],
+        steps: &mut [&mut Range<u32>],
+        lanes: usize,
+    ) -> Option<LaneLayout> {
+        let mut rows = Vec::new();
+        let mut trips = Vec::new();
         for step in &*steps {
-            let (first, mut next) = ((rows.len() / lanes) as u32, step.start..step.end);
+            let first = (rows.len() / lanes) as u32;
+            let mut next = step.start..step.end;
             for sum in sums[step.start as usize..step.end as usize].chunk_by(u32::eq) {
                 rows.extend(next.by_ref().take(sum.len()));
                 rows.resize(rows.len().next_multiple_of(lanes), PADDING);
@@ -106,7 +115,7 @@ impl Layout {
                 .iter_mut()
                 .zip(trips)
                 .for_each(|(step, trips)| **step = trips);
-            Layout { lanes, rows }
+            LaneLayout { lanes, rows }
         })
     }
 
@@ -149,7 +158,7 @@ impl Layout {
         }
     }
 
-    pub fn pattern(&self, slots: &[u32]) -> Pattern {
+    pub fn access(&self, slots: &[u32]) -> Access {
         let steps = |width: usize, step: u32| {
             self.rows.chunks(width).all(|rows| {
                 let first = slots[rows[0] as usize];
@@ -159,10 +168,10 @@ impl Layout {
             })
         };
         match () {
-            () if steps(self.rows.len(), 1) => Pattern::Stream,
-            () if steps(self.lanes, 1) => Pattern::Slice,
-            () if steps(self.lanes, 0) => Pattern::Splat,
-            () => Pattern::Gather,
+            () if steps(self.rows.len(), 1) => Access::Stream,
+            () if steps(self.lanes, 1) => Access::Slice,
+            () if steps(self.lanes, 0) => Access::Splat,
+            () => Access::Gather,
         }
     }
 
@@ -171,7 +180,7 @@ impl Layout {
     pub fn address(
         &self,
         slots: &[u32],
-        pattern: Pattern,
+        access: Access,
         shift: u32,
         spare: u32,
         tables: &mut Vec<u32>,
@@ -184,19 +193,19 @@ impl Layout {
                     slots[row as usize]
                 }
         };
-        if pattern == Pattern::Stream {
+        if access == Access::Stream {
             return Address::Stream(slot(&self.rows[0]));
         }
-        let stride = if pattern == Pattern::Gather {
+        let stride = if access == Access::Gather {
             1
         } else {
             self.lanes
         };
         let start = tables.len() as u32;
         tables.extend(self.rows.iter().step_by(stride).map(slot));
-        match pattern {
-            Pattern::Slice => Address::Slice(start),
-            Pattern::Splat => Address::Splat(start),
+        match access {
+            Access::Slice => Address::Slice(start),
+            Access::Splat => Address::Splat(start),
             _ => Address::Gather(start),
         }
     }

@@ -6,12 +6,12 @@
 
 use std::ops::Range;
 
-use ergode_jit::ir::{Address, Block, Inst, Order, Unary, Value};
+use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
-use super::layout::{Layout, Pattern};
-use super::lower::{Code, Lowering};
+use super::layout::{Access, LaneLayout};
+use super::lower::{BlockBody, BlockWriter};
 use crate::plan::{Leaf, Loop, Sink};
 use crate::scalar::{Adjoint, Adjoints, Id, Node, Op};
 
@@ -19,9 +19,9 @@ use crate::scalar::{Adjoint, Adjoints, Id, Node, Op};
 const SAVE_ABOVE: f64 = 3.0;
 
 /// A loop, and what its two blocks share.
-pub struct Kernel {
+pub struct LoopState {
     body: Loop,
-    layout: Layout,
+    layout: LaneLayout,
     /// Whether its rows run a range at a time, as steps of a recurrence.
     stepped: bool,
     /// The instruction that says which lanes have rows, unless all have.
@@ -37,16 +37,21 @@ pub struct Kernel {
 }
 
 impl Emitter {
-    pub(super) fn kernel(&mut self, body: Loop, steps: Option<&mut [&mut Range<u32>]>) -> Kernel {
-        let (bodies, stepped) = (&self.builder.bodies, steps.is_some());
+    pub(super) fn prepare_loop(
+        &mut self,
+        body: Loop,
+        steps: Option<&mut [&mut Range<u32>]>,
+    ) -> LoopState {
+        let bodies = &self.builder.bodies;
+        let stepped = steps.is_some();
         let exprs = body.exprs(bodies);
         let layout = if let Some(steps) = steps {
             let sums = if let Sink::Add(slots) = &body.sink {
-                Layout::of_sums(slots, steps, self.lanes)
+                LaneLayout::of_sums(slots, steps, self.lanes)
             } else {
                 None
             };
-            sums.unwrap_or_else(|| Layout::in_order(body.rows, 1))
+            sums.unwrap_or_else(|| LaneLayout::in_order(body.rows, 1))
         } else {
             let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
             let operands: Vec<&[u32]> = loads.chain(body.sink.slots()).collect();
@@ -54,7 +59,7 @@ impl Emitter {
                 .iter()
                 .filter(|&&id| bodies.exprs.varies(id))
                 .map(|&id| bodies.exprs.cost(id));
-            Layout::choose(
+            LaneLayout::choose(
                 body.rows,
                 self.lanes,
                 1.5 * arithmetic.sum::<f64>(),
@@ -81,7 +86,7 @@ impl Emitter {
             (rest.settle(&mut bodies.exprs), factor)
         };
         let (settled, factors) = adjoints.iter().map(settle).unzip();
-        Kernel {
+        LoopState {
             body,
             layout,
             stepped,
@@ -94,7 +99,8 @@ impl Emitter {
     }
 
     fn differentiate(&mut self, body: &Loop, stepped: bool) -> Vec<(Id, Adjoint)> {
-        let (bodies, mut adjoints) = (&mut self.builder.bodies, Adjoints::default());
+        let bodies = &mut self.builder.bodies;
+        let mut adjoints = Adjoints::default();
         if !bodies.exprs.is_active(body.value) {
             return Vec::new();
         }
@@ -120,35 +126,35 @@ impl Emitter {
     }
 
     /// The block that stores the values of a loop.
-    pub(super) fn forward(&mut self, kernel: &mut Kernel) -> Block {
-        let saved = self.worth_saving(kernel);
-        let mut code = self.open(kernel, kernel.body.roots().collect());
-        let active = kernel.lanes.map(|lanes| code.push(lanes));
-        let (layout, spare) = (&kernel.layout, self.spare);
-        let mut lowering = Lowering {
+    pub(super) fn forward(&mut self, state: &mut LoopState) -> CodeBlock {
+        let saved = self.worth_saving(state);
+        let mut code = self.open(state, state.body.roots().collect());
+        let active = state.lanes.map(|lanes| code.push(lanes));
+        let layout = &state.layout;
+        let spare = self.spare;
+        let mut writer = BlockWriter {
             builder: &mut self.builder,
             code: &mut code,
             in_loop: true,
         };
-        let mut value = lowering.number(kernel.body.value);
-        lowering.flag(self.flags, kernel.body.flags, active);
+        let mut value = writer.number(state.body.value);
+        writer.flag(self.flags, state.body.flags, active);
         for id in saved {
-            let address = Address::Stream(lowering.builder.allocate(layout.len(), layout.lanes()));
-            let value = lowering.number(id);
-            lowering.code.push(Inst::Store(address, value));
-            kernel.loads.insert(id, Inst::Load(address));
+            let address = Address::Stream(writer.builder.allocate(layout.len(), layout.lanes()));
+            let value = writer.number(id);
+            writer.code.push(Inst::Store(address, value));
+            state.loads.insert(id, Inst::Load(address));
         }
-        match &kernel.body.sink {
-            Sink::Add(slots) if !kernel.stepped && slots.iter().all(|&slot| slot == slots[0]) => {
+        match &state.body.sink {
+            Sink::Add(slots) if !state.stepped && slots.iter().all(|&slot| slot == slots[0]) => {
                 code.add(Address::Fixed(slots[0]), value, active);
             }
             Sink::Add(slots) => code.add(self.address(layout, slots, 0), value, active),
             Sink::Store(slots) => {
-                let pattern =
-                    Some(layout.pattern(slots)).filter(|&pattern| pattern != Pattern::Splat);
+                let access = Some(layout.access(slots)).filter(|&access| access != Access::Splat);
                 let tables = &mut self.builder.program.tables;
                 let address =
-                    layout.address(slots, pattern.unwrap_or(Pattern::Gather), 0, spare, tables);
+                    layout.address(slots, access.unwrap_or(Access::Gather), 0, spare, tables);
                 if let Some(active) = active.filter(|_| !matches!(address, Address::Gather(_))) {
                     // The slots under the padding may be another loop's.
                     let old = code.push(Inst::Load(address));
@@ -158,33 +164,31 @@ impl Emitter {
             }
             Sink::Target => unreachable!("terms have no forward block"),
         }
-        kernel.block(code, Order::Rising)
+        state.block(code, Order::Rising)
     }
 
     /// The block that passes a loop's adjoints on. For terms, it computes their
     /// values too.
-    pub(super) fn reverse(&mut self, kernel: &mut Kernel) -> Option<Block> {
-        let is_terms = matches!(kernel.body.sink, Sink::Target);
-        if !is_terms && kernel.adjoints.is_empty() {
+    pub(super) fn reverse(&mut self, state: &mut LoopState) -> Option<CodeBlock> {
+        let is_terms = matches!(state.body.sink, Sink::Target);
+        if !is_terms && state.adjoints.is_empty() {
             return None;
         }
-        let own = kernel.body.roots().filter(|_| is_terms);
-        let mut code = self.open(kernel, own.chain(kernel.settled.iter().copied()).collect());
-        let active = kernel.lanes.map(|lanes| code.push(lanes));
+        let own = state.body.roots().filter(|_| is_terms);
+        let mut code = self.open(state, own.chain(state.settled.iter().copied()).collect());
+        let active = state.lanes.map(|lanes| code.push(lanes));
         if is_terms {
-            self.add_terms(&kernel.body, &mut code, active);
+            self.add_terms(&state.body, &mut code, active);
         }
-        for ((&(id, adjoint), &settled), &factor) in kernel
+        for ((&(id, adjoint), &settled), &factor) in state
             .adjoints
             .iter()
-            .zip(&kernel.settled)
-            .zip(&kernel.factors)
+            .zip(&state.settled)
+            .zip(&state.factors)
         {
             if let Some(Leaf::Slots(slots)) = self.builder.bodies.leaf(id).cloned() {
-                let (address, value) = (
-                    self.address(&kernel.layout, &slots, self.adjoint),
-                    self.number(&mut code, settled),
-                );
+                let address = self.address(&state.layout, &slots, self.adjoint);
+                let value = self.number(&mut code, settled);
                 code.add(address, value, active);
                 continue;
             }
@@ -198,10 +202,10 @@ impl Emitter {
             let sum = sum.times(exprs, factor);
             self.adjoints.add(exprs, id, sum);
         }
-        Some(kernel.block(code, Order::Falling))
+        Some(state.block(code, Order::Falling))
     }
 
-    fn add_terms(&mut self, body: &Loop, code: &mut Code, active: Option<Value>) {
+    fn add_terms(&mut self, body: &Loop, code: &mut BlockBody, active: Option<Value>) {
         let mut rest = Id::ZERO;
         for (part, factor) in self.builder.bodies.summands(if self.needs_value {
             body.value
@@ -220,7 +224,8 @@ impl Emitter {
                     continue;
                 }
             };
-            let ((slot, sum), value) = (self.accumulator(), self.number(code, argument));
+            let (slot, sum) = self.accumulator();
+            let value = self.number(code, argument);
             let value = code.or_else(active, value, 1.0);
             code.push(Inst::AddLog(slot, value));
             self.target = self.builder.bodies.add_scaled(self.target, sum, factor);
@@ -231,7 +236,7 @@ impl Emitter {
             let sum = self.builder.bodies.exprs.binary(Op::Multiply, factor, sum);
             self.target = self.builder.bodies.add_scaled(self.target, sum, 1.0);
         }
-        Lowering {
+        BlockWriter {
             builder: &mut self.builder,
             code,
             in_loop: true,
@@ -240,11 +245,12 @@ impl Emitter {
     }
 
     /// The sum of an expression over the rows, for use after the loop.
-    fn sum(&mut self, code: &mut Code, summand: Id, active: Option<Value>) -> Id {
+    fn sum(&mut self, code: &mut BlockBody, summand: Id, active: Option<Value>) -> Id {
         if let Some(&sum) = code.sums.get(&summand) {
             return sum;
         }
-        let ((slot, sum), value) = (self.accumulator(), self.number(code, summand));
+        let (slot, sum) = self.accumulator();
+        let value = self.number(code, summand);
         code.add(Address::Fixed(slot), value, active);
         code.sums.insert(summand, sum);
         sum
@@ -256,8 +262,8 @@ impl Emitter {
         (slot, self.builder.bodies.load(Leaf::Slot(slot), false))
     }
 
-    fn number(&mut self, code: &mut Code, id: Id) -> Value {
-        Lowering {
+    fn number(&mut self, code: &mut BlockBody, id: Id) -> Value {
+        BlockWriter {
             builder: &mut self.builder,
             code,
             in_loop: true,
@@ -265,10 +271,10 @@ impl Emitter {
         .number(id)
     }
 
-    fn address(&mut self, layout: &Layout, slots: &[u32], shift: u32) -> Address {
+    fn address(&mut self, layout: &LaneLayout, slots: &[u32], shift: u32) -> Address {
         layout.address(
             slots,
-            layout.pattern(slots),
+            layout.access(slots),
             shift,
             self.spare,
             &mut self.builder.program.tables,
@@ -276,47 +282,48 @@ impl Emitter {
     }
 
     /// An empty block that can load every leaf that `roots` need.
-    fn open(&mut self, kernel: &mut Kernel, roots: Vec<Id>) -> Code {
+    fn open(&mut self, state: &mut LoopState, roots: Vec<Id>) -> BlockBody {
         let exprs = &self.builder.bodies.exprs;
         for id in exprs.reach(roots, |id| {
-            exprs.varies(id) && !kernel.loads.contains_key(&id)
+            exprs.varies(id) && !state.loads.contains_key(&id)
         }) {
             let inst = match self
                 .builder
                 .bodies
                 .leaf(id)
-                .filter(|_| !kernel.loads.contains_key(&id))
+                .filter(|_| !state.loads.contains_key(&id))
                 .cloned()
             {
-                Some(Leaf::Slots(slots)) => Inst::Load(self.address(&kernel.layout, &slots, 0)),
+                Some(Leaf::Slots(slots)) => Inst::Load(self.address(&state.layout, &slots, 0)),
                 Some(Leaf::Data(numbers)) => {
                     let data = &mut self.builder.program.data;
                     data.resize(data.len().next_multiple_of(self.lanes), 0.0);
                     let start = data.len() as u32;
-                    kernel.layout.arrange(&numbers, data);
+                    state.layout.arrange(&numbers, data);
                     Inst::Data(start)
                 }
                 _ => continue,
             };
-            kernel.loads.insert(id, inst);
+            state.loads.insert(id, inst);
         }
-        let mut code = Code::default();
-        code.given = kernel.loads.clone();
+        let mut code = BlockBody::default();
+        code.given = state.loads.clone();
         code
     }
 
     /// The values of the forward block that the reverse block should load.
-    fn worth_saving(&self, kernel: &Kernel) -> Vec<Id> {
-        let (bodies, exprs) = (&self.builder.bodies, &self.builder.bodies.exprs);
+    fn worth_saving(&self, state: &LoopState) -> Vec<Id> {
+        let bodies = &self.builder.bodies;
+        let exprs = &self.builder.bodies.exprs;
         let mut costs = FxHashMap::<Id, f64>::default();
         for id in exprs
-            .reach([kernel.body.value], |id| exprs.varies(id))
+            .reach([state.body.value], |id| exprs.varies(id))
             .into_iter()
             .filter(|&id| exprs.varies(id))
         {
             let is_gather = bodies
                 .slots(id)
-                .is_some_and(|slots| kernel.layout.pattern(slots) == Pattern::Gather);
+                .is_some_and(|slots| state.layout.access(slots) == Access::Gather);
             let operands: f64 = exprs
                 .operands(id)
                 .iter()
@@ -333,24 +340,24 @@ impl Emitter {
         }
         let is_saved =
             |id| !exprs.is_truth(id) && costs.get(&id).is_some_and(|&cost| cost > SAVE_ABOVE);
-        let needed = exprs.reach(kernel.settled.iter().copied(), |id| {
+        let needed = exprs.reach(state.settled.iter().copied(), |id| {
             exprs.varies(id) && !is_saved(id)
         });
         needed.into_iter().filter(|&id| is_saved(id)).collect()
     }
 }
 
-impl Kernel {
-    fn block(&self, code: Code, order: Order) -> Block {
+impl LoopState {
+    fn block(&self, code: BlockBody, order: Order) -> CodeBlock {
         let order = if self.stepped { order } else { Order::All };
-        Block {
+        CodeBlock {
             order,
-            ..Block::new(self.layout.lanes() > 1, self.layout.trips(), code.body)
+            ..CodeBlock::new(self.layout.lanes() > 1, self.layout.trips(), code.body)
         }
     }
 }
 
-impl Code {
+impl BlockBody {
     /// `value` in the active lanes, and `neutral` in the others.
     fn or_else(&mut self, active: Option<Value>, value: Value, neutral: f64) -> Value {
         let Some(active) = active else { return value };

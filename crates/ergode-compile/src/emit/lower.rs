@@ -4,7 +4,7 @@
 //! needed. Later blocks get it through a slot, and the store to that slot is
 //! appended to the block that computed it.
 
-use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
+use ergode_jit::ir::{Address, Binary, CodeBlock, Compare, Function, Inst, Program, Value};
 use rustc_hash::FxHashMap;
 
 use crate::plan::{Bodies, Flags, Leaf};
@@ -12,7 +12,7 @@ use crate::scalar::{Id, Node, Op};
 
 /// The instructions of one block, and what they have computed.
 #[derive(Default)]
-pub struct Code {
+pub struct BlockBody {
     pub body: Vec<Inst>,
     /// In a loop, the caller puts its row-varying leaves here, and anything it
     /// would rather load.
@@ -23,7 +23,7 @@ pub struct Code {
     masks: FxHashMap<Id, Value>,
 }
 
-impl Code {
+impl BlockBody {
     pub fn push(&mut self, inst: Inst) -> Value {
         self.body.push(inst);
         Value(self.body.len() as u32 - 1)
@@ -32,12 +32,12 @@ impl Code {
 
 /// Builds a program. There is always an open scalar block, which comes after
 /// all finished ones.
-pub struct Builder {
+pub struct ProgramBuilder {
     pub bodies: Bodies,
     pub program: Program,
-    pub scalar: Code,
+    pub scalar: BlockBody,
     /// The blocks of the open function.
-    blocks: Vec<Block>,
+    blocks: Vec<CodeBlock>,
     /// Where each uniform expression of an earlier block is.
     earlier: FxHashMap<Id, Earlier>,
 }
@@ -52,17 +52,17 @@ enum Earlier {
     Slot(u32),
 }
 
-impl Builder {
+impl ProgramBuilder {
     /// `reserved` slots are the caller's own.
-    pub fn new(bodies: Bodies, reserved: usize) -> Builder {
+    pub fn new(bodies: Bodies, reserved: usize) -> ProgramBuilder {
         let program = Program {
             workspace: reserved,
             ..Program::default()
         };
-        Builder {
+        ProgramBuilder {
             bodies,
             program,
-            scalar: Code::default(),
+            scalar: BlockBody::default(),
             blocks: Vec::new(),
             earlier: FxHashMap::default(),
         }
@@ -76,9 +76,9 @@ impl Builder {
     }
 
     /// Runs `emit` on the open scalar block.
-    pub fn in_scalar<T>(&mut self, emit: impl FnOnce(&mut Lowering<'_>) -> T) -> T {
+    pub fn in_scalar<T>(&mut self, emit: impl FnOnce(&mut BlockWriter<'_>) -> T) -> T {
         let mut code = std::mem::take(&mut self.scalar);
-        let result = emit(&mut Lowering {
+        let result = emit(&mut BlockWriter {
             builder: self,
             code: &mut code,
             in_loop: false,
@@ -93,7 +93,7 @@ impl Builder {
     }
 
     /// Appends a block after the open scalar block, and opens another.
-    pub fn push(&mut self, block: Block) {
+    pub fn push(&mut self, block: CodeBlock) {
         self.close_scalar();
         self.blocks.push(block);
     }
@@ -113,8 +113,9 @@ impl Builder {
     }
 
     fn close_scalar(&mut self) {
-        let Code { body, numbers, .. } = std::mem::take(&mut self.scalar);
-        let (function, block) = (self.program.functions.len(), self.blocks.len());
+        let BlockBody { body, numbers, .. } = std::mem::take(&mut self.scalar);
+        let function = self.program.functions.len();
+        let block = self.blocks.len();
         for (id, value) in numbers {
             self.earlier.entry(id).or_insert(Earlier::Value {
                 function,
@@ -123,7 +124,7 @@ impl Builder {
             });
         }
         if !body.is_empty() {
-            self.blocks.push(Block::new(false, 1, body));
+            self.blocks.push(CodeBlock::new(false, 1, body));
         }
     }
 
@@ -163,13 +164,13 @@ impl Builder {
 }
 
 /// Writes expressions into one block.
-pub struct Lowering<'a> {
-    pub builder: &'a mut Builder,
-    pub code: &'a mut Code,
+pub struct BlockWriter<'a> {
+    pub builder: &'a mut ProgramBuilder,
+    pub code: &'a mut BlockBody,
     pub in_loop: bool,
 }
 
-impl Lowering<'_> {
+impl BlockWriter<'_> {
     pub fn number(&mut self, id: Id) -> Value {
         if let Some(&value) = self.code.numbers.get(&id) {
             return value;
@@ -194,7 +195,8 @@ impl Lowering<'_> {
         if let Some(&value) = self.code.masks.get(&id) {
             return value;
         }
-        let (node, is_hoisted) = (self.builder.bodies.exprs.node(id), self.is_hoisted(id));
+        let node = self.builder.bodies.exprs.node(id);
+        let is_hoisted = self.is_hoisted(id);
         let mut compare = |how, a, b| Inst::Compare(how, self.number(a), self.number(b));
         let inst = match node {
             _ if is_hoisted => compare(Compare::NotEqual, id, Id::ZERO),

@@ -15,20 +15,20 @@ mod lower;
 use std::ops::Range;
 
 use ergode_jit::Isa;
-use ergode_jit::ir::{Address, Binary, Block, Inst, Program};
+use ergode_jit::ir::{Address, Binary, CodeBlock, Inst, Program};
 
 pub use callback::callback;
-use loops::Kernel;
-use lower::Builder;
+use loops::LoopState;
+use lower::ProgramBuilder;
 
 use crate::executable::{Executable, Step};
 use crate::fault::{Outcome, Severity};
-use crate::plan::{Call, Flag, Goal, Leaf, Plan, Sink, Stage};
+use crate::plan::{Flag, Goal, Leaf, Plan, RoutineCall, Sink, Stage};
 use crate::scalar::{Adjoint, Adjoints, Id};
 use crate::trace::Graph;
 
 struct Emitter {
-    builder: Builder,
+    builder: ProgramBuilder,
     lanes: usize,
     differentiates: bool,
     needs_value: bool,
@@ -41,7 +41,7 @@ struct Emitter {
     /// Those of uniform expressions.
     adjoints: Adjoints,
     steps: Vec<Step>,
-    calls: Vec<Call>,
+    calls: Vec<RoutineCall>,
 }
 
 /// What is left to do for a stage on the way back.
@@ -51,7 +51,7 @@ enum Reverse {
         slot: u32,
         value: Id,
     },
-    Loop(Box<Kernel>),
+    Loop(Box<LoopState>),
     /// Indices into the calls.
     Routines(Range<usize>),
     Recurrence {
@@ -61,9 +61,9 @@ enum Reverse {
 }
 
 /// How a step of a recurrence runs one of its members.
-enum Entry {
+enum MemberCode {
     Nothing,
-    Block(Block),
+    Block(CodeBlock),
     Function(usize),
     /// From this call on.
     Routines(usize),
@@ -81,14 +81,18 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         conditions,
         outputs,
     } = Plan::new(&graph, goal, lanes);
-    let (held, needs_value) = (graph.held.inputs.clone(), !graph.needs_no_value);
+    let held = graph.held.inputs.clone();
+    let needs_value = !graph.needs_no_value;
     drop(graph);
     let differentiates = matches!(goal, Goal::Density);
     // A last vector takes the padding lanes that reach past the end.
     let reserved = slots as usize * if differentiates { 2 } else { 1 } + lanes;
-    let mut builder = Builder::new(bodies, reserved);
-    let (flags, log_density) = (builder.allocate(2, 1), builder.allocate(1, 1));
-    let (adjoints, steps, calls) = (Adjoints::default(), Vec::new(), Vec::new());
+    let mut builder = ProgramBuilder::new(bodies, reserved);
+    let flags = builder.allocate(2, 1);
+    let log_density = builder.allocate(1, 1);
+    let adjoints = Adjoints::default();
+    let steps = Vec::new();
+    let calls = Vec::new();
     let mut emitter = Emitter {
         builder,
         lanes,
@@ -127,7 +131,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         .in_scalar(|scalar| scalar.flag(flags, conditions, None));
     emitter.close_function();
     let Emitter {
-        builder: Builder { mut program, .. },
+        builder: ProgramBuilder { mut program, .. },
         mut steps,
         calls,
         ..
@@ -188,12 +192,12 @@ impl Emitter {
             }
             Stage::Loop(body) => {
                 let stores = !matches!(body.sink, Sink::Target);
-                let mut kernel = self.kernel(body, None);
+                let mut state = self.prepare_loop(body, None);
                 if stores {
-                    let block = self.forward(&mut kernel);
+                    let block = self.forward(&mut state);
                     self.builder.push(block);
                 }
-                Reverse::Loop(Box::new(kernel))
+                Reverse::Loop(Box::new(state))
             }
             Stage::Routines(calls) => {
                 let calls = self.adopt(calls);
@@ -219,18 +223,18 @@ impl Emitter {
     }
 
     /// The rows of a loop's `steps` become its trips.
-    fn member(&mut self, member: Stage, steps: &mut [&mut Range<u32>]) -> (Entry, Reverse) {
+    fn member(&mut self, member: Stage, steps: &mut [&mut Range<u32>]) -> (MemberCode, Reverse) {
         match member {
             Stage::Loop(body) => {
-                let mut kernel = self.kernel(body, Some(steps));
+                let mut state = self.prepare_loop(body, Some(steps));
                 (
-                    Entry::Block(self.forward(&mut kernel)),
-                    Reverse::Loop(Box::new(kernel)),
+                    MemberCode::Block(self.forward(&mut state)),
+                    Reverse::Loop(Box::new(state)),
                 )
             }
             Stage::Routines(calls) => {
                 let calls = self.adopt(calls);
-                (Entry::Routines(calls.start), Reverse::Routines(calls))
+                (MemberCode::Routines(calls.start), Reverse::Routines(calls))
             }
             _ => unreachable!("a recurrence holds loops and routines"),
         }
@@ -244,8 +248,8 @@ impl Emitter {
                 let adjoint = Adjoint::unless_zero(&mut bodies.exprs, adjoint);
                 self.adjoints.add(&mut bodies.exprs, value, adjoint);
             }
-            Reverse::Loop(mut kernel) => self
-                .reverse(&mut kernel)
+            Reverse::Loop(mut state) => self
+                .reverse(&mut state)
                 .into_iter()
                 .for_each(|block| self.builder.push(block)),
             Reverse::Routines(calls) if self.differentiates => {
@@ -254,11 +258,11 @@ impl Emitter {
             }
             Reverse::Recurrence { members, steps } if self.differentiates => {
                 let entry = |member| match member {
-                    Reverse::Loop(mut kernel) => self
-                        .reverse(&mut kernel)
-                        .map_or(Entry::Nothing, Entry::Block),
-                    Reverse::Routines(calls) => Entry::Routines(calls.start),
-                    _ => Entry::Nothing,
+                    Reverse::Loop(mut state) => self
+                        .reverse(&mut state)
+                        .map_or(MemberCode::Nothing, MemberCode::Block),
+                    Reverse::Routines(calls) => MemberCode::Routines(calls.start),
+                    _ => MemberCode::Nothing,
                 };
                 let entries = members.into_iter().map(entry).collect();
                 self.run_steps(entries, steps.iter().rev(), true);
@@ -277,10 +281,8 @@ impl Emitter {
             let Some(&Leaf::Slot(slot)) = self.builder.bodies.leaf(id) else {
                 unreachable!("uniform leaves are slots")
             };
-            let (address, value) = (
-                Address::Fixed(self.adjoint + slot),
-                adjoint.settle(&mut self.builder.bodies.exprs),
-            );
+            let address = Address::Fixed(self.adjoint + slot);
+            let value = adjoint.settle(&mut self.builder.bodies.exprs);
             let value = self.builder.in_scalar(|scalar| scalar.number(value));
             let scalar = &mut self.builder.scalar;
             let old = scalar.push(Inst::Load(address));
@@ -293,18 +295,18 @@ impl Emitter {
     /// them.
     fn run_steps<'a>(
         &mut self,
-        mut entries: Vec<Entry>,
+        mut entries: Vec<MemberCode>,
         steps: impl Iterator<Item = &'a (usize, Range<u32>)>,
         back: bool,
     ) {
         self.close_function();
         for entry in &mut entries {
-            *entry = match std::mem::replace(entry, Entry::Nothing) {
-                Entry::Block(block) => {
+            *entry = match std::mem::replace(entry, MemberCode::Nothing) {
+                MemberCode::Block(block) => {
                     self.builder.push(block);
                     self.builder
                         .close_function()
-                        .map_or(Entry::Nothing, Entry::Function)
+                        .map_or(MemberCode::Nothing, MemberCode::Function)
                 }
                 other => other,
             };
@@ -312,17 +314,19 @@ impl Emitter {
         for (member, range) in steps {
             let calls = |first| range.clone().map(move |call| first + call as usize);
             match entries[*member] {
-                Entry::Function(function) => self.steps.push(Step::Code(function, range.clone())),
-                Entry::Routines(first) if back => {
+                MemberCode::Function(function) => {
+                    self.steps.push(Step::Code(function, range.clone()))
+                }
+                MemberCode::Routines(first) if back => {
                     self.steps.extend(calls(first).rev().map(Step::Backward))
                 }
-                Entry::Routines(first) => self.steps.extend(calls(first).map(Step::Forward)),
+                MemberCode::Routines(first) => self.steps.extend(calls(first).map(Step::Forward)),
                 _ => {}
             }
         }
     }
 
-    fn adopt(&mut self, calls: Vec<Call>) -> Range<usize> {
+    fn adopt(&mut self, calls: Vec<RoutineCall>) -> Range<usize> {
         let first = self.calls.len();
         self.calls.extend(calls);
         first..self.calls.len()

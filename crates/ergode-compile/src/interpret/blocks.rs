@@ -1,6 +1,6 @@
 //! The blocks of a program: how their variables get values and are checked.
 
-use ergode_lang::{Base, Block, Expr, Transform, Type, Variable};
+use ergode_lang::{Base, Expr, ProgramBlock, Transform, Type, Variable};
 
 use super::{Arithmetic, Machine, complex, count};
 use crate::data::Data;
@@ -31,7 +31,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     /// Runs the statements of a block, and checks its variables.
-    pub fn run_block(&mut self, block: &'p Block) -> Outcome<()> {
+    pub fn run_block(&mut self, block: &'p ProgramBlock) -> Outcome<()> {
         self.run(&block.statements)?;
         block
             .variables
@@ -71,7 +71,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             .leaves()
             .into_iter()
             .map(|leaf| self.unconstrain_leaf(leaf));
-        let (free, mut scalars) = (free.collect::<Outcome<Vec<_>>>()?, Vec::new());
+        let free = free.collect::<Outcome<Vec<_>>>()?;
+        let mut scalars = Vec::new();
         for Piece {
             leaf, depth, cell, ..
         } in self.pieces(variable, false)?
@@ -104,7 +105,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             leaf, depth, cell, ..
         } in self.pieces(variable, false)?
         {
-            let (len, given) = (dims[leaf][depth..].iter().product(), free);
+            let len = dims[leaf][depth..].iter().product();
+            let given = free;
             own[leaf][cell * len..][..len].copy_from_slice(&given[..len]);
             free = &given[len..];
         }
@@ -128,10 +130,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             swap_matrix_order(variable, Value::new(&dims, free))?,
         );
         if let Some(transform) = transform(variable) {
-            let (value, dims) = (
-                self.eval_for(variable, &transform.constrain)?,
-                self.sizes(&variable.sizes)?,
-            );
+            let value = self.eval_for(variable, &transform.constrain)?;
+            let dims = self.sizes(&variable.sizes)?;
             if value.scalars().len() != count(&dims)? {
                 let message = format!("{} cannot have size {dims:?}", variable.name);
                 return Err(Severity::Fatal.fault(message).at(variable.span));
@@ -165,12 +165,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         &mut self,
         variable: &'p Variable,
     ) -> Outcome<Vec<(String, Vec<usize>, Type)>> {
-        let (leaves, mut runs) = (variable.leaves(), Vec::new());
+        let leaves = variable.leaves();
+        let mut runs = Vec::new();
         for Piece {
             leaf, depth, name, ..
         } in self.pieces(variable, true)?
         {
-            let (ty, dims) = (leaves[leaf].ty, self.dims(leaves[leaf])?);
+            let ty = leaves[leaf].ty;
+            let dims = self.dims(leaves[leaf])?;
             if !ty.is_complex() {
                 runs.push((name, dims[depth..].to_vec(), ty));
                 continue;
@@ -249,12 +251,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             return Ok(());
         }
         let dims = self.dims(variable)?;
-        let (own, depth) = (&dims[whole.depth..], dims.len());
+        let own = &dims[whole.depth..];
+        let depth = dims.len();
         for (position, offset) in column_major_offsets(own).enumerate() {
-            let (mut leaf, cell) = (
-                whole.leaf,
-                whole.cell * own.iter().product::<usize>() + offset,
-            );
+            let mut leaf = whole.leaf;
+            let cell = whole.cell * own.iter().product::<usize>() + offset;
             for (number, member) in (1..).zip(&variable.members) {
                 let name = match whole.name.as_str() {
                     "" => String::new(),
@@ -331,7 +332,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     fn eval_for(&mut self, variable: &Variable, expr: &'p Expr) -> Outcome<Value> {
         self.eval(expr).map_err(|mut fault| {
             fault.message = format!("{}{}: {}", variable.name, fault.element, fault.message);
-            (fault.function, fault.span) = (None, Some(variable.span));
+            fault.function = None;
+            fault.span = Some(variable.span);
             fault
         })
     }

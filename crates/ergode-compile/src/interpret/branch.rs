@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use ergode_lang::{Expr, Statement};
 
 use super::statement::Flow;
-use super::{Arithmetic, Key, Machine, Variable};
+use super::{Arithmetic, Binding, Key, Machine};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::scalar::Op;
 use crate::value::{Scalar, Value};
@@ -103,7 +103,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Assigns to scalars of the variable at `place` on the stack.
     #[inline]
     pub(super) fn write(&mut self, place: usize, offset: usize, scalars: &[Scalar]) {
-        let (Variable { value, born }, guard) = (&self.stack[place], self.branches.guard);
+        let Binding { value, born } = &self.stack[place];
+        let guard = self.branches.guard;
         if guard.is_symbol() && *born < self.context.iteration {
             let pairs = (offset..).zip(value.scalars()[offset..].iter().zip(scalars));
             let write = |(offset, (&old, &new))| Write {
@@ -121,7 +122,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Whether writes to a variable must be recorded, since some cases do not
     /// make them.
     #[inline]
-    pub(super) fn is_watched(&self, variable: &Variable) -> bool {
+    pub(super) fn is_watched(&self, variable: &Binding) -> bool {
         self.branches.guard.is_symbol()
             && variable.born < self.branches.side.max(self.context.iteration)
     }
@@ -279,7 +280,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     pub(super) fn defer(&mut self, key: Key, fault: Box<Fault>) -> Outcome<()> {
         let is_stuck =
             fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted());
-        if is_stuck || self.allowance.is_spent {
+        if is_stuck || self.watchdog.is_spent {
             return Err(fault);
         }
         self.arithmetic.fail_if(key, self.branches.guard, &fault);
@@ -317,7 +318,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         code: Code,
         run: fn(&mut Self, Code) -> Outcome<T>,
     ) -> Outcome<Option<Side<T>>> {
-        let (outer, context, mark) = (self.branches.guard, self.context, self.branches.log.len());
+        let outer = self.branches.guard;
+        let context = self.context;
+        let mark = self.branches.log.len();
         let entry = self.guarded(key, condition);
         self.branches.guard = entry;
         let start = self.branches.tick();

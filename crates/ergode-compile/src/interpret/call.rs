@@ -10,7 +10,7 @@ use super::callback::Callbacks;
 use super::expression::{Arguments, stack};
 use super::intrinsic::Intrinsic;
 use super::show::show_all;
-use super::{Arithmetic, Context, Key, Machine, Variable, mismatch};
+use super::{Arithmetic, Binding, Context, Key, Machine, mismatch};
 use crate::fault::{Outcome, Severity};
 use crate::scalar::{Formula, Op, mix};
 use crate::value::{Scalar, Value, subscript};
@@ -104,7 +104,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         if let Some(odd) = mapped().find(|other| !other.is_empty() && *other != dims) {
             return Err(mismatch(dims, odd));
         }
-        let (count, outer) = (dims.iter().product(), self.context);
+        let count = dims.iter().product();
+        let outer = self.context;
         if lift.combine == Combine::Discard
             && count >= MANY
             && self.passes(node, id, lift, arguments, count)
@@ -116,7 +117,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         } else {
             self.room(dims)?
         };
-        let (mut cells, mut scalars) = (Arguments::from(arguments), Vec::with_capacity(room));
+        let mut cells = Arguments::from(arguments);
+        let mut scalars = Vec::with_capacity(room);
         let mut containers = Vec::new();
         let separates = self.separates(count);
         match separates {
@@ -124,7 +126,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             false => self.context.repeats = outer.repeats.saturating_mul(count),
         }
         for index in 0..count {
-            self.go_on()?;
+            self.keep_watch()?;
             for ((cell, value), &depth) in cells.iter_mut().zip(arguments).zip(&lift.mapped) {
                 if depth > 0 {
                     *cell = value.cell(usize::from(depth), index);
@@ -198,10 +200,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         id: FunctionId,
         arguments: &[Value],
     ) -> Outcome<Value> {
-        let (function, key) = (&self.program.functions[id.0 as usize], self.key(node));
+        let function = &self.program.functions[id.0 as usize];
+        let key = self.key(node);
         let result = match (&function.body, self.linked.intrinsics[id.0 as usize]) {
             (_, Some(intrinsic)) => self.call_intrinsic(node, intrinsic, arguments)?,
-            _ if A::BATCHES && self.cases.excuse(function, arguments) => Value::NOTHING,
+            _ if A::BATCHES && self.cases.is_needless_check(function, arguments) => Value::NOTHING,
             (Body::Statements(body), None) => match self.formula(node, id, arguments) {
                 Some(formula) => {
                     let mut operands = SmallVec::<[Scalar; 8]>::new();
@@ -297,9 +300,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 Severity::Fatal.fault(format!("calls are nested more than {MAX_DEPTH} deep"))
             );
         }
-        let (key @ Key(path), context) = (self.key(node), self.context);
-        let (frame, in_library, guard) = (self.frame, self.in_library, self.branches.guard);
-        let (returns, born) = (self.returns.len(), self.branches.clock);
+        let key @ Key(path) = self.key(node);
+        let context = self.context;
+        let frame = self.frame;
+        let in_library = self.in_library;
+        let guard = self.branches.guard;
+        let returns = self.returns.len();
+        let born = self.branches.clock;
         let lengths = arguments
             .iter()
             .map(|value| value.scalars().len())
@@ -309,14 +316,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             visit: mix(context.visit, u64::from(node.0)),
             ..context
         };
-        (self.frame, self.in_library) = (self.stack.len(), function.from_library);
-        self.stack.extend(arguments.iter().map(|value| Variable {
+        self.frame = self.stack.len();
+        self.in_library = function.from_library;
+        self.stack.extend(arguments.iter().map(|value| Binding {
             value: value.clone(),
             born,
         }));
         self.stack.resize(
             self.frame + function.slots,
-            Variable {
+            Binding {
                 value: Value::NOTHING,
                 born,
             },
@@ -325,7 +333,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let outcome = self.run(body);
         self.calls.pop();
         self.stack.truncate(self.frame);
-        (self.frame, self.in_library, self.context) = (frame, in_library, context);
+        self.frame = frame;
+        self.in_library = in_library;
+        self.context = context;
         match outcome {
             Ok(_) => {}
             Err(fault) if self.returns.len() > returns => self.defer(key, fault)?,

@@ -36,7 +36,7 @@ pub struct Callbacks {
     isa: Isa,
     /// Their owner, which an interpreted callback runs.
     linked: Weak<Linked>,
-    made: Mutex<FxHashMap<Pattern, Callback>>,
+    made: Mutex<FxHashMap<CallPattern, Callback>>,
 }
 
 impl Callbacks {
@@ -52,7 +52,7 @@ impl Callbacks {
 /// A call in which each input is a symbol, whose row is its slot in the
 /// workspace.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Pattern {
+struct CallPattern {
     node: NodeId,
     function: FunctionId,
     arguments: Vec<Value>,
@@ -70,7 +70,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         arguments: &[Value],
     ) -> Outcome<(Callback, Vec<Scalar>)> {
         let attempt = |shares: bool| {
-            let (pattern, symbols, held) = Pattern::new(node, function, layout, arguments, shares);
+            let (pattern, symbols, held) =
+                CallPattern::new(node, function, layout, arguments, shares);
             Outcome::Ok((
                 Callback {
                     held,
@@ -85,7 +86,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         }
     }
 
-    fn cached(&self, pattern: Pattern) -> Outcome<Callback> {
+    fn cached(&self, pattern: CallPattern) -> Outcome<Callback> {
         let Callbacks { isa, linked, made } = &self.linked.callbacks;
         let lock = || made.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(callback) = lock().get(&pattern) {
@@ -102,7 +103,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         let switching = Switching::Followed(Arc::new(move |workspace: &[f64]| {
             followed.switches(workspace)
         }));
-        let (workspace, held) = (layout.flag() + 1, Vec::new());
+        let workspace = layout.flag() + 1;
+        let held = Vec::new();
         let refusal = |why| Severity::Fatal.fault(format!("the Jacobian of its function {why}"));
         crate::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
         let mut callback = Callback {
@@ -129,7 +131,8 @@ impl<A: Arithmetic> Machine<'_, A> {
                     .filter_map(|x| x.symbol());
                 let slots: Vec<_> = inputs.map(|input| input.row as usize).collect();
                 let (code, workspace) = crate::emit::callback(&formula, &slots, layout, *isa)?;
-                (callback.code, callback.workspace) = (Some(Arc::new(code)), workspace);
+                callback.code = Some(Arc::new(code));
+                callback.workspace = workspace;
                 callback.can_be_fatal = formula.can_be_fatal;
                 // An algebraic system has no time, so its switches are never
                 // asked for.
@@ -157,7 +160,7 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 }
 
-impl Pattern {
+impl CallPattern {
     /// Also the scalars that it takes out of the arguments: the symbols, and
     /// the numbers to be held.
     fn new(
@@ -166,7 +169,7 @@ impl Pattern {
         mut layout: Layout,
         arguments: &[Value],
         shares: bool,
-    ) -> (Pattern, Vec<Scalar>, Vec<f64>) {
+    ) -> (CallPattern, Vec<Scalar>, Vec<f64>) {
         let mut slots = (0..).map(|row| Scalar::from(Symbol { site: 0, row }));
         let mut next = || slots.next().expect("there is no end to them");
         let mut all: Vec<_> = (0..layout.given).map(|_| Value::Scalar(next())).collect();
@@ -174,7 +177,9 @@ impl Pattern {
             .into_iter()
             .filter(|&len| len > 0);
         all.extend(vectors.map(|len| Value::new(&[len], (0..len).map(|_| next()).collect())));
-        let (supplied, mut symbols, mut held) = (all.len(), Vec::new(), Vec::new());
+        let supplied = all.len();
+        let mut symbols = Vec::new();
+        let mut held = Vec::new();
         all.extend_from_slice(arguments);
         for argument in all[supplied..]
             .iter_mut()
@@ -196,9 +201,10 @@ impl Pattern {
                 .filter(|x| x.as_number().fract().abs() > 0.0);
             held.extend(fractions.map(|scalar| std::mem::replace(scalar, next()).as_number()));
         }
-        (layout.arguments, layout.held) = (symbols.len(), held.len());
+        layout.arguments = symbols.len();
+        layout.held = held.len();
         (
-            Pattern {
+            CallPattern {
                 node,
                 function,
                 arguments: all,
@@ -221,7 +227,7 @@ impl Pattern {
 
 /// A call that the interpreter makes.
 struct Interpreted {
-    pattern: Pattern,
+    pattern: CallPattern,
     linked: Weak<Linked>,
 }
 
@@ -229,7 +235,7 @@ impl Interpreted {
     /// The inputs are symbols even for values alone, so that a solver within is
     /// not compiled for each.
     fn call(&self, mut tape: Tape, workspace: &[f64]) -> Outcome<(Tape, Value)> {
-        let Pattern {
+        let CallPattern {
             node,
             function,
             arguments,

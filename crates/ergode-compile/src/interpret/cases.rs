@@ -7,7 +7,7 @@
 //! known, and the rows share their work.
 
 use ergode_lang::{
-    Base, Block, Expr, ExprKind, Function, Index, Statement, StatementKind, Variable,
+    Base, Expr, ExprKind, Function, Index, ProgramBlock, Statement, StatementKind, Variable,
 };
 use rustc_hash::FxHashMap;
 
@@ -73,7 +73,7 @@ impl Cases {
     /// Whether a call checks a simplex that needs no check. That would take its
     /// whole length, in each case.
     #[inline]
-    pub fn excuse(&self, function: &Function, arguments: &[Value]) -> bool {
+    pub fn is_needless_check(&self, function: &Function, arguments: &[Value]) -> bool {
         let is_declared = |x: &[Scalar]| {
             !x.is_empty()
                 && self
@@ -147,7 +147,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             .iter()
             .filter(|variable| variable.ty.base == Base::Int)
         {
-            let (ranges, ints) = (self.ranges(variable)?, self.get(variable.slot).clone());
+            let ranges = self.ranges(variable)?;
+            let ints = self.get(variable.slot).clone();
             self.cases
                 .ranges
                 .extend(ints.scalars().iter().copied().zip(ranges));
@@ -162,7 +163,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(())
     }
 
-    pub(super) fn note_simplexes(&mut self, block: &Block) {
+    pub(super) fn note_simplexes(&mut self, block: &ProgramBlock) {
         for variable in block
             .variables
             .iter()
@@ -203,12 +204,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let Some(int) = selector else {
             return Ok(false);
         };
-        let ([low, high], count, outer) = (self.cases.ranges[&int], self.count(int), self.context);
+        let [low, high] = self.cases.ranges[&int];
+        let count = self.count(int);
+        let outer = self.context;
         for value in low..=high {
-            let (case, known) = (
-                if count <= SEPARATE_CASES { value } else { 0 },
-                Scalar::from(f64::from(value)),
-            );
+            let case = if count <= SEPARATE_CASES { value } else { 0 };
+            let known = Scalar::from(f64::from(value));
             self.context.path = mix(
                 outer.path,
                 (u64::from(statement.id.0) << 32) + u64::from(case as u32),

@@ -27,10 +27,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         node: NodeId,
         call: &'p HigherOrder,
     ) -> Outcome<Value> {
-        let (operands, controls) = (
-            self.eval_all(&call.operands)?,
-            self.eval_all(&call.controls)?,
-        );
+        let operands = self.eval_all(&call.operands)?;
+        let controls = self.eval_all(&call.controls)?;
         let closure = Closure {
             node,
             function: call.function,
@@ -141,7 +139,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             return Err(mismatch(state.dims(), odd.dims()));
         }
         let [state, start, times] = [state, start, times].map(Value::scalars);
-        let (states, rates) = (state.len(), rates.first().map_or(&[][..], Value::scalars));
+        let states = state.len();
+        let rates = rates.first().map_or(&[][..], Value::scalars);
         if states == 0 || times.is_empty() {
             return Err(
                 Severity::Reject.fault("an ODE needs at least one state and one output time")

@@ -88,7 +88,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             return stack(indices.dims(), &items.collect::<Outcome<Vec<_>>>()?, 0);
         }
         let Selection { dims, starts, run } = self.selection(container.dims(), &picks)?;
-        let (source, mut scalars) = (container.scalars(), Vec::with_capacity(starts.len() * run));
+        let source = container.scalars();
+        let mut scalars = Vec::with_capacity(starts.len() * run);
         match run {
             1 => scalars.extend(starts.iter().map(|&start| source[start])),
             _ => starts
@@ -116,7 +117,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         axis: usize,
         index: Scalar,
     ) -> Outcome<Value> {
-        let (size, key) = (container.dims()[axis], key.part(axis));
+        let size = container.dims()[axis];
+        let key = key.part(axis);
         if size > READ_CANDIDATES && !A::IS_FORMULA {
             return self.look_up(key, container, picks);
         }
@@ -124,12 +126,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         picks[axis] = Pick::One(Scalar::ONE);
         let mut result = self.read(key, container, picks.clone())?;
         for candidate in 2..=size {
-            let (key, number) = (key.part(candidate), Scalar::from(candidate as f64));
+            let key = key.part(candidate);
+            let number = Scalar::from(candidate as f64);
             picks[axis] = Pick::One(number);
-            let (value, matches) = (
-                self.read(key, container, picks.clone())?,
-                self.binary(key, Op::Equal, index, number),
-            );
+            let value = self.read(key, container, picks.clone())?;
+            let matches = self.binary(key, Op::Equal, index, number);
             result = self.merge(key, matches, &value, &result)?;
         }
         Ok(result)
@@ -138,12 +139,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Reads as if every unknown index were 1, at offsets moved by what they
     /// really are.
     fn look_up(&mut self, key: Key, container: &Value, mut picks: Picks) -> Outcome<Value> {
-        let (dims, mut shift) = (container.dims(), Scalar::ZERO);
+        let dims = container.dims();
+        let mut shift = Scalar::ZERO;
         while let Some((axis, index)) = self.unknown_index(&picks) {
-            let (key, stride) = (
-                key.part(axis),
-                dims[axis + 1..].iter().product::<usize>() as f64,
-            );
+            let key = key.part(axis);
+            let stride = dims[axis + 1..].iter().product::<usize>() as f64;
             self.check_index(key, index, dims[axis]);
             let steps = self.binary(key, Op::Subtract, index, Scalar::ONE);
             let steps = self.binary(key, Op::Multiply, steps, stride.into());

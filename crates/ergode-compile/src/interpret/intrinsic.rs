@@ -188,7 +188,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Matmul, [a, b]) => self.matmul(key, a, b)?,
             (Intrinsic::Qr, [a, width]) => self.qr(key, a, width)?,
             (Intrinsic::Filter { in_logs }, [x]) => {
-                let (states, times) = (x.dims()[1], x.dims()[0] - x.dims()[1] - 1);
+                let states = x.dims()[1];
+                let times = x.dims()[0] - x.dims()[1] - 1;
                 let filter = Operation::Filter(Filter {
                     states,
                     times,

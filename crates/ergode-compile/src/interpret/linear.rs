@@ -1,8 +1,8 @@
 //! Linear algebra: as scalar operations where that lets rows batch, and as
 //! routines elsewhere.
 
-use super::allowance::has_symbols;
 use super::intrinsic::Intrinsic;
+use super::watchdog::has_symbols;
 use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
 use crate::fault::{Outcome, Severity};
 use crate::routine::Operation;
@@ -33,17 +33,16 @@ impl<A: Arithmetic> Machine<'_, A> {
     pub(super) fn matmul(&mut self, key: Key, a: &Value, b: &Value) -> Outcome<Value> {
         let (outer, inner) = a.dims().split_at(a.dims().len() - 1);
         if inner != &b.dims()[..1] {
-            let (left, right) = (a.dims(), b.dims());
+            let left = a.dims();
+            let right = b.dims();
             return Err(Severity::Fatal.fault(format!(
                 "the sizes are {left:?} and {right:?}, but the left needs as many columns as the right has rows"
             )));
         }
         let dims: Dims = outer.iter().chain(&b.dims()[1..]).copied().collect();
-        let (rows, inner, cols) = (
-            outer.iter().product(),
-            inner[0],
-            b.dims()[1..].iter().product(),
-        );
+        let rows = outer.iter().product();
+        let inner = inner[0];
+        let cols = b.dims()[1..].iter().product();
         let mut scalars = Vec::with_capacity(self.room(&dims)?);
         if cols == 1
             && rows * inner >= SHORTEST_ROUTINE
@@ -51,7 +50,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             && let Some(parts) = self.arithmetic.affine_parts(a.scalars())
         {
             // A matrix such as `I - rho W` need never be formed.
-            let (mut atoms, mut products) = (Vec::new(), Vec::new());
+            let mut atoms = Vec::new();
+            let mut products = Vec::new();
             for (part, (atom, numbers)) in parts.into_iter().enumerate() {
                 let matrix = Value::new(a.dims(), numbers.into_iter().map(Scalar::from).collect());
                 products.push(self.matmul(key.part(part), &matrix, b)?);
@@ -74,7 +74,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             let columns = b.clone().transposed();
             let separates = self.separates(rows * cols);
             for index in 0..rows * cols {
-                self.go_on()?;
+                self.keep_watch()?;
                 let left = &a.scalars()[index / cols * inner..][..inner];
                 let right = &columns.scalars()[index % cols * inner..][..inner];
                 let key = if separates { key.part(index) } else { key };
@@ -125,8 +125,10 @@ impl<A: Arithmetic> Machine<'_, A> {
         intrinsic: Intrinsic,
         arguments: &[Value],
     ) -> Outcome<Value> {
-        let (matrix, last) = (arguments[0].dims(), arguments[arguments.len() - 1].dims());
-        let (n, cols) = (matrix[0], last[1..].iter().product());
+        let matrix = arguments[0].dims();
+        let last = arguments[arguments.len() - 1].dims();
+        let n = matrix[0];
+        let cols = last[1..].iter().product();
         if matrix[1] != n {
             return Err(Severity::Fatal.fault(format!(
                 "the matrix has size {matrix:?}, but must be square"
@@ -160,15 +162,11 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 
     pub(super) fn qr(&mut self, key: Key, a: &Value, width: &Value) -> Outcome<Value> {
-        let (rows, cols, width) = (
-            a.dims()[0],
-            a.dims()[1],
-            self.dims_of(std::slice::from_ref(width))?[0],
-        );
-        let (len, qr) = (
-            count(&[width, rows + cols])?,
-            Dense::Qr(Qr { rows, cols, width }),
-        );
+        let rows = a.dims()[0];
+        let cols = a.dims()[1];
+        let width = self.dims_of(std::slice::from_ref(width))?[0];
+        let len = count(&[width, rows + cols])?;
+        let qr = Dense::Qr(Qr { rows, cols, width });
         Ok(Value::new(
             &[len],
             self.routine(key, &Operation::Dense(qr), &[a.scalars()])?,
@@ -181,10 +179,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
-        let (routine, given) = (
-            operation.routine(),
-            inputs.iter().map(|input| input.len()).sum::<usize>(),
-        );
+        let routine = operation.routine();
+        let given = inputs.iter().map(|input| input.len()).sum::<usize>();
         // Inputs and results are each held as scalars, as numbers, and in the
         // routine's own form.
         let recorded = if has_symbols(inputs) {

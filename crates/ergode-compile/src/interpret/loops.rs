@@ -35,7 +35,7 @@ pub struct Exits {
     pub continues: Vec<Scalar>,
 }
 
-struct Loop<'p> {
+struct SourceLoop<'p> {
     id: NodeId,
     body: &'p [Statement],
     /// The most iterations that it can have, if that is known.
@@ -50,7 +50,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         body: &'p [Statement],
     ) -> Outcome<Flow> {
         self.run_loop(
-            Loop {
+            SourceLoop {
                 id,
                 body,
                 trips: None,
@@ -66,12 +66,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         [low, high]: [&'p Expr; 2],
         body: &'p [Statement],
     ) -> Outcome<Flow> {
-        let (first, last) = (self.eval_scalar(low)?, self.eval_scalar(high)?);
+        let first = self.eval_scalar(low)?;
+        let last = self.eval_scalar(high)?;
         let trips = self
             .known(first)
             .zip(self.known(last))
             .map(|(first, last)| (last - first + 1.0) as usize);
-        self.run_loop(Loop { id, body, trips }, |machine, trip| {
+        self.run_loop(SourceLoop { id, body, trips }, |machine, trip| {
             // Stan evaluates the upper bound afresh for every iteration.
             let last = if trip == 0 {
                 last
@@ -88,18 +89,19 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// `begin` sets up an iteration, and gives the condition for running it.
     fn run_loop(
         &mut self,
-        looped: Loop<'p>,
+        looped: SourceLoop<'p>,
         mut begin: impl FnMut(&mut Self, usize) -> Outcome<Scalar>,
     ) -> Outcome<Flow> {
-        let (outer, key, copies) = (self.context, self.key(looped.id), self.copies(&looped));
-        let (breaks, returns, scope) = (
-            self.exits.breaks.len(),
-            self.returns.len(),
-            self.open_scope(),
-        );
+        let outer = self.context;
+        let key = self.key(looped.id);
+        let copies = self.copies(&looped);
+        let breaks = self.exits.breaks.len();
+        let returns = self.returns.len();
+        let scope = self.open_scope();
         for trip in 0.. {
             let step = (u64::from(looped.id.0) << 32) + trip as u64;
-            let (visit, iteration) = (mix(outer.visit, step), self.branches.tick());
+            let visit = mix(outer.visit, step);
+            let iteration = self.branches.tick();
             let repeats = outer
                 .repeats
                 .saturating_mul(looped.trips.unwrap_or(UNROLL_REPEATS));
@@ -144,14 +146,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     #[inline]
     fn iterate(
         &mut self,
-        looped: &Loop<'p>,
+        looped: &SourceLoop<'p>,
         trip: usize,
         condition: Scalar,
         entry: Scalar,
     ) -> Outcome<Flow> {
         let key = self.key(looped.id);
         if looped.body.is_empty() {
-            self.go_on()?;
+            self.keep_watch()?;
         }
         match self.known(condition) {
             Some(0.0) => {
@@ -169,11 +171,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         if self.branches.guard != entry && looped.trips.is_none_or(|trips| trips > ALWAYS_TRACED) {
             self.limit(looped.id, trip, 2 + trip / 4, "the number of iterations")?;
         }
-        let (continues, exits, scope) = (
-            self.exits.continues.len(),
-            self.exit_count(),
-            self.open_scope(),
-        );
+        let continues = self.exits.continues.len();
+        let exits = self.exit_count();
+        let scope = self.open_scope();
         let flow = match self.run(looped.body) {
             Err(fault) if self.exits.continues.len() > continues => {
                 self.defer(key, fault).map(|()| Flow::Left)?
@@ -230,7 +230,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     /// How many paths there will be in all, if the loop is to be unrolled.
-    fn copies(&self, looped: &Loop<'p>) -> Option<usize> {
+    fn copies(&self, looped: &SourceLoop<'p>) -> Option<usize> {
         let limit = self
             .limits
             .get(looped.id)

@@ -8,7 +8,6 @@
 //! branch (see `branch` and `loops`), and assume what they cannot do without
 //! (see `speculate`).
 
-mod allowance;
 mod arithmetic;
 mod blocks;
 mod branch;
@@ -28,6 +27,7 @@ mod show;
 mod speculate;
 mod statement;
 mod tuple;
+mod watchdog;
 
 use std::rc::Rc;
 
@@ -48,11 +48,11 @@ const MAX_SCALARS: usize = i32::MAX as usize;
 pub struct Machine<'p, A> {
     pub arithmetic: A,
     pub limits: Limits,
-    allowance: allowance::Allowance,
+    watchdog: watchdog::Watchdog,
     linked: &'p Linked,
     program: &'p Program,
     /// The frames of all running functions, above that of the program's blocks.
-    stack: Vec<Variable>,
+    stack: Vec<Binding>,
     /// Where the running function's frame starts.
     frame: usize,
     /// The running functions, outermost first.
@@ -71,7 +71,7 @@ pub struct Machine<'p, A> {
 }
 
 #[derive(Clone)]
-struct Variable {
+struct Binding {
     value: Value,
     /// The time of its declaration, by the clock of the branches.
     born: u64,
@@ -102,7 +102,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             program,
             stack: globals
                 .iter()
-                .map(|value| Variable {
+                .map(|value| Binding {
                     value: value.clone(),
                     born: 0,
                 })
@@ -110,7 +110,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             frame: 0,
             calls: Vec::new(),
             limits: Limits::default(),
-            allowance: allowance::Allowance::new(),
+            watchdog: watchdog::Watchdog::new(),
             exits: loops::Exits::default(),
             in_library: false,
             texts: Vec::new(),
@@ -155,7 +155,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     #[inline]
     pub fn bind(&mut self, slot: Slot, value: Value) {
         let place = self.place(slot);
-        self.stack[place] = Variable {
+        self.stack[place] = Binding {
             value,
             born: self.branches.clock,
         };

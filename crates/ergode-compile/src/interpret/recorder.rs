@@ -71,7 +71,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         arguments: &[Value],
         is_input: impl Fn(Scalar) -> bool,
     ) -> Outcome<(Formula, Dims)> {
-        let (mut recorder, mut arguments) = (Recorder::default(), arguments.to_vec());
+        let mut recorder = Recorder::default();
+        let mut arguments = arguments.to_vec();
         let scalars = arguments.iter_mut().flat_map(Value::scalars_mut);
         for (input, scalar) in (0..).zip(scalars.filter(|scalar| is_input(**scalar))) {
             let id = recorder.exprs.leaf(input, false, true);

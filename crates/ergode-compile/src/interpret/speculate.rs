@@ -60,7 +60,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             || self
                 .hint(self.branches.guard)
                 .is_some_and(|guard| guard != 0.0);
-        let (old, limits) = (self.limits.get(node).unwrap_or(0), &mut self.limits);
+        let old = self.limits.get(node).unwrap_or(0);
+        let limits = &mut self.limits;
         let limit = if is_taken {
             old.max(done + 1 + margin)
         } else {

@@ -33,7 +33,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn step(&mut self, statement: &'p Statement) -> Outcome<Flow> {
-        self.go_on()?;
+        self.keep_watch()?;
         if A::BATCHES
             && self.cases.are_possible()
             && !self.in_library
@@ -122,7 +122,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 return Ok(Flow::Left);
             }
             StatementKind::Print(message) => {
-                let (parts, texts) = (self.eval_parts(message)?, &self.texts);
+                let parts = self.eval_parts(message)?;
+                let texts = &self.texts;
                 self.arithmetic
                     .print(|arithmetic| show_message(arithmetic, texts, message, &parts))?;
             }

@@ -33,7 +33,9 @@ pub fn unpack(
             .map(|size| size as usize)
             .ok_or_else(|| untraceable("the size of a value"))
     };
-    let (mut dims, mut scalars, mut rest) = (Dims::new(), &[][..], packed.scalars());
+    let mut dims = Dims::new();
+    let mut scalars = &[][..];
+    let mut rest = packed.scalars();
     for _ in 0..=number {
         let (sizes, after) = rest[1..].split_at(size(&rest[0])?);
         dims = sizes.iter().map(size).collect::<Outcome<_>>()?;

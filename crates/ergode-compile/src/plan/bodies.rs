@@ -102,7 +102,8 @@ impl Bodies {
 
     /// The parts of a sum in a loop, each with its factor.
     pub fn summands(&self, sum: Id) -> Vec<(Id, f64)> {
-        let (mut pending, mut parts) = (BTreeMap::from([(sum, 1.0)]), Vec::new());
+        let mut pending = BTreeMap::from([(sum, 1.0)]);
+        let mut parts = Vec::new();
         while let Some((id, factor)) = pending.pop_last() {
             let mut pass = |id, factor| *pending.entry(id).or_insert(0.0) += factor;
             match self.exprs.node(id) {
@@ -160,7 +161,9 @@ impl Bodies {
         let [half, minus_one, infinity, nan] =
             [0.5, -1.0, f64::INFINITY, f64::NAN].map(|x| self.constant(x));
         let mut apply = |op, a, b, c| self.apply(op, [a, b, c]);
-        let (zero, one, floor) = (Id::ZERO, Id::ONE, Op::Unary(Unary::Floor));
+        let zero = Id::ZERO;
+        let one = Id::ONE;
+        let floor = Op::Unary(Unary::Floor);
         let size = apply(Op::Unary(Unary::Abs), base, zero, zero);
         let log = apply(Op::LOG, size, zero, zero);
         let exponent = apply(Op::Multiply, power, log, zero);

@@ -9,7 +9,7 @@ use crate::routine::dense::add_scaled;
 const SHORTEST_RUN: usize = 6;
 
 #[derive(Clone)]
-pub enum Input {
+pub enum RoutineInput {
     Data(Arc<Vec<f64>>),
     Range(Range<usize>),
     Scattered(Arc<Scattered>),
@@ -24,17 +24,19 @@ pub struct Scattered {
     singles: Vec<[u32; 2]>,
 }
 
-impl Input {
+impl RoutineInput {
     /// From the slot of each element, or else its number.
-    pub fn scattered(elements: &[Result<u32, f64>]) -> Input {
+    pub fn scattered(elements: &[Result<u32, f64>]) -> RoutineInput {
         let numbers = elements
             .iter()
             .map(|element| element.err().unwrap_or(0.0))
             .collect();
-        let (mut runs, mut singles, mut place) = (Vec::new(), Vec::new(), 0);
+        let mut runs = Vec::new();
+        let mut singles = Vec::new();
+        let mut place = 0;
         for run in elements.chunk_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a + 1 == *b)) {
             match run[0].map(|first| first as usize..first as usize + run.len()) {
-                Ok(slots) if run.len() == elements.len() => return Input::Range(slots),
+                Ok(slots) if run.len() == elements.len() => return RoutineInput::Range(slots),
                 Ok(slots) if run.len() >= SHORTEST_RUN => runs.push((place, slots)),
                 Ok(slots) => singles.extend(
                     (place as u32..)
@@ -45,7 +47,7 @@ impl Input {
             }
             place += run.len();
         }
-        Input::Scattered(Arc::new(Scattered {
+        RoutineInput::Scattered(Arc::new(Scattered {
             numbers,
             runs,
             singles,
@@ -54,17 +56,19 @@ impl Input {
 
     pub fn len(&self) -> usize {
         match self {
-            Input::Data(numbers) => numbers.len(),
-            Input::Range(range) => range.len(),
-            Input::Scattered(scattered) => scattered.numbers.len(),
+            RoutineInput::Data(numbers) => numbers.len(),
+            RoutineInput::Range(range) => range.len(),
+            RoutineInput::Scattered(scattered) => scattered.numbers.len(),
         }
     }
 
     pub fn slots(&self) -> impl Iterator<Item = Range<usize>> {
         let (whole, runs, singles) = match self {
-            Input::Data(_) => (None, &[][..], &[][..]),
-            Input::Range(range) => (Some(range.clone()), &[][..], &[][..]),
-            Input::Scattered(scattered) => (None, &scattered.runs[..], &scattered.singles[..]),
+            RoutineInput::Data(_) => (None, &[][..], &[][..]),
+            RoutineInput::Range(range) => (Some(range.clone()), &[][..], &[][..]),
+            RoutineInput::Scattered(scattered) => {
+                (None, &scattered.runs[..], &scattered.singles[..])
+            }
         };
         let singles = singles
             .iter()

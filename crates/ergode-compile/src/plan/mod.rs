@@ -10,11 +10,11 @@
 //! starts again with what it has learned.
 
 mod bodies;
+mod cost;
 mod flags;
 mod input;
 mod pull;
 mod recurrence;
-mod survey;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,18 +22,18 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use bodies::{Bodies, Leaf};
+use cost::CostModel;
 use flags::{Conditions, NO_FLAGS};
 pub use flags::{Flag, Flags};
-pub use input::Input;
-use pull::Part;
-use survey::Survey;
+pub use input::RoutineInput;
+use pull::RowBody;
 
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
 use crate::routine::design::Design;
 use crate::routine::take::Take;
 use crate::scalar::{Algebra, Id, Op};
-use crate::trace::{Column, Graph, Kind, Site};
+use crate::trace::{Column, Graph, Site, SiteKind};
 use crate::value::{Scalar, Symbol};
 
 /// Passes after which a valid plan is taken even though it repeats some work.
@@ -75,7 +75,7 @@ pub enum Stage {
     },
     Zero(Range<u32>),
     Loop(Loop),
-    Routines(Vec<Call>),
+    Routines(Vec<RoutineCall>),
     /// Loops and routines that feed each other. Each step runs some rows or
     /// calls of one member.
     Recurrence {
@@ -122,16 +122,16 @@ impl Sink {
     }
 }
 
-pub struct Call {
+pub struct RoutineCall {
     pub operation: Operation,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<RoutineInput>,
     pub output: Range<usize>,
 }
 
-impl Call {
+impl RoutineCall {
     /// A product of data with a vector gets the data laid out for it.
-    fn packed(mut self) -> Call {
-        if let (Operation::Dense(Dense::Matmul { inner, cols: 1, .. }), Input::Data(matrix)) =
+    fn packed(mut self) -> RoutineCall {
+        if let (Operation::Dense(Dense::Matmul { inner, cols: 1, .. }), RoutineInput::Data(matrix)) =
             (&self.operation, &self.inputs[0])
             && let Some(design) = Design::new(matrix, *inner)
         {
@@ -144,12 +144,12 @@ impl Call {
 
 impl Plan {
     pub fn new(graph: &Graph, goal: Goal<'_>, lanes: usize) -> Plan {
-        let mut survey = Survey::new(graph, goal, lanes);
+        let mut costs = CostModel::new(graph, goal, lanes);
         for pass in 1.. {
-            let mut planner = Planner::new(graph, &mut survey, goal);
+            let mut planner = Planner::new(graph, &mut costs, goal);
             planner.run(goal);
-            if planner.verdict == Verdict::Good
-                || (planner.verdict == Verdict::Wasteful && pass >= PASSES)
+            if planner.quality == Quality::Good
+                || (planner.quality == Quality::Wasteful && pass >= PASSES)
             {
                 planner.allocate(0);
                 return planner.plan;
@@ -160,7 +160,7 @@ impl Plan {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Clone, Copy)]
-enum Verdict {
+enum Quality {
     Good,
     /// A site was computed in place before it was found to be worth storing.
     Wasteful,
@@ -170,12 +170,12 @@ enum Verdict {
 
 struct Planner<'a> {
     graph: &'a Graph,
-    survey: &'a mut Survey,
+    costs: &'a mut CostModel,
     plan: Plan,
     differentiates: bool,
     states: Vec<SiteState>,
     scalars: FxHashMap<Scalar, Id>,
-    verdict: Verdict,
+    quality: Quality,
 }
 
 #[derive(Default, Clone)]
@@ -193,7 +193,7 @@ struct SiteState {
 }
 
 impl<'a> Planner<'a> {
-    fn new(graph: &'a Graph, survey: &'a mut Survey, goal: Goal<'_>) -> Self {
+    fn new(graph: &'a Graph, costs: &'a mut CostModel, goal: Goal<'_>) -> Self {
         let mut bodies = Bodies::default();
         let plan = Plan {
             target: bodies.constant(graph.constant),
@@ -206,7 +206,7 @@ impl<'a> Planner<'a> {
             outputs: Vec::new(),
         };
         let state = |site: &Site| {
-            let mut checked = site.excused.clone();
+            let mut checked = site.skips_checks.clone();
             checked.resize(if site.can_fail() { site.rows } else { 0 }, false);
             SiteState {
                 checked,
@@ -218,12 +218,12 @@ impl<'a> Planner<'a> {
         let differentiates = matches!(goal, Goal::Density);
         Planner {
             graph,
-            survey,
+            costs,
             plan,
             differentiates,
             states,
             scalars: FxHashMap::default(),
-            verdict: Verdict::Good,
+            quality: Quality::Good,
         }
     }
 
@@ -236,7 +236,7 @@ impl<'a> Planner<'a> {
         }
         // Consumers come first, since checking them checks what they compute in
         // place.
-        for site in self.survey.cycles.groups.concat().into_iter().rev() {
+        for site in self.costs.cycles.groups.concat().into_iter().rev() {
             self.add_checks(site);
         }
     }
@@ -250,22 +250,21 @@ impl<'a> Planner<'a> {
             .iter()
             .all(|weight| weight.fract() == 0.0 && *weight >= 0.0)
             && weights.iter().sum::<f64>() < 1.2 * distinct;
-        let copies = |weight: f64| {
-            if repeats {
-                weight as usize
-            } else {
-                usize::from(weight != 0.0)
-            }
+        let copies = |weight: f64| match weight {
+            0.0 => 0,
+            _ if repeats => weight as usize,
+            _ => 1,
         };
         let rows = weights
             .iter()
             .enumerate()
             .flat_map(|(row, &weight)| std::iter::repeat_n(row, copies(weight)));
-        for Part { rows, value, flags } in self.parts(site, rows_of(site, rows), false) {
+        for RowBody { rows, value, flags } in self.parts(site, rows_of(site, rows), false) {
             let weights = rows
                 .rows()
                 .map(|row| if repeats { 1.0 } else { weights[row] });
-            let (bodies, mut varying) = (&mut self.plan.bodies, Id::ZERO);
+            let bodies = &mut self.plan.bodies;
+            let mut varying = Id::ZERO;
             for (part, factor) in bodies.summands(value) {
                 let weights = weights.clone().map(|weight| factor * weight);
                 if let Some(numbers) = bodies.numbers(part) {
@@ -301,7 +300,7 @@ impl<'a> Planner<'a> {
                 id,
                 (0..site.rows).filter(|&row| !self.states[id].checked[row]),
             );
-            for Part { rows, flags, .. } in self.parts(id, unchecked, true) {
+            for RowBody { rows, flags, .. } in self.parts(id, unchecked, true) {
                 self.add_target_loop(rows.len(), Id::ZERO, flags);
             }
         }
@@ -324,19 +323,19 @@ impl<'a> Planner<'a> {
         if let Some(home) = self.states[id].home {
             return home;
         }
-        self.survey.stored[id] = true;
+        self.costs.stored[id] = true;
         if self.states[id].laid_out {
-            self.verdict = Verdict::Invalid;
+            self.quality = Quality::Invalid;
             return self.give_home(id);
         }
         if self.lay_out_recurrence(id) {
             return self.home(id);
         }
         if self
-            .survey
+            .costs
             .was_wasted(id, self.states[id].inlined, self.states[id].scalars)
         {
-            self.verdict = self.verdict.max(Verdict::Wasteful);
+            self.quality = self.quality.max(Quality::Wasteful);
         }
         let home = self.give_home(id);
         self.fill(id, home)
@@ -349,7 +348,7 @@ impl<'a> Planner<'a> {
         let site = &self.graph.sites[id];
         let home = self.allocate(site.rows);
         self.states[id].home = Some(home);
-        if let Kind::Sums { .. } = site.kind {
+        if let SiteKind::Sums { .. } = site.kind {
             self.push(Stage::Zero(home..self.plan.slots));
         }
         home
@@ -359,8 +358,8 @@ impl<'a> Planner<'a> {
     fn fill(&mut self, id: usize, home: u32) -> Vec<Stage> {
         let site = &self.graph.sites[id];
         let (items, ends) = match &site.kind {
-            Kind::Routine(calls) => {
-                let calls = calls.iter().map(|call| Call {
+            SiteKind::Routine(calls) => {
+                let calls = calls.iter().map(|call| RoutineCall {
                     operation: call.operation.clone(),
                     inputs: call
                         .inputs
@@ -369,17 +368,17 @@ impl<'a> Planner<'a> {
                         .collect(),
                     output: home as usize + call.rows.start..home as usize + call.rows.end,
                 });
-                return vec![Stage::Routines(calls.map(Call::packed).collect())];
+                return vec![Stage::Routines(calls.map(RoutineCall::packed).collect())];
             }
-            Kind::Take => {
+            SiteKind::Take => {
                 // In a recurrence an offset may depend on the row before.
-                let batch = if self.survey.recurrence(id).is_some() {
+                let batch = if self.costs.recurrence(id).is_some() {
                     1
                 } else {
                     site.rows
                 };
                 let table = self.input(&site.columns[0], 0..site.columns[0].len());
-                let calls = (0..site.rows).step_by(batch).map(|row| Call {
+                let calls = (0..site.rows).step_by(batch).map(|row| RoutineCall {
                     operation: Operation::Take(Take(batch)),
                     inputs: vec![
                         table.clone(),
@@ -389,11 +388,11 @@ impl<'a> Planner<'a> {
                 });
                 return vec![Stage::Routines(calls.collect())];
             }
-            Kind::Sums { ends } => (site.columns[0].len(), Some(ends)),
+            SiteKind::Sums { ends } => (site.columns[0].len(), Some(ends)),
             _ => (site.rows, None),
         };
-        let in_recurrence = self.survey.recurrence(id).is_some();
-        let stage = |Part { rows, value, flags }| {
+        let in_recurrence = self.costs.recurrence(id).is_some();
+        let stage = |RowBody { rows, value, flags }| {
             let row = |item| ends.map_or(item, |ends| ends.partition_point(|&end| end <= item));
             let slots: Vec<u32> = rows.rows().map(|item| home + row(item) as u32).collect();
             let sink = match (ends, &slots[..]) {
@@ -414,7 +413,7 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
-    fn input(&mut self, column: &Column, range: Range<usize>) -> Input {
+    fn input(&mut self, column: &Column, range: Range<usize>) -> RoutineInput {
         let element = |scalar: Scalar| {
             scalar
                 .symbol()
@@ -423,8 +422,8 @@ impl<'a> Planner<'a> {
         };
         let scalars = range.map(|at| column.get(at));
         match scalars.clone().map(Scalar::number).collect() {
-            Some(numbers) => Input::Data(Arc::new(numbers)),
-            None => Input::scattered(&scalars.map(element).collect::<Vec<_>>()),
+            Some(numbers) => RoutineInput::Data(Arc::new(numbers)),
+            None => RoutineInput::scattered(&scalars.map(element).collect::<Vec<_>>()),
         }
     }
 
@@ -443,7 +442,7 @@ impl<'a> Planner<'a> {
 
     /// Room for whole vectors.
     fn allocate(&mut self, len: usize) -> u32 {
-        let lanes = self.survey.lanes as u32;
+        let lanes = self.costs.lanes as u32;
         let start = self.plan.slots.next_multiple_of(lanes);
         self.plan.slots = start + (len as u32).next_multiple_of(lanes);
         start

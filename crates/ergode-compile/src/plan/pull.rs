@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Conditions, Flag, Flags, Leaf, NO_FLAGS, Planner, rows_of};
 use crate::scalar::{Algebra, Formula, Id, Op};
-use crate::trace::{Column, Kind};
+use crate::trace::{Column, SiteKind};
 use crate::value::{Scalar, Symbol};
 
 /// How often rows may be split, outside a recurrence and inside one.
@@ -23,7 +23,7 @@ const FEW_ROWS: usize = 6;
 
 /// Rows of a site that one body computes. A single row outside a recurrence is
 /// scalar code.
-pub struct Part {
+pub struct RowBody {
     pub rows: Column,
     pub value: Id,
     pub flags: Flags,
@@ -31,7 +31,7 @@ pub struct Part {
 
 /// A body in the making.
 #[derive(Default)]
-struct Frame {
+struct OpenBody {
     recurrence: Option<usize>,
     /// Whether its rows may run in lanes. In a recurrence, only the items of
     /// long sums do.
@@ -51,22 +51,22 @@ const PLAIN: u32 = u32::MAX;
 impl Planner<'_> {
     /// Bodies for some rows of a site, which load them if they are stored,
     /// unless `recompute`.
-    pub(super) fn parts(&mut self, site: usize, rows: Column, recompute: bool) -> Vec<Part> {
+    pub(super) fn parts(&mut self, site: usize, rows: Column, recompute: bool) -> Vec<RowBody> {
         if rows.len() == 0 {
             return Vec::new();
         }
-        if recompute || !self.survey.is_kept(self.graph, site) {
+        if recompute || !self.costs.is_kept(self.graph, site) {
             self.states[site].inlined += rows.len();
             return self.own_parts(site, rows, false);
         }
         if rows.len() > FEW_ROWS && !matches!(rows, Column::Uniform { .. }) {
-            return vec![Part {
+            return vec![RowBody {
                 value: self.gather(&rows),
                 rows,
                 flags: NO_FLAGS,
             }];
         }
-        let part = |scalar| Part {
+        let part = |scalar| RowBody {
             rows: Column::Uniform { scalar, len: 1 },
             value: self.scalar(scalar),
             flags: NO_FLAGS,
@@ -76,15 +76,16 @@ impl Planner<'_> {
 
     /// Bodies that compute some rows of a site, or some products of `Sums`, and
     /// perhaps `store` them.
-    pub(super) fn own_parts(&mut self, site: usize, rows: Column, store: bool) -> Vec<Part> {
-        let recurrence = self.survey.recurrence(site).filter(|_| store);
-        let (mut pending, mut parts) = (vec![(rows, 0)], Vec::new());
+    pub(super) fn own_parts(&mut self, site: usize, rows: Column, store: bool) -> Vec<RowBody> {
+        let recurrence = self.costs.recurrence(site).filter(|_| store);
+        let mut pending = vec![(rows, 0)];
+        let mut parts = Vec::new();
         let rowwise = self.graph.sites[site].is_rowwise();
         while let Some((rows, splits)) = pending.pop() {
             if rows.len() > 1
                 && rowwise
                 && recurrence.is_none()
-                && self.survey.prefers_scalars(site, rows.len())
+                && self.costs.prefers_scalars(site, rows.len())
             {
                 pending.extend(
                     rows.iter()
@@ -92,37 +93,36 @@ impl Planner<'_> {
                 );
                 continue;
             }
-            let mut frame = Frame {
+            let mut body = OpenBody {
                 recurrence,
                 is_wide: recurrence.is_none() || !rowwise,
                 splits,
-                ..Frame::default()
+                ..OpenBody::default()
             };
-            let computed = self.compute(site, &rows, &mut frame).and_then(|value| {
-                frame.inlined.insert(rows.clone(), value);
+            let computed = self.compute(site, &rows, &mut body).and_then(|value| {
+                body.inlined.insert(rows.clone(), value);
                 self.states[site].inlined += rows.len();
                 // A check may need other stored sites, and those may need this
                 // one.
                 if !store && rows.len() > 1 {
-                    self.take_checks_along(&mut frame)?;
+                    self.take_checks_along(&mut body)?;
                 }
                 Ok(value)
             });
             match computed {
                 Ok(value) => {
                     self.states[site].inlined -= rows.len();
-                    frame
-                        .inlined
+                    body.inlined
                         .keys()
                         .for_each(|column| self.mark_checked(column));
-                    parts.push(Part {
+                    parts.push(RowBody {
                         rows,
                         value,
-                        flags: frame.conditions.flags(&mut self.plan.bodies),
+                        flags: body.conditions.flags(&mut self.plan.bodies),
                     });
                 }
                 Err(Split(labels)) => {
-                    for (column, site) in frame
+                    for (column, site) in body
                         .inlined
                         .keys()
                         .filter_map(|column| Some((column, column.site()?)))
@@ -143,15 +143,15 @@ impl Planner<'_> {
 
     /// Adds the checks on values that the body computes anyway, which would
     /// otherwise need them stored.
-    fn take_checks_along(&mut self, frame: &mut Frame) -> Result<(), Split> {
+    fn take_checks_along(&mut self, body: &mut OpenBody) -> Result<(), Split> {
         let mut wanted: Vec<(usize, &Column)> = Vec::new();
-        for (site, column) in frame
+        for (site, column) in body
             .inlined
             .keys()
             .filter_map(|column| Some((column.site()?, column)))
         {
             wanted.extend(
-                self.survey.checks_on[site]
+                self.costs.checks_on[site]
                     .iter()
                     .map(|&check| (check, column)),
             );
@@ -164,10 +164,10 @@ impl Planner<'_> {
             .map(|(check, column)| (check, rows_of(check, column.rows())))
             .collect();
         for (check, rows) in wanted {
-            if !frame.inlined.contains_key(&rows) {
-                let value = self.compute(check, &rows, frame)?;
+            if !body.inlined.contains_key(&rows) {
+                let value = self.compute(check, &rows, body)?;
                 self.states[check].inlined += rows.len();
-                frame.inlined.insert(rows, value);
+                body.inlined.insert(rows, value);
             }
         }
         Ok(())
@@ -193,7 +193,7 @@ impl Planner<'_> {
         }
         let site = site as usize;
         let id = if self
-            .survey
+            .costs
             .takes_scalar(self.graph, site, self.states[site].scalars + 1)
         {
             self.states[site].scalars += 1;
@@ -215,33 +215,33 @@ impl Planner<'_> {
         self.plan.bodies.load(Leaf::Slots(Rc::new(slots)), active)
     }
 
-    fn pull(&mut self, column: Column, frame: &mut Frame) -> Result<Id, Split> {
+    fn pull(&mut self, column: Column, body: &mut OpenBody) -> Result<Id, Split> {
         let site = column.site();
-        let recurrent = frame.recurrence.is_some()
-            && site.is_some_and(|site| self.survey.recurrence(site) == frame.recurrence);
+        let recurrent = body.recurrence.is_some()
+            && site.is_some_and(|site| self.costs.recurrence(site) == body.recurrence);
         match column {
             Column::Uniform { scalar, .. } if !recurrent => return Ok(self.scalar(scalar)),
             Column::Numbers(numbers) => return Ok(self.plan.bodies.data(numbers)),
             Column::Mixed(_) => {
                 return self
-                    .split(&column, frame)
+                    .split(&column, body)
                     .map_or_else(|| Ok(self.gather(&column)), Err);
             }
-            _ if let Some(&id) = frame.inlined.get(&column) => return Ok(id),
+            _ if let Some(&id) = body.inlined.get(&column) => return Ok(id),
             _ => {}
         }
-        match site.filter(|&site| self.may_inline(site, frame)) {
+        match site.filter(|&site| self.may_inline(site, body)) {
             Some(site)
-                if self.survey.is_worth_inlining(
+                if self.costs.is_worth_inlining(
                     self.graph,
                     site,
                     &column,
                     self.states[site].inlined,
                 ) =>
             {
-                let id = self.compute(site, &column, frame)?;
+                let id = self.compute(site, &column, body)?;
                 self.states[site].inlined += column.len();
-                frame.inlined.insert(column, id);
+                body.inlined.insert(column, id);
                 Ok(id)
             }
             _ => Ok(self.gather(&column)),
@@ -250,18 +250,18 @@ impl Planner<'_> {
 
     /// A recurrence runs a row at a time, so what is off its cycle stays out of
     /// it, and wide.
-    fn may_inline(&self, site: usize, frame: &Frame) -> bool {
+    fn may_inline(&self, site: usize, body: &OpenBody) -> bool {
         self.graph.sites[site].is_rowwise()
-            && !self.survey.stored[site]
-            && !self.survey.small[site]
-            && self.survey.recurrence(site) == frame.recurrence
+            && !self.costs.stored[site]
+            && !self.costs.small[site]
+            && self.costs.recurrence(site) == body.recurrence
     }
 
     /// Asks for the rows to be split by the sites in a mixed column, if that
     /// lets those be inlined, or be loaded as whole vectors.
-    fn split(&self, column: &Column, frame: &Frame) -> Option<Split> {
-        if frame.splits
-            >= if frame.recurrence.is_some() {
+    fn split(&self, column: &Column, body: &OpenBody) -> Option<Split> {
+        if body.splits
+            >= if body.recurrence.is_some() {
                 MAX_RECURRENT_SPLITS
             } else {
                 MAX_SPLITS
@@ -276,25 +276,28 @@ impl Planner<'_> {
         };
         // By site: how many elements it has, and how many of those follow on
         // from the one before.
-        let (mut counts, mut last) = (FxHashMap::<u32, [usize; 2]>::default(), None);
+        let mut counts = FxHashMap::<u32, [usize; 2]>::default();
+        let mut last = None;
         for symbol in column.iter().filter_map(Scalar::symbol) {
             let [count, following] = counts.entry(symbol.site).or_default();
             *count += 1;
-            *following += usize::from(last == Some((symbol.site, symbol.row)));
+            if last == Some((symbol.site, symbol.row)) {
+                *following += 1;
+            }
             last = Some((symbol.site, symbol.row + 1));
         }
         let inlines = |site: u32, count: usize| {
-            self.may_inline(site as usize, frame)
-                && (frame.recurrence.is_some() || count <= self.graph.sites[site as usize].rows)
+            self.may_inline(site as usize, body)
+                && (body.recurrence.is_some() || count <= self.graph.sites[site as usize].rows)
         };
         counts.retain(|&site, &mut [count, following]| {
             inlines(site, count)
-                || (frame.is_wide && count >= MIN_PART && 8 * following >= 7 * count)
+                || (body.is_wide && count >= MIN_PART && 8 * following >= 7 * count)
         });
         let pays = counts.len() < MAX_PARTS
             && column.len() >= MIN_PART * (counts.len() + 1)
             && 2 * counts.values().map(|[count, _]| count).sum::<usize>() >= column.len();
-        let wanted = if frame.recurrence.is_some() {
+        let wanted = if body.recurrence.is_some() {
             !counts.is_empty()
         } else {
             pays
@@ -315,26 +318,26 @@ impl Planner<'_> {
     }
 
     /// The site's own operation, on its columns at `rows`.
-    fn compute(&mut self, site: usize, rows: &Column, frame: &mut Frame) -> Result<Id, Split> {
+    fn compute(&mut self, site: usize, rows: &Column, body: &mut OpenBody) -> Result<Id, Split> {
         let site = &self.graph.sites[site];
         let operands = site
             .columns
             .iter()
-            .map(|column| self.pull(column.at(rows), frame));
+            .map(|column| self.pull(column.at(rows), body));
         let operands = operands.collect::<Result<Vec<_>, _>>()?;
         let bodies = &mut self.plan.bodies;
         let mut binary = |op, a, b| bodies.apply(op, [a, b, Id::ZERO]);
         Ok(match &site.kind {
-            Kind::Op(Op::Rare) => self.raise(Flag::Rare, operands[0], frame),
-            Kind::Op(op) => bodies.apply(
+            SiteKind::Op(Op::Rare) => self.raise(Flag::Rare, operands[0], body),
+            SiteKind::Op(op) => bodies.apply(
                 *op,
                 [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Id::ZERO)),
             ),
-            Kind::Fold(Op::Add) => sum_in_chains(&operands, |a, b| binary(Op::Add, a, b)),
-            Kind::Fold(op) => operands[1..]
+            SiteKind::Fold(Op::Add) => sum_in_chains(&operands, |a, b| binary(Op::Add, a, b)),
+            SiteKind::Fold(op) => operands[1..]
                 .iter()
                 .fold(operands[0], |a, &b| binary(*op, a, b)),
-            Kind::Dot | Kind::Sums { .. } => {
+            SiteKind::Dot | SiteKind::Sums { .. } => {
                 let (left, right) = operands.split_at(operands.len() / 2);
                 let products: Vec<_> = left
                     .iter()
@@ -343,9 +346,9 @@ impl Planner<'_> {
                     .collect();
                 sum_in_chains(&products, |a, b| binary(Op::Add, a, b))
             }
-            Kind::Call(formula) => self.call(formula, &operands, frame),
-            Kind::Check => self.raise(Flag::Failed, operands[0], frame),
-            Kind::Input | Kind::Take | Kind::Routine(_) => {
+            SiteKind::Call(formula) => self.call(formula, &operands, body),
+            SiteKind::Check => self.raise(Flag::Failed, operands[0], body),
+            SiteKind::Input | SiteKind::Take | SiteKind::Routine(_) => {
                 unreachable!("these sites are always stored")
             }
         })
@@ -353,8 +356,9 @@ impl Planner<'_> {
 
     /// A formula's value, less any rare cases that the data rule out or that
     /// can be left to other code.
-    fn call(&mut self, formula: &Formula, operands: &[Id], frame: &mut Frame) -> Id {
-        let (bodies, guard) = (&mut self.plan.bodies, operands[operands.len() - 1]);
+    fn call(&mut self, formula: &Formula, operands: &[Id], body: &mut OpenBody) -> Id {
+        let bodies = &mut self.plan.bodies;
+        let guard = operands[operands.len() - 1];
         let ordinary = formula
             .ordinary
             .as_ref()
@@ -369,7 +373,7 @@ impl Planner<'_> {
                     .plan
                     .bodies
                     .apply(Op::And, [guard, condition, Id::ZERO]);
-                self.raise(flag, guarded, frame);
+                self.raise(flag, guarded, body);
             }
         }
         results[0]
@@ -377,9 +381,9 @@ impl Planner<'_> {
 
     /// Has a flag raised where a condition holds. That is an operation whose
     /// value is zero.
-    fn raise(&mut self, flag: Flag, condition: Id, frame: &mut Frame) -> Id {
+    fn raise(&mut self, flag: Flag, condition: Id, body: &mut OpenBody) -> Id {
         match self.plan.bodies.exprs.varies(condition) {
-            true => frame.conditions.push(flag, condition),
+            true => body.conditions.push(flag, condition),
             false => self.plan.conditions.push(flag, condition),
         }
         Id::ZERO

@@ -7,25 +7,25 @@
 
 use std::ops::Range;
 
-use super::{Bodies, Input, Planner, Stage, Verdict};
+use super::{Bodies, Planner, Quality, RoutineInput, Stage};
 
 impl Planner<'_> {
     /// Plans the recurrence that a site is part of, if there is one that has
     /// not been started on.
     pub(super) fn lay_out_recurrence(&mut self, site: usize) -> bool {
         let Some(group) = self
-            .survey
+            .costs
             .recurrence(site)
             .filter(|_| !self.states[site].laid_out)
         else {
             return false;
         };
-        let mut sites = self.survey.cycles.groups[group].clone();
+        let mut sites = self.costs.cycles.groups[group].clone();
         sites.sort_unstable();
         sites
             .iter()
             .for_each(|&site| self.states[site].laid_out = true);
-        sites.retain(|&site| self.survey.stored[site]);
+        sites.retain(|&site| self.costs.stored[site]);
         let first = self.plan.slots;
         let homes: Vec<_> = sites.iter().map(|&site| self.give_home(site)).collect();
         let own = first..self.plan.slots;
@@ -34,7 +34,7 @@ impl Planner<'_> {
             .zip(homes)
             .flat_map(|(site, home)| self.fill(site, home))
             .collect();
-        if self.verdict != Verdict::Invalid {
+        if self.quality != Quality::Invalid {
             let steps = schedule(&self.plan.bodies, &members, own);
             self.push(Stage::Recurrence { members, steps });
         }
@@ -79,7 +79,7 @@ impl Queue<'_> {
         calls[self.next]
             .inputs
             .iter()
-            .flat_map(Input::slots)
+            .flat_map(RoutineInput::slots)
             .flatten()
             .all(is_final)
     }
@@ -107,7 +107,8 @@ fn schedule<'a>(
         }
     };
     let mut queues: Vec<_> = members.iter().map(queue).collect();
-    let (first, mut unwritten) = (own.start as usize, vec![0u32; own.len()]);
+    let first = own.start as usize;
+    let mut unwritten = vec![0u32; own.len()];
     for queue in &queues {
         (0..queue.len())
             .flat_map(|index| queue.writes(index))

@@ -89,7 +89,8 @@ impl Adjoint {
                 is_settled: false,
             };
         }
-        let (a, b) = (self.settle(exprs), other.settle(exprs));
+        let a = self.settle(exprs);
+        let b = other.settle(exprs);
         Adjoint {
             value: exprs.binary(Op::Add, a, b),
             when: exprs.binary(Op::Or, self.when, other.when),

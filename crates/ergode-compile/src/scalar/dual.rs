@@ -70,7 +70,8 @@ impl<const N: usize> Dual<N> {
 
     /// `log(1 + x) - x`, by the series of atanh where that cancels.
     pub fn ln_1p_less_line(self) -> Self {
-        let (x, v) = (self.value, self.value / (2.0 + self.value));
+        let x = self.value;
+        let v = self.value / (2.0 + self.value);
         let series = || {
             (1..=8)
                 .rev()

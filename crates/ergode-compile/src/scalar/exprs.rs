@@ -220,7 +220,8 @@ impl Exprs {
             self.matches(Op::Multiply, id)
                 .and_then(|[k, x, _]| Some((self.number(k)?, x)))
         };
-        let (left, right) = (self.number(a), self.number(b));
+        let left = self.number(a);
+        let right = self.number(b);
         Some(match op {
             Op::Add if left == Some(0.0) => b,
             Op::Add if a == b => self.scale(2.0, a),

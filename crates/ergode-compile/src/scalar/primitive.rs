@@ -75,11 +75,13 @@ macro_rules! primitives {
                 by: usize,
             ) -> A::Value {
                 use Primitive::*;
-                let (slope, mut positions) = (Op::Slope(self, by as u8), 0..);
+                let slope = Op::Slope(self, by as u8);
+                let mut positions = 0..;
                 match self {$(
                     Self::$variant => {
                         #[allow(unused_variables)]
-                        let ([$($operand,)+ ..], $result) = (operands, result);
+                        let [$($operand,)+ ..] = operands;
+                        let $result = result;
                         $(if positions.next() == Some(by) {
                             return partial!(algebra, algebra.apply(slope, operands), $partial);
                         })+

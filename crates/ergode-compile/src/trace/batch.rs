@@ -12,8 +12,8 @@ use ergode_jit::Workspace;
 use rustc_hash::FxHashMap;
 
 use super::held::input;
-use super::template::{Node, Part, Template};
-use super::{Column, Graph, Kind, MAX_WIDTH, Site};
+use super::template::{Template, TemplateNode, TemplateOperand};
+use super::{Column, Graph, MAX_WIDTH, Site, SiteKind};
 use crate::interpret::{Arithmetic, Key};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
@@ -50,7 +50,8 @@ struct Batch<'a> {
 impl Graph {
     /// Replaces the terms of a template by `count` rows that stand for them.
     pub(super) fn add_batch(&mut self, template: &Template, count: usize) -> Stratum {
-        let (nodes, rows) = (&template.nodes, template.rows.len());
+        let nodes = &template.nodes;
+        let rows = template.rows.len();
         let mut batch = Batch {
             template,
             count,
@@ -62,15 +63,17 @@ impl Graph {
             readers
                 .flat_map(|node| nodes[node].operands())
                 .filter_map(|part| match part {
-                    Part::Node(node) => Some((node, template.field(part)?)),
-                    Part::Shared(_) => None,
+                    TemplateOperand::Node(node) => Some((node, template.field(part)?)),
+                    TemplateOperand::Shared(_) => None,
                 });
         let copied: BTreeMap<usize, &Column> = copied.collect();
         // A last field has the number of the row, for what is read in place.
-        let width = (copied.len() + usize::from(!in_place.is_empty()))
+        let row_numbers = if in_place.is_empty() { 0 } else { 1 };
+        let width = (copied.len() + row_numbers)
             .next_multiple_of(GROUP)
             .max(GROUP);
-        let (first, mut table) = (self.add_inputs(count * width), Workspace::new(rows * width));
+        let first = self.add_inputs(count * width);
+        let mut table = Workspace::new(rows * width);
         let numbers: Column = (0..rows).map(|row| (row as f64).into()).collect();
         for (field, column) in copied
             .values()
@@ -109,7 +112,7 @@ impl Graph {
                 let operands = [&batch.row(weights, 0)[..], &inputs(copied.len())];
                 batch.values[node] =
                     self.whole(key, Operation::Records(Arc::new(records)), operands);
-            } else if !in_layers.contains(&node) && !matches!(work, Node::Field(_)) {
+            } else if !in_layers.contains(&node) && !matches!(work, TemplateNode::Field(_)) {
                 batch.values[node] = batch.add_node(self, key, work);
             }
         }
@@ -139,35 +142,35 @@ impl Graph {
     /// The operation of a site, on other operands.
     fn repeat(&mut self, key: Key, site: usize, operands: &[Scalar]) -> Scalar {
         match &self.sites[site].kind {
-            &Kind::Op(op) => self.apply(
+            &SiteKind::Op(op) => self.apply(
                 key,
                 op,
                 [0, 1, 2].map(|i| operands.get(i).copied().unwrap_or(Scalar::ZERO)),
             ),
-            &Kind::Fold(op) => self.fold(key, op, operands),
-            Kind::Call(formula) => self.call(key, &formula.clone(), operands),
+            &SiteKind::Fold(op) => self.fold(key, op, operands),
+            SiteKind::Call(formula) => self.call(key, &formula.clone(), operands),
             _ => unreachable!("a template has nodes of its own for the other sites"),
         }
     }
 }
 
 /// By node: the weights of a dot product, and its fields.
-type InPlace<'a> = FxHashMap<usize, (&'a [Part], Vec<Cow<'a, Column>>)>;
+type InPlace<'a> = FxHashMap<usize, (&'a [TemplateOperand], Vec<Cow<'a, Column>>)>;
 
 impl<'a> Batch<'a> {
-    fn value(&self, part: Part, row: usize) -> Scalar {
+    fn value(&self, part: TemplateOperand, row: usize) -> Scalar {
         match part {
-            Part::Shared(scalar) => scalar,
-            Part::Node(node) => self.values[node][row],
+            TemplateOperand::Shared(scalar) => scalar,
+            TemplateOperand::Node(node) => self.values[node][row],
         }
     }
 
-    fn row(&self, parts: &[Part], row: usize) -> Vec<Scalar> {
+    fn row(&self, parts: &[TemplateOperand], row: usize) -> Vec<Scalar> {
         parts.iter().map(|&part| self.value(part, row)).collect()
     }
 
-    fn sides(&self, node: usize) -> Option<&'a [Vec<Part>; 2]> {
-        if let Node::Dot(sides) = &self.template.nodes[node] {
+    fn sides(&self, node: usize) -> Option<&'a [Vec<TemplateOperand>; 2]> {
+        if let TemplateNode::Dot(sides) = &self.template.nodes[node] {
             Some(sides)
         } else {
             None
@@ -178,21 +181,25 @@ impl<'a> Batch<'a> {
     /// First *layers*, which have their operands in common, by their first
     /// unit; then those that read their fields in place.
     fn products(&self) -> (FxHashMap<usize, Vec<usize>>, InPlace<'a>) {
-        let mut alike = FxHashMap::<&[Part], Vec<(usize, &[Part])>>::default();
+        let mut alike =
+            FxHashMap::<&[TemplateOperand], Vec<(usize, &[TemplateOperand])>>::default();
         for node in 0..self.values.len() {
             if let Some([weights, operands]) = self.sides(node)
-                && weights.iter().all(|part| matches!(part, Part::Shared(_)))
+                && weights
+                    .iter()
+                    .all(|part| matches!(part, TemplateOperand::Shared(_)))
             {
                 alike.entry(operands).or_default().push((node, weights));
             }
         }
-        let (mut layers, mut in_place) = (FxHashMap::default(), InPlace::default());
+        let mut layers = FxHashMap::default();
+        let mut in_place = InPlace::default();
         for (operands, units) in alike {
-            let field = |&part: &Part| match part {
-                Part::Shared(scalar) => scalar
+            let field = |&part: &TemplateOperand| match part {
+                TemplateOperand::Shared(scalar) => scalar
                     .number()
                     .map(|_| Cow::Owned(Column::Uniform { scalar, len: 1 })),
-                Part::Node(_) => self.template.field(part).map(Cow::Borrowed),
+                TemplateOperand::Node(_) => self.template.field(part).map(Cow::Borrowed),
             };
             let fields: Option<Vec<_>> = operands.iter().map(field).collect();
             if let Some(fields) =
@@ -218,7 +225,8 @@ impl<'a> Batch<'a> {
             .iter()
             .flat_map(|[weights, _]| self.row(weights, 0))
             .collect();
-        let (parts, batch) = (&sides[0][1], &*self);
+        let parts = &sides[0][1];
+        let batch = &*self;
         let operands = parts
             .iter()
             .flat_map(|&part| (0..batch.count).map(move |row| batch.value(part, row)));
@@ -234,11 +242,11 @@ impl<'a> Batch<'a> {
             .for_each(|(&unit, values)| self.values[unit] = values.into());
     }
 
-    fn add_node(&self, graph: &mut Graph, key: Key, node: &Node) -> Vec<Scalar> {
+    fn add_node(&self, graph: &mut Graph, key: Key, node: &TemplateNode) -> Vec<Scalar> {
         let rows = 0..self.count;
         match node {
-            Node::Field(_) => unreachable!("fields are inputs"),
-            Node::Take { table, offsets } => {
+            TemplateNode::Field(_) => unreachable!("fields are inputs"),
+            TemplateNode::Take { table, offsets } => {
                 let columns = vec![
                     table.clone(),
                     rows.map(|row| self.value(*offsets, row)).collect(),
@@ -246,16 +254,16 @@ impl<'a> Batch<'a> {
                 graph.sites.push(Site {
                     rows: self.count,
                     columns,
-                    ..Site::new(Kind::Take, 0)
+                    ..Site::new(SiteKind::Take, 0)
                 });
                 Column::whole(graph.sites.len() - 1, self.count)
                     .iter()
                     .collect()
             }
-            Node::Dot([left, right]) => rows
+            TemplateNode::Dot([left, right]) => rows
                 .map(|row| graph.dot(key, &self.row(left, row), &self.row(right, row)))
                 .collect(),
-            Node::Row { site, operands } => rows
+            TemplateNode::Row { site, operands } => rows
                 .map(|row| graph.repeat(key, *site, &self.row(operands, row)))
                 .collect(),
         }

@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Cycles, Graph, Kind, Site};
+use super::{Cycles, Graph, Site, SiteKind};
 use crate::interpret::{Arithmetic, Key};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
@@ -35,7 +35,7 @@ const NEGLIGIBLE: f64 = 1e-14;
 impl Site {
     pub(super) fn normal(&self) -> Option<&Rc<Formula>> {
         match &self.kind {
-            Kind::Call(formula) if formula.name == "normal_lpdf" && self.columns.len() == 4 => {
+            SiteKind::Call(formula) if formula.name == "normal_lpdf" && self.columns.len() == 4 => {
                 Some(formula)
             }
             _ => None,
@@ -57,15 +57,15 @@ struct Residual {
 }
 
 /// The rows of one signature, side by side.
-struct Group {
+struct RowGroup {
     scale: Scalar,
     atoms: Vec<Scalar>,
     rows: Vec<f64>,
 }
 
 #[derive(Default)]
-struct Groups {
-    groups: Vec<Group>,
+struct RowGroups {
+    groups: Vec<RowGroup>,
     by_signature: FxHashMap<Vec<Scalar>, usize>,
 }
 
@@ -83,18 +83,18 @@ impl Graph {
 
     /// Whether the triangles would be clearly less work than the rows.
     fn pays(&self, id: usize, cycles: &Cycles) -> bool {
-        let (mut residual, mut counts) = (Residual::default(), FxHashMap::default());
-        let (mut before, mut after) = (0, 0);
+        let mut residual = Residual::default();
+        let mut counts = FxHashMap::default();
+        let mut before = 0;
+        let mut after = 0;
         for row in 0..self.sites[id].weights.len() {
             if residual.read(self, cycles, id, row) {
                 let hash = residual
                     .signature
                     .iter()
                     .fold(0, |hash, atom| crate::scalar::mix(hash, atom.bits()));
-                let (count, atoms) = (
-                    counts.entry(hash).or_insert(0),
-                    residual.signature.len() - 1,
-                );
+                let count = counts.entry(hash).or_insert(0);
+                let atoms = residual.signature.len() - 1;
                 *count += 1;
                 before += atoms + ROW_COST;
                 after += if *count <= atoms { atoms + ROW_COST } else { 0 };
@@ -104,16 +104,17 @@ impl Graph {
     }
 
     fn collapse(&mut self, id: usize, formula: &Rc<Formula>, cycles: &Cycles) {
-        let (mut residual, mut groups) = (Residual::default(), Groups::default());
+        let mut residual = Residual::default();
+        let mut groups = RowGroups::default();
         let density_at_mean = |sigma| formula.eval(&mut Numbers, &[0.0, 0.0, sigma]).0[0];
         // By scale: the weight of its observations, and the sum of squares that
         // no atom explains.
         let mut scales = std::collections::BTreeMap::<Scalar, (f64, f64)>::new();
-        self.sites[id].excused = vec![false; self.sites[id].rows];
+        self.sites[id].skips_checks = vec![false; self.sites[id].rows];
         for row in 0..self.sites[id].weights.len() {
             if residual.read(self, cycles, id, row) {
                 let weight = std::mem::take(&mut self.sites[id].weights[row]);
-                self.sites[id].excused[row] = true;
+                self.sites[id].skips_checks[row] = true;
                 if residual.factor != 1.0 {
                     self.constant +=
                         weight * (density_at_mean(residual.factor) - density_at_mean(1.0));
@@ -126,12 +127,13 @@ impl Graph {
                 );
             }
         }
-        let (key, square) = (Key(0).part(id).part(usize::MAX), Rc::new(half_square()));
+        let key = Key(0).part(id).part(usize::MAX);
+        let square = Rc::new(half_square());
         for (level, groups) in groups.eliminate().into_iter().enumerate() {
-            for Group { scale, atoms, rows } in groups {
+            for RowGroup { scale, atoms, rows } in groups {
                 for (index, row) in rows.chunks(atoms.len() + 1).enumerate() {
-                    let (constant, first) =
-                        (row[atoms.len()], if atoms.len() > WIDE { 0 } else { index });
+                    let constant = row[atoms.len()];
+                    let first = if atoms.len() > WIDE { 0 } else { index };
                     if first == atoms.len() {
                         scales.entry(scale).or_default().1 += constant * constant;
                         continue;
@@ -166,18 +168,17 @@ impl Graph {
     /// Appends the parts of a symbol that is linear in others, or returns
     /// false.
     fn expand(&self, Symbol { site, row }: Symbol, parts: &mut Vec<(Scalar, f64)>) -> bool {
-        let (site, row) = (&self.sites[site as usize], row as usize);
-        let Kind::Routine(calls) = &site.kind else {
+        let site = &self.sites[site as usize];
+        let row = row as usize;
+        let SiteKind::Routine(calls) = &site.kind else {
             return site.linear_parts(row, parts);
         };
         let call = Site::call_of(calls, row);
         let Operation::Dense(Dense::Matmul { inner, cols: 1, .. }) = call.operation else {
             return false;
         };
-        let (left, right) = (
-            call.inputs[0].start + (row - call.rows.start) * inner,
-            call.inputs[1].start,
-        );
+        let left = call.inputs[0].start + (row - call.rows.start) * inner;
+        let right = call.inputs[1].start;
         let part = |index| {
             Some((
                 site.columns[0].get(right + index),
@@ -208,10 +209,11 @@ impl Residual {
             cycles.cycle[symbol.site as usize].is_none_or(|group| {
                 cycles.groups[group]
                     .iter()
-                    .all(|&member| matches!(graph.sites[member].kind, Kind::Op(Op::Add)))
+                    .all(|&member| matches!(graph.sites[member].kind, SiteKind::Op(Op::Add)))
             })
         };
-        let (mut constant, mut steps) = (0.0, 0);
+        let mut constant = 0.0;
+        let mut steps = 0;
         while let Some((scalar, coefficient)) = self.pending.pop() {
             let start = self.pending.len();
             match scalar.symbol() {
@@ -270,12 +272,12 @@ fn split_scale(graph: &Graph, sigma: Scalar, parts: &mut Vec<(Scalar, f64)>) -> 
     };
     let site = &graph.sites[site as usize];
     parts.clear();
-    let scaled = matches!(site.kind, Kind::Op(Op::Multiply | Op::Divide))
+    let scaled = matches!(site.kind, SiteKind::Op(Op::Multiply | Op::Divide))
         && site.linear_parts(row as usize, parts);
     if scaled { parts[0] } else { (sigma, 1.0) }
 }
 
-impl Groups {
+impl RowGroups {
     fn add(&mut self, signature: &[Scalar], row: impl IntoIterator<Item = f64>) {
         let index = self
             .by_signature
@@ -284,7 +286,7 @@ impl Groups {
             .unwrap_or_else(|| {
                 self.by_signature
                     .insert(signature.to_vec(), self.groups.len());
-                self.groups.push(Group {
+                self.groups.push(RowGroup {
                     scale: signature[0],
                     atoms: signature[1..].to_vec(),
                     rows: Vec::new(),
@@ -300,7 +302,7 @@ impl Groups {
 
     /// The triangles that replace the rows, in rounds. Each round finishes the
     /// rarest atoms of every group, and hands what remains to the next.
-    fn eliminate(mut self) -> Vec<Vec<Group>> {
+    fn eliminate(mut self) -> Vec<Vec<RowGroup>> {
         let mut rounds = Vec::new();
         while !self.groups.is_empty() {
             let mut uses = FxHashMap::<Scalar, usize>::default();
@@ -308,7 +310,7 @@ impl Groups {
                 .iter()
                 .flat_map(|group| &group.atoms)
                 .for_each(|&atom| *uses.entry(atom).or_default() += 1);
-            let mut rest = Groups::default();
+            let mut rest = RowGroups::default();
             for group in &mut self.groups {
                 group.reorder(|atom| (uses[&atom], atom));
                 group.factor();
@@ -344,7 +346,7 @@ impl Groups {
     }
 }
 
-impl Group {
+impl RowGroup {
     fn reorder<K: Ord>(&mut self, key: impl Fn(Scalar) -> K) {
         let mut order: Vec<usize> = (0..self.atoms.len()).collect();
         order.sort_by_key(|&index| key(self.atoms[index]));
@@ -367,7 +369,8 @@ impl Group {
                 .map(|row| row[column] * row[column])
                 .sum::<f64>()
         };
-        let (mut rank, mut projections) = (0, Vec::new());
+        let mut rank = 0;
+        let mut projections = Vec::new();
         for column in 0..width {
             let (done, rest) = self.rows.split_at_mut(rank * width);
             let norm = squares(rest, column).sqrt();

@@ -7,8 +7,8 @@
 //! take one for each dimension, and neither touches an entry that the structure
 //! of the model makes zero.
 //!
-//! Call `trace(M H)` of a value its *bend*. For `v = g(a, b, ...)` it is the
-//! sum of `g_a bend(a)` and of `g_ab grad(a)' M grad(b)`. The last is a sum,
+//! Call `trace(M H)` of a value its *curvature*. For `v = g(a, b, ...)` it is the
+//! sum of `g_a curvature(a)` and of `g_ab grad(a)' M grad(b)`. The last is a sum,
 //! over the axes that `a` depends on, of its derivative along the axis times
 //! that of `b` along the axis's row of `M`. Both come from forward mode, on
 //! demand. Only the lower triangle of `M` is used, which halves the work for
@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::held::input;
 use super::partials::Partials;
-use super::{Graph, Kind, MAX_WIDTH};
+use super::{Graph, MAX_WIDTH, SiteKind};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::interpret::{Arithmetic, Key};
 use crate::scalar::Op;
@@ -64,7 +64,7 @@ struct Local {
     condition: Option<Scalar>,
     /// The axes that it depends on, in rising order.
     support: Vec<u32>,
-    bend: Option<Scalar>,
+    curvature: Option<Scalar>,
 }
 
 /// Two operands, and the second partial by them.
@@ -85,12 +85,13 @@ impl Graph {
     /// Turns a simplified log density into `trace(M H)`, and returns the first
     /// input of `M`, which is row-major. Its entries below the diagonal must be
     /// doubled, and the gradient by those is `H`'s.
-    pub fn curve(&mut self, by: By) -> Outcome<usize> {
+    pub fn add_curvature(&mut self, by: By) -> Outcome<usize> {
         let dimension = self.sites[0].rows;
-        let (matrix, terms) = (self.add_inputs(dimension * dimension), self.take_terms());
+        let matrix = self.add_inputs(dimension * dimension);
+        let terms = self.take_terms();
         self.sites
             .iter_mut()
-            .for_each(|site| site.excused = vec![true; site.rows]);
+            .for_each(|site| site.skips_checks = vec![true; site.rows]);
         let (partials, locals, tangents) = Default::default();
         let mut rewrite = Rewrite {
             graph: self,
@@ -102,8 +103,8 @@ impl Graph {
             work: 0,
         };
         for (term, weight) in terms {
-            if let Some(bend) = rewrite.local(term, 0)?.bend {
-                rewrite.graph.weigh(bend, weight);
+            if let Some(curvature) = rewrite.local(term, 0)?.curvature {
+                rewrite.graph.weigh(curvature, weight);
             }
         }
         self.simplify();
@@ -139,27 +140,25 @@ impl Rewrite<'_> {
 
     fn derive(&mut self, symbol: Symbol, depth: usize) -> Outcome<Local> {
         let (mut local, second) = self.differentiate(symbol)?;
-        let mut bends = Vec::new();
+        let mut curvatures = Vec::new();
         for &operand in &local.operands {
             let operand = self.local(operand, depth + 1)?;
             local.support.extend(&operand.support);
-            bends.push(operand.bend);
+            curvatures.push(operand.curvature);
         }
         self.work += ROW_WORK + local.support.len();
         local.support.sort_unstable();
         local.support.dedup();
         let key = key_of(symbol.into(), 0);
-        let (mut factors, mut forms) = (Vec::new(), Vec::new());
-        if let Some(inherited) = self.chain(key, &local, &bends) {
+        let mut factors = Vec::new();
+        let mut forms = Vec::new();
+        if let Some(inherited) = self.chain(key, &local, &curvatures) {
             factors.push(Scalar::ONE);
             forms.push(inherited);
         }
         for (index, ([a, b], partial)) in second.into_iter().enumerate() {
-            for (order, pair) in [[a, b], [b, a]]
-                .into_iter()
-                .enumerate()
-                .take(1 + usize::from(a != b))
-            {
+            let orders = if a == b { 1 } else { 2 };
+            for (order, pair) in [[a, b], [b, a]].into_iter().enumerate().take(orders) {
                 // Each pair of a short operation gets a site, and those of a
                 // long sum share one.
                 if let Some(form) = self.form(key.part(index % MAX_UNROLLED).part(order), pair) {
@@ -168,14 +167,16 @@ impl Rewrite<'_> {
                 }
             }
         }
-        local.bend = self.dot(key.part(usize::MAX), &factors, &forms);
+        local.curvature = self.dot(key.part(usize::MAX), &factors, &forms);
         Ok(local)
     }
 
     /// The operands of a row with their slopes, and its second partials.
     fn differentiate(&mut self, symbol: Symbol) -> Outcome<(Local, Vec<Second>)> {
-        let (site, row) = (&self.graph.sites[symbol.site as usize], symbol.row as usize);
-        let (mut local, mut second) = (Local::default(), Vec::new());
+        let site = &self.graph.sites[symbol.site as usize];
+        let row = symbol.row as usize;
+        let mut local = Local::default();
+        let mut second = Vec::new();
         let operands: Vec<Scalar> = match site.factors(row) {
             Some(sides) => sides
                 .iter()
@@ -187,10 +188,10 @@ impl Rewrite<'_> {
             None => return Err(self.refuse(symbol, "a solver, a decomposition or a look-up")),
         };
         match site.kind {
-            Kind::Op(Op::Select) => {
+            SiteKind::Op(Op::Select) => {
                 (local.condition, local.operands) = (Some(operands[0]), operands[1..].into())
             }
-            Kind::Dot | Kind::Sums { .. } | Kind::Routine(_) => {
+            SiteKind::Dot | SiteKind::Sums { .. } | SiteKind::Routine(_) => {
                 let (left, right) = operands.split_at(operands.len() / 2);
                 for (&a, &b) in left.iter().zip(right) {
                     local.depend(a, b);
@@ -202,7 +203,8 @@ impl Rewrite<'_> {
                 }
             }
             _ => {
-                let (partials, key) = (self.partials(symbol)?, key_of(symbol.into(), 1));
+                let partials = self.partials(symbol)?;
+                let key = key_of(symbol.into(), 1);
                 for (a, partial) in partials
                     .first
                     .iter()
@@ -215,8 +217,8 @@ impl Rewrite<'_> {
                     if pair.iter().all(|operand| operand.is_symbol()) {
                         // A mixed partial counts in both orders, even where its
                         // two operands are one.
-                        let copies =
-                            1 + usize::from(columns[0] != columns[1] && pair[0] == pair[1]);
+                        let is_mixed = columns[0] != columns[1];
+                        let copies = if is_mixed && pair[0] == pair[1] { 2 } else { 1 };
                         second.extend(std::iter::repeat_n(
                             (pair, partial.at(self.graph, key, &operands)),
                             copies,
@@ -246,7 +248,9 @@ impl Rewrite<'_> {
 
     /// `grad(a)' M grad(b)`, for the triangular `M`.
     fn form(&mut self, key: Key, [a, b]: [Scalar; 2]) -> Option<Scalar> {
-        let (local, mut left, mut right) = (self.locals.get(&a)?.clone(), Vec::new(), Vec::new());
+        let local = self.locals.get(&a)?.clone();
+        let mut left = Vec::new();
+        let mut right = Vec::new();
         for (place, &axis) in local.support.iter().enumerate() {
             if self.work > MAX_WORK {
                 break;

@@ -22,7 +22,8 @@ impl Cycles {
             groups: Vec::new(),
             cycle: vec![None; len],
         };
-        let (mut low, mut open) = (vec![None; len], Vec::new());
+        let mut low = vec![None; len];
+        let mut open = Vec::new();
         for site in 0..len {
             cycles.visit(site, &mut low, &mut open);
         }

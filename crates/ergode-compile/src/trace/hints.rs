@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Graph, Kind, Site};
+use super::{Graph, Site, SiteKind};
 use crate::scalar::Numbers;
 use crate::value::{Scalar, Symbol};
 
@@ -29,7 +29,8 @@ impl Hints {
                 pending.pop();
                 continue;
             }
-            let (operands, waiting) = (self.operands(graph, symbol), pending.len());
+            let operands = self.operands(graph, symbol);
+            let waiting = pending.len();
             pending.extend(
                 operands
                     .iter()
@@ -55,20 +56,21 @@ impl Hints {
 
     /// What a row needs, as far as that can be told yet.
     fn operands(&self, graph: &Graph, Symbol { site, row }: Symbol) -> Vec<Vec<Scalar>> {
-        let (site, row) = (&graph.sites[site as usize], row as usize);
+        let site = &graph.sites[site as usize];
+        let row = row as usize;
         let part = |column: usize, range: std::ops::Range<usize>| {
             range.map(|at| site.columns[column].get(at)).collect()
         };
         match &site.kind {
-            Kind::Sums { ends } => [0, 1]
+            SiteKind::Sums { ends } => [0, 1]
                 .map(|column| part(column, Site::segment(ends, row)))
                 .into(),
-            Kind::Routine(calls) => Site::call_of(calls, row)
+            SiteKind::Routine(calls) => Site::call_of(calls, row)
                 .inputs
                 .iter()
                 .map(|input| part(0, input.clone()))
                 .collect(),
-            Kind::Take => match self.known(site.columns[1].get(row)) {
+            SiteKind::Take => match self.known(site.columns[1].get(row)) {
                 Some(offset) => {
                     vec![vec![
                         site.columns[0].get((offset as usize).min(site.columns[0].len() - 1)),
@@ -81,21 +83,20 @@ impl Hints {
     }
 
     fn evaluate(&mut self, site: &Site, symbol: Symbol, operands: &[Vec<f64>]) {
-        let (first, dot) = (&operands[0], |a: &[f64], b: &[f64]| {
-            a.iter().zip(b).map(|(a, b)| a * b).sum()
-        });
+        let first = &operands[0];
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum();
         let value = match &site.kind {
-            Kind::Op(op) => {
+            SiteKind::Op(op) => {
                 op.eval([0, 1, 2].map(|index| first.get(index).copied().unwrap_or(0.0)))
             }
-            Kind::Fold(op) => first[1..]
+            SiteKind::Fold(op) => first[1..]
                 .iter()
                 .fold(first[0], |a, &b| op.eval([a, b, 0.0])),
-            Kind::Dot => dot(first, &first[first.len() / 2..]),
-            Kind::Sums { .. } => dot(first, &operands[1]),
-            Kind::Call(formula) => formula.eval(&mut Numbers, first).0[0],
-            Kind::Input | Kind::Check | Kind::Take => first[0],
-            Kind::Routine(calls) => {
+            SiteKind::Dot => dot(first, &first[first.len() / 2..]),
+            SiteKind::Sums { .. } => dot(first, &operands[1]),
+            SiteKind::Call(formula) => formula.eval(&mut Numbers, first).0[0],
+            SiteKind::Input | SiteKind::Check | SiteKind::Take => first[0],
+            SiteKind::Routine(calls) => {
                 let call = Site::call_of(calls, symbol.row as usize);
                 let results = call
                     .operation

@@ -82,19 +82,19 @@ pub struct Graph {
     /// The containers that `Take` sites read, kept so that their addresses
     /// identify them.
     tables: Vec<Arc<Tensor>>,
-    by_key: FxHashMap<(Key, Shape), u32>,
+    by_key: FxHashMap<(Key, SiteShape), u32>,
     footprint: usize,
 }
 
 pub struct Site {
-    pub kind: Kind,
+    pub kind: SiteKind,
     pub rows: usize,
     pub columns: Vec<Column>,
     /// How often each row is added to the log density. Rows past the end are
     /// not.
     pub weights: Vec<f64>,
     /// The rows whose checks other rows have taken over.
-    pub excused: Vec<bool>,
+    pub skips_checks: Vec<bool>,
     /// The user's statement that made it.
     statement: Option<Span>,
     /// Rows by a hash of their operands.
@@ -102,7 +102,7 @@ pub struct Site {
     repeats: usize,
 }
 
-pub enum Kind {
+pub enum SiteKind {
     Input,
     Op(Op),
     /// Combines all its columns.
@@ -133,7 +133,7 @@ pub struct Invocation {
 
 /// Tells apart the sites that one expression needs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shape {
+enum SiteShape {
     Op(Op),
     Fold(Op, usize),
     Dot(usize),
@@ -145,15 +145,16 @@ enum Shape {
 }
 
 impl Site {
-    fn new(kind: Kind, columns: usize) -> Site {
-        let (columns, seen) = (vec![Column::Empty; columns], Some(FxHashMap::default()));
-        let (weights, excused) = Default::default();
+    fn new(kind: SiteKind, columns: usize) -> Site {
+        let columns = vec![Column::Empty; columns];
+        let seen = Some(FxHashMap::default());
+        let (weights, skips_checks) = Default::default();
         Site {
             kind,
             rows: 0,
             columns,
             weights,
-            excused,
+            skips_checks,
             statement: None,
             seen,
             repeats: 0,
@@ -164,16 +165,16 @@ impl Site {
     pub fn is_rowwise(&self) -> bool {
         !matches!(
             self.kind,
-            Kind::Input | Kind::Sums { .. } | Kind::Take | Kind::Routine(_)
+            SiteKind::Input | SiteKind::Sums { .. } | SiteKind::Take | SiteKind::Routine(_)
         )
     }
 
     /// Whether it must run even if nothing uses its values.
     pub fn can_fail(&self) -> bool {
         match &self.kind {
-            Kind::Call(formula) => formula.can_fail(),
-            Kind::Check | Kind::Op(Op::Rare) => true,
-            Kind::Routine(calls) => calls.iter().any(|call| call.operation.can_fail()),
+            SiteKind::Call(formula) => formula.can_fail(),
+            SiteKind::Check | SiteKind::Op(Op::Rare) => true,
+            SiteKind::Routine(calls) => calls.iter().any(|call| call.operation.can_fail()),
             _ => false,
         }
     }
@@ -224,7 +225,7 @@ impl Graph {
         let graph = Graph {
             sites: vec![Site {
                 rows: len,
-                ..Site::new(Kind::Input, 0)
+                ..Site::new(SiteKind::Input, 0)
             }],
             has_terms: purpose != Purpose::Draws,
             differentiates: matches!(purpose, Purpose::Density | Purpose::Rewriting),
@@ -271,7 +272,7 @@ impl Graph {
     }
 
     #[inline]
-    fn site(&mut self, key: Key, shape: Shape, new: impl FnOnce() -> Site) -> (u32, &mut Site) {
+    fn site(&mut self, key: Key, shape: SiteShape, new: impl FnOnce() -> Site) -> (u32, &mut Site) {
         let id = *self.by_key.entry((key, shape)).or_insert_with(|| {
             self.sites.push(Site {
                 statement: self.statement,
@@ -287,8 +288,8 @@ impl Graph {
     fn row(
         &mut self,
         key: Key,
-        shape: Shape,
-        kind: impl FnOnce() -> Kind,
+        shape: SiteShape,
+        kind: impl FnOnce() -> SiteKind,
         operands: &[Scalar],
     ) -> Scalar {
         let (id, site) = self.site(key, shape, || Site::new(kind(), operands.len()));
@@ -328,16 +329,16 @@ impl Graph {
     /// Whether a sum is better off in `Sums` than in a site for its own length.
     /// Lengths that keep growing, as in a convolution, would otherwise each get
     /// a loop.
-    fn is_long(&self, key: Key, shape: impl Fn(usize) -> Shape, len: usize) -> bool {
+    fn is_long(&self, key: Key, shape: impl Fn(usize) -> SiteShape, len: usize) -> bool {
         let has = |shape| self.by_key.contains_key(&(key, shape));
         len > MAX_WIDTH
-            || (len > 8 && !has(shape(len)) && (has(shape(len - 1)) || has(Shape::Sums)))
+            || (len > 8 && !has(shape(len)) && (has(shape(len - 1)) || has(SiteShape::Sums)))
     }
 
     /// A row of `Sums`. With no `right`, it is the sum of `left`.
     fn long_dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
-        let (id, site) = self.site(key, Shape::Sums, || {
-            Site::new(Kind::Sums { ends: Vec::new() }, 2)
+        let (id, site) = self.site(key, SiteShape::Sums, || {
+            Site::new(SiteKind::Sums { ends: Vec::new() }, 2)
         });
         let items = || {
             left.iter()
@@ -345,7 +346,7 @@ impl Graph {
                 .zip(right.iter().copied().chain(std::iter::repeat(Scalar::ONE)))
         };
         let is_same = |site: &Site, row| {
-            let Kind::Sums { ends } = &site.kind else {
+            let SiteKind::Sums { ends } = &site.kind else {
                 return false;
             };
             Site::segment(ends, row)
@@ -363,7 +364,7 @@ impl Graph {
             site.columns[0].push(a);
             site.columns[1].push(b);
         }
-        if let Kind::Sums { ends } = &mut site.kind {
+        if let SiteKind::Sums { ends } = &mut site.kind {
             ends.push(site.columns[0].len());
         }
         self.add_row(id, 2 * left.len())
@@ -400,17 +401,24 @@ impl Arithmetic for Graph {
         if op == Op::Rare && !self.skips_rare {
             return operands[0];
         }
-        let row = self.row(key, Shape::Op(op), || Kind::Op(op), &operands[..op.arity()]);
+        let row = self.row(
+            key,
+            SiteShape::Op(op),
+            || SiteKind::Op(op),
+            &operands[..op.arity()],
+        );
         if op == Op::Rare { Scalar::ZERO } else { row }
     }
 
     fn fold(&mut self, key: Key, op: Op, items: &[Scalar]) -> Scalar {
         match items.len() {
             1 => items[0],
-            len if op == Op::Add && self.is_long(key, |len| Shape::Fold(op, len), len) => {
+            len if op == Op::Add && self.is_long(key, |len| SiteShape::Fold(op, len), len) => {
                 self.long_dot(key, items, &[])
             }
-            len @ ..=MAX_WIDTH => self.row(key, Shape::Fold(op, len), || Kind::Fold(op), items),
+            len @ ..=MAX_WIDTH => {
+                self.row(key, SiteShape::Fold(op, len), || SiteKind::Fold(op), items)
+            }
             len => {
                 // Items far apart are combined first, which keeps every column
                 // contiguous.
@@ -431,29 +439,29 @@ impl Arithmetic for Graph {
     }
 
     fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
-        if self.is_long(key, Shape::Dot, left.len()) {
+        if self.is_long(key, SiteShape::Dot, left.len()) {
             return self.long_dot(key, left, right);
         }
         let mut operands = SmallVec::<[Scalar; 2 * MAX_WIDTH]>::new();
         left.iter()
             .chain(right)
             .for_each(|&scalar| operands.push(scalar));
-        self.row(key, Shape::Dot(left.len()), || Kind::Dot, &operands)
+        self.row(key, SiteShape::Dot(left.len()), || SiteKind::Dot, &operands)
     }
 
     #[inline]
     fn addends(&self, Symbol { site, row }: Symbol) -> Option<[Scalar; 2]> {
         let site = &self.sites[site as usize];
-        matches!(site.kind, Kind::Op(Op::Add))
+        matches!(site.kind, SiteKind::Op(Op::Add))
             .then(|| [0, 1].map(|index| site.columns[index].get(row as usize)))
     }
 
     fn paired_operands(&self, symbols: [Symbol; 2]) -> Option<Vec<[Scalar; 2]>> {
         let [a, b] = symbols.map(|symbol| &self.sites[symbol.site as usize]);
         let is_alike = match (&a.kind, &b.kind) {
-            (Kind::Op(p), Kind::Op(q)) | (Kind::Fold(p), Kind::Fold(q)) => p == q,
-            (Kind::Call(p), Kind::Call(q)) => Rc::ptr_eq(p, q),
-            kinds => matches!(kinds, (Kind::Dot, Kind::Dot)),
+            (SiteKind::Op(p), SiteKind::Op(q)) | (SiteKind::Fold(p), SiteKind::Fold(q)) => p == q,
+            (SiteKind::Call(p), SiteKind::Call(q)) => Rc::ptr_eq(p, q),
+            kinds => matches!(kinds, (SiteKind::Dot, SiteKind::Dot)),
         };
         let pair = |(a, b): (&Column, &Column)| {
             [
@@ -473,8 +481,8 @@ impl Arithmetic for Graph {
         self.can_be_fatal |= formula.can_be_fatal;
         self.row(
             key,
-            Shape::Call(Rc::as_ptr(formula)),
-            || Kind::Call(formula.clone()),
+            SiteShape::Call(Rc::as_ptr(formula)),
+            || SiteKind::Call(formula.clone()),
             operands,
         )
     }
@@ -488,11 +496,11 @@ impl Arithmetic for Graph {
         self.can_be_fatal |= operation
             .callback()
             .is_some_and(|callback| callback.can_be_fatal);
-        let (id, site) = self.site(key, Shape::Routine, || {
-            Site::new(Kind::Routine(Vec::new()), 1)
+        let (id, site) = self.site(key, SiteShape::Routine, || {
+            Site::new(SiteKind::Routine(Vec::new()), 1)
         });
         let is_same = |site: &Site, call: usize| {
-            let Kind::Routine(calls) = &site.kind else {
+            let SiteKind::Routine(calls) = &site.kind else {
                 return false;
             };
             let same = |(old, new): (&Range<usize>, &&[Scalar])| {
@@ -503,13 +511,13 @@ impl Arithmetic for Graph {
             calls[call].operation.is_same(operation)
                 && calls[call].inputs.iter().zip(inputs).all(same)
         };
-        let next = if let Kind::Routine(calls) = &site.kind {
+        let next = if let SiteKind::Routine(calls) = &site.kind {
             calls.len()
         } else {
             0
         };
         let found = site.find(inputs.iter().copied().flatten(), next, is_same);
-        let Kind::Routine(calls) = &mut site.kind else {
+        let SiteKind::Routine(calls) = &mut site.kind else {
             unreachable!("a site's shape fixes its kind")
         };
         if found.is_none() {
@@ -554,8 +562,8 @@ impl Arithmetic for Graph {
         let Value::Tensor(tensor) = table else {
             unreachable!("only containers are indexed")
         };
-        let (id, site) = self.site(key, Shape::Take(Arc::as_ptr(tensor)), || {
-            Site::new(Kind::Take, 2)
+        let (id, site) = self.site(key, SiteShape::Take(Arc::as_ptr(tensor)), || {
+            Site::new(SiteKind::Take, 2)
         });
         site.columns[1].push(offset);
         if site.rows > 0 {
@@ -577,16 +585,14 @@ impl Arithmetic for Graph {
         if fault.severity == Severity::Untraceable && is_new() {
             self.assumptions.push(fault.clone());
         }
-        self.row(key, Shape::Check, || Kind::Check, &[condition]);
+        self.row(key, SiteShape::Check, || SiteKind::Check, &[condition]);
     }
 
     fn target(&mut self, key: Key) -> Outcome<Scalar> {
         // The sum so far replaces its terms, so that they are added up only
         // once.
-        let (mut terms, mut weights) = (
-            vec![Scalar::ONE],
-            vec![std::mem::take(&mut self.constant).into()],
-        );
+        let mut terms = vec![Scalar::ONE];
+        let mut weights = vec![std::mem::take(&mut self.constant).into()];
         for (term, weight) in self.take_terms() {
             terms.push(term);
             weights.push(weight.into());

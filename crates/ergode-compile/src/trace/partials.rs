@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use super::{Graph, Kind, Site};
+use super::{Graph, Site, SiteKind};
 use crate::interpret::{Arithmetic, Key};
 use crate::scalar::{Adjoint, Adjoints, Exprs, Formula, Id, Node, Numbers, Op, Primitive};
 use crate::value::Scalar;
@@ -27,30 +27,33 @@ pub(super) struct Partial {
 impl Partials {
     /// `None` if some function in a row has no third derivative.
     pub fn of(site: &Site) -> Option<Partials> {
-        let (mut exprs, mut partials) = (Exprs::default(), Partials::default());
+        let mut exprs = Exprs::default();
+        let mut partials = Partials::default();
         let leaves = (0..)
             .zip(&site.columns)
             .map(|(index, column)| exprs.leaf(index, false, !column.is_data()));
         let leaves: Vec<Id> = leaves.collect();
         let value = match &site.kind {
-            Kind::Op(op) => exprs.apply(
+            SiteKind::Op(op) => exprs.apply(
                 *op,
                 [0, 1, 2].map(|i| leaves.get(i).copied().unwrap_or(Id::ZERO)),
             ),
-            Kind::Fold(op) => leaves[1..]
+            SiteKind::Fold(op) => leaves[1..]
                 .iter()
                 .fold(leaves[0], |a, &b| exprs.binary(*op, a, b)),
-            Kind::Call(formula) => formula.eval(&mut exprs, &leaves).0[0],
+            SiteKind::Call(formula) => formula.eval(&mut exprs, &leaves).0[0],
             _ => unreachable!("other sites are sums of products, or have no value"),
         };
         for (a, slope) in gradient(&mut exprs, value)? {
             partials.first.push((a, Partial::new(&exprs, slope)));
-            for (b, bend) in gradient(&mut exprs, slope)?
+            for (b, curvature) in gradient(&mut exprs, slope)?
                 .into_iter()
                 .filter(|&(b, _)| b >= a)
             {
-                is_differentiable(&exprs, bend).then_some(())?;
-                partials.second.push(([a, b], Partial::new(&exprs, bend)));
+                is_differentiable(&exprs, curvature).then_some(())?;
+                partials
+                    .second
+                    .push(([a, b], Partial::new(&exprs, curvature)));
             }
         }
         Some(partials)

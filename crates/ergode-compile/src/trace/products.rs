@@ -1,7 +1,7 @@
 //! Seeing the rows of long sums and of matrix products as dot products, and
 //! matrices as sums of data.
 
-use super::{Graph, Kind, Site};
+use super::{Graph, Site, SiteKind};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
 use crate::value::{Scalar, Symbol};
@@ -24,7 +24,7 @@ impl Site {
     /// The two sides of a row that is a dot product of stretches.
     pub(super) fn factors(&self, row: usize) -> Option<[Stretch; 2]> {
         match &self.kind {
-            Kind::Sums { ends } => {
+            SiteKind::Sums { ends } => {
                 let segment = Site::segment(ends, row);
                 Some([0, 1].map(|column| Stretch {
                     column,
@@ -33,15 +33,13 @@ impl Site {
                     len: segment.len(),
                 }))
             }
-            Kind::Routine(calls) => {
+            SiteKind::Routine(calls) => {
                 let call = Site::call_of(calls, row);
                 let Operation::Dense(Dense::Matmul { inner, cols, .. }) = call.operation else {
                     return None;
                 };
-                let (i, j) = (
-                    (row - call.rows.start) / cols,
-                    (row - call.rows.start) % cols,
-                );
+                let i = (row - call.rows.start) / cols;
+                let j = (row - call.rows.start) % cols;
                 let sides = [
                     (call.inputs[0].start + i * inner, 1),
                     (call.inputs[1].start + j, cols),
@@ -70,7 +68,8 @@ impl Graph {
             .iter()
             .any(|entry| entry.is_symbol())
             .then_some(())?;
-        let (mut parts, mut pending) = (Vec::<(Scalar, Vec<f64>)>::new(), Vec::new());
+        let mut parts = Vec::<(Scalar, Vec<f64>)>::new();
+        let mut pending = Vec::new();
         for (place, &entry) in entries.iter().enumerate() {
             pending.push((entry, 1.0));
             for step in 0.. {

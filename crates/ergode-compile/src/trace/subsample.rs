@@ -6,7 +6,7 @@
 
 use super::batch::Stratum;
 use super::template::{Search, Template};
-use super::{Column, Cycles, Graph, Kind, MAX_WIDTH, Site};
+use super::{Column, Cycles, Graph, MAX_WIDTH, Site, SiteKind};
 use crate::fault::{Outcome, Severity};
 use crate::value::Symbol;
 
@@ -15,9 +15,12 @@ impl Graph {
     /// from about `size` rows.
     pub fn subsample(&mut self, size: usize) -> Outcome<Vec<Stratum>> {
         self.spread_terms();
-        let (dimension, traced, cycles) =
-            (self.sites[0].rows, self.sites.len(), Cycles::find(self));
-        let (mut templates, mut lone, mut tangled) = (Vec::new(), Vec::new(), None);
+        let dimension = self.sites[0].rows;
+        let traced = self.sites.len();
+        let cycles = Cycles::find(self);
+        let mut templates = Vec::new();
+        let mut lone = Vec::new();
+        let mut tangled = None;
         for (id, site) in self.sites.iter().enumerate().skip(1) {
             let terms = (0..)
                 .zip(&site.weights)
@@ -70,7 +73,7 @@ impl Graph {
             return Err(Severity::Untraceable.fault(message));
         }
         templates.extend(lone);
-        self.excuse_checks(&cycles, &templates);
+        self.skip_checks_of_rows(&cycles, &templates);
         let share = |rows: usize| {
             ((size as f64 * rows as f64 / total as f64).round() as usize).clamp(1, rows)
         };
@@ -85,7 +88,7 @@ impl Graph {
 
     /// Keeps only the checks that don't read the rows. A batch runs those of
     /// its own densities.
-    fn excuse_checks(&mut self, cycles: &Cycles, templates: &[Template]) {
+    fn skip_checks_of_rows(&mut self, cycles: &Cycles, templates: &[Template]) {
         let mut is_heavy: Vec<_> = self
             .sites
             .iter()
@@ -101,7 +104,7 @@ impl Graph {
             }) {
                 for &id in group {
                     is_heavy[id] = true;
-                    self.sites[id].excused = vec![true; self.sites[id].rows];
+                    self.sites[id].skips_checks = vec![true; self.sites[id].rows];
                 }
             }
         }
@@ -130,7 +133,7 @@ impl Graph {
                         _ if cycles.cycle[id].is_some() => {
                             "a recurrence here runs through all the rows"
                         }
-                        Kind::Routine(_) | Kind::Take => {
+                        SiteKind::Routine(_) | SiteKind::Take => {
                             "a solver or a matrix operation here takes all the rows at once"
                         }
                         _ => "a value here is computed from all the rows together",
@@ -149,7 +152,7 @@ impl Graph {
 impl Site {
     /// How many values it computes, or adds up.
     fn size(&self) -> usize {
-        if matches!(self.kind, Kind::Sums { .. }) {
+        if matches!(self.kind, SiteKind::Sums { .. }) {
             self.columns[0].len()
         } else {
             self.rows

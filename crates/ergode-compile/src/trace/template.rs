@@ -12,7 +12,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::products::Stretch;
-use super::{Column, Cycles, Graph, Kind};
+use super::{Column, Cycles, Graph, SiteKind};
 use crate::value::Scalar;
 
 /// The most templates for one term, and the most operations in one.
@@ -22,26 +22,26 @@ const MAX_NODES: usize = 20_000;
 const SHORT_TABLE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum TemplateOperand {
     /// The same in every row.
     Shared(Scalar),
     Node(usize),
 }
 
 /// Each comes after its operands.
-pub(super) enum Node {
+pub(super) enum TemplateNode {
     Field(Rc<Column>),
     Take {
         table: Column,
-        offsets: Part,
+        offsets: TemplateOperand,
     },
     /// The operation of a site.
     Row {
         site: usize,
-        operands: Vec<Part>,
+        operands: Vec<TemplateOperand>,
     },
     /// If only one side is shared, it is the first.
-    Dot([Vec<Part>; 2]),
+    Dot([Vec<TemplateOperand>; 2]),
 }
 
 #[derive(Default)]
@@ -49,12 +49,12 @@ pub(super) struct Template {
     /// The rows of the term that it stands for.
     pub rows: Column,
     /// The last is the weighted term.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<TemplateNode>,
     /// Whether a field holds data, and not only an offset, or it reads a site
     /// that is as long as data are.
     pub has_data: bool,
-    by_column: FxHashMap<Rc<Column>, Part>,
-    by_side: FxHashMap<(usize, Vec<Stretch>), Vec<Part>>,
+    by_column: FxHashMap<Rc<Column>, TemplateOperand>,
+    by_side: FxHashMap<(usize, Vec<Stretch>), Vec<TemplateOperand>>,
 }
 
 enum Stop {
@@ -77,22 +77,24 @@ pub(super) struct Search<'a> {
     template: Template,
 }
 
-impl Node {
-    pub fn operands(&self) -> impl Iterator<Item = Part> {
-        let lists: [&[Part]; 2] = match self {
-            Node::Field(_) => [&[], &[]],
-            Node::Take { offsets, .. } => [std::slice::from_ref(offsets), &[]],
-            Node::Row { operands, .. } => [operands, &[]],
-            Node::Dot([left, right]) => [left, right],
+impl TemplateNode {
+    pub fn operands(&self) -> impl Iterator<Item = TemplateOperand> {
+        let lists: [&[TemplateOperand]; 2] = match self {
+            TemplateNode::Field(_) => [&[], &[]],
+            TemplateNode::Take { offsets, .. } => [std::slice::from_ref(offsets), &[]],
+            TemplateNode::Row { operands, .. } => [operands, &[]],
+            TemplateNode::Dot([left, right]) => [left, right],
         };
         lists.into_iter().flatten().copied()
     }
 }
 
 impl Template {
-    pub fn field(&self, part: Part) -> Option<&Column> {
-        let Part::Node(node) = part else { return None };
-        if let Node::Field(column) = &self.nodes[node] {
+    pub fn field(&self, part: TemplateOperand) -> Option<&Column> {
+        let TemplateOperand::Node(node) = part else {
+            return None;
+        };
+        if let TemplateNode::Field(column) = &self.nodes[node] {
             Some(column)
         } else {
             None
@@ -125,7 +127,8 @@ impl<'a> Search<'a> {
             .flat_map(|site| &site.columns)
             .map(Column::len)
             .sum();
-        let (budget, template) = (32 * size + 100_000, Template::default());
+        let budget = 32 * size + 100_000;
+        let template = Template::default();
         let mut search = Search {
             graph,
             cycles,
@@ -135,7 +138,8 @@ impl<'a> Search<'a> {
             depth: 0,
             template,
         };
-        let (mut pending, mut found) = (vec![rows], Vec::new());
+        let mut pending = vec![rows];
+        let mut found = Vec::new();
         while let Some(rows) = pending.pop() {
             let factors = search
                 .part(rows.rows().map(|row| weights[row].into()).collect())
@@ -143,7 +147,7 @@ impl<'a> Search<'a> {
                     let term = search
                         .expand(id, &rows)
                         .and_then(|node| search.push(node))?;
-                    search.push(Node::Dot([vec![weight], vec![term]]))
+                    search.push(TemplateNode::Dot([vec![weight], vec![term]]))
                 });
             let template = std::mem::take(&mut search.template);
             match factors {
@@ -165,32 +169,33 @@ impl<'a> Search<'a> {
         Some(found)
     }
 
-    fn push(&mut self, node: Node) -> Result<Part, Stop> {
+    fn push(&mut self, node: TemplateNode) -> Result<TemplateOperand, Stop> {
         self.template.nodes.push(node);
         if self.template.nodes.len() > MAX_NODES {
             return Err(Stop::TooLarge);
         }
-        Ok(Part::Node(self.template.nodes.len() - 1))
+        Ok(TemplateOperand::Node(self.template.nodes.len() - 1))
     }
 
     /// Whether a step computes all of a site, and not just the rows that its
     /// batch needs.
     fn is_shared(&self, id: usize) -> bool {
-        let (site, dimension) = (&self.graph.sites[id], self.graph.sites[0].rows);
+        let site = &self.graph.sites[id];
+        let dimension = self.graph.sites[0].rows;
         let is_short = site.rows <= dimension.max(SHORT_TABLE) || self.cycles.cycle[id].is_some();
         !(site.is_rowwise() || site.rows > 0 && site.factors(0).is_some())
             || site.rows <= self.whole
             || (is_short && 4 * site.rows <= self.rows)
     }
 
-    fn part(&mut self, column: Column) -> Result<Part, Stop> {
+    fn part(&mut self, column: Column) -> Result<TemplateOperand, Stop> {
         let is_small = |id: usize| self.graph.sites[id].rows <= 2 * self.graph.sites[0].rows;
         if let Column::Uniform { scalar, .. } = column
             && column
                 .site()
                 .is_none_or(|id| is_small(id) || self.is_shared(id))
         {
-            return Ok(Part::Shared(scalar));
+            return Ok(TemplateOperand::Shared(scalar));
         }
         self.budget = self
             .budget
@@ -209,7 +214,7 @@ impl<'a> Search<'a> {
             Some(id) => self.expand(id, &column),
             None if column.is_data() => {
                 self.template.has_data = true;
-                Ok(Node::Field(column.clone()))
+                Ok(TemplateNode::Field(column.clone()))
             }
             None => self.mixed(&column),
         };
@@ -219,15 +224,19 @@ impl<'a> Search<'a> {
         Ok(part)
     }
 
-    fn take(&mut self, table: Column, offsets: impl Iterator<Item = usize>) -> Result<Node, Stop> {
+    fn take(
+        &mut self,
+        table: Column,
+        offsets: impl Iterator<Item = usize>,
+    ) -> Result<TemplateNode, Stop> {
         let has_data = self.template.has_data;
         let offsets = self.part(offsets.map(|offset| (offset as f64).into()).collect())?;
         self.template.has_data = has_data;
-        Ok(Node::Take { table, offsets })
+        Ok(TemplateNode::Take { table, offsets })
     }
 
     /// A column of several sites, or of numbers and symbols.
-    fn mixed(&mut self, column: &Column) -> Result<Node, Stop> {
+    fn mixed(&mut self, column: &Column) -> Result<TemplateNode, Stop> {
         const SHARED: usize = 0;
         const DATA: usize = usize::MAX;
         let numbers: FxHashSet<Scalar> =
@@ -247,14 +256,14 @@ impl<'a> Search<'a> {
         self.take(table.iter().copied().collect(), offsets)
     }
 
-    fn expand(&mut self, id: usize, rows: &Column) -> Result<Node, Stop> {
+    fn expand(&mut self, id: usize, rows: &Column) -> Result<TemplateNode, Stop> {
         let site = &self.graph.sites[id];
         self.template.has_data |= site.rows > 2 * self.graph.sites[0].rows;
         let mut sides = if site.is_rowwise() {
             let operands = site.columns.iter().map(|column| self.part(column.at(rows)));
             let mut operands = operands.collect::<Result<Vec<_>, _>>()?;
-            if !matches!(site.kind, Kind::Dot) {
-                return Ok(Node::Row { site: id, operands });
+            if !matches!(site.kind, SiteKind::Dot) {
+                return Ok(TemplateNode::Row { site: id, operands });
             }
             [operands.split_off(operands.len() / 2), operands]
         } else {
@@ -266,18 +275,23 @@ impl<'a> Search<'a> {
                 |side: usize| self.side(id, factors.iter().map(|sides| sides[side]).collect());
             [side(0)?, side(1)?]
         };
-        sides.sort_by_key(|side| side.iter().any(|part| matches!(part, Part::Node(_))));
-        Ok(Node::Dot(sides))
+        sides.sort_by_key(|side| {
+            side.iter()
+                .any(|part| matches!(part, TemplateOperand::Node(_)))
+        });
+        Ok(TemplateNode::Dot(sides))
     }
 
     /// One side of a long dot product. The units of a layer have one side in
     /// common, which is read once.
-    fn side(&mut self, id: usize, stretches: Vec<Stretch>) -> Result<Vec<Part>, Stop> {
-        let (site, key) = (&self.graph.sites[id], (id, stretches));
+    fn side(&mut self, id: usize, stretches: Vec<Stretch>) -> Result<Vec<TemplateOperand>, Stop> {
+        let site = &self.graph.sites[id];
+        let key = (id, stretches);
         if let Some(parts) = self.template.by_side.get(&key) {
             return Ok(parts.clone());
         }
-        let (first, len) = (key.1[0], key.1.len());
+        let first = key.1[0];
+        let len = key.1.len();
         let is_uniform = key.1.iter().all(|&stretch| stretch == first);
         let column = |index| match is_uniform {
             true => Column::Uniform {

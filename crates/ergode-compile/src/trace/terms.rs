@@ -4,7 +4,7 @@
 //! one loop. How the user added things up, with `sum`, `lp += ...` or a
 //! vectorised density, should make no difference.
 
-use super::{Cycles, Graph, Kind, Site};
+use super::{Cycles, Graph, Site, SiteKind};
 use crate::scalar::Op;
 use crate::value::{Scalar, Symbol};
 
@@ -16,7 +16,8 @@ impl Site {
     /// or returns false.
     #[inline]
     pub(super) fn linear_parts(&self, row: usize, parts: &mut Vec<(Scalar, f64)>) -> bool {
-        let (columns, start) = (&self.columns, parts.len());
+        let columns = &self.columns;
+        let start = parts.len();
         let operand = |index: usize| columns[index].get(row);
         let mut product = |a: Scalar, b: Scalar| {
             let part = b
@@ -27,21 +28,22 @@ impl Site {
                 .map(|part| parts.push(part))
                 .is_some()
         };
-        let (plus, minus) = (Scalar::ONE, Scalar::from(-1.0));
+        let plus = Scalar::ONE;
+        let minus = Scalar::from(-1.0);
         let linear = match &self.kind {
-            Kind::Op(Op::Add) | Kind::Fold(Op::Add) => {
+            SiteKind::Op(Op::Add) | SiteKind::Fold(Op::Add) => {
                 (0..columns.len()).all(|index| product(operand(index), plus))
             }
-            Kind::Op(Op::Subtract) => product(operand(0), plus) && product(operand(1), minus),
-            Kind::Op(Op::NEGATE) => product(operand(0), minus),
-            Kind::Op(Op::Multiply) | Kind::Dot => {
+            SiteKind::Op(Op::Subtract) => product(operand(0), plus) && product(operand(1), minus),
+            SiteKind::Op(Op::NEGATE) => product(operand(0), minus),
+            SiteKind::Op(Op::Multiply) | SiteKind::Dot => {
                 let half = columns.len() / 2;
                 (0..half).all(|index| product(operand(index), operand(half + index)))
             }
-            Kind::Op(Op::Divide) => operand(1)
+            SiteKind::Op(Op::Divide) => operand(1)
                 .number()
                 .is_some_and(|by| product(operand(0), by.recip().into())),
-            Kind::Sums { ends } => {
+            SiteKind::Sums { ends } => {
                 Site::segment(ends, row).all(|at| product(columns[0].get(at), columns[1].get(at)))
             }
             _ => false,
@@ -53,15 +55,15 @@ impl Site {
     }
 
     fn is_sum(&self) -> bool {
-        matches!(self.kind, Kind::Fold(Op::Add) | Kind::Sums { .. })
+        matches!(self.kind, SiteKind::Fold(Op::Add) | SiteKind::Sums { .. })
     }
 
     fn may_be_linear(&self) -> bool {
         self.is_sum()
             || matches!(
                 self.kind,
-                Kind::Op(Op::Add | Op::Subtract | Op::NEGATE | Op::Multiply | Op::Divide)
-                    | Kind::Dot
+                SiteKind::Op(Op::Add | Op::Subtract | Op::NEGATE | Op::Multiply | Op::Divide)
+                    | SiteKind::Dot
             )
     }
 }

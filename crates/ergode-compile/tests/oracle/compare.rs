@@ -72,7 +72,8 @@ impl Reading {
 pub fn disagreement(model: &Model, radius: f64) -> (f64, usize) {
     let mut rng = SmallRng::seed_from_u64(1);
     let mut evaluators = [model.interpreter(), model.evaluator()];
-    let (mut worst, mut accepted) = (0.0, 0);
+    let mut worst = 0.0;
+    let mut accepted = 0;
     let points = [(); 3].map(|()| scatter(model, radius, &mut rng));
     // The second visit to a point runs any code that the first had compiled.
     for key in [0, 0, 1, 1, 2] {

@@ -1,7 +1,7 @@
 //! Every conditional against the whole log density: moving one member must
 //! change both by the same amount.
 
-use ergode_compile::{Block, Conditionals, Domain, Evaluator, Member, Statistic};
+use ergode_compile::{ConditionalBlock, Conditionals, Domain, Evaluator, Member, Statistic};
 use ergode_jit::Isa;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
@@ -32,8 +32,9 @@ impl Oracle {
 
     /// The largest error for some members of a block. All move at once, as they
     /// must not notice each other.
-    fn error(&mut self, block: &Block, state: &[f64], rng: &mut SmallRng) -> f64 {
-        let (mut moved, count) = (state.to_vec(), block.members.len());
+    fn error(&mut self, block: &ConditionalBlock, state: &[f64], rng: &mut SmallRng) -> f64 {
+        let mut moved = state.to_vec();
+        let count = block.members.len();
         let width = if let Domain::Simplex(len) = block.domain {
             len
         } else {
@@ -56,7 +57,9 @@ impl Oracle {
         let coefficients = self.outputs(block.coefficients, &moved, 0);
         let [before, after] =
             [state, &moved].map(|state| self.outputs(block.remainder, state, count));
-        let (base, mut rest, mut worst) = (self.log_density(state), &coefficients[..], 0.0);
+        let base = self.log_density(state);
+        let mut rest = &coefficients[..];
+        let mut worst = 0.0;
         for (
             number,
             &Member {
@@ -118,10 +121,8 @@ impl Oracle {
 
 /// The largest error, and how many members were compared.
 fn disagreement(source: &str, json: &str) -> (f64, usize) {
-    let (model, rng) = (
-        compile_with(source, json, Isa::best()),
-        &mut SmallRng::seed_from_u64(1),
-    );
+    let model = compile_with(source, json, Isa::best());
+    let rng = &mut SmallRng::seed_from_u64(1);
     let Ok(conditionals) = model.conditionals() else {
         return (0.0, 0);
     };
@@ -142,10 +143,8 @@ fn disagreement(source: &str, json: &str) -> (f64, usize) {
     else {
         return (0.0, 0);
     };
-    let (state, blocks) = (
-        oracle.conditionals.state(&point).to_vec(),
-        oracle.conditionals.blocks().to_vec(),
-    );
+    let state = oracle.conditionals.state(&point).to_vec();
+    let blocks = oracle.conditionals.blocks().to_vec();
     let back = oracle.conditionals.point(&state);
     assert!(
         point.iter().zip(back).all(|(x, y)| (x - y).abs() < 1e-9),
@@ -162,7 +161,8 @@ fn disagreement(source: &str, json: &str) -> (f64, usize) {
 
 #[test]
 fn generated_programs_have_the_right_conditionals() {
-    let (mut checked, seeds) = (0, seeds().step_by(9));
+    let mut checked = 0;
+    let seeds = seeds().step_by(9);
     for seed in seeds.clone() {
         // Recursion would leave most programs with no conditionals.
         let Case { source, json } = Case::tame(seed);
@@ -277,7 +277,7 @@ fn written_programs_have_the_right_conditionals_in_few_passes() {
         let conditionals = model
             .conditionals()
             .unwrap_or_else(|error| panic!("{error}"));
-        let describe = |same: &[Block]| {
+        let describe = |same: &[ConditionalBlock]| {
             let mark = if same.iter().any(|block| block.remainder.is_some()) {
                 "?"
             } else {

@@ -10,18 +10,18 @@ use crate::{compile, compile_with, seeds};
 /// point is rejected.
 fn error(model: &Model) -> Option<f64> {
     const STEP: f64 = 1e-6;
-    let (d, mut evaluator, mut curvature) = (
-        model.dimension(),
-        model.evaluator(),
-        model.curvature().ok()?,
-    );
+    let d = model.dimension();
+    let mut evaluator = model.evaluator();
+    let mut curvature = model.curvature().ok()?;
     let point: Vec<f64> = (0..d)
         .map(|i| 0.8 * (40.0 * (i as f64 + 0.7).sin()).cos())
         .collect();
     let weights: Vec<f64> = (0..d * d)
         .map(|at| (((at / d + 1) * (at % d + 1)) as f64).sin())
         .collect();
-    let (mut hessian, mut contraction, mut worst) = (vec![0.0; d * d], vec![0.0; d], 0.0);
+    let mut hessian = vec![0.0; d * d];
+    let mut contraction = vec![0.0; d];
+    let mut worst = 0.0;
     evaluator
         .log_density_gradient(&point, &mut contraction)
         .ok()
@@ -30,8 +30,9 @@ fn error(model: &Model) -> Option<f64> {
     curvature.contract(&point, &weights, &mut contraction);
     for axis in 0..d {
         let [ahead, behind] = [STEP, -STEP].map(|step| {
-            let (mut moved, mut values, mut hessian) =
-                (point.clone(), vec![0.0; d], hessian.clone());
+            let mut moved = point.clone();
+            let mut values = vec![0.0; d];
+            let mut hessian = hessian.clone();
             moved[axis] += step;
             evaluator.log_density_gradient(&moved, &mut values).unwrap();
             curvature.hessian(&moved, &mut hessian);

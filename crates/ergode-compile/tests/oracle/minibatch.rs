@@ -68,7 +68,9 @@ fn batches_average_to_the_whole() {
                 "{body}"
             );
             let mut estimate = |slid: usize, by: usize| {
-                let (mut rows, mut first, mut values) = (Vec::new(), 0, point.clone());
+                let mut rows = Vec::new();
+                let mut first = 0;
+                let mut values = point.clone();
                 for (index, &(len, count)) in strata.iter().enumerate() {
                     rows.extend(
                         (0..count)

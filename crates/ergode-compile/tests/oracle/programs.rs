@@ -72,7 +72,8 @@ pub fn assert_differentiates(source: &str, point: impl Fn(f64) -> f64) {
     let point: Vec<f64> = (0..model.dimension())
         .map(|index| point(index as f64))
         .collect();
-    let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
+    let mut evaluator = model.evaluator();
+    let mut gradient = point.clone();
     evaluator
         .log_density_gradient(&point, &mut gradient)
         .unwrap();

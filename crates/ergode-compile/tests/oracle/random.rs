@@ -41,7 +41,8 @@ struct Tally {
 /// wrong ones are saved.
 #[test]
 fn generated_programs_agree_with_the_interpreter_and_finite_differences() {
-    let (mut tally, mut wrong) = (Tally::default(), Vec::new());
+    let mut tally = Tally::default();
+    let mut wrong = Vec::new();
     let kept = std::env::var_os("ERGODE_KEEP").map(PathBuf::from);
     for seed in seeds() {
         let case = Case::any(seed);
@@ -96,7 +97,8 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
         .map(compile)
         .collect::<Result<Vec<_>, ergode_compile::Error>>()
         .map_err(|it| it.to_string())?;
-    let (model, rng) = (&models[0].1, &mut SmallRng::seed_from_u64(seed));
+    let model = &models[0].1;
+    let rng = &mut SmallRng::seed_from_u64(seed);
 
     let points = [1.0, 2.0].map(|radius| scatter(model, radius, rng));
     let interpret = |point: &[f64]| Reading::new(model, &mut model.interpreter(), point, seed);
@@ -116,7 +118,9 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
     // The value and the draws are functions of their own, which the back ends
     // take in turns.
     let turn = (seed / 3) as usize % models.len();
-    let (mut is_ill_conditioned, mut is_one_sided, mut is_unequal) = (false, false, false);
+    let mut is_ill_conditioned = false;
+    let mut is_one_sided = false;
+    let mut is_unequal = false;
     for (index, (isa, model)) in models.iter().enumerate() {
         let mut evaluator = model.evaluator();
         let mut read = |point: &[f64]| match index == turn {
@@ -136,7 +140,8 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
                 .collect();
             let gap = expected[at].gap(&found);
             if gap > 10.0 * expected[at].gap(&interpret(&nudged)) {
-                let (found, expected) = (found.log_density, expected[at].log_density);
+                let found = found.log_density;
+                let expected = expected[at].log_density;
                 return Err(format!(
                     "off by {gap:e} on {isa} at point {at}, with {found} for {expected}"
                 ));

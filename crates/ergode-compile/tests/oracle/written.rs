@@ -160,7 +160,8 @@ fn control_flow_on_parameters_soon_runs_as_machine_code() {
             "functions {{ real fibonacci(real x) {{ return x < 1 ? x : fibonacci(x - 1) + fibonacci(x - 2); }} }}
              parameters {{ real x; }} model {{ {body} }}"
         );
-        let (model, mut rng) = (compile(&source, Isa::best()), SmallRng::seed_from_u64(1));
+        let model = compile(&source, Isa::best());
+        let mut rng = SmallRng::seed_from_u64(1);
         let mut evaluators = [model.interpreter(), model.evaluator()];
         for _ in 0..500 {
             let point = [rng.random_range(-2.0..2.0)];
@@ -252,7 +253,8 @@ fn threads_that_share_a_loop_change_no_digit() {
     );
     let point: Vec<f64> = (0..31).map(|index| f64::from(index).sin()).collect();
     for threads in [2, 3, 100] {
-        let (mut evaluator, mut gradient) = (model.evaluator(), point.clone());
+        let mut evaluator = model.evaluator();
+        let mut gradient = point.clone();
         evaluator.use_threads(threads);
         for _ in 0..3 {
             let log_density = evaluator

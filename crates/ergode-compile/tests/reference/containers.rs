@@ -111,7 +111,9 @@ fn a_solver_that_would_never_end_is_not_run_on_an_untaken_side() {
 
 #[test]
 fn empty_containers() {
-    let (vector, matrix, reals) = ("rep_vector(x, 0)", "rep_matrix(x, 0, 0)", "rep_array(x, 0)");
+    let vector = "rep_vector(x, 0)";
+    let matrix = "rep_matrix(x, 0, 0)";
+    let reals = "rep_array(x, 0)";
     for empty in [
         format!("sort_desc({vector})"),
         format!("sort_indices_asc({vector})"),
@@ -246,7 +248,8 @@ fn hidden_paths_are_drawn_by_their_weights() {
             }}"
         );
         let widest_gap = |(_, mut evaluator): (String, Evaluator)| {
-            let (mut shares, mut path) = ([0.0; 4], [0.0; 2]);
+            let mut shares = [0.0; 4];
+            let mut path = [0.0; 2];
             for key in 0..DRAWS {
                 evaluator.write_draw(&[], key, &mut path).unwrap();
                 shares[(2.0 * path[0] + path[1] - 3.0) as usize] += 1.0 / DRAWS as f64;

@@ -40,7 +40,8 @@ fn hold(cases: impl IntoIterator<Item = (String, f64, f64)>) {
 fn cdfs_and_special_functions_match_mpmath() {
     let mut report = String::new();
     for case in CDFS_AND_SPECIAL.lines().map(Record::parse) {
-        let (source, points) = (case.text("program"), case.records("points"));
+        let source = case.text("program");
+        let points = case.records("points");
         let points: Vec<Expected> = points.map(|point| point.expected()).collect();
         // Some of its forms are double integrals, with a fixed number of nodes.
         let tolerance = Tolerance::Relative(if source.contains("wiener") {

@@ -21,7 +21,8 @@ fn assert_at(expression: &str, x: f64, value: f64, derivative: f64) {
 #[test]
 fn bernoulli_logit_keeps_the_sign_of_its_gradient_beyond_20() {
     let odds = f64::exp(-25.0);
-    let (value, slope) = (-odds.ln_1p(), odds / (1.0 + odds));
+    let value = -odds.ln_1p();
+    let slope = odds / (1.0 + odds);
     assert_at("bernoulli_logit_lpmf(1 | x)", 25.0, value, slope);
     assert_at("bernoulli_logit_lpmf(0 | x)", -25.0, value, -slope);
     assert_at(

@@ -81,7 +81,8 @@ fn dropped_terms_are_the_same_on_both_sides_of_a_huge_shape() {
     ];
     for statement in statements.iter().flat_map(|line| line.split(';')) {
         let source = program(&format!("{statement};"));
-        let (mut evaluator, mut slope) = (compile(&source, "{}", Isa::best()).evaluator(), [0.0]);
+        let mut evaluator = compile(&source, "{}", Isa::best()).evaluator();
+        let mut slope = [0.0];
         let before = evaluator
             .log_density_gradient(&[1e5 - 1e-7], &mut slope)
             .unwrap();
@@ -97,7 +98,8 @@ fn dropped_terms_are_the_same_on_both_sides_of_a_huge_shape() {
 
 #[test]
 fn a_vast_shape_keeps_the_constants_that_would_swamp_it() {
-    let (x, shape) = (1.0 + 2f64.powi(-30), 2f64.powi(60));
+    let x = 1.0 + 2f64.powi(-30);
+    let shape = 2f64.powi(60);
     let value = 0.5 * (shape / TAU).ln() - 0.5;
     assert_gives(
         &program("x ~ gamma(2 ^ 60, 2 ^ 60);"),
@@ -131,7 +133,8 @@ fn special_functions_keep_their_digits() {
 /// still that of `z`.
 #[test]
 fn an_offset_comes_off_exactly() {
-    let (point, squares) = ([3.0, -60.0, 0.5, -1.5], 2.5);
+    let point = [3.0, -60.0, 0.5, -1.5];
+    let squares = 2.5;
     let normal = (-0.5 * squares, [0.0, 0.0, -0.5, 1.5]);
     let cauchy = (-f64::ln(1.25 * 3.25), [0.0, 0.0, -0.8, 3.0 / 3.25]);
     for (declaration, model, (value, gradient)) in [

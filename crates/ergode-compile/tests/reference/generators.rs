@@ -14,7 +14,8 @@ const ALLOWED_GAP: f64 = 4.5;
 /// cut and its probability.
 fn gaps(expression: &str, case: &Record<'_>) -> Vec<(String, f64)> {
     let source = format!("generated quantities {{ real drawn = {expression}; }}");
-    let (cuts, probabilities) = (case.numbers("cuts"), case.numbers("probabilities"));
+    let cuts = case.numbers("cuts");
+    let probabilities = case.numbers("probabilities");
     let mut gaps = Vec::new();
     for (name, mut evaluator) in evaluators(&source, "{}") {
         let draw = |key| {

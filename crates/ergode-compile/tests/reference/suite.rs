@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use ergode_compile::{Data, Model, Origin};
+use ergode_compile::{Data, DeclaredAs, Model};
 use ergode_jit::Isa;
 
 use crate::back_ends::{Expected, Tolerance, compile, mismatches};
@@ -83,7 +83,8 @@ fn initial_values_lead_back_to_themselves() {
     } in cases()
     {
         let model = compile(&source, &data, Isa::best());
-        let (given, mut values) = (parameters(&model, &points[0].point), Data::default());
+        let given = parameters(&model, &points[0].point);
+        let mut values = Data::default();
         for (variable, value) in model.variables().iter().zip(&given) {
             values.insert(
                 &variable.name,
@@ -114,12 +115,12 @@ fn parameters(model: &Model, point: &[f64]) -> Vec<Vec<f64>> {
         model
             .variables()
             .iter()
-            .map(|variable| (variable.origin, variable.dims.iter().product()))
+            .map(|variable| (variable.declared_as, variable.dims.iter().product()))
     };
     let mut row = vec![0.0; sizes().map(|(_, size): (_, usize)| size).sum()];
     let rejection = model.evaluator().write_draw(point, 0, &mut row).unwrap();
     assert!(rejection.is_none(), "{rejection:?}");
-    let parameters = sizes().filter(|&(origin, _)| origin == Origin::Parameter);
+    let parameters = sizes().filter(|&(declared_as, _)| declared_as == DeclaredAs::Parameter);
     parameters
         .map(|(_, size)| row.drain(..size).collect())
         .collect()

@@ -8,7 +8,7 @@ use region::{Allocation, Protection};
 
 use super::Code;
 use crate::Isa;
-use crate::ir::{Address, Binary, Block, Function, Inst, Order, Program, Unary, Value};
+use crate::ir::{Address, Binary, CodeBlock, Function, Inst, Order, Program, Unary, Value};
 
 /// A copy of some items between two inaccessible pages, which starts at the
 /// first or ends at the second.
@@ -19,7 +19,8 @@ struct Fenced<T> {
 
 impl<T: Copy> Fenced<T> {
     fn new(items: &[T], is_at_end: bool, protection: Protection) -> Fenced<T> {
-        let (page, bytes) = (region::page::size(), size_of_val(items));
+        let page = region::page::size();
+        let bytes = size_of_val(items);
         let room = bytes.max(1).next_multiple_of(page);
         let mut pages = region::alloc(room + 2 * page, Protection::NONE).unwrap();
         // SAFETY: The pages are fresh, and those between the first and the last
@@ -83,8 +84,11 @@ fn run_fenced(program: &Program, isa: Isa) {
 /// Every way to use an address, on its own and as an operand that an
 /// instruction may read from memory.
 fn bodies(address: Address, is_wide: bool) -> Vec<Vec<Inst>> {
-    let ([first, second, third], stream) = ([0, 1, 2].map(Value), Address::Stream(0));
-    let (load, two, data) = (Inst::Load(address), Inst::Constant(2.0), Inst::Data(0));
+    let [first, second, third] = [0, 1, 2].map(Value);
+    let stream = Address::Stream(0);
+    let load = Inst::Load(address);
+    let two = Inst::Constant(2.0);
+    let data = Inst::Data(0);
     let mut bodies = vec![
         vec![data, Inst::Add(address, first)],
         vec![
@@ -163,7 +167,7 @@ fn no_access_crosses_either_end_of_a_memory() {
             ] {
                 for body in bodies(address, wide) {
                     let functions = vec![Function {
-                        blocks: vec![Block {
+                        blocks: vec![CodeBlock {
                             wide,
                             trips,
                             order,
@@ -193,7 +197,7 @@ fn no_access_crosses_either_end_of_a_memory() {
 fn executable_memory_is_never_writable() {
     let is_both = |it: &region::Region| it.is_executable() && it.is_writable();
     let compile = |isa| {
-        let blocks = vec![Block::new(
+        let blocks = vec![CodeBlock::new(
             false,
             1,
             vec![

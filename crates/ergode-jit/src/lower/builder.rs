@@ -122,7 +122,8 @@ impl Builder {
     }
 
     pub fn arithmetic(&mut self, op: Binary, x: impl Operand, y: impl Operand) -> Id {
-        let (x, y) = (x.id(self), y.id(self));
+        let x = x.id(self);
+        let y = y.id(self);
         if op == Binary::Add && self.kernel[x].action == Action::Constant(SIGN) {
             return y;
         }
@@ -285,7 +286,8 @@ impl Builder {
     }
 
     pub fn select(&mut self, mask: Id, x: impl Operand, y: impl Operand) -> Id {
-        let (x, y) = (x.id(self), y.id(self));
+        let x = x.id(self);
+        let y = y.id(self);
         let is_zero = |id: Id| self.kernel[id].action == Action::Constant(0);
         let Op {
             action,

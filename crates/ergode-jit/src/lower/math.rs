@@ -54,7 +54,8 @@ impl Builder {
         }
         let squarings = (coefficients.len() - 1).ilog2();
         let (low, high) = coefficients.split_at(1 << squarings);
-        let (low, high) = (self.polynomial(x, low), self.polynomial(x, high));
+        let low = self.polynomial(x, low);
+        let high = self.polynomial(x, high);
         let power = (0..squarings).fold(x, |power, _| self.multiply(power, power));
         self.multiply_add(high, power, low)
     }
@@ -312,7 +313,8 @@ impl Builder {
         let square = self.multiply(quotient, quotient);
         let series = self.polynomial(square, &fit::LGAMMA_TAIL);
         let tail = self.multiply_add(series, quotient, fit::STIRLING);
-        let (factor, log_1) = (self.subtract(x, 0.5), self.subtract(log, 1.0));
+        let factor = self.subtract(x, 0.5);
+        let log_1 = self.subtract(log, 1.0);
         let far = self.multiply_add(factor, log_1, tail);
         let result = self.select(small, near, far);
         self.reflect(x, result, slow_lgamma)
@@ -350,7 +352,8 @@ impl Builder {
         let p = self.multiply(p, roots);
         let q = self.polynomial(y, &ratio.denominator);
         let q = pole.map_or(q, |pole| self.multiply(q, pole));
-        let (numerator, denominator) = (self.select(small, p, 1.0), self.select(small, q, x));
+        let numerator = self.select(small, p, 1.0);
+        let denominator = self.select(small, q, x);
         (small, self.divide(numerator, denominator))
     }
 

@@ -9,7 +9,7 @@ mod totals;
 use rustc_hash::FxHashMap;
 
 use crate::Isa;
-use crate::ir::{Address, Block, Function, Inst, Program, Value};
+use crate::ir::{Address, CodeBlock, Function, Inst, Program, Value};
 use crate::kernel::{Action, Id, Kernel, Section};
 use builder::Builder;
 use recurrence::Source;
@@ -28,8 +28,8 @@ pub fn lower(program: &Program, function: &Function, isa: Isa) -> impl Iterator<
         .map(move |block| lower_block(program, block, isa))
 }
 
-fn lower_block(program: &Program, block: &Block, isa: Isa) -> Kernel {
-    let Block {
+fn lower_block(program: &Program, block: &CodeBlock, isa: Isa) -> Kernel {
+    let CodeBlock {
         trips,
         order,
         step,

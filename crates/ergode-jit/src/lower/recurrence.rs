@@ -6,7 +6,7 @@
 //! of a recurrence. Every address is known, so the question is settled by
 //! playing the loop through and noting who last wrote each slot.
 
-use crate::ir::{Address, Block, Inst, Order, Program};
+use crate::ir::{Address, CodeBlock, Inst, Order, Program};
 
 /// Where a `Load`, or the read within an `Add`, gets its value. The numbers are
 /// instructions.
@@ -20,7 +20,7 @@ pub enum Source {
 }
 
 /// The source of each instruction's read.
-pub fn sources(program: &Program, block: &Block) -> Vec<Source> {
+pub fn sources(program: &Program, block: &CodeBlock) -> Vec<Source> {
     let accesses: Vec<(usize, Address, bool)> = (block.body.iter().enumerate())
         .filter_map(|(index, inst)| match *inst {
             Inst::Load(Address::Fixed(_)) | Inst::Add(Address::Fixed(_), _) => None,

@@ -20,24 +20,24 @@ const SAFE_FACTORS: u64 = 1000;
 const BATCH: u32 = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum TotalKind {
     Sum,
     Log,
     Flag,
 }
 
 /// The kind, slot and term of an instruction that may be held back.
-pub fn held_back(inst: Inst) -> Option<(Kind, u32, Value)> {
+pub fn held_back(inst: Inst) -> Option<(TotalKind, u32, Value)> {
     match inst {
-        Inst::Add(Address::Fixed(slot), x) => Some((Kind::Sum, slot, x)),
-        Inst::AddLog(slot, x) => Some((Kind::Log, slot, x)),
-        Inst::Flag(slot, mask) => Some((Kind::Flag, slot, mask)),
+        Inst::Add(Address::Fixed(slot), x) => Some((TotalKind::Sum, slot, x)),
+        Inst::AddLog(slot, x) => Some((TotalKind::Log, slot, x)),
+        Inst::Flag(slot, mask) => Some((TotalKind::Flag, slot, mask)),
         _ => None,
     }
 }
 
 #[derive(Default)]
-pub struct Totals(FxHashMap<(Kind, u32), Total>);
+pub struct Totals(FxHashMap<(TotalKind, u32), Total>);
 
 #[derive(Default)]
 struct Total {
@@ -66,7 +66,7 @@ impl Totals {
 }
 
 impl Lowering<'_> {
-    pub fn hold_back(&mut self, kind: Kind, slot: u32, term: Id) {
+    pub fn hold_back(&mut self, kind: TotalKind, slot: u32, term: Id) {
         let builder = &mut self.builder;
         let total = self
             .totals
@@ -76,12 +76,14 @@ impl Lowering<'_> {
         total.to_come -= 1;
         total.count += 1;
         let mut partial = match kind {
-            Kind::Sum => Partial::Sum(term),
-            Kind::Flag => Partial::Flag(term),
-            Kind::Log if total.to_come == 0 && total.count == 1 && !builder.kernel.is_loop() => {
+            TotalKind::Sum => Partial::Sum(term),
+            TotalKind::Flag => Partial::Flag(term),
+            TotalKind::Log
+                if total.to_come == 0 && total.count == 1 && !builder.kernel.is_loop() =>
+            {
                 Partial::Sum(builder.unary(Unary::Log, term))
             }
-            Kind::Log => Partial::Log(builder.split(term, false)),
+            TotalKind::Log => Partial::Log(builder.split(term, false)),
         };
         let is_last = total.to_come == 0 || total.count == BATCH;
         let kept = if is_last {

@@ -65,13 +65,16 @@ impl Liveness {
                 && !self.deferred[id.index()]
                 && !kernel[id].action.is_effect()
         };
-        let (mut live, mut most) = (0, 0);
+        let mut live = 0;
+        let mut most = 0;
         for position in self.body.clone() {
             let id = self.schedule[position];
             let inputs = kernel[id].inputs;
             for (index, &input) in inputs.iter().enumerate() {
                 let dies = input != Id::NONE && self.following[position][index] == NEVER;
-                live -= usize::from(dies && counts(input) && !inputs[..index].contains(&input));
+                if dies && counts(input) && !inputs[..index].contains(&input) {
+                    live -= 1;
+                }
             }
             live += usize::from(counts(id));
             most = most.max(live);

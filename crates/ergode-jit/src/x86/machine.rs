@@ -40,7 +40,7 @@ pub enum Home {
 }
 
 /// The assembler, and the shape of the kernel that it is working on.
-pub struct Machine<'a> {
+pub struct X86Emitter<'a> {
     pub asm: Assembler,
     pub pool: &'a mut Pool,
     pub isa: Isa,
@@ -50,7 +50,7 @@ pub struct Machine<'a> {
     pub frame: usize,
 }
 
-impl Machine<'_> {
+impl X86Emitter<'_> {
     pub fn width(&self) -> Width {
         match self.lanes {
             8 => Width::Zmm,

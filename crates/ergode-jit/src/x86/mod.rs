@@ -26,7 +26,7 @@ use crate::ir::Order;
 use crate::kernel::Kernel;
 use crate::{Error, Isa};
 use asm::{Alu, Assembler, Condition, Gpr, Mem, RAX, RBP, RSP};
-use machine::{Machine, Pool};
+use machine::{Pool, X86Emitter};
 use registers::Registers;
 
 const WORKSPACE: Gpr = asm::RDI;
@@ -51,7 +51,7 @@ pub fn compile(
     let mut image = Image::default();
     let mut pool = Pool::default();
     for kernels in functions {
-        let mut machine = Machine {
+        let mut machine = X86Emitter {
             asm: Assembler::default(),
             pool: &mut pool,
             isa,
@@ -60,7 +60,7 @@ pub fn compile(
             frame: 0,
         };
         kernels.for_each(|kernel| emit_kernel(&mut machine, &kernel));
-        let Machine { mut asm, frame, .. } = machine;
+        let X86Emitter { mut asm, frame, .. } = machine;
         if frame.max(asm.bytes.len()) > i32::MAX as usize {
             return Err(Error::Backend("a function is too large".into()));
         }
@@ -95,14 +95,16 @@ fn prologue(frame: usize) -> Vec<u8> {
     asm.bytes
 }
 
-fn emit_kernel(machine: &mut Machine, kernel: &Kernel) {
-    (machine.lanes, machine.is_loop) = (kernel.lanes, kernel.is_loop());
+fn emit_kernel(machine: &mut X86Emitter, kernel: &Kernel) {
+    machine.lanes = kernel.lanes;
+    machine.is_loop = kernel.is_loop();
     let empty = (kernel.order != Order::All).then(|| {
         machine.asm.compare(START, END);
         machine.asm.jump(Some(Condition::GreaterOrEqual))
     });
     let mut registers = Registers::new(machine, kernel);
-    let (body, end) = (registers.live.body.clone(), registers.live.schedule.len());
+    let body = registers.live.body.clone();
+    let end = registers.live.schedule.len();
     if kernel.is_loop() {
         first_trip(&mut registers.machine.asm, kernel);
         emit_range(&mut registers, 0..body.start);

@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 use super::SCRATCH_BYTES;
 use super::asm::{self, Mem, RSP, Rm, Width};
 use super::liveness::{Liveness, NEVER};
-use super::machine::{Home, Machine};
+use super::machine::{Home, X86Emitter};
 use crate::Isa;
 use crate::kernel::{Action, Avx512, Id, Kernel, Section};
 
@@ -25,7 +25,7 @@ const NO_SLOT: u32 = 0;
 const PER_OPERATION: usize = 4;
 
 pub struct Registers<'a, 'm> {
-    pub machine: &'a mut Machine<'m>,
+    pub machine: &'a mut X86Emitter<'m>,
     pub kernel: &'a Kernel,
     pub live: Liveness,
     position: usize,
@@ -53,7 +53,7 @@ fn members(mut set: u64) -> impl Iterator<Item = u8> {
 }
 
 impl<'a, 'm> Registers<'a, 'm> {
-    pub fn new(machine: &'a mut Machine<'m>, kernel: &'a Kernel) -> Self {
+    pub fn new(machine: &'a mut X86Emitter<'m>, kernel: &'a Kernel) -> Self {
         Registers {
             vectors: if machine.isa == Isa::Avx512 {
                 0xffff_ffff
@@ -326,7 +326,7 @@ impl<'a, 'm> Registers<'a, 'm> {
 
     /// Emits a call, which overwrites every register, and leaves the allocation
     /// as it was.
-    pub fn preserving(&mut self, call: impl FnOnce(&mut Machine)) {
+    pub fn preserving(&mut self, call: impl FnOnce(&mut X86Emitter)) {
         let saved: Vec<(u8, u32)> = members(self.occupied)
             .map(|register| (register, self.new_slot()))
             .collect();

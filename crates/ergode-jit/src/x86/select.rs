@@ -3,7 +3,7 @@
 use super::asm::{
     self, Condition, Factors, Masking, Mem, Opcode, RAX, RDI, RDX, RSI, RSP, Rm, Width,
 };
-use super::machine::{Home, Machine};
+use super::machine::{Home, X86Emitter};
 use super::registers::Registers;
 use super::{SCRATCH_BYTES, STATE};
 use crate::Isa;
@@ -34,7 +34,8 @@ impl Registers<'_, '_> {
             }
             Action::Store(address @ Address::Gather(_))
             | Action::Add(address @ Address::Gather(_)) => {
-                let (value, temporary) = (self.input(x), self.temporary());
+                let value = self.input(x);
+                let temporary = self.temporary();
                 scatter(
                     self.machine,
                     address,
@@ -48,7 +49,8 @@ impl Registers<'_, '_> {
                 self.machine.store(Home::Workspace(address), value);
             }
             Action::Add(address) => {
-                let (value, temporaries) = (self.input(x), [self.temporary(), self.temporary()]);
+                let value = self.input(x);
+                let temporaries = [self.temporary(), self.temporary()];
                 add_across(self.machine, address, value, temporaries);
             }
             Action::AddRuns(start) => self.add_runs(start, x),
@@ -59,7 +61,8 @@ impl Registers<'_, '_> {
                 self.define_in(id, result);
             }
             Action::Variable | Action::Copy => {
-                let (masking, value) = (self.masking(id), self.input(x));
+                let masking = self.masking(id);
+                let value = self.input(x);
                 let result = self.define(id);
                 self.machine
                     .asm
@@ -108,13 +111,16 @@ impl Registers<'_, '_> {
                 } else {
                     asm::MASK_OR
                 };
-                let (x, y, result) = (self.input(x), self.input(y), self.define(id));
+                let x = self.input(x);
+                let y = self.input(y);
+                let result = self.define(id);
                 self.machine
                     .asm
                     .vector(op, Width::Ymm, result, x, Rm::Register(y));
             }
             Avx512::MaskNot => {
-                let (x, result) = (self.input(x), self.define(id));
+                let x = self.input(x);
+                let result = self.define(id);
                 self.machine
                     .asm
                     .vector(asm::MASK_NOT, Width::Xmm, result, 0, Rm::Register(x));
@@ -129,7 +135,8 @@ impl Registers<'_, '_> {
                 Some(if centred { 0b1111 } else { 0b1100 }),
             ),
             Avx512::Lookup(table) => {
-                let (index, result) = (self.input(x), self.define(id));
+                let index = self.input(x);
+                let result = self.define(id);
                 let table = self.machine.constant_vector(table);
                 self.machine
                     .asm
@@ -156,7 +163,9 @@ impl Registers<'_, '_> {
 
     /// `packed` is for an instruction with no scalar form.
     fn binary(&mut self, id: Id, op: Opcode, packed: bool, [x, y]: [Id; 2]) {
-        let (masking, x, y) = (self.masking(id), self.input(x), self.operand(y, packed));
+        let masking = self.masking(id);
+        let x = self.input(x);
+        let y = self.operand(y, packed);
         let result = match self.updated_variable(id) {
             Some(variable) => self.input(variable),
             None => self.define(id),
@@ -167,11 +176,13 @@ impl Registers<'_, '_> {
     }
 
     fn unary(&mut self, id: Id, op: Opcode, immediate: Option<u8>) {
-        let (x, result) = (self.input(self.kernel[id].inputs[0]), self.define(id));
+        let x = self.input(self.kernel[id].inputs[0]);
+        let result = self.define(id);
         // A scalar form copies its upper lane from a register, so name one that
         // it waits for anyway.
         let upper = if self.machine.lanes == 1 { x } else { 0 };
-        let (op, width) = (self.machine.form(op), self.machine.width());
+        let op = self.machine.form(op);
+        let width = self.machine.width();
         self.machine
             .asm
             .vector(op, width, result, upper, Rm::Register(x));
@@ -179,7 +190,8 @@ impl Registers<'_, '_> {
     }
 
     fn shift(&mut self, id: Id, direction: u8, bits: u8) {
-        let (x, result) = (self.input(self.kernel[id].inputs[0]), self.define(id));
+        let x = self.input(self.kernel[id].inputs[0]);
+        let result = self.define(id);
         let width = self.machine.width();
         self.machine
             .asm
@@ -199,9 +211,10 @@ impl Registers<'_, '_> {
             .or_else(|| find(&|input| self.is_spent(input)))
             .or_else(|| find(&|input| !self.is_held(input)))
             .unwrap_or(ADDEND);
-        let (mut second, mut third) = ((first + 1) % 3, (first + 2) % 3);
+        let mut second = (first + 1) % 3;
+        let mut third = (first + 2) % 3;
         if !self.is_held(inputs[second]) {
-            (second, third) = (third, second);
+            std::mem::swap(&mut second, &mut third);
         }
         let factors = match (first, third) {
             (ADDEND, _) => Factors::SecondAndThird,
@@ -218,11 +231,10 @@ impl Registers<'_, '_> {
         if variable.is_none() {
             self.define_in(id, result);
         }
-        let (op, width) = (
-            self.machine
-                .form(Opcode::fma(factors, negate_product, negate_addend)),
-            self.machine.width(),
-        );
+        let op = self
+            .machine
+            .form(Opcode::fma(factors, negate_product, negate_addend));
+        let width = self.machine.width();
         self.machine
             .asm
             .masked(op, width, masking, result, second, third);
@@ -253,12 +265,10 @@ impl Registers<'_, '_> {
         if self.machine.isa == Isa::Avx512 {
             return self.binary(id, asm::BLEND_BY_MASK, true, [y, x]);
         }
-        let (mask, y, x, result) = (
-            self.input(mask),
-            self.input(y),
-            self.operand(x, true),
-            self.define(id),
-        );
+        let mask = self.input(mask);
+        let y = self.input(y);
+        let x = self.operand(x, true);
+        let result = self.define(id);
         let width = self.machine.width();
         self.machine
             .asm
@@ -290,7 +300,8 @@ impl Registers<'_, '_> {
     /// instruction takes 3.5; and microcode against the Downfall flaw makes
     /// that far slower on many Intel processors.
     fn gather(&mut self, id: Id, address: Address) {
-        let (result, temporary) = (self.define(id), self.temporary());
+        let result = self.define(id);
+        let temporary = self.temporary();
         let machine = &mut *self.machine;
         for pair in 0..machine.lanes / 2 {
             let register = if pair == 0 { result } else { temporary };
@@ -321,7 +332,8 @@ impl Registers<'_, '_> {
     /// Adding lanes one by one to the same slot makes each wait for the last to
     /// pass through memory.
     fn add_runs(&mut self, start: u32, value: Id) {
-        let (value, temporaries) = (self.input(value), [self.temporary(), self.temporary()]);
+        let value = self.input(value);
+        let temporaries = [self.temporary(), self.temporary()];
         let machine = &mut *self.machine;
         let last = machine.lane_entry(start, machine.lanes - 1);
         if last.base == RAX {
@@ -362,7 +374,7 @@ impl Registers<'_, '_> {
         for (offset, argument) in (0..).step_by(size_of::<[f64; 8]>()).zip(arguments) {
             self.machine.store(Home::Stack(offset), argument);
         }
-        self.preserving(|Machine { asm, lanes, .. }| {
+        self.preserving(|X86Emitter { asm, lanes, .. }| {
             STATE.into_iter().for_each(|register| asm.push(register));
             asm.set(RDI, function as u64);
             asm.address(RSI, Mem::at(RSP, 8 * STATE.len() as i32));
@@ -394,7 +406,7 @@ extern "sysv64" fn call_each_lane(
     }
 }
 
-fn jump_if_none(machine: &mut Machine, mask: u8) -> asm::Jump {
+fn jump_if_none(machine: &mut X86Emitter, mask: u8) -> asm::Jump {
     let (op, width) = match machine.isa {
         Isa::Avx512 => (asm::MASK_TO_GPR, Width::Xmm),
         _ => (asm::SIGN_BITS, machine.width()),
@@ -405,12 +417,13 @@ fn jump_if_none(machine: &mut Machine, mask: u8) -> asm::Jump {
 }
 
 /// Adds the sum of the lanes to the first slot of an address.
-fn add_across(machine: &mut Machine, address: Address, mut value: u8, [sum, half]: [u8; 2]) {
+fn add_across(machine: &mut X86Emitter, address: Address, mut value: u8, [sum, half]: [u8; 2]) {
     let halvings = [
         (asm::EXTRACT_256, Width::Zmm, Width::Ymm),
         (asm::EXTRACT_128, Width::Ymm, Width::Xmm),
     ];
-    for (extract, from, to) in halvings.into_iter().skip(usize::from(machine.lanes == 4)) {
+    let first = if machine.lanes == 4 { 1 } else { 0 };
+    for (extract, from, to) in halvings.into_iter().skip(first) {
         machine
             .asm
             .vector(extract, from, value, 0, Rm::Register(half));
@@ -432,7 +445,7 @@ fn add_across(machine: &mut Machine, address: Address, mut value: u8, [sum, half
 }
 
 /// Stores or adds the lanes one by one, in order.
-fn scatter(machine: &mut Machine, address: Address, add: bool, value: u8, temporary: u8) {
+fn scatter(machine: &mut X86Emitter, address: Address, add: bool, value: u8, temporary: u8) {
     machine.frame = machine.frame.max(SCRATCH_BYTES);
     machine.store(Home::Stack(0), value);
     for lane in 0..machine.lanes {

@@ -162,23 +162,17 @@ fn the_parts_of_a_logistic_keep_their_tails_and_nan() {
                 Inst::Load(Address::Fixed(0)),
             ]
             .map(&mut add);
-            let (rises, negated) = (
-                add(Inst::Compare(Compare::Less, zero, value)),
-                add(Inst::Unary(Unary::Negate, value)),
-            );
+            let rises = add(Inst::Compare(Compare::Less, zero, value));
+            let negated = add(Inst::Unary(Unary::Negate, value));
             let low = add(Inst::Select(rises, negated, value));
             let small = add(Inst::Unary(Unary::Exp, low));
-            let (log, sum) = (
-                add(Inst::Unary(Unary::Log1p, small)),
-                add(Inst::Binary(Binary::Add, one, small)),
-            );
+            let log = add(Inst::Unary(Unary::Log1p, small));
+            let sum = add(Inst::Binary(Binary::Add, one, small));
             add(Inst::Store(Address::Stream(8), small));
             add(Inst::Store(Address::Stream(24), log));
             add(Inst::AddLog(1, sum));
-            let (found, small) = (
-                run(&one_block(wide, 2, body, 40), isa, &[x], 0..0),
-                (-x.abs()).exp(),
-            );
+            let found = run(&one_block(wide, 2, body, 40), isa, &[x], 0..0);
+            let small = (-x.abs()).exp();
             let expected = [
                 small,
                 small.ln_1p(),

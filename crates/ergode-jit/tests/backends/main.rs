@@ -7,7 +7,7 @@ mod reference;
 
 use std::ops::Range;
 
-use ergode_jit::ir::{Block, Function, Inst, Program, Value};
+use ergode_jit::ir::{CodeBlock, Function, Inst, Program, Value};
 use ergode_jit::{Code, Isa, Workspace};
 
 /// Appends an instruction and returns its value.
@@ -17,7 +17,7 @@ fn push(body: &mut Vec<Inst>, inst: Inst) -> Value {
 }
 
 fn one_block(wide: bool, trips: usize, body: Vec<Inst>, workspace: usize) -> Program {
-    let block = Block::new(wide, trips as u32, body);
+    let block = CodeBlock::new(wide, trips as u32, body);
     Program {
         functions: vec![Function {
             blocks: vec![block],

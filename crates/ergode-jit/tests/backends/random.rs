@@ -2,7 +2,7 @@
 
 use ergode_jit::Isa;
 use ergode_jit::ir::{
-    Address, Binary, Block, Compare, Function, Inst, Order, Program, Unary, Value,
+    Address, Binary, CodeBlock, Compare, Function, Inst, Order, Program, Unary, Value,
 };
 use rand::prelude::*;
 
@@ -20,7 +20,7 @@ extern "C" fn mix(x: f64, y: f64, z: f64) -> f64 {
 struct Generator {
     rng: SmallRng,
     program: Program,
-    block: Block,
+    block: CodeBlock,
     lanes: u32,
     /// Values with a bound on their size, which keeps rounding errors from
     /// growing.
@@ -91,7 +91,8 @@ impl Generator {
     }
 
     fn address(&mut self, first: u32, fixed: bool, splat: bool) -> Address {
-        let (trips, spread) = (self.block.trips, self.spread);
+        let trips = self.block.trips;
+        let spread = self.spread;
         match self.rng.random_range(0..7) {
             0 | 1 if fixed => Address::Fixed(first + self.rng.random_range(0..spread)),
             2 if splat => Address::Splat(self.table(trips, first, spread)),
@@ -102,7 +103,8 @@ impl Generator {
     }
 
     fn new_number(&mut self) -> (Value, f64) {
-        let ((x, a), (y, b)) = (self.number(), self.number());
+        let (x, a) = self.number();
+        let (y, b) = self.number();
         let (inst, bound) = match self.rng.random_range(0..20) {
             0 => (Inst::Constant(f64::from(self.rng.random_range(-2..3))), 2.0),
             1 => return (self.data(), 2.0),
@@ -211,7 +213,7 @@ impl Generator {
         self.push(inst);
     }
 
-    fn block(&mut self, isa: Isa, least_ranged_trips: u32) -> Block {
+    fn block(&mut self, isa: Isa, least_ranged_trips: u32) -> CodeBlock {
         let order = *[Order::All, Order::All, Order::Rising, Order::Falling]
             .choose(&mut self.rng)
             .unwrap();
@@ -226,7 +228,7 @@ impl Generator {
             self.rng.random_range(least..=MOST_TRIPS)
         };
         let step = *[1, 1, 1, 2, 4].choose(&mut self.rng).unwrap();
-        self.block = Block {
+        self.block = CodeBlock {
             wide: self.rng.random(),
             trips,
             order,
@@ -267,7 +269,8 @@ fn random_programs_agree_with_the_reference() {
                     .map(|_| f64::from(rng.random_range(-8..=8)) / 4.0)
                     .collect::<Vec<_>>()
             };
-            let (data, start) = (quarters(), [quarters(), quarters(), quarters()].concat());
+            let data = quarters();
+            let start = [quarters(), quarters(), quarters()].concat();
             let end = rng.random_range(0..=MOST_TRIPS);
             let trips = rng.random_range(0..=end) / 2..end;
             let mut generator = Generator {
@@ -277,7 +280,7 @@ fn random_programs_agree_with_the_reference() {
                     workspace: 4 * REGION as usize,
                     ..Program::default()
                 },
-                block: Block::new(false, 0, Vec::new()),
+                block: CodeBlock::new(false, 0, Vec::new()),
                 lanes: 0,
                 numbers: Vec::new(),
                 masks: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ergode_jit::ir::{Address, Block, Inst, Order, Program, Value};
+use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Program, Value};
 
 pub fn run(
     program: &Program,
@@ -29,7 +29,13 @@ pub fn run(
     }
 }
 
-fn run_trip(program: &Program, block: &Block, lanes: usize, trip: usize, workspace: &mut [f64]) {
+fn run_trip(
+    program: &Program,
+    block: &CodeBlock,
+    lanes: usize,
+    trip: usize,
+    workspace: &mut [f64],
+) {
     let mut values = vec![0.0; block.body.len() * lanes];
     let table = |start: u32, offset: usize| program.tables[start as usize + offset] as usize;
     for (index, inst) in block.body.iter().enumerate() {

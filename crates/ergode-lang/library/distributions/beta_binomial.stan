@@ -1,4 +1,4 @@
-// Counts whose chance of success has a beta distribution: the beta-binomial, the beta negative
+// Counts whose probability of success has a beta distribution: the beta-binomial, the beta negative
 // binomial and the Yule-Simon.
 
 void _check_beta_binomial(int N, real alpha, real beta) {
@@ -76,8 +76,8 @@ real beta_neg_binomial_lpmf(ints n, reals r, reals alpha, reals beta) {
   return _log_beta_neg_binomial_mass(n, r, alpha, beta) + (_needs() ? 0 : lgamma(n + 1));
 }
 
-// The upper tail is the chance that a beta(r, n + 1) exceeds a beta(alpha, beta). Raising n and alpha
-// together takes positive steps off that chance, which die out quickly wherever it is small.
+// The upper tail is the probability that a beta(r, n + 1) exceeds a beta(alpha, beta). Raising n and alpha
+// together takes positive steps off that probability, which die out quickly wherever it is small.
 real _beta_neg_binomial_step(each real k, int n, real r, real alpha, real beta) {
   auto b = n + k;
   auto c = alpha + (k - 1);
@@ -136,7 +136,7 @@ real yule_simon_lccdf(ints n, reals alpha) {
   return n < 1 ? 0 : _log_gamma_ratio(1, fewer) - _log_gamma_ratio(1 + (n < alpha ? alpha : n), fewer);
 }
 
-// A geometric count, whose log chance of success is exponential.
+// A geometric count, whose log probability of success is exponential.
 int yule_simon_rng(reals alpha) {
   _check_positive_finite("the shape", alpha);
   auto count = 1 + log(_uniform_draw()) / log1m_exp(log(_uniform_draw()) / alpha);

@@ -39,13 +39,13 @@ real _log_binomial_mass(real n, real m, real p, real q, real log_p, real log_q) 
   return _log_beta_kernel(n, m, m * p - n * q, log_p, log_q) + log(inv(n) + inv(m));
 }
 
-// The negative binomial's log mass, where p is the chance of the outcome that is waited for.
+// The negative binomial's log mass, where p is the probability of the outcome that is waited for.
 real _log_neg_binomial_mass(each real n, each real shape, real log_p, real log_q) {
   if (n == 0) return shape * log_p;
   return _log_beta_kernel(shape, n, n * exp(log_p) - shape * exp(log_q), log_p, log_q) - log(n);
 }
 
-// Dirichlet-multinomial counts are negative binomials of any one chance, given their sum. At the chance that
+// Dirichlet-multinomial counts are negative binomials of any one probability, given their sum. At the probability that
 // expects that sum, no term is large unless the result is.
 real _log_polya_mass(vector n, vector alpha) {
   auto log_odds = _freeze(log(sum(alpha)) - log(sum(n)));

@@ -18,7 +18,7 @@ real skew_normal_lpdf(reals y, reals mu, reals sigma, reals alpha) {
   return lp;
 }
 
-// The log of the chance that a standard skew normal of shape a >= 0 is below -abs(h), without its terms
+// The log of the probability that a standard skew normal of shape a >= 0 is below -abs(h), without its terms
 // -(h^2 + (a h)^2) / 2.
 real _log_scaled_wedge(real h, real a) = _log_scaled_wedge;
 

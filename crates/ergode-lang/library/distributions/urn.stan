@@ -34,7 +34,7 @@ real hypergeometric_lpmf(int n, int N, int a, int b) {
   if (!_needs()) return 0;
   auto total = _as_real(a) + b;
   if (_rarely(fmin(N, total - N) > _huge())) {
-    // Two binomials of any one chance, given their sum.
+    // Two binomials of any one probability, given their sum.
     auto jointly = binomial_lpmf(n | a, N / total) + binomial_lpmf(N - n | b, N / total);
     return jointly - _log_beta_peak(N, total - N) - log(inv(N) + inv(total - N));
   }

@@ -85,7 +85,7 @@ real _log_passage_tail(real t, real a, each real w, real v, real sv, int is_uppe
   return _log_passage_integral(is_upper ? t : 0, is_upper ? positive_infinity() : t, a, w, v, sv, 1, 0);
 }
 
-// Passages within st0 of the time count in part, by the chance that the delay leaves room for them.
+// Passages within st0 of the time count in part, by the probability that the delay leaves room for them.
 real _log_delayed_tail(real t, real a, each real w, real v, real sv, real st0, int is_upper) {
   auto start = fdim(t, st0);
   auto edge = _is_sharp(t, st0) ? t - 0.5 * st0 : is_upper || start == 0 ? t : start;
@@ -155,7 +155,7 @@ real _wiener_tail(reals y, reals a, reals t0, reals w, reals v, reals sv, reals 
   return log_sum_exp(_log_gauss_weights() + tails);
 }
 
-// These are not normalised: the two tails add up to the chance of ending at the upper boundary.
+// These are not normalised: the two tails add up to the probability of ending at the upper boundary.
 real wiener_lcdf_unnorm(real|vector y, real|vector a, real|vector t0, real|vector w, real|vector v) {
   return _sum(_wiener_tail(y, a, t0, w, v, 0));
 }

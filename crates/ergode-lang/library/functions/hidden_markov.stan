@@ -17,7 +17,7 @@ array[] vector _stacked(array[] vector densities, matrix Gamma, vector rho) {
   return append_array({rho}, append_array(_split_rows(Gamma), densities));
 }
 
-// For each time, the log chances of the states given the earlier observations.
+// For each time, the log probabilities of the states given the earlier observations.
 array[] vector _log_predictions(array[] vector log_omega, matrix Gamma, vector rho) {
   return size(log_omega) == 0 ? log_omega : _log_filter(_stacked(log_omega, Gamma, rho));
 }
@@ -45,7 +45,7 @@ vector _smoothed(each vector log_prediction, each vector log_omega, each vector 
   return softmax(log_prediction + log_omega + log_later);
 }
 
-// The chance of the later observations is the same filter, run backwards.
+// The probability of the later observations is the same filter, run backwards.
 matrix hmm_hidden_state_prob(data matrix log_omega, data matrix Gamma, data vector rho) {
   _check_chain(log_omega, Gamma, rho);
   auto times = _split_rows(log_omega');

@@ -246,7 +246,7 @@ impl<'a> Checker<'a> {
         let origin = origin_of(&arguments);
         if function.header.in_library()
             && !self.frame.in_library()
-            && let Some(expr) = self.log_of_chances(name, &mut arguments, span)?
+            && let Some(expr) = self.log_of_probabilities(name, &mut arguments, span)?
         {
             return Ok(Called {
                 expr,

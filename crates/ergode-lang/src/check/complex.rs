@@ -48,11 +48,10 @@ impl Checker<'_> {
     /// function of the same name, on their real parts and then on their
     /// imaginary parts.
     pub(super) fn partwise(&mut self, function: &Function, fit: &Fit) -> Result<Vec<Statement>> {
-        let (span, result) = (
-            function.header,
-            fit.element_result(function)
-                .expect("a linear function has a result"),
-        );
+        let span = function.header;
+        let result = fit
+            .element_result(function)
+            .expect("a linear function has a result");
         let mut parts = Vec::new();
         for part in ["get_real", "get_imag"] {
             let mut arguments = Vec::new();

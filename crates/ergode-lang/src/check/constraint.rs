@@ -34,7 +34,7 @@ fn library_name(constraint: &syntax::Constraint) -> Option<&'static str> {
 }
 
 /// How the free values of one vector or matrix are laid out.
-enum Layout {
+enum FreeLayout {
     /// In its own shape, less one along each dimension whose flag is set.
     Trimmed(&'static [bool]),
     /// In a vector, for a matrix whose transform must then be told this many of
@@ -42,18 +42,20 @@ enum Layout {
     Packed(usize),
 }
 
-impl Layout {
-    fn of(declared: &DeclaredType) -> Layout {
+impl FreeLayout {
+    fn of(declared: &DeclaredType) -> FreeLayout {
         use Structure::*;
         match declared.constraint {
-            syntax::Constraint::Structure(Simplex | StochasticColumn) => Layout::Trimmed(&[true]),
-            syntax::Constraint::Structure(StochasticRow) => Layout::Trimmed(&[false, true]),
-            syntax::Constraint::Structure(SumToZero) => Layout::Trimmed(&[true, true]),
-            syntax::Constraint::Structure(CholeskyFactorCorr | CorrMatrix | CovMatrix) => {
-                Layout::Packed(1)
+            syntax::Constraint::Structure(Simplex | StochasticColumn) => {
+                FreeLayout::Trimmed(&[true])
             }
-            syntax::Constraint::Structure(CholeskyFactorCov) => Layout::Packed(2),
-            _ => Layout::Trimmed(&[]),
+            syntax::Constraint::Structure(StochasticRow) => FreeLayout::Trimmed(&[false, true]),
+            syntax::Constraint::Structure(SumToZero) => FreeLayout::Trimmed(&[true, true]),
+            syntax::Constraint::Structure(CholeskyFactorCorr | CorrMatrix | CovMatrix) => {
+                FreeLayout::Packed(1)
+            }
+            syntax::Constraint::Structure(CholeskyFactorCov) => FreeLayout::Packed(2),
+            _ => FreeLayout::Trimmed(&[]),
         }
     }
 }
@@ -144,7 +146,8 @@ impl Checker<'_> {
         } else {
             Type::REAL
         };
-        let (whole, mut settings) = (declared.written(), Vec::new());
+        let whole = declared.written();
+        let mut settings = Vec::new();
         for (expr, default) in written.iter().zip(defaults) {
             match expr.as_ref().map(|expr| self.value(expr)).transpose()? {
                 Some(value) if scalar.accepts(value.ty) => settings.push(value),
@@ -180,8 +183,8 @@ impl Checker<'_> {
         let arrays = usize::from(declared.ty.array_rank);
         let mut free_sizes = self.sizes(declared)?;
         let own_sizes = free_sizes.split_off(arrays);
-        let (free_type, extra) = match Layout::of(declared) {
-            Layout::Trimmed(trimmed) => {
+        let (free_type, extra) = match FreeLayout::of(declared) {
+            FreeLayout::Trimmed(trimmed) => {
                 for (dimension, size) in own_sizes.into_iter().enumerate() {
                     free_sizes.push(if trimmed.get(dimension) == Some(&true) {
                         self.less_one(size)?
@@ -191,7 +194,7 @@ impl Checker<'_> {
                 }
                 (declared.ty, self.settings(declared)?)
             }
-            Layout::Packed(told) => {
+            FreeLayout::Packed(told) => {
                 free_sizes.push(self.library_value(
                     &format!("_{stem}_free_size"),
                     own_sizes,

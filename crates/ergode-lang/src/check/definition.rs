@@ -70,7 +70,8 @@ impl<'a> Checker<'a> {
                 .iter()
                 .map(|parameter| parameter.data_only)
         };
-        let (name, line) = (function.name.text.into(), self.sources.line(earlier.header));
+        let name = function.name.text.into();
+        let line = self.sources.line(earlier.header);
         if !matches!(earlier.body, Body::Absent) || matches!(function.body, Body::Absent) {
             return Err(Problem::Redefined { name, line }.at(function.name.span));
         }

@@ -68,10 +68,8 @@ impl<'a> Checker<'a> {
             return self.value(if constant == 0.0 { otherwise } else { then });
         }
         let sides = [self.value(then)?, self.value(otherwise)?];
-        let (ty, origin) = (
-            common_type(&sides, "the two results of `?:`")?,
-            origin_of(&sides),
-        );
+        let ty = common_type(&sides, "the two results of `?:`")?;
+        let origin = origin_of(&sides);
         let [then, otherwise] = sides.map(|side| self.widen(side, ty));
         let chosen = self.choose(condition, then?.expr, otherwise?.expr, span);
         Ok(self.unpacked(chosen, ty, origin))

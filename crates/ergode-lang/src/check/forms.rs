@@ -283,10 +283,8 @@ impl Form {
 
     /// Its arguments, in words.
     pub fn usage(&self) -> String {
-        let (operands, controls) = (
-            self.operands.iter(),
-            self.controls.iter().map(|(input, _)| input),
-        );
+        let operands = self.operands.iter();
+        let controls = self.controls.iter().map(|(input, _)| input);
         let listed = |inputs: Vec<&Input>| {
             inputs
                 .iter()

@@ -38,12 +38,11 @@ impl<'a> Checker<'a> {
             .ok_or_else(miscounted)?;
         let (controls, arguments) = form.split(rest).ok_or_else(miscounted)?;
 
-        let (mut supplied, mut origins) = (
-            form.supplied.to_vec(),
-            vec![Origin::Data; form.supplied.len()],
-        );
+        let mut supplied = form.supplied.to_vec();
+        let mut origins = vec![Origin::Data; form.supplied.len()];
         let operands = if form.method == Method::ReduceSum {
-            let (slice, input) = (self.value(&operands[0])?, form.operands[0]);
+            let slice = self.value(&operands[0])?;
+            let input = form.operands[0];
             if slice.ty.array_rank == 0 || !slice.ty.is_plain() {
                 return Err(
                     slice.wrong_type(input.what, "an array of ints, reals, vectors or matrices")

@@ -53,7 +53,7 @@ impl Callee<'_> {
 
 #[derive(Default)]
 pub(super) struct Instances<'a> {
-    ids: FxHashMap<Key, FunctionId>,
+    ids: FxHashMap<InstanceKey, FunctionId>,
     /// By id: its definition, and how its arguments are passed. An intrinsic's
     /// vary.
     callees: Vec<(&'a syntax::Function<'a>, SmallVec<[Passed; 8]>)>,
@@ -64,7 +64,7 @@ pub(super) struct Instances<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
+struct InstanceKey {
     definition: Span,
     /// How each is passed, and whether it counts as a parameter.
     arguments: SmallVec<[(Passed, bool); 5]>,
@@ -79,7 +79,7 @@ impl<'a> Instances<'a> {
         span: Span,
     ) -> Result<FunctionId> {
         callee.drops_constants |= callee.suffix() == Suffix::Lp;
-        let mut key = Key {
+        let mut key = InstanceKey {
             definition: callee.function.header,
             arguments: SmallVec::new(),
             drops_constants: callee.drops_constants,
@@ -148,7 +148,8 @@ impl<'a> Checker<'a> {
             fit,
             drops_constants,
         } = callee;
-        let (name, from_library) = (function.name.text.to_owned(), function.header.in_library());
+        let name = function.name.text.to_owned();
+        let from_library = function.header.in_library();
         let statements = match &function.body {
             syntax::Body::Statements(statements) => Some(statements),
             syntax::Body::Partwise => None,

@@ -6,7 +6,6 @@
 
 mod assignment;
 mod call;
-mod chance;
 mod complex;
 mod constraint;
 mod declaration;
@@ -22,6 +21,7 @@ mod operator;
 mod overload;
 mod sampling;
 mod statement;
+mod tails;
 mod tuple;
 
 use frame::{Frame, Place};
@@ -30,7 +30,7 @@ use smallvec::SmallVec;
 
 use crate::problem::{Problem, Refusal, Result};
 use crate::program::{
-    Base, Block, Expr, ExprKind, NodeId, Program, Statement, StatementKind, Type,
+    Base, Expr, ExprKind, NodeId, Program, ProgramBlock, Statement, StatementKind, Type,
 };
 use crate::source::{Diagnostic, Sources, Span};
 use crate::syntax::{self, BlockKind};
@@ -61,7 +61,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
     checker.keeps_constants |= checker.has_int_parameters;
     checker.define_functions(&program.functions)?;
 
-    let mut blocks: [Block; 6] = Default::default();
+    let mut blocks: [ProgramBlock; 6] = Default::default();
     for ((kind, statements), block) in BlockKind::ALL
         .into_iter()
         .zip(&program.blocks)
@@ -203,10 +203,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn block(&mut self, kind: BlockKind, statements: &'a [syntax::Statement<'a>]) -> Result<Block> {
+    fn block(
+        &mut self,
+        kind: BlockKind,
+        statements: &'a [syntax::Statement<'a>],
+    ) -> Result<ProgramBlock> {
         self.frame.place = Place::Block(kind);
         self.frame.cdfs.clear();
-        let mut block = Block::default();
+        let mut block = ProgramBlock::default();
         if kind == BlockKind::Model {
             block.statements = self.scope(statements)?;
             return Ok(block);

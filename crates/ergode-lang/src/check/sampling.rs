@@ -72,7 +72,8 @@ impl Checker<'_> {
                     .and_then(|bound| bound.require(bound_type, "a truncation bound"));
                 Some(bound.map(|bound| self.temporary(bound, span, out)))
             });
-            let (lower, upper) = (lower.transpose()?, upper.transpose()?);
+            let lower = lower.transpose()?;
+            let upper = upper.transpose()?;
             let truncated = Truncated {
                 family,
                 is_discrete,
@@ -124,7 +125,8 @@ impl Checker<'_> {
             });
         }
         let condition = self.library_value("_any_outside", parts, span)?.expr;
-        let (mut then, mut otherwise) = (Vec::new(), Vec::new());
+        let mut then = Vec::new();
+        let mut otherwise = Vec::new();
         let impossible = self.number(f64::NEG_INFINITY, Type::REAL, span).expr;
         self.emit(StatementKind::Target(impossible), span, &mut then);
 

@@ -159,7 +159,7 @@ impl<'a> Checker<'a> {
         let condition = self.int_value(condition, "a condition")?;
         let taken = condition
             .constant()
-            .map(|constant| usize::from(constant == 0.0));
+            .map(|constant| if constant == 0.0 { 1 } else { 0 });
         let mut checked = [Vec::new(), Vec::new()];
         for (index, side) in sides.into_iter().enumerate() {
             // A program's dead code must still be valid, but the library's
@@ -249,8 +249,8 @@ impl<'a> Checker<'a> {
         let container = self.temporary(container, span, out);
         self.loop_over(container, span, |checker, counter| {
             checker.scoped(|checker| {
-                let (element, mut statements) =
-                    (checker.element(container, counter, span)?, Vec::new());
+                let element = checker.element(container, counter, span)?;
+                let mut statements = Vec::new();
                 let local = checker.temporary(element, variable.span, &mut statements);
                 checker.give_name(variable, local)?;
                 statements.extend(checker.loop_body(body)?);
@@ -294,7 +294,8 @@ impl<'a> Checker<'a> {
         counter: Local,
         span: Span,
     ) -> Result<Value> {
-        let (container, index) = (self.read(container, span), self.read(counter, span).expr);
+        let container = self.read(container, span);
+        let index = self.read(counter, span).expr;
         self.select(container, vec![Index::Single(index)], span)
     }
 }

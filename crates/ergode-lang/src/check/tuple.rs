@@ -42,7 +42,9 @@ impl Value {
         if !self.ty.has_members() {
             return exprs.push(self.expr);
         }
-        let (id, span, mut before) = (self.expr.id, self.expr.span, Vec::new());
+        let id = self.expr.id;
+        let span = self.expr.span;
+        let mut before = Vec::new();
         let mut leaves = self
             .into_leaves(&mut before)
             .into_iter()
@@ -115,7 +117,9 @@ impl Checker<'_> {
         if !ty.has_members() {
             return Value::new(expr, ty, origin);
         }
-        let (slot, span, mut before) = (self.frame.new_slot(), expr.span, Vec::new());
+        let slot = self.frame.new_slot();
+        let span = expr.span;
+        let mut before = Vec::new();
         self.emit(StatementKind::Bind { slot, value: expr }, span, &mut before);
         let leaf =
             |(number, ty)| Value::new(self.expr(ExprKind::Leaf(slot, number), span), ty, origin);
@@ -124,7 +128,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn tuple_literal(&mut self, members: &[syntax::Expr], span: Span) -> Result<Value> {
-        let (mut before, mut leaves, mut types) = (Vec::new(), Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut leaves = Vec::new();
+        let mut types = Vec::new();
         for member in members {
             let mut member = self.value(member)?;
             types.push(member.ty);
@@ -142,7 +148,8 @@ impl Checker<'_> {
         number: usize,
         span: Span,
     ) -> Result<Value> {
-        let (tuple, mut before) = (self.value(tuple)?, Vec::new());
+        let tuple = self.value(tuple)?;
+        let mut before = Vec::new();
         let (ty, own) = member_of(tuple.ty, number, span)?;
         let mut leaves: Vec<_> = tuple.into_leaves(&mut before).drain(own).collect();
         leaves.iter_mut().for_each(|leaf| leaf.expr.span = span);
@@ -173,7 +180,8 @@ impl Checker<'_> {
     /// to `before`.
     fn settle(&mut self, expr: &mut Expr, before: &mut Vec<Statement>) {
         if !matches!(expr.kind, ExprKind::Number(_) | ExprKind::Variable(_)) {
-            let (slot, span) = (self.frame.new_slot(), expr.span);
+            let slot = self.frame.new_slot();
+            let span = expr.span;
             let value = std::mem::replace(expr, self.expr(ExprKind::Variable(slot), span));
             self.emit(StatementKind::Bind { slot, value }, span, before);
         }

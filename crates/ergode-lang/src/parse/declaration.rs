@@ -113,7 +113,8 @@ impl<'s> Parser<'s, '_> {
             self.expect("[")?;
             sizes.extend(self.list("]", Self::expression)?);
         }
-        let (array_rank, inherited) = (self.array_rank(sizes.len())?, outer.len() as u8);
+        let array_rank = self.array_rank(sizes.len())?;
+        let inherited = outer.len() as u8;
         let (base, structure) = match type_word(self.text) {
             Some(TypeWord::Plain(base)) => (base, None),
             Some(TypeWord::Structured(base, structure)) => (base, Some(structure)),
@@ -121,7 +122,8 @@ impl<'s> Parser<'s, '_> {
                 let members = self.tuple_type(|parser| parser.sized_type(constrained, &sizes))?;
                 let ty = Type::tuple(members.iter().map(DeclaredType::written).collect())
                     .array(array_rank);
-                let (span, constraint) = (self.since(start), Constraint::None);
+                let span = self.since(start);
+                let constraint = Constraint::None;
                 return Ok(DeclaredType {
                     span,
                     ty,
@@ -143,7 +145,8 @@ impl<'s> Parser<'s, '_> {
             None => self.angle_brackets(base)?,
         };
         self.own_sizes(base, structure, &mut sizes)?;
-        let (span, ty) = (self.since(start), Type { base, array_rank });
+        let span = self.since(start);
+        let ty = Type { base, array_rank };
         Ok(DeclaredType {
             span,
             ty,
@@ -220,7 +223,7 @@ impl<'s> Parser<'s, '_> {
     /// is at a key.
     fn settings(&mut self, keys: [&str; 2]) -> Result<[Option<Expr<'s>>; 2]> {
         let mut values = [None, None];
-        let first = usize::from(self.text == keys[1]);
+        let first = if self.text == keys[1] { 1 } else { 0 };
         for index in [first, 1 - first] {
             if index == first || self.eat(",") {
                 self.expect(keys[index])?;

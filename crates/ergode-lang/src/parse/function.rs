@@ -79,10 +79,8 @@ impl<'s> Parser<'s, '_> {
         } else {
             0
         };
-        let (start, outer) = (
-            self.span(),
-            self.array_rank(usize::from(outer + array_rank))?,
-        );
+        let start = self.span();
+        let outer = self.array_rank(usize::from(outer + array_rank))?;
         let ty = match type_word(self.text) {
             Some(TypeWord::Plain(base)) => Type { base, array_rank },
             Some(TypeWord::Tuple) => {

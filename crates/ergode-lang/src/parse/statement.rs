@@ -44,7 +44,11 @@ impl<'s> Parser<'s, '_> {
             .map(|token| self.sources.text(token.span));
         let mut open = 0;
         let last = texts.find(|&text| {
-            open += i32::from(text == "{") - i32::from(text == "}");
+            match text {
+                "{" => open += 1,
+                "}" => open -= 1,
+                _ => {}
+            }
             open == 0 || matches!(text, ";" | "if" | "for" | "while")
         });
         last == Some("}") && texts.next() == Some("~")
@@ -199,7 +203,8 @@ impl<'s> Parser<'s, '_> {
         self.expect("(")?;
         let mut arguments = vec![variate];
         arguments.extend(self.list_or_none(")", Self::expression)?);
-        let (mut lower, mut upper) = (None, None);
+        let mut lower = None;
+        let mut upper = None;
         if self.eat("T") {
             self.expect("[")?;
             lower = self.expression_before(&[","])?;

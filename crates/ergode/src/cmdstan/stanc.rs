@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use ergode_lang::{Base, Block, Program, Type};
+use ergode_lang::{Base, Program, ProgramBlock, Type};
 use serde_json::{Value, json};
 
 use super::{Outcome, VERSION, complain, say};
@@ -167,7 +167,7 @@ pub(super) fn version() -> String {
 /// Written by hand, because clients keep the order of variables and a JSON map
 /// would sort them.
 fn info(program: &Program) -> String {
-    let variables = |block: &Block| {
+    let variables = |block: &ProgramBlock| {
         let entries = block
             .variables
             .iter()

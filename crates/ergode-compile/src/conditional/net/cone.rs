@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Net, Node, id_of, scalar};
+use super::{Net, NetNode, id_of, scalar};
 use crate::value::Scalar;
 
 impl Net {
@@ -12,9 +12,10 @@ impl Net {
     pub fn cone(
         &mut self,
         roots: impl IntoIterator<Item = Scalar>,
-        enter: impl Fn(u32, &Node) -> bool,
+        enter: impl Fn(u32, &NetNode) -> bool,
     ) -> Vec<u32> {
-        let (mut places, mut cone) = (std::mem::take(&mut self.places), Vec::new());
+        let mut places = std::mem::take(&mut self.places);
+        let mut cone = Vec::new();
         places.resize(places.len().max(self.nodes.len()), 0);
         let mut visit = |cone: &mut Vec<u32>, scalar| {
             if let Some(id) = id_of(scalar)
@@ -26,18 +27,21 @@ impl Net {
             }
         };
         roots.into_iter().for_each(|root| visit(&mut cone, root));
-        let (mut done, mut work) = (0, 0);
+        let mut done = 0;
+        let mut work = 0;
         while let Some(&id) = cone.get(done) {
             self.operands(id)
                 .iter()
                 .for_each(|&operand| visit(&mut cone, operand));
-            (done, work) = (done + 1, work + self.operands(id).len());
+            done += 1;
+            work += self.operands(id).len();
         }
         cone.sort_unstable();
         (0..)
             .zip(&cone)
             .for_each(|(place, &id)| places[id as usize] = place);
-        (self.places, self.work) = (places, self.work + work);
+        self.places = places;
+        self.work += work;
         cone
     }
 

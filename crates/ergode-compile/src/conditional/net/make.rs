@@ -2,21 +2,21 @@
 
 use smallvec::SmallVec;
 
-use super::{Interval, Kind, Net, id_of};
+use super::{Interval, Net, NodeKind, id_of};
 use crate::interpret::{Key, SEPARATE_CASES};
 use crate::scalar::Op;
 use crate::value::Scalar;
 
 impl Net {
     /// Any kind of node, simplified.
-    pub fn make(&mut self, key: Key, kind: Kind, operands: &[Scalar]) -> Scalar {
+    pub fn make(&mut self, key: Key, kind: NodeKind, operands: &[Scalar]) -> Scalar {
         match kind {
-            Kind::Op(op) => self.op(key, op, operands),
-            Kind::Dot => {
+            NodeKind::Op(op) => self.op(key, op, operands),
+            NodeKind::Dot => {
                 let (left, right) = operands.split_at(operands.len() / 2);
                 self.products(key, left.iter().copied().zip(right.iter().copied()))
             }
-            Kind::Fold(op) => {
+            NodeKind::Fold(op) => {
                 let mut intervals = operands.iter().map(|&item| self.interval(item));
                 let first = intervals.next().expect("a fold has items");
                 let interval = intervals.fold(first, |a, b| Interval::of(op, [a, b, b]));
@@ -27,23 +27,27 @@ impl Net {
                         .fold(operands[0], |a, &b| self.op(key, op, &[a, b])),
                 }
             }
-            Kind::Table => {
+            NodeKind::Table => {
                 let hull = operands
                     .iter()
                     .map(|&item| self.interval(item))
                     .reduce(Interval::hull);
                 self.intern(key, kind, operands, hull.unwrap_or(Interval::ANY))
             }
-            Kind::Take => match (id_of(operands[0]), operands[1].number()) {
-                (Some(table), Some(offset)) if self.nodes[table as usize].kind == Kind::Table => {
+            NodeKind::Take => match (id_of(operands[0]), operands[1].number()) {
+                (Some(table), Some(offset))
+                    if self.nodes[table as usize].kind == NodeKind::Table =>
+                {
                     let items = self.operands(table);
                     items[(offset as usize).min(items.len() - 1)]
                 }
                 _ => self.intern(key, kind, operands, self.interval(operands[0])),
             },
-            Kind::Check if operands[0] == Scalar::ZERO => Scalar::ZERO,
-            Kind::Check | Kind::Routine(_) => self.intern(key, kind, operands, Interval::FINITE),
-            Kind::Input(_) => unreachable!("inputs are made once"),
+            NodeKind::Check if operands[0] == Scalar::ZERO => Scalar::ZERO,
+            NodeKind::Check | NodeKind::Routine(_) => {
+                self.intern(key, kind, operands, Interval::FINITE)
+            }
+            NodeKind::Input(_) => unreachable!("inputs are made once"),
         }
     }
 
@@ -52,7 +56,7 @@ impl Net {
         // Even where the data call for the careful side, conjugacy is read from
         // the other.
         if op == Op::Rare && a == Scalar::ONE {
-            return self.intern(key, Kind::Op(op), &[a], Interval::TRUTH);
+            return self.intern(key, NodeKind::Op(op), &[a], Interval::TRUTH);
         }
         if let [Some(a), Some(b), Some(c)] = [a, b, c].map(Scalar::number) {
             return op.eval([a, b, c]).into();
@@ -75,7 +79,7 @@ impl Net {
             }
             _ => key,
         };
-        self.intern(key, Kind::Op(op), &operands[..op.arity()], interval)
+        self.intern(key, NodeKind::Op(op), &operands[..op.arity()], interval)
     }
 
     /// The key for work that is done for one value of an int.
@@ -145,7 +149,7 @@ impl Net {
             || scalar == Scalar::ONE
             || self
                 .node(scalar)
-                .is_some_and(|node| matches!(node.kind, Kind::Op(op) if op.gives_truth()))
+                .is_some_and(|node| matches!(node.kind, NodeKind::Op(op) if op.gives_truth()))
     }
 
     /// One where `condition` is true, and zero elsewhere.
@@ -160,7 +164,8 @@ impl Net {
         pairs: impl IntoIterator<Item = (Scalar, Scalar)>,
     ) -> Scalar {
         let [mut left, mut right]: [SmallVec<[Scalar; 16]>; 2] = Default::default();
-        let (mut constant, mut interval) = (0.0, Interval::point(0.0));
+        let mut constant = 0.0;
+        let mut interval = Interval::point(0.0);
         for (a, b) in pairs {
             if let (Some(a), Some(b)) = (a.number(), b.number()) {
                 constant += a * b;
@@ -186,7 +191,7 @@ impl Net {
             1 => self.op(key, Op::Multiply, &[left[0], right[0]]),
             _ => {
                 left.extend_from_slice(&right);
-                self.intern(key, Kind::Dot, &left, interval)
+                self.intern(key, NodeKind::Dot, &left, interval)
             }
         }
     }

@@ -22,7 +22,7 @@ use crate::value::{Scalar, Symbol};
 const RECENT: usize = 1 << 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum NodeKind {
     /// A slot of the state.
     Input(u32),
     Op(Op),
@@ -41,8 +41,8 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub struct Node {
-    pub kind: Kind,
+pub struct NetNode {
+    pub kind: NodeKind,
     key: u32,
     /// Where its operands end. They start where those of the node before end.
     end: u32,
@@ -55,14 +55,14 @@ pub struct Node {
     pub selectors: Few,
 }
 
-impl Node {
+impl NetNode {
     pub fn key(&self) -> Key {
         Key(self.key.into())
     }
 }
 
 pub struct Net {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NetNode>,
     operands: Vec<Scalar>,
     pub operations: Vec<Operation>,
     /// A part of the hash of each, and its id.
@@ -96,7 +96,7 @@ impl Net {
     }
 
     #[inline]
-    pub fn node(&self, scalar: Scalar) -> Option<&Node> {
+    pub fn node(&self, scalar: Scalar) -> Option<&NetNode> {
         Some(&self.nodes[id_of(scalar)? as usize])
     }
 
@@ -111,7 +111,7 @@ impl Net {
     /// The operands of `scalar`, if it applies `op`.
     #[inline]
     pub fn matches<const N: usize>(&self, op: Op, scalar: Scalar) -> Option<[Scalar; N]> {
-        let id = id_of(scalar).filter(|&id| self.nodes[id as usize].kind == Kind::Op(op))?;
+        let id = id_of(scalar).filter(|&id| self.nodes[id as usize].kind == NodeKind::Op(op))?;
         self.operands(id).try_into().ok()
     }
 
@@ -127,7 +127,7 @@ impl Net {
     fn int_input(&self, scalar: Scalar) -> Option<u32> {
         id_of(scalar).filter(|_| {
             self.node(scalar)
-                .is_some_and(|node| matches!(node.kind, Kind::Input(_)) && !node.has_reals)
+                .is_some_and(|node| matches!(node.kind, NodeKind::Input(_)) && !node.has_reals)
         })
     }
 
@@ -161,12 +161,11 @@ impl Net {
     }
 
     pub fn input(&mut self, key: Key, slot: usize, interval: Interval, is_int: bool) -> Scalar {
-        let (id, end) = (self.nodes.len() as u32, self.operands.len() as u32);
-        let (kind, ints) = (
-            Kind::Input(slot as u32),
-            if is_int { Few::one(id) } else { Few::NONE },
-        );
-        self.nodes.push(Node {
+        let id = self.nodes.len() as u32;
+        let end = self.operands.len() as u32;
+        let kind = NodeKind::Input(slot as u32);
+        let ints = if is_int { Few::one(id) } else { Few::NONE };
+        self.nodes.push(NetNode {
             kind,
             key: key.0 as u32,
             end,
@@ -178,13 +177,20 @@ impl Net {
         scalar(id)
     }
 
-    fn intern(&mut self, key: Key, kind: Kind, operands: &[Scalar], interval: Interval) -> Scalar {
+    fn intern(
+        &mut self,
+        key: Key,
+        kind: NodeKind,
+        operands: &[Scalar],
+        interval: Interval,
+    ) -> Scalar {
         self.work += operands.len();
         let key = key.0 as u32;
         let hash = operands
             .iter()
             .fold(u64::from(key), |hash, x| mix(hash, x.bits()));
-        let (bucket, tag) = (hash as usize % RECENT, (hash >> 32) as u32);
+        let bucket = hash as usize % RECENT;
+        let tag = (hash >> 32) as u32;
         if let (old_tag, id) = self.recent[bucket]
             && old_tag == tag
             && self
@@ -196,11 +202,12 @@ impl Net {
             return scalar(id);
         }
         self.operands.extend_from_slice(operands);
-        let (end, none) = (self.operands.len() as u32, Few::NONE);
+        let end = self.operands.len() as u32;
+        let none = Few::NONE;
         // A term is not to be split by a rare condition, as it would be by one
         // on ints.
-        let has_reals = kind == Kind::Op(Op::Rare);
-        let mut node = Node {
+        let has_reals = kind == NodeKind::Op(Op::Rare);
+        let mut node = NetNode {
             kind,
             key,
             end,
@@ -222,20 +229,20 @@ impl Net {
         scalar(self.nodes.len() as u32 - 1)
     }
 
-    fn own_selectors(&self, kind: Kind, operands: &[Scalar]) -> Few {
+    fn own_selectors(&self, kind: NodeKind, operands: &[Scalar]) -> Few {
         let of_ints = |scalar| self.node(scalar).filter(|node| !node.has_reals);
         let found = match kind {
-            Kind::Op(Op::Select) if of_ints(operands[0]).is_some() => {
+            NodeKind::Op(Op::Select) if of_ints(operands[0]).is_some() => {
                 let int = self
                     .equation(operands[0])
                     .filter(|&(int, _)| self.count(int) <= SEPARATE_CASES);
                 int.map(|(int, _)| int).or(id_of(operands[0]))
             }
             // An indicator, as in `z * p`.
-            Kind::Op(Op::Multiply) => operands
+            NodeKind::Op(Op::Multiply) => operands
                 .iter()
                 .find_map(|&x| self.int_input(x).filter(|&int| self.count(int) == 2)),
-            Kind::Take => return of_ints(operands[1]).map_or(Few::NONE, |offset| offset.ints),
+            NodeKind::Take => return of_ints(operands[1]).map_or(Few::NONE, |offset| offset.ints),
             _ => None,
         };
         found.map_or(Few::NONE, Few::one)

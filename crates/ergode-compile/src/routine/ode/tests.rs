@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use ergode_jit::ir::{Address, Binary, Block, Compare, Function, Inst, Program, Value};
+use ergode_jit::ir::{Address, Binary, CodeBlock, Compare, Function, Inst, Program, Value};
 use ergode_jit::{Code, Isa};
 
 use super::Ode;
@@ -63,7 +63,7 @@ fn system(slopes: &[Vec<Term>], arguments: usize) -> Callback {
         let failed = push(Inst::Select(is_late, late, zero));
         push(Inst::Store(Address::Fixed(flag as u32), failed));
         Function {
-            blocks: vec![Block::new(false, 1, body)],
+            blocks: vec![CodeBlock::new(false, 1, body)],
         }
     };
     let program = Program {

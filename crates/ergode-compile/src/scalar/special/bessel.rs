@@ -28,7 +28,8 @@ pub fn y(n: f64, x: f64) -> f64 {
 /// converges geometrically on it, and runs outward from the peak.
 pub fn k(n: f64, x: f64) -> f64 {
     of_order(n, |_| {
-        let (curvature, peak) = (libm::hypot(n, x), libm::asinh(n.abs() / x));
+        let curvature = libm::hypot(n, x);
+        let peak = libm::asinh(n.abs() / x);
         if !(x > 0.0 && curvature.is_finite() && peak.is_finite()) {
             return if x.is_nan() || x < 0.0 {
                 f64::NAN
@@ -78,7 +79,8 @@ pub fn log_scaled_i<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
     };
     let (converged, front) = if x.value > 25.0 + 0.5 * order.value * order.value {
         // Hankel's expansion, DLMF 10.40.1.
-        let (square, half_inverse) = (order * order, x.recip() * -0.5);
+        let square = order * order;
+        let half_inverse = x.recip() * -0.5;
         (
             add_terms(&|k| (square - (k - 0.5).powi(2)) * half_inverse * (1.0 / k)),
             (x * TAU).ln() * -0.5,
@@ -86,7 +88,7 @@ pub fn log_scaled_i<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
     } else {
         // The power series, DLMF 10.25.2, outward from its largest term. At
         // order -1 the first is zero.
-        let least = f64::from(order.value == -1.0);
+        let least = if order.value == -1.0 { 1.0 } else { 0.0 };
         let peak = (0.5 * (libm::hypot(order.value, x.value) - order.value.abs()))
             .floor()
             .max(least);
@@ -110,11 +112,9 @@ pub fn log_scaled_i<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
 /// Debye's expansion, DLMF 10.41.3.
 fn log_scaled_i_of_large_order<const N: usize>(order: Dual<N>, x: Dual<N>) -> Dual<N> {
     let root = order.hypot(x);
-    let (excess, square, inverse) = (
-        order * (order / (root + x)),
-        (order / root) * (order / root),
-        root.recip(),
-    );
+    let excess = order * (order / (root + x));
+    let square = (order / root) * (order / root);
+    let inverse = root.recip();
     let polynomial = |coefficients: &[f64]| {
         coefficients
             .iter()
@@ -138,7 +138,8 @@ pub fn log_von_mises_arc<const N: usize>(start: Dual<N>, end: Dual<N>, kappa: Du
     // from the mode, and a length.
     let pieces = [0.0, 1.0, 2.0, 3.0].map(|offset| {
         let half_turns = (from / PI).floor() + offset;
-        let (start, end) = (from.max(half_turns * PI), to.min((half_turns + 1.0) * PI));
+        let start = from.max(half_turns * PI);
+        let end = to.min((half_turns + 1.0) * PI);
         let falls = half_turns % 2.0 == 0.0;
         (
             if falls {

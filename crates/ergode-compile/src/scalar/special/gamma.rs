@@ -48,7 +48,8 @@ pub fn tetragamma(x: f64) -> f64 {
 
 /// What Stirling's formula leaves out of lgamma, from [`ASYMPTOTIC`] up.
 pub fn stirling<const N: usize>(x: Dual<N>) -> Dual<N> {
-    let (inverse, terms) = (x.recip(), BERNOULLI.iter().enumerate().rev());
+    let inverse = x.recip();
+    let terms = BERNOULLI.iter().enumerate().rev();
     let square = inverse * inverse;
     inverse
         * terms.fold(Dual::from(0.0), |sum, (k, b)| {

@@ -38,7 +38,8 @@ pub fn log_gamma_hazard<const N: usize>(a: Dual<N>, x: Dual<N>) -> Dual<N> {
     if !(a.value > 0.0 && x.value > 0.0 && a.value.max(x.value).is_finite()) {
         return f64::NAN.into();
     }
-    let (gap, is_past_mean) = (x - a, x.value - a.value >= 1.0);
+    let gap = x - a;
+    let is_past_mean = x.value - a.value >= 1.0;
     if is_near_mean(gap.value, a.value) {
         let side = if is_past_mean { 1.0 } else { -1.0 };
         hazard_by_quadrature(gap * side, x.value, |s| x * excess_of_exp(side * s))
@@ -95,7 +96,8 @@ fn excess_of_exp(s: f64) -> f64 {
 /// `log(1 + a sum(t(k) / (a + k)))`, where each `t(k)` is the last times
 /// `ratio(k)`.
 fn tiny_series<const N: usize>(a: Dual<N>, ratio: impl Fn(f64) -> Dual<N>) -> Dual<N> {
-    let (mut term, mut sum) = (Dual::from(1.0), Dual::from(0.0));
+    let mut term = Dual::from(1.0);
+    let mut sum = Dual::from(0.0);
     for k in (1..MAX_TERMS).map(f64::from) {
         term = term * ratio(k);
         sum = sum + term / (a + k);
@@ -138,7 +140,8 @@ pub fn log_beta_cdf<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Du
 /// `x` and `1 - x`.
 fn shares(log_odds: f64) -> [f64; 2] {
     let ratio = libm::exp(-log_odds.abs());
-    let (larger, smaller) = (1.0 / (1.0 + ratio), ratio / (1.0 + ratio));
+    let larger = 1.0 / (1.0 + ratio);
+    let smaller = ratio / (1.0 + ratio);
     if log_odds > 0.0 {
         [larger, smaller]
     } else {
@@ -151,10 +154,8 @@ fn log_beta_tail<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Dual<
         return log_beta_kernel(a, b, log_odds) - log_beta_hazard(a, b, log_odds);
     }
     // DLMF 8.17.7.
-    let (x, log_x) = (
-        shares(log_odds)[0],
-        log_odds.min(0.0) - libm::log1p(libm::exp(-log_odds.abs())),
-    );
+    let x = shares(log_odds)[0];
+    let log_x = log_odds.min(0.0) - libm::log1p(libm::exp(-log_odds.abs()));
     a * log_x + log_rising(b, a) - log_rising(1.0.into(), a)
         + tiny_series(a, |k| (-b + k) * (x / k))
 }
@@ -192,8 +193,10 @@ pub fn log_beta_hazard<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) ->
 /// The log of `x^a (1 - x)^b / B(a, b)`. It is a ratio of gamma kernels, at the
 /// shares of the total.
 pub fn log_beta_kernel<const N: usize>(a: Dual<N>, b: Dual<N>, log_odds: f64) -> Dual<N> {
-    let (total, [x, rest]) = (a + b, shares(log_odds));
-    let (gap, log_total) = (b * x - a * rest, total.ln());
+    let total = a + b;
+    let [x, rest] = shares(log_odds);
+    let gap = b * x - a * rest;
+    let log_total = total.ln();
     let log_larger = log_total - libm::log1p(libm::exp(-log_odds.abs()));
     kernel(a, total * x, gap, log_larger + log_odds.min(0.0))
         + kernel(b, total * rest, -gap, log_larger - log_odds.max(0.0))
@@ -206,8 +209,10 @@ pub fn beta_quantile_log_odds<const N: usize>(a: Dual<N>, b: Dual<N>, p: Dual<N>
     if p.value > 0.5 {
         return -beta_quantile_log_odds(b, a, -p + 1.0);
     }
-    let (log_p, mut log_odds) = (p.ln(), libm::log(a.value / b.value));
-    let (plain_a, plain_b) = (Dual::<0>::from(a.value), Dual::from(b.value));
+    let log_p = p.ln();
+    let mut log_odds = libm::log(a.value / b.value);
+    let plain_a = Dual::<0>::from(a.value);
+    let plain_b = Dual::from(b.value);
     let mut is_close = false;
     for iteration in 1..200 {
         let log_cdf = log_beta_cdf(plain_a, plain_b, log_odds).value;
@@ -233,7 +238,8 @@ fn continued_fraction<const N: usize>(
 ) -> Dual<N> {
     let (top, bottom) = terms(1.0);
     let mut ratio = bottom.recip();
-    let (mut step, mut sum) = (top * ratio, first);
+    let mut step = top * ratio;
+    let mut sum = first;
     for m in 2..MAX_TERMS {
         sum = sum + step;
         if step.is_negligible_in(sum) {

@@ -79,10 +79,8 @@ pub fn log_scaled_wedge(h: f64, a: f64) -> f64 {
 fn owen_integral(h: f64, a: f64, length: f64) -> f64 {
     // With x = sinh(asinh(a) + s), every difference from the start can be had
     // without cancelling.
-    let (root, reach) = (
-        libm::hypot(1.0, a),
-        (2.0 * NEGLIGIBLE_DROP).sqrt() / h.abs(),
-    );
+    let root = libm::hypot(1.0, a);
+    let reach = (2.0 * NEGLIGIBLE_DROP).sqrt() / h.abs();
     let end = libm::hypot(a, reach);
     let useful =
         libm::asinh(reach * reach / (end * root + a * libm::hypot(1.0, end))).min(NEGLIGIBLE_DROP);

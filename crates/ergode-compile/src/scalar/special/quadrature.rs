@@ -11,7 +11,8 @@ const POINTS: usize = 16;
 static RULE: LazyLock<[(f64, f64); POINTS]> = LazyLock::new(|| {
     let n = POINTS as f64;
     std::array::from_fn(|index| {
-        let (mut x, mut slope) = (-libm::cos(PI * (index as f64 + 0.75) / (n + 0.5)), 0.0);
+        let mut x = -libm::cos(PI * (index as f64 + 0.75) / (n + 0.5));
+        let mut slope = 0.0;
         for _ in 0..6 {
             let (previous, value) =
                 (1..POINTS)
@@ -50,7 +51,8 @@ pub fn integrate<const N: usize>(
     panels: u32,
     integrand: impl Fn(f64) -> Dual<N>,
 ) -> Dual<N> {
-    let (width, mut sum) = (length / f64::from(panels), Dual::from(0.0));
+    let width = length / f64::from(panels);
+    let mut sum = Dual::from(0.0);
     for panel in (0..panels).map(f64::from) {
         sum = RULE.iter().fold(sum, |sum, &(node, weight)| {
             sum + integrand((panel + node) * width) * weight

@@ -7,10 +7,8 @@ use rand::seq::SliceRandom;
 /// The `data` block for the variables that `body` uses, and their values as
 /// JSON.
 pub fn data([n, j, k]: [usize; 3], body: &str, rng: &mut SmallRng) -> (String, String) {
-    let (mut block, mut json) = (
-        "int N, J, K;".to_owned(),
-        format!(r#"{{"N": {n}, "J": {j}, "K": {k}"#),
-    );
+    let mut block = "int N, J, K;".to_owned();
+    let mut json = format!(r#"{{"N": {n}, "J": {j}, "K": {k}"#);
     let words: Vec<_> = body
         .split(|letter: char| !letter.is_alphanumeric())
         .collect();

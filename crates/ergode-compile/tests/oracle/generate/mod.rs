@@ -171,10 +171,8 @@ transformed parameters {{\n{transformed}}}\nmodel {{\n{model}\n}}\ngenerated qua
                 self.fill_holes(&pattern, depth - 1)
             }
             _ if in_row && self.rng.random_bool(0.7) => {
-                let (vector, row) = (
-                    self.pick(&self.vectors.clone()),
-                    self.pick(&["n", "n", "N + 1 - n"]),
-                );
+                let vector = self.pick(&self.vectors.clone());
+                let row = self.pick(&["n", "n", "N + 1 - n"]);
                 match &vector[..] {
                     _ if self.rng.random_bool(0.4) => self.pattern(IN_ROWS).to_owned(),
                     "u[g]" => format!("u[g[{row}]]"),
@@ -197,7 +195,8 @@ transformed parameters {{\n{transformed}}}\nmodel {{\n{model}\n}}\ngenerated qua
     /// Declares and sets a variable.
     fn definition(&mut self) -> String {
         self.names += 1;
-        let (name, is_real) = (format!("v{}", self.names), self.rng.random_bool(0.25));
+        let name = format!("v{}", self.names);
+        let is_real = self.rng.random_bool(0.25);
         let text = self
             .fill(
                 if is_real {

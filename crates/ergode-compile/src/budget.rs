@@ -19,7 +19,7 @@ thread_local! {
 struct Spent;
 
 /// The result of `work` and how much it took, unless that is over `limit`.
-pub fn rationed<T>(limit: u64, work: impl FnOnce() -> T) -> Option<(T, u64)> {
+pub fn within_budget<T>(limit: u64, work: impl FnOnce() -> T) -> Option<(T, u64)> {
     LEFT.set(Some(limit));
     let outcome = catch_unwind(AssertUnwindSafe(work));
     let left = LEFT.take().unwrap_or(0);
@@ -31,7 +31,7 @@ pub fn rationed<T>(limit: u64, work: impl FnOnce() -> T) -> Option<(T, u64)> {
 }
 
 /// The limit that suits a function whose usual evaluation takes this much.
-pub fn ration_for(usual: u64) -> u64 {
+pub fn budget_for(usual: u64) -> u64 {
     10 * usual + 32 * STEP
 }
 

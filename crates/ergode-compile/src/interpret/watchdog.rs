@@ -15,7 +15,7 @@ use crate::{interrupt, memory};
 /// The largest footprint. Within it, rows and slots can be counted in 32 bits.
 const MAX_FOOTPRINT: u64 = 32 << 30;
 
-pub struct Allowance {
+pub struct Watchdog {
     stop: Option<Arc<AtomicBool>>,
     /// The bytes of the containers made since the system was last asked,
     /// whether or not they are still held.
@@ -25,9 +25,9 @@ pub struct Allowance {
     pub is_spent: bool,
 }
 
-impl Allowance {
-    pub fn new() -> Allowance {
-        Allowance {
+impl Watchdog {
+    pub fn new() -> Watchdog {
+        Watchdog {
             stop: interrupt::heeded(),
             made: 0,
             covered: 2 * memory::SMALL,
@@ -38,10 +38,10 @@ impl Allowance {
 
 impl<A: Arithmetic> Machine<'_, A> {
     #[inline(always)]
-    pub(super) fn go_on(&mut self) -> Outcome<()> {
-        crate::ration::spend(1);
+    pub(super) fn keep_watch(&mut self) -> Outcome<()> {
+        crate::budget::spend(1);
         if let Some(stop) = self
-            .allowance
+            .watchdog
             .stop
             .as_ref()
             .filter(|stop| stop.load(Relaxed))
@@ -51,7 +51,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         if self.is_covered() {
             Ok(())
         } else {
-            self.take_stock(0, &"")
+            self.require_memory(0, &"")
         }
     }
 
@@ -79,9 +79,9 @@ impl<A: Arithmetic> Machine<'_, A> {
     #[inline]
     fn room_for(&mut self, dims: &[usize], bytes_each: usize) -> Outcome<usize> {
         let count = count(dims)?;
-        self.allowance.made += count * bytes_each;
+        self.watchdog.made += count * bytes_each;
         if !self.is_covered() {
-            self.take_stock(
+            self.require_memory(
                 count * bytes_each,
                 &format_args!("a container of size {dims:?}"),
             )?;
@@ -91,11 +91,11 @@ impl<A: Arithmetic> Machine<'_, A> {
 
     /// Makes sure of room for a step that needs this many bytes for a while.
     pub(super) fn reserve(&mut self, bytes: usize) -> Outcome<()> {
-        self.allowance.made += bytes;
+        self.watchdog.made += bytes;
         if self.is_covered() {
             Ok(())
         } else {
-            self.take_stock(bytes, &"this step")
+            self.require_memory(bytes, &"this step")
         }
     }
 
@@ -106,13 +106,13 @@ impl<A: Arithmetic> Machine<'_, A> {
 
     #[inline(always)]
     fn is_covered(&self) -> bool {
-        self.footprint() + self.allowance.made <= self.allowance.covered
+        self.footprint() + self.watchdog.made <= self.watchdog.covered
     }
 
     /// The `latest` request, of so many `bytes`, takes the blame if it is
     /// large.
     #[cold]
-    fn take_stock(&mut self, bytes: usize, latest: &dyn Display) -> Outcome<()> {
+    fn require_memory(&mut self, bytes: usize, latest: &dyn Display) -> Outcome<()> {
         if self.arithmetic.runs_out_of_symbols() {
             return Err(Severity::Untraceable.fault("the program is too long to compile"));
         }
@@ -120,9 +120,9 @@ impl<A: Arithmetic> Machine<'_, A> {
         let covered = footprint + (footprint / 8).clamp(2 * memory::SMALL, 16 * memory::SMALL);
         let verdict = match footprint as u64 {
             MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
-            _ => memory::require(covered + self.allowance.made),
+            _ => memory::require(covered + self.watchdog.made),
         };
-        self.allowance.is_spent = verdict.is_err();
+        self.watchdog.is_spent = verdict.is_err();
         verdict.map_err(|why| {
             Severity::Fatal.fault(match bytes {
                 memory::SMALL.. => format!("{latest} {why}"),
@@ -131,7 +131,8 @@ impl<A: Arithmetic> Machine<'_, A> {
                 ),
             })
         })?;
-        (self.allowance.made, self.allowance.covered) = (0, covered);
+        self.watchdog.made = 0;
+        self.watchdog.covered = covered;
         Ok(())
     }
 }

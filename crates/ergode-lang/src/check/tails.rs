@@ -1,4 +1,4 @@
-//! Logs of chances, of their complements and of their differences.
+//! Logs of probabilities, of their complements and of their differences.
 //!
 //! A cdf near 1 has lost its tail before `log1m` or `log_diff_exp` sees it, and
 //! one near 0 underflows before `log` does. So where such a function is applied
@@ -14,18 +14,18 @@ use crate::problem::Result;
 use crate::program::{Expr, ExprKind, FunctionId, Slot, Statement, Type};
 use crate::source::Span;
 
-/// The functions that give the log of a chance and the log of its complement,
+/// The functions that give the log of a probability and the log of its complement,
 /// and what they take.
 struct Tails {
     names: [String; 2],
     types: Vec<Type>,
-    /// The log density, if the chance is its cdf.
+    /// The log density, if the probability is its cdf.
     density: Option<String>,
     is_users: bool,
 }
 
 /// Tails, with their arguments in temporaries.
-struct Chance {
+struct Probability {
     tails: Tails,
     arguments: Vec<Local>,
 }
@@ -38,9 +38,9 @@ impl Tails {
 }
 
 impl Checker<'_> {
-    /// The value of a call of the library, if it takes the log of chances.
+    /// The value of a call of the library, if it takes the log of probabilities.
     /// Otherwise the arguments are left alone.
-    pub(super) fn log_of_chances(
+    pub(super) fn log_of_probabilities(
         &mut self,
         name: &str,
         arguments: &mut [Value],
@@ -142,13 +142,13 @@ impl Checker<'_> {
     /// takes only the library's.
     fn log_tail(
         &mut self,
-        chance: &mut Value,
+        probability: &mut Value,
         is_log: bool,
         side: usize,
         span: Span,
     ) -> Result<Option<Expr>> {
         let found = self
-            .tails(&mut chance.expr, chance.ty, is_log)
+            .tails(&mut probability.expr, probability.ty, is_log)
             .filter(|(tails, _)| !tails.is_users);
         let Some((Tails { names, types, .. }, arguments)) = found else {
             return Ok(None);
@@ -188,21 +188,26 @@ impl Checker<'_> {
             && high_call.0.names == low_call.0.names
             && texts(&high_call.1[1..]) == texts(&low_call.1[1..]);
         let mut before = Vec::new();
-        let chances = [high_call, low_call]
+        let probabilities = [high_call, low_call]
             .map(|(tails, arguments)| self.keep_arguments(tails, arguments, &mut before));
         let written = [high, low].map(|end| {
             let value = Value::new(self.take(end), Type::REAL, Origin::Data);
             self.temporary(value, span, &mut before)
         });
-        let scale = if is_log { "logs" } else { "chances" };
+        let scale = if is_log { "logs" } else { "probabilities" };
         let mut arguments = self.read_all(&written, span);
-        arguments.push(self.int(
-            chances.iter().any(|chance| chance.tails.is_users).into(),
-            span,
-        ));
+        arguments.push(
+            self.int(
+                probabilities
+                    .iter()
+                    .any(|probability| probability.tails.is_users)
+                    .into(),
+                span,
+            ),
+        );
         let is_lost = self.library_value(&format!("_{scale}_cancel"), arguments, span)?;
         let is_lost = self.library_value("_rarely", vec![is_lost], span)?;
-        let careful = self.careful_difference(&chances, is_one_cdf, span)?;
+        let careful = self.careful_difference(&probabilities, is_one_cdf, span)?;
         let arguments = self.read_all(&written, span);
         let plain = self.library_value(
             if is_log {
@@ -223,12 +228,13 @@ impl Checker<'_> {
     /// integral of the density.
     fn careful_difference(
         &mut self,
-        chances: &[Chance; 2],
+        probabilities: &[Probability; 2],
         is_one_cdf: bool,
         span: Span,
     ) -> Result<Expr> {
-        let (mut before, mut logs) = (Vec::new(), Vec::new());
-        for Chance { tails, arguments } in chances {
+        let mut before = Vec::new();
+        let mut logs = Vec::new();
+        for Probability { tails, arguments } in probabilities {
             for name in &tails.names {
                 let arguments = self.read_all(arguments, span);
                 let log = self.call_named(name, arguments, span)?;
@@ -237,14 +243,21 @@ impl Checker<'_> {
         }
         let arguments = self.read_all(&logs, span);
         let mut result = self.library_value("_log_between", arguments, span)?.expr;
-        if let Some(density) = chances[0].tails.density.as_ref().filter(|_| is_one_cdf) {
-            let ends = chances.each_ref().map(|chance| chance.arguments[0]);
+        if let Some(density) = probabilities[0]
+            .tails
+            .density
+            .as_ref()
+            .filter(|_| is_one_cdf)
+        {
+            let ends = probabilities
+                .each_ref()
+                .map(|probability| probability.arguments[0]);
             let mut parts = self.read_all(&[&logs[..], &ends].concat(), span);
             for number in 1..=3 {
                 let mut node = self.read_all(&ends, span);
                 node.push(self.int(number, span));
                 let mut arguments = vec![self.library_value("_node_between", node, span)?];
-                arguments.extend(self.read_all(&chances[0].arguments[1..], span));
+                arguments.extend(self.read_all(&probabilities[0].arguments[1..], span));
                 parts.push(self.call_named(density, arguments, span)?);
             }
             let integral = self.library_value("_log_narrow_between", parts, span)?.expr;
@@ -255,7 +268,7 @@ impl Checker<'_> {
         Ok(self.expr(ExprKind::After(before, Box::new(result)), span))
     }
 
-    /// The tails of a chance of type `ty`, or of its log, and the arguments of
+    /// The tails of a probability of type `ty`, or of its log, and the arguments of
     /// the call that it comes from.
     fn tails<'e>(
         &self,
@@ -263,7 +276,8 @@ impl Checker<'_> {
         ty: Type,
         is_log: bool,
     ) -> Option<(Tails, &'e mut Vec<Expr>)> {
-        let (is_exp, is_complement) = (self.is_call("exp", expr), self.is_complement(expr));
+        let is_exp = self.is_call("exp", expr);
+        let is_complement = self.is_complement(expr);
         let ExprKind::Call(id, arguments) = &mut expr.kind else {
             return None;
         };
@@ -282,7 +296,8 @@ impl Checker<'_> {
 
     fn tails_of_function(&self, id: FunctionId, ty: Type, is_log: bool) -> Option<Tails> {
         let (function, passed) = self.instances.callee(id);
-        let (name, is_users) = (function.name.text, !function.header.in_library());
+        let name = function.name.text;
+        let is_users = !function.header.in_library();
         let types: Vec<Type> = match passed {
             [_] if ty.rank() > 0 => vec![ty],
             _ if passed
@@ -367,18 +382,16 @@ impl Checker<'_> {
         tails: Tails,
         arguments: &mut [Expr],
         out: &mut Vec<Statement>,
-    ) -> Chance {
+    ) -> Probability {
         let keep = |(argument, &ty): (&mut Expr, &Type)| {
-            let (span, value) = (
-                argument.span,
-                Value::new(self.take(argument), ty, Origin::Data),
-            );
+            let span = argument.span;
+            let value = Value::new(self.take(argument), ty, Origin::Data);
             let local = self.temporary(value, span, out);
             *argument = self.read(local, span).expr;
             local
         };
         let arguments = arguments.iter_mut().zip(&tails.types).map(keep).collect();
-        Chance { tails, arguments }
+        Probability { tails, arguments }
     }
 
     fn take(&mut self, expr: &mut Expr) -> Expr {

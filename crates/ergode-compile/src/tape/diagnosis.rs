@@ -3,14 +3,14 @@
 use ergode_lang::Span;
 use rustc_hash::FxHashMap;
 
-use super::{Step, Tape};
+use super::{Tape, TapeStep};
 use crate::fault::{Fault, Severity};
 use crate::scalar::Op;
 use crate::value::Scalar;
 use ergode_jit::ir::Unary;
 
 #[derive(Default)]
-pub struct Inquest {
+pub struct Diagnosis {
     /// Where on the tape each statement started.
     statements: Vec<(usize, Span)>,
     /// The running statement's first call with a result that is not finite, and
@@ -37,13 +37,14 @@ pub struct Comparison {
     pub limit: f64,
 }
 
-impl Inquest {
+impl Diagnosis {
     /// About how much memory a statement or an operation may add.
     pub(super) const ENTRY_BYTES: usize = size_of::<Comparison>();
 
     pub(super) fn enter(&mut self, row: usize, statement: Span) {
         self.statements.push((row, statement));
-        (self.suspect, self.nan) = (None, None);
+        self.suspect = None;
+        self.nan = None;
     }
 
     pub(super) fn note_not_finite(&mut self, call: String) {
@@ -90,10 +91,8 @@ impl Inquest {
     /// not two.
     pub(super) fn note_choice(&mut self, operands: &[Scalar]) {
         let compared = |a: &Scalar, b: &Scalar| {
-            let (statement, limit) = (
-                self.statements.last()?.1,
-                b.number().filter(|limit| limit.is_finite())?,
-            );
+            let statement = self.statements.last()?.1;
+            let limit = b.number().filter(|limit| limit.is_finite())?;
             Some(Comparison {
                 statement,
                 row: a.symbol()?.row,
@@ -134,8 +133,8 @@ impl Inquest {
 }
 
 impl Tape {
-    pub fn inquest(&self) -> &Inquest {
-        self.inquest
+    pub fn diagnosis(&self) -> &Diagnosis {
+        self.diagnosis
             .as_ref()
             .expect("the tape is one that explains")
     }
@@ -143,11 +142,11 @@ impl Tape {
     /// After a fault, the comparison that brought it about. A logarithm or a
     /// root counts as one with zero.
     pub fn culprit(&self) -> Option<Comparison> {
-        let inquest = self.inquest();
-        match inquest.nan.map(|row| &self.steps[row as usize]) {
-            None => inquest.deciding(),
-            Some(Step::Apply(Op::LOG | Op::Pow | Op::Unary(Unary::Sqrt), [operand, ..])) => {
-                let statement = inquest.statements.last()?.1;
+        let diagnosis = self.diagnosis();
+        match diagnosis.nan.map(|row| &self.steps[row as usize]) {
+            None => diagnosis.deciding(),
+            Some(TapeStep::Apply(Op::LOG | Op::Pow | Op::Unary(Unary::Sqrt), [operand, ..])) => {
+                let statement = diagnosis.statements.last()?.1;
                 Some(Comparison {
                     statement,
                     row: operand.symbol()?.row,
@@ -161,7 +160,7 @@ impl Tape {
     /// The operand that puts a row on its side of a limit: the extreme of
     /// several, or a product's one negative factor.
     pub fn deciding_operand(&self, row: u32, limit: f64) -> Option<u32> {
-        let Step::Apply(op, [a, b, _]) = self.steps[row as usize] else {
+        let TapeStep::Apply(op, [a, b, _]) = self.steps[row as usize] else {
             return None;
         };
         let decides = |&(own, other): &(Scalar, Scalar)| match op {

@@ -6,7 +6,7 @@
 
 use super::Goal;
 use crate::scalar::Op;
-use crate::trace::{Column, Cycles, Graph, Kind, Site};
+use crate::trace::{Column, Cycles, Graph, Site, SiteKind};
 
 /// Reading a vector and adding to its adjoint, from adjacent slots and from
 /// scattered ones.
@@ -20,7 +20,7 @@ const SHORT_RECURRENCE: usize = 64;
 /// How many sites back a check looks for a loop to join.
 const CHECK_REACH: usize = 16;
 
-pub struct Survey {
+pub struct CostModel {
     pub lanes: usize,
     pub cycles: Cycles,
     /// By site: whether it gets slots of its own. This only grows.
@@ -48,15 +48,14 @@ impl Work {
     }
 }
 
-impl Survey {
-    pub fn new(graph: &Graph, goal: Goal<'_>, lanes: usize) -> Survey {
-        let (cycles, len) = (Cycles::find(graph), graph.sites.len());
-        let (stored, small, work) = (
-            vec![false; len],
-            vec![false; len],
-            vec![Work::default(); len],
-        );
-        let mut survey = Survey {
+impl CostModel {
+    pub fn new(graph: &Graph, goal: Goal<'_>, lanes: usize) -> CostModel {
+        let cycles = Cycles::find(graph);
+        let len = graph.sites.len();
+        let stored = vec![false; len];
+        let small = vec![false; len];
+        let work = vec![Work::default(); len];
+        let mut costs = CostModel {
             lanes,
             cycles,
             stored,
@@ -68,25 +67,25 @@ impl Survey {
             values
                 .iter()
                 .filter_map(|value| value.symbol())
-                .for_each(|symbol| survey.stored[symbol.site as usize] = true);
+                .for_each(|symbol| costs.stored[symbol.site as usize] = true);
         }
-        for group in survey.cycles.groups.clone() {
+        for group in costs.cycles.groups.clone() {
             let rows: usize = group.iter().map(|&id| graph.sites[id].rows).sum();
             let rowwise = group.iter().all(|&id| graph.sites[id].is_rowwise());
             for &id in &group {
-                survey.work[id] = survey.measure(graph, &graph.sites[id]);
-                let cyclic = survey.cycles.cycle[id].is_some();
-                survey.small[id] = rowwise
+                costs.work[id] = costs.measure(graph, &graph.sites[id]);
+                let cyclic = costs.cycles.cycle[id].is_some();
+                costs.small[id] = rowwise
                     && if cyclic {
                         rows <= SHORT_RECURRENCE
                     } else {
-                        survey.prefers_scalars(id, rows)
+                        costs.prefers_scalars(id, rows)
                     };
             }
         }
-        survey.cut_cycles(graph);
-        survey.find_checks(graph);
-        survey
+        costs.cut_cycles(graph);
+        costs.find_checks(graph);
+        costs
     }
 
     /// The cycle that a site runs in a row at a time, if any.
@@ -125,11 +124,9 @@ impl Survey {
         column: &Column,
         earlier: usize,
     ) -> bool {
-        let (wanted, rows, work) = (
-            (earlier + column.len()) as f64,
-            graph.sites[site].rows as f64,
-            self.work[site],
-        );
+        let wanted = (earlier + column.len()) as f64;
+        let rows = graph.sites[site].rows as f64;
+        let work = self.work[site];
         if self.recurrence(site).is_some() {
             return (wanted - rows) * (work.arithmetic + STREAM) <= 2.0 * STREAM * wanted;
         }
@@ -153,8 +150,8 @@ impl Survey {
     fn measure(&self, graph: &Graph, site: &Site) -> Work {
         let columns = &site.columns;
         let arithmetic = match &site.kind {
-            Kind::Op(op) => op.cost(),
-            Kind::Call(formula) => formula.cost(|input| {
+            SiteKind::Op(op) => op.cost(),
+            SiteKind::Call(formula) => formula.cost(|input| {
                 !columns[input].is_data()
                     && (site.rows == 1 || !matches!(columns[input], Column::Uniform { .. }))
             }),
@@ -246,7 +243,7 @@ impl Survey {
         for (id, site) in graph.sites.iter().enumerate() {
             let is_term = site.weights.iter().any(|&weight| weight != 0.0);
             self.stored[id] |= self.recurrence(id).is_some() && (is_term || !site.is_rowwise());
-            let needs_slots = matches!(site.kind, Kind::Take | Kind::Routine(_));
+            let needs_slots = matches!(site.kind, SiteKind::Take | SiteKind::Routine(_));
             for &source in &self.cycles.sources[id] {
                 let recurrence = self.recurrence(source);
                 self.stored[source] |=

@@ -1,6 +1,6 @@
-// Logs of chances and of their differences, which the checker puts in place of what a program writes.
+// Logs of probabilities and of their differences, which the checker puts in place of what a program writes.
 //
-// A function `f` whose value is a chance takes part by having `_log_f` and `_log1m_f`.
+// A function `f` whose value is a probability takes part by having `_log_f` and `_log1m_f`.
 
 real _log1m_Phi(each real x) { return _log_Phi(-x); }
 real _log_Phi_approx(each real x) { return log_inv_logit(_approximate_probit(x)); }
@@ -20,14 +20,14 @@ real _log1m_inc_beta(real a, real b, real x) { return beta_lccdf(x | a, b); }
 real _log_difference(real high, real low) { return log(high - low); }
 
 // Whether a difference has lost six digits, or is near to underflow.
-int _chances_cancel(real high, real low, int is_users) { return high - low <= 1e-6 * high + 1e-200; }
+int _probabilities_cancel(real high, real low, int is_users) { return high - low <= 1e-6 * high + 1e-200; }
 
 // The same for logs. Those of the library keep their digits near 0, but a program's own may not.
 int _logs_cancel(real high, real low, int is_users) {
   return high - low <= (is_users ? 1e-6 : 1e-200) - 1e-6 * low && high - low < 0.01;
 }
 
-// These take the logs of the higher chance, of its complement, of the lower chance and of its complement.
+// These take the logs of the higher probability, of its complement, of the lower probability and of its complement.
 real _log_between(real high, real high_rest, real low, real low_rest) {
   return low > low_rest ? log_diff_exp(low_rest, high_rest) : log_diff_exp(high, low);
 }
