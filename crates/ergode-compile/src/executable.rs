@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::plan::{RoutineCall, RoutineInput};
 use crate::routine::Backward;
-use crate::shared::{Crew, Shared};
+use crate::shared::{Shared, Threads};
 
 pub struct Executable {
     pub code: Code,
@@ -44,7 +44,7 @@ pub enum Step {
 /// What one thread needs to run an [`Executable`].
 pub struct Memory {
     pub workspace: Workspace,
-    pub crew: Crew,
+    pub threads: Threads,
     calls: Vec<Buffers>,
     /// The adjoint of one input whose slots are scattered.
     scattered: Vec<f64>,
@@ -75,7 +75,7 @@ impl Executable {
         };
         Memory {
             workspace,
-            crew: Crew::default(),
+            threads: Threads::default(),
             calls: self.calls.iter().map(buffers).collect(),
             scattered: Vec::new(),
         }
@@ -102,7 +102,7 @@ impl Executable {
                         .run(*function, &mut memory.workspace, trips.clone())
                 }
                 Step::Shared(shared) => {
-                    shared.run(&self.code, &mut memory.workspace, &mut memory.crew)
+                    shared.run(&self.code, &mut memory.workspace, &mut memory.threads)
                 }
                 Step::Forward(call) if !self.forward(*call, memory) => return false,
                 Step::Forward(_) => {}

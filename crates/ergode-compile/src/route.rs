@@ -173,7 +173,7 @@ struct Version {
 impl Version {
     fn new(native: &Arc<Native>, helpers: usize) -> Version {
         let mut memory = native.executable.memory();
-        memory.crew.helpers = helpers;
+        memory.threads.helpers = helpers;
         Version {
             native: native.clone(),
             memory,
@@ -225,7 +225,7 @@ impl Version {
             *thorough = route
                 .as_ref()
                 .ok()
-                .map(|twin| Box::new(Version::new(twin, memory.crew.helpers)));
+                .map(|twin| Box::new(Version::new(twin, memory.threads.helpers)));
         }
         thorough
             .as_mut()

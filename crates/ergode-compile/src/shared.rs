@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 
 use ergode_jit::ir::{CodeBlock, Inst};
 use ergode_jit::{Code, Workspace};
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// A part takes at least this many nanoseconds, and that many for each slot
 /// that it copies.
@@ -82,14 +82,14 @@ impl Shared {
             .map(|parts| Shared { function, parts })
     }
 
-    pub fn run(&self, code: &Code, workspace: &mut [f64], crew: &mut Crew) {
-        crew.prepare(workspace.len(), self.parts.len());
-        let Crew {
+    pub fn run(&self, code: &Code, workspace: &mut [f64], threads: &mut Threads) {
+        threads.prepare(workspace.len(), self.parts.len());
+        let Threads {
             pool,
             workspaces,
             totals,
             ..
-        } = crew;
+        } = threads;
         let (next, done, given) = (AtomicUsize::new(0), AtomicUsize::new(0), &*workspace);
         let work = |own: &mut Workspace| {
             while let Some((part, total)) = self
@@ -199,7 +199,7 @@ fn merge(ranges: &mut Vec<Range<u32>>, room: usize) -> Option<()> {
 
 /// The threads of one evaluator. They start when a loop is first shared.
 #[derive(Default)]
-pub struct Crew {
+pub struct Threads {
     /// How many there may be besides the caller.
     pub helpers: usize,
     pool: Option<ThreadPool>,
@@ -209,7 +209,7 @@ pub struct Crew {
     totals: Vec<Mutex<Vec<f64>>>,
 }
 
-impl Crew {
+impl Threads {
     fn prepare(&mut self, slots: usize, parts: usize) {
         if self.workspaces.is_empty() {
             // If threads can't be started, the caller does all the parts.

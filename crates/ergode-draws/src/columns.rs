@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Error, parallel};
+use crate::Error;
+use crate::threads::Threads;
 
 /// Columns are taken in blocks of at most this many values (32 MB), or singly
 /// if they are longer.
@@ -39,29 +40,24 @@ impl<'a> Block<'a> {
     pub fn read(
         names: &'a [String],
         sources: &[impl Columns],
-        threads: usize,
+        threads: &Threads,
     ) -> impl Iterator<Item = Result<Block<'a>, Error>> {
         let mut sources = sources.to_vec();
         let draws = sources.iter().map(Columns::draws).sum::<usize>().max(1);
         let cached = (CACHED_VALUES / draws)
             .max(FEWEST_COLUMNS)
-            .saturating_mul(threads);
+            .saturating_mul(threads.count());
         let wanted = if sources.iter().any(Columns::is_by_rows) {
             usize::MAX
         } else {
             cached
         };
-        names
-            .chunks(wanted.min(BLOCK_VALUES / draws).max(1))
-            .map(move |names| {
-                let chains = parallel::map(threads, sources.iter_mut(), || {
-                    |source| Columns::next(source, names.len())
-                });
-                Ok(Block {
-                    names,
-                    chains: chains.into_iter().collect::<Result<_, _>>()?,
-                })
-            })
+        let width = wanted.min(BLOCK_VALUES / draws).max(1);
+        names.chunks(width).map(move |names| {
+            let chains = threads.map(&mut sources, |source| source.next(names.len()));
+            let chains = chains.into_iter().collect::<Result<_, _>>()?;
+            Ok(Block { names, chains })
+        })
     }
 
     /// The draws of one column in each chain.

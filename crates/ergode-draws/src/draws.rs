@@ -6,7 +6,8 @@ use crate::columns::{Columns, transposed};
 use crate::csv::Rows;
 use crate::files::{ChainFile, Files};
 use crate::names::bracketed;
-use crate::{Error, Header, HtmlReport, Summary, parallel};
+use crate::threads::Threads;
+use crate::{Error, Header, HtmlReport, Summary};
 
 /// The draws of a fit, in memory.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,36 +31,32 @@ impl Draws {
         require: RequireMemory,
     ) -> Result<Draws, Error> {
         let files = Files::open(paths, threads)?;
-        Draws::read(
-            paths[0].as_ref(),
-            files,
-            parallel::threads(threads),
-            require,
-        )
+        Draws::read(paths[0].as_ref(), files, threads, require)
     }
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
     pub fn with_warmup(path: &Path, require: RequireMemory) -> Result<Draws, Error> {
         let (header, chains) = ChainFile::open(path, Rows::All)?;
-        Draws::read(path, Files { header, chains }, 1, require)
+        Draws::read(path, Files { header, chains }, Some(1), require)
     }
 
     fn read(
         path: &Path,
         files: Files,
-        threads: usize,
+        threads: Option<usize>,
         require: RequireMemory,
     ) -> Result<Draws, Error> {
         let Files { header, mut chains } = files;
+        let threads = Threads::new(threads, chains.len());
         // Each thread also holds its chain by columns.
         let lengths = || chains.iter().map(Columns::draws);
-        let held: usize = lengths().chain(lengths().take(threads)).sum();
+        let held: usize = lengths().chain(lengths().take(threads.count())).sum();
         require(held.saturating_mul(header.columns.len() * size_of::<f64>())).map_err(|why| {
             let advice =
                 "The files are intact, and `ergode summary` and `ergode report` need little memory";
             Error::about(path, format_args!("loading the draws {why}. {advice}"))
         })?;
-        let chains = parallel::map(threads, chains.iter_mut(), || |chain| rows(chain, &header));
+        let chains = threads.map(&mut chains, |chain| rows(chain, &header));
         Ok(Draws {
             chains: chains.into_iter().collect::<Result<_, Error>>()?,
             header,

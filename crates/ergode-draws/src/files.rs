@@ -7,7 +7,8 @@ use crate::columns::Columns;
 use crate::csv::{CsvChain, Rows};
 use crate::parquet::ParquetChain;
 use crate::record::RECORD;
-use crate::{Error, Findings, Format, Header, Problem, Record, Summary, parallel};
+use crate::threads::Threads;
+use crate::{Error, Findings, Format, Header, Problem, Record, Summary};
 
 /// What follows `chain_N` in the name of the file that cmdstanpy reads a
 /// chain's settings from.
@@ -67,7 +68,7 @@ impl Files {
             files.extend(found.into_iter().map(|file| (file, rows)));
         }
         let open = |(file, rows): &(PathBuf, Rows)| ChainFile::open(file, *rows);
-        let opened = parallel::map(parallel::threads(threads), files.iter(), || open);
+        let opened = Threads::new(threads, files.len()).map(&files, open);
         let (headers, chains): (Vec<_>, Vec<_>) = opened.into_iter().collect::<Result<_, _>>()?;
         has_lost |= (files.iter().zip(&chains)).any(
             |((_, rows), chains)| matches!(*rows, Rows::Made(draws) if draws > chains[0].draws() as u64),

@@ -10,7 +10,8 @@ use crate::head::Head;
 use crate::parquet::JOURNAL;
 use crate::record::RECORD;
 use crate::{
-    ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, remarks, stan_tools,
+    ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, sampler_comments,
+    stan_tools,
 };
 
 const LOCK: &str = ".lock";
@@ -182,8 +183,9 @@ impl Folder {
     ) -> Result<(), Error> {
         if header.approximation.is_none() {
             let mut file = Appender::new(self.file(index, "csv"));
-            file.batch =
-                (remarks(&record.notes, &record.problems) + &stan_tools::closing(draws)).into();
+            file.batch = (sampler_comments(&record.notes, &record.problems)
+                + &stan_tools::closing(draws))
+                .into();
             file.finish()?;
         }
         let name = format!("chain_{}", index + 1);

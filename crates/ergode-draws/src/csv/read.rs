@@ -11,10 +11,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::input::Input;
-use super::{names, remarks, table};
+use super::{comments, names, table};
 use crate::columns::{Columns, transposed};
+use crate::duplicates::originals;
 use crate::head::Settings;
-use crate::twins::twins;
 use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how
@@ -57,7 +57,7 @@ struct Field {
     /// Where its text and its separator lie.
     bytes: Range<usize>,
     /// An earlier one that is likely to have the same text.
-    twin: Option<usize>,
+    original: Option<usize>,
 }
 
 impl CsvChain {
@@ -78,8 +78,8 @@ impl CsvChain {
                 .collect(),
         );
         let mut header = settings.header(columns);
-        for remark in &lines.remarks {
-            remarks::add(remark, &mut header).map_err(|problem| Error::about(path, problem))?;
+        for comment in &lines.sampler_comments {
+            comments::add(comment, &mut header).map_err(|problem| Error::about(path, problem))?;
         }
         // CmdStan makes no warm-up for fixed parameters, whatever its settings
         // say.
@@ -187,10 +187,10 @@ impl CsvChain {
                     "the row has {column} values, but the header has {width}"
                 ));
             };
-            let twin = fields[index].twin.map(|twin| &fields[twin]);
+            let original = fields[index].original.map(|original| &fields[original]);
             let (value, length) =
-                match twin.filter(|twin| rest.starts_with(&text[twin.bytes.clone()])) {
-                    Some(twin) => (twin.value, twin.bytes.len() - 1),
+                match original.filter(|original| rest.starts_with(&text[original.bytes.clone()])) {
+                    Some(original) => (original.value, original.bytes.len() - 1),
                     None => first_number(rest).map_err(|field| {
                         let field: String = String::from_utf8_lossy(field)
                             .trim()
@@ -248,10 +248,10 @@ impl CsvChain {
                 used.map_err(|problem| self.complain(start.min(end - 1), problem))? as u64;
             values.extend(fields.iter().map(|field| field.value));
             if draw == 0 {
-                for (index, twin) in twins(&values).into_iter().enumerate() {
+                for (index, original) in originals(&values).into_iter().enumerate() {
                     // Short numbers are as quickly read again.
-                    fields[index].twin =
-                        (twin < index && fields[twin].bytes.len() > 8).then_some(twin);
+                    fields[index].original =
+                        (original < index && fields[original].bytes.len() > 8).then_some(original);
                 }
             }
         }
@@ -292,7 +292,7 @@ impl Columns for CsvChain {
 #[derive(Default)]
 struct Lines {
     settings: HashMap<String, String>,
-    remarks: Vec<String>,
+    sampler_comments: Vec<String>,
     names: Vec<u8>,
     repeats_names: bool,
     rows: Vec<Range<u64>>,
@@ -341,8 +341,8 @@ impl Lines {
     }
 
     fn comment(&mut self, comment: &str) {
-        if remarks::is_remark(comment) {
-            self.remarks.push(comment.into());
+        if comments::is_from_sampler(comment) {
+            self.sampler_comments.push(comment.into());
         } else if comment
             .to_ascii_lowercase()
             .starts_with("adaptation terminated")

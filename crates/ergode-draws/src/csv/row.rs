@@ -1,6 +1,6 @@
 //! Turns a row of numbers into a line of text.
 
-use crate::twins::twins;
+use crate::duplicates::originals;
 
 /// Numbers are spelt this many at a time, and then copied. Copying digits that
 /// were just stored would stall.
@@ -9,7 +9,7 @@ const BATCH: usize = 16;
 /// What the rows of one chain have in common.
 #[derive(Debug, Default)]
 pub(crate) struct RowText {
-    twins: Vec<usize>,
+    originals: Vec<usize>,
     /// Where each field of the current row starts.
     starts: Vec<usize>,
 }
@@ -23,8 +23,8 @@ enum Field<'a> {
 impl RowText {
     /// Adds a line, with the fewest digits that read back as the same doubles.
     pub fn push(&mut self, text: &mut Vec<u8>, row: &[f64]) {
-        if self.twins.len() != row.len() {
-            (self.twins, self.starts) = (twins(row), vec![0; row.len() + 1]);
+        if self.originals.len() != row.len() {
+            (self.originals, self.starts) = (originals(row), vec![0; row.len() + 1]);
         }
         self.starts[0] = text.len();
         for first in (0..row.len()).step_by(BATCH) {
@@ -32,11 +32,11 @@ impl RowText {
             let mut buffers = [(); BATCH].map(|()| zmij::Buffer::new());
             let mut fields = [const { Field::Whole(0) }; BATCH];
             for ((column, buffer), field) in columns.clone().zip(&mut buffers).zip(&mut fields) {
-                let (value, twin) = (row[column], self.twins[column]);
+                let (value, original) = (row[column], self.originals[column]);
                 *field = match value as i32 {
                     whole if f64::from(whole).to_bits() == value.to_bits() => Field::Whole(whole),
-                    _ if twin < column && row[twin].to_bits() == value.to_bits() => {
-                        Field::SameAs(twin)
+                    _ if original < column && row[original].to_bits() == value.to_bits() => {
+                        Field::SameAs(original)
                     }
                     _ => Field::Digits(if value.is_nan() {
                         "nan"
@@ -51,9 +51,8 @@ impl RowText {
                     Field::Whole(whole) => {
                         text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
                     }
-                    Field::SameAs(twin) => {
-                        text.extend_from_within(self.starts[twin]..self.starts[twin + 1] - 1)
-                    }
+                    Field::SameAs(original) => text
+                        .extend_from_within(self.starts[original]..self.starts[original + 1] - 1),
                     Field::Digits(digits) => text.extend_from_slice(digits.as_bytes()),
                 }
                 text.push(b',');

@@ -3,7 +3,8 @@
 //! Chains that mix well need a few lags, which are cheapest as dot products.
 //! Only one that needs many pays for a Fourier transform, which gives them all.
 
-use std::f64::consts::TAU;
+use rustfft::FftPlannerScalar;
+use rustfft::num_complex::Complex64;
 
 use super::vector::dot;
 
@@ -64,59 +65,42 @@ pub(crate) fn autocorrelations(chain: &[f64], lags: usize) -> Vec<f64> {
 /// wraps round.
 fn lagged_products(chains: &[f64], length: usize) -> Vec<f64> {
     let size = (2 * length).next_power_of_two();
-    let turns: Vec<_> = (0..size / 2)
-        .map(|k| (TAU * k as f64 / size as f64).sin_cos())
-        .collect();
-    let (mut signal, mut power) = (vec![[0.0; 2]; size], vec![[0.0; 2]; size]);
+    let fft = FftPlannerScalar::new().plan_fft_forward(size);
+    let mut scratch = vec![Complex64::ZERO; fft.get_inplace_scratch_len()];
+    let mut signal = vec![Complex64::ZERO; size];
+    let mut power = vec![Complex64::ZERO; size];
     // Two chains go in as the parts of one complex signal. Their cross terms
     // are imaginary at the end.
     for pair in chains.chunks(2 * length) {
-        signal.fill([0.0; 2]);
-        for (part, chain) in pair.chunks(length).enumerate() {
-            signal
-                .iter_mut()
-                .zip(chain)
-                .for_each(|(point, &value)| point[part] = value);
+        let (first, second) = pair.split_at(length);
+        signal.fill(Complex64::ZERO);
+        for (point, &value) in signal.iter_mut().zip(first) {
+            point.re = value;
         }
-        transform(&mut signal, &turns);
-        power
-            .iter_mut()
-            .zip(&signal)
-            .for_each(|(power, [re, im])| power[0] += re * re + im * im);
+        for (point, &value) in signal.iter_mut().zip(second) {
+            point.im = value;
+        }
+        fft.process_with_scratch(&mut signal, &mut scratch);
+        for (power, point) in power.iter_mut().zip(&signal) {
+            power.re += point.norm_sqr();
+        }
     }
-    transform(&mut power, &turns);
+    fft.process_with_scratch(&mut power, &mut scratch);
     power[..length]
         .iter()
-        .map(|[re, _]| re / size as f64)
+        .map(|sum| sum.re / size as f64)
         .collect()
 }
 
-/// The radix-2 fast Fourier transform, given the sine and cosine of each angle
-/// in half a turn.
-fn transform(signal: &mut [[f64; 2]], turns: &[(f64, f64)]) {
-    let size = signal.len();
-    for i in 0..size {
-        let reversed = i.reverse_bits() >> (usize::BITS - size.ilog2());
-        if i < reversed {
-            signal.swap(i, reversed);
-        }
-    }
-    for half in (0..size.ilog2()).map(|level| 1 << level) {
-        for (lower, upper) in signal
-            .chunks_mut(2 * half)
-            .map(|block| block.split_at_mut(half))
-        {
-            for ((a, b), (sin, cos)) in lower
-                .iter_mut()
-                .zip(upper)
-                .zip(turns.iter().step_by(size / (2 * half)))
-            {
-                let turned = [b[0] * cos + b[1] * sin, b[1] * cos - b[0] * sin];
-                (*a, *b) = (
-                    [a[0] + turned[0], a[1] + turned[1]],
-                    [a[0] - turned[0], a[1] - turned[1]],
-                );
-            }
+#[test]
+fn the_transform_gives_the_sums_of_lagged_products() {
+    for (count, length) in [(1, 5), (2, 64), (3, 333)] {
+        let wave = |index: usize| (index as f64 * 12.9898).sin();
+        let chains: Vec<f64> = (0..count * length).map(wave).collect();
+        for (lag, sum) in lagged_products(&chains, length).into_iter().enumerate() {
+            let of_chain = |chain: &[f64]| dot(&chain[..length - lag], &chain[lag..]);
+            let direct: f64 = chains.chunks(length).map(of_chain).sum();
+            assert!((sum - direct).abs() < 1e-11, "{length} {lag}");
         }
     }
 }

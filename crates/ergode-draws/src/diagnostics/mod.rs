@@ -17,6 +17,7 @@ pub(crate) use autocovariance::autocorrelations;
 use ranks::NormalScores;
 pub(crate) use ranks::rank_histograms;
 use sorted::Sorted;
+pub use sorted::quantiles;
 use split::Split;
 
 /// A quantity has a long tail if its kurtosis is over the first of these, and

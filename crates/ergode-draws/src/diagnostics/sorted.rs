@@ -4,6 +4,22 @@ use std::hint::select_unpredictable;
 
 use super::vector;
 
+/// The quantiles that a summary would give, at any probabilities from 0 to 1.
+/// They are NaN if a value is, or there are none.
+pub fn quantiles(values: &[f64], probabilities: &[f64]) -> Vec<f64> {
+    if values.is_empty() || values.iter().any(|value| value.is_nan()) {
+        return vec![f64::NAN; probabilities.len()];
+    }
+    // Adding zero turns -0 into 0.
+    let values: Vec<f64> = values.iter().map(|value| value + 0.0).collect();
+    let mut sorted = Sorted::default();
+    sorted.sort(&values, vector::bounds(&values));
+    probabilities
+        .iter()
+        .map(|&probability| sorted.quantile(probability))
+        .collect()
+}
+
 #[derive(Default)]
 pub(super) struct Sorted {
     pub values: Vec<f64>,
@@ -63,9 +79,12 @@ impl Sorted {
             lows[low(entry)] += 1;
             highs[high(entry)] += 1;
         }
-        let mut starts = (0, 0);
+        // Each count becomes the place where its digit starts.
+        let mut low_start = 0;
+        let mut high_start = 0;
         for (low, high) in lows.iter_mut().zip(&mut *highs) {
-            (starts, *low, *high) = ((starts.0 + *low, starts.1 + *high), starts.0, starts.1);
+            low_start += std::mem::replace(low, low_start);
+            high_start += std::mem::replace(high, high_start);
         }
         deal(
             (0..).zip(entries.iter()).map(|(place, key)| key | place),
@@ -188,6 +207,19 @@ fn deal(
         dealt[*start as usize] = entry;
         *start += 1;
     }
+}
+
+#[test]
+fn quantiles_interpolate_between_order_statistics() {
+    let found = quantiles(&[8.0, -0.0, 2.0, 4.0], &[0.0, 0.25, 0.5, 1.0]);
+    assert_eq!(found, [0.0, 1.5, 3.0, 8.0]);
+    assert_eq!(quantiles(&[7.0], &[0.3]), [7.0]);
+    assert_eq!(
+        quantiles(&[1.0, f64::INFINITY], &[0.0, 0.5]),
+        [1.0, f64::INFINITY]
+    );
+    assert!(quantiles(&[1.0, f64::NAN], &[0.0])[0].is_nan());
+    assert!(quantiles(&[], &[0.5])[0].is_nan());
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub(crate) fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
 }
 
 /// They have one length.
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     reduce((a, b), 0.0, |a, b| a * b, |a, b| a + b)
 }
 

@@ -20,7 +20,8 @@ use serde::Serialize;
 use crate::columns::{Block, Columns};
 use crate::files::Files;
 use crate::names::is_summarised;
-use crate::{Error, Header, Record, Summary, parallel};
+use crate::threads::Threads;
+use crate::{Error, Header, Record, Summary};
 use plots::Plots;
 use sampler::Sampler;
 use selection::Listing;
@@ -130,7 +131,7 @@ impl HtmlReport {
         sources: &[impl Columns],
         threads: Option<usize>,
     ) -> Result<HtmlReport, Error> {
-        let threads = parallel::threads(threads);
+        let threads = &Threads::new(threads, header.columns.len().max(sources.len()));
         let sampler = Sampler::read(summary, header, sources, threads)?;
         let mut listings = selection::select(summary, DATA_BYTES, Plots::most_bytes(&sampler));
 
@@ -142,10 +143,8 @@ impl HtmlReport {
             let listed = columns
                 .zip(&mut rows)
                 .filter_map(|(index, (row, it))| Some((index, row, it.as_mut()?)));
-            parallel::map(threads, listed.collect::<Vec<_>>().into_iter(), || {
-                |(index, row, listing): (_, _, &mut Listing)| {
-                    listing.draw(row, &block.column(index), &sampler)
-                }
+            threads.map(listed, |(index, row, listing)| {
+                listing.draw(row, &block.column(index), &sampler)
             });
         }
 

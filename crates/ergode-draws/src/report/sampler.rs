@@ -7,6 +7,7 @@ use super::density::{Bins, Densities};
 use super::levels::Span;
 use super::plots::{CHAINS, STRETCHES, worst_chains};
 use crate::columns::{Block, Columns};
+use crate::threads::Threads;
 use crate::{ChainSummary, Error, Header, Summary};
 
 /// The most draws in a pair plot that did not diverge, and that did.
@@ -37,7 +38,7 @@ impl Sampler {
         summary: &Summary,
         header: &Header,
         sources: &[impl Columns],
-        threads: usize,
+        threads: &Threads,
     ) -> Result<Sampler, Error> {
         let chains = &summary.chains;
         let e_bfmi = |chain: usize| chains[chain].e_bfmi.filter(|e_bfmi| e_bfmi.is_finite());

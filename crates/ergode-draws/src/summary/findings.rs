@@ -26,8 +26,8 @@ pub struct Findings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) funnel: Option<String>,
     /// A combination of parameters that is determined far better than they are.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) ridge: Option<String>,
+    #[serde(rename = "ridge", skip_serializing_if = "Option::is_none")]
+    pub(super) collinear: Option<String>,
 }
 
 /// A quantity that may fail a check. Its numbers are finite, as JSON needs.
@@ -99,10 +99,10 @@ impl Findings {
             row.parameter != Some(false) && (must_move && varies || !still.is_empty())
         };
         let rows = summary.variables.iter().filter(|row| !row.is_derived());
-        let (funnel, ridge) = (funnel(summary, &parameters), summary.ridge.clone());
+        let (funnel, collinear) = (funnel(summary, &parameters), summary.collinear.clone());
         Findings {
             funnel,
-            ridge,
+            collinear,
             ..Findings::new(rows, is_stuck)
         }
     }
@@ -173,7 +173,11 @@ impl Findings {
             .as_ref()
             .map(printable)
             .or(self.funnel.take());
-        self.ridge = recorded.ridge.as_ref().map(printable).or(self.ridge.take());
+        self.collinear = recorded
+            .collinear
+            .as_ref()
+            .map(printable)
+            .or(self.collinear.take());
     }
 }
 

@@ -1,7 +1,7 @@
 //! The estimates of every column of a fit, and what they amount to.
 
+mod collinearity;
 mod findings;
-mod ridge;
 mod table;
 mod verdict;
 
@@ -14,7 +14,8 @@ use crate::columns::{Block, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::fingerprint::fingerprint_column;
 use crate::names::{bracketed, is_summarised};
-use crate::{Approximation, Error, Estimates, Header, parallel};
+use crate::threads::Threads;
+use crate::{Approximation, Error, Estimates, Header};
 pub use findings::Findings;
 use findings::{ESS_ENOUGH, R_HAT_SEVERE};
 pub use table::first_few;
@@ -41,7 +42,7 @@ pub struct Summary {
     pub full_listing: &'static str,
     /// A combination of parameters that is determined far better than they are.
     #[serde(skip)]
-    ridge: Option<String>,
+    collinear: Option<String>,
 }
 
 /// What the sampler's own columns say about one chain. `None` means that there
@@ -82,23 +83,22 @@ pub struct Row {
 }
 
 /// The rows of recent columns, by their draws, since many columns may be
-/// [twins](crate::twins).
+/// [duplicates](crate::duplicates).
 #[derive(Default)]
-struct Known(Mutex<FxHashMap<[u64; 4], Row>>);
+struct RowCache(Mutex<FxHashMap<[u64; 4], Row>>);
 
-impl Known {
+impl RowCache {
     /// So many take a few megabytes.
     const MOST: usize = 10_000;
 
     fn row_of(&self, chains: &[&[f64]], make: impl FnOnce() -> Row) -> Row {
-        let (key, rows) = (fingerprint_column(chains), || {
-            self.0.lock().unwrap_or_else(PoisonError::into_inner)
-        });
+        let key = fingerprint_column(chains);
+        let rows = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(row) = rows().get(&key) {
             return row.clone();
         }
         let (row, mut rows) = (make(), rows());
-        if rows.len() == Known::MOST {
+        if rows.len() == RowCache::MOST {
             rows.clear();
         }
         rows.insert(key, row.clone());
@@ -128,7 +128,7 @@ impl Summary {
         sources: &[impl Columns],
         threads: Option<usize>,
     ) -> Result<Summary, Error> {
-        let threads = parallel::threads(threads);
+        let threads = &Threads::new(threads, header.columns.len().max(sources.len()));
         let lengths: Vec<usize> = sources.iter().map(Columns::draws).collect();
         // An approximation has no chains to compare.
         let estimator = Estimator::new(if header.approximation.is_some() {
@@ -143,7 +143,10 @@ impl Summary {
                 ..Default::default()
             })
             .collect();
-        let (mut variables, known) = (Vec::with_capacity(header.columns.len()), Known::default());
+        let (mut variables, cache) = (
+            Vec::with_capacity(header.columns.len()),
+            RowCache::default(),
+        );
         let mut position = 0..;
         let (mut divergent, mut samples) = (Vec::new(), Vec::new());
         for block in Block::read(&header.columns, sources, threads) {
@@ -168,18 +171,12 @@ impl Summary {
                     divergent = column(index).into_iter().map(places).collect();
                 }
             }
-            let rows = parallel::map(threads, model.iter(), || {
-                let (mut scratch, estimator, known) = (Scratch::default(), &estimator, &known);
-                let divergent = &divergent;
-                move |&(index, name): &(usize, &String)| {
-                    let chains = column(index);
-                    let row = known.row_of(&chains, || {
-                        Row::new(&chains, divergent, estimator, &mut scratch)
-                    });
-                    Row {
-                        name: bracketed(name),
-                        ..row
-                    }
+            let rows = threads.map_with_scratch(&model, |scratch, &(index, name)| {
+                let chains = column(index);
+                let estimate = || Row::new(&chains, &divergent, &estimator, scratch);
+                Row {
+                    name: bracketed(name),
+                    ..cache.row_of(&chains, estimate)
                 }
             });
             for (mut row, (index, _)) in rows.into_iter().zip(model) {
@@ -191,9 +188,9 @@ impl Summary {
                 };
                 if row.parameter != Some(false)
                     && row.estimates.ess_bulk < ESS_ENOUGH
-                    && samples.len() < ridge::MOST
+                    && samples.len() < collinearity::MOST
                 {
-                    samples.push(ridge::Sample::new(&row.name, &column(index)));
+                    samples.push(collinearity::Sample::new(&row.name, &column(index)));
                 }
                 variables.push(row);
             }
@@ -203,7 +200,7 @@ impl Summary {
                 .iter()
                 .all(|&length| length as u64 >= header.draws.unwrap_or(1));
         let approximation = header.approximation.clone();
-        let ridge = ridge::find(&samples);
+        let collinear = collinearity::find(&samples);
         let (verdict, full_listing) = (Verdict::default(), "ergode summary --all");
         let mut summary = Summary {
             complete,
@@ -212,7 +209,7 @@ impl Summary {
             verdict,
             approximation,
             full_listing,
-            ridge,
+            collinear,
         };
         summary.verdict = Verdict::new(&summary, header, &estimator);
         Ok(summary)

@@ -309,9 +309,9 @@ impl<'a> Judge<'a> {
         rows.sort_by(|a, b| b.r_hat.total_cmp(&a.r_hat));
         let Some(worst) = rows.first() else { return };
         let severe = || rows.iter().filter(|row| row.r_hat > R_HAT_SEVERE);
-        let advice = if let Some(ridge) = &parameters.ridge {
+        let advice = if let Some(collinear) = &parameters.collinear {
             format!(
-                "The data and priors determine {ridge}, but hardly its terms. Give those proper or tighter priors, or \
+                "The data and priors determine {collinear}, but hardly its terms. Give those proper or tighter priors, or \
                 fix one of them."
             )
         } else if worst.r_hat <= R_HAT_SEVERE {

@@ -61,9 +61,9 @@ fn digits_round_trip() {
 
 #[test]
 fn columns_that_start_as_copies_may_part() {
-    let (path, width) = (empty_folder("twins"), 40);
+    let (path, width) = (empty_folder("duplicates"), 40);
     // Three columns repeat, but for one draw in each of the later ones, whose
-    // text then begins with its twin's.
+    // text then begins with its original's.
     let value = |draw: usize, column: usize| {
         let more = if draw == column && column > 20 {
             "5"

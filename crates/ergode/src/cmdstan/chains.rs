@@ -193,7 +193,7 @@ impl<'a> Log<'a> {
 
     /// Adds what the sampler had to say of the run.
     pub fn remark(&mut self, notes: &[String], problems: &[Problem]) -> Outcome {
-        self.table.remarks(notes, problems);
+        self.table.sampler_comments(notes, problems);
         self.table.finish()
     }
 

@@ -69,9 +69,9 @@ impl Table {
             .for_each(|line| self.file.write_text(&format!("# {line}\n")));
     }
 
-    pub fn remarks(&mut self, notes: &[String], problems: &[Problem]) {
+    pub fn sampler_comments(&mut self, notes: &[String], problems: &[Problem]) {
         self.file
-            .write_text(&ergode_draws::remarks(notes, problems));
+            .write_text(&ergode_draws::sampler_comments(notes, problems));
     }
 
     pub fn header(&mut self, columns: &[String]) {

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use ergode_draws::{bracketed, write_whole};
+use ergode_draws::{bracketed, quantiles, write_whole};
 
 use super::table::Digits;
 use super::verdict::for_clients;
@@ -51,43 +51,27 @@ pub(super) fn stansummary(words: &[String]) -> Outcome {
         .iter()
         .map(|path| sampling_seconds(path))
         .sum();
-    let percentiles = options
-        .percentiles
-        .iter()
-        .map(|percentile| format!("{percentile}%"));
-    let titles = ["name", "Mean", "MCSE", "StdDev", "MAD"]
-        .map(String::from)
-        .into_iter()
-        .chain(percentiles);
-    let titles: Vec<_> = titles
-        .chain(["ESS_bulk", "ESS_tail", "ESS_bulk/s", "R_hat"].map(String::from))
-        .collect();
+    let mut titles = Vec::from(["name", "Mean", "MCSE", "StdDev", "MAD"].map(String::from));
+    let mut probabilities = Vec::new();
+    for percentile in &options.percentiles {
+        titles.push(format!("{percentile}%"));
+        probabilities.push(percentile / 100.0);
+    }
+    titles.extend(["ESS_bulk", "ESS_tail", "ESS_bulk/s", "R_hat"].map(String::from));
+    let width = draws.header.columns.len();
     let statistics = |index: usize| {
-        let column = |rows: &Vec<f64>| {
-            rows.iter()
-                .skip(index)
-                .step_by(draws.header.columns.len())
-                .copied()
-                .collect()
-        };
+        let column = |rows: &Vec<f64>| rows.chunks_exact(width).map(|row| row[index]).collect();
         let chains: Vec<Vec<f64>> = draws.chains.iter().map(column).collect();
-        let (estimates, mut values) = (Estimates::of(&chains), chains.concat());
-        let mut distances: Vec<_> = values
+        let estimates = Estimates::of(&chains);
+        let values = chains.concat();
+        let distances: Vec<_> = values
             .iter()
             .map(|value| (value - estimates.median).abs())
             .collect();
-        let mut row = vec![
-            estimates.mean,
-            estimates.mcse_mean,
-            estimates.sd,
-            1.4826 * quantile(&mut distances, 0.5),
-        ];
-        row.extend(
-            options
-                .percentiles
-                .iter()
-                .map(|percentile| quantile(&mut values, percentile / 100.0)),
-        );
+        // Scaled so that it estimates the sd of a normal.
+        let mad = 1.4826 * quantiles(&distances, &[0.5])[0];
+        let mut row = vec![estimates.mean, estimates.mcse_mean, estimates.sd, mad];
+        row.extend(quantiles(&values, &probabilities));
         row.extend([
             estimates.ess_bulk,
             estimates.ess_tail,
@@ -154,24 +138,6 @@ fn chosen(columns: &[String], wanted: &[String]) -> Outcome<Vec<(usize, String)>
     }
     names.retain(|(_, name)| wanted.is_empty() || wanted.iter().any(|wanted| is(name, wanted)));
     Ok(names)
-}
-
-/// It is NaN if a value is, or there are none.
-fn quantile(values: &mut [f64], probability: f64) -> f64 {
-    if values.is_empty() || values.iter().any(|value| value.is_nan()) {
-        return f64::NAN;
-    }
-    let place = probability * (values.len() - 1) as f64;
-    let [below, above] = [place.floor(), place.ceil()].map(|rank| {
-        *values
-            .select_nth_unstable_by(rank as usize, f64::total_cmp)
-            .1
-    });
-    if below == above {
-        below
-    } else {
-        below + place.fract() * (above - below)
-    }
 }
 
 /// NaN if the file doesn't say.

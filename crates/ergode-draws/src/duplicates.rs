@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 /// For each of the `values` of one draw, the position of the first that has the
 /// same bits.
-pub(crate) fn twins(values: &[f64]) -> Vec<usize> {
+pub(crate) fn originals(values: &[f64]) -> Vec<usize> {
     let mut firsts = FxHashMap::default();
     values
         .iter()

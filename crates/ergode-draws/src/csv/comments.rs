@@ -9,7 +9,7 @@ const NOTE: &str = "ergode_note = ";
 const PROBLEM: &str = "ergode_problem = ";
 
 /// A line for each.
-pub fn remarks(notes: &[String], problems: &[Problem]) -> String {
+pub fn sampler_comments(notes: &[String], problems: &[Problem]) -> String {
     let notes = notes
         .iter()
         .map(|note| format!("# {NOTE}{}\n", json!(note)));
@@ -22,19 +22,19 @@ pub fn remarks(notes: &[String], problems: &[Problem]) -> String {
         .collect()
 }
 
-pub(super) fn is_remark(comment: &str) -> bool {
+pub(super) fn is_from_sampler(comment: &str) -> bool {
     comment.starts_with(NOTE) || comment.starts_with(PROBLEM)
 }
 
 /// Adds one that was read back.
-pub(super) fn add(remark: &str, header: &mut Header) -> Result<(), String> {
+pub(super) fn add(comment: &str, header: &mut Header) -> Result<(), String> {
     // A spreadsheet pads a comment with commas.
-    let remark = remark.trim_end_matches(',');
+    let comment = comment.trim_end_matches(',');
     let damaged = |why| format!("a comment that holds what the sampler found is damaged: {why}");
-    if let Some(note) = remark.strip_prefix(NOTE) {
+    if let Some(note) = comment.strip_prefix(NOTE) {
         let note: String = serde_json::from_str(note).unwrap_or_else(|_| note.into());
         header.notes.push(note.replace(char::is_control, "?"));
-    } else if let Some(problem) = remark.strip_prefix(PROBLEM) {
+    } else if let Some(problem) = comment.strip_prefix(PROBLEM) {
         header.problems.push(
             serde_json::from_str::<Problem>(problem)
                 .map_err(damaged)?

@@ -6,6 +6,7 @@
 //! modes would make any parameters look related.
 
 use super::table::first_few;
+use crate::diagnostics::vector::dot;
 
 /// How many draws of a parameter are looked at, and how many parameters.
 const DRAWS: usize = 400;
@@ -123,10 +124,6 @@ fn first_relation(columns: &[Vec<f64>]) -> Option<Relation> {
         }
     }
     None
-}
-
-fn dot(x: &[f64], y: &[f64]) -> f64 {
-    x.iter().zip(y).map(|(x, y)| x * y).sum()
 }
 
 /// Of the moves that were made: a chain that is stuck makes none.
