@@ -25,10 +25,10 @@ const SPINS: usize = 4096;
 
 pub struct Shared {
     pub function: usize,
-    parts: Vec<Part>,
+    parts: Vec<LoopPart>,
 }
 
-struct Part {
+struct LoopPart {
     trips: Range<u32>,
     reads: Vec<Range<usize>>,
     sums: Vec<Range<usize>>,
@@ -52,10 +52,8 @@ impl Shared {
         {
             return None;
         }
-        let (step, rounds) = (
-            u32::from(block.step),
-            block.trips.div_ceil(block.step.into()),
-        );
+        let step = u32::from(block.step);
+        let rounds = block.trips.div_ceil(block.step.into());
         let most = ((cost / LEAST_COST) as u32)
             .min(MOST_PARTS)
             .min(rounds)
@@ -66,7 +64,7 @@ impl Shared {
             let room = (cost / f64::from(count) / COST_OF_SLOT) as usize;
             (0..count)
                 .map(|part| {
-                    Part::new(
+                    LoopPart::new(
                         block,
                         edge(part)..edge(part + 1) - step + 1,
                         room,
@@ -90,7 +88,9 @@ impl Shared {
             totals,
             ..
         } = threads;
-        let (next, done, given) = (AtomicUsize::new(0), AtomicUsize::new(0), &*workspace);
+        let next = AtomicUsize::new(0);
+        let done = AtomicUsize::new(0);
+        let given = &*workspace;
         let work = |own: &mut Workspace| {
             while let Some((part, total)) = self
                 .parts
@@ -98,18 +98,18 @@ impl Shared {
                 .zip(&*totals)
                 .nth(next.fetch_add(1, Relaxed))
             {
-                part.reads
-                    .iter()
-                    .for_each(|slots| own[slots.clone()].copy_from_slice(&given[slots.clone()]));
-                part.sums
-                    .iter()
-                    .for_each(|slots| own[slots.clone()].fill(0.0));
+                for slots in part.reads.iter() {
+                    own[slots.clone()].copy_from_slice(&given[slots.clone()]);
+                }
+                for slots in part.sums.iter() {
+                    own[slots.clone()].fill(0.0);
+                }
                 code.run(self.function, own, part.trips.clone());
                 let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
                 total.clear();
-                part.sums
-                    .iter()
-                    .for_each(|slots| total.extend_from_slice(&own[slots.clone()]));
+                for slots in part.sums.iter() {
+                    total.extend_from_slice(&own[slots.clone()]);
+                }
                 done.fetch_add(1, Relaxed);
             }
         };
@@ -134,16 +134,15 @@ impl Shared {
                 .unwrap_or_else(PoisonError::into_inner)
                 .iter();
             for slots in &part.sums {
-                workspace[slots.clone()]
-                    .iter_mut()
-                    .zip(&mut total)
-                    .for_each(|(sum, more)| *sum += more);
+                for (sum, more) in workspace[slots.clone()].iter_mut().zip(&mut total) {
+                    *sum += more;
+                }
             }
         }
     }
 }
 
-impl Part {
+impl LoopPart {
     /// `None` if it touches more slots than there is `room` for, or reads one
     /// that it adds to.
     fn new(
@@ -152,7 +151,7 @@ impl Part {
         room: usize,
         lanes: u32,
         tables: &[u32],
-    ) -> Option<Part> {
+    ) -> Option<LoopPart> {
         let touched = |writes: bool| {
             let insts = block.body.iter().filter(|inst| inst.is_effect() == writes);
             let mut ranges: Vec<Range<u32>> = Vec::new();
@@ -175,13 +174,14 @@ impl Part {
                     .collect::<Vec<_>>(),
             )
         };
-        let (reads, sums) = (touched(false)?, touched(true)?);
+        let reads = touched(false)?;
+        let sums = touched(true)?;
         let is_read = |slots: &Range<usize>| {
             reads
                 .get(reads.partition_point(|read| read.end <= slots.start))
                 .is_some_and(|read| read.start < slots.end)
         };
-        (!sums.iter().any(is_read)).then_some(Part { trips, reads, sums })
+        (!sums.iter().any(is_read)).then_some(LoopPart { trips, reads, sums })
     }
 }
 

@@ -63,7 +63,8 @@ impl Appender {
     /// Writes the rows that are waiting, and closes the file.
     pub fn finish(&mut self) -> Result<(), Error> {
         let result = self.flush();
-        (self.file, self.batch) = (None, Vec::new());
+        self.file = None;
+        self.batch = Vec::new();
         result
     }
 

@@ -78,7 +78,8 @@ impl Approximation {
 
     /// A line about a fit of this many draws.
     pub fn describe(&self, draws: usize) -> String {
-        let (method, how) = (&self.method, if self.resampled { "resampled " } else { "" });
+        let method = &self.method;
+        let how = if self.resampled { "resampled " } else { "" };
         match (self.pareto_k, self.weighed_draws, self.effective_draws) {
             _ if self.is_mode() => "A local mode, which says nothing of uncertainty.".into(),
             (Some(k), Some(weighed), Some(worth)) => format!(

@@ -29,19 +29,19 @@ pub(crate) trait Columns: Clone + Send {
 }
 
 /// Some neighbouring columns of every chain.
-pub(crate) struct Block<'a> {
+pub(crate) struct ColumnBlock<'a> {
     pub names: &'a [String],
     chains: Vec<Vec<f64>>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> ColumnBlock<'a> {
     /// Reads the columns `names`, which are the first of `sources`, a block at
     /// a time.
     pub fn read(
         names: &'a [String],
         sources: &[impl Columns],
         threads: &Threads,
-    ) -> impl Iterator<Item = Result<Block<'a>, Error>> {
+    ) -> impl Iterator<Item = Result<ColumnBlock<'a>, Error>> {
         let mut sources = sources.to_vec();
         let draws = sources.iter().map(Columns::draws).sum::<usize>().max(1);
         let cached = (CACHED_VALUES / draws)
@@ -56,7 +56,7 @@ impl<'a> Block<'a> {
         names.chunks(width).map(move |names| {
             let chains = threads.map(&mut sources, |source| source.next(names.len()));
             let chains = chains.into_iter().collect::<Result<_, _>>()?;
-            Ok(Block { names, chains })
+            Ok(ColumnBlock { names, chains })
         })
     }
 
@@ -86,12 +86,9 @@ pub(crate) fn transposed(rows: &[f64], width: usize, columns: Range<usize>) -> V
     }
     for draw in draws - draws % BAND..draws {
         let row = &rows[draw * width..][columns.clone()];
-        values
-            .iter_mut()
-            .skip(draw)
-            .step_by(draws)
-            .zip(row)
-            .for_each(|(to, from)| *to = *from);
+        for (to, from) in values.iter_mut().skip(draw).step_by(draws).zip(row) {
+            *to = *from;
+        }
     }
     values
 }

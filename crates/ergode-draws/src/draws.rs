@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::columns::{Columns, transposed};
-use crate::csv::Rows;
+use crate::csv::WantedRows;
 use crate::files::{ChainFile, Files};
 use crate::names::bracketed;
 use crate::threads::Threads;
@@ -36,7 +36,7 @@ impl Draws {
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
     pub fn with_warmup(path: &Path, require: RequireMemory) -> Result<Draws, Error> {
-        let (header, chains) = ChainFile::open(path, Rows::All)?;
+        let (header, chains) = ChainFile::open(path, WantedRows::All)?;
         Draws::read(path, Files { header, chains }, Some(1), require)
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::columns::Columns;
-use crate::csv::{CsvChain, Rows};
+use crate::csv::{CsvChain, WantedRows};
 use crate::parquet::ParquetChain;
 use crate::record::RECORD;
 use crate::threads::Threads;
@@ -42,36 +42,49 @@ pub(crate) enum ChainFile {
 
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
-        let (mut files, mut notes, mut unfinished, mut has_lost) =
-            (Vec::new(), Vec::new(), false, false);
-        let (mut problems, mut unsaved) = (Vec::new(), None);
+        let mut files = Vec::new();
+        let mut notes = Vec::new();
+        let mut unfinished = false;
+        let mut has_lost = false;
+        let mut problems = Vec::new();
+        let mut unsaved = None;
         for path in paths.iter().map(AsRef::as_ref) {
             let (found, rows) = if !path.is_dir() {
                 if let Some(record) = record_beside(path) {
-                    hear(&record, &mut notes, &mut problems, &mut unsaved);
+                    add_recorded(&record, &mut notes, &mut problems, &mut unsaved);
                 }
-                (vec![path.to_owned()], Rows::Draws)
+                (vec![path.to_owned()], WantedRows::Draws)
             } else if path.join(RECORD).exists() {
                 let record = Record::read(path)?;
                 let mut chains = of_one_format(chain_files(path)?, record.format);
                 chains.retain(|file| has_contents(file));
                 unfinished |= !record.complete;
                 has_lost |= record.complete && chains.len() < record.chains.len();
-                hear(&record, &mut notes, &mut problems, &mut unsaved);
-                let made = record
-                    .course
-                    .map_or(Rows::Draws, |course| Rows::Made(course.draws));
-                (chains, if record.complete { made } else { Rows::Ended })
+                add_recorded(&record, &mut notes, &mut problems, &mut unsaved);
+                let made = record.resumption.map_or(WantedRows::Draws, |resumption| {
+                    WantedRows::Made(resumption.draws)
+                });
+                (
+                    chains,
+                    if record.complete {
+                        made
+                    } else {
+                        WantedRows::Ended
+                    },
+                )
             } else {
-                (of_one_format(listing(path)?, Format::Csv), Rows::Draws)
+                (
+                    of_one_format(listing(path)?, Format::Csv),
+                    WantedRows::Draws,
+                )
             };
             files.extend(found.into_iter().map(|file| (file, rows)));
         }
-        let open = |(file, rows): &(PathBuf, Rows)| ChainFile::open(file, *rows);
+        let open = |(file, rows): &(PathBuf, WantedRows)| ChainFile::open(file, *rows);
         let opened = Threads::new(threads, files.len()).map(&files, open);
         let (headers, chains): (Vec<_>, Vec<_>) = opened.into_iter().collect::<Result<_, _>>()?;
         has_lost |= (files.iter().zip(&chains)).any(
-            |((_, rows), chains)| matches!(*rows, Rows::Made(draws) if draws > chains[0].draws() as u64),
+            |((_, rows), chains)| matches!(*rows, WantedRows::Made(draws) if draws > chains[0].draws() as u64),
         );
         notes.extend(has_lost.then(|| LOST.into()));
         for header in &headers {
@@ -116,10 +129,10 @@ impl Files {
 }
 
 impl ChainFile {
-    pub fn open(path: &Path, rows: Rows) -> Result<(Header, Vec<ChainFile>), Error> {
+    pub fn open(path: &Path, rows: WantedRows) -> Result<(Header, Vec<ChainFile>), Error> {
         if Format::of(path) == Some(Format::Parquet) {
-            let (head, chain) = ParquetChain::open(path)?;
-            return Ok((head.header(), vec![ChainFile::Parquet(chain)]));
+            let (preamble, chain) = ParquetChain::open(path)?;
+            return Ok((preamble.header(), vec![ChainFile::Parquet(chain)]));
         }
         let (header, chains) = CsvChain::open(path, rows)?;
         Ok((header, chains.into_iter().map(ChainFile::Csv).collect()))
@@ -156,16 +169,15 @@ fn record_beside(file: &Path) -> Option<Record> {
     Record::read(file.parent().filter(|_| is_chain)?).ok()
 }
 
-fn hear(
+fn add_recorded(
     record: &Record,
     notes: &mut Vec<String>,
     problems: &mut Vec<Problem>,
     unsaved: &mut Option<Findings>,
 ) {
-    record
-        .unsaved
-        .iter()
-        .for_each(|findings| unsaved.get_or_insert_default().merge(findings));
+    for findings in record.unsaved.iter() {
+        unsaved.get_or_insert_default().merge(findings);
+    }
     add_new(
         notes,
         record

@@ -17,13 +17,14 @@ pub fn fingerprint(words: impl IntoIterator<Item = u64>) -> u64 {
 pub(crate) fn fingerprint_column(chains: &[&[f64]]) -> [u64; 4] {
     let mut parts = [ODD; 4];
     let mut add = |draws: &[f64]| {
-        parts
-            .iter_mut()
-            .zip(draws)
-            .for_each(|(part, draw)| *part = step(*part, draw.to_bits()));
+        for (part, draw) in parts.iter_mut().zip(draws) {
+            *part = step(*part, draw.to_bits());
+        }
     };
     for (fours, rest) in chains.iter().map(|chain| chain.as_chunks::<4>()) {
-        fours.iter().for_each(|four| add(four));
+        for four in fours.iter() {
+            add(four);
+        }
         add(rest);
     }
     parts

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::appender::{Appender, WORTH_SYNCING, replace, sync};
 use crate::files::{CONFIG, chain_files, has_contents};
-use crate::head::Head;
 use crate::parquet::JOURNAL;
+use crate::preamble::Preamble;
 use crate::record::RECORD;
 use crate::{
     ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, sampler_comments,
@@ -35,7 +35,8 @@ impl Folder {
     pub fn create(path: &Path) -> Result<Folder, Error> {
         let new = !path.exists();
         fs::create_dir_all(path).map_err(Error::writing(path))?;
-        let (folder, files) = (Folder::lock(path, new)?, chain_files(path)?);
+        let folder = Folder::lock(path, new)?;
+        let files = chain_files(path)?;
         if path.join(RECORD).exists() || files.iter().any(|file| Format::of(file).is_some()) {
             return Err(Error::about(
                 path,
@@ -49,7 +50,8 @@ impl Folder {
 
     /// Claims the first of `name`, `name-2`, `name-3`... that does not exist.
     pub fn fresh(name: &str) -> Result<Folder, Error> {
-        let (mut path, mut number) = (PathBuf::from(name), 1);
+        let mut path = PathBuf::from(name);
+        let mut number = 1;
         while let Err(why) = fs::create_dir(&path) {
             if why.kind() != ErrorKind::AlreadyExists {
                 return Err(Error::writing(&path)(why));
@@ -70,7 +72,8 @@ impl Folder {
                 "this is not a fit's folder: it has no run.json",
             ));
         }
-        let (folder, record) = (Folder::lock(path, false)?, Record::read(path)?);
+        let folder = Folder::lock(path, false)?;
+        let record = Record::read(path)?;
         Ok((folder.with_format(record.format), record))
     }
 
@@ -116,7 +119,7 @@ impl Folder {
     ) -> Result<ChainWriter, Error> {
         ChainWriter::create(
             self.file(index, self.format.name()),
-            &Head::new(settings, header),
+            &Preamble::new(settings, header),
         )
     }
 
@@ -130,7 +133,7 @@ impl Folder {
     ) -> Result<(ChainWriter, Written), Error> {
         let path = self.file(index, self.format.name());
         if has_contents(&path) {
-            return ChainWriter::reopen(path, &Head::new(settings, header));
+            return ChainWriter::reopen(path, &Preamble::new(settings, header));
         }
         remove(vec![self.file(index, JOURNAL)], &[JOURNAL])?;
         Ok((self.chain(index, settings, header)?, Written::default()))

@@ -43,14 +43,14 @@ pub struct Record {
     /// What the sampler reported of each chain.
     pub chains: Vec<serde_json::Value>,
     /// `None` if there are no chains to go on with.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub course: Option<Course>,
+    #[serde(rename = "course", skip_serializing_if = "Option::is_none")]
+    pub resumption: Option<Resumption>,
 }
 
 /// What it takes to go on with a fit, beside its settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Course {
+pub struct Resumption {
     /// The draws that each chain is to have, for now.
     pub draws: u64,
     /// The version, system and instruction sets of the latest run.

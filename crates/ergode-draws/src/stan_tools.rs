@@ -69,7 +69,8 @@ pub(crate) fn config(
     record: &Record,
     header: &Header,
 ) -> Option<Value> {
-    let (method, [major, minor, patch]) = (method(header), STAN_VERSION);
+    let method = method(header);
+    let [major, minor, patch] = STAN_VERSION;
     let options = json!({
         "algorithm": algorithm(record, header),
         "num_samples": draws,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::appender::Appender;
-use crate::head::Head;
+use crate::preamble::Preamble;
 use crate::{Error, Format, csv, parquet};
 
 /// Adds rows to a chain's file.
@@ -25,22 +25,25 @@ pub struct Written {
 }
 
 impl ChainWriter {
-    pub(crate) fn create(path: PathBuf, head: &Head) -> Result<ChainWriter, Error> {
+    pub(crate) fn create(path: PathBuf, preamble: &Preamble) -> Result<ChainWriter, Error> {
         let writer = ChainWriter::new(&path);
         if writer.table.is_some() {
-            parquet::create(&path, head)?
+            parquet::create(&path, preamble)?
         } else {
-            csv::create(&path, head)?
+            csv::create(&path, preamble)?
         }
         Ok(writer)
     }
 
-    pub(crate) fn reopen(path: PathBuf, head: &Head) -> Result<(ChainWriter, Written), Error> {
+    pub(crate) fn reopen(
+        path: PathBuf,
+        preamble: &Preamble,
+    ) -> Result<(ChainWriter, Written), Error> {
         let writer = ChainWriter::new(&path);
         let written = if writer.table.is_some() {
-            parquet::reopen(&path, head)
+            parquet::reopen(&path, preamble)
         } else {
-            csv::reopen(&path, head)
+            csv::reopen(&path, preamble)
         };
         Ok((writer, written?))
     }
@@ -84,7 +87,8 @@ impl ChainWriter {
     /// follow.
     pub fn finish(&mut self) -> Result<(), Error> {
         self.rows.finish()?;
-        (self.text, self.has_journal) = (csv::RowText::default(), false);
+        self.text = csv::RowText::default();
+        self.has_journal = false;
         self.table.as_deref().map_or(Ok(()), parquet::seal)
     }
 }

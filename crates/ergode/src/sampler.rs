@@ -9,7 +9,7 @@ use std::env::consts::{ARCH, OS};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use ergode_draws::{Course, FORMAT_VERSION, Problem, ProblemKind};
+use ergode_draws::{FORMAT_VERSION, Problem, ProblemKind, Resumption};
 use ergode_sample::{Doubt, DoubtKind, Plan, Run};
 use serde_json::json;
 
@@ -170,7 +170,7 @@ impl<'a> Sampler<'a> {
         let Settings {
             until_ess, threads, ..
         } = self.settings;
-        let mut goal = Goal::new(course(record).draws, until_ess);
+        let mut goal = Goal::new(resumption(record).draws, until_ess);
         let settings = Settings {
             draws: goal.draws,
             ..self.settings.clone()
@@ -193,7 +193,7 @@ impl<'a> Sampler<'a> {
             };
             // A run that resumes this one must next look at the draws where
             // this one would.
-            course(record).draws = draws;
+            resumption(record).draws = draws;
             folder.map_or(Ok(()), |folder| folder.write_record(record))?;
             Ok(Some(draws))
         };
@@ -209,7 +209,7 @@ impl<'a> Sampler<'a> {
             .zip(recorders.iter().flat_map(|recorder| &recorder.file))
         {
             report.draws = report.draws.max(file.written.draws);
-            course(record).spliced |= file.is_spliced && file.is_known;
+            resumption(record).spliced |= file.is_spliced && file.is_known;
         }
         conclude(record, &run.reports);
         let compile = record.seconds.compile + (started - self.created).as_secs_f64();
@@ -246,9 +246,9 @@ impl<'a> Sampler<'a> {
 
     /// The layout of the rows, and the record of a run that has yet to start.
     fn prepare(&mut self, target: &impl Source) -> Result<(Layout, Record), Error> {
-        let (layout, course) = (self.layout(target)?, Some(self.course(target)?));
+        let (layout, resumption) = (self.layout(target)?, Some(self.resumption(target)?));
         let record = Record {
-            course,
+            resumption,
             ..self.record_with(&layout, json!(self.settings))
         };
         Ok((layout, record))
@@ -261,7 +261,7 @@ impl<'a> Sampler<'a> {
         Layout::new(plan, &self.settings, self.keep.as_deref())
     }
 
-    fn course(&self, target: &impl Source) -> Result<Course, Error> {
+    fn resumption(&self, target: &impl Source) -> Result<Resumption, Error> {
         // Routines and warm-up use the processor's widest vectors, whatever the
         // code is capped to.
         let engine = format!(
@@ -270,11 +270,11 @@ impl<'a> Sampler<'a> {
             ergode_jit::Isa::best()
         );
         let inputs = crate::inputs::recorded(target.inputs());
-        Ok(Course {
+        Ok(Resumption {
             draws: self.settings.draws,
             engine,
             inputs,
-            ..Course::default()
+            ..Resumption::default()
         })
     }
 
@@ -318,16 +318,16 @@ fn require_room(target: &impl Source, plan: &Plan, chains: usize) -> Result<(), 
     }
 }
 
-fn course(record: &mut Record) -> &mut Course {
+fn resumption(record: &mut Record) -> &mut Resumption {
     record
-        .course
+        .resumption
         .as_mut()
-        .expect("a run of chains has a course")
+        .expect("a run of chains can be resumed")
 }
 
 /// Has a record say what its chains did.
 fn conclude(record: &mut Record, reports: &[Report]) {
-    let Course { draws, spliced, .. } = *course(record);
+    let Resumption { draws, spliced, .. } = *resumption(record);
     record.complete = reports.iter().all(|report| report.draws == draws);
     record.gradient_evaluations = reports
         .iter()

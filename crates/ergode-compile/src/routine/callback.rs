@@ -46,7 +46,8 @@ impl Layout {
 
     /// The result and the input of each entry of the Jacobians, in order.
     pub fn partials(&self) -> impl Iterator<Item = (usize, usize)> {
-        let (results, mut end) = (self.results, self.given);
+        let results = self.results;
+        let mut end = self.given;
         [self.states, self.rates, self.arguments]
             .into_iter()
             .flat_map(move |len| {

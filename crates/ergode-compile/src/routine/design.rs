@@ -14,13 +14,13 @@ const BAND: usize = 16;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Piece([f64; BAND]);
+struct BandColumn([f64; BAND]);
 
 pub struct Design {
     rows: usize,
     cols: usize,
-    /// The pieces of columns in each band, and their columns.
-    bands: Vec<(Vec<Piece>, Vec<u32>)>,
+    /// The parts of columns in each band, and the numbers of those columns.
+    bands: Vec<(Vec<BandColumn>, Vec<u32>)>,
 }
 
 impl Design {
@@ -29,7 +29,7 @@ impl Design {
         let rows = matrix.len().checked_div(cols)?;
         let band = |band: &[f64]| {
             let piece = |col| {
-                Piece(std::array::from_fn(|row| {
+                BandColumn(std::array::from_fn(|row| {
                     band.get(row * cols + col).copied().unwrap_or(0.0)
                 }))
             };
@@ -81,7 +81,7 @@ impl WithSimd for Times<'_> {
         for ((pieces, columns), output) in design.bands.iter().zip(output.chunks_mut(BAND)) {
             // The sums take turns, so that each multiply-add need not wait for
             // the last.
-            let mut sums = [Piece([zero.unwrap_or(0.0); BAND]); 2];
+            let mut sums = [BandColumn([zero.unwrap_or(0.0); BAND]); 2];
             for (piece, &column) in pieces.iter().zip(columns) {
                 let factor = simd.splat_f64s(vector[column as usize]);
                 for (sum, &part) in S::as_mut_simd_f64s(&mut sums[0].0)

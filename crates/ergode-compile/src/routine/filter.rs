@@ -101,15 +101,13 @@ impl Filter {
     }
 
     fn backward_in_logs(&self, pass: Backward<'_>, adjoint: &mut [f64]) {
-        let (
-            Backward {
-                inputs,
-                output,
-                output_adjoint,
-                scratch,
-            },
-            n,
-        ) = (pass, self.states);
+        let Backward {
+            inputs,
+            output,
+            output_adjoint,
+            scratch,
+        } = pass;
+        let n = self.states;
         let (transitions, log_densities) = inputs[0][n..].split_at(n * n);
         let (by_first, rest) = adjoint.split_at_mut(n);
         let (by_transition, by_log_density) = rest.split_at_mut(n * n);
@@ -165,13 +163,13 @@ fn update(
     shares: &mut [f64],
 ) {
     let states = 0..shares.len();
-    states
-        .clone()
-        .for_each(|i| log_shares[i] = log_prediction[i] + log_densities[i]);
+    for i in states.clone() {
+        log_shares[i] = log_prediction[i] + log_densities[i];
+    }
     let largest = log_shares.iter().copied().fold(f64::MIN, f64::max);
-    states
-        .clone()
-        .for_each(|i| shares[i] = libm::exp(log_shares[i] - largest));
+    for i in states.clone() {
+        shares[i] = libm::exp(log_shares[i] - largest);
+    }
     let total = shares.iter().sum::<f64>().max(1.0);
     let log_total = libm::log(total);
     for i in states {
@@ -221,7 +219,9 @@ impl Routine for Filter {
                     next.fill(0.0);
                     (0..n).for_each(|i| add_scaled(next, weights[i], &transitions[i * n..][..n]));
                     let scale = 1.0 / weights.iter().sum::<f64>();
-                    next.iter_mut().for_each(|chance| *chance *= scale);
+                    for chance in next.iter_mut() {
+                        *chance *= scale;
+                    }
                 }
             },
         );

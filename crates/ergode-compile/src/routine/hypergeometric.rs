@@ -32,7 +32,8 @@ impl Hypergeometric {
     fn at<const N: usize>(&self, input: &[f64], by: usize) -> Dual<N> {
         let mut input: Vec<Dual<N>> = input.iter().map(|&x| x.into()).collect();
         input[by].slopes.fill(1.0);
-        let (z, (upper, lower)) = (input[0], input[1..].split_at(self.upper));
+        let z = input[0];
+        let (upper, lower) = input[1..].split_at(self.upper);
         let series = Series { upper, lower };
         match (upper, lower) {
             _ if input.iter().any(|x| !x.value.is_finite()) => f64::NAN.into(),
@@ -81,16 +82,16 @@ struct Series<'a, const N: usize> {
 
 /// The function and its derivatives by the log of the argument's size, each
 /// divided by `exp(log_scale)`.
-struct State<const N: usize> {
+struct Derivatives<const N: usize> {
     derivatives: Vec<Dual<N>>,
     log_scale: f64,
 }
 
-impl<const N: usize> State<N> {
+impl<const N: usize> Derivatives<N> {
     fn divide(&mut self, scale: f64) {
-        self.derivatives
-            .iter_mut()
-            .for_each(|x| *x = *x * scale.recip());
+        for x in self.derivatives.iter_mut() {
+            *x = *x * scale.recip();
+        }
         self.log_scale += libm::log(scale);
     }
 }
@@ -148,16 +149,17 @@ impl<const N: usize> Series<'_, N> {
 
     /// The series, if it converges soon enough and its terms cancel by no more
     /// than `cancellation`.
-    fn sum(&self, z: Dual<N>, cancellation: f64) -> Option<State<N>> {
+    fn sum(&self, z: Dual<N>, cancellation: f64) -> Option<Derivatives<N>> {
         // Terms can grow again until every parameter has passed zero.
         let settled = -self.parameters().fold(0.0, f64::min);
         let most = MAX_TERMS[usize::from(self.upper.len() >= self.order())]
             .max(2 * settled.min(1e6) as usize);
-        let mut state = State {
+        let mut state = Derivatives {
             derivatives: vec![0.0.into(); self.order()],
             log_scale: 0.0,
         };
-        let (mut term, mut largest) = (Dual::from(1.0), 1f64);
+        let mut term = Dual::from(1.0);
+        let mut largest = 1f64;
         for k in (0..most).map(|k| k as f64) {
             let mut weighted = term;
             for derivative in &mut state.derivatives {
@@ -185,7 +187,7 @@ impl<const N: usize> Series<'_, N> {
     }
 
     /// From the nearest argument of this sign at which the series is sound.
-    fn continued(&self, sign: f64, log_size: Dual<N>) -> Option<State<N>> {
+    fn continued(&self, sign: f64, log_size: Dual<N>) -> Option<Derivatives<N>> {
         let first = if self.has_radius() {
             log_size.value.min(0.0)
         } else {
@@ -225,9 +227,9 @@ impl<const N: usize> Series<'_, N> {
         coefficients[0] = 1.0.into();
         for x in roots {
             let mut lower = Dual::from(0.0);
-            coefficients
-                .iter_mut()
-                .for_each(|own| lower = std::mem::replace(own, *own * x + lower));
+            for own in coefficients.iter_mut() {
+                lower = std::mem::replace(own, *own * x + lower);
+            }
         }
         coefficients
     }
@@ -242,7 +244,8 @@ impl<const N: usize> Series<'_, N> {
         remaining: f64,
         derivatives: &mut [Dual<N>],
     ) -> f64 {
-        let (z, order) = (sign * libm::exp(t), self.order());
+        let z = sign * libm::exp(t);
+        let order = self.order();
         let is_singular = self.has_radius() && sign > 0.0;
         let leading = if is_singular {
             -libm::expm1(t)
@@ -263,7 +266,8 @@ impl<const N: usize> Series<'_, N> {
         );
         let step = remaining.min(rate.recip());
         // The Taylor terms of each derivative, and all those so far of Q(D) F.
-        let (mut terms, mut driving) = (derivatives.to_vec(), Vec::with_capacity(TAYLOR_TERMS));
+        let mut terms = derivatives.to_vec();
+        let mut driving = Vec::with_capacity(TAYLOR_TERMS);
         let dot = |a: &[Dual<N>], b: &[Dual<N>]| {
             a.iter()
                 .zip(b)
@@ -289,7 +293,7 @@ impl<const N: usize> Series<'_, N> {
     /// At 1, the rest of the series after n terms is a series in 1 / n that
     /// starts at the power `decay`, and one power earlier in its derivative.
     /// Richardson's method removes those.
-    fn extrapolated(&self, z: Dual<N>) -> Option<State<N>> {
+    fn extrapolated(&self, z: Dual<N>) -> Option<Derivatives<N>> {
         let total =
             |parameters: &[Dual<N>]| parameters.iter().fold(Dual::from(0.0), |sum, &x| sum + x);
         let decay = total(self.lower) - total(self.upper);
@@ -302,13 +306,15 @@ impl<const N: usize> Series<'_, N> {
         if decay.value <= 0.0 || count > 8000.0 {
             return None;
         }
-        let (mut term, mut sum, mut sums) = (Dual::from(1.0), Dual::from(0.0), Vec::new());
+        let mut term = Dual::from(1.0);
+        let mut sum = Dual::from(0.0);
+        let mut sums = Vec::new();
         for k in 0..(count as u32) << 7 {
             sum = sum + term;
             term = term * self.ratio(z, k.into());
             sums.extend((k + 1 == (count as u32) << sums.len()).then_some(sum));
         }
-        let mut power = decay - f64::from(decay.value > 1.01);
+        let mut power = decay - if decay.value > 1.01 { 1.0 } else { 0.0 };
         while sums.len() > 1 {
             let excess = (power * std::f64::consts::LN_2).exp_m1();
             sums = sums
@@ -317,7 +323,7 @@ impl<const N: usize> Series<'_, N> {
                 .collect();
             power = power + 1.0;
         }
-        Some(State {
+        Some(Derivatives {
             derivatives: sums,
             log_scale: 0.0,
         })

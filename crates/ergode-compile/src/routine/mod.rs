@@ -89,12 +89,10 @@ impl Operation {
 
     /// The result and the scratch space after a forward pass.
     pub fn eval(&self, inputs: &[Vec<f64>]) -> Outcome<(Vec<f64>, Vec<f64>)> {
-        let (routine, inputs) = (
-            self.routine(),
-            inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-        );
-        let (mut output, mut scratch) =
-            (vec![0.0; routine.outputs()], vec![0.0; routine.scratch()]);
+        let routine = self.routine();
+        let inputs = inputs.iter().map(Vec::as_slice).collect::<Vec<_>>();
+        let mut output = vec![0.0; routine.outputs()];
+        let mut scratch = vec![0.0; routine.scratch()];
         routine.forward(&inputs, &mut output, &mut scratch)?;
         Ok((output, scratch))
     }

@@ -54,7 +54,7 @@ pub struct Integral {
 }
 
 /// A part of the range in which the integrand is smooth.
-struct Piece {
+struct Interval {
     ends: [f64; 2],
     /// The limits that the integrand's second input is measured from, which are
     /// NaN if it is not wanted.
@@ -65,7 +65,7 @@ struct Piece {
     sums: Vec<f64>,
 }
 
-struct Node {
+struct Abscissa {
     t: f64,
     /// `exp(u)` and `du/dt`, where `u = pi/2 sinh(t)`.
     growth: f64,
@@ -73,11 +73,11 @@ struct Node {
 }
 
 /// The nodes from zero up that a level adds to those before it.
-fn nodes(level: usize) -> &'static [Node] {
-    static NODES: [OnceLock<Vec<Node>>; LEVELS] = [const { OnceLock::new() }; LEVELS];
+fn nodes(level: usize) -> &'static [Abscissa] {
+    static NODES: [OnceLock<Vec<Abscissa>>; LEVELS] = [const { OnceLock::new() }; LEVELS];
     NODES[level].get_or_init(|| {
         let new = (0..=REACH << level).filter(|index| level == 0 || index % 2 == 1);
-        let node = |t| Node {
+        let node = |t| Abscissa {
             t,
             growth: libm::exp(FRAC_PI_2 * libm::sinh(t)),
             rate: FRAC_PI_2 * libm::cosh(t),
@@ -87,11 +87,11 @@ fn nodes(level: usize) -> &'static [Node] {
     })
 }
 
-impl Node {
+impl Abscissa {
     /// The point on one side of the middle, what takes it to the nearer limit,
     /// and its weight.
     fn place(&self, low: f64, high: f64, is_upper: bool) -> [f64; 3] {
-        let Node { growth, rate, .. } = *self;
+        let Abscissa { growth, rate, .. } = *self;
         let sign = if is_upper { 1.0 } else { -1.0 };
         match (low.is_finite(), high.is_finite()) {
             (true, true) => {
@@ -201,7 +201,7 @@ impl Integral {
         Ok(())
     }
 
-    fn pieces(&self, [low, high]: [f64; 2], scratch: &mut [f64]) -> Outcome<Vec<Piece>> {
+    fn pieces(&self, [low, high]: [f64; 2], scratch: &mut [f64]) -> Outcome<Vec<Interval>> {
         let mut cuts = vec![low, high];
         match (low.is_finite(), high.is_finite()) {
             (true, _) => self.find_cuts([low, high], &mut cuts, scratch)?,
@@ -226,7 +226,7 @@ impl Integral {
                 true => [0.0, high],
                 false => [low, high],
             };
-            Piece {
+            Interval {
                 ends,
                 limits,
                 extents: [0.0; 2],
@@ -240,7 +240,7 @@ impl Integral {
     /// sizes to those of all the terms so far.
     fn add_level(
         &self,
-        piece: &mut Piece,
+        piece: &mut Interval,
         level: usize,
         sizes: &mut [f64],
         workspace: &mut [f64],
@@ -255,7 +255,8 @@ impl Integral {
                 .skip(usize::from(level == 0 && is_upper))
             {
                 let [x, gap, weight] = node.place(low, high, is_upper);
-                let (below, above) = (to_low + gap, to_high + gap);
+                let below = to_low + gap;
+                let above = to_high + gap;
                 let values =
                     self.evaluate(workspace, [x, if above < -below { above } else { below }])?;
                 if values[0] == 0.0 {
@@ -318,9 +319,9 @@ impl Integral {
                 };
                 if level >= trusted && (0..self.width()).all(agrees) {
                     add_scaled(totals, step, &piece.sums);
-                    done.iter_mut()
-                        .zip(&piece.sums)
-                        .for_each(|(size, sum)| *size += step * sum.abs());
+                    for (size, sum) in done.iter_mut().zip(&piece.sums) {
+                        *size += step * sum.abs();
+                    }
                     pieces.swap_remove(index);
                 } else {
                     index += 1;
@@ -330,7 +331,8 @@ impl Integral {
                 return Ok(());
             }
         }
-        let ([low, high], tolerance) = (pieces[0].ends, self.relative_tolerance);
+        let [low, high] = pieces[0].ends;
+        let tolerance = self.relative_tolerance;
         reject(format!(
             "the integral from {low} to {high} did not reach its relative tolerance of {tolerance:e}"
         ))
@@ -351,7 +353,8 @@ impl Routine for Integral {
     }
 
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
-        let (low, high) = (inputs[1][0], inputs[2][0]);
+        let low = inputs[1][0];
+        let high = inputs[2][0];
         if !(low < high || low == high && low.is_finite()) {
             return reject(format!(
                 "an integral's limits are {low} and {high}, but must rise, or be equal and finite"
@@ -367,10 +370,8 @@ impl Routine for Integral {
     }
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
-        let (seed, (workspace, totals)) = (
-            pass.output_adjoint[0],
-            pass.scratch.split_at_mut(self.integrand.workspace),
-        );
+        let seed = pass.output_adjoint[0];
+        let (workspace, totals) = pass.scratch.split_at_mut(self.integrand.workspace);
         if input == 0 {
             return add_scaled(adjoint, seed, &totals[1..self.width()]);
         }

@@ -53,10 +53,10 @@ impl Routine for Records {
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
         scratch.fill(0.0);
         scratch[..inputs[0].len()].copy_from_slice(inputs[0]);
-        Arch::new().dispatch(Pass {
+        Arch::new().dispatch(RowPass {
             table: &self.table,
             rows: inputs[1],
-            work: Work::Dots(output),
+            work: RowOperation::Dots(output),
             vector: scratch,
         });
         Ok(())
@@ -71,8 +71,8 @@ impl Routine for Records {
                 ..
             } = pass;
             scratch.fill(0.0);
-            let work = Work::Sum(output_adjoint);
-            Arch::new().dispatch(Pass {
+            let work = RowOperation::Sum(output_adjoint);
+            Arch::new().dispatch(RowPass {
                 table: &self.table,
                 rows: inputs[1],
                 work,
@@ -83,33 +83,31 @@ impl Routine for Records {
     }
 }
 
-struct Pass<'a> {
+struct RowPass<'a> {
     table: &'a [f64],
     rows: &'a [f64],
-    work: Work<'a>,
+    work: RowOperation<'a>,
     /// As wide as a row.
     vector: &'a mut [f64],
 }
 
-enum Work<'a> {
+enum RowOperation<'a> {
     /// Write the product of each row with the vector.
     Dots(&'a mut [f64]),
     /// Add each row to the vector, times its weight.
     Sum(&'a [f64]),
 }
 
-impl WithSimd for Pass<'_> {
+impl WithSimd for RowPass<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (table, vector) = (
-            S::as_simd_f64s(self.table).0,
-            S::as_mut_simd_f64s(self.vector).0,
-        );
+        let table = S::as_simd_f64s(self.table).0;
+        let vector = S::as_mut_simd_f64s(self.vector).0;
         let (bands, rest) = self.rows.as_chunks::<BAND>();
         match self.work {
-            Work::Dots(results) => {
+            RowOperation::Dots(results) => {
                 let (results, last) = results.as_chunks_mut();
                 for (rows, results) in bands.iter().zip(results) {
                     *results = dots(simd, records(table, rows, vector.len()), vector);
@@ -118,7 +116,7 @@ impl WithSimd for Pass<'_> {
                     [*result] = dots(simd, records(table, &[row], vector.len()), vector);
                 }
             }
-            Work::Sum(weights) => {
+            RowOperation::Sum(weights) => {
                 let (weights, last) = weights.as_chunks();
                 // The last rows are the likeliest to be in the first cache
                 // still.
@@ -140,7 +138,8 @@ impl WithSimd for Pass<'_> {
 
 #[inline(always)]
 fn records<'a, T, const N: usize>(table: &'a [T], rows: &[f64; N], width: usize) -> [&'a [T]; N] {
-    let (mut records, last) = ([&table[..width]; N], table.len() - width);
+    let mut records = [&table[..width]; N];
+    let last = table.len() - width;
     for (record, row) in records.iter_mut().zip(rows) {
         // A whole number added to 2^52 is in the low bits, which is quicker
         // than a saturating cast.
@@ -157,7 +156,8 @@ fn dots<S: Simd, const N: usize>(
     records: [&[S::f64s]; N],
     vector: &[S::f64s],
 ) -> [f64; N] {
-    let (mut sums, mut results) = ([simd.splat_f64s(0.0); N], [0.0; N]);
+    let mut sums = [simd.splat_f64s(0.0); N];
+    let mut results = [0.0; N];
     for (index, &part) in vector.iter().enumerate() {
         for row in 0..N {
             sums[row] = simd.mul_add_e_f64s(records[row][index], part, sums[row]);

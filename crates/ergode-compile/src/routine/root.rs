@@ -75,12 +75,13 @@ impl Root {
                     slope / scales[j] / scales[j]
                 };
             }
-            image
-                .iter_mut()
-                .zip(jacobian.chunks_exact(n))
-                .for_each(|(x, row)| *x = dot(row, descent));
+            for (x, row) in image.iter_mut().zip(jacobian.chunks_exact(n)) {
+                *x = dot(row, descent);
+            }
             let best = dot(image, residual) / dot(image, image);
-            descent.iter_mut().for_each(|x| *x *= best);
+            for x in descent.iter_mut() {
+                *x *= best;
+            }
             let before = dot(residual, residual);
             loop {
                 let taken = dogleg(newton, descent, scales, radius, step);
@@ -121,23 +122,25 @@ fn dogleg(newton: &[f64], descent: &[f64], scales: &[f64], radius: f64, step: &m
             .map(|((x, y), s)| x * s * y * s)
             .sum::<f64>()
     };
-    let (whole, first) = (inner(newton, newton).sqrt(), inner(descent, descent).sqrt());
+    let whole = inner(newton, newton).sqrt();
+    let first = inner(descent, descent).sqrt();
     if whole <= radius && whole.is_finite() {
         step.copy_from_slice(newton);
         return whole;
     }
     if first >= radius || !whole.is_finite() {
-        step.iter_mut()
-            .zip(descent)
-            .for_each(|(step, x)| *step = x * (radius / first).min(1.0));
+        for (step, x) in step.iter_mut().zip(descent) {
+            *step = x * (radius / first).min(1.0);
+        }
         return if first > radius { radius } else { first };
     }
     (0..step.len()).for_each(|i| step[i] = newton[i] - descent[i]);
-    let (along, room) = (inner(descent, step), radius * radius - first * first);
+    let along = inner(descent, step);
+    let room = radius * radius - first * first;
     let share = room / (along + (along * along + room * inner(step, step)).sqrt());
-    step.iter_mut()
-        .zip(descent)
-        .for_each(|(step, x)| *step = x + share * *step);
+    for (step, x) in step.iter_mut().zip(descent) {
+        *step = x + share * *step;
+    }
     if share.is_finite() { radius } else { f64::NAN }
 }
 
@@ -175,7 +178,8 @@ impl Routine for Root {
         let n = self.outputs();
         let (workspace, rest) = pass.scratch.split_at_mut(self.system.workspace);
         let (factors, rest) = rest.split_at_mut(self.solver().scratch());
-        let (transposed, weights) = (&mut vec![0.0; n * n], &mut rest[..n]);
+        let transposed = &mut vec![0.0; n * n];
+        let weights = &mut rest[..n];
         let (jacobian, by_argument) = workspace[self.system.layout.inputs() + n..].split_at(n * n);
         (0..n * n).for_each(|at| transposed[at] = jacobian[at % n * n + at / n]);
         self.solver()

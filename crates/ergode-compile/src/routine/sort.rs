@@ -21,13 +21,14 @@ impl Routine for Sort {
     }
 
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]) -> Outcome<()> {
-        let (values, order) = (inputs[0], &mut scratch[..self.len]);
-        order
-            .iter_mut()
-            .zip(0..)
-            .for_each(|(place, index)| *place = f64::from(index));
+        let values = inputs[0];
+        let order = &mut scratch[..self.len];
+        for (place, index) in order.iter_mut().zip(0..) {
+            *place = f64::from(index);
+        }
         order.sort_by(|&a, &b| {
-            let (a, b) = (values[a as usize], values[b as usize]);
+            let a = values[a as usize];
+            let b = values[b as usize];
             a.partial_cmp(&b)
                 .unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
         });
@@ -44,7 +45,9 @@ impl Routine for Sort {
     fn backward(&self, pass: Backward<'_>, _: usize, adjoint: &mut [f64]) {
         if !self.gives_order {
             let moves = pass.scratch.iter().zip(pass.output_adjoint);
-            moves.for_each(|(&place, part)| adjoint[place as usize] += part);
+            for (&place, part) in moves {
+                adjoint[place as usize] += part;
+            }
         }
     }
 }

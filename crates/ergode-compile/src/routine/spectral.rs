@@ -62,10 +62,9 @@ impl Routine for Spectral {
             parts.ok_or_else(|| Severity::Reject.fault("the decomposition did not converge"))?;
         parts[1].iter_mut().flatten().for_each(|z| *z *= scale);
         let values = parts.iter().flatten().flatten().flat_map(|z| [z.re, z.im]);
-        output
-            .iter_mut()
-            .zip(values)
-            .for_each(|(output, value)| *output = value);
+        for (output, value) in output.iter_mut().zip(values) {
+            *output = value;
+        }
         Ok(())
     }
 
@@ -106,9 +105,9 @@ impl Rotation {
         let [xs, ys] = matrix
             .get_disjoint_mut([first, second])
             .expect("the rows differ");
-        xs.iter_mut()
-            .zip(ys)
-            .for_each(|(x, y)| (*x, *y) = self.apply(*x, *y));
+        for (x, y) in xs.iter_mut().zip(ys) {
+            (*x, *y) = self.apply(*x, *y);
+        }
     }
 }
 
@@ -128,9 +127,9 @@ impl Schur {
             t: a,
         };
         for col in 0..n {
-            (col + 2..n)
-                .rev()
-                .for_each(|row| schur.annihilate(row, col));
+            for row in (col + 2..n).rev() {
+                schur.annihilate(row, col);
+            }
         }
         for last in (1..n).rev() {
             for iteration in 1.. {
@@ -189,14 +188,13 @@ impl Schur {
     /// The eigenvalue of the last 2 x 2 block that is nearer its corner. Now
     /// and then another breaks a cycle.
     fn shift(&self, last: usize, iteration: usize) -> c64 {
-        let (t, corner) = (&self.t, self.t[last][last]);
+        let t = &self.t;
+        let corner = self.t[last][last];
         if iteration.is_multiple_of(10) {
             return corner + c64::new(0.75, 0.5) * t[last][last - 1].norm();
         }
-        let (half, product) = (
-            (t[last - 1][last - 1] - corner) / 2.0,
-            t[last][last - 1] * t[last - 1][last],
-        );
+        let half = (t[last - 1][last - 1] - corner) / 2.0;
+        let product = t[last][last - 1] * t[last - 1][last];
         let root = (half * half + product).sqrt();
         let far = if (half.conj() * root).re < 0.0 {
             half - root
@@ -222,10 +220,13 @@ impl Schur {
             (gap, _) => gap.im > tie,
         };
         for k in (1..n).flat_map(|end| (0..end).rev()) {
-            let (a, b) = (self.t[k][k], self.t[k + 1][k + 1]);
+            let a = self.t[k][k];
+            let b = self.t[k + 1][k + 1];
             if precedes(b, a) {
                 self.rotate(k, Rotation::onto_first(self.t[k][k + 1], b - a));
-                (self.t[k][k], self.t[k + 1][k], self.t[k + 1][k + 1]) = (b, c64::ZERO, a);
+                self.t[k][k] = b;
+                self.t[k + 1][k] = c64::ZERO;
+                self.t[k + 1][k + 1] = a;
             }
         }
         let vectors = if is_hermitian {
@@ -238,7 +239,8 @@ impl Schur {
 
     /// U times the eigenvectors of T, which come by back substitution.
     fn eigenvectors(&self) -> Matrix {
-        let (t, mut solved) = (&self.t, identity(self.t.len()));
+        let t = &self.t;
+        let mut solved = identity(self.t.len());
         for (k, x) in solved.iter_mut().enumerate() {
             interrupt::check();
             for row in (0..k).rev() {
@@ -262,20 +264,23 @@ impl Schur {
 /// are orthogonal.
 fn svd(a: &Matrix) -> Option<[Matrix; 3]> {
     let mut u = transposed(a);
-    let (mut v, n) = (identity(u.len()), u.len());
+    let mut v = identity(u.len());
+    let n = u.len();
     (0..MAX_ITERATIONS).find(|_| {
         let mut is_orthogonal = true;
         for (i, j) in (0..n).flat_map(|i| (i + 1..n).map(move |j| (i, j))) {
             interrupt::check();
-            let (first, second, cross) = (length(&u[i]), length(&u[j]), inner(&u[i], &u[j]));
+            let first = length(&u[i]);
+            let second = length(&u[j]);
+            let cross = inner(&u[i], &u[j]);
             let noise = f64::EPSILON * (a.len() as f64).sqrt() * first * second;
             if cross.norm() > noise && first.min(second) > f64::EPSILON.powi(2) {
                 let half = (first - second) * (first + second) / 2.0;
                 let lead = half + half.hypot(cross.norm()).copysign(half);
                 let rotation = Rotation::onto_first(lead.into(), cross);
-                [&mut u, &mut v]
-                    .into_iter()
-                    .for_each(|columns| rotation.mix_rows(columns, i, j));
+                for columns in [&mut u, &mut v].into_iter() {
+                    rotation.mix_rows(columns, i, j);
+                }
                 is_orthogonal = false;
             }
         }
@@ -287,7 +292,9 @@ fn svd(a: &Matrix) -> Option<[Matrix; 3]> {
         .map(|(u, v)| (length(&u), u, v))
         .collect();
     triples.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut u, mut values, mut v) = (Matrix::new(), Vec::new(), Matrix::new());
+    let mut u = Matrix::new();
+    let mut values = Vec::new();
+    let mut v = Matrix::new();
     for (value, left, right) in triples {
         let mut left = if value > f64::EPSILON.powi(2) {
             left
@@ -340,5 +347,7 @@ fn length(x: &[c64]) -> f64 {
 
 fn normalise(x: &mut [c64]) {
     let factor = length(x).recip();
-    x.iter_mut().for_each(|x| *x *= factor);
+    for x in x.iter_mut() {
+        *x *= factor;
+    }
 }

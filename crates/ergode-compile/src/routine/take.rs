@@ -22,18 +22,17 @@ impl Routine for Take {
     }
 
     fn forward(&self, inputs: &[&[f64]], output: &mut [f64], _: &mut [f64]) -> Outcome<()> {
-        output
-            .iter_mut()
-            .zip(places(inputs))
-            .for_each(|(value, place)| *value = inputs[0][place]);
+        for (value, place) in output.iter_mut().zip(places(inputs)) {
+            *value = inputs[0][place];
+        }
         Ok(())
     }
 
     fn backward(&self, pass: Backward<'_>, input: usize, adjoint: &mut [f64]) {
         if input == 0 {
-            places(pass.inputs)
-                .zip(pass.output_adjoint)
-                .for_each(|(place, part)| adjoint[place] += part);
+            for (place, part) in places(pass.inputs).zip(pass.output_adjoint) {
+                adjoint[place] += part;
+            }
         }
     }
 }

@@ -10,20 +10,20 @@ pub(super) trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
 
 #[derive(Clone, Debug)]
-pub(super) struct Input {
+pub(super) struct Rereadable {
     pub path: PathBuf,
     /// The contents of a pipe, which can be read only once.
     held: Option<Arc<[u8]>>,
 }
 
-impl Input {
-    pub fn open(path: &Path) -> io::Result<Input> {
+impl Rereadable {
+    pub fn open(path: &Path) -> io::Result<Rereadable> {
         let held = if path.metadata()?.is_file() {
             None
         } else {
             Some(fs::read(path)?.into())
         };
-        Ok(Input {
+        Ok(Rereadable {
             path: path.into(),
             held,
         })

@@ -10,7 +10,7 @@ mod table;
 mod write;
 
 pub use comments::sampler_comments;
-pub(crate) use read::{CsvChain, Rows};
+pub(crate) use read::{CsvChain, WantedRows};
 pub(crate) use row::RowText;
 pub use write::CsvWriter;
 pub(crate) use write::{create, reopen};

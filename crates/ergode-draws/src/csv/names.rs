@@ -16,7 +16,8 @@ pub(super) fn parse(line: &[u8]) -> Result<Vec<String>, &'static str> {
     if line.starts_with(b"\x1f\x8b") {
         return Err("this is compressed; unpack it, or give it as `<(zcat FILE)`");
     }
-    let (line, mut quoted) = (String::from_utf8_lossy(line), false);
+    let line = String::from_utf8_lossy(line);
+    let mut quoted = false;
     let separates = |c| {
         quoted ^= c == '"';
         c == ',' && !quoted

@@ -10,11 +10,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::input::Input;
+use super::input::Rereadable;
 use super::{comments, names, table};
 use crate::columns::{Columns, transposed};
 use crate::duplicates::originals;
-use crate::head::Settings;
+use crate::preamble::FileSettings;
 use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how
@@ -24,7 +24,7 @@ const BUFFER_BYTES: usize = 1 << 13;
 
 /// Which rows of a file to read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rows {
+pub(crate) enum WantedRows {
     Draws,
     /// Those of a run that made so many, whatever the file says.
     Made(u64),
@@ -37,7 +37,7 @@ pub(crate) enum Rows {
 
 #[derive(Clone, Debug)]
 pub(crate) struct CsvChain {
-    input: Input,
+    input: Rereadable,
     /// The line of names, which is split only for a message, since a wide fit
     /// has many.
     names: Arc<[u8]>,
@@ -52,7 +52,7 @@ pub(crate) struct CsvChain {
 
 /// A column's part of the latest row.
 #[derive(Clone, Default)]
-struct Field {
+struct ParsedField {
     value: f64,
     /// Where its text and its separator lie.
     bytes: Range<usize>,
@@ -62,15 +62,15 @@ struct Field {
 
 impl CsvChain {
     /// There is at least one chain.
-    pub fn open(path: &Path, wanted: Rows) -> Result<(Header, Vec<CsvChain>), Error> {
-        let input = Input::open(path).map_err(Error::reading(path))?;
+    pub fn open(path: &Path, wanted: WantedRows) -> Result<(Header, Vec<CsvChain>), Error> {
+        let input = Rereadable::open(path).map_err(Error::reading(path))?;
         let lines = Lines::scan(&input).map_err(Error::reading(path))?;
         let columns = names::parse(&lines.names).map_err(|problem| Error::about(path, problem))?;
         if lines.repeats_names {
             let problem = "its line of column names comes again, as when files are joined; give each chain's own file";
             return Err(Error::about(path, problem));
         }
-        let settings = Settings(
+        let settings = FileSettings(
             lines
                 .settings
                 .iter()
@@ -90,7 +90,7 @@ impl CsvChain {
             .filter(|_| saved_warmup)
             .unwrap_or(0);
         let mut rows = lines.rows;
-        if wanted != Rows::All {
+        if wanted != WantedRows::All {
             rows.drain(
                 ..lines
                     .adapted_after
@@ -100,20 +100,21 @@ impl CsvChain {
         }
         // A last line with no end may stop in the middle of a number, unless it
         // is the last that was planned.
-        let planned = if let Rows::Made(draws) = wanted {
+        let planned = if let WantedRows::Made(draws) = wanted {
             Some(draws)
         } else {
             header.draws
         };
         let is_last =
-            wanted != Rows::Ended && planned.is_none_or(|draws| draws <= rows.len() as u64);
+            wanted != WantedRows::Ended && planned.is_none_or(|draws| draws <= rows.len() as u64);
         if lines
             .unended_fields
             .is_some_and(|fields| fields < header.columns.len() || !is_last)
         {
             rows.pop();
         }
-        let (names, width) = (lines.names.into(), header.columns.len());
+        let names = lines.names.into();
+        let width = header.columns.len();
         let whole = CsvChain {
             input,
             names,
@@ -179,8 +180,10 @@ impl CsvChain {
 
     /// Parses the next `fields`, and returns the number of bytes used,
     /// separators included.
-    fn parse(&self, text: &[u8], fields: &mut [Field]) -> Result<usize, String> {
-        let (width, mut used, mut column) = (self.width, 0, self.column);
+    fn parse(&self, text: &[u8], fields: &mut [ParsedField]) -> Result<usize, String> {
+        let width = self.width;
+        let mut used = 0;
+        let mut column = self.column;
         for index in 0..fields.len() {
             let Some(rest) = text.get(used..).filter(|rest| !rest.is_empty()) else {
                 return Err(format!(
@@ -204,8 +207,10 @@ impl CsvChain {
                         )
                     })?,
                 };
-            (fields[index].value, fields[index].bytes) = (value, used..used + length + 1);
-            (used, column) = (used + length + 1, column + 1);
+            fields[index].value = value;
+            fields[index].bytes = used..used + length + 1;
+            used += length + 1;
+            column += 1;
         }
         let is_filled = |&byte: &u8| byte != b',' && !byte.is_ascii_whitespace();
         if column == width && text.iter().skip(used).any(is_filled) {
@@ -216,14 +221,16 @@ impl CsvChain {
 
     /// The next `count` columns of the file, row by row.
     fn read(&mut self, count: usize) -> Result<Vec<f64>, Error> {
-        let (draws, last) = (self.rows.len(), self.column + count == self.width);
+        let draws = self.rows.len();
+        let last = self.column + count == self.width;
         let mut file = self
             .input
             .reader(BUFFER_BYTES)
             .map_err(Error::reading(&self.input.path))?;
-        let (mut values, mut text, mut position) =
-            (Vec::with_capacity(count * draws), Vec::new(), 0);
-        let mut fields = vec![Field::default(); count];
+        let mut values = Vec::with_capacity(count * draws);
+        let mut text = Vec::new();
+        let mut position = 0;
+        let mut fields = vec![ParsedField::default(); count];
         for draw in 0..draws {
             let Range { start, end } = self.rows[draw];
             let guess = if last {
@@ -270,7 +277,8 @@ impl Columns for CsvChain {
     }
 
     fn next(&mut self, count: usize) -> Result<Vec<f64>, Error> {
-        let (first, kept) = (self.column, self.kept.clone());
+        let first = self.column;
+        let kept = self.kept.clone();
         let (wanted, later) = kept[kept.partition_point(|&at| at < first)..].split_at(count);
         let width = later.first().unwrap_or(&self.width) - first;
         let mut values = transposed(&self.read(width)?, width, 0..width);
@@ -303,9 +311,11 @@ struct Lines {
 }
 
 impl Lines {
-    fn scan(input: &Input) -> io::Result<Lines> {
+    fn scan(input: &Rereadable) -> io::Result<Lines> {
         let mut file = input.reader(1 << 16)?;
-        let (mut lines, mut line, mut offset) = (Lines::default(), Vec::new(), 0);
+        let mut lines = Lines::default();
+        let mut line = Vec::new();
+        let mut offset = 0;
         while file.read_until(b'\n', &mut line)? > 0 {
             let bytes = offset..offset + line.len() as u64;
             let text = line
@@ -405,7 +415,10 @@ fn blocks_of_any_width_read_the_same_values() {
     )
     .unwrap();
     for counts in [&[4][..], &[1, 1, 1, 1], &[2, 2], &[1, 3]] {
-        let mut chain = CsvChain::open(&path, Rows::Draws).unwrap().1.remove(0);
+        let mut chain = CsvChain::open(&path, WantedRows::Draws)
+            .unwrap()
+            .1
+            .remove(0);
         let values: Vec<f64> = counts
             .iter()
             .flat_map(|&count| chain.next(count).unwrap())

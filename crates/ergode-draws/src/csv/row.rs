@@ -14,7 +14,7 @@ pub(crate) struct RowText {
     starts: Vec<usize>,
 }
 
-enum Field<'a> {
+enum FieldText<'a> {
     Whole(i32),
     SameAs(usize),
     Digits(&'a str),
@@ -24,21 +24,25 @@ impl RowText {
     /// Adds a line, with the fewest digits that read back as the same doubles.
     pub fn push(&mut self, text: &mut Vec<u8>, row: &[f64]) {
         if self.originals.len() != row.len() {
-            (self.originals, self.starts) = (originals(row), vec![0; row.len() + 1]);
+            self.originals = originals(row);
+            self.starts = vec![0; row.len() + 1];
         }
         self.starts[0] = text.len();
         for first in (0..row.len()).step_by(BATCH) {
             let columns = first..row.len().min(first + BATCH);
             let mut buffers = [(); BATCH].map(|()| zmij::Buffer::new());
-            let mut fields = [const { Field::Whole(0) }; BATCH];
+            let mut fields = [const { FieldText::Whole(0) }; BATCH];
             for ((column, buffer), field) in columns.clone().zip(&mut buffers).zip(&mut fields) {
-                let (value, original) = (row[column], self.originals[column]);
+                let value = row[column];
+                let original = self.originals[column];
                 *field = match value as i32 {
-                    whole if f64::from(whole).to_bits() == value.to_bits() => Field::Whole(whole),
-                    _ if original < column && row[original].to_bits() == value.to_bits() => {
-                        Field::SameAs(original)
+                    whole if f64::from(whole).to_bits() == value.to_bits() => {
+                        FieldText::Whole(whole)
                     }
-                    _ => Field::Digits(if value.is_nan() {
+                    _ if original < column && row[original].to_bits() == value.to_bits() => {
+                        FieldText::SameAs(original)
+                    }
+                    _ => FieldText::Digits(if value.is_nan() {
                         "nan"
                     } else {
                         buffer.format(value)
@@ -47,13 +51,13 @@ impl RowText {
             }
             for (column, field) in columns.zip(&fields) {
                 match *field {
-                    Field::Whole(digit @ 0..10) => text.push(b'0' + digit as u8),
-                    Field::Whole(whole) => {
+                    FieldText::Whole(digit @ 0..10) => text.push(b'0' + digit as u8),
+                    FieldText::Whole(whole) => {
                         text.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes())
                     }
-                    Field::SameAs(original) => text
+                    FieldText::SameAs(original) => text
                         .extend_from_within(self.starts[original]..self.starts[original + 1] - 1),
-                    Field::Digits(digits) => text.extend_from_slice(digits.as_bytes()),
+                    FieldText::Digits(digits) => text.extend_from_slice(digits.as_bytes()),
                 }
                 text.push(b',');
                 self.starts[column + 1] = text.len();

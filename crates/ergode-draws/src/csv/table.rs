@@ -49,9 +49,9 @@ pub(super) fn split(
     let mut chains = groups(&labels);
     if let Some(&counter) = counters.first() {
         let order = column(&whole, counter)?;
-        chains
-            .iter_mut()
-            .for_each(|rows| rows.sort_by(|&a, &b| order[a].total_cmp(&order[b])));
+        for rows in chains.iter_mut() {
+            rows.sort_by(|&a, &b| order[a].total_cmp(&order[b]));
+        }
     }
     // pandas and R put the numbers of the rows first, with no name.
     let is_row_number = |at: usize| at == 0 && names[at].is_empty();
@@ -65,7 +65,8 @@ pub(super) fn split(
 
 /// The rows that have each label. A table with no rows is one empty chain.
 fn groups(labels: &[f64]) -> Vec<Vec<usize>> {
-    let (mut places, mut groups) = (HashMap::new(), vec![Vec::new()]);
+    let mut places = HashMap::new();
+    let mut groups = vec![Vec::new()];
     for (row, &label) in labels.iter().enumerate() {
         let count = places.len();
         let place = *places.entry(label as i64).or_insert(count);
@@ -76,7 +77,8 @@ fn groups(labels: &[f64]) -> Vec<Vec<usize>> {
 }
 
 fn column(whole: &CsvChain, index: usize) -> Result<Vec<f64>, Error> {
-    let (mut reader, block) = (whole.clone(), (BLOCK_VALUES / whole.draws().max(1)).max(1));
+    let mut reader = whole.clone();
+    let block = (BLOCK_VALUES / whole.draws().max(1)).max(1);
     for first in (0..index).step_by(block) {
         reader.next(block.min(index - first))?;
     }

@@ -5,10 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::{CsvChain, RowText, Rows, names};
+use super::{CsvChain, RowText, WantedRows, names};
 use crate::appender::{Appender, WORTH_SYNCING, replace, sync, truncate};
 use crate::columns::Columns;
-use crate::head::Head;
+use crate::preamble::Preamble;
 use crate::{Error, Header, Written, stan_tools};
 
 /// Writes whole rows, with the fewest digits that read back as the same
@@ -28,7 +28,7 @@ impl CsvWriter {
         settings: &[(&str, String)],
         header: &Header,
     ) -> Result<CsvWriter, Error> {
-        create(&path, &Head::new(settings, header))?;
+        create(&path, &Preamble::new(settings, header))?;
         Ok(CsvWriter::new(path))
     }
 
@@ -69,26 +69,29 @@ impl CsvWriter {
     }
 }
 
-fn text_of(head: &Head) -> String {
+fn text_of(preamble: &Preamble) -> String {
     let comment = |(key, value): &(String, String)| {
         format!("# {key} = {}\n", value.replace(['\n', '\r'], " "))
     };
-    let settings: String = head.settings.iter().map(comment).collect();
-    settings + &names::line(&head.columns) + stan_tools::opening(&head.columns)
+    let settings: String = preamble.settings.iter().map(comment).collect();
+    settings + &names::line(&preamble.columns) + stan_tools::opening(&preamble.columns)
 }
 
-pub(crate) fn create(path: &Path, head: &Head) -> Result<(), Error> {
-    replace(path, |file| file.write_all(text_of(head).as_bytes()))
+pub(crate) fn create(path: &Path, preamble: &Preamble) -> Result<(), Error> {
+    replace(path, |file| file.write_all(text_of(preamble).as_bytes()))
 }
 
-/// Leaves the file with this head and its whole rows.
-pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
-    let (header, mut chains) = CsvChain::open(path, Rows::Ended)?;
+/// Leaves the file with this preamble and its whole rows.
+pub(crate) fn reopen(path: &Path, preamble: &Preamble) -> Result<Written, Error> {
+    let (header, mut chains) = CsvChain::open(path, WantedRows::Ended)?;
     let chain = chains.remove(0);
-    head.require_columns(&header.columns, path)?;
-    let (text, bytes, draws) = (text_of(head), chain.bytes(), chain.draws() as u64);
+    preamble.require_columns(&header.columns, path)?;
+    let text = text_of(preamble);
+    let bytes = chain.bytes();
+    let draws = chain.draws() as u64;
     let last_row = chain.last_row()?;
-    let (mut found, mut file) = (Vec::new(), File::open(path).map_err(Error::reading(path))?);
+    let mut found = Vec::new();
+    let mut file = File::open(path).map_err(Error::reading(path))?;
     (&file)
         .take(text.len() as u64)
         .read_to_end(&mut found)

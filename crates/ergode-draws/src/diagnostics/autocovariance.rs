@@ -27,7 +27,8 @@ impl<'a> Autocovariance<'a> {
     }
 
     pub fn at(&mut self, lag: usize) -> f64 {
-        let (chains, length) = (self.chains, self.length);
+        let chains = self.chains;
+        let length = self.length;
         let sum = if lag < DIRECT_LAGS {
             chains
                 .chunks(length)
@@ -53,7 +54,9 @@ pub(crate) fn autocorrelations(chain: &[f64], lags: usize) -> Vec<f64> {
         .fold(0.0, f64::max);
     let mut centred: Vec<f64> = chain.iter().map(|draw| (draw - first) / reach).collect();
     let mean = centred.iter().sum::<f64>() / chain.len() as f64;
-    centred.iter_mut().for_each(|value| *value -= mean);
+    for value in centred.iter_mut() {
+        *value -= mean;
+    }
     let mut autocovariance = Autocovariance::new(&centred, chain.len());
     let variance = autocovariance.at(0);
     (0..lags.min(chain.len()))

@@ -18,12 +18,14 @@ use ranks::NormalScores;
 pub(crate) use ranks::rank_histograms;
 use sorted::Sorted;
 pub use sorted::quantiles;
-use split::Split;
+use split::SplitChains;
 
-/// A quantity has a long tail if its kurtosis is over the first of these, and
-/// it is on one side if the quantiles' skewness (Bowley's, from the 5% and 95%
-/// points) is over the second. An exponential has 9 and 0.56.
-const LONG_TAIL: [f64; 2] = [20.0, 0.25];
+/// A quantity has a long tail if its kurtosis is over this. An exponential has
+/// 9.
+const LONG_TAIL_KURTOSIS: f64 = 20.0;
+/// The tail is on one side if the quantiles' skewness (Bowley's, from the 5%
+/// and 95% points) is over this. An exponential has 0.56.
+const ONE_SIDED_SKEWNESS: f64 = 0.25;
 /// Draws that have missed the end of such a tail understate both the mean and
 /// the sd. So the error of the mean is found from an sd that is higher by this
 /// many of its own errors.
@@ -135,7 +137,8 @@ impl Estimator {
         if values.is_empty() {
             return Estimates::UNKNOWN;
         }
-        let (first, count) = (values[0], values.len() as f64);
+        let first = values[0];
+        let count = values.len() as f64;
         if vector::all(values, move |value| value == first) {
             let sd = if count > 1.0 {
                 0.0 * first.abs()
@@ -174,7 +177,8 @@ impl Estimator {
         let deviation = move |value: f64| (value - mean) * scale;
         let square = move |value| deviation(value) * deviation(value);
         let second = vector::sum(values, square) / count;
-        (estimates.mean, estimates.sd) = (mean, range * (second * count / (count - 1.0)).sqrt());
+        estimates.mean = mean;
+        estimates.sd = range * (second * count / (count - 1.0)).sqrt();
         if self.length < 4 {
             return estimates;
         }
@@ -182,29 +186,33 @@ impl Estimator {
         let fourth = vector::sum(values, move |value| square(value) * square(value)) / count;
         let half = self.length / 2;
         let halves = &values[..2 * half * self.chains];
-        estimates.mcse_mean =
-            estimates.sd / Split::new(halves, half, deviation, series).ess().sqrt();
-        let ess_of_squares = Split::new(halves, half, square, series).ess();
+        estimates.mcse_mean = estimates.sd
+            / SplitChains::new(halves, half, deviation, series)
+                .ess()
+                .sqrt();
+        let ess_of_squares = SplitChains::new(halves, half, square, series).ess();
         estimates.mcse_sd =
             range * ((fourth - second * second).max(0.0) / (4.0 * second * ess_of_squares)).sqrt();
         let skewness = (q95 + q5 - 2.0 * median) / (q95 - q5);
-        if fourth > LONG_TAIL[0] * second * second && skewness.abs() > LONG_TAIL[1] {
+        if fourth > LONG_TAIL_KURTOSIS * second * second && skewness.abs() > ONE_SIDED_SKEWNESS {
             estimates.mcse_mean *= 1.0 + SD_ERRORS * estimates.mcse_sd / estimates.sd;
         }
-        let ess_below =
-            |bound| Split::new(halves, half, move |value| f64::from(value <= bound), series).ess();
+        let ess_below = |bound| {
+            SplitChains::new(halves, half, move |value| f64::from(value <= bound), series).ess()
+        };
         let [low, high] = [q5, q95].map(ess_below);
         estimates.ess_tail = low.min(high);
 
         sorted.keep_first(halves.len());
         self.scores.assign(sorted, scores);
-        let bulk = Split::new(scores, half, |score| score, series);
-        (estimates.ess_bulk, estimates.r_hat) = (bulk.ess(), bulk.r_hat());
+        let bulk = SplitChains::new(scores, half, |score| score, series);
+        estimates.ess_bulk = bulk.ess();
+        estimates.r_hat = bulk.r_hat();
         sorted.fold();
         self.scores.assign(sorted, scores);
         estimates.r_hat = estimates
             .r_hat
-            .max(Split::new(scores, half, |score| score, series).r_hat());
+            .max(SplitChains::new(scores, half, |score| score, series).r_hat());
         estimates
     }
 
@@ -217,7 +225,8 @@ impl Estimator {
             } else {
                 self.length
             };
-            let (middle, second) = (length / 2, length - length / 2);
+            let middle = length / 2;
+            let second = length - length / 2;
             [
                 [0..middle, second..length],
                 [middle..second, length..chain.len()],

@@ -11,7 +11,9 @@ use super::vector;
 /// Tied draws are spread over all the ranks that they cover, so an integer's
 /// histograms are flat too.
 pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64; BINS]> {
-    let (mut values, mut owners, mut sorted) = (Vec::new(), Vec::new(), Sorted::default());
+    let mut values = Vec::new();
+    let mut owners = Vec::new();
+    let mut sorted = Sorted::default();
     for (owner, chain) in chains.iter().enumerate() {
         values.extend(
             chain
@@ -25,21 +27,24 @@ pub(crate) fn rank_histograms<const BINS: usize>(chains: &[&[f64]]) -> Vec<[f64;
         sorted.sort(&values, vector::bounds(&values));
     }
     let owners: Vec<usize> = sorted.places().map(|place| owners[place]).collect();
-    let (mut histograms, mut rank) = (vec![[0.0; BINS]; chains.len()], 0);
+    let mut histograms = vec![[0.0; BINS]; chains.len()];
+    let mut rank = 0;
     for ties in sorted.values.chunk_by(|a, b| a == b) {
         let [from, to] =
             [rank, rank + ties.len()].map(|rank| (rank * BINS) as f64 / values.len() as f64);
         for bin in (0..BINS).take(to.ceil() as usize).skip(from as usize) {
             let share = (to.min(bin as f64 + 1.0) - from.max(bin as f64)) / (to - from);
-            owners[rank..][..ties.len()]
-                .iter()
-                .for_each(|&owner| histograms[owner][bin] += share);
+            for &owner in owners[rank..][..ties.len()].iter() {
+                histograms[owner][bin] += share;
+            }
         }
         rank += ties.len();
     }
     for histogram in &mut histograms {
         let even = histogram.iter().sum::<f64>() / BINS as f64;
-        histogram.iter_mut().for_each(|count| *count /= even);
+        for count in histogram.iter_mut() {
+            *count /= even;
+        }
     }
     histograms
 }
@@ -67,7 +72,9 @@ impl NormalScores {
     /// Writes each draw's score to its place.
     pub fn assign(&self, sorted: &Sorted, scores: &mut Vec<f64>) {
         scores.resize(sorted.values.len(), 0.0);
-        let (mut places, mut rank, scores) = (sorted.places(), 0, &mut scores[..]);
+        let mut places = sorted.places();
+        let mut rank = 0;
+        let scores = &mut scores[..];
         for ties in sorted.values.chunk_by(|a, b| a.to_bits() == b.to_bits()) {
             let score = self.0[2 * rank + ties.len() - 1];
             for place in places.by_ref().take(ties.len()) {
@@ -85,11 +92,9 @@ fn lower_normal_quantiles(near: f64) -> impl Fn(f64) -> f64 {
     let z = (2.515517 + t * (0.802853 + t * 0.010328))
         / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
         - t;
-    let (centre, slope, s) = (
-        0.5 * libm::erfc(-z / SQRT_2),
-        TAU.sqrt() * (0.5 * z * z).exp(),
-        z * z,
-    );
+    let centre = 0.5 * libm::erfc(-z / SQRT_2);
+    let slope = TAU.sqrt() * (0.5 * z * z).exp();
+    let s = z * z;
     let coefficients = [
         z,
         1.0,

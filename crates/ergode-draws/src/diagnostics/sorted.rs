@@ -68,10 +68,8 @@ impl Sorted {
         }
 
         let mask = (1_usize << bits) - 1;
-        let (low, high) = (
-            |entry: u64| (entry >> 32) as usize & mask,
-            |entry: u64| (entry >> (32 + bits)) as usize & mask,
-        );
+        let low = |entry: u64| (entry >> 32) as usize & mask;
+        let high = |entry: u64| (entry >> (32 + bits)) as usize & mask;
         counts.clear();
         counts.resize(2 << bits, 0);
         let (lows, highs) = counts.split_at_mut(1 << bits);
@@ -102,7 +100,8 @@ impl Sorted {
             .windows(2)
             .position(|pair| pair[0] > pair[1])
         {
-            let (at, key) = (done + offset, entries[done + offset] >> 32);
+            let at = done + offset;
+            let key = entries[done + offset] >> 32;
             let start = at
                 - entries[..at]
                     .iter()
@@ -115,10 +114,9 @@ impl Sorted {
                     .take_while(|&entry| entry >> 32 == key)
                     .count();
             entries[start..done].sort_unstable_by(|a, b| value(a).total_cmp(&value(b)));
-            self.values[start..done]
-                .iter_mut()
-                .zip(&entries[start..])
-                .for_each(|(to, entry)| *to = value(entry));
+            for (to, entry) in self.values[start..done].iter_mut().zip(&entries[start..]) {
+                *to = value(entry);
+            }
         }
     }
 
@@ -139,10 +137,8 @@ impl Sorted {
     /// Interpolates between order statistics, as R and NumPy do by default.
     pub fn quantile(&self, probability: f64) -> f64 {
         let place = probability * (self.values.len() - 1) as f64;
-        let (below, above) = (
-            self.values[place.floor() as usize],
-            self.values[place.ceil() as usize],
-        );
+        let below = self.values[place.floor() as usize];
+        let above = self.values[place.ceil() as usize];
         match above - below {
             gap if gap.is_finite() => below + gap * place.fract(),
             _ if below == above => below,
@@ -160,7 +156,8 @@ impl Sorted {
             spare_entries: spare,
             ..
         } = self;
-        let (length, half) = (values.len(), values.len() / 2);
+        let length = values.len();
+        let half = values.len() / 2;
         let median = values[half - 1].midpoint(values[half]);
         distances.resize(length, 0.0);
         vector::map(values, distances, move |value| (value - median).abs());
@@ -169,27 +166,27 @@ impl Sorted {
         // The distances fall and then rise. They are merged from the middle and
         // from the ends at once, since each step has to wait for the one before
         // it.
-        let (values, entries, distances, spare) = (
-            &mut values[..],
-            &mut entries[..length],
-            &distances[..length],
-            &spare[..length],
-        );
-        let ([mut left, mut right], [mut first, mut last]) = ([half - 1, half], [0, length - 1]);
+        let values = &mut values[..];
+        let entries = &mut entries[..length];
+        let distances = &distances[..length];
+        let spare = &spare[..length];
+        let mut left = half - 1;
+        let mut right = half;
+        let mut first = 0;
+        let mut last = length - 1;
         for (near, far) in (0..half).zip((0..length).rev()) {
             let is_right = distances[right].to_bits() <= distances[left].to_bits();
             let is_first = distances[first].to_bits() >= distances[last].to_bits();
-            let (nearest, farthest) = (
-                select_unpredictable(is_right, right, left),
-                select_unpredictable(is_first, first, last),
-            );
-            (values[near], entries[near]) = (distances[nearest], spare[nearest]);
-            (values[far], entries[far]) = (distances[farthest], spare[farthest]);
-            (left, right) = (
-                left.wrapping_sub(usize::from(!is_right)),
-                right + usize::from(is_right),
-            );
-            (first, last) = (first + usize::from(is_first), last - usize::from(!is_first));
+            let nearest = select_unpredictable(is_right, right, left);
+            let farthest = select_unpredictable(is_first, first, last);
+            values[near] = distances[nearest];
+            entries[near] = spare[nearest];
+            values[far] = distances[farthest];
+            entries[far] = spare[farthest];
+            left = left.wrapping_sub(usize::from(!is_right));
+            right += usize::from(is_right);
+            first += usize::from(is_first);
+            last -= usize::from(!is_first);
         }
     }
 }

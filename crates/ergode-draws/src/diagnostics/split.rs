@@ -3,7 +3,7 @@
 use super::autocovariance::Autocovariance;
 use super::vector;
 
-pub(super) struct Split<'a> {
+pub(super) struct SplitChains<'a> {
     /// Each chain, less its own mean.
     centred: &'a [f64],
     length: usize,
@@ -14,7 +14,7 @@ pub(super) struct Split<'a> {
     total: f64,
 }
 
-impl<'a> Split<'a> {
+impl<'a> SplitChains<'a> {
     /// `values` holds two or more chains of `length`, and `series` is room for
     /// their `quantity`.
     pub fn new(
@@ -22,8 +22,9 @@ impl<'a> Split<'a> {
         length: usize,
         quantity: impl Fn(f64) -> f64 + Copy,
         series: &'a mut Vec<f64>,
-    ) -> Split<'a> {
-        let (n, chains) = (length as f64, (values.len() / length) as f64);
+    ) -> SplitChains<'a> {
+        let n = length as f64;
+        let chains = (values.len() / length) as f64;
         series.resize(values.len(), 0.0);
         let centre = |(chain, centred): (&[f64], &mut [f64])| {
             // Measured from a draw, so that a constant chain becomes exactly
@@ -45,7 +46,7 @@ impl<'a> Split<'a> {
             .sum::<f64>()
             / (chains - 1.0);
         let variance = Autocovariance::new(series, length).at(0);
-        Split {
+        SplitChains {
             centred: series,
             length,
             within: variance * n / (n - 1.0),
@@ -68,12 +69,16 @@ impl<'a> Split<'a> {
         }
         let mut autocovariance = Autocovariance::new(self.centred, self.length);
         let mut correlation = |lag| 1.0 - (self.within - autocovariance.at(lag)) / self.total;
-        let (mut even, mut odd) = (1.0, correlation(1));
-        let (mut lag, mut sum, mut pair) = (2, 0.0, f64::INFINITY);
+        let mut even = 1.0;
+        let mut odd = correlation(1);
+        let mut lag = 2;
+        let mut sum = 0.0;
+        let mut pair = f64::INFINITY;
         while lag + 2 < self.length && even + odd > 0.0 {
             pair = pair.min(even + odd);
             sum += pair;
-            (even, odd) = (correlation(lag), correlation(lag + 1));
+            even = correlation(lag);
+            odd = correlation(lag + 1);
             lag += 2;
         }
         let last = if even + odd >= 0.0 {

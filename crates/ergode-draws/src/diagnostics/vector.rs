@@ -37,7 +37,8 @@ fn reduce(
     widely(
         #[inline(always)]
         || {
-            let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<PARTS>(), b.as_chunks::<PARTS>());
+            let (a, a_rest) = a.as_chunks::<PARTS>();
+            let (b, b_rest) = b.as_chunks::<PARTS>();
             let mut parts = [start; PARTS];
             for (a, b) in a.iter().zip(b) {
                 for part in 0..PARTS {

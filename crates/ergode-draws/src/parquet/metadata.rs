@@ -4,7 +4,7 @@
 //! number, and whose low half is its type: 5 and 6 for integers, 8 for text, 9
 //! for a list and C for a struct. A zero ends a struct.
 
-use crate::head::Head;
+use crate::preamble::Preamble;
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
@@ -44,21 +44,22 @@ pub(super) fn column_bytes(rows: usize) -> usize {
     }
 }
 
-pub(super) fn footer(head: &Head, rows: usize) -> Vec<u8> {
-    let (mut out, width) = (Writer::default(), head.columns.len());
+pub(super) fn footer(preamble: &Preamble, rows: usize) -> Vec<u8> {
+    let mut out = Writer::default();
+    let width = preamble.columns.len();
     out.raw(START)
         .list(width + 1)
         .raw(ROOT)
         .integer(width)
         .raw(&[0]);
-    head.columns
-        .iter()
-        .for_each(|name| _ = out.raw(COLUMN).text(name).raw(&[0]));
+    for name in preamble.columns.iter() {
+        out.raw(COLUMN).text(name).raw(&[0]);
+    }
     out.raw(&[0x16])
         .integer(rows)
-        .raw(&row_groups(&head.columns, rows))
-        .list(head.settings.len());
-    for (key, value) in &head.settings {
+        .raw(&row_groups(&preamble.columns, rows))
+        .list(preamble.settings.len());
+    for (key, value) in &preamble.settings {
         out.raw(&[0x18])
             .text(key)
             .raw(&[0x18])
@@ -69,8 +70,8 @@ pub(super) fn footer(head: &Head, rows: usize) -> Vec<u8> {
     out.0
 }
 
-/// The head and the number of rows, if [`footer`] wrote these bytes.
-pub(super) fn parse(footer: &[u8]) -> Option<(Head<'static>, usize)> {
+/// The preamble and the number of rows, if [`footer`] wrote these bytes.
+pub(super) fn parse(footer: &[u8]) -> Option<(Preamble<'static>, usize)> {
     let mut text = Reader(footer);
     text.skip(START)?.list()?;
     let width = text.skip(ROOT)?.number()? / 2;
@@ -85,7 +86,7 @@ pub(super) fn parse(footer: &[u8]) -> Option<(Head<'static>, usize)> {
     };
     let settings = (0..count).map(setting).collect::<Option<_>>()?;
     (text.0 == END).then_some((
-        Head {
+        Preamble {
             settings,
             columns: columns.into(),
         },
@@ -95,7 +96,8 @@ pub(super) fn parse(footer: &[u8]) -> Option<(Head<'static>, usize)> {
 
 /// The list of none or one, then the start of the list of settings.
 fn row_groups(columns: &[String], rows: usize) -> Vec<u8> {
-    let (mut out, size) = (Writer::default(), column_bytes(rows));
+    let mut out = Writer::default();
+    let size = column_bytes(rows);
     out.raw(&[0x19]).list(rows.min(1));
     if rows > 0 {
         out.raw(&[0x19]).list(columns.len());

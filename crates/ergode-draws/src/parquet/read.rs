@@ -9,7 +9,7 @@ use super::JOURNAL;
 use super::metadata::{self, MAGIC, column_bytes};
 use crate::Error;
 use crate::columns::{Columns, transposed};
-use crate::head::Head;
+use crate::preamble::Preamble;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ParquetChain {
@@ -25,18 +25,19 @@ pub(crate) struct ParquetChain {
 }
 
 impl ParquetChain {
-    pub fn open(path: &Path) -> Result<(Head<'static>, ParquetChain), Error> {
+    pub fn open(path: &Path) -> Result<(Preamble<'static>, ParquetChain), Error> {
         let mut file = Reader::open(path).map_err(Error::reading(path))?;
-        let Some((head, sealed)) = file.footer().map_err(Error::reading(path))? else {
+        let Some((preamble, sealed)) = file.footer().map_err(Error::reading(path))? else {
             let problem = "not Parquet as ergode writes it: the file is damaged, or another program saved it. \
                 Give such draws as Stan CSV";
             return Err(Error::about(path, problem));
         };
-        let (journal, width) = (path.with_extension(JOURNAL), head.columns.len());
+        let journal = path.with_extension(JOURNAL);
+        let width = preamble.columns.len();
         let bytes = journal_bytes(&journal, sealed).map_err(Error::reading(&journal))?;
         let journalled = (bytes / 8) as usize / width;
         Ok((
-            head,
+            preamble,
             ParquetChain {
                 path: path.into(),
                 length: file.length,
@@ -69,10 +70,8 @@ impl ParquetChain {
         } else if split == rows.start {
             return Ok(later);
         }
-        let (mut values, size) = (
-            Vec::with_capacity(rows.len() * columns.len()),
-            column_bytes(self.sealed),
-        );
+        let mut values = Vec::with_capacity(rows.len() * columns.len());
+        let size = column_bytes(self.sealed);
         for (index, column) in columns.enumerate() {
             let start = MAGIC.len() + (column + 1) * size - 8 * (self.sealed - rows.start);
             file.doubles(start, split - rows.start, &mut values)?;
@@ -148,8 +147,8 @@ impl Reader {
         Ok(())
     }
 
-    /// The head and the number of rows, if they account for the whole file.
-    fn footer(&mut self) -> io::Result<Option<(Head<'static>, usize)>> {
+    /// The preamble and the number of rows, if they account for the whole file.
+    fn footer(&mut self) -> io::Result<Option<(Preamble<'static>, usize)>> {
         let Some(end) = self.length.checked_sub(8) else {
             return Ok(None);
         };
@@ -160,8 +159,8 @@ impl Reader {
         let Some(start) = end.checked_sub(size.into()) else {
             return Ok(None);
         };
-        let fits = |(head, rows): &(Head, usize)| {
-            start == (MAGIC.len() + head.columns.len() * column_bytes(*rows)) as u64
+        let fits = |(preamble, rows): &(Preamble, usize)| {
+            start == (MAGIC.len() + preamble.columns.len() * column_bytes(*rows)) as u64
         };
         Ok(metadata::parse(self.bytes(start, size as usize)?).filter(fits))
     }

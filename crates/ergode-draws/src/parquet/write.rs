@@ -9,7 +9,7 @@ use super::metadata::{MAGIC, MOST_ROWS, column_bytes, footer, page_header};
 use super::{JOURNAL, ParquetChain};
 use crate::appender::{replace, truncate};
 use crate::columns::Columns;
-use crate::head::Head;
+use crate::preamble::Preamble;
 use crate::{Error, Written};
 
 /// A chain is turned from rows to columns in tiles of this many values (4 MB),
@@ -18,20 +18,22 @@ const TILE_VALUES: usize = 500_000;
 const TILE_COLUMNS: usize = 500;
 
 /// A file with no rows.
-pub(crate) fn create(path: &Path, head: &Head) -> Result<(), Error> {
-    write(path, head, 0, |_, _| Ok(Vec::new()))
+pub(crate) fn create(path: &Path, preamble: &Preamble) -> Result<(), Error> {
+    write(path, preamble, 0, |_, _| Ok(Vec::new()))
 }
 
-/// Gives the file this head.
-pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
+/// Gives the file this preamble.
+pub(crate) fn reopen(path: &Path, preamble: &Preamble) -> Result<Written, Error> {
     let (found, chain) = ParquetChain::open(path)?;
-    head.require_columns(&found.columns, path)?;
+    preamble.require_columns(&found.columns, path)?;
     let draws = chain.draws();
     let last_row = chain
         .tile(draws.saturating_sub(1)..draws, 0..chain.width)
         .map_err(Error::reading(path))?;
-    if found != *head {
-        write(path, head, draws, |rows, columns| chain.tile(rows, columns))?;
+    if found != *preamble {
+        write(path, preamble, draws, |rows, columns| {
+            chain.tile(rows, columns)
+        })?;
     }
     Ok(Written {
         draws: draws as u64,
@@ -41,7 +43,8 @@ pub(crate) fn reopen(path: &Path, head: &Head) -> Result<Written, Error> {
 
 /// Leaves a journal that ends where the next row goes.
 pub(crate) fn open_journal(path: &Path) -> Result<(), Error> {
-    let ((_, chain), journal) = (ParquetChain::open(path)?, path.with_extension(JOURNAL));
+    let (_, chain) = ParquetChain::open(path)?;
+    let journal = path.with_extension(JOURNAL);
     match chain.journalled {
         0 => replace(&journal, |file| {
             file.write_all(&(chain.sealed as u64).to_le_bytes())
@@ -56,8 +59,8 @@ pub(crate) fn seal(path: &Path) -> Result<(), Error> {
     if !journal.exists() {
         return Ok(());
     }
-    let (head, chain) = ParquetChain::open(path)?;
-    write(path, &head, chain.draws(), |rows, columns| {
+    let (preamble, chain) = ParquetChain::open(path)?;
+    write(path, &preamble, chain.draws(), |rows, columns| {
         chain.tile(rows, columns)
     })?;
     fs::remove_file(&journal).map_err(Error::writing(&journal))
@@ -65,7 +68,7 @@ pub(crate) fn seal(path: &Path) -> Result<(), Error> {
 
 fn write(
     path: &Path,
-    head: &Head,
+    preamble: &Preamble,
     draws: usize,
     tile: impl Fn(Range<usize>, Range<usize>) -> io::Result<Vec<f64>>,
 ) -> Result<(), Error> {
@@ -75,10 +78,13 @@ fn write(
             format_args!("a chain in Parquet has at most {MOST_ROWS} draws"),
         ));
     }
-    let (width, size, page) = (head.columns.len(), column_bytes(draws), page_header(draws));
+    let width = preamble.columns.len();
+    let size = column_bytes(draws);
+    let page = page_header(draws);
     let height = TILE_VALUES / width.clamp(1, TILE_COLUMNS);
     replace(path, |file| {
-        let (mut file, mut bytes) = (BufWriter::with_capacity(1 << 18, file), Vec::new());
+        let mut file = BufWriter::with_capacity(1 << 18, file);
+        let mut bytes = Vec::new();
         file.write_all(MAGIC)?;
         for columns in pieces(width, TILE_COLUMNS) {
             for rows in pieces(draws, height) {
@@ -97,7 +103,7 @@ fn write(
                 }
             }
         }
-        let footer = footer(head, draws);
+        let footer = footer(preamble, draws);
         [&footer, &(footer.len() as u32).to_le_bytes()[..], MAGIC]
             .iter()
             .try_for_each(|part| file.write_all(part))?;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::Serialize;
 
-use super::levels::{Levels, Span};
+use super::levels::{Extent, Levels};
 use crate::Row;
 
 /// The bins of a smooth density. An integer with no more values than this has a
@@ -14,7 +14,7 @@ pub(super) const BINS: usize = 64;
 /// Equal divisions of an axis.
 #[derive(Clone, Copy)]
 pub(super) struct Bins {
-    span: Span,
+    span: Extent,
     count: usize,
     /// Whether each holds one value.
     discrete: bool,
@@ -23,13 +23,13 @@ pub(super) struct Bins {
 /// Curves over one axis, on one scale.
 #[derive(Serialize)]
 pub(super) struct Densities {
-    span: Span,
+    span: Extent,
     discrete: bool,
     curves: Vec<Levels>,
 }
 
 impl Bins {
-    pub fn continuous(span: Span) -> Bins {
+    pub fn continuous(span: Extent) -> Bins {
         Bins {
             span,
             count: BINS,
@@ -39,15 +39,16 @@ impl Bins {
 
     /// At most `most` bins for a row whose draws cover `span`, out to `reach`
     /// as in [`Span::without_outliers`].
-    pub fn of(row: &Row, span: Span, reach: f64, most: usize) -> Bins {
+    pub fn of(row: &Row, span: Extent, reach: f64, most: usize) -> Bins {
         let central = span.without_outliers(row.estimates, reach);
-        let few_values = |Span(first, last): &Span| row.whole_numbers && last - first < most as f64;
-        match [span, Span(central.0.ceil(), central.1.floor())]
+        let few_values =
+            |Extent(first, last): &Extent| row.whole_numbers && last - first < most as f64;
+        match [span, Extent(central.0.ceil(), central.1.floor())]
             .into_iter()
             .find(few_values)
         {
-            Some(Span(first, last)) => Bins {
-                span: Span(first - 0.5, last + 0.5),
+            Some(Extent(first, last)) => Bins {
+                span: Extent(first - 0.5, last + 0.5),
                 count: (last - first) as usize + 1,
                 discrete: true,
             },
@@ -117,7 +118,7 @@ impl Bins {
             .get(peaks.len() / 2)
             .filter(|_| !self.discrete)
             .map_or(1.0, |median| 3.0 * median);
-        let heights = Span(0.0, peak(&peaks).min(limit));
+        let heights = Extent(0.0, peak(&peaks).min(limit));
         let curves = curves
             .into_iter()
             .map(|curve| Levels::new(heights, curve))

@@ -6,27 +6,27 @@ use crate::Estimates;
 
 /// The ends of an axis.
 #[derive(Clone, Copy, Serialize)]
-pub(super) struct Span(pub f64, pub f64);
+pub(super) struct Extent(pub f64, pub f64);
 
-impl Span {
+impl Extent {
     /// From the least finite value to the greatest.
-    pub fn of(chains: &[&[f64]]) -> Option<Span> {
+    pub fn of(chains: &[&[f64]]) -> Option<Extent> {
         let finite = chains
             .iter()
             .copied()
             .flatten()
             .filter(|value| value.is_finite());
         finite
-            .map(|&value| Span(value, value))
-            .reduce(|a, b| Span(a.0.min(b.0), a.1.max(b.1)))
+            .map(|&value| Extent(value, value))
+            .reduce(|a, b| Extent(a.0.min(b.0), a.1.max(b.1)))
     }
 
     /// Stops `reach` times the central 90% beyond it, so that a heavy tail
     /// doesn't squeeze the rest to a line.
-    pub fn without_outliers(self, Estimates { q5, q95, .. }: Estimates, reach: f64) -> Span {
+    pub fn without_outliers(self, Estimates { q5, q95, .. }: Estimates, reach: f64) -> Extent {
         let margin = reach * (q95 - q5);
         if margin > 0.0 {
-            Span(self.0.max(q5 - margin), self.1.min(q95 + margin))
+            Extent(self.0.max(q5 - margin), self.1.min(q95 + margin))
         } else {
             self
         }
@@ -37,7 +37,7 @@ impl Span {
     pub fn place(self, value: f64) -> f64 {
         match self.1 - self.0 {
             0.0 if value == self.0 => 0.5,
-            f64::INFINITY => Span(self.0 / 2.0, self.1 / 2.0).place(value / 2.0),
+            f64::INFINITY => Extent(self.0 / 2.0, self.1 / 2.0).place(value / 2.0),
             width => (value - self.0) / width,
         }
     }
@@ -50,7 +50,7 @@ pub(super) struct Levels(Vec<u8>);
 impl Levels {
     /// Values beyond the span are put at its ends, and those that are not
     /// finite become gaps.
-    pub fn new(span: Span, values: impl IntoIterator<Item = f64>) -> Levels {
+    pub fn new(span: Extent, values: impl IntoIterator<Item = f64>) -> Levels {
         let level = |value: f64| (254.0 * span.place(value).clamp(0.0, 1.0)).round() as u8;
         Levels(
             values

@@ -17,13 +17,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::columns::{Block, Columns};
+use crate::columns::{ColumnBlock, Columns};
 use crate::files::Files;
 use crate::names::is_summarised;
 use crate::threads::Threads;
 use crate::{Error, Header, Record, Summary};
 use plots::Plots;
-use sampler::Sampler;
+use sampler::SamplerPlots;
 use selection::Listing;
 
 /// What the page's data may take, which leaves ample room under 5 MB for its
@@ -52,13 +52,13 @@ pub struct HtmlReport(String);
 
 /// What the scripts are given.
 #[derive(Serialize)]
-struct Data {
+struct PageData {
     title: String,
     facts: Vec<String>,
     /// The message and the advice of each.
     problems: Vec<[String; 2]>,
     notes: Vec<String>,
-    sampler: Sampler,
+    sampler: SamplerPlots,
     /// How many rows the summary has.
     total: usize,
     listing: &'static str,
@@ -132,11 +132,11 @@ impl HtmlReport {
         threads: Option<usize>,
     ) -> Result<HtmlReport, Error> {
         let threads = &Threads::new(threads, header.columns.len().max(sources.len()));
-        let sampler = Sampler::read(summary, header, sources, threads)?;
+        let sampler = SamplerPlots::read(summary, header, sources, threads)?;
         let mut listings = selection::select(summary, DATA_BYTES, Plots::most_bytes(&sampler));
 
         let mut rows = summary.variables.iter().zip(&mut listings);
-        for block in Block::read(&header.columns, sources, threads) {
+        for block in ColumnBlock::read(&header.columns, sources, threads) {
             let block = block?;
             let columns =
                 (0..block.names.len()).filter(|&index| is_summarised(&block.names[index]));
@@ -150,7 +150,7 @@ impl HtmlReport {
 
         let short = |text: &String| shortened(text, TEXT_LENGTH);
         let problems = summary.verdict.problems.iter();
-        let data = Data {
+        let data = PageData {
             title: shortened(title, TEXT_LENGTH),
             facts: facts
                 .iter()

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::density::{BINS, Bins, Densities};
-use super::levels::{Levels, Span};
-use super::sampler::Sampler;
+use super::levels::{Extent, Levels};
+use super::sampler::SamplerPlots;
 use crate::diagnostics::{autocorrelations, rank_histograms};
 use crate::{Estimates, Row};
 
@@ -24,7 +24,7 @@ pub(super) struct Plots {
     /// The indices of the chains that are shown: all, or those whose ranks are
     /// least even.
     chains: Vec<usize>,
-    span: Span,
+    span: Extent,
     traces: Vec<Levels>,
     ranks: Vec<Levels>,
     /// With a last curve for the draws of every chain together.
@@ -39,7 +39,7 @@ struct Scatter {
     /// Whether it shows logarithms to base 10.
     log: bool,
     whole_numbers: bool,
-    span: Span,
+    span: Extent,
     /// The draws that did not diverge, and those that did.
     points: [Levels; 2],
     /// How far the divergent draws lie to one side: from 0, to 0.5 if they are
@@ -49,7 +49,7 @@ struct Scatter {
 
 impl Plots {
     /// `span` is that of the finite draws.
-    pub fn new(row: &Row, draws: &[&[f64]], span: Span, sampler: &Sampler) -> Plots {
+    pub fn new(row: &Row, draws: &[&[f64]], span: Extent, sampler: &SamplerPlots) -> Plots {
         let ranks = rank_histograms::<RANK_BINS>(draws);
         let unevenness =
             |chain: usize| ranks[chain].iter().map(|share| (share - 1.0).powi(2)).sum();
@@ -72,9 +72,9 @@ impl Plots {
                     .flat_map(extremes)
                     .collect()
             }),
-            ranks: each(Span(0.0, RANK_TOP), &|chain| ranks[chain].into()),
+            ranks: each(Extent(0.0, RANK_TOP), &|chain| ranks[chain].into()),
             density: bins.plot(curves.map(|chains| bins.density(chains)).collect()),
-            autocorrelations: each(Span(-1.0, 1.0), &|chain| {
+            autocorrelations: each(Extent(-1.0, 1.0), &|chain| {
                 autocorrelations(draws[chain], LAGS)
             }),
             scatter: Scatter::new(row, draws, span, sampler),
@@ -84,7 +84,7 @@ impl Plots {
     }
 
     /// A bound on the length as JSON of any quantity's plots.
-    pub fn most_bytes(sampler: &Sampler) -> usize {
+    pub fn most_bytes(sampler: &SamplerPlots) -> usize {
         const KEYS_AND_NUMBERS: usize = 500;
         let trace = 2 * sampler.longest.div_ceil(sampler.stride);
         let chain: usize = [trace, RANK_BINS, BINS, LAGS]
@@ -97,7 +97,7 @@ impl Plots {
 }
 
 impl Scatter {
-    fn new(row: &Row, draws: &[&[f64]], span: Span, sampler: &Sampler) -> Scatter {
+    fn new(row: &Row, draws: &[&[f64]], span: Extent, sampler: &SamplerPlots) -> Scatter {
         // A funnel's neck shows only against the logarithm of its scale.
         let Estimates {
             q5, median, q95, ..
@@ -107,7 +107,7 @@ impl Scatter {
             && q95 - median > 1.5 * (median - q5)
             && !row.whole_numbers;
         let span = if log {
-            Span(span.0.log10(), span.1.log10())
+            Extent(span.0.log10(), span.1.log10())
         } else {
             span.without_outliers(row.estimates, 3.0)
         };
@@ -142,7 +142,7 @@ impl Scatter {
 /// The least and greatest finite draws, in the order that they came, so that no
 /// excursion is thinned away.
 fn extremes(stretch: &[f64]) -> [f64; 2] {
-    let Some(Span(least, most)) = Span::of(&[stretch]) else {
+    let Some(Extent(least, most)) = Extent::of(&[stretch]) else {
         return [f64::NAN; 2];
     };
     let first = stretch.iter().find(|&&draw| draw == least || draw == most);

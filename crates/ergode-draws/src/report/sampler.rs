@@ -4,9 +4,9 @@
 use serde::Serialize;
 
 use super::density::{Bins, Densities};
-use super::levels::Span;
+use super::levels::Extent;
 use super::plots::{CHAINS, STRETCHES, worst_chains};
-use crate::columns::{Block, Columns};
+use crate::columns::{ColumnBlock, Columns};
 use crate::threads::Threads;
 use crate::{ChainSummary, Error, Header, Summary};
 
@@ -15,7 +15,7 @@ const POINTS: [usize; 2] = [1500, 500];
 const LISTED_CHAINS: usize = 64;
 
 #[derive(Serialize)]
-pub(super) struct Sampler {
+pub(super) struct SamplerPlots {
     pub chains: usize,
     pub longest: usize,
     /// How many draws make a stretch of a trace.
@@ -33,13 +33,13 @@ pub(super) struct Sampler {
     listed: Vec<(usize, ChainSummary)>,
 }
 
-impl Sampler {
+impl SamplerPlots {
     pub fn read(
         summary: &Summary,
         header: &Header,
         sources: &[impl Columns],
         threads: &Threads,
-    ) -> Result<Sampler, Error> {
+    ) -> Result<SamplerPlots, Error> {
         let chains = &summary.chains;
         let e_bfmi = |chain: usize| chains[chain].e_bfmi.filter(|e_bfmi| e_bfmi.is_finite());
         let sluggishness = |chain| e_bfmi(chain).map_or(0.0, |e_bfmi| 1.0 / (1.0 + e_bfmi));
@@ -52,7 +52,7 @@ impl Sampler {
             .columns
             .iter()
             .rposition(|name| name == "divergent__" || name == "energy__");
-        for block in Block::read(
+        for block in ColumnBlock::read(
             &header.columns[..last.map_or(0, |last| last + 1)],
             sources,
             threads,
@@ -89,7 +89,8 @@ impl Sampler {
         let points = [0, 1].map(|kind| {
             // Exactly the limit, evenly spread: a draw is taken whenever its
             // share of the limit passes a whole.
-            let (count, limit) = (counts[kind] as u64, POINTS[kind] as u64);
+            let count = counts[kind] as u64;
+            let limit = POINTS[kind] as u64;
             let taken = (0..)
                 .zip(draws(kind == 1))
                 .filter(|(place, _)| place * limit % count < limit);
@@ -107,7 +108,7 @@ impl Sampler {
             .into_iter()
             .map(|chain| (chain, chains[chain].clone()))
             .collect();
-        Ok(Sampler {
+        Ok(SamplerPlots {
             chains: chains.len(),
             longest,
             stride,
@@ -126,6 +127,6 @@ fn energy_plot(energies: &[f64]) -> Option<Densities> {
     let mean = energies.iter().sum::<f64>() / energies.len() as f64;
     let centred: Vec<f64> = energies.iter().map(|energy| energy - mean).collect();
     let changes: Vec<f64> = energies.windows(2).map(|pair| pair[1] - pair[0]).collect();
-    let bins = Bins::continuous(Span::of(&[&centred, &changes])?);
+    let bins = Bins::continuous(Extent::of(&[&centred, &changes])?);
     Some(bins.plot(vec![bins.density(&[&centred]), bins.density(&[&changes])]))
 }

@@ -6,9 +6,9 @@ use std::num::NonZeroUsize;
 use serde::Serialize;
 
 use super::density::{Bins, peak};
-use super::levels::{Levels, Span};
+use super::levels::{Extent, Levels};
 use super::plots::Plots;
-use super::sampler::Sampler;
+use super::sampler::SamplerPlots;
 use super::{json, shortened};
 use crate::summary::line;
 use crate::{ProblemKind, Row, Summary};
@@ -45,13 +45,13 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn draw(&mut self, row: &Row, draws: &[&[f64]], sampler: &Sampler) {
-        let Some(span) = Span::of(draws).filter(|_| varies(row)) else {
+    pub fn draw(&mut self, row: &Row, draws: &[&[f64]], sampler: &SamplerPlots) {
+        let Some(span) = Extent::of(draws).filter(|_| varies(row)) else {
             return;
         };
         let bins = Bins::of(row, span, 0.5, THUMBNAIL_BINS);
         let shares = bins.shares(draws);
-        self.shape = Some(Levels::new(Span(0.0, peak(&shares)), shares));
+        self.shape = Some(Levels::new(Extent(0.0, peak(&shares)), shares));
         self.plots = self
             .has_room_for_plots
             .then(|| Box::new(Plots::new(row, draws, span, sampler)));
@@ -87,10 +87,8 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
     });
     // So that thousands of poor elements don't crowd out the scale that they
     // share.
-    let (mut seen, mut queue) = (
-        HashSet::new(),
-        order.into_iter().enumerate().collect::<Vec<_>>(),
-    );
+    let mut seen = HashSet::new();
+    let mut queue = order.into_iter().enumerate().collect::<Vec<_>>();
     queue.sort_by_cached_key(|&(place, index)| {
         !seen.insert(rows[index].variable()) && place >= FIRST
     });
@@ -121,9 +119,9 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
     }
     let varying = queue.iter().filter(|&&(_, index)| varies(&rows[index]));
     for &(_, index) in varying.take((bytes - used) / plot_bytes) {
-        listings[index]
-            .iter_mut()
-            .for_each(|listing| listing.has_room_for_plots = true);
+        for listing in listings[index].iter_mut() {
+            listing.has_room_for_plots = true;
+        }
     }
     listings
 }

@@ -26,13 +26,13 @@ struct Relation {
 }
 
 /// Some of each chain's draws of a parameter that mixes poorly.
-pub(super) struct Sample {
+pub(super) struct ThinnedDraws {
     name: String,
     chains: Vec<Vec<f64>>,
 }
 
-impl Sample {
-    pub fn new(name: &str, chains: &[&[f64]]) -> Sample {
+impl ThinnedDraws {
+    pub fn new(name: &str, chains: &[&[f64]]) -> ThinnedDraws {
         let stride = chains
             .iter()
             .map(|chain| chain.len())
@@ -40,29 +40,32 @@ impl Sample {
             .div_ceil(DRAWS)
             .max(1);
         let thinned = |chain: &&[f64]| chain.iter().copied().step_by(stride).collect();
-        Sample {
+        ThinnedDraws {
             name: name.into(),
             chains: chains.iter().map(thinned).collect(),
         }
     }
 }
 
-pub(super) fn find(samples: &[Sample]) -> Option<String> {
+pub(super) fn find(samples: &[ThinnedDraws]) -> Option<String> {
     let relation = |scale: fn(f64) -> f64| {
-        let moves = |sample: &Sample| {
+        let moves = |sample: &ThinnedDraws| {
             let pairs = sample.chains.iter().flat_map(|chain| chain.array_windows());
             pairs.map(|&[from, to]| scale(to) - scale(from)).collect()
         };
         first_relation(&samples.iter().map(moves).collect::<Vec<_>>())
     };
-    let (sum, product) = (relation(|x| x), relation(|x| x.abs().ln()));
+    let sum = relation(|x| x);
+    let product = relation(|x| x.abs().ln());
     let is_product = product
         .as_ref()
         .is_some_and(|it| sum.as_ref().is_none_or(|sum| it.tightness < sum.tightness));
     let Relation { terms, .. } = if is_product { product } else { sum }?;
-    let (mut text, unit) = (String::new(), terms[0].1);
+    let mut text = String::new();
+    let unit = terms[0].1;
     for (place, &(index, coefficient)) in terms.iter().enumerate() {
-        let (name, is_negative) = (&samples[index].name, coefficient / unit < 0.0);
+        let name = &samples[index].name;
+        let is_negative = coefficient / unit < 0.0;
         let size: f64 = format!("{:.1e}", (coefficient / unit).abs()).parse().ok()?;
         text += match (is_product, is_negative) {
             _ if place == 0 => "",
@@ -95,18 +98,17 @@ fn first_relation(columns: &[Vec<f64>]) -> Option<Relation> {
         if !size.is_normal() || !dot(column, column).is_normal() || 4 * basis.len() > column.len() {
             continue;
         }
-        let (mut residual, mut coefficients) = (column.clone(), vec![0.0; columns.len()]);
+        let mut residual = column.clone();
+        let mut coefficients = vec![0.0; columns.len()];
         coefficients[index] = 1.0;
         for (earlier, its_coefficients) in &basis {
             let factor = dot(&residual, earlier) / dot(earlier, earlier);
-            residual
-                .iter_mut()
-                .zip(earlier)
-                .for_each(|(x, y)| *x -= factor * y);
-            coefficients
-                .iter_mut()
-                .zip(its_coefficients)
-                .for_each(|(x, y)| *x -= factor * y);
+            for (x, y) in residual.iter_mut().zip(earlier) {
+                *x -= factor * y;
+            }
+            for (x, y) in coefficients.iter_mut().zip(its_coefficients) {
+                *x -= factor * y;
+            }
         }
         let tightness = median_size(&residual) / size;
         if tightness >= TIGHT {

@@ -99,7 +99,8 @@ impl Findings {
             row.parameter != Some(false) && (must_move && varies || !still.is_empty())
         };
         let rows = summary.variables.iter().filter(|row| !row.is_derived());
-        let (funnel, collinear) = (funnel(summary, &parameters), summary.collinear.clone());
+        let funnel = funnel(summary, &parameters);
+        let collinear = summary.collinear.clone();
         Findings {
             funnel,
             collinear,
@@ -118,7 +119,8 @@ impl Findings {
     fn new<'a>(rows: impl Iterator<Item = &'a Row>, is_stuck: impl Fn(&Row) -> bool) -> Findings {
         let mut findings = Findings::default();
         for row in rows {
-            let (r_hat, ess) = (row.estimates.r_hat, row.ess());
+            let r_hat = row.estimates.r_hat;
+            let ess = row.ess();
             let stuck_in = if is_stuck(row) {
                 row.constant_in.clone()
             } else {

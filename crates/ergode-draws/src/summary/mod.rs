@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::columns::{Block, Columns};
+use crate::columns::{ColumnBlock, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::fingerprint::fingerprint_column;
 use crate::names::{bracketed, is_summarised};
@@ -97,7 +97,8 @@ impl RowCache {
         if let Some(row) = rows().get(&key) {
             return row.clone();
         }
-        let (row, mut rows) = (make(), rows());
+        let row = make();
+        let mut rows = rows();
         if rows.len() == RowCache::MOST {
             rows.clear();
         }
@@ -143,13 +144,12 @@ impl Summary {
                 ..Default::default()
             })
             .collect();
-        let (mut variables, cache) = (
-            Vec::with_capacity(header.columns.len()),
-            RowCache::default(),
-        );
+        let mut variables = Vec::with_capacity(header.columns.len());
+        let cache = RowCache::default();
         let mut position = 0..;
-        let (mut divergent, mut samples) = (Vec::new(), Vec::new());
-        for block in Block::read(&header.columns, sources, threads) {
+        let mut divergent = Vec::new();
+        let mut samples = Vec::new();
+        for block in ColumnBlock::read(&header.columns, sources, threads) {
             let block = block?;
             let column = |index| block.column(index);
             let (model, sampler): (Vec<_>, Vec<_>) = block
@@ -158,10 +158,9 @@ impl Summary {
                 .enumerate()
                 .partition(|(_, name)| is_summarised(name));
             for (index, name) in sampler {
-                chains
-                    .iter_mut()
-                    .zip(column(index))
-                    .for_each(|(chain, draws)| chain.note(name, draws, header));
+                for (chain, draws) in chains.iter_mut().zip(column(index)) {
+                    chain.note(name, draws, header);
+                }
                 if name == "divergent__" {
                     let places = |flags: &[f64]| {
                         (0..flags.len())
@@ -190,7 +189,7 @@ impl Summary {
                     && row.estimates.ess_bulk < ESS_ENOUGH
                     && samples.len() < collinearity::MOST
                 {
-                    samples.push(collinearity::Sample::new(&row.name, &column(index)));
+                    samples.push(collinearity::ThinnedDraws::new(&row.name, &column(index)));
                 }
                 variables.push(row);
             }
@@ -201,7 +200,8 @@ impl Summary {
                 .all(|&length| length as u64 >= header.draws.unwrap_or(1));
         let approximation = header.approximation.clone();
         let collinear = collinearity::find(&samples);
-        let (verdict, full_listing) = (Verdict::default(), "ergode summary --all");
+        let verdict = Verdict::default();
+        let full_listing = "ergode summary --all";
         let mut summary = Summary {
             complete,
             chains,

@@ -11,7 +11,7 @@ const TITLES: [&str; 10] = [
     "", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat",
 ];
 
-type Line = [String; 10];
+type Cells = [String; 10];
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -64,7 +64,8 @@ impl Summary {
         if let Some(approximation) = &self.approximation {
             return approximation.describe(lengths().sum());
         }
-        let (fewest, most) = (lengths().min().unwrap_or(0), lengths().max().unwrap_or(0));
+        let fewest = lengths().min().unwrap_or(0);
+        let most = lengths().max().unwrap_or(0);
         let range = if fewest == most {
             String::new()
         } else {
@@ -100,7 +101,7 @@ impl Summary {
 
 /// The first few elements of each variable, as many as fit, and a line for the
 /// rest.
-fn abridged(rows: &[Row]) -> Vec<Line> {
+fn abridged(rows: &[Row]) -> Vec<Cells> {
     let variables: Vec<&[Row]> = rows.chunk_by(|a, b| a.variable() == b.variable()).collect();
     let needed = |share: usize| {
         variables
@@ -112,7 +113,8 @@ fn abridged(rows: &[Row]) -> Vec<Line> {
         .take_while(|&share| needed(share) <= SCREEN_ROWS)
         .last()
         .unwrap_or(2);
-    let (mut lines, mut rest) = (Vec::new(), rows);
+    let mut lines = Vec::new();
+    let mut rest = rows;
     for rows in &variables {
         if needed(share) > SCREEN_ROWS && lines.len() + share >= SCREEN_ROWS {
             lines.push(worst(format!("... {} more", rest.len()), rest));
@@ -136,7 +138,7 @@ fn abridged(rows: &[Row]) -> Vec<Line> {
 }
 
 /// A row's name, then its rounded estimates.
-pub(crate) fn line(row: &Row) -> Line {
+pub(crate) fn line(row: &Row) -> Cells {
     let e = &row.estimates;
     let mut line = worst(row.name.clone(), std::slice::from_ref(row));
     let numbers = [e.mean, e.mcse_mean, e.sd, e.q5, e.median, e.q95];
@@ -145,15 +147,14 @@ pub(crate) fn line(row: &Row) -> Line {
         .into_iter()
         .filter(|spread| spread.is_normal())
         .reduce(f64::min);
-    line[1..7]
-        .iter_mut()
-        .zip(numbers)
-        .for_each(|(cell, number)| *cell = rounded(number, spread));
+    for (cell, number) in line[1..7].iter_mut().zip(numbers) {
+        *cell = rounded(number, spread);
+    }
     line
 }
 
 /// A line with only the worst diagnostics of `rows`.
-fn worst(name: String, rows: &[Row]) -> Line {
+fn worst(name: String, rows: &[Row]) -> Cells {
     let estimates = || rows.iter().map(|row| row.estimates);
     let cell = |value: f64, decimals: usize| {
         if value.is_nan() {
@@ -162,7 +163,7 @@ fn worst(name: String, rows: &[Row]) -> Line {
             format!("{value:.decimals$}")
         }
     };
-    let mut line = Line::default();
+    let mut line = Cells::default();
     line[0] = name;
     line[7] = cell(
         estimates()

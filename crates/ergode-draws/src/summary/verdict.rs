@@ -84,54 +84,53 @@ impl Verdict {
             ..Verdict::default()
         };
         let mut parameters = Findings::of_parameters(summary, header.unsaved.is_none());
-        header
-            .unsaved
-            .iter()
-            .for_each(|unsaved| parameters.merge(unsaved));
+        for unsaved in header.unsaved.iter() {
+            parameters.merge(unsaved);
+        }
         let derived = &Findings::of_derived(summary);
-        let mut judge = Judge {
+        let mut builder = VerdictBuilder {
             summary,
             estimator,
             parameters: &parameters,
             derived,
             verdict,
         };
-        judge.completeness();
+        builder.completeness();
         if let Some(why) = &header.bias {
             let advice =
                 "R-hat and ESS can't show it. Compare with a smaller step, or use an exact method.";
-            judge.report(
+            builder.report(
                 ProblemKind::Biased,
                 &[],
                 format!("These draws are biased: {why}."),
                 advice,
             );
         }
-        judge
+        builder
             .verdict
             .problems
             .extend(header.problems.iter().cloned());
-        judge.non_finite(header.parameters.is_some());
+        builder.non_finite(header.parameters.is_some());
         if let Some(approximation) = &header.approximation {
-            judge.verdict.notes.extend(approximation.note());
-            judge.verdict.problems.extend(approximation.problems());
+            builder.verdict.notes.extend(approximation.note());
+            builder.verdict.problems.extend(approximation.problems());
         } else {
-            judge.frozen(header.integer_parameters);
-            judge.divergences();
-            judge.r_hat(header.integer_parameters);
-            judge.ess();
-            judge.energy();
-            judge.depth();
-            judge.heavy_tails();
+            builder.frozen(header.integer_parameters);
+            builder.divergences();
+            builder.r_hat(header.integer_parameters);
+            builder.ess();
+            builder.energy();
+            builder.depth();
+            builder.heavy_tails();
         }
         Verdict {
-            ok: judge.verdict.problems.is_empty(),
-            ..judge.verdict
+            ok: builder.verdict.problems.is_empty(),
+            ..builder.verdict
         }
     }
 }
 
-struct Judge<'a> {
+struct VerdictBuilder<'a> {
     summary: &'a Summary,
     estimator: &'a Estimator,
     /// With the log density.
@@ -140,7 +139,7 @@ struct Judge<'a> {
     verdict: Verdict,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> VerdictBuilder<'a> {
     fn report(&mut self, kind: ProblemKind, rows: &[&Suspect], message: String, advice: &str) {
         let variables = rows.iter().map(|row| row.name.clone()).collect();
         self.verdict.problems.push(Problem {
@@ -280,10 +279,8 @@ impl<'a> Judge<'a> {
         if rows.is_empty() || !(are_few || has_few_chains) || rows.iter().any(beyond_chance) {
             return rows;
         }
-        let (count, worst) = (
-            rows.len(),
-            rows.iter().map(|row| row.r_hat).fold(0.0, f64::max),
-        );
+        let count = rows.len();
+        let worst = rows.iter().map(|row| row.r_hat).fold(0.0, f64::max);
         let reason = if are_few {
             "among so many"
         } else {
@@ -299,7 +296,8 @@ impl<'a> Judge<'a> {
     /// The parameters are judged by themselves, so that no number of derived
     /// values can excuse them.
     fn r_hat(&mut self, integer_parameters: bool) {
-        let (parameters, derived) = (self.parameters, self.derived);
+        let parameters = self.parameters;
+        let derived = self.derived;
         let mut rows = self.disagreeing(parameters, parameters.tested, "values");
         rows.extend(self.disagreeing(
             derived,
@@ -369,7 +367,8 @@ impl<'a> Judge<'a> {
     }
 
     fn divergences(&mut self) {
-        let (count, draws) = (self.summary.divergences(), self.draws());
+        let count = self.summary.divergences();
+        let draws = self.draws();
         if count > 0 {
             let message = format!(
                 "{count} of {draws} transitions diverged, so part of the posterior may be missed."
@@ -456,7 +455,8 @@ impl<'a> Judge<'a> {
                 .map(|(number, _)| number)
                 .collect()
         };
-        let (low, is_severe) = (below(E_BFMI_LIMIT), !below(E_BFMI_SEVERE).is_empty());
+        let low = below(E_BFMI_LIMIT);
+        let is_severe = !below(E_BFMI_SEVERE).is_empty();
         if low.is_empty() {
             return;
         }
@@ -501,14 +501,13 @@ impl<'a> Judge<'a> {
     /// A cut-off trajectory is still valid, so this is a problem only as the
     /// likely cause of poor mixing.
     fn depth(&mut self) {
-        let (hits, draws) = (
-            self.summary
-                .chains
-                .iter()
-                .filter_map(|chain| chain.depth_hits)
-                .sum::<usize>(),
-            self.draws(),
-        );
+        let hits = self
+            .summary
+            .chains
+            .iter()
+            .filter_map(|chain| chain.depth_hits)
+            .sum::<usize>();
+        let draws = self.draws();
         if hits * 100 > draws {
             let message =
                 format!("{hits} of {draws} transitions stopped at the depth limit, which is slow.");

@@ -43,10 +43,8 @@ pub(super) fn diagonal(chain: &Chain, model: &Model) -> Outcome<(f64, Vec<f64>)>
 
 /// The points that a chain goes on to visit.
 fn next_draws(mut chain: Chain, model: &Model) -> Outcome<Vec<Vec<f64>>> {
-    let (mut density, count) = (
-        model.density(),
-        (2 * chain.tuning().iterations).clamp(2, MEASURED_DRAWS),
-    );
+    let mut density = model.density();
+    let count = (2 * chain.tuning().iterations).clamp(2, MEASURED_DRAWS);
     (0..count)
         .map(|_| iterate(&mut chain, &mut density).map(|()| chain.position().into()))
         .collect()

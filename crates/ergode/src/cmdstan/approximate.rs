@@ -8,9 +8,9 @@ use std::path::Path;
 use ergode_sample::starting_point;
 use serde_json::json;
 
-use super::arguments::Node;
-use super::job::{Job, columns, write_json};
-use super::table::{Digits, Table};
+use super::arguments::Argument;
+use super::invocation::{Invocation, columns, write_json};
+use super::table::{Digits, OutputFile};
 use super::verdict::warn;
 use super::{Outcome, say, tell_of_partial_draws};
 use crate::{
@@ -18,8 +18,8 @@ use crate::{
     Target, Termination, Variational,
 };
 
-pub(super) fn optimize(job: &Job) -> Outcome {
-    let arguments = &job.arguments;
+pub(super) fn optimize(invocation: &Invocation) -> Outcome {
+    let arguments = &invocation.arguments;
     let algorithm = match arguments.text("algorithm") {
         "bfgs" => Algorithm::Bfgs,
         "newton" => Algorithm::Newton,
@@ -36,8 +36,8 @@ pub(super) fn optimize(job: &Job) -> Outcome {
         },
     );
     let (made, mut table) = run(
-        job,
-        &job.starts()?[0],
+        invocation,
+        &invocation.starts()?[0],
         Approach::Optimize(search),
         1,
         &["lp__", "converged__"],
@@ -84,9 +84,13 @@ pub(super) fn optimize(job: &Job) -> Outcome {
     Ok(())
 }
 
-pub(super) fn laplace(job: &Job) -> Outcome {
-    let arguments = &job.arguments;
-    let mode = Some(job.model.read_point(Path::new(job.required("mode")?))?);
+pub(super) fn laplace(invocation: &Invocation) -> Outcome {
+    let arguments = &invocation.arguments;
+    let mode = Some(
+        invocation
+            .model
+            .read_point(Path::new(invocation.required("mode")?))?,
+    );
     let laplace = Laplace {
         mode,
         weigh: arguments.flag("calculate_lp"),
@@ -94,8 +98,8 @@ pub(super) fn laplace(job: &Job) -> Outcome {
     };
     let draws = arguments.count("draws");
     let (made, mut table) = run(
-        job,
-        &job.model,
+        invocation,
+        &invocation.model,
         Approach::Laplace(laplace),
         draws,
         &["log_p__", "log_q__"],
@@ -104,13 +108,14 @@ pub(super) fn laplace(job: &Job) -> Outcome {
         table.row([row[0], row[1] + made.findings.log_normaliser], &row[2..])?;
     }
     if arguments.is_given("diagnostic_file") {
-        let (mode, mut gradient) = (&made.findings.point, vec![0.0; job.model.dimension()]);
-        let log_density = job
+        let mode = &made.findings.point;
+        let mut gradient = vec![0.0; invocation.model.dimension()];
+        let log_density = invocation
             .model
             .evaluator()
             .log_density_gradient(mode, &mut gradient)?;
         let hessian: Vec<_> = made.findings.hessian.chunks(mode.len()).collect();
-        let path = &job
+        let path = &invocation
             .ids
             .names(arguments.text("diagnostic_file"), "", ".json")?[0];
         write_json(
@@ -121,16 +126,16 @@ pub(super) fn laplace(job: &Job) -> Outcome {
     table.finish()
 }
 
-pub(super) fn pathfinder(job: &Job) -> Outcome {
-    let arguments = &job.arguments;
-    job.refuse(
+pub(super) fn pathfinder(invocation: &Invocation) -> Outcome {
+    let arguments = &invocation.arguments;
+    invocation.refuse(
         &["save_single_paths"],
         "it keeps the paths' draws only together, with psis_resample=0",
     )?;
-    let start = |(path, model)| starting_point(model, job.seed(), path);
+    let start = |(path, model)| starting_point(model, invocation.seed(), path);
     let pathfinder = Pathfinder {
-        paths: job.ids.count,
-        starts: job
+        paths: invocation.ids.count,
+        starts: invocation
             .starts()?
             .iter()
             .enumerate()
@@ -138,32 +143,30 @@ pub(super) fn pathfinder(job: &Job) -> Outcome {
             .collect::<Result<_, _>>()?,
         draws_per_path: arguments.count("num_draws"),
         elbo_draws: arguments.count("num_elbo_draws") as usize,
-        resample: job.ids.count > 1 && arguments.flag("psis_resample"),
+        resample: invocation.ids.count > 1 && arguments.flag("psis_resample"),
         weigh: arguments.flag("calculate_lp"),
         search: search(arguments, "max_lbfgs_iters", Pathfinder::default().search),
     };
-    let (draws, own) = (
-        arguments.count("num_psis_draws"),
-        ["lp_approx__", "lp__", "path__"],
-    );
+    let draws = arguments.count("num_psis_draws");
+    let own = ["lp_approx__", "lp__", "path__"];
     let (made, mut table) = run(
-        job,
-        &job.model,
+        invocation,
+        &invocation.model,
         Approach::Pathfinder(pathfinder),
         draws,
         &own,
     )?;
     rows(&made).try_for_each(|row| {
         table.row(
-            [row[1], row[0], row[2] - 1.0 + job.ids.first as f64],
+            [row[1], row[0], row[2] - 1.0 + invocation.ids.first as f64],
             &row[3..],
         )
     })?;
     table.finish()
 }
 
-pub(super) fn variational(job: &Job) -> Outcome {
-    let arguments = &job.arguments;
+pub(super) fn variational(invocation: &Invocation) -> Outcome {
+    let arguments = &invocation.arguments;
     let count = |name| arguments.given(name).map(|count| count as u64);
     let variational = Variational {
         family: if arguments.text("algorithm") == "fullrank" {
@@ -180,13 +183,11 @@ pub(super) fn variational(job: &Job) -> Outcome {
         elbo_draws: count("elbo_samples").map(|draws| draws as usize),
         elbo_interval: count("eval_elbo"),
     };
-    let (draws, own) = (
-        arguments.count("output_samples"),
-        ["lp__", "log_p__", "log_g__"],
-    );
+    let draws = arguments.count("output_samples");
+    let own = ["lp__", "log_p__", "log_g__"];
     let (made, mut table) = run(
-        job,
-        &job.starts()?[0],
+        invocation,
+        &invocation.starts()?[0],
         Approach::Variational(variational),
         draws,
         &own,
@@ -206,7 +207,7 @@ pub(super) fn variational(job: &Job) -> Outcome {
     table.finish()
 }
 
-fn search(arguments: &Node, iterations: &str, mut search: Optimize) -> Optimize {
+fn search(arguments: &Argument, iterations: &str, mut search: Optimize) -> Optimize {
     let tolerances = &mut search.tolerances;
     for (name, tolerance) in [
         ("tol_obj", &mut tolerances.tol_obj),
@@ -232,17 +233,17 @@ fn search(arguments: &Node, iterations: &str, mut search: Optimize) -> Optimize 
 /// Says how far to trust the result, and returns it with its file, which so far
 /// ends with the header.
 fn run(
-    job: &Job,
+    invocation: &Invocation,
     model: &Model,
     approach: Approach,
     draws: u64,
     own: &[&str],
-) -> Outcome<(Approximated, Table)> {
-    let mut table = job.output()?;
+) -> Outcome<(Approximated, OutputFile)> {
+    let mut table = invocation.output()?;
     let settings = Settings {
         draws: draws.max(1),
-        seed: job.seed(),
-        threads: job.threads(),
+        seed: invocation.seed(),
+        threads: invocation.threads(),
         ..Settings::default()
     };
     let made = crate::approximate(model, &approach, &settings)?;
@@ -264,9 +265,9 @@ fn run(
             .for_each(|note| say(&note));
         approximation.problems().iter().for_each(warn);
         for (key, value) in approximation.comments() {
-            value
-                .into_iter()
-                .for_each(|value| table.comment(&format!("{key} = {value}")));
+            for value in value.into_iter() {
+                table.comment(&format!("{key} = {value}"));
+            }
         }
     }
     table.header(&columns(own, &model.variables()));

@@ -7,24 +7,24 @@ use serde_json::{Map, Value, json};
 /// What a command line asks for.
 #[derive(Debug)]
 pub enum Request {
-    Run(Node),
+    Run(Argument),
     Info,
     Help(String),
 }
 
 /// An argument with its value, or a group of them.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct Argument {
     pub(super) name: &'static str,
-    pub(super) kind: Kind,
+    pub(super) kind: ArgumentKind,
     pub(super) default: &'static str,
     /// It is always valid for the kind.
     pub(super) value: String,
-    pub(super) children: Vec<Node>,
+    pub(super) children: Vec<Argument>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
+pub(super) enum ArgumentKind {
     Group,
     /// Its children are groups, and its value names one.
     Choice,
@@ -39,7 +39,9 @@ pub(super) enum Kind {
 /// Reads the words after a model executable's name. Clients look for the
 /// wording of its errors.
 pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
-    let (mut root, mut open, mut has_method) = (super::grammar::arguments(), Vec::new(), false);
+    let mut root = super::grammar::arguments();
+    let mut open = Vec::new();
+    let mut has_method = false;
     for word in words.iter().map(AsRef::as_ref) {
         match word {
             "info" => return Ok(Request::Info),
@@ -61,7 +63,7 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
             open.pop()
                 .ok_or_else(|| format!("{word} is either mistyped or misplaced."))?;
             // Leaving an option leaves its choice too.
-            if matches!(root.at(&open).kind, Kind::Choice) {
+            if matches!(root.at(&open).kind, ArgumentKind::Choice) {
                 open.pop();
             }
         };
@@ -69,8 +71,8 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
         let node = root.at(&open);
         has_method |= node.name == "method";
         match node.kind {
-            Kind::Group => {}
-            Kind::Choice => {
+            ArgumentKind::Group => {}
+            ArgumentKind::Choice => {
                 node.set(value.unwrap_or(name))?;
                 open.extend(
                     node.children
@@ -91,38 +93,40 @@ pub fn parse(words: &[impl AsRef<str>]) -> Result<Request, String> {
     }
 }
 
-impl Node {
-    fn at(&mut self, path: &[usize]) -> &mut Node {
+impl Argument {
+    fn at(&mut self, path: &[usize]) -> &mut Argument {
         path.iter()
             .fold(self, |node, &index| &mut node.children[index])
     }
 
     fn answers_to(&self, name: &str, has_value: bool) -> bool {
         match self.kind {
-            Kind::Choice if !has_value => self.children.iter().any(|option| option.name == name),
-            kind => self.name == name && has_value != matches!(kind, Kind::Group),
+            ArgumentKind::Choice if !has_value => {
+                self.children.iter().any(|option| option.name == name)
+            }
+            kind => self.name == name && has_value != matches!(kind, ArgumentKind::Group),
         }
     }
 
     fn set(&mut self, text: &str) -> Result<(), String> {
         let value = match self.kind {
-            Kind::Flag if matches!(text, "1" | "true") => Some("true".into()),
-            Kind::Flag => matches!(text, "0" | "false").then(|| "false".into()),
-            Kind::Int(least, most) => text
+            ArgumentKind::Flag if matches!(text, "1" | "true") => Some("true".into()),
+            ArgumentKind::Flag => matches!(text, "0" | "false").then(|| "false".into()),
+            ArgumentKind::Int(least, most) => text
                 .parse()
                 .ok()
                 .filter(|value| (least..=most).contains(value))
                 .map(|value: i64| value.to_string()),
-            Kind::Real(_, holds) => text
+            ArgumentKind::Real(_, holds) => text
                 .parse()
                 .is_ok_and(|value: f64| value.is_finite() && holds(value))
                 .then(|| text.into()),
-            Kind::Choice => self
+            ArgumentKind::Choice => self
                 .children
                 .iter()
                 .any(|option| option.name == text)
                 .then(|| text.into()),
-            Kind::Text | Kind::Group => Some(text.into()),
+            ArgumentKind::Text | ArgumentKind::Group => Some(text.into()),
         };
         let refusal = || {
             format!(
@@ -137,29 +141,29 @@ impl Node {
 
     fn valid(&self) -> String {
         match self.kind {
-            Kind::Choice => self
+            ArgumentKind::Choice => self
                 .children
                 .iter()
                 .map(|option| option.name)
                 .collect::<Vec<_>>()
                 .join(", "),
-            Kind::Flag => "0, 1, false, true".into(),
-            Kind::Int(least, most) => format!("whole numbers from {least} to {most}"),
-            Kind::Real(rule, _) => format!("numbers {rule}"),
-            Kind::Text | Kind::Group => "all".into(),
+            ArgumentKind::Flag => "0, 1, false, true".into(),
+            ArgumentKind::Int(least, most) => format!("whole numbers from {least} to {most}"),
+            ArgumentKind::Real(rule, _) => format!("numbers {rule}"),
+            ArgumentKind::Text | ArgumentKind::Group => "all".into(),
         }
     }
 
     /// Its children, without the options that were not picked.
-    fn active(&self) -> impl Iterator<Item = &Node> {
+    fn active(&self) -> impl Iterator<Item = &Argument> {
         self.children
             .iter()
-            .filter(|child| !matches!(self.kind, Kind::Choice) || child.name == self.value)
+            .filter(|child| !matches!(self.kind, ArgumentKind::Choice) || child.name == self.value)
     }
 
     /// The first argument in effect of this name, at any depth. `a.b` is the
     /// first `b` under the first `a`.
-    pub(super) fn find(&self, path: &str) -> Option<&Node> {
+    pub(super) fn find(&self, path: &str) -> Option<&Argument> {
         if let Some((first, rest)) = path.split_once('.') {
             return self.find(first)?.find(rest);
         }
@@ -170,7 +174,7 @@ impl Node {
     /// Changes an argument of the top level, or of a group there.
     pub(super) fn replace(&mut self, path: &str, text: &str) -> Result<(), String> {
         let child =
-            |node: &'_ Node, name| node.children.iter().position(|child| child.name == name);
+            |node: &'_ Argument, name| node.children.iter().position(|child| child.name == name);
         let mut node = self;
         for name in path.split('.') {
             let index = child(node, name).expect("the grammar has it");
@@ -216,10 +220,10 @@ impl Node {
 
     /// The arguments in effect, a line each, as CmdStan echoes them.
     pub fn lines(&self) -> Vec<String> {
-        let own = |node: &Node| {
+        let own = |node: &Argument| {
             let mark = if node.is_default() { " (Default)" } else { "" };
             match node.kind {
-                Kind::Group => node.name.into(),
+                ArgumentKind::Group => node.name.into(),
                 _ => format!(
                     "{} = {}{mark}",
                     node.name,
@@ -229,8 +233,8 @@ impl Node {
         };
         let shown = self
             .active()
-            .filter(|node| !matches!(node.kind, Kind::Group) || !node.children.is_empty());
-        let with_children = |node: &Node| {
+            .filter(|node| !matches!(node.kind, ArgumentKind::Group) || !node.children.is_empty());
+        let with_children = |node: &Argument| {
             [own(node)]
                 .into_iter()
                 .chain(node.lines().into_iter().map(|line| format!("  {line}")))
@@ -241,39 +245,41 @@ impl Node {
     /// The same, as `_config.json` has them.
     pub fn json(&self) -> Value {
         match self.kind {
-            Kind::Group | Kind::Choice => {
-                let entry = |node: &Node| (node.name.to_owned(), node.json());
-                let picked =
-                    matches!(self.kind, Kind::Choice).then(|| ("value".into(), json!(self.value)));
+            ArgumentKind::Group | ArgumentKind::Choice => {
+                let entry = |node: &Argument| (node.name.to_owned(), node.json());
+                let picked = matches!(self.kind, ArgumentKind::Choice)
+                    .then(|| ("value".into(), json!(self.value)));
                 self.active()
                     .map(entry)
                     .chain(picked)
                     .collect::<Map<_, _>>()
                     .into()
             }
-            Kind::Flag => json!(self.value == "true"),
-            Kind::Int(..) => json!(self.value.parse::<i64>().ok()),
-            Kind::Real(..) => json!(self.value.parse::<f64>().ok()),
-            Kind::Text => json!(self.value),
+            ArgumentKind::Flag => json!(self.value == "true"),
+            ArgumentKind::Int(..) => json!(self.value.parse::<i64>().ok()),
+            ArgumentKind::Real(..) => json!(self.value.parse::<f64>().ok()),
+            ArgumentKind::Text => json!(self.value),
         }
     }
 
     /// cmdstanr reads the defaults from this, by its indentation.
     fn help(&self, depth: usize) -> String {
-        let (name, margin) = (self.name, "  ".repeat(depth));
+        let name = self.name;
+        let margin = "  ".repeat(depth);
         let leaf = |kind| {
-            let (valid, default) = (self.valid(), self.default);
+            let valid = self.valid();
+            let default = self.default;
             format!(
                 "{margin}{name}=<{kind}>\n{margin}  Valid values: {valid}\n{margin}  Defaults to {default}\n"
             )
         };
         let own = match self.kind {
-            Kind::Group => format!("{margin}{name}\n"),
-            Kind::Choice => leaf("list element"),
-            Kind::Flag => leaf("boolean"),
-            Kind::Int(..) => leaf("int"),
-            Kind::Real(..) => leaf("double"),
-            Kind::Text => leaf("string"),
+            ArgumentKind::Group => format!("{margin}{name}\n"),
+            ArgumentKind::Choice => leaf("list element"),
+            ArgumentKind::Flag => leaf("boolean"),
+            ArgumentKind::Int(..) => leaf("int"),
+            ArgumentKind::Real(..) => leaf("double"),
+            ArgumentKind::Text => leaf("string"),
         };
         self.children
             .iter()
@@ -283,9 +289,9 @@ impl Node {
 
 #[cfg(test)]
 mod tests {
-    use super::{Node, Request};
+    use super::{Argument, Request};
 
-    fn parse(line: &str) -> Result<Node, String> {
+    fn parse(line: &str) -> Result<Argument, String> {
         match super::parse(&line.split(' ').collect::<Vec<_>>())? {
             Request::Run(arguments) => Ok(arguments),
             other => panic!("{other:?}"),

@@ -8,16 +8,16 @@ use std::time::Instant;
 use ergode_sample::{Chain, Error, Event, Sink, Statistic, Transition, Walk};
 use serde_json::{Value, json};
 
-use super::job::{Job, write_json};
-use super::table::Table;
+use super::invocation::{Invocation, write_json};
+use super::table::OutputFile;
 use super::{Outcome, adaptation, say};
 use crate::{Problem, Report, Target, TargetError, Variable};
 
 /// One chain's file and console lines.
 pub(super) struct Log<'a> {
-    job: &'a Job,
+    invocation: &'a Invocation,
     index: usize,
-    table: Table,
+    table: OutputFile,
     statistics: &'static [Statistic],
     /// The iterations that were asked for, and those made. A warm-up that ends
     /// early counts as whole.
@@ -41,16 +41,23 @@ pub(super) struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn new(
-        job: &'a Job,
+        invocation: &'a Invocation,
         index: usize,
-        table: Table,
+        table: OutputFile,
         statistics: &'static [Statistic],
     ) -> Log<'a> {
-        let [warmup, samples, thin, refresh] =
-            ["num_warmup", "num_samples", "thin", "refresh"].map(|name| job.arguments.count(name));
-        let width = || job.model.variables().iter().map(Variable::size).sum();
+        let [warmup, samples, thin, refresh] = ["num_warmup", "num_samples", "thin", "refresh"]
+            .map(|name| invocation.arguments.count(name));
+        let width = || {
+            invocation
+                .model
+                .variables()
+                .iter()
+                .map(Variable::size)
+                .sum()
+        };
         Log {
-            job,
+            invocation,
             index,
             table,
             statistics,
@@ -63,7 +70,7 @@ impl<'a> Log<'a> {
             iterations: 0,
             thin,
             refresh,
-            warmup_row: job
+            warmup_row: invocation
                 .arguments
                 .flag("save_warmup")
                 .then(|| vec![0.0; width()]),
@@ -83,7 +90,7 @@ impl<'a> Log<'a> {
             .as_mut()
             .filter(|_| self.iterations.is_multiple_of(self.thin))
         {
-            let place = (self.job.seed(), self.index, self.iterations);
+            let place = (self.invocation.seed(), self.index, self.iterations);
             walk.write_draw(
                 BuildHasherDefault::<DefaultHasher>::new().hash_one(place),
                 row,
@@ -105,7 +112,9 @@ impl<'a> Log<'a> {
             if self.statistics != Statistic::BASIC {
                 self.adapted(walk)?;
             }
-            (self.is_sampling, self.iterations, self.started) = (true, self.warmup, Instant::now());
+            self.is_sampling = true;
+            self.iterations = self.warmup;
+            self.started = Instant::now();
         }
         self.count(self.warmup, self.warmup + self.samples, "Sampling");
         Ok(())
@@ -116,17 +125,19 @@ impl<'a> Log<'a> {
     #[inline]
     fn count(&mut self, start: u64, end: u64, stage: &str) {
         self.iterations += 1;
-        let (done, total) = (self.iterations, self.warmup + self.samples);
+        let done = self.iterations;
+        let total = self.warmup + self.samples;
         let is_due =
             || done == start + 1 || done == total || (done - start).is_multiple_of(self.refresh);
         if self.refresh > 0 && done <= end && is_due() {
-            let id = self.job.ids.first + self.index as u64;
-            let chain = if self.job.ids.count > 1 {
+            let id = self.invocation.ids.first + self.index as u64;
+            let chain = if self.invocation.ids.count > 1 {
                 format!("Chain [{id}] ")
             } else {
                 String::new()
             };
-            let (width, percent) = (total.to_string().len(), 100 * done / total);
+            let width = total.to_string().len();
+            let percent = 100 * done / total;
             let line =
                 format!("{chain}Iteration: {done:width$} / {total} [{percent:3}%]  ({stage})");
             if done == total {
@@ -140,11 +151,13 @@ impl<'a> Log<'a> {
     /// Clients take this block for the end of warm-up, and may start another
     /// run from it.
     fn adapted(&mut self, walk: &mut dyn Walk) -> Outcome {
-        let (arguments, digits) = (&self.job.arguments, self.table.digits);
-        let (kind, dimension) = (arguments.text("metric"), self.job.model.dimension());
+        let arguments = &self.invocation.arguments;
+        let digits = self.table.digits;
+        let kind = arguments.text("metric");
+        let dimension = self.invocation.model.dimension();
         let (step_size, entries) = match walk.chain() {
             Some(chain) if kind == "dense_e" => (chain.tuning().step_size, chain.inverse_metric()),
-            Some(chain) => adaptation::diagonal(chain, &self.job.model)?,
+            Some(chain) => adaptation::diagonal(chain, &self.invocation.model)?,
             None => (f64::NAN, vec![f64::NAN; dimension]),
         };
         self.table.comment(&format!(
@@ -180,7 +193,10 @@ impl<'a> Log<'a> {
             };
             let metric =
                 json!({"stepsize": number(step_size), "metric_type": kind, "inv_metric": matrix});
-            write_json(&self.job.outputs("_metric", ".json")?[self.index], &metric)?;
+            write_json(
+                &self.invocation.outputs("_metric", ".json")?[self.index],
+                &metric,
+            )?;
         }
         Ok(())
     }
@@ -204,8 +220,11 @@ impl<'a> Log<'a> {
     /// cmdstanr judges a chain by its timings, so only one that is complete may
     /// have them.
     pub fn finish(&mut self) -> Outcome {
-        self.last_progress.iter().for_each(|line| say(line));
-        let (warmup, sampling) = (self.warmup_seconds, self.sampling_seconds);
+        for line in self.last_progress.iter() {
+            say(line);
+        }
+        let warmup = self.warmup_seconds;
+        let sampling = self.sampling_seconds;
         let timings = format!(
             "\n Elapsed Time: {warmup:.4} seconds (Warm-up)\n{0:15}{sampling:.4} seconds (Sampling)\n\
              {0:15}{1:.4} seconds (Total)\n",
@@ -224,7 +243,7 @@ pub(super) fn lock<'a, 'b>(log: &'a Mutex<Log<'b>>) -> MutexGuard<'a, Log<'b>> {
 }
 
 /// A chain that tells its log of every iteration. The runner hands over only
-/// the kept draws, through [`Rows`].
+/// the kept draws, through [`LogSink`].
 pub(super) struct Logged<'a, 'b> {
     walk: Box<dyn Walk + 'a>,
     log: &'a Mutex<Log<'b>>,
@@ -265,9 +284,9 @@ impl Walk for Logged<'_, '_> {
     }
 }
 
-pub(super) struct Rows<'a, 'b>(pub &'a Mutex<Log<'b>>);
+pub(super) struct LogSink<'a, 'b>(pub &'a Mutex<Log<'b>>);
 
-impl Sink for Rows<'_, '_> {
+impl Sink for LogSink<'_, '_> {
     fn record(&mut self, transition: &Transition, row: &[f64]) -> Outcome {
         let log = &mut *lock(self.0);
         let Some(remaining) = log.remaining.checked_sub(1) else {

@@ -5,16 +5,18 @@ use std::path::Path;
 
 use ergode_sample::starting_point;
 
-use super::job::{Job, columns};
+use super::invocation::{Invocation, columns};
 use super::table::Digits;
 use super::{Outcome, say};
 use crate::{Data, Draws, Model, Target, Variable};
 
-pub(super) fn log_prob(job: &Job) -> Outcome {
-    let (model, mut table) = (&job.model, job.output()?);
-    let points = points(job)?;
+pub(super) fn log_prob(invocation: &Invocation) -> Outcome {
+    let model = &invocation.model;
+    let mut table = invocation.output()?;
+    let points = points(invocation)?;
     table.header(&columns(&["lp__"], &slopes(model)));
-    let (mut evaluator, mut gradient) = (model.evaluator(), vec![0.0; model.dimension()]);
+    let mut evaluator = model.evaluator();
+    let mut gradient = vec![0.0; model.dimension()];
     for point in points {
         let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
         if !log_density.is_finite() {
@@ -28,9 +30,11 @@ pub(super) fn log_prob(job: &Job) -> Outcome {
     table.finish()
 }
 
-fn points(job: &Job) -> Outcome<Vec<Vec<f64>>> {
-    let (model, dimension) = (&job.model, job.model.dimension());
-    match ["constrained_params", "unconstrained_params"].map(|name| job.arguments.text(name)) {
+fn points(invocation: &Invocation) -> Outcome<Vec<Vec<f64>>> {
+    let model = &invocation.model;
+    let dimension = invocation.model.dimension();
+    match ["constrained_params", "unconstrained_params"].map(|name| invocation.arguments.text(name))
+    {
         [path, ""] if path.ends_with(".csv") => {
             let Draws { header, chains } =
                 Draws::with_warmup(Path::new(path), ergode_compile::require_memory)?;
@@ -58,7 +62,8 @@ fn points(job: &Job) -> Outcome<Vec<Vec<f64>>> {
 /// The gradient's columns. A parameter with fewer free values than elements has
 /// them numbered in a row.
 fn slopes(model: &Model) -> Vec<Variable> {
-    let (variables, mut slopes) = (model.variables(), Vec::new());
+    let variables = model.variables();
+    let mut slopes = Vec::new();
     for (name, free) in model.compiled().free_lengths() {
         let parts = || variables.iter().filter(|part| part.stem() == name);
         if parts().map(Variable::size).sum::<usize>() == free {
@@ -71,16 +76,18 @@ fn slopes(model: &Model) -> Vec<Variable> {
     slopes
 }
 
-pub(super) fn check_gradient(job: &Job) -> Outcome {
-    if !job.model.integers().is_empty() {
+pub(super) fn check_gradient(invocation: &Invocation) -> Outcome {
+    if !invocation.model.integers().is_empty() {
         return Err("a program with int parameters has no gradient to check".into());
     }
-    let (epsilon, allowed) = (job.arguments.real("epsilon"), job.arguments.real("error"));
-    let point = starting_point(&job.starts()?[0], job.seed(), 0)?;
-    let (mut evaluator, mut gradient, mut table) =
-        (job.model.evaluator(), point.clone(), job.output()?);
+    let epsilon = invocation.arguments.real("epsilon");
+    let allowed = invocation.arguments.real("error");
+    let point = starting_point(&invocation.starts()?[0], invocation.seed(), 0)?;
+    let mut evaluator = invocation.model.evaluator();
+    let mut gradient = point.clone();
+    let mut table = invocation.output()?;
     let log_density = evaluator.log_density_gradient(&point, &mut gradient)?;
-    let digits = if job.arguments.is_given("sig_figs") {
+    let digits = if invocation.arguments.is_given("sig_figs") {
         table.digits
     } else {
         Digits(6)
@@ -92,7 +99,8 @@ pub(super) fn check_gradient(job: &Job) -> Outcome {
     };
     let mut text = format!("\n Log probability={}\n", digits.text(log_density));
     text += &line("param idx", ["value", "model", "finite diff", "error"]);
-    let (mut moved, mut agreeing) = (point.clone(), 0);
+    let mut moved = point.clone();
+    let mut agreeing = 0;
     for (index, (&value, &slope)) in point.iter().zip(&gradient).enumerate() {
         let mut at = |value| {
             moved[index] = value;

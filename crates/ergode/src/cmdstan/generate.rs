@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::job::Job;
+use super::invocation::Invocation;
 use super::{Outcome, tell_of_partial_draws};
 use crate::{Draws, Sampler, Settings};
 
-pub(super) fn run(job: &Job) -> Outcome {
-    let generated = &job
+pub(super) fn run(invocation: &Invocation) -> Outcome {
+    let generated = &invocation
         .model
         .compiled()
         .program()
@@ -16,7 +16,7 @@ pub(super) fn run(job: &Job) -> Outcome {
     if generated.is_empty() {
         return Err("the program has no generated quantities".into());
     }
-    let variables = crate::Target::variables(&job.model);
+    let variables = crate::Target::variables(&invocation.model);
     // An empty array of tuples or of complex numbers has no columns, and can't
     // be asked for.
     let names = || {
@@ -25,20 +25,24 @@ pub(super) fn run(job: &Job) -> Outcome {
             .map(|it| &it.name)
             .filter(|name| variables.iter().any(|it| it.stem() == *name))
     };
-    let inputs = job.ids.names(job.required("fitted_params")?, "", ".csv")?;
-    for (index, (input, output)) in (0_u64..).zip(inputs.iter().zip(job.outputs("", ".csv")?)) {
-        let mut table = job.table(&output)?;
+    let inputs = invocation
+        .ids
+        .names(invocation.required("fitted_params")?, "", ".csv")?;
+    for (index, (input, output)) in
+        (0_u64..).zip(inputs.iter().zip(invocation.outputs("", ".csv")?))
+    {
+        let mut table = invocation.table(&output)?;
         // Clients match rows by number, so saved warm-up and a variational mean
         // get theirs too.
         let draws = Draws::with_warmup(Path::new(input), ergode_compile::require_memory)?;
         let settings = Settings {
-            seed: job.seed().wrapping_add(index << 32),
-            threads: job.threads(),
+            seed: invocation.seed().wrapping_add(index << 32),
+            threads: invocation.threads(),
             ..Settings::default()
         };
         let fit = Sampler::new(settings)
             .keep(names())
-            .generate(&job.model, &draws);
+            .generate(&invocation.model, &draws);
         let fit = fit.map_err(|why| format!("{input}: {why}"))?;
         let columns = &fit.draws.header.columns;
         let carried = columns

@@ -1,9 +1,9 @@
 //! The arguments of a model executable, with CmdStan's defaults.
 
-use super::arguments::{Kind, Node};
+use super::arguments::{Argument, ArgumentKind};
 
-fn leaf(name: &'static str, kind: Kind, default: &'static str) -> Node {
-    Node {
+fn leaf(name: &'static str, kind: ArgumentKind, default: &'static str) -> Argument {
+    Argument {
         name,
         kind,
         default,
@@ -12,47 +12,59 @@ fn leaf(name: &'static str, kind: Kind, default: &'static str) -> Node {
     }
 }
 
-fn group<const N: usize>(name: &'static str, children: [Node; N]) -> Node {
-    Node {
+fn group<const N: usize>(name: &'static str, children: [Argument; N]) -> Argument {
+    Argument {
         children: children.into(),
-        ..leaf(name, Kind::Group, "")
+        ..leaf(name, ArgumentKind::Group, "")
     }
 }
 
 /// The first option is the default.
-fn choice<const N: usize>(name: &'static str, options: [Node; N]) -> Node {
+fn choice<const N: usize>(name: &'static str, options: [Argument; N]) -> Argument {
     let default = options[0].name;
-    Node {
+    Argument {
         children: options.into(),
-        ..leaf(name, Kind::Choice, default)
+        ..leaf(name, ArgumentKind::Choice, default)
     }
 }
 
-fn flag(name: &'static str, default: bool) -> Node {
-    leaf(name, Kind::Flag, if default { "true" } else { "false" })
+fn flag(name: &'static str, default: bool) -> Argument {
+    leaf(
+        name,
+        ArgumentKind::Flag,
+        if default { "true" } else { "false" },
+    )
 }
 
-fn text(name: &'static str, default: &'static str) -> Node {
-    leaf(name, Kind::Text, default)
+fn text(name: &'static str, default: &'static str) -> Argument {
+    leaf(name, ArgumentKind::Text, default)
 }
 
-fn at_least(least: i64, name: &'static str, default: &'static str) -> Node {
-    leaf(name, Kind::Int(least, i32::MAX.into()), default)
+fn at_least(least: i64, name: &'static str, default: &'static str) -> Argument {
+    leaf(name, ArgumentKind::Int(least, i32::MAX.into()), default)
 }
 
-fn count(name: &'static str, default: &'static str) -> Node {
+fn count(name: &'static str, default: &'static str) -> Argument {
     at_least(1, name, default)
 }
 
-fn positive(name: &'static str, default: &'static str) -> Node {
-    leaf(name, Kind::Real("above 0", |value| value > 0.0), default)
+fn positive(name: &'static str, default: &'static str) -> Argument {
+    leaf(
+        name,
+        ArgumentKind::Real("above 0", |value| value > 0.0),
+        default,
+    )
 }
 
-fn tolerance(name: &'static str, default: &'static str) -> Node {
-    leaf(name, Kind::Real("from 0 up", |value| value >= 0.0), default)
+fn tolerance(name: &'static str, default: &'static str) -> Argument {
+    leaf(
+        name,
+        ArgumentKind::Real("from 0 up", |value| value >= 0.0),
+        default,
+    )
 }
 
-pub(super) fn arguments() -> Node {
+pub(super) fn arguments() -> Argument {
     let generate = group(
         "generate_quantities",
         [text("fitted_params", ""), count("num_chains", "1")],
@@ -73,7 +85,8 @@ pub(super) fn arguments() -> Node {
         at_least(0, "draws", "1000"),
         flag("calculate_lp", true),
     ];
-    let (log_prob, laplace) = (group("log_prob", log_prob), group("laplace", laplace));
+    let log_prob = group("log_prob", log_prob);
+    let laplace = group("laplace", laplace);
     let methods = [
         sample(),
         optimize(),
@@ -88,7 +101,7 @@ pub(super) fn arguments() -> Node {
         text("file", "output.csv"),
         text("diagnostic_file", ""),
         at_least(0, "refresh", "100"),
-        leaf("sig_figs", Kind::Int(-1, 18), "8"),
+        leaf("sig_figs", ArgumentKind::Int(-1, 18), "8"),
         text("profile_file", "profile.csv"),
         flag("save_cmdstan_config", false),
     ];
@@ -101,7 +114,7 @@ pub(super) fn arguments() -> Node {
             text("init", "2"),
             group(
                 "random",
-                [leaf("seed", Kind::Int(-1, u32::MAX.into()), "-1")],
+                [leaf("seed", ArgumentKind::Int(-1, u32::MAX.into()), "-1")],
             ),
             group("output", output),
             at_least(-1, "num_threads", "1"),
@@ -109,13 +122,13 @@ pub(super) fn arguments() -> Node {
     )
 }
 
-fn sample() -> Node {
+fn sample() -> Argument {
     let adapt = [
         flag("engaged", true),
         positive("gamma", "0.05"),
         leaf(
             "delta",
-            Kind::Real("between 0 and 1", |value| value > 0.0 && value < 1.0),
+            ArgumentKind::Real("between 0 and 1", |value| value > 0.0 && value < 1.0),
             "0.8",
         ),
         positive("kappa", "0.75"),
@@ -139,7 +152,7 @@ fn sample() -> Node {
         positive("stepsize", "1"),
         leaf(
             "stepsize_jitter",
-            Kind::Real("from 0 to 1", |value| (0.0..=1.0).contains(&value)),
+            ArgumentKind::Real("from 0 to 1", |value| (0.0..=1.0).contains(&value)),
             "0",
         ),
     ];
@@ -158,7 +171,7 @@ fn sample() -> Node {
 }
 
 /// A group that starts with the settings of a line search.
-fn searching<const N: usize>(name: &'static str, others: [Node; N]) -> Node {
+fn searching<const N: usize>(name: &'static str, others: [Argument; N]) -> Argument {
     let search = [
         positive("init_alpha", "0.001"),
         tolerance("tol_obj", "1e-12"),
@@ -172,7 +185,7 @@ fn searching<const N: usize>(name: &'static str, others: [Node; N]) -> Node {
     node
 }
 
-fn optimize() -> Node {
+fn optimize() -> Argument {
     let algorithms = [
         searching("lbfgs", [count("history_size", "5")]),
         searching("bfgs", []),
@@ -190,7 +203,7 @@ fn optimize() -> Node {
     )
 }
 
-fn variational() -> Node {
+fn variational() -> Argument {
     group(
         "variational",
         [
@@ -207,7 +220,7 @@ fn variational() -> Node {
     )
 }
 
-fn pathfinder() -> Node {
+fn pathfinder() -> Argument {
     searching(
         "pathfinder",
         [

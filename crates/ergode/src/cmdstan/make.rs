@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::Parser;
 
 use super::executable::Executable;
-use super::stanc::Options;
+use super::stanc::StancOptions;
 use super::{Outcome, say};
 
 pub(super) fn run() -> Outcome {
@@ -29,15 +29,17 @@ pub(super) fn run() -> Outcome {
         )
         .into());
     }
-    let (target, flags) = (variable("ERGODE_TARGET")?, variable("ERGODE_STANCFLAGS")?);
+    let target = variable("ERGODE_TARGET")?;
+    let flags = variable("ERGODE_STANCFLAGS")?;
     let source = format!("{target}.stan");
     let words = ["STANCFLAGS".into()]
         .into_iter()
         .chain(split(&flags))
         .chain(["--".into(), source.clone()]);
-    let options = Options::try_parse_from(words)?;
+    let options = StancOptions::try_parse_from(words)?;
     let code = options.check(&options.read()?)?.sources.whole_text();
-    let (name, file) = (options.model_name(), options.file_in_messages().into());
+    let name = options.model_name();
+    let file = options.file_in_messages().into();
     let ergode = env::current_dir()?.join("bin/ergode");
     let ergode = ergode
         .to_str()
@@ -61,12 +63,11 @@ pub(super) fn run() -> Outcome {
 /// Clients write them for a shell, but escape nothing except spaces. So an
 /// apostrophe in a name is only text.
 fn split(flags: &str) -> Vec<String> {
-    let (mut words, mut quote) = (vec![String::new()], None);
+    let mut words = vec![String::new()];
+    let mut quote = None;
     for (index, character) in flags.char_indices() {
-        let (word, rest) = (
-            words.last_mut().expect("there is one"),
-            &flags[index + character.len_utf8()..],
-        );
+        let word = words.last_mut().expect("there is one");
+        let rest = &flags[index + character.len_utf8()..];
         let ends_value = || {
             rest.starts_with(',')
                 || rest.trim().is_empty()

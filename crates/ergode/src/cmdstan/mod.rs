@@ -13,7 +13,7 @@ mod files;
 mod generate;
 mod grammar;
 mod install;
-mod job;
+mod invocation;
 mod make;
 mod provenance;
 mod sample;
@@ -24,7 +24,7 @@ mod verdict;
 
 use std::io::{self, Write};
 
-pub use arguments::{Node, Request, parse};
+pub use arguments::{Argument, Request, parse};
 pub(crate) use install::install;
 
 use ergode_draws::STAN_VERSION as VERSION;
@@ -32,7 +32,7 @@ use ergode_draws::STAN_VERSION as VERSION;
 use crate::command_line::Interrupt;
 use crate::{Report, TargetError};
 use executable::Executable;
-use job::Job;
+use invocation::Invocation;
 
 type Outcome<T = ()> = Result<T, TargetError>;
 
@@ -86,16 +86,16 @@ fn run_model(words: &[String], interrupt: &Interrupt) -> Outcome {
     };
     ergode_compile::print_to_stdout();
     ergode_lang::on_deep_stack(|| {
-        let job = Job::new(arguments, &executable)?;
-        match job.arguments.text("method") {
-            "sample" => sample::run(&job, interrupt),
-            "log_prob" => density::log_prob(&job),
-            "diagnose" => density::check_gradient(&job),
-            "optimize" => approximate::optimize(&job),
-            "laplace" => approximate::laplace(&job),
-            "pathfinder" => approximate::pathfinder(&job),
-            "variational" => approximate::variational(&job),
-            "generate_quantities" => generate::run(&job),
+        let invocation = Invocation::new(arguments, &executable)?;
+        match invocation.arguments.text("method") {
+            "sample" => sample::run(&invocation, interrupt),
+            "log_prob" => density::log_prob(&invocation),
+            "diagnose" => density::check_gradient(&invocation),
+            "optimize" => approximate::optimize(&invocation),
+            "laplace" => approximate::laplace(&invocation),
+            "pathfinder" => approximate::pathfinder(&invocation),
+            "variational" => approximate::variational(&invocation),
+            "generate_quantities" => generate::run(&invocation),
             method => unreachable!("the grammar has no {method}"),
         }
     })?

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::arguments::Node;
+use super::arguments::Argument;
 use super::executable::Executable;
 use super::{VERSION, stanc};
 
@@ -29,8 +29,9 @@ impl Provenance<'_> {
 
     /// What heads each CSV file, around the echo of the arguments.
     pub fn preamble(&self, echo: &str) -> String {
-        let (Executable { name, flags, .. }, started, stanc) =
-            (self.executable, &self.started, stanc::version());
+        let Executable { name, flags, .. } = self.executable;
+        let started = &self.started;
+        let stanc = stanc::version();
         format!(
             "{}\nmodel = {name}\nstart_datetime = {started}\n{echo}\nstanc_version = {stanc}\nstancflags = {flags}",
             versions()
@@ -38,8 +39,9 @@ impl Provenance<'_> {
     }
 
     /// The same, for `save_cmdstan_config`.
-    pub fn config(&self, arguments: &Node) -> Value {
-        let (mut config, [major, minor, patch]) = (arguments.json(), VERSION);
+    pub fn config(&self, arguments: &Argument) -> Value {
+        let mut config = arguments.json();
+        let [major, minor, patch] = VERSION;
         for (key, value) in [
             ("stan_major_version", major),
             ("stan_minor_version", minor),
@@ -72,7 +74,9 @@ fn versions() -> String {
 }
 
 fn datetime(seconds: u64) -> String {
-    let (mut year, mut month, mut day) = (1970_u64, 0, seconds / 86400);
+    let mut year = 1970_u64;
+    let mut month = 0;
+    let mut day = seconds / 86400;
     loop {
         let is_leap =
             year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
@@ -91,14 +95,20 @@ fn datetime(seconds: u64) -> String {
             31,
         ][month];
         if day < days {
-            let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+            let hour = seconds / 3600 % 24;
+            let minute = seconds / 60 % 60;
+            let second = seconds % 60;
             return format!(
                 "{year}-{:02}-{:02} {hour:02}:{minute:02}:{second:02} UTC",
                 month + 1,
                 day + 1
             );
         }
-        (year, month, day) = (year + u64::from(month == 11), (month + 1) % 12, day - days);
+        if month == 11 {
+            year += 1;
+        }
+        month = (month + 1) % 12;
+        day -= days;
     }
 }
 

@@ -10,7 +10,7 @@ use ergode_sample::{
 };
 
 use super::chains::{Log, Logged, lock};
-use super::job::{Job, columns};
+use super::invocation::{Invocation, columns};
 use super::{Outcome, say, tell_of_partial_draws, verdict};
 use crate::command_line::Interrupt;
 use crate::{
@@ -22,16 +22,16 @@ const PLAIN: &str =
 
 /// A run's chains, each with its own start, metric and output.
 struct Chains<'a> {
-    job: &'a Job,
+    invocation: &'a Invocation,
     models: Vec<Model>,
     metrics: Vec<Vec<f64>>,
     logs: Vec<Mutex<Log<'a>>>,
 }
 
-pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
-    let arguments = &job.arguments;
+pub(super) fn run(invocation: &Invocation, interrupt: &Interrupt) -> Outcome {
+    let arguments = &invocation.arguments;
     let is_fixed = arguments.text("algorithm") == "fixed_param";
-    if !job.model.integers().is_empty() {
+    if !invocation.model.integers().is_empty() {
         let tuning = [
             "algorithm",
             "save_warmup",
@@ -39,13 +39,14 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
             "metric",
             "metric_file",
         ];
-        job.refuse(&tuning, "only its default sampler moves int parameters")?;
+        invocation.refuse(&tuning, "only its default sampler moves int parameters")?;
     }
     if !is_fixed {
-        check(job)?;
+        check(invocation)?;
     }
-    let settings = settings(job);
-    let (models, metrics) = (job.starts()?, metrics(job)?);
+    let settings = settings(invocation);
+    let models = invocation.starts()?;
+    let metrics = metrics(invocation)?;
     let statistics = if is_fixed {
         Statistic::BASIC
     } else {
@@ -55,26 +56,31 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
         .iter()
         .map(|statistic| statistic.name())
         .collect();
-    let header = columns(&own, &job.model.variables());
-    let parameter_columns: usize = job.model.parameters().iter().map(Variable::size).sum();
+    let header = columns(&own, &invocation.model.variables());
+    let parameter_columns: usize = invocation
+        .model
+        .parameters()
+        .iter()
+        .map(Variable::size)
+        .sum();
     let log = |(index, path): (usize, &String)| {
-        let mut table = job.table(path)?;
+        let mut table = invocation.table(path)?;
         table.comment(&format!("parameter_columns = {parameter_columns}"));
-        if !job.model.integers().is_empty() {
+        if !invocation.model.integers().is_empty() {
             table.comment("integer_parameters = true");
         }
         table.header(&header);
-        Ok(Mutex::new(Log::new(job, index, table, statistics)))
+        Ok(Mutex::new(Log::new(invocation, index, table, statistics)))
     };
-    let files = job.outputs("", ".csv")?;
+    let files = invocation.outputs("", ".csv")?;
     let logs = files.iter().enumerate().map(log).collect::<Outcome<_>>()?;
     let chains = Chains {
-        job,
+        invocation,
         models,
         metrics,
         logs,
     };
-    let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::Rows).collect();
+    let mut sinks: Vec<_> = chains.logs.iter().map(super::chains::LogSink).collect();
     let run = interrupt.deferred(|interrupted| {
         let watch = |_: &[_]| {
             if interrupted() {
@@ -92,11 +98,9 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
         say("Interrupted. The draws so far are in the output.");
         return Ok(());
     }
-    if !is_fixed && job.model.dimension() > 0 && arguments.count("num_samples") > 0 {
-        let (mut notes, problems) = (
-            ergode_sample::notes(&run.reports),
-            crate::sampler::problems(&run.reports),
-        );
+    if !is_fixed && invocation.model.dimension() > 0 && arguments.count("num_samples") > 0 {
+        let mut notes = ergode_sample::notes(&run.reports);
+        let problems = crate::sampler::problems(&run.reports);
         notes.extend(crate::defects::note(&run.reports));
         notes.extend((settings.method == Method::Nuts).then(|| PLAIN.into()));
         logs.iter_mut()
@@ -108,9 +112,9 @@ pub(super) fn run(job: &Job, interrupt: &Interrupt) -> Outcome {
     logs.iter_mut().try_for_each(|log| log.finish())
 }
 
-fn check(job: &Job) -> Outcome {
-    let arguments = &job.arguments;
-    job.refuse(
+fn check(invocation: &Invocation) -> Outcome {
+    let arguments = &invocation.arguments;
+    invocation.refuse(
         &["engine", "stepsize_jitter"],
         "its kernels choose their own trajectories",
     )?;
@@ -123,7 +127,7 @@ fn check(job: &Job) -> Outcome {
             "term_buffer",
             "window",
         ];
-        job.refuse(&schedule, "its warm-up has a schedule of its own")?;
+        invocation.refuse(&schedule, "its warm-up has a schedule of its own")?;
         if arguments.count("num_warmup") == 0 {
             return Err("num_warmup must be greater than zero if adaptation is enabled".into());
         }
@@ -133,17 +137,17 @@ fn check(job: &Job) -> Outcome {
     Ok(())
 }
 
-fn settings(job: &Job) -> Settings {
-    let arguments = &job.arguments;
+fn settings(invocation: &Invocation) -> Settings {
+    let arguments = &invocation.arguments;
     let thin = arguments.count("thin");
     let settings = Settings {
-        chains: job.ids.count,
+        chains: invocation.ids.count,
         // Warm-up ends with the first draw, so one is made even if none is
         // kept.
         draws: arguments.count("num_samples").div_ceil(thin).max(1),
         thin,
-        seed: job.seed(),
-        threads: job.threads(),
+        seed: invocation.seed(),
+        threads: invocation.threads(),
         max_lanes: crate::model::isa().map_or(1, |isa| isa.lanes()),
         ..Settings::default()
     };
@@ -157,7 +161,8 @@ fn settings(job: &Job) -> Settings {
         target_accept: arguments.given("delta"),
         ..settings
     };
-    let (length, nuts) = (arguments.count("num_warmup"), Method::Nuts);
+    let length = arguments.count("num_warmup");
+    let nuts = Method::Nuts;
     if !arguments.flag("engaged") {
         let step_size = Some(arguments.real("stepsize"));
         return Settings {
@@ -196,13 +201,13 @@ fn settings(job: &Job) -> Settings {
 }
 
 /// Each chain's inverse metric, or nothing if none is given.
-fn metrics(job: &Job) -> Outcome<Vec<Vec<f64>>> {
-    let arguments = &job.arguments;
+fn metrics(invocation: &Invocation) -> Outcome<Vec<Vec<f64>>> {
+    let arguments = &invocation.arguments;
     if !arguments.is_given("metric_file") || arguments.text("metric") == "unit_e" {
         return Ok(Vec::new());
     }
     let dims = vec![
-        job.model.dimension();
+        invocation.model.dimension();
         if arguments.text("metric") == "dense_e" {
             2
         } else {
@@ -213,7 +218,8 @@ fn metrics(job: &Job) -> Outcome<Vec<Vec<f64>>> {
         let entries = Data::from_file(Path::new(path))?.take("inv_metric", &dims, false);
         Ok(entries.map_err(|why| format!("metric_file={path}: {why}"))?)
     };
-    job.ids
+    invocation
+        .ids
         .inputs(arguments.text("metric_file"))?
         .iter()
         .map(read)
@@ -227,7 +233,8 @@ impl Chains<'_> {
         index: usize,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        let (arguments, model) = (&self.job.arguments, &self.models[index]);
+        let arguments = &self.invocation.arguments;
+        let model = &self.models[index];
         let is_fixed = arguments.text("algorithm") == "fixed_param";
         if is_fixed || model.dimension() == 0 {
             let warmup = if is_fixed || !arguments.flag("save_warmup") {
@@ -236,7 +243,7 @@ impl Chains<'_> {
                 arguments.count("num_warmup")
             };
             let point = starting_point(model, settings.seed, index)?;
-            return Ok(Box::new(Fixed {
+            return Ok(Box::new(FixedParameters {
                 evaluator: model.evaluator(),
                 point,
                 warmup,
@@ -263,7 +270,7 @@ impl Source for Chains<'_> {
     }
 
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
-        self.job.model.plan(settings)
+        self.invocation.model.plan(settings)
     }
 
     fn walk<'a>(
@@ -281,14 +288,14 @@ impl Source for Chains<'_> {
 
 /// A chain that stays where it started, while its generated quantities are
 /// drawn afresh.
-struct Fixed {
+struct FixedParameters {
     evaluator: Evaluator,
     point: Vec<f64>,
     /// The iterations of warm-up that are still to be shown.
     warmup: u64,
 }
 
-impl Walk for Fixed {
+impl Walk for FixedParameters {
     fn wrapped(&mut self) -> Option<&mut dyn Walk> {
         None
     }

@@ -18,7 +18,7 @@ const PLACEHOLDER: &str =
 /// Checks a Stan program for ergode, with the options of Stan's compiler.
 #[derive(Parser)]
 #[command(name = "stanc", args_override_self = true)]
-pub(super) struct Options {
+pub(super) struct StancOptions {
     #[arg(required_unless_present = "version")]
     model_file: Option<String>,
     /// Print the program's variables as JSON
@@ -62,7 +62,7 @@ fn unquoted(value: &str) -> Outcome<String> {
     Ok(inside('\'').or(inside('"')).unwrap_or(value).into())
 }
 
-impl Options {
+impl StancOptions {
     fn path(&self) -> &str {
         self.model_file.as_deref().unwrap_or_default()
     }
@@ -107,7 +107,7 @@ impl Options {
 }
 
 pub(super) fn run(words: &[String]) -> Outcome {
-    let options = Options::parse_from(
+    let options = StancOptions::parse_from(
         ["stanc"]
             .into_iter()
             .chain(words.iter().map(String::as_str)),
@@ -180,7 +180,8 @@ fn info(program: &Program) -> String {
             .iter()
             .any(|function| function.from_library && function.name == name)
     };
-    let (mut functions, mut distributions) = (BTreeSet::new(), BTreeSet::new());
+    let mut functions = BTreeSet::new();
+    let mut distributions = BTreeSet::new();
     for (word, after_tilde) in program.sources.applied_words() {
         let tilde = || {
             ["_lupdf", "_lupmf"]

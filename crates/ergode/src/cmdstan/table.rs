@@ -16,7 +16,8 @@ impl Digits {
     #[inline]
     pub fn round(self, value: f64) -> f64 {
         const POWERS: [f64; 23] = {
-            let (mut powers, mut index) = ([1.0; 23], 1);
+            let mut powers = [1.0; 23];
+            let mut index = 1;
             while index < powers.len() {
                 powers[index] = 10.0 * powers[index - 1];
                 index += 1;
@@ -48,15 +49,15 @@ impl Digits {
     }
 }
 
-pub(super) struct Table {
+pub(super) struct OutputFile {
     file: CsvWriter,
     pub digits: Digits,
     row: Vec<f64>,
 }
 
-impl Table {
-    pub fn create(path: &str, digits: Digits) -> Outcome<Table> {
-        Ok(Table {
+impl OutputFile {
+    pub fn create(path: &str, digits: Digits) -> Outcome<OutputFile> {
+        Ok(OutputFile {
             file: CsvWriter::replace(path.into())?,
             digits,
             row: Vec::new(),
@@ -64,9 +65,9 @@ impl Table {
     }
 
     pub fn comment(&mut self, lines: &str) {
-        lines
-            .split('\n')
-            .for_each(|line| self.file.write_text(&format!("# {line}\n")));
+        for line in lines.split('\n') {
+            self.file.write_text(&format!("# {line}\n"));
+        }
     }
 
     pub fn sampler_comments(&mut self, notes: &[String], problems: &[Problem]) {

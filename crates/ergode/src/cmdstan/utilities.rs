@@ -15,7 +15,7 @@ use crate::{Estimates, Summary};
 /// Summarises the columns of Stan CSV files.
 #[derive(Parser)]
 #[command(name = "stansummary")]
-struct Options {
+struct SummaryOptions {
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Significant digits [default: 2, and 6 in a CSV file]
@@ -40,7 +40,7 @@ fn percentile(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn stansummary(words: &[String]) -> Outcome {
-    let options = Options::parse_from(
+    let options = SummaryOptions::parse_from(
         ["stansummary"]
             .into_iter()
             .chain(words.iter().map(String::as_str)),
@@ -184,10 +184,9 @@ pub(super) fn diagnose(files: &[String]) -> Outcome {
         return Err("name the Stan CSV file of each chain".into());
     }
     let mut verdict = Summary::from_files(files, None)?.verdict;
-    verdict
-        .problems
-        .iter_mut()
-        .for_each(|problem| problem.advice = for_clients(&problem.advice));
+    for problem in verdict.problems.iter_mut() {
+        problem.advice = for_clients(&problem.advice);
+    }
     // Scripts look for CmdStan's last line.
     say(&format!(
         "{verdict}\nProcessing complete{}.",

@@ -45,12 +45,12 @@ pub(super) fn pronounce(files: &[String], threads: Option<usize>) -> Outcome {
         .iter()
         .filter(|it| !(is_excused && is_about_mixing(it)));
     let problems: Vec<_> = problems.collect();
-    summary
-        .verdict
-        .notes
-        .iter()
-        .for_each(|note| say(&format!("Note: {}", for_clients(note))));
-    problems.iter().for_each(|problem| warn(problem));
+    for note in summary.verdict.notes.iter() {
+        say(&format!("Note: {}", for_clients(note)));
+    }
+    for problem in problems.iter() {
+        warn(problem);
+    }
     match (problems.is_empty(), files.len()) {
         (false, _) => say("Verdict: these draws may be wrong."),
         (true, 1) => say(

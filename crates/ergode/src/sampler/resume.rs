@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ergode_draws::{Course, chain_settings};
+use ergode_draws::{Resumption, chain_settings};
 use ergode_sample::Slot;
 use serde_json::{from_value, json};
 
 use super::saved::close;
-use super::{SPLICED, Sampler, SavedFit, course};
+use super::{SPLICED, Sampler, SavedFit, resumption};
 use crate::recorder::Recorder;
 use crate::{Error, Folder, Progress, Record, Settings, Source};
 
@@ -33,7 +33,7 @@ impl<'a> Resume<'a> {
     /// Claims the folder, and reads its settings.
     pub fn open(folder: impl AsRef<Path>) -> Result<Resume<'a>, Error> {
         let (folder, record) = Folder::open(folder.as_ref())?;
-        if record.course.is_none() {
+        if record.resumption.is_none() {
             return Err(refusal(
                 &folder,
                 "only a fit that `sample` made has chains to go on with",
@@ -69,7 +69,10 @@ impl<'a> Resume<'a> {
     /// The draws that each chain is to have, unless they are to go on until an
     /// effective sample size.
     pub fn planned_draws(&self) -> u64 {
-        self.record.course.as_ref().map_or(0, |course| course.draws)
+        self.record
+            .resumption
+            .as_ref()
+            .map_or(0, |resumption| resumption.draws)
     }
 
     /// Extends each chain to this many draws.
@@ -80,7 +83,10 @@ impl<'a> Resume<'a> {
                 format!("the fit is to have {planned} draws a chain, and can't be cut to {draws}");
             return Err(Error::Usage(problem));
         }
-        (self.sampler.settings.draws, course(&mut self.record).draws) = (draws, draws);
+        (
+            self.sampler.settings.draws,
+            resumption(&mut self.record).draws,
+        ) = (draws, draws);
         (self.record.settings["draws"], self.record.complete) =
             (json!(draws), self.record.complete && draws == planned);
         Ok(self)
@@ -119,7 +125,8 @@ impl<'a> Resume<'a> {
             },
             started,
         ) = (self, Instant::now());
-        let (Course { engine, inputs, .. }, then) = (sampler.course(target)?, course(&mut record));
+        let (Resumption { engine, inputs, .. }, then) =
+            (sampler.resumption(target)?, resumption(&mut record));
         let is_same_engine = engine == then.engine;
         if let Some(names) = crate::inputs::changes(&then.inputs, &inputs, is_same_engine) {
             return Err(refusal(
@@ -153,7 +160,7 @@ impl<'a> Resume<'a> {
                     .into_iter()
                     .try_for_each(|slot| folder.remove_checkpoints(slot as usize))?;
                 let spliced = lengths.iter().any(|&length| length > 0);
-                *course(&mut record) = Course {
+                *resumption(&mut record) = Resumption {
                     draws: planned,
                     engine,
                     inputs,

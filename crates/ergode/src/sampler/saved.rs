@@ -6,7 +6,7 @@ use std::time::Instant;
 use ergode_draws::{ChainWriter, Written, chain_settings};
 use ergode_sample::{Run, Slot};
 
-use super::{Fit, Sampler, course, draws};
+use super::{Fit, Sampler, draws, resumption};
 use crate::recorder::{ChainFiles, Recorder};
 use crate::{Draws, Error, Folder, Header, Record, Report, Settings, Source, Summary};
 
@@ -82,12 +82,12 @@ impl Sampler<'_> {
         index: usize,
         (writer, written): (ChainWriter, Written),
     ) -> ChainFiles<'f> {
-        let (course, checkpoint_interval) = (course(record), self.checkpoint_interval);
-        let restart = course
+        let (resumption, checkpoint_interval) = (resumption(record), self.checkpoint_interval);
+        let restart = resumption
             .restarts
             .get(index)
             .map_or(0, |&restart| restart.min(written.draws));
-        let is_known = !course.inputs.is_empty();
+        let is_known = !resumption.inputs.is_empty();
         ChainFiles {
             folder,
             index,

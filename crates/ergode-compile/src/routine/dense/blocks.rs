@@ -35,11 +35,14 @@ pub fn multiply(
     scale: f64,
     [left, right]: [MatRef<'_, f64>; 2],
 ) {
-    let (rows, inner, cols) = (left.nrows(), left.ncols(), right.ncols());
+    let rows = left.nrows();
+    let inner = left.ncols();
+    let cols = right.ncols();
     if !is_large([rows, inner, cols]) {
         matmul::matmul(result, mode, left, right, scale, Par::Seq);
     } else if inner > rows.max(cols) {
-        let (lefts, rights) = (left.split_at_col(inner / 2), right.split_at_row(inner / 2));
+        let lefts = left.split_at_col(inner / 2);
+        let rights = right.split_at_row(inner / 2);
         multiply(result.rb_mut(), mode, scale, [lefts.0, rights.0]);
         multiply(result, Accum::Add, scale, [lefts.1, rights.1]);
     } else if cols > rows {
@@ -50,10 +53,8 @@ pub fn multiply(
             [right.transpose(), left.transpose()],
         );
     } else {
-        let (results, lefts) = (
-            result.split_at_row_mut(rows / 2),
-            left.split_at_row(rows / 2),
-        );
+        let results = result.split_at_row_mut(rows / 2);
+        let lefts = left.split_at_row(rows / 2);
         multiply(results.0, mode, scale, [lefts.0, right]);
         multiply(results.1, mode, scale, [lefts.1, right]);
     }
@@ -77,7 +78,8 @@ pub fn subtract_lower(result: MatMut<'_, f64>, left: MatRef<'_, f64>, right: Mat
         );
     }
     let (first, _, corner, last) = result.split_at_mut(half, half);
-    let (lefts, rights) = (left.split_at_row(half), right.split_at_col(half));
+    let lefts = left.split_at_row(half);
+    let rights = right.split_at_col(half);
     subtract_lower(first, lefts.0, rights.0);
     multiply(corner, Accum::Add, -1.0, [lefts.1, rights.0]);
     subtract_lower(last, lefts.1, rights.1);
@@ -87,7 +89,8 @@ pub fn subtract_lower(result: MatMut<'_, f64>, left: MatRef<'_, f64>, right: Mat
 pub type Solver = fn(MatRef<'_, f64>, MatMut<'_, f64>, Par);
 
 pub fn solve(solver: Solver, triangle: MatRef<'_, f64>, right: MatMut<'_, f64>) {
-    let (n, cols) = (right.nrows(), right.ncols());
+    let n = right.nrows();
+    let cols = right.ncols();
     if !is_large([n / 2, n, cols]) || cols == 1 {
         return solver(triangle, right, Par::Seq);
     }
@@ -130,9 +133,11 @@ pub fn cholesky(matrix: MatMut<'_, f64>) -> Option<()> {
 /// Replaces a matrix that is not wide by its LU factors, and returns the row of
 /// it that each of theirs is.
 pub fn lu(matrix: MatMut<'_, f64>) -> Vec<usize> {
-    let (rows, cols) = (matrix.nrows(), matrix.ncols());
+    let rows = matrix.nrows();
+    let cols = matrix.ncols();
     if !is_large([rows, cols, cols / 2]) {
-        let (mut order, mut inverse) = (vec![0; rows], vec![0; rows]);
+        let mut order = vec![0; rows];
+        let mut inverse = vec![0; rows];
         let mut memory = MemBuffer::new(lu_in_place_scratch::<usize, f64>(
             rows,
             cols,
@@ -172,9 +177,8 @@ fn reorder(mut matrix: MatMut<'_, f64>, order: &[usize]) {
     for col in 0..matrix.ncols() {
         interrupt::check();
         let column: Vec<f64> = order.iter().map(|&row| matrix[(row, col)]).collect();
-        column
-            .into_iter()
-            .enumerate()
-            .for_each(|(row, entry)| matrix[(row, col)] = entry);
+        for (row, entry) in column.into_iter().enumerate() {
+            matrix[(row, col)] = entry;
+        }
     }
 }

@@ -67,8 +67,8 @@ fn plain_reverse(n: usize, lower: &[f64], adjoint: &mut [f64]) {
         let inverse = 1.0 / row[j];
         let (row_adjoint, below) = adjoint[j * n..].split_at_mut(n);
         for i in j + 1..n {
-            let (other, other_adjoint) =
-                (&lower[i * n..][..=j], &mut below[(i - j - 1) * n..][..=j]);
+            let other = &lower[i * n..][..=j];
+            let other_adjoint = &mut below[(i - j - 1) * n..][..=j];
             let entry = other_adjoint[j] * inverse;
             add_scaled(other_adjoint, -entry, row);
             add_scaled(row_adjoint, -entry, other);

@@ -39,14 +39,12 @@ pub fn backward(n: usize, weight: f64, scratch: &mut [f64], adjoint: &mut [f64])
     let (order, rest) = rest.split_at_mut(n);
     let inverse = &mut rest[..n * n];
     inverse.fill(0.0);
-    inverse
-        .iter_mut()
-        .step_by(n + 1)
-        .for_each(|entry| *entry = weight);
-    lu::triangles(factors, n)
-        .iter()
-        .rev()
-        .for_each(|triangle| triangle.transpose().solve(inverse));
+    for entry in inverse.iter_mut().step_by(n + 1) {
+        *entry = weight;
+    }
+    for triangle in lu::triangles(factors, n).iter().rev() {
+        triangle.transpose().solve(inverse);
+    }
     for (row, &to) in inverse.chunks_exact(n).zip(&*order) {
         super::add_scaled(&mut adjoint[to as usize * n..], 1.0, row);
     }

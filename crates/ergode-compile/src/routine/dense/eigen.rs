@@ -45,11 +45,12 @@ pub fn decompose(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f6
     for i in 0..n {
         for j in 0..=i {
             let entry = matrix[i * n + j] / scale;
-            (work[i * width + j], work[j * width + i]) = (entry, entry);
+            work[i * width + j] = entry;
+            work[j * width + i] = entry;
         }
         vectors[i * width + i] = 1.0;
     }
-    let problem = Problem {
+    let reduction = Reduction {
         work,
         spare: rest,
         values: &mut values[..n],
@@ -57,7 +58,7 @@ pub fn decompose(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f6
         vectors,
         width,
     };
-    if !Arch::new().dispatch(problem) {
+    if !Arch::new().dispatch(reduction) {
         return Err(Severity::Reject.fault("the eigenvalues did not converge"));
     }
     for (row, &value) in values[..n].iter().enumerate() {
@@ -70,7 +71,7 @@ pub fn decompose(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f6
 }
 
 /// A matrix on its way to being tridiagonal and then diagonal.
-struct Problem<'a> {
+struct Reduction<'a> {
     work: &'a mut [f64],
     spare: &'a mut [f64],
     values: &'a mut [f64],
@@ -80,7 +81,7 @@ struct Problem<'a> {
     width: usize,
 }
 
-impl WithSimd for Problem<'_> {
+impl WithSimd for Reduction<'_> {
     /// Whether it converged.
     type Output = bool;
 
@@ -103,10 +104,11 @@ fn add_row<S: Simd>(simd: S, y: &mut [f64], factor: f64, x: &[f64]) {
     }
 }
 
-impl Problem<'_> {
+impl Reduction<'_> {
     #[inline(always)]
     fn tridiagonalise<S: Simd>(&mut self, simd: S) {
-        let (n, width) = (self.values.len(), self.width);
+        let n = self.values.len();
+        let width = self.width;
         let (w, u) = self.spare.split_at_mut(width);
         for k in 0..n {
             interrupt::check();
@@ -115,7 +117,8 @@ impl Problem<'_> {
             if k + 1 == n {
                 break;
             }
-            let (first, tail) = (v[k + 1], super::dot(&v[k + 2..], &v[k + 2..]));
+            let first = v[k + 1];
+            let tail = super::dot(&v[k + 2..], &v[k + 2..]);
             if tail < TINY * TINY {
                 self.off_diagonal[k] = first;
                 continue;
@@ -155,7 +158,8 @@ impl Problem<'_> {
     #[inline(always)]
     fn diagonalise<S: Simd>(&mut self, simd: S) -> bool {
         let n = self.values.len();
-        let (mut first, mut iterations) = (0, 0);
+        let mut first = 0;
+        let mut iterations = 0;
         while first < n && iterations < MAX_ITERATIONS {
             let is_split = |&i: &usize| {
                 let nearby = self.values[i].abs() + self.values[i + 1].abs() + f64::EPSILON;
@@ -164,7 +168,8 @@ impl Problem<'_> {
             let last = (first..n - 1).find(is_split).unwrap_or(n - 1);
             if last == first {
                 interrupt::check();
-                (first, iterations) = (first + 1, 0);
+                first += 1;
+                iterations = 0;
             } else {
                 self.sweep(simd, first, last);
                 iterations += 1;
@@ -177,12 +182,17 @@ impl Problem<'_> {
     /// block.
     #[inline(always)]
     fn sweep<S: Simd>(&mut self, simd: S, first: usize, last: usize) {
-        let (d, e) = (&mut *self.values, &mut *self.off_diagonal);
+        let d = &mut *self.values;
+        let e = &mut *self.off_diagonal;
         let gap = (d[first + 1] - d[first]) / (2.0 * e[first]);
         let shift = d[first] - e[first] / (gap + (gap * gap + 1.0).sqrt().copysign(gap));
-        let (mut sine, mut cosine, mut lead, mut moved) = (1.0, 1.0, d[last] - shift, 0.0);
+        let mut sine = 1.0;
+        let mut cosine = 1.0;
+        let mut lead = d[last] - shift;
+        let mut moved = 0.0;
         for i in (first..last).rev() {
-            let (bulge, kept) = (sine * e[i], cosine * e[i]);
+            let bulge = sine * e[i];
+            let kept = cosine * e[i];
             let mut length = (bulge * bulge + lead * lead).sqrt();
             if length < TINY {
                 length = libm::hypot(bulge, lead);
@@ -199,7 +209,8 @@ impl Problem<'_> {
             d[i + 1] = diagonal + moved;
             lead = cosine * mixed - kept;
             let (upper, lower) = self.vectors[i * self.width..].split_at_mut(self.width);
-            let (sine, cosine) = (simd.splat_f64s(sine), simd.splat_f64s(cosine));
+            let sine = simd.splat_f64s(sine);
+            let cosine = simd.splat_f64s(cosine);
             for (x, y) in S::as_mut_simd_f64s(upper)
                 .0
                 .iter_mut()
@@ -211,7 +222,8 @@ impl Problem<'_> {
             }
         }
         d[first] -= moved;
-        (e[first], e[last]) = (lead, 0.0);
+        e[first] = lead;
+        e[last] = 0.0;
     }
 }
 
@@ -220,7 +232,8 @@ impl Problem<'_> {
 /// eigenvalues have no derivative within their eigenspace, and contribute
 /// nothing rather than NaN.
 pub fn backward(n: usize, output: &[f64], seed: &[f64], scratch: &mut [f64], adjoint: &mut [f64]) {
-    let ((values, vectors), (value_seed, vector_seed)) = (output.split_at(n), seed.split_at(n));
+    let (values, vectors) = output.split_at(n);
+    let (value_seed, vector_seed) = seed.split_at(n);
     let (middle, half) = scratch[..2 * n * n].split_at_mut(n * n);
     let vectors = Factor::new(vectors, n, n);
     multiply(

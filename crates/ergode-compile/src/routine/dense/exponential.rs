@@ -50,7 +50,9 @@ fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
     }
     let squarings = libm::log2(norm / MAX_NORM).ceil() as i32;
     let scale = libm::ldexp(1.0, -squarings);
-    powers[..len].iter_mut().for_each(|entry| *entry *= scale);
+    for entry in powers[..len].iter_mut() {
+        *entry *= scale;
+    }
     for known in 1..BLOCK {
         let (lower, next) = powers.split_at_mut(known * len);
         product(
@@ -81,7 +83,8 @@ fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
 
 /// One over each factorial.
 const COEFFICIENTS: [f64; TERMS] = {
-    let (mut coefficients, mut k) = ([1.0; TERMS], 1);
+    let mut coefficients = [1.0; TERMS];
+    let mut k = 1;
     while k < TERMS {
         coefficients[k] = coefficients[k - 1] / k as f64;
         k += 1;
@@ -117,8 +120,8 @@ fn add_product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
 fn add_plain_product<const N: usize>(result: &mut [f64], left: &[f64], right: &[f64]) {
     let [left, right] = [left, right].map(|matrix| &matrix.as_chunks::<N>().0[..N]);
     for (sums, row) in result.as_chunks_mut::<N>().0.iter_mut().zip(left) {
-        row.iter()
-            .zip(right)
-            .for_each(|(&factor, other)| add_scaled(sums, factor, other));
+        for (&factor, other) in row.iter().zip(right) {
+            add_scaled(sums, factor, other);
+        }
     }
 }

@@ -15,10 +15,9 @@ pub fn factor(matrix: &mut [f64], order: &mut [f64]) {
     if n > PLAIN {
         return large_factor(matrix, order);
     }
-    order
-        .iter_mut()
-        .zip(0..)
-        .for_each(|(row, index)| *row = f64::from(index));
+    for (row, index) in order.iter_mut().zip(0..) {
+        *row = f64::from(index);
+    }
     for j in 0..n.saturating_sub(1) {
         let size = |i: usize| matrix[i * n + j].abs();
         let pivot = (j + 1..n).fold(j, |best, i| if size(i) > size(best) { i } else { best });
@@ -39,10 +38,9 @@ pub fn factor(matrix: &mut [f64], order: &mut [f64]) {
 fn large_factor(matrix: &mut [f64], order: &mut [f64]) {
     let n = order.len();
     let rows = blocks::lu(view_mut(matrix, n, n));
-    order
-        .iter_mut()
-        .zip(rows)
-        .for_each(|(row, index)| *row = index as f64);
+    for (row, index) in order.iter_mut().zip(rows) {
+        *row = index as f64;
+    }
 }
 
 /// The lower factor, then the upper.

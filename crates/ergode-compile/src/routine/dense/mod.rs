@@ -96,7 +96,9 @@ pub(super) fn length(x: &[f64]) -> f64 {
 /// `y += factor * x`.
 #[inline(always)]
 pub(crate) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
+    for (y, x) in y.iter_mut().zip(x) {
+        *y += factor * x;
+    }
 }
 
 impl Routine for Dense {
@@ -151,9 +153,9 @@ impl Routine for Dense {
                 for (row, &from) in output.chunks_exact_mut(cols).zip(&*order) {
                     row.copy_from_slice(&inputs[1][from as usize * cols..][..cols]);
                 }
-                lu::triangles(factors, n)
-                    .iter()
-                    .for_each(|triangle| triangle.solve(output));
+                for triangle in lu::triangles(factors, n).iter() {
+                    triangle.solve(output);
+                }
             }
             Dense::EigenSym { n } => return eigen::decompose(n, inputs[0], output, scratch),
             Dense::Determinant { n, is_log } => {
@@ -212,15 +214,13 @@ impl Routine for Dense {
                 let (order, rest) = rest.split_at_mut(n);
                 let (shuffled, negated) = rest[..2 * n * cols].split_at_mut(n * cols);
                 shuffled.copy_from_slice(output_adjoint);
-                lu::triangles(factors, n)
-                    .iter()
-                    .rev()
-                    .for_each(|triangle| triangle.transpose().solve(shuffled));
+                for triangle in lu::triangles(factors, n).iter().rev() {
+                    triangle.transpose().solve(shuffled);
+                }
                 for (row, &to) in shuffled.chunks_exact(cols).zip(&*order) {
-                    negated[to as usize * cols..]
-                        .iter_mut()
-                        .zip(row)
-                        .for_each(|(negated, x)| *negated = -x);
+                    for (negated, x) in negated[to as usize * cols..].iter_mut().zip(row) {
+                        *negated = -x;
+                    }
                 }
                 match input {
                     0 => multiply(

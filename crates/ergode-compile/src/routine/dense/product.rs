@@ -122,7 +122,8 @@ fn add_dots<S: Simd, const N: usize>(
     let mut heads = [whole; N];
     for row in 0..N {
         let (head, tail) = S::as_simd_f64s(&rows[row * vector.len()..][..vector.len()]);
-        (heads[row], sums[row]) = (head, simd.mul_f64s(simd.partial_load_f64s(tail), rest));
+        heads[row] = head;
+        sums[row] = simd.mul_f64s(simd.partial_load_f64s(tail), rest);
     }
     for (index, &part) in whole.iter().enumerate() {
         for row in 0..N {

@@ -45,15 +45,16 @@ impl Qr {
         work.copy_from_slice(matrix);
         for (k, normal) in normals.chunks_exact_mut(rows).enumerate() {
             let normal = &mut normal[k..];
-            normal
-                .iter_mut()
-                .zip(k..)
-                .for_each(|(entry, i)| *entry = work[i * cols + k]);
+            for (entry, i) in normal.iter_mut().zip(k..) {
+                *entry = work[i * cols + k];
+            }
             diagonal[k] = -length(normal).copysign(normal[0] + 0.0);
             normal[0] -= diagonal[k];
             let length = length(normal);
             if length != 0.0 {
-                normal.iter_mut().for_each(|entry| *entry /= length);
+                for entry in normal.iter_mut() {
+                    *entry /= length;
+                }
             }
             reflect(normal, &mut work[k * cols..]);
         }
@@ -77,8 +78,8 @@ impl Qr {
         work.fill(0.0);
         let (normal_adjoints, work) = work.split_at_mut(self.kept());
         let (state, state_adjoint) = work.split_at_mut(work.len() / 2);
-        let ((q, r), (q_seed, r_seed)) =
-            (output.split_at(rows * width), seed.split_at(rows * width));
+        let (q, r) = output.split_at(rows * width);
+        let (q_seed, r_seed) = seed.split_at(rows * width);
         let normal = |k: usize| k * rows + k..(k + 1) * rows;
 
         state[..q.len()].copy_from_slice(q);
@@ -96,14 +97,16 @@ impl Qr {
         state.fill(0.0);
         state_adjoint.fill(0.0);
         for k in (0..self.steps()).rev() {
-            let (row, below) = (k * cols + k..(k + 1) * cols, k * cols..rows * cols);
+            let row = k * cols + k..(k + 1) * cols;
+            let below = k * cols..rows * cols;
             add_scaled(&mut state[row.clone()], sign(diagonal, k), &r[row.clone()]);
             add_scaled(
                 &mut state_adjoint[row.clone()],
                 sign(diagonal, k),
                 &r_seed[row],
             );
-            let (u, u_adjoint) = (&normals[normal(k)], &mut normal_adjoints[normal(k)]);
+            let u = &normals[normal(k)];
+            let u_adjoint = &mut normal_adjoints[normal(k)];
             undo(
                 u,
                 u_adjoint,
@@ -111,7 +114,8 @@ impl Qr {
             );
             // For the column x and the diagonal entry d, u is v / |v|, where v
             // = x - d e1 and |v| = -2 d u1.
-            let (along, d) = (dot(u, u_adjoint), diagonal[k]);
+            let along = dot(u, u_adjoint);
+            let d = diagonal[k];
             let v_adjoint = |i: usize| (u_adjoint[i] - along * u[i]) / (-2.0 * d * u[0]);
             for i in 0..rows - k {
                 let at = (k + i) * cols + k;
@@ -135,14 +139,12 @@ fn sign(diagonal: &[f64], k: usize) -> f64 {
 fn reflect(u: &[f64], matrix: &mut [f64]) -> Vec<f64> {
     interrupt::check();
     let mut along = vec![0.0; matrix.len() / u.len()];
-    matrix
-        .chunks_exact(along.len())
-        .zip(u)
-        .for_each(|(row, &u)| add_scaled(&mut along, u, row));
-    matrix
-        .chunks_exact_mut(along.len())
-        .zip(u)
-        .for_each(|(row, u)| add_scaled(row, -2.0 * u, &along));
+    for (row, &u) in matrix.chunks_exact(along.len()).zip(u) {
+        add_scaled(&mut along, u, row);
+    }
+    for (row, u) in matrix.chunks_exact_mut(along.len()).zip(u) {
+        add_scaled(row, -2.0 * u, &along);
+    }
     along
 }
 
@@ -151,13 +153,11 @@ fn reflect(u: &[f64], matrix: &mut [f64]) -> Vec<f64> {
 fn undo(u: &[f64], u_adjoint: &mut [f64], [matrix, adjoint]: [&mut [f64]; 2]) {
     let along = reflect(u, matrix);
     let cols = along.len();
-    u_adjoint
-        .iter_mut()
-        .zip(adjoint.chunks_exact(cols))
-        .for_each(|(sum, row)| *sum += 2.0 * dot(row, &along));
+    for (sum, row) in u_adjoint.iter_mut().zip(adjoint.chunks_exact(cols)) {
+        *sum += 2.0 * dot(row, &along);
+    }
     let along = reflect(u, adjoint);
-    u_adjoint
-        .iter_mut()
-        .zip(matrix.chunks_exact(cols))
-        .for_each(|(sum, row)| *sum -= 2.0 * dot(row, &along));
+    for (sum, row) in u_adjoint.iter_mut().zip(matrix.chunks_exact(cols)) {
+        *sum -= 2.0 * dot(row, &along);
+    }
 }

@@ -36,10 +36,8 @@ fn with_upper(square: &[f64], n: usize, upper: f64) -> Vec<f64> {
 
 /// The output and the scratch space, which both start as rubbish.
 fn forward(dense: Dense, inputs: &[&[f64]]) -> Result<(Vec<f64>, Vec<f64>), String> {
-    let (mut output, mut scratch) = (
-        vec![f64::NAN; dense.outputs()],
-        vec![f64::NAN; dense.scratch()],
-    );
+    let mut output = vec![f64::NAN; dense.outputs()];
+    let mut scratch = vec![f64::NAN; dense.scratch()];
     dense
         .forward(inputs, &mut output, &mut scratch)
         .map(|()| (output, scratch))
@@ -107,11 +105,9 @@ fn products() {
             .flat_map(move |&inner| sizes.map(|cols| [rows, inner, cols]))
     });
     for shape @ [rows, inner, cols] in grid.chain([[1169, 34, 1], [19, 601, 1], [1, 1169, 5]]) {
-        let (dense, a, b) = (
-            Dense::Matmul { rows, inner, cols },
-            random(rows * inner, 1),
-            random(inner * cols, 2),
-        );
+        let dense = Dense::Matmul { rows, inner, cols };
+        let a = random(rows * inner, 1);
+        let b = random(inner * cols, 2);
         assert_close(
             &forward(dense, &[&a, &b]).unwrap().0,
             &product(&a, &b, shape),
@@ -125,7 +121,8 @@ fn products() {
 #[test]
 fn cholesky_factors() {
     for n in SIZES {
-        let (dense, a) = (Dense::Cholesky { n }, symmetric(n, n as f64 + 1.0, 1));
+        let dense = Dense::Cholesky { n };
+        let a = symmetric(n, n as f64 + 1.0, 1);
         let lower = forward(dense, &[&with_upper(&a, n, f64::NAN)]).unwrap().0;
         assert_eq!(lower, with_upper(&lower, n, 0.0));
         assert_close(
@@ -164,7 +161,8 @@ fn solves() {
         .into_iter()
         .flat_map(|n| [0, 1, 5].map(|cols| (n, cols)))
     {
-        let (dominant, b) = (symmetric(n, n as f64 + 1.0, 1), random(n * cols, 2));
+        let dominant = symmetric(n, n as f64 + 1.0, 1);
+        let b = random(n * cols, 2);
         let dense = Dense::SolveLower { n, cols };
         let x = forward(dense, &[&with_upper(&dominant, n, f64::NAN), &b])
             .unwrap()
@@ -178,10 +176,8 @@ fn solves() {
         assert_adjoints(dense, &[&dominant, &b]);
 
         // With its rows rotated, the matrix needs pivoting.
-        let (dense, a) = (
-            Dense::Solve { n, cols },
-            matrix(n, n, |i, j| dominant[(i + 1) % n * n + j]),
-        );
+        let dense = Dense::Solve { n, cols };
+        let a = matrix(n, n, |i, j| dominant[(i + 1) % n * n + j]);
         assert_close(
             &product(&a, &forward(dense, &[&a, &b]).unwrap().0, [n, n, cols]),
             &b,

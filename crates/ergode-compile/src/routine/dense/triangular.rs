@@ -73,10 +73,8 @@ impl<'a> Triangle<'a> {
             } else {
                 0..i
             };
-            let (row, diagonal) = (
-                &row[others.clone()],
-                if self.is_unit { 1.0 } else { row[i] },
-            );
+            let diagonal = if self.is_unit { 1.0 } else { row[i] };
+            let row = &row[others.clone()];
             if self.is_transposed {
                 x[i] /= diagonal;
                 let solved = x[i];

@@ -22,9 +22,12 @@ use std::array::from_fn;
 use smallvec::SmallVec;
 
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled, add_shifts};
-use super::{Failure, Ode, Outputs, Problem, Space, Stepper, integrate, step_factor, thresholds};
+use super::{
+    InitialValueProblem, Ode, Outputs, SolverFailure, Space, Stepper, integrate, step_factor,
+    thresholds,
+};
 use crate::routine::dense::lu;
-use crate::routine::switches::{Search, Switch};
+use crate::routine::switches::{Switch, SwitchSearch};
 
 const MAX_ORDER: usize = 5;
 /// Two differences beyond the order estimate the errors of this order and the
@@ -46,7 +49,7 @@ const AIM: f64 = 1.0 / 6.0;
 /// The vectors here hold the state, padded to whole `Lanes`, and then the
 /// sensitivities.
 fn length(ode: &Ode) -> usize {
-    ode.states.div_ceil(LANES) + ode.shape::<0>().tangents()
+    ode.states.div_ceil(LANES) + ode.sizes::<0>().tangents()
 }
 
 pub fn space(ode: &Ode) -> usize {
@@ -58,7 +61,7 @@ pub fn space(ode: &Ode) -> usize {
 }
 
 struct Bdf<'a, const N: usize> {
-    problem: Problem<'a, N>,
+    problem: InitialValueProblem<'a, N>,
     point: Point<'a, N>,
     time: f64,
     step: f64,
@@ -89,14 +92,16 @@ struct Newton<'a> {
 }
 
 pub fn solve<'a, const N: usize>(
-    problem: Problem<'a, N>,
+    problem: InitialValueProblem<'a, N>,
     outputs: Outputs<'_>,
     mut memory: Space<'a>,
-) -> Result<(), Failure> {
-    let (ode, n, len) = (problem.ode, problem.shape.states(), length(problem.ode));
+) -> Result<(), SolverFailure> {
+    let ode = problem.ode;
+    let n = problem.sizes.states();
+    let len = length(problem.ode);
     let mut stepper = Bdf {
         problem,
-        point: Point::new(ode, problem.shape, problem.arguments, &mut memory),
+        point: Point::new(ode, problem.sizes, problem.arguments, &mut memory),
         time: problem.start,
         step: 1.0,
         order: 1,
@@ -143,9 +148,10 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
         &mut self,
         mut stop: f64,
         outputs: &mut Outputs<'_>,
-        mut thresholds: Option<&mut Search<'_>>,
-    ) -> Result<(), Failure> {
-        let (time, end) = (self.time, stop.min(self.time + self.step));
+        mut thresholds: Option<&mut SwitchSearch<'_>>,
+    ) -> Result<(), SolverFailure> {
+        let time = self.time;
+        let end = stop.min(self.time + self.step);
         if !self.problem.ode.system.is_rational() {
             let predicted = |at: f64, state: &mut [f64]| self.interpolate(at, state, &mut []);
             let crossings = thresholds
@@ -160,8 +166,8 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
                 .find(|&(time, allowed)| self.is_surprised(time, allowed))
                 .map_or(stop, |(time, _)| time);
         }
-        let shape = self.problem.shape;
-        match thresholds.filter(|_| shape.groups > 0 && !shape.is_implicit()) {
+        let sizes = self.problem.sizes;
+        match thresholds.filter(|_| sizes.groups > 0 && !sizes.is_implicit()) {
             Some(search) => self.take_step_over(search, stop)?,
             None => self.take_step(stop, false)?,
         }
@@ -172,12 +178,12 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
 
     #[inline(always)]
     fn write(&self, until: f64, outputs: &mut Outputs<'_>) {
-        while let Some((due, state, tangents)) = outputs.due(until, self.problem.shape) {
+        while let Some((due, state, tangents)) = outputs.due(until, self.problem.sizes) {
             self.interpolate(due, state, tangents);
         }
     }
 
-    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), Failure> {
+    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), SolverFailure> {
         let head = self.head();
         let span = outputs
             .times
@@ -186,7 +192,7 @@ impl<'a, const N: usize> Stepper<'a, N> for Bdf<'a, N> {
             .max(self.step);
         self.time = switch.after;
         self.recall();
-        if !self.problem.shape.is_implicit() {
+        if !self.problem.sizes.is_implicit() {
             self.point.cross(switch, &mut self.predicted[head..])?;
             return self.start(span);
         }
@@ -225,7 +231,8 @@ fn basis(x: f64) -> [f64; MAX_ORDER + 1] {
 
 /// The derivatives of those weights by `x`.
 fn basis_slopes(x: f64) -> [f64; MAX_ORDER + 1] {
-    let (weights, mut slopes) = (basis(x), [0.0; MAX_ORDER + 1]);
+    let weights = basis(x);
+    let mut slopes = [0.0; MAX_ORDER + 1];
     for j in 1..=MAX_ORDER {
         slopes[j] = (slopes[j - 1] * (x + (j - 1) as f64) + weights[j - 1]) * (1.0 / j as f64);
     }
@@ -246,14 +253,16 @@ impl<const N: usize> Bdf<'_, N> {
     /// Where the sensitivities start in a vector.
     #[inline(always)]
     fn head(&self) -> usize {
-        self.problem.shape.states().div_ceil(LANES)
+        self.problem.sizes.states().div_ceil(LANES)
     }
 
     /// Gives the point the state `x` steps after the latest one, and `residual`
     /// its slope.
     fn place(&mut self, x: f64) {
-        let (n, head) = (self.problem.shape.states(), self.head());
-        let (weights, slope_weights) = (basis(x), basis_slopes(x).map(|weight| weight / self.step));
+        let n = self.problem.sizes.states();
+        let head = self.head();
+        let weights = basis(x);
+        let slope_weights = basis_slopes(x).map(|weight| weight / self.step);
         for (index, differences) in self.history[..head].iter().enumerate() {
             self.correction[index] = combine(&weights[..=self.order], differences);
             self.residual[index] = combine(&slope_weights[..=self.order], differences);
@@ -261,7 +270,7 @@ impl<const N: usize> Bdf<'_, N> {
         self.point
             .state_mut()
             .copy_from_slice(&self.correction.as_flattened()[..n]);
-        if self.problem.shape.is_implicit() {
+        if self.problem.sizes.is_implicit() {
             self.point
                 .rates_mut()
                 .copy_from_slice(&self.residual.as_flattened()[..n]);
@@ -275,10 +284,12 @@ impl<const N: usize> Bdf<'_, N> {
         if self.newton.c == 0.0 || self.point.evaluate(time, false).is_err() {
             return true;
         }
-        let (shape, c) = (self.problem.shape, self.newton.c);
-        let (found, predicted) = (self.point.slope(), self.residual.as_flattened());
+        let sizes = self.problem.sizes;
+        let c = self.newton.c;
+        let found = self.point.slope();
+        let predicted = self.residual.as_flattened();
         let defect = |i: usize| {
-            if shape.is_implicit() {
+            if sizes.is_implicit() {
                 found[i]
             } else {
                 found[i] - predicted[i]
@@ -287,7 +298,7 @@ impl<const N: usize> Bdf<'_, N> {
         // Newton's matrix takes out the large part of the defect that a stiff
         // system damps at once.
         self.newton
-            .solve(shape.states(), |i| [c * defect(i)], self.update);
+            .solve(sizes.states(), |i| [c * defect(i)], self.update);
         let agrees = |([error], value): (&[f64; 1], &f64)| {
             error.abs() <= allowed * self.problem.tolerance(value.abs())
         };
@@ -298,19 +309,19 @@ impl<const N: usize> Bdf<'_, N> {
     fn recall(&mut self) {
         self.residual.fill([0.0; LANES]);
         self.place(0.0);
-        self.predicted
-            .iter_mut()
-            .zip(&*self.history)
-            .for_each(|(value, differences)| *value = differences[0]);
+        for (value, differences) in self.predicted.iter_mut().zip(&*self.history) {
+            *value = differences[0];
+        }
     }
 
     /// Starts with no history from the values in `predicted`, and for implicit
     /// equations the slopes in `residual`. The solution is wanted over about
     /// `span`.
-    fn start(&mut self, span: f64) -> Result<(), Failure> {
-        let (problem, head) = (self.problem, self.head());
-        let n = problem.shape.states();
-        if !problem.shape.is_implicit() {
+    fn start(&mut self, span: f64) -> Result<(), SolverFailure> {
+        let problem = self.problem;
+        let head = self.head();
+        let n = problem.sizes.states();
+        if !problem.sizes.is_implicit() {
             self.point
                 .state_mut()
                 .copy_from_slice(&self.predicted.as_flattened()[..n]);
@@ -325,9 +336,12 @@ impl<const N: usize> Bdf<'_, N> {
         }
         for (index, differences) in self.history.iter_mut().enumerate() {
             differences.fill([0.0; LANES]);
-            (differences[0], differences[1]) = (self.predicted[index], self.residual[index]);
+            differences[0] = self.predicted[index];
+            differences[1] = self.residual[index];
         }
-        (self.step, self.order, self.newton.c) = (1.0, 1, 0.0);
+        self.step = 1.0;
+        self.order = 1;
+        self.newton.c = 0.0;
         // The error of a first-order step goes as its square.
         let rate = |(y, slope): (&f64, &f64)| slope.abs() / y.abs().max(1.0);
         let rates = self.predicted.as_flattened()[..n]
@@ -335,20 +349,20 @@ impl<const N: usize> Bdf<'_, N> {
             .zip(self.residual.as_flattened())
             .map(rate);
         let step = problem.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / span, f64::max);
-        let caution = if problem.shape.is_implicit() {
+        let caution = if problem.sizes.is_implicit() {
             1e-3
         } else {
             1.0
         };
         self.resample((caution * step).max(1e3 * f64::EPSILON * self.time.abs()));
-        if problem.shape.is_implicit() {
+        if problem.sizes.is_implicit() {
             // The values need not satisfy the constraints, and no step is short
             // enough for the jump to pass as an error. So one tiny step makes
             // it, and a second finds the slopes after.
             self.take_step(f64::INFINITY, true)?;
-            self.history
-                .iter_mut()
-                .for_each(|differences| differences[1] = [0.0; LANES]);
+            for differences in self.history.iter_mut() {
+                differences[1] = [0.0; LANES];
+            }
             self.take_step(f64::INFINITY, true)?;
             self.steady = 0;
         }
@@ -378,7 +392,7 @@ impl<const N: usize> Bdf<'_, N> {
     /// within the tolerance. One that `settles` the constraints may have any
     /// error.
     #[inline(always)]
-    fn take_step(&mut self, stop: f64, settles: bool) -> Result<(), Failure> {
+    fn take_step(&mut self, stop: f64, settles: bool) -> Result<(), SolverFailure> {
         let steps_left = (stop - self.time) / self.step;
         let mut next = stop;
         // Two equal steps leave no sliver, from which the step would be slow to
@@ -393,7 +407,7 @@ impl<const N: usize> Bdf<'_, N> {
         }
         loop {
             if next == self.time {
-                return Err(Failure::Stuck(self.time));
+                return Err(SolverFailure::Stuck(self.time));
             }
             self.predict();
             let factor = if self.correct(next, settles)? {
@@ -426,9 +440,14 @@ impl<const N: usize> Bdf<'_, N> {
 
     /// Takes a step, and the sensitivities over the thresholds that it crosses.
     #[inline(never)]
-    fn take_step_over(&mut self, thresholds: &mut Search<'_>, stop: f64) -> Result<(), Failure> {
-        let (start, head) = (self.time, self.head());
-        let mut origin = SmallVec::<[f64; 8]>::from_elem(0.0, self.problem.shape.states());
+    fn take_step_over(
+        &mut self,
+        thresholds: &mut SwitchSearch<'_>,
+        stop: f64,
+    ) -> Result<(), SolverFailure> {
+        let start = self.time;
+        let head = self.head();
+        let mut origin = SmallVec::<[f64; 8]>::from_elem(0.0, self.problem.sizes.states());
         self.interpolate(start, &mut origin, &mut []);
         self.take_step(stop, false)?;
         // The history gives the start only to rounding, by which a crossing
@@ -445,10 +464,9 @@ impl<const N: usize> Bdf<'_, N> {
                 &mut self.point,
                 &mut self.predicted[head..],
             )?;
-            self.history
-                .iter_mut()
-                .zip(&*self.predicted)
-                .for_each(|(differences, &value)| differences[0] = value);
+            for (differences, &value) in self.history.iter_mut().zip(&*self.predicted) {
+                differences[0] = value;
+            }
         }
         Ok(())
     }
@@ -457,7 +475,8 @@ impl<const N: usize> Bdf<'_, N> {
     fn predict(&mut self) {
         let scale = 1.0 / HARMONIC[self.order];
         for (index, differences) in self.history.iter().enumerate() {
-            let (mut change, mut past) = ([0.0; LANES], [0.0; LANES]);
+            let mut change = [0.0; LANES];
+            let mut past = [0.0; LANES];
             for j in 1..self.order + 1 {
                 change = add_scaled(change, 1.0, differences[j]);
                 past = add_scaled(past, scale * HARMONIC[j], differences[j]);
@@ -470,20 +489,20 @@ impl<const N: usize> Bdf<'_, N> {
 
     /// Finds the correction, unless Newton's method fails to converge.
     #[inline(always)]
-    fn correct(&mut self, time: f64, settles: bool) -> Result<bool, Failure> {
-        let (shape, head) = (self.problem.shape, self.head());
-        let (n, c) = (shape.states(), self.step / HARMONIC[self.order]);
+    fn correct(&mut self, time: f64, settles: bool) -> Result<bool, SolverFailure> {
+        let sizes = self.problem.sizes;
+        let head = self.head();
+        let n = sizes.states();
+        let c = self.step / HARMONIC[self.order];
         let rounding = (10.0 * f64::EPSILON / self.problem.ode.relative_tolerance).clamp(1e-4, 1.0);
-        let (predicted, past) = (
-            &self.predicted.as_flattened()[..n],
-            &self.past.as_flattened()[..n],
-        );
+        let predicted = &self.predicted.as_flattened()[..n];
+        let past = &self.past.as_flattened()[..n];
         let correction = &mut self.correction.as_flattened_mut()[..n];
         correction.fill(0.0);
         let mut last_size = 0.0;
         for iteration in 0.. {
             (0..n).for_each(|i| self.point.state_mut()[i] = predicted[i] + correction[i]);
-            if shape.is_implicit() {
+            if sizes.is_implicit() {
                 (0..n).for_each(|i| self.point.rates_mut()[i] = (past[i] + correction[i]) / c);
             }
             // The sensitivities need the Jacobian at the solution, so at what
@@ -491,7 +510,7 @@ impl<const N: usize> Bdf<'_, N> {
             let refresh = if iteration == 0 {
                 self.newton.c != c || self.newton.age >= MAX_AGE
             } else {
-                shape.groups > 0 || settles
+                sizes.groups > 0 || settles
             };
             self.point.evaluate(time, refresh)?;
             if refresh {
@@ -500,7 +519,7 @@ impl<const N: usize> Bdf<'_, N> {
             }
             let slope = self.point.slope();
             let residual = |i: usize| {
-                if shape.is_implicit() {
+                if sizes.is_implicit() {
                     c * slope[i]
                 } else {
                     c * slope[i] - past[i] - correction[i]
@@ -529,9 +548,10 @@ impl<const N: usize> Bdf<'_, N> {
             }
             last_size = size;
         }
-        for group in 0..shape.groups {
+        for group in 0..sizes.groups {
             let first = head + group * n;
-            let (slopes, past) = (&mut self.residual[..n], &self.past[first..][..n]);
+            let slopes = &mut self.residual[..n];
+            let past = &self.past[first..][..n];
             self.point
                 .tangent_slopes(group, &self.predicted[first..], |i, slope| {
                     slopes[i] = slope
@@ -563,13 +583,15 @@ impl<const N: usize> Bdf<'_, N> {
         if self.steady <= self.order {
             return;
         }
-        let (mut best, mut order) = (0.0, self.order);
+        let mut best = 0.0;
+        let mut order = self.order;
         for candidate in (self.order - 1).max(1)..=(self.order + 1).min(MAX_ORDER) {
             let degree = (candidate + 1) as f64;
             let error = self.norm(|index| self.history[index][candidate + 1]) / degree;
             let factor = step_factor(error / AIM, degree).min(10.0);
             if factor >= best {
-                (best, order) = (factor, candidate);
+                best = factor;
+                order = candidate;
             }
         }
         self.steady = 0;
@@ -586,14 +608,12 @@ impl<const N: usize> Bdf<'_, N> {
             .history
             .iter()
             .map(|differences| combine(&weights[..=self.order], differences));
-        state
-            .chunks_mut(LANES)
-            .zip(&mut values)
-            .for_each(|(part, value)| part.copy_from_slice(&value[..part.len()]));
-        tangents
-            .iter_mut()
-            .zip(values)
-            .for_each(|(tangent, value)| *tangent = value);
+        for (part, value) in state.chunks_mut(LANES).zip(&mut values) {
+            part.copy_from_slice(&value[..part.len()]);
+        }
+        for (tangent, value) in tangents.iter_mut().zip(values) {
+            *tangent = value;
+        }
     }
 }
 
@@ -601,10 +621,9 @@ impl Newton<'_> {
     #[inline(always)]
     fn factor(&mut self, n: usize, c: f64, jacobian: &[f64], by_rate: Option<&[f64]>) {
         let factors = &mut self.factors[..n * n];
-        factors
-            .iter_mut()
-            .zip(jacobian)
-            .for_each(|(entry, partial)| *entry = -c * partial);
+        for (entry, partial) in factors.iter_mut().zip(jacobian) {
+            *entry = -c * partial;
+        }
         match by_rate {
             Some(by_rate) => factors
                 .iter_mut()
@@ -614,7 +633,8 @@ impl Newton<'_> {
         }
         lu::factor(factors, &mut self.order[..n]);
         (0..n).for_each(|i| self.inverse_diagonal[i] = 1.0 / factors[i * n + i]);
-        (self.c, self.age) = (c, 0);
+        self.c = c;
+        self.age = 0;
     }
 
     #[inline(always)]
@@ -624,7 +644,8 @@ impl Newton<'_> {
         right: impl Fn(usize) -> [f64; L],
         x: &mut [[f64; L]],
     ) {
-        let (factors, x) = (&self.factors[..n * n], &mut x[..n]);
+        let factors = &self.factors[..n * n];
+        let x = &mut x[..n];
         for i in 0..n {
             let start = right(if n == 1 { 0 } else { self.order[i] as usize });
             x[i] = (0..i).fold(start, |sum, j| add_scaled(sum, -factors[i * n + j], x[j]));

@@ -5,8 +5,11 @@
 //! steps, and agree closely even at loose tolerances.
 
 use super::point::{self, LANES, Lanes, Largest, Point, add_scaled};
-use super::{Failure, Ode, Outputs, Problem, Space, Stepper, integrate, step_factor, thresholds};
-use crate::routine::switches::{Crossing, Search, Switch};
+use super::{
+    InitialValueProblem, Ode, Outputs, SolverFailure, Space, Stepper, integrate, step_factor,
+    thresholds,
+};
+use crate::routine::switches::{Crossing, Switch, SwitchSearch};
 
 const STAGES: usize = 7;
 const FIRST_STEP: f64 = 0.1;
@@ -67,23 +70,23 @@ const DENSE: [[f64; 3]; STAGES] = [
 ];
 
 pub fn space(ode: &Ode) -> usize {
-    let tangents = ode.shape::<0>().tangents();
+    let tangents = ode.sizes::<0>().tangents();
     2 * point::space(ode) + (ROWS * (ode.states + tangents) + tangents) * LANES
 }
 
 /// Unknowns side by side: their slopes at each stage, then their values when
 /// the step starts.
-type Entry = [Lanes; ROWS];
+type Stages = [Lanes; ROWS];
 const ROWS: usize = STAGES + 1;
 const VALUE: usize = STAGES;
 
 struct DormandPrince<'a, const N: usize> {
-    problem: Problem<'a, N>,
+    problem: InitialValueProblem<'a, N>,
     time: f64,
     step: f64,
     /// Each state fills the lanes of its entry.
-    states: &'a mut [Entry],
-    tangents: &'a mut [Entry],
+    states: &'a mut [Stages],
+    tangents: &'a mut [Stages],
     /// The state and the sensitivities at the latest stage.
     point: Point<'a, N>,
     latest: &'a mut [Lanes],
@@ -93,23 +96,23 @@ struct DormandPrince<'a, const N: usize> {
 }
 
 pub fn solve<'a, const N: usize>(
-    problem: Problem<'a, N>,
+    problem: InitialValueProblem<'a, N>,
     outputs: Outputs<'_>,
     mut memory: Space<'a>,
-) -> Result<(), Failure> {
-    let Problem {
-        ode, shape, start, ..
+) -> Result<(), SolverFailure> {
+    let InitialValueProblem {
+        ode, sizes, start, ..
     } = problem;
     let mut stepper = DormandPrince {
         problem,
         time: start,
         step: FIRST_STEP,
-        states: memory.lanes(ROWS * shape.states()).as_chunks_mut().0,
-        tangents: memory.lanes(ROWS * shape.tangents()).as_chunks_mut().0,
-        point: Point::new(ode, shape, problem.arguments, &mut memory),
-        latest: memory.lanes(shape.tangents()),
+        states: memory.lanes(ROWS * sizes.states()).as_chunks_mut().0,
+        tangents: memory.lanes(ROWS * sizes.tangents()).as_chunks_mut().0,
+        point: Point::new(ode, sizes, problem.arguments, &mut memory),
+        latest: memory.lanes(sizes.tangents()),
         probe: (!ode.system.is_rational())
-            .then(|| Point::new(ode, shape, problem.arguments, &mut memory)),
+            .then(|| Point::new(ode, sizes, problem.arguments, &mut memory)),
     };
     stepper.point.state_mut().copy_from_slice(problem.state);
     problem.seed(stepper.latest);
@@ -135,8 +138,8 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
         &mut self,
         stop: f64,
         outputs: &mut Outputs<'_>,
-        mut thresholds: Option<&mut Search<'_>>,
-    ) -> Result<(), Failure> {
+        mut thresholds: Option<&mut SwitchSearch<'_>>,
+    ) -> Result<(), SolverFailure> {
         let time = self.time;
         let mut limit = stop;
         let mut crossings = Vec::new();
@@ -144,7 +147,7 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
             let reached = limit.min(time + self.step);
             let step = reached - time;
             if reached == time {
-                return Err(Failure::Stuck(time));
+                return Err(SolverFailure::Stuck(time));
             }
             self.attempt(step, reached)?;
             let error = self.error(step);
@@ -167,7 +170,7 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
                 None => break (step, reached, error),
             }
         };
-        while let Some((due, state, tangents)) = outputs.due(reached, self.problem.shape) {
+        while let Some((due, state, tangents)) = outputs.due(reached, self.problem.sizes) {
             self.interpolate((due - time) / step, step, state, tangents);
         }
         self.accept();
@@ -184,13 +187,13 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
     }
 
     fn write(&self, until: f64, outputs: &mut Outputs<'_>) {
-        while let Some((_, state, tangents)) = outputs.due(until, self.problem.shape) {
+        while let Some((_, state, tangents)) = outputs.due(until, self.problem.sizes) {
             state.copy_from_slice(self.point.state());
             tangents.copy_from_slice(self.latest);
         }
     }
 
-    fn cross(&mut self, switch: &Switch, _: &Outputs<'_>) -> Result<(), Failure> {
+    fn cross(&mut self, switch: &Switch, _: &Outputs<'_>) -> Result<(), SolverFailure> {
         self.point.cross(switch, self.latest)?;
         self.time = switch.after;
         self.start()
@@ -213,7 +216,8 @@ fn dense_weights(x: f64) -> [f64; STAGES] {
 /// Their derivatives by `x`.
 #[inline(always)]
 fn dense_slope_weights(x: f64) -> [f64; STAGES] {
-    let (bump, bump_slope) = (x * (x - 1.0), 2.0 * x - 1.0);
+    let bump = x * (x - 1.0);
+    let bump_slope = 2.0 * x - 1.0;
     let mut weights = DENSE.map(|[a, b, c]| a * bump * (2.0 * bump_slope * (b - c * x) - bump * c));
     for (weight, whole) in weights.iter_mut().zip(TABLEAU[STAGES - 1]) {
         *weight -= 6.0 * bump * whole;
@@ -226,7 +230,7 @@ fn dense_slope_weights(x: f64) -> [f64; STAGES] {
 /// Adds the weighted slopes to `sum`. The latest comes last, as it is the one
 /// that is waited for.
 #[inline(always)]
-fn add_slopes(mut sum: Lanes, step: f64, weights: &[f64], entry: &Entry) -> Lanes {
+fn add_slopes(mut sum: Lanes, step: f64, weights: &[f64], entry: &Stages) -> Lanes {
     for stage in 0..weights.len() {
         if weights[stage] != 0.0 {
             sum = add_scaled(sum, step * weights[stage], entry[stage]);
@@ -236,19 +240,19 @@ fn add_slopes(mut sum: Lanes, step: f64, weights: &[f64], entry: &Entry) -> Lane
 }
 
 #[inline(always)]
-fn advance(entry: &Entry, step: f64, weights: &[f64]) -> Lanes {
+fn advance(entry: &Stages, step: f64, weights: &[f64]) -> Lanes {
     add_slopes(entry[VALUE], step, weights, entry)
 }
 
 impl<const N: usize> DormandPrince<'_, N> {
     /// Starts from the state and the sensitivities of the latest stage.
-    fn start(&mut self) -> Result<(), Failure> {
+    fn start(&mut self) -> Result<(), SolverFailure> {
         self.accept();
         self.stage::<0>(self.time, 0.0)
     }
 
     #[cold]
-    fn cross_thresholds(&mut self, crossings: &[Crossing]) -> Result<(), Failure> {
+    fn cross_thresholds(&mut self, crossings: &[Crossing]) -> Result<(), SolverFailure> {
         let probe = self
             .probe
             .as_mut()
@@ -261,7 +265,7 @@ impl<const N: usize> DormandPrince<'_, N> {
     }
 
     #[inline(always)]
-    fn attempt(&mut self, step: f64, end: f64) -> Result<(), Failure> {
+    fn attempt(&mut self, step: f64, end: f64) -> Result<(), SolverFailure> {
         self.stage::<1>(self.time + NODES[1] * step, step)?;
         self.stage::<2>(self.time + NODES[2] * step, step)?;
         self.stage::<3>(self.time + NODES[3] * step, step)?;
@@ -277,11 +281,12 @@ impl<const N: usize> DormandPrince<'_, N> {
         let probe = self.probe.as_mut()?;
         let found = probes.find(|&(time, allowed)| {
             let x = (time - self.time) / step;
-            let (weights, slope_weights) = (dense_weights(x), dense_slope_weights(x));
+            let weights = dense_weights(x);
+            let slope_weights = dense_slope_weights(x);
             for (value, entry) in probe.state_mut().iter_mut().zip(&*self.states) {
                 *value = advance(entry, step, &weights)[0];
             }
-            let agrees = |(&slope, entry): (&f64, &Entry)| {
+            let agrees = |(&slope, entry): (&f64, &Stages)| {
                 let defect = add_slopes([-step * slope; LANES], step, &slope_weights, entry)[0];
                 let size = entry[VALUE][0].abs() + step * entry[0][0].abs();
                 defect.abs() <= allowed * self.problem.tolerance(size)
@@ -293,8 +298,9 @@ impl<const N: usize> DormandPrince<'_, N> {
     }
 
     #[inline(always)]
-    fn stage<const S: usize>(&mut self, time: f64, step: f64) -> Result<(), Failure> {
-        let (n, groups) = (self.problem.shape.states(), self.problem.shape.groups);
+    fn stage<const S: usize>(&mut self, time: f64, step: f64) -> Result<(), SolverFailure> {
+        let n = self.problem.sizes.states();
+        let groups = self.problem.sizes.groups;
         let entries = &mut self.states[..n];
         for (value, entry) in self.point.state_mut().iter_mut().zip(&*entries) {
             *value = advance(entry, step, TABLEAU[S])[0];
@@ -304,10 +310,8 @@ impl<const N: usize> DormandPrince<'_, N> {
             entry[S] = [slope; LANES];
         }
         for group in 0..groups {
-            let (entries, latest) = (
-                &mut self.tangents[group * n..][..n],
-                &mut self.latest[group * n..][..n],
-            );
+            let entries = &mut self.tangents[group * n..][..n];
+            let latest = &mut self.latest[group * n..][..n];
             for (value, entry) in latest.iter_mut().zip(&*entries) {
                 *value = advance(entry, step, TABLEAU[S]);
             }
@@ -321,10 +325,12 @@ impl<const N: usize> DormandPrince<'_, N> {
     #[inline(always)]
     fn accept(&mut self) {
         for (entry, &value) in self.states.iter_mut().zip(self.point.state()) {
-            (entry[0], entry[VALUE]) = (entry[STAGES - 1], [value; LANES]);
+            entry[0] = entry[STAGES - 1];
+            entry[VALUE] = [value; LANES];
         }
         for (entry, &value) in self.tangents.iter_mut().zip(&*self.latest) {
-            (entry[0], entry[VALUE]) = (entry[STAGES - 1], value);
+            entry[0] = entry[STAGES - 1];
+            entry[VALUE] = value;
         }
     }
 
@@ -332,7 +338,7 @@ impl<const N: usize> DormandPrince<'_, N> {
     #[inline(always)]
     fn error(&self, step: f64) -> f64 {
         let mut largest = Largest::default();
-        for entry in &self.states[..self.problem.shape.states()] {
+        for entry in &self.states[..self.problem.sizes.states()] {
             largest.include(self.error_ratios(entry, step));
         }
         for entry in &*self.tangents {
@@ -342,7 +348,7 @@ impl<const N: usize> DormandPrince<'_, N> {
     }
 
     #[inline(always)]
-    fn error_ratios(&self, entry: &Entry, step: f64) -> Lanes {
+    fn error_ratios(&self, entry: &Stages, step: f64) -> Lanes {
         let mut ratios = add_slopes([0.0; LANES], step, &ERROR, entry);
         for (lane, ratio) in ratios.iter_mut().enumerate() {
             *ratio /= self

@@ -21,11 +21,11 @@ mod thresholds;
 use std::borrow::Cow;
 
 use super::callback::Callback;
-use super::switches::{Search, Switch};
+use super::switches::{Switch, SwitchSearch};
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Fault, Outcome, Severity};
 use outputs::Outputs;
-use point::{LANES, Lanes, Point, Shape};
+use point::{LANES, Lanes, Point, Sizes};
 
 /// A solution at given times. The inputs are the initial state, the arguments,
 /// the initial time, the times and any initial rates; the output is `times` x
@@ -54,9 +54,9 @@ pub struct Ode {
 
 impl Ode {
     /// The sensitivities are to the arguments, then to the initial state.
-    fn shape<const N: usize>(&self) -> Shape<N> {
+    fn sizes<const N: usize>(&self) -> Sizes<N> {
         let columns = self.arguments + if self.state_varies { self.states } else { 0 };
-        Shape::new(
+        Sizes::new(
             self.system.layout,
             if self.sensitivities { columns } else { 0 },
         )
@@ -65,7 +65,7 @@ impl Ode {
     /// The length of the sensitivities at all the times, which come first in
     /// the scratch space.
     fn kept(&self) -> usize {
-        self.times * self.shape::<0>().tangents() * LANES
+        self.times * self.sizes::<0>().tangents() * LANES
     }
 
     fn solve<const N: usize>(
@@ -73,11 +73,11 @@ impl Ode {
         inputs: &[&[f64]],
         output: &mut [f64],
         scratch: &mut [f64],
-    ) -> Result<(), Failure> {
+    ) -> Result<(), SolverFailure> {
         let (kept, work) = scratch.split_at_mut(self.kept());
-        let problem = Problem {
+        let problem = InitialValueProblem {
             ode: self,
-            shape: self.shape::<N>(),
+            sizes: self.sizes::<N>(),
             state: inputs[0],
             arguments: inputs[1],
             start: inputs[2][0],
@@ -107,7 +107,8 @@ fn check(inputs: &[&[f64]]) -> Outcome<()> {
         .into_iter()
         .zip(inputs)
         .try_for_each(|(name, input)| require_finite(name, input))?;
-    let (start, times) = (inputs[2][0], inputs[3]);
+    let start = inputs[2][0];
+    let times = inputs[3];
     let message = if let Some(pair) = times.windows(2).find(|pair| pair[1] < pair[0]) {
         format!(
             "an ODE's times must be sorted, but {} comes after {}",
@@ -149,16 +150,16 @@ impl Routine for Ode {
             _ => Ode::solve::<0>,
         };
         solve(self, inputs, output, scratch).map_err(|failure| match failure {
-            Failure::InSystem(fault) => fault,
-            Failure::TooManySteps(time) => Severity::Reject.fault(format!(
+            SolverFailure::InSystem(fault) => fault,
+            SolverFailure::TooManySteps(time) => Severity::Reject.fault(format!(
                 "the ODE solver did not reach the output time {time} within {} steps",
                 self.max_steps
             )),
-            Failure::Hopeless { time, needed } => Severity::Reject.fault(format!(
+            SolverFailure::Hopeless { time, needed } => Severity::Reject.fault(format!(
                 "the ODE solver would need about {needed:.0e} steps to reach the output time {time:e}, but its limit is {}",
                 self.max_steps
             )),
-            Failure::Stuck(time) => Severity::Reject.fault(format!(
+            SolverFailure::Stuck(time) => Severity::Reject.fault(format!(
                 "the ODE solver's step shrank to nothing at time {time}; the solution may not be finite there"
             )),
         })
@@ -180,12 +181,13 @@ impl Routine for Ode {
             output_adjoint,
             scratch,
         } = pass;
-        let (shape, n) = (self.shape::<0>(), self.states);
+        let sizes = self.sizes::<0>();
+        let n = self.states;
         let (kept, work) = scratch.split_at_mut(self.kept());
         let kept: &[Lanes] = kept.as_chunks().0;
         let along = |column: usize| -> f64 {
             let at_times = kept
-                .chunks_exact(shape.tangents())
+                .chunks_exact(sizes.tangents())
                 .zip(output_adjoint.chunks_exact(n));
             let pairs = at_times
                 .flat_map(|(tangents, seeds)| tangents[column / LANES * n..].iter().zip(seeds));
@@ -195,7 +197,7 @@ impl Routine for Ode {
         };
         // The solver has passed through these points, so a failed check there
         // changes nothing.
-        let mut point = Point::new(self, shape, inputs[1], &mut Space::new(work));
+        let mut point = Point::new(self, sizes, inputs[1], &mut Space::new(work));
         let mut slope_at = |time: f64, state: &[f64], weight: &dyn Fn(usize) -> f64| -> f64 {
             point.state_mut().copy_from_slice(state);
             point.evaluate(time, false).ok();
@@ -222,7 +224,7 @@ impl Routine for Ode {
 }
 
 /// Why a solver stopped, and at what time.
-enum Failure {
+enum SolverFailure {
     InSystem(Box<Fault>),
     TooManySteps(f64),
     Hopeless { time: f64, needed: f64 },
@@ -244,15 +246,15 @@ trait Stepper<'a, const N: usize> {
         &mut self,
         stop: f64,
         outputs: &mut Outputs<'_>,
-        thresholds: Option<&mut Search<'_>>,
-    ) -> Result<(), Failure>;
+        thresholds: Option<&mut SwitchSearch<'_>>,
+    ) -> Result<(), SolverFailure>;
 
     /// Writes the present values for the outputs up to a time that is all but
     /// the present one.
     fn write(&self, until: f64, outputs: &mut Outputs<'_>);
 
     /// Goes over a jump that it has reached, and starts afresh.
-    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), Failure>;
+    fn cross(&mut self, switch: &Switch, outputs: &Outputs<'_>) -> Result<(), SolverFailure>;
 }
 
 /// Steps from switch to switch until every output is written.
@@ -261,7 +263,7 @@ fn integrate<'a, const N: usize>(
     system: &Callback,
     stepper: &mut impl Stepper<'a, N>,
     mut outputs: Outputs<'_>,
-) -> Result<(), Failure> {
+) -> Result<(), SolverFailure> {
     /// A smooth mark this small a part of a step ahead is as good as reached.
     const REACHED: f64 = 1e-9;
     let mut searched = stepper.time();
@@ -272,7 +274,9 @@ fn integrate<'a, const N: usize>(
         };
         searched = searched.max(stepper.time());
         let workspace = stepper.present().at(searched);
-        let switches = system.switches(workspace).map_err(Failure::InSystem)?;
+        let switches = system
+            .switches(workspace)
+            .map_err(SolverFailure::InSystem)?;
         let switch = switches
             .search(workspace)
             .and_then(|mut search| search.first(searched, outputs.times));
@@ -307,9 +311,9 @@ fn integrate<'a, const N: usize>(
 }
 
 #[derive(Clone, Copy)]
-struct Problem<'a, const N: usize> {
+struct InitialValueProblem<'a, const N: usize> {
     ode: &'a Ode,
-    shape: Shape<N>,
+    sizes: Sizes<N>,
     state: &'a [f64],
     arguments: &'a [f64],
     start: f64,
@@ -318,7 +322,7 @@ struct Problem<'a, const N: usize> {
     rates: &'a [f64],
 }
 
-impl<const N: usize> Problem<'_, N> {
+impl<const N: usize> InitialValueProblem<'_, N> {
     /// Sets zeroed sensitivities to their initial values.
     fn seed(&self, tangents: &mut [Lanes]) {
         if self.ode.sensitivities && self.ode.state_varies {

@@ -1,8 +1,8 @@
 //! The output times that are still ahead, and the count of the steps towards
 //! the next.
 
-use super::Failure;
-use super::point::{Lanes, Shape};
+use super::SolverFailure;
+use super::point::{Lanes, Sizes};
 use crate::interrupt;
 
 /// How many steps pass between looks at whether the solver is to stop. It is a
@@ -57,26 +57,27 @@ impl<'a> Outputs<'a> {
     pub fn due<const N: usize>(
         &mut self,
         now: f64,
-        shape: Shape<N>,
+        sizes: Sizes<N>,
     ) -> Option<(f64, &'a mut [f64], &'a mut [Lanes])> {
         let (&time, later) = self.times.split_first().filter(|&(&time, _)| time <= now)?;
-        (self.times, self.steps) = (later, 0);
+        self.times = later;
+        self.steps = 0;
         Some((
             time,
-            self.states.split_off_mut(..shape.states())?,
-            self.tangents.split_off_mut(..shape.tangents())?,
+            self.states.split_off_mut(..sizes.states())?,
+            self.tangents.split_off_mut(..sizes.tangents())?,
         ))
     }
 
     #[inline(always)]
-    pub fn count_step(&mut self, now: f64) -> Result<(), Failure> {
+    pub fn count_step(&mut self, now: f64) -> Result<(), SolverFailure> {
         self.steps += 1;
         self.all_steps += 1;
         if self.all_steps.is_multiple_of(HEEDED) {
             interrupt::check();
         }
         if self.steps > self.limit {
-            return Err(Failure::TooManySteps(self.times[0]));
+            return Err(SolverFailure::TooManySteps(self.times[0]));
         }
         if self.steps >= PATIENCE / 4 && self.steps.is_power_of_two() {
             self.project(now)
@@ -87,15 +88,17 @@ impl<'a> Outputs<'a> {
 
     /// Gives up if the pace is steady, and far too slow.
     #[cold]
-    fn project(&mut self, now: f64) -> Result<(), Failure> {
+    fn project(&mut self, now: f64) -> Result<(), SolverFailure> {
         let [quarter, half] = self.reached;
         self.reached = [half, now];
-        let (time, steps) = (self.times[0], self.steps as f64);
-        let (earlier_pace, pace) = (4.0 * (half - quarter) / steps, 2.0 * (now - half) / steps);
+        let time = self.times[0];
+        let steps = self.steps as f64;
+        let earlier_pace = 4.0 * (half - quarter) / steps;
+        let pace = 2.0 * (now - half) / steps;
         let needed = steps + (time - now) / pace;
         let is_hopeless = needed / self.limit as f64 > LEAST_MISS.max(DOUBT / steps);
         if self.steps >= PATIENCE && pace <= STEADY * earlier_pace && is_hopeless {
-            return Err(Failure::Hopeless { time, needed });
+            return Err(SolverFailure::Hopeless { time, needed });
         }
         Ok(())
     }

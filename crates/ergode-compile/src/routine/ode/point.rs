@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Failure, Ode, Space};
+use super::{Ode, SolverFailure, Space};
 use crate::routine::callback::{Callback, Layout};
 use crate::routine::switches::Switch;
 
@@ -26,10 +26,9 @@ pub fn add_shifts(tangents: &mut [Lanes], sign: f64, slopes: &[f64], shifts: &[f
         .zip(shifts.chunks(LANES))
     {
         for (tangent, slope) in group.iter_mut().zip(slopes) {
-            tangent
-                .iter_mut()
-                .zip(shifts)
-                .for_each(|(entry, shift)| *entry += sign * slope * shift);
+            for (entry, shift) in tangent.iter_mut().zip(shifts) {
+                *entry += sign * slope * shift;
+            }
         }
     }
 }
@@ -63,7 +62,7 @@ impl Largest {
 /// The sizes of a problem. `N` is the number of states, so that loops over them
 /// unroll, or zero if that is known only at run time.
 #[derive(Clone, Copy)]
-pub struct Shape<const N: usize> {
+pub struct Sizes<const N: usize> {
     states: usize,
     rates: usize,
     arguments: usize,
@@ -72,7 +71,7 @@ pub struct Shape<const N: usize> {
     pub groups: usize,
 }
 
-impl<const N: usize> Shape<N> {
+impl<const N: usize> Sizes<N> {
     pub fn new(layout: Layout, directions: usize) -> Self {
         let Layout {
             states,
@@ -80,7 +79,7 @@ impl<const N: usize> Shape<N> {
             arguments,
             ..
         } = layout;
-        Shape {
+        Sizes {
             states,
             rates,
             arguments,
@@ -111,7 +110,7 @@ impl<const N: usize> Shape<N> {
 /// A workspace of the system.
 pub struct Point<'a, const N: usize> {
     system: &'a Callback,
-    shape: Shape<N>,
+    sizes: Sizes<N>,
     workspace: &'a mut [f64],
 }
 
@@ -123,62 +122,62 @@ pub fn space(ode: &Ode) -> usize {
 
 impl<'a, const N: usize> Point<'a, N> {
     #[inline(always)]
-    pub fn new(ode: &'a Ode, shape: Shape<N>, arguments: &[f64], memory: &mut Space<'a>) -> Self {
+    pub fn new(ode: &'a Ode, sizes: Sizes<N>, arguments: &[f64], memory: &mut Space<'a>) -> Self {
         let workspace = memory.doubles(space(ode));
         ode.system.bind(workspace, arguments);
         Point {
             system: &ode.system,
-            shape,
+            sizes,
             workspace,
         }
     }
 
     #[inline(always)]
     pub fn state(&self) -> &[f64] {
-        &self.workspace[1..][..self.shape.states()]
+        &self.workspace[1..][..self.sizes.states()]
     }
 
     #[inline(always)]
     pub fn state_mut(&mut self) -> &mut [f64] {
-        &mut self.workspace[1..][..self.shape.states()]
+        &mut self.workspace[1..][..self.sizes.states()]
     }
 
     pub fn rates_mut(&mut self) -> &mut [f64] {
-        &mut self.workspace[1 + self.shape.states..][..self.shape.rates]
+        &mut self.workspace[1 + self.sizes.states..][..self.sizes.rates]
     }
 
     /// `df/dy'` of an implicit system, which is as old as the other Jacobian.
     #[inline(always)]
     pub fn by_rate(&self) -> Option<&[f64]> {
-        let n = self.shape.states();
-        self.shape
+        let n = self.sizes.states();
+        self.sizes
             .is_implicit()
             .then(|| &self.outputs()[n + n * n..][..n * n])
     }
 
     #[inline(always)]
     fn outputs(&self) -> &[f64] {
-        &self.workspace[self.shape.inputs..]
+        &self.workspace[self.sizes.inputs..]
     }
 
     #[inline(always)]
     pub fn slope(&self) -> &[f64] {
-        &self.outputs()[..self.shape.states()]
+        &self.outputs()[..self.sizes.states()]
     }
 
     /// `df/dy`, as of the last evaluation that asked for Jacobians.
     #[inline(always)]
     pub fn jacobian(&self) -> &[f64] {
-        let n = self.shape.states();
+        let n = self.sizes.states();
         &self.outputs()[n..][..n * n]
     }
 
     #[inline(always)]
-    pub fn evaluate(&mut self, time: f64, jacobians: bool) -> Result<(), Failure> {
+    pub fn evaluate(&mut self, time: f64, jacobians: bool) -> Result<(), SolverFailure> {
         self.workspace[0] = time;
         self.system
             .run(self.workspace, jacobians)
-            .map_err(Failure::InSystem)
+            .map_err(SolverFailure::InSystem)
     }
 
     /// The workspace, with this time in it.
@@ -191,7 +190,7 @@ impl<'a, const N: usize> Point<'a, N> {
     /// Takes the sensitivities of an explicit system over a switch. If that
     /// comes later, the state has the slope from before it for longer, in place
     /// of the slope after.
-    pub fn cross(&mut self, switch: &Switch, tangents: &mut [Lanes]) -> Result<(), Failure> {
+    pub fn cross(&mut self, switch: &Switch, tangents: &mut [Lanes]) -> Result<(), SolverFailure> {
         if !switch.shifts.is_empty() {
             for (time, sign) in [(switch.before, 1.0), (switch.after, -1.0)] {
                 self.evaluate(time, false)?;
@@ -211,14 +210,13 @@ impl<'a, const N: usize> Point<'a, N> {
         mut set: impl FnMut(usize, Lanes),
     ) {
         const KEEP: [u64; 2 * LANES] = [!0, !0, !0, !0, 0, 0, 0, 0];
-        let (n, arguments) = (self.shape.states(), self.shape.arguments);
+        let n = self.sizes.states();
+        let arguments = self.sizes.arguments;
         let first = arguments.min(group * LANES);
         let keep = &KEEP[LANES - LANES.min(arguments - first)..][..LANES];
-        let squares = if self.shape.is_implicit() { 2 } else { 1 };
-        let (jacobian, by_argument) = (
-            self.jacobian(),
-            &self.outputs()[n + squares * n * n + first..],
-        );
+        let squares = if self.sizes.is_implicit() { 2 } else { 1 };
+        let jacobian = self.jacobian();
+        let by_argument = &self.outputs()[n + squares * n * n + first..];
         let tangents = &tangents[..n];
         for i in 0..n {
             let forcing = &by_argument[i * arguments..][..LANES];

@@ -29,7 +29,8 @@ fn system(slopes: &[Vec<Term>], arguments: usize) -> Callback {
         };
         terms.iter().flat_map(of_term).collect()
     };
-    let (n, inputs) = (slopes.len(), 1 + slopes.len() + arguments);
+    let n = slopes.len();
+    let inputs = 1 + slopes.len() + arguments;
     let mut outputs = slopes.to_vec();
     for slots in [1..1 + n, 1 + n..inputs] {
         outputs.extend(
@@ -110,7 +111,8 @@ fn ode(slopes: &[Vec<Term>], inputs: &[&[f64]], stiff: bool) -> Ode {
 
 /// The output and the scratch space, which both start as rubbish.
 fn solve(ode: &Ode, inputs: &[&[f64]]) -> Result<(Vec<f64>, Vec<f64>), String> {
-    let (mut output, mut scratch) = (vec![f64::NAN; ode.outputs()], vec![f64::NAN; ode.scratch()]);
+    let mut output = vec![f64::NAN; ode.outputs()];
+    let mut scratch = vec![f64::NAN; ode.scratch()];
     ode.forward(inputs, &mut output, &mut scratch)
         .map(|()| (output, scratch))
         .map_err(|fault| fault.message)
@@ -152,7 +154,8 @@ fn assert_adjoints(ode: &Ode, inputs: &[&[f64]], varying: &[usize]) {
         for (index, sum) in adjoint.into_iter().enumerate() {
             let step = 1e-4 * inputs[input][index].abs().max(0.01);
             let [ahead, behind] = [step, -step].map(|step| {
-                let (mut moved, mut inputs) = (inputs[input].to_vec(), inputs.to_vec());
+                let mut moved = inputs[input].to_vec();
+                let mut inputs = inputs.to_vec();
                 moved[index] += step;
                 inputs[input] = &moved;
                 solve(&fine, &inputs)
@@ -239,12 +242,9 @@ fn robertsons_stiff_reactions() {
         1.984994088e-08,
         0.99506170563,
     ];
-    solve(&ode, &inputs)
-        .unwrap()
-        .0
-        .into_iter()
-        .zip(known)
-        .for_each(|(y, want)| assert_close(y, want, 1e-8));
+    for (y, want) in solve(&ode, &inputs).unwrap().0.into_iter().zip(known) {
+        assert_close(y, want, 1e-8);
+    }
     assert_adjoints(&ode, &inputs, &[1]);
     assert!(
         solve(
@@ -286,11 +286,9 @@ fn repeated_times_and_no_arguments() {
     let inputs: [&[f64]; 4] = [&[1.0], &[], &[0.0], &[1.0, 1.0]];
     for stiff in [false, true] {
         let ode = ode(&[vec![(1.0, vec![1])]], &inputs, stiff);
-        solve(&ode, &inputs)
-            .unwrap()
-            .0
-            .into_iter()
-            .for_each(|y| assert_close(y, 1f64.exp(), 1e-8));
+        for y in solve(&ode, &inputs).unwrap().0.into_iter() {
+            assert_close(y, 1f64.exp(), 1e-8);
+        }
         assert_adjoints(&ode, &inputs, &[0, 2]);
     }
 }

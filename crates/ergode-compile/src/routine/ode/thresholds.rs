@@ -5,7 +5,7 @@
 //! step, nor that the sensitivities jump.
 
 use super::point::{LANES, Lanes, Point, add_shifts};
-use super::{Failure, Outputs, Problem};
+use super::{InitialValueProblem, Outputs, SolverFailure};
 use crate::routine::switches::Crossing;
 
 /// A step is cut short at a time where the slope would put it off by this many
@@ -53,19 +53,20 @@ pub fn probes(
 /// Takes the sensitivities of an explicit system over a crossing, and says
 /// whether they have changed.
 pub fn cross<const N: usize>(
-    problem: Problem<'_, N>,
+    problem: InitialValueProblem<'_, N>,
     crossing: &Crossing,
     point: &mut Point<'_, N>,
     tangents: &mut [Lanes],
-) -> Result<bool, Failure> {
-    let n = problem.shape.states();
+) -> Result<bool, SolverFailure> {
+    let n = problem.sizes.states();
     let mut slope_at = |inputs: &[f64]| {
         point.state_mut().copy_from_slice(&inputs[1..=n]);
         point
             .evaluate(inputs[0], false)
             .map(|()| point.slope().to_vec())
     };
-    let (before, after) = (slope_at(&crossing.before)?, slope_at(&crossing.after)?);
+    let before = slope_at(&crossing.before)?;
+    let after = slope_at(&crossing.after)?;
     let falls: Vec<f64> = before
         .iter()
         .zip(&after)
@@ -81,7 +82,8 @@ pub fn cross<const N: usize>(
     let rate = |slopes: &[f64]| crossing.partials[0] + crate::routine::dense::dot(by_state, slopes);
     // If the slope beyond points back, the state slides along the threshold,
     // with Filippov's mixture of the two slopes.
-    let (arriving, leaving) = (rate(&before), rate(&after));
+    let arriving = rate(&before);
+    let leaving = rate(&after);
     let rate = if arriving * leaving < 0.0 {
         arriving - leaving
     } else {
@@ -100,7 +102,7 @@ pub fn cross<const N: usize>(
             .unwrap_or(&0.0);
         -(direct + through_state) / rate
     };
-    let shifts: Vec<f64> = (0..problem.shape.groups * LANES).map(shift).collect();
+    let shifts: Vec<f64> = (0..problem.sizes.groups * LANES).map(shift).collect();
     let is_finite = shifts.iter().all(|shift| shift.is_finite());
     if is_finite {
         add_shifts(tangents, 1.0, &falls, &shifts);

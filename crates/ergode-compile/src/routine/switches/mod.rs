@@ -24,7 +24,7 @@ use ergode_jit::ir::Unary;
 use super::callback::Layout;
 use crate::scalar::{Exprs, Id, Node, Numbers, Op, pullback};
 use marker::Marker;
-pub use search::{Crossing, Search, Switch};
+pub use search::{Crossing, Switch, SwitchSearch};
 
 #[derive(Clone)]
 pub struct Switches {
@@ -93,8 +93,10 @@ impl Switches {
         let inputs: Vec<Id> = (0..=layout.inputs()).map(leaf).collect();
         let roots = build(&mut exprs, &inputs);
         let needs = all_needs(&exprs, layout);
-        let (mut on_time, mut on_state) = (Vec::new(), Vec::new());
-        let (mut is_rational, mut branches_on_state) = (true, false);
+        let mut on_time = Vec::new();
+        let mut on_state = Vec::new();
+        let mut is_rational = true;
+        let mut branches_on_state = false;
         for id in exprs.reach(roots, |_| true) {
             let Node::Apply(op, operands) = exprs.node(id) else {
                 continue;
@@ -113,13 +115,13 @@ impl Switches {
         }
 
         let mut marker = Marker::new(exprs);
-        on_time
-            .iter()
-            .for_each(|&(op, operands)| marker.mark_jump(op, operands));
+        for &(op, operands) in on_time.iter() {
+            marker.mark_jump(op, operands);
+        }
         let essential = marker.marks.len();
-        on_time
-            .iter()
-            .for_each(|&(op, operands)| marker.mark_peak(op, operands));
+        for &(op, operands) in on_time.iter() {
+            marker.mark_peak(op, operands);
+        }
         let thresholds: Vec<_> = on_state
             .iter()
             .filter_map(|&(op, operands)| marker.jump(op, operands))
@@ -139,7 +141,8 @@ impl Switches {
                 moving,
             }
         };
-        let (in_time, in_state) = (set(essential, marks), set(thresholds.len(), thresholds));
+        let in_time = set(essential, marks);
+        let in_state = set(thresholds.len(), thresholds);
         Switches {
             exprs,
             layout,
@@ -152,13 +155,13 @@ impl Switches {
 
     /// Looks for the switches in time, with the arguments that a workspace
     /// holds, unless there can be none.
-    pub fn search(&self, workspace: &[f64]) -> Option<Search<'_>> {
-        Search::new(self, &self.in_time, workspace)
+    pub fn search(&self, workspace: &[f64]) -> Option<SwitchSearch<'_>> {
+        SwitchSearch::new(self, &self.in_time, workspace)
     }
 
     /// The same for those that depend on the state.
-    pub fn search_thresholds(&self, workspace: &[f64]) -> Option<Search<'_>> {
-        Search::new(self, &self.in_state, workspace)
+    pub fn search_thresholds(&self, workspace: &[f64]) -> Option<SwitchSearch<'_>> {
+        SwitchSearch::new(self, &self.in_state, workspace)
     }
 
     fn evaluate(&self, ids: &[Id], inputs: &[f64], values: &mut [f64]) {
@@ -184,10 +187,8 @@ impl Switches {
             match self.exprs.node(id) {
                 Node::Leaf(slot) => partials[slot as usize] = adjoint,
                 Node::Apply(op, operands) if adjoint != 0.0 => {
-                    let (numbers, result) = (
-                        operands.map(|operand| values[operand.index()]),
-                        values[id.index()],
-                    );
+                    let numbers = operands.map(|operand| values[operand.index()]);
+                    let result = values[id.index()];
                     for index in (0..op.arity()).filter(|&index| op.differentiates(index)) {
                         adjoints[operands[index].index()] +=
                             pullback(&mut Numbers, op, numbers, result, index, adjoint);

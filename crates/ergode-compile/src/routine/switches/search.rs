@@ -35,9 +35,9 @@ pub struct Crossing {
 }
 
 /// Writes the state at a time.
-pub type Path<'a> = &'a dyn Fn(f64, &mut [f64]);
+pub type Trajectory<'a> = &'a dyn Fn(f64, &mut [f64]);
 
-pub struct Search<'a> {
+pub struct SwitchSearch<'a> {
     switches: &'a Switches,
     set: &'a Marks,
     marks: &'a [Mark],
@@ -51,19 +51,19 @@ const NEAR: usize = 0;
 const FAR: usize = 1;
 const TRIAL: usize = 2;
 
-impl<'a> Search<'a> {
+impl<'a> SwitchSearch<'a> {
     pub(super) fn new(
         switches: &'a Switches,
         set: &'a Marks,
         workspace: &[f64],
-    ) -> Option<Search<'a>> {
+    ) -> Option<SwitchSearch<'a>> {
         if set.all.is_empty() {
             return None;
         }
         let mut near = vec![0.0; switches.exprs.end().index()];
         switches.evaluate(&set.fixed, workspace, &mut near);
         let inputs = workspace[..switches.layout.inputs()].to_vec();
-        Some(Search {
+        Some(SwitchSearch {
             switches,
             set,
             marks: &set.all,
@@ -80,7 +80,8 @@ impl<'a> Search<'a> {
     /// The first switch on the way from `start` through `times`, which may rise
     /// or fall.
     pub fn first(&mut self, start: f64, times: &[f64]) -> Option<Switch> {
-        let (end, no_state) = (*times.last()?, &|_: f64, _: &mut [f64]| {});
+        let end = *times.last()?;
+        let no_state = &|_: f64, _: &mut [f64]| {};
         let direction = (end - start).signum();
         let mut since = start;
         self.evaluate(NEAR, start, no_state);
@@ -92,10 +93,8 @@ impl<'a> Search<'a> {
             if self.changed(FAR).next().is_some() {
                 let [near, far, margin] = self.narrow(since, time, no_state);
                 let within = |time: f64| time.clamp(start.min(end), start.max(end));
-                let (before, after) = (
-                    within(near - direction * margin),
-                    within(far + direction * margin),
-                );
+                let before = within(near - direction * margin);
+                let after = within(far + direction * margin);
                 self.evaluate(FAR, after, no_state);
                 // An outer level may change only because an inner one has, so
                 // the innermost says when.
@@ -116,7 +115,7 @@ impl<'a> Search<'a> {
     }
 
     /// The switches along a path, in order.
-    pub fn crossings(&mut self, mut start: f64, end: f64, path: Path<'_>) -> Vec<Crossing> {
+    pub fn crossings(&mut self, mut start: f64, end: f64, path: Trajectory<'_>) -> Vec<Crossing> {
         let mut crossings = Vec::new();
         self.evaluate(NEAR, start, path);
         while crossings.len() < MAX_CROSSINGS {
@@ -138,13 +137,13 @@ impl<'a> Search<'a> {
         crossings
     }
 
-    fn place(&mut self, time: f64, path: Path<'_>) -> &[f64] {
+    fn place(&mut self, time: f64, path: Trajectory<'_>) -> &[f64] {
         self.inputs[0] = time;
         path(time, &mut self.inputs[1..=self.switches.layout.states]);
         &self.inputs
     }
 
-    fn evaluate(&mut self, which: usize, time: f64, path: Path<'_>) {
+    fn evaluate(&mut self, which: usize, time: f64, path: Trajectory<'_>) {
         self.place(time, path);
         self.switches
             .evaluate(&self.set.moving, &self.inputs, &mut self.values[which]);
@@ -152,7 +151,8 @@ impl<'a> Search<'a> {
 
     /// The marks that are on another side than they are at the near end.
     fn changed(&self, which: usize) -> impl Iterator<Item = Mark> {
-        let (near, other) = (&self.values[NEAR], &self.values[which]);
+        let near = &self.values[NEAR];
+        let other = &self.values[which];
         self.marks
             .iter()
             .copied()
@@ -162,8 +162,9 @@ impl<'a> Search<'a> {
     /// Closes in on the first change by the Illinois method, which takes two
     /// steps if its level is linear. Returns the times on its two sides, and
     /// the margin for rounding there.
-    fn narrow(&mut self, mut near: f64, mut far: f64, path: Path<'_>) -> [f64; 3] {
-        let (direction, floor) = ((far - near).signum(), NEAR_ZERO * (far - near).abs());
+    fn narrow(&mut self, mut near: f64, mut far: f64, path: Trajectory<'_>) -> [f64; 3] {
+        let direction = (far - near).signum();
+        let floor = NEAR_ZERO * (far - near).abs();
         let mut weights = [1.0, 1.0];
         for iteration in 1.. {
             let margin = (MARGIN * near.abs().max(far.abs()).max(floor)).max(f64::MIN_POSITIVE);
@@ -178,7 +179,8 @@ impl<'a> Search<'a> {
             } else {
                 0.0
             };
-            let (behind, ahead) = (weights[NEAR] * (goal - from), weights[FAR] * (to - goal));
+            let behind = weights[NEAR] * (goal - from);
+            let ahead = weights[FAR] * (to - goal);
             let fraction = behind / (behind + ahead);
             let bisects = iteration % 4 == 0 || !(0.0..=1.0).contains(&fraction);
             let distance = width * if bisects { 0.5 } else { fraction };

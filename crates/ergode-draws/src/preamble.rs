@@ -9,13 +9,13 @@ use crate::{Approximation, Error, Header};
 
 /// What a chain's file has beside its rows.
 #[derive(PartialEq)]
-pub(crate) struct Head<'a> {
+pub(crate) struct Preamble<'a> {
     pub settings: Vec<(String, String)>,
     pub columns: Cow<'a, [String]>,
 }
 
-impl<'a> Head<'a> {
-    pub fn new(settings: &[(&str, String)], header: &'a Header) -> Head<'a> {
+impl<'a> Preamble<'a> {
+    pub fn new(settings: &[(&str, String)], header: &'a Header) -> Preamble<'a> {
         let known = [
             ("num_samples", header.draws.map(|draws| draws.to_string())),
             ("max_depth", header.max_depth.map(|depth| depth.to_string())),
@@ -42,14 +42,14 @@ impl<'a> Head<'a> {
             .chain(known)
             .map(|(key, value)| (key.into(), value))
             .collect();
-        Head {
+        Preamble {
             settings,
             columns: Cow::Borrowed(&header.columns),
         }
     }
 
     pub fn header(self) -> Header {
-        let settings = Settings(
+        let settings = FileSettings(
             self.settings
                 .iter()
                 .map(|(key, value)| (&key[..], &value[..]))
@@ -58,7 +58,7 @@ impl<'a> Head<'a> {
         settings.header(self.columns.into_owned())
     }
 
-    /// Refuses to add this head's rows to a file that has other columns.
+    /// Refuses to add this preamble's rows to a file that has other columns.
     pub fn require_columns(&self, columns: &[String], file: &Path) -> Result<(), Error> {
         let unlike = || Error::about(file, "its columns differ from those of this model");
         if *self.columns == *columns {
@@ -70,9 +70,9 @@ impl<'a> Head<'a> {
 }
 
 /// The settings of a file, some of which go by several names.
-pub(crate) struct Settings<'a>(pub HashMap<&'a str, &'a str>);
+pub(crate) struct FileSettings<'a>(pub HashMap<&'a str, &'a str>);
 
-impl Settings<'_> {
+impl FileSettings<'_> {
     pub fn text(&self, keys: &[&str]) -> Option<&str> {
         keys.iter().find_map(|key| self.0.get(key)).copied()
     }

@@ -6,24 +6,24 @@ use std::{env, fs};
 use ergode_draws::{element_names, write_whole};
 use serde_json::Value;
 
-use super::arguments::Node;
+use super::arguments::Argument;
 use super::executable::Executable;
 use super::files::Ids;
 use super::provenance::Provenance;
-use super::table::{Digits, Table};
+use super::table::{Digits, OutputFile};
 use super::{Outcome, say};
 use crate::{Data, Model, Settings, Terms, Variable};
 
-pub(super) struct Job {
-    pub arguments: Node,
+pub(super) struct Invocation {
+    pub arguments: Argument,
     pub model: Model,
     pub ids: Ids,
     /// What heads each CSV file.
     preamble: String,
 }
 
-impl Job {
-    pub fn new(mut arguments: Node, executable: &Executable) -> Outcome<Job> {
+impl Invocation {
+    pub fn new(mut arguments: Argument, executable: &Executable) -> Outcome<Invocation> {
         if !arguments.is_given("seed") {
             arguments.replace("random.seed", &Settings::default().seed.to_string())?;
         }
@@ -63,17 +63,17 @@ impl Job {
         }
         .validate(0)?;
         let provenance = Provenance::now(executable);
-        let job = Job {
+        let invocation = Invocation {
             arguments,
             model,
             ids,
             preamble: provenance.preamble(&echo),
         };
-        if job.arguments.text("method") != "laplace" {
-            job.refuse(&["diagnostic_file"], "it writes one only for laplace")?;
+        if invocation.arguments.text("method") != "laplace" {
+            invocation.refuse(&["diagnostic_file"], "it writes one only for laplace")?;
         }
-        if job.arguments.flag("save_cmdstan_config") {
-            let given = job.arguments.text("output.file");
+        if invocation.arguments.flag("save_cmdstan_config") {
+            let given = invocation.arguments.text("output.file");
             let first = given
                 .split(',')
                 .next()
@@ -81,10 +81,10 @@ impl Job {
                 .unwrap_or(given);
             write_json(
                 &Ids { count: 1, ..ids }.names(first, "_config", ".json")?[0],
-                &provenance.config(&job.arguments),
+                &provenance.config(&invocation.arguments),
             )?;
         }
-        Ok(job)
+        Ok(invocation)
     }
 
     /// Fails if one of these arguments has a value other than its default.
@@ -92,7 +92,8 @@ impl Job {
         let Some(path) = paths.iter().find(|path| self.arguments.is_given(path)) else {
             return Ok(());
         };
-        let (name, value) = (path.replace('.', " "), self.arguments.text(path));
+        let name = path.replace('.', " ");
+        let value = self.arguments.text(path);
         // brms hides standard error, and its users would see only that a chain
         // failed.
         say(&format!("Stopping, because of {name}={value}: {reason}."));
@@ -151,7 +152,7 @@ impl Job {
     }
 
     /// The output of a method that has only one, so far with no header.
-    pub fn output(&self) -> Outcome<Table> {
+    pub fn output(&self) -> Outcome<OutputFile> {
         self.table(
             &Ids {
                 count: 1,
@@ -161,7 +162,7 @@ impl Job {
         )
     }
 
-    pub fn table(&self, path: &str) -> Outcome<Table> {
+    pub fn table(&self, path: &str) -> Outcome<OutputFile> {
         let existing = fs::canonicalize(path).ok();
         let is_read = |name: &&str| {
             let node = self.arguments.find(name).filter(|_| existing.is_some());
@@ -190,7 +191,8 @@ impl Job {
         }
         // As in C++, -1 leaves the stream's six digits, and 0 gives one.
         let digits = self.arguments.real("sig_figs") as i32;
-        let mut table = Table::create(path, Digits(if digits < 0 { 6 } else { digits.max(1) }))?;
+        let mut table =
+            OutputFile::create(path, Digits(if digits < 0 { 6 } else { digits.max(1) }))?;
         table.comment(&self.preamble);
         Ok(table)
     }
