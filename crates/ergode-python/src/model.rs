@@ -222,17 +222,8 @@ impl Model {
 /// it gets a thread like a chain's. It may also never end, so this thread takes
 /// the GIL every 50 ms for signals, and stops it if one raises an exception.
 fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    const UNPOISONED: &str = "nothing panics while it holds these";
-    let (stop, work, result) = (Arc::default(), Mutex::new(Some(work)), Mutex::new(None));
-    let run = || {
-        let work = work
-            .lock()
-            .expect(UNPOISONED)
-            .take()
-            .expect("there is one thread");
-        let made = ergode::interruptible(&stop, work);
-        *result.lock().expect(UNPOISONED) = made;
-    };
+    let stop = Arc::default();
+    let run = || ergode::interruptible(&stop, work);
     let mut signals = Ok(());
     let mut watch = || {
         if signals.is_ok() {
@@ -244,12 +235,9 @@ fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResu
             ControlFlow::Break(())
         }
     };
-    py.detach(|| ergode_sample::supervise(1, &stop, &run, &mut watch))
+    let result = py
+        .detach(|| ergode_sample::supervise_one(&stop, run, &mut watch))
         .map_err(|why| PyOSError::new_err(why.to_string()))?;
-    signals.map(|()| {
-        result
-            .into_inner()
-            .expect(UNPOISONED)
-            .expect("only a signal stops it")
-    })
+    signals?;
+    Ok(result.expect("only a signal stops it"))
 }

@@ -1,13 +1,13 @@
 //! A distribution on Python objects, moved by kernels made of Python functions.
 
 use std::cell::Cell;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
-use std::{panic, thread};
 
 use ergode::Variable;
 use ergode::compose::{self, Annealing, Kernel, System};
+use ergode_sample::supervise_one;
 use numpy::{PyArrayDyn, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -234,21 +234,15 @@ pub fn anneal(
         max_stages: options.max_stages.unwrap_or(defaults.max_stages),
     };
     let system = PythonSystem::new(parts, &failure);
-    // Only this thread can see Ctrl-C.
-    let outcome = py.detach(|| {
-        thread::scope(|scope| {
-            let (alive, ended) = mpsc::channel::<()>();
-            let search = scope.spawn(|| (compose::anneal(&system, &annealing), drop(alive)).0);
-            while ended.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
-                failure.guard(|py| py.check_signals());
-            }
-            search
-                .join()
-                .unwrap_or_else(|payload| panic::resume_unwind(payload))
-        })
-    });
+    // Only this thread can see Ctrl-C. The kernel learns of it as a failure.
+    let mut watch = || {
+        failure.guard(|py| py.check_signals());
+        ControlFlow::Continue(())
+    };
+    let search = || compose::anneal(&system, &annealing);
+    let outcome = py.detach(|| supervise_one(&AtomicBool::default(), search, &mut watch));
     failure.raise()?;
-    let best = outcome.map_err(raise)?;
+    let best = outcome.flatten().map_err(raise)?;
     Ok((
         best.state.object(py)?.clone().unbind(),
         best.log_density,

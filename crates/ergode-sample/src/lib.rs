@@ -23,6 +23,7 @@ mod run;
 pub mod score;
 mod settings;
 mod target;
+mod threads;
 
 pub use chain::Chain;
 pub use error::{Error, TargetError};
@@ -35,10 +36,11 @@ pub use report::{
     Tuning, doubts, notes,
 };
 pub use run::{
-    Evaluable, Extend, Leg, Past, Plan, Progress, Run, STACK_SIZE, Sink, Slot, Source, State, Walk,
-    run, run_until, supervise, target_of,
+    Evaluable, Extend, Leg, Past, Plan, Progress, Run, Sink, Slot, Source, State, Walk, run,
+    run_until, target_of,
 };
 pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
 pub use target::{
     Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable, typical_cost,
 };
+pub use threads::{STACK_SIZE, supervise_one};

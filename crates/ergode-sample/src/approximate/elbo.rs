@@ -3,15 +3,15 @@
 
 use faer::Mat;
 
-use super::crew::Crew;
-use super::normal::{Normal, Root};
+use super::normal::{CovarianceRoot, Normal};
+use super::workers::Workers;
 use crate::error::Error;
 use crate::optimize::secants::add;
 
 /// What a vector of parameters stands for. It holds a mean, the logarithms of
 /// the diagonal of a root, and then, unless the root is diagonal, what is below
 /// that, a column after another.
-pub(super) enum Chart {
+pub(super) enum Parameterisation {
     Diagonal,
     Triangular,
     /// Triangular, in the coordinates in which this normal, whose root is
@@ -19,37 +19,40 @@ pub(super) enum Chart {
     Within(Normal),
 }
 
-impl Chart {
+impl Parameterisation {
     /// The parameters of a normal with this mean and no correlations.
     pub fn round(&self, mut mean: Vec<f64>, log_scale: f64) -> Vec<f64> {
         let d = mean.len();
         mean.resize(2 * d, log_scale);
-        if !matches!(self, Chart::Diagonal) {
+        if !matches!(self, Parameterisation::Diagonal) {
             mean.resize(2 * d + d * (d - 1) / 2, 0.0);
         }
         mean
     }
 
     pub fn normal(&self, parameters: &[f64], d: usize) -> Normal {
-        let (mean, logs) = (&parameters[..d], &parameters[d..2 * d]);
-        let (scales, log_volume) = (logs.iter().map(|log| log.exp()), logs.iter().sum());
-        if let Chart::Diagonal = self {
+        let mean = &parameters[..d];
+        let logs = &parameters[d..2 * d];
+        let scales = logs.iter().map(|log| log.exp());
+        let log_volume = logs.iter().sum();
+        if let Parameterisation::Diagonal = self {
             return Normal {
                 mean: mean.into(),
-                root: Root::Sheared(scales.collect(), Vec::new()),
+                root: CovarianceRoot::Sheared(scales.collect(), Vec::new()),
                 log_volume,
             };
         }
-        let (mut root, mut below) = (Mat::zeros(d, d), &parameters[2 * d..]);
+        let mut root = Mat::zeros(d, d);
+        let mut below = &parameters[2 * d..];
         for (j, scale) in scales.enumerate() {
             root[(j, j)] = scale;
             root.col_as_slice_mut(j)[j + 1..].copy_from_slice(&below[..d - j - 1]);
             below = &below[d - j - 1..];
         }
         match self {
-            Chart::Within(
+            Parameterisation::Within(
                 base @ Normal {
-                    root: Root::Dense(outer),
+                    root: CovarianceRoot::Dense(outer),
                     ..
                 },
             ) => Normal {
@@ -57,12 +60,12 @@ impl Chart {
                     .points(&Mat::from_fn(d, 1, |i, _| mean[i]))
                     .col_as_slice(0)
                     .into(),
-                root: Root::Dense(outer * root),
+                root: CovarianceRoot::Dense(outer * root),
                 log_volume: base.log_volume + log_volume,
             },
             _ => Normal {
                 mean: mean.into(),
-                root: Root::Dense(root),
+                root: CovarianceRoot::Dense(root),
                 log_volume,
             },
         }
@@ -72,15 +75,16 @@ impl Chart {
     /// overwrites `gradient`.
     pub fn bound(
         &self,
-        crew: &mut Crew,
+        workers: &mut Workers,
         noise: &Mat<f64>,
         parameters: &[f64],
         gradient: &mut [f64],
     ) -> Result<f64, Error> {
-        let (d, share) = (crew.dimension, (noise.ncols() as f64).recip());
-        let (bound, mut slopes) = survey(crew, &self.normal(parameters, d), noise)?;
-        if let Chart::Within(Normal {
-            root: Root::Dense(outer),
+        let d = workers.dimension;
+        let share = (noise.ncols() as f64).recip();
+        let (bound, mut slopes) = bound_and_gradients(workers, &self.normal(parameters, d), noise)?;
+        if let Parameterisation::Within(Normal {
+            root: CovarianceRoot::Dense(outer),
             ..
         }) = self
         {
@@ -90,18 +94,16 @@ impl Chart {
         let (of_mean, rest) = gradient.split_at_mut(d);
         let (of_logs, mut of_below) = rest.split_at_mut(d);
         for draw in 0..noise.ncols() {
-            let (slopes, noise) = (slopes.col_as_slice(draw), noise.col_as_slice(draw));
+            let slopes = slopes.col_as_slice(draw);
+            let noise = noise.col_as_slice(draw);
             add(of_mean, share, slopes);
-            of_logs
-                .iter_mut()
-                .zip(slopes)
-                .zip(noise)
-                .for_each(|((sum, slope), z)| *sum += slope * z);
+            for ((sum, slope), z) in of_logs.iter_mut().zip(slopes).zip(noise) {
+                *sum += slope * z;
+            }
         }
-        of_logs
-            .iter_mut()
-            .zip(&parameters[d..])
-            .for_each(|(sum, log)| *sum = share * *sum * log.exp() + 1.0);
+        for (sum, log) in of_logs.iter_mut().zip(&parameters[d..]) {
+            *sum = share * *sum * log.exp() + 1.0;
+        }
         if !of_below.is_empty() {
             let moments = slopes * noise.transpose();
             for j in 0..d {
@@ -115,15 +117,16 @@ impl Chart {
 }
 
 /// The bound, and the target's gradient at each draw.
-pub(super) fn survey(
-    crew: &mut Crew,
+pub(super) fn bound_and_gradients(
+    workers: &mut Workers,
     normal: &Normal,
     noise: &Mat<f64>,
 ) -> Result<(f64, Mat<f64>), Error> {
-    let (d, mut points) = (crew.dimension, normal.points(noise));
+    let d = workers.dimension;
+    let mut points = normal.points(noise);
     // For each draw, the log density and then its gradient.
     let mut values = vec![0.0; (d + 1) * noise.ncols()];
-    crew.fill(&mut values, (d + 1, crew.cost), |draws, values, probe| {
+    workers.fill(&mut values, d + 1, workers.cost, |draws, values, probe| {
         for (draw, values) in draws.zip(values.chunks_mut(d + 1)) {
             values[0] = probe.evaluate(points.col_as_slice(draw), Some(&mut values[1..]))?;
             if !values[0].is_finite() {

@@ -7,9 +7,9 @@
 
 use faer::Mat;
 
-use super::crew::{Crew, Stream};
-use super::elbo::{Chart, survey};
-use super::normal::{Normal, Root, noise};
+use super::elbo::{Parameterisation, bound_and_gradients};
+use super::normal::{CovarianceRoot, Normal, noise};
+use super::workers::{Stream, Workers};
 use super::{Family, Optimize, Search, Termination, Variational};
 use crate::error::Error;
 use crate::optimize::ascent::Ascent;
@@ -31,35 +31,38 @@ const ROUND: u64 = 20;
 impl Variational {
     pub(super) fn on_fixed_noise(
         &self,
-        crew: &mut Crew,
+        workers: &mut Workers,
         points: Vec<Vec<f64>>,
     ) -> Result<(Normal, Search), Error> {
-        let (d, seed, is_full) = (
-            crew.dimension,
-            crew.settings.seed,
-            self.family == Family::FullRank,
-        );
+        let d = workers.dimension;
+        let seed = workers.settings.seed;
+        let is_full = self.family == Family::FullRank;
         let settings = Optimize {
             iterations: self.iterations,
             ..Optimize::default()
         };
         let given = self.gradient_draws.map(|draws| draws.div_ceil(2));
-        let (chart, rough) = (Chart::Diagonal, balanced(d, ROUGH_PAIRS, seed));
+        let parameterisation = Parameterisation::Diagonal;
+        let rough = balanced(d, ROUGH_PAIRS, seed);
         let noise = balanced(d, given.filter(|_| !is_full).unwrap_or(PAIRS), seed);
         let mut best: Option<Ascent> = None;
         for point in points {
             let mut ascent = Ascent::new(
-                chart.narrowed(crew, &rough, chart.round(point, -2.0))?,
+                parameterisation.narrowed(workers, &rough, parameterisation.round(point, -2.0))?,
                 &settings,
             );
             self.climb(
                 &mut ascent,
-                (&chart, &rough),
-                crew,
+                (&parameterisation, &rough),
+                workers,
                 ROUGH_GAIN,
                 self.iterations / 2,
             )?;
-            ascent.move_to(chart.narrowed(crew, &noise, ascent.place.point.clone())?);
+            ascent.move_to(parameterisation.narrowed(
+                workers,
+                &noise,
+                ascent.place.point.clone(),
+            )?);
             best = best
                 .filter(|best| best.place.value >= ascent.place.value)
                 .or(Some(ascent));
@@ -70,16 +73,23 @@ impl Variational {
         } else {
             (GAIN, u64::MAX)
         };
-        let mut termination = self.climb(&mut ascent, (&chart, &noise), crew, gain, until)?;
+        let mut termination = self.climb(
+            &mut ascent,
+            (&parameterisation, &noise),
+            workers,
+            gain,
+            until,
+        )?;
         // Where the tails matter, a normal can learn to suit its few draws, and
         // more of them then find it far worse.
         for pairs in [4 * PAIRS, 16 * PAIRS]
             .into_iter()
             .filter(|_| given.is_none() && !is_full)
         {
-            let (noise, point) = (balanced(d, pairs, seed), ascent.place.point.clone());
+            let noise = balanced(d, pairs, seed);
+            let point = ascent.place.point.clone();
             let place = Place::new(point, &mut |point, gradient| {
-                chart.bound(crew, &noise, point, gradient)
+                parameterisation.bound(workers, &noise, point, gradient)
             })?;
             let is_overfitted = place.value.is_finite()
                 && place.value < ascent.place.value - 1.0 - 0.25 * (d as f64).sqrt();
@@ -87,16 +97,22 @@ impl Variational {
                 break;
             }
             ascent.move_to(place);
-            termination = self.climb(&mut ascent, (&chart, &noise), crew, GAIN, u64::MAX)?;
+            termination = self.climb(
+                &mut ascent,
+                (&parameterisation, &noise),
+                workers,
+                GAIN,
+                u64::MAX,
+            )?;
         }
-        let normal = chart.normal(&ascent.place.point, d);
+        let normal = parameterisation.normal(&ascent.place.point, d);
         if is_full {
             let noise = balanced(
                 d,
                 given.map_or((2 * d).max(2 * PAIRS), |pairs| pairs.max(d)),
                 seed,
             );
-            return self.full_rank(crew, normal, &noise, (&settings, ascent.iterations));
+            return self.full_rank(workers, normal, &noise, (&settings, ascent.iterations));
         }
         Ok((
             normal,
@@ -107,22 +123,33 @@ impl Variational {
     /// Goes on from a mean-field fit that took some `iterations`.
     fn full_rank(
         &self,
-        crew: &mut Crew,
+        workers: &mut Workers,
         diagonal: Normal,
         noise: &Mat<f64>,
         (settings, mut iterations): (&Optimize, u64),
     ) -> Result<(Normal, Search), Error> {
-        let (d, mut normal) = (crew.dimension, correlated(crew, diagonal, noise)?);
+        let d = workers.dimension;
+        let mut normal = correlated(workers, diagonal, noise)?;
         loop {
-            let chart = Chart::Within(normal);
+            let parameterisation = Parameterisation::Within(normal);
             let mut ascent = Ascent::new(
-                chart.narrowed(crew, noise, chart.round(vec![0.0; d], 0.0))?,
+                parameterisation.narrowed(
+                    workers,
+                    noise,
+                    parameterisation.round(vec![0.0; d], 0.0),
+                )?,
                 settings,
             );
             ascent.iterations = iterations;
-            let termination =
-                self.climb(&mut ascent, (&chart, noise), crew, GAIN, iterations + ROUND)?;
-            (normal, iterations) = (chart.normal(&ascent.place.point, d), ascent.iterations);
+            let termination = self.climb(
+                &mut ascent,
+                (&parameterisation, noise),
+                workers,
+                GAIN,
+                iterations + ROUND,
+            )?;
+            normal = parameterisation.normal(&ascent.place.point, d);
+            iterations = ascent.iterations;
             if let Some(termination) = termination {
                 return Ok((normal, ascent.ended(termination)));
             }
@@ -134,15 +161,16 @@ impl Variational {
     fn climb(
         &self,
         ascent: &mut Ascent,
-        (chart, noise): (&Chart, &Mat<f64>),
-        crew: &mut Crew,
+        (parameterisation, noise): (&Parameterisation, &Mat<f64>),
+        workers: &mut Workers,
         gain: f64,
         until: u64,
     ) -> Result<Option<Termination>, Error> {
         let mut bounds = vec![ascent.place.value];
         while ascent.iterations < until {
-            let termination =
-                ascent.step(&mut |point, gradient| chart.bound(crew, noise, point, gradient))?;
+            let termination = ascent.step(&mut |point, gradient| {
+                parameterisation.bound(workers, noise, point, gradient)
+            })?;
             let bound = ascent.place.value;
             let least = self
                 .tolerance
@@ -163,26 +191,26 @@ impl Variational {
     }
 }
 
-impl Chart {
+impl Parameterisation {
     /// Shrinks a normal until the target rejects none of its draws.
     fn narrowed(
         &self,
-        crew: &mut Crew,
+        workers: &mut Workers,
         noise: &Mat<f64>,
         mut parameters: Vec<f64>,
     ) -> Result<Place, Error> {
-        let d = crew.dimension;
+        let d = workers.dimension;
         for _ in 0..30 {
             let place = Place::new(parameters, &mut |point, gradient| {
-                self.bound(crew, noise, point, gradient)
+                self.bound(workers, noise, point, gradient)
             })?;
             if place.value.is_finite() {
                 return Ok(place);
             }
             parameters = place.point;
-            parameters[d..2 * d]
-                .iter_mut()
-                .for_each(|log_scale| *log_scale -= 1.0);
+            for log_scale in parameters[d..2 * d].iter_mut() {
+                *log_scale -= 1.0;
+            }
         }
         let problem = "the target rejects draws from every normal around the start, so there is no variational \
             approximation. Declare the bounds that the density needs, or sample.";
@@ -211,14 +239,16 @@ fn balanced(dimension: usize, pairs: usize, seed: u64) -> Mat<f64> {
 /// Gives a diagonal normal the correlations that the gradients at its draws
 /// imply, which are exact for a normal target. They are weakened until they
 /// improve the bound.
-fn correlated(crew: &mut Crew, diagonal: Normal, noise: &Mat<f64>) -> Result<Normal, Error> {
-    let Root::Sheared(scales, _) = &diagonal.root else {
+fn correlated(workers: &mut Workers, diagonal: Normal, noise: &Mat<f64>) -> Result<Normal, Error> {
+    let CovarianceRoot::Sheared(scales, _) = &diagonal.root else {
         return Ok(diagonal);
     };
-    let (d, (bound, slopes)) = (scales.len(), survey(crew, &diagonal, noise)?);
+    let d = scales.len();
+    let (bound, slopes) = bound_and_gradients(workers, &diagonal, noise)?;
     // By Stein's lemma, the mean of g zᵀ is that of the Hessian, times the
     // root.
-    let (moments, share) = (slopes * noise.transpose(), 0.5 / noise.ncols() as f64);
+    let moments = slopes * noise.transpose();
+    let share = 0.5 / noise.ncols() as f64;
     for ridge in [0.0, 1e-3, 1e-2, 0.1, 1.0] {
         let precision = Mat::from_fn(d, d, |i, j| {
             let mean = -share * (moments[(i, j)] / scales[j] + moments[(j, i)] / scales[i]);
@@ -231,12 +261,12 @@ fn correlated(crew: &mut Crew, diagonal: Normal, noise: &Mat<f64>) -> Result<Nor
                 / (1.0 + ridge)
         });
         if let Some(normal) = Normal::from_precision(diagonal.mean.clone(), &precision)
-            && survey(crew, &normal, noise)?.0 > bound
+            && bound_and_gradients(workers, &normal, noise)?.0 > bound
         {
             return Ok(normal);
         }
     }
-    let root = Root::Dense(Mat::from_fn(
+    let root = CovarianceRoot::Dense(Mat::from_fn(
         d,
         d,
         |i, j| if i == j { scales[i] } else { 0.0 },

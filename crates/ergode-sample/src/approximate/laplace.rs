@@ -3,8 +3,8 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::crew::Crew;
-use super::normal::{Normal, Root};
+use super::normal::{CovarianceRoot, Normal};
+use super::workers::Workers;
 use super::{Findings, Optimize};
 use crate::error::{Error, require};
 use crate::optimize::hessian;
@@ -46,13 +46,18 @@ impl Laplace {
         self.search.validate(dimension)
     }
 
-    pub(super) fn fit(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Normal, Error> {
-        let d = crew.dimension;
+    pub(super) fn fit(
+        &self,
+        workers: &mut Workers,
+        findings: &mut Findings,
+    ) -> Result<Normal, Error> {
+        let d = workers.dimension;
         match &self.mode {
             Some(mode) => findings.point.clone_from(mode),
-            None => drop(self.search.climb(crew, findings)?),
+            None => drop(self.search.climb(workers, findings)?),
         }
-        let (point, probe) = (&findings.point, crew.probe());
+        let point = &findings.point;
+        let probe = workers.probe();
         require(
             point.len() == d,
             &format!(
@@ -73,7 +78,7 @@ impl Laplace {
             )));
         }
         let mut values = vec![0.0; d * d];
-        crew.fill(&mut values, (d, 2.0 * crew.cost), |axes, values, probe| {
+        workers.fill(&mut values, d, 2.0 * workers.cost, |axes, values, probe| {
             hessian::columns(point, axes, values, &mut |point, gradient| {
                 probe.evaluate(point, Some(gradient))
             })
@@ -90,7 +95,7 @@ impl Laplace {
                 A centred hierarchy has no mode, and nor has an undetermined parameter. Use `pathfinder`, or sample."
             ))
         })?;
-        if let Root::Dense(root) = &normal.root {
+        if let CovarianceRoot::Dense(root) = &normal.root {
             // The length of a Newton step, in standard deviations.
             let distance = (0..d)
                 .map(|j| inner(root.col_as_slice(j), &mode.gradient).powi(2))

@@ -6,7 +6,6 @@
 //! its number, so none is stored between those stages, and it doesn't matter
 //! which thread makes it.
 
-mod crew;
 mod elbo;
 mod fixed_noise;
 mod laplace;
@@ -16,6 +15,7 @@ mod pathfinder;
 mod stochastic;
 mod table;
 mod variational;
+mod workers;
 
 use std::ops::{ControlFlow, Range};
 
@@ -26,12 +26,12 @@ pub use crate::math::psis::{Importance, smooth};
 pub use crate::optimize::{Algorithm, Optimize, Search, Termination, Tolerances};
 use crate::run::Source;
 use crate::settings::Settings;
-use crew::Crew;
 pub use laplace::Laplace;
 use normal::Normal;
 pub use pathfinder::Pathfinder;
 pub use table::Table;
 pub use variational::{Family, Variational};
+use workers::Workers;
 
 /// A way to a mode or an approximation, with its settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,29 +132,31 @@ pub fn run(
     kept: &[Range<usize>],
     watch: &mut dyn FnMut() -> ControlFlow<()>,
 ) -> Result<(Table, Findings), Error> {
-    Crew::run(source, settings, kept, watch, |crew| {
-        crew.require_smooth(approach.name())?;
-        approach.validate(crew.dimension)?;
+    Workers::run(source, settings, kept, watch, |workers| {
+        workers.require_smooth(approach.name())?;
+        approach.validate(workers.dimension)?;
         let mut findings = Findings::default();
         let (normals, each, weigh) = match approach {
             Approach::Optimize(optimize) => {
-                let table = optimize.run(crew, &mut findings)?;
-                return Ok((table, crew.counted(findings)));
+                let table = optimize.run(workers, &mut findings)?;
+                return Ok((table, workers.counted(findings)));
             }
             Approach::Laplace(it) => (
-                vec![(0, it.fit(crew, &mut findings)?)],
+                vec![(0, it.fit(workers, &mut findings)?)],
                 settings.draws,
                 it.weigh,
             ),
-            Approach::Pathfinder(it) => (it.fit(crew, &mut findings)?, it.draws_per_path, it.weigh),
+            Approach::Pathfinder(it) => {
+                (it.fit(workers, &mut findings)?, it.draws_per_path, it.weigh)
+            }
             Approach::Variational(it) => (
-                vec![(0, it.fit(crew, &mut findings)?)],
+                vec![(0, it.fit(workers, &mut findings)?)],
                 settings.draws,
                 true,
             ),
         };
-        let table = table::of_normals(crew, approach, &normals, (each, weigh), &mut findings)?;
-        Ok((table, crew.counted(findings)))
+        let table = table::of_normals(workers, approach, &normals, each, weigh, &mut findings)?;
+        Ok((table, workers.counted(findings)))
     })
 }
 
@@ -172,8 +174,8 @@ pub fn replay(
     (count, leading): (usize, usize),
     locate: Known,
 ) -> Result<Table, Error> {
-    Crew::run(source, settings, kept, watch, |crew| {
-        table::of_points(crew, (count, leading), locate)
+    Workers::run(source, settings, kept, watch, |workers| {
+        table::of_points(workers, count, leading, locate)
     })
 }
 

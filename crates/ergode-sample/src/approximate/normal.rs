@@ -13,14 +13,14 @@ use crate::optimize::secants::{Secant, Secants, add, inner};
 #[derive(Clone)]
 pub(super) struct Normal {
     pub mean: Vec<f64>,
-    pub root: Root,
+    pub root: CovarianceRoot,
     /// The logarithm of the root's determinant.
     pub log_volume: f64,
 }
 
 /// A square root S of the covariance S Sᵀ.
 #[derive(Clone)]
-pub(super) enum Root {
+pub(super) enum CovarianceRoot {
     /// A scale for each coordinate, and then for each pair (s, q) the shear I -
     /// s qᵀ.
     Sheared(Vec<f64>, Vec<[Vec<f64>; 2]>),
@@ -32,7 +32,7 @@ impl Normal {
         let log_volume = scales.iter().map(|scale| scale.ln()).sum();
         Normal {
             mean,
-            root: Root::Sheared(scales, Vec::new()),
+            root: CovarianceRoot::Sheared(scales, Vec::new()),
             log_volume,
         }
     }
@@ -40,10 +40,8 @@ impl Normal {
     /// `None` unless `precision` is positive definite. Only its lower triangle
     /// is read.
     pub fn from_precision(mean: Vec<f64>, precision: &Mat<f64>) -> Option<Normal> {
-        let (cholesky, mut root) = (
-            precision.llt(Side::Lower).ok()?,
-            Mat::identity(mean.len(), mean.len()),
-        );
+        let cholesky = precision.llt(Side::Lower).ok()?;
+        let mut root = Mat::identity(mean.len(), mean.len());
         cholesky
             .L()
             .transpose()
@@ -51,7 +49,7 @@ impl Normal {
         let log_volume = (0..mean.len()).map(|i| root[(i, i)].ln()).sum();
         root.is_all_finite().then_some(Normal {
             mean,
-            root: Root::Dense(root),
+            root: CovarianceRoot::Dense(root),
             log_volume,
         })
     }
@@ -73,7 +71,8 @@ impl Normal {
             mut log_volume,
             ..
         } = Normal::diagonal(mean, scales.clone());
-        let (mut shears, mut determinants) = (Vec::<[Vec<f64>; 2]>::new(), Vec::<f64>::new());
+        let mut shears = Vec::<[Vec<f64>; 2]>::new();
+        let mut determinants = Vec::<f64>::new();
         for Secant {
             step,
             fall,
@@ -86,9 +85,9 @@ impl Normal {
             for ([s, q], determinant) in shears.iter().zip(&determinants).rev() {
                 shear(&mut pull, determinant.recip(), s, q);
             }
-            pull.iter_mut()
-                .zip(&secants.variances)
-                .for_each(|(value, variance)| *value /= variance);
+            for (value, variance) in pull.iter_mut().zip(&secants.variances) {
+                *value /= variance;
+            }
             for ([s, q], determinant) in shears.iter().zip(&determinants) {
                 shear(&mut pull, determinant.recip(), q, s);
             }
@@ -105,7 +104,7 @@ impl Normal {
         }
         Normal {
             mean,
-            root: Root::Sheared(scales, shears),
+            root: CovarianceRoot::Sheared(scales, shears),
             log_volume,
         }
     }
@@ -113,17 +112,18 @@ impl Normal {
     /// The point of each column of `noise`.
     pub fn points(&self, noise: &Mat<f64>) -> Mat<f64> {
         let mut points = match &self.root {
-            Root::Sheared(..) => noise.clone(),
-            Root::Dense(root) => root * noise,
+            CovarianceRoot::Sheared(..) => noise.clone(),
+            CovarianceRoot::Dense(root) => root * noise,
         };
         for draw in 0..points.ncols() {
             let point = points.col_as_slice_mut(draw);
-            if let Root::Sheared(scales, shears) = &self.root {
-                point
-                    .iter_mut()
-                    .zip(scales)
-                    .for_each(|(value, scale)| *value *= scale);
-                shears.iter().for_each(|[s, q]| shear(point, -1.0, s, q));
+            if let CovarianceRoot::Sheared(scales, shears) = &self.root {
+                for (value, scale) in point.iter_mut().zip(scales) {
+                    *value *= scale;
+                }
+                for [s, q] in shears.iter() {
+                    shear(point, -1.0, s, q);
+                }
             }
             add(point, 1.0, &self.mean);
         }
@@ -147,8 +147,8 @@ impl Normal {
     pub fn cost(&self) -> f64 {
         let d = self.mean.len() as f64;
         match &self.root {
-            Root::Sheared(_, shears) => d * (6.0 + shears.len() as f64),
-            Root::Dense(_) => d * (6.0 + 0.05 * d),
+            CovarianceRoot::Sheared(_, shears) => d * (6.0 + shears.len() as f64),
+            CovarianceRoot::Dense(_) => d * (6.0 + 0.05 * d),
         }
     }
 }
@@ -182,7 +182,8 @@ pub(super) fn noise(dimension: usize, streams: impl ExactSizeIterator<Item = Ran
 
 #[test]
 fn shears_are_a_root_of_the_estimate_of_lbfgs() {
-    let (d, mut secants) = (5, Secants::new(5, 3));
+    let d = 5;
+    let mut secants = Secants::new(5, 3);
     let steps = noise(d, (0..4).map(|number| Random::new(1, number)));
     for step in (0..4).map(|k| steps.col_as_slice(k)) {
         let fall = (0..d)
@@ -191,10 +192,8 @@ fn shears_are_a_root_of_the_estimate_of_lbfgs() {
         secants.learn(Secant::new(step.into(), fall).unwrap());
     }
     let normal = Normal::from_secants(vec![0.0; d], &secants);
-    let (identity, root) = (
-        Mat::<f64>::identity(d, d),
-        normal.points(&Mat::identity(d, d)),
-    );
+    let identity = Mat::<f64>::identity(d, d);
+    let root = normal.points(&identity);
     let covariance = &root * root.transpose();
     let estimate = Mat::from_fn(d, d, |i, j| secants.direction(identity.col_as_slice(j))[i]);
     assert!((&covariance - estimate).norm_max() < 1e-12);

@@ -1,6 +1,6 @@
 //! Finds a mode.
 
-use super::crew::{Crew, starts};
+use super::workers::{Workers, starts};
 use super::{Findings, Optimize, Search, Table, table};
 use crate::error::Error;
 use crate::optimize::ascent::Ascent;
@@ -13,9 +13,13 @@ type Visited = Vec<(f64, Vec<f64>)>;
 impl Optimize {
     /// Leaves the best mode in `findings`. Returns the log density and the
     /// point there, after those on the way to it if they are to be saved.
-    pub(super) fn climb(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Visited, Error> {
-        let points = starts(crew, self.starts)?;
-        let climbs = crew.map(points.into_iter(), |point, probe| {
+    pub(super) fn climb(
+        &self,
+        workers: &mut Workers,
+        findings: &mut Findings,
+    ) -> Result<Visited, Error> {
+        let points = starts(workers, self.starts)?;
+        let climbs = workers.map(points.into_iter(), |point, probe| {
             self.climb_from(point, probe)
         })?;
         // A search that ran up an unbounded slope has the greater value, but
@@ -49,8 +53,8 @@ impl Optimize {
     fn climb_from(&self, point: Vec<f64>, probe: &mut Probe) -> Result<(Search, Visited), Error> {
         let objective =
             &mut |point: &[f64], gradient: &mut [f64]| probe.evaluate(point, Some(gradient));
-        let (mut ascent, mut visited) =
-            (Ascent::new(Place::new(point, objective)?, self), Vec::new());
+        let mut ascent = Ascent::new(Place::new(point, objective)?, self);
+        let mut visited = Vec::new();
         let termination = loop {
             if self.save_iterations && visited.len() as u64 == ascent.iterations {
                 visited.push((ascent.place.value, ascent.place.point.clone()));
@@ -69,11 +73,15 @@ impl Optimize {
         Ok((search, visited))
     }
 
-    pub(super) fn run(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Table, Error> {
-        let visited = self.climb(crew, findings)?;
+    pub(super) fn run(
+        &self,
+        workers: &mut Workers,
+        findings: &mut Findings,
+    ) -> Result<Table, Error> {
+        let visited = self.climb(workers, findings)?;
         // Backwards, so that the mode's random quantities are the same whether
         // or not iterations are saved.
-        let mut table = table::of_points(crew, (visited.len(), 1), &|index, leading, point| {
+        let mut table = table::of_points(workers, visited.len(), 1, &|index, leading, point| {
             let (value, visited) = &visited[visited.len() - 1 - index];
             leading[0] = *value;
             point.copy_from_slice(visited);

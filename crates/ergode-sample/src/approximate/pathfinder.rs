@@ -8,8 +8,8 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::crew::{Crew, Stream, start};
 use super::normal::{Normal, noise, require_held};
+use super::workers::{Stream, Workers, start};
 use super::{Algorithm, Findings, Numbered, Optimize, Search};
 use crate::error::{Error, require};
 use crate::optimize::ascent::Ascent;
@@ -84,19 +84,21 @@ impl Pathfinder {
 
     pub(super) fn fit(
         &self,
-        crew: &mut Crew,
+        workers: &mut Workers,
         findings: &mut Findings,
     ) -> Result<Vec<Numbered>, Error> {
-        let seed = crew.settings.seed;
-        let found = crew.map(0..self.paths, |path, probe| self.follow(probe, seed, path))?;
-        let (mut normals, mut best) = (Vec::new(), f64::NEG_INFINITY);
+        let seed = workers.settings.seed;
+        let found = workers.map(0..self.paths, |path, probe| self.follow(probe, seed, path))?;
+        let mut normals = Vec::new();
+        let mut best = f64::NEG_INFINITY;
         for (path, (normal, search)) in found
             .into_iter()
             .enumerate()
             .filter_map(|(path, it)| Some((path, it?)))
         {
             if search.objective > best {
-                (best, findings.point) = (search.objective, normal.mean.clone());
+                best = search.objective;
+                findings.point = normal.mean.clone();
             }
             findings.searches.push(search);
             normals.push((path, normal));
@@ -130,7 +132,7 @@ impl Pathfinder {
             "a path's start must have the target's dimension",
         )?;
         let streams = (0..self.elbo_draws).map(|number| Stream::Fitting.of(seed, path, number));
-        let mut contest = Contest::new(&noise(point.len(), streams));
+        let mut selection = BestNormal::new(&noise(point.len(), streams));
         let place = Place::new(point, &mut |point, gradient| {
             probe.evaluate(point, Some(gradient))
         })?;
@@ -140,7 +142,7 @@ impl Pathfinder {
                 ascent.step(&mut |point, gradient| probe.evaluate(point, Some(gradient)))?;
             let mut mean = ascent.place.point.clone();
             add(&mut mean, 1.0, &ascent.direction);
-            contest.enter(Normal::from_secants(mean, &ascent.secants), probe)?;
+            selection.consider(Normal::from_secants(mean, &ascent.secants), probe)?;
             // Scaled steps are the better way along a ridge, but in a hierarchy
             // they rush past the posterior's mass.
             if path % 2 == 1 {
@@ -151,7 +153,7 @@ impl Pathfinder {
                     objective,
                     ..ascent.ended(termination)
                 };
-                return Ok(contest
+                return Ok(selection
                     .best
                     .map(|(normal, ratios)| (normal, search(mean_of(&ratios)))));
             }
@@ -160,29 +162,29 @@ impl Pathfinder {
 }
 
 /// Keeps the normal that has the best evidence lower bound.
-struct Contest {
+struct BestNormal {
     /// In batches, after each of which a normal may be given up.
     noise: Vec<Mat<f64>>,
     /// With its log importance ratio at each draw.
     best: Option<(Normal, Vec<f64>)>,
 }
 
-impl Contest {
+impl BestNormal {
     const BATCH: usize = 5;
 
-    fn new(noise: &Mat<f64>) -> Contest {
+    fn new(noise: &Mat<f64>) -> BestNormal {
         let batch = |first| {
             noise
                 .subcols(first, Self::BATCH.min(noise.ncols() - first))
                 .to_owned()
         };
-        Contest {
+        BestNormal {
             noise: (0..noise.ncols()).step_by(Self::BATCH).map(batch).collect(),
             best: None,
         }
     }
 
-    fn enter(&mut self, normal: Normal, probe: &mut Probe) -> Result<(), Error> {
+    fn consider(&mut self, normal: Normal, probe: &mut Probe) -> Result<(), Error> {
         let mut ratios = Vec::new();
         for noise in &self.noise {
             let points = normal.points(noise);
@@ -215,7 +217,8 @@ impl Contest {
 /// Whether it trails by over two standard errors on the draws so far.
 fn is_far_behind(ratios: &[f64], best: &[f64]) -> bool {
     let leads = crate::optimize::secants::difference(ratios, best);
-    let (lead, count) = (mean_of(&leads), leads.len() as f64);
+    let lead = mean_of(&leads);
+    let count = leads.len() as f64;
     let variance = leads
         .iter()
         .map(|value| (value - lead).powi(2))

@@ -6,9 +6,9 @@
 
 use faer::Mat;
 
-use super::crew::{Crew, Stream};
-use super::elbo::{Chart, survey};
+use super::elbo::{Parameterisation, bound_and_gradients};
 use super::normal::{Normal, noise};
+use super::workers::{Stream, Workers};
 use super::{Family, Findings, Search, Termination, Variational};
 use crate::error::Error;
 use crate::optimize::secants::inner;
@@ -17,9 +17,9 @@ const STEP_SIZES: [f64; 5] = [100.0, 10.0, 1.0, 0.1, 0.01];
 /// So many gradients in a row that are not finite end a run.
 const FAILURES: u32 = 50;
 
-struct Run<'a> {
+struct StochasticAscent<'a> {
     settings: &'a Variational,
-    chart: &'a Chart,
+    parameterisation: &'a Parameterisation,
     step_size: f64,
     parameters: Vec<f64>,
     /// The recent mean square of each slope.
@@ -29,24 +29,25 @@ struct Run<'a> {
     drawn: usize,
 }
 
-impl Run<'_> {
-    fn noise(&mut self, crew: &Crew, count: usize) -> Mat<f64> {
+impl StochasticAscent<'_> {
+    fn noise(&mut self, workers: &Workers, count: usize) -> Mat<f64> {
         self.drawn += count;
         let streams = (self.drawn - count..self.drawn)
-            .map(|it| Stream::Fitting.of(crew.settings.seed, 0, it));
-        noise(crew.dimension, streams)
+            .map(|it| Stream::Fitting.of(workers.settings.seed, 0, it));
+        noise(workers.dimension, streams)
     }
 
     /// Takes some steps, and returns the bound after them. It is not finite if
     /// the run has left the target.
-    fn advance(&mut self, crew: &mut Crew, steps: u64) -> Result<f64, Error> {
-        let (mut gradient, mut failures, end) =
-            (self.parameters.clone(), 0, self.iterations + steps);
+    fn advance(&mut self, workers: &mut Workers, steps: u64) -> Result<f64, Error> {
+        let mut gradient = self.parameters.clone();
+        let mut failures = 0;
+        let end = self.iterations + steps;
         while self.iterations < end {
-            let noise = self.noise(crew, self.settings.gradient_draws.unwrap_or(1));
-            let bound = self
-                .chart
-                .bound(crew, &noise, &self.parameters, &mut gradient)?;
+            let noise = self.noise(workers, self.settings.gradient_draws.unwrap_or(1));
+            let bound =
+                self.parameterisation
+                    .bound(workers, &noise, &self.parameters, &mut gradient)?;
             failures = if (bound + inner(&gradient, &gradient)).is_finite() {
                 0
             } else {
@@ -58,10 +59,12 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        let noise = self.noise(crew, self.settings.elbo_draws.unwrap_or(100));
-        Ok(survey(
-            crew,
-            &self.chart.normal(&self.parameters, crew.dimension),
+        let noise = self.noise(workers, self.settings.elbo_draws.unwrap_or(100));
+        Ok(bound_and_gradients(
+            workers,
+            &self
+                .parameterisation
+                .normal(&self.parameters, workers.dimension),
             &noise,
         )?
         .0)
@@ -85,20 +88,20 @@ impl Run<'_> {
 
 pub(super) fn fit(
     settings: &Variational,
-    crew: &mut Crew,
+    workers: &mut Workers,
     point: Vec<f64>,
     findings: &mut Findings,
 ) -> Result<(Normal, Search), Error> {
-    let chart = &if settings.family == Family::MeanField {
-        Chart::Diagonal
+    let parameterisation = &if settings.family == Family::MeanField {
+        Parameterisation::Diagonal
     } else {
-        Chart::Triangular
+        Parameterisation::Triangular
     };
     let begin = |step_size| {
-        let parameters = chart.round(point.clone(), 0.0);
-        Run {
+        let parameters = parameterisation.round(point.clone(), 0.0);
+        StochasticAscent {
             settings,
-            chart,
+            parameterisation,
             step_size,
             squares: vec![0.0; parameters.len()],
             parameters,
@@ -106,33 +109,32 @@ pub(super) fn fit(
             drawn: 0,
         }
     };
-    let (mut step_size, mut best) = (
-        settings.step_size.unwrap_or(STEP_SIZES[4]),
-        f64::NEG_INFINITY,
-    );
+    let mut step_size = settings.step_size.unwrap_or(STEP_SIZES[4]);
+    let mut best = f64::NEG_INFINITY;
     for candidate in STEP_SIZES
         .into_iter()
         .filter(|_| settings.step_size.is_none())
     {
-        let bound = begin(candidate).advance(crew, settings.adapt_iterations.unwrap_or(50))?;
+        let bound = begin(candidate).advance(workers, settings.adapt_iterations.unwrap_or(50))?;
         if bound.is_finite() && bound > best {
-            (step_size, best) = (candidate, bound);
+            step_size = candidate;
+            best = bound;
         }
     }
     findings.step_size = Some(step_size);
 
-    let (mut run, interval) = (begin(step_size), settings.elbo_interval.unwrap_or(100));
-    let (window, tolerance) = (
-        (settings.iterations / interval / 10).max(2),
-        settings.tolerance.unwrap_or(0.01),
-    );
+    let mut run = begin(step_size);
+    let interval = settings.elbo_interval.unwrap_or(100);
+    let window = (settings.iterations / interval / 10).max(2);
+    let tolerance = settings.tolerance.unwrap_or(0.01);
     // The first change counts as a whole one, so that a single small one is not
     // yet convergence.
-    let (mut changes, mut bound) = (Vec::new(), 0.0);
+    let mut changes = Vec::new();
+    let mut bound = 0.0;
     let termination = loop {
         let last = std::mem::replace(
             &mut bound,
-            run.advance(crew, interval.min(settings.iterations - run.iterations))?,
+            run.advance(workers, interval.min(settings.iterations - run.iterations))?,
         );
         if !bound.is_finite() {
             return Err(Error::Unsuitable(format!(
@@ -162,5 +164,8 @@ pub(super) fn fit(
         objective: bound,
         has_stalled: false,
     };
-    Ok((chart.normal(&run.parameters, crew.dimension), search))
+    Ok((
+        parameterisation.normal(&run.parameters, workers.dimension),
+        search,
+    ))
 }

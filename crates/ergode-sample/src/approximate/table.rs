@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::crew::{Crew, Stream};
 use super::normal::noise;
+use super::workers::{Stream, Workers};
 use super::{Approach, Findings, Known, Numbered};
 use crate::error::{Error, TargetError};
 use crate::math::psis;
@@ -50,13 +50,15 @@ fn batches(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn write(
-    crew: &mut Crew,
-    (count, leading): (usize, usize),
+    workers: &mut Workers,
+    count: usize,
+    leading: usize,
     cost: f64,
     locate: Locate,
 ) -> Result<Table, Error> {
-    let (seed, kept) = (crew.settings.seed, crew.kept);
-    let whole: usize = crew
+    let seed = workers.settings.seed;
+    let kept = workers.kept;
+    let whole: usize = workers
         .probe()
         .target
         .variables()
@@ -65,15 +67,14 @@ fn write(
         .sum();
     let width = leading + kept.iter().map(Range::len).sum::<usize>();
     let mut rows = zeros(count, width)?;
-    let parts = crew.fill(
+    let parts = workers.fill(
         &mut rows,
-        (width, cost + 10.0 * whole as f64),
+        width,
+        cost + 10.0 * whole as f64,
         |numbers, rows, probe| {
-            let (mut part, mut draw, mut heads) = (
-                Table::default(),
-                vec![0.0; whole],
-                vec![0.0; BATCH * leading],
-            );
+            let mut part = Table::default();
+            let mut draw = vec![0.0; whole];
+            let mut heads = vec![0.0; BATCH * leading];
             for (batch, rows) in batches(numbers).zip(rows.chunks_mut(BATCH * width)) {
                 let points = locate(batch.clone(), &mut heads, probe)?;
                 for (place, (number, row)) in batch.zip(rows.chunks_mut(width)).enumerate() {
@@ -110,37 +111,45 @@ fn write(
 }
 
 pub(super) fn of_points(
-    crew: &mut Crew,
-    (count, leading): (usize, usize),
+    workers: &mut Workers,
+    count: usize,
+    leading: usize,
     locate: Known,
 ) -> Result<Table, Error> {
-    let dimension = crew.dimension;
-    write(crew, (count, leading), crew.cost, &|numbers, heads, _| {
-        let mut points = Mat::zeros(dimension, numbers.len());
-        for (place, number) in numbers.enumerate() {
-            locate(
-                number,
-                &mut heads[place * leading..][..leading],
-                points.col_as_slice_mut(place),
-            );
-        }
-        Ok(points)
-    })
+    let dimension = workers.dimension;
+    write(
+        workers,
+        count,
+        leading,
+        workers.cost,
+        &|numbers, heads, _| {
+            let mut points = Mat::zeros(dimension, numbers.len());
+            for (place, number) in numbers.enumerate() {
+                locate(
+                    number,
+                    &mut heads[place * leading..][..leading],
+                    points.col_as_slice_mut(place),
+                );
+            }
+            Ok(points)
+        },
+    )
 }
 
 /// The draws of some normals, `each` from every one in turn.
-struct Pool<'a> {
+struct PooledDraws<'a> {
     normals: &'a [Numbered],
     each: usize,
     seed: u64,
 }
 
-impl Pool<'_> {
+impl PooledDraws<'_> {
     /// The points of some draws, and for each its log density under its own
     /// normal and the number of its path.
     fn draw(&self, numbers: &[usize]) -> (Mat<f64>, Vec<[f64; 2]>) {
         let dimension = self.normals[0].1.mean.len();
-        let (mut points, mut facts) = (Mat::zeros(dimension, numbers.len()), Vec::new());
+        let mut points = Mat::zeros(dimension, numbers.len());
+        let mut facts = Vec::new();
         for run in numbers.chunk_by(|a, b| a / self.each == b / self.each) {
             let (path, normal) = &self.normals[run[0] / self.each];
             let streams = run
@@ -165,29 +174,30 @@ impl Pool<'_> {
 /// Makes `each` draws from every normal, `weigh`s them, and resamples them if
 /// the approach does.
 pub(super) fn of_normals(
-    crew: &mut Crew,
+    workers: &mut Workers,
     approach: &Approach,
     normals: &[Numbered],
-    (each, weigh): (u64, bool),
+    each: u64,
+    weigh: bool,
     findings: &mut Findings,
 ) -> Result<Table, Error> {
     let as_count = |count: u64| usize::try_from(count).unwrap_or(usize::MAX);
-    let (seed, leading, first) = (crew.settings.seed, approach.columns().len(), &normals[0].1);
-    let (pool, cost) = (
-        Pool {
-            normals,
-            each: as_count(each),
-            seed,
-        },
-        crew.cost + first.cost(),
-    );
+    let seed = workers.settings.seed;
+    let leading = approach.columns().len();
+    let first = &normals[0].1;
+    let pool = PooledDraws {
+        normals,
+        each: as_count(each),
+        seed,
+    };
+    let cost = workers.cost + first.cost();
     let total = pool.each.saturating_mul(normals.len());
     let mut picks = None;
     if approach.resamples() {
         // The log density of the target at each draw, and its excess over that
         // of the normal.
         let mut weighed = zeros(total, 2)?;
-        crew.fill(&mut weighed, (2, cost), |numbers, weighed, probe| {
+        workers.fill(&mut weighed, 2, cost, |numbers, weighed, probe| {
             for (batch, weighed) in batches(numbers).zip(weighed.chunks_mut(2 * BATCH)) {
                 let (points, facts) = pool.draw(&batch.collect::<Vec<_>>());
                 for (place, pair) in weighed.chunks_mut(2).enumerate() {
@@ -197,20 +207,15 @@ pub(super) fn of_normals(
             }
             Ok(())
         })?;
-        let (mut weights, count): (Vec<_>, _) = (
-            weighed.chunks(2).map(|pair| pair[1]).collect(),
-            as_count(crew.settings.draws),
-        );
-        if findings
-            .importance
-            .insert(psis::smooth(&mut weights))
-            .effective_draws
-            == 0.0
-        {
+        let mut weights: Vec<_> = weighed.chunks(2).map(|pair| pair[1]).collect();
+        let count = as_count(workers.settings.draws);
+        let importance = findings.importance.insert(psis::smooth(&mut weights));
+        if importance.effective_draws == 0.0 {
             return Err(Error::Unsuitable(
                 "the target rejects every draw of the approximation; sample it".into(),
             ));
         }
+        // This only checks that there is memory for the picks.
         zeros(count, 1)?;
         let picked = psis::resample(&weights, count, &mut Stream::Resampling.of(seed, 0, 0));
         picks = Some(
@@ -221,7 +226,7 @@ pub(super) fn of_normals(
         );
     }
     let count = picks.as_ref().map_or(total, Vec::len);
-    let table = write(crew, (count, leading), cost, &|rows, heads, probe| {
+    let table = write(workers, count, leading, cost, &|rows, heads, probe| {
         let picks = picks.as_ref().map(|picks| &picks[rows.clone()]);
         let numbers: Vec<_> = picks.map_or(rows.collect(), |picks| {
             picks.iter().map(|pick| pick.0).collect()
@@ -246,7 +251,7 @@ pub(super) fn of_normals(
     }
     findings.log_normaliser = first.log_normaliser();
     let centre = &findings.point;
-    findings.centre = of_points(crew, (1, leading), &|_, _, point| {
+    findings.centre = of_points(workers, 1, leading, &|_, _, point| {
         point.copy_from_slice(centre)
     })?
     .rows;

@@ -3,8 +3,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::crew::{Crew, starts};
 use super::normal::{Normal, require_held};
+use super::workers::{Workers, starts};
 use super::{Findings, stochastic};
 use crate::error::{Error, require};
 
@@ -92,15 +92,19 @@ impl Variational {
         )
     }
 
-    pub(super) fn fit(&self, crew: &mut Crew, findings: &mut Findings) -> Result<Normal, Error> {
-        let mut points = starts(crew, STARTS)?;
+    pub(super) fn fit(
+        &self,
+        workers: &mut Workers,
+        findings: &mut Findings,
+    ) -> Result<Normal, Error> {
+        let mut points = starts(workers, STARTS)?;
         let is_stochastic = self.step_size.is_some()
             || self.elbo_draws.is_some()
             || self.adapt_iterations.or(self.elbo_interval).is_some();
         let (normal, search) = if is_stochastic {
-            stochastic::fit(self, crew, points.swap_remove(0), findings)?
+            stochastic::fit(self, workers, points.swap_remove(0), findings)?
         } else {
-            self.on_fixed_noise(crew, points)?
+            self.on_fixed_noise(workers, points)?
         };
         findings.searches.push(search);
         findings.point.clone_from(&normal.mean);

@@ -11,25 +11,18 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, TargetError};
 use crate::report::{Report, Transition};
 use crate::settings::{POOL, Settings};
 use crate::target::Variable;
+use crate::threads::supervise;
 pub use checkpoint::{Past, Slot};
 pub use leg::Leg;
 use queue::Queue;
 pub use source::{Evaluable, Plan, Source, State, Walk, target_of};
 use task::Task;
-
-/// The stack of a sampling thread, in bytes. Targets may recurse deeply, and
-/// untouched pages cost nothing.
-pub const STACK_SIZE: usize = 64 << 20;
-
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Where the draws of one chain go.
 pub trait Sink: Send {
@@ -204,51 +197,6 @@ struct Job<'a> {
 struct Counters {
     warmup: AtomicU64,
     draws: AtomicU64,
-}
-
-struct StopOnPanic<'a>(&'a AtomicBool);
-
-impl Drop for StopOnPanic<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_or(thread::panicking(), Relaxed);
-    }
-}
-
-/// Runs `work` on each of some threads, and watches until all have returned. If
-/// `watch` breaks, it sets `stop`.
-pub fn supervise(
-    threads: usize,
-    stop: &AtomicBool,
-    work: &(dyn Fn() + Sync),
-    watch: &mut dyn FnMut() -> ControlFlow<()>,
-) -> Result<(), Error> {
-    thread::scope(|scope| {
-        let _stop_on_panic = StopOnPanic(stop);
-        // Nothing is sent. The channel closes when the last thread ends, which
-        // wakes this one at once.
-        let (alive, ended) = mpsc::channel::<()>();
-        for (started, alive) in std::iter::repeat_n(alive, threads).enumerate() {
-            let worker =
-                thread::Builder::new()
-                    .stack_size(STACK_SIZE)
-                    .spawn_scoped(scope, move || {
-                        work();
-                        drop(alive);
-                    });
-            match worker {
-                Ok(_) => {}
-                Err(why) if started == 0 => {
-                    Err(Error::Fatal(format!("can't start a thread: {why}").into()))?
-                }
-                // The threads that did start will take all the chains.
-                Err(_) => break,
-            }
-        }
-        while ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            stop.fetch_or(watch().is_break(), Relaxed);
-        }
-        Ok(())
-    })
 }
 
 impl Job<'_> {

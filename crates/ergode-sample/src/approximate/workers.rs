@@ -4,14 +4,14 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
 
 use super::Findings;
 use crate::error::{Error, stoppable};
 use crate::math::random::{Random, key};
 use crate::probe::Probe;
-use crate::run::{STACK_SIZE, Source, supervise};
+use crate::run::Source;
 use crate::settings::Settings;
+use crate::threads::{self, supervise};
 
 /// Work is cut into parts by its counted cost alone, and part p always has
 /// density p. A density may learn from the points that it has seen, so cutting
@@ -19,7 +19,8 @@ use crate::settings::Settings;
 const MOST_PARTS: usize = 16;
 const PART_NANOSECONDS: f64 = 5e5;
 
-pub(super) struct Crew<'a> {
+/// A density for each part of the work, and what the parts share.
+pub(super) struct Workers<'a> {
     pub settings: &'a Settings,
     /// The parts of the target's draw that go into a row.
     pub kept: &'a [Range<usize>],
@@ -47,24 +48,23 @@ impl Stream {
     }
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Workers<'a> {
     /// Does `work` on a thread with a deep stack, while this one watches.
     pub fn run<T: Send>(
         source: &dyn Source,
         settings: &Settings,
         kept: &[Range<usize>],
         watch: &mut dyn FnMut() -> ControlFlow<()>,
-        work: impl Fn(&mut Crew) -> Result<T, Error> + Sync,
+        work: impl Fn(&mut Workers) -> Result<T, Error> + Sync,
     ) -> Result<T, Error> {
         settings.validate(0)?;
-        let (stop, outcome) = (
-            Arc::<AtomicBool>::default(),
-            Mutex::new(Err(Error::Stopped)),
-        );
+        let stop = Arc::<AtomicBool>::default();
+        let outcome = Mutex::new(Err(Error::Stopped));
         let lead = || {
             let result = Probe::of(source, 0, &stop).and_then(|probe| {
-                let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
-                work(&mut Crew {
+                let dimension = probe.target.dimension();
+                let cost = probe.target.cost();
+                work(&mut Workers {
                     settings,
                     kept,
                     dimension,
@@ -101,17 +101,10 @@ impl<'a> Crew<'a> {
     }
 
     pub fn counted(&self, findings: Findings) -> Findings {
+        let probes = || self.probes.iter();
         Findings {
-            gradient_evaluations: self
-                .probes
-                .iter()
-                .map(|probe| probe.gradient_evaluations)
-                .sum(),
-            density_evaluations: self
-                .probes
-                .iter()
-                .map(|probe| probe.density_evaluations)
-                .sum(),
+            gradient_evaluations: probes().map(|probe| probe.gradient_evaluations).sum(),
+            density_evaluations: probes().map(|probe| probe.density_evaluations).sum(),
             ..findings
         }
     }
@@ -122,7 +115,8 @@ impl<'a> Crew<'a> {
     pub fn fill<T: Send>(
         &mut self,
         values: &mut [f64],
-        (width, cost): (usize, f64),
+        width: usize,
+        cost: f64,
         work: impl Fn(Range<usize>, &mut [f64], &mut Probe) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
         let count = values.len() / width.max(1);
@@ -145,39 +139,30 @@ impl<'a> Crew<'a> {
         for index in self.probes.len()..count {
             self.probes.push(Probe::of(self.source, index, self.stop)?);
         }
+        // Counting the cores takes a while, the first time.
         let threads = if count > 1 {
-            count.min(self.settings.thread_count())
+            self.settings.thread_count()
         } else {
             1
         };
-        let mut results: Vec<_> = (0..count).map(|_| Err(Error::Stopped)).collect();
-        let queue = Mutex::new(items.zip(&mut self.probes).zip(&mut results));
-        let take = || {
-            let next = || queue.lock().ok()?.next();
-            while let Some(((item, probe), result)) = next() {
-                *result = stoppable(|| work(item, probe));
-            }
-        };
-        let (source, stop) = (self.source, self.stop);
-        thread::scope(|scope| {
-            for _ in 1..threads {
-                // If a thread can't be had, the others do its share.
-                let _ = thread::Builder::new()
-                    .stack_size(STACK_SIZE)
-                    .spawn_scoped(scope, || source.host(stop, &take));
-            }
-            take();
-        });
-        drop(queue);
-        results.into_iter().collect()
+        let results = threads::map(
+            threads,
+            |share| self.source.host(self.stop, share),
+            items.zip(&mut self.probes),
+            |(item, probe)| stoppable(|| work(item, probe)),
+        );
+        results
+            .into_iter()
+            .map(|result| result.unwrap_or(Err(Error::Stopped)))
+            .collect()
     }
 }
 
 /// The distinct starts of the first `count` paths. They are one, if the target
 /// gives every coordinate.
-pub(super) fn starts(crew: &mut Crew, count: usize) -> Result<Vec<Vec<f64>>, Error> {
-    let seed = crew.settings.seed;
-    let mut points = crew.map(0..count, |path, probe| start(probe, seed, path))?;
+pub(super) fn starts(workers: &mut Workers, count: usize) -> Result<Vec<Vec<f64>>, Error> {
+    let seed = workers.settings.seed;
+    let mut points = workers.map(0..count, |path, probe| start(probe, seed, path))?;
     points.dedup();
     Ok(points)
 }
@@ -185,10 +170,8 @@ pub(super) fn starts(crew: &mut Crew, count: usize) -> Result<Vec<Vec<f64>>, Err
 /// Where path number `path` starts: at the first random point, or the target's
 /// own, whose density is finite.
 pub(super) fn start(probe: &mut Probe, seed: u64, path: usize) -> Result<Vec<f64>, Error> {
-    let (mut point, mut gradient) = (
-        vec![0.0; probe.target.dimension()],
-        vec![0.0; probe.target.dimension()],
-    );
+    let mut point = vec![0.0; probe.target.dimension()];
+    let mut gradient = vec![0.0; probe.target.dimension()];
     let unclimbed = Settings {
         warmup: Some(0),
         ..Settings::default()
