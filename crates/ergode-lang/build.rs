@@ -1,9 +1,10 @@
 //! Indexes the standard library, so that a program pays only for the entries
-//! that it uses.
+//! that it uses, and makes an enum of its families of distributions.
 //!
 //! An entry starts on a line whose first character is a letter, and runs to the
 //! next one.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -39,6 +40,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     entries.sort();
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let names = entries.iter().map(|(name, ..)| name.as_str());
+    fs::write(out.join("families.rs"), families(names))?;
+
     writeln!(table, "];\nconst ENTRY_COUNT: usize = {};", entries.len())?;
     writeln!(table, "static ENTRIES: [Entry; ENTRY_COUNT] = [")?;
     for (name, complex, file, start, end) in entries {
@@ -48,11 +53,23 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )?;
     }
     table.push_str("];\n");
-    fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("library_index.rs"),
-        table,
-    )?;
+    fs::write(out.join("library_index.rs"), table)?;
     Ok(())
+}
+
+/// A call of the macro in `src/family.rs`, with a case for each public density.
+fn families<'a>(functions: impl Iterator<Item = &'a str>) -> String {
+    let families: BTreeSet<&str> = functions
+        .filter(|name| !name.starts_with('_'))
+        .filter_map(|name| name.strip_suffix("_lpdf").or(name.strip_suffix("_lpmf")))
+        .collect();
+    let mut cases = String::new();
+    for family in families {
+        let capitalised = |word: &str| word[..1].to_uppercase() + &word[1..];
+        let case: String = family.split('_').map(capitalised).collect();
+        cases += &format!("{case} = {family:?},\n");
+    }
+    format!("families! {{\n{cases}}}\n")
 }
 
 fn find_sources(folder: &Path, paths: &mut Vec<PathBuf>) -> std::io::Result<()> {

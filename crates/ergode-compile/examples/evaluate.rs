@@ -42,7 +42,15 @@ fn back_ends(source: &str) -> Result<Vec<Evaluator>, Box<dyn Error>> {
     let mut evaluators = Vec::new();
     for isa in Isa::available() {
         let program = ergode_lang::check_source("sweep.stan", source, &[])?;
-        let model = Model::new(program, Data::default(), Options { seed: 0, isa })?;
+        let model = Model::new(
+            program,
+            Data::default(),
+            Options {
+                seed: 0,
+                isa,
+                verify: true,
+            },
+        )?;
         evaluators.push(model.evaluator());
         evaluators.extend((isa == Isa::best()).then(|| model.interpreter()));
     }

@@ -41,7 +41,11 @@ fn check(path: &Path) -> Result<(), Box<dyn Error>> {
         let model = Model::new(
             ergode_lang::check_file(path)?,
             data,
-            Options { seed: 1, isa },
+            Options {
+                seed: 1,
+                isa,
+                verify: false,
+            },
         )?;
         let compile = start.elapsed().as_secs_f64();
         let (error, accepted) = compare::disagreement(&model, 0.5);

@@ -1,43 +1,75 @@
 //! A typed Stan program and its data to a log density with gradients, as
 //! machine code.
 //!
-//! The passes, in order: `interpret` runs the program once with its data, into
-//! the term graph of `trace`, which simplifies it; `plan` fuses that into
-//! loops; `emit` differentiates them and hands them to the code generator.
-//! `model` drives them.
+//! `interpret` runs the program once with its data, into the term `graph`.
+//! `passes` lists what follows: `rewrite` simplifies the graph, `plan` fuses it
+//! into loops, and `emit` differentiates those and hands them to the code
+//! generator.
+//!
+//! The modules are declared in layers, from the bottom up. Each imports only
+//! from the layers before its own, which `tests/oracle/layers.rs` checks.
 
-mod budget;
-mod conditional;
-mod curvature;
-mod data;
-mod emit;
-mod evaluator;
-mod executable;
-mod explain;
+// Ids, and the ways of stopping early.
+mod entity;
 mod fault;
-mod interpret;
-mod interrupt;
-mod memory;
-mod minibatch;
-mod model;
-mod plan;
-mod route;
-mod routine;
-mod scalar;
-mod shared;
-mod tape;
-mod trace;
+mod resources;
+
+// What a program is given, and what it computes on.
+mod data;
 mod value;
 
-pub use budget::{budget_for, within_budget};
-pub use conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic};
-pub use curvature::Curvature;
+// Operations on scalars.
+mod scalar;
+
+// Operations on whole arrays.
+mod routine;
+
+// What the interpreter asks of whoever owns its symbols.
+mod arithmetic;
+
+// Two such owners.
+mod graph;
+mod tape;
+
+// Passes on the term graph.
+mod plan;
+mod rewrite;
+
+// What runs.
+mod executable;
+
+// From a plan to what runs.
+mod emit;
+
+// From a program to a graph, and from a graph to machine code.
+mod interpret;
+mod passes;
+
+// A program with its data.
+mod instance;
+
+// Its log density and its draws, at points.
+mod evaluate;
+
+// What is derived from it on demand.
+mod derived;
+
+// The public face of it all.
+mod model;
+
 pub use data::{Data, DataError};
-pub use evaluator::Evaluator;
-pub use explain::{Bound, Rejection};
+pub use derived::conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic};
+pub use derived::curvature::Curvature;
+pub use derived::factors::{
+    Argument, Degree, Element, Factor, FactorFamily, FactorId, FactorTable, Role,
+};
+pub use derived::minibatch::Minibatch;
+pub use evaluate::{Bound, Evaluator, Rejection};
 pub use fault::Error;
-pub use interrupt::interruptible;
-pub use memory::require as require_memory;
-pub use minibatch::Minibatch;
-pub use model::{DeclaredAs, Model, Options, Output};
+pub use instance::{DeclaredAs, Output};
+pub use model::Model;
+pub use passes::Options;
+pub use resources::budget::{budget_for, within_budget};
+pub use resources::interrupt::interruptible;
+pub use resources::memory::require as require_memory;
 pub use tape::print_to_stdout;

@@ -4,9 +4,12 @@
 //! a matrix is like an array of rows, and an `int` is a double that holds a
 //! whole number.
 
+use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+
+use crate::entity::entity;
 
 /// A number, or a symbol that stands for one, in the 64 bits of a double.
 ///
@@ -15,12 +18,41 @@ use smallvec::SmallVec;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Scalar(u64);
 
+entity!(
+    /// A table of operations.
+    SiteId, "site"
+);
+
+impl SiteId {
+    /// In a term graph, the site that holds the inputs.
+    pub const INPUTS: SiteId = SiteId(0);
+}
+
 /// A row of a table of operations. What the tables are is up to whoever made
 /// the symbol.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Symbol {
-    pub site: u32,
+    pub site: SiteId,
     pub row: u32,
+}
+
+impl Symbol {
+    #[inline]
+    pub fn new(site: SiteId, row: usize) -> Symbol {
+        Symbol {
+            site,
+            row: row as u32,
+        }
+    }
+
+    /// A row of the only table, for an arithmetic that has just one.
+    #[inline]
+    pub fn flat(row: u32) -> Symbol {
+        Symbol {
+            site: SiteId(0),
+            row,
+        }
+    }
 }
 
 impl Scalar {
@@ -38,7 +70,7 @@ impl Scalar {
     pub fn symbol(self) -> Option<Symbol> {
         let bits = self.0.checked_sub(Self::FIRST_SYMBOL)?;
         Some(Symbol {
-            site: (bits >> 32) as u32,
+            site: SiteId((bits >> 32) as u32),
             row: bits as u32,
         })
     }
@@ -58,6 +90,15 @@ impl Scalar {
     }
 }
 
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.symbol() {
+            Some(Symbol { site, row }) => write!(f, "{site}[{row}]"),
+            None => write!(f, "{}", self.as_number()),
+        }
+    }
+}
+
 impl From<f64> for Scalar {
     #[inline]
     fn from(number: f64) -> Self {
@@ -68,7 +109,7 @@ impl From<f64> for Scalar {
 impl From<Symbol> for Scalar {
     #[inline]
     fn from(Symbol { site, row }: Symbol) -> Self {
-        Scalar(Self::FIRST_SYMBOL + (u64::from(site) << 32) + u64::from(row))
+        Scalar(Self::FIRST_SYMBOL + (u64::from(site.0) << 32) + u64::from(row))
     }
 }
 

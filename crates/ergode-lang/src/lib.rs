@@ -12,6 +12,7 @@
 //! ```
 
 mod check;
+mod family;
 mod lex;
 mod library;
 pub mod limits;

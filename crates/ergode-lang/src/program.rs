@@ -6,7 +6,8 @@
 //! one with a last dimension of 2, and a tuple is its [leaves](Type::leaves): a
 //! slot for each in a variable, and an argument for each in a call.
 
-pub use crate::types::{Base, Members, Type};
+pub use crate::family::Family;
+pub use crate::types::{Base, Members, Structure, Type};
 use crate::{Diagnostic, Sources, Span};
 
 /// A whole program, with the library functions that it uses.
@@ -87,6 +88,14 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// Its constraint, if that has a type name of its own, such as `simplex`.
+    pub fn structure(&self) -> Option<Structure> {
+        match self.constraint.as_ref()?.kind {
+            ConstraintKind::Structure(structure) => Some(structure),
+            _ => None,
+        }
+    }
+
     /// The variable itself, or the members of a tuple that are not tuples in
     /// turn.
     pub fn leaves(&self) -> Vec<&Variable> {
@@ -101,9 +110,7 @@ impl Variable {
 /// A declared constraint, as library calls that read the variable's own slot.
 #[derive(Debug, Clone)]
 pub struct Constraint {
-    /// As the library's functions have it: `simplex`, `lower_upper_bound` and
-    /// so on.
-    pub name: &'static str,
+    pub kind: ConstraintKind,
     /// The lower and the upper bound, each a scalar or of the variable's own
     /// size.
     pub bounds: [Option<Expr>; 2],
@@ -112,6 +119,16 @@ pub struct Constraint {
     pub check: Option<Expr>,
     /// Present for parameters only.
     pub transform: Option<Transform>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ConstraintKind {
+    LowerBound,
+    UpperBound,
+    BothBounds,
+    /// An offset, a multiplier or both.
+    Affine,
+    Structure(Structure),
 }
 
 /// The map between a parameter and its free values.
@@ -147,6 +164,10 @@ pub struct Function {
     /// The name as defined, so `normal_lpdf` for `normal_lupdf` too.
     pub name: String,
     pub from_library: bool,
+    /// Whether it is an `_lpdf` or an `_lpmf`.
+    pub is_density: bool,
+    /// Its family, if it is a density of the library's that a program can call.
+    pub family: Option<Family>,
     /// Slots in its frame. The arguments take the first ones.
     pub slots: usize,
     pub lift: Option<Lift>,

@@ -2,6 +2,7 @@
 
 use crate::program::{Base, Type};
 use crate::source::Span;
+pub(crate) use crate::types::Structure;
 
 #[derive(Debug, Default)]
 pub(crate) struct Program<'s> {
@@ -209,22 +210,6 @@ pub(crate) enum Constraint<'s> {
     /// Offset and multiplier.
     Affine([Option<Expr<'s>>; 2]),
     Structure(Structure),
-}
-
-/// A constraint that has a type name of its own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Structure {
-    Ordered,
-    PositiveOrdered,
-    Simplex,
-    UnitVector,
-    SumToZero,
-    CholeskyFactorCorr,
-    CholeskyFactorCov,
-    CorrMatrix,
-    CovMatrix,
-    StochasticColumn,
-    StochasticRow,
 }
 
 #[derive(Debug, Clone)]

@@ -44,6 +44,22 @@ fn lists() -> MutexGuard<'static, Lists> {
     LISTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A constraint that has a type name of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Structure {
+    Ordered,
+    PositiveOrdered,
+    Simplex,
+    UnitVector,
+    SumToZero,
+    CholeskyFactorCorr,
+    CholeskyFactorCov,
+    CorrMatrix,
+    CovMatrix,
+    StochasticColumn,
+    StochasticRow,
+}
+
 impl Deref for Members {
     type Target = [Type];
 

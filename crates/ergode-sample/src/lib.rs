@@ -41,6 +41,7 @@ pub use run::{
 };
 pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
 pub use target::{
-    Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable, typical_cost,
+    Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable, factors,
+    typical_cost,
 };
 pub use threads::{STACK_SIZE, supervise_one};

@@ -56,6 +56,7 @@ mod conditionals;
 mod defects;
 mod derived;
 mod error;
+mod factor_table;
 mod goal;
 mod inputs;
 mod model;
@@ -78,7 +79,7 @@ pub use ergode_sample::{
     Curvature, Density, Method, Metric, Minibatch, NoGradient, Progress, Report, STACK_SIZE,
     Settings, Source, Target, TargetError, Tempering, Tuning, Variable,
 };
-pub use ergode_sample::{compose, gibbs, score};
+pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Program, Terms};
 pub use sampler::{

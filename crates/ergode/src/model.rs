@@ -7,11 +7,13 @@ use std::sync::atomic::AtomicBool;
 use ergode_compile::{DeclaredAs, Evaluator, Options, budget_for, within_budget};
 use ergode_jit::Isa;
 use ergode_sample::Defects;
+use ergode_sample::factors::Factors;
 use ergode_sample::gibbs::{Conditionals, Integer};
 
 use crate::conditionals::{self, LazyConditionals};
 use crate::defects::Watch;
 use crate::derived::Derived;
+use crate::factor_table::ProgramFactors;
 use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Variable};
 
 /// The samplers draw starting points from a box of this radius.
@@ -173,7 +175,12 @@ impl Model {
         data: Data,
         seed: u64,
     ) -> Result<Model, Error> {
-        let compiled = ergode_compile::Model::new(program, data, Options { seed, isa: isa()? });
+        let options = Options {
+            seed,
+            isa: isa()?,
+            verify: false,
+        };
+        let compiled = ergode_compile::Model::new(program, data, options);
         Ok(Model {
             compiled: compiled.map_err(|error| Error::Data(error.into()))?,
             start: None,
@@ -272,6 +279,13 @@ impl Target for Model {
             .iter()
             .map(|&(coordinate, bounds)| Integer { coordinate, bounds })
             .collect()
+    }
+
+    fn factors(&self) -> Result<Box<dyn Factors + '_>, TargetError> {
+        Ok(Box::new(ProgramFactors {
+            program: self.compiled.program(),
+            table: self.compiled.factors()?,
+        }))
     }
 
     fn initialise(&self, point: &mut [f64]) -> Result<(), TargetError> {

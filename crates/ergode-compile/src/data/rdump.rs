@@ -283,7 +283,8 @@ impl<'a> Reader<'a> {
                 format_args!("these values {why}"),
             )
         };
-        crate::memory::require(2 * length as usize * size_of::<f64>()).map_err(refusal)?;
+        crate::resources::memory::require(2 * length as usize * size_of::<f64>())
+            .map_err(refusal)?;
         self.implied += length as usize;
         Ok(length as usize)
     }

@@ -3,8 +3,9 @@
 use ergode_jit::{Code, Isa};
 
 use super::lower::ProgramBuilder;
+use crate::entity::Entity;
 use crate::fault::Outcome;
-use crate::plan::{Bodies, Leaf};
+use crate::plan::{Bodies, Leaf, SlotId};
 use crate::routine::callback::Layout;
 use crate::scalar::{Adjoint, Adjoints, Formula, Id};
 
@@ -18,7 +19,7 @@ pub fn callback(
 ) -> Outcome<(Code, usize)> {
     let mut bodies = Bodies::default();
     let variables = layout.given..layout.inputs() - layout.held;
-    let load = |slot: usize| bodies.load(Leaf::Slot(slot as u32), variables.contains(&slot));
+    let load = |slot: usize| bodies.load(Leaf::Slot(SlotId::new(slot)), variables.contains(&slot));
     let inputs: Vec<Id> = (0..layout.inputs()).map(load).collect();
     let (results, failures) = formula.eval(
         &mut bodies,

@@ -5,9 +5,9 @@ use ergode_jit::ir::{Address, CodeBlock, Function, Inst, Order, Program};
 
 use super::interleave::interleave;
 use crate::executable::Step;
+use crate::executable::shared::Shared;
 use crate::plan::{RoutineCall, RoutineInput};
 use crate::scalar::Op;
-use crate::shared::Shared;
 
 /// The time of an addition.
 const NANOSECONDS: f64 = 0.15;

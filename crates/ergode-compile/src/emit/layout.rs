@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use ergode_jit::ir::Address;
 
+use crate::plan::SlotId;
 use crate::value::Scalar;
 
 /// Marks a lane with no row. The first lane of a vector always has one.
@@ -37,7 +38,12 @@ impl LaneLayout {
 
     /// The cheapest layout for a body of the given cost that touches these
     /// slots.
-    pub fn choose(rows: usize, lanes: usize, arithmetic: f64, operands: &[&[u32]]) -> LaneLayout {
+    pub fn choose(
+        rows: usize,
+        lanes: usize,
+        arithmetic: f64,
+        operands: &[&[SlotId]],
+    ) -> LaneLayout {
         let cost = |layout: &LaneLayout| {
             let accesses = operands.iter().map(|slots| match layout.access(slots) {
                 Access::Stream => 3.0,
@@ -68,14 +74,16 @@ impl LaneLayout {
 
     /// Rows with equal keys together, each group in whole vectors, unless that
     /// is mostly padding.
-    fn grouped(keys: &[u32], lanes: usize) -> Option<LaneLayout> {
-        let (least, most) = keys.iter().fold((u32::MAX, 0), |(least, most), &key| {
-            (least.min(key), most.max(key))
-        });
+    fn grouped(keys: &[SlotId], lanes: usize) -> Option<LaneLayout> {
+        let (least, most) = keys
+            .iter()
+            .fold((u32::MAX, 0), |(least, most), &SlotId(key)| {
+                (least.min(key), most.max(key))
+            });
         // By key: how many rows have it, and then where the next of them goes.
         let mut places = vec![0u32; (most - least) as usize + 1];
         keys.iter()
-            .for_each(|&key| places[(key - least) as usize] += 1);
+            .for_each(|&SlotId(key)| places[(key - least) as usize] += 1);
         let mut len = 0;
         for place in &mut places {
             let count = *place as usize;
@@ -83,7 +91,7 @@ impl LaneLayout {
             len += count.next_multiple_of(lanes);
         }
         let mut rows = (len <= 3 * keys.len()).then(|| vec![PADDING; len])?;
-        for (row, &key) in (0..).zip(keys) {
+        for (row, &SlotId(key)) in (0..).zip(keys) {
             let place = &mut places[(key - least) as usize];
             rows[*place as usize] = row;
             *place += 1;
@@ -95,7 +103,7 @@ impl LaneLayout {
     /// rows to trips. A vector holds items of one sum and one step, so none of
     /// them waits for another.
     pub fn of_sums(
-        sums: &[u32],
+        sums: &[SlotId],
         steps: &mut [&mut Range<u32>],
         lanes: usize,
     ) -> Option<LaneLayout> {
@@ -104,7 +112,7 @@ impl LaneLayout {
         for step in &*steps {
             let first = (rows.len() / lanes) as u32;
             let mut next = step.start..step.end;
-            for sum in sums[step.start as usize..step.end as usize].chunk_by(u32::eq) {
+            for sum in sums[step.start as usize..step.end as usize].chunk_by(SlotId::eq) {
                 rows.extend(next.by_ref().take(sum.len()));
                 rows.resize(rows.len().next_multiple_of(lanes), PADDING);
             }
@@ -158,12 +166,12 @@ impl LaneLayout {
         }
     }
 
-    pub fn access(&self, slots: &[u32]) -> Access {
+    pub fn access(&self, slots: &[SlotId]) -> Access {
         let steps = |width: usize, step: u32| {
             self.rows.chunks(width).all(|rows| {
                 let first = slots[rows[0] as usize];
                 (0..).zip(rows).all(|(lane, &row)| {
-                    row == PADDING || slots[row as usize] == first + lane * step
+                    row == PADDING || slots[row as usize] == first.plus(lane * step)
                 })
             })
         };
@@ -179,19 +187,15 @@ impl LaneLayout {
     /// the slot `spare`.
     pub fn address(
         &self,
-        slots: &[u32],
+        slots: &[SlotId],
         access: Access,
         shift: u32,
-        spare: u32,
+        spare: SlotId,
         tables: &mut Vec<u32>,
     ) -> Address {
-        let slot = |&row: &u32| {
-            shift
-                + if row == PADDING {
-                    spare
-                } else {
-                    slots[row as usize]
-                }
+        let slot = |&row: &u32| match row {
+            PADDING => spare.0 + shift,
+            row => slots[row as usize].0 + shift,
         };
         if access == Access::Stream {
             return Address::Stream(slot(&self.rows[0]));

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Emitter;
 use super::layout::{Access, LaneLayout};
 use super::lower::{BlockBody, BlockWriter};
-use crate::plan::{Leaf, Loop, Sink};
+use crate::plan::{Leaf, Loop, Sink, SlotId};
 use crate::scalar::{Adjoint, Adjoints, Id, Node, Op};
 
 /// A value that costs more than this to compute again is saved.
@@ -54,7 +54,7 @@ impl Emitter {
             sums.unwrap_or_else(|| LaneLayout::in_order(body.rows, 1))
         } else {
             let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
-            let operands: Vec<&[u32]> = loads.chain(body.sink.slots()).collect();
+            let operands: Vec<&[SlotId]> = loads.chain(body.sink.slots()).collect();
             let arithmetic = exprs
                 .iter()
                 .filter(|&&id| bodies.exprs.varies(id))
@@ -108,11 +108,11 @@ impl Emitter {
             None => Adjoint::always(Id::ONE),
             Some(slots) => {
                 let leaf = match slots.iter().all(|&slot| slot == slots[0]) && !stepped {
-                    true => Leaf::Slot(self.adjoint + slots[0]),
+                    true => Leaf::Slot(slots[0].plus(self.adjoint)),
                     false => Leaf::Slots(
                         slots
                             .iter()
-                            .map(|slot| self.adjoint + slot)
+                            .map(|slot| slot.plus(self.adjoint))
                             .collect::<Vec<_>>()
                             .into(),
                     ),
@@ -147,7 +147,7 @@ impl Emitter {
         }
         match &state.body.sink {
             Sink::Add(slots) if !state.stepped && slots.iter().all(|&slot| slot == slots[0]) => {
-                code.add(Address::Fixed(slots[0]), value, active);
+                code.add(Address::Fixed(slots[0].0), value, active);
             }
             Sink::Add(slots) => code.add(self.address(layout, slots, 0), value, active),
             Sink::Store(slots) => {
@@ -259,7 +259,10 @@ impl Emitter {
     fn accumulator(&mut self) -> (u32, Id) {
         let slot = self.builder.allocate(1, 1);
         self.builder.store(slot, Id::ZERO);
-        (slot, self.builder.bodies.load(Leaf::Slot(slot), false))
+        (
+            slot,
+            self.builder.bodies.load(Leaf::Slot(SlotId(slot)), false),
+        )
     }
 
     fn number(&mut self, code: &mut BlockBody, id: Id) -> Value {
@@ -271,7 +274,7 @@ impl Emitter {
         .number(id)
     }
 
-    fn address(&mut self, layout: &LaneLayout, slots: &[u32], shift: u32) -> Address {
+    fn address(&mut self, layout: &LaneLayout, slots: &[SlotId], shift: u32) -> Address {
         layout.address(
             slots,
             layout.access(slots),

@@ -179,7 +179,7 @@ impl BlockWriter<'_> {
         let inst = match self.builder.bodies.exprs.node(id) {
             Node::Constant(bits) => Inst::Constant(f64::from_bits(bits)),
             _ if let Some(&inst) = self.code.given.get(&id) => inst,
-            _ if let Some(&Leaf::Slot(slot)) = self.builder.bodies.leaf(id) => load(slot),
+            _ if let Some(&Leaf::Slot(slot)) = self.builder.bodies.leaf(id) => load(slot.0),
             _ if self.is_hoisted(id) => load(self.builder.hoist(id)),
             _ if let Some(slot) = self.builder.earlier_slot(id) => load(slot),
             Node::Leaf(_) => unreachable!("a loop gives its leaves"),

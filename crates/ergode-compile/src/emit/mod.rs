@@ -21,11 +21,11 @@ pub use callback::callback;
 use loops::LoopState;
 use lower::ProgramBuilder;
 
+use crate::entity::{Entity, EntityVec};
 use crate::executable::{Executable, Step};
 use crate::fault::{Outcome, Severity};
-use crate::plan::{Flag, Goal, Leaf, Plan, RoutineCall, Sink, Stage};
+use crate::plan::{Flag, Leaf, MemberId, Plan, RoutineCall, Sink, SlotId, Stage};
 use crate::scalar::{Adjoint, Adjoints, Id};
-use crate::trace::Graph;
 
 struct Emitter {
     builder: ProgramBuilder,
@@ -34,7 +34,7 @@ struct Emitter {
     needs_value: bool,
     /// What to add to a slot to get that of its adjoint.
     adjoint: u32,
-    spare: u32,
+    spare: SlotId,
     /// The slot of the first flag.
     flags: u32,
     target: Id,
@@ -48,15 +48,15 @@ struct Emitter {
 enum Reverse {
     Nothing,
     Store {
-        slot: u32,
+        slot: SlotId,
         value: Id,
     },
     Loop(Box<LoopState>),
     /// Indices into the calls.
     Routines(Range<usize>),
     Recurrence {
-        members: Vec<Reverse>,
-        steps: Vec<(usize, Range<u32>)>,
+        members: EntityVec<MemberId, Reverse>,
+        steps: Vec<(MemberId, Range<u32>)>,
     },
 }
 
@@ -69,7 +69,7 @@ enum MemberCode {
     Routines(usize),
 }
 
-pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
+pub fn emit(plan: Plan, isa: Isa) -> Outcome<Executable> {
     let lanes = isa.lanes();
     let Plan {
         bodies,
@@ -80,11 +80,10 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         target,
         conditions,
         outputs,
-    } = Plan::new(&graph, goal, lanes);
-    let held = graph.held.inputs.clone();
-    let needs_value = !graph.needs_no_value;
-    drop(graph);
-    let differentiates = matches!(goal, Goal::Density);
+        held,
+        needs_value,
+        differentiates,
+    } = plan;
     // A last vector takes the padding lanes that reach past the end.
     let reserved = slots as usize * if differentiates { 2 } else { 1 } + lanes;
     let mut builder = ProgramBuilder::new(bodies, reserved);
@@ -122,7 +121,7 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         emitter.unwind(reverse);
     }
     emitter.sweep(Id::ZERO);
-    if !matches!(goal, Goal::Values(_)) && needs_value {
+    if needs_value {
         emitter.builder.store(log_density, emitter.target);
     }
     let conditions = conditions.flags(&mut emitter.builder.bodies);
@@ -163,13 +162,13 @@ pub fn compile(graph: Graph, goal: Goal<'_>, isa: Isa) -> Outcome<Executable> {
         calls,
         constants: constants
             .into_iter()
-            .map(|(number, slot)| (slot as usize, number.as_number()))
+            .map(|(number, slot)| (slot.index(), number.as_number()))
             .collect(),
         adjoint: slots as usize,
         failed: flags as usize + Flag::Failed as usize,
         rare: flags as usize + Flag::Rare as usize,
         log_density: log_density as usize,
-        outputs,
+        outputs: outputs.into_iter().map(|slot| slot.0).collect(),
         held,
     })
 }
@@ -183,11 +182,12 @@ impl Emitter {
     fn stage(&mut self, stage: Stage) -> Reverse {
         match stage {
             Stage::Store { slot, value } => {
-                self.builder.store(slot, value);
+                self.builder.store(slot.0, value);
                 Reverse::Store { slot, value }
             }
             Stage::Zero(slots) => {
-                self.builder.push(clear::zero(slots, self.lanes as u32));
+                self.builder
+                    .push(clear::zero(slots.start.0..slots.end.0, self.lanes as u32));
                 Reverse::Nothing
             }
             Stage::Loop(body) => {
@@ -206,18 +206,23 @@ impl Emitter {
                 Reverse::Routines(calls)
             }
             Stage::Recurrence { members, mut steps } => {
-                let mut own: Vec<Vec<&mut Range<u32>>> =
-                    members.iter().map(|_| Vec::new()).collect();
-                steps
-                    .iter_mut()
-                    .for_each(|(member, rows)| own[*member].push(rows));
-                let (entries, members) = members
-                    .into_iter()
-                    .zip(own)
-                    .map(|(member, mut own)| self.member(member, &mut own))
-                    .unzip();
+                let mut own: EntityVec<MemberId, Vec<&mut Range<u32>>> =
+                    members.map(|_| Vec::new());
+                for (member, rows) in &mut steps {
+                    own[*member].push(rows);
+                }
+                let mut entries = EntityVec::default();
+                let mut reverses = EntityVec::default();
+                for (member, mut own) in members.into_values().zip(own.into_values()) {
+                    let (entry, reverse) = self.member(member, &mut own);
+                    entries.push(entry);
+                    reverses.push(reverse);
+                }
                 self.run_steps(entries, steps.iter(), false);
-                Reverse::Recurrence { members, steps }
+                Reverse::Recurrence {
+                    members: reverses,
+                    steps,
+                }
             }
         }
     }
@@ -244,7 +249,7 @@ impl Emitter {
         let bodies = &mut self.builder.bodies;
         match reverse {
             Reverse::Store { slot, value } if bodies.exprs.is_active(value) => {
-                let adjoint = bodies.load(Leaf::Slot(self.adjoint + slot), false);
+                let adjoint = bodies.load(Leaf::Slot(slot.plus(self.adjoint)), false);
                 let adjoint = Adjoint::unless_zero(&mut bodies.exprs, adjoint);
                 self.adjoints.add(&mut bodies.exprs, value, adjoint);
             }
@@ -264,7 +269,7 @@ impl Emitter {
                     Reverse::Routines(calls) => MemberCode::Routines(calls.start),
                     _ => MemberCode::Nothing,
                 };
-                let entries = members.into_iter().map(entry).collect();
+                let entries = members.into_values().map(entry).collect();
                 self.run_steps(entries, steps.iter().rev(), true);
             }
             _ => {}
@@ -281,7 +286,7 @@ impl Emitter {
             let Some(&Leaf::Slot(slot)) = self.builder.bodies.leaf(id) else {
                 unreachable!("uniform leaves are slots")
             };
-            let address = Address::Fixed(self.adjoint + slot);
+            let address = Address::Fixed(self.adjoint + slot.0);
             let value = adjoint.settle(&mut self.builder.bodies.exprs);
             let value = self.builder.in_scalar(|scalar| scalar.number(value));
             let scalar = &mut self.builder.scalar;
@@ -295,12 +300,12 @@ impl Emitter {
     /// them.
     fn run_steps<'a>(
         &mut self,
-        mut entries: Vec<MemberCode>,
-        steps: impl Iterator<Item = &'a (usize, Range<u32>)>,
+        mut entries: EntityVec<MemberId, MemberCode>,
+        steps: impl Iterator<Item = &'a (MemberId, Range<u32>)>,
         back: bool,
     ) {
         self.close_function();
-        for entry in &mut entries {
+        for entry in entries.values_mut() {
             *entry = match std::mem::replace(entry, MemberCode::Nothing) {
                 MemberCode::Block(block) => {
                     self.builder.push(block);

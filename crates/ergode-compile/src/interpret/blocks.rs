@@ -216,6 +216,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(())
     }
 
+    /// The values of all the parameters' columns.
+    pub fn parameter_columns(&mut self) -> Outcome<Vec<Scalar>> {
+        let mut values = Vec::new();
+        for variable in &self.program.parameters.variables {
+            self.write_columns(variable, &mut values)?;
+        }
+        Ok(values)
+    }
+
     /// A variable's pieces in CmdStan's order, for columns and free values
     /// alike: through an array of tuples with the first index fastest, and
     /// through each tuple member by member.

@@ -1,12 +1,10 @@
 //! Calls of functions, and their lifting over containers.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use ergode_lang::{Body, Combine, Expr, Function, FunctionId, Lift, NodeId, Program, Statement};
+use ergode_lang::{Body, Combine, Expr, FunctionId, Lift, NodeId, Statement};
 use smallvec::SmallVec;
 
-use super::callback::Callbacks;
 use super::expression::{Arguments, stack};
 use super::intrinsic::Intrinsic;
 use super::show::show_all;
@@ -27,27 +25,6 @@ const MAX_FORMULA: usize = 2_000;
 /// From this many elements on, checks on numbers are worth a formula.
 const MANY: usize = 200;
 
-/// A program with its intrinsics looked up.
-pub struct Linked {
-    pub program: Program,
-    intrinsics: Vec<Option<Intrinsic>>,
-    pub(super) callbacks: Callbacks,
-}
-
-impl Linked {
-    pub fn new(program: Program, isa: ergode_jit::Isa) -> Arc<Self> {
-        let intrinsic = |function: &Function| match &function.body {
-            Body::Intrinsic(name) => Some(Intrinsic::named(name)),
-            Body::Statements(_) => None,
-        };
-        Arc::new_cyclic(|linked| Linked {
-            intrinsics: program.functions.iter().map(intrinsic).collect(),
-            program,
-            callbacks: Callbacks::new(isa, linked.clone()),
-        })
-    }
-}
-
 impl<'p, A: Arithmetic> Machine<'p, A> {
     pub(super) fn eval_call(
         &mut self,
@@ -56,11 +33,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         arguments: &'p [Expr],
     ) -> Outcome<Value> {
         let function = &self.program.functions[id.0 as usize];
-        let result = match (
-            self.linked.intrinsics[id.0 as usize],
-            arguments,
-            &function.lift,
-        ) {
+        let result = match (self.linked.callee(id).intrinsic, arguments, &function.lift) {
             // Scalar arithmetic is most of what a loop does, so it takes no
             // detour.
             (Some(Intrinsic::Elementwise(op)), [a, b], None) => {
@@ -202,9 +175,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Value> {
         let function = &self.program.functions[id.0 as usize];
         let key = self.key(node);
-        let result = match (&function.body, self.linked.intrinsics[id.0 as usize]) {
+        let result = match (&function.body, self.linked.callee(id).intrinsic) {
             (_, Some(intrinsic)) => self.call_intrinsic(node, intrinsic, arguments)?,
-            _ if A::BATCHES && self.cases.is_needless_check(function, arguments) => Value::NOTHING,
+            _ if A::BATCHES
+                && self
+                    .cases
+                    .is_needless_check(self.linked.callee(id), arguments) =>
+            {
+                Value::NOTHING
+            }
             (Body::Statements(body), None) => match self.formula(node, id, arguments) {
                 Some(formula) => {
                     let mut operands = SmallVec::<[Scalar; 8]>::new();

@@ -106,7 +106,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         let workspace = layout.flag() + 1;
         let held = Vec::new();
         let refusal = |why| Severity::Fatal.fault(format!("the Jacobian of its function {why}"));
-        crate::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
+        crate::resources::memory::require(workspace * ENTRY_BYTES).map_err(refusal)?;
         let mut callback = Callback {
             layout,
             code: None,
@@ -170,7 +170,7 @@ impl CallPattern {
         arguments: &[Value],
         shares: bool,
     ) -> (CallPattern, Vec<Scalar>, Vec<f64>) {
-        let mut slots = (0..).map(|row| Scalar::from(Symbol { site: 0, row }));
+        let mut slots = (0..).map(|row| Scalar::from(Symbol::flat(row)));
         let mut next = || slots.next().expect("there is no end to them");
         let mut all: Vec<_> = (0..layout.given).map(|_| Value::Scalar(next())).collect();
         let vectors = [layout.states, layout.rates]

@@ -7,10 +7,11 @@
 //! known, and the rows share their work.
 
 use ergode_lang::{
-    Base, Expr, ExprKind, Function, Index, ProgramBlock, Statement, StatementKind, Variable,
+    Base, Expr, ExprKind, Index, ProgramBlock, Statement, StatementKind, Structure, Variable,
 };
 use rustc_hash::FxHashMap;
 
+use super::link::Linkage;
 use super::{Arithmetic, Machine};
 use crate::fault::{Outcome, Severity};
 use crate::scalar::{Op, mix};
@@ -21,20 +22,6 @@ const MAX_CASES: usize = 2_000;
 /// Up to this many cases get sites of their own, so that `mu[k]` is one value
 /// for a whole batch.
 pub const SEPARATE_CASES: usize = 32;
-
-/// The library's functions whose int arguments pick from a container, or cut
-/// one.
-const PICKERS: [&str; 9] = [
-    "categorical_lpmf",
-    "categorical_logit_lpmf",
-    "head",
-    "tail",
-    "segment",
-    "row",
-    "col",
-    "rep_vector",
-    "rep_array",
-];
 
 #[derive(Default)]
 pub struct Cases {
@@ -73,7 +60,7 @@ impl Cases {
     /// Whether a call checks a simplex that needs no check. That would take its
     /// whole length, in each case.
     #[inline]
-    pub fn is_needless_check(&self, function: &Function, arguments: &[Value]) -> bool {
+    pub fn is_needless_check(&self, callee: Linkage, arguments: &[Value]) -> bool {
         let is_declared = |x: &[Scalar]| {
             !x.is_empty()
                 && self
@@ -81,19 +68,16 @@ impl Cases {
                     .get(&[x[0], x[x.len() - 1]])
                     .is_some_and(|known| known == x)
         };
-        !self.simplexes.is_empty()
-            && function.from_library
-            && function.name == "_check_simplex"
-            && is_declared(arguments[1].scalars())
+        !self.simplexes.is_empty() && callee.checks_simplex && is_declared(arguments[1].scalars())
     }
 }
 
 /// Whether each run along the variable's last dimension is a simplex.
 pub fn holds_simplexes(variable: &Variable) -> bool {
-    variable
-        .constraint
-        .as_ref()
-        .is_some_and(|constraint| matches!(constraint.name, "simplex" | "stochastic_row"))
+    matches!(
+        variable.structure(),
+        Some(Structure::Simplex | Structure::StochasticRow)
+    )
 }
 
 impl<'p, A: Arithmetic> Machine<'p, A> {
@@ -225,6 +209,21 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(true)
     }
 
+    /// The int parameter that an expression reads, if that is all that it does and
+    /// the int's case is running.
+    pub(super) fn assumed_int(&mut self, expr: &'p Expr) -> Option<Scalar> {
+        if self.cases.assumed.is_empty() || !self.is_plain(expr) {
+            return None;
+        }
+        let assumed = std::mem::take(&mut self.cases.assumed);
+        let value = self.eval(expr);
+        self.cases.assumed = assumed;
+        match value {
+            Ok(Value::Scalar(int)) if self.cases.assumed(int) != int => Some(int),
+            _ => None,
+        }
+    }
+
     fn count(&self, int: Scalar) -> usize {
         let [low, high] = self.cases.ranges[&int];
         low.abs_diff(high) as usize + 1
@@ -249,8 +248,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         match &expr.kind {
             ExprKind::Call(id, arguments) => {
                 let function = &self.program.functions[id.0 as usize];
-                let picks =
-                    function.from_library && (picks || PICKERS.contains(&function.name.as_str()));
+                let picks = self.linked.callee(*id).picks || (picks && function.from_library);
                 arguments
                     .iter()
                     .find_map(|argument| self.selector(argument, picks))

@@ -38,6 +38,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     self.texts.len() - 1
                 })))
             }
+            ExprKind::Call(function, arguments) if self.labels(*function) => {
+                self.eval_density(expr, *function, arguments)
+            }
             ExprKind::Call(function, arguments) => self.eval_call(expr.id, *function, arguments),
             ExprKind::Index(container, indices) => {
                 self.eval_index(self.key(expr.id), container, indices)

@@ -5,10 +5,10 @@ use super::intrinsic::Intrinsic;
 use super::watchdog::has_symbols;
 use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
 use crate::fault::{Outcome, Severity};
+use crate::graph::MAX_WIDTH;
 use crate::routine::Operation;
 use crate::routine::dense::{Dense, Qr};
 use crate::scalar::Op;
-use crate::trace::MAX_WIDTH;
 use crate::value::{Dims, Scalar, Value};
 
 /// A product of fewer multiplications is always written out.

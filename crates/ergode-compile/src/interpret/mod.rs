@@ -8,7 +8,6 @@
 //! branch (see `branch` and `loops`), and assume what they cannot do without
 //! (see `speculate`).
 
-mod arithmetic;
 mod blocks;
 mod branch;
 mod call;
@@ -16,10 +15,12 @@ mod callback;
 mod cases;
 mod complex;
 mod expression;
+mod factors;
 mod higher_order;
 mod index;
 mod intrinsic;
 mod linear;
+mod link;
 mod loops;
 mod offset;
 mod recorder;
@@ -33,11 +34,11 @@ use std::rc::Rc;
 
 use ergode_lang::{FunctionId, NodeId, Program, Slot};
 
-pub use arithmetic::{Arithmetic, Key};
-pub use call::Linked;
 pub use cases::{SEPARATE_CASES, holds_simplexes};
+pub use link::Linked;
 pub use speculate::Limits;
 
+use crate::arithmetic::{Arithmetic, Key, untraceable};
 use crate::fault::{Outcome, Severity};
 use crate::scalar::{Formula, Op, mix};
 use crate::value::{Scalar, Value};
@@ -218,11 +219,6 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             .number()
             .or_else(|| self.arithmetic.value(scalar.symbol()?))
     }
-}
-
-#[cold]
-fn untraceable(what: &str) -> Box<crate::fault::Fault> {
-    Severity::Untraceable.fault(format!("{what} depends on parameters or random draws"))
 }
 
 /// The number of scalars in a container about to be made.

@@ -5,7 +5,7 @@ use ergode_lang::{FunctionId, NodeId};
 use super::{Arithmetic, Key, Machine, untraceable};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::routine::Operation;
-use crate::scalar::{Exprs, Formula, Id, Op};
+use crate::scalar::{Exprs, Formula, FormulaName, Id, Op};
 use crate::value::{Dims, Scalar, Symbol, Value};
 
 /// A symbol's row is its expression.
@@ -27,7 +27,7 @@ impl Recorder {
     fn scalar(&self, id: Id) -> Scalar {
         self.exprs
             .number(id)
-            .map_or(Symbol { site: 0, row: id.0 }.into(), Scalar::from)
+            .map_or(Symbol::flat(id.0).into(), Scalar::from)
     }
 }
 
@@ -87,7 +87,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             .iter()
             .map(|&scalar| recorder.id(scalar))
             .collect();
-        let name = self.program.functions[function.0 as usize].name.clone();
+        let function = &self.program.functions[function.0 as usize];
+        let name = match function.family {
+            Some(family) => FormulaName::Density(family),
+            None => FormulaName::Other(function.name.clone()),
+        };
         let formula = Formula::new(
             name,
             recorder.exprs,

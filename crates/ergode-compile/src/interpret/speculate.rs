@@ -95,7 +95,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             .ok_or_else(|| untraceable(what))?;
         let key = Key(mix(
             self.context.path,
-            scalar.symbol().map_or(0, |symbol| symbol.site.into()),
+            scalar.symbol().map_or(0, |symbol| symbol.site.0.into()),
         ));
         let differs = self.binary(key, Op::NotEqual, scalar, value.into());
         let differs = self.guarded(key, differs);

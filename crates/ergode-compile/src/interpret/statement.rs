@@ -74,7 +74,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             }
             StatementKind::Jacobian(terms) if !self.program.jacobian => drop(self.eval(terms)?),
             StatementKind::Target(terms) | StatementKind::Jacobian(terms) => {
-                for &term in self.eval(terms)?.scalars() {
+                let terms = self.eval(terms)?;
+                if self.arithmetic.keeps_factors() {
+                    self.note_terms(statement, terms.scalars());
+                }
+                for &term in terms.scalars() {
                     let term = self.select(key, self.branches.guard, term, Scalar::ZERO);
                     self.arithmetic.add_term(term)?;
                 }

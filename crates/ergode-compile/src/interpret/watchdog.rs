@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Arithmetic, Machine, count};
 use crate::fault::{Outcome, Severity};
+use crate::resources::{interrupt, memory};
 use crate::value::Scalar;
-use crate::{interrupt, memory};
 
 /// The largest footprint. Within it, rows and slots can be counted in 32 bits.
 const MAX_FOOTPRINT: u64 = 32 << 30;
@@ -39,7 +39,7 @@ impl Watchdog {
 impl<A: Arithmetic> Machine<'_, A> {
     #[inline(always)]
     pub(super) fn keep_watch(&mut self) -> Outcome<()> {
-        crate::budget::spend(1);
+        crate::resources::budget::spend(1);
         if let Some(stop) = self
             .watchdog
             .stop

@@ -7,15 +7,16 @@ use std::rc::Rc;
 use ergode_jit::ir::Unary;
 use rustc_hash::FxHashMap;
 
+use super::SlotId;
 use crate::scalar::{Algebra, Exprs, Id, Node, Op};
 use crate::value::Scalar;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Leaf {
     /// One slot, whose value is final by the time that the leaf is made.
-    Slot(u32),
+    Slot(SlotId),
     /// A slot for each row of a loop.
-    Slots(Rc<Vec<u32>>),
+    Slots(Rc<Vec<SlotId>>),
     /// A number for each row of a loop.
     Data(Rc<Vec<Scalar>>),
 }
@@ -65,7 +66,7 @@ impl Bodies {
         self.exprs.number(id).is_some() || self.numbers(id).is_some()
     }
 
-    pub fn slots(&self, id: Id) -> Option<&[u32]> {
+    pub fn slots(&self, id: Id) -> Option<&[SlotId]> {
         match self.leaf(id)? {
             Leaf::Slots(slots) => Some(slots),
             _ => None,

@@ -5,8 +5,10 @@
 //! unit is that of [`Op::cost`].
 
 use super::Goal;
+use crate::entity::EntityVec;
+use crate::graph::{Column, ComponentId, Cycles, Graph, Site, SiteKind};
 use crate::scalar::Op;
-use crate::trace::{Column, Cycles, Graph, Site, SiteKind};
+use crate::value::SiteId;
 
 /// Reading a vector and adding to its adjoint, from adjacent slots and from
 /// scattered ones.
@@ -23,13 +25,14 @@ const CHECK_REACH: usize = 16;
 pub struct CostModel {
     pub lanes: usize,
     pub cycles: Cycles,
-    /// By site: whether it gets slots of its own. This only grows.
-    pub stored: Vec<bool>,
-    /// By site: whether its rows are always scalar code.
-    pub small: Vec<bool>,
-    /// By site: the sites of pure checks whose row `r` depends on its row `r`.
-    pub checks_on: Vec<Vec<usize>>,
-    work: Vec<Work>,
+    /// Whether each site gets slots of its own. This only grows.
+    pub stored: EntityVec<SiteId, bool>,
+    /// Whether each site is always scalar code.
+    pub small: EntityVec<SiteId, bool>,
+    /// For each site, the sites of pure checks whose row `r` depends on its row
+    /// `r`.
+    pub checks_on: EntityVec<SiteId, Vec<SiteId>>,
+    work: EntityVec<SiteId, Work>,
 }
 
 /// The cost of a vector of rows, with everything that would be computed in
@@ -50,26 +53,22 @@ impl Work {
 
 impl CostModel {
     pub fn new(graph: &Graph, goal: Goal<'_>, lanes: usize) -> CostModel {
-        let cycles = Cycles::find(graph);
-        let len = graph.sites.len();
-        let stored = vec![false; len];
-        let small = vec![false; len];
-        let work = vec![Work::default(); len];
         let mut costs = CostModel {
             lanes,
-            cycles,
-            stored,
-            small,
-            checks_on: vec![Vec::new(); len],
-            work,
+            cycles: Cycles::find(graph),
+            stored: graph.sites.map(|_| false),
+            small: graph.sites.map(|_| false),
+            checks_on: graph.sites.map(|_| Vec::new()),
+            work: graph.sites.map(|_| Work::default()),
         };
         if let Goal::Values(values) = goal {
             values
                 .iter()
                 .filter_map(|value| value.symbol())
-                .for_each(|symbol| costs.stored[symbol.site as usize] = true);
+                .for_each(|symbol| costs.stored[symbol.site] = true);
         }
-        for group in costs.cycles.groups.clone() {
+        for component in costs.cycles.components.ids() {
+            let group = costs.cycles.components[component].clone();
             let rows: usize = group.iter().map(|&id| graph.sites[id].rows).sum();
             let rowwise = group.iter().all(|&id| graph.sites[id].is_rowwise());
             for &id in &group {
@@ -89,26 +88,26 @@ impl CostModel {
     }
 
     /// The cycle that a site runs in a row at a time, if any.
-    pub fn recurrence(&self, site: usize) -> Option<usize> {
+    pub fn recurrence(&self, site: SiteId) -> Option<ComponentId> {
         self.cycles.cycle[site].filter(|_| !self.small[site])
     }
 
     /// Whether code outside a recurrence must load the site's rows.
-    pub fn is_kept(&self, graph: &Graph, site: usize) -> bool {
+    pub fn is_kept(&self, graph: &Graph, site: SiteId) -> bool {
         !self.small[site]
             && (self.stored[site]
                 || !graph.sites[site].is_rowwise()
                 || self.recurrence(site).is_some())
     }
 
-    pub fn prefers_scalars(&self, site: usize, rows: usize) -> bool {
+    pub fn prefers_scalars(&self, site: SiteId, rows: usize) -> bool {
         let arithmetic = self.work[site].arithmetic;
         self.small[site] || rows == 1 || (rows <= 4 && (rows - 1) as f64 * arithmetic <= 2.0 * LOOP)
     }
 
     /// Whether to compute another row as a scalar, which would make `count` of
     /// them.
-    pub fn takes_scalar(&self, graph: &Graph, site: usize, count: usize) -> bool {
+    pub fn takes_scalar(&self, graph: &Graph, site: SiteId, count: usize) -> bool {
         let spared = count as f64 - graph.sites[site].rows.div_ceil(self.lanes) as f64;
         self.small[site]
             || (!self.is_kept(graph, site)
@@ -120,7 +119,7 @@ impl CostModel {
     pub fn is_worth_inlining(
         &self,
         graph: &Graph,
-        site: usize,
+        site: SiteId,
         column: &Column,
         earlier: usize,
     ) -> bool {
@@ -142,7 +141,7 @@ impl CostModel {
 
     /// Whether it matters that this many rows were computed elsewhere before a
     /// site was stored.
-    pub fn was_wasted(&self, site: usize, inlined: usize, scalars: usize) -> bool {
+    pub fn was_wasted(&self, site: SiteId, inlined: usize, scalars: usize) -> bool {
         let vectors = (inlined.div_ceil(self.lanes) + scalars) as f64;
         !self.small[site] && vectors * self.work[site].arithmetic > LOOP / 2.0
     }
@@ -179,11 +178,11 @@ impl CostModel {
             );
             work.arithmetic += inner.arithmetic;
             work.gathers += inner.gathers;
-            *if column.is_contiguous() {
-                &mut work.streams
+            if column.is_contiguous() {
+                work.streams += inner.streams;
             } else {
-                &mut work.gathers
-            } += inner.streams;
+                work.gathers += inner.streams;
+            }
         }
         // Shared operands are counted once for each path to them, which must
         // not run away.
@@ -195,13 +194,13 @@ impl CostModel {
     }
 
     fn find_checks(&mut self, graph: &Graph) {
-        let mut is_used = vec![false; graph.sites.len()];
+        let mut is_used = graph.sites.map(|_| false);
         self.cycles
             .sources
-            .iter()
+            .values()
             .flatten()
             .for_each(|&source| is_used[source] = true);
-        for (check, site) in graph.sites.iter().enumerate() {
+        for (check, site) in graph.sites.iter() {
             if !site.can_fail()
                 || !site.is_rowwise()
                 || is_used[check]
@@ -220,7 +219,7 @@ impl CostModel {
                     .iter()
                     .filter(|column| column.is_contiguous())
                 {
-                    let aligned = |&source: &usize| {
+                    let aligned = |&source: &SiteId| {
                         graph.sites[source].rows == site.rows && !self.is_kept(graph, source)
                     };
                     found.extend(
@@ -240,7 +239,7 @@ impl CostModel {
     /// Stores enough of each recurrence that what is left to compute in place
     /// has no cycle.
     fn cut_cycles(&mut self, graph: &Graph) {
-        for (id, site) in graph.sites.iter().enumerate() {
+        for (id, site) in graph.sites.iter() {
             let is_term = site.weights.iter().any(|&weight| weight != 0.0);
             self.stored[id] |= self.recurrence(id).is_some() && (is_term || !site.is_rowwise());
             let needs_slots = matches!(site.kind, SiteKind::Take | SiteKind::Routine(_));
@@ -250,15 +249,17 @@ impl CostModel {
                     recurrence.is_some() && (needs_slots || recurrence != self.recurrence(id));
             }
         }
-        let mut open = vec![None; graph.sites.len()];
-        (0..graph.sites.len())
+        let mut open = graph.sites.map(|_| None);
+        graph
+            .sites
+            .ids()
             .rev()
             .for_each(|site| self.cut_from(site, &mut open));
     }
 
     /// A depth-first search, in which a site is `Some(true)` while it is on the
     /// path.
-    fn cut_from(&mut self, site: usize, open: &mut [Option<bool>]) {
+    fn cut_from(&mut self, site: SiteId, open: &mut EntityVec<SiteId, Option<bool>>) {
         if self.recurrence(site).is_none() || self.stored[site] || open[site].is_some() {
             self.stored[site] |= open[site] == Some(true);
             return;

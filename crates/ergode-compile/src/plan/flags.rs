@@ -25,6 +25,10 @@ impl Conditions {
         self.0[flag as usize].push(condition);
     }
 
+    pub fn all(&self) -> impl Iterator<Item = Id> {
+        self.0.iter().flatten().copied()
+    }
+
     pub fn flags(&self, bodies: &mut Bodies) -> Flags {
         self.0.each_ref().map(|conditions| bodies.any(conditions))
     }

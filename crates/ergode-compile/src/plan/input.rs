@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::SlotId;
+use crate::entity::Entity;
 use crate::routine::dense::add_scaled;
 
 /// Shorter runs of slots are moved one by one.
@@ -26,7 +28,7 @@ pub struct Scattered {
 
 impl RoutineInput {
     /// From the slot of each element, or else its number.
-    pub fn scattered(elements: &[Result<u32, f64>]) -> RoutineInput {
+    pub fn scattered(elements: &[Result<SlotId, f64>]) -> RoutineInput {
         let numbers = elements
             .iter()
             .map(|element| element.err().unwrap_or(0.0))
@@ -34,8 +36,8 @@ impl RoutineInput {
         let mut runs = Vec::new();
         let mut singles = Vec::new();
         let mut place = 0;
-        for run in elements.chunk_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a + 1 == *b)) {
-            match run[0].map(|first| first as usize..first as usize + run.len()) {
+        for run in elements.chunk_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a.plus(1) == *b)) {
+            match run[0].map(|first| first.index()..first.index() + run.len()) {
                 Ok(slots) if run.len() == elements.len() => return RoutineInput::Range(slots),
                 Ok(slots) if run.len() >= SHORTEST_RUN => runs.push((place, slots)),
                 Ok(slots) => singles.extend(

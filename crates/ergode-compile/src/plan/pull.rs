@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Conditions, Flag, Flags, Leaf, NO_FLAGS, Planner, rows_of};
+use super::planner::Planner;
+use super::{Conditions, Flag, Flags, Leaf, NO_FLAGS};
+use crate::graph::{Column, ComponentId, SiteKind};
 use crate::scalar::{Algebra, Formula, Id, Op};
-use crate::trace::{Column, SiteKind};
-use crate::value::{Scalar, Symbol};
+use crate::value::{Scalar, SiteId, Symbol};
 
 /// How often rows may be split, outside a recurrence and inside one.
 const MAX_SPLITS: usize = 2;
@@ -32,7 +33,7 @@ pub struct RowBody {
 /// A body in the making.
 #[derive(Default)]
 struct OpenBody {
-    recurrence: Option<usize>,
+    recurrence: Option<ComponentId>,
     /// Whether its rows may run in lanes. In a recurrence, only the items of
     /// long sums do.
     is_wide: bool,
@@ -43,15 +44,15 @@ struct OpenBody {
 }
 
 /// The rows need different bodies, according to these labels.
-struct Split(Vec<u32>);
+struct Split(Vec<SiteId>);
 
-/// The label of rows that give no reason to split.
-const PLAIN: u32 = u32::MAX;
+/// The label of rows that give no reason to split. It sorts after every site.
+const PLAIN: SiteId = SiteId(u32::MAX);
 
 impl Planner<'_> {
     /// Bodies for some rows of a site, which load them if they are stored,
     /// unless `recompute`.
-    pub(super) fn parts(&mut self, site: usize, rows: Column, recompute: bool) -> Vec<RowBody> {
+    pub(super) fn parts(&mut self, site: SiteId, rows: Column, recompute: bool) -> Vec<RowBody> {
         if rows.len() == 0 {
             return Vec::new();
         }
@@ -76,7 +77,7 @@ impl Planner<'_> {
 
     /// Bodies that compute some rows of a site, or some products of `Sums`, and
     /// perhaps `store` them.
-    pub(super) fn own_parts(&mut self, site: usize, rows: Column, store: bool) -> Vec<RowBody> {
+    pub(super) fn own_parts(&mut self, site: SiteId, rows: Column, store: bool) -> Vec<RowBody> {
         let recurrence = self.costs.recurrence(site).filter(|_| store);
         let mut pending = vec![(rows, 0)];
         let mut parts = Vec::new();
@@ -129,7 +130,7 @@ impl Planner<'_> {
                     {
                         self.states[site].inlined -= column.len();
                     }
-                    let mut by_label = BTreeMap::<u32, Column>::new();
+                    let mut by_label = BTreeMap::<SiteId, Column>::new();
                     labels
                         .into_iter()
                         .zip(rows.iter())
@@ -144,7 +145,7 @@ impl Planner<'_> {
     /// Adds the checks on values that the body computes anyway, which would
     /// otherwise need them stored.
     fn take_checks_along(&mut self, body: &mut OpenBody) -> Result<(), Split> {
-        let mut wanted: Vec<(usize, &Column)> = Vec::new();
+        let mut wanted: Vec<(SiteId, &Column)> = Vec::new();
         for (site, column) in body
             .inlined
             .keys()
@@ -161,7 +162,7 @@ impl Planner<'_> {
         wanted.retain(|&(check, column)| column.rows().any(|row| !self.states[check].checked[row]));
         let wanted: Vec<_> = wanted
             .into_iter()
-            .map(|(check, column)| (check, rows_of(check, column.rows())))
+            .map(|(check, column)| (check, Column::of_rows(check, column.rows())))
             .collect();
         for (check, rows) in wanted {
             if !body.inlined.contains_key(&rows) {
@@ -191,7 +192,7 @@ impl Planner<'_> {
         if let Some(&id) = self.scalars.get(&scalar) {
             return id;
         }
-        let site = site as usize;
+
         let id = if self
             .costs
             .takes_scalar(self.graph, site, self.states[site].scalars + 1)
@@ -199,10 +200,10 @@ impl Planner<'_> {
             self.states[site].scalars += 1;
             self.own_parts(site, Column::Uniform { scalar, len: 1 }, false)[0].value
         } else {
-            let slot = self.home(site) + row;
+            let slot = self.home(site).plus(row);
             self.plan.bodies.load(
                 Leaf::Slot(slot),
-                self.differentiates && self.graph.held.varies(scalar),
+                self.plan.differentiates && self.graph.held.varies(scalar),
             )
         };
         self.scalars.insert(scalar, id);
@@ -211,7 +212,7 @@ impl Planner<'_> {
 
     fn gather(&mut self, column: &Column) -> Id {
         let slots = self.slots(column.iter());
-        let active = self.differentiates && self.graph.held.lets_through(column);
+        let active = self.plan.differentiates && self.graph.held.lets_through(column);
         self.plan.bodies.load(Leaf::Slots(Rc::new(slots)), active)
     }
 
@@ -250,7 +251,7 @@ impl Planner<'_> {
 
     /// A recurrence runs a row at a time, so what is off its cycle stays out of
     /// it, and wide.
-    fn may_inline(&self, site: usize, body: &OpenBody) -> bool {
+    fn may_inline(&self, site: SiteId, body: &OpenBody) -> bool {
         self.graph.sites[site].is_rowwise()
             && !self.costs.stored[site]
             && !self.costs.small[site]
@@ -260,13 +261,11 @@ impl Planner<'_> {
     /// Asks for the rows to be split by the sites in a mixed column, if that
     /// lets those be inlined, or be loaded as whole vectors.
     fn split(&self, column: &Column, body: &OpenBody) -> Option<Split> {
-        if body.splits
-            >= if body.recurrence.is_some() {
-                MAX_RECURRENT_SPLITS
-            } else {
-                MAX_SPLITS
-            }
-        {
+        let max_splits = match body.recurrence {
+            Some(_) => MAX_RECURRENT_SPLITS,
+            None => MAX_SPLITS,
+        };
+        if body.splits >= max_splits {
             return None;
         }
         let sites = || {
@@ -276,7 +275,7 @@ impl Planner<'_> {
         };
         // By site: how many elements it has, and how many of those follow on
         // from the one before.
-        let mut counts = FxHashMap::<u32, [usize; 2]>::default();
+        let mut counts = FxHashMap::<SiteId, [usize; 2]>::default();
         let mut last = None;
         for symbol in column.iter().filter_map(Scalar::symbol) {
             let [count, following] = counts.entry(symbol.site).or_default();
@@ -286,9 +285,9 @@ impl Planner<'_> {
             }
             last = Some((symbol.site, symbol.row + 1));
         }
-        let inlines = |site: u32, count: usize| {
-            self.may_inline(site as usize, body)
-                && (body.recurrence.is_some() || count <= self.graph.sites[site as usize].rows)
+        let inlines = |site: SiteId, count: usize| {
+            self.may_inline(site, body)
+                && (body.recurrence.is_some() || count <= self.graph.sites[site].rows)
         };
         counts.retain(|&site, &mut [count, following]| {
             inlines(site, count)
@@ -302,23 +301,18 @@ impl Planner<'_> {
         } else {
             pays
         };
-        wanted.then(|| {
-            Split(
-                sites()
-                    .map(|site| {
-                        if counts.contains_key(&site) {
-                            site
-                        } else {
-                            PLAIN
-                        }
-                    })
-                    .collect(),
-            )
-        })
+        let label = |site| {
+            if counts.contains_key(&site) {
+                site
+            } else {
+                PLAIN
+            }
+        };
+        wanted.then(|| Split(sites().map(label).collect()))
     }
 
     /// The site's own operation, on its columns at `rows`.
-    fn compute(&mut self, site: usize, rows: &Column, body: &mut OpenBody) -> Result<Id, Split> {
+    fn compute(&mut self, site: SiteId, rows: &Column, body: &mut OpenBody) -> Result<Id, Split> {
         let site = &self.graph.sites[site];
         let operands = site
             .columns

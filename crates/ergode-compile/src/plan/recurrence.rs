@@ -7,12 +7,15 @@
 
 use std::ops::Range;
 
-use super::{Bodies, Planner, Quality, RoutineInput, Stage};
+use super::planner::{Planner, Quality};
+use super::{Bodies, MemberId, RoutineInput, SlotId, Stage};
+use crate::entity::{Entity, EntityVec};
+use crate::value::SiteId;
 
 impl Planner<'_> {
     /// Plans the recurrence that a site is part of, if there is one that has
     /// not been started on.
-    pub(super) fn lay_out_recurrence(&mut self, site: usize) -> bool {
+    pub(super) fn lay_out_recurrence(&mut self, site: SiteId) -> bool {
         let Some(group) = self
             .costs
             .recurrence(site)
@@ -20,7 +23,7 @@ impl Planner<'_> {
         else {
             return false;
         };
-        let mut sites = self.costs.cycles.groups[group].clone();
+        let mut sites = self.costs.cycles.components[group].clone();
         sites.sort_unstable();
         sites
             .iter()
@@ -29,7 +32,7 @@ impl Planner<'_> {
         let first = self.plan.slots;
         let homes: Vec<_> = sites.iter().map(|&site| self.give_home(site)).collect();
         let own = first..self.plan.slots;
-        let members: Vec<_> = sites
+        let members: EntityVec<MemberId, Stage> = sites
             .into_iter()
             .zip(homes)
             .flat_map(|(site, home)| self.fill(site, home))
@@ -46,7 +49,7 @@ impl Planner<'_> {
 struct Queue<'a> {
     member: &'a Stage,
     /// For a loop, the slots that each of its loads reads.
-    loads: Vec<&'a [u32]>,
+    loads: Vec<&'a [SlotId]>,
     next: usize,
 }
 
@@ -62,7 +65,7 @@ impl Queue<'_> {
     fn writes(&self, index: usize) -> Range<usize> {
         match self.member {
             Stage::Loop(body) if let Some(slots) = body.sink.slots() => {
-                slots[index] as usize..slots[index] as usize + 1
+                slots[index].index()..slots[index].index() + 1
             }
             Stage::Routines(calls) => calls[index].output.clone(),
             _ => 0..0,
@@ -74,7 +77,7 @@ impl Queue<'_> {
             return self
                 .loads
                 .iter()
-                .all(|slots| is_final(slots[self.next] as usize));
+                .all(|slots| is_final(slots[self.next].index()));
         };
         calls[self.next]
             .inputs
@@ -88,9 +91,9 @@ impl Queue<'_> {
 /// `own` covers the slots that the members write.
 fn schedule<'a>(
     bodies: &'a Bodies,
-    members: &'a [Stage],
+    members: &'a EntityVec<MemberId, Stage>,
     own: Range<u32>,
-) -> Vec<(usize, Range<u32>)> {
+) -> Vec<(MemberId, Range<u32>)> {
     let queue = |member: &'a Stage| {
         let loads = match member {
             Stage::Loop(body) => body
@@ -106,7 +109,7 @@ fn schedule<'a>(
             next: 0,
         }
     };
-    let mut queues: Vec<_> = members.iter().map(queue).collect();
+    let mut queues: Vec<_> = members.values().map(queue).collect();
     let first = own.start as usize;
     let mut unwritten = vec![0u32; own.len()];
     for queue in &queues {
@@ -117,7 +120,7 @@ fn schedule<'a>(
     let mut steps = Vec::new();
     loop {
         let before = steps.len();
-        for (member, queue) in queues.iter_mut().enumerate() {
+        for (member, queue) in members.ids().zip(&mut queues) {
             let start = queue.next;
             while queue.next < queue.len()
                 && queue.is_ready(|slot| {

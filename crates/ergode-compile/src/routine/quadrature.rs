@@ -15,7 +15,7 @@ use super::callback::Callback;
 use super::dense::add_scaled;
 use super::{Backward, Routine};
 use crate::fault::{Outcome, Severity};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// Level `k` has a step of `2^-k`.
 const LEVELS: usize = 13;

@@ -9,7 +9,7 @@ use super::callback::Callback;
 use super::dense::{Dense, add_scaled, dot, length};
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Outcome, Severity};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// The search ends with a Newton step that is this small a part of the point.
 /// The error left is about its square, so the root is smooth in the arguments,

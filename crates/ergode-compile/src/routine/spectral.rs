@@ -8,7 +8,7 @@ use faer::c64;
 
 use super::{Backward, Routine, require_finite};
 use crate::fault::{Outcome, Severity};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// Iterations allowed for one eigenvalue, and sweeps for all the singular
 /// values.

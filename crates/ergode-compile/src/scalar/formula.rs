@@ -4,15 +4,26 @@ use std::array::from_fn;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
+use ergode_lang::Family;
+
 use super::{Algebra, Exprs, Id, Node, Op};
 use crate::value::Scalar;
 
 /// How many rows of numbers are worked on at a time.
 const CHUNK: usize = 128;
 
+/// What a formula computes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum FormulaName {
+    /// The log density of one of the library's families.
+    Density(Family),
+    /// Any other function. Its name is only for printing.
+    Other(String),
+}
+
 #[derive(Debug)]
 pub struct Formula {
-    pub name: String,
+    pub name: FormulaName,
     /// Whether a failure may be worse than a rejection.
     pub can_be_fatal: bool,
     /// Leaf `i` is input `i`.
@@ -37,7 +48,7 @@ pub struct Difference {
 
 impl Formula {
     pub fn new(
-        name: String,
+        name: FormulaName,
         exprs: Exprs,
         results: Vec<Id>,
         failures: Vec<Id>,
@@ -127,6 +138,12 @@ impl Formula {
         let (results, mut failures) = self.eval(&mut rewriter, &inputs);
         failures.retain(|&failure| failure != Id::ZERO);
         (rewriter.exprs, results, failures)
+    }
+
+    /// How many inputs it needs to be given.
+    pub fn arity(&self) -> usize {
+        let inputs = self.used.iter().filter_map(|&id| self.exprs.input(id));
+        inputs.max().map_or(0, |last| last + 1)
     }
 
     /// The number of its expressions.

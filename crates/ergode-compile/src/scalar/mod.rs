@@ -15,7 +15,7 @@ pub use adjoint::{Adjoint, Adjoints};
 pub use derivative::{Algebra, Numbers, pullback};
 pub use dual::Dual;
 pub use exprs::{Exprs, Id, Node};
-pub use formula::Formula;
+pub use formula::{Formula, FormulaName};
 pub use op::Op;
 pub use primitive::Primitive;
 pub use random::{Draw, mix, stream_offset};

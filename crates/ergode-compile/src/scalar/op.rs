@@ -146,6 +146,16 @@ impl Op {
     }
 }
 
+impl std::fmt::Display for Op {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Op::Unary(unary) => write!(f, "{unary:?}"),
+            Op::Primitive(primitive) => write!(f, "{primitive:?}"),
+            _ => write!(f, "{self:?}"),
+        }
+    }
+}
+
 impl From<Unary> for Op {
     fn from(unary: Unary) -> Op {
         Op::Unary(unary)

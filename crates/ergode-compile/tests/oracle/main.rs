@@ -5,7 +5,10 @@ mod compare;
 mod complex;
 mod conditionals;
 mod curvature;
+mod differences;
+mod factors;
 mod generate;
+mod layers;
 mod minibatch;
 mod programs;
 mod random;
@@ -23,7 +26,16 @@ fn compile_with(source: &str, json: &str, isa: Isa) -> Model {
     let program = ergode_lang::check_source("test.stan", source, &[])
         .unwrap_or_else(|error| panic!("{error}"));
     let data = Data::from_json(json.as_bytes()).unwrap();
-    Model::new(program, data, Options { seed: 1, isa }).unwrap_or_else(|error| panic!("{error}"))
+    Model::new(
+        program,
+        data,
+        Options {
+            seed: 1,
+            isa,
+            verify: true,
+        },
+    )
+    .unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// `ERGODE_PROGRAMS=FIRST..END` picks other programs than the usual quick few.

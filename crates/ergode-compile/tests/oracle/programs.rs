@@ -3,14 +3,23 @@
 use ergode_compile::{Data, Model, Options};
 use ergode_jit::Isa;
 
-use crate::compare;
+use crate::{compare, differences};
 
 pub fn with_data(source: &str, json: &str) -> Result<Model, String> {
     let program =
         ergode_lang::check_source("test.stan", source, &[]).map_err(|error| error.to_string())?;
     let data = Data::from_json(json.as_bytes()).map_err(|error| error.to_string())?;
     let isa = Isa::available().into_iter().last().unwrap();
-    Model::new(program, data, Options { seed: 1, isa }).map_err(|error| error.to_string())
+    Model::new(
+        program,
+        data,
+        Options {
+            seed: 1,
+            isa,
+            verify: true,
+        },
+    )
+    .map_err(|error| error.to_string())
 }
 
 #[track_caller]
@@ -55,7 +64,6 @@ pub fn shown(functions: &str, statements: &str, parts: &str) -> String {
 /// gradient of finite differences.
 #[track_caller]
 pub fn assert_differentiates(source: &str, point: impl Fn(f64) -> f64) {
-    const STEP: f64 = 1e-6;
     let model = model(source);
     assert_eq!(
         model.is_native(),
@@ -77,20 +85,12 @@ pub fn assert_differentiates(source: &str, point: impl Fn(f64) -> f64) {
     evaluator
         .log_density_gradient(&point, &mut gradient)
         .unwrap();
-    for (index, found) in gradient.into_iter().enumerate() {
-        let [above, below] = [STEP, -STEP].map(|step| {
-            let mut moved = point.clone();
-            moved[index] += step;
-            evaluator
-                .log_density_gradient(&moved, &mut point.clone())
-                .unwrap()
-        });
-        let expected = (above - below) / (2.0 * STEP);
-        assert!(
-            (found - expected).abs() < 1e-6 * (1.0 + expected.abs()),
-            "{source}\n{index}: {found}, not {expected}"
-        );
-    }
+    let mut scratch = point.clone();
+    let function = |x: &[f64]| evaluator.log_density_gradient(x, &mut scratch).unwrap();
+    let directions = differences::every_coordinate(point.len());
+    let slopes = differences::check(function, &point, &gradient, &directions);
+    let slopes = slopes.unwrap_or_else(|why| panic!("{source}\n{why}"));
+    assert_eq!(slopes.unresolved, 0, "{source}");
 }
 
 /// Coordinates with no pattern.

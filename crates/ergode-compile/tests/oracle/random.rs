@@ -11,6 +11,7 @@ use rand::rngs::SmallRng;
 use rand::seq::{IndexedMutRandom, IndexedRandom};
 
 use crate::compare::{Reading, scatter};
+use crate::differences::{self, Slopes, some_directions};
 use crate::generate::Case;
 use crate::seeds;
 
@@ -20,7 +21,10 @@ use crate::seeds;
 struct Tally {
     programs: usize,
     accepted: usize,
+    /// Finite differences confirmed a slope of its gradient.
     differenced: usize,
+    /// The slopes of all the programs, and not the programs.
+    slopes: Slopes,
     native: usize,
     portable: usize,
     threaded: usize,
@@ -68,6 +72,7 @@ fn generated_programs_agree_with_the_interpreter_and_finite_differences() {
         programs,
         accepted,
         differenced,
+        slopes,
         native,
         ill_conditioned,
         one_sided,
@@ -75,6 +80,7 @@ fn generated_programs_agree_with_the_interpreter_and_finite_differences() {
         ..
     } = tally;
     assert!(10 * accepted.min(differenced).min(native) > 8 * programs);
+    assert!(100 * slopes.unresolved <= slopes.confirmed);
     assert!(100 * ill_conditioned.max(one_sided) <= programs && 2000 * unequal <= programs);
 }
 
@@ -90,7 +96,15 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
     let compile = |isa| {
         Ok((
             isa,
-            Model::new(program.clone(), data.clone(), Options { seed: 1, isa })?,
+            Model::new(
+                program.clone(),
+                data.clone(),
+                Options {
+                    seed: 1,
+                    isa,
+                    verify: true,
+                },
+            )?,
         ))
     };
     let models = isas
@@ -166,18 +180,15 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
         .filter(|(_, it)| it.log_density.is_finite())
         .peekable();
     tally.accepted += usize::from(accepted.peek().is_some());
-    let mut smooth = accepted
-        .filter(|(_, it)| it.gradient.iter().all(|slope| slope.is_finite()))
-        .peekable();
-    if smooth.peek().is_some() {
-        // A step can cross a branch, or be too long for a sharp bend, but
-        // hardly at every length and point.
-        let mut tries = smooth.flat_map(|at| [1e-6, 1e-8, 1e-10, 1e-4].map(|step| (at, step)));
-        if !tries.any(|((point, reading), step)| has_slope(model, point, reading, step)) {
-            return Err("the interpreter's gradient is not that of finite differences".into());
+    let confirmed_before = tally.slopes.confirmed;
+    for (point, reading) in accepted {
+        if reading.gradient.iter().all(|slope| slope.is_finite()) {
+            let slopes = check_gradient(model, point, &reading.gradient, rng)?;
+            tally.slopes.confirmed += slopes.confirmed;
+            tally.slopes.unresolved += slopes.unresolved;
         }
-        tally.differenced += 1;
     }
+    tally.differenced += usize::from(tally.slopes.confirmed > confirmed_before);
     tally.programs += 1;
     tally.native += usize::from(models[turn].1.is_native()[0]);
     tally.portable += usize::from(models[0].0 == Isa::Portable);
@@ -187,28 +198,41 @@ fn check(case: &Case, seed: u64, tally: &mut Tally) -> Result<(), String> {
     Ok(())
 }
 
-/// Whether a central difference, in a direction with no pattern, gives the
-/// slope that the gradient does.
-fn has_slope(model: &Model, point: &[f64], reading: &Reading, step: f64) -> bool {
-    let direction = || (0..point.len()).map(|index| (index as f64 + 0.7).sin());
-    let [ahead, behind] = [step, -step].map(|step| {
-        let moved: Vec<_> = point
-            .iter()
-            .zip(direction())
-            .map(|(at, along)| at + step * along)
-            .collect();
-        model.interpreter().log_density(&moved).unwrap_or(f64::NAN)
-    });
-    let parts = reading
-        .gradient
-        .iter()
-        .zip(direction())
-        .map(|(slope, along)| slope * along);
-    let (slope, size) = parts.fold(
-        (0.0, 1.0 + reading.log_density.abs()),
-        |(sum, size), part| (sum + part, size + part.abs()),
-    );
-    ((ahead - behind) / (2.0 * step) - slope).abs() < 1e-6 * size
+fn check_gradient(
+    model: &Model,
+    point: &[f64],
+    gradient: &[f64],
+    rng: &mut SmallRng,
+) -> Result<Slopes, String> {
+    let mut interpreter = model.interpreter();
+    let function = |x: &[f64]| interpreter.log_density(x).unwrap_or(f64::NAN);
+    let directions = some_directions(point.len(), rng);
+    differences::check(function, point, gradient, &directions)
+}
+
+/// One element of each program's gradient is put wrong in its fifth digit.
+#[test]
+fn finite_differences_catch_an_error_planted_in_one_coordinate() {
+    let mut planted = 0;
+    let mut caught = 0;
+    for seed in 0..60 {
+        let Case { source, json } = Case::tame(seed);
+        let model = crate::compile_with(&source, &json, Isa::best());
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let point = scatter(&model, 1.0, rng);
+        let mut reading = Reading::of_gradient(&mut model.interpreter(), &point);
+        if !reading.log_density.is_finite() {
+            continue;
+        }
+        let slope = reading.gradient.choose_mut(rng).unwrap();
+        *slope += 1e-5 * (1.0 + slope.abs());
+        planted += 1;
+        if check_gradient(&model, &point, &reading.gradient, rng).is_err() {
+            caught += 1;
+        }
+    }
+    println!("{caught} of {planted} were caught");
+    assert!(planted > 50 && 10 * caught >= 9 * planted);
 }
 
 fn check_threads(model: &Model, points: &[Vec<f64>]) -> Result<(), String> {

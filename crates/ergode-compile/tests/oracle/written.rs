@@ -292,6 +292,7 @@ fn one_bad_number_among_many_is_named() {
     let options = ergode_compile::Options {
         seed: 1,
         isa: Isa::best(),
+        verify: true,
     };
     let error = Model::new(program, Default::default(), options)
         .err()

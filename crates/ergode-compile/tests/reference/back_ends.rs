@@ -7,7 +7,16 @@ pub fn compile(source: &str, data: &str, isa: Isa) -> Model {
     let program =
         ergode_lang::check_source("test.stan", source, &[]).unwrap_or_else(|why| panic!("{why}"));
     let data = Data::from_json(data.as_bytes()).unwrap();
-    Model::new(program, data, Options { seed: 0, isa }).unwrap_or_else(|why| panic!("{why}"))
+    Model::new(
+        program,
+        data,
+        Options {
+            seed: 0,
+            isa,
+            verify: true,
+        },
+    )
+    .unwrap_or_else(|why| panic!("{why}"))
 }
 
 /// Machine code for each instruction set that this processor has, then the

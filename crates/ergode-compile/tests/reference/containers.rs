@@ -28,6 +28,7 @@ fn outcomes(expression: &str, x: f64) -> [String; 2] {
     let options = Options {
         seed: 0,
         isa: Isa::best(),
+        verify: true,
     };
     let model = match Model::new(program, Data::from_json(b"{}").unwrap(), options) {
         Ok(model) => model,

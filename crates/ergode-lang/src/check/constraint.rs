@@ -6,18 +6,28 @@
 use super::frame::Local;
 use super::{Checker, Value, exprs_of};
 use crate::problem::{Problem, Result};
-use crate::program::{Base, Constraint, Expr, Transform, Type};
+use crate::program::{Base, Constraint, ConstraintKind, Expr, Transform, Type};
 use crate::source::Span;
 use crate::syntax::{self, BlockKind, DeclaredType, Structure};
 
-fn library_name(constraint: &syntax::Constraint) -> Option<&'static str> {
+fn kind_of(constraint: &syntax::Constraint) -> Option<ConstraintKind> {
     Some(match constraint {
         syntax::Constraint::None => return None,
-        syntax::Constraint::Bounds([_, None]) => "lower_bound",
-        syntax::Constraint::Bounds([None, _]) => "upper_bound",
-        syntax::Constraint::Bounds(_) => "lower_upper_bound",
-        syntax::Constraint::Affine(_) => "offset_multiplier",
-        syntax::Constraint::Structure(structure) => match structure {
+        syntax::Constraint::Bounds([_, None]) => ConstraintKind::LowerBound,
+        syntax::Constraint::Bounds([None, _]) => ConstraintKind::UpperBound,
+        syntax::Constraint::Bounds(_) => ConstraintKind::BothBounds,
+        syntax::Constraint::Affine(_) => ConstraintKind::Affine,
+        syntax::Constraint::Structure(structure) => ConstraintKind::Structure(*structure),
+    })
+}
+
+fn library_name(kind: ConstraintKind) -> &'static str {
+    match kind {
+        ConstraintKind::LowerBound => "lower_bound",
+        ConstraintKind::UpperBound => "upper_bound",
+        ConstraintKind::BothBounds => "lower_upper_bound",
+        ConstraintKind::Affine => "offset_multiplier",
+        ConstraintKind::Structure(structure) => match structure {
             Structure::Ordered => "ordered",
             Structure::PositiveOrdered => "positive_ordered",
             Structure::Simplex => "simplex",
@@ -30,7 +40,7 @@ fn library_name(constraint: &syntax::Constraint) -> Option<&'static str> {
             Structure::StochasticColumn => "stochastic_column",
             Structure::StochasticRow => "stochastic_row",
         },
-    })
+    }
 }
 
 /// How the free values of one vector or matrix are laid out.
@@ -67,11 +77,12 @@ impl Checker<'_> {
         local: Local,
         span: Span,
     ) -> Result<Option<Constraint>> {
-        let Some(stem) = library_name(&declared.constraint) else {
+        let Some(kind) = kind_of(&declared.constraint) else {
             return Ok(None);
         };
+        let stem = library_name(kind);
         let mut constraint = Constraint {
-            name: stem,
+            kind,
             bounds: [None, None],
             check: None,
             transform: None,

@@ -15,7 +15,7 @@ use super::{Checker, Origin};
 use crate::limits;
 use crate::names::Suffix;
 use crate::problem::{Limit, Problem, Result};
-use crate::program::{Body, Combine, Function, FunctionId, Lift, Type};
+use crate::program::{Body, Combine, Family, Function, FunctionId, Lift, Type};
 use crate::source::Span;
 use crate::syntax;
 
@@ -150,6 +150,12 @@ impl<'a> Checker<'a> {
         } = callee;
         let name = function.name.text.to_owned();
         let from_library = function.header.in_library();
+        let is_density = callee.suffix() == Suffix::Density;
+        let family = if is_density && from_library {
+            Family::of_density(&name)
+        } else {
+            None
+        };
         let statements = match &function.body {
             syntax::Body::Statements(statements) => Some(statements),
             syntax::Body::Partwise => None,
@@ -158,6 +164,8 @@ impl<'a> Checker<'a> {
                 return Ok(Function {
                     name,
                     from_library,
+                    is_density,
+                    family,
                     slots: fit.arguments.len(),
                     lift: None,
                     body,
@@ -192,6 +200,8 @@ impl<'a> Checker<'a> {
         Ok(Function {
             name,
             from_library,
+            is_density,
+            family,
             slots,
             lift,
             body,

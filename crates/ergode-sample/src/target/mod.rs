@@ -3,6 +3,7 @@
 mod conditionals;
 mod curvature;
 mod defects;
+pub mod factors;
 mod minibatch;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use crate::error::TargetError;
 pub use conditionals::{Block, Conditionals, Domain, Integer, Member, Remainder, Sufficient};
 pub use curvature::Curvature;
 pub use defects::{Cause, Defects};
+use factors::Factors;
 pub use minibatch::Minibatch;
 
 /// A distribution on unconstrained real vectors, shared by the threads of a
@@ -36,6 +38,12 @@ pub trait Target: Sync {
     /// tempering can move them, and they ignore their gradient.
     fn integers(&self) -> Vec<Integer> {
         Vec::new()
+    }
+
+    /// The terms of its log density, each with its family, its variate and its
+    /// arguments, or why it has none to show. It may be slow.
+    fn factors(&self) -> Result<Box<dyn Factors + '_>, TargetError> {
+        Err("the target doesn't implement `Target::factors`".into())
     }
 
     /// Overwrites those coordinates of a random starting point for which the

@@ -11,7 +11,7 @@ use faer::linalg::triangular_solve::{
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef, Par};
 
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// The most multiplications in one call of faer. Unit tests divide matrices
 /// that they can afford.

@@ -10,7 +10,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::product::{Factor, multiply};
 use crate::fault::{Outcome, Severity};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// Rows are padded to whole vectors of the widest kind.
 const LANES: usize = 8;

@@ -6,7 +6,7 @@
 //! own inverse, so the earlier states are not kept.
 
 use super::{add_scaled, dot, length};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// Q is `rows` x `width` and R is `width` x `cols`. The result is one and then
 /// the other.

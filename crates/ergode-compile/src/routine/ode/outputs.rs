@@ -3,7 +3,7 @@
 
 use super::SolverFailure;
 use super::point::{Lanes, Sizes};
-use crate::interrupt;
+use crate::resources::interrupt;
 
 /// How many steps pass between looks at whether the solver is to stop. It is a
 /// power of two.

@@ -1,0 +1,420 @@
+//! From a parameter's Markov blankets to its blocks, and the kernels that give
+//! their conditionals.
+
+use std::collections::BTreeMap;
+
+use super::blanket::{Blankets, Colour};
+use super::form::{CONSTANT, Forms};
+use super::kernel::{Count, Kernel};
+use super::net::{Net, NodeKind, id_of, scalar};
+use super::state::Parameter;
+use super::terms::Term;
+use super::{BASE_BUDGET, ConditionalBlock, Domain, Member, Statistic};
+use crate::arithmetic::Key;
+use crate::fault::Outcome;
+use crate::graph::MAX_WIDTH;
+use crate::interpret::SEPARATE_CASES;
+use crate::passes::Options;
+use crate::scalar::Op;
+use crate::value::Scalar;
+
+/// A parameter with more colours than this has one kernel for them all, so that
+/// compiling stays quick.
+const MAX_COLOURS: usize = 512;
+/// Ints are enumerated if they have no more values than this each, or than that
+/// in all.
+const VALUES_EACH: usize = 64;
+const VALUES_IN_ALL: usize = 8192;
+/// The width of the partial sums that the values of an int with a wide range
+/// share.
+const BRANCHING: usize = 8;
+
+/// A value, and its weight in a sum.
+type Item = (Scalar, f64);
+
+pub struct Deriver {
+    pub net: Net,
+    pub terms: Vec<Term>,
+    pub options: Options,
+    pub blocks: Vec<ConditionalBlock>,
+    pub kernels: Vec<Kernel>,
+}
+
+/// The members of a colour whose conditionals have the same parts, and the
+/// values of those.
+#[derive(Default)]
+struct MemberGroup {
+    members: Vec<Member>,
+    coefficients: Vec<Scalar>,
+    counts: Vec<Count>,
+    remainders: Vec<Scalar>,
+}
+
+impl Deriver {
+    pub fn add(&mut self, parameter: &Parameter) -> Outcome<()> {
+        let blankets = Blankets::find(&self.net, parameter.slots.clone(), parameter.domain.width());
+        let nodes = self.net.nodes.len();
+        let blocks = self.blocks.len();
+        let kernels = self.kernels.len();
+        let budget = self.net.work + 2 * BASE_BUDGET + 32 * (self.net.size() + self.terms.len());
+        let colours = blankets
+            .colours(&mut self.net, &self.terms, budget)
+            .filter(|colours| colours.len() <= MAX_COLOURS);
+        let mut is_done = colours.is_some();
+        for colour in colours.iter().flatten() {
+            is_done = is_done
+                && (self.enumerate(parameter, &blankets, colour)?
+                    || self.analyse(parameter, &blankets, colour, budget)?);
+            self.net.truncate(nodes);
+        }
+        if !is_done {
+            self.blocks.truncate(blocks);
+            self.kernels.truncate(kernels);
+            self.share(parameter, &blankets)?;
+            self.net.truncate(nodes);
+        }
+        Ok(())
+    }
+
+    /// Makes each member a block, with one kernel for all the terms that depend
+    /// on any.
+    fn share(&mut self, parameter: &Parameter, blankets: &Blankets) -> Outcome<()> {
+        let terms = self.terms.iter().filter(|term| blankets.touches(term));
+        let mut items: Vec<Item> = terms.map(|&term| item(&mut self.net, term)).collect();
+        let total = sum(&mut self.net, Key(0), &mut items);
+        let remainder = self.kernel(&[total], Vec::new())?;
+        for member in 0..parameter.slots.len() / parameter.domain.width() {
+            self.blocks.push(ConditionalBlock {
+                remainder,
+                ..parameter.block(vec![parameter.member(member as u32)])
+            });
+        }
+        Ok(())
+    }
+
+    /// Adds a block whose coefficients are the relative probabilities of each
+    /// value of each int, if that pays.
+    fn enumerate(
+        &mut self,
+        parameter: &Parameter,
+        blankets: &Blankets,
+        colour: &Colour,
+    ) -> Outcome<bool> {
+        let int_of =
+            |member: u32| id_of(parameter.inputs[member as usize].0).expect("an input is a node");
+        if parameter.domain != Domain::Integer || blankets.is_fragile {
+            return Ok(false);
+        }
+        let net = &mut self.net;
+        let mut weights = Vec::new();
+        let values: usize = colour
+            .iter()
+            .map(|&(member, _)| net.count(int_of(member)))
+            .sum();
+        let terms: usize = colour.iter().map(|(_, blanket)| blanket.len()).sum();
+        if values > VALUES_IN_ALL.max(VALUES_EACH * colour.len()).max(terms) {
+            return Ok(false);
+        }
+        let budget = net.work + BASE_BUDGET + 64 * (values + terms);
+        let mut cases = Vec::<Vec<Item>>::new();
+        for (member, blanket) in colour {
+            let int = int_of(*member);
+            let mut open = Vec::new();
+            let range = net.values(int);
+            cases.resize(net.count(int), Vec::new());
+            for term in blanket.iter().map(|&term| self.terms[term as usize]) {
+                let depends = |net: &Net, scalar| {
+                    net.node(scalar)
+                        .is_some_and(|node| node.ints.may_contain(int))
+                };
+                match pin(net, term.guard, int) {
+                    Some((value, guard)) if !depends(net, guard) && !depends(net, term.value) => {
+                        cases[(value as i64 - range.start) as usize]
+                            .push(item(net, Term { guard, ..term }));
+                    }
+                    _ => open.push(term),
+                }
+            }
+            let roots = open.iter().flat_map(|term| [term.guard, term.value]);
+            let cone = net.cone(roots, |id, _| blankets.may_depend(id, *member));
+            if net.work + cases.len() * (cone.len() + open.len()) > budget {
+                return Ok(false);
+            }
+            let mut logs = Vec::with_capacity(cases.len());
+            let is_wide = cases.len() > SEPARATE_CASES;
+            for (value, items) in range.clone().map(|value| value as f64).zip(&mut cases) {
+                let case = net.substitute(&cone, int, value);
+                for term in &open {
+                    let guard = case.of(net, term.guard);
+                    let value = case.of(net, term.value);
+                    items.push(item(
+                        net,
+                        Term {
+                            guard,
+                            value,
+                            ..*term
+                        },
+                    ));
+                }
+                net.work += items.len();
+                let key = net.case_key(Key(1), int, value);
+                let mut items = std::mem::take(items);
+                logs.push(if is_wide {
+                    shared_sum(net, key, &items)
+                } else {
+                    sum(net, key, &mut items)
+                });
+            }
+            let most = net.make(Key(2), NodeKind::Fold(Op::Max), &logs);
+            for (value, log) in range.zip(logs) {
+                let key = net.case_key(Key(3), int, value as f64);
+                let relative = net.op(key, Op::Subtract, &[log, most]);
+                weights.push(net.op(key, Op::EXP, &[relative]));
+            }
+        }
+        let members = colour
+            .iter()
+            .map(|&(member, _)| parameter.member(member))
+            .collect();
+        let coefficients = self.kernel(&weights, Vec::new())?;
+        self.blocks.push(ConditionalBlock {
+            coefficients,
+            ..parameter.block(members)
+        });
+        Ok(true)
+    }
+
+    /// Adds blocks whose conditionals are sums of statistics, and a remainder
+    /// for the terms that aren't.
+    fn analyse(
+        &mut self,
+        parameter: &Parameter,
+        blankets: &Blankets,
+        colour: &Colour,
+        budget: usize,
+    ) -> Outcome<bool> {
+        let net = &mut self.net;
+        let width = parameter.domain.width();
+        let mut groups = BTreeMap::<(Vec<Statistic>, bool, bool), MemberGroup>::new();
+        let serves = |statistic| match parameter.domain {
+            Domain::Real => true,
+            Domain::Simplex(_) => statistic == Statistic::Log,
+            Domain::Integer => false,
+        };
+        for (number, blanket) in colour {
+            let member = parameter.member(*number);
+            let terms = blanket.iter().map(|&term| self.terms[term as usize]);
+            let cone = net.cone(
+                terms.clone().flat_map(|term| [term.guard, term.value]),
+                |id, _| blankets.may_depend(id, *number),
+            );
+            let forms = Forms::find(net, &cone, member.slot as u32..(member.slot + width) as u32);
+            let mut parts = Vec::new();
+            let mut rest = Vec::new();
+            let mut only_constrains = true;
+            for term in terms {
+                let form = forms
+                    .of(net, term.value)
+                    .filter(|_| forms.is_constant(net, term.guard));
+                match form.filter(|form| {
+                    form.iter()
+                        .all(|&(part, _)| part == CONSTANT || serves(part.1))
+                }) {
+                    Some(form) => {
+                        for (part, value) in form.into_iter().filter(|&(part, _)| part != CONSTANT)
+                        {
+                            parts.push((part, item(net, Term { value, ..term })));
+                        }
+                    }
+                    None => {
+                        only_constrains &=
+                            term.value.as_number() * term.weight == f64::NEG_INFINITY;
+                        rest.push(item(net, term));
+                    }
+                }
+            }
+            let mut statistics: Vec<Statistic> =
+                parts.iter().map(|&((_, statistic), _)| statistic).collect();
+            statistics
+                .extend(matches!(parameter.domain, Domain::Simplex(_)).then_some(Statistic::Log));
+            statistics.sort_unstable();
+            statistics.dedup();
+            let group = groups
+                .entry((statistics.clone(), rest.is_empty(), only_constrains))
+                .or_default();
+            group.members.push(member);
+            if !rest.is_empty() {
+                group.remainders.push(sum(net, Key(1), &mut rest));
+            }
+            parts.sort_by_key(|&(part, _)| part);
+            let mut parts = parts.into_iter().peekable();
+            for &(input, _) in &parameter.inputs[*number as usize * width..][..width] {
+                for &statistic in &statistics {
+                    let own = std::iter::from_fn(|| {
+                        parts.next_if(|&((id, own), _)| (scalar(id), own) == (input, statistic))
+                    });
+                    group.add_coefficient(net, statistic, own.map(|(_, item)| item));
+                }
+            }
+            if net.work > budget {
+                return Ok(false);
+            }
+        }
+        for (
+            (statistics, _, only_constrains),
+            MemberGroup {
+                members,
+                coefficients,
+                counts,
+                remainders,
+            },
+        ) in groups
+        {
+            let coefficients = self.kernel(&coefficients, counts)?;
+            let remainder = self.kernel(&remainders, Vec::new())?;
+            self.blocks.push(ConditionalBlock {
+                statistics,
+                coefficients,
+                remainder,
+                only_constrains,
+                ..parameter.block(members)
+            });
+        }
+        Ok(true)
+    }
+
+    fn kernel(&mut self, outputs: &[Scalar], counts: Vec<Count>) -> Outcome<Option<usize>> {
+        if outputs.is_empty() {
+            return Ok(None);
+        }
+        self.kernels
+            .push(Kernel::new(&mut self.net, outputs, counts, self.options)?);
+        Ok(Some(self.kernels.len() - 1))
+    }
+}
+
+impl MemberGroup {
+    fn add_coefficient(
+        &mut self,
+        net: &mut Net,
+        statistic: Statistic,
+        items: impl Iterator<Item = Item>,
+    ) {
+        let output = self.coefficients.len() as u32;
+        let mut summed = Vec::new();
+        for (condition, weight) in items {
+            match net
+                .equation(condition)
+                .filter(|&(int, value)| value.fract() == 0.0 && net.count(int) <= VALUES_IN_ALL)
+            {
+                Some((int, value)) => self.counts.push(Count {
+                    int,
+                    value,
+                    output,
+                    weight,
+                }),
+                None => summed.push((condition, weight)),
+            }
+        }
+        self.coefficients
+            .push(sum(net, statistic.key(Key(2)), &mut summed));
+    }
+}
+
+impl Parameter {
+    fn member(&self, number: u32) -> Member {
+        let offset = number as usize * self.domain.width();
+        Member {
+            slot: self.slots.start + offset,
+            bounds: self.inputs[offset].1,
+        }
+    }
+
+    fn block(&self, members: Vec<Member>) -> ConditionalBlock {
+        let name = self.name.clone();
+        let domain = self.domain;
+        ConditionalBlock {
+            name,
+            domain,
+            members,
+            statistics: Vec::new(),
+            coefficients: None,
+            remainder: None,
+            only_constrains: false,
+        }
+    }
+}
+
+/// The value that a guard holds an int to, and what else it asks for.
+fn pin(net: &Net, guard: Scalar, int: u32) -> Option<(f64, Scalar)> {
+    let both = net.matches(Op::And, guard).map(|[a, b]| [(a, b), (b, a)]);
+    both.into_iter()
+        .flatten()
+        .chain([(guard, Scalar::ONE)])
+        .find_map(|(condition, rest)| {
+            net.equation(condition)
+                .filter(|&(own, value)| own == int && value.fract() == 0.0)
+                .map(|(_, value)| (value, rest))
+        })
+}
+
+fn item(
+    net: &mut Net,
+    Term {
+        guard,
+        value,
+        weight,
+    }: Term,
+) -> Item {
+    match (net.node(guard), value.number()) {
+        (None, _) => (if guard == Scalar::ZERO { guard } else { value }, weight),
+        (_, Some(value)) if (value * weight).is_finite() => (guard, value * weight),
+        (Some(node), _) => {
+            let key = node
+                .key()
+                .part(net.node(value).map_or(0, |node| node.key().0 as usize));
+            (
+                net.op(key, Op::Select, &[guard, value, Scalar::ZERO]),
+                weight,
+            )
+        }
+    }
+}
+
+fn weighted(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
+    net.products(
+        key,
+        items.iter().map(|&(value, weight)| (weight.into(), value)),
+    )
+}
+
+/// A long sum has a part for each site, which the planner can then fuse with
+/// that site.
+fn sum(net: &mut Net, key: Key, items: &mut [Item]) -> Scalar {
+    if items.len() <= MAX_WIDTH {
+        return weighted(net, key, items);
+    }
+    let site = |net: &Net, item: &Item| net.node(item.0).map_or(0, |node| node.key().0 as usize);
+    items.sort_by_cached_key(|item| site(net, item));
+    let parts: Vec<&[Item]> = items
+        .chunk_by(|a, b| site(net, a) == site(net, b))
+        .collect();
+    let parts: Vec<Item> = parts
+        .into_iter()
+        .map(|part| (weighted(net, key.part(site(net, &part[0])), part), 1.0))
+        .collect();
+    weighted(net, key, &parts)
+}
+
+/// A long sum as a tree. The values of a change point differ in few terms, so
+/// they share most of its branches.
+fn shared_sum(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
+    if items.len() <= MAX_WIDTH {
+        return weighted(net, key, items);
+    }
+    let parts: Vec<Item> = items
+        .chunks(BRANCHING)
+        .map(|part| (weighted(net, key, part), 1.0))
+        .collect();
+    shared_sum(net, key.part(0), &parts)
+}

@@ -1,0 +1,55 @@
+//! What is derived from a model only when a method asks for it.
+
+pub mod conditional;
+pub mod curvature;
+pub mod factors;
+pub mod minibatch;
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use conditional::{Conditionals, Derivation};
+use curvature::{Curvature, Derivatives};
+use minibatch::{BatchCode, Minibatch};
+
+use crate::evaluate::Compiled;
+use crate::fault::Outcome;
+use crate::instance::{Instance, on_deep_stack};
+
+/// The machine code of each, or why it has none, which a model's threads share.
+/// Each method gives one thread a handle on it.
+#[derive(Default)]
+pub struct Cache {
+    conditionals: OnceLock<Outcome<Arc<Derivation>>>,
+    curvature: OnceLock<Outcome<Arc<Derivatives>>>,
+    /// For the latest size of batch.
+    minibatch: Mutex<Option<(usize, Outcome<Arc<BatchCode>>)>>,
+}
+
+impl Cache {
+    pub fn conditionals(&self, compiled: &Arc<Compiled>) -> Outcome<Conditionals> {
+        let derive = || shared(|| Derivation::new(&compiled.instance));
+        let derivation = self.conditionals.get_or_init(derive).clone()?;
+        Ok(Conditionals::new(derivation, compiled.clone()))
+    }
+
+    pub fn curvature(&self, instance: &Instance) -> Outcome<Curvature> {
+        let compile = || shared(|| Derivatives::new(instance));
+        let code = self.curvature.get_or_init(compile).clone()?;
+        Ok(Curvature::new(code))
+    }
+
+    pub fn minibatch(&self, instance: &Instance, size: usize) -> Outcome<Minibatch> {
+        let mut cached = self
+            .minibatch
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        cached.take_if(|(compiled_size, _)| *compiled_size != size);
+        let compile = || (size, shared(|| BatchCode::new(instance, size)));
+        let (_, code) = cached.get_or_insert_with(compile);
+        Ok(Minibatch::new(code.clone()?))
+    }
+}
+
+fn shared<T>(derive: impl FnOnce() -> Outcome<T>) -> Outcome<Arc<T>> {
+    on_deep_stack(derive).map(Arc::new)
+}

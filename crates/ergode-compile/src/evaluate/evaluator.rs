@@ -1,0 +1,194 @@
+//! Evaluating a model at points.
+
+use std::sync::Arc;
+
+use super::Compiled;
+use super::versions::Dispatcher;
+use crate::executable::copy;
+use crate::fault::{Error, Severity};
+use crate::graph::Purpose;
+use crate::scalar::stream_offset;
+use crate::tape::Tape;
+
+/// One thread's handle on a model.
+///
+/// The interpreter recurses as deeply as the program does, so give the thread a
+/// stack of 64 MiB if the program may recurse thousands of calls deep.
+pub struct Evaluator {
+    compiled: Arc<Compiled>,
+    native: bool,
+    helpers: usize,
+    density: Option<Dispatcher>,
+    value: Option<Dispatcher>,
+    draws: Option<Dispatcher>,
+}
+
+impl Evaluator {
+    pub(crate) fn new(compiled: Arc<Compiled>, native: bool) -> Evaluator {
+        Evaluator {
+            compiled,
+            native,
+            helpers: 0,
+            density: None,
+            value: None,
+            draws: None,
+        }
+    }
+
+    /// Lets it share long loops among this many threads, its own included. The
+    /// results stay the same.
+    pub fn use_threads(&mut self, threads: usize) {
+        self.helpers = threads.saturating_sub(1);
+        self.density = None;
+        self.value = None;
+    }
+
+    /// The log density at an unconstrained point, with the Jacobian and without
+    /// the constants that `~` drops. It is `-inf` where the point is rejected,
+    /// and the gradient then means nothing.
+    ///
+    /// # Errors
+    /// A fault in the program, such as an index out of range.
+    #[inline]
+    pub fn log_density_gradient(
+        &mut self,
+        point: &[f64],
+        gradient: &mut [f64],
+    ) -> Result<f64, Error> {
+        assert_eq!(gradient.len(), point.len(), "one value for each dimension");
+        self.evaluate(point, Some(gradient))
+    }
+
+    /// The same log density, by code that computes no gradient.
+    ///
+    /// # Errors
+    /// A fault in the program, such as an index out of range.
+    #[inline]
+    pub fn log_density(&mut self, point: &[f64]) -> Result<f64, Error> {
+        self.evaluate(point, None)
+    }
+
+    /// The log density, and its gradient if there is room for it, unless that
+    /// takes the interpreter. So it needs little stack.
+    #[inline(always)]
+    pub fn natively(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Option<f64> {
+        let compiled = &*self.compiled;
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
+        let (purpose, dispatcher) = match gradient {
+            Some(_) => (Purpose::Density, &mut self.density),
+            None => (Purpose::Value, &mut self.value),
+        };
+        let dispatcher = dispatcher.get_or_insert_with(|| {
+            Dispatcher::new(purpose, compiled.first_version(purpose), self.helpers)
+        });
+        match dispatcher.run(&compiled.instance, point, None) {
+            Some((executable, workspace)) => {
+                if let Some(gradient) = gradient {
+                    copy(gradient, &workspace[executable.adjoint..][..point.len()]);
+                }
+                Some(workspace[executable.log_density].max(f64::NEG_INFINITY))
+            }
+            None => dispatcher.only_rejects().then_some(f64::NEG_INFINITY),
+        }
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, point: &[f64], mut gradient: Option<&mut [f64]>) -> Result<f64, Error> {
+        if self.native
+            && let Some(log_density) = self.natively(point, gradient.as_deref_mut())
+        {
+            return Ok(log_density);
+        }
+        self.interpret(point, gradient)
+    }
+
+    #[inline(never)]
+    fn interpret(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Result<f64, Error> {
+        let compiled = &*self.compiled;
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
+        let dispatcher = if gradient.is_some() {
+            &mut self.density
+        } else {
+            &mut self.value
+        };
+        match compiled
+            .instance
+            .interpret(Tape::default(), point, gradient)
+        {
+            Ok(log_density) => {
+                dispatcher
+                    .iter_mut()
+                    .for_each(|dispatcher| dispatcher.missed(&compiled.instance, point));
+                // `max` turns NaN into a rejection.
+                Ok(log_density.max(f64::NEG_INFINITY))
+            }
+            Err(fault) if fault.severity == Severity::Reject => Ok(f64::NEG_INFINITY),
+            Err(fault) => Err(compiled.instance.render(&fault)),
+        }
+    }
+
+    /// How many evaluations compiled code has left to the interpreter, other
+    /// than failing ones.
+    pub fn misses(&self) -> usize {
+        self.density
+            .iter()
+            .chain(&self.value)
+            .chain(&self.draws)
+            .map(Dispatcher::misses)
+            .sum()
+    }
+
+    /// Writes the values of all the model's variables at a point, each with its
+    /// first index fastest. Random draws depend only on `key`. If a block
+    /// rejects, its columns and the later ones are NaN, and the reason is
+    /// returned.
+    ///
+    /// # Errors
+    /// A fault in the program, such as an index out of range.
+    pub fn write_draw(
+        &mut self,
+        point: &[f64],
+        key: u64,
+        row: &mut [f64],
+    ) -> Result<Option<Error>, Error> {
+        let compiled = &*self.compiled;
+        let seed = stream_offset(!key);
+        assert_eq!(
+            point.len(),
+            compiled.dimension,
+            "one value for each dimension"
+        );
+        if self.native
+            && let dispatcher = self.draws.get_or_insert_with(|| {
+                Dispatcher::new(Purpose::Draws, compiled.first_version(Purpose::Draws), 0)
+            })
+            && let Some((executable, workspace)) =
+                dispatcher.run(&compiled.instance, point, Some(seed))
+        {
+            row.iter_mut()
+                .zip(&executable.outputs)
+                .for_each(|(column, &slot)| *column = workspace[slot as usize]);
+            return Ok(None);
+        }
+        match compiled.instance.interpret_draw(point, seed, row) {
+            Ok(()) => {
+                self.draws.iter_mut().for_each(|dispatcher| {
+                    dispatcher.missed(&compiled.instance, &[point, &[seed]].concat())
+                });
+                Ok(None)
+            }
+            Err(fault) if fault.severity == Severity::Reject => {
+                Ok(Some(compiled.instance.render(&fault)))
+            }
+            Err(fault) => Err(compiled.instance.render(&fault)),
+        }
+    }
+}

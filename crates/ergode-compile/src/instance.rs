@@ -1,0 +1,334 @@
+//! A program whose data and transformed data have their values, ready to be
+//! interpreted or traced.
+
+use std::sync::Arc;
+
+use ergode_lang::{Base, Program, Variable};
+
+use crate::arithmetic::Arithmetic;
+use crate::data::Data;
+use crate::fault::{Error, Fault, Outcome, Severity};
+use crate::graph::{Graph, Purpose};
+use crate::interpret::{Limits, Linked, Machine};
+use crate::passes::Options;
+use crate::resources::memory;
+use crate::scalar::stream_offset;
+use crate::tape::Tape;
+use crate::value::{Scalar, Value};
+
+/// About the least memory that an element of a parameter, and of any other
+/// variable in a draw, takes to compile.
+const PARAMETER_BYTES: usize = 128;
+const COLUMN_BYTES: usize = 48;
+
+/// A variable that every draw has a value for. A tuple gives one for each
+/// member, named like `t.2:1`, and a complex number one for each part, named
+/// like `z.2.real`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    pub name: String,
+    pub dims: Vec<usize>,
+    pub integer: bool,
+    pub declared_as: DeclaredAs,
+}
+
+/// The block that declares a variable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeclaredAs {
+    Parameter,
+    Transformed,
+    Generated,
+}
+
+#[derive(Clone)]
+pub struct Instance {
+    linked: Arc<Linked>,
+    globals: Vec<Value>,
+    pub options: Options,
+    pub outputs: Vec<Output>,
+    /// By parameter: how many free values it has.
+    pub free_lengths: Vec<usize>,
+    /// The coordinates that are int parameters, each with its bounds.
+    pub integers: Vec<(usize, [i32; 2])>,
+}
+
+/// What one run of a program on symbols leaves.
+pub struct Trace {
+    pub graph: Graph,
+    /// The columns of a draw: all of them for [`Purpose::Draws`], and the
+    /// parameters' for [`Purpose::Factors`].
+    pub values: Vec<Scalar>,
+    /// The limits on loops and recursions that were enough.
+    pub limits: Limits,
+}
+
+impl Instance {
+    /// Reads the data, and runs the transformed data block.
+    pub fn load(linked: &Arc<Linked>, data: Data, options: Options) -> Outcome<Instance> {
+        let unset = vec![Value::NOTHING; linked.program.slots];
+        let seed = stream_offset(options.seed);
+        let mut machine = Machine::new(linked, &unset, Tape::default(), seed.into());
+        machine.load_data(data)?;
+        Instance::new(linked, machine, options)
+    }
+
+    /// Another form of the same program, whose variables have the same slots,
+    /// with the same data.
+    pub fn revised(&self, linked: &Arc<Linked>) -> Outcome<Instance> {
+        let machine = Machine::new(linked, &self.globals, Tape::default(), Scalar::ZERO);
+        Instance::new(linked, machine, self.options)
+    }
+
+    /// `machine` has loaded the data.
+    fn new<'p>(
+        linked: &'p Arc<Linked>,
+        mut machine: Machine<'p, Tape>,
+        options: Options,
+    ) -> Outcome<Instance> {
+        let program = &linked.program;
+        let mut outputs = Vec::new();
+        let mut free_lengths = Vec::new();
+        let mut integers = Vec::new();
+        let mut bytes = 0;
+        for (block, declared_as, bytes_each) in [
+            (&program.parameters, DeclaredAs::Parameter, PARAMETER_BYTES),
+            (
+                &program.transformed_parameters,
+                DeclaredAs::Transformed,
+                COLUMN_BYTES,
+            ),
+            (
+                &program.generated_quantities,
+                DeclaredAs::Generated,
+                COLUMN_BYTES,
+            ),
+        ] {
+            for variable in &block.variables {
+                bytes += machine.scalar_count(variable)? * bytes_each;
+                if let Err(why) = memory::require(bytes) {
+                    let message = format!("the variables up to `{}` {why}", variable.name);
+                    return Err(Severity::Fatal.fault(message).at(variable.span));
+                }
+                for (name, dims, ty) in machine.column_runs(variable)? {
+                    outputs.push(Output {
+                        name,
+                        dims,
+                        integer: ty.base == Base::Int,
+                        declared_as,
+                    });
+                }
+                if declared_as == DeclaredAs::Parameter {
+                    if variable.ty.base == Base::Int {
+                        let first: usize = free_lengths.iter().sum();
+                        integers.extend((first..).zip(machine.ranges(variable)?));
+                    }
+                    free_lengths.push(machine.free_len(variable)?);
+                }
+            }
+        }
+        Ok(Instance {
+            globals: machine.into_globals(),
+            linked: linked.clone(),
+            options,
+            outputs,
+            free_lengths,
+            integers,
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.linked.program
+    }
+
+    pub fn dimension(&self) -> usize {
+        self.free_lengths.iter().sum()
+    }
+
+    /// The value of a variable of data or transformed data.
+    pub fn global(&self, variable: &Variable) -> &Value {
+        &self.globals[variable.slot.0 as usize]
+    }
+
+    pub fn machine<A: Arithmetic>(&self, arithmetic: A, seed: Scalar) -> Machine<'_, A> {
+        Machine::new(&self.linked, &self.globals, arithmetic, seed)
+    }
+
+    pub fn render(&self, fault: &Fault) -> Error {
+        fault.render(&self.program().sources)
+    }
+
+    /// The log density and its gradient if there is room for it, by the
+    /// interpreter.
+    pub fn interpret(
+        &self,
+        mut tape: Tape,
+        point: &[f64],
+        gradient: Option<&mut [f64]>,
+    ) -> Outcome<f64> {
+        let free = if gradient.is_some() {
+            tape.given(point)
+        } else {
+            numbers(point)
+        };
+        let mut machine = self.machine(tape, Scalar::ZERO);
+        machine.run_density(&free)?;
+        let log_density = machine.arithmetic.log_density();
+        gradient
+            .map_or(Ok(()), |gradient| machine.arithmetic.gradient(gradient))
+            .map(|()| log_density)
+    }
+
+    /// One draw by the interpreter. A fault leaves NaN in the columns of the
+    /// blocks that it stopped.
+    pub fn interpret_draw(&self, point: &[f64], seed: f64, row: &mut [f64]) -> Outcome<()> {
+        let mut values = Vec::new();
+        let outcome = self.run_draw(
+            &mut self.machine(Tape::default(), seed.into()),
+            &numbers(point),
+            &mut values,
+        );
+        row.fill(f64::NAN);
+        row.iter_mut()
+            .zip(values)
+            .for_each(|(column, value)| *column = value.as_number());
+        outcome
+    }
+
+    /// Appends the values of each block's variables once the block has run and
+    /// passed its checks.
+    fn run_draw<'p, A: Arithmetic>(
+        &'p self,
+        machine: &mut Machine<'p, A>,
+        free: &[Scalar],
+        values: &mut Vec<Scalar>,
+    ) -> Outcome<()> {
+        let program = self.program();
+        machine.set_parameters(free)?;
+        for block in [
+            &program.parameters,
+            &program.transformed_parameters,
+            &program.generated_quantities,
+        ] {
+            if !std::ptr::eq(block, &program.parameters) {
+                machine.run_block(block)?;
+            }
+            block
+                .variables
+                .iter()
+                .try_for_each(|variable| machine.write_columns(variable, values))?;
+        }
+        Ok(())
+    }
+
+    /// The values of the parameters alone, as a draw has them.
+    pub fn constrain(&self, point: &[f64]) -> Outcome<Vec<f64>> {
+        let mut machine = self.machine(Tape::default(), Scalar::ZERO);
+        machine.set_parameters(&numbers(point))?;
+        let values = machine.parameter_columns()?;
+        Ok(values.iter().map(|value| value.as_number()).collect())
+    }
+
+    /// Overwrites the free values of the parameters that `values` has.
+    pub fn initialise(&self, mut values: Data, point: &mut [f64]) -> Outcome<()> {
+        let mut machine = self.machine(Tape::default(), Scalar::ZERO);
+        let variables = &self.program().parameters.variables;
+        let mut start = 0;
+        for (variable, &len) in variables.iter().zip(&self.free_lengths) {
+            let free = &mut point[start..][..len];
+            start += len;
+            if values.contains(&variable.name) {
+                let given = machine.unconstrain(variable, &mut values)?;
+                if given.iter().any(|value| !value.as_number().is_finite()) {
+                    let message = format!(
+                        "{} must start at a finite value strictly inside its bounds",
+                        variable.name
+                    );
+                    return Err(Severity::Fatal.fault(message).at(variable.span));
+                }
+                for (free, value) in free.iter_mut().zip(given) {
+                    *free = value.as_number();
+                }
+            }
+            // The bounds of later parameters may depend on this one.
+            machine.constrain(variable, &numbers(free))?;
+        }
+        Ok(())
+    }
+
+    /// The constants that `~` drops from the log density, found at a point
+    /// where that is finite.
+    pub fn log_constant(&self, point: &[f64]) -> Option<f64> {
+        let program = ergode_lang::with_constants(self.program()).ok()?;
+        let keeping = Instance {
+            linked: Linked::new(program, self.options.isa),
+            ..self.clone()
+        };
+        let at = |instance: &Instance| instance.interpret(Tape::default(), point, None);
+        on_deep_stack(|| Ok(at(&keeping)? - at(self)?)).ok()
+    }
+
+    /// Runs the program on symbols. Anything that must be assumed is made to
+    /// hold at `point`.
+    pub fn trace(
+        &self,
+        purpose: Purpose,
+        point: Option<&[f64]>,
+        mut limits: Limits,
+        skips_rare: bool,
+    ) -> Outcome<Trace> {
+        let dimension = self.dimension();
+        let is_draw = purpose == Purpose::Draws;
+        let inputs = if is_draw { dimension + 1 } else { dimension };
+        loop {
+            let (mut graph, symbols) = Graph::new(inputs, point, purpose);
+            graph.skips_rare = skips_rare;
+            let seed = if is_draw {
+                symbols[dimension]
+            } else {
+                Scalar::ZERO
+            };
+            let mut machine = self.machine(graph, seed);
+            machine.limits = limits.renewed();
+            let mut values = Vec::new();
+            if is_draw {
+                self.run_draw(&mut machine, &symbols, &mut values)?;
+            } else {
+                machine.run_density(&symbols)?;
+            }
+            if purpose == Purpose::Factors {
+                values = machine.parameter_columns()?;
+            }
+            limits = std::mem::take(&mut machine.limits);
+            if !limits.changed {
+                let graph = machine.into_arithmetic();
+                return Ok(Trace {
+                    graph,
+                    values,
+                    limits,
+                });
+            }
+        }
+    }
+
+    /// A trace of the log density that holds at every point.
+    pub fn trace_everywhere(&self, purpose: Purpose) -> Outcome<Trace> {
+        let mut trace = self.trace(purpose, None, Limits::default(), false)?;
+        match trace.graph.assumptions.pop() {
+            Some(assumption) => Err(Box::new(assumption)),
+            None => Ok(trace),
+        }
+    }
+}
+
+fn numbers(values: &[f64]) -> Vec<Scalar> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+pub fn on_deep_stack<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
+    let refused = |error| {
+        Severity::Fatal.fault(format!(
+            "there is no memory for the compiler's stack: {error}"
+        ))
+    };
+    ergode_lang::on_deep_stack(work).map_err(refused)?
+}

@@ -1,0 +1,72 @@
+//! Looking up the library's functions that the interpreter treats specially.
+//!
+//! It is done once for each program, and nothing after it compares names.
+
+use std::sync::Arc;
+
+use ergode_jit::Isa;
+use ergode_lang::{Body, Family, Function, FunctionId, Program};
+
+use super::callback::Callbacks;
+use super::intrinsic::Intrinsic;
+
+/// The functions whose ints choose a part of a container, or its size.
+const SLICERS: [&str; 7] = [
+    "head",
+    "tail",
+    "segment",
+    "row",
+    "col",
+    "rep_vector",
+    "rep_array",
+];
+
+/// What the interpreter knows about a function besides its body.
+#[derive(Clone, Copy)]
+pub(super) struct Linkage {
+    pub intrinsic: Option<Intrinsic>,
+    /// Whether its int arguments pick from a container, or cut one.
+    pub picks: bool,
+    /// Whether it checks that its second argument is a simplex.
+    pub checks_simplex: bool,
+}
+
+impl Linkage {
+    fn of(function: &Function) -> Linkage {
+        let name = function.name.as_str();
+        let is_categorical = matches!(
+            function.family,
+            Some(Family::Categorical | Family::CategoricalLogit)
+        );
+        Linkage {
+            intrinsic: match &function.body {
+                Body::Intrinsic(name) => Some(Intrinsic::named(name)),
+                Body::Statements(_) => None,
+            },
+            picks: is_categorical || (function.from_library && SLICERS.contains(&name)),
+            checks_simplex: function.from_library && name == "_check_simplex",
+        }
+    }
+}
+
+/// A program with its functions looked up.
+pub struct Linked {
+    pub program: Program,
+    callees: Vec<Linkage>,
+    pub(super) callbacks: Callbacks,
+}
+
+impl Linked {
+    pub fn new(program: Program, isa: Isa) -> Arc<Self> {
+        Arc::new_cyclic(|linked| Linked {
+            callees: program.functions.iter().map(Linkage::of).collect(),
+            program,
+            callbacks: Callbacks::new(isa, linked.clone()),
+        })
+    }
+
+    #[inline]
+    pub(super) fn callee(&self, id: FunctionId) -> Linkage {
+        self.callees[id.0 as usize]
+    }
+}

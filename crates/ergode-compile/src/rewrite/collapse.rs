@@ -1,0 +1,411 @@
+//! Collapsing a normal likelihood to its sufficient statistics.
+//!
+//! Take the rows that share a scale, and whose residuals `y - mu` are affine in
+//! the same *atoms* (any symbols). With the coefficients and the constants as a
+//! matrix `A`, their sum of squares is `|A (atoms, 1)|^2`, and that equals
+//! `|R (atoms, 1)|^2` for the triangular factor in `A = QR`. So the rows of `R`
+//! can stand in for those of `A`. QR keeps the digits that the normal equations
+//! would lose.
+//!
+//! With the rarest atoms first, the later rows of `R` hold only atoms that many
+//! groups share, such as the slopes beside group intercepts. Those rows are
+//! grouped and factored again.
+
+use std::rc::Rc;
+
+use ergode_lang::Family;
+use rustc_hash::FxHashMap;
+
+use crate::arithmetic::{Arithmetic, Key};
+use crate::entity::Entity;
+use crate::graph::{Cycles, Graph, Site, SiteKind};
+use crate::routine::Operation;
+use crate::routine::dense::Dense;
+use crate::scalar::{Exprs, Formula, FormulaName, Id, Numbers, Op};
+use crate::value::{Scalar, SiteId, Symbol};
+
+/// The most operations that are looked through for one residual.
+const MAX_STEPS: usize = 1024;
+/// The work in a row besides its atoms, as a number of atoms.
+const ROW_COST: usize = 4;
+/// Triangles wider than this keep their zeros, so that their rows have one
+/// shape and run as vectors.
+const WIDE: usize = 12;
+/// Entries this small beside their column are rounding error.
+const NEGLIGIBLE: f64 = 1e-14;
+
+/// The formula of a site whose columns are the variate, the location and the
+/// scale of a normal density, and then its guard.
+pub fn normal_density(site: &Site) -> Option<&Rc<Formula>> {
+    match &site.kind {
+        SiteKind::Call(formula)
+            if formula.name == FormulaName::Density(Family::Normal) && site.columns.len() == 4 =>
+        {
+            Some(formula)
+        }
+        _ => None,
+    }
+}
+
+/// One observation: `(y - mu) / sigma` is `(coefficients . atoms + constant) /
+/// (factor * scale)`.
+#[derive(Default)]
+struct Residual {
+    /// The scale, then the atoms in rising order.
+    signature: Vec<Scalar>,
+    /// The coefficients, then the constant.
+    row: Vec<f64>,
+    factor: f64,
+    pending: Vec<(Scalar, f64)>,
+    parts: Vec<(Scalar, f64)>,
+}
+
+/// The rows of one signature, side by side.
+struct RowGroup {
+    scale: Scalar,
+    atoms: Vec<Scalar>,
+    rows: Vec<f64>,
+}
+
+#[derive(Default)]
+struct RowGroups {
+    groups: Vec<RowGroup>,
+    by_signature: FxHashMap<Vec<Scalar>, usize>,
+}
+
+pub fn collapse_normals(graph: &mut Graph) {
+    let cycles = Cycles::find(graph);
+    for id in graph.sites.ids() {
+        if let Some(formula) = normal_density(&graph.sites[id]).cloned()
+            && pays(graph, id, &cycles)
+        {
+            collapse(graph, id, &formula, &cycles);
+        }
+    }
+}
+
+/// Whether the triangles would be clearly less work than the rows.
+fn pays(graph: &Graph, id: SiteId, cycles: &Cycles) -> bool {
+    let mut residual = Residual::default();
+    let mut counts = FxHashMap::default();
+    let mut before = 0;
+    let mut after = 0;
+    for row in 0..graph.sites[id].weights.len() {
+        if residual.read(graph, cycles, id, row) {
+            let hash = residual
+                .signature
+                .iter()
+                .fold(0, |hash, atom| crate::scalar::mix(hash, atom.bits()));
+            let count = counts.entry(hash).or_insert(0);
+            let atoms = residual.signature.len() - 1;
+            *count += 1;
+            before += atoms + ROW_COST;
+            after += if *count <= atoms { atoms + ROW_COST } else { 0 };
+        }
+    }
+    10 * after + 10 * ROW_COST < 7 * before
+}
+
+fn collapse(graph: &mut Graph, id: SiteId, formula: &Rc<Formula>, cycles: &Cycles) {
+    let mut residual = Residual::default();
+    let mut groups = RowGroups::default();
+    let density_at_mean = |sigma| formula.eval(&mut Numbers, &[0.0, 0.0, sigma]).0[0];
+    // By scale: the weight of its observations, and the sum of squares that
+    // no atom explains.
+    let mut scales = std::collections::BTreeMap::<Scalar, (f64, f64)>::new();
+    graph.sites[id].skips_checks = vec![false; graph.sites[id].rows];
+    for row in 0..graph.sites[id].weights.len() {
+        if residual.read(graph, cycles, id, row) {
+            let weight = std::mem::take(&mut graph.sites[id].weights[row]);
+            graph.sites[id].skips_checks[row] = true;
+            if residual.factor != 1.0 {
+                graph.constant +=
+                    weight * (density_at_mean(residual.factor) - density_at_mean(1.0));
+            }
+            scales.entry(residual.signature[0]).or_default().0 += weight;
+            let stretch = weight.sqrt() / residual.factor;
+            groups.add(
+                &residual.signature,
+                residual.row.iter().map(|entry| entry * stretch),
+            );
+        }
+    }
+    let key = Key(0).part(id.index()).part(usize::MAX);
+    let square = Rc::new(half_square());
+    for (level, groups) in groups.eliminate().into_iter().enumerate() {
+        for RowGroup { scale, atoms, rows } in groups {
+            for (index, row) in rows.chunks(atoms.len() + 1).enumerate() {
+                let constant = row[atoms.len()];
+                let first = if atoms.len() > WIDE { 0 } else { index };
+                if first == atoms.len() {
+                    scales.entry(scale).or_default().1 += constant * constant;
+                    continue;
+                }
+                let coefficients: Vec<Scalar> =
+                    row[first..].iter().map(|&entry| entry.into()).collect();
+                let key = key.part(level).part(coefficients.len());
+                let residual = graph.dot(
+                    key,
+                    &coefficients,
+                    &[&atoms[first..], &[Scalar::ONE]].concat(),
+                );
+                let term = graph.call(key, &square, &[residual, scale, Scalar::ONE]);
+                graph.weigh(term, 1.0);
+            }
+        }
+    }
+    // These carry what the density has besides its square, and its check on
+    // the scale.
+    for (scale, (weight, squares)) in scales {
+        let operands = [
+            (squares / weight).sqrt().into(),
+            Scalar::ZERO,
+            scale,
+            Scalar::ONE,
+        ];
+        let term = graph.call(key.part(usize::MAX), formula, &operands);
+        graph.weigh(term, weight);
+    }
+}
+
+/// Appends the parts of a symbol that is linear in others, or returns
+/// false.
+fn expand(graph: &Graph, Symbol { site, row }: Symbol, parts: &mut Vec<(Scalar, f64)>) -> bool {
+    let site = &graph.sites[site];
+    let row = row as usize;
+    let SiteKind::Routine(calls) = &site.kind else {
+        return site.linear_parts(row, parts);
+    };
+    let call = Site::call_of(calls, row);
+    let Operation::Dense(Dense::Matmul { inner, cols: 1, .. }) = call.operation else {
+        return false;
+    };
+    let left = call.inputs[0].start + (row - call.rows.start) * inner;
+    let right = call.inputs[1].start;
+    let part = |index| {
+        Some((
+            site.columns[0].get(right + index),
+            site.columns[0].get(left + index).number()?,
+        ))
+    };
+    let linear = inner < MAX_STEPS && (0..inner).all(|index| part(index).is_some());
+    parts.extend((0..inner).filter(|_| linear).filter_map(part));
+    linear
+}
+
+impl Residual {
+    /// Reads a row of a normal density, if it is a term that can be collapsed.
+    fn read(&mut self, graph: &Graph, cycles: &Cycles, id: SiteId, row: usize) -> bool {
+        let site = &graph.sites[id];
+        let [y, mu, sigma, guard] = [0, 1, 2, 3].map(|index| site.columns[index].get(row));
+        if site.weights[row] <= 0.0 || guard != Scalar::ONE {
+            return false;
+        }
+        let (scale, factor) = split_scale(graph, sigma, &mut self.parts);
+        self.parts.clear();
+        self.pending.clear();
+        self.pending.extend([(y, 1.0), (mu, -1.0)]);
+        // A running sum is looked into, but not a recurrence with anything else
+        // on its cycle.
+        let opens = |symbol: Symbol| {
+            cycles.cycle[symbol.site].is_none_or(|group| {
+                cycles.components[group]
+                    .iter()
+                    .all(|&member| matches!(graph.sites[member].kind, SiteKind::Op(Op::Add)))
+            })
+        };
+        let mut constant = 0.0;
+        let mut steps = 0;
+        while let Some((scalar, coefficient)) = self.pending.pop() {
+            let start = self.pending.len();
+            match scalar.symbol() {
+                None => constant += coefficient * scalar.as_number(),
+                Some(symbol) if opens(symbol) && expand(graph, symbol, &mut self.pending) => {
+                    self.pending[start..]
+                        .iter_mut()
+                        .for_each(|(_, inner)| *inner *= coefficient);
+                    steps += self.pending.len() - start;
+                }
+                Some(_) => self.parts.push((scalar, coefficient)),
+            }
+            if steps > MAX_STEPS {
+                return false;
+            }
+        }
+        self.parts.sort_unstable_by_key(|&(atom, _)| atom);
+        self.signature.clear();
+        self.signature.push(scale);
+        self.row.clear();
+        for same in self.parts.chunk_by(|a, b| a.0 == b.0) {
+            self.signature.push(same[0].0);
+            self.row
+                .push(same.iter().map(|(_, coefficient)| coefficient).sum());
+        }
+        self.row.push(constant);
+        self.factor = factor;
+        // Squares of the entries must neither overflow nor vanish.
+        let tame = |x: f64| x == 0.0 || (1e-100..1e100).contains(&x.abs());
+        factor > 0.0 && tame(factor) && self.row.iter().all(|entry| tame(entry / factor))
+    }
+}
+
+/// `-(residual / scale)^2 / 2`. It needs no checks, as a residual that is not
+/// finite shows in it.
+fn half_square() -> Formula {
+    let mut exprs = Exprs::default();
+    let [residual, scale] = [0, 1].map(|input| exprs.leaf(input, false, true));
+    let inverse = exprs.binary(Op::Divide, Id::ONE, scale);
+    let [square, precision] = [residual, inverse].map(|x| exprs.binary(Op::Multiply, x, x));
+    let factor = exprs.scale(-0.5, precision);
+    let term = exprs.binary(Op::Multiply, factor, square);
+    Formula::new(
+        FormulaName::Other("half_square".to_owned()),
+        exprs,
+        vec![term],
+        Vec::new(),
+        false,
+    )
+}
+
+/// A scale as one that rows may share, times a number.
+fn split_scale(graph: &Graph, sigma: Scalar, parts: &mut Vec<(Scalar, f64)>) -> (Scalar, f64) {
+    let Some(Symbol { site, row }) = sigma.symbol() else {
+        return (Scalar::ONE, sigma.as_number());
+    };
+    let site = &graph.sites[site];
+    parts.clear();
+    let scaled = matches!(site.kind, SiteKind::Op(Op::Multiply | Op::Divide))
+        && site.linear_parts(row as usize, parts);
+    if scaled { parts[0] } else { (sigma, 1.0) }
+}
+
+impl RowGroups {
+    fn add(&mut self, signature: &[Scalar], row: impl IntoIterator<Item = f64>) {
+        let index = self
+            .by_signature
+            .get(signature)
+            .copied()
+            .unwrap_or_else(|| {
+                self.by_signature
+                    .insert(signature.to_vec(), self.groups.len());
+                self.groups.push(RowGroup {
+                    scale: signature[0],
+                    atoms: signature[1..].to_vec(),
+                    rows: Vec::new(),
+                });
+                self.groups.len() - 1
+            });
+        let group = &mut self.groups[index];
+        group.rows.extend(row);
+        if group.rows.len() >= signature.len() * (4 * signature.len()).max(512) {
+            group.factor();
+        }
+    }
+
+    /// The triangles that replace the rows, in rounds. Each round finishes the
+    /// rarest atoms of every group, and hands what remains to the next.
+    fn eliminate(mut self) -> Vec<Vec<RowGroup>> {
+        let mut rounds = Vec::new();
+        while !self.groups.is_empty() {
+            let mut uses = FxHashMap::<Scalar, usize>::default();
+            self.groups
+                .iter()
+                .flat_map(|group| &group.atoms)
+                .for_each(|&atom| *uses.entry(atom).or_default() += 1);
+            let mut rest = RowGroups::default();
+            for group in &mut self.groups {
+                group.reorder(|atom| (uses[&atom], atom));
+                group.factor();
+                let width = group.atoms.len() + 1;
+                let rarest = group
+                    .atoms
+                    .iter()
+                    .take_while(|atom| uses[atom] == uses[&group.atoms[0]])
+                    .count();
+                if !group.atoms.is_empty() {
+                    let signature: Vec<_> = [group.scale]
+                        .iter()
+                        .chain(&group.atoms[rarest..])
+                        .copied()
+                        .collect();
+                    for row in group.rows.chunks(width).skip(rarest) {
+                        rest.add(&signature, row[rarest..].iter().copied());
+                    }
+                    // Rows of zeros fill up a short group, so that its
+                    // neighbours stay contiguous.
+                    let kept = if rarest <= 2 {
+                        rarest
+                    } else {
+                        rarest.min(group.rows.len() / width)
+                    };
+                    group.rows.resize(kept * width, 0.0);
+                }
+            }
+            self.groups.sort_by(|a, b| a.atoms.cmp(&b.atoms));
+            rounds.push(std::mem::replace(&mut self, rest).groups);
+        }
+        rounds
+    }
+}
+
+impl RowGroup {
+    fn reorder<K: Ord>(&mut self, key: impl Fn(Scalar) -> K) {
+        let mut order: Vec<usize> = (0..self.atoms.len()).collect();
+        order.sort_by_key(|&index| key(self.atoms[index]));
+        self.atoms = order.iter().map(|&index| self.atoms[index]).collect();
+        order.push(self.atoms.len());
+        self.rows = self
+            .rows
+            .chunks(order.len())
+            .flat_map(|row| order.iter().map(|&index| row[index]))
+            .collect();
+    }
+
+    /// Replaces the rows by their triangular factor, by Householder
+    /// reflections. A column that the earlier ones span takes no row, which a
+    /// general QR has no reason to promise.
+    fn factor(&mut self) {
+        let width = self.atoms.len() + 1;
+        let squares = |rows: &[f64], column| {
+            rows.chunks(width)
+                .map(|row| row[column] * row[column])
+                .sum::<f64>()
+        };
+        let mut rank = 0;
+        let mut projections = Vec::new();
+        for column in 0..width {
+            let (done, rest) = self.rows.split_at_mut(rank * width);
+            let norm = squares(rest, column).sqrt();
+            let floor = if column + 1 < width {
+                NEGLIGIBLE * squares(done, column).sqrt()
+            } else {
+                0.0
+            };
+            if norm <= floor {
+                rest.chunks_mut(width).for_each(|row| row[column] = 0.0);
+                continue;
+            }
+            let diagonal = -norm.copysign(rest[column]);
+            rest[column] -= diagonal;
+            projections.clear();
+            projections.resize(width - column - 1, 0.0);
+            for row in rest.chunks(width) {
+                projections
+                    .iter_mut()
+                    .zip(&row[column + 1..])
+                    .for_each(|(sum, entry)| *sum += row[column] * entry);
+            }
+            let scale = 1.0 / (diagonal * rest[column]);
+            for row in rest.chunks_mut(width) {
+                let share = scale * std::mem::take(&mut row[column]);
+                row[column + 1..]
+                    .iter_mut()
+                    .zip(&projections)
+                    .for_each(|(entry, sum)| *entry += share * sum);
+            }
+            rest[column] = diagonal;
+            rank += 1;
+        }
+        self.rows.truncate(rank * width);
+    }
+}
