@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::columns::Columns;
 use crate::csv::{CsvChain, WantedRows};
-use crate::parquet::ParquetChain;
+use crate::parquet::{ForeignChain, ParquetChain};
 use crate::record::RECORD;
 use crate::threads::Threads;
 use crate::{Error, Findings, Format, Header, Problem, Record, Summary};
@@ -38,104 +38,142 @@ pub(crate) struct Files {
 pub(crate) enum ChainFile {
     Csv(CsvChain),
     Parquet(ParquetChain),
+    Foreign(ForeignChain),
 }
 
 impl Files {
     pub fn open(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Files, Error> {
-        let mut files = Vec::new();
-        let mut notes = Vec::new();
-        let mut unfinished = false;
-        let mut has_lost = false;
-        let mut problems = Vec::new();
-        let mut unsaved = None;
-        for path in paths.iter().map(AsRef::as_ref) {
-            let (found, rows) = if !path.is_dir() {
-                if let Some(record) = record_beside(path) {
-                    add_recorded(&record, &mut notes, &mut problems, &mut unsaved);
-                }
-                (vec![path.to_owned()], WantedRows::Draws)
-            } else if path.join(RECORD).exists() {
-                let record = Record::read(path)?;
-                let mut chains = of_one_format(chain_files(path)?, record.format);
-                chains.retain(|file| has_contents(file));
-                unfinished |= !record.complete;
-                has_lost |= record.complete && chains.len() < record.chains.len();
-                add_recorded(&record, &mut notes, &mut problems, &mut unsaved);
-                let made = record.resumption.map_or(WantedRows::Draws, |resumption| {
-                    WantedRows::Made(resumption.draws)
-                });
-                (
-                    chains,
-                    if record.complete {
-                        made
-                    } else {
-                        WantedRows::Ended
-                    },
-                )
-            } else {
-                (
-                    of_one_format(listing(path)?, Format::Csv),
-                    WantedRows::Draws,
-                )
-            };
-            files.extend(found.into_iter().map(|file| (file, rows)));
+        let mut found = Found::default();
+        for path in paths {
+            found.add(path.as_ref())?;
         }
         let open = |(file, rows): &(PathBuf, WantedRows)| ChainFile::open(file, *rows);
-        let opened = Threads::new(threads, files.len()).map(&files, open);
-        let (headers, chains): (Vec<_>, Vec<_>) = opened.into_iter().collect::<Result<_, _>>()?;
-        has_lost |= (files.iter().zip(&chains)).any(
-            |((_, rows), chains)| matches!(*rows, WantedRows::Made(draws) if draws > chains[0].draws() as u64),
-        );
-        notes.extend(has_lost.then(|| LOST.into()));
-        for header in &headers {
-            add_new(&mut notes, header.notes.iter().cloned());
-            add_new(&mut problems, header.problems.iter().cloned());
+        let opened = Threads::new(threads, found.files.len()).map(&found.files, open);
+        let opened: Vec<_> = opened.into_iter().collect::<Result<_, _>>()?;
+        let mut headers = Vec::new();
+        let mut chains = Vec::new();
+        for ((file, rows), (header, in_file)) in found.files.iter().zip(opened) {
+            if let WantedRows::Made(draws) = *rows {
+                found.has_lost |= draws > in_file[0].draws() as u64;
+            }
+            headers.push((file.as_path(), header));
+            chains.extend(in_file);
         }
-        let mut headers = headers.into_iter().zip(files.iter().map(|(file, _)| file));
-        let Some((mut header, first)) = headers.next() else {
+        if found.has_lost {
+            found.notes.push(LOST.into());
+        }
+        for (_, header) in &headers {
+            add_new(&mut found.notes, header.notes.iter().cloned());
+            add_new(&mut found.problems, header.problems.iter().cloned());
+        }
+        let Some(common) = common_header(headers)? else {
             let folder = paths.first().map_or(Path::new(""), AsRef::as_ref);
             return Err(Error::about(folder, "there are no Stan CSV files here"));
         };
-        for (other, file) in headers {
-            let first = first.display();
-            if other.columns != header.columns {
-                return Err(Error::about(
-                    file,
-                    format_args!("its columns differ from those of {first}"),
-                ));
-            }
-            if other.approximation != header.approximation {
-                return Err(Error::about(
-                    file,
-                    format_args!("it and {first} are not of one approximation"),
-                ));
-            }
-            header.draws = header.draws.min(other.draws);
-            header.bias = header.bias.or(other.bias);
-        }
-        let chains = chains.into_iter().flatten().collect();
-        let unfinished = unfinished || has_lost;
-        Ok(Files {
-            header: Header {
-                notes,
-                problems,
-                unsaved,
-                unfinished,
-                ..header
-            },
-            chains,
-        })
+        let header = Header {
+            notes: found.notes,
+            problems: found.problems,
+            unsaved: found.unsaved,
+            unfinished: found.unfinished || found.has_lost,
+            ..common
+        };
+        Ok(Files { header, chains })
     }
+}
+
+/// The chains' files at some paths, and what the records of their runs say.
+#[derive(Default)]
+struct Found {
+    files: Vec<(PathBuf, WantedRows)>,
+    notes: Vec<String>,
+    problems: Vec<Problem>,
+    unsaved: Option<Findings>,
+    unfinished: bool,
+    /// Whether a run finished, but some of its draws are missing.
+    has_lost: bool,
+}
+
+impl Found {
+    /// Adds a file, a fit's folder, or a folder of files.
+    fn add(&mut self, path: &Path) -> Result<(), Error> {
+        if !path.is_dir() {
+            if let Some(record) = record_beside(path) {
+                self.add_findings(&record);
+            }
+            self.files.push((path.into(), WantedRows::Draws));
+        } else if path.join(RECORD).exists() {
+            self.add_fit(path)?;
+        } else {
+            for file in of_one_format(listing(path)?, Format::Csv) {
+                self.files.push((file, WantedRows::Draws));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_fit(&mut self, folder: &Path) -> Result<(), Error> {
+        let record = Record::read(folder)?;
+        let mut files = of_one_format(chain_files(folder)?, record.format);
+        files.retain(|file| has_contents(file));
+        self.unfinished |= !record.complete;
+        self.has_lost |= record.complete && files.len() < record.chains.len();
+        self.add_findings(&record);
+        let rows = match record.resumption {
+            _ if !record.complete => WantedRows::Ended,
+            Some(resumption) => WantedRows::Made(resumption.draws),
+            None => WantedRows::Draws,
+        };
+        for file in files {
+            self.files.push((file, rows));
+        }
+        Ok(())
+    }
+
+    fn add_findings(&mut self, record: &Record) {
+        if let Some(findings) = &record.unsaved {
+            self.unsaved.get_or_insert_default().merge(findings);
+        }
+        let printable = |note: &String| note.replace(char::is_control, "?");
+        add_new(&mut self.notes, record.notes.iter().map(printable));
+        let problems = record.problems.iter().map(Problem::printable);
+        add_new(&mut self.problems, problems);
+    }
+}
+
+/// What the files share, if there are any. It is an error if they are not of
+/// one fit.
+fn common_header(headers: Vec<(&Path, Header)>) -> Result<Option<Header>, Error> {
+    let mut headers = headers.into_iter();
+    let Some((first, mut common)) = headers.next() else {
+        return Ok(None);
+    };
+    let first = first.display();
+    for (file, header) in headers {
+        if header.columns != common.columns {
+            let problem = format_args!("its columns differ from those of {first}");
+            return Err(Error::about(file, problem));
+        }
+        if header.approximation != common.approximation {
+            let problem = format_args!("it and {first} are not of one approximation");
+            return Err(Error::about(file, problem));
+        }
+        common.draws = common.draws.min(header.draws);
+        common.bias = common.bias.or(header.bias);
+    }
+    Ok(Some(common))
 }
 
 impl ChainFile {
     pub fn open(path: &Path, rows: WantedRows) -> Result<(Header, Vec<ChainFile>), Error> {
-        if Format::of(path) == Some(Format::Parquet) {
-            let (preamble, chain) = ParquetChain::open(path)?;
+        if Format::of(path) != Some(Format::Parquet) {
+            let (header, chains) = CsvChain::open(path, rows)?;
+            return Ok((header, chains.into_iter().map(ChainFile::Csv).collect()));
+        }
+        if let Some((preamble, chain)) = ParquetChain::recognise(path)? {
             return Ok((preamble.header(), vec![ChainFile::Parquet(chain)]));
         }
-        let (header, chains) = CsvChain::open(path, rows)?;
-        Ok((header, chains.into_iter().map(ChainFile::Csv).collect()))
+        let (header, chains) = ForeignChain::open(path)?;
+        Ok((header, chains.into_iter().map(ChainFile::Foreign).collect()))
     }
 }
 
@@ -144,6 +182,7 @@ impl Columns for ChainFile {
         match self {
             ChainFile::Csv(chain) => chain.draws(),
             ChainFile::Parquet(chain) => chain.draws(),
+            ChainFile::Foreign(chain) => chain.draws(),
         }
     }
 
@@ -151,6 +190,7 @@ impl Columns for ChainFile {
         match self {
             ChainFile::Csv(chain) => chain.is_by_rows(),
             ChainFile::Parquet(chain) => chain.is_by_rows(),
+            ChainFile::Foreign(chain) => chain.is_by_rows(),
         }
     }
 
@@ -158,6 +198,7 @@ impl Columns for ChainFile {
         match self {
             ChainFile::Csv(chain) => chain.next(count),
             ChainFile::Parquet(chain) => chain.next(count),
+            ChainFile::Foreign(chain) => chain.next(count),
         }
     }
 }
@@ -167,25 +208,6 @@ impl Columns for ChainFile {
 fn record_beside(file: &Path) -> Option<Record> {
     let is_chain = Format::of(file) == Some(Format::Parquet) && chain_number(file).is_some();
     Record::read(file.parent().filter(|_| is_chain)?).ok()
-}
-
-fn add_recorded(
-    record: &Record,
-    notes: &mut Vec<String>,
-    problems: &mut Vec<Problem>,
-    unsaved: &mut Option<Findings>,
-) {
-    for findings in record.unsaved.iter() {
-        unsaved.get_or_insert_default().merge(findings);
-    }
-    add_new(
-        notes,
-        record
-            .notes
-            .iter()
-            .map(|note| note.replace(char::is_control, "?")),
-    );
-    add_new(problems, record.problems.iter().map(Problem::printable));
 }
 
 fn add_new<T: PartialEq>(known: &mut Vec<T>, found: impl Iterator<Item = T>) {

@@ -23,6 +23,7 @@ mod record;
 mod report;
 mod stan_tools;
 mod summary;
+mod table;
 mod threads;
 mod writer;
 

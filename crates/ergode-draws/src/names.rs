@@ -39,6 +39,38 @@ pub fn bracketed(column: &str) -> String {
     path.split(':').map(step).collect::<Vec<_>>().join(".") + part
 }
 
+/// Only the sampler's names end in two underscores, so their letter case can be
+/// put right.
+pub(crate) fn with_sampler_case(name: String) -> String {
+    if name.ends_with("__") {
+        name.to_ascii_lowercase()
+    } else {
+        name
+    }
+}
+
+/// Refuses the names of the columns that hold draws, if those would be
+/// misjudged.
+pub(crate) fn check(names: &[String]) -> Result<(), &'static str> {
+    if names.is_empty() {
+        Err("it has only the numbers of its rows, and no draws")
+    } else if names.iter().any(String::is_empty) {
+        Err("a column has no name; if it numbers the rows, save the file without it")
+    } else if names.iter().any(|name| name == ".log_weight") {
+        Err("its draws have weights in `.log_weight`; resample them first")
+    } else if let [first, second, ..] = names
+        && [first, second].map(|name| name.to_ascii_lowercase().replace(['_', ' ', '.', '-'], ""))
+            == ["lp", "acceptstat"]
+        && [first, second] != ["lp__", "accept_stat__"]
+    {
+        Err(
+            "the sampler's columns have been renamed, which would hide divergences; they must start `lp__,accept_stat__`",
+        )
+    } else {
+        Ok(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -6,7 +6,6 @@ mod input;
 mod names;
 mod read;
 mod row;
-mod table;
 mod write;
 
 pub use comments::sampler_comments;

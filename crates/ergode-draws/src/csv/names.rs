@@ -1,6 +1,7 @@
 //! The line that names the columns.
 
 use super::read::number;
+use crate::names::with_sampler_case;
 
 /// A name is quoted only if it would not read back otherwise.
 pub(super) fn line(names: &[String]) -> String {
@@ -42,39 +43,11 @@ pub(super) fn parse(line: &[u8]) -> Result<Vec<String>, &'static str> {
     }
 }
 
-/// Refuses the names of the columns that hold draws, if those would be
-/// misjudged.
-pub(super) fn check(names: &[String]) -> Result<(), &'static str> {
-    if names.is_empty() {
-        Err("it has only the numbers of its rows, and no draws")
-    } else if names.iter().any(String::is_empty) {
-        Err("a column has no name; if it numbers the rows, save the file without it")
-    } else if names.iter().any(|name| name == ".log_weight") {
-        Err("its draws have weights in `.log_weight`; resample them first")
-    } else if let [first, second, ..] = names
-        && [first, second].map(|name| name.to_ascii_lowercase().replace(['_', ' ', '.', '-'], ""))
-            == ["lp", "acceptstat"]
-        && [first, second] != ["lp__", "accept_stat__"]
-    {
-        Err(
-            "the sampler's columns have been renamed, which would hide divergences; they must start `lp__,accept_stat__`",
-        )
-    } else {
-        Ok(())
-    }
-}
-
 fn name(field: &str) -> String {
     let field = field.trim();
     let quoted = field
         .strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'));
     let name = quoted.map_or_else(|| field.into(), |name| name.replace("\"\"", "\""));
-    // Only the sampler's names end in two underscores, so their letter case can
-    // be put right.
-    if name.ends_with("__") {
-        name.to_ascii_lowercase()
-    } else {
-        name
-    }
+    with_sampler_case(name)
 }

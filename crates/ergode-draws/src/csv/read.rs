@@ -11,10 +11,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::input::Rereadable;
-use super::{comments, names, table};
-use crate::columns::{Columns, transposed};
+use super::{comments, names};
+use crate::columns::{BLOCK_VALUES, Columns, transposed};
 use crate::duplicates::originals;
 use crate::preamble::FileSettings;
+use crate::table::{DrawTable, Grouping};
 use crate::{Error, Header};
 
 /// No double needs more bytes than this, so it is a safe first guess of how
@@ -123,17 +124,22 @@ impl CsvChain {
             rows,
             column: 0,
         };
-        let chains = table::split(
-            whole,
-            &mut header,
-            settings.text(&["id", "chain_id"]).is_some(),
-        )?;
-        names::check(&header.columns).map_err(|problem| Error::about(path, problem))?;
+        let is_one_chain = settings.text(&["id", "chain_id"]).is_some();
+        let chains = match Grouping::find(&whole, &header.columns, is_one_chain)? {
+            None => vec![whole],
+            Some(grouping) => {
+                header.columns = grouping.kept_names(&header.columns);
+                let kept = grouping.kept.into();
+                let chain = |rows: &Vec<usize>| whole.part(rows, &kept);
+                grouping.chains.iter().map(chain).collect()
+            }
+        };
+        crate::names::check(&header.columns).map_err(|problem| Error::about(path, problem))?;
         Ok((header, chains))
     }
 
     /// Those of its rows and columns, before any is read.
-    pub(super) fn part(&self, rows: &[usize], kept: &Arc<[usize]>) -> CsvChain {
+    fn part(&self, rows: &[usize], kept: &Arc<[usize]>) -> CsvChain {
         let rows = rows.iter().map(|&row| self.rows[row].clone()).collect();
         CsvChain {
             input: self.input.clone(),
@@ -142,10 +148,6 @@ impl CsvChain {
             rows,
             ..*self
         }
-    }
-
-    pub(super) fn complain_of(&self, row: usize, problem: String) -> Error {
-        self.complain(self.rows[row].start, problem)
     }
 
     /// From the start of the first row to the end of the last, before any is
@@ -162,7 +164,7 @@ impl CsvChain {
         self.next(self.width)
     }
 
-    fn complain(&self, offset: u64, problem: String) -> Error {
+    fn error_at_byte(&self, offset: u64, problem: String) -> Error {
         let advice = if self.width == 1 {
             "; if a title stands above the names, remove it"
         } else {
@@ -252,7 +254,7 @@ impl CsvChain {
             position = read().map_err(Error::reading(&self.input.path))?;
             let used = self.parse(&text, &mut fields);
             self.rows[draw].start +=
-                used.map_err(|problem| self.complain(start.min(end - 1), problem))? as u64;
+                used.map_err(|problem| self.error_at_byte(start.min(end - 1), problem))? as u64;
             values.extend(fields.iter().map(|field| field.value));
             if draw == 0 {
                 for (index, original) in originals(&values).into_iter().enumerate() {
@@ -264,6 +266,21 @@ impl CsvChain {
         }
         self.column += count;
         Ok(values)
+    }
+}
+
+impl DrawTable for CsvChain {
+    fn column(&self, index: usize) -> Result<Vec<f64>, Error> {
+        let mut reader = self.clone();
+        let block = (BLOCK_VALUES / self.draws().max(1)).max(1);
+        for first in (0..index).step_by(block) {
+            reader.next(block.min(index - first))?;
+        }
+        reader.next(1)
+    }
+
+    fn error_at(&self, row: usize, problem: String) -> Error {
+        self.error_at_byte(self.rows[row].start, problem)
     }
 }
 

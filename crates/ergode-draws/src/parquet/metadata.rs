@@ -22,7 +22,7 @@ const END: &[u8] = b"\x18\x06ergode\0";
 
 /// What stands before the values of each column.
 pub(super) fn page_header(rows: usize) -> Vec<u8> {
-    let mut out = Writer::default();
+    let mut out = ThriftWriter::default();
     // A data page, its sizes without and with compression, and its count.
     // Values are plain, and levels run-length coded.
     out.raw(&[0x15, 0, 0x15])
@@ -45,7 +45,7 @@ pub(super) fn column_bytes(rows: usize) -> usize {
 }
 
 pub(super) fn footer(preamble: &Preamble, rows: usize) -> Vec<u8> {
-    let mut out = Writer::default();
+    let mut out = ThriftWriter::default();
     let width = preamble.columns.len();
     out.raw(START)
         .list(width + 1)
@@ -72,7 +72,7 @@ pub(super) fn footer(preamble: &Preamble, rows: usize) -> Vec<u8> {
 
 /// The preamble and the number of rows, if [`footer`] wrote these bytes.
 pub(super) fn parse(footer: &[u8]) -> Option<(Preamble<'static>, usize)> {
-    let mut text = Reader(footer);
+    let mut text = ThriftReader(footer);
     text.skip(START)?.list()?;
     let width = text.skip(ROOT)?.number()? / 2;
     let names = (0..width).map(|_| text.skip(&[0])?.skip(COLUMN)?.text());
@@ -96,7 +96,7 @@ pub(super) fn parse(footer: &[u8]) -> Option<(Preamble<'static>, usize)> {
 
 /// The list of none or one, then the start of the list of settings.
 fn row_groups(columns: &[String], rows: usize) -> Vec<u8> {
-    let mut out = Writer::default();
+    let mut out = ThriftWriter::default();
     let size = column_bytes(rows);
     out.raw(&[0x19]).list(rows.min(1));
     if rows > 0 {
@@ -127,16 +127,16 @@ fn row_groups(columns: &[String], rows: usize) -> Vec<u8> {
 }
 
 #[derive(Default)]
-struct Writer(Vec<u8>);
+struct ThriftWriter(Vec<u8>);
 
-impl Writer {
-    fn raw(&mut self, bytes: &[u8]) -> &mut Writer {
+impl ThriftWriter {
+    fn raw(&mut self, bytes: &[u8]) -> &mut ThriftWriter {
         self.0.extend_from_slice(bytes);
         self
     }
 
     /// Seven bits a byte, the lowest first.
-    fn number(&mut self, mut number: usize) -> &mut Writer {
+    fn number(&mut self, mut number: usize) -> &mut ThriftWriter {
         while number >= 0x80 {
             self.0.push(number as u8 | 0x80);
             number >>= 7;
@@ -145,16 +145,16 @@ impl Writer {
     }
 
     /// The lowest bit is the sign.
-    fn integer(&mut self, integer: usize) -> &mut Writer {
+    fn integer(&mut self, integer: usize) -> &mut ThriftWriter {
         self.number(2 * integer)
     }
 
-    fn text(&mut self, text: &str) -> &mut Writer {
+    fn text(&mut self, text: &str) -> &mut ThriftWriter {
         self.number(text.len()).raw(text.as_bytes())
     }
 
     /// Starts a list of structs.
-    fn list(&mut self, length: usize) -> &mut Writer {
+    fn list(&mut self, length: usize) -> &mut ThriftWriter {
         if length < 15 {
             self.raw(&[(length as u8) << 4 | 0x0c])
         } else {
@@ -163,9 +163,9 @@ impl Writer {
     }
 }
 
-struct Reader<'a>(&'a [u8]);
+struct ThriftReader<'a>(&'a [u8]);
 
-impl Reader<'_> {
+impl ThriftReader<'_> {
     fn skip(&mut self, expected: &[u8]) -> Option<&mut Self> {
         self.0 = self.0.strip_prefix(expected)?;
         Some(self)

@@ -8,13 +8,19 @@
 //! precede it, and then its own, all as little-endian words. Readers here take
 //! the two together, so a killed run loses nothing.
 //!
-//! So little of the format is needed that it is written here.
+//! Files of that layout are written and read here, since a column's place in
+//! them follows from its number. The `parquet` crate describes each column in
+//! memory, and at 200,000 columns takes 310 MB to write a file and 170 MB to
+//! open one. It reads the files of other programs, in `foreign` and `column`.
 
+mod chain;
+mod column;
+mod foreign;
 mod metadata;
-mod read;
 mod write;
 
-pub(crate) use read::ParquetChain;
+pub(crate) use chain::ParquetChain;
+pub(crate) use foreign::ForeignChain;
 pub(crate) use write::{create, open_journal, reopen, seal};
 
 /// The extension of a journal.

@@ -25,28 +25,32 @@ pub(crate) struct ParquetChain {
 }
 
 impl ParquetChain {
+    /// For a run that is to add to the chain.
     pub fn open(path: &Path) -> Result<(Preamble<'static>, ParquetChain), Error> {
-        let mut file = Reader::open(path).map_err(Error::reading(path))?;
+        let problem = "not Parquet as ergode writes it, so a run can't add to it: \
+            the file is damaged, or another program saved it";
+        ParquetChain::recognise(path)?.ok_or_else(|| Error::about(path, problem))
+    }
+
+    /// `None` unless the file is exactly as ergode writes it.
+    pub fn recognise(path: &Path) -> Result<Option<(Preamble<'static>, ParquetChain)>, Error> {
+        let mut file = PartReader::open(path).map_err(Error::reading(path))?;
         let Some((preamble, sealed)) = file.footer().map_err(Error::reading(path))? else {
-            let problem = "not Parquet as ergode writes it: the file is damaged, or another program saved it. \
-                Give such draws as Stan CSV";
-            return Err(Error::about(path, problem));
+            return Ok(None);
         };
         let journal = path.with_extension(JOURNAL);
         let width = preamble.columns.len();
         let bytes = journal_bytes(&journal, sealed).map_err(Error::reading(&journal))?;
         let journalled = (bytes / 8) as usize / width;
-        Ok((
-            preamble,
-            ParquetChain {
-                path: path.into(),
-                length: file.length,
-                width,
-                sealed,
-                journalled,
-                column: 0,
-            },
-        ))
+        let chain = ParquetChain {
+            path: path.into(),
+            length: file.length,
+            width,
+            sealed,
+            journalled,
+            column: 0,
+        };
+        Ok(Some((preamble, chain)))
     }
 
     /// Those rows of each of those columns, one column after another.
@@ -54,7 +58,7 @@ impl ParquetChain {
         let split = self.sealed.clamp(rows.start, rows.end);
         let mut later = Vec::with_capacity((rows.end - split) * columns.len());
         if split < rows.end {
-            let mut journal = Reader::open(&self.path.with_extension(JOURNAL))?;
+            let mut journal = PartReader::open(&self.path.with_extension(JOURNAL))?;
             for row in split - self.sealed..rows.end - self.sealed {
                 journal.doubles(
                     8 * (1 + row * self.width + columns.start),
@@ -64,7 +68,7 @@ impl ParquetChain {
             }
         }
         let later = transposed(&later, columns.len(), 0..columns.len());
-        let mut file = Reader::open(&self.path)?;
+        let mut file = PartReader::open(&self.path)?;
         if file.length != self.length {
             return Err(io::Error::other("a run has just rewritten it; try again"));
         } else if split == rows.start {
@@ -100,7 +104,7 @@ impl Columns for ParquetChain {
 /// The bytes of a journal's rows. One that follows another number of rows has
 /// been sealed already, and has none.
 fn journal_bytes(path: &Path, sealed: usize) -> io::Result<u64> {
-    match Reader::open(path) {
+    match PartReader::open(path) {
         Ok(mut journal) => {
             let follows =
                 journal.length >= 8 && journal.bytes(0, 8)? == (sealed as u64).to_le_bytes();
@@ -113,18 +117,18 @@ fn journal_bytes(path: &Path, sealed: usize) -> io::Result<u64> {
 
 /// Reads parts of a file. Small ones that lie close together share a system
 /// call.
-struct Reader {
+struct PartReader {
     file: BufReader<File>,
     length: u64,
     position: u64,
     bytes: Vec<u8>,
 }
 
-impl Reader {
-    fn open(path: &Path) -> io::Result<Reader> {
+impl PartReader {
+    fn open(path: &Path) -> io::Result<PartReader> {
         let file = File::open(path)?;
         let length = file.metadata()?.len();
-        Ok(Reader {
+        Ok(PartReader {
             file: BufReader::with_capacity(4096, file),
             length,
             position: 0,
