@@ -1,9 +1,9 @@
 //! The threads on which a user's target runs.
 //!
 //! They are not Rayon's. Chains wait for one another, which jobs in a pool must
-//! not do. And a target may use Rayon itself: a pool's thread that waited for
-//! the target's jobs would start another of ours in the meantime, and deadlock
-//! on any lock that the target holds.
+//! not do. And a target may have a pool of its own: a Rayon thread that waited
+//! for that would start another of our jobs in the meantime, and deadlock on any
+//! lock that the target holds.
 
 use std::io;
 use std::ops::ControlFlow;
