@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -12,7 +12,7 @@ from . import _ergode
 from ._arrays import Array
 from ._fit import Fit
 from ._options import Format, kept, plain, settings
-from ._sampling import Sampled
+from ._sampling import Sampled, Starts
 from ._verdict import judge
 
 
@@ -122,7 +122,7 @@ class Approximable(Sampled):
     not to be trusted.
     """
 
-    def _source_without_jacobian(self, starts: Sequence[Any]) -> _ergode.Source:
+    def _source_without_jacobian(self, starts: Starts) -> _ergode.Source:
         """A target has only the density that it was given."""
         return self._source(starts)
 
@@ -221,13 +221,16 @@ class Approximable(Sampled):
         jacobian: bool = True,
         mode: list[float] | None = None,
     ) -> tuple[Approximation, Array, Array]:
-        if not (starts := self._starts(options.pop("init", None))):
+        init = options.pop("init", None)
+        every, keep, output = run_options(options, self._threads)
+        own = json.dumps(plain(options.items()))
+        starts = self._starts(init, _ergode.paths(name, own))
+        if not starts.each:
             raise ValueError("`init` has no starts")
         source = (
             self._source(starts) if jacobian else self._source_without_jacobian(starts)
         )
-        every, keep, output = run_options(options, self._threads)
-        method = name, json.dumps(plain(options.items())), mode
+        method = name, own, mode
         with self._watching(lambda _: None) as watch:
             (contents, failure), point, iterations = _ergode.approximate(
                 source, every, keep, method, watch

@@ -12,12 +12,11 @@ from ._data import Part
 from ._progress import Watch
 
 __version__: str
-POOL: int
 XLA_HANDLER: int
 
 # These exist only for type checkers.
 Contents: TypeAlias = tuple[str, list[Array], str]
-Told: TypeAlias = tuple[str, list[str], str | None]
+_Values: TypeAlias = list[Part] | tuple[list[str], list[float]]
 Text: TypeAlias = tuple[str, bool, list[str]]
 _Path: TypeAlias = str | os.PathLike[str]
 _Output: TypeAlias = tuple[_Path, str]
@@ -52,24 +51,36 @@ class Model:
     def variables(self) -> list[tuple[str, list[int], str, bool]]: ...
     def integer_variables(self) -> list[str]: ...
     def columns(self) -> list[str]: ...
-    def recompiles(self) -> bool: ...
     def log_density_gradient(self, point: ArrayLike) -> tuple[float, Array]: ...
     def explain(self, point: ArrayLike) -> str | None: ...
     def constrain(self, point: ArrayLike, seed: int) -> tuple[Array, str | None]: ...
-    def unconstrain(self, values: list[Part]) -> Array: ...
+    def unconstrain(self, values: _Values) -> Array: ...
 
 @final
 class Source:
     @staticmethod
-    def of_model(model: Model, starts: Sequence[list[Part] | None]) -> Source: ...
+    def of_model(
+        model: Model, starts: Sequence[_Values | None], variances: list[float] | None
+    ) -> Source: ...
     @staticmethod
     def of_target(
         functions: dict[str, Any],
-        starts: Sequence[Callable[[Array], Array]],
+        starts: Sequence[Callable[[Array], Array] | None],
+        variances: list[float] | None,
         loops: dict[str, Any] | None,
     ) -> Source: ...
     @staticmethod
     def of_system(parts: dict[str, Any]) -> Source: ...
+
+@final
+class Coordinator:
+    def __new__(
+        cls, source: Source, settings: str, keep: list[str] | None
+    ) -> Coordinator: ...
+    def first_tasks(self) -> list[bytes]: ...
+    def receive(self, result: bytes) -> list[bytes]: ...
+    def progress(self) -> list[tuple[int, int]]: ...
+    def finish(self) -> tuple[Contents, str | None]: ...
 
 @final
 class Bars:
@@ -105,22 +116,16 @@ def sample(
 def resume(
     source: Source, path: _Path, draws: int | None, threads: int | None, watch: Watch
 ) -> tuple[Contents, str | None, bool]: ...
-def leg(
-    source: Source,
-    settings: str,
-    keep: list[str] | None,
-    index: int,
-    begin: int | bytes | None,
-    watch: Watch,
-) -> tuple[bytes | None, Contents, list[Told]]: ...
-def meet(states: list[bytes]) -> list[bytes]: ...
-def gather(
-    source: Source,
-    settings: str,
-    keep: list[str] | None,
-    told: list[list[Told]],
-    rows: list[Array],
-) -> tuple[Contents, str | None]: ...
+def work(
+    source: Source, settings: str, keep: list[str] | None, task: bytes, watch: Watch
+) -> bytes: ...
+def from_fit(
+    chains: list[Array],
+    width: int,
+    count: int,
+    point: Callable[[Array], list[float] | None],
+) -> tuple[list[Array], list[float] | None]: ...
+def paths(name: str, options: str) -> int: ...
 def anneal(
     parts: dict[str, Any], options: dict[str, Any]
 ) -> tuple[Any, float, list[float], bool]: ...

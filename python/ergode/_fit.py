@@ -103,11 +103,12 @@ class Fit(Mapping[str, NDArray[Any]]):
         approximation's last eight.
         """
         count = 8 if self._header["approximation"] else 1
-        ends = [row[None] for table in self.rows for row in table[-count:]]
         return [
-            {name: self._columns.read(name, [end])[0, 0] for name in self}
-            for end in ends
+            self._variables_in(row) for table in self.rows for row in table[-count:]
         ]
+
+    def _variables_in(self, row: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        return {name: self._columns.read(name, [row[None]])[0, 0] for name in self}
 
     def save(self, path: str | os.PathLike[str], *, format: Format = "csv") -> None:
         """Writes a fit's folder, as `ergode sample` does. It never overwrites another

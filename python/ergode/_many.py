@@ -33,7 +33,7 @@ class Study:
         try:
             model = _ergode.Model((self.code, False, []), self.common + own, seed)
             source, every = (
-                _ergode.Source.of_model(model, [self.start]),
+                _ergode.Source.of_model(model, [self.start], None),
                 self.settings | {"seed": seed},
             )
             contents, failure, was_interrupted = _ergode.sample(

@@ -1,7 +1,7 @@
 """Stan programs."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -13,8 +13,9 @@ from ._arrays import Array
 from ._cached import cached
 from ._data import Data, Part, parts
 from ._errors import warn
-from ._fit import Fit, load, loaded
+from ._fit import Fit, load
 from ._labels import Labels
+from ._sampling import Starts
 from ._variables import Columns, element
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -165,10 +166,8 @@ class Model(Approximable):
     def _without_jacobian(self) -> _ergode.Model:
         return _ergode.without_jacobian(self._native)
 
-    def _source_without_jacobian(
-        self, starts: Sequence[list[Part] | None]
-    ) -> _ergode.Source:
-        return _ergode.Source.of_model(self._without_jacobian, starts)
+    def _source_without_jacobian(self, starts: Starts) -> _ergode.Source:
+        return _ergode.Source.of_model(self._without_jacobian, starts.each, None)
 
     def _unconstrained(self, mode: Any) -> ArrayLike:
         are_values = isinstance(mode, Mapping) and not isinstance(mode, Mode)
@@ -195,18 +194,14 @@ class Model(Approximable):
         )
         return Labels(shapes)
 
-    def _learns(self) -> bool:
-        return self._native.recompiles()
+    def _start_at(self, fit: Fit, row: Array) -> tuple[list[str], list[float]]:
+        return fit.columns, row.tolist()
 
-    def _starts(self, init: Any) -> list[list[Part] | None]:
-        init = loaded(init)
-        each = (
-            init.last_draws()
-            if isinstance(init, Fit)
-            else init
-            if isinstance(init, list | tuple)
-            else [init]
-        )
+    def _point_at(self, start: Any) -> Array | None:
+        return self._native.unconstrain(start)
+
+    def _given_starts(self, init: Any) -> list[list[Part] | None]:
+        each = init if isinstance(init, list | tuple) else [init]
         starts = [None if values is None else parts(values) for values in each]
         given = {
             name.partition(".")[0]
@@ -220,8 +215,8 @@ class Model(Approximable):
             warn(f"{message} (letter case counts)")
         return starts
 
-    def _source(self, starts: Sequence[list[Part] | None]) -> _ergode.Source:
-        return _ergode.Source.of_model(self._native, starts)
+    def _source(self, starts: Starts) -> _ergode.Source:
+        return _ergode.Source.of_model(self._native, starts.each, starts.variances)
 
 
 def _is_variable(value: object) -> bool:

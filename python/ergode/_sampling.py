@@ -3,19 +3,31 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 from . import _ergode
+from ._arrays import Array
 from ._chains import Job, spread
-from ._fit import Fit
+from ._fit import Fit, loaded
 from ._labels import Labels
 from ._options import Format, Options, kept, settings
 from ._progress import Watch, watcher
 from ._verdict import judge
+
+
+@dataclass
+class Starts:
+    """Where chains set out from, in a form that pickles."""
+
+    # Chains take them in turn.
+    each: list[Any]
+    # Those of the unconstrained coordinates, if an earlier fit showed them.
+    variances: list[float] | None = None
 
 
 class Sampled(ABC):
@@ -26,20 +38,40 @@ class Sampled(ABC):
     _threads: int | None = None
 
     @abstractmethod
-    def _starts(self, init: Any) -> list[Any]:
-        """One start for all chains, or one for each, in a form that pickles."""
+    def _given_starts(self, init: Any) -> list[Any]:
+        """One start for all chains, or one for each."""
 
     @abstractmethod
-    def _source(self, starts: Sequence[Any]) -> _ergode.Source: ...
+    def _start_at(self, fit: Fit, row: Array) -> Any:
+        """The start that a row of a fit gives."""
+
+    @abstractmethod
+    def _point_at(self, start: Any) -> Array | None:
+        """The unconstrained point of a start, if it leaves nothing to chance."""
+
+    @abstractmethod
+    def _source(self, starts: Starts) -> _ergode.Source: ...
+
+    def _starts(self, init: Any, count: int) -> Starts:
+        """From an earlier fit, there is a start for each of `count` chains."""
+        earlier = loaded(init)
+        if not isinstance(earlier, Fit):
+            return Starts(self._given_starts(init))
+
+        def point(row: Array) -> list[float] | None:
+            try:
+                found = self._point_at(self._start_at(earlier, row))
+            except ValueError:
+                # It lacks a parameter, or one has rounded onto its bound.
+                return None
+            return None if found is None else found.tolist()
+
+        width = len(earlier.columns)
+        rows, variances = _ergode.from_fit(earlier.rows, width, count, point)
+        return Starts([self._start_at(earlier, row) for row in rows], variances)
 
     def _labels(self) -> Labels:
         return Labels()
-
-    def _learns(self) -> bool:
-        """Whether the density depends on the points it has seen, so a chain must stay
-        in one task.
-        """
-        return False
 
     def _watching(self, watch: Watch) -> AbstractContextManager[Watch]:
         """Surrounds each run on this machine."""
@@ -65,8 +97,8 @@ class Sampled(ABC):
 
         Args:
             init: Starting values for all chains, a list with those of each chain, or an
-                earlier `Fit` or its folder, from whose last draws the chains start. By
-                default they start dispersed.
+                earlier `Fit` or its folder, whose draws give the starts and the first
+                metric. By default they start dispersed.
             keep: The variables to keep. By default, all.
             output: A folder to write the draws to as they are made, or with an executor
                 at the end. It must not hold a fit.
@@ -80,15 +112,15 @@ class Sampled(ABC):
                 `warmup` (until tuned), `until_ess`, `threads` and the rest of
                 `Options`, as on the command line.
         """
-        every, starts = settings(options, self._threads), self._starts(init)
-        is_earlier = isinstance(init, Fit | str | os.PathLike)
-        if len(starts) != 1 and (
-            not starts or len(starts) != every["chains"] and not is_earlier
-        ):
+        every = settings(options, self._threads)
+        chains = every["chains"]
+        starts = self._starts(init, chains)
+        if len(starts.each) not in (1, chains):
             raise ValueError(
-                f"`init` has {len(starts)} starts, but there are {every['chains']} chains"
+                f"`init` has {len(starts.each)} starts, but there are {chains} chains"
             )
-        names, folder = kept(keep), None if output is None else (output, format)
+        names = kept(keep)
+        folder = None if output is None else (output, format)
         with watcher(progress, every["draws"]) as watch:
             if executor is None:
                 with self._watching(watch) as watch:
@@ -96,9 +128,10 @@ class Sampled(ABC):
                         self._source(starts), json.dumps(every), names, folder, watch
                     )
             else:
-                result = spread(
-                    Job(self, starts, every, names), executor, folder, watch
-                )
+                if folder is not None:
+                    _ergode.check_free(folder)
+                job = Job(self, starts, json.dumps(every), names)
+                result = spread(job, executor, watch)
         contents, failure, was_interrupted = result
         fit = Fit(contents, self._labels())
         if output is not None and executor is None:
@@ -131,11 +164,12 @@ class Sampled(ABC):
             progress: As in `sample`.
         """
         checked = settings({"draws": draws, "threads": threads})
-        draws, threads = draws and checked["draws"], checked["threads"]
-        planned = draws or json.loads(Path(path, "run.json").read_bytes()).get(
-            "course", {}
-        ).get("draws", 1)
-        source = self._source(self._starts(init) or self._starts(None))
+        draws = draws and checked["draws"]
+        threads = checked["threads"]
+        record = json.loads(Path(path, "run.json").read_bytes())
+        planned = draws or record.get("course", {}).get("draws", 1)
+        chains = record.get("settings", {}).get("chains", 1)
+        source = self._source(self._starts(init, chains))
         with watcher(progress, planned) as watch, self._watching(watch) as watch:
             contents, failure, _ = _ergode.resume(source, path, draws, threads, watch)
         fit = Fit(contents, self._labels())

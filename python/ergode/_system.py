@@ -1,6 +1,6 @@
 """Distributions on states of any type, moved by kernels of your own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from . import _ergode
 from ._labels import Labels
-from ._sampling import Sampled
+from ._sampling import Sampled, Starts
 from ._variables import Layout
 from .kernels import Kernel
 
 State = TypeVar("State")
+
+NO_INIT = "a system takes no `init`, as its `start` gives the starting states"
 
 
 @dataclass(frozen=True)
@@ -121,14 +123,18 @@ class System(Sampled, Generic[State]):
             layout=layout.native(), observe=lambda x: layout.flatten(self._observe(x))
         )
 
-    def _starts(self, init: Any) -> list[None]:
+    def _given_starts(self, init: Any) -> list[None]:
         if init is not None:
-            raise TypeError(
-                "a system takes no `init`, as its `start` gives the starting states"
-            )
+            raise TypeError(NO_INIT)
         return [None]
 
-    def _source(self, starts: Sequence[None]) -> _ergode.Source:
+    def _start_at(self, fit: object, row: object) -> None:
+        raise TypeError(NO_INIT)
+
+    def _point_at(self, start: object) -> None:
+        return None
+
+    def _source(self, starts: Starts) -> _ergode.Source:
         return _ergode.Source.of_system(self._native(self._layout()))
 
     def _labels(self) -> Labels:

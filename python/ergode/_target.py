@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from . import _compiled, _ergode
 from ._approximate import Approximable
 from ._arrays import Array, doubles
-from ._fit import Fit, loaded
+from ._fit import Fit
 from ._labels import Labels
 from ._progress import Watch
+from ._sampling import Starts
 from ._variables import Layout
 
 # A Python function, or a numba `cfunc`, a ctypes function pointer or an address.
@@ -144,7 +145,7 @@ class Target(Approximable):
             )
         self._named = Labels(self._layout.in_draw()).with_axes(dims, coords)
         # This checks the functions.
-        _ergode.Source.of_target(self._native(), [], None)
+        _ergode.Source.of_target(self._native(), [None], None, None)
         densities = [
             function
             for function in (log_density, gradient, value_and_gradient)
@@ -182,12 +183,16 @@ class Target(Approximable):
             )
         return np.broadcast_to(point, self.dim)
 
-    def _starts(self, init: Any) -> list[Array | None]:
+    def _start_at(self, fit: Fit, row: Array) -> Array:
+        return self._values(fit._variables_in(row))
+
+    def _point_at(self, start: Any) -> Array | None:
+        return None if np.isnan(start).any() else doubles(start)
+
+    def _given_starts(self, init: Any) -> list[Array | None]:
         """Points, with NaN where they are to be random."""
         if init is None:
             return [None]
-        if isinstance(init := loaded(init), Fit):
-            init = init.last_draws()
         is_many = isinstance(init, list | tuple) and any(
             isinstance(each, Mapping) for each in init
         )
@@ -247,9 +252,11 @@ class Target(Approximable):
             point[at] = min(max(round(point[at]), least), greatest)
         return point
 
-    def _source(self, starts: Sequence[Array | None]) -> _ergode.Source:
-        begins = [partial(self._begin, start) for start in starts]
-        return _ergode.Source.of_target(self._native(), begins, self._loops())
+    def _source(self, starts: Starts) -> _ergode.Source:
+        begins = [partial(self._begin, start) for start in starts.each]
+        return _ergode.Source.of_target(
+            self._native(), begins, starts.variances, self._loops()
+        )
 
     def _loops(self) -> dict[str, Any] | None:
         """What a target needs whose chains run inside a loop of its own."""

@@ -1,20 +1,40 @@
 //! Modes, approximations and generated quantities. Their settings cross as
 //! JSON.
 
-use ergode::{Approach, Approximated, Draws, Fit, Terms};
+use ergode::{Approach, Approximated, Draws, Terms};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::raise;
-use crate::fit::{Contents, contents, parse};
+use crate::fit::parse;
 use crate::model::Model;
-use crate::run::{Watch, failure, filled, sampler, watched};
+use crate::run::{Made, Watch, filled, made, sampler, watched};
 use crate::source::Source;
 
-/// A fit, and its [`failure`].
-type Made<'py> = (Contents<'py>, Option<String>);
 type Array<'py> = Bound<'py, PyArray1<f64>>;
+
+/// The approach of this name, with these options in place of its defaults.
+fn approach(name: &str, options: &str) -> PyResult<Approach> {
+    let defaults = match name {
+        "optimize" => Approach::Optimize(Default::default()),
+        "laplace" => Approach::Laplace(Default::default()),
+        "pathfinder" => Approach::Pathfinder(Default::default()),
+        "variational" => Approach::Variational(Default::default()),
+        _ => {
+            return Err(PyValueError::new_err(format!(
+                "`{name}` is not an approximation"
+            )));
+        }
+    };
+    filled(defaults, options, name, |it| it.validate(0))
+}
+
+/// As [`Approach::paths`].
+#[pyfunction]
+pub fn paths(name: &str, options: &str) -> PyResult<usize> {
+    Ok(approach(name, options)?.paths())
+}
 
 /// Also returns the mode or the mean, unconstrained, and the rows of any saved
 /// iterations.
@@ -28,21 +48,8 @@ pub fn approximate<'py>(
     watch: Py<PyAny>,
 ) -> PyResult<(Made<'py>, Array<'py>, Array<'py>)> {
     let (name, options, mode) = method;
-    let defaults = match name.as_str() {
-        "optimize" => Approach::Optimize(Default::default()),
-        "laplace" => Approach::Laplace(Default::default()),
-        "pathfinder" => Approach::Pathfinder(Default::default()),
-        "variational" => Approach::Variational(Default::default()),
-        _ => {
-            return Err(PyValueError::new_err(format!(
-                "`{name}` is not an approximation"
-            )));
-        }
-    };
-    let (mut approach, settings) = (
-        filled(defaults, &options, &name, |it| it.validate(0))?,
-        parse(settings)?,
-    );
+    let mut approach = approach(&name, &options)?;
+    let settings = parse(settings)?;
     if let Approach::Laplace(laplace) = &mut approach {
         laplace.mode = mode;
     }
@@ -79,7 +86,7 @@ pub fn generate<'py>(
         },
         parse(settings)?,
     );
-    let source = Source::of_model(model, vec![None])?;
+    let source = Source::of_model(model, vec![None], None)?;
     made(
         py,
         whole(py, &source, &watch, |watch| {
@@ -111,16 +118,4 @@ fn whole<T: Send>(
 ) -> PyResult<T> {
     let (outcome, exception) = watched(py, source, watch, |watch| Ok(run(watch)))?;
     exception.map_or_else(|| outcome.map_err(raise), Err)
-}
-
-fn made(
-    py: Python,
-    Fit {
-        draws,
-        record,
-        reports,
-        ..
-    }: Fit,
-) -> PyResult<Made> {
-    Ok((contents(py, draws, &record)?, failure(&reports)))
 }

@@ -58,18 +58,16 @@ pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
     serde_json::from_str(json).map_err(|why| PyValueError::new_err(why.to_string()))
 }
 
-fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
+pub fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]>> {
     chains.iter().map(|rows| Ok(rows.as_slice()?)).collect()
 }
 
 /// With its advice in Python's terms.
 fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
     let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
-    summary
-        .verdict
-        .problems
-        .iter_mut()
-        .for_each(|problem| problem.advice = keywords(&problem.advice));
+    for problem in summary.verdict.problems.iter_mut() {
+        problem.advice = keywords(&problem.advice);
+    }
     summary.full_listing = "fit.summary().table()";
     summary
 }

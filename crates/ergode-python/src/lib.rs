@@ -7,10 +7,10 @@
 mod approximate;
 mod callback;
 mod convert;
+mod distributed;
 mod error;
 mod fit;
 mod kernel;
-mod legs;
 mod looped;
 mod model;
 mod run;
@@ -26,28 +26,28 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<distributed::Coordinator>()?;
     module.add_class::<kernel::Context>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<source::Source>()?;
     module.add_class::<terminal::Bars>()?;
     module.add_function(wrap_pyfunction!(approximate::approximate, module)?)?;
     module.add_function(wrap_pyfunction!(approximate::generate, module)?)?;
+    module.add_function(wrap_pyfunction!(approximate::paths, module)?)?;
     module.add_function(wrap_pyfunction!(approximate::without_jacobian, module)?)?;
+    module.add_function(wrap_pyfunction!(distributed::work, module)?)?;
     module.add_function(wrap_pyfunction!(fit::check_free, module)?)?;
     module.add_function(wrap_pyfunction!(fit::load, module)?)?;
     module.add_function(wrap_pyfunction!(fit::report, module)?)?;
     module.add_function(wrap_pyfunction!(fit::save, module)?)?;
     module.add_function(wrap_pyfunction!(fit::summary, module)?)?;
     module.add_function(wrap_pyfunction!(fit::write_whole, module)?)?;
-    module.add_function(wrap_pyfunction!(legs::gather, module)?)?;
-    module.add_function(wrap_pyfunction!(legs::leg, module)?)?;
-    module.add_function(wrap_pyfunction!(legs::meet, module)?)?;
     module.add_function(wrap_pyfunction!(run::resume, module)?)?;
     module.add_function(wrap_pyfunction!(run::sample, module)?)?;
     module.add_function(wrap_pyfunction!(run::settings, module)?)?;
     module.add_function(wrap_pyfunction!(score::reverse, module)?)?;
+    module.add_function(wrap_pyfunction!(source::from_fit, module)?)?;
     module.add_function(wrap_pyfunction!(system::anneal, module)?)?;
     module.add_function(wrap_pyfunction!(terminal::command_line, module)?)?;
-    module.add("XLA_HANDLER", xla::handler())?;
-    module.add("POOL", ergode_sample::POOL)
+    module.add("XLA_HANDLER", xla::handler())
 }

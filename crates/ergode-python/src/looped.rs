@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ergode::{Method, Report, Settings, Source, Target, TargetError};
-use ergode_sample::{Auto, Chain, Error, Event, Plan, Walk};
+use ergode_sample::{AnyTarget, Chain, Error, Event, Origin, Plan, State, Walk};
 use pyo3::prelude::*;
 
 use crate::convert::{array, fill};
@@ -37,7 +37,8 @@ pub struct Loops {
 
 /// A chain, and what it has done that the runner hasn't heard of.
 pub struct Burst<'a> {
-    auto: Auto,
+    /// The target's ordinary walk, whose state the loop advances.
+    walk: Box<dyn Walk + 'a>,
     dimension: usize,
     stop: &'a AtomicBool,
     events: VecDeque<Event>,
@@ -55,40 +56,32 @@ impl Burst<'_> {
         self.dimension
     }
 
+    fn state(&mut self) -> &mut State {
+        self.walk.state().expect("a target's walk has a state")
+    }
+
     fn chain(&mut self) -> &mut Chain {
-        self.auto
-            .driven()
-            .expect("a burst is made only for a chain that can be driven")
+        self.state()
+            .asking()
+            .expect("a burst is made only for a chain that asks")
     }
 
     /// Answers the chain, and returns whether the loop is to go on, at `next`.
     pub fn tell(&mut self, log_density: f64, gradient: &[f64], next: &mut [f64]) -> bool {
         self.evaluations += 1;
-        self.chain()
-            .ask()
-            .1
-            .into_iter()
-            .for_each(|slot| slot.copy_from_slice(gradient));
-        let is_over = match self
-            .chain()
-            .tell(log_density)
-            .map(|event| self.auto.observe(event))
-        {
+        if let (_, Some(room)) = self.chain().ask() {
+            room.copy_from_slice(gradient);
+        }
+        let is_over = match self.state().tell(log_density) {
             // Python has a say in each random start.
-            Ok(Event::Pending) => self.chain().start().is_some() || self.auto.is_waiting(),
+            Ok(Event::Pending) => self.chain().start().is_some(),
             Ok(event) => {
                 self.events.push_back(event);
                 if event != Event::Warmup {
-                    self.points.extend(
-                        self.auto
-                            .driven()
-                            .into_iter()
-                            .flat_map(|chain| chain.position()),
-                    );
+                    next.copy_from_slice(self.chain().position());
+                    self.points.extend_from_slice(next);
                 }
-                self.auto.is_waiting()
-                    || self.points.len() == self.batch * next.len()
-                    || self.evaluations >= self.deadline
+                self.points.len() == self.batch * next.len() || self.evaluations >= self.deadline
             }
             Err(error) => {
                 self.error = Some(error);
@@ -96,7 +89,7 @@ impl Burst<'_> {
             }
         };
         next.copy_from_slice(self.chain().ask().0);
-        !is_over && !self.stop.load(Relaxed)
+        !(is_over || self.state().is_waiting() || self.stop.load(Relaxed))
     }
 }
 
@@ -105,36 +98,19 @@ struct Looped<'a> {
     loops: &'a Loops,
     burst: Burst<'a>,
     /// The variables of the burst's draws, and how many of those the runner has
-    /// heard of.
+    /// heard of. That is none if the latest event came from the ordinary walk.
     values: Vec<f64>,
     heard: usize,
-    settings: Settings,
-    /// The ordinary walk that has taken over for good, if one has.
-    successor: Option<Box<dyn Walk + 'a>>,
 }
 
 impl<'a> Looped<'a> {
-    /// The chain that the target's own walk would have, if that is all that the
-    /// walk would have.
-    fn chain(target: &FunctionTarget, settings: &Settings, index: usize) -> Option<Auto> {
-        let is_plain = matches!(
-            settings.method,
-            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala
-        );
-        let chain = || Chain::new(settings, index, target.dimension(), target.cost()).ok();
-        (is_plain && target.integers().is_empty())
-            .then(chain)?
-            .map(|chain| Auto::new(chain, settings))
-    }
-
     fn new(
         LoopedTarget(target, loops): &'a LoopedTarget,
-        settings: &Settings,
-        auto: Auto,
+        walk: Box<dyn Walk + 'a>,
         stop: &'a AtomicBool,
     ) -> Self {
         let burst = Burst {
-            auto,
+            walk,
             dimension: target.dimension(),
             stop,
             events: VecDeque::new(),
@@ -150,30 +126,7 @@ impl<'a> Looped<'a> {
             burst,
             values: Vec::new(),
             heard: 0,
-            settings: settings.clone(),
-            successor: None,
         }
-    }
-
-    fn ordinary_walk(&self) -> Result<Box<dyn Walk + 'a>, Error> {
-        self.target
-            .resume(&self.settings, self.burst.auto.clone(), self.burst.stop)
-    }
-
-    /// Has an ordinary walk make a round of the search, or else take over.
-    fn hand_over(&mut self) -> Result<Event, Error> {
-        let mut walk = self.ordinary_walk()?;
-        let event = walk.advance()?;
-        match walk.waiting() {
-            Some(auto) => {
-                self.burst.auto = auto.clone();
-                let mut report = Report::default();
-                walk.report(&mut report);
-                self.burst.evaluations += report.gradient_evaluations;
-            }
-            None => self.successor = Some(walk),
-        }
-        Ok(event)
     }
 
     fn run(&mut self) -> Result<(), Error> {
@@ -182,7 +135,6 @@ impl<'a> Looped<'a> {
             loops,
             burst,
             values,
-            heard,
             ..
         } = self;
         burst
@@ -193,7 +145,6 @@ impl<'a> Looped<'a> {
             .evaluations
             .saturating_add((LONGEST_BURST / target.cost()) as u64);
         burst.points.clear();
-        *heard = 0;
         let called = Python::attach(|py| {
             let point = array(py, burst.chain().ask().0);
             loops.run.call1(py, (&raw mut *burst as usize, point))?;
@@ -222,22 +173,18 @@ impl<'a> Looped<'a> {
 }
 
 impl Walk for Looped<'_> {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        None
-    }
-
     fn advance(&mut self) -> Result<Event, Error> {
-        if let Some(walk) = &mut self.successor {
-            return walk.advance();
-        }
         if self.burst.events.is_empty() {
-            if self.burst.auto.driven().is_none() {
-                return self.hand_over();
+            self.heard = 0;
+            if self.burst.state().asking().is_none() {
+                return self.burst.walk.advance();
             }
             self.run()?;
         }
         let event = self.burst.events.pop_front().unwrap_or(Event::Pending);
-        self.heard += usize::from(matches!(event, Event::Draw(_)));
+        if let Event::Draw(_) = event {
+            self.heard += 1;
+        }
         Ok(event)
     }
 
@@ -246,30 +193,29 @@ impl Walk for Looped<'_> {
         key: u64,
         row: &mut [f64],
     ) -> Result<Option<TargetError>, TargetError> {
-        if let Some(walk) = &mut self.successor {
-            return walk.write_draw(key, row);
-        }
-        self.target
-            .functions
-            .layout
-            .arrange(&self.values[(self.heard - 1) * row.len()..], row);
+        let Some(latest) = self.heard.checked_sub(1) else {
+            return self.burst.walk.write_draw(key, row);
+        };
+        let values = &self.values[latest * row.len()..];
+        self.target.functions.layout.arrange(values, row);
         Ok(None)
     }
 
     fn report(&mut self, report: &mut Report) {
-        match &mut self.successor {
-            Some(walk) => walk.report(report),
-            None => self
-                .ordinary_walk()
-                .into_iter()
-                .for_each(|mut walk| walk.report(report)),
-        }
+        self.burst.walk.report(report);
         report.gradient_evaluations += self.burst.evaluations;
     }
 
-    fn waiting(&mut self) -> Option<&mut Auto> {
-        (self.burst.events.is_empty() && self.burst.auto.is_waiting())
-            .then_some(&mut self.burst.auto)
+    /// In the middle of a burst the state is ahead of the latest event.
+    fn state(&mut self) -> Option<&mut State> {
+        self.burst
+            .walk
+            .state()
+            .filter(|_| self.burst.events.is_empty())
+    }
+
+    fn has_learnt(&self) -> bool {
+        self.burst.walk.has_learnt()
     }
 }
 
@@ -277,10 +223,6 @@ impl Walk for Looped<'_> {
 pub struct LoopedTarget(pub FunctionTarget, pub Arc<Loops>);
 
 impl Source for LoopedTarget {
-    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
-        Some(&self.0)
-    }
-
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.0.plan(settings)
     }
@@ -289,20 +231,25 @@ impl Source for LoopedTarget {
         &'a self,
         settings: &Settings,
         index: usize,
+        origin: Origin,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        match Looped::chain(&self.0, settings, index) {
-            Some(chain) => self.resume(settings, chain, stop),
-            None => self.0.walk(settings, index, stop),
+        let walk = self.0.walk(settings, index, origin, stop)?;
+        let is_plain = matches!(
+            settings.method,
+            Method::Auto | Method::Nuts | Method::Hmc | Method::Mala
+        );
+        if is_plain && self.0.integers().is_empty() {
+            return Ok(Box::new(Looped::new(self, walk, stop)));
         }
+        Ok(walk)
     }
 
-    fn resume<'a>(
-        &'a self,
-        settings: &Settings,
-        chain: Auto,
-        stop: &'a AtomicBool,
-    ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(Looped::new(self, settings, chain, stop)))
+    fn target(&self, _: usize) -> Option<&dyn AnyTarget> {
+        Some(&self.0)
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        Target::host(&self.0, stop, work);
     }
 }

@@ -23,7 +23,15 @@ pub enum Part<'py> {
     Flaw(String, String),
 }
 
-pub fn data(parts: Vec<Part>) -> PyResult<Data> {
+/// Values of a model's parameters.
+#[derive(FromPyObject)]
+pub enum Values<'py> {
+    /// The columns of a fit, and one of its rows.
+    Draw(Vec<String>, Vec<f64>),
+    Given(Vec<Part<'py>>),
+}
+
+fn data(parts: Vec<Part>) -> PyResult<Data> {
     let mut data = Data::default();
     for part in parts {
         match part {
@@ -98,10 +106,6 @@ impl Model {
 
     fn describe(&self, py: Python) -> PyResult<String> {
         on_deep_stack(py, || self.inner.describe())
-    }
-
-    fn recompiles(&self) -> bool {
-        self.inner.recompiles()
     }
 
     /// Each as its name, its shape, the name of its whole, and whether it is
@@ -187,9 +191,9 @@ impl Model {
     fn unconstrain<'py>(
         &self,
         py: Python<'py>,
-        values: Vec<Part>,
+        values: Values,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let values = data(values)?;
+        let values = self.values(values)?;
         let point = on_deep_stack(py, || self.inner.unconstrain(values))?;
         let point = point.map_err(|error| PyValueError::new_err(error.to_string()))?;
         Ok(PyArray1::from_vec(py, point))
@@ -197,6 +201,13 @@ impl Model {
 }
 
 impl Model {
+    pub fn values(&self, values: Values) -> PyResult<Data> {
+        match values {
+            Values::Draw(columns, row) => self.inner.values_in(&columns, &row).map_err(raise),
+            Values::Given(parts) => data(parts),
+        }
+    }
+
     fn point(&self, given: &Bound<PyAny>) -> PyResult<Vec<f64>> {
         let mut point = vec![0.0; self.dimension()];
         fill(given, &mut point, "an unconstrained point")?;

@@ -53,6 +53,14 @@ pub fn sampler<'a>(settings: Settings, keep: Option<Vec<String>>) -> Sampler<'a>
 
 pub type Watch<'a> = &'a mut dyn FnMut(&[Progress]) -> ControlFlow<()>;
 
+/// The warm-up iterations and the draws of each chain.
+pub fn counts(progress: &[Progress]) -> Vec<(u64, u64)> {
+    progress
+        .iter()
+        .map(|chain| (chain.warmup, chain.draws))
+        .collect()
+}
+
 /// Makes a run without the GIL, taking it every 50 ms for signals and `watch`.
 /// If either raises an exception the run stops, and returns the exception
 /// beside what it has.
@@ -65,13 +73,9 @@ pub fn watched<T: Send>(
     let mut exception = None;
     let outcome = py.detach(|| {
         run(&mut |progress| {
-            let counts: Vec<_> = progress
-                .iter()
-                .map(|chain| (chain.warmup, chain.draws))
-                .collect();
             let raised = Python::attach(|py| {
                 py.check_signals()
-                    .and_then(|()| watch.call1(py, (counts,)))
+                    .and_then(|()| watch.call1(py, (counts(progress),)))
                     .err()
             });
             exception = exception.take().or(raised);
@@ -139,21 +143,19 @@ fn outcome(py: Python<'_>, (fit, exception): (Fit, Option<PyErr>)) -> PyResult<O
         }
         exception => exception.is_some(),
     };
-    let Fit {
-        draws,
-        record,
-        reports,
-        ..
-    } = fit;
-    Ok((
-        contents(py, draws, &record)?,
-        failure(&reports),
-        is_interrupted,
-    ))
+    let (contents, failure) = made(py, fit)?;
+    Ok((contents, failure, is_interrupted))
+}
+
+/// A fit, and its [`failure`].
+pub type Made<'py> = (Contents<'py>, Option<String>);
+
+pub fn made(py: Python, fit: Fit) -> PyResult<Made> {
+    Ok((contents(py, fit.draws, &fit.record)?, failure(&fit.reports)))
 }
 
 /// How often generated quantities failed and why, if they did.
-pub fn failure(reports: &[Report]) -> Option<String> {
+fn failure(reports: &[Report]) -> Option<String> {
     let reason = reports
         .iter()
         .find_map(|report| report.partial_reason.as_ref())?;

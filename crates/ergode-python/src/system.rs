@@ -87,11 +87,9 @@ impl State {
     pub fn object<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyAny>> {
         if let Some(array) = self.selected.take() {
             let mut array = array.bind(py).try_readwrite()?;
-            array
-                .as_slice_mut()?
-                .iter_mut()
-                .zip(&self.copy)
-                .for_each(|(old, new)| *old = *new);
+            for (old, new) in array.as_slice_mut()?.iter_mut().zip(&self.copy) {
+                *old = *new;
+            }
         }
         Ok(self.object.bind(py))
     }

@@ -54,9 +54,9 @@ impl Layout {
     }
 
     pub fn arrange(&self, values: &[f64], row: &mut [f64]) {
-        row.iter_mut()
-            .zip(&self.1)
-            .for_each(|(cell, &position)| *cell = values[position]);
+        for (cell, &position) in row.iter_mut().zip(&self.1) {
+            *cell = values[position];
+        }
     }
 }
 
@@ -291,10 +291,9 @@ impl Curvature for Caller<'_> {
         }
         gradient.fill(0.0);
         for (slopes, weight) in self.derivatives.chunks_exact(point.len()).zip(weights) {
-            gradient
-                .iter_mut()
-                .zip(slopes)
-                .for_each(|(total, slope)| *total += weight * slope);
+            for (total, slope) in gradient.iter_mut().zip(slopes) {
+                *total += weight * slope;
+            }
         }
         Ok(())
     }

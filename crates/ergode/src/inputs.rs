@@ -71,9 +71,9 @@ fn hash(model: &Model, variable: &Variable) -> u64 {
 /// As a fit records them.
 pub(crate) fn recorded(inputs: Vec<(String, u64)>) -> BTreeMap<String, String> {
     let mut recorded = BTreeMap::<_, String>::new();
-    inputs
-        .into_iter()
-        .for_each(|(name, hash)| *recorded.entry(name).or_default() += &format!("{hash:016x}"));
+    for (name, hash) in inputs.into_iter() {
+        *recorded.entry(name).or_default() += &format!("{hash:016x}");
+    }
     recorded
 }
 

@@ -83,6 +83,7 @@ pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Program, Terms};
 pub use sampler::{
-    Approximated, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume, sample, save,
+    Approximated, Coordinator, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume,
+    sample, save,
 };
-pub use started::Started;
+pub use started::{EarlierFit, Started};

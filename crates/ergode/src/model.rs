@@ -259,6 +259,10 @@ impl Target for Model {
         ergode_compile::interruptible(stop, work);
     }
 
+    fn may_learn(&self) -> bool {
+        self.recompiles()
+    }
+
     fn cost(&self) -> f64 {
         self.compiled.cost()
     }
@@ -342,7 +346,7 @@ impl Density for Compiled {
         }
     }
 
-    fn ration(&mut self, usual: &[f64]) -> bool {
+    fn limit_work(&mut self, usual: &[f64]) -> bool {
         let evaluate = || {
             self.evaluator
                 .log_density_gradient(usual, &mut vec![0.0; usual.len()])

@@ -136,9 +136,9 @@ impl Layout {
                 .iter()
                 .map(|statistic| statistic.of(transition)),
         );
-        self.kept
-            .iter()
-            .for_each(|range| rows.extend_from_slice(&draw[range.clone()]));
+        for range in self.kept.iter() {
+            rows.extend_from_slice(&draw[range.clone()]);
+        }
     }
 }
 
@@ -231,9 +231,9 @@ impl Sink for Recorder<'_> {
             self.grow()?;
         }
         self.layout.push_row(transition, draw, &mut self.rows);
-        self.unsaved
-            .iter_mut()
-            .for_each(|held| held.push(transition, draw));
+        for held in self.unsaved.iter_mut() {
+            held.push(transition, draw);
+        }
         Ok(self
             .file
             .as_mut()

@@ -1,6 +1,7 @@
 //! Samples a target.
 
 mod approximate;
+mod distributed;
 mod generate;
 mod resume;
 mod saved;
@@ -16,9 +17,9 @@ use serde_json::json;
 use crate::goal::Goal;
 use crate::model::isa;
 use crate::recorder::{Layout, Recorder};
-use crate::unsaved::UNCHECKED;
-use crate::{Draws, Error, Header, Progress, Record, Report, Seconds, Settings, Source, Summary};
+use crate::{Draws, Error, Progress, Record, Report, Seconds, Settings, Source, Summary};
 pub use approximate::{Approximated, approximate};
+pub use distributed::Coordinator;
 pub use generate::generate;
 pub use resume::{Resume, resume};
 pub use saved::{SavedFit, load, save};
@@ -126,27 +127,6 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    /// The header and the record of a run whose chains were made elsewhere,
-    /// such as in [`Leg`](ergode_sample::Leg)s.
-    ///
-    /// Before they have made any draws, it refuses what [`Sampler::to_memory`]
-    /// would.
-    pub fn describe(
-        mut self,
-        target: &impl Source,
-        reports: &[Report],
-    ) -> Result<(Header, Record), Error> {
-        let (layout, mut record) = self.prepare(target)?;
-        if reports.iter().all(|report| report.draws == 0) {
-            self.require_draws(&layout)?;
-        }
-        conclude(&mut record, reports);
-        record
-            .notes
-            .extend(layout.unsaved.is_some().then(|| UNCHECKED.into()));
-        Ok((layout.header_after(&record), record))
-    }
-
     fn require_draws(&self, layout: &Layout) -> Result<(), Error> {
         let advice = "keep fewer variables or draws, or write them to a folder (`output` in Python, `to_folder` in Rust)";
         layout.require_draws(
@@ -237,6 +217,7 @@ impl<'a> Sampler<'a> {
             let chains: Vec<_> = recorders
                 .iter()
                 .flat_map(|recorder| &recorder.unsaved)
+                .map(|held| &held.thinned)
                 .collect();
             let draws = run.reports.iter().map(|report| report.draws).sum();
             selection.record(&chains, &layout.header, draws, threads, record);
@@ -269,7 +250,8 @@ impl<'a> Sampler<'a> {
             isa()?,
             ergode_jit::Isa::best()
         );
-        let inputs = crate::inputs::recorded(target.inputs());
+        let inputs = target.target(0).map(|target| target.inputs());
+        let inputs = crate::inputs::recorded(inputs.unwrap_or_default());
         Ok(Resumption {
             draws: self.settings.draws,
             engine,
@@ -280,9 +262,9 @@ impl<'a> Sampler<'a> {
 
     fn record_with(&self, layout: &Layout, mut settings: serde_json::Value) -> Record {
         settings["keep"] = json!(self.keep);
-        self.labels
-            .iter()
-            .for_each(|(key, value)| settings[key] = json!(value));
+        for (key, value) in self.labels.iter() {
+            settings[key] = json!(value);
+        }
         let (version, seed, integers) =
             (VERSION.into(), self.settings.seed, layout.integers.clone());
         Record {

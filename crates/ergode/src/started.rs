@@ -1,27 +1,83 @@
-//! A model whose chains start from the draws of an earlier fit.
+//! Chains with starts of their own, such as the draws of an earlier fit.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{Auto, Chain, Plan, Walk};
+use ergode_sample::{AnyTarget, InitialTuning, Origin, Plan, Walk};
 
-use crate::{Draws, Error, Method, Metric, Model, Settings, Source, Target};
+use crate::{Draws, Error, Method, Metric, Model, Settings, Source};
 
 /// The first metric is the variances of so many draws, if at least half of them
 /// are distinct.
 const MEASURED: usize = 32;
 
-/// A model with a start for each chain or path. Any [`Model`] converts to one
+/// What a new fit takes from an earlier one.
+pub struct EarlierFit<'a> {
+    /// The rows of each chain that has any.
+    chains: Vec<&'a [f64]>,
+    width: usize,
+}
+
+impl<'a> EarlierFit<'a> {
+    /// Each chain has rows of this width, one after another.
+    pub fn new(
+        chains: impl IntoIterator<Item = &'a [f64]>,
+        width: usize,
+    ) -> Result<EarlierFit<'a>, Error> {
+        let has_rows = |rows: &&[f64]| width > 0 && rows.len() >= width;
+        let chains: Vec<_> = chains.into_iter().filter(has_rows).collect();
+        if chains.is_empty() {
+            return Err(Error::Data("the fit to start from has no draws".into()));
+        }
+        Ok(EarlierFit { chains, width })
+    }
+
+    /// A row for each of `count` chains to start from. They come from each
+    /// earlier chain in turn, evenly spaced back from its end.
+    pub fn starts(&self, count: usize) -> Vec<&'a [f64]> {
+        let turns = count.div_ceil(self.chains.len());
+        let start = |index: usize| {
+            let rows = self.chains[index % self.chains.len()];
+            let length = rows.len() / self.width;
+            let turn = index / self.chains.len();
+            let row = length - 1 - length * turn / turns;
+            &rows[row * self.width..][..self.width]
+        };
+        (0..count).map(start).collect()
+    }
+
+    /// The variance of each coordinate, if the fit shows them all. `point`
+    /// gives the unconstrained point of a row that has every parameter.
+    pub fn variances(&self, point: impl FnMut(&[f64]) -> Option<Vec<f64>>) -> Option<Vec<f64>> {
+        let mut points: Vec<_> = self.starts(MEASURED).into_iter().map_while(point).collect();
+        points.retain(|point| point.iter().all(|x| x.is_finite()));
+        points.sort_by(|a, b| a.partial_cmp(b).expect("they are finite"));
+        points.dedup();
+        if 2 * points.len() < MEASURED {
+            return None;
+        }
+        let count = points.len() as f64;
+        let variance = |coordinate: usize| {
+            let values = || points.iter().map(|point| point[coordinate]);
+            let mean = values().sum::<f64>() / count;
+            let squares: f64 = values().map(|x| (x - mean).powi(2)).sum();
+            Some(squares / (count - 1.0)).filter(|variance| variance.is_normal())
+        };
+        (0..points[0].len()).map(variance).collect()
+    }
+}
+
+/// A target with a start for each chain or path. Any [`Model`] converts to one
 /// whose chains all start as it says.
 pub struct Started {
-    /// Chains take them in turn.
-    models: Vec<Model>,
+    sources: Vec<Box<dyn Source + Send>>,
     variances: Option<Vec<f64>>,
 }
 
 impl From<Model> for Started {
     fn from(model: Model) -> Started {
         Started {
-            models: vec![model],
+            sources: vec![Box::new(model)],
             variances: None,
         }
     }
@@ -34,94 +90,67 @@ impl Model {
     /// Parameters that the fit lacks start at random. If it has them all, the
     /// warm-up of `auto`, NUTS and HMC sets out from their scales.
     pub fn starting_from_fit(self, draws: &Draws, chains: usize) -> Result<Started, Error> {
-        let values = |row| self.values_in(&draws.header.columns, row);
-        let start = |row| Ok(self.clone().starting_from(values(row)?));
-        let models: Vec<Model> = spaced(draws, chains)
-            .into_iter()
-            .map(start)
-            .collect::<Result<_, Error>>()?;
-        if models.is_empty() {
-            return Err(Error::Data("the fit to start from has no draws".into()));
+        let columns = &draws.header.columns;
+        let earlier = EarlierFit::new(draws.chains.iter().map(Vec::as_slice), columns.len())?;
+        let mut sources: Vec<Box<dyn Source + Send>> = Vec::new();
+        for row in earlier.starts(chains) {
+            let values = self.values_in(columns, row)?;
+            sources.push(Box::new(self.clone().starting_from(values)));
         }
-        let mut points: Vec<_> = spaced(draws, MEASURED)
-            .into_iter()
-            .map_while(|row| self.unconstrain(values(row).ok()?).ok())
-            .collect();
-        points.sort_by(|a, b| a.partial_cmp(b).expect("unconstrained values are finite"));
-        points.dedup();
-        let variance = |coordinate: usize| {
-            let (each, count) = (
-                || points.iter().map(|point| point[coordinate]),
-                points.len() as f64,
-            );
-            let mean = each().sum::<f64>() / count;
-            Some(each().map(|x| (x - mean).powi(2)).sum::<f64>() / (count - 1.0))
-                .filter(|it| it.is_normal())
-        };
-        let is_measured =
-            2 * points.len() >= MEASURED && self.dimension() > 0 && self.integers().is_empty();
-        let variances = is_measured
-            .then(|| (0..self.dimension()).map(variance).collect())
-            .flatten();
-        Ok(Started { models, variances })
+        let point = |row: &[f64]| self.unconstrain(self.values_in(columns, row).ok()?).ok();
+        Started::new(sources, earlier.variances(point))
     }
 }
 
-/// `count` rows, from each chain in turn, evenly spaced back from its end.
-fn spaced(draws: &Draws, count: usize) -> Vec<&[f64]> {
-    let width = draws.header.columns.len().max(1);
-    let chains: Vec<_> = draws
-        .chains
-        .iter()
-        .filter(|rows| rows.len() >= width)
-        .collect();
-    let row = |(index, rows): (usize, &&Vec<f64>)| {
-        (
-            index % chains.len(),
-            rows.len() / width * (index / chains.len()) / count.div_ceil(chains.len()),
-        )
-    };
-    let places = chains.iter().cycle().take(count).enumerate().map(row);
-    places
-        .filter_map(|(chain, back)| chains[chain].rchunks_exact(width).nth(back))
-        .collect()
-}
-
 impl Started {
-    fn model(&self, index: usize) -> &Model {
-        &self.models[index % self.models.len()]
+    /// The `sources` differ only in where they start, and chains take them in
+    /// turn. The warm-up of `auto`, NUTS and HMC sets out from any `variances`,
+    /// unless the target has integers.
+    pub fn new(
+        sources: Vec<Box<dyn Source + Send>>,
+        variances: Option<Vec<f64>>,
+    ) -> Result<Started, Error> {
+        let Some(first) = sources.first() else {
+            return Err(Error::Usage("there must be at least one start".into()));
+        };
+        let is_real = first
+            .target(0)
+            .is_some_and(|target| target.integers().is_empty());
+        let variances = variances.filter(|_| is_real);
+        Ok(Started { sources, variances })
+    }
+
+    fn source(&self, index: usize) -> &dyn Source {
+        &*self.sources[index % self.sources.len()]
     }
 }
 
 impl Source for Started {
-    fn wrapped(&self, index: usize) -> Option<&dyn Source> {
-        Some(self.model(index))
-    }
-
     fn plan(&self, settings: &Settings) -> Result<Plan, ergode_sample::Error> {
-        self.model(0).plan(settings)
+        self.source(0).plan(settings)
     }
 
     fn walk<'a>(
         &'a self,
         settings: &Settings,
         index: usize,
+        mut origin: Origin,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, ergode_sample::Error> {
-        let (model, whitens) = (
-            self.model(index),
-            settings.warmup != Some(0) && settings.metric != Metric::Unit,
-        );
-        match (&self.variances, settings.method) {
-            (Some(variances), Method::Auto | Method::Nuts | Method::Hmc) if whitens => {
-                let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
-                model.resume(
-                    settings,
-                    Auto::new(chain.with_inverse_metric(variances)?, settings),
-                    stop,
-                )
-            }
-            _ => model.walk(settings, index, stop),
+        let fits_metric = matches!(settings.method, Method::Auto | Method::Nuts | Method::Hmc)
+            && settings.warmup != Some(0)
+            && settings.metric != Metric::Unit;
+        if fits_metric && let Origin::New(InitialTuning { inverse_metric, .. }) = &mut origin {
+            inverse_metric.clone_from(&self.variances);
         }
+        self.source(index).walk(settings, index, origin, stop)
+    }
+
+    fn target(&self, index: usize) -> Option<&dyn AnyTarget> {
+        self.source(index).target(index)
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        self.source(0).host(stop, work);
     }
 }

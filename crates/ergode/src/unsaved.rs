@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use ergode_draws::{Findings, bracketed, element_names};
 use ergode_sample::{Statistic, Transition};
+use serde::{Deserialize, Serialize};
 
 use crate::{Header, Record, Settings, Summary, Variable};
 
@@ -90,7 +91,7 @@ impl Selection {
     /// own header, and `draws` its count.
     pub fn record(
         &self,
-        chains: &[&Held],
+        chains: &[&Thinned],
         saved: &Header,
         draws: u64,
         threads: Option<usize>,
@@ -130,14 +131,20 @@ impl Selection {
     }
 }
 
-pub(crate) const UNCHECKED: &str = "The verdict doesn't cover the parameters that are not saved.";
+const UNCHECKED: &str = "The verdict doesn't cover the parameters that are not saved.";
 
-/// One chain's draws of them.
-pub(crate) struct Held<'a> {
-    selection: &'a Selection,
+/// Some of one chain's draws of them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Thinned {
     rows: Vec<f64>,
     /// Only the draws whose numbers are multiples of this are held.
     stride: u64,
+}
+
+/// Collects those while the chain runs.
+pub(crate) struct Held<'a> {
+    selection: &'a Selection,
+    pub thinned: Thinned,
     draws: u64,
     file: Option<PathBuf>,
     /// How many draws there were when the file was last brought up to date, and
@@ -161,8 +168,10 @@ impl<'a> Held<'a> {
             .collect();
         let mut held = Held {
             selection,
-            rows: Vec::new(),
-            stride: 1,
+            thinned: Thinned {
+                rows: Vec::new(),
+                stride: 1,
+            },
             draws: 0,
             file,
             written: (0, Instant::now()),
@@ -197,11 +206,13 @@ impl<'a> Held<'a> {
 
     fn add(&mut self, values: impl Iterator<Item = f64>) {
         let width = self.selection.header.columns.len();
-        if self.rows.len() == self.selection.room * width && self.draws.is_multiple_of(self.stride)
+        if self.thinned.rows.len() == self.selection.room * width
+            && self.draws.is_multiple_of(self.thinned.stride)
         {
-            self.stride *= 2;
-            let stays = |row: &&[f64]| (row[0] as u64).is_multiple_of(self.stride);
-            self.rows = self
+            self.thinned.stride *= 2;
+            let stays = |row: &&[f64]| (row[0] as u64).is_multiple_of(self.thinned.stride);
+            self.thinned.rows = self
+                .thinned
                 .rows
                 .chunks_exact(width)
                 .filter(stays)
@@ -209,9 +220,9 @@ impl<'a> Held<'a> {
                 .copied()
                 .collect();
         }
-        if self.draws.is_multiple_of(self.stride) {
-            self.rows.push(self.draws as f64);
-            self.rows.extend(values);
+        if self.draws.is_multiple_of(self.thinned.stride) {
+            self.thinned.rows.push(self.draws as f64);
+            self.thinned.rows.extend(values);
         }
         self.draws += 1;
     }
@@ -222,11 +233,12 @@ impl<'a> Held<'a> {
         let Some(path) = &self.file else { return };
         let width = self.selection.header.columns.len();
         let new = self
+            .thinned
             .rows
             .rchunks_exact(width)
             .take_while(|row| row[0] >= self.written.0 as f64)
             .count();
-        let values = &self.rows[self.rows.len() - new * width..];
+        let values = &self.thinned.rows[self.thinned.rows.len() - new * width..];
         let bytes: Vec<u8> = values
             .iter()
             .flat_map(|value| value.to_le_bytes())

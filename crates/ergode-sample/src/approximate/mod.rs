@@ -96,6 +96,14 @@ impl Approach {
         }
     }
 
+    /// How many different draws of an earlier fit it starts from.
+    pub fn paths(&self) -> usize {
+        match self {
+            Approach::Pathfinder(pathfinder) => pathfinder.paths,
+            _ => 1,
+        }
+    }
+
     /// Whether the draws are chosen by their importance weights.
     pub fn resamples(&self) -> bool {
         matches!(

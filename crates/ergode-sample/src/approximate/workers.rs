@@ -9,7 +9,7 @@ use super::Findings;
 use crate::error::{Error, stoppable};
 use crate::math::random::{Random, key};
 use crate::probe::Probe;
-use crate::run::Source;
+use crate::run::{Source, target_of};
 use crate::settings::Settings;
 use crate::threads::{self, supervise};
 
@@ -61,10 +61,11 @@ impl<'a> Workers<'a> {
         let stop = Arc::<AtomicBool>::default();
         let outcome = Mutex::new(Err(Error::Stopped));
         let lead = || {
-            let result = Probe::of(source, 0, &stop).and_then(|probe| {
-                let dimension = probe.target.dimension();
-                let cost = probe.target.cost();
-                work(&mut Workers {
+let result = target_of(source, 0).and_then(|target| {
+let probe = Probe::new(target, &stop);
+let dimension = target.dimension();
+let cost = target.cost();
+work(&mut Workers {
                     settings,
                     kept,
                     dimension,
@@ -137,7 +138,8 @@ impl<'a> Workers<'a> {
     ) -> Result<Vec<T>, Error> {
         let count = items.len();
         for index in self.probes.len()..count {
-            self.probes.push(Probe::of(self.source, index, self.stop)?);
+            self.probes
+                .push(Probe::new(target_of(self.source, index)?, self.stop));
         }
         // Counting the cores takes a while, the first time.
         let threads = if count > 1 {

@@ -1,27 +1,29 @@
 //! One chain, from its search for a starting point through warm-up to its
 //! draws.
 
-mod handover;
+mod export;
+mod import;
 pub(crate) mod start;
 
 use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
 use crate::adapt::warmup::{self, Warmup};
-use crate::chain::start::Start;
+use crate::chain::start::StartSearch;
 use crate::error::Error;
 use crate::kernel::hmc::{Hmc, Length};
 use crate::kernel::leapfrog::Leapfrog;
+use crate::kernel::mala::Mala;
 use crate::kernel::nuts::Nuts;
+use crate::kernel::random_walk::RandomWalk;
+use crate::kernel::ula::{Stability, Ula};
 use crate::map::Map;
 use crate::math::lanes::Instructions;
 use crate::math::random::Random;
 use crate::report::{Event, Transition, Tuning};
 use crate::settings::{Method, Settings};
-
-/// An unadjusted chain whose steps overshoot this often in a row has blown up,
-/// even if it is still finite.
-pub(crate) const OVERSHOOTS: u32 = 50;
+pub use export::Adapted;
+pub use import::InitialTuning;
 
 /// A Markov chain as a state machine: [`ask`](Chain::ask) for a point, evaluate
 /// it, [`tell`](Chain::tell).
@@ -40,10 +42,11 @@ pub struct Chain {
     /// The slot of the latest draw, and its coordinates.
     draw: usize,
     position: Vec<f64>,
-    overshoots: u32,
+    stability: Stability,
     /// The map to start with, if it was given.
     given: Option<Map>,
-    latest_warmup: Transition,
+    /// What happened in the latest iteration of warm-up.
+    pub(crate) latest_warmup: Transition,
     /// How many transitions the next draw has had, and what they add up to.
     repeated: (u32, Transition),
 }
@@ -51,11 +54,13 @@ pub struct Chain {
 /// What the awaited density is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Awaited {
-    Start(Box<Start>),
+    StartSearch(Box<StartSearch>),
     /// The point that the chain was moved to.
     Arrival,
     Nuts,
     Hmc(Hmc),
+    Mala(Mala),
+    Ula(Ula),
 }
 
 impl Chain {
@@ -70,7 +75,7 @@ impl Chain {
         settings.validate(dimension)?;
         let (mut random, mut leapfrog) =
             (Random::new(settings.seed, index), Leapfrog::new(dimension));
-        let start = Start::new(
+        let start = StartSearch::new(
             settings.warmup != Some(0),
             leapfrog.request().0,
             &mut random,
@@ -79,14 +84,14 @@ impl Chain {
             method: settings.method,
             length: Length::new(settings),
             instructions: settings.max_lanes.into(),
-            awaited: Awaited::Start(Box::new(start)),
+            awaited: Awaited::StartSearch(Box::new(start)),
             random,
             leapfrog,
             nuts: Nuts::default(),
             warmup: Warmup::new(settings, dimension, cost),
             draw: 0,
             position: vec![0.0; dimension],
-            overshoots: 0,
+            stability: Stability::default(),
             given: None,
             latest_warmup: Transition::default(),
             repeated: Default::default(),
@@ -97,7 +102,7 @@ impl Chain {
     /// point. It may be changed.
     #[inline]
     pub fn start(&mut self) -> Option<&mut [f64]> {
-        matches!(&self.awaited, Awaited::Start(start) if start.is_random())
+        matches!(&self.awaited, Awaited::StartSearch(start) if start.is_random())
             .then(|| self.leapfrog.request().0)
     }
 
@@ -114,7 +119,7 @@ impl Chain {
     #[inline]
     pub fn tell(&mut self, log_density: f64) -> Result<Event, Error> {
         match &mut self.awaited {
-            Awaited::Start(start) => {
+            Awaited::StartSearch(start) => {
                 if let Some(log_density) =
                     start.tell(log_density, self.leapfrog.request(), &mut self.random)?
                 {
@@ -122,12 +127,12 @@ impl Chain {
                 }
             }
             Awaited::Arrival => self.arrive(log_density),
-            Awaited::Nuts | Awaited::Hmc(_) => {
+            Awaited::Nuts | Awaited::Hmc(_) | Awaited::Mala(_) | Awaited::Ula(_) => {
                 let event = self.instructions.arch.dispatch(Advance {
                     chain: self,
                     log_density,
                 });
-                if self.overshoots >= OVERSHOOTS {
+                if self.stability.has_blown_up() {
                     return Err(Error::BlewUp {
                         step_size: self.tuning().step_size,
                     });
@@ -206,10 +211,6 @@ impl Chain {
         self.leapfrog.map()
     }
 
-    pub(crate) fn is_automatic(&self) -> bool {
-        self.warmup.kernel.is_automatic
-    }
-
     pub(crate) fn has_frozen_map(&self) -> bool {
         !self.warmup.schedule.is_fitting()
     }
@@ -251,7 +252,7 @@ impl Chain {
     }
 
     pub fn tuning(&self) -> Tuning {
-        self.warmup.tuning(self.method, self.leapfrog.map())
+        self.warmup.tuning(self.leapfrog.map())
     }
 
     /// Takes the point of the request as the latest draw.
@@ -264,53 +265,47 @@ impl Chain {
 
     #[inline(always)]
     fn begin_transition(&mut self, simd: impl Simd) {
+        let Chain {
+            leapfrog,
+            random,
+            warmup,
+            ..
+        } = self;
         let Warmup {
             kernel, schedule, ..
-        } = &self.warmup;
-        let (step, is_tuning) = (kernel.step_size(), !schedule.is_over());
-        self.leapfrog.refresh(self.draw, &mut self.random);
+        } = &*warmup;
+        let draw = self.draw;
+        let step = kernel.step_size();
+        let is_tuning = !schedule.is_over();
+        leapfrog.refresh(draw, random);
         if let Some(split) = &kernel.split
-            && let Some(angle) = split.next_angle(is_tuning, &mut self.random)
+            && let Some(angle) = split.next_angle(is_tuning, random)
         {
-            self.awaited = Awaited::Hmc(Hmc::begin_split(
-                simd,
-                &mut self.leapfrog,
-                self.draw,
-                angle,
-                split.steps,
-            ));
+            self.awaited = Awaited::Hmc(Hmc::begin_split(simd, leapfrog, draw, angle, split.steps));
             return;
         }
-        let length = match self.method {
-            method if method.takes_one_step() => 1,
+        self.awaited = match self.method {
+            Method::RandomWalk => Awaited::Mala(RandomWalk::begin(simd, leapfrog, draw, step)),
+            // ULA has no rate of acceptance to adapt its step by.
+            Method::Ula if !(is_tuning && kernel.adapts_step()) => {
+                Awaited::Ula(Ula::begin(simd, leapfrog, draw, step))
+            }
+            Method::Mala | Method::Ula => Awaited::Mala(Mala::begin(simd, leapfrog, draw, step)),
             // NUTS has measured how long a trajectory takes to turn back, and
             // draws from about half way.
-            Method::Hmc if self.length.is_given() || !is_tuning => self
-                .length
-                .draw(0.5 * kernel.duration / step, &mut self.random),
+            Method::Hmc if self.length.is_given() || !is_tuning => {
+                let length = self.length.draw(0.5 * kernel.duration / step, random);
+                Awaited::Hmc(Hmc::begin(simd, leapfrog, draw, step, length))
+            }
             _ => {
-                let (max_depth, refines) = (kernel.max_depth(schedule), kernel.refines(schedule));
-                let step = kernel.nuts_step(schedule, &mut self.random);
-                self.nuts.begin(
-                    simd,
-                    &mut self.leapfrog,
-                    self.draw,
-                    step,
-                    max_depth,
-                    refines,
-                );
-                self.awaited = Awaited::Nuts;
-                return;
+                let max_depth = kernel.max_depth(schedule);
+                let refines = kernel.refines(schedule);
+                let step = kernel.nuts_step(schedule, random);
+                self.nuts
+                    .begin(simd, leapfrog, draw, step, max_depth, refines);
+                Awaited::Nuts
             }
         };
-        let adjusted = self.method != Method::Ula || (is_tuning && kernel.adapts_step());
-        self.awaited = Awaited::Hmc(Hmc::begin(
-            simd,
-            &mut self.leapfrog,
-            self.draw,
-            (step, length),
-            adjusted,
-        ));
     }
 
     /// A draw, unless it is to take more transitions.
@@ -318,7 +313,7 @@ impl Chain {
     fn conclude(&mut self, latest: Transition) -> Event {
         let (count, earlier) = std::mem::take(&mut self.repeated);
         let all = Transition {
-            step_size: self.method.step_size(latest.step_size),
+            step_size: self.warmup.kernel.unit.step_size(latest.step_size),
             ..latest.after(&earlier)
         };
         if count + 1 >= self.warmup.repeats() {
@@ -358,33 +353,23 @@ impl WithSimd for Advance<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Event {
         let Advance { chain, log_density } = self;
+        let Chain {
+            leapfrog, random, ..
+        } = chain;
         let ended = match &mut chain.awaited {
-            Awaited::Hmc(hmc) => {
-                let ended = hmc.tell(simd, &mut chain.leapfrog, &mut chain.random, log_density);
-                if !hmc.is_adjusted() {
-                    chain.overshoots = match ended {
-                        Some((
-                            _,
-                            Transition {
-                                divergent: true, ..
-                            },
-                        )) => OVERSHOOTS,
-                        _ if hmc.overshot(&chain.leapfrog) => chain.overshoots + 1,
-                        _ => 0,
-                    };
-                }
-                ended
+            Awaited::Hmc(hmc) => hmc.tell(simd, leapfrog, random, log_density),
+            Awaited::Mala(mala) => Some(mala.tell(simd, leapfrog, random, log_density)),
+            Awaited::Ula(ula) => {
+                let (draw, transition) = ula.tell(simd, leapfrog, random, log_density);
+                chain.stability.observe(ula, &transition, leapfrog);
+                Some((draw, transition))
             }
-            _ => chain
-                .nuts
-                .tell(simd, &mut chain.leapfrog, &mut chain.random, log_density),
+            _ => chain.nuts.tell(simd, leapfrog, random, log_density),
         };
-        let Some((draw, mut transition)) = ended else {
+        let Some((draw, transition)) = ended else {
             return Event::Pending;
         };
-        // A leap that fails is only a rejection.
         let is_split = matches!(&chain.awaited, Awaited::Hmc(hmc) if hmc.is_split());
-        transition.divergent &= !(is_split || chain.method.takes_one_step());
         chain.draw = draw;
         chain.leapfrog.locate(simd, draw);
         chain.position.copy_from_slice(chain.leapfrog.request().0);

@@ -20,7 +20,7 @@ const FIRST_STRIDE: f64 = 0.1;
 const LONGEST_STRIDE: f64 = 0.5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Start {
+pub(crate) enum StartSearch {
     Searching {
         climbs: bool,
         rejected: u32,
@@ -39,11 +39,11 @@ pub(crate) struct Climb {
     steps: u32,
 }
 
-impl Start {
+impl StartSearch {
     /// Puts the first point to try in `point`.
-    pub fn new(climbs: bool, point: &mut [f64], random: &mut Random) -> Start {
+    pub fn new(climbs: bool, point: &mut [f64], random: &mut Random) -> StartSearch {
         scatter(point, 0, random);
-        Start::Searching {
+        StartSearch::Searching {
             climbs,
             rejected: 0,
             first: Vec::new(),
@@ -52,7 +52,7 @@ impl Start {
 
     /// Whether the next point to try is a random one.
     pub fn is_random(&self) -> bool {
-        !matches!(self, Start::Climbing(_))
+        !matches!(self, StartSearch::Climbing(_))
     }
 
     /// Either puts the next point to try in `point`, or leaves the start there
@@ -65,7 +65,7 @@ impl Start {
     ) -> Result<Option<f64>, Error> {
         let finite = log_density.is_finite() && gradient.iter().all(|slope| slope.is_finite());
         match self {
-            Start::Searching {
+            StartSearch::Searching {
                 rejected, first, ..
             } if !finite => {
                 if *rejected == 0 {
@@ -82,14 +82,14 @@ impl Start {
                 scatter(point, *rejected, random);
                 Ok(None)
             }
-            Start::Searching { climbs: false, .. } => Ok(Some(log_density)),
-            Start::Searching { .. } => {
+            StartSearch::Searching { climbs: false, .. } => Ok(Some(log_density)),
+            StartSearch::Searching { .. } => {
                 let mut climb = Climb::new(log_density, point, gradient);
                 let found = climb.propose(point, gradient);
-                *self = Start::Climbing(climb);
+                *self = StartSearch::Climbing(climb);
                 Ok(found)
             }
-            Start::Climbing(climb) => {
+            StartSearch::Climbing(climb) => {
                 climb.judge(
                     if finite {
                         log_density

@@ -7,18 +7,20 @@
 //! schedule doesn't depend on the log density's units.
 
 use std::ops::ControlFlow;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use rand::RngCore;
 
 use super::{Kernel, Replica, System};
 use crate::error::{Error, TargetError, require};
 use crate::math::random::{Random, fresh_seed};
+use crate::method::State;
 use crate::report::{Event, Report, Statistic, Transition};
 use crate::run;
-use crate::run::{Plan, Source, Walk};
+use crate::run::{Origin, Plan, Source, Walk};
 use crate::settings::Settings;
+use crate::target::AnyTarget;
 
 /// How many random starts set the first temperature.
 const SCOUTS: usize = 16;
@@ -116,7 +118,7 @@ pub fn anneal<T: System>(system: &T, annealing: &Annealing) -> Result<Optimum<T:
         threads,
         ..Settings::default()
     };
-    let source = Searches {
+    let source = Coolings {
         system,
         annealing,
         found: Mutex::default(),
@@ -158,17 +160,13 @@ struct Best<S> {
     frozen: bool,
 }
 
-struct Searches<'a, T: System> {
+struct Coolings<'a, T: System> {
     system: &'a T,
     annealing: &'a Annealing,
     found: Mutex<Vec<Best<T::State>>>,
 }
 
-impl<T: System> Source for Searches<'_, T> {
-    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
-        None
-    }
-
+impl<T: System> Source for Coolings<'_, T> {
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(0).map(|()| Plan {
             statistics: Statistic::BASIC,
@@ -180,8 +178,10 @@ impl<T: System> Source for Searches<'_, T> {
         &'a self,
         settings: &Settings,
         index: usize,
+        origin: Origin,
         _: &AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
+        origin.require_new()?;
         let mut random = Random::new(settings.seed, index);
         let mut scout = || Replica::new(self.system, settings, random.next_u64());
         let mut scouted = (0..SCOUTS)
@@ -196,7 +196,7 @@ impl<T: System> Source for Searches<'_, T> {
         let mut replica = scout()?;
         replica.context.beta = self.annealing.first_beta.unwrap_or(spread.recip());
         let (state, log_density) = (replica.state().clone(), replica.parts().tempered);
-        Ok(Box::new(Search {
+        Ok(Box::new(Cooling {
             annealing: self.annealing,
             found: &self.found,
             kernel: self.system.kernel(),
@@ -213,9 +213,17 @@ impl<T: System> Source for Searches<'_, T> {
             is_polishing: false,
         }))
     }
+
+    fn target(&self, _: usize) -> Option<&dyn AnyTarget> {
+        None
+    }
+
+    fn host(&self, _: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        work();
+    }
 }
 
-struct Search<'a, S, K> {
+struct Cooling<'a, S, K> {
     annealing: &'a Annealing,
     found: &'a Mutex<Vec<Best<S>>>,
     kernel: K,
@@ -228,7 +236,7 @@ struct Search<'a, S, K> {
     is_polishing: bool,
 }
 
-impl<S: Clone + Send, K: Kernel<S>> Search<'_, S, K> {
+impl<S: Clone + Send, K: Kernel<S>> Cooling<'_, S, K> {
     /// Makes a stage at the current temperature, and returns the sd of its log
     /// densities.
     fn stage(&mut self) -> Result<f64, Error> {
@@ -252,11 +260,7 @@ impl<S: Clone + Send, K: Kernel<S>> Search<'_, S, K> {
     }
 }
 
-impl<S: Clone + Send, K: Kernel<S>> Walk for Search<'_, S, K> {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        None
-    }
-
+impl<S: Clone + Send, K: Kernel<S>> Walk for Cooling<'_, S, K> {
     fn advance(&mut self) -> Result<Event, Error> {
         let (
             sd,
@@ -295,4 +299,12 @@ impl<S: Clone + Send, K: Kernel<S>> Walk for Search<'_, S, K> {
     }
 
     fn report(&mut self, _: &mut Report) {}
+
+    fn state(&mut self) -> Option<&mut State> {
+        None
+    }
+
+    fn has_learnt(&self) -> bool {
+        false
+    }
 }

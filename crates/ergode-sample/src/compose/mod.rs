@@ -46,6 +46,7 @@ mod conditional;
 mod kernel;
 mod metropolis;
 mod replica;
+mod tempered;
 mod walk;
 
 pub use annealing::{Annealing, Optimum, anneal};

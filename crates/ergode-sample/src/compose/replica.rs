@@ -7,7 +7,7 @@ use rand::RngCore;
 use super::{Kernel, System};
 use crate::error::Error;
 use crate::math::random::Random;
-use crate::report::Transition;
+use crate::report::{Report, Transition};
 use crate::settings::Settings;
 
 const STARTS: usize = 100;
@@ -197,6 +197,12 @@ impl<'a, S> Replica<'a, S> {
     #[inline]
     pub fn note_acceptance(&mut self, probability: f64) {
         self.acceptance = (self.acceptance.0 + probability, self.acceptance.1 + 1.0);
+    }
+
+    /// Adds its evaluations to those of a report.
+    pub(super) fn count_into(&self, report: &mut Report) {
+        report.density_evaluations += self.density_evaluations;
+        report.gradient_evaluations += self.gradient_evaluations;
     }
 
     pub(super) fn state(&self) -> &S {

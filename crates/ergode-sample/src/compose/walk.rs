@@ -1,25 +1,23 @@
-//! A system's chains, as the runner sees them: one replica, or under tempering
-//! one on each rung of a ladder.
+//! A system's chains, as the runner sees them.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rand::RngCore;
 
+use super::tempered::TemperedSystem;
 use super::{Kernel, Replica, System};
 use crate::error::{Error, TargetError};
 use crate::math::random::Random;
-use crate::method::tempering::ladder::Ladder;
-use crate::method::tempering::rounds::Rounds;
-use crate::report::{Event, Report, Statistic, Transition};
-use crate::run::{Plan, Source, Walk};
+use crate::method::State;
+use crate::report::{Event, Report, Statistic};
+use crate::run::{Origin, Plan, Source, Walk};
 use crate::settings::{Method, Settings};
+use crate::target::AnyTarget;
 
 /// Nothing tells when a user's kernel has forgotten its start, so warm-up has a
 /// set length.
 const WARMUP: u64 = 1000;
-/// A ladder that needs a rung this hot is probably chasing a reference with no
-/// end.
-const SUSPECT_BETA: f64 = 1e-15;
 const STATISTICS: &[Statistic] = &[
     Statistic::LogDensity,
     Statistic::Acceptance,
@@ -34,10 +32,6 @@ const STATISTICS: &[Statistic] = &[
 pub struct Composed<T>(pub T);
 
 impl<T: System> Source for Composed<T> {
-    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
-        None
-    }
-
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         settings.validate(0)?;
         let method = block_method(settings);
@@ -58,28 +52,34 @@ impl<T: System> Source for Composed<T> {
         &'a self,
         settings: &Settings,
         index: usize,
+        origin: Origin,
         _: &AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        let ladder = (settings.method == Method::Tempering).then(|| Ladder::new(settings.replicas));
-        let rounds = match ladder {
-            Some(_) => Rounds::growing(settings.warmup),
-            None => Rounds::single(settings.warmup.unwrap_or(WARMUP)),
+        origin.require_new()?;
+        let system = &self.0;
+        let mut random = Random::new(settings.seed, index);
+        let of_blocks = Settings {
+            method: block_method(settings),
+            ..settings.clone()
         };
-        let mut walk = Rungs {
-            system: &self.0,
-            make_kernel: || self.0.kernel(),
-            settings: Settings {
-                method: block_method(settings),
-                ..settings.clone()
-            },
-            random: Random::new(settings.seed, index),
-            rungs: Vec::new(),
-            ladder,
-            rounds,
-            retired: [0; 2],
-        };
-        walk.place_rungs()?;
-        Ok(Box::new(walk))
+        if settings.method == Method::Tempering {
+            let walk = TemperedSystem::new(system, || system.kernel(), of_blocks, random)?;
+            return Ok(Box::new(walk));
+        }
+        Ok(Box::new(Single {
+            system,
+            replica: Replica::new(system, &of_blocks, random.next_u64())?,
+            kernel: system.kernel(),
+            warmup: settings.warmup.unwrap_or(WARMUP),
+        }))
+    }
+
+    fn target(&self, _: usize) -> Option<&dyn AnyTarget> {
+        None
+    }
+
+    fn host(&self, _: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        work();
     }
 }
 
@@ -91,127 +91,40 @@ fn block_method(settings: &Settings) -> Method {
     }
 }
 
-struct Rungs<'a, T: System, K, F> {
+/// A chain at one temperature.
+struct Single<'a, T: System, K> {
     system: &'a T,
-    make_kernel: F,
-    settings: Settings,
-    random: Random,
-    /// Hottest first. States move between them, and kernels stay with the
-    /// temperature that they are tuned to.
-    rungs: Vec<(Replica<'a, T::State>, K)>,
-    ladder: Option<Ladder>,
-    rounds: Rounds,
-    /// The evaluations of density and gradient by rungs that are gone.
-    retired: [u64; 2],
+    replica: Replica<'a, T::State>,
+    kernel: K,
+    /// The iterations of warm-up that are left, unless a block needs more.
+    warmup: u64,
 }
 
-impl<T: System, K: Kernel<T::State>, F: Fn() -> K> Rungs<'_, T, K, F> {
-    /// Gives each of the ladder's temperatures a rung.
-    fn place_rungs(&mut self) -> Result<(), Error> {
-        let betas = self.ladder.as_ref().map_or(&[1.0][..], Ladder::betas);
-        while self.rungs.len() < betas.len() {
-            let replica = Replica::new(self.system, &self.settings, self.random.next_u64())?;
-            self.rungs.push((replica, (self.make_kernel)()));
-        }
-        for (replica, _) in self.rungs.drain(betas.len()..) {
-            self.retired[0] += replica.density_evaluations;
-            self.retired[1] += replica.gradient_evaluations;
-        }
-        self.rungs
-            .iter_mut()
-            .zip(betas)
-            .for_each(|((replica, _), &beta)| replica.context.beta = beta);
-        Ok(())
-    }
-
-    fn exchange(&mut self) {
-        let Some(ladder) = &mut self.ladder else {
-            return;
-        };
-        let potentials: Vec<f64> = self
-            .rungs
-            .iter_mut()
-            .map(|(replica, _)| replica.parts().tempered)
-            .collect();
-        ladder.exchange(&potentials, &mut self.random, |low| {
-            let (hotter, colder) = self.rungs.split_at_mut(low + 1);
-            hotter[low].0.swap(&mut colder[0].0);
-        });
-    }
-
-    fn end_round(&mut self) -> Result<(), Error> {
-        match &mut self.ladder {
-            Some(ladder) if !self.rounds.are_over() => {
-                let copy = |rung: usize| {
-                    (
-                        self.rungs[rung].0.state().clone(),
-                        self.rungs[rung].0.parts(),
-                    )
-                };
-                let states: Vec<_> = ladder.retune().into_iter().map(copy).collect();
-                self.place_rungs()?;
-                for ((replica, _), (mut state, parts)) in self.rungs.iter_mut().zip(states) {
-                    replica.take(&mut state, parts);
-                }
-            }
-            _ if self
-                .rungs
-                .iter()
-                .any(|(replica, _)| replica.untuned_blocks > 0) =>
-            {
-                self.rounds = Rounds::single(1)
-            }
-            ladder => {
-                ladder.iter_mut().for_each(Ladder::restart);
-                self.rungs
-                    .iter_mut()
-                    .for_each(|(replica, _)| replica.adapting = false);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<T: System, K: Kernel<T::State>, F: Fn() -> K + Send> Walk for Rungs<'_, T, K, F> {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        None
-    }
-
+impl<T: System, K: Kernel<T::State>> Walk for Single<'_, T, K> {
     fn advance(&mut self) -> Result<Event, Error> {
-        self.exchange();
-        let mut coldest = Transition::default();
-        for (replica, kernel) in &mut self.rungs {
-            coldest = replica.iterate(kernel)?;
+        let transition = self.replica.iterate(&mut self.kernel)?;
+        if !self.replica.adapting {
+            return Ok(Event::Draw(transition));
         }
-        if self.rounds.are_over() {
-            return Ok(Event::Draw(coldest));
-        }
-        if self.rounds.count_scan() {
-            self.end_round()?;
-        }
+        self.warmup = self.warmup.saturating_sub(1);
+        self.replica.adapting = self.warmup > 0 || self.replica.untuned_blocks > 0;
         Ok(Event::Warmup)
     }
 
     fn write_draw(&mut self, _: u64, row: &mut [f64]) -> Result<Option<TargetError>, TargetError> {
-        self.system
-            .write_draw(self.rungs[self.rungs.len() - 1].0.state(), row);
+        self.system.write_draw(self.replica.state(), row);
         Ok(None)
     }
 
     fn report(&mut self, report: &mut Report) {
-        [report.density_evaluations, report.gradient_evaluations] = self.retired;
-        for (replica, _) in &self.rungs {
-            report.density_evaluations += replica.density_evaluations;
-            report.gradient_evaluations += replica.gradient_evaluations;
-        }
-        let Some(ladder) = self.ladder.as_ref().filter(|_| self.rounds.are_over()) else {
-            return;
-        };
-        report.tempering = Some(ladder.outcome());
-        if ladder.betas()[1] < SUSPECT_BETA {
-            let note = "The hottest replica wandered very far, so the reference may be improper, and the evidence \
-                meaningless. Give the system a proper `log_reference`, such as its prior.";
-            report.notes.push(note.into());
-        }
+        self.replica.count_into(report);
+    }
+
+    fn state(&mut self) -> Option<&mut State> {
+        None
+    }
+
+    fn has_learnt(&self) -> bool {
+        false
     }
 }

@@ -1,19 +1,23 @@
-//! Hamiltonian Monte Carlo with a given number of steps (Duane et al. 1987),
-//! and its three special cases.
-//!
-//! One leapfrog step of length ε from a fresh velocity is the Langevin proposal
-//! with e = ε², and its change in energy is the Metropolis-Hastings ratio: that
-//! is MALA. Without the test it is ULA. With a gradient that is always zero, it
-//! is a random walk whose proposal has standard deviation ε.
+//! Hamiltonian Monte Carlo with a given number of steps (Duane et al. 1987), by
+//! the leapfrog or the split integrator.
 
 use pulp::Simd;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::leapfrog::{Leapfrog, Turn, diverges};
+use super::leapfrog::{Leapfrog, Turn, diverges};
+use super::{Scaling, StepUnit, acceptance};
 use crate::math::random::Random;
 use crate::report::Transition;
 use crate::settings::Settings;
+use crate::settings::policy::kernel::ACCEPTANCE;
+
+pub(crate) const SCALING: Scaling = Scaling {
+    acceptance: |_| ACCEPTANCE,
+    stride: |_| 1,
+    unit: StepUnit::Time,
+    kept_share: 1.0,
+};
 
 /// The length of trajectories, if it was given, and the share of it by which
 /// they vary.
@@ -50,8 +54,6 @@ pub(crate) struct Hmc {
     length: u32,
     /// The split step that stands in for the leapfrog step, if any.
     turn: Option<Turn>,
-    /// Whether the end of the trajectory faces the Metropolis test.
-    adjusted: bool,
     /// The slots of the state that it set out from, and of the one whose
     /// gradient is awaited.
     origin: usize,
@@ -67,14 +69,13 @@ impl Hmc {
         simd: impl Simd,
         leapfrog: &mut Leapfrog,
         draw: usize,
-        (step, length): (f64, u32),
-        adjusted: bool,
+        step: f64,
+        length: u32,
     ) -> Hmc {
         let mut hmc = Hmc {
             step,
             length,
             turn: None,
-            adjusted,
             origin: draw,
             leaf: draw,
             steps: 0,
@@ -98,7 +99,6 @@ impl Hmc {
             step,
             length,
             turn,
-            adjusted: true,
             origin: draw,
             leaf: draw,
             steps: 0,
@@ -123,53 +123,33 @@ impl Hmc {
         };
         let error = energy - leapfrog.state(self.origin).energy;
         self.steps += 1;
-        let divergent = if self.adjusted {
-            diverges(error)
-        } else {
-            !energy.is_finite()
-        };
+        let divergent = diverges(error);
         if self.steps < self.length && !divergent {
             self.extend(simd, leapfrog);
             return None;
         }
-        let acceptance = match (divergent, self.adjusted && error > 0.0) {
-            (true, _) => 0.0,
-            (false, true) => (-error).exp(),
-            (false, false) => 1.0,
-        };
+        let acceptance = acceptance(error);
         let draw = if random.random::<f64>() < acceptance {
             self.leaf
         } else {
             self.origin
         };
-        let (state, steps) = (leapfrog.state(draw), self.steps);
-        let (log_density, energy, step_size) = (state.log_density, state.energy, self.step);
-        Some((
-            draw,
-            Transition {
-                log_density,
-                acceptance,
-                step_size,
-                depth: 0,
-                steps,
-                divergent,
-                energy,
-            },
-        ))
+        let state = leapfrog.state(draw);
+        let transition = Transition {
+            log_density: state.log_density,
+            acceptance,
+            step_size: self.step,
+            depth: 0,
+            steps: self.steps,
+            // Split steps are long leaps, and one that fails is only a rejection.
+            divergent: divergent && !self.is_split(),
+            energy: state.energy,
+        };
+        Some((draw, transition))
     }
 
     pub fn is_split(&self) -> bool {
         self.turn.is_some()
-    }
-
-    pub fn is_adjusted(&self) -> bool {
-        self.adjusted
-    }
-
-    /// Whether the step just made was too long to be stable: on a normal, it
-    /// would swing out ever further.
-    pub fn overshot(&self, leapfrog: &Leapfrog) -> bool {
-        self.step * self.step * leapfrog.curvature(self.origin, self.leaf) > 4.0 - 1e-6
     }
 
     #[inline(always)]

@@ -57,7 +57,7 @@ struct Phase {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct State {
+pub(crate) struct PhaseState {
     phases: Vec<Phase>,
     /// The target's own, without the Jacobian of the map.
     pub log_density: f64,
@@ -75,7 +75,7 @@ pub(crate) struct Leapfrog {
     point: Vec<Lanes>,
     /// Where the target puts it.
     gradient: Vec<Lanes>,
-    states: Vec<State>,
+    states: Vec<PhaseState>,
 }
 
 impl Leapfrog {
@@ -84,9 +84,9 @@ impl Leapfrog {
         Leapfrog {
             dimension,
             map: Whitening::diagonal(&vec![1.0; dimension]).into(),
-            states: vec![State {
+            states: vec![PhaseState {
                 phases: vec![Phase::default(); zeros.len()],
-                ..State::default()
+                ..PhaseState::default()
             }],
             origin: zeros.clone(),
             point: zeros.clone(),
@@ -108,7 +108,7 @@ impl Leapfrog {
     }
 
     #[inline(always)]
-    pub fn state(&self, slot: usize) -> &State {
+    pub fn state(&self, slot: usize) -> &PhaseState {
         &self.states[slot]
     }
 
@@ -127,15 +127,13 @@ impl Leapfrog {
         self.states[slot].phases.fill(Phase::default());
         if let Some(centre) = &self.map.centre {
             let mut z = std::mem::replace(&mut self.origin, padded(centre));
-            z.iter_mut()
-                .zip(&self.origin)
-                .for_each(|(z, &origin)| *z = pulp::Scalar.sub(*z, origin));
+for (z, &origin) in z.iter_mut()
+                .zip(&self.origin) { *z = pulp::Scalar.sub(*z, origin); }
             self.map.whitening.solve(&mut z, self.dimension, false);
-            self.states[slot]
+for (phase, z) in self.states[slot]
                 .phases
                 .iter_mut()
-                .zip(z)
-                .for_each(|(phase, z)| phase.position = z);
+                .zip(z) { phase.position = z; }
         }
         self.finish_step(pulp::Scalar, slot, 0.0, log_density);
     }
@@ -284,15 +282,15 @@ impl Leapfrog {
     /// Minus the mean second derivative of the log density, along the line
     /// between two states.
     pub fn curvature(&self, from: usize, to: usize) -> f64 {
-        let (mut bend, mut squares) = (0.0, 0.0);
+        let (mut curvature, mut squares) = (0.0, 0.0);
         for (from, to) in self.states[from].phases.iter().zip(&self.states[to].phases) {
             for lane in 0..LANES {
                 let distance = to.position.0[lane] - from.position.0[lane];
-                bend += distance * (from.gradient.0[lane] - to.gradient.0[lane]);
+                curvature += distance * (from.gradient.0[lane] - to.gradient.0[lane]);
                 squares += distance * distance;
             }
         }
-        bend / squares
+        curvature / squares
     }
 
     /// Whether any of these paths, each from one slot to another by steps of

@@ -1,8 +1,87 @@
-//! Markov kernels, one to a file. They are given their step and their map, and
-//! tune nothing.
+//! Markov kernels, one to a file. Each is given its step and its map, and tunes
+//! nothing. It `begin`s by asking for a density, and is then told it.
 
 pub(crate) mod hmc;
 pub(crate) mod leapfrog;
+pub(crate) mod mala;
 pub(crate) mod nuts;
+pub(crate) mod random_walk;
 pub(crate) mod refinement;
 pub(crate) mod slice;
+pub(crate) mod ula;
+
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Method;
+use leapfrog::diverges;
+
+/// How a kernel's step is best tuned, by the theory of optimal scaling.
+pub(crate) struct Scaling {
+    /// The best rate of acceptance, given the dimension.
+    pub acceptance: fn(usize) -> f64,
+    /// About how many iterations it takes to move as far as one trajectory
+    /// does, given the dimension.
+    pub stride: fn(usize) -> u64,
+    pub unit: StepUnit,
+    /// The share of the adapted step that the draws use.
+    pub kept_share: f64,
+}
+
+impl Scaling {
+    /// That of the kernel by which a method moves.
+    pub fn of(method: Method) -> Scaling {
+        match method {
+            Method::Mala => mala::SCALING,
+            Method::Ula => ula::SCALING,
+            Method::RandomWalk => random_walk::SCALING,
+            // An iteration of SGLD is as many steps as make a trajectory.
+            Method::Sgld => Scaling {
+                unit: ula::SCALING.unit,
+                ..hmc::SCALING
+            },
+            _ => hmc::SCALING,
+        }
+    }
+}
+
+/// What users mean by a kernel's step size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum StepUnit {
+    /// The time of one leapfrog step.
+    Time,
+    /// The standard deviation of a proposal.
+    Deviation,
+    /// The variance of a proposal's noise.
+    Variance,
+}
+
+impl StepUnit {
+    /// The step size that a leapfrog step of this length carries out.
+    #[inline]
+    pub fn step_size(self, leapfrog: f64) -> f64 {
+        match self {
+            StepUnit::Time | StepUnit::Deviation => leapfrog,
+            StepUnit::Variance => leapfrog * leapfrog,
+        }
+    }
+
+    /// The inverse of [`StepUnit::step_size`].
+    pub fn leapfrog(self, step_size: f64) -> f64 {
+        match self {
+            StepUnit::Time | StepUnit::Deviation => step_size,
+            StepUnit::Variance => step_size.sqrt(),
+        }
+    }
+}
+
+/// The probability that Metropolis's test accepts this rise in energy.
+#[inline(always)]
+fn acceptance(error: f64) -> f64 {
+    if diverges(error) {
+        0.0
+    } else if error > 0.0 {
+        (-error).exp()
+    } else {
+        1.0
+    }
+}

@@ -16,7 +16,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::kernel::leapfrog::{Leapfrog, diverges};
-use crate::kernel::refinement::{Outcome, Refinement, TOLERANCE};
+use crate::kernel::refinement::{Refined, Refinement, TOLERANCE};
 use crate::math::random::Random;
 use crate::report::Transition;
 
@@ -102,11 +102,11 @@ impl Nuts {
         self.steps = self.steps.saturating_add(1);
         if let Some(refinement) = &mut self.refinement {
             match refinement.tell(simd, leapfrog, log_density) {
-                Outcome::Pending => return None,
-                Outcome::Done => self.refinement = None,
+                Refined::Pending => return None,
+                Refined::Done => self.refinement = None,
                 failure => {
                     self.leaves += 1;
-                    return Some(self.end(leapfrog, failure == Outcome::Exhausted));
+                    return Some(self.end(leapfrog, failure == Refined::Exhausted));
                 }
             }
         } else {

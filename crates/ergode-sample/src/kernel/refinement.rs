@@ -40,7 +40,7 @@ pub(crate) struct Refinement {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum Refined {
     /// Another gradient is wanted.
     Pending,
     /// The far end is in its slot.
@@ -76,25 +76,25 @@ impl Refinement {
     }
 
     #[inline(always)]
-    pub fn tell(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, log_density: f64) -> Outcome {
+    pub fn tell(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, log_density: f64) -> Refined {
         let energy = leapfrog.finish_step(simd, self.slot, self.short_step(), log_density);
         (self.least, self.most, self.made) =
             (self.least.min(energy), self.most.max(energy), self.made + 1);
         let passes = energy.is_finite() && self.most - self.least <= TOLERANCE;
         let at_wall = !energy.is_finite() && self.level >= WALL_LEVEL;
         match (passes, self.checking) {
-            (_, true) if at_wall => return Outcome::Irreversible,
+            (_, true) if at_wall => return Refined::Irreversible,
             (true, _) if self.made < 1 << self.level => self.step_on(simd, leapfrog),
-            (true, true) => return Outcome::Irreversible,
-            (false, true) if self.level == 0 => return Outcome::Done,
+            (true, true) => return Refined::Irreversible,
+            (false, true) if self.level == 0 => return Refined::Done,
             (true, false) | (false, true) => {
                 self.checking = true;
                 self.try_level(simd, leapfrog, self.level - 1);
             }
-            (false, false) if at_wall || self.level == LEVELS => return Outcome::Exhausted,
+            (false, false) if at_wall || self.level == LEVELS => return Refined::Exhausted,
             (false, false) => self.try_level(simd, leapfrog, self.level + 1),
         }
-        Outcome::Pending
+        Refined::Pending
     }
 
     fn short_step(&self) -> f64 {

@@ -22,28 +22,24 @@ impl Forest {
     #[inline(always)]
     pub fn apply(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-            self.0
+for link in self.0
                 .iter()
-                .rev()
-                .for_each(|link| vector[link.parent] += link.slope * vector[link.child]);
+                .rev() { vector[link.parent] += link.slope * vector[link.child]; }
         } else {
-            self.0
-                .iter()
-                .for_each(|link| vector[link.child] += link.slope * vector[link.parent]);
+for link in self.0
+                .iter() { vector[link.child] += link.slope * vector[link.parent]; }
         }
     }
 
     /// Undoes [`Forest::apply`].
     pub fn solve(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-            self.0
-                .iter()
-                .for_each(|link| vector[link.parent] -= link.slope * vector[link.child]);
+for link in self.0
+                .iter() { vector[link.parent] -= link.slope * vector[link.child]; }
         } else {
-            self.0
+for link in self.0
                 .iter()
-                .rev()
-                .for_each(|link| vector[link.child] -= link.slope * vector[link.parent]);
+                .rev() { vector[link.child] -= link.slope * vector[link.parent]; }
         }
     }
 }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::settings::Metric;
 pub(crate) use forest::{Forest, Link};
-pub(crate) use recentring::{Bend, Bends, Child, Recentring};
+pub(crate) use recentring::{Centring, Centrings, Child, Recentring};
 pub(crate) use transport::{Image, Transport};
 pub(crate) use triangular::Triangular;
 pub(crate) use untangling::Untangling;
@@ -62,16 +62,16 @@ impl Map {
         let links = forest
             .as_ref()
             .map(|forest| format!(", {} sparse links", forest.0.len()));
-        let hubs = recentring
+        let hyperparameters = recentring
             .as_ref()
             .map(|recentring| match recentring.counts() {
-                (hubs, 0) => format!(", regression on {hubs} parameters"),
+                (hyperparameters, 0) => format!(", regression on {hyperparameters} parameters"),
                 (_, scaled) => format!(", {scaled} re-centred"),
             });
         [metric]
             .into_iter()
             .chain(links)
-            .chain(hubs)
+            .chain(hyperparameters)
             .chain(warps)
             .collect()
     }

@@ -43,9 +43,8 @@ impl Transport {
             let mut untangled = padded(point);
             map.untangling.unplace(Scalar, &mut untangled);
             mean.resize(point.len(), 0.0);
-            mean.iter_mut()
-                .zip(values(&untangled, point.len()))
-                .for_each(|(sum, x)| *sum += share * x);
+for (sum, x) in mean.iter_mut()
+                .zip(values(&untangled, point.len())) { *sum += share * x; }
         }
         let centre = map.centre.take().unwrap_or(mean);
         Transport::centred(map, centre)
@@ -115,10 +114,9 @@ impl Transport {
         let [blocks, _] = &mut self.scratch;
         load(blocks, point);
         self.map.untangling.unplace(Scalar, blocks);
-        blocks
+for (block, &origin) in blocks
             .iter_mut()
-            .zip(&self.origin)
-            .for_each(|(block, &origin)| *block = Scalar.sub(*block, origin));
+            .zip(&self.origin) { *block = Scalar.sub(*block, origin); }
         self.map.whitening.solve(blocks, self.dimension, false);
         let whitened = values(blocks, self.dimension).to_vec();
         Image {

@@ -99,10 +99,9 @@ impl Triangular {
             vector[column] = solved;
             for (i, above) in vector[..column].chunks_mut(LANES).enumerate() {
                 let entries = self.upper_row(i)[j - i][lane].0;
-                above
+for (value, entry) in above
                     .iter_mut()
-                    .zip(entries)
-                    .for_each(|(value, entry)| *value -= entry * solved);
+                    .zip(entries) { *value -= entry * solved; }
             }
         }
     }

@@ -43,9 +43,8 @@ impl Untangling {
             let value = &mut cast_slice_mut::<_, f64>(point)[warp.coordinate];
             *value = warp.unplace(*value);
         }
-        self.forest
-            .iter()
-            .for_each(|forest| forest.solve(cast_slice_mut(point), false));
+for forest in self.forest
+            .iter() { forest.solve(cast_slice_mut(point), false); }
     }
 
     /// Turns the gradient at the latest point into one with respect to w, and
@@ -67,24 +66,22 @@ impl Untangling {
     }
 
     pub fn unpull(&self, gradient: &mut [Lanes]) {
-        self.forest
-            .iter()
-            .for_each(|forest| forest.solve(cast_slice_mut(gradient), true));
+for forest in self.forest
+            .iter() { forest.solve(cast_slice_mut(gradient), true); }
         for warp in &self.warps {
             let slope = &mut cast_slice_mut::<_, f64>(gradient)[warp.coordinate];
             *slope = warp.unpull(*slope);
         }
-        self.recentring
-            .iter()
-            .for_each(|recentring| recentring.unpull(gradient));
+for recentring in self.recentring
+            .iter() { recentring.unpull(gradient); }
     }
 
     /// Roughly how many nanoseconds it adds to a step.
     pub fn cost(&self, dimension: usize) -> f64 {
-        let hubs = |recentring: &Recentring| {
+        let hyperparameters = |recentring: &Recentring| {
             200.0 + dimension as f64 * (2.0 + 0.5 * recentring.counts().0 as f64)
         };
-        self.recentring.as_ref().map_or(0.0, hubs)
+        self.recentring.as_ref().map_or(0.0, hyperparameters)
             + 25.0 * self.warps.len() as f64
             + self
                 .forest
@@ -153,7 +150,7 @@ fn the_layers_are_consistent() {
     for i in 0..5 {
         let (ahead, behind) = (at(i, 1e-6), at(i, -1e-6));
         assert!(((ahead.0 - behind.0) / 2e-6 - at(i, 0.0).2[0].0[i]).abs() < 1e-7);
-        (0..5).for_each(|row| jacobian[(row, i)] = (ahead.3[0].0[row] - behind.3[0].0[row]) / 2e-6);
+for row in (0..5) { jacobian[(row, i)] = (ahead.3[0].0[row] - behind.3[0].0[row]) / 2e-6; }
     }
     let (_, log_jacobian, mut gradient, mut point) = at(0, 0.0);
     assert!((jacobian.determinant().ln() - log_jacobian).abs() < 1e-7);

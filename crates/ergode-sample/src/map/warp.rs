@@ -16,7 +16,7 @@ pub(crate) struct Warp {
     bow: f64,
     /// At the latest point: the map's derivative, and that of its log.
     slope: f64,
-    bend: f64,
+    curvature: f64,
 }
 
 impl Warp {
@@ -27,7 +27,7 @@ impl Warp {
             scale,
             bow,
             slope: 1.0,
-            bend: 0.0,
+            curvature: 0.0,
         }
     }
 
@@ -37,7 +37,7 @@ impl Warp {
         let root = (1.0 + v * v).sqrt();
         let sag = 0.25 * self.bow * (root - v).powi(2);
         self.slope = 1.0 + 2.0 * sag / root;
-        self.bend = -2.0 * sag * (2.0 * root + v) / (root.powi(3) * self.slope * self.scale);
+        self.curvature = -2.0 * sag * (2.0 * root + v) / (root.powi(3) * self.slope * self.scale);
         value - self.scale * sag
     }
 
@@ -57,11 +57,11 @@ impl Warp {
 
     #[inline(always)]
     pub fn pull(&self, gradient: f64) -> f64 {
-        gradient * self.slope + self.bend
+        gradient * self.slope + self.curvature
     }
 
     pub fn unpull(&self, gradient: f64) -> f64 {
-        (gradient - self.bend) / self.slope
+        (gradient - self.curvature) / self.slope
     }
 
     #[inline(always)]

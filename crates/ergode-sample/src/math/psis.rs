@@ -29,13 +29,13 @@ pub fn smooth(ratios: &mut [f64]) -> Importance {
         .filter(|ratio| ratio.is_finite())
         .fold(f64::NEG_INFINITY, f64::max);
     let weights = ratios;
-    weights.iter_mut().for_each(|it| {
+for it in weights.iter_mut() {
         *it = if it.is_finite() {
             (*it - largest).exp()
         } else {
             0.0
         }
-    });
+    }
     let length = (0.2 * draws as f64).min(3.0 * (draws as f64).sqrt()).ceil() as usize;
     let rounding = 1e-8 + 1e-13 * largest.abs();
     let pareto_k = if length < 5 {
@@ -44,7 +44,7 @@ pub fn smooth(ratios: &mut [f64]) -> Importance {
         smooth_tail(weights, length, rounding)
     };
     let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-    weights.iter_mut().for_each(|weight| *weight /= total);
+for weight in weights.iter_mut() { *weight /= total; }
     let squares: f64 = weights.iter().map(|weight| weight * weight).sum();
     Importance {
         pareto_k,

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chain::Chain;
 use crate::error::Error;
+use crate::kernel::Scaling;
 use crate::map::{Map, Triangular, Whitening};
 use crate::math::moments::correlation_time;
 use crate::math::random::Random;
@@ -128,7 +129,7 @@ impl Pcn {
     }
 
     fn unfitted(settings: &Settings, index: usize, d: usize) -> Pcn {
-        let stride = Method::RandomWalk.stride(d);
+        let stride = (Scaling::of(Method::RandomWalk).stride)(d);
         let round_length = settings.warmup.map_or(ROUND, |all| all / 8);
         // More freedom in more dimensions keeps its radius about as widely
         // spread beside a normal's.

@@ -34,7 +34,7 @@ pub(crate) fn random_walk(
 ) -> Result<Chain, Error> {
     let dimension = probe.dimension();
     let mut chain = Chain::new(settings, index, dimension, probe.cost())?;
-    start.into_iter().for_each(|start| chain.move_to(start));
+for start in start.into_iter() { chain.move_to(start); }
     let tunes = settings.step_size.is_none()
         && settings.warmup != Some(0)
         && settings.metric != Metric::Unit;

@@ -37,10 +37,9 @@ pub(crate) fn columns(
                 f64::NAN
             };
             let changes = difference(&ahead.gradient, &behind.gradient);
-            column
+for (entry, change) in column
                 .iter_mut()
-                .zip(changes)
-                .for_each(|(entry, change)| *entry = change / width);
+                .zip(changes) { *entry = change / width; }
             let best = if is_finite {
                 (STEP / column[axis].abs().sqrt()).min(1e-2 * size)
             } else {

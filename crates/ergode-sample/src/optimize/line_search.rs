@@ -91,9 +91,9 @@ pub(crate) fn search(
 fn between(best: Trial, beyond: Trial) -> f64 {
     let width = beyond.length - best.length;
     let (near, far) = (best.slope * width, beyond.slope * width);
-    let bend = near + far - 3.0 * (beyond.value - best.value);
-    let root = (bend * bend - near * far).sqrt();
-    let share = (root + bend + near) / (2.0 * root + near - far);
+    let curvature = near + far - 3.0 * (beyond.value - best.value);
+    let root = (curvature * curvature - near * far).sqrt();
+    let share = (root + curvature + near) / (2.0 * root + near - far);
     best.length
         + width
             * if share.is_finite() {

@@ -6,17 +6,16 @@ mod summed;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::chain::Chain;
-use crate::chain::start::Start;
+use crate::chain::start::StartSearch;
 use crate::error::{Error, TargetError};
 use crate::math::random::Random;
 use crate::probe::summed::Summed;
 use crate::report::Event;
-use crate::run::Source;
 use crate::settings::Settings;
-use crate::target::{Density, Integer, Target};
+use crate::target::{AnyTarget, Density, Integer, Target};
 
 pub(crate) struct Probe<'a> {
-    pub target: &'a dyn Target,
+    pub target: &'a dyn AnyTarget,
     /// A density may learn from the points that it has seen, so chains must not
     /// share one.
     pub density: Box<dyn Density + 'a>,
@@ -26,37 +25,24 @@ pub(crate) struct Probe<'a> {
     summed: Option<Box<Summed>>,
     /// Whether an error of the target only rejects its point.
     is_lenient: bool,
-    is_rationed: bool,
-    /// Where the target came from: a source, and a chain's number.
-    origin: (&'a dyn Source, usize),
+    has_work_limit: bool,
     threads: usize,
     stop: &'a AtomicBool,
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(target: &'a impl Target, stop: &'a AtomicBool) -> Probe<'a> {
-        Probe::of(target, 0, stop).expect("a target is its own")
-    }
-
-    /// That of chain number `index` of a source.
-    pub fn of(
-        source: &'a dyn Source,
-        index: usize,
-        stop: &'a AtomicBool,
-    ) -> Result<Probe<'a>, Error> {
-        let (target, density) = crate::run::target_of(source, index)?;
-        Ok(Probe {
+    pub fn new(target: &'a dyn AnyTarget, stop: &'a AtomicBool) -> Probe<'a> {
+        Probe {
             target,
-            density,
+            density: target.boxed_density(),
             gradient_evaluations: 0,
             density_evaluations: 0,
             summed: None,
             is_lenient: false,
-            is_rationed: false,
-            origin: (source, index),
+            has_work_limit: false,
             threads: 1,
             stop,
-        })
+        }
     }
 
     pub fn use_threads(&mut self, threads: usize) {
@@ -134,11 +120,10 @@ impl<'a> Probe<'a> {
         &mut self,
         work: impl FnOnce(&mut Probe) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (source, index) = self.origin;
         let mut aside = Probe {
             summed: self.summed.clone(),
             is_lenient: true,
-            ..Probe::of(source, index, self.stop)?
+            ..Probe::new(self.target, self.stop)
         };
         aside.use_threads(self.threads);
         let outcome = work(&mut aside);
@@ -159,23 +144,22 @@ impl<'a> Probe<'a> {
         height
     }
 
-    /// As [`Density::ration`].
-    pub fn ration(&mut self, usual: &[f64]) {
+    /// As [`Density::limit_work`].
+    pub fn limit_work(&mut self, usual: &[f64]) {
         let usual = self.whole(usual, 0);
-        self.is_rationed = self.density.ration(&usual);
+        self.has_work_limit = self.density.limit_work(&usual);
     }
 
-    pub fn is_rationed(&self) -> bool {
-        self.is_rationed
+    pub fn has_work_limit(&self) -> bool {
+        self.has_work_limit
     }
 
     /// Does some work on one term of the sum over the integers.
     pub fn within_term<T>(&mut self, term: usize, work: impl FnOnce(&mut Probe<'a>) -> T) -> T {
-        self.summed
-            .iter_mut()
-            .for_each(|summed| summed.only = Some(term % summed.terms));
+for summed in self.summed
+            .iter_mut() { summed.only = Some(term % summed.terms); }
         let outcome = work(self);
-        self.summed.iter_mut().for_each(|summed| summed.only = None);
+for summed in self.summed.iter_mut() { summed.only = None; }
         outcome
     }
 
@@ -296,7 +280,7 @@ impl<'a> Probe<'a> {
         (point, gradient): (&mut [f64], &mut [f64]),
         random: &mut Random,
     ) -> Result<f64, Error> {
-        let mut start = Start::new(settings.warmup != Some(0), point, random);
+        let mut start = StartSearch::new(settings.warmup != Some(0), point, random);
         loop {
             if start.is_random() {
                 self.initialise(point)?;

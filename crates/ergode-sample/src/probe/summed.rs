@@ -68,18 +68,16 @@ impl Summed {
     }
 
     pub fn hold(&mut self, values: &[f64]) {
-        self.integers
+for (integer, &value) in self.integers
             .iter()
-            .zip(values)
-            .for_each(|(integer, &value)| self.point[integer.coordinate] = value);
+            .zip(values) { self.point[integer.coordinate] = value; }
     }
 
     /// The whole point with these reals, and the integers of one term.
     pub fn whole(&mut self, reals: &[f64], mut term: usize) -> &mut [f64] {
-        self.reals
+for (&coordinate, &value) in self.reals
             .iter()
-            .zip(reals)
-            .for_each(|(&coordinate, &value)| self.point[coordinate] = value);
+            .zip(reals) { self.point[coordinate] = value; }
         for integer in self.integers.iter().filter(|_| !self.is_held) {
             self.point[integer.coordinate] =
                 f64::from(integer.bounds[0]) + (term % integer.count()) as f64;
@@ -95,10 +93,9 @@ impl Summed {
     ) -> Result<(), TargetError> {
         let mut whole = self.whole(reals, 0).to_vec();
         target.initialise(&mut whole)?;
-        self.reals
+for (&coordinate, value) in self.reals
             .iter()
-            .zip(reals)
-            .for_each(|(&coordinate, value)| *value = whole[coordinate]);
+            .zip(reals) { *value = whole[coordinate]; }
         Ok(())
     }
 
@@ -109,7 +106,7 @@ impl Summed {
         joint: Joint,
     ) -> Result<f64, TargetError> {
         let mut total = f64::NEG_INFINITY;
-        gradient.iter_mut().for_each(|gradient| gradient.fill(0.0));
+for gradient in gradient.iter_mut() { gradient.fill(0.0); }
         for term in self.only.map_or(0..self.terms, |only| only..only + 1) {
             self.whole(reals, term);
             let log_density = joint(

@@ -14,9 +14,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Job;
+use super::Walk;
+use crate::method::State;
 use crate::report::Report;
-use crate::run::{State, Walk, source};
 
 /// A chain works this many times as long as its last checkpoint took before it
 /// makes another.
@@ -42,8 +42,8 @@ pub enum Slot {
 }
 
 /// How far a chain has got.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Place {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Counts {
     pub meetings: u64,
     pub warmup: u64,
     pub draws: u64,
@@ -53,65 +53,66 @@ pub(super) struct Place {
     pub divergent: bool,
 }
 
-/// What a checkpoint has before the state of the method.
-#[derive(Serialize, Deserialize)]
-struct Head {
-    place: Place,
-    evaluations: [u64; 2],
+/// A chain that is not running, with all that it has counted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checkpoint<S = State> {
+    pub(super) counts: Counts,
+    gradient_evaluations: u64,
+    density_evaluations: u64,
     divergences: u64,
     partial_draws: u64,
     partial_reason: Option<String>,
+    state: S,
 }
 
-pub(super) struct Checkpoint<'a> {
-    pub place: Place,
-    pub report: Report,
-    pub walk: Box<dyn Walk + 'a>,
-}
-
-impl<'a> Checkpoint<'a> {
-    pub fn encode(place: Place, report: &Report, walk: &mut dyn Walk) -> Option<Vec<u8>> {
-        let mut counted = Report::default();
-        walk.report(&mut counted);
-        let head = Head {
-            place,
-            evaluations: [counted.gradient_evaluations, counted.density_evaluations],
+impl<S> Checkpoint<S> {
+    /// That of a walk that has a state, which `hold` borrows or copies. The
+    /// `report` has what the runner has counted.
+    pub(super) fn of<'a>(
+        counts: Counts,
+        report: &Report,
+        walk: &'a mut dyn Walk,
+        hold: impl FnOnce(&'a State) -> S,
+    ) -> Option<Checkpoint<S>> {
+        let mut own = Report::default();
+        walk.report(&mut own);
+        Some(Checkpoint {
+            counts,
+            gradient_evaluations: report.gradient_evaluations + own.gradient_evaluations,
+            density_evaluations: report.density_evaluations + own.density_evaluations,
             divergences: report.divergences,
             partial_draws: report.partial_draws,
             partial_reason: report.partial_reason.as_ref().map(ToString::to_string),
-        };
-        Some(walk.state()?.appended_to(head.appended_to(Vec::new())))
+            state: hold(walk.state()?),
+        })
+    }
+}
+
+impl Checkpoint {
+    /// Lets the chains of a group, which all wait, share what they have learnt.
+    pub fn meet(group: &mut [Checkpoint]) {
+        State::meet(group.iter_mut().map(|chain| &mut chain.state));
+        for chain in group {
+            chain.counts.meetings += 1;
+        }
     }
 
-    pub fn decode(job: &'a Job, index: usize, bytes: &[u8]) -> Option<Checkpoint<'a>> {
-        let (
-            Head {
-                place,
-                evaluations,
-                divergences,
-                partial_draws,
-                partial_reason,
-            },
-            state,
-        ) = postcard::take_from_bytes(bytes).ok()?;
-        let walk = source::restore(
-            (job.source, job.settings),
-            index,
-            (state, evaluations),
-            &job.stop,
-        )
-        .ok()?;
-        let partial_reason = partial_reason.map(Into::into);
-        Some(Checkpoint {
-            place,
-            report: Report {
-                divergences,
-                partial_draws,
-                partial_reason,
-                ..Report::default()
-            },
-            walk,
-        })
+    pub(super) fn decode(bytes: &[u8]) -> Option<Checkpoint> {
+        let (checkpoint, rest) = postcard::take_from_bytes(bytes).ok()?;
+        rest.is_empty().then_some(checkpoint)
+    }
+
+    /// What had been counted, and the state to go on from.
+    pub(super) fn into_parts(self) -> (Report, State) {
+        let report = Report {
+            gradient_evaluations: self.gradient_evaluations,
+            density_evaluations: self.density_evaluations,
+            divergences: self.divergences,
+            partial_draws: self.partial_draws,
+            partial_reason: self.partial_reason.map(Into::into),
+            ..Report::default()
+        };
+        (report, self.state)
     }
 }
 

@@ -2,9 +2,9 @@
 //! handled here and nowhere else.
 
 mod checkpoint;
-mod leg;
+mod on_target;
 mod queue;
-pub(crate) mod source;
+mod source;
 mod task;
 
 use std::ops::ControlFlow;
@@ -13,16 +13,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, TargetError};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, TargetError, stoppable};
 use crate::report::{Report, Transition};
 use crate::settings::{POOL, Settings};
 use crate::target::Variable;
 use crate::threads::supervise;
-pub use checkpoint::{Past, Slot};
-pub use leg::Leg;
+pub use checkpoint::{Checkpoint, Past, Slot};
 use queue::Queue;
-pub use source::{Evaluable, Plan, Source, State, Walk, target_of};
-use task::Task;
+pub use source::{Origin, Plan, Source, Walk, target_of};
+use task::{Halt, Task};
 
 /// Where the draws of one chain go.
 pub trait Sink: Send {
@@ -81,6 +82,9 @@ pub struct Run {
     pub reports: Vec<Report>,
     /// The error of the first chain that failed. It stopped the others.
     pub error: Option<Error>,
+    /// Where a [`Part::Chain`] stopped, if it must [meet](Checkpoint::meet) the
+    /// rest of its group before it goes on.
+    pub waiting: Option<Checkpoint>,
 }
 
 /// Runs a chain for each of `sinks`.
@@ -106,6 +110,57 @@ pub fn run_until<S: Sink>(
     source: &impl Source,
     settings: &Settings,
     sinks: &mut [S],
+    watch: impl FnMut(&[Progress]) -> ControlFlow<()>,
+    extend: Option<Extend<S>>,
+) -> Run {
+    run_chains(
+        source,
+        settings,
+        Part::Groups { first: 0 },
+        sinks,
+        watch,
+        extend,
+    )
+}
+
+/// Some of a run's chains, which make the draws that they would in the whole.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Part {
+    /// Whole groups of [`POOL`] chains, from their start to their end.
+    Groups { first: usize },
+    /// One chain, from its start or a checkpoint, as far as it can go alone.
+    Chain {
+        index: usize,
+        checkpoint: Option<Checkpoint>,
+    },
+}
+
+impl Part {
+    /// The number of its first chain in the whole run.
+    pub fn first(&self) -> usize {
+        match *self {
+            Part::Groups { first } => first,
+            Part::Chain { index, .. } => index,
+        }
+    }
+}
+
+/// Like [`run`], for a part of the run that the settings describe.
+pub fn run_part(
+    source: &impl Source,
+    settings: &Settings,
+    part: Part,
+    sinks: &mut [impl Sink],
+    watch: impl FnMut(&[Progress]) -> ControlFlow<()>,
+) -> Run {
+    run_chains(source, settings, part, sinks, watch, None)
+}
+
+fn run_chains<S: Sink>(
+    source: &dyn Source,
+    settings: &Settings,
+    part: Part,
+    sinks: &mut [S],
     mut watch: impl FnMut(&[Progress]) -> ControlFlow<()>,
     mut extend: Option<Extend<S>>,
 ) -> Run {
@@ -115,6 +170,7 @@ pub fn run_until<S: Sink>(
             return Run {
                 reports: Vec::new(),
                 error: Some(error),
+                waiting: None,
             };
         }
     };
@@ -124,6 +180,8 @@ pub fn run_until<S: Sink>(
         source,
         settings,
         width,
+        first: part.first(),
+        has_whole_groups: matches!(part, Part::Groups { .. }),
         counters,
         keeps_walks: extend.is_some(),
         stop: Arc::default(),
@@ -132,10 +190,18 @@ pub fn run_until<S: Sink>(
     };
     let mut tasks: Vec<_> = sinks
         .iter_mut()
-        .enumerate()
-        .map(|(index, sink)| Task::new(&job, index, sink))
+        .zip(job.first..)
+        .map(|(sink, index)| Task::new(index, sink))
         .collect();
     tasks.chunks_mut(POOL).for_each(Task::choose_start);
+    if let Part::Chain {
+        checkpoint: Some(checkpoint),
+        ..
+    } = part
+        && let Some(task) = tasks.first_mut()
+    {
+        task.start_from(checkpoint);
+    }
     let mut draws = settings.draws;
     let outcome = loop {
         let queue = Queue::new(
@@ -158,6 +224,7 @@ pub fn run_until<S: Sink>(
         }
     };
     tasks.iter_mut().for_each(Task::end);
+    let waiting = tasks.first_mut().and_then(|task| task.waiting.take());
     let (reports, errors): (Vec<_>, Vec<_>) = tasks
         .into_iter()
         .map(|task| (task.report, task.error))
@@ -165,6 +232,7 @@ pub fn run_until<S: Sink>(
     Run {
         reports,
         error: errors.into_iter().flatten().next().or(outcome.err()),
+        waiting,
     }
 }
 
@@ -181,6 +249,10 @@ struct Job<'a> {
     source: &'a dyn Source,
     settings: &'a Settings,
     width: usize,
+    /// The number of its first chain in the whole run.
+    first: usize,
+    /// Whether its chains can meet here.
+    has_whole_groups: bool,
     counters: Vec<Counters>,
     /// Whether a chain that has its draws may be asked for more.
     keeps_walks: bool,
@@ -224,20 +296,25 @@ impl Job<'_> {
     fn work<'a>(&'a self, queue: &Queue<(&mut Task<'a>, &mut dyn Sink)>, draws: u64) {
         let _release = queue.releaser();
         while let Some((task, sink)) = queue.take(&self.stop) {
-            match crate::error::stoppable(|| task.sample(self, sink, draws)) {
-                Ok(ControlFlow::Continue(())) => queue.wait(task.index, (task, sink), Task::meet),
-                outcome => {
-                    let error = outcome
-                        .err()
-                        .filter(|error| !matches!(error, Error::Stopped));
-                    task.error = error.or(sink.finish().err().map(Error::Fatal));
-                    self.stop.fetch_or(task.error.is_some(), Relaxed);
-                    if !self.keeps_walks {
-                        task.end();
-                    }
-                    queue.done();
+            let error = match stoppable(|| task.sample(self, sink, draws)) {
+                Ok(Halt::Waiting) if self.has_whole_groups => {
+                    queue.wait(task.index - self.first, (task, sink), Task::meet);
+                    continue;
                 }
+                Ok(Halt::Waiting) => {
+                    task.pause();
+                    None
+                }
+                Ok(Halt::Ended) | Err(Error::Stopped) => None,
+                Err(error) => Some(error),
+            };
+            let unfinished = sink.finish().err().map(Error::Fatal);
+            task.error = error.or(unfinished);
+            self.stop.fetch_or(task.error.is_some(), Relaxed);
+            if !self.keeps_walks {
+                task.end();
             }
+            queue.done();
         }
     }
 }

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 pub(super) struct Queue<T> {
-    state: Mutex<State<T>>,
+    state: Mutex<Waitlist<T>>,
     changed: Condvar,
     len: usize,
     group_size: usize,
 }
 
-struct State<T> {
+struct Waitlist<T> {
     /// Those that have met go first, so that few are under way at once.
     ready: VecDeque<T>,
     /// By group, each with its number.
@@ -24,7 +24,7 @@ struct State<T> {
 
 impl<T> Queue<T> {
     pub fn new(items: impl Iterator<Item = T>, group_size: usize) -> Queue<T> {
-        let state = State {
+        let state = Waitlist {
             ready: items.collect(),
             waiting: HashMap::new(),
             taken: 0,
@@ -42,7 +42,7 @@ impl<T> Queue<T> {
     /// [`Queue::done`]. `None` if no more will come.
     pub fn take(&self, stop: &AtomicBool) -> Option<T> {
         let may_come =
-            |state: &mut State<T>| state.ready.is_empty() && state.taken > 0 && !state.is_closed;
+            |state: &mut Waitlist<T>| state.ready.is_empty() && state.taken > 0 && !state.is_closed;
         let mut state = self
             .changed
             .wait_while(self.lock(), may_come)
@@ -64,10 +64,9 @@ impl<T> Queue<T> {
             drop(state);
             meet(&mut members);
             state = self.lock();
-            members
+for item in members
                 .into_iter()
-                .rev()
-                .for_each(|item| state.ready.push_front(item));
+                .rev() { state.ready.push_front(item); }
             self.changed.notify_all();
         }
         state.taken -= 1;
@@ -90,7 +89,7 @@ impl<T> Queue<T> {
         Releaser(self)
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<T>> {
+    fn lock(&self) -> MutexGuard<'_, Waitlist<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

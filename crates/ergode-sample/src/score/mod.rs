@@ -163,7 +163,7 @@ impl Generator {
         let (mut batch, mut output) = (zeros(rows, dimension)?, zeros(rows, dimension)?);
         noise(&mut batch)?;
         let spread = levels[0].signal.hypot(levels[0].noise);
-        batch.iter_mut().for_each(|x| *x *= spread);
+for x in batch.iter_mut() { *x *= spread; }
 
         let (clip, mut evaluations) = (self.clip.unwrap_or(f64::INFINITY), 0);
         for step in self.steps(&levels) {
@@ -177,10 +177,9 @@ impl Generator {
             }
             if step.spread > 0.0 {
                 noise(&mut output)?;
-                batch
+for (x, z) in batch
                     .iter_mut()
-                    .zip(&output)
-                    .for_each(|(x, z)| *x += step.spread * z);
+                    .zip(&output) { *x += step.spread * z; }
             }
             check_finite("the batch", &batch, dimension, step.level)?;
         }

@@ -69,34 +69,6 @@ impl Method {
         )
     }
 
-    pub(crate) fn takes_one_step(self) -> bool {
-        self.is_langevin() || self == Method::RandomWalk
-    }
-
-    pub(crate) fn is_langevin(self) -> bool {
-        matches!(self, Method::Mala | Method::Ula | Method::Sgld)
-    }
-
-    /// About how many iterations it takes to move as far as one trajectory
-    /// does.
-    pub(crate) fn stride(self, dimension: usize) -> u64 {
-        match self {
-            Method::RandomWalk => (5 * dimension as u64).clamp(10, 300),
-            Method::Mala | Method::Ula => (3.0 * (dimension as f64).cbrt()) as u64,
-            _ => 1,
-        }
-    }
-
-    /// The step size as users know it, given the leapfrog step that carries it
-    /// out.
-    pub(crate) fn step_size(self, leapfrog: f64) -> f64 {
-        if self.is_langevin() {
-            leapfrog * leapfrog
-        } else {
-            leapfrog
-        }
-    }
-
     pub(crate) fn bias(self) -> Option<&'static str> {
         match self {
             Method::Ula => Some("ULA accepts every step, so its error grows with the step size"),

@@ -148,8 +148,8 @@ pub(crate) mod maps {
 
 /// The search for a hierarchy to re-centre.
 pub(crate) mod hierarchy {
-    /// Every other coordinate is regressed on the hubs, so they must be few.
-    pub const MOST_HUBS: usize = 12;
+    /// Every other coordinate is regressed on the hyperparameters, so they must be few.
+    pub const MOST_HYPERPARAMETERS: usize = 12;
 
     /// A coordinate is likely to be a scale, or a location, with evidence of so
     /// many standard errors and half the best.
@@ -160,24 +160,24 @@ pub(crate) mod hierarchy {
     /// of its family.
     pub const FAMILY_EVIDENCE: f64 = 4.0;
 
-    /// Hubs are picked by this many draws at most, in that many rounds.
-    pub const HUB_DRAWS: usize = 160;
-    pub const HUB_ROUNDS: usize = 4;
+    /// Hyperparameters are picked by this many draws at most, in that many rounds.
+    pub const HYPERPARAMETER_DRAWS: usize = 160;
+    pub const HYPERPARAMETER_ROUNDS: usize = 4;
 
-    /// Bends are tried on a family only if a member's width follows the parent
+    /// Centrings are tried on a family only if a member's width follows the parent
     /// by this many standard errors.
     pub const LEAST_EVIDENCE: f64 = 2.5;
 
-    /// A hub must explain this much divergence, and that share of what is left,
+    /// A hyperparameter must explain this much divergence, and that share of what is left,
     /// besides four times what chance would.
     pub const LEAST_USE: f64 = 0.01;
     pub const USEFUL_SHARE: f64 = 0.05;
 
-    /// A bend belongs to a coordinate if it leaves less than this share of its
+    /// A centring belongs to a coordinate if it leaves less than this share of its
     /// divergence.
     pub const SIBLING_LOSS: f64 = 0.6;
 
-    /// The shares that a bend may have. There are few, so that children can
+    /// The shares that a centring may have. There are few, so that children can
     /// share their work.
     pub const SHARES: [f64; 11] = [
         0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0.985, 1.0,
@@ -223,7 +223,7 @@ pub(crate) mod cost {
         (d * d) as f64 * (50.0 + 0.5 * d as f64 + 0.3 * n as f64)
     }
 
-    pub fn hubs(n: usize, d: usize) -> f64 {
+    pub fn hyperparameters(n: usize, d: usize) -> f64 {
         1e6 + 250.0 * (n * d) as f64
     }
 

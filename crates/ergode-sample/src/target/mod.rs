@@ -70,6 +70,12 @@ pub trait Target: Sync {
         Vec::new()
     }
 
+    /// Whether its densities may come to [have learnt](Density::has_learnt). A
+    /// chain then keeps one density from its start to its end.
+    fn may_learn(&self) -> bool {
+        false
+    }
+
     /// Each thread of a run does all its work inside one call of this. Once
     /// `stop` is set, an evaluation that may never end can leave by unwinding,
     /// with `stop` as the payload.
@@ -84,6 +90,18 @@ pub trait Target: Sync {
     /// differ from run to run.
     fn cost(&self) -> f64 {
         typical_cost(self.dimension())
+    }
+}
+
+/// A [`Target`] whose type is not known. Every target is one.
+pub trait AnyTarget: Target {
+    /// As [`Target::density`].
+    fn boxed_density(&self) -> Box<dyn Density + '_>;
+}
+
+impl<T: Target> AnyTarget for T {
+    fn boxed_density(&self) -> Box<dyn Density + '_> {
+        Box::new(self.density())
     }
 }
 
@@ -128,7 +146,7 @@ pub trait Density: Send {
     /// Allows it to reject from now on any point that would take far longer
     /// than `usual` does, and returns whether it will. The search for modes
     /// asks this of a density of its own, and goes further afield if it will.
-    fn ration(&mut self, _usual: &[f64]) -> bool {
+    fn limit_work(&mut self, _usual: &[f64]) -> bool {
         false
     }
 

@@ -7,6 +7,7 @@ mod generators;
 mod gibbs;
 mod invariance;
 mod kernels;
+mod layers;
 mod methods;
 mod modes;
 mod riemannian;
@@ -17,7 +18,7 @@ mod tuning;
 
 use std::ops::ControlFlow;
 
-use ergode_sample::{Density, Report, Settings, Source, Target, run};
+use ergode_sample::{Checkpoint, Density, Part, Report, Settings, Source, Target, run, run_part};
 
 /// A target made of a dimension and a closure.
 struct Function<F>(usize, F);
@@ -65,6 +66,29 @@ fn sample(target: &impl Source, settings: &Settings) -> (Vec<Vec<f64>>, Vec<Repo
     let run = run(target, settings, &mut chains, |_| ControlFlow::Continue(()));
     assert!(run.error.is_none(), "{:?}", run.error);
     (chains, run.reports)
+}
+
+/// The draws of each chain, when each runs alone between its meetings.
+fn sample_apart(target: &impl Source, settings: &Settings) -> Vec<Vec<f64>> {
+    let mut chains = vec![Vec::new(); settings.chains];
+    let mut met: Vec<Checkpoint> = Vec::new();
+    loop {
+        let mut waiting = Vec::new();
+        for (index, draws) in chains.chunks_mut(1).enumerate() {
+            let part = Part::Chain {
+                index,
+                checkpoint: met.get(index).cloned(),
+            };
+            let run = run_part(target, settings, part, draws, |_| ControlFlow::Continue(()));
+            assert!(run.error.is_none(), "{:?}", run.error);
+            waiting.extend(run.waiting);
+        }
+        if waiting.is_empty() {
+            return chains;
+        }
+        Checkpoint::meet(&mut waiting);
+        met = waiting;
+    }
 }
 
 /// The longest correlation time, in draws, that a test allows for unless it

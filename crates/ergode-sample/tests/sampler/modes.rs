@@ -4,8 +4,8 @@
 use std::f64::consts::PI;
 
 use ergode_sample::{
-    Auto, Density, DoubtKind, Leg, Likeness, Method, Modes, NoGradient, Report, Settings, Target,
-    TargetError, doubts, notes,
+    Density, DoubtKind, Likeness, Method, Modes, NoGradient, Report, Settings, Target, TargetError,
+    doubts, notes,
 };
 
 use crate::{Function, assert_mean, normal, sample, seeded};
@@ -236,30 +236,7 @@ fn chains_that_run_apart_make_the_same_draws() {
         draws: 50,
         ..seeded(9)
     };
-    let mut states: Vec<Option<Auto>> = vec![None; 3];
-    let apart = loop {
-        let mut draws = Vec::new();
-        for (index, state) in states.iter_mut().enumerate() {
-            let leg = Leg::new(&target, index, state.take());
-            draws.extend(
-                sample(
-                    &leg,
-                    &Settings {
-                        chains: 1,
-                        ..settings.clone()
-                    },
-                )
-                .0,
-            );
-            *state = leg
-                .waiting()
-                .map(|auto| postcard::from_bytes(&postcard::to_allocvec(&auto).unwrap()).unwrap());
-        }
-        if states[0].is_none() {
-            break draws;
-        }
-        Auto::meet(&mut states.iter_mut().flatten().collect::<Vec<_>>());
-    };
+    let apart = super::sample_apart(&target, &settings);
     assert_eq!(apart, sample(&target, &settings).0);
 }
 

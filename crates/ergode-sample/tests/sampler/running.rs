@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ergode_sample::{
-    Auto, Chain, Density, Error, Event, Leg, Settings, Sink, Target, TargetError, Transition, run,
+    Chain, Density, Error, Event, Settings, Sink, Target, TargetError, Transition, run,
 };
 
 use crate::{Function, normal, sample, seeded};
@@ -202,16 +202,6 @@ fn a_chain_that_is_handed_over_gets_its_threads() {
             ..seeded(1)
         },
     );
-    sample(
-        &Leg::new(
-            &target,
-            0,
-            Some(Auto::new(
-                Chain::new(&settings, 0, 1, 1.0).unwrap(),
-                &settings,
-            )),
-        ),
-        &settings,
-    );
+    super::sample_apart(&target, &settings);
     assert_eq!(target.0.into_inner(), 3);
 }

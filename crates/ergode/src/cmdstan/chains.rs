@@ -5,13 +5,13 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use ergode_sample::{Chain, Error, Event, Sink, Statistic, Transition, Walk};
+use ergode_sample::{Adapted, Error, Event, Sink, State, Statistic, Transition, Walk};
 use serde_json::{Value, json};
 
 use super::invocation::{Invocation, write_json};
 use super::table::OutputFile;
-use super::{Outcome, adaptation, say};
-use crate::{Problem, Report, Target, TargetError, Variable};
+use super::{Outcome, say};
+use crate::{Metric, Problem, Report, Target, TargetError, Variable};
 
 /// One chain's file and console lines.
 pub(super) struct Log<'a> {
@@ -95,7 +95,10 @@ impl<'a> Log<'a> {
                 BuildHasherDefault::<DefaultHasher>::new().hash_one(place),
                 row,
             )?;
-            let transition = walk.chain().map(Chain::latest_warmup).unwrap_or_default();
+            let transition = walk
+                .state()
+                .and_then(|state| state.latest_warmup())
+                .unwrap_or_default();
             self.table.row(
                 self.statistics
                     .iter()
@@ -155,11 +158,22 @@ impl<'a> Log<'a> {
         let digits = self.table.digits;
         let kind = arguments.text("metric");
         let dimension = self.invocation.model.dimension();
-        let (step_size, entries) = match walk.chain() {
-            Some(chain) if kind == "dense_e" => (chain.tuning().step_size, chain.inverse_metric()),
-            Some(chain) => adaptation::diagonal(chain, &self.invocation.model)?,
-            None => (f64::NAN, vec![f64::NAN; dimension]),
+        let metric = if kind == "dense_e" {
+            Metric::Dense
+        } else {
+            Metric::Diagonal
         };
+        let adapted = match walk.state() {
+            Some(state) => state.adapted(metric, &self.invocation.model)?,
+            None => None,
+        };
+        let Adapted {
+            step_size,
+            inverse_metric: entries,
+        } = adapted.unwrap_or_else(|| Adapted {
+            step_size: f64::NAN,
+            inverse_metric: vec![f64::NAN; dimension],
+        });
         self.table.comment(&format!(
             "Adaptation terminated\nStep size = {}",
             digits.text(step_size)
@@ -257,10 +271,6 @@ impl<'a, 'b> Logged<'a, 'b> {
 }
 
 impl Walk for Logged<'_, '_> {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        Some(&mut *self.walk)
-    }
-
     fn advance(&mut self) -> Result<Event, Error> {
         let event = self.walk.advance()?;
         match event {
@@ -281,6 +291,14 @@ impl Walk for Logged<'_, '_> {
 
     fn report(&mut self, report: &mut Report) {
         self.walk.report(report);
+    }
+
+    fn state(&mut self) -> Option<&mut State> {
+        self.walk.state()
+    }
+
+    fn has_learnt(&self) -> bool {
+        self.walk.has_learnt()
     }
 }
 

@@ -3,7 +3,6 @@
 //! An installation's tools and the model executables that it makes are shell
 //! scripts, which all lead to `tool`.
 
-mod adaptation;
 mod approximate;
 mod arguments;
 mod chains;

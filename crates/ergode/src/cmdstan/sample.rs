@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use ergode_sample::{
-    Auto, Chain, Error, Event, MAX_DEPTH, Plan, Statistic, Transition, Walk, starting_point,
+    AnyTarget, Error, Event, InitialTuning, MAX_DEPTH, Origin, Plan, State, Statistic, Transition,
+    Walk, starting_point,
 };
 
 use super::chains::{Log, Logged, lock};
@@ -231,12 +232,14 @@ impl Chains<'_> {
         &'a self,
         settings: &Settings,
         index: usize,
+        origin: Origin,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
         let arguments = &self.invocation.arguments;
         let model = &self.models[index];
         let is_fixed = arguments.text("algorithm") == "fixed_param";
         if is_fixed || model.dimension() == 0 {
+            origin.require_new()?;
             let warmup = if is_fixed || !arguments.flag("save_warmup") {
                 0
             } else {
@@ -249,26 +252,19 @@ impl Chains<'_> {
                 warmup,
             }));
         }
-        if !model.integers().is_empty() {
-            return model.walk(settings, index, stop);
-        }
-        let chain = Chain::new(settings, index, model.dimension(), model.cost())?;
-        let mut chain = chain.with_warmup_cap(arguments.count("num_warmup"));
-        if let Some(step_size) = arguments.given("stepsize") {
-            chain = chain.with_first_step(step_size);
-        }
-        if let Some(entries) = self.metrics.get(index) {
-            chain = chain.with_inverse_metric(entries)?;
-        }
-        model.resume(settings, Auto::new(chain, settings), stop)
+        let origin = match origin {
+            Origin::New(_) if model.integers().is_empty() => Origin::New(InitialTuning {
+                inverse_metric: self.metrics.get(index).cloned(),
+                step_size: arguments.given("stepsize"),
+                warmup_cap: Some(arguments.count("num_warmup")),
+            }),
+            origin => origin,
+        };
+        model.walk(settings, index, origin, stop)
     }
 }
 
 impl Source for Chains<'_> {
-    fn wrapped(&self, index: usize) -> Option<&dyn Source> {
-        Some(&self.models[index])
-    }
-
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.invocation.model.plan(settings)
     }
@@ -277,12 +273,19 @@ impl Source for Chains<'_> {
         &'a self,
         settings: &Settings,
         index: usize,
+        origin: Origin,
         stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(Logged::new(
-            self.chain(settings, index, stop)?,
-            &self.logs[index],
-        )))
+        let walk = self.chain(settings, index, origin, stop)?;
+        Ok(Box::new(Logged::new(walk, &self.logs[index])))
+    }
+
+    fn target(&self, index: usize) -> Option<&dyn AnyTarget> {
+        Some(&self.models[index])
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        Target::host(&self.invocation.model, stop, work);
     }
 }
 
@@ -296,10 +299,6 @@ struct FixedParameters {
 }
 
 impl Walk for FixedParameters {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        None
-    }
-
     fn advance(&mut self) -> Result<Event, Error> {
         let event = if self.warmup > 0 {
             Event::Warmup
@@ -322,4 +321,12 @@ impl Walk for FixedParameters {
     }
 
     fn report(&mut self, _: &mut Report) {}
+
+    fn state(&mut self) -> Option<&mut State> {
+        None
+    }
+
+    fn has_learnt(&self) -> bool {
+        false
+    }
 }

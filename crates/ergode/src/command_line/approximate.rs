@@ -273,12 +273,7 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
                     sampler.label("mode", path.display()),
                 );
             }
-            let paths = if let Approach::Pathfinder(pathfinder) = &approach {
-                pathfinder.paths
-            } else {
-                1
-            };
-            let (sampler, model) = start.apply(sampler, model, paths)?;
+            let (sampler, model) = start.apply(sampler, model, approach.paths())?;
             sampler
                 .label("jacobian", has_jacobian)
                 .approximate(&model, &approach)

@@ -43,7 +43,7 @@ impl Sampler<'_> {
         approach: &Approach,
     ) -> Result<Approximated, Error> {
         let started = Instant::now();
-        let variables = ergode_sample::target_of(target, 0)?.0.variables();
+        let variables = ergode_sample::target_of(target, 0)?.variables();
         let plan = Plan {
             variables,
             ..Plan::default()
@@ -142,8 +142,8 @@ impl Sampler<'_> {
             draws: header.draws.or(lengths.iter().min().map(|&it| it as u64)),
             ..header
         };
-        (settings["draws"], settings["threads"]) =
-            (json!(header.draws), json!(self.settings.threads));
+        settings["draws"] = json!(header.draws);
+        settings["threads"] = json!(self.settings.threads);
         let (compile, sample) = (
             (started - self.created).as_secs_f64(),
             started.elapsed().as_secs_f64(),

@@ -59,14 +59,12 @@ impl Sampler<'_> {
             ));
         }
         let locate = |number: usize, leading: &mut [f64], point: &mut [f64]| {
-            leading
-                .iter_mut()
-                .zip(&carried)
-                .for_each(|(value, &column)| *value = rows[number][column]);
-            coordinates
-                .iter()
-                .zip(&sources)
-                .for_each(|(&to, &from)| point[to] = rows[number][from]);
+            for (value, &column) in leading.iter_mut().zip(&carried) {
+                *value = rows[number][column];
+            }
+            for (&to, &from) in coordinates.iter().zip(&sources) {
+                point[to] = rows[number][from];
+            }
         };
         let (shape, watch) = ((rows.len(), carried.len()), &mut || (self.watch)(&[]));
         let table = replay(&model, &self.settings, &layout.kept, watch, shape, &locate)?;

@@ -275,9 +275,14 @@ fn the_length_of_warmup_is_a_cap_unless_it_is_saved_or_raised() {
         ..Default::default()
     };
     for cap in [1, 2, 7, 30, 61, 100] {
+        let tuning = ergode_sample::InitialTuning {
+            warmup_cap: Some(cap),
+            ..Default::default()
+        };
         let mut chain = ergode_sample::Chain::new(&settings, 0, 1, 1.0)
             .unwrap()
-            .with_warmup_cap(cap);
+            .with_tuning(&tuning)
+            .unwrap();
         loop {
             let (point, gradient) = chain.ask();
             gradient.unwrap()[0] = -point[0];

@@ -2,14 +2,15 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use ergode::{
     Data, Density, Folder, Format, Method, Model, Resume, Sampler, Settings, Source, Target,
     TargetError,
 };
-use ergode_sample::{Auto, Error, Event, Leg, Plan, Report, Walk};
+use ergode_sample::{AnyTarget, Error, Event, Origin, Plan, Report, State, Walk};
 use serde_json::json;
 
 use crate::{NORMAL, Project, assert_mean};
@@ -26,16 +27,12 @@ const RECOMPILING: &str = "
     parameters { real x; }
     model { int n = 1; while (n < 3 * abs(x)) n += 1; rep_vector(x, n) ~ normal(0, sqrt(n)); }";
 
-/// A source whose chains fail once they have made so many steps between them.
+/// A source whose new chains fail once they have made so many steps between them.
 struct Mortal<'a>(&'a Model, AtomicU64);
 
 struct Doomed<'a>(Box<dyn Walk + 'a>, &'a AtomicU64);
 
 impl Source for Mortal<'_> {
-    fn wrapped(&self, _: usize) -> Option<&dyn Source> {
-        Some(self.0)
-    }
-
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
         self.0.plan(settings)
     }
@@ -44,20 +41,28 @@ impl Source for Mortal<'_> {
         &'a self,
         settings: &Settings,
         index: usize,
-        stop: &'a std::sync::atomic::AtomicBool,
+        origin: Origin,
+        stop: &'a AtomicBool,
     ) -> Result<Box<dyn Walk + 'a>, Error> {
-        Ok(Box::new(Doomed(
-            self.0.walk(settings, index, stop)?,
-            &self.1,
-        )))
+        let is_new = matches!(origin, Origin::New(_));
+        let walk = self.0.walk(settings, index, origin, stop)?;
+        Ok(if is_new {
+            Box::new(Doomed(walk, &self.1))
+        } else {
+            walk
+        })
+    }
+
+    fn target(&self, index: usize) -> Option<&dyn AnyTarget> {
+        self.0.target(index)
+    }
+
+    fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
+        Source::host(self.0, stop, work);
     }
 }
 
 impl Walk for Doomed<'_> {
-    fn wrapped(&mut self) -> Option<&mut dyn Walk> {
-        Some(&mut *self.0)
-    }
-
     fn advance(&mut self) -> Result<Event, Error> {
         // Only a failure to write leaves a fit that has no draws.
         let failure = || Error::Fatal(Folder::open(Path::new("")).unwrap_err().into());
@@ -77,6 +82,14 @@ impl Walk for Doomed<'_> {
 
     fn report(&mut self, report: &mut Report) {
         self.0.report(report);
+    }
+
+    fn state(&mut self) -> Option<&mut State> {
+        self.0.state()
+    }
+
+    fn has_learnt(&self) -> bool {
+        self.0.has_learnt()
     }
 }
 
@@ -243,31 +256,6 @@ fn a_fit_is_extended_from_anywhere_with_its_options() {
         );
         project.fails("resume fit --draws 119", 2, &["120 draws"]);
     }
-}
-
-#[test]
-fn a_start_from_an_earlier_fit_can_go_on_after_each_meeting() {
-    let model = Model::from_source(REGRESSION, Data::default(), 1).unwrap();
-    let settings = Settings {
-        warmup: None,
-        ..brief()
-    };
-    let earlier = ergode::sample(&model, &settings).unwrap();
-    let started = model.starting_from_fit(&earlier.draws, 1).unwrap();
-    let mut waiting = None;
-    let in_legs = loop {
-        let leg = Leg::new(&started, 0, waiting);
-        let fit = ergode::sample(&leg, &settings).unwrap();
-        let Some(mut chain) = leg.waiting() else {
-            break fit;
-        };
-        Auto::meet(&mut [&mut chain]);
-        waiting = Some(chain);
-    };
-    assert_eq!(
-        in_legs.draws.chains,
-        ergode::sample(&started, &settings).unwrap().draws.chains
-    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::linear::{Fits, Form, Linear, leading_directions};
 use super::sample::{Draws, Sample};
 use super::vector::{centre, squares};
-use super::{forest, hubs, warps};
+use super::{forest, hierarchy, warps};
 use crate::map::{Map, Recentring, Untangling};
 use crate::settings::Metric;
 use crate::settings::policy::cost;
@@ -26,9 +26,9 @@ pub(crate) struct Fitter {
     pub has_gradient: bool,
     /// Whether the maps are for `auto`, which untangles and needs a centre.
     pub automatic: bool,
-    /// The hubs of the latest map that had any. Under that map they stand out
+    /// The hyperparameters of the latest map that had any. Under that map they stand out
     /// less, and could be lost again.
-    pub hubs: Vec<usize>,
+    pub hyperparameters: Vec<usize>,
 }
 
 /// The divergence that a map leaves on draws that it has not seen.
@@ -58,25 +58,25 @@ pub(crate) struct Fitted {
 
 /// What a map is made of.
 #[derive(Clone, Debug, Default)]
-struct Recipe {
-    hubs: Vec<usize>,
+struct Layers {
+    hyperparameters: Vec<usize>,
     has_warps: bool,
     has_links: bool,
     form: Form,
 }
 
 enum Layer {
-    Hubs,
+    Hyperparameters,
     Warps,
     Links,
 }
 
 /// One choice in the making.
-struct Trial<'a> {
+struct Comparison<'a> {
     fitter: &'a Fitter,
     scales: &'a [f64],
     /// The best so far, with its time for an effective draw, up to a factor.
-    best: Recipe,
+    best: Layers,
     quality: Quality,
     work: f64,
     effort: f64,
@@ -110,8 +110,8 @@ impl Fitter {
     pub fn choose(&self, draws: Draws, older: usize, budget: f64, scales: &mut Vec<f64>) -> Fitted {
         let sample = Sample::new(draws);
         let plain = self.refresh(&sample, scales);
-        let (best, quality, effort) = (Recipe::default(), Quality::UNKNOWN, plain.effort);
-        let mut trial = Trial {
+        let (best, quality, effort) = (Layers::default(), Quality::UNKNOWN, plain.effort);
+        let mut trial = Comparison {
             fitter: self,
             scales,
             best,
@@ -122,8 +122,8 @@ impl Fitter {
         };
         trial.run(&[&draws[..older], &draws[older..]].map(Sample::new));
         let (
-            Recipe {
-                hubs,
+            Layers {
+                hyperparameters,
                 has_warps,
                 has_links,
                 form,
@@ -132,7 +132,7 @@ impl Fitter {
             effort,
         ) = (trial.best, trial.quality, cost::REFIT * trial.effort);
 
-        let recentring = hubs::fit(&sample, &hubs).map(hubs::Hierarchy::map);
+        let recentring = hierarchy::fit(&sample, &hyperparameters).map(hierarchy::Hierarchy::map);
         let mut untangling = Untangling {
             recentring,
             ..Untangling::default()
@@ -167,30 +167,30 @@ impl Fitter {
     }
 }
 
-impl Trial<'_> {
+impl Comparison<'_> {
     /// Adds one layer after another, and keeps for the next each that lowers
     /// the divergence.
     fn run(&mut self, halves: &[Sample; 2]) {
         let (n, d) = (halves[0].len(), halves[0].dimension());
-        let (mut kept, mut kept_recipe) = (Untangling::default(), Recipe::default());
+        let (mut kept, mut kept_recipe) = (Untangling::default(), Layers::default());
         let mut least = self.try_forms(halves.each_ref(), &kept_recipe, &kept);
         if !self.fitter.automatic || self.fitter.metric != Metric::Auto || n < FEWEST_FOR_LAYERS {
             return;
         }
         let mut training = Cow::Borrowed(&halves[0]);
-        for layer in [Layer::Hubs, Layer::Warps, Layer::Links] {
+        for layer in [Layer::Hyperparameters, Layer::Warps, Layer::Links] {
             if self.quality.loss < LEAST_LOSS {
                 return;
             }
             let (mut untangling, mut recipe) = (kept.clone(), kept_recipe.clone());
             let is_found = match layer {
-                Layer::Hubs => {
-                    self.effort += cost::hubs(n, d);
-                    untangling.recentring = hubs::find(&training, &self.fitter.hubs);
-                    recipe.hubs = untangling
+                Layer::Hyperparameters => {
+                    self.effort += cost::hyperparameters(n, d);
+                    untangling.recentring = hierarchy::find(&training, &self.fitter.hyperparameters);
+                    recipe.hyperparameters = untangling
                         .recentring
                         .as_ref()
-                        .map_or(Vec::new(), Recentring::hubs);
+                        .map_or(Vec::new(), Recentring::hyperparameters);
                     untangling.recentring.is_some()
                 }
                 Layer::Warps => {
@@ -209,7 +209,10 @@ impl Trial<'_> {
                 let moved = halves.each_ref().map(|half| half.moved(&mut untangling));
                 let loss = self.try_forms([&moved[0], &moved[1]], &recipe, &untangling);
                 if loss < least - (LAYER_GAIN_SHARE * least).min(LAYER_GAIN) {
-                    ([training, _], kept, kept_recipe, least) = (moved, untangling, recipe, loss);
+                    [training, _] = moved;
+kept = untangling;
+kept_recipe = recipe;
+least = loss;
                 }
             }
         }
@@ -225,7 +228,7 @@ impl Trial<'_> {
     fn try_forms(
         &mut self,
         [training, held_out]: [&Sample; 2],
-        recipe: &Recipe,
+        recipe: &Layers,
         untangling: &Untangling,
     ) -> f64 {
         let (n, d, metric) = (training.len(), training.dimension(), self.fitter.metric);
@@ -275,7 +278,7 @@ impl Trial<'_> {
                     loss: loss + off_centre,
                     worst: worst + off_centre,
                 };
-                self.best = Recipe {
+                self.best = Layers {
                     form,
                     ..recipe.clone()
                 };

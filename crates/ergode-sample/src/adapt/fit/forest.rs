@@ -1,7 +1,7 @@
 //! Finds the strongest links between coordinates, and fits a [`Forest`] to
 //! them.
 
-use super::sample::{Sample, Table};
+use super::sample::{Sample, Columns};
 use super::vector::{add_scaled, centre, dot, squares};
 use crate::map::{Forest, Link};
 
@@ -14,10 +14,9 @@ const PROPOSALS: usize = 2;
 
 pub(super) fn fit(sample: &Sample) -> Option<Forest> {
     let (mut points, mut gradients) = (sample.points.clone(), sample.gradients.clone());
-    points
+for column in points
         .columns_mut()
-        .chain(gradients.columns_mut())
-        .for_each(|column| _ = centre(column));
+        .chain(gradients.columns_mut()) { _ = centre(column); }
     let mut links = span(sample.dimension(), strongest(&gradients));
     // A parent's gradient has the pull of its children taken out before its own
     // slope is fitted.
@@ -39,7 +38,7 @@ pub(super) fn fit(sample: &Sample) -> Option<Forest> {
 /// Pairs whose gradients are correlated beyond chance, the strongest first.
 /// That is a partial correlation of the coordinates, so a chain's distant
 /// members don't show.
-fn strongest(gradients: &Table) -> Vec<(f64, usize, usize)> {
+fn strongest(gradients: &Columns) -> Vec<(f64, usize, usize)> {
     let norms: Vec<f64> = gradients
         .columns()
         .map(|column| squares(column).sqrt().recip())
@@ -73,7 +72,9 @@ fn span(dimension: usize, pairs: Vec<(f64, usize, usize)>) -> Vec<Link> {
     for (_, i, j) in pairs {
         let [a, b] = [i, j].map(|mut member| {
             while leaders[member] != member {
-                (leaders[member], member) = (leaders[leaders[member]], leaders[member]);
+                let parent = leaders[member];
+leaders[member] = leaders[parent];
+member = parent;
             }
             member
         });

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
-use super::sample::{Sample, Table};
+use super::sample::{Sample, Columns};
 use super::vector::{add_scaled, mean, orthonormalise, products, scale, squares};
 use crate::map::{LowRank, Triangular, Whitening};
 use crate::math::lanes::padded;
@@ -25,13 +25,13 @@ pub(super) enum Form {
 #[derive(Clone)]
 pub(super) struct Linear {
     pub scales: Vec<f64>,
-    shape: Shape,
+    shape: Correlation,
     /// Those of the points and of the gradients.
     means: [Vec<f64>; 2],
 }
 
 #[derive(Clone)]
-enum Shape {
+enum Correlation {
     Round,
     /// Orthonormal columns, and the stretch along each.
     LowRank(Mat<f64>, Vec<f64>),
@@ -53,7 +53,7 @@ impl<'a> Fits<'a> {
     pub fn new(sample: &'a Sample<'a>, previous: &[f64]) -> Fits<'a> {
         let mut diagonal = Linear {
             scales: Vec::new(),
-            shape: Shape::Round,
+            shape: Correlation::Round,
             means: Default::default(),
         };
         for (i, &previous) in previous.iter().enumerate() {
@@ -64,11 +64,10 @@ impl<'a> Fits<'a> {
             diagonal
                 .scales
                 .push(normal_or((points / spread).sqrt().sqrt(), previous));
-            diagonal
+for (means, mean) in diagonal
                 .means
                 .iter_mut()
-                .zip([x, g])
-                .for_each(|(means, mean)| means.push(mean));
+                .zip([x, g]) { means.push(mean); }
         }
         Fits {
             sample,
@@ -86,9 +85,9 @@ impl<'a> Fits<'a> {
                 .standardised([&linear.means[0], &linear.means[1]], &linear.scales)
         };
         linear.shape = match form {
-            Form::Diagonal => Shape::Round,
+            Form::Diagonal => Correlation::Round,
             Form::LowRank(rank) => {
-                low_rank(standard(), rank, &mut linear.scales).unwrap_or(Shape::Round)
+                low_rank(standard(), rank, &mut linear.scales).unwrap_or(Correlation::Round)
             }
             Form::Dense(prior) => {
                 let scatters = self.scatters.get_or_init(|| {
@@ -122,25 +121,25 @@ impl Linear {
         };
         let shape = (dense && n > 2.0 * d as f64).then(|| cholesky(&(correlations()? / (n - 1.0))));
         Linear {
-            shape: shape.flatten().unwrap_or(Shape::Round),
+            shape: shape.flatten().unwrap_or(Correlation::Round),
             scales,
             means,
         }
     }
 
     /// z + g for each draw, which is zero if the map is perfect.
-    pub fn residuals(&self, sample: &Sample) -> Table {
+    pub fn residuals(&self, sample: &Sample) -> Columns {
         let mut sample = sample.standardised(
             [&self.centre(), &vec![0.0; self.scales.len()]],
             &self.scales,
         );
         match &self.shape {
-            Shape::Round => {}
-            Shape::LowRank(directions, stretches) => {
+            Correlation::Round => {}
+            Correlation::LowRank(directions, stretches) => {
                 stretch(&mut sample.points, directions, |k| stretches[k].recip());
                 stretch(&mut sample.gradients, directions, |k| stretches[k]);
             }
-            Shape::Dense(factor) => {
+            Correlation::Dense(factor) => {
                 factor.solve_lower_triangular_in_place(sample.points.matrix_mut().transpose_mut());
                 let points = sample.points.matrix_mut();
                 matmul(
@@ -166,18 +165,18 @@ impl Linear {
             means: [points, gradients],
             ..
         } = self;
-        let mut step = Table::zeros(1, scales.len());
+        let mut step = Columns::zeros(1, scales.len());
         step.values = gradients
             .iter()
             .zip(scales)
             .map(|(gradient, scale)| gradient * scale)
             .collect();
         match &self.shape {
-            Shape::Round => {}
-            Shape::LowRank(directions, stretches) => {
+            Correlation::Round => {}
+            Correlation::LowRank(directions, stretches) => {
                 stretch(&mut step, directions, |k| stretches[k].powi(2))
             }
-            Shape::Dense(factor) => {
+            Correlation::Dense(factor) => {
                 let moved = step.matrix() * factor * factor.transpose();
                 step.matrix_mut().copy_from(moved);
             }
@@ -190,15 +189,15 @@ impl Linear {
     /// How many directions it may stretch.
     pub fn rank(&self) -> usize {
         match &self.shape {
-            Shape::Round => 0,
-            Shape::LowRank(directions, _) | Shape::Dense(directions) => directions.ncols(),
+            Correlation::Round => 0,
+            Correlation::LowRank(directions, _) | Correlation::Dense(directions) => directions.ncols(),
         }
     }
 
     pub fn whitening(&self) -> Whitening {
         match &self.shape {
-            Shape::Round => Whitening::diagonal(&self.scales),
-            Shape::LowRank(directions, stretches) => {
+            Correlation::Round => Whitening::diagonal(&self.scales),
+            Correlation::LowRank(directions, stretches) => {
                 let direction =
                     |(k, &stretch): (usize, &f64)| (stretch, padded(directions.col_as_slice(k)));
                 let directions = stretches.iter().enumerate().map(direction).collect();
@@ -207,7 +206,7 @@ impl Linear {
                     directions,
                 })
             }
-            Shape::Dense(factor) => Whitening::Dense(Triangular::new(self.scales.len(), |i, j| {
+            Correlation::Dense(factor) => Whitening::Dense(Triangular::new(self.scales.len(), |i, j| {
                 self.scales[i] * factor[(i, j)]
             })),
         }
@@ -217,9 +216,9 @@ impl Linear {
     pub fn cost(&self) -> f64 {
         let d = self.scales.len() as f64;
         match &self.shape {
-            Shape::Round => 0.0,
-            Shape::LowRank(_, stretches) => stretches.len() as f64 * (10.0 + 0.4 * d),
-            Shape::Dense(_) => 10.0 + 0.07 * d * d,
+            Correlation::Round => 0.0,
+            Correlation::LowRank(_, stretches) => stretches.len() as f64 * (10.0 + 0.4 * d),
+            Correlation::Dense(_) => 10.0 + 0.07 * d * d,
         }
     }
 }
@@ -236,13 +235,13 @@ fn normal_or(scale: f64, otherwise: f64) -> f64 {
 
 /// How far each row would move along each of `directions`, if it were stretched
 /// there by `factor`.
-fn moves(rows: &Table, directions: &Mat<f64>, factor: impl Fn(usize) -> f64) -> Mat<f64> {
+fn moves(rows: &Columns, directions: &Mat<f64>, factor: impl Fn(usize) -> f64) -> Mat<f64> {
     let mut along = rows.matrix() * directions;
-    (0..along.ncols()).for_each(|k| scale(along.col_as_slice_mut(k), factor(k) - 1.0));
+for k in (0..along.ncols()) { scale(along.col_as_slice_mut(k), factor(k) - 1.0); }
     along
 }
 
-fn stretch(rows: &mut Table, directions: &Mat<f64>, factor: impl Fn(usize) -> f64) {
+fn stretch(rows: &mut Columns, directions: &Mat<f64>, factor: impl Fn(usize) -> f64) {
     let moves = moves(rows, directions, factor);
     matmul(
         rows.matrix_mut(),
@@ -256,15 +255,14 @@ fn stretch(rows: &mut Table, directions: &Mat<f64>, factor: impl Fn(usize) -> f6
 
 /// The sum of squares that each column would have after a [`stretch`].
 fn stretched_squares(
-    rows: &Table,
+    rows: &Columns,
     directions: &Mat<f64>,
     factor: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
     let (moves, mut moved) = (moves(rows, directions, factor), Vec::new());
     let of = |(i, column): (usize, &[f64])| {
         column.clone_into(&mut moved);
-        (0..moves.ncols())
-            .for_each(|k| add_scaled(&mut moved, moves.col_as_slice(k), directions[(i, k)]));
+for k in (0..moves.ncols()) { add_scaled(&mut moved, moves.col_as_slice(k), directions[(i, k)]); }
         squares(&moved)
     };
     rows.columns().enumerate().map(of).collect()
@@ -276,13 +274,13 @@ fn scatter(rows: MatRef<f64>) -> Mat<f64> {
 
 fn with_prior(scatter: &Mat<f64>, prior: f64) -> Option<Mat<f64>> {
     let mut scatter = scatter.clone();
-    (0..scatter.nrows()).for_each(|i| scatter[(i, i)] += prior);
+for i in (0..scatter.nrows()) { scatter[(i, i)] += prior; }
     scatter.is_all_finite().then_some(scatter)
 }
 
-fn cholesky(covariance: &Mat<f64>) -> Option<Shape> {
+fn cholesky(covariance: &Mat<f64>) -> Option<Correlation> {
     let factor = covariance.llt(Side::Lower).ok()?.L().to_owned();
-    factor.is_all_finite().then_some(Shape::Dense(factor))
+    factor.is_all_finite().then_some(Correlation::Dense(factor))
 }
 
 /// The best Σ for points and gradients with these scatters.
@@ -308,10 +306,10 @@ fn covariance([points, gradients]: &[Mat<f64>; 2], prior: f64) -> Option<Mat<f64
 
 /// Orthonormal columns that nearly span the `count` directions in which `rows`
 /// vary most.
-pub(super) fn leading_directions(rows: &Table, count: usize) -> Table {
+pub(super) fn leading_directions(rows: &Columns, count: usize) -> Columns {
     let ((n, d), rows) = (rows.shape(), rows.matrix());
     let mut directions =
-        Table::from_columns((d, count), |k| rows.row(k * n / count).iter().copied());
+        Columns::from_columns((d, count), |k| rows.row(k * n / count).iter().copied());
     for _ in 0..2 {
         let along = rows * directions.matrix();
         matmul(
@@ -333,7 +331,7 @@ pub(super) fn leading_directions(rows: &Table, count: usize) -> Table {
 ///
 /// A few long directions distort the scales, so those are corrected in turn
 /// with the directions.
-fn low_rank(mut sample: Sample, most: usize, scales: &mut [f64]) -> Option<Shape> {
+fn low_rank(mut sample: Sample, most: usize, scales: &mut [f64]) -> Option<Correlation> {
     let mut rank = most.min(FIRST_RANK);
     let mut fit = |sample: &Sample| loop {
         let basis = leading_directions(&sample.residuals(), rank);
@@ -374,14 +372,13 @@ fn low_rank(mut sample: Sample, most: usize, scales: &mut [f64]) -> Option<Shape
             .zip(gradients)
             .map(|(x, g)| normal_or((x / g).sqrt().sqrt(), 1.0))
             .collect();
-        scales
+for (scale, correction) in scales
             .iter_mut()
-            .zip(&corrections)
-            .for_each(|(scale, correction)| *scale *= correction);
+            .zip(&corrections) { *scale *= correction; }
         sample.rescale(&corrections);
         found = fit(&sample)?;
     }
-    keep(&found, NEARLY_ONE).map(|(directions, stretches)| Shape::LowRank(directions, stretches))
+    keep(&found, NEARLY_ONE).map(|(directions, stretches)| Correlation::LowRank(directions, stretches))
 }
 
 /// Which variances are more than this factor from 1.

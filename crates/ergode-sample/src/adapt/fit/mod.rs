@@ -8,13 +8,13 @@
 //! passed on its way in.
 
 mod choice;
-mod family;
+mod siblings;
 mod forest;
-mod hubs;
+mod hierarchy;
 mod linear;
 mod regression;
 mod sample;
-mod suspects;
+mod candidates;
 mod vector;
 mod warps;
 

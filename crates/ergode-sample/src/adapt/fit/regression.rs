@@ -1,6 +1,6 @@
-//! Fits the locations of children that share a bend.
+//! Fits the locations of children that share a centring.
 //!
-//! With f the bend's factor, u = x/f and v = g f, a child's part of the Fisher
+//! With f the centring's factor, u = x/f and v = g f, a child's part of the Fisher
 //! divergence is |u/σ + σv - Bθ|², where the columns of B are the terms of its
 //! location, over f. That is linear least squares, and σ needs only the parts
 //! of u and v outside B's span.
@@ -8,16 +8,16 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::sample::{Sample, Table};
+use super::sample::{Sample, Columns};
 use super::vector::{dot, orthonormalise, squares, wide};
-use crate::map::{Bend, Bends, Child};
+use crate::map::{Centring, Centrings, Child};
 use crate::math::lanes::{Arithmetic, LANES, Lanes, padded};
 
-/// The hubs' means, and a column of values less that mean for each.
+/// The hyperparameters' means, and a column of values less that mean for each.
 #[derive(Clone)]
-pub(super) struct Hubs {
+pub(super) struct Hyperparameters {
     pub means: Vec<f64>,
-    pub values: Table,
+    pub values: Columns,
 }
 
 /// The outer part of a location: where a child goes as its funnel closes. An
@@ -27,19 +27,19 @@ pub(super) struct Hubs {
 pub(super) enum Pivot {
     Fitted,
     Zero,
-    Hub(usize),
+    Hyperparameter(usize),
 }
 
 pub(super) struct Regression<'a> {
     sample: &'a Sample<'a>,
-    bend: Bend,
+    centring: Centring,
     /// The outer slopes and constant that are not fitted.
     pinned: Vec<f64>,
     /// In each draw: the location that those give, 1/f and f.
     pivots: Vec<Lanes>,
     inverses: Vec<Lanes>,
     factors: Vec<Lanes>,
-    /// B's columns: which hub, or one past the last for the constant, and
+    /// B's columns: which hyperparameter, or one past the last for the constant, and
     /// whether the term is an inner one.
     terms: Vec<(usize, bool)>,
     /// B = Q R: the columns of the first, and those of the second's inverse
@@ -53,33 +53,33 @@ pub(super) struct Regression<'a> {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Fit {
+pub(super) struct ChildFit {
     pub child: Child,
     /// Its part of the divergence, and how much that would rise without its
-    /// slopes on each hub.
+    /// slopes on each hyperparameter.
     pub loss: f64,
     pub uses: Vec<f64>,
 }
 
-impl Fit {
-    pub fn is_bent(&self) -> bool {
-        self.child.bend.share > 0.0
+impl ChildFit {
+    pub fn is_recentred(&self) -> bool {
+        self.child.centring.share > 0.0
     }
 }
 
-pub(super) fn total<'a>(fits: impl IntoIterator<Item = &'a Fit>) -> f64 {
+pub(super) fn total<'a>(fits: impl IntoIterator<Item = &'a ChildFit>) -> f64 {
     fits.into_iter().map(|fit| fit.loss).sum()
 }
 
-impl Hubs {
-    /// [`Bend::root`] in each draw.
-    pub fn roots(&self, bend: Bend) -> Vec<Lanes> {
+impl Hyperparameters {
+    /// [`Centring::root`] in each draw.
+    pub fn roots(&self, centring: Centring) -> Vec<Lanes> {
         padded(
             &self
                 .values
-                .column(bend.parent)
+                .column(centring.parent)
                 .iter()
-                .map(|&parent| bend.root(parent))
+                .map(|&parent| centring.root(parent))
                 .collect::<Vec<_>>(),
         )
     }
@@ -88,38 +88,39 @@ impl Hubs {
 impl<'a> Regression<'a> {
     pub fn new(
         sample: &'a Sample<'a>,
-        hubs: &Hubs,
-        bend: Bend,
+        hyperparameters: &Hyperparameters,
+        centring: Centring,
         roots: &[Lanes],
         pivot: Pivot,
     ) -> Regression<'a> {
-        let (n, count, is_bent) = (sample.len(), hubs.means.len(), bend.share > 0.0);
+        let (n, count, is_recentred) = (sample.len(), hyperparameters.means.len(), centring.share > 0.0);
         let (mut pinned, mut pivots) = (vec![0.0; count + 1], vec![0.0; n]);
-        if let Pivot::Hub(j) = pivot {
-            (pinned[j], pinned[count]) = (1.0, hubs.means[j]);
-            pivots = hubs
+        if let Pivot::Hyperparameter(j) = pivot {
+            (pinned[j], pinned[count]) = (1.0, hyperparameters.means[j]);
+            pivots = hyperparameters
                 .values
                 .column(j)
                 .iter()
-                .map(|value| value + hubs.means[j])
+                .map(|value| value + hyperparameters.means[j])
                 .collect();
         }
         let [mut factors, mut inverses, mut inner] = [(); 3].map(|()| roots.to_vec());
-        let (bends, simd) = (Bends::new(std::iter::repeat(bend)), pulp::Scalar);
+        let (centrings, simd) = (Centrings::new(std::iter::repeat(centring)), pulp::Scalar);
         wide(|| {
             for ((factor, inverse), inner) in factors.iter_mut().zip(&mut inverses).zip(&mut inner)
             {
-                let bent = bends.at(simd, *factor);
-                (*factor, *inverse) = (bent.factor, simd.div(simd.splat(1.0), bent.factor));
-                *inner = simd.mul(bent.pull, *inverse);
+                let recentred = centrings.at(simd, *factor);
+                *factor = recentred.factor;
+*inverse = simd.div(simd.splat(1.0), recentred.factor);
+                *inner = simd.mul(recentred.pull, *inverse);
             }
         });
         cast_slice_mut(&mut factors)[n..].fill(0.0);
         cast_slice_mut(&mut inverses)[n..].fill(0.0);
         // A slope on the parent itself would grow without bound in the neck.
-        let is_wanted = |&(j, inner): &(usize, bool)| match is_bent {
-            true if bend.share == 1.0 && pivot == Pivot::Fitted => j != bend.parent && !inner,
-            true => j != bend.parent && (inner || pivot == Pivot::Fitted),
+        let is_wanted = |&(j, inner): &(usize, bool)| match is_recentred {
+            true if centring.share == 1.0 && pivot == Pivot::Fitted => j != centring.parent && !inner,
+            true => j != centring.parent && (inner || pivot == Pivot::Fitted),
             false => !inner,
         };
         let terms: Vec<_> = (0..=count)
@@ -129,7 +130,7 @@ impl<'a> Regression<'a> {
         let (ones, mut basis) = (vec![1.0; n], vec![Lanes::ZERO; roots.len() * terms.len()]);
         for (column, &(j, is_inner)) in basis.chunks_mut(roots.len()).zip(&terms) {
             let values = if j < count {
-                hubs.values.column(j)
+                hyperparameters.values.column(j)
             } else {
                 &ones
             };
@@ -156,7 +157,7 @@ impl<'a> Regression<'a> {
         let pivots = padded(&pivots);
         Regression {
             sample,
-            bend,
+            centring,
             pinned,
             pivots,
             factors,
@@ -183,7 +184,7 @@ impl<'a> Regression<'a> {
     }
 
     /// The fit of a coordinate, if its loss is under `limit`.
-    pub fn child(&mut self, coordinate: usize, limit: f64) -> Option<Fit> {
+    pub fn child(&mut self, coordinate: usize, limit: f64) -> Option<ChildFit> {
         let ((loss, variance), count) = (self.project(coordinate), self.sample.len() as f64);
         (loss < limit).then_some(())?;
         // An entry of the inverse of BᵀB, on or below the diagonal.
@@ -204,7 +205,7 @@ impl<'a> Regression<'a> {
                 .map(|(column, [a, b])| column[k] * (a + variance * b))
                 .sum::<f64>();
             parts[usize::from(inner)][j] = Some(slope).filter(|slope| slope.is_finite())?;
-            // The second of a hub's two slopes counts for what it adds to the
+            // The second of a hyperparameter's two slopes counts for what it adds to the
             // first.
             let (slope, spread) = match k.checked_sub(1).filter(|&first| self.terms[first].0 == j) {
                 Some(first) => {
@@ -219,24 +220,23 @@ impl<'a> Regression<'a> {
             uses[j] += slope * slope / (variance * spread * count);
         }
         // A pivot can't be done without.
-        uses.iter_mut()
-            .zip(&self.pinned)
-            .for_each(|(own, pin)| *own += pin.abs());
+for (own, pin) in uses.iter_mut()
+            .zip(&self.pinned) { *own += pin.abs(); }
         let [outer, inner] = parts;
-        Some(Fit {
+        Some(ChildFit {
             child: Child {
                 outer,
                 inner,
-                bend: self.bend,
+                centring: self.centring,
             },
             loss,
             uses,
         })
     }
 
-    /// The hub with which the latest child's width varies most, and how much,
+    /// The hyperparameter with which the latest child's width varies most, and how much,
     /// in standard errors.
-    pub fn likeliest_parent(&mut self, hubs: &Hubs) -> (usize, f64) {
+    pub fn likeliest_parent(&mut self, hyperparameters: &Hyperparameters) -> (usize, f64) {
         let [u, v] = self
             .rests
             .each_mut()
@@ -250,7 +250,7 @@ impl<'a> Regression<'a> {
         let width = |u: f64, v: f64| (a * u * u - b * v * v) / (1.0 + a * u * u + b * v * v);
         wide(|| u.iter_mut().zip(&*v).for_each(|(u, &v)| *u = width(*u, v)));
         let evidence = |values: &[f64]| dot(u, values) / squares(values).sqrt();
-        let best = hubs
+        let best = hyperparameters
             .values
             .columns()
             .map(evidence)
@@ -316,9 +316,8 @@ impl WithSimd for Project<'_, '_> {
         }
         // A coordinate that is not finite must leave nothing in the padding for
         // the next.
-        [u, v]
-            .into_iter()
-            .for_each(|rest| cast_slice_mut(rest)[sample.len()..].fill(0.0));
+for rest in [u, v]
+            .into_iter() { cast_slice_mut(rest)[sample.len()..].fill(0.0); }
         [simd.sum(uu), simd.sum(vv), simd.sum(uv)]
     }
 }
@@ -330,10 +329,9 @@ fn invert(columns: &[Vec<f64>]) -> Vec<Vec<f64>> {
         solved[k] = 1.0;
         for (j, column) in columns[..=k].iter().enumerate().rev() {
             let own = solved[j] / column[j];
-            solved
+for (value, entry) in solved
                 .iter_mut()
-                .zip(column)
-                .for_each(|(value, entry)| *value -= own * entry);
+                .zip(column) { *value -= own * entry; }
             solved[j] = own;
         }
         solved

@@ -13,14 +13,14 @@ use crate::math::lanes::{LANES, Lanes};
 /// A matrix with a row for each draw, whose columns follow each other in
 /// memory.
 #[derive(Clone)]
-pub(super) struct Table {
+pub(super) struct Columns {
     rows: usize,
     pub values: Vec<f64>,
 }
 
-impl Table {
-    pub fn zeros(rows: usize, columns: usize) -> Table {
-        Table {
+impl Columns {
+    pub fn zeros(rows: usize, columns: usize) -> Columns {
+        Columns {
             rows,
             values: vec![0.0; rows * columns],
         }
@@ -29,8 +29,8 @@ impl Table {
     pub fn from_columns<I: Iterator<Item = f64>>(
         (rows, columns): (usize, usize),
         column: impl Fn(usize) -> I,
-    ) -> Table {
-        let mut table = Table::zeros(rows, columns);
+    ) -> Columns {
+        let mut table = Columns::zeros(rows, columns);
         for (i, values) in table.columns_mut().enumerate() {
             let column = column(i);
             wide(|| {
@@ -77,10 +77,9 @@ impl Table {
     #[inline(always)]
     fn set_rows(&mut self, first: usize, rows: &[&[f64]]) {
         for (i, column) in self.columns_mut().enumerate() {
-            column[first..]
+for (value, row) in column[first..]
                 .iter_mut()
-                .zip(rows)
-                .for_each(|(value, row)| *value = row[i]);
+                .zip(rows) { *value = row[i]; }
         }
     }
 }
@@ -92,8 +91,8 @@ pub(crate) type Draws<'a> = &'a [&'a [f64]];
 pub(crate) struct Sample<'a> {
     /// The draws that it was made from, in the target's coordinates.
     draws: Draws<'a>,
-    pub(super) points: Table,
-    pub(super) gradients: Table,
+    pub(super) points: Columns,
+    pub(super) gradients: Columns,
 }
 
 impl<'a> Sample<'a> {
@@ -103,7 +102,7 @@ impl<'a> Sample<'a> {
 
     /// The draws in the coordinates that `untangling` maps from.
     pub(super) fn under(draws: Draws<'a>, untangling: &mut Untangling) -> Sample<'a> {
-        let zeros = || Table::zeros(draws.len(), draws[0].len() / 2);
+        let zeros = || Columns::zeros(draws.len(), draws[0].len() / 2);
         Arch::new().dispatch(Untangle(
             Sample {
                 draws,
@@ -147,8 +146,8 @@ impl<'a> Sample<'a> {
     /// With its points and gradients less these `centres`, in coordinates in
     /// which each of `scales` is 1.
     pub(super) fn standardised(&self, centres: [&[f64]; 2], scales: &[f64]) -> Sample<'a> {
-        let side = |table: &Table, centres: &[f64], power| {
-            Table::from_columns(table.shape(), |i| {
+        let side = |table: &Columns, centres: &[f64], power| {
+            Columns::from_columns(table.shape(), |i| {
                 let (centre, factor) = (centres[i], scales[i].powi(power));
                 table
                     .column(i)
@@ -176,8 +175,8 @@ impl<'a> Sample<'a> {
     }
 
     /// Each point plus its gradient, which is zero for a standard normal.
-    pub(super) fn residuals(&self) -> Table {
-        Table::from_columns(self.points.shape(), |i| {
+    pub(super) fn residuals(&self) -> Columns {
+        Columns::from_columns(self.points.shape(), |i| {
             self.points
                 .column(i)
                 .iter()

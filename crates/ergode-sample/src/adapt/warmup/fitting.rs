@@ -139,7 +139,7 @@ pub(super) fn refit(pool: &mut [&mut MapFitting], schedule: &Schedule) -> (Optio
         chain.quality = quality;
         chain.step_cost = fitted.step_cost;
         if let Some(recentring) = &fitted.map.untangling.recentring {
-            chain.fitter.hubs = recentring.hubs();
+            chain.fitter.hyperparameters = recentring.hyperparameters();
         }
         if compares {
             chain.credit = 0.0;

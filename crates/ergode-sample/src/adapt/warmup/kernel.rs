@@ -7,9 +7,10 @@ use super::schedule::Schedule;
 use super::split::Split;
 use super::step_size::StepSize;
 use crate::adapt::fit::Quality;
+use crate::kernel::{Scaling, StepUnit};
 use crate::report::Transition;
+use crate::settings::Settings;
 use crate::settings::policy::kernel::*;
-use crate::settings::{Method, Settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct KernelChoice {
@@ -21,7 +22,9 @@ pub(crate) struct KernelChoice {
     adapter: Option<StepSize>,
     /// Whether the rate that it is adapted to follows the quality of the map.
     picks_acceptance: bool,
+    /// That of the leapfrog.
     step_size: f64,
+    pub unit: StepUnit,
     /// The share of the adapted step that is kept.
     share: f64,
     /// The recent mean of the time that trajectories took.
@@ -36,16 +39,14 @@ impl KernelChoice {
         whitens: bool,
         is_automatic: bool,
     ) -> KernelChoice {
-        // The best rates are those of Gelman, Roberts and Gilks (1996), and
-        // Roberts and Rosenthal (1998).
-        let acceptance = settings.target_accept.unwrap_or(match settings.method {
-            Method::RandomWalk => 0.234 + 0.206 / dimension as f64,
-            Method::Mala | Method::Ula => 0.574,
-            _ => ACCEPTANCE,
-        });
+        let scaling = Scaling::of(settings.method);
+        let acceptance = settings
+            .target_accept
+            .unwrap_or((scaling.acceptance)(dimension));
         let step_size = match settings.step_size {
-            Some(step_size) if settings.method.is_langevin() => step_size.sqrt(),
-            given => given.unwrap_or(if whitens { FIRST_STEP } else { 1.0 }),
+            Some(given) => scaling.unit.leapfrog(given),
+            None if whitens => FIRST_STEP,
+            None => 1.0,
         };
         KernelChoice {
             is_automatic,
@@ -56,11 +57,8 @@ impl KernelChoice {
                 .then(|| StepSize::new(step_size, acceptance)),
             picks_acceptance: is_automatic && settings.target_accept.is_none(),
             step_size,
-            share: if settings.method == Method::Ula {
-                UNADJUSTED_SHARE
-            } else {
-                1.0
-            },
+            unit: scaling.unit,
+            share: scaling.kept_share,
             duration: std::f64::consts::PI,
             max_depth: settings.max_depth,
         }

@@ -16,9 +16,10 @@ mod window;
 use serde::{Deserialize, Serialize};
 
 use crate::adapt::fit::Fitter;
+use crate::kernel::{Scaling, StepUnit};
 use crate::map::Map;
 use crate::report::{Transition, Tuning};
-use crate::settings::{Method, Metric, Settings};
+use crate::settings::{Metric, Settings};
 use fitting::MapFitting;
 use kernel::KernelChoice;
 pub(crate) use pooling::meet;
@@ -37,7 +38,8 @@ pub(crate) struct Warmup {
 
 impl Warmup {
     pub fn new(settings: &Settings, dimension: usize, gradient_cost: f64) -> Warmup {
-        let is_in_own_units = settings.method.takes_one_step() && settings.step_size.is_some();
+        let is_a_distance = Scaling::of(settings.method).unit != StepUnit::Time;
+        let is_in_own_units = is_a_distance && settings.step_size.is_some();
         let metric = match settings.metric {
             _ if settings.warmup == Some(0) => Metric::Unit,
             Metric::Auto if is_in_own_units => Metric::Unit,
@@ -50,7 +52,7 @@ impl Warmup {
             gradient_cost,
             has_gradient,
             automatic,
-            hubs: Vec::new(),
+            hyperparameters: Vec::new(),
         };
         let whitens = metric != Metric::Unit;
         Warmup {
@@ -62,10 +64,10 @@ impl Warmup {
         }
     }
 
-    pub fn tuning(&self, method: Method, map: &Map) -> Tuning {
+    pub fn tuning(&self, map: &Map) -> Tuning {
         Tuning {
             iterations: self.schedule.iterations(),
-            step_size: method.step_size(self.kernel.step_size()),
+            step_size: self.kernel.unit.step_size(self.kernel.step_size()),
             metric: if self.fitting.fitter.metric == Metric::Unit {
                 Metric::Unit
             } else {

@@ -86,9 +86,8 @@ fn form_pools(chains: &mut [&mut Warmup]) -> Vec<bool> {
         .iter()
         .map(|locale| locale.log_density >= lowest)
         .collect();
-    chains
+for (chain, pool) in chains
         .iter_mut()
-        .zip(pools)
-        .for_each(|(chain, pool)| chain.pool = pool);
+        .zip(pools) { chain.pool = pool; }
     is_awaited
 }

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::kernel::Scaling;
 use crate::settings::Settings;
 use crate::settings::policy::schedule::*;
 
@@ -28,7 +29,9 @@ impl Schedule {
     pub fn new(settings: &Settings, dimension: usize, is_fitting: bool) -> Schedule {
         let usual = USUAL_FREEZE + LAST_ROUND;
         let longest_stride = settings.warmup.map_or(u64::MAX, |length| length / usual);
-        let stride = settings.method.stride(dimension).min(longest_stride).max(1);
+        let stride = (Scaling::of(settings.method).stride)(dimension)
+            .min(longest_stride)
+            .max(1);
         let length = settings.warmup.or((!is_fitting).then_some(stride * usual));
         let mut schedule = Schedule {
             iterations: 0,

@@ -74,7 +74,7 @@ impl Window {
 
     pub fn locale(&self, dimension: usize) -> Locale<'_> {
         let mut points = Moments::new(dimension);
-        self.draws.iter().for_each(|draw| points.push(draw.point()));
+for draw in self.draws.iter() { points.push(draw.point()); }
         let log_density =
             self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
         Locale {

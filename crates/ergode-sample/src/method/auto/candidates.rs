@@ -134,7 +134,9 @@ impl Candidates {
             .count();
         numbers.retain(|&number| {
             let kind = self[number].peak.kind;
-            inner += usize::from(kind == Kind::Inner);
+            if kind == Kind::Inner {
+inner += 1;
+}
             let is_wanted =
                 kind == Kind::Outer || (kind == Kind::Inner && inner <= MOST_INNER_PEAKS);
             let is_examined = is_wanted && affordable > 0;
@@ -172,9 +174,8 @@ impl Candidates {
             }
             separate.retain(|number| !held.contains(number));
         }
-        separate
-            .into_iter()
-            .for_each(|number| self.0[number].peak.kind = Kind::Outer);
+for number in separate
+            .into_iter() { self.0[number].peak.kind = Kind::Outer; }
     }
 
     /// Whether more scouts should follow so many. A climb that stalled far down

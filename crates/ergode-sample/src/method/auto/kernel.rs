@@ -15,27 +15,27 @@ use crate::settings::{Metric, Settings};
 
 /// Once it is tuned, its draws are reversible with respect to the whole target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) enum Kernel {
+pub(super) enum LocalKernel {
     Gradient(Box<Chain>),
     NoGradient(Box<Pcn>),
 }
 
-impl Kernel {
+impl LocalKernel {
     /// One that warms up from `point`, and sets out with this map.
     pub fn warming_up(
         settings: &Settings,
         point: &[f64],
         map: &Map,
         probe: &mut Probe,
-    ) -> Result<Kernel, Error> {
+    ) -> Result<LocalKernel, Error> {
         let settings = Settings {
             warmup: None,
             ..settings.clone()
         };
         if probe.has_gradient() {
-            return Kernel::with_gradient(&settings, point, map, probe);
+            return LocalKernel::with_gradient(&settings, point, map, probe);
         }
-        Ok(Kernel::NoGradient(Box::new(Pcn::starting_at(
+        Ok(LocalKernel::NoGradient(Box::new(Pcn::starting_at(
             &settings, point, probe,
         )?)))
     }
@@ -46,18 +46,18 @@ impl Kernel {
         point: &[f64],
         transport: &Transport,
         probe: &mut Probe,
-    ) -> Result<Kernel, Error> {
+    ) -> Result<LocalKernel, Error> {
         if probe.has_gradient() {
             let settings = Settings {
                 warmup: Some(STEP_TUNING),
                 metric: Metric::Unit,
                 ..settings.clone()
             };
-            return Kernel::with_gradient(&settings, point, transport.map(), probe);
+            return LocalKernel::with_gradient(&settings, point, transport.map(), probe);
         }
         let mut pcn = Pcn::around(settings, transport.map());
         pcn.move_to(point, probe.evaluate(point, None)?);
-        Ok(Kernel::NoGradient(Box::new(pcn)))
+        Ok(LocalKernel::NoGradient(Box::new(pcn)))
     }
 
     fn with_gradient(
@@ -65,17 +65,17 @@ impl Kernel {
         point: &[f64],
         map: &Map,
         probe: &Probe,
-    ) -> Result<Kernel, Error> {
+    ) -> Result<LocalKernel, Error> {
         let mut chain = Chain::new(settings, 0, point.len(), probe.cost())?.with_map(map.clone());
         chain.move_to(point);
-        Ok(Kernel::Gradient(Box::new(chain)))
+        Ok(LocalKernel::Gradient(Box::new(chain)))
     }
 
     #[inline]
     pub fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
         match self {
-            Kernel::Gradient(chain) => probe.drive(chain),
-            Kernel::NoGradient(pcn) => pcn.advance(probe),
+            LocalKernel::Gradient(chain) => probe.drive(chain),
+            LocalKernel::NoGradient(pcn) => pcn.advance(probe),
         }
     }
 
@@ -91,57 +91,57 @@ impl Kernel {
     #[inline]
     pub fn position(&self) -> &[f64] {
         match self {
-            Kernel::Gradient(chain) => chain.position(),
-            Kernel::NoGradient(pcn) => pcn.position(),
+            LocalKernel::Gradient(chain) => chain.position(),
+            LocalKernel::NoGradient(pcn) => pcn.position(),
         }
     }
 
     /// The log density where the latest iteration ended.
     pub fn log_density(&self) -> f64 {
         match self {
-            Kernel::Gradient(chain) => chain.log_density(),
-            Kernel::NoGradient(pcn) => pcn.log_density(),
+            LocalKernel::Gradient(chain) => chain.log_density(),
+            LocalKernel::NoGradient(pcn) => pcn.log_density(),
         }
     }
 
     pub fn is_tuned(&self) -> bool {
         match self {
-            Kernel::Gradient(chain) => chain.is_tuned(),
-            Kernel::NoGradient(pcn) => pcn.is_tuned(),
+            LocalKernel::Gradient(chain) => chain.is_tuned(),
+            LocalKernel::NoGradient(pcn) => pcn.is_tuned(),
         }
     }
 
     pub fn has_frozen_map(&self) -> bool {
         match self {
-            Kernel::Gradient(chain) => chain.has_frozen_map(),
-            Kernel::NoGradient(pcn) => pcn.has_frozen_map(),
+            LocalKernel::Gradient(chain) => chain.has_frozen_map(),
+            LocalKernel::NoGradient(pcn) => pcn.has_frozen_map(),
         }
     }
 
     pub fn map(&self) -> Map {
         match self {
-            Kernel::Gradient(chain) => chain.map().clone(),
-            Kernel::NoGradient(pcn) => pcn.map(),
+            LocalKernel::Gradient(chain) => chain.map().clone(),
+            LocalKernel::NoGradient(pcn) => pcn.map(),
         }
     }
 
     /// About how many times a draw evaluates the target.
     pub fn evaluations_per_draw(&self) -> f64 {
         match self {
-            Kernel::Gradient(chain) => chain.steps_per_draw(),
-            Kernel::NoGradient(pcn) => pcn.steps_per_draw(),
+            LocalKernel::Gradient(chain) => chain.steps_per_draw(),
+            LocalKernel::NoGradient(pcn) => pcn.steps_per_draw(),
         }
     }
 
     pub fn move_to(&mut self, point: &[f64], log_density: f64) {
         match self {
-            Kernel::Gradient(chain) => chain.move_to(point),
-            Kernel::NoGradient(pcn) => pcn.move_to(point, log_density),
+            LocalKernel::Gradient(chain) => chain.move_to(point),
+            LocalKernel::NoGradient(pcn) => pcn.move_to(point, log_density),
         }
     }
 
     /// A copy with a stream of its own. It must be moved before it goes on.
-    pub fn copied(&self, random: &mut Random) -> Kernel {
+    pub fn copied(&self, random: &mut Random) -> LocalKernel {
         let mut copy = self.clone();
         *copy.random() = random.branch();
         copy
@@ -149,36 +149,36 @@ impl Kernel {
 
     pub fn random(&mut self) -> &mut Random {
         match self {
-            Kernel::Gradient(chain) => chain.random(),
-            Kernel::NoGradient(pcn) => pcn.random(),
+            LocalKernel::Gradient(chain) => chain.random(),
+            LocalKernel::NoGradient(pcn) => pcn.random(),
         }
     }
 
     /// Stops it from relying on the tails being normal.
     pub fn distrust_tails(&mut self) {
-        if let Kernel::Gradient(chain) = self {
+        if let LocalKernel::Gradient(chain) = self {
             chain.distrust_tails();
         }
     }
 
     pub fn chain(&self) -> Option<&Chain> {
         match self {
-            Kernel::Gradient(chain) => Some(chain),
-            Kernel::NoGradient(_) => None,
+            LocalKernel::Gradient(chain) => Some(chain),
+            LocalKernel::NoGradient(_) => None,
         }
     }
 
     pub fn chain_mut(&mut self) -> Option<&mut Chain> {
         match self {
-            Kernel::Gradient(chain) => Some(chain),
-            Kernel::NoGradient(_) => None,
+            LocalKernel::Gradient(chain) => Some(chain),
+            LocalKernel::NoGradient(_) => None,
         }
     }
 
     pub fn report(&self, report: &mut Report) {
         match self {
-            Kernel::Gradient(chain) => chain.report(report),
-            Kernel::NoGradient(pcn) => pcn.report(report),
+            LocalKernel::Gradient(chain) => chain.report(report),
+            LocalKernel::NoGradient(pcn) => pcn.report(report),
         }
     }
 }

@@ -6,8 +6,8 @@ use rand::seq::IndexedRandom;
 use super::mixture::{Component, Mixture};
 use super::modes::Mode;
 use super::region::{Mass, Region, Visit};
-use super::survey::{Conclusion, Survey};
-use super::tasks::{Findings, Task};
+use super::search::{Conclusion, ModeSearch};
+use super::tasks::{Results, Assignment};
 use super::{Auto, Stage};
 use crate::chain::Chain;
 use crate::math::logs::{log_total, pick};
@@ -38,7 +38,7 @@ impl Auto {
     }
 }
 
-fn begin_search(group: &mut [&mut Auto]) -> Vec<Task> {
+fn begin_search(group: &mut [&mut Auto]) -> Vec<Assignment> {
     let pool = |number: usize| group[number].kernel.chain().map_or(number, Chain::pool);
     let mut modes = Vec::new();
     for first in (0..group.len()).filter(|&number| pool(number) == number) {
@@ -61,25 +61,25 @@ fn begin_search(group: &mut [&mut Auto]) -> Vec<Task> {
         .iter()
         .map(|auto| auto.kernel.evaluations_per_draw())
         .fold(f64::INFINITY, f64::min);
-    let (survey, tasks) = Survey::new(modes, group[0].cost, evaluations);
-    group[0].survey = Some(Box::new(survey));
+    let (mode_search, tasks) = ModeSearch::new(modes, group[0].cost, evaluations);
+    group[0].mode_search = Some(Box::new(mode_search));
     tasks
 }
 
-fn continue_search(group: &mut [&mut Auto]) -> Vec<Task> {
+fn continue_search(group: &mut [&mut Auto]) -> Vec<Assignment> {
     let findings = |auto: &mut &mut Auto| match std::mem::replace(&mut auto.stage, Stage::Sampling)
     {
         Stage::Searched(findings) => *findings,
-        _ => Findings::default(),
+        _ => Results::default(),
     };
     let findings = group.iter_mut().map(findings).collect();
-    let Some(mut survey) = group[0].survey.take() else {
+    let Some(mut mode_search) = group[0].mode_search.take() else {
         return Vec::new();
     };
-    let tasks = survey.next_round(findings);
+    let tasks = mode_search.next_round(findings);
     match tasks {
-        Some(_) => group[0].survey = Some(survey),
-        None => begin_sampling(group, survey.conclude()),
+        Some(_) => group[0].mode_search = Some(mode_search),
+        None => begin_sampling(group, mode_search.conclude()),
     }
     tasks.unwrap_or_default()
 }
@@ -174,9 +174,8 @@ fn begin_report(group: &mut [&mut Auto], modes: &[(Mode, Mass)]) {
         likeness: Likeness::None,
         variables: Vec::new(),
     };
-    group
-        .iter_mut()
-        .for_each(|auto| auto.modes = Some(found.clone()));
+for auto in group
+        .iter_mut() { auto.modes = Some(found.clone()); }
     let spaced = |draws: &[Visit]| {
         draws
             .iter()

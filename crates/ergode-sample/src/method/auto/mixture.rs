@@ -23,7 +23,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::kernel::Kernel;
+use super::kernel::LocalKernel;
 use super::region::Visit;
 use crate::error::Error;
 use crate::map::{Image, Transport};
@@ -38,7 +38,7 @@ use crate::settings::policy::moves::*;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Component {
     pub transport: Transport,
-    pub kernel: Kernel,
+    pub kernel: LocalKernel,
     /// The log of its estimated share of the mass.
     pub log_weight: f64,
 }
@@ -59,7 +59,7 @@ pub(super) struct Mixture {
     components: Vec<Component>,
     /// The whitened coordinates that are also rescaled alone.
     heavy_axes: Vec<usize>,
-    state: State,
+    state: Located,
     label: usize,
     /// The component whose kernel is at the state's point, if any is.
     in_place: Option<usize>,
@@ -73,14 +73,14 @@ pub(super) struct Mixture {
 
 /// A point as each component sees it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct State {
+struct Located {
     log_density: f64,
     images: Vec<Image>,
     log_responsibilities: Vec<f64>,
 }
 
-impl State {
-    fn new(point: &[f64], log_density: f64, components: &mut [Component]) -> State {
+impl Located {
+    fn new(point: &[f64], log_density: f64, components: &mut [Component]) -> Located {
         let images: Vec<Image> = components
             .iter_mut()
             .map(|it| it.transport.unplace(point))
@@ -102,10 +102,9 @@ impl State {
         let mut log_responsibilities: Vec<f64> =
             images.iter().zip(&*components).map(student).collect();
         let total = log_total(log_responsibilities.iter().copied());
-        log_responsibilities
-            .iter_mut()
-            .for_each(|log| *log -= total);
-        State {
+for log in log_responsibilities
+            .iter_mut() { *log -= total; }
+        Located {
             log_density,
             images,
             log_responsibilities,
@@ -129,11 +128,10 @@ impl Mixture {
         start: &Visit,
         random: Random,
     ) -> Mixture {
-        components
-            .iter_mut()
-            .for_each(|component| component.kernel.distrust_tails());
+for component in components
+            .iter_mut() { component.kernel.distrust_tails(); }
         Mixture {
-            state: State::new(&start.point, start.log_density, &mut components),
+            state: Located::new(&start.point, start.log_density, &mut components),
             heavy_axes,
             label: 0,
             in_place: None,
@@ -150,7 +148,7 @@ impl Mixture {
     }
 
     /// That of the greatest mode.
-    pub fn kernel(&self) -> &Kernel {
+    pub fn kernel(&self) -> &LocalKernel {
         &self.components[0].kernel
     }
 
@@ -237,7 +235,9 @@ impl Mixture {
         let whitened = self.state.images[from].whitened.clone();
         let log_odds = self.components[from].log_weight - self.components[to].log_weight;
         let acceptance = self.propose(to, &whitened, log_odds, f64::INFINITY, probe)?;
-        self.entries[to] += u64::from(self.label == to);
+        if self.label == to {
+self.entries[to] += 1;
+}
         Ok(Some(acceptance))
     }
 
@@ -252,9 +252,8 @@ impl Mixture {
         let start = self.state.images[self.label].whitened.clone();
         let rescaled = |share: f64| {
             let mut whitened = start.clone();
-            whitened[axes.clone()]
-                .iter_mut()
-                .for_each(|z| *z *= (share * log_factor).exp());
+for z in whitened[axes.clone()]
+                .iter_mut() { *z *= (share * log_factor).exp(); }
             whitened
         };
         let stages = (log_factor.abs() / RESCALING_STAGE).ceil() as u32;
@@ -294,7 +293,7 @@ impl Mixture {
         if !log_density.is_finite() {
             return Ok(0.0);
         }
-        let proposed = State::new(&point, log_density, &mut self.components);
+        let proposed = Located::new(&point, log_density, &mut self.components);
         let gain = proposed.height(label) - self.state.height(self.label) + log_odds;
         let is_allowed = gain.is_finite() && !proposed.is_far_above(lowest, label);
         let acceptance = if is_allowed { gain.exp().min(1.0) } else { 0.0 };
@@ -314,7 +313,7 @@ impl Mixture {
         }
         let transition = kernel.draw(probe)?;
         let point = kernel.position().to_vec();
-        let proposed = State::new(&point, transition.log_density, &mut self.components);
+        let proposed = Located::new(&point, transition.log_density, &mut self.components);
         let gain = proposed.log_responsibilities[label] - self.state.log_responsibilities[label];
         if self.random.random::<f64>() < gain.exp() {
             self.state = proposed;

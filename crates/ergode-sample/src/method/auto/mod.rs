@@ -13,11 +13,11 @@ mod meeting;
 mod mixture;
 mod modes;
 mod peak;
-mod portrait;
+mod describe;
 mod region;
 mod starts;
-mod stillness;
-mod survey;
+mod frozen;
+mod search;
 mod tails;
 mod tasks;
 
@@ -31,24 +31,23 @@ use crate::method::pcn::Pcn;
 use crate::probe::Probe;
 use crate::report::{Doubt, Event, Modes, Report};
 use crate::settings::Settings;
-use kernel::Kernel;
+use kernel::LocalKernel;
 use mixture::Mixture;
-use region::{Trail, Visit};
-pub(crate) use stillness::Stillness;
-use survey::Survey;
-use tasks::{Findings, Task};
+use region::{RecentDraws, Visit};
+pub(crate) use frozen::FrozenIntegers;
+use search::ModeSearch;
+use tasks::{Results, Assignment};
 
-/// One chain of the default method. It can be serialised while it
-/// [waits](crate::Walk::waiting).
+/// One chain of the default method.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Auto {
+pub(crate) struct Auto {
     settings: Settings,
-    kernel: Kernel,
+    kernel: LocalKernel,
     stage: Stage,
     /// The nanoseconds of an evaluation.
     cost: f64,
     /// The group's, if this is its first chain and the search is under way.
-    survey: Option<Box<Survey>>,
+    mode_search: Option<Box<ModeSearch>>,
     /// What the search found, if that was several modes.
     modes: Option<Modes>,
     /// Some draws of each, until they have been described.
@@ -61,36 +60,27 @@ pub struct Auto {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Stage {
-    WarmingUp(Trail),
-    Searching(Box<Task>),
+    WarmingUp(RecentDraws),
+    Searching(Box<Assignment>),
     /// It waits to share these.
-    Searched(Box<Findings>),
+    Searched(Box<Results>),
     /// The kernel is all that is needed.
     Sampling,
     Mixing(Box<Mixture>),
 }
 
 impl Auto {
-    /// Takes over a new chain. One that doesn't tune itself as `auto` does is
-    /// simply run, and never waits.
+    /// Takes over a new chain.
     pub fn new(chain: Chain, settings: &Settings) -> Auto {
-        let stage = if chain.is_automatic() {
-            Stage::WarmingUp(Trail::default())
-        } else {
-            Stage::Sampling
-        };
         let cost = chain.gradient_cost();
-        Auto {
-            stage,
-            ..Auto::with_kernel(Kernel::Gradient(Box::new(chain.pooled())), settings, cost)
-        }
+        Auto::with_kernel(LocalKernel::Gradient(Box::new(chain.pooled())), settings, cost)
     }
 
     pub(crate) fn without_gradient(pcn: Pcn, settings: &Settings, cost: f64) -> Auto {
-        Auto::with_kernel(Kernel::NoGradient(Box::new(pcn)), settings, cost)
+        Auto::with_kernel(LocalKernel::NoGradient(Box::new(pcn)), settings, cost)
     }
 
-    fn with_kernel(mut kernel: Kernel, settings: &Settings, cost: f64) -> Auto {
+    fn with_kernel(mut kernel: LocalKernel, settings: &Settings, cost: f64) -> Auto {
         Auto {
             settings: Settings {
                 threads: None,
@@ -98,9 +88,9 @@ impl Auto {
             },
             random: kernel.random().clone().branch(),
             kernel,
-            stage: Stage::WarmingUp(Trail::default()),
+            stage: Stage::WarmingUp(RecentDraws::default()),
             cost,
-            survey: None,
+            mode_search: None,
             modes: None,
             undescribed: Vec::new(),
             doubt: None,
@@ -111,7 +101,7 @@ impl Auto {
     /// Its chain, for as long as answering that is all it needs. Whoever does
     /// so must show it each event, by [`Auto::observe`].
     #[inline]
-    pub fn driven(&mut self) -> Option<&mut Chain> {
+    pub fn asking(&mut self) -> Option<&mut Chain> {
         matches!(self.stage, Stage::WarmingUp(_) | Stage::Sampling)
             .then(|| self.kernel.chain_mut())
             .flatten()
@@ -147,11 +137,19 @@ impl Auto {
         }
     }
 
-    fn is_warm(&self) -> bool {
-        self.kernel.is_tuned() && self.trail().is_some_and(Trail::is_long_enough)
+    /// The chain of the greatest mode, if it follows a gradient.
+    pub fn main_chain(&self) -> Option<&Chain> {
+        match &self.stage {
+            Stage::Mixing(mixture) => mixture.kernel().chain(),
+            _ => self.kernel.chain(),
+        }
     }
 
-    fn trail(&self) -> Option<&Trail> {
+    fn is_warm(&self) -> bool {
+        self.kernel.is_tuned() && self.trail().is_some_and(RecentDraws::is_long_enough)
+    }
+
+    fn trail(&self) -> Option<&RecentDraws> {
         if let Stage::WarmingUp(trail) = &self.stage {
             Some(trail)
         } else {
@@ -175,14 +173,13 @@ impl Auto {
     #[cold]
     fn describe(&mut self, probe: &mut Probe) -> Result<Event, Error> {
         let (places, likeness, variables) =
-            probe.aside(|probe| portrait::describe(&self.undescribed, probe))?;
+            probe.aside(|probe| describe::describe(&self.undescribed, probe))?;
         self.undescribed.clear();
         if let Some(found) = &mut self.modes {
-            found
+for (mode, place) in found
                 .modes
                 .iter_mut()
-                .zip(places)
-                .for_each(|(mode, place)| mode.place = place);
+                .zip(places) { mode.place = place; }
             found.likeness = likeness;
             found.variables = variables;
         }
@@ -239,16 +236,5 @@ impl Process for Auto {
             mode.draws = mixture.visits[label];
             mode.entries = mixture.entries[label];
         }
-    }
-
-    fn chain(&self) -> Option<&Chain> {
-        match &self.stage {
-            Stage::Mixing(mixture) => mixture.kernel().chain(),
-            _ => self.kernel.chain(),
-        }
-    }
-
-    fn waiting(&mut self) -> Option<&mut Auto> {
-        self.is_waiting().then_some(self)
     }
 }

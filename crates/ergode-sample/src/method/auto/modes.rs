@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::kernel::Kernel;
+use super::kernel::LocalKernel;
 use super::region::Region;
 use crate::settings::policy::search::REPEATED_SHARE;
 
@@ -19,7 +19,7 @@ pub(super) struct Mode {
 /// How a mode came from a peak.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Settlement {
-    pub kernel: Kernel,
+    pub kernel: LocalKernel,
     /// Whether its map is Laplace's approximation.
     pub is_sound: bool,
     /// Whether so few scouts reached it that another like it may have been

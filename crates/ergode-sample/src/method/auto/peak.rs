@@ -47,7 +47,7 @@ pub(super) enum Kind {
 }
 
 /// How a climb ended.
-pub(super) enum Outcome {
+pub(super) enum Climbed {
     /// At the peak with this number.
     Known(usize),
     New(Peak),
@@ -61,7 +61,7 @@ pub(super) fn climb(
     known: &[Top],
     level: f64,
     frame: &mut Frame,
-) -> Result<Outcome, Error> {
+) -> Result<Climbed, Error> {
     let settings = Optimize {
         history: CLIMB_HISTORY,
         ..Optimize::default()
@@ -88,7 +88,7 @@ pub(super) fn climb(
             if let Some(number) = nearest
                 && is_on(place, &known[number], frame)?
             {
-                return Ok(Outcome::Known(number));
+                return Ok(Climbed::Known(number));
             }
         }
         if entrance.is_none() && evaluations > SHORT_CLIMB {
@@ -100,12 +100,12 @@ pub(super) fn climb(
     if let Some(number) = nearest(&place, known, f64::INFINITY)
         && is_on(&place, &known[number], frame)?
     {
-        return Ok(Outcome::Known(number));
+        return Ok(Climbed::Known(number));
     }
     if !frame.resolves(&place.point)
         || (is_plunging(&place) && place.point.len() > FEWEST_FOR_FUNNEL)
     {
-        return Ok(Outcome::Lost);
+        return Ok(Climbed::Lost);
     }
     // Deep in a funnel a chain would never get out.
     let entrance = entrance
@@ -120,7 +120,7 @@ pub(super) fn climb(
     } else {
         Kind::Unfinished
     };
-    Ok(Outcome::New(Peak {
+    Ok(Climbed::New(Peak {
         top,
         entrance,
         hits: 1,

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
-use super::kernel::Kernel;
+use super::kernel::LocalKernel;
 use crate::error::Error;
 use crate::map::{Image, Map, Transport};
 use crate::math::logs::{log_mean, log_sum};
@@ -23,12 +23,12 @@ pub(super) struct Visit {
 
 /// The latest draws of a warm-up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Trail(VecDeque<Visit>);
+pub(super) struct RecentDraws(VecDeque<Visit>);
 
-impl Trail {
+impl RecentDraws {
     /// Adds where a kernel is. Until its map is frozen its draws say little
     /// about that map, so one is enough.
-    pub fn follow(&mut self, kernel: &Kernel) {
+    pub fn follow(&mut self, kernel: &LocalKernel) {
         let is_frozen = kernel.has_frozen_map();
         self.0.drain(
             ..self
@@ -159,7 +159,7 @@ impl Region {
         // A normal's quartiles are 1.35 standard deviations apart.
         let ceiling = median + WEIGHT_SPREADS * (high - low) / 1.35 + WEIGHT_SLACK;
         let mut moments = Moments::new(transport.dimension());
-        draws.iter().for_each(|draw| moments.push(&draw.point));
+for draw in draws.iter() { moments.push(&draw.point); }
         let deviations = moments.deviations();
         let mean_log_density =
             draws.iter().map(|draw| draw.log_density).sum::<f64>() / moments.count;

@@ -11,7 +11,7 @@ use crate::optimize::Place;
 
 /// A way to choose a starting point.
 #[derive(Clone, Copy)]
-enum Recipe {
+enum StartRule {
     /// Uniform in a box of this half width about the origin.
     Box(f64),
     /// The known mode with a few coordinates from such a box. In many
@@ -30,26 +30,26 @@ enum Recipe {
 }
 
 use crate::settings::policy::starts::{NEAR, NEAR_DEVIATIONS, PLATEAU, RETREATS, STAGE, WALL};
-use Recipe::{Across, Few, Level, Mirrored, Shuffled};
+use StartRule::{Across, Few, Level, Mirrored, Shuffled};
 
 /// Scouts take these in turn. Their number is odd, so that each chain of a
 /// group comes to them all.
-const RECIPES: [Recipe; 17] = [
-    Recipe::Box(2.0),
+const RECIPES: [StartRule; 17] = [
+    StartRule::Box(2.0),
     Mirrored,
-    Recipe::Box(0.1),
+    StartRule::Box(0.1),
     Across,
-    Recipe::Box(4.0),
+    StartRule::Box(4.0),
     Few(4.0),
     Level(10.0),
-    Recipe::Box(30.0),
-    Recipe::Box(2.0),
+    StartRule::Box(30.0),
+    StartRule::Box(2.0),
     Mirrored,
     Few(100.0),
-    Recipe::Box(2.0),
+    StartRule::Box(2.0),
     Shuffled,
-    Recipe::Box(8.0),
-    Recipe::Box(1000.0),
+    StartRule::Box(8.0),
+    StartRule::Box(1000.0),
     Level(40.0),
     Across,
 ];
@@ -76,7 +76,7 @@ pub(super) fn start(
             .log(STAGE)
             .ceil() as i32
     };
-    let is_rationed = frame.probe.is_rationed();
+    let has_work_limit = frame.probe.has_work_limit();
     let mut reach = |stages_left: i32| {
         let part = |(x, mean): (&f64, &f64)| mean + (x - mean) / STAGE.powi(stages_left);
         let point: Vec<f64> = goal.iter().zip(&known.means).map(part).collect();
@@ -108,14 +108,14 @@ pub(super) fn start(
         reached = next;
         // Far out on a plateau, such as where a rate is vast, a function may
         // never return.
-        if next_fall < PLATEAU * fall && !is_rationed {
+        if next_fall < PLATEAU * fall && !has_work_limit {
             break;
         }
     }
     Ok(Some(reached))
 }
 
-impl Recipe {
+impl StartRule {
     fn point(
         self,
         Extent {
@@ -126,7 +126,7 @@ impl Recipe {
         let dimension = means.len();
         let mut within = |radius: f64| radius * random.random_range(-1.0..1.0);
         let mut point: Vec<f64> = match self {
-            Recipe::Box(radius) => (0..dimension).map(|_| within(radius)).collect(),
+            StartRule::Box(radius) => (0..dimension).map(|_| within(radius)).collect(),
             Level(radius) => {
                 let level = within(radius);
                 (0..dimension).map(|_| level + within(0.5)).collect()
@@ -147,13 +147,12 @@ impl Recipe {
             }
             Mirrored => {
                 let share = random.random_range(0.5..1.2);
-                point
+for x in point
                     .iter_mut()
-                    .filter(|_| random.random::<f64>() < share)
-                    .for_each(|x| *x = -*x);
+                    .filter(|_| random.random::<f64>() < share) { *x = -*x; }
             }
             Shuffled => point.shuffle(random),
-            Recipe::Box(_) | Level(_) | Across => {}
+            StartRule::Box(_) | Level(_) | Across => {}
         }
         point
     }

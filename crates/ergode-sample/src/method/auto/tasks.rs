@@ -6,9 +6,9 @@ use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
-use super::kernel::Kernel;
-use super::peak::{self, Kind, Outcome, Peak, Shape, Top};
-use super::region::{Extent, Region, Trail, Visit};
+use super::kernel::LocalKernel;
+use super::peak::{self, Kind, Climbed, Peak, Shape, Top};
+use super::region::{Extent, Region, RecentDraws, Visit};
 use super::starts::start;
 use super::tails::{HeavyTails, Tails};
 use crate::error::Error;
@@ -26,7 +26,7 @@ use crate::settings::policy::search::{IMPORTANCE_DRAWS, RETURNED, TRIAL_DRAWS};
 
 /// One chain's share of a round.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Task {
+pub(super) struct Assignment {
     /// The coordinates in which all peaks are given.
     pub frame: Transport,
     /// Those of the regions so far.
@@ -66,7 +66,7 @@ pub(super) struct Settling {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Findings {
+pub(super) struct Results {
     /// For each region.
     pub weights: Vec<Vec<f64>>,
     pub tails: HeavyTails,
@@ -76,7 +76,7 @@ pub(super) struct Findings {
     pub peaks: Vec<Peak>,
     pub scouts: usize,
     /// `None` if the chain came back to a known region.
-    pub settled: Option<(Region, Kernel)>,
+    pub settled: Option<(Region, LocalKernel)>,
     pub evaluations: u64,
 }
 
@@ -85,21 +85,21 @@ struct Work<'a, 'b> {
     frame: Frame<'a, 'b>,
     extents: Vec<Extent>,
     /// The chain's own, which is tuned.
-    kernel: &'a Kernel,
+    kernel: &'a LocalKernel,
     random: &'a mut Random,
-    findings: Findings,
+    findings: Results,
 }
 
-impl Task {
+impl Assignment {
     pub fn run(
         mut self,
         settings: &Settings,
-        kernel: &Kernel,
+        kernel: &LocalKernel,
         probe: &mut Probe,
         random: &mut Random,
-    ) -> Result<Findings, Error> {
-        probe.ration(kernel.position());
-        let mut findings = Findings::default();
+    ) -> Result<Results, Error> {
+        probe.limit_work(kernel.position());
+        let mut findings = Results::default();
         for extent in &mut self.extents {
             findings
                 .weights
@@ -128,7 +128,7 @@ impl Task {
         if let Some(settling) = self.settling {
             work.findings.settled = work.settle(settling, settings)?;
         }
-        Ok(Findings {
+        Ok(Results {
             evaluations: work.frame.probe.evaluations(),
             ..work.findings
         })
@@ -182,8 +182,8 @@ impl Work<'_, '_> {
                     return Ok::<_, Error>(place.point);
                 }
                 match peak::climb(place, &[], f64::INFINITY, &mut frame)? {
-                    Outcome::New(peak) => Ok(peak.top.whitened),
-                    Outcome::Known(_) | Outcome::Lost => Ok(start.point),
+                    Climbed::New(peak) => Ok(peak.top.whitened),
+                    Climbed::Known(_) | Climbed::Lost => Ok(start.point),
                 }
             })?;
         self.frame.place(end)
@@ -193,10 +193,10 @@ impl Work<'_, '_> {
         let inherited = scouting.known.len() - self.findings.peaks.len();
         let level = scouting.best.mean_log_density;
         match peak::climb(start, &scouting.known, level, &mut self.frame)? {
-            Outcome::Known(number) if number < inherited => self.findings.hits.push(number),
-            Outcome::Known(number) => self.findings.peaks[number - inherited].hits += 1,
-            Outcome::Lost => {}
-            Outcome::New(mut peak) => {
+            Climbed::Known(number) if number < inherited => self.findings.hits.push(number),
+            Climbed::Known(number) => self.findings.peaks[number - inherited].hits += 1,
+            Climbed::Lost => {}
+            Climbed::New(mut peak) => {
                 // The peak of a hierarchy is often well above and beside all
                 // its draws.
                 let is_tried = scouting.is_first && peak.entrance.log_density > level;
@@ -279,7 +279,7 @@ impl Work<'_, '_> {
         &mut self,
         settling: Settling,
         settings: &Settings,
-    ) -> Result<Option<(Region, Kernel)>, Error> {
+    ) -> Result<Option<(Region, LocalKernel)>, Error> {
         let Settling {
             entrance,
             shape:
@@ -302,20 +302,20 @@ impl Work<'_, '_> {
         let mut transport = laplace.unwrap_or_else(|| self.frame.transport.clone());
         if is_sound {
             let mut kernel =
-                Kernel::keeping(&settings, &entrance.point, &transport, self.frame.probe)?;
+                LocalKernel::keeping(&settings, &entrance.point, &transport, self.frame.probe)?;
             while !kernel.is_tuned() {
                 kernel.advance(self.frame.probe)?;
             }
             let region = peak::region_of(&mut transport, &mut self.frame, self.random)?;
             return Ok(region.map(|region| (region, kernel)));
         }
-        let mut kernel = Kernel::warming_up(
+        let mut kernel = LocalKernel::warming_up(
             &settings,
             &entrance.point,
             transport.map(),
             self.frame.probe,
         )?;
-        let (mut trail, mut held) = (Trail::default(), 0);
+        let (mut trail, mut held) = (RecentDraws::default(), 0);
         while !kernel.is_tuned() {
             if kernel.advance(self.frame.probe)? == Event::Pending {
                 continue;

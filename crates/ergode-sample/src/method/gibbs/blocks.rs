@@ -1,6 +1,6 @@
 //! How Gibbs treats each kind of block.
 
-use super::conjugate::Family;
+use super::conjugate::Conjugate;
 use super::{Block, Domain, Member, Remainder, Sufficient};
 
 /// An int with no more values than this is enumerated even if each takes an
@@ -51,7 +51,7 @@ impl Block {
     }
 
     fn method(&self) -> &'static str {
-        match Family::of(self) {
+        match Conjugate::of(self) {
             _ if self.domain == Domain::Finite || self.is_enumerated() => "exact finite",
             Some(family) => family.name(),
             None if self.remainder == Remainder::Anything => "slice",

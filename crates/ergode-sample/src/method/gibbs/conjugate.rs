@@ -16,7 +16,7 @@ const TINY: f64 = 1e-300;
 const TRIES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Family {
+pub(super) enum Conjugate {
     Normal,
     /// This power of the variable has a gamma distribution: -1 for a variance,
     /// and -2 for a scale.
@@ -25,8 +25,8 @@ pub(super) enum Family {
     Dirichlet,
 }
 
-impl Family {
-    pub fn of(block: &Block) -> Option<Family> {
+impl Conjugate {
+    pub fn of(block: &Block) -> Option<Conjugate> {
         let within = |most: f64| {
             block
                 .members
@@ -35,13 +35,13 @@ impl Family {
         };
         match (block.domain, &block.statistics[..]) {
             _ if block.remainder == Remainder::Anything => None,
-            (Domain::Simplex(_), [Log]) => Some(Family::Dirichlet),
-            (Domain::Real, [Power(2.0)] | [Power(1.0), Power(2.0)]) => Some(Family::Normal),
+            (Domain::Simplex(_), [Log]) => Some(Conjugate::Dirichlet),
+            (Domain::Real, [Power(2.0)] | [Power(1.0), Power(2.0)]) => Some(Conjugate::Normal),
             (Domain::Real, [] | [Log] | [Log1m] | [Log, Log1m]) if within(1.0) => {
-                Some(Family::Beta)
+                Some(Conjugate::Beta)
             }
             (Domain::Real, &[Power(power)] | &[Power(power), Log]) if within(f64::INFINITY) => {
-                Some(Family::Gamma(power))
+                Some(Conjugate::Gamma(power))
             }
             _ => None,
         }
@@ -49,11 +49,11 @@ impl Family {
 
     pub fn name(self) -> &'static str {
         match self {
-            Family::Normal => "exact normal",
-            Family::Gamma(power) if power < 0.0 => "exact inverse gamma",
-            Family::Gamma(_) => "exact gamma",
-            Family::Beta => "exact beta",
-            Family::Dirichlet => "exact Dirichlet",
+            Conjugate::Normal => "exact normal",
+            Conjugate::Gamma(power) if power < 0.0 => "exact inverse gamma",
+            Conjugate::Gamma(_) => "exact gamma",
+            Conjugate::Beta => "exact beta",
+            Conjugate::Dirichlet => "exact Dirichlet",
         }
     }
 
@@ -66,7 +66,7 @@ impl Family {
         values: &mut [f64],
         random: &mut Random,
     ) -> bool {
-        if self == Family::Dirichlet {
+        if self == Conjugate::Dirichlet {
             return dirichlet(coefficients, values, random);
         }
         let coefficient = |wanted| {
@@ -76,13 +76,13 @@ impl Family {
                 .map_or(0.0, |at| coefficients[at])
         };
         let attempt = |_| match self {
-            Family::Normal => {
+            Conjugate::Normal => {
                 let variance = -0.5 / coefficient(Power(2.0));
                 let noise: f64 = random.sample(StandardNormal);
                 Some(variance * coefficient(Power(1.0)) + variance.sqrt() * noise)
                     .filter(|x| x.is_finite())
             }
-            Family::Gamma(power) => {
+            Conjugate::Gamma(power) => {
                 let (shape, rate) = ((coefficient(Log) + 1.0) / power, -coefficient(Power(power)));
                 let (factor, exponent) = is_positive(rate).then(|| gamma(shape, random))??;
                 Some(
@@ -91,7 +91,7 @@ impl Family {
                         .powf(power.recip()),
                 )
             }
-            Family::Beta | Family::Dirichlet => {
+            Conjugate::Beta | Conjugate::Dirichlet => {
                 let mut pair = [0.0; 2];
                 dirichlet(&[Log, Log1m].map(coefficient), &mut pair, random).then_some(pair[0])
             }
@@ -147,7 +147,7 @@ fn dirichlet(powers: &[f64], values: &mut [f64], random: &mut Random) -> bool {
         let (factor, exponent) = gamma(power + 1.0, random).expect("the shape is positive");
         if exponent > shift {
             let scale = (std::mem::replace(&mut shift, exponent) - exponent).exp();
-            values[..done].iter_mut().for_each(|value| *value *= scale);
+for value in values[..done].iter_mut() { *value *= scale; }
         }
         values[done] = if exponent == shift {
             factor
@@ -156,9 +156,8 @@ fn dirichlet(powers: &[f64], values: &mut [f64], random: &mut Random) -> bool {
         };
     }
     let scale = values.iter().sum::<f64>().recip();
-    values
-        .iter_mut()
-        .for_each(|value| *value = (*value * scale).max(TINY));
+for value in values
+        .iter_mut() { *value = (*value * scale).max(TINY); }
     true
 }
 

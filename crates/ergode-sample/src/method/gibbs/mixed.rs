@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::conjugate::Family;
+use super::conjugate::Conjugate;
 use super::update::Phase;
 use super::{Block, Gibbs, Integer};
 use crate::chain::Chain;
@@ -39,7 +39,7 @@ impl Mixed {
     /// exactly, while NUTS takes hundreds of steps through their long tails.
     pub fn pays(probe: &mut Probe) -> bool {
         let is_exact =
-            |block: &Block| block.is_integer() || Family::of(block) == Some(Family::Dirichlet);
+            |block: &Block| block.is_integer() || Conjugate::of(block) == Some(Conjugate::Dirichlet);
         probe.target.integers().len() < probe.target.dimension()
             && !probe
                 .density
@@ -77,17 +77,15 @@ impl Mixed {
 }
 
 fn gather(reals: &[usize], whole: &[f64], part: &mut [f64]) {
-    reals
+for (&coordinate, value) in reals
         .iter()
-        .zip(part)
-        .for_each(|(&coordinate, value)| *value = whole[coordinate]);
+        .zip(part) { *value = whole[coordinate]; }
 }
 
 fn spread(reals: &[usize], part: &[f64], whole: &mut [f64]) {
-    reals
+for (&coordinate, &value) in reals
         .iter()
-        .zip(part)
-        .for_each(|(&coordinate, &value)| whole[coordinate] = value);
+        .zip(part) { whole[coordinate] = value; }
 }
 
 impl Process for Mixed {
@@ -113,22 +111,20 @@ impl Process for Mixed {
         let point = &mut sweep.point;
         loop {
             // Other reals might not be possible with these integers.
-            chain
+for start in chain
                 .start()
-                .into_iter()
-                .for_each(|start| gather(reals, point, start));
+                .into_iter() { gather(reals, point, start); }
             let (request, gradient) = chain.ask();
             spread(reals, request, point);
             let log_density = probe.evaluate(point, Some(&mut self.gradient))?;
-            gradient
-                .into_iter()
-                .for_each(|gradient| gather(reals, &self.gradient, gradient));
+for gradient in gradient
+                .into_iter() { gather(reals, &self.gradient, gradient); }
             match chain.tell(log_density) {
                 Ok(Event::Pending) => {}
                 Ok(event) => {
                     spread(reals, chain.position(), point);
                     if event != Event::Warmup {
-                        self.gibbs.stillness.follow(point, probe)?;
+                        self.gibbs.frozen.follow(point, probe)?;
                     }
                     self.phase = Some(if event == Event::Warmup {
                         Phase::Warmup
@@ -164,6 +160,6 @@ impl Process for Mixed {
         report
             .notes
             .push(format!("{}, and NUTS the rest.", self.gibbs.sweep.note));
-        report.doubts.extend(self.gibbs.stillness.doubt());
+        report.doubts.extend(self.gibbs.frozen.doubt());
     }
 }

@@ -24,7 +24,7 @@ use update::Phase;
 
 use crate::math::random::Random;
 use crate::method::Process;
-use crate::method::auto::Stillness;
+use crate::method::auto::FrozenIntegers;
 use crate::probe::Probe;
 use crate::report::{Event, Report, Transition};
 use crate::settings::Settings;
@@ -41,7 +41,7 @@ pub(crate) struct Gibbs {
     warmup: u64,
     /// The log densities of warm-up, if its length is not given.
     trail: Option<Vec<f64>>,
-    stillness: Stillness,
+    frozen: FrozenIntegers,
 }
 
 impl Gibbs {
@@ -57,7 +57,7 @@ impl Gibbs {
             iterations: 0,
             warmup: settings.warmup.unwrap_or(SHORTEST_WARMUP),
             trail: settings.warmup.is_none().then(Vec::new),
-            stillness: Stillness::new(Random::new(settings.seed, index).branch()),
+            frozen: FrozenIntegers::new(Random::new(settings.seed, index).branch()),
         })
     }
 
@@ -87,7 +87,7 @@ impl Process for Gibbs {
             return Ok(Event::Warmup);
         }
         self.sweep.run(probe, Phase::Frozen, |_| true)?;
-        self.stillness.follow(&self.sweep.point, probe)?;
+        self.frozen.follow(&self.sweep.point, probe)?;
         let log_density = probe.evaluate(&self.sweep.point, None)?;
         Ok(Event::Draw(Transition {
             log_density,
@@ -102,7 +102,7 @@ impl Process for Gibbs {
 
     fn report(&self, report: &mut Report) {
         report.notes.push(format!("{}.", self.sweep.note));
-        report.doubts.extend(self.stillness.doubt());
+        report.doubts.extend(self.frozen.doubt());
     }
 }
 

@@ -126,10 +126,9 @@ impl Sweep {
             .collect();
         for attempt in 0..ATTEMPTS {
             scatter(&mut self.point, attempt, &mut self.random);
-            integers
+for (int, &value) in integers
                 .iter()
-                .zip(&values)
-                .for_each(|(int, &value)| self.point[int.coordinate] = value);
+                .zip(&values) { self.point[int.coordinate] = value; }
             // Random integers are seldom all possible, but each can see from
             // its own terms whether it is.
             for _ in 0..=if self.is_derived && !integers.is_empty() {

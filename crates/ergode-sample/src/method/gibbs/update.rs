@@ -13,7 +13,7 @@ use super::Conditionals;
 use super::Domain;
 use super::Member;
 use super::Remainder;
-use super::conjugate::{Family, categorical};
+use super::conjugate::{Conjugate, categorical};
 use super::contrast::heighten;
 use super::line::Line;
 use crate::error::Error;
@@ -43,7 +43,7 @@ pub(super) struct Update {
 }
 
 /// A member in the middle of a slice step.
-struct Trial {
+struct Evaluation {
     member: usize,
     line: Line,
     search: Search,
@@ -104,7 +104,7 @@ impl Update {
             self.coefficients
                 .extend_from_slice(conditionals.coefficients(self.number, state)?);
         }
-        let left = match Family::of(block) {
+        let left = match Conjugate::of(block) {
             Some(family) => self.draw(family, conditionals, state, random)?,
             None => (0..block.members.len()).collect(),
         };
@@ -121,7 +121,7 @@ impl Update {
     /// them.
     fn draw(
         &self,
-        family: Family,
+        family: Conjugate,
         conditionals: &mut dyn Conditionals,
         state: &mut [f64],
         random: &mut Random,
@@ -179,9 +179,8 @@ impl Update {
             .unwrap_or(0)
         {
             let value = |member: &Member| member.bounds[0] + f64::from(index);
-            members
-                .iter()
-                .for_each(|member| state[member.slot] = value(member).min(member.bounds[1]));
+for member in members
+                .iter() { state[member.slot] = value(member).min(member.bounds[1]); }
             let remainders = self.remainders(conditionals, state)?;
             for (number, (member, best)) in members.iter().zip(&mut best).enumerate() {
                 let score = remainders.of(number) - random.sample::<f64, _>(Exp1).ln();
@@ -190,10 +189,9 @@ impl Update {
                 }
             }
         }
-        members
+for (member, (_, value)) in members
             .iter()
-            .zip(best)
-            .for_each(|(member, (_, value))| state[member.slot] = value);
+            .zip(best) { state[member.slot] = value; }
         Ok(())
     }
 
@@ -221,7 +219,7 @@ impl Update {
             let line = Line::new(&self.block, member, axis, state, random);
             let log_density = line.visit(line.origin, state) + remainders.of(number);
             let search = self.slices[number * width + axis].begin(line.origin, log_density, random);
-            trials.push(Trial {
+            trials.push(Evaluation {
                 member: number,
                 line,
                 search,
@@ -235,7 +233,7 @@ impl Update {
             }
             let remainders = self.remainders(conditionals, state)?;
             trials.retain_mut(
-                |Trial {
+                |Evaluation {
                      member,
                      line,
                      search,
@@ -263,7 +261,7 @@ impl Update {
     }
 
     /// What the statistics of a trial's member have gained since it began.
-    fn rise(&self, Trial { member, line, .. }: &Trial, state: &[f64]) -> f64 {
+    fn rise(&self, Evaluation { member, line, .. }: &Evaluation, state: &[f64]) -> f64 {
         let (block, mut rise) = (&self.block, 0.0);
         for (&slot, old) in line.slots.iter().zip(line.old).take(block.width()) {
             let element = member * block.width() + slot - block.members[*member].slot;

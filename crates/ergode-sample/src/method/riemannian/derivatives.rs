@@ -120,10 +120,9 @@ impl Derivatives {
         gradient.fill(0.0);
         for ((i, j), slopes) in triangle(point.len()).zip(third.chunks(point.len())) {
             let weight = weights[i * point.len() + j] * if i == j { 1.0 } else { 2.0 };
-            gradient
+for (sum, slope) in gradient
                 .iter_mut()
-                .zip(slopes)
-                .for_each(|(sum, slope)| *sum += weight * slope);
+                .zip(slopes) { *sum += weight * slope; }
         }
         Ok(())
     }
@@ -158,16 +157,14 @@ impl<'a, 'b> Stencil<'a, 'b> {
     fn add(&mut self, sums: &mut [f64], axes: &[usize], factors: [f64; 2]) -> Result<(), Error> {
         for (sign, factor) in [1.0, -1.0].into_iter().zip(factors) {
             self.moved.copy_from_slice(self.point);
-            axes.iter()
-                .for_each(|&axis| self.moved[axis] += sign * self.steps[axis]);
+for &axis in axes.iter() { self.moved[axis] += sign * self.steps[axis]; }
             let is_finite = self
                 .probe
                 .evaluate(&self.moved, Some(&mut self.gradient))?
                 .is_finite();
             let factor = if is_finite { factor } else { f64::NAN };
-            sums.iter_mut()
-                .zip(&self.gradient)
-                .for_each(|(sum, slope)| *sum += factor * slope);
+for (sum, slope) in sums.iter_mut()
+                .zip(&self.gradient) { *sum += factor * slope; }
         }
         Ok(())
     }
@@ -186,7 +183,7 @@ impl<'a, 'b> Stencil<'a, 'b> {
         for ((i, j), sums) in triangle(d).zip(third.chunks_mut(d)) {
             self.add(sums, &[i, j], [1.0; 2])?;
             let area = 2.0 * self.steps[i] * self.steps[j];
-            (0..d).for_each(|k| sums[k] = (sums[k] - along[i * d + k] - along[j * d + k]) / area);
+for k in (0..d) { sums[k] = (sums[k] - along[i * d + k] - along[j * d + k]) / area; }
         }
         Ok(third)
     }

@@ -63,9 +63,8 @@ fn without(pair: [Vec<f64>; 2], changes: &[[Vec<f64>; 2]]) -> [Vec<f64>; 2] {
     changes.iter().fold(pair, |mut pair, change| {
         let along = dot(&pair[0], &change[0]);
         for (part, change) in pair.iter_mut().zip(change) {
-            part.iter_mut()
-                .zip(change)
-                .for_each(|(entry, change)| *entry -= along * change);
+for (entry, change) in part.iter_mut()
+                .zip(change) { *entry -= along * change; }
         }
         pair
     })

@@ -27,7 +27,7 @@ const SAME_ROOT: f64 = 1000.0;
 
 /// A point, with all that depends on it alone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(super) struct Position {
     pub point: Vec<f64>,
     pub log_density: f64,
     pub gradient: Vec<f64>,
@@ -36,12 +36,12 @@ pub(super) struct Place {
 
 /// A place, and a momentum in the white coordinates of its metric.
 #[derive(Clone, Debug)]
-pub(super) struct Phase {
-    pub place: Place,
+pub(super) struct PhasePoint {
+    pub place: Position,
     pub white: Vec<f64>,
 }
 
-pub(super) enum Failure {
+pub(super) enum Breakdown {
     /// An equation has no solution that can be found from both ends, or the
     /// step left the target.
     Unsolved,
@@ -50,19 +50,19 @@ pub(super) enum Failure {
     Error(Error),
 }
 
-impl Failure {
+impl Breakdown {
     /// Lets all but an error pass, as `None`.
-    pub fn allow<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Error> {
+    pub fn allow<T>(outcome: Result<T, Breakdown>) -> Result<Option<T>, Error> {
         match outcome {
-            Err(Failure::Error(error)) => Err(error),
+            Err(Breakdown::Error(error)) => Err(error),
             outcome => Ok(outcome.ok()),
         }
     }
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        Failure::Error(error)
+impl From<Error> for Breakdown {
+    fn from(error: Error) -> Breakdown {
+        Breakdown::Error(error)
     }
 }
 
@@ -73,23 +73,23 @@ pub(super) struct Integrator {
     pub scales: Vec<f64>,
 }
 
-impl Place {
-    fn new(probe: &mut Probe, point: Vec<f64>, metric: LocalMetric) -> Result<Place, Failure> {
+impl Position {
+    fn new(probe: &mut Probe, point: Vec<f64>, metric: LocalMetric) -> Result<Position, Breakdown> {
         let mut gradient = vec![0.0; point.len()];
         let log_density = probe.evaluate(&point, Some(&mut gradient))?;
         log_density
             .is_finite()
-            .then_some(Place {
+            .then_some(Position {
                 point,
                 log_density,
                 gradient,
                 metric,
             })
-            .ok_or(Failure::Unsolved)
+            .ok_or(Breakdown::Unsolved)
     }
 }
 
-impl Phase {
+impl PhasePoint {
     pub fn energy(&self) -> f64 {
         0.5 * (dot(&self.white, &self.white) + self.place.metric.log_determinant())
             - self.place.log_density
@@ -97,64 +97,64 @@ impl Phase {
 }
 
 impl Integrator {
-    pub fn metric(&self, probe: &mut Probe, point: &[f64]) -> Result<LocalMetric, Failure> {
+    pub fn metric(&self, probe: &mut Probe, point: &[f64]) -> Result<LocalMetric, Breakdown> {
         let mut matrix = vec![0.0; point.len() * point.len()];
         self.derivatives.matrix(probe, point, &mut matrix)?;
         self.rescale(&mut matrix);
-        LocalMetric::new(&matrix, !self.derivatives.is_metric()).ok_or(Failure::Unsolved)
+        LocalMetric::new(&matrix, !self.derivatives.is_metric()).ok_or(Breakdown::Unsolved)
     }
 
-    pub fn place(&self, probe: &mut Probe, point: Vec<f64>) -> Result<Place, Failure> {
+    pub fn place(&self, probe: &mut Probe, point: Vec<f64>) -> Result<Position, Breakdown> {
         let metric = self.metric(probe, &point)?;
-        Place::new(probe, point, metric)
+        Position::new(probe, point, metric)
     }
 
     /// One step, and whether it had to be cut.
     pub fn step(
         &mut self,
         probe: &mut Probe,
-        from: &Phase,
+        from: &PhasePoint,
         step: f64,
-    ) -> Result<(Phase, bool), Failure> {
+    ) -> Result<(PhasePoint, bool), Breakdown> {
         for halvings in 0..=MAX_HALVINGS {
             let Some(to) = self.pieces(probe, from, step, halvings)? else {
                 continue;
             };
             for fewer in 0..halvings {
                 if self.pieces(probe, &to, -step, fewer)?.is_some() {
-                    return Err(Failure::Irreversible);
+                    return Err(Breakdown::Irreversible);
                 }
             }
             return Ok((to, halvings > 0));
         }
-        Err(Failure::Unsolved)
+        Err(Breakdown::Unsolved)
     }
 
     fn pieces(
         &mut self,
         probe: &mut Probe,
-        from: &Phase,
+        from: &PhasePoint,
         step: f64,
         halvings: u32,
-    ) -> Result<Option<Phase>, Error> {
+    ) -> Result<Option<PhasePoint>, Error> {
         let piece = step / f64::from(1 << halvings);
         let first = self.checked(probe, from, piece);
         let rest =
             |first| (1..1 << halvings).try_fold(first, |at, _| self.checked(probe, &at, piece));
         // No cut helps where the density jumps, so the finest is left to the
         // Metropolis test.
-        let is_accurate = |to: &Phase| {
+        let is_accurate = |to: &PhasePoint| {
             halvings == MAX_HALVINGS || (to.energy() - from.energy()).abs() <= MAX_ENERGY_ERROR
         };
-        Ok(Failure::allow(first.and_then(rest))?.filter(is_accurate))
+        Ok(Breakdown::allow(first.and_then(rest))?.filter(is_accurate))
     }
 
-    fn checked(&mut self, probe: &mut Probe, from: &Phase, step: f64) -> Result<Phase, Failure> {
+    fn checked(&mut self, probe: &mut Probe, from: &PhasePoint, step: f64) -> Result<PhasePoint, Breakdown> {
         let (to, midway) = self.leap(probe, from, step)?;
         let limit = SAME_ROOT * self.derivatives.tolerance();
         let is_near = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < limit);
         if !is_near(&self.kick(probe, &to, -0.5 * step)?, &midway) {
-            return Err(Failure::Unsolved);
+            return Err(Breakdown::Unsolved);
         }
         let (back, _) = self.drift(probe, &to.place, &midway, -step)?;
         let miss = back
@@ -166,7 +166,7 @@ impl Integrator {
         if miss.iter().all(|entry| entry.abs() < limit) {
             Ok(to)
         } else {
-            Err(Failure::Unsolved)
+            Err(Breakdown::Unsolved)
         }
     }
 
@@ -175,26 +175,26 @@ impl Integrator {
     fn leap(
         &mut self,
         probe: &mut Probe,
-        from: &Phase,
+        from: &PhasePoint,
         step: f64,
-    ) -> Result<(Phase, Vec<f64>), Failure> {
+    ) -> Result<(PhasePoint, Vec<f64>), Breakdown> {
         let midway = self.kick(probe, from, 0.5 * step)?;
         let (point, metric) = self.drift(probe, &from.place, &midway, step)?;
         let midway = metric.whiten(&from.place.metric.momentum(&midway));
-        let place = Place::new(probe, point, metric)?;
+        let place = Position::new(probe, point, metric)?;
         let white = plus(&midway, 0.5 * step, &self.force(probe, &place, &midway)?);
-        Ok((Phase { place, white }, midway))
+        Ok((PhasePoint { place, white }, midway))
     }
 
     /// The momentum that the force at that same momentum leads to.
-    fn kick(&mut self, probe: &mut Probe, from: &Phase, time: f64) -> Result<Vec<f64>, Failure> {
+    fn kick(&mut self, probe: &mut Probe, from: &PhasePoint, time: f64) -> Result<Vec<f64>, Breakdown> {
         let tolerance = self.derivatives.tolerance();
         let map = |white: &[f64]| {
             self.force(probe, &from.place, white)
                 .map(|force| (plus(&from.white, time, &force), ()))
         };
         Ok(solve(from.white.clone(), tolerance, map)?
-            .ok_or(Failure::Unsolved)?
+            .ok_or(Breakdown::Unsolved)?
             .0)
     }
 
@@ -203,10 +203,10 @@ impl Integrator {
     fn drift(
         &self,
         probe: &mut Probe,
-        from: &Place,
+        from: &Position,
         white: &[f64],
         time: f64,
-    ) -> Result<(Vec<f64>, LocalMetric), Failure> {
+    ) -> Result<(Vec<f64>, LocalMetric), Breakdown> {
         let momentum = from.metric.momentum(white);
         // The unknown is that mean, in the white coordinates of the start.
         let map = |mean: &[f64]| {
@@ -221,7 +221,7 @@ impl Integrator {
             let last = from
                 .metric
                 .whiten_velocity(&metric.velocity(&metric.whiten(&momentum)));
-            Ok::<_, Failure>((
+            Ok::<_, Breakdown>((
                 white
                     .iter()
                     .zip(last)
@@ -235,7 +235,7 @@ impl Integrator {
             self.derivatives.tolerance() / time.abs().clamp(1e-3, 1.0),
             map,
         )?
-        .ok_or(Failure::Unsolved)?
+        .ok_or(Breakdown::Unsolved)?
         .1)
     }
 
@@ -243,7 +243,7 @@ impl Integrator {
     pub fn force(
         &mut self,
         probe: &mut Probe,
-        place: &Place,
+        place: &Position,
         white: &[f64],
     ) -> Result<Vec<f64>, Error> {
         let (mut weights, mut force) = (place.metric.weights(white), vec![0.0; white.len()]);
@@ -265,9 +265,8 @@ impl Integrator {
             -1.0
         };
         for (row, outer) in matrix.chunks_mut(self.scales.len()).zip(&self.scales) {
-            row.iter_mut()
-                .zip(&self.scales)
-                .for_each(|(entry, inner)| *entry *= sign * outer * inner);
+for (entry, inner) in row.iter_mut()
+                .zip(&self.scales) { *entry *= sign * outer * inner; }
         }
     }
 }
@@ -312,11 +311,11 @@ mod tests {
         for _ in 0..300 {
             let [point, white] =
                 [(); 2].map(|()| vec![random.random_range(-2.0..2.0), random.random()]);
-            let from = Phase {
+            let from = PhasePoint {
                 place: integrator.place(probe, point).ok().unwrap(),
                 white,
             };
-            let is_start = |phase: Phase| (phase.place.point[0] - from.place.point[0]).abs() < 1e-3;
+            let is_start = |phase: PhasePoint| (phase.place.point[0] - from.place.point[0]).abs() < 1e-3;
             if let Ok((to, was_cut)) = integrator.step(probe, &from, 1.0) {
                 assert!(
                     integrator

@@ -167,9 +167,8 @@ impl LocalMetric {
     fn combine(&self, factors: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut sum = vec![0.0; self.values.len()];
         for (vector, factor) in self.vectors.chunks(self.values.len()).zip(factors) {
-            sum.iter_mut()
-                .zip(vector)
-                .for_each(|(sum, entry)| *sum += factor * entry);
+for (sum, entry) in sum.iter_mut()
+                .zip(vector) { *sum += factor * entry; }
         }
         sum
     }

@@ -9,7 +9,7 @@ mod derivatives;
 mod fixed_point;
 mod integrator;
 mod metric;
-mod survey;
+mod pilot;
 mod units;
 
 use rand::Rng;
@@ -26,14 +26,14 @@ use crate::probe::Probe;
 use crate::report::{Event, Report, Transition, Tuning};
 use crate::settings::{Metric, Settings};
 use derivatives::Derivatives;
-use integrator::{Failure, Integrator, Phase, Place};
-use survey::{check_differences, survey};
+use integrator::{Breakdown, Integrator, PhasePoint, Position};
+use pilot::{check_differences, pilot};
 use units::Units;
 
 /// A step takes a dozen eigendecompositions, so its time grows as the cube of
 /// the dimension.
 const MAX_DIMENSION: usize = 200;
-/// The usual iterations of warm-up, after the survey.
+/// The usual iterations of warm-up, after the pilot.
 const WARMUP: u64 = 200;
 /// The units are fitted this many times, evenly through the first two thirds of
 /// warm-up.
@@ -50,7 +50,7 @@ pub(crate) struct Riemannian {
     interval: Option<u64>,
     length: Length,
     integrator: Integrator,
-    place: Place,
+    place: Position,
 }
 
 impl Riemannian {
@@ -78,14 +78,14 @@ impl Riemannian {
             )?;
             vec![point]
         } else {
-            survey(settings, index, probe, &mut random)?
+            pilot(settings, index, probe, &mut random)?
         };
-        points.iter().for_each(|point| units.observe_point(point));
+for point in points.iter() { units.observe_point(point); }
         integrator.derivatives = integrator.derivatives.stepping(units.deviations());
         if interval.is_some() {
             integrator = units.apply(&integrator);
             for point in &points {
-                Failure::allow(integrator.metric(probe, point))?
+                Breakdown::allow(integrator.metric(probe, point))?
                     .inspect(|metric| units.observe_metric(metric, &integrator.scales));
             }
             units.refit(None);
@@ -97,7 +97,7 @@ impl Riemannian {
         let mut places = points
             .into_iter()
             .rev()
-            .map(|point| Failure::allow(integrator.place(probe, point)));
+            .map(|point| Breakdown::allow(integrator.place(probe, point)));
         let place = places.find_map(Result::transpose).transpose()?.ok_or_else(|| {
             let causes =
                 "the Hessian is not finite there, or the target's own metric is not positive definite";
@@ -139,7 +139,7 @@ impl Riemannian {
             .iter()
             .map(|_| self.random.sample(StandardNormal))
             .collect();
-        let mut phase = Phase {
+        let mut phase = PhasePoint {
             place: self.place.clone(),
             white,
         };
@@ -157,8 +157,8 @@ impl Riemannian {
                 Ok((next, was_cut)) if !diverges(next.energy() - energy) => {
                     (phase, cut) = (next, cut + f64::from(was_cut))
                 }
-                Err(Failure::Error(error)) => return Err(error),
-                Err(Failure::Irreversible) => return Ok((transition, 1.0)),
+                Err(Breakdown::Error(error)) => return Err(error),
+                Err(Breakdown::Irreversible) => return Ok((transition, 1.0)),
                 _ => {
                     return Ok((
                         Transition {
@@ -179,7 +179,7 @@ impl Riemannian {
     }
 
     fn adapt(&mut self, transition: &Transition, probe: &mut Probe) -> Result<(), Error> {
-        let Place {
+        let Position {
             point,
             gradient,
             metric,
@@ -201,7 +201,7 @@ impl Riemannian {
             );
             let rescaled = self.units.apply(&self.integrator);
             // Differences in the new units may reach out of the target.
-            if let Some(fresh) = Failure::allow(rescaled.metric(probe, point))? {
+            if let Some(fresh) = Breakdown::allow(rescaled.metric(probe, point))? {
                 (*metric, self.integrator) = (fresh, rescaled);
             }
         }

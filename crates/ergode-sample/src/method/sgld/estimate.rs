@@ -151,9 +151,8 @@ impl Estimator {
             let own;
             (own, rest) = rest.split_at_mut(count);
             if count == rows {
-                own.iter_mut()
-                    .zip(first..)
-                    .for_each(|(place, row)| *place = row);
+for (place, row) in own.iter_mut()
+                    .zip(first..) { *place = row; }
             } else {
                 // A random fraction's digits in base `rows` are random rows,
                 // while it has bits to spare.

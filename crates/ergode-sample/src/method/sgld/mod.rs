@@ -12,16 +12,15 @@ use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
 use crate::adapt::warmup::Warmup;
-use crate::chain::OVERSHOOTS;
 use crate::error::Error;
-use crate::kernel::hmc::Hmc;
 use crate::kernel::leapfrog::Leapfrog;
+use crate::kernel::ula::{Stability, Ula};
 use crate::math::lanes::{Instructions, dot};
 use crate::math::random::Random;
 use crate::method::Process;
 use crate::probe::Probe;
 use crate::report::{Event, Report, Transition};
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
 use estimate::Estimator;
 use spread::Spread;
 
@@ -48,7 +47,7 @@ pub(crate) struct Sgld {
     /// iteration.
     draw: usize,
     position: Vec<f64>,
-    overshoots: u32,
+    stability: Stability,
     /// The iteration of warm-up at which the anchor is next moved, however
     /// young it is.
     next_anchor: u64,
@@ -78,7 +77,7 @@ impl Sgld {
             estimator,
             spread: Spread::new(dimension),
             draw: 0,
-            overshoots: 0,
+            stability: Stability::default(),
             next_anchor: 2,
             draws: 0,
         };
@@ -118,18 +117,18 @@ impl Sgld {
                 self.estimator.anchor_at(self.leapfrog.request().0, probe)?;
             }
             self.leapfrog.refresh(self.draw, &mut self.random);
-            let mut hmc = Hmc::begin(simd, &mut self.leapfrog, self.draw, (step, 1), false);
+            let ula = Ula::begin(simd, &mut self.leapfrog, self.draw, step);
             let log_density =
                 self.estimator
                     .estimate(self.leapfrog.request(), probe, &mut self.random)?;
-            let ended = hmc.tell(simd, &mut self.leapfrog, &mut self.random, log_density);
-            let (draw, Transition { divergent, .. }) = ended.expect("one step ends the trajectory");
+            let (draw, transition) =
+                ula.tell(simd, &mut self.leapfrog, &mut self.random, log_density);
             if tuning {
                 let overshot = step * step * self.leapfrog.curvature(self.draw, draw) > 2.0;
                 let gradient = self.leapfrog.whitened_gradient(draw);
                 // Over a short move, noise alone can look like curvature. A
                 // real overshoot ends on a steep slope.
-                if divergent
+                if transition.divergent
                     || (overshot
                         && step * step * dot(gradient, gradient) > 10.0 + gradient.len() as f64)
                 {
@@ -137,12 +136,8 @@ impl Sgld {
                 }
                 self.spread.observe(gradient);
             } else {
-                self.overshoots = if hmc.overshot(&self.leapfrog) {
-                    self.overshoots + 1
-                } else {
-                    0
-                };
-                if divergent || self.overshoots >= OVERSHOOTS {
+                self.stability.observe(&ula, &transition, &self.leapfrog);
+                if self.stability.has_blown_up() {
                     return Err(Error::BlewUp {
                         step_size: step * step,
                     });
@@ -214,7 +209,7 @@ impl Process for Sgld {
     }
 
     fn report(&self, report: &mut Report) {
-        report.tuning = Some(self.warmup.tuning(Method::Sgld, self.leapfrog.map()));
+        report.tuning = Some(self.warmup.tuning(self.leapfrog.map()));
         let (batch, all) = self.estimator.counts();
         let with = if self.estimator.has_control_variates() {
             "with"

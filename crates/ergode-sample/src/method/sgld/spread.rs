@@ -49,10 +49,9 @@ impl Spread {
             *mean += *slope * MEMORY.recip();
         }
         let along = dot(gradient, &self.direction);
-        self.image
+for (sum, slope) in self.image
             .iter_mut()
-            .zip(gradient)
-            .for_each(|(sum, slope)| *sum += along * *slope);
+            .zip(gradient) { *sum += along * *slope; }
         self.count += 1.0;
     }
 
@@ -61,10 +60,9 @@ impl Spread {
     pub fn take_variance(&mut self) -> f64 {
         let variance = dot(&self.image, &self.direction) / std::mem::take(&mut self.count);
         if normalise(&mut self.image) {
-            self.direction
+for (old, new) in self.direction
                 .iter_mut()
-                .zip(&self.image)
-                .for_each(|(old, new)| *old += new);
+                .zip(&self.image) { *old += new; }
             normalise(&mut self.direction);
         }
         self.image.fill(0.0);
@@ -74,6 +72,6 @@ impl Spread {
 
 fn normalise(vector: &mut [f64]) -> bool {
     let length = dot(vector, vector).sqrt();
-    vector.iter_mut().for_each(|entry| *entry /= length);
+for entry in vector.iter_mut() { *entry /= length; }
     length.is_normal()
 }

@@ -1,7 +1,7 @@
 //! The distribution at the bottom of the ladder.
 //!
 //! A target doesn't say which part of it is the prior, and that may be
-//! improper. So this is a mixture of multivariate Student distributions: one on
+//! improper. So this is a mixture of multivariate Component distributions: one on
 //! each mode that is known, which keeps the ladder short, and a Cauchy, which
 //! now and then lands anywhere. That is wide enough to reach across the origin,
 //! where symmetric models have their mirror images.
@@ -12,17 +12,17 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-use super::scouts::Mode;
+use super::scouts::Basin;
 use crate::math::logs::log_sum;
 
 const MODE_FREEDOM: u32 = 20;
 const WIDE_SHARE: f64 = 0.3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Reference(Vec<Student>);
+pub(super) struct Reference(Vec<Component>);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Student {
+struct Component {
     share: f64,
     freedom: u32,
     centre: Vec<f64>,
@@ -31,7 +31,7 @@ struct Student {
 }
 
 impl Reference {
-    pub fn around(modes: &[Mode], dimension: usize) -> Reference {
+    pub fn around(modes: &[Basin], dimension: usize) -> Reference {
         let reach = |i: usize| {
             modes
                 .iter()
@@ -39,15 +39,15 @@ impl Reference {
                 .fold(2.0, f64::max)
         };
         let wide = if modes.is_empty() { 1.0 } else { WIDE_SHARE };
-        let wide = Student::new(
+        let wide = Component::new(
             wide,
             1,
             vec![0.0; dimension],
             (0..dimension).map(reach).collect(),
         );
         let share = (1.0 - WIDE_SHARE) / modes.len() as f64;
-        let on = |mode: &Mode| {
-            Student::new(
+        let on = |mode: &Basin| {
+            Component::new(
                 share,
                 MODE_FREEDOM,
                 mode.centre.clone(),
@@ -63,7 +63,7 @@ impl Reference {
             left -= student.share;
             left < 0.0
         });
-        let Student {
+        let Component {
             freedom,
             centre,
             scales,
@@ -104,14 +104,14 @@ impl Reference {
     }
 }
 
-impl Student {
-    fn new(share: f64, freedom: u32, centre: Vec<f64>, scales: Vec<f64>) -> Student {
+impl Component {
+    fn new(share: f64, freedom: u32, centre: Vec<f64>, scales: Vec<f64>) -> Component {
         let (nu, d) = (f64::from(freedom), scales.len() as f64);
         let log_volume =
             0.5 * d * (nu * PI).ln() + scales.iter().map(|scale| scale.ln()).sum::<f64>();
         let log_constant =
             share.ln() + libm::lgamma(0.5 * (nu + d)) - libm::lgamma(0.5 * nu) - log_volume;
-        Student {
+        Component {
             share,
             freedom,
             centre,

@@ -9,6 +9,7 @@ use rand::{Rng, RngCore};
 
 use crate::chain::Chain;
 use crate::error::Error;
+use crate::kernel::Scaling;
 use crate::math::moments::Moments;
 use crate::math::random::Random;
 use crate::probe::Probe;
@@ -26,7 +27,7 @@ const MOST_MODES: usize = 24;
 /// Modes in one place are two if one is this many times as wide.
 const OTHER_WIDTH: f64 = 4.0;
 
-pub(super) struct Mode {
+pub(super) struct Basin {
     pub centre: Vec<f64>,
     pub scales: Vec<f64>,
     /// Roughly, and up to a constant.
@@ -40,7 +41,7 @@ pub(super) fn find(
     start: &[f64],
     probe: &mut Probe,
     random: &mut Random,
-) -> Result<Vec<Mode>, Error> {
+) -> Result<Vec<Basin>, Error> {
     let (mut found, mut point) = (Vec::new(), start.to_vec());
     for (number, reach) in REACHES.into_iter().cycle().take(SCOUTS).enumerate() {
         // Each takes one set of the integers' values, or a narrow model could
@@ -56,11 +57,11 @@ pub(super) fn find(
         }
         point.fill_with(|| random.random_range(-reach..reach));
     }
-    found.sort_by(|a: &Mode, b| b.log_mass.total_cmp(&a.log_mass));
+    found.sort_by(|a: &Basin, b| b.log_mass.total_cmp(&a.log_mass));
     let least = found
         .first()
         .map_or(0.0, |best| best.log_mass - 12.0 - start.len() as f64);
-    let mut modes: Vec<Mode> = Vec::new();
+    let mut modes: Vec<Basin> = Vec::new();
     for mode in found {
         if mode.log_mass > least
             && modes.len() < MOST_MODES
@@ -77,8 +78,8 @@ fn scout(
     start: &[f64],
     probe: &mut Probe,
     seed: u64,
-) -> Result<Option<Mode>, Error> {
-    let stride = kernel.method.stride(start.len());
+) -> Result<Option<Basin>, Error> {
+    let stride = (Scaling::of(kernel.method).stride)(start.len());
     let (warmup, max_depth) = (Some(WARMUP * stride), kernel.max_depth.min(DEPTH));
     let settings = Settings {
         seed,
@@ -101,15 +102,15 @@ fn scout(
     }
     let scales = draws.deviations();
     let log_mass = heights.means[0] + scales.iter().map(|scale| scale.ln()).sum::<f64>();
-    Ok(log_mass.is_finite().then_some(Mode {
+    Ok(log_mass.is_finite().then_some(Basin {
         centre: draws.means,
         scales,
         log_mass,
     }))
 }
 
-impl Mode {
-    fn is_apart(&self, other: &Mode) -> bool {
+impl Basin {
+    fn is_apart(&self, other: &Basin) -> bool {
         let apart = |i: usize| {
             (self.centre[i] - other.centre[i]).abs() > 2.0 * (self.scales[i] + other.scales[i])
                 || (self.scales[i] / other.scales[i]).ln().abs() > OTHER_WIDTH.ln()

@@ -53,7 +53,7 @@ fn a_cycle_is_invariant() {
             max_depth: if scale < 1.0 { 1 } else { 5 },
             ..Settings::default()
         };
-        let mut kernel = Kernel::keeping(&settings, &[centre; 2], &transport, probe).unwrap();
+        let mut kernel = LocalKernel::keeping(&settings, &[centre; 2], &transport, probe).unwrap();
         kernel.draw(probe).unwrap();
         Component {
             transport,
@@ -77,7 +77,7 @@ fn a_cycle_is_invariant() {
     for _ in 0..CYCLES {
         let [_, mean, sd] = MODES[usize::from(random.random::<f64>() > MODES[0][0])];
         let point = [(); 2].map(|()| mean + sd * random.sample::<f64, _>(StandardNormal));
-        mixture.state = State::new(
+        mixture.state = Located::new(
             &point,
             probe.height(&point).unwrap(),
             &mut mixture.components,

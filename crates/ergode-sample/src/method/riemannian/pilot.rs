@@ -4,7 +4,7 @@ use rand::Rng;
 
 use super::derivatives::Derivatives;
 use super::fixed_point::plus;
-use super::integrator::{Failure, Integrator};
+use super::integrator::{Breakdown, Integrator};
 use super::units::Units;
 use crate::chain::Chain;
 use crate::error::Error;
@@ -20,7 +20,7 @@ const DRAWS: usize = 200;
 const CHECKS: usize = 7;
 const MAX_ERROR: f64 = 0.02;
 
-pub(super) fn survey(
+pub(super) fn pilot(
     settings: &Settings,
     index: usize,
     probe: &mut Probe,
@@ -66,7 +66,7 @@ pub(super) fn check_differences(
         0,
     );
     for point in points.iter().step_by(DRAWS.div_ceil(CHECKS)) {
-        let Some(place) = Failure::allow(integrator.place(probe, point.clone()))? else {
+        let Some(place) = Breakdown::allow(integrator.place(probe, point.clone()))? else {
             continue;
         };
         let white = vec![0.0; point.len()];

@@ -4,50 +4,50 @@
 //! Nothing is read from the program, so it serves any style of writing one, and
 //! opaque targets too.
 
-use super::family::Family;
-use super::regression::{Fit, Hubs, Pivot, Regression, total};
-use super::sample::{Sample, Table};
-use super::suspects::{location_among, suspects};
+use super::siblings::Siblings;
+use super::regression::{ChildFit, Hyperparameters, Pivot, Regression, total};
+use super::sample::{Sample, Columns};
+use super::candidates::{location_among, candidates};
 use super::vector::mean;
-use crate::map::{Bend, Recentring};
+use crate::map::{Centring, Recentring};
 use crate::settings::policy::hierarchy::{
-    HUB_DRAWS, HUB_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS, USEFUL_SHARE,
+    HYPERPARAMETER_DRAWS, HYPERPARAMETER_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS, USEFUL_SHARE,
 };
 
-/// What comes of one choice of hubs.
+/// What comes of one choice of hyperparameters.
 pub(super) struct Hierarchy {
-    /// The coordinate and the mean of each hub, and their values.
+    /// The coordinate and the mean of each hyperparameter, and their values.
     centres: Vec<(usize, f64)>,
-    hubs: Hubs,
+    hyperparameters: Hyperparameters,
     /// Of every coordinate.
-    fits: Vec<Fit>,
-    /// How much divergence each hub removes as a parent.
+    fits: Vec<ChildFit>,
+    /// How much divergence each hyperparameter removes as a parent.
     gains: Vec<f64>,
-    /// The bend and the pivot of each family that gains much.
-    typical: Vec<(Bend, Pivot)>,
-    /// The bent members of each family that is not pinned to a hub, and so may
+    /// The centring and the pivot of each family that gains much.
+    typical: Vec<(Centring, Pivot)>,
+    /// The recentred members of each family that is not pinned to a hyperparameter, and so may
     /// hold its own location.
     adrift: Vec<Vec<usize>>,
 }
 
-/// The map of the best hubs, if there are any. The search starts from those
+/// The map of the best hyperparameters, if there are any. The search starts from those
 /// that are `known`.
 pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
-    let newest = sample.newest(HUB_DRAWS);
-    let ((mut hubs, mut spared), mut promoted) = (suspects(&newest, known), Vec::new());
-    // A child that is taken for a hub would keep its funnel, so those that
+    let newest = sample.newest(HYPERPARAMETER_DRAWS);
+    let ((mut hyperparameters, mut spared), mut promoted) = (candidates(&newest, known), Vec::new());
+    // A child that is taken for a hyperparameter would keep its funnel, so those that
     // explain little are dropped.
-    for _ in 0..HUB_ROUNDS {
-        let hierarchy = fit(&newest, &hubs)?;
-        let mut are_useful: Vec<bool> = (0..hubs.len())
+    for _ in 0..HYPERPARAMETER_ROUNDS {
+        let hierarchy = fit(&newest, &hyperparameters)?;
+        let mut are_useful: Vec<bool> = (0..hyperparameters.len())
             .map(|j| hierarchy.is_useful(&newest, j))
             .collect();
-        // A scale has nothing left to explain if all its children are suspects
+        // A scale has nothing left to explain if all its children are candidates
         // too.
         if spared > 0 && !are_useful[0] {
             are_useful[spared..].fill(false);
         }
-        // A child stands in for its location, so the likely hubs are judged
+        // A child stands in for its location, so the likely hyperparameters are judged
         // once the others have gone.
         if are_useful[spared..].contains(&false) {
             are_useful[..spared].fill(true);
@@ -64,25 +64,25 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
             break;
         }
         promoted.extend(&missing);
-        let kept = hubs
+        let kept = hyperparameters
             .into_iter()
             .zip(are_useful)
-            .filter_map(|(hub, keep)| keep.then_some(hub));
-        (hubs, spared) = (kept.chain(missing).collect(), 0);
+            .filter_map(|(hyperparameter, keep)| keep.then_some(hyperparameter));
+        (hyperparameters, spared) = (kept.chain(missing).collect(), 0);
     }
-    fit(sample, &hubs).map(Hierarchy::map)
+    fit(sample, &hyperparameters).map(Hierarchy::map)
 }
 
-pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<Hierarchy> {
-    if hubs.is_empty() {
+pub(super) fn fit(sample: &Sample, hyperparameters: &[usize]) -> Option<Hierarchy> {
+    if hyperparameters.is_empty() {
         return None;
     }
     let (n, d) = (sample.len(), sample.dimension());
-    let centres: Vec<(usize, f64)> = hubs
+    let centres: Vec<(usize, f64)> = hyperparameters
         .iter()
         .map(|&i| (i, mean(sample.points.column(i))))
         .collect();
-    let values = Table::from_columns((n, hubs.len()), |j| {
+    let values = Columns::from_columns((n, hyperparameters.len()), |j| {
         let (i, mean) = centres[j];
         sample
             .points
@@ -90,69 +90,69 @@ pub(super) fn fit(sample: &Sample, hubs: &[usize]) -> Option<Hierarchy> {
             .iter()
             .map(move |value| value - mean)
     });
-    let known = Hubs {
+    let known = Hyperparameters {
         means: centres.iter().map(|&(_, mean)| mean).collect(),
         values,
     };
     let mut plain = Regression::new(
         sample,
         &known,
-        Bend::default(),
-        &known.roots(Bend::default()),
+        Centring::default(),
+        &known.roots(Centring::default()),
         Pivot::Fitted,
     );
 
     // By parent, and by whether its children widen as it grows: those children,
     // and their strongest evidence.
-    let mut families = vec![[(Vec::new(), 0.0), (Vec::new(), 0.0)]; hubs.len()];
-    let mut fits = vec![Fit::default(); d];
-    for i in (0..d).filter(|i| !hubs.contains(i)) {
+    let mut families = vec![[(Vec::new(), 0.0), (Vec::new(), 0.0)]; hyperparameters.len()];
+    let mut fits = vec![ChildFit::default(); d];
+    for i in (0..d).filter(|i| !hyperparameters.contains(i)) {
         fits[i] = plain.child(i, f64::INFINITY).unwrap_or_default();
         let (parent, evidence) = plain.likeliest_parent(&known);
         let (family, strongest) = &mut families[parent][usize::from(evidence > 0.0)];
         family.push(i);
         *strongest = evidence.abs().max(*strongest);
     }
-    let (mut gains, mut typical, mut adrift) = (vec![0.0; hubs.len()], Vec::new(), Vec::new());
+    let (mut gains, mut typical, mut adrift) = (vec![0.0; hyperparameters.len()], Vec::new(), Vec::new());
     for (parent, sides) in families.into_iter().enumerate() {
         let sides = sides.into_iter().zip([1.0, -1.0]);
         for ((members, _), sign) in sides.filter(|((_, evidence), _)| *evidence > LEAST_EVIDENCE) {
-            let family = Family {
+            let family = Siblings {
                 sample,
-                hubs: &known,
+                hyperparameters: &known,
                 plain: &fits,
                 members: &members,
             };
-            let (bend, pivot) = family.shape(Bend {
+            let (centring, pivot) = family.shape(Centring {
                 parent,
                 rate: sign,
                 share: 0.0,
             });
             let (own, plain) = (
-                family.best_bends(bend, pivot),
+                family.best_centrings(centring, pivot),
                 total(members.iter().map(|&i| &fits[i])),
             );
             // With shares of their own, correlated members would lose their
             // correlations.
             let whole = (pivot == Pivot::Fitted)
-                .then(|| family.whole_bends(bend))
+                .then(|| family.whole_centrings(centring))
                 .flatten();
             let whole = whole.filter(|whole| total(whole) < plain.min(1.1 * total(&own)));
             if whole.is_none() && total(&own) < SIBLING_LOSS * plain {
-                typical.extend(median_bend(&own).map(|bend| (bend, pivot)));
+                typical.extend(median_centring(&own).map(|centring| (centring, pivot)));
             }
-            let bent = whole.unwrap_or(own);
-            gains[parent] += plain - total(&bent);
-            members.iter().zip(bent).for_each(|(&i, fit)| fits[i] = fit);
-            let children: Vec<usize> = members.into_iter().filter(|&i| fits[i].is_bent()).collect();
-            if children.len() > 2 && !bend.is_raw() && !matches!(pivot, Pivot::Hub(_)) {
+            let recentred = whole.unwrap_or(own);
+            gains[parent] += plain - total(&recentred);
+for (&i, fit) in members.iter().zip(recentred) { fits[i] = fit; }
+            let children: Vec<usize> = members.into_iter().filter(|&i| fits[i].is_recentred()).collect();
+            if children.len() > 2 && !centring.is_raw() && !matches!(pivot, Pivot::Hyperparameter(_)) {
                 adrift.push(children);
             }
         }
     }
     Some(Hierarchy {
         centres,
-        hubs: known,
+        hyperparameters: known,
         fits,
         gains,
         typical,
@@ -166,11 +166,11 @@ impl Hierarchy {
         Recentring::new(&self.centres, &children)
     }
 
-    /// Whether hub `j` earns its place, in the sample that was fitted.
+    /// Whether hyperparameter `j` earns its place, in the sample that was fitted.
     fn is_useful(&self, sample: &Sample, j: usize) -> bool {
         let Hierarchy {
             centres,
-            hubs,
+            hyperparameters,
             fits,
             gains,
             typical,
@@ -188,42 +188,42 @@ impl Hierarchy {
         if by_slopes > 1.0 + 0.5 * left {
             return true;
         }
-        // A missing slope can be made up for by those maps, but a missing bend
+        // A missing slope can be made up for by those maps, but a missing centring
         // can't.
         by_slopes + 4.0 * gains[j] > LEAST_USE + (USEFUL_SHARE + 4.0 / sample.len() as f64) * left
             && !typical
                 .iter()
-                .any(|&(bend, pivot)| is_sibling(sample, hubs, (j, centres[j].0), bend, pivot))
+                .any(|&(centring, pivot)| is_sibling(sample, hyperparameters, (j, centres[j].0), centring, pivot))
     }
 }
 
-fn median_bend(fits: &[Fit]) -> Option<Bend> {
-    let mut bends: Vec<Bend> = fits
+fn median_centring(fits: &[ChildFit]) -> Option<Centring> {
+    let mut centrings: Vec<Centring> = fits
         .iter()
-        .filter(|fit| fit.is_bent())
-        .map(|fit| fit.child.bend)
+        .filter(|fit| fit.is_recentred())
+        .map(|fit| fit.child.centring)
         .collect();
-    bends.sort_by(|a, b| a.share.total_cmp(&b.share));
-    bends.get(bends.len() / 2).copied()
+    centrings.sort_by(|a, b| a.share.total_cmp(&b.share));
+    centrings.get(centrings.len() / 2).copied()
 }
 
-/// Whether hub `j` would gain as much from a family's bend as its members do.
-/// As a hub it would keep its funnel, and a chain that got into the neck would
+/// Whether hyperparameter `j` would gain as much from a family's centring as its members do.
+/// As a hyperparameter it would keep its funnel, and a chain that got into the neck would
 /// stick there.
 fn is_sibling(
     sample: &Sample,
-    hubs: &Hubs,
+    hyperparameters: &Hyperparameters,
     (j, coordinate): (usize, usize),
-    bend: Bend,
+    centring: Centring,
     pivot: Pivot,
 ) -> bool {
-    if j == bend.parent || pivot == Pivot::Hub(j) {
+    if j == centring.parent || pivot == Pivot::Hyperparameter(j) {
         return false;
     }
-    let mut others = hubs.clone();
+    let mut others = hyperparameters.clone();
     others.values.column_mut(j).fill(0.0);
-    let loss = |bend, pivot| {
-        Regression::new(sample, &others, bend, &hubs.roots(bend), pivot).loss(coordinate)
+    let loss = |centring, pivot| {
+        Regression::new(sample, &others, centring, &hyperparameters.roots(centring), pivot).loss(coordinate)
     };
-    loss(bend, pivot) < SIBLING_LOSS * loss(Bend::default(), Pivot::Fitted)
+    loss(centring, pivot) < SIBLING_LOSS * loss(Centring::default(), Pivot::Fitted)
 }

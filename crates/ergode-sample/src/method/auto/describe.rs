@@ -17,7 +17,7 @@ const SAME: f64 = 1.5;
 
 /// The mean and standard deviation in one mode of each parameter, and last of
 /// the log density.
-struct Portrait {
+struct Description {
     means: Vec<f64>,
     deviations: Vec<f64>,
 }
@@ -31,7 +31,7 @@ pub(super) fn describe(
     let variables = probe.target.variables();
     let portraits = modes
         .iter()
-        .map(|draws| Portrait::new(draws, &variables, probe))
+        .map(|draws| Description::new(draws, &variables, probe))
         .collect::<Result<Vec<_>, _>>()?;
     let elements: Vec<(&Variable, usize)> = variables
         .iter()
@@ -56,13 +56,13 @@ pub(super) fn describe(
     }
     telling.truncate(NAMED);
     telling.sort_unstable();
-    let values = |portrait: &Portrait| {
+    let values = |describe: &Description| {
         let value = |&i: &usize| {
             let (variable, at) = elements[i];
             format!(
                 "{} = {}",
                 element_name(variable, at),
-                rounded(portrait.means[i], portrait.deviations[i])
+                rounded(describe.means[i], describe.deviations[i])
             )
         };
         telling.iter().map(value).collect::<Vec<_>>().join(", ")
@@ -77,8 +77,8 @@ pub(super) fn describe(
     Ok((portraits.iter().map(values).collect(), likeness, names))
 }
 
-impl Portrait {
-    fn new(draws: &[Visit], variables: &[Variable], probe: &mut Probe) -> Result<Portrait, Error> {
+impl Description {
+    fn new(draws: &[Visit], variables: &[Variable], probe: &mut Probe) -> Result<Description, Error> {
         let is_parameter: Vec<bool> = variables
             .iter()
             .flat_map(|it| std::iter::repeat_n(!it.derived, it.size()))
@@ -94,7 +94,7 @@ impl Portrait {
                 .map(|(value, _)| *value);
             moments.push(&parameters.chain([draw.log_density]).collect::<Vec<_>>());
         }
-        Ok(Portrait {
+        Ok(Description {
             deviations: moments.deviations(),
             means: moments.means,
         })
@@ -112,13 +112,13 @@ impl Portrait {
     }
 
     /// Modes may differ in where an element is, or only in how wide it is.
-    fn contrast(&self, other: &Portrait, i: usize) -> f64 {
+    fn contrast(&self, other: &Description, i: usize) -> f64 {
         let widths = (self.deviations[i] / other.deviations[i]).ln().abs();
         self.distance(i, other.means[i], other.deviations[i])
             .max(if widths.is_finite() { widths } else { 0.0 })
     }
 
-    fn likeness(&self, other: &Portrait) -> Likeness {
+    fn likeness(&self, other: &Description) -> Likeness {
         let parameters = self.means.len() - 1;
         let distance = |i: usize, j: usize| self.distance(i, other.means[j], other.deviations[j]);
         let has_image = |i: usize, image: fn(f64) -> f64| {

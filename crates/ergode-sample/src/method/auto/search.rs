@@ -10,12 +10,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::candidates::{Candidate, Candidates};
-use super::kernel::Kernel;
+use super::kernel::LocalKernel;
 use super::modes::{Mode, Settlement, drop_repeats};
 use super::peak::Kind;
 use super::region::{Mass, Region};
 use super::tails::HeavyTails;
-use super::tasks::{Findings, Scouting, Settling, Task};
+use super::tasks::{Results, Scouting, Settling, Assignment};
 use crate::map::Transport;
 use crate::report::{Doubt, Shortfall};
 use crate::settings::policy::moves::{TAIL_TESTS, VISIBLE_SHARE};
@@ -23,7 +23,7 @@ use crate::settings::policy::pooling::FAR_BELOW;
 use crate::settings::policy::search::*;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Survey {
+pub(super) struct ModeSearch {
     chains: usize,
     frame: Transport,
     modes: Vec<Mode>,
@@ -48,11 +48,11 @@ pub(super) struct Conclusion {
     pub doubt: Option<Doubt>,
 }
 
-impl Survey {
+impl ModeSearch {
     /// Begins with the regions of warm-up, given the nanoseconds of an
     /// evaluation and how many a draw takes. Returns the first round's tasks
     /// too.
-    pub fn new(mut modes: Vec<Mode>, cost: f64, evaluations_per_draw: f64) -> (Survey, Vec<Task>) {
+    pub fn new(mut modes: Vec<Mode>, cost: f64, evaluations_per_draw: f64) -> (ModeSearch, Vec<Assignment>) {
         let chains = modes.iter().map(|mode| mode.chains.len()).sum();
         // The first gives the frame. A loose map overrates its mass, so a clear
         // lead is needed to outrank more chains.
@@ -63,7 +63,7 @@ impl Survey {
         let fit = evaluations_per_draw * USUAL_DRAWS;
         let evaluations_in = |nanoseconds: f64| nanoseconds / (cost + SCOUT_OVERHEAD);
         let budget = fit + evaluations_in(WHOLE_SEARCH_ALLOWANCE);
-        let survey = Survey {
+        let mode_search = ModeSearch {
             chains,
             frame: modes[0].region.extent.transport.clone(),
             modes,
@@ -76,22 +76,20 @@ impl Survey {
             scouting_budget: budget,
             settling_budget: budget,
         };
-        let mut tasks = survey.blank_tasks();
+        let mut tasks = mode_search.blank_tasks();
         let allowance = evaluations_in(FIRST_ROUND_SHARE * fit * cost + FIRST_ROUND_ALLOWANCE);
-        survey.send_scouts(&mut tasks, USUAL_SCOUTS, allowance);
-        tasks
-            .iter_mut()
-            .for_each(|task| task.weighings = IMPORTANCE_DRAWS.div_ceil(chains));
-        (survey, tasks)
+        mode_search.send_scouts(&mut tasks, USUAL_SCOUTS, allowance);
+for task in tasks
+            .iter_mut() { task.weighings = IMPORTANCE_DRAWS.div_ceil(chains); }
+        (mode_search, tasks)
     }
 
     /// Takes in a round's findings, by chain. Returns the next round's tasks,
     /// if there is to be one.
-    pub fn next_round(&mut self, findings: Vec<Findings>) -> Option<Vec<Task>> {
-        findings
+    pub fn next_round(&mut self, findings: Vec<Results>) -> Option<Vec<Assignment>> {
+for (chain, findings) in findings
             .into_iter()
-            .enumerate()
-            .for_each(|(chain, findings)| self.learn(chain, findings));
+            .enumerate() { self.learn(chain, findings); }
         self.settling.clear();
         drop_repeats(&mut self.modes);
         let floor = self.floor();
@@ -135,9 +133,9 @@ impl Survey {
         }
     }
 
-    fn blank_tasks(&self) -> Vec<Task> {
+    fn blank_tasks(&self) -> Vec<Assignment> {
         let floor = self.floor();
-        let task = Task {
+        let task = Assignment {
             frame: self.frame.clone(),
             extents: self
                 .modes
@@ -155,7 +153,7 @@ impl Survey {
     }
 
     /// Shares out up to `count` scouts, which may make so many evaluations.
-    fn send_scouts(&self, tasks: &mut [Task], count: usize, evaluations: f64) {
+    fn send_scouts(&self, tasks: &mut [Assignment], count: usize, evaluations: f64) {
         let is_first = self.scouts == 0;
         let fewest = if is_first {
             FEWEST_SCOUTS.div_ceil(self.chains)
@@ -191,7 +189,7 @@ impl Survey {
             .unsettled(&mut self.modes, floor, self.returns < MOST_RETURNS)
     }
 
-    fn settling_round(&mut self) -> Option<Vec<Task>> {
+    fn settling_round(&mut self) -> Option<Vec<Assignment>> {
         let floor = self.floor();
         let room =
             MOST_MODES.saturating_sub(self.modes.iter().filter(|mode| mode.matters(floor)).count());
@@ -213,24 +211,21 @@ impl Survey {
         Some(tasks)
     }
 
-    fn learn(&mut self, chain: usize, findings: Findings) {
+    fn learn(&mut self, chain: usize, findings: Results) {
         for (mode, weights) in self.modes.iter_mut().zip(findings.weights) {
             mode.region.proposed_weights.extend(weights);
         }
         self.tails.add(findings.tails);
         self.scouts += findings.scouts;
-        findings
+for (number, shape) in findings
             .shapes
-            .into_iter()
-            .for_each(|(number, shape)| self.candidates.set_shape(number, shape));
-        findings
+            .into_iter() { self.candidates.set_shape(number, shape); }
+for number in findings
             .hits
-            .into_iter()
-            .for_each(|number| self.candidates.hit(number));
-        findings
+            .into_iter() { self.candidates.hit(number); }
+for peak in findings
             .peaks
-            .into_iter()
-            .for_each(|peak| self.candidates.add(peak));
+            .into_iter() { self.candidates.add(peak); }
         match self.settling.get(chain) {
             Some(&number) => {
                 self.settling_budget -= findings.evaluations as f64;
@@ -240,7 +235,7 @@ impl Survey {
         }
     }
 
-    fn learn_of_settling(&mut self, number: usize, settled: Option<(Region, Kernel)>) {
+    fn learn_of_settling(&mut self, number: usize, settled: Option<(Region, LocalKernel)>) {
         let (candidate, floor) = (&self.candidates[number], self.floor());
         // Down a funnel a chain sticks where there is no mode at all. So
         // without a peak to show for it, a region must show its mass.
@@ -252,7 +247,7 @@ impl Survey {
         match settled {
             // The density may rise until it overflows. A gradient would lead
             // chains into that wall.
-            Some((region, Kernel::Gradient(_)))
+            Some((region, LocalKernel::Gradient(_)))
                 if region.is_against_wall() && !candidate.is_curved() =>
             {
                 self.walled = self.walled.max(region.mass().estimate);

@@ -7,8 +7,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
-use super::peak::{self, Outcome, Shape};
-use super::portrait::element_name;
+use super::peak::{self, Climbed, Shape};
+use super::describe::element_name;
 use crate::error::Error;
 use crate::map::{Transport, Whitening};
 use crate::math::random::Random;
@@ -20,15 +20,15 @@ use crate::settings::policy::search::MOST_CURVED;
 use crate::target::Integer;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Stillness {
+pub(crate) struct FrozenIntegers {
     draws: u64,
     /// The integers that have kept one value in every draw.
-    still: Vec<Still>,
+    still: Vec<Unmoved>,
     random: Random,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Still {
+struct Unmoved {
     /// Which of the target's integers.
     number: usize,
     coordinate: usize,
@@ -37,9 +37,9 @@ struct Still {
     rival: Option<(String, f64)>,
 }
 
-impl Stillness {
-    pub fn new(random: Random) -> Stillness {
-        Stillness {
+impl FrozenIntegers {
+    pub fn new(random: Random) -> FrozenIntegers {
+        FrozenIntegers {
             draws: 0,
             still: Vec::new(),
             random,
@@ -49,7 +49,7 @@ impl Stillness {
     /// Takes a draw.
     pub fn follow(&mut self, point: &[f64], probe: &mut Probe) -> Result<(), Error> {
         if self.draws == 0 {
-            let still = |(number, Integer { coordinate, .. })| Still {
+            let still = |(number, Integer { coordinate, .. })| Unmoved {
                 number,
                 coordinate,
                 value: point[coordinate],
@@ -91,7 +91,7 @@ impl Stillness {
         let sizes: Vec<usize> = sizes
             .flat_map(|size| std::iter::repeat_n(size, size))
             .collect();
-        let size = |still: &Still| sizes.get(still.number).copied().unwrap_or(integers.len());
+        let size = |still: &Unmoved| sizes.get(still.number).copied().unwrap_or(integers.len());
         self.still.sort_by_key(size);
         let values: Vec<f64> = integers
             .iter()
@@ -163,7 +163,7 @@ fn log_mass(reals: &[f64], probe: &mut Probe, random: &mut Random) -> Result<Opt
         probe,
     };
     let start = frame.place(vec![0.0; reals.len()])?;
-    let Outcome::New(peak) = peak::climb(start, &[], f64::INFINITY, &mut frame)? else {
+    let Climbed::New(peak) = peak::climb(start, &[], f64::INFINITY, &mut frame)? else {
         return Ok(None);
     };
     let shape = Shape::measured(&peak.top, f64::NEG_INFINITY, &mut frame, random)?;

@@ -1,17 +1,17 @@
-//! Which coordinates may be the hubs of a hierarchy, by signs in the draws and
+//! Which coordinates may be the hyperparameters of a hierarchy, by signs in the draws and
 //! gradients that are quick to read.
 
-use super::sample::{Sample, Table};
+use super::sample::{Sample, Columns};
 use super::vector::{add_scaled, mean, products, wide};
 use crate::settings::policy::hierarchy::{
-    FAMILY_EVIDENCE, LOCATION_EVIDENCE, MOST_HUBS, SCALE_EVIDENCE,
+    FAMILY_EVIDENCE, LOCATION_EVIDENCE, MOST_HYPERPARAMETERS, SCALE_EVIDENCE,
 };
 
 /// The coordinates to try, and how many of the first are likely ones: the
-/// likeliest scale, the `known` hubs, and more.
-pub(super) fn suspects(sample: &Sample, known: &[usize]) -> (Vec<usize>, usize) {
+/// likeliest scale, the `known` hyperparameters, and more.
+pub(super) fn candidates(sample: &Sample, known: &[usize]) -> (Vec<usize>, usize) {
     let (n, d) = (sample.len(), sample.dimension());
-    let most = MOST_HUBS.min((d / 2).max(4)).min(d - 1).min(n / 12);
+    let most = MOST_HYPERPARAMETERS.min((d / 2).max(4)).min(d - 1).min(n / 12);
     let all: Vec<usize> = (0..d).collect();
     let pulls = pulls(sample, &all);
     let (scales, locations) = (as_scales(sample, &pulls), as_locations(&pulls));
@@ -25,21 +25,21 @@ pub(super) fn suspects(sample: &Sample, known: &[usize]) -> (Vec<usize>, usize) 
     let likely = (ranked(&scales, 0.0).take(1).chain(known.iter().copied()))
         .chain(strongest(&locations, LOCATION_EVIDENCE))
         .chain(strongest(&scales, SCALE_EVIDENCE));
-    let mut suspects = Vec::new();
+    let mut candidates = Vec::new();
     let mut fill = |more: &mut dyn Iterator<Item = usize>| {
         for i in more {
-            if suspects.len() < most && !suspects.contains(&i) {
-                suspects.push(i);
+            if candidates.len() < most && !candidates.contains(&i) {
+                candidates.push(i);
             }
         }
-        suspects.len()
+        candidates.len()
     };
     let likely = fill(&mut { likely });
     fill(&mut ranked(
         &all.iter().map(|&i| surprise(sample, i)).collect::<Vec<_>>(),
         0.0,
     ));
-    (suspects, likely)
+    (candidates, likely)
 }
 
 /// The one of these coordinates that the rest are centred on, if there is one.
@@ -60,11 +60,11 @@ fn ranked(evidence: &[f64], least: f64) -> impl Iterator<Item = usize> + use<> {
 
 /// The gradients of these coordinates, drawn in to between -1 and 1, since a
 /// funnel's tails are heavy.
-fn pulls(sample: &Sample, coordinates: &[usize]) -> Table {
+fn pulls(sample: &Sample, coordinates: &[usize]) -> Columns {
     let (shape, gradients) = ((sample.len(), coordinates.len()), |i: usize| {
         sample.gradients.column(coordinates[i])
     });
-    let mut pulls = Table::from_columns(shape, |i| gradients(i).iter().map(|g| g.abs()));
+    let mut pulls = Columns::from_columns(shape, |i| gradients(i).iter().map(|g| g.abs()));
     for (i, pulls) in pulls.columns_mut().enumerate() {
         let typical = mean(pulls) + f64::MIN_POSITIVE;
         wide(|| {
@@ -78,8 +78,8 @@ fn pulls(sample: &Sample, coordinates: &[usize]) -> Table {
 }
 
 /// The sizes of the others' gradients vary with a scale.
-fn as_scales(sample: &Sample, pulls: &Table) -> Vec<f64> {
-    let sizes = Table::from_columns(pulls.shape(), |i| {
+fn as_scales(sample: &Sample, pulls: &Columns) -> Vec<f64> {
+    let sizes = Columns::from_columns(pulls.shape(), |i| {
         pulls.column(i).iter().map(|pull| pull.abs())
     });
     with_the_rest(&sample.points, &sizes)
@@ -88,7 +88,7 @@ fn as_scales(sample: &Sample, pulls: &Table) -> Vec<f64> {
 }
 
 /// The others together pull against a location.
-fn as_locations(pulls: &Table) -> Vec<f64> {
+fn as_locations(pulls: &Columns) -> Vec<f64> {
     with_the_rest(pulls, pulls)
         .map(|evidence| -evidence)
         .collect()
@@ -96,12 +96,11 @@ fn as_locations(pulls: &Table) -> Vec<f64> {
 
 /// The correlation, in standard errors, of each column of `values` with the sum
 /// of all the other `parts`.
-fn with_the_rest(values: &Table, parts: &Table) -> impl Iterator<Item = f64> {
+fn with_the_rest(values: &Columns, parts: &Columns) -> impl Iterator<Item = f64> {
     let n = parts.shape().0;
     let (mut totals, mut rest) = (vec![0.0; n], vec![0.0; n]);
-    parts
-        .columns()
-        .for_each(|part| add_scaled(&mut totals, part, 1.0));
+for part in parts
+        .columns() { add_scaled(&mut totals, part, 1.0); }
     values
         .columns()
         .zip(parts.columns())
@@ -114,7 +113,7 @@ fn with_the_rest(values: &Table, parts: &Table) -> impl Iterator<Item = f64> {
         })
 }
 
-/// How often the gradient points away from the middle. Any hub is far narrower
+/// How often the gradient points away from the middle. Any hyperparameter is far narrower
 /// given the other coordinates than on its own, so its gradient says little
 /// about which side it is on.
 fn surprise(sample: &Sample, coordinate: usize) -> f64 {
