@@ -79,13 +79,11 @@ pub fn generate<'py>(
         .iter()
         .map(|rows| Ok(rows.as_slice()?.to_vec()))
         .collect::<PyResult<_>>()?;
-    let (draws, settings) = (
-        Draws {
-            header: parse(&fit.0)?,
-            chains,
-        },
-        parse(settings)?,
-    );
+    let draws = Draws {
+        header: parse(&fit.0)?,
+        chains,
+    };
+    let settings = parse(settings)?;
     let source = Source::of_model(model, vec![None], None)?;
     made(
         py,

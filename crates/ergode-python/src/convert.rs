@@ -54,7 +54,8 @@ pub fn fill(value: &Bound<PyAny>, into: &mut [f64], what: &str) -> PyResult<()> 
     #[allow(unsafe_code)]
     let values = unsafe { array.as_slice() }?;
     if values.len() != into.len() {
-        let (wanted, given) = (into.len(), values.len());
+        let wanted = into.len();
+        let given = values.len();
         return Err(PyValueError::new_err(format!(
             "{what} must have {wanted} values, but has {given}"
         )));

@@ -51,10 +51,8 @@ pub fn keywords(advice: &str) -> String {
                 .find(|c: char| c != '-' && !c.is_alphabetic())
                 .unwrap_or(piece.len()),
         );
-        let (name, valued) = (
-            flag.replace('-', "_"),
-            rest.strip_prefix(' ').unwrap_or_default(),
-        );
+        let name = flag.replace('-', "_");
+        let valued = rest.strip_prefix(' ').unwrap_or_default();
         let (value, after) = valued.split_at(valued.find([' ', ')', ',']).unwrap_or(valued.len()));
         match value.parse::<f64>() {
             Ok(_) => format!("{text}`{name}={value}`{after}"),

@@ -80,7 +80,8 @@ pub fn summary(
     header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
 ) -> PyResult<[String; 3]> {
-    let (header, chains) = (parse(header)?, slices(&chains)?);
+    let header = parse(header)?;
+    let chains = slices(&chains)?;
     Ok(py.detach(|| {
         let summary = summarise(&header, &chains);
         [
@@ -99,7 +100,8 @@ pub fn report(
     header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
 ) -> PyResult<()> {
-    let (header, chains) = (parse(header)?, slices(&chains)?);
+    let header = parse(header)?;
+    let chains = slices(&chains)?;
     let saved = py.detach(|| {
         HtmlReport::from_rows(
             title,
@@ -121,7 +123,9 @@ pub fn save(
     chains: Vec<PyReadonlyArray2<f64>>,
     record: &str,
 ) -> PyResult<()> {
-    let (header, chains, record) = (parse(header)?, slices(&chains)?, parse(record)?);
+    let header = parse(header)?;
+    let chains = slices(&chains)?;
+    let record = parse(record)?;
     py.detach(|| ergode::save(&output.claim()?, &header, chains, &record))
         .map_err(raise)
 }

@@ -68,7 +68,8 @@ impl Recipe {
             beta: 0.into(),
             failure: failure.clone(),
         });
-        let (outer, functions) = (caller.clone(), &self.functions);
+        let outer = caller.clone();
+        let functions = &self.functions;
         let parts = self.parts.iter().map(|part| part.build(failure));
         let kernel = match (self.kind.as_str(), &functions[..]) {
             ("cycle", []) => {
@@ -175,11 +176,9 @@ impl Caller {
     ) -> Option<T> {
         self.failure.guard(|py| {
             let rng = self.rng.get().expect("the step made it").clone_ref(py);
-            let (site, scale, beta) = (
-                context.site(),
-                context.scale(),
-                f64::from_bits(self.beta.load(Relaxed)),
-            );
+            let site = context.site();
+            let scale = context.scale();
+            let beta = f64::from_bits(self.beta.load(Relaxed));
             let own = Bound::new(
                 py,
                 Context {
@@ -208,7 +207,8 @@ struct Guarded<'a> {
 
 impl Kernel<State> for Guarded<'_> {
     fn step(&mut self, replica: &mut Replica<State>) -> Result<(), Error> {
-        let (Caller { rng, beta, failure }, (_, context)) = (&*self.caller, replica.look());
+        let Caller { rng, beta, failure } = &*self.caller;
+        let (_, context) = replica.look();
         beta.store(context.beta().to_bits(), Relaxed);
         let stepped = failure.guard(|py| {
             if rng.get().is_none() {

@@ -143,8 +143,9 @@ impl Model {
         &self,
         point: &Bound<'py, PyAny>,
     ) -> PyResult<(f64, Bound<'py, PyArray1<f64>>)> {
-        let (py, point, mut gradient) =
-            (point.py(), self.point(point)?, vec![0.0; self.dimension()]);
+        let py = point.py();
+        let point = self.point(point)?;
+        let mut gradient = vec![0.0; self.dimension()];
         let value = match py.detach(|| self.evaluate(|it| it.natively(&point, Some(&mut gradient))))
         {
             Some(value) => value,
@@ -170,7 +171,8 @@ impl Model {
         point: &Bound<'py, PyAny>,
         seed: u64,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Option<String>)> {
-        let (py, point) = (point.py(), self.point(point)?);
+        let py = point.py();
+        let point = self.point(point)?;
         let mut row = vec![
             0.0;
             self.inner

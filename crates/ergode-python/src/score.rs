@@ -147,7 +147,8 @@ pub fn reverse<'py>(
     options: Options,
     noise: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (py, generator) = (model.py(), options.generator()?);
+    let py = model.py();
+    let generator = options.generator()?;
     let ask = |batch: &[f64], level: Level, output: &mut [f64]| -> Result<(), TargetError> {
         let answer = model.call1((array(py, batch), level.signal, level.noise, level.timestep))?;
         Ok(fill(&answer, output, "the model's output")?)

@@ -221,7 +221,8 @@ pub fn anneal(
     parts: Parts,
     options: Options,
 ) -> PyResult<(Py<PyAny>, f64, Vec<f64>, bool)> {
-    let (defaults, failure) = (Annealing::default(), Failure::default());
+    let defaults = Annealing::default();
+    let failure = Failure::default();
     let annealing = Annealing {
         searches: options.searches.unwrap_or(defaults.searches),
         seed: options.seed.unwrap_or(defaults.seed),

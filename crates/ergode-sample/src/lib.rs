@@ -50,12 +50,12 @@ pub use report::{
     Tuning, doubts, notes,
 };
 pub use run::{
-    Checkpoint, Extend, Origin, Part, Past, Plan, Progress, Run, Sink, Slot, Source,
-    Walk, run, run_part, run_until, target_of,
+    Checkpoint, Extend, Origin, Part, Past, Plan, Progress, Run, Sink, Slot, Source, Walk, run,
+    run_part, run_until, target_of,
 };
 pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
 pub use target::{
-    AnyTarget, Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable, factors,
-    typical_cost,
+    AnyTarget, Cause, Curvature, Defects, Density, Minibatch, NoGradient, Target, Variable,
+    factors, typical_cost,
 };
 pub use threads::{STACK_SIZE, supervise_one};

@@ -78,11 +78,13 @@ impl<S: Simd> Rows<S> {
     /// exp(-|x|), to about 1e-15 until it nears underflow.
     #[inline(always)]
     fn decay(self) -> Self {
-        let (s, round) = (self.0, all(self.0, 6755399441055744.0 + 1023.0));
+        let s = self.0;
+        let round = all(self.0, 6755399441055744.0 + 1023.0);
         let x = each!(s, i => s.min_f64s(s.abs_f64s(self.1[i]), s.splat_f64s(700.0)));
         let mut biased = x.mul_add(all(s, -LOG2_E), round);
         let r = (biased - round).mul_add(all(s, LN_2), x);
-        let (mut series, mut coefficient) = (all(s, 1.0 / 479001600.0), 1.0 / 479001600.0);
+        let mut series = all(s, 1.0 / 479001600.0);
+        let mut coefficient = 1.0 / 479001600.0;
         for degree in (1..=12).rev() {
             coefficient *= -f64::from(degree);
             series = series.mul_add(r, all(s, coefficient));
@@ -115,7 +117,9 @@ impl<S: Simd> Logistics<S> {
     /// Adds log(1 / (1 + exp(-x))), and returns its slope.
     #[inline(always)]
     fn add(&mut self, x: Rows<S>) -> Rows<S> {
-        let (s, small, [zero, one]) = (x.0, x.decay(), [all(x.0, 0.0), all(x.0, 1.0)]);
+        let s = x.0;
+        let small = x.decay();
+        let [zero, one] = [all(x.0, 0.0), all(x.0, 1.0)];
         each!(s, i => s.min_f64s(x.1[i], zero.1[i])).add_to(one, &mut self.linear);
         self.product = self.product * (one + small);
         each!(s, i => s.select_f64s(s.less_than_f64s(zero.1[i], x.1[i]), small.1[i], one.1[i]))
@@ -139,11 +143,9 @@ fn logistic<S: Simd>(
     b: &[f64],
     gradient: &mut [f64],
 ) -> f64 {
-    let (mut terms, mut sums, b) = (
-        Logistics::new(s),
-        [s.splat_f64s(0.0); 4],
-        [b[0], b[1], b[2], b[3]],
-    );
+    let mut terms = Logistics::new(s);
+    let mut sums = [s.splat_f64s(0.0); 4];
+    let b = [b[0], b[1], b[2], b[3]];
     for (((&u, &v), &w), &sign) in chunks::<S>(u)
         .iter()
         .zip(chunks::<S>(v))
@@ -170,17 +172,13 @@ fn logistic<S: Simd>(
 /// logs of two scales.
 #[inline(always)]
 fn mixture<S: Simd>(s: S, Columns([y, ..]): &Columns, p: &[f64], gradient: &mut [f64]) -> f64 {
-    let (share, r1, r2, one) = (
-        1.0 / (1.0 + (-p[0]).exp()),
-        (-p[3]).exp(),
-        (-p[4]).exp(),
-        all(s, 1.0),
-    );
-    let (lag, mut terms, mut sums) = (
-        all(s, p[3] - p[4] - p[0]),
-        Logistics::new(s),
-        [s.splat_f64s(0.0); 6],
-    );
+    let share = 1.0 / (1.0 + (-p[0]).exp());
+    let r1 = (-p[3]).exp();
+    let r2 = (-p[4]).exp();
+    let one = all(s, 1.0);
+    let lag = all(s, p[3] - p[4] - p[0]);
+    let mut terms = Logistics::new(s);
+    let mut sums = [s.splat_f64s(0.0); 6];
     for &y in chunks::<S>(y) {
         let a = Rows(s, y).mul_add(all(s, r1), all(s, -p[1] * r1));
         let b = Rows(s, y).mul_add(all(s, r2), all(s, -p[2] * r2));
@@ -196,7 +194,8 @@ fn mixture<S: Simd>(s: S, Columns([y, ..]): &Columns, p: &[f64], gradient: &mut 
     for (total, sum) in totals.iter_mut().zip(sums) {
         *total = s.reduce_sum_f64s(sum);
     }
-    let (n, [count, a, b, aa, bb, squares]) = (ROWS as f64, totals);
+    let n = ROWS as f64;
+    let [count, a, b, aa, bb, squares] = totals;
     gradient.copy_from_slice(&[
         count - n * share,
         r1 * a,
@@ -211,26 +210,26 @@ fn mixture<S: Simd>(s: S, Columns([y, ..]): &Columns, p: &[f64], gradient: &mut 
 /// and difficulties.
 #[inline(always)]
 fn items<S: Simd>(s: S, Columns([.., signs]): &Columns, p: &[f64], gradient: &mut [f64]) -> f64 {
-    let (mut terms, (persons, items)) = (Logistics::new(s), gradient.split_at_mut(PERSONS));
+    let mut terms = Logistics::new(s);
+    let (persons, items) = gradient.split_at_mut(PERSONS);
     persons.fill(0.0);
     for (item, signs) in signs.chunks(PERSONS).enumerate() {
-        let (a, b, mut sums) = (
-            p[PERSONS + item],
-            p[PERSONS + ITEMS + item],
-            [s.splat_f64s(0.0); 2],
-        );
+        let a = p[PERSONS + item];
+        let b = p[PERSONS + ITEMS + item];
+        let mut sums = [s.splat_f64s(0.0); 2];
         let abilities = chunks::<S>(p)
             .iter()
             .zip(S::as_mut_simd_f64s(persons).0.as_chunks_mut().0);
         for ((&ability, pull), &sign) in abilities.zip(chunks::<S>(signs)) {
-            let (gap, sign) = (Rows(s, ability) - all(s, b), Rows(s, sign));
+            let gap = Rows(s, ability) - all(s, b);
+            let sign = Rows(s, sign);
             let slopes = terms.add(sign * all(s, a) * gap) * sign;
             *pull = slopes.mul_add(all(s, a), Rows(s, *pull)).1;
             slopes.add_to(gap, &mut sums[0]);
             slopes.add_to(all(s, -a), &mut sums[1]);
         }
-        (items[item], items[ITEMS + item]) =
-            (s.reduce_sum_f64s(sums[0]), s.reduce_sum_f64s(sums[1]));
+        items[item] = s.reduce_sum_f64s(sums[0]);
+        items[ITEMS + item] = s.reduce_sum_f64s(sums[1]);
     }
     terms.sum()
 }
@@ -261,7 +260,8 @@ fn race(
     let point: Vec<f64> = (1..=model.dimension())
         .map(|index| (index as f64).sin())
         .collect();
-    let (mut ours, mut theirs) = (point.clone(), point.clone());
+    let mut ours = point.clone();
+    let mut theirs = point.clone();
     let gap = compiled(&point, &mut ours) - by_hand(&point, &mut theirs);
     assert!(
         ours.iter()

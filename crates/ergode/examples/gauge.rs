@@ -92,7 +92,8 @@ fn summary() -> Result<Summary, Error> {
     // Gauge transformations are flat directions, along which no trajectory
     // turns back and no scale can be fitted. So the length and the metric are
     // given, and only the step size is tuned.
-    let (steps, jitter) = (Some(6), Some(0.5));
+    let steps = Some(6);
+    let jitter = Some(0.5);
     let settings = Settings {
         method: Method::Hmc,
         metric: Metric::Unit,

@@ -17,7 +17,8 @@ struct Ising;
 
 /// The sum of the four neighbours' spins, times the site's own.
 fn agreement(spins: &Spins, site: usize) -> f64 {
-    let (row, column) = (site / SIDE, site % SIDE);
+    let row = site / SIDE;
+    let column = site % SIDE;
     let at =
         |down: usize, right: usize| spins[(row + down) % SIDE * SIDE + (column + right) % SIDE];
     f64::from(spins[site] * (at(0, 1) + at(1, 0) + at(0, SIDE - 1) + at(SIDE - 1, 0)))
@@ -58,7 +59,8 @@ impl System for Ising {
 /// The log of the mean weight of all states, by Kaufman's (1949) solution of
 /// the finite torus.
 fn exact_log_evidence(coupling: f64) -> f64 {
-    let (side, sinh) = (SIDE as f64, (2.0 * coupling).sinh());
+    let side = SIDE as f64;
+    let sinh = (2.0 * coupling).sinh();
     let half_angle = |k: usize| match k {
         0 => 0.5 * side * (2.0 * coupling + coupling.tanh().ln()),
         _ => {

@@ -76,7 +76,9 @@ impl Goal {
     }
 
     pub fn note(&self) -> Option<String> {
-        let (ess, draws, obstacle) = (self.ess?, self.draws, self.obstacle.as_ref()?);
+        let ess = self.ess?;
+        let draws = self.draws;
+        let obstacle = self.obstacle.as_ref()?;
         Some(format!(
             "Sampling stopped at {draws} draws a chain, short of an ESS of {ess} with R-hat under {R_HAT_LIMIT}. {obstacle}"
         ))

@@ -60,7 +60,9 @@ impl Layout {
             .iter()
             .map(|statistic| statistic.name().into())
             .collect();
-        let (mut kept, mut start, mut parameters) = (Vec::new(), 0, 0);
+        let mut kept = Vec::new();
+        let mut start = 0;
+        let mut parameters = 0;
         for variable in &variables {
             if is_kept(variable) {
                 if !variable.derived && columns.len() == statistics.len() + parameters {
@@ -71,8 +73,10 @@ impl Layout {
             }
             start += variable.size();
         }
-        let (draws, max_depth) = (Some(settings.draws), Some(settings.max_depth));
-        let (parameters, bias) = (Some(parameters), bias.map(Into::into));
+        let draws = Some(settings.draws);
+        let max_depth = Some(settings.max_depth);
+        let parameters = Some(parameters);
+        let bias = bias.map(Into::into);
         let header = Header {
             columns,
             parameters,
@@ -275,7 +279,8 @@ impl Sink for Recorder<'_> {
         // Another chain of the same target is as good as the first. One of
         // another target is not.
         if file.is_spliced && !file.is_known {
-            let (path, number) = (file.folder.path().display(), file.index + 1);
+            let path = file.folder.path().display();
+            let number = file.index + 1;
             let problem = format!(
                 "can't resume {path}: chain {number} doesn't make its last draw again. The target or its starting \
                  values have changed, or it doesn't give the same results each time."

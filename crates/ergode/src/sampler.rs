@@ -194,14 +194,12 @@ impl<'a> Sampler<'a> {
         conclude(record, &run.reports);
         let compile = record.seconds.compile + (started - self.created).as_secs_f64();
         let sample = record.seconds.sample + started.elapsed().as_secs_f64();
-        (record.complete, record.seconds) = (
-            has_ended,
-            Seconds {
-                compile,
-                sample,
-                total: compile + sample,
-            },
-        );
+        record.complete = has_ended;
+        record.seconds = Seconds {
+            compile,
+            sample,
+            total: compile + sample,
+        };
         record.notes.extend(goal.note());
         if let Some(selection) = &layout.unsaved {
             for held in recorders
@@ -227,7 +225,8 @@ impl<'a> Sampler<'a> {
 
     /// The layout of the rows, and the record of a run that has yet to start.
     fn prepare(&mut self, target: &impl Source) -> Result<(Layout, Record), Error> {
-        let (layout, resumption) = (self.layout(target)?, Some(self.resumption(target)?));
+        let layout = self.layout(target)?;
+        let resumption = Some(self.resumption(target)?);
         let record = Record {
             resumption,
             ..self.record_with(&layout, json!(self.settings))
@@ -265,8 +264,9 @@ impl<'a> Sampler<'a> {
         for (key, value) in self.labels.iter() {
             settings[key] = json!(value);
         }
-        let (version, seed, integers) =
-            (VERSION.into(), self.settings.seed, layout.integers.clone());
+        let version = VERSION.into();
+        let seed = self.settings.seed;
+        let integers = layout.integers.clone();
         Record {
             format_version: FORMAT_VERSION,
             version,

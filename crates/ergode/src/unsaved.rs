@@ -61,7 +61,8 @@ impl Selection {
         let statistics: Vec<_> = statistics.iter().copied().filter(is_read).collect();
         let mut columns = vec!["draw__".to_owned()];
         columns.extend(statistics.iter().map(|statistic| statistic.name().into()));
-        let (mut places, mut start) = (Vec::new(), 0);
+        let mut places = Vec::new();
+        let mut start = 0;
         for variable in variables {
             let elements = (start..).zip(element_names(&variable.name, &variable.dims));
             if !variable.derived {
@@ -123,7 +124,8 @@ impl Selection {
         if record.unsaved.is_none() {
             record.notes.extend((draws > 0).then(|| UNCHECKED.into()));
         } else if self.places.len() < self.all {
-            let (held, all) = (self.places.len(), self.all);
+            let held = self.places.len();
+            let all = self.all;
             record.notes.push(format!(
                 "Beside those that are saved, the verdict covers {held} of the {all} parameters, from every variable."
             ));

@@ -88,7 +88,8 @@ impl Model {
 /// A column as [`Data::insert`] has it: `t.3:2.1.imag` is element [3, 1, 2] of
 /// `t.2`.
 fn leaf_and_indices(column: &str) -> (String, Vec<usize>) {
-    let (mut leaf, mut indices) = (Vec::new(), Vec::new());
+    let mut leaf = Vec::new();
+    let mut indices = Vec::new();
     for mut parts in column.split(':').map(|member| member.split('.')) {
         leaf.extend(parts.next());
         indices

@@ -31,7 +31,9 @@ fn mutated(samples: &[Vec<u8>], rng: &mut SmallRng) -> Vec<u8> {
             let start = rng.random_range(0..=len);
             start..len.min(start + [0, 1, 1, 1, 2, 5, 30].choose(rng).unwrap())
         };
-        let (place, near, far) = (stretch(own.len()), stretch(own.len()), stretch(other.len()));
+        let place = stretch(own.len());
+        let near = stretch(own.len());
+        let far = stretch(other.len());
         let new = match rng.random_range(0..12) {
             0 | 1 => Vec::new(),
             2 | 3 => other[far].to_vec(),
@@ -82,7 +84,8 @@ fn fuzz(
     let range = std::env::var("ERGODE_MUTATIONS").unwrap_or("0..1500".into());
     let [first, end] =
         <[&str; 2]>::from(range.split_once("..").unwrap()).map(|it| it.parse::<u64>().unwrap());
-    let (mut accepted, mut wrong) = (0, Vec::new());
+    let mut accepted = 0;
+    let mut wrong = Vec::new();
     for seed in first..end {
         let input = mutated(samples, &mut SmallRng::seed_from_u64(seed));
         match catch_unwind(|| read(&input)) {
@@ -178,10 +181,8 @@ fn stan_csv() {
     fuzz("csv", &samples, |bytes| {
         let paths = [scratch(&format!("{}.csv", std::process::id()))];
         fs::write(&paths[0], bytes).unwrap();
-        let (draws, summary) = (
-            ergode::load(&paths, Some(1)),
-            Summary::from_files(&paths, Some(1)),
-        );
+        let draws = ergode::load(&paths, Some(1));
+        let summary = Summary::from_files(&paths, Some(1));
         fs::remove_file(&paths[0]).unwrap();
         draws.map_err(words).and(
             summary

@@ -61,11 +61,11 @@ impl<'a> Workers<'a> {
         let stop = Arc::<AtomicBool>::default();
         let outcome = Mutex::new(Err(Error::Stopped));
         let lead = || {
-let result = target_of(source, 0).and_then(|target| {
-let probe = Probe::new(target, &stop);
-let dimension = target.dimension();
-let cost = target.cost();
-work(&mut Workers {
+            let result = target_of(source, 0).and_then(|target| {
+                let probe = Probe::new(target, &stop);
+                let dimension = target.dimension();
+                let cost = target.cost();
+                work(&mut Workers {
                     settings,
                     kept,
                     dimension,

@@ -78,7 +78,8 @@ impl Chain {
     /// The diagonal of the inverse mass matrix. A map that isn't linear has
     /// none.
     fn inverse_metric_diagonal(&self) -> Option<Vec<f64>> {
-        let (map, d) = (self.leapfrog.map(), self.position.len());
+        let map = self.leapfrog.map();
+        let d = self.position.len();
         let at = |blocks: &[Lanes], i: usize| cast_slice::<_, f64>(blocks)[i];
         let entry = |i: usize| match &map.whitening {
             Whitening::Diagonal(scales) => at(scales, i).powi(2),

@@ -73,8 +73,8 @@ impl Chain {
         cost: f64,
     ) -> Result<Chain, Error> {
         settings.validate(dimension)?;
-        let (mut random, mut leapfrog) =
-            (Random::new(settings.seed, index), Leapfrog::new(dimension));
+        let mut random = Random::new(settings.seed, index);
+        let mut leapfrog = Leapfrog::new(dimension);
         let start = StartSearch::new(
             settings.warmup != Some(0),
             leapfrog.request().0,
@@ -186,7 +186,8 @@ impl Chain {
             .split
             .as_ref()
             .map_or("NUTS".into(), |split| {
-                let (steps, percent) = (split.steps, 100.0 * split.nuts_share);
+                let steps = split.steps;
+                let percent = 100.0 * split.nuts_share;
                 format!("split HMC (length {steps}, {percent:.0}% NUTS)")
             });
         let repeats = match self.warmup.repeats() {

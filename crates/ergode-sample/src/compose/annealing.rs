@@ -137,10 +137,8 @@ pub fn anneal<T: System>(system: &T, annealing: &Annealing) -> Result<Optimum<T:
             .total_cmp(&a.log_density)
             .then(a.index.cmp(&b.index))
     });
-    let (searches, frozen) = (
-        found.iter().map(|best| best.log_density).collect(),
-        found.iter().all(|best| best.frozen),
-    );
+    let searches = found.iter().map(|best| best.log_density).collect();
+    let frozen = found.iter().all(|best| best.frozen);
     let Best {
         state, log_density, ..
     } = found.swap_remove(0);
@@ -195,7 +193,8 @@ impl<T: System> Source for Coolings<'_, T> {
 
         let mut replica = scout()?;
         replica.context.beta = self.annealing.first_beta.unwrap_or(spread.recip());
-        let (state, log_density) = (replica.state().clone(), replica.parts().tempered);
+        let state = replica.state().clone();
+        let log_density = replica.parts().tempered;
         Ok(Box::new(Cooling {
             annealing: self.annealing,
             found: &self.found,
@@ -262,15 +261,13 @@ impl<S: Clone + Send, K: Kernel<S>> Cooling<'_, S, K> {
 
 impl<S: Clone + Send, K: Kernel<S>> Walk for Cooling<'_, S, K> {
     fn advance(&mut self) -> Result<Event, Error> {
-        let (
-            sd,
-            Annealing {
-                speed,
-                tolerance,
-                max_stages,
-                ..
-            },
-        ) = (self.stage()?, self.annealing);
+        let sd = self.stage()?;
+        let Annealing {
+            speed,
+            tolerance,
+            max_stages,
+            ..
+        } = self.annealing;
         let is_quiet = sd <= tolerance * self.best.log_density.abs().max(self.least_size);
         self.quiet_stages = if is_quiet { self.quiet_stages + 1 } else { 0 };
         self.stages += 1;
@@ -280,7 +277,8 @@ impl<S: Clone + Send, K: Kernel<S>> Walk for Cooling<'_, S, K> {
         // it froze in.
         if self.quiet_stages >= QUIET_STAGES && !self.is_polishing {
             self.replica.change().0.clone_from(&self.best.state);
-            (self.quiet_stages, self.is_polishing) = (0, true);
+            self.quiet_stages = 0;
+            self.is_polishing = true;
         }
         self.best.frozen = self.quiet_stages >= QUIET_STAGES;
         if !self.best.frozen && self.stages < *max_stages && self.replica.log_density().is_finite()

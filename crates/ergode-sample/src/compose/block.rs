@@ -28,7 +28,8 @@ pub fn block<S>(
 ) -> impl Kernel<S> {
     let mut movers: Vec<Option<Mover>> = Vec::new();
     from_fn(move |replica| {
-        let (site, beta) = (replica.context.site, replica.context.beta);
+        let site = replica.context.site;
+        let beta = replica.context.beta;
         let dimension = select(replica.change().0, site).len();
         if dimension == 0 {
             return Ok(());
@@ -51,7 +52,8 @@ pub fn block<S>(
         mover.chain.move_to(select(replica.change().0, site));
         let mut is_first = true;
         let event = loop {
-            let ((point, gradient), (state, context)) = (mover.chain.ask(), replica.change());
+            let (point, gradient) = mover.chain.ask();
+            let (state, context) = replica.change();
             select(state, site).copy_from_slice(point);
             let gradient = gradient.unwrap_or(&mut mover.unused_gradient);
             let log_density = conditional(state, context, gradient);

@@ -49,8 +49,10 @@ fn slice_on<S>(
 ) -> impl Kernel<S> {
     let mut slices: Vec<Slice> = Vec::new();
     from_fn(move |replica| {
-        let (site, slice) = (replica.context.site, of_site(&mut slices, &replica.context));
-        let (here, from) = (log_density(replica)?, *select(replica.change().0, site));
+        let site = replica.context.site;
+        let slice = of_site(&mut slices, &replica.context);
+        let here = log_density(replica)?;
+        let from = *select(replica.change().0, site);
         let mut search = slice.begin(from, here, &mut replica.context);
         loop {
             *select(replica.change().0, site) = search.point();

@@ -25,7 +25,8 @@ const AUDITS: u64 = 32;
 pub fn metropolis<S: Clone + Send>(
     mut propose: impl FnMut(&mut S, &mut Context) -> f64 + Send,
 ) -> impl Kernel<S> {
-    let (mut judge, mut spare) = (Judge::new(), None::<S>);
+    let mut judge = Judge::new();
+    let mut spare = None::<S>;
     from_fn(move |replica: &mut Replica<S>| {
         let (state, context) = judge.prepare(replica);
         let proposed = spare.get_or_insert_with(|| state.clone());
@@ -72,7 +73,8 @@ pub fn local_metropolis<S, C>(
     mut propose: impl FnMut(&S, &mut Context) -> Proposal<C> + Send,
     mut apply: impl FnMut(&mut S, C) + Send,
 ) -> impl Kernel<S> {
-    let (mut judge, mut accepted) = (Judge::new(), 0_u64);
+    let mut judge = Judge::new();
+    let mut accepted = 0_u64;
     from_fn(move |replica| {
         let (state, context) = judge.prepare(replica);
         let Proposal {

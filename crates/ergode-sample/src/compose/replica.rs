@@ -235,9 +235,11 @@ impl<'a, S> Replica<'a, S> {
     /// Makes one iteration. If it proposed nothing that could be refused, its
     /// acceptance is 1.
     pub(super) fn iterate(&mut self, kernel: &mut impl Kernel<S>) -> Result<Transition, Error> {
-        (self.acceptance, self.divergent) = ((0.0, 0.0), false);
+        self.acceptance = (0.0, 0.0);
+        self.divergent = false;
         kernel.step(self)?;
-        let ((total, count), log_density) = (self.acceptance, self.log_density());
+        let (total, count) = self.acceptance;
+        let log_density = self.log_density();
         if !log_density.is_finite() {
             return Err(Error::Fatal(
                 "the kernel moved to a state whose log density is not finite; check its conditionals".into(),

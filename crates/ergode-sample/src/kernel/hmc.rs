@@ -141,7 +141,8 @@ impl Hmc {
             step_size: self.step,
             depth: 0,
             steps: self.steps,
-            // Split steps are long leaps, and one that fails is only a rejection.
+            // Split steps are long leaps, and one that fails is only a
+            // rejection.
             divergent: divergent && !self.is_split(),
             energy: state.energy,
         };

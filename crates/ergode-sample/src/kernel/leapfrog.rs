@@ -97,10 +97,8 @@ impl Leapfrog {
     /// The point where the gradient is wanted, and room for it.
     #[inline]
     pub fn request(&mut self) -> (&mut [f64], &mut [f64]) {
-        let (point, gradient) = (
-            cast_slice_mut(&mut self.point),
-            cast_slice_mut(&mut self.gradient),
-        );
+        let point = cast_slice_mut(&mut self.point);
+        let gradient = cast_slice_mut(&mut self.gradient);
         (
             &mut point[..self.dimension],
             &mut gradient[..self.dimension],
@@ -127,13 +125,13 @@ impl Leapfrog {
         self.states[slot].phases.fill(Phase::default());
         if let Some(centre) = &self.map.centre {
             let mut z = std::mem::replace(&mut self.origin, padded(centre));
-for (z, &origin) in z.iter_mut()
-                .zip(&self.origin) { *z = pulp::Scalar.sub(*z, origin); }
+            for (z, &origin) in z.iter_mut().zip(&self.origin) {
+                *z = pulp::Scalar.sub(*z, origin);
+            }
             self.map.whitening.solve(&mut z, self.dimension, false);
-for (phase, z) in self.states[slot]
-                .phases
-                .iter_mut()
-                .zip(z) { phase.position = z; }
+            for (phase, z) in self.states[slot].phases.iter_mut().zip(z) {
+                phase.position = z;
+            }
         }
         self.finish_step(pulp::Scalar, slot, 0.0, log_density);
     }
@@ -184,7 +182,8 @@ for (phase, z) in self.states[slot]
     /// Half a kick and a drift.
     #[inline(always)]
     pub fn begin_step(&mut self, simd: impl Simd, from: usize, to: usize, step: f64) {
-        let (half, whole) = (simd.splat(0.5 * step), simd.splat(step));
+        let half = simd.splat(0.5 * step);
+        let whole = simd.splat(step);
         for (old, new) in self.phases(from, to) {
             new.velocity = simd.mul_add(half, old.gradient, old.velocity);
             new.position = simd.mul_add(whole, new.velocity, old.position);
@@ -209,11 +208,9 @@ for (phase, z) in self.states[slot]
     /// then that normal's exact flow.
     #[inline(always)]
     pub fn begin_turn(&mut self, simd: impl Simd, from: usize, to: usize, turn: Turn) {
-        let (kick, sine, cosine) = (
-            simd.splat(turn.kick),
-            simd.splat(turn.sine),
-            simd.splat(turn.cosine),
-        );
+        let kick = simd.splat(turn.kick);
+        let sine = simd.splat(turn.sine);
+        let cosine = simd.splat(turn.cosine);
         for (old, new) in self.phases(from, to) {
             let velocity = simd.mul_add(kick, simd.add(old.gradient, old.position), old.velocity);
             new.position = simd.mul_add(sine, velocity, simd.mul(cosine, old.position));
@@ -259,7 +256,9 @@ for (phase, z) in self.states[slot]
         let state = &mut self.states[slot];
         state.log_jacobian = self.map.untangling.pull(simd, &mut self.gradient);
         self.map.whitening.pull(simd, &mut self.gradient);
-        let (force, spring, mut squares) = (simd.splat(force), simd.splat(spring), Lanes::ZERO);
+        let force = simd.splat(force);
+        let spring = simd.splat(spring);
+        let mut squares = Lanes::ZERO;
         for (phase, &gradient) in state.phases.iter_mut().zip(&self.gradient) {
             phase.gradient = gradient;
             phase.velocity = simd.mul_add(
@@ -282,7 +281,8 @@ for (phase, z) in self.states[slot]
     /// Minus the mean second derivative of the log density, along the line
     /// between two states.
     pub fn curvature(&self, from: usize, to: usize) -> f64 {
-        let (mut curvature, mut squares) = (0.0, 0.0);
+        let mut curvature = 0.0;
+        let mut squares = 0.0;
         for (from, to) in self.states[from].phases.iter().zip(&self.states[to].phases) {
             for lane in 0..LANES {
                 let distance = to.position.0[lane] - from.position.0[lane];
@@ -306,7 +306,8 @@ for (phase, z) in self.states[slot]
         paths: [[usize; 2]; N],
         step: f64,
     ) -> bool {
-        let (rate, half) = (simd.splat(step.recip()), simd.splat(0.5));
+        let rate = simd.splat(step.recip());
+        let half = simd.splat(0.5);
         let blocks = self.point.len();
         let mut ends: [[&[Phase]; 2]; N] = [[&[]; 2]; N];
         for (phases, &slot) in ends.as_flattened_mut().iter_mut().zip(paths.as_flattened()) {
@@ -315,7 +316,8 @@ for (phase, z) in self.states[slot]
         let mut products = [[Lanes::ZERO; 2]; N];
         for i in 0..blocks {
             for ([first, last], [at_first, at_last]) in ends.iter().zip(&mut products) {
-                let (first, last) = (&first[i], &last[i]);
+                let first = &first[i];
+                let last = &last[i];
                 let halves = simd.mul(half, simd.add(first.velocity, last.velocity));
                 let total = simd.mul_add(rate, simd.sub(last.position, first.position), halves);
                 *at_first = simd.mul_add(total, first.velocity, *at_first);

@@ -74,11 +74,18 @@ impl Nuts {
         max_depth: u32,
         refines: bool,
     ) {
-        (self.draw, self.step, self.max_depth) = (draw, step, max_depth);
+        self.draw = draw;
+        self.step = step;
+        self.max_depth = max_depth;
         self.initial_energy = leapfrog.state(self.draw).energy;
-        (self.refines, self.refinement) = (refines, None);
-        (self.depth, self.leaves, self.steps, self.acceptance) = (0, 0, 0, 0.0);
-        (self.weight, self.new_weight) = (1.0, 0.0);
+        self.refines = refines;
+        self.refinement = None;
+        self.depth = 0;
+        self.leaves = 0;
+        self.steps = 0;
+        self.acceptance = 0.0;
+        self.weight = 1.0;
+        self.new_weight = 0.0;
         self.stack.clear();
         // The velocity's sign is random already, so the first doubling may
         // always go forward.
@@ -140,7 +147,8 @@ impl Nuts {
         let replace = random.random::<f64>() * self.new_weight <= weight;
         self.candidate = select_unpredictable(replace, self.leaf, self.candidate);
 
-        let (mut first, mut last) = (self.leaf, self.leaf);
+        let mut first = self.leaf;
+        let mut last = self.leaf;
         for level in 0..(self.leaves + 1).trailing_zeros() {
             let earlier = self.stack.pop().expect("each merge has a subtree waiting");
             let whole = [earlier.first, last];

@@ -78,8 +78,9 @@ impl Refinement {
     #[inline(always)]
     pub fn tell(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, log_density: f64) -> Refined {
         let energy = leapfrog.finish_step(simd, self.slot, self.short_step(), log_density);
-        (self.least, self.most, self.made) =
-            (self.least.min(energy), self.most.max(energy), self.made + 1);
+        self.least = self.least.min(energy);
+        self.most = self.most.max(energy);
+        self.made += 1;
         let passes = energy.is_finite() && self.most - self.least <= TOLERANCE;
         let at_wall = !energy.is_finite() && self.level >= WALL_LEVEL;
         match (passes, self.checking) {
@@ -103,7 +104,9 @@ impl Refinement {
 
     #[inline(always)]
     fn try_level(&mut self, simd: impl Simd, leapfrog: &mut Leapfrog, level: u32) {
-        (self.level, self.made, self.slot) = (level, 0, self.ends[usize::from(self.checking)]);
+        self.level = level;
+        self.made = 0;
+        self.slot = self.ends[usize::from(self.checking)];
         self.least = leapfrog.state(self.slot).energy;
         self.most = self.least;
         self.step_on(simd, leapfrog);

@@ -156,14 +156,12 @@ impl Search {
         // Only a start or a width that is not finite gives such a point, and it
         // must not be searched for ever.
         if !self.point.is_finite() {
-            (self.origin, self.steps) = (
-                if self.origin.is_finite() {
-                    self.origin
-                } else {
-                    0.0
-                },
-                [0, 0],
-            );
+            self.origin = if self.origin.is_finite() {
+                self.origin
+            } else {
+                0.0
+            };
+            self.steps = [0, 0];
             self.point = self.origin;
         }
     }
@@ -180,7 +178,8 @@ mod tests {
     /// small, right or too large.
     #[test]
     fn a_step_keeps_an_exponential_and_moves() {
-        let (random, count) = (&mut SmallRng::seed_from_u64(1), 40_000);
+        let random = &mut SmallRng::seed_from_u64(1);
+        let count = 40_000;
         for width in [0.02, 2.0, 500.0] {
             // The z score of the mean, where the true rate is 1.
             let mut score = |rate: f64| {
@@ -205,7 +204,8 @@ mod tests {
     fn the_width_finds_any_scale() {
         let random = &mut SmallRng::seed_from_u64(2);
         for scale in [1e-9, 1.0, 1e9] {
-            let (mut slice, mut x) = (Slice::default(), 0.0);
+            let mut slice = Slice::default();
+            let mut x = 0.0;
             for _ in 0..200 {
                 let next = slice.draw(x, random, |x| -0.5 * (x / scale).powi(2));
                 slice.tune(next - std::mem::replace(&mut x, next));

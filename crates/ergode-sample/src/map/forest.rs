@@ -22,24 +22,26 @@ impl Forest {
     #[inline(always)]
     pub fn apply(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-for link in self.0
-                .iter()
-                .rev() { vector[link.parent] += link.slope * vector[link.child]; }
+            for link in self.0.iter().rev() {
+                vector[link.parent] += link.slope * vector[link.child];
+            }
         } else {
-for link in self.0
-                .iter() { vector[link.child] += link.slope * vector[link.parent]; }
+            for link in self.0.iter() {
+                vector[link.child] += link.slope * vector[link.parent];
+            }
         }
     }
 
     /// Undoes [`Forest::apply`].
     pub fn solve(&self, vector: &mut [f64], transposed: bool) {
         if transposed {
-for link in self.0
-                .iter() { vector[link.parent] -= link.slope * vector[link.child]; }
+            for link in self.0.iter() {
+                vector[link.parent] -= link.slope * vector[link.child];
+            }
         } else {
-for link in self.0
-                .iter()
-                .rev() { vector[link.child] -= link.slope * vector[link.parent]; }
+            for link in self.0.iter().rev() {
+                vector[link.child] -= link.slope * vector[link.parent];
+            }
         }
     }
 }

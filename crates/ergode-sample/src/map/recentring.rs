@@ -1,18 +1,19 @@
 //! The map that undoes a hierarchy: each *child* coordinate gets a location and
 //! a scale from a few *hyperparameters*.
 //!
-//! Take θ ~ normal(μ, τ), with normal data. Given the hyperparameters, θ's precision is
-//! the data's plus 1/τ², and its mean moves from μ to the data's as their share
-//! of that precision grows. The raw (θ - μ)/τ has a like form. So
+//! Take θ ~ normal(μ, τ), with normal data. Given the hyperparameters, θ's
+//! precision is the data's plus 1/τ², and its mean moves from μ to the data's
+//! as their share of that precision grows. The raw (θ - μ)/τ has a like form.
+//! So
 //!
 //! > x = outer + pull × inner + factor × w
 //!
-//! where outer and inner are linear in the hyperparameters, and pull and factor follow one
-//! hyperparameter, the child's *parent*, along a [`Centring`]. That makes w a standard normal
-//! whichever way the model was written: non-centred in the neck of the funnel
-//! and centred in its mouth, where a fixed partial centring (Gorinova, Moore
-//! and Hoffman 2020) has to compromise. Hyperparameters stay as they are, so the map is
-//! triangular.
+//! where outer and inner are linear in the hyperparameters, and pull and factor
+//! follow one hyperparameter, the child's *parent*, along a [`Centring`]. That
+//! makes w a standard normal whichever way the model was written: non-centred
+//! in the neck of the funnel and centred in its mouth, where a fixed partial
+//! centring (Gorinova, Moore and Hoffman 2020) has to compromise.
+//! Hyperparameters stay as they are, so the map is triangular.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::Simd;
@@ -39,8 +40,8 @@ pub(crate) struct Centrings {
     is_raw: Lanes,
 }
 
-/// Centrings at one value of their parents, with the derivatives of the pull and of
-/// the factor's log.
+/// Centrings at one value of their parents, with the derivatives of the pull
+/// and of the factor's log.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Recentred {
     pub factor: Lanes,
@@ -68,7 +69,8 @@ impl Centrings {
     pub fn new(centrings: impl Iterator<Item = Centring>) -> Centrings {
         let mut all = Centrings::default();
         for (lane, centring) in centrings.take(LANES).enumerate() {
-            (all.half_rate.0[lane], all.share.0[lane]) = (0.5 * centring.rate, centring.share);
+            all.half_rate.0[lane] = 0.5 * centring.rate;
+            all.share.0[lane] = centring.share;
             all.is_raw.0[lane] = centring.is_raw().into();
         }
         all
@@ -76,10 +78,8 @@ impl Centrings {
 
     #[inline(always)]
     pub fn at(&self, simd: impl Simd, roots: Lanes) -> Recentred {
-        let (one, weight) = (
-            simd.splat(1.0),
-            simd.mul(self.share, simd.mul(roots, roots)),
-        );
+        let one = simd.splat(1.0);
+        let weight = simd.mul(self.share, simd.mul(roots, roots));
         let variance = simd.div(one, simd.add(simd.sub(one, self.share), weight));
         let power = simd.sub(
             Lanes::ZERO,
@@ -99,7 +99,8 @@ impl Centrings {
     }
 }
 
-/// How one coordinate depends on the hyperparameters. The default leaves it alone.
+/// How one coordinate depends on the hyperparameters. The default leaves it
+/// alone.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Child {
     /// Each is empty, or a slope for each hyperparameter and then a constant.
@@ -114,8 +115,8 @@ pub(crate) struct Recentring {
     constants: Vec<[Lanes; 2]>,
     centrings: Vec<Centrings>,
     families: Vec<Children>,
-    /// At the latest point: each coordinate's centring, and how fast x moves with
-    /// its parent.
+    /// At the latest point: each coordinate's centring, and how fast x moves
+    /// with its parent.
     recentred: Vec<Recentred>,
     motions: Vec<Lanes>,
 }
@@ -142,17 +143,15 @@ struct Hyperparameter {
 }
 
 impl Recentring {
-    /// Takes the coordinate and mean of each hyperparameter, and a child for every
-    /// coordinate.
+    /// Takes the coordinate and mean of each hyperparameter, and a child for
+    /// every coordinate.
     pub fn new(hyperparameters: &[(usize, f64)], children: &[Child]) -> Recentring {
         let column =
             |entry: &dyn Fn(&Child) -> f64| padded(&children.iter().map(entry).collect::<Vec<_>>());
         let terms = |j: usize| {
             let term = |terms: &[f64]| terms.get(j).copied().unwrap_or(0.0);
-            let (outer, inner) = (
-                column(&|child| term(&child.outer)),
-                column(&|child| term(&child.inner)),
-            );
+            let outer = column(&|child| term(&child.outer));
+            let inner = column(&|child| term(&child.inner));
             outer
                 .into_iter()
                 .zip(inner)
@@ -174,8 +173,15 @@ impl Recentring {
             let is_kin = |other: Centring| {
                 (other.parent, other.rate) == (centring.parent, centring.rate) && other.share > 0.0
             };
-            match families.iter_mut().find(|family| is_kin(family.centrings[0].0)) {
-                Some(family) => match family.centrings.iter_mut().find(|(same, _)| *same == centring) {
+            match families
+                .iter_mut()
+                .find(|family| is_kin(family.centrings[0].0))
+            {
+                Some(family) => match family
+                    .centrings
+                    .iter_mut()
+                    .find(|(same, _)| *same == centring)
+                {
                     Some((_, count)) => *count += 1.0,
                     None => family.centrings.push((centring, 1.0)),
                 },
@@ -194,7 +200,11 @@ impl Recentring {
             .map(|block| Centrings::new(block.iter().map(|child| child.centring)))
             .collect();
         Recentring {
-            hyperparameters: hyperparameters.iter().enumerate().map(hyperparameter).collect(),
+            hyperparameters: hyperparameters
+                .iter()
+                .enumerate()
+                .map(hyperparameter)
+                .collect(),
             constants: terms(hyperparameters.len()),
             families,
             recentred: vec![Recentred::default(); centrings.len()],
@@ -205,10 +215,14 @@ impl Recentring {
 
     /// Their coordinates.
     pub fn hyperparameters(&self) -> Vec<usize> {
-        self.hyperparameters.iter().map(|hyperparameter| hyperparameter.coordinate).collect()
+        self.hyperparameters
+            .iter()
+            .map(|hyperparameter| hyperparameter.coordinate)
+            .collect()
     }
 
-    /// How many hyperparameters there are, and how many children have a scale that varies.
+    /// How many hyperparameters there are, and how many children have a scale
+    /// that varies.
     pub fn counts(&self) -> (usize, usize) {
         let centrings = self.families.iter().flat_map(|family| &family.centrings);
         (
@@ -222,10 +236,8 @@ impl Recentring {
     pub fn place(&mut self, simd: impl Simd, point: &mut [Lanes]) {
         self.read_hyperparameters(simd, point);
         for (i, point) in point.iter_mut().enumerate() {
-            let ((location, drift), offset) = (
-                self.location(simd, i),
-                simd.mul(self.recentred[i].factor, *point),
-            );
+            let (location, drift) = self.location(simd, i);
+            let offset = simd.mul(self.recentred[i].factor, *point);
             self.motions[i] = simd.mul_add(self.recentred[i].power, offset, drift);
             *point = simd.add(location, offset);
         }
@@ -251,10 +263,14 @@ impl Recentring {
         for (gradient, recentred) in gradient.iter_mut().zip(&self.recentred) {
             *gradient = simd.mul(recentred.factor, *gradient);
         }
-        let of = |Children { centrings, root, .. }: &Children| {
+        let of = |Children {
+                      centrings, root, ..
+                  }: &Children| {
             centrings
                 .iter()
-                .map(|(centring, count)| count * (1.0 - centring.share + centring.share * root * root).ln())
+                .map(|(centring, count)| {
+                    count * (1.0 - centring.share + centring.share * root * root).ln()
+                })
                 .sum::<f64>()
         };
         -0.5 * self.families.iter().map(of).sum::<f64>()
@@ -269,12 +285,20 @@ impl Recentring {
     #[inline(always)]
     fn read_hyperparameters(&mut self, simd: impl Simd, point: &[Lanes]) {
         for hyperparameter in &mut self.hyperparameters {
-            hyperparameter.value = cast_slice::<_, f64>(point)[hyperparameter.coordinate] - hyperparameter.mean;
+            hyperparameter.value =
+                cast_slice::<_, f64>(point)[hyperparameter.coordinate] - hyperparameter.mean;
         }
-        for Children { centrings, root, .. } in &mut self.families {
-            *root = centrings[0].0.root(self.hyperparameters[centrings[0].0.parent].value);
+        for Children {
+            centrings, root, ..
+        } in &mut self.families
+        {
+            *root = centrings[0]
+                .0
+                .root(self.hyperparameters[centrings[0].0.parent].value);
         }
-        for (i, (recentred, centrings)) in self.recentred.iter_mut().zip(&self.centrings).enumerate() {
+        for (i, (recentred, centrings)) in
+            self.recentred.iter_mut().zip(&self.centrings).enumerate()
+        {
             let mut roots = Lanes::ZERO;
             for family in &self.families {
                 roots = simd.mul_add(family.members[i], simd.splat(family.root), roots);
@@ -288,11 +312,10 @@ impl Recentring {
     fn location(&self, simd: impl Simd, block: usize) -> (Lanes, Lanes) {
         let [mut outer, mut inner] = self.constants[block];
         for hyperparameter in &self.hyperparameters {
-            let (value, slopes) = (simd.splat(hyperparameter.value), &hyperparameter.slopes[block]);
-            (outer, inner) = (
-                simd.mul_add(value, slopes[0], outer),
-                simd.mul_add(value, slopes[1], inner),
-            );
+            let value = simd.splat(hyperparameter.value);
+            let slopes = &hyperparameter.slopes[block];
+            outer = simd.mul_add(value, slopes[0], outer);
+            inner = simd.mul_add(value, slopes[1], inner);
         }
         (
             simd.mul_add(self.recentred[block].pull, inner, outer),
@@ -305,8 +328,14 @@ impl Recentring {
     fn pass_to_hyperparameters(&self, simd: impl Simd, gradient: &mut [Lanes], sign: f64) {
         for hyperparameter in &self.hyperparameters {
             let mut sum = Lanes::ZERO;
-            for (i, (&gradient, &[outer, inner])) in gradient.iter().zip(&hyperparameter.slopes).enumerate() {
-                sum = simd.mul_add(gradient, simd.mul_add(self.recentred[i].pull, inner, outer), sum);
+            for (i, (&gradient, &[outer, inner])) in
+                gradient.iter().zip(&hyperparameter.slopes).enumerate()
+            {
+                sum = simd.mul_add(
+                    gradient,
+                    simd.mul_add(self.recentred[i].pull, inner, outer),
+                    sum,
+                );
             }
             cast_slice_mut::<_, f64>(gradient)[hyperparameter.coordinate] += sign * simd.sum(sum);
         }

@@ -43,8 +43,9 @@ impl Transport {
             let mut untangled = padded(point);
             map.untangling.unplace(Scalar, &mut untangled);
             mean.resize(point.len(), 0.0);
-for (sum, x) in mean.iter_mut()
-                .zip(values(&untangled, point.len())) { *sum += share * x; }
+            for (sum, x) in mean.iter_mut().zip(values(&untangled, point.len())) {
+                *sum += share * x;
+            }
         }
         let centre = map.centre.take().unwrap_or(mean);
         Transport::centred(map, centre)
@@ -114,9 +115,9 @@ for (sum, x) in mean.iter_mut()
         let [blocks, _] = &mut self.scratch;
         load(blocks, point);
         self.map.untangling.unplace(Scalar, blocks);
-for (block, &origin) in blocks
-            .iter_mut()
-            .zip(&self.origin) { *block = Scalar.sub(*block, origin); }
+        for (block, &origin) in blocks.iter_mut().zip(&self.origin) {
+            *block = Scalar.sub(*block, origin);
+        }
         self.map.whitening.solve(blocks, self.dimension, false);
         let whitened = values(blocks, self.dimension).to_vec();
         Image {

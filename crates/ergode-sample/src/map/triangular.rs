@@ -29,9 +29,11 @@ impl Triangular {
             }
         };
         let blocks = dimension.div_ceil(LANES);
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        let mut lower = Vec::new();
+        let mut upper = Vec::new();
         for i in 0..blocks {
-            let (rows, starts) = (i * LANES, (0..dimension).step_by(LANES));
+            let rows = i * LANES;
+            let starts = (0..dimension).step_by(LANES);
             for columns in starts {
                 if columns <= rows {
                     lower.push(from_fn(|c| {
@@ -81,7 +83,8 @@ impl Triangular {
     pub fn solve(&self, vector: &mut [f64]) {
         for row in 0..vector.len() {
             // A row of the matrix is a column of its transpose.
-            let (j, lane) = (row / LANES, row % LANES);
+            let j = row / LANES;
+            let lane = row % LANES;
             let entries = (0..=j).flat_map(|i| self.upper_row(i)[j - i][lane].0);
             let known: f64 = vector[..row]
                 .iter()
@@ -94,14 +97,15 @@ impl Triangular {
 
     pub fn solve_transposed(&self, vector: &mut [f64]) {
         for column in (0..vector.len()).rev() {
-            let (j, lane) = (column / LANES, column % LANES);
+            let j = column / LANES;
+            let lane = column % LANES;
             let solved = vector[column] / self.diagonal(column);
             vector[column] = solved;
             for (i, above) in vector[..column].chunks_mut(LANES).enumerate() {
                 let entries = self.upper_row(i)[j - i][lane].0;
-for (value, entry) in above
-                    .iter_mut()
-                    .zip(entries) { *value -= entry * solved; }
+                for (value, entry) in above.iter_mut().zip(entries) {
+                    *value -= entry * solved;
+                }
             }
         }
     }
@@ -132,7 +136,8 @@ fn tiled_products_match_their_definition() {
         let matrix = Triangular::new(dimension, entry);
         let vector: Vec<f64> = (0..dimension).map(|i| i as f64 - 3.0).collect();
         let blocks = crate::math::lanes::padded(&vector);
-        let (mut product, mut transposed) = (Vec::new(), Vec::new());
+        let mut product = Vec::new();
+        let mut transposed = Vec::new();
         for i in 0..dimension {
             let expected: f64 = (0..dimension).map(|j| entry(i, j) * vector[j]).sum();
             assert_eq!(

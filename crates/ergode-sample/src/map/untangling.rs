@@ -43,8 +43,9 @@ impl Untangling {
             let value = &mut cast_slice_mut::<_, f64>(point)[warp.coordinate];
             *value = warp.unplace(*value);
         }
-for forest in self.forest
-            .iter() { forest.solve(cast_slice_mut(point), false); }
+        for forest in self.forest.iter() {
+            forest.solve(cast_slice_mut(point), false);
+        }
     }
 
     /// Turns the gradient at the latest point into one with respect to w, and
@@ -57,7 +58,8 @@ for forest in self.forest
         };
         for warp in &self.warps {
             let slope = &mut cast_slice_mut::<_, f64>(gradient)[warp.coordinate];
-            (*slope, log_jacobian) = (warp.pull(*slope), log_jacobian + warp.log_jacobian());
+            *slope = warp.pull(*slope);
+            log_jacobian += warp.log_jacobian();
         }
         if let Some(forest) = &self.forest {
             forest.apply(cast_slice_mut(gradient), true);
@@ -66,14 +68,16 @@ for forest in self.forest
     }
 
     pub fn unpull(&self, gradient: &mut [Lanes]) {
-for forest in self.forest
-            .iter() { forest.solve(cast_slice_mut(gradient), true); }
+        for forest in self.forest.iter() {
+            forest.solve(cast_slice_mut(gradient), true);
+        }
         for warp in &self.warps {
             let slope = &mut cast_slice_mut::<_, f64>(gradient)[warp.coordinate];
             *slope = warp.unpull(*slope);
         }
-for recentring in self.recentring
-            .iter() { recentring.unpull(gradient); }
+        for recentring in self.recentring.iter() {
+            recentring.unpull(gradient);
+        }
     }
 
     /// Roughly how many nanoseconds it adds to a step.
@@ -94,13 +98,13 @@ for recentring in self.recentring
 /// inverses by a round trip.
 #[test]
 fn the_layers_are_consistent() {
-    use super::{Bend, Child, Link};
+    use super::{Centring, Child, Link};
     use crate::math::lanes::padded;
 
     let child = |rate| Child {
         outer: vec![0.0, 0.4, 1.0],
         inner: vec![0.0, -0.7, 0.3],
-        bend: Bend {
+        centring: Centring {
             parent: 0,
             rate,
             share: 0.6,
@@ -130,12 +134,11 @@ fn the_layers_are_consistent() {
         recentring: Some(Recentring::new(&[(0, 0.1), (1, -0.3)], &children)),
     };
     // A log density of weights · x, in w: its value, its gradient, and x.
-    let (weights, w) = (
-        padded(&[0.3, -1.1, 0.8, 0.5, -0.2]),
-        [-0.9, 0.4, 1.3, -0.6, 0.7],
-    );
+    let weights = padded(&[0.3, -1.1, 0.8, 0.5, -0.2]);
+    let w = [-0.9, 0.4, 1.3, -0.6, 0.7];
     let mut at = |moved: usize, by: f64| {
-        let (mut point, mut gradient) = (padded(&w), weights.clone());
+        let mut point = padded(&w);
+        let mut gradient = weights.clone();
         point[0].0[moved] += by;
         layers.place(pulp::Scalar, &mut point);
         let log_jacobian = layers.pull(pulp::Scalar, &mut gradient);
@@ -148,9 +151,12 @@ fn the_layers_are_consistent() {
     };
     let mut jacobian = faer::Mat::<f64>::zeros(5, 5);
     for i in 0..5 {
-        let (ahead, behind) = (at(i, 1e-6), at(i, -1e-6));
+        let ahead = at(i, 1e-6);
+        let behind = at(i, -1e-6);
         assert!(((ahead.0 - behind.0) / 2e-6 - at(i, 0.0).2[0].0[i]).abs() < 1e-7);
-for row in (0..5) { jacobian[(row, i)] = (ahead.3[0].0[row] - behind.3[0].0[row]) / 2e-6; }
+        for row in 0..5 {
+            jacobian[(row, i)] = (ahead.3[0].0[row] - behind.3[0].0[row]) / 2e-6;
+        }
     }
     let (_, log_jacobian, mut gradient, mut point) = at(0, 0.0);
     assert!((jacobian.determinant().ln() - log_jacobian).abs() < 1e-7);

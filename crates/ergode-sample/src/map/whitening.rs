@@ -88,7 +88,9 @@ impl Whitening {
                 }
             }
             Whitening::LowRank(matrix) => {
-for (point, z) in point.iter_mut().zip(z) { *point = *z; }
+                for (point, z) in point.iter_mut().zip(z) {
+                    *point = *z;
+                }
                 matrix.stretch(simd, point);
                 for (point, (&scale, &origin)) in
                     point.iter_mut().zip(matrix.scales.iter().zip(origin))
@@ -129,9 +131,9 @@ for (point, z) in point.iter_mut().zip(z) { *point = *z; }
     pub fn solve(&self, blocks: &mut [Lanes], dimension: usize, transposed: bool) {
         let vector: &mut [f64] = &mut cast_slice_mut(blocks)[..dimension];
         let unscale = |scales: &[Lanes], vector: &mut [f64]| {
-for (value, scale) in vector
-                .iter_mut()
-                .zip(cast_slice::<_, f64>(scales)) { *value /= scale; }
+            for (value, scale) in vector.iter_mut().zip(cast_slice::<_, f64>(scales)) {
+                *value /= scale;
+            }
         };
         match self {
             Whitening::Diagonal(scales) => unscale(scales, vector),
@@ -168,9 +170,9 @@ impl LowRank {
         for (stretch, direction) in &self.directions {
             let direction: &[f64] = &cast_slice(direction)[..vector.len()];
             let gain = (stretch.recip() - 1.0) * dot(vector, direction);
-for (value, part) in vector
-                .iter_mut()
-                .zip(direction) { *value += gain * part; }
+            for (value, part) in vector.iter_mut().zip(direction) {
+                *value += gain * part;
+            }
         }
     }
 }

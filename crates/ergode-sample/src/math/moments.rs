@@ -43,7 +43,9 @@ impl Moments {
 /// the same variance and mean squared jump.
 pub(crate) fn correlation_time(rows: &[Vec<f64>]) -> f64 {
     let mut moments = Moments::new(rows[0].len());
-for row in rows.iter() { moments.push(row); }
+    for row in rows.iter() {
+        moments.push(row);
+    }
     let jumps = |i: usize| {
         rows.windows(2)
             .map(|pair| (pair[1][i] - pair[0][i]).powi(2))

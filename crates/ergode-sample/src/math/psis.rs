@@ -29,7 +29,7 @@ pub fn smooth(ratios: &mut [f64]) -> Importance {
         .filter(|ratio| ratio.is_finite())
         .fold(f64::NEG_INFINITY, f64::max);
     let weights = ratios;
-for it in weights.iter_mut() {
+    for it in weights.iter_mut() {
         *it = if it.is_finite() {
             (*it - largest).exp()
         } else {
@@ -44,7 +44,9 @@ for it in weights.iter_mut() {
         smooth_tail(weights, length, rounding)
     };
     let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-for weight in weights.iter_mut() { *weight /= total; }
+    for weight in weights.iter_mut() {
+        *weight /= total;
+    }
     let squares: f64 = weights.iter().map(|weight| weight * weight).sum();
     Importance {
         pareto_k,
@@ -86,10 +88,8 @@ fn smooth_tail(weights: &mut [f64], length: usize, rounding: f64) -> f64 {
 /// (Zhang and Stephens 2009).
 fn generalised_pareto(excesses: &[f64]) -> (f64, f64) {
     let n = excesses.len() as f64;
-    let (quartile, most) = (
-        excesses[(0.25 * n + 0.5) as usize - 1],
-        excesses[excesses.len() - 1],
-    );
+    let quartile = excesses[(0.25 * n + 0.5) as usize - 1];
+    let most = excesses[excesses.len() - 1];
     let shape_at = |theta: f64| {
         excesses
             .iter()
@@ -124,7 +124,9 @@ fn generalised_pareto(excesses: &[f64]) -> (f64, f64) {
 /// evenly spaced in the cumulative weight, which repeats fewer draws than
 /// independent picks would.
 pub(crate) fn resample(weights: &[f64], count: usize, random: &mut Random) -> Vec<usize> {
-    let (offset, mut picks, mut reached) = (random.random::<f64>(), Vec::new(), 0.0);
+    let offset = random.random::<f64>();
+    let mut picks = Vec::new();
+    let mut reached = 0.0;
     let last = weights.iter().rposition(|&weight| weight > 0.0);
     for (draw, weight) in weights.iter().enumerate() {
         reached += weight * count as f64;

@@ -202,7 +202,8 @@ impl Pcn {
     fn walk(&mut self, mut walk: Chain, probe: &mut Probe) -> Result<Event, Error> {
         for step in 0..self.stride {
             if let Event::Draw(transition) = probe.drive(&mut walk)? {
-                (self.point, self.log_density) = (walk.position().to_vec(), transition.log_density);
+                self.point = walk.position().to_vec();
+                self.log_density = transition.log_density;
                 // The older ones may be from its way in.
                 self.points.drain(..self.points.len() / 2);
                 self.refit();
@@ -214,7 +215,8 @@ impl Pcn {
         }
         self.point.copy_from_slice(walk.position());
         self.log_density = walk.log_density();
-        (self.walk, self.iterations) = (Some(walk), self.iterations + 1);
+        self.walk = Some(walk);
+        self.iterations += 1;
         Ok(Event::Warmup)
     }
 
@@ -229,7 +231,8 @@ impl Pcn {
                     FRAC_PI_2.min(self.angle * (error / (self.round.len() as f64).sqrt()).exp());
             }
         }
-        (self.iterations, self.left) = (self.iterations + 1, self.left - 1);
+        self.iterations += 1;
+        self.left -= 1;
         if self.left.is_multiple_of(self.round_length) {
             let round = std::mem::take(&mut self.round);
             let time = (correlation_time(&round).ceil() as u64).clamp(1, self.stride);
@@ -263,7 +266,8 @@ impl Pcn {
 
     /// Returns the probability with which it accepted.
     fn step(&mut self, probe: &mut Probe) -> Result<f64, Error> {
-        let (student, random) = (&self.student, &mut self.random);
+        let student = &self.student;
+        let random = &mut self.random;
         // Short steps get out of places that the Student underrates, where long
         // ones would stick.
         let (sine, cosine) = (self.angle * random.random_range(0.0..2.0_f64).min(1.0)).sin_cos();
@@ -284,7 +288,9 @@ impl Pcn {
             0.0
         };
         if random.random::<f64>() < acceptance {
-            (self.point, self.whitened, self.log_density) = (point, whitened, log_density);
+            self.point = point;
+            self.whitened = whitened;
+            self.log_density = log_density;
         }
         Ok(acceptance)
     }
@@ -327,7 +333,8 @@ impl Student {
     /// Takes the mean and covariance of the leading coordinates of `points`, if
     /// they span the space.
     fn fit(&mut self, points: &[Vec<f64>]) {
-        let (n, d) = (points.len(), self.centre.len());
+        let n = points.len();
+        let d = self.centre.len();
         if n <= 2 * d {
             return;
         }
@@ -338,10 +345,8 @@ impl Student {
             (points[row][i] - centre[i]) / (n as f64).sqrt()
         });
         if let Ok(root) = (centred.transpose() * &centred).llt(Side::Lower) {
-            (self.centre, self.factor) = (
-                centre,
-                (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect(),
-            );
+            self.centre = centre;
+            self.factor = (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect();
         }
     }
 

@@ -34,7 +34,9 @@ pub(crate) fn random_walk(
 ) -> Result<Chain, Error> {
     let dimension = probe.dimension();
     let mut chain = Chain::new(settings, index, dimension, probe.cost())?;
-for start in start.into_iter() { chain.move_to(start); }
+    for start in start.into_iter() {
+        chain.move_to(start);
+    }
     let tunes = settings.step_size.is_none()
         && settings.warmup != Some(0)
         && settings.metric != Metric::Unit;
@@ -58,9 +60,11 @@ for start in start.into_iter() { chain.move_to(start); }
             point[at] += *stride * random.random_range(0.5..1.5);
             let proposed = probe.evaluate(&point, None)?;
             if proposed.is_finite() && random.random::<f64>() < (proposed - log_density).exp() {
-                (log_density, *stride) = (proposed, 2.0 * *stride);
+                log_density = proposed;
+                *stride *= 2.0;
             } else {
-                (point[at], *stride) = (old, -0.5 * *stride);
+                point[at] = old;
+                *stride *= -0.5;
             }
             if sweep >= SWEEPS - MEASURED {
                 variances[at] *= stride.abs().powf(2.0 / f64::from(MEASURED));

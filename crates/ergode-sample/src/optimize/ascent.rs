@@ -141,7 +141,8 @@ impl<'a> Ascent<'a> {
 
     /// Goes on from a place on another objective, of about the same curvature.
     pub fn move_to(&mut self, place: Place) {
-        (self.direction, self.place) = (self.secants.direction(&place.gradient), place);
+        self.direction = self.secants.direction(&place.gradient);
+        self.place = place;
     }
 
     pub fn ended(&self, termination: Termination) -> Search {
@@ -175,14 +176,12 @@ impl<'a> Ascent<'a> {
     /// Whether a move along one of the `steepest` coordinates gains clearly
     /// more than the tolerances allow.
     pub fn can_gain(&self, steepest: usize, objective: Objective) -> Result<bool, Error> {
-        let (
-            Place {
-                point,
-                gradient,
-                value,
-            },
-            limits,
-        ) = (&self.place, &self.settings.tolerances);
+        let Place {
+            point,
+            gradient,
+            value,
+        } = &self.place;
+        let limits = &self.settings.tolerances;
         let relative = limits.tol_rel_obj.max(limits.tol_rel_grad) * f64::EPSILON * value.abs();
         let gain = CLEAR_GAIN.max(limits.tol_obj).max(relative);
         let mut axes: Vec<usize> = (0..point.len())
@@ -211,7 +210,8 @@ impl<'a> Ascent<'a> {
 
     fn forget(&mut self) {
         self.secants.forget();
-        (self.inverse, self.direction) = (None, self.place.gradient.clone());
+        self.inverse = None;
+        self.direction = self.place.gradient.clone();
     }
 
     fn advance(&mut self, objective: Objective) -> Result<Option<Termination>, Error> {
@@ -219,7 +219,8 @@ impl<'a> Ascent<'a> {
             self.direction =
                 newton(&self.place, objective)?.unwrap_or_else(|| self.place.gradient.clone());
         }
-        let (promised, mut next) = (self.promise(), self.search(objective)?);
+        let promised = self.promise();
+        let mut next = self.search(objective)?;
         if next.is_none() && (0.0..NEGLIGIBLE_GAIN).contains(&promised) {
             return Ok(Some(Termination::Objective));
         } else if next.is_none() {
@@ -279,12 +280,10 @@ impl<'a> Ascent<'a> {
     }
 
     fn termination(&self, gain: f64, length: f64) -> Option<Termination> {
-        let (
-            Place {
-                gradient, value, ..
-            },
-            limits,
-        ) = (&self.place, &self.settings.tolerances);
+        let Place {
+            gradient, value, ..
+        } = &self.place;
+        let limits = &self.settings.tolerances;
         let rounding = f64::EPSILON * value.abs().max(1.0);
         let tests = [
             (gain < limits.tol_obj, Termination::Objective),
@@ -364,7 +363,8 @@ fn newton(place: &Place, objective: Objective) -> Result<Option<Vec<f64>>, Error
     else {
         return Ok(None);
     };
-    let (mut direction, sizes) = (vec![0.0; d], eigen.S().column_vector());
+    let mut direction = vec![0.0; d];
+    let sizes = eigen.S().column_vector();
     for k in 0..d {
         let axis: Vec<f64> = (0..d).map(|i| eigen.U()[(i, k)] * scales[i]).collect();
         add(

@@ -29,7 +29,8 @@ pub(crate) fn columns(
                 moved[axis] += offset;
                 Place::new(moved, objective)
             };
-            let (ahead, behind) = (beside(step)?, beside(-step)?);
+            let ahead = beside(step)?;
+            let behind = beside(-step)?;
             let is_finite = (ahead.value + behind.value).is_finite();
             let width = if is_finite {
                 ahead.point[axis] - behind.point[axis]
@@ -37,9 +38,9 @@ pub(crate) fn columns(
                 f64::NAN
             };
             let changes = difference(&ahead.gradient, &behind.gradient);
-for (entry, change) in column
-                .iter_mut()
-                .zip(changes) { *entry = change / width; }
+            for (entry, change) in column.iter_mut().zip(changes) {
+                *entry = change / width;
+            }
             let best = if is_finite {
                 (STEP / column[axis].abs().sqrt()).min(1e-2 * size)
             } else {

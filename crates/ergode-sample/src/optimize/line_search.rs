@@ -56,7 +56,9 @@ pub(crate) fn search(
         value: from.value,
         slope: inner(&from.gradient, direction),
     };
-    let (mut best, mut beyond, mut found) = (first, None::<Trial>, None);
+    let mut best = first;
+    let mut beyond = None::<Trial>;
+    let mut found = None;
     for _ in 0..if first.slope > 0.0 { TRIALS } else { 0 } {
         let mut point = from.point.clone();
         add(&mut point, length, direction);
@@ -74,7 +76,8 @@ pub(crate) fn search(
             if trial.slope * (trial.length - best.length) < 0.0 {
                 beyond = Some(best);
             }
-            (best, found) = (trial, Some(place));
+            best = trial;
+            found = Some(place);
         }
         length = beyond.map_or(4.0 * length, |beyond| between(best, beyond));
         let width = (length - best.length).abs();
@@ -90,7 +93,8 @@ pub(crate) fn search(
 /// The top of the cubic through two trials, kept away from both.
 fn between(best: Trial, beyond: Trial) -> f64 {
     let width = beyond.length - best.length;
-    let (near, far) = (best.slope * width, beyond.slope * width);
+    let near = best.slope * width;
+    let far = beyond.slope * width;
     let curvature = near + far - 3.0 * (beyond.value - best.value);
     let root = (curvature * curvature - near * far).sqrt();
     let share = (root + curvature + near) / (2.0 * root + near - far);

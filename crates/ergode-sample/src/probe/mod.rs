@@ -156,10 +156,13 @@ impl<'a> Probe<'a> {
 
     /// Does some work on one term of the sum over the integers.
     pub fn within_term<T>(&mut self, term: usize, work: impl FnOnce(&mut Probe<'a>) -> T) -> T {
-for summed in self.summed
-            .iter_mut() { summed.only = Some(term % summed.terms); }
+        for summed in self.summed.iter_mut() {
+            summed.only = Some(term % summed.terms);
+        }
         let outcome = work(self);
-for summed in self.summed.iter_mut() { summed.only = None; }
+        for summed in self.summed.iter_mut() {
+            summed.only = None;
+        }
         outcome
     }
 
@@ -308,13 +311,11 @@ for summed in self.summed.iter_mut() { summed.only = None; }
 /// The first random point of chain number `index` at which the log density and
 /// its gradient are finite.
 pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<Vec<f64>, Error> {
-    let (stop, settings) = (
-        false.into(),
-        Settings {
-            warmup: Some(0),
-            ..Settings::default()
-        },
-    );
+    let stop = false.into();
+    let settings = Settings {
+        warmup: Some(0),
+        ..Settings::default()
+    };
     let [mut point, mut gradient] = [(); 2].map(|()| vec![0.0; target.dimension()]);
     Probe::new(target, &stop).start(
         &settings,

@@ -68,16 +68,16 @@ impl Summed {
     }
 
     pub fn hold(&mut self, values: &[f64]) {
-for (integer, &value) in self.integers
-            .iter()
-            .zip(values) { self.point[integer.coordinate] = value; }
+        for (integer, &value) in self.integers.iter().zip(values) {
+            self.point[integer.coordinate] = value;
+        }
     }
 
     /// The whole point with these reals, and the integers of one term.
     pub fn whole(&mut self, reals: &[f64], mut term: usize) -> &mut [f64] {
-for (&coordinate, &value) in self.reals
-            .iter()
-            .zip(reals) { self.point[coordinate] = value; }
+        for (&coordinate, &value) in self.reals.iter().zip(reals) {
+            self.point[coordinate] = value;
+        }
         for integer in self.integers.iter().filter(|_| !self.is_held) {
             self.point[integer.coordinate] =
                 f64::from(integer.bounds[0]) + (term % integer.count()) as f64;
@@ -93,9 +93,9 @@ for (&coordinate, &value) in self.reals
     ) -> Result<(), TargetError> {
         let mut whole = self.whole(reals, 0).to_vec();
         target.initialise(&mut whole)?;
-for (&coordinate, value) in self.reals
-            .iter()
-            .zip(reals) { *value = whole[coordinate]; }
+        for (&coordinate, value) in self.reals.iter().zip(reals) {
+            *value = whole[coordinate];
+        }
         Ok(())
     }
 
@@ -106,7 +106,9 @@ for (&coordinate, value) in self.reals
         joint: Joint,
     ) -> Result<f64, TargetError> {
         let mut total = f64::NEG_INFINITY;
-for gradient in gradient.iter_mut() { gradient.fill(0.0); }
+        for gradient in gradient.iter_mut() {
+            gradient.fill(0.0);
+        }
         for term in self.only.map_or(0..self.terms, |only| only..only + 1) {
             self.whole(reals, term);
             let log_density = joint(

@@ -134,7 +134,8 @@ impl Tempering {
                 .iter()
                 .filter_map(|report| Some(report.tempering?.round_trips))
         };
-        let (fewest, most) = (trips().min()?, trips().max()?);
+        let fewest = trips().min()?;
+        let most = trips().max()?;
         let needed = FEWEST_ROUND_TRIPS.max(most / UNEVEN_ROUND_TRIPS);
         (fewest < needed).then(|| Doubt {
             kind: DoubtKind::RoundTrips,

@@ -77,7 +77,8 @@ impl Modes {
         };
         let mut lines: Vec<String> = self.modes.iter().take(LISTED).map(line).collect();
         lines.extend((count > LISTED).then(|| format!("and {} more", count - LISTED)));
-        let (lines, variables) = (lines.join("; "), self.variables.join(", "));
+        let lines = lines.join("; ");
+        let variables = self.variables.join(", ");
         let opening = if is_weighed {
             format!("The posterior has {count} modes, with these weights: {lines}.")
         } else {

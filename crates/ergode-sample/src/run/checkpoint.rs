@@ -158,7 +158,7 @@ impl Pace {
         } else {
             0
         };
-        (self.last[slot as usize], self.due[slot as usize]) =
-            (self.worked, self.worked.saturating_add(wait));
+        self.last[slot as usize] = self.worked;
+        self.due[slot as usize] = self.worked.saturating_add(wait);
     }
 }

@@ -55,7 +55,8 @@ impl<T> Queue<T> {
     /// Sets item number `index` aside. The last of its group to come has them
     /// all `meet`, in order, and go on.
     pub fn wait(&self, index: usize, item: T, meet: impl FnOnce(&mut [T])) {
-        let (mut state, group) = (self.lock(), index / self.group_size);
+        let mut state = self.lock();
+        let group = index / self.group_size;
         let members = state.waiting.entry(group).or_default();
         members.push((index, item));
         if members.len() == self.group_size.min(self.len - group * self.group_size) {
@@ -64,9 +65,9 @@ impl<T> Queue<T> {
             drop(state);
             meet(&mut members);
             state = self.lock();
-for item in members
-                .into_iter()
-                .rev() { state.ready.push_front(item); }
+            for item in members.into_iter().rev() {
+                state.ready.push_front(item);
+            }
             self.changed.notify_all();
         }
         state.taken -= 1;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use postcard::ser_flavors::Size;
 
-use super::checkpoint::{Checkpoint, Pace, Past, Counts, Slot};
+use super::checkpoint::{Checkpoint, Counts, Pace, Past, Slot};
 use super::{Job, Origin, Sink, Walk};
 use crate::chain::InitialTuning;
 use crate::error::Error;
@@ -88,18 +88,21 @@ impl<'a> Task<'a> {
     /// Has a group start after the latest meeting for which each chain has a
     /// checkpoint.
     pub fn choose_start(group: &mut [Task]) {
-        let has = |task: &Task, meetings| task.ahead.iter().any(|it| it.counts.meetings == meetings);
+        let has =
+            |task: &Task, meetings| task.ahead.iter().any(|it| it.counts.meetings == meetings);
         let mut latest_first = group[0].ahead.iter().map(|it| it.counts.meetings);
         let meetings = latest_first.find(|&meetings| group.iter().all(|task| has(task, meetings)));
-for task in group
-            .iter_mut() { task.counts.meetings = meetings.unwrap_or(0); }
+        for task in group.iter_mut() {
+            task.counts.meetings = meetings.unwrap_or(0);
+        }
     }
 
     pub fn meet(group: &mut [(&mut Task, &mut dyn Sink)]) {
         let walks = group.iter_mut().filter_map(|(task, _)| task.walk.as_mut());
         State::meet(walks.filter_map(|walk| walk.state()));
-for (task, _) in group
-            .iter_mut() { task.counts.meetings += 1; }
+        for (task, _) in group.iter_mut() {
+            task.counts.meetings += 1;
+        }
         // They are of use only together.
         if group
             .iter_mut()
@@ -160,8 +163,8 @@ for (task, _) in group
             match self.walk().advance()? {
                 event @ (Event::Pending | Event::Warmup) => {
                     if event == Event::Warmup {
-self.counts.warmup += 1;
-}
+                        self.counts.warmup += 1;
+                    }
                     counters.warmup.store(self.counts.warmup, Relaxed);
                     if self.walk().state().is_some_and(|state| state.is_waiting()) {
                         self.pace.worked += job.clock.load(Relaxed) - seen;
@@ -219,10 +222,11 @@ self.counts.warmup += 1;
         } else if self.counts.draws + 1 == self.recorded && self.recorded > self.restart {
             sink.compare(&transition, row)?;
         }
-        (self.counts.draws, self.counts.skipped) = (self.counts.draws + 1, 0);
+        self.counts.draws += 1;
+        self.counts.skipped = 0;
         if transition.divergent {
-self.report.divergences += 1;
-}
+            self.report.divergences += 1;
+        }
         self.held.take().map_or(Ok(()), |(checkpoint, cost)| {
             self.keep(Slot::Latest, sink, &checkpoint, cost)
         })

@@ -160,12 +160,16 @@ impl Generator {
     ) -> Result<Generated, Error> {
         self.validate(rows, dimension)?;
         let levels = self.schedule.levels()?;
-        let (mut batch, mut output) = (zeros(rows, dimension)?, zeros(rows, dimension)?);
+        let mut batch = zeros(rows, dimension)?;
+        let mut output = zeros(rows, dimension)?;
         noise(&mut batch)?;
         let spread = levels[0].signal.hypot(levels[0].noise);
-for x in batch.iter_mut() { *x *= spread; }
+        for x in batch.iter_mut() {
+            *x *= spread;
+        }
 
-        let (clip, mut evaluations) = (self.clip.unwrap_or(f64::INFINITY), 0);
+        let clip = self.clip.unwrap_or(f64::INFINITY);
+        let mut evaluations = 0;
         for step in self.steps(&levels) {
             model(&batch, step.level, &mut output)?;
             evaluations += 1;
@@ -177,9 +181,9 @@ for x in batch.iter_mut() { *x *= spread; }
             }
             if step.spread > 0.0 {
                 noise(&mut output)?;
-for (x, z) in batch
-                    .iter_mut()
-                    .zip(&output) { *x += step.spread * z; }
+                for (x, z) in batch.iter_mut().zip(&output) {
+                    *x += step.spread * z;
+                }
             }
             check_finite("the batch", &batch, dimension, step.level)?;
         }
@@ -227,7 +231,8 @@ for (x, z) in batch
 }
 
 fn zeros(rows: usize, dimension: usize) -> Result<Vec<f64>, Error> {
-    let (mut values, size) = (Vec::new(), rows.saturating_mul(dimension));
+    let mut values = Vec::new();
+    let size = rows.saturating_mul(dimension);
     let too_large = format!("a batch of {rows} rows of {dimension} doesn't fit in memory");
     require(values.try_reserve_exact(size).is_ok(), &too_large)?;
     values.resize(size, 0.0);
@@ -243,7 +248,9 @@ fn check_finite(
     let Some(index) = values.iter().position(|value| !value.is_finite()) else {
         return Ok(());
     };
-    let (value, row, noise) = (values[index], index / dimension + 1, level.noise);
+    let value = values[index];
+    let row = index / dimension + 1;
+    let noise = level.noise;
     Err(format!(
         "{what} is {value} in row {row} at noise level {noise:.3e}; check the model's sign and scale"
     )

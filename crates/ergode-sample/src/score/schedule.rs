@@ -73,7 +73,8 @@ impl Schedule {
     /// A discrete schedule that visits only `steps` of its timesteps, or all if
     /// it has no more.
     pub fn strided(betas: Vec<f64>, steps: usize, spacing: Spacing) -> Schedule {
-        let (count, steps) = (betas.len(), steps.min(betas.len()));
+        let count = betas.len();
+        let steps = steps.min(betas.len());
         let whole = |time: f64| time.round_ties_even() as usize;
         let stride = count as f64 / steps as f64;
         let timesteps = match spacing {

@@ -148,7 +148,8 @@ pub(crate) mod maps {
 
 /// The search for a hierarchy to re-centre.
 pub(crate) mod hierarchy {
-    /// Every other coordinate is regressed on the hyperparameters, so they must be few.
+    /// Every other coordinate is regressed on the hyperparameters, so they must
+    /// be few.
     pub const MOST_HYPERPARAMETERS: usize = 12;
 
     /// A coordinate is likely to be a scale, or a location, with evidence of so
@@ -160,21 +161,22 @@ pub(crate) mod hierarchy {
     /// of its family.
     pub const FAMILY_EVIDENCE: f64 = 4.0;
 
-    /// Hyperparameters are picked by this many draws at most, in that many rounds.
+    /// Hyperparameters are picked by this many draws at most, in that many
+    /// rounds.
     pub const HYPERPARAMETER_DRAWS: usize = 160;
     pub const HYPERPARAMETER_ROUNDS: usize = 4;
 
-    /// Centrings are tried on a family only if a member's width follows the parent
-    /// by this many standard errors.
+    /// Centrings are tried on a family only if a member's width follows the
+    /// parent by this many standard errors.
     pub const LEAST_EVIDENCE: f64 = 2.5;
 
-    /// A hyperparameter must explain this much divergence, and that share of what is left,
-    /// besides four times what chance would.
+    /// A hyperparameter must explain this much divergence, and that share of
+    /// what is left, besides four times what chance would.
     pub const LEAST_USE: f64 = 0.01;
     pub const USEFUL_SHARE: f64 = 0.05;
 
-    /// A centring belongs to a coordinate if it leaves less than this share of its
-    /// divergence.
+    /// A centring belongs to a coordinate if it leaves less than this share of
+    /// its divergence.
     pub const SIBLING_LOSS: f64 = 0.6;
 
     /// The shares that a centring may have. There are few, so that children can

@@ -22,8 +22,9 @@ impl Integer {
     /// The coordinates of a point that none of these has.
     pub(crate) fn other_coordinates(integers: &[Integer], dimension: usize) -> Vec<usize> {
         let mut is_real = vec![true; dimension];
-for integer in integers
-            .iter() { is_real[integer.coordinate] = false; }
+        for integer in integers.iter() {
+            is_real[integer.coordinate] = false;
+        }
         (0..dimension)
             .filter(|&coordinate| is_real[coordinate])
             .collect()

@@ -18,13 +18,11 @@ fn attempt(
     approach: &Approach,
     settings: Settings,
 ) -> Result<(Vec<f64>, Findings), Error> {
-    let (kept, settings) = (
-        0..target.dimension(),
-        Settings {
-            draws: DRAWS as u64,
-            ..settings
-        },
-    );
+    let kept = 0..target.dimension();
+    let settings = Settings {
+        draws: DRAWS as u64,
+        ..settings
+    };
     let (table, findings) = run(target, approach, &settings, &[kept], &mut || {
         ControlFlow::Continue(())
     })?;
@@ -166,7 +164,8 @@ fn neither_a_cliff_nor_a_funnel_passes_for_a_mode() {
         -wall - 0.5 * ((x[0] - 5.0).powi(2) + x[1] * x[1])
     });
     let funnel = Function(3, |x: &[f64], gradient: &mut [f64]| {
-        let (gap, precision) = (x[1] - x[2], (-2.0 * x[0]).exp());
+        let gap = x[1] - x[2];
+        let precision = (-2.0 * x[0]).exp();
         gradient.copy_from_slice(&[
             gap * gap * precision - 1.0,
             -gap * precision,
@@ -216,10 +215,8 @@ fn a_normal_target_is_recovered_with_its_normalising_constant() {
     let log_evidence =
         2.0 * TAU.ln() + (0..4).map(|i| scale(i).ln()).sum::<f64>() + 1.5 * 0.19_f64.ln();
     for approach in approximations() {
-        let ((rows, findings), leading) = (
-            attempt(&target, &approach, seeded(1)).unwrap(),
-            approach.columns().len(),
-        );
+        let (rows, findings) = attempt(&target, &approach, seeded(1)).unwrap();
+        let leading = approach.columns().len();
         let worth = findings.importance.unwrap().effective_draws;
         assert!(worth > 0.5 * DRAWS, "{approach:?} {worth}");
         let mean =
@@ -258,7 +255,9 @@ fn a_normal_target_is_recovered_with_its_normalising_constant() {
 
 #[test]
 fn each_approximation_of_a_skewed_target_has_its_own_mean() {
-    let (shape, digamma, trigamma) = (10_f64, 2.251_752_589, 0.105_166_336_f64);
+    let shape = 10_f64;
+    let digamma = 2.251_752_589;
+    let trigamma = 0.105_166_336_f64;
     let [laplace, pathfinder, variational] = approximations();
     let laplace = found(&log_gamma(shape), laplace);
     assert!(
@@ -278,7 +277,8 @@ fn each_approximation_of_a_skewed_target_has_its_own_mean() {
 
 #[test]
 fn mean_field_has_the_conditional_variances_and_is_found_out() {
-    let (target, fixed) = (normal(2, 0.99, |_| 1.0), Variational::default());
+    let target = normal(2, 0.99, |_| 1.0);
+    let fixed = Variational::default();
     let stochastic = Variational {
         gradient_draws: Some(100),
         tolerance: Some(1e-9),
@@ -288,10 +288,8 @@ fn mean_field_has_the_conditional_variances_and_is_found_out() {
     };
     // The stochastic fit ends on a step of at most a few hundredths.
     for (settings, slack) in [(fixed, 1e-3), (stochastic, 0.1)] {
-        let (is_stochastic, findings) = (
-            settings.elbo_interval.is_some(),
-            found(&target, Approach::Variational(settings)),
-        );
+        let is_stochastic = settings.elbo_interval.is_some();
+        let findings = found(&target, Approach::Variational(settings));
         assert!(
             (findings.log_normaliser - (TAU * (1.0 - 0.99 * 0.99)).ln()).abs() < slack,
             "{findings:?}"

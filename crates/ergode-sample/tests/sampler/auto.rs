@@ -132,7 +132,9 @@ fn a_chain_outlives_an_infinite_gradient() {
 /// Neal's: v is normal with sd 3, and the others have variance exp(v).
 pub fn funnel(dimension: usize) -> impl Target {
     Function(dimension, |x: &[f64], gradient: &mut [f64]| {
-        let (v, precision, count) = (x[0], (-x[0]).exp(), x.len() as f64 - 1.0);
+        let v = x[0];
+        let precision = (-x[0]).exp();
+        let count = x.len() as f64 - 1.0;
         let squares = precision * x[1..].iter().map(|x| x * x).sum::<f64>();
         gradient
             .iter_mut()
@@ -170,7 +172,8 @@ fn a_funnel_is_recentred() {
 #[test]
 fn crossed_effects_are_told_apart() {
     let target = Function(15, |x: &[f64], gradient: &mut [f64]| {
-        let (precision, mut log_density) = ((-2.0 * x[0]).exp(), -5.0 * x[0]);
+        let precision = (-2.0 * x[0]).exp();
+        let mut log_density = -5.0 * x[0];
         gradient.fill(0.0);
         gradient[0] = -5.0;
         for i in [0, 1].into_iter().chain(7..15) {
@@ -259,7 +262,8 @@ fn a_student_has_its_far_quantiles() {
         gradient[0] = -4.0 * x[0] / (3.0 + x[0] * x[0]);
         -2.0 * (x[0] * x[0] / 3.0).ln_1p()
     });
-    let (far, t) = (10.2145, 10.2145 / 3_f64.sqrt());
+    let far = 10.2145;
+    let t = 10.2145 / 3_f64.sqrt();
     let tail = 0.5 - (t / (1.0 + t * t) + t.atan()) / PI;
     assert!((tail - 0.001).abs() < 1e-7);
     for seed in 0..4 {

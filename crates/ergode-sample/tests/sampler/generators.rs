@@ -9,10 +9,8 @@ const SD: f64 = 0.3;
 /// Modes at -2 and 2. With `blind`, the score is that of the nearer mode alone,
 /// which knows nothing of weights.
 fn score(x: f64, level: Level, blind: bool) -> f64 {
-    let (mode, variance) = (
-        2.0 * level.signal,
-        (SD * level.signal).powi(2) + level.noise.powi(2),
-    );
+    let mode = 2.0 * level.signal;
+    let variance = (SD * level.signal).powi(2) + level.noise.powi(2);
     let odds = (1.0 - LIGHT_WEIGHT) / LIGHT_WEIGHT * (2.0 * x * mode / variance).exp();
     let side = if blind {
         x.signum()
@@ -139,10 +137,8 @@ fn ddpm_follows_the_paper_step_for_step_on_given_noise() {
         for variance in [Variance::Small, Variance::Large] {
             let mut x = noise(0);
             for (step, &t) in timesteps.iter().enumerate() {
-                let (now, next) = (
-                    alpha_bar(t),
-                    timesteps.get(step + 1).map_or(1.0, |&t| alpha_bar(t)),
-                );
+                let now = alpha_bar(t);
+                let next = timesteps.get(step + 1).map_or(1.0, |&t| alpha_bar(t));
                 let beta = 1.0 - now / next;
                 let clean =
                     ((x - (1.0 - now).sqrt() * network(x, t)) / now.sqrt()).clamp(-1.0, 1.0);

@@ -42,7 +42,8 @@ impl Skewed {
     /// Two independent uniform variables if `x` is an exact draw, and a third
     /// that depends on both.
     fn uniforms(x: &[f64]) -> [f64; 3] {
-        let (u, v) = (-(-x[0].exp()).exp_m1(), 1.0 / (1.0 + (x[0] - x[1]).exp()));
+        let u = -(-x[0].exp()).exp_m1();
+        let v = 1.0 / (1.0 + (x[0] - x[1]).exp());
         [u, v, u * v * (1.0 - (u * v).ln())]
     }
 
@@ -149,7 +150,9 @@ fn after_auto(
         }
     };
     draw(&mut chain);
-    let (mut ends, mut split, mut moved) = (Vec::new(), 0, 0);
+    let mut ends = Vec::new();
+    let mut split = 0;
+    let mut moved = 0;
     for _ in 0..DRAWS {
         let start = exact();
         chain.move_to(&start);

@@ -92,7 +92,8 @@ fn drifting(weight: f64) -> impl Kernel<Pair> {
 
 fn local_drifting(log_density: fn(&Pair) -> f64) -> impl Kernel<Pair> {
     let propose = move |x: &Pair, context: &mut Context| {
-        let ((step, log_hastings), mut moved) = (drift(context), *x);
+        let (step, log_hastings) = drift(context);
+        let mut moved = *x;
         moved[context.site()] += step;
         Proposal {
             log_hastings,
@@ -302,10 +303,8 @@ fn tempering_weighs_far_modes_and_finds_the_evidence_around_any_kernel() {
             .iter()
             .map(|outcome| outcome.log_evidence - exact)
             .collect();
-        let (mean, square) = (
-            errors.iter().sum::<f64>() / 10.0,
-            errors.iter().map(|e| e * e).sum::<f64>() / 10.0,
-        );
+        let mean = errors.iter().sum::<f64>() / 10.0;
+        let square = errors.iter().map(|e| e * e).sum::<f64>() / 10.0;
         assert!(
             mean.abs() < 4.0 * ((square - mean * mean) / 9.0).sqrt() && square < 0.05,
             "{errors:?}"

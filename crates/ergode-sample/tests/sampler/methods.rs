@@ -155,7 +155,8 @@ fn pcn_needs_few_steps_on_a_thin_normal() {
 
 #[test]
 fn methods_without_gradients_find_a_far_target_of_unlike_scales() {
-    let (means, sds) = ([1e5, 1.0, -300.0, 5.0], [1.0, 1e-5, 1e-2, 100.0]);
+    let means = [1e5, 1.0, -300.0, 5.0];
+    let sds = [1.0, 1e-5, 1e-2, 100.0];
     let standard = |x: &[f64], i: usize| (x[i] - means[i]) / sds[i];
     let target = Function(4, |x: &[f64], _: &mut [f64]| {
         (0..4).map(|i| -0.5 * standard(x, i).powi(2)).sum()

@@ -31,19 +31,18 @@ fn draws_depend_on_the_seed_and_not_on_the_threads() {
 
 #[test]
 fn a_chain_can_be_saved_between_any_two_gradients() {
-    let (target, settings) = (
-        normal(10, 0.9, |_| 1.0),
-        Settings {
-            draws: 50,
-            chains: 1,
-            ..seeded(2)
-        },
-    );
+    let target = normal(10, 0.9, |_| 1.0);
+    let settings = Settings {
+        draws: 50,
+        chains: 1,
+        ..seeded(2)
+    };
     let draws = |is_saved: bool| {
         let mut chain = Chain::new(&settings, 0, 10, target.cost())
             .unwrap()
             .pooled();
-        let (mut density, mut draws) = (target.density(), Vec::new());
+        let mut density = target.density();
+        let mut draws = Vec::new();
         while draws.len() < 500 {
             if is_saved {
                 chain = postcard::from_bytes(&postcard::to_allocvec(&chain).unwrap()).unwrap();
@@ -194,14 +193,12 @@ fn a_chain_that_is_handed_over_gets_its_threads() {
             self.0.store(threads as u64, Relaxed);
         }
     }
-    let (target, settings) = (
-        Threaded(0.into()),
-        Settings {
-            chains: 1,
-            threads: Some(3),
-            ..seeded(1)
-        },
-    );
+    let target = Threaded(0.into());
+    let settings = Settings {
+        chains: 1,
+        threads: Some(3),
+        ..seeded(1)
+    };
     super::sample_apart(&target, &settings);
     assert_eq!(target.0.into_inner(), 3);
 }

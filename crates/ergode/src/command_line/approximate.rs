@@ -175,7 +175,8 @@ impl SearchOptions {
 }
 
 pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
-    let (mut has_jacobian, mut mode_file) = (true, None);
+    let mut has_jacobian = true;
+    let mut mode_file = None;
     let (Drawing { start, draws }, mut approach) = match command {
         Command::Generate { common, fit } => {
             return make(
@@ -212,7 +213,8 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
             no_jacobian,
             search,
         } => {
-            (has_jacobian, mode_file) = (!no_jacobian, mode);
+            has_jacobian = !no_jacobian;
+            mode_file = mode;
             (
                 drawing,
                 Approach::Laplace(Laplace {
@@ -229,7 +231,8 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
             no_resample,
             search,
         } => {
-            let (search, resample) = (search.over(Pathfinder::default().search), !no_resample);
+            let search = search.over(Pathfinder::default().search);
+            let resample = !no_resample;
             let settings = Pathfinder {
                 paths,
                 draws_per_path,
@@ -268,10 +271,8 @@ pub fn run(command: Command, interrupt: &Interrupt) -> Result<(), TargetError> {
         interrupt,
         |mut sampler, model| {
             if let (Approach::Laplace(laplace), Some(path)) = (&mut approach, mode_file) {
-                (laplace.mode, sampler) = (
-                    Some(model.read_point(&path)?),
-                    sampler.label("mode", path.display()),
-                );
+                laplace.mode = Some(model.read_point(&path)?);
+                sampler = sampler.label("mode", path.display());
             }
             let (sampler, model) = start.apply(sampler, model, approach.paths())?;
             sampler

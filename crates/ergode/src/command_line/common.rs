@@ -132,7 +132,8 @@ pub fn starting_from(model: Model, init: Option<&Path>, chains: usize) -> Result
     }
     // A name that the program doesn't have is probably misspelt, and would be
     // ignored silently.
-    let (values, variables) = (Data::from_file(path)?, model.variables());
+    let values = Data::from_file(path)?;
+    let variables = model.variables();
     let mut unknown: Vec<_> = values
         .names()
         .filter(|&name| variables.iter().all(|known| known.stem() != name))

@@ -35,11 +35,9 @@ pub fn run(arguments: Arguments) -> Result<(), TargetError> {
         .iter()
         .position(|point| point.len() != model.dimension())
     {
-        let (path, given, wanted) = (
-            arguments.at.display(),
-            points[index].len(),
-            model.dimension(),
-        );
+        let path = arguments.at.display();
+        let given = points[index].len();
+        let wanted = model.dimension();
         let problem = format!(
             "point {} has {given} values, but the model has {wanted} unconstrained parameters",
             index + 1
@@ -69,10 +67,12 @@ fn evaluate(
     repeat: Option<NonZeroU64>,
     started: Instant,
 ) -> Result<Vec<String>, TargetError> {
-    let (mut density, mut gradient) = (model.density(), vec![0.0; model.dimension()]);
+    let mut density = model.density();
+    let mut gradient = vec![0.0; model.dimension()];
     if let (Some(repeat), Some(first)) = (repeat, points.first()) {
         density.log_density_gradient(first, &mut gradient)?;
-        let (start_up, timed) = (started.elapsed().as_secs_f64(), Instant::now());
+        let start_up = started.elapsed().as_secs_f64();
+        let timed = Instant::now();
         for _ in 0..repeat.get() {
             for point in points {
                 density.log_density_gradient(point, &mut gradient)?;

@@ -48,12 +48,11 @@ pub fn attend(
 /// Says how a run that was made in memory went, and prints its summary.
 pub fn conclude(fit: &Fit, folder: &Folder) -> Result<(), TargetError> {
     warn_of_partial_draws(&fit.reports);
-    let (seconds, path) = (fit.record.seconds, folder.path().display());
-    let (compile, run, cost) = (
-        duration(seconds.compile),
-        duration(seconds.sample),
-        cost(&fit.record, &fit.reports),
-    );
+    let seconds = fit.record.seconds;
+    let path = folder.path().display();
+    let compile = duration(seconds.compile);
+    let run = duration(seconds.sample);
+    let cost = cost(&fit.record, &fit.reports);
     tell(format_args!(
         "Compiled in {compile}, ran in {run} ({cost}). The result is in {path}\n"
     ));
@@ -95,14 +94,13 @@ fn cost(record: &Record, reports: &[Report]) -> String {
 }
 
 fn report(fit: &SavedFit) {
-    let (record, path) = (&fit.record, fit.path.display());
+    let record = &fit.record;
+    let path = fit.path.display();
     let draws: u64 = fit.reports.iter().map(|report| report.draws).sum();
     warn_of_partial_draws(&fit.reports);
     if record.complete {
-        let (compile, sample) = (
-            duration(record.seconds.compile),
-            duration(record.seconds.sample),
-        );
+        let compile = duration(record.seconds.compile);
+        let sample = duration(record.seconds.sample);
         let cost = cost(record, &fit.reports);
         tell(format_args!(
             "Compiled in {compile}, sampled in {sample} ({cost}). The fit is in {path}\n"

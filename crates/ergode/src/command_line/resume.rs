@@ -49,7 +49,8 @@ pub fn run(
         .into_iter()
         .try_fold(Resume::open(&fit)?, Resume::draws)?;
     let resume = threads.into_iter().fold(resume, Resume::threads);
-    let (settings, seed) = (&resume.record().settings, resume.record().seed);
+    let settings = &resume.record().settings;
+    let seed = resume.record().seed;
     // The project may have moved as a whole.
     let places = |path: &str| {
         [

@@ -62,7 +62,8 @@ impl Sampler<'_> {
                 (self.watch)(&[])
             })?;
 
-        let (importance, searches) = (findings.importance, &findings.searches);
+        let importance = findings.importance;
+        let searches = &findings.searches;
         // A path need not reach the top, since its best normal is found on the
         // way.
         let search = searches
@@ -136,7 +137,8 @@ impl Sampler<'_> {
                 ..Report::default()
             })
             .collect();
-        (reports[0].partial_draws, reports[0].partial_reason) = (partial_draws, partial_reason);
+        reports[0].partial_draws = partial_draws;
+        reports[0].partial_reason = partial_reason;
 
         let header = Header {
             draws: header.draws.or(lengths.iter().min().map(|&it| it as u64)),
@@ -144,10 +146,8 @@ impl Sampler<'_> {
         };
         settings["draws"] = json!(header.draws);
         settings["threads"] = json!(self.settings.threads);
-        let (compile, sample) = (
-            (started - self.created).as_secs_f64(),
-            started.elapsed().as_secs_f64(),
-        );
+        let compile = (started - self.created).as_secs_f64();
+        let sample = started.elapsed().as_secs_f64();
         let record = Record {
             complete: !header.unfinished,
             seconds: Seconds {

@@ -27,7 +27,8 @@ impl Sampler<'_> {
     /// its verdict still shows how the draws were made. Of the settings it
     /// heeds `seed` and `threads`.
     pub fn generate(mut self, model: &Model, draws: &Draws) -> Result<Fit, Error> {
-        let (started, given) = (Instant::now(), &draws.header.columns);
+        let started = Instant::now();
+        let given = &draws.header.columns;
         let sources = columns_of(&model.parameters(), given)?;
         let rows: Vec<&[f64]> = draws
             .chains
@@ -66,7 +67,8 @@ impl Sampler<'_> {
                 point[to] = rows[number][from];
             }
         };
-        let (shape, watch) = ((rows.len(), carried.len()), &mut || (self.watch)(&[]));
+        let shape = (rows.len(), carried.len());
+        let watch = &mut || (self.watch)(&[]);
         let table = replay(&model, &self.settings, &layout.kept, watch, shape, &locate)?;
         let header = Header {
             columns,

@@ -83,12 +83,10 @@ impl<'a> Resume<'a> {
                 format!("the fit is to have {planned} draws a chain, and can't be cut to {draws}");
             return Err(Error::Usage(problem));
         }
-        (
-            self.sampler.settings.draws,
-            resumption(&mut self.record).draws,
-        ) = (draws, draws);
-        (self.record.settings["draws"], self.record.complete) =
-            (json!(draws), self.record.complete && draws == planned);
+        self.sampler.settings.draws = draws;
+        resumption(&mut self.record).draws = draws;
+        self.record.settings["draws"] = json!(draws);
+        self.record.complete = self.record.complete && draws == planned;
         Ok(self)
     }
 
@@ -117,16 +115,14 @@ impl<'a> Resume<'a> {
     /// `target` must be the one that the fit was made from, with the same
     /// starting values.
     pub fn run(self, target: &impl Source) -> Result<SavedFit, Error> {
-        let (
-            Resume {
-                mut sampler,
-                folder,
-                mut record,
-            },
-            started,
-        ) = (self, Instant::now());
-        let (Resumption { engine, inputs, .. }, then) =
-            (sampler.resumption(target)?, resumption(&mut record));
+        let Resume {
+            mut sampler,
+            folder,
+            mut record,
+        } = self;
+        let started = Instant::now();
+        let Resumption { engine, inputs, .. } = sampler.resumption(target)?;
+        let then = resumption(&mut record);
         let is_same_engine = engine == then.engine;
         if let Some(names) = crate::inputs::changes(&then.inputs, &inputs, is_same_engine) {
             return Err(refusal(
@@ -134,7 +130,8 @@ impl<'a> Resume<'a> {
                 &format!("there has been a change in {names}"),
             ));
         }
-        let (layout, planned) = (sampler.layout(target)?, then.draws);
+        let layout = sampler.layout(target)?;
+        let planned = then.draws;
         let reopen = |index| {
             folder.reopen_chain(
                 index,

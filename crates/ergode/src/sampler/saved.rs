@@ -82,7 +82,8 @@ impl Sampler<'_> {
         index: usize,
         (writer, written): (ChainWriter, Written),
     ) -> ChainFiles<'f> {
-        let (resumption, checkpoint_interval) = (resumption(record), self.checkpoint_interval);
+        let resumption = resumption(record);
+        let checkpoint_interval = self.checkpoint_interval;
         let restart = resumption
             .restarts
             .get(index)

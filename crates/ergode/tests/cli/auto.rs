@@ -17,10 +17,8 @@ fn least_ess(summary: &Value) -> f64 {
 
 #[test]
 fn centred_schools_need_no_rewriting() {
-    let (y, se) = (
-        [28.0, 8.0, -3.0, 7.0, -1.0, 1.0, 18.0, 12.0],
-        [15.0, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0],
-    );
+    let y = [28.0, 8.0, -3.0, 7.0, -1.0, 1.0, 18.0, 12.0];
+    let se = [15.0, 10.0, 16.0, 11.0, 9.0, 11.0, 10.0, 18.0];
     let project = Project::new(&format!(
         "parameters {{ real mu; real<lower=0> tau; vector[8] theta; }}
         model {{ mu ~ normal(0, 5); tau ~ cauchy(0, 5); theta ~ normal(mu, tau); {y:?} ~ normal(theta, {se:?}); }}

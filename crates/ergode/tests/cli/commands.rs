@@ -80,7 +80,8 @@ fn code_compiled_on_the_way_does_not_pass_between_chains() {
 fn a_random_seed_is_recorded() {
     let project = Project::new(NORMAL);
     project.run("sample model.stan --output fit", 0);
-    let (seed, draws) = (project.record()["seed"].clone(), project.chain(1));
+    let seed = project.record()["seed"].clone();
+    let draws = project.chain(1);
     project.sample(&format!("--seed {seed}"));
     assert_eq!(project.chain(1), draws);
 }

@@ -60,7 +60,9 @@ fn random_transformed_data_follows_the_seed_and_not_the_chain() {
         project.sample(&format!("--seed {seed} --draws 1"));
         [1, 4].map(|chain| project.column(chain, "u")[0])
     };
-    let (first, again, other) = (values(1), values(1), values(2));
+    let first = values(1);
+    let again = values(1);
+    let other = values(2);
     assert!(first[0] == first[1] && first == again && first[0] != other[0]);
 }
 
@@ -73,7 +75,8 @@ fn failed_generated_quantities_are_nan_and_counted() {
             .flat_map(|chain| project.column(chain, name))
             .collect::<Vec<_>>()
     };
-    let (x, k) = (column("x"), column("k"));
+    let x = column("x");
+    let k = column("k");
     assert!(x.len() == 4000 && x.iter().zip(&k).all(|(x, k)| (*x < 0.0) == k.is_nan()));
     let failures = k.iter().filter(|k| k.is_nan()).count();
     assert!(

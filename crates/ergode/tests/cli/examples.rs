@@ -75,7 +75,8 @@ fn assert_sd(summary: &Value, name: &str, exact: f64) {
 #[test]
 fn eight_schools() {
     let (project, data) = sampled("eight_schools");
-    let (y, sigma) = (numbers(&data["y"]), numbers(&data["sigma"]));
+    let y = numbers(&data["y"]);
+    let sigma = numbers(&data["sigma"]);
     assert_quadrature(
         &project.summary(),
         ["mu", "tau"],
@@ -98,16 +99,15 @@ fn eight_schools() {
 #[test]
 fn epidemic() {
     let (project, data) = sampled("epidemic");
-    let (in_bed, [pupils, dispersion]) = (
-        numbers(&data["in_bed"]),
-        ["pupils", "dispersion"].map(|key| data[key].as_f64().unwrap()),
-    );
+    let in_bed = numbers(&data["in_bed"]);
+    let [pupils, dispersion] = ["pupils", "dispersion"].map(|key| data[key].as_f64().unwrap());
     assert_quadrature(
         &project.summary(),
         ["infection", "recovery"],
         [[0.3, 0.8], [-1.2, -0.1]],
         |a, b| {
-            let (infection, recovery) = (a.exp(), b.exp());
+            let infection = a.exp();
+            let recovery = b.exp();
             let step = |[s, i]: [f64; 2], at: [f64; 2], time: f64| {
                 let infections = infection * at[0] * at[1] / pupils;
                 [
@@ -115,7 +115,8 @@ fn epidemic() {
                     i + time * (infections - recovery * at[1]),
                 ]
             };
-            let (mut state, mut total) = ([pupils - 1.0, 1.0], -0.5 * (a * a + (b + 1.0).powi(2)));
+            let mut state = [pupils - 1.0, 1.0];
+            let mut total = -0.5 * (a * a + (b + 1.0).powi(2));
             for count in &in_bed {
                 (0..100).for_each(|_| state = step(state, step(state, state, 0.005), 0.01));
                 total +=
@@ -131,11 +132,9 @@ fn decoder() {
     let (project, data) = sampled("decoder");
     let [first, second]: [Vec<Vec<f64>>; 2] =
         ["first_weights", "second_weights"].map(|key| from_value(data[key].clone()).unwrap());
-    let (biases, image, noise) = (
-        numbers(&data["first_biases"]),
-        numbers(&data["image"]),
-        data["noise"].as_f64().unwrap(),
-    );
+    let biases = numbers(&data["first_biases"]);
+    let image = numbers(&data["image"]);
+    let noise = data["noise"].as_f64().unwrap();
     assert_quadrature(
         &project.summary(),
         ["code[1]", "code[2]"],

@@ -45,7 +45,8 @@ fn log_factorial(n: usize) -> f64 {
 /// The log evidence, up to a constant, and the mean of a Poisson rate with a
 /// gamma prior.
 fn poisson_rate((shape, rate): (usize, f64), rows: usize, total: usize) -> (f64, f64) {
-    let (shape, rate) = (shape + total, rate + rows as f64);
+    let shape = shape + total;
+    let rate = rate + rows as f64;
     (
         log_factorial(shape - 1) - shape as f64 * rate.ln(),
         shape as f64 / rate,
@@ -81,7 +82,8 @@ fn the_mixture_example_is_right() {
         "generated quantities { real both = sum(rate), overall = weight' * rate; }",
     );
     let y: Vec<usize> = from_value(data["y"].clone()).unwrap();
-    let (rows, total) = (y.len(), y.iter().sum::<usize>());
+    let rows = y.len();
+    let total = y.iter().sum::<usize>();
     let mut ways = vec![vec![0.0_f64; total + 1]; rows + 1];
     ways[0][0] = 1.0;
     for (&y, size) in y
@@ -129,7 +131,9 @@ fn the_topics_example_is_right() {
         from_value(data["beta"].clone()).unwrap(),
     );
     let [river, money, theta, phi] = means((0..1_usize << word.len()).map(|topics| {
-        let (mut documents, mut words, mut weight) = ([alpha; 4], beta, 1.0);
+        let mut documents = [alpha; 4];
+        let mut words = beta;
+        let mut weight = 1.0;
         for (n, (&word, &document)) in word.iter().zip(&document).enumerate() {
             for (urn, ball) in [
                 (&mut documents[document - 1][..], topics >> n & 1),
@@ -164,7 +168,8 @@ fn the_topics_example_is_right() {
 /// textbook distribution.
 #[test]
 fn each_family_is_drawn_exactly_and_the_rest_by_slices() {
-    let (half_normal, third) = ((2.0 / std::f64::consts::PI).sqrt(), 1.0 / 3.0);
+    let half_normal = (2.0 / std::f64::consts::PI).sqrt();
+    let third = 1.0 / 3.0;
     let cases = [
         (
             "real a",
@@ -259,10 +264,8 @@ fn each_family_is_drawn_exactly_and_the_rest_by_slices() {
             if cases[at].0.contains('[') { "[1]" } else { "" }
         )
     };
-    let (parameters, model) = (
-        all(&|at| format!("{};", cases[at].0)),
-        all(&|at| cases[at].1.into()),
-    );
+    let parameters = all(&|at| format!("{};", cases[at].0));
+    let model = all(&|at| cases[at].1.into());
     let squares = all(&|at| format!("real square_{at} = square({});", first(at)));
     let project = Project::new(&format!(
         "parameters {{ {parameters} }} model {{ {model} }} generated quantities {{ {squares} }}"

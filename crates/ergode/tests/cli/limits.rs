@@ -124,7 +124,8 @@ fn endless_recursion_and_nesting_are_refused() {
 fn one_ctrl_c_ends_a_program_that_never_would() {
     // Each prints as it starts to loop. A trace leaves printing to the
     // interpreter, so in one case it is earlier.
-    let (starts, spins) = (r#"print("spinning");"#, "while (1) { }");
+    let starts = r#"print("spinning");"#;
+    let spins = "while (1) { }";
     let generating =
         format!("{NORMAL} generated quantities {{ if (x > 2) {{ {starts} {spins} }} }}");
     let evaluating = format!("parameters {{ real x; }} model {{ {starts} {spins} }}");

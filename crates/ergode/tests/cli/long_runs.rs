@@ -100,7 +100,8 @@ fn an_interrupted_run_keeps_whole_rows_and_says_so() {
         .unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
 
-    let (record, summary) = (project.record(), project.summary());
+    let record = project.record();
+    let summary = project.summary();
     assert_eq!([&record["complete"], &summary["complete"]], [false; 2]);
     for chain in 0..4 {
         let (header, rows) = project.chain(chain + 1);

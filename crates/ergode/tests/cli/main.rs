@@ -138,10 +138,8 @@ impl Project {
             self.files("fit", extension) == self.files("whole", extension),
             "the draws differ"
         );
-        let (record, whole) = (
-            self.record(),
-            serde_json::from_str::<Value>(&self.read("whole/run.json")).unwrap(),
-        );
+        let record = self.record();
+        let whole = serde_json::from_str::<Value>(&self.read("whole/run.json")).unwrap();
         for key in [
             "complete",
             "chains",

@@ -27,7 +27,8 @@ const RECOMPILING: &str = "
     parameters { real x; }
     model { int n = 1; while (n < 3 * abs(x)) n += 1; rep_vector(x, n) ~ normal(0, sqrt(n)); }";
 
-/// A source whose new chains fail once they have made so many steps between them.
+/// A source whose new chains fail once they have made so many steps between
+/// them.
 struct Mortal<'a>(&'a Model, AtomicU64);
 
 struct Doomed<'a>(Box<dyn Walk + 'a>, &'a AtomicU64);
@@ -96,19 +97,15 @@ impl Walk for Doomed<'_> {
 /// Breaks a run off at these shares of its steps, and returns how many steps of
 /// new chains each then needed.
 fn break_and_resume(program: &str, settings: Settings, format: Format, shares: &[f64]) -> Vec<u64> {
-    let (project, model) = (
-        Project::new(program),
-        Model::from_source(program, Data::default(), 1).unwrap(),
-    );
+    let project = Project::new(program);
+    let model = Model::from_source(program, Data::default(), 1).unwrap();
     let folder = |name| {
         Folder::create(&project.0.join(name))
             .unwrap()
             .with_format(format)
     };
-    let (sampler, immortal) = (
-        || Sampler::new(settings.clone()),
-        || Mortal(&model, u64::MAX.into()),
-    );
+    let sampler = || Sampler::new(settings.clone());
+    let immortal = || Mortal(&model, u64::MAX.into());
     let whole = immortal();
     sampler().to_folder(&whole, folder("whole")).unwrap();
     let attempt = |share: &f64| {
@@ -261,13 +258,11 @@ fn a_fit_is_extended_from_anywhere_with_its_options() {
 #[test]
 fn damaged_files_only_cost_time() {
     let project = Project::new(NORMAL);
-    let (model, settings) = (
-        Model::from_source(NORMAL, Data::default(), 1).unwrap(),
-        Settings {
-            chains: 4,
-            ..brief()
-        },
-    );
+    let model = Model::from_source(NORMAL, Data::default(), 1).unwrap();
+    let settings = Settings {
+        chains: 4,
+        ..brief()
+    };
     for name in ["whole", "fit"] {
         let sampler = Sampler::new(settings.clone()).checkpoint_every(Duration::ZERO);
         sampler
@@ -406,8 +401,10 @@ fn a_target_without_hashes_must_repeat_its_last_draw() {
 fn another_version_adds_new_draws_and_says_so() {
     let project = Project::new(NORMAL);
     project.sample("--draws 300");
-    let (old, mut record) = (project.column(2, "x"), project.record());
-    (record["course"]["engine"], record["complete"]) = (json!("0.0.1"), json!(false));
+    let old = project.column(2, "x");
+    let mut record = project.record();
+    record["course"]["engine"] = json!("0.0.1");
+    record["complete"] = json!(false);
     project.write("fit/run.json", &record.to_string());
     fs::remove_file(project.0.join("fit/chain_4.csv")).unwrap();
     // Chains that have all their draws must still meet the one that has none.
@@ -444,7 +441,8 @@ fn fits_of_every_format_version_are_read_and_resumed() {
     for (version, (format, _)) in (1..=ergode_draws::FORMAT_VERSION)
         .flat_map(|it| Format::NAMES.iter().map(move |name| (it, name)))
     {
-        let (name, path) = (format!("{version}-{format}"), project.0.join("fit"));
+        let name = format!("{version}-{format}");
+        let path = project.0.join("fit");
         let _ = fs::remove_dir_all(&path);
         fs::create_dir(&path).unwrap();
         for file in fs::read_dir(fits.join(&name)).unwrap().map(Result::unwrap) {
@@ -471,7 +469,8 @@ fn fits_of_every_format_version_are_read_and_resumed() {
 
 #[test]
 fn a_finished_fit_that_lost_draws_says_so_and_is_restored() {
-    let (project, options) = (Project::new(NORMAL), "--draws 20 --until-ess 400");
+    let project = Project::new(NORMAL);
+    let options = "--draws 20 --until-ess 400";
     project.run(
         &format!("sample model.stan --output whole --seed 1 {options}"),
         0,

@@ -32,7 +32,9 @@ fn a_neural_network_predicts_as_it_does_under_nuts() {
             [&exact, &biased].map(|summary| variable(summary, &name)[key].as_f64().unwrap())
         };
         for (key, error) in [("mean", "mcse_mean"), ("sd", "mcse_sd")] {
-            let ([a, b], [first, second], [sd, _]) = (both(key), both(error), both("sd"));
+            let [a, b] = both(key);
+            let [first, second] = both(error);
+            let [sd, _] = both("sd");
             assert!(
                 (a - b).abs() < 4.0 * first.hypot(second) + 0.1 * sd && second < 0.2 * sd,
                 "{name}: {a}, {b}"

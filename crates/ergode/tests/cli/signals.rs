@@ -42,7 +42,8 @@ impl Project {
     /// Has the fit stop at a few more draws than it has, and makes the unbroken
     /// run of as many.
     fn shorten_plan(&self, options: &str) {
-        let (summary, mut record) = (self.summary(), self.record());
+        let summary = self.summary();
+        let mut record = self.record();
         assert_eq!([&summary["complete"], &record["complete"]], [false; 2]);
         let lengths = summary["chains"]
             .as_array()
@@ -50,7 +51,8 @@ impl Project {
             .iter()
             .map(|chain| chain["draws"].as_u64().unwrap());
         let draws = lengths.max().unwrap() + 20;
-        (record["settings"]["draws"], record["course"]["draws"]) = (draws.into(), draws.into());
+        record["settings"]["draws"] = draws.into();
+        record["course"]["draws"] = draws.into();
         self.write("fit/run.json", &record.to_string());
         self.run(
             &format!("sample model.stan --output whole --draws {draws} {options}"),
@@ -70,10 +72,8 @@ fn send(signal: &str, child: &Child) {
 }
 
 fn stop_and_resume(signal: &str, format: &str, file: &str) {
-    let (project, options) = (
-        Project::new(SLOW),
-        format!("--seed 1 --chains 2 --format {format}"),
-    );
+    let project = Project::new(SLOW);
+    let options = format!("--seed 1 --chains 2 --format {format}");
     let child = project.start(
         &format!("sample model.stan --output fit --draws 100000000 {options}"),
         file,

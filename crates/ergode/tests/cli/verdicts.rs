@@ -222,7 +222,8 @@ fn one_overflow_leaves_the_quantiles() {
     let printed = project.sample("").stdout;
     for name in ["y", "z"] {
         let summary = project.summary();
-        let (row, x) = (variable(&summary, name), variable(&summary, "x"));
+        let row = variable(&summary, name);
+        let x = variable(&summary, "x");
         let count = row["non_finite"].as_u64().unwrap();
         assert!(
             (1..40).contains(&count) && printed.contains(&format!("{name} ({count} draw")),
@@ -260,7 +261,8 @@ fn blamed(verdict: &Verdict) -> Vec<(ProblemKind, Vec<String>)> {
 
 #[test]
 fn what_is_kept_does_not_change_the_verdict() {
-    let (project, model) = (Project::new(""), model(PARTLY_SLOW));
+    let project = Project::new("");
+    let model = model(PARTLY_SLOW);
     let whole = blamed(
         &ergode::sample(&model, &unadapted())
             .unwrap()
@@ -292,7 +294,8 @@ fn what_is_kept_does_not_change_the_verdict() {
 
 #[test]
 fn unsaved_parameters_are_checked_over_all_of_a_resumed_fit() {
-    let (project, model) = (Project::new(""), model(PARTLY_SLOW));
+    let project = Project::new("");
+    let model = model(PARTLY_SLOW);
     let settings = Settings {
         draws: 30_000,
         ..unadapted()

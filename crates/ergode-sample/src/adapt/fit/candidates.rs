@@ -1,7 +1,7 @@
-//! Which coordinates may be the hyperparameters of a hierarchy, by signs in the draws and
-//! gradients that are quick to read.
+//! Which coordinates may be the hyperparameters of a hierarchy, by signs in the
+//! draws and gradients that are quick to read.
 
-use super::sample::{Sample, Columns};
+use super::sample::{Columns, Sample};
 use super::vector::{add_scaled, mean, products, wide};
 use crate::settings::policy::hierarchy::{
     FAMILY_EVIDENCE, LOCATION_EVIDENCE, MOST_HYPERPARAMETERS, SCALE_EVIDENCE,
@@ -10,11 +10,16 @@ use crate::settings::policy::hierarchy::{
 /// The coordinates to try, and how many of the first are likely ones: the
 /// likeliest scale, the `known` hyperparameters, and more.
 pub(super) fn candidates(sample: &Sample, known: &[usize]) -> (Vec<usize>, usize) {
-    let (n, d) = (sample.len(), sample.dimension());
-    let most = MOST_HYPERPARAMETERS.min((d / 2).max(4)).min(d - 1).min(n / 12);
+    let n = sample.len();
+    let d = sample.dimension();
+    let most = MOST_HYPERPARAMETERS
+        .min((d / 2).max(4))
+        .min(d - 1)
+        .min(n / 12);
     let all: Vec<usize> = (0..d).collect();
     let pulls = pulls(sample, &all);
-    let (scales, locations) = (as_scales(sample, &pulls), as_locations(&pulls));
+    let scales = as_scales(sample, &pulls);
+    let locations = as_locations(&pulls);
     let strongest = |evidence: &[f64], least: f64| {
         ranked(
             evidence,
@@ -61,9 +66,8 @@ fn ranked(evidence: &[f64], least: f64) -> impl Iterator<Item = usize> + use<> {
 /// The gradients of these coordinates, drawn in to between -1 and 1, since a
 /// funnel's tails are heavy.
 fn pulls(sample: &Sample, coordinates: &[usize]) -> Columns {
-    let (shape, gradients) = ((sample.len(), coordinates.len()), |i: usize| {
-        sample.gradients.column(coordinates[i])
-    });
+    let shape = (sample.len(), coordinates.len());
+    let gradients = |i: usize| sample.gradients.column(coordinates[i]);
     let mut pulls = Columns::from_columns(shape, |i| gradients(i).iter().map(|g| g.abs()));
     for (i, pulls) in pulls.columns_mut().enumerate() {
         let typical = mean(pulls) + f64::MIN_POSITIVE;
@@ -98,9 +102,11 @@ fn as_locations(pulls: &Columns) -> Vec<f64> {
 /// of all the other `parts`.
 fn with_the_rest(values: &Columns, parts: &Columns) -> impl Iterator<Item = f64> {
     let n = parts.shape().0;
-    let (mut totals, mut rest) = (vec![0.0; n], vec![0.0; n]);
-for part in parts
-        .columns() { add_scaled(&mut totals, part, 1.0); }
+    let mut totals = vec![0.0; n];
+    let mut rest = vec![0.0; n];
+    for part in parts.columns() {
+        add_scaled(&mut totals, part, 1.0);
+    }
     values
         .columns()
         .zip(parts.columns())
@@ -113,12 +119,13 @@ for part in parts
         })
 }
 
-/// How often the gradient points away from the middle. Any hyperparameter is far narrower
-/// given the other coordinates than on its own, so its gradient says little
-/// about which side it is on.
+/// How often the gradient points away from the middle. Any hyperparameter is
+/// far narrower given the other coordinates than on its own, so its gradient
+/// says little about which side it is on.
 fn surprise(sample: &Sample, coordinate: usize) -> f64 {
     let [points, gradients] = sample.column(coordinate);
-    let (x0, g0) = (middle(points), middle(gradients));
+    let x0 = middle(points);
+    let g0 = middle(gradients);
     wide(|| {
         points
             .iter()
@@ -131,7 +138,9 @@ fn surprise(sample: &Sample, coordinate: usize) -> f64 {
 /// Near the median, and far quicker to find: the mean, taken again and again
 /// with the far values drawn in.
 fn middle(values: &[f64]) -> f64 {
-    let (mut middle, mut reach, mut moves) = (mean(values), f64::INFINITY, values.to_vec());
+    let mut middle = mean(values);
+    let mut reach = f64::INFINITY;
+    let mut moves = values.to_vec();
     for _ in 0..4 {
         wide(|| {
             moves

@@ -26,8 +26,8 @@ pub(crate) struct Fitter {
     pub has_gradient: bool,
     /// Whether the maps are for `auto`, which untangles and needs a centre.
     pub automatic: bool,
-    /// The hyperparameters of the latest map that had any. Under that map they stand out
-    /// less, and could be lost again.
+    /// The hyperparameters of the latest map that had any. Under that map they
+    /// stand out less, and could be lost again.
     pub hyperparameters: Vec<usize>,
 }
 
@@ -87,7 +87,8 @@ struct Comparison<'a> {
 impl Fitter {
     /// The cheapest fit, which is not scored. It updates `scales`.
     pub fn refresh(&self, sample: &Sample, scales: &mut Vec<f64>) -> Fitted {
-        let (n, d) = (sample.len(), sample.dimension());
+        let n = sample.len();
+        let d = sample.dimension();
         let linear = if self.has_gradient {
             Fits::new(sample, scales).diagonal
         } else {
@@ -110,7 +111,9 @@ impl Fitter {
     pub fn choose(&self, draws: Draws, older: usize, budget: f64, scales: &mut Vec<f64>) -> Fitted {
         let sample = Sample::new(draws);
         let plain = self.refresh(&sample, scales);
-        let (best, quality, effort) = (Layers::default(), Quality::UNKNOWN, plain.effort);
+        let best = Layers::default();
+        let quality = Quality::UNKNOWN;
+        let effort = plain.effort;
         let mut trial = Comparison {
             fitter: self,
             scales,
@@ -121,16 +124,14 @@ impl Fitter {
             budget,
         };
         trial.run(&[&draws[..older], &draws[older..]].map(Sample::new));
-        let (
-            Layers {
-                hyperparameters,
-                has_warps,
-                has_links,
-                form,
-            },
-            quality,
-            effort,
-        ) = (trial.best, trial.quality, cost::REFIT * trial.effort);
+        let Layers {
+            hyperparameters,
+            has_warps,
+            has_links,
+            form,
+        } = trial.best;
+        let quality = trial.quality;
+        let effort = cost::REFIT * trial.effort;
 
         let recentring = hierarchy::fit(&sample, &hyperparameters).map(hierarchy::Hierarchy::map);
         let mut untangling = Untangling {
@@ -171,8 +172,10 @@ impl Comparison<'_> {
     /// Adds one layer after another, and keeps for the next each that lowers
     /// the divergence.
     fn run(&mut self, halves: &[Sample; 2]) {
-        let (n, d) = (halves[0].len(), halves[0].dimension());
-        let (mut kept, mut kept_recipe) = (Untangling::default(), Layers::default());
+        let n = halves[0].len();
+        let d = halves[0].dimension();
+        let mut kept = Untangling::default();
+        let mut kept_recipe = Layers::default();
         let mut least = self.try_forms(halves.each_ref(), &kept_recipe, &kept);
         if !self.fitter.automatic || self.fitter.metric != Metric::Auto || n < FEWEST_FOR_LAYERS {
             return;
@@ -182,11 +185,13 @@ impl Comparison<'_> {
             if self.quality.loss < LEAST_LOSS {
                 return;
             }
-            let (mut untangling, mut recipe) = (kept.clone(), kept_recipe.clone());
+            let mut untangling = kept.clone();
+            let mut recipe = kept_recipe.clone();
             let is_found = match layer {
                 Layer::Hyperparameters => {
                     self.effort += cost::hyperparameters(n, d);
-                    untangling.recentring = hierarchy::find(&training, &self.fitter.hyperparameters);
+                    untangling.recentring =
+                        hierarchy::find(&training, &self.fitter.hyperparameters);
                     recipe.hyperparameters = untangling
                         .recentring
                         .as_ref()
@@ -195,13 +200,14 @@ impl Comparison<'_> {
                 }
                 Layer::Warps => {
                     self.effort += cost::warps(n, d);
-                    (recipe.has_warps, untangling.warps) = (true, warps::fit(&training));
+                    recipe.has_warps = true;
+                    untangling.warps = warps::fit(&training);
                     !untangling.warps.is_empty()
                 }
                 Layer::Links => {
                     let tries = d >= LEAST_SPARSE && self.affords(cost::links(n, d));
-                    (recipe.has_links, untangling.forest) =
-                        (true, tries.then(|| forest::fit(&training)).flatten());
+                    recipe.has_links = true;
+                    untangling.forest = tries.then(|| forest::fit(&training)).flatten();
                     untangling.forest.is_some()
                 }
             };
@@ -210,9 +216,9 @@ impl Comparison<'_> {
                 let loss = self.try_forms([&moved[0], &moved[1]], &recipe, &untangling);
                 if loss < least - (LAYER_GAIN_SHARE * least).min(LAYER_GAIN) {
                     [training, _] = moved;
-kept = untangling;
-kept_recipe = recipe;
-least = loss;
+                    kept = untangling;
+                    kept_recipe = recipe;
+                    least = loss;
                 }
             }
         }
@@ -231,7 +237,9 @@ least = loss;
         recipe: &Layers,
         untangling: &Untangling,
     ) -> f64 {
-        let (n, d, metric) = (training.len(), training.dimension(), self.fitter.metric);
+        let n = training.len();
+        let d = training.dimension();
+        let metric = self.fitter.metric;
         let rank = MOST_RANK.min(n / 4).min(d / 2);
         let free = metric == Metric::Auto;
         let dense = metric == Metric::Dense || (free && d <= MOST_DENSE && d < 2 * n);
@@ -262,8 +270,8 @@ least = loss;
             if matches!(form, Form::LowRank(_)) && free && linear.rank() == 0 {
                 continue;
             }
-            let (mut residuals, freedom) =
-                (linear.residuals(held_out), held_out.len() as f64 - 1.0);
+            let mut residuals = linear.residuals(held_out);
+            let freedom = held_out.len() as f64 - 1.0;
             let off_centre: f64 = residuals
                 .columns_mut()
                 .map(|column| centre(column).powi(2))

@@ -1,7 +1,7 @@
 //! Finds the strongest links between coordinates, and fits a [`Forest`] to
 //! them.
 
-use super::sample::{Sample, Columns};
+use super::sample::{Columns, Sample};
 use super::vector::{add_scaled, centre, dot, squares};
 use crate::map::{Forest, Link};
 
@@ -13,21 +13,21 @@ const BAND: usize = 256;
 const PROPOSALS: usize = 2;
 
 pub(super) fn fit(sample: &Sample) -> Option<Forest> {
-    let (mut points, mut gradients) = (sample.points.clone(), sample.gradients.clone());
-for column in points
-        .columns_mut()
-        .chain(gradients.columns_mut()) { _ = centre(column); }
+    let mut points = sample.points.clone();
+    let mut gradients = sample.gradients.clone();
+    for column in points.columns_mut().chain(gradients.columns_mut()) {
+        _ = centre(column);
+    }
     let mut links = span(sample.dimension(), strongest(&gradients));
     // A parent's gradient has the pull of its children taken out before its own
     // slope is fitted.
     for link in links.iter_mut().rev() {
-        let (x, g) = (
-            points.column(link.child),
-            gradients.column(link.child).to_vec(),
-        );
+        let x = points.column(link.child);
+        let g = gradients.column(link.child).to_vec();
         let parent = points.column(link.parent);
         let norm = squares(parent);
-        let (a, b) = (dot(x, parent) / norm, dot(&g, parent) / norm);
+        let a = dot(x, parent) / norm;
+        let b = dot(&g, parent) / norm;
         let slope = a + b * ((squares(x) - a * a * norm) / (squares(&g) - b * b * norm)).sqrt();
         link.slope = if slope.is_finite() { slope } else { 0.0 };
         add_scaled(gradients.column_mut(link.parent), &g, link.slope);
@@ -43,8 +43,10 @@ fn strongest(gradients: &Columns) -> Vec<(f64, usize, usize)> {
         .columns()
         .map(|column| squares(column).sqrt().recip())
         .collect();
-    let ((n, d), gradients) = (gradients.shape(), gradients.matrix());
-    let (chance, mut pairs) = ((2.0 * (d as f64).ln() + 4.0) / n as f64, Vec::new());
+    let (n, d) = gradients.shape();
+    let gradients = gradients.matrix();
+    let chance = (2.0 * (d as f64).ln() + 4.0) / n as f64;
+    let mut pairs = Vec::new();
     for start in (0..d).step_by(BAND) {
         let products = gradients.transpose() * gradients.subcols(start, BAND.min(d - start));
         for (column, i) in (start..d).take(BAND).enumerate() {
@@ -65,16 +67,14 @@ fn strongest(gradients: &Columns) -> Vec<(f64, usize, usize)> {
 /// Keeps the pairs that close no cycle (Kruskal 1956), and points each away
 /// from a root.
 fn span(dimension: usize, pairs: Vec<(f64, usize, usize)>) -> Vec<Link> {
-    let (mut leaders, mut neighbours) = (
-        (0..dimension).collect::<Vec<_>>(),
-        vec![Vec::new(); dimension],
-    );
+    let mut leaders = (0..dimension).collect::<Vec<_>>();
+    let mut neighbours = vec![Vec::new(); dimension];
     for (_, i, j) in pairs {
         let [a, b] = [i, j].map(|mut member| {
             while leaders[member] != member {
                 let parent = leaders[member];
-leaders[member] = leaders[parent];
-member = parent;
+                leaders[member] = leaders[parent];
+                member = parent;
             }
             member
         });

@@ -4,14 +4,15 @@
 //! Nothing is read from the program, so it serves any style of writing one, and
 //! opaque targets too.
 
-use super::siblings::Siblings;
+use super::candidates::{candidates, location_among};
 use super::regression::{ChildFit, Hyperparameters, Pivot, Regression, total};
-use super::sample::{Sample, Columns};
-use super::candidates::{location_among, candidates};
+use super::sample::{Columns, Sample};
+use super::siblings::Siblings;
 use super::vector::mean;
 use crate::map::{Centring, Recentring};
 use crate::settings::policy::hierarchy::{
-    HYPERPARAMETER_DRAWS, HYPERPARAMETER_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS, USEFUL_SHARE,
+    HYPERPARAMETER_DRAWS, HYPERPARAMETER_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS,
+    USEFUL_SHARE,
 };
 
 /// What comes of one choice of hyperparameters.
@@ -25,30 +26,31 @@ pub(super) struct Hierarchy {
     gains: Vec<f64>,
     /// The centring and the pivot of each family that gains much.
     typical: Vec<(Centring, Pivot)>,
-    /// The recentred members of each family that is not pinned to a hyperparameter, and so may
-    /// hold its own location.
+    /// The recentred members of each family that is not pinned to a
+    /// hyperparameter, and so may hold its own location.
     adrift: Vec<Vec<usize>>,
 }
 
-/// The map of the best hyperparameters, if there are any. The search starts from those
-/// that are `known`.
+/// The map of the best hyperparameters, if there are any. The search starts
+/// from those that are `known`.
 pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
     let newest = sample.newest(HYPERPARAMETER_DRAWS);
-    let ((mut hyperparameters, mut spared), mut promoted) = (candidates(&newest, known), Vec::new());
-    // A child that is taken for a hyperparameter would keep its funnel, so those that
-    // explain little are dropped.
+    let (mut hyperparameters, mut spared) = candidates(&newest, known);
+    let mut promoted = Vec::new();
+    // A child that is taken for a hyperparameter would keep its funnel, so
+    // those that explain little are dropped.
     for _ in 0..HYPERPARAMETER_ROUNDS {
         let hierarchy = fit(&newest, &hyperparameters)?;
         let mut are_useful: Vec<bool> = (0..hyperparameters.len())
             .map(|j| hierarchy.is_useful(&newest, j))
             .collect();
-        // A scale has nothing left to explain if all its children are candidates
-        // too.
+        // A scale has nothing left to explain if all its children are
+        // candidates too.
         if spared > 0 && !are_useful[0] {
             are_useful[spared..].fill(false);
         }
-        // A child stands in for its location, so the likely hyperparameters are judged
-        // once the others have gone.
+        // A child stands in for its location, so the likely hyperparameters are
+        // judged once the others have gone.
         if are_useful[spared..].contains(&false) {
             are_useful[..spared].fill(true);
         }
@@ -68,7 +70,8 @@ pub(super) fn find(sample: &Sample, known: &[usize]) -> Option<Recentring> {
             .into_iter()
             .zip(are_useful)
             .filter_map(|(hyperparameter, keep)| keep.then_some(hyperparameter));
-        (hyperparameters, spared) = (kept.chain(missing).collect(), 0);
+        hyperparameters = kept.chain(missing).collect();
+        spared = 0;
     }
     fit(sample, &hyperparameters).map(Hierarchy::map)
 }
@@ -77,7 +80,8 @@ pub(super) fn fit(sample: &Sample, hyperparameters: &[usize]) -> Option<Hierarch
     if hyperparameters.is_empty() {
         return None;
     }
-    let (n, d) = (sample.len(), sample.dimension());
+    let n = sample.len();
+    let d = sample.dimension();
     let centres: Vec<(usize, f64)> = hyperparameters
         .iter()
         .map(|&i| (i, mean(sample.points.column(i))))
@@ -113,7 +117,9 @@ pub(super) fn fit(sample: &Sample, hyperparameters: &[usize]) -> Option<Hierarch
         family.push(i);
         *strongest = evidence.abs().max(*strongest);
     }
-    let (mut gains, mut typical, mut adrift) = (vec![0.0; hyperparameters.len()], Vec::new(), Vec::new());
+    let mut gains = vec![0.0; hyperparameters.len()];
+    let mut typical = Vec::new();
+    let mut adrift = Vec::new();
     for (parent, sides) in families.into_iter().enumerate() {
         let sides = sides.into_iter().zip([1.0, -1.0]);
         for ((members, _), sign) in sides.filter(|((_, evidence), _)| *evidence > LEAST_EVIDENCE) {
@@ -128,10 +134,8 @@ pub(super) fn fit(sample: &Sample, hyperparameters: &[usize]) -> Option<Hierarch
                 rate: sign,
                 share: 0.0,
             });
-            let (own, plain) = (
-                family.best_centrings(centring, pivot),
-                total(members.iter().map(|&i| &fits[i])),
-            );
+            let own = family.best_centrings(centring, pivot);
+            let plain = total(members.iter().map(|&i| &fits[i]));
             // With shares of their own, correlated members would lose their
             // correlations.
             let whole = (pivot == Pivot::Fitted)
@@ -143,9 +147,17 @@ pub(super) fn fit(sample: &Sample, hyperparameters: &[usize]) -> Option<Hierarch
             }
             let recentred = whole.unwrap_or(own);
             gains[parent] += plain - total(&recentred);
-for (&i, fit) in members.iter().zip(recentred) { fits[i] = fit; }
-            let children: Vec<usize> = members.into_iter().filter(|&i| fits[i].is_recentred()).collect();
-            if children.len() > 2 && !centring.is_raw() && !matches!(pivot, Pivot::Hyperparameter(_)) {
+            for (&i, fit) in members.iter().zip(recentred) {
+                fits[i] = fit;
+            }
+            let children: Vec<usize> = members
+                .into_iter()
+                .filter(|&i| fits[i].is_recentred())
+                .collect();
+            if children.len() > 2
+                && !centring.is_raw()
+                && !matches!(pivot, Pivot::Hyperparameter(_))
+            {
                 adrift.push(children);
             }
         }
@@ -166,7 +178,8 @@ impl Hierarchy {
         Recentring::new(&self.centres, &children)
     }
 
-    /// Whether hyperparameter `j` earns its place, in the sample that was fitted.
+    /// Whether hyperparameter `j` earns its place, in the sample that was
+    /// fitted.
     fn is_useful(&self, sample: &Sample, j: usize) -> bool {
         let Hierarchy {
             centres,
@@ -176,10 +189,8 @@ impl Hierarchy {
             typical,
             ..
         } = self;
-        let (each, left) = (
-            || fits.iter().filter_map(|fit| fit.uses.get(j).copied()),
-            total(fits),
-        );
+        let each = || fits.iter().filter_map(|fit| fit.uses.get(j).copied());
+        let left = total(fits);
         // What serves one child alone is its sibling, which the maps that
         // follow can link it to.
         let by_slopes = each().sum::<f64>() - each().fold(0.0, f64::max);
@@ -188,12 +199,12 @@ impl Hierarchy {
         if by_slopes > 1.0 + 0.5 * left {
             return true;
         }
-        // A missing slope can be made up for by those maps, but a missing centring
-        // can't.
+        // A missing slope can be made up for by those maps, but a missing
+        // centring can't.
         by_slopes + 4.0 * gains[j] > LEAST_USE + (USEFUL_SHARE + 4.0 / sample.len() as f64) * left
-            && !typical
-                .iter()
-                .any(|&(centring, pivot)| is_sibling(sample, hyperparameters, (j, centres[j].0), centring, pivot))
+            && !typical.iter().any(|&(centring, pivot)| {
+                is_sibling(sample, hyperparameters, (j, centres[j].0), centring, pivot)
+            })
     }
 }
 
@@ -207,9 +218,9 @@ fn median_centring(fits: &[ChildFit]) -> Option<Centring> {
     centrings.get(centrings.len() / 2).copied()
 }
 
-/// Whether hyperparameter `j` would gain as much from a family's centring as its members do.
-/// As a hyperparameter it would keep its funnel, and a chain that got into the neck would
-/// stick there.
+/// Whether hyperparameter `j` would gain as much from a family's centring as
+/// its members do. As a hyperparameter it would keep its funnel, and a chain
+/// that got into the neck would stick there.
 fn is_sibling(
     sample: &Sample,
     hyperparameters: &Hyperparameters,
@@ -223,7 +234,14 @@ fn is_sibling(
     let mut others = hyperparameters.clone();
     others.values.column_mut(j).fill(0.0);
     let loss = |centring, pivot| {
-        Regression::new(sample, &others, centring, &hyperparameters.roots(centring), pivot).loss(coordinate)
+        Regression::new(
+            sample,
+            &others,
+            centring,
+            &hyperparameters.roots(centring),
+            pivot,
+        )
+        .loss(coordinate)
     };
     loss(centring, pivot) < SIBLING_LOSS * loss(Centring::default(), Pivot::Fitted)
 }

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
-use super::sample::{Sample, Columns};
+use super::sample::{Columns, Sample};
 use super::vector::{add_scaled, mean, orthonormalise, products, scale, squares};
 use crate::map::{LowRank, Triangular, Whitening};
 use crate::math::lanes::padded;
@@ -64,10 +64,9 @@ impl<'a> Fits<'a> {
             diagonal
                 .scales
                 .push(normal_or((points / spread).sqrt().sqrt(), previous));
-for (means, mean) in diagonal
-                .means
-                .iter_mut()
-                .zip([x, g]) { means.push(mean); }
+            for (means, mean) in diagonal.means.iter_mut().zip([x, g]) {
+                means.push(mean);
+            }
         }
         Fits {
             sample,
@@ -107,7 +106,8 @@ impl Linear {
     /// For a kernel that has no gradients: the covariance of its draws (Haario,
     /// Saksman and Tamminen 2001).
     pub fn fit_points(sample: &Sample, dense: bool, previous: &[f64]) -> Linear {
-        let (n, d) = (sample.len() as f64, previous.len());
+        let n = sample.len() as f64;
+        let d = previous.len();
         let (centre, spreads): (Vec<f64>, Vec<f64>) = sample.points.columns().map(moments).unzip();
         let scales: Vec<f64> = (0..d)
             .map(|i| normal_or((spreads[i] / (n - 1.0)).sqrt(), previous[i]))
@@ -190,7 +190,9 @@ impl Linear {
     pub fn rank(&self) -> usize {
         match &self.shape {
             Correlation::Round => 0,
-            Correlation::LowRank(directions, _) | Correlation::Dense(directions) => directions.ncols(),
+            Correlation::LowRank(directions, _) | Correlation::Dense(directions) => {
+                directions.ncols()
+            }
         }
     }
 
@@ -206,9 +208,11 @@ impl Linear {
                     directions,
                 })
             }
-            Correlation::Dense(factor) => Whitening::Dense(Triangular::new(self.scales.len(), |i, j| {
-                self.scales[i] * factor[(i, j)]
-            })),
+            Correlation::Dense(factor) => {
+                Whitening::Dense(Triangular::new(self.scales.len(), |i, j| {
+                    self.scales[i] * factor[(i, j)]
+                }))
+            }
         }
     }
 
@@ -237,7 +241,9 @@ fn normal_or(scale: f64, otherwise: f64) -> f64 {
 /// there by `factor`.
 fn moves(rows: &Columns, directions: &Mat<f64>, factor: impl Fn(usize) -> f64) -> Mat<f64> {
     let mut along = rows.matrix() * directions;
-for k in (0..along.ncols()) { scale(along.col_as_slice_mut(k), factor(k) - 1.0); }
+    for k in 0..along.ncols() {
+        scale(along.col_as_slice_mut(k), factor(k) - 1.0);
+    }
     along
 }
 
@@ -259,10 +265,13 @@ fn stretched_squares(
     directions: &Mat<f64>,
     factor: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
-    let (moves, mut moved) = (moves(rows, directions, factor), Vec::new());
+    let moves = moves(rows, directions, factor);
+    let mut moved = Vec::new();
     let of = |(i, column): (usize, &[f64])| {
         column.clone_into(&mut moved);
-for k in (0..moves.ncols()) { add_scaled(&mut moved, moves.col_as_slice(k), directions[(i, k)]); }
+        for k in 0..moves.ncols() {
+            add_scaled(&mut moved, moves.col_as_slice(k), directions[(i, k)]);
+        }
         squares(&moved)
     };
     rows.columns().enumerate().map(of).collect()
@@ -274,7 +283,9 @@ fn scatter(rows: MatRef<f64>) -> Mat<f64> {
 
 fn with_prior(scatter: &Mat<f64>, prior: f64) -> Option<Mat<f64>> {
     let mut scatter = scatter.clone();
-for i in (0..scatter.nrows()) { scatter[(i, i)] += prior; }
+    for i in 0..scatter.nrows() {
+        scatter[(i, i)] += prior;
+    }
     scatter.is_all_finite().then_some(scatter)
 }
 
@@ -307,7 +318,8 @@ fn covariance([points, gradients]: &[Mat<f64>; 2], prior: f64) -> Option<Mat<f64
 /// Orthonormal columns that nearly span the `count` directions in which `rows`
 /// vary most.
 pub(super) fn leading_directions(rows: &Columns, count: usize) -> Columns {
-    let ((n, d), rows) = (rows.shape(), rows.matrix());
+    let (n, d) = rows.shape();
+    let rows = rows.matrix();
     let mut directions =
         Columns::from_columns((d, count), |k| rows.row(k * n / count).iter().copied());
     for _ in 0..2 {
@@ -372,13 +384,14 @@ fn low_rank(mut sample: Sample, most: usize, scales: &mut [f64]) -> Option<Corre
             .zip(gradients)
             .map(|(x, g)| normal_or((x / g).sqrt().sqrt(), 1.0))
             .collect();
-for (scale, correction) in scales
-            .iter_mut()
-            .zip(&corrections) { *scale *= correction; }
+        for (scale, correction) in scales.iter_mut().zip(&corrections) {
+            *scale *= correction;
+        }
         sample.rescale(&corrections);
         found = fit(&sample)?;
     }
-    keep(&found, NEARLY_ONE).map(|(directions, stretches)| Correlation::LowRank(directions, stretches))
+    keep(&found, NEARLY_ONE)
+        .map(|(directions, stretches)| Correlation::LowRank(directions, stretches))
 }
 
 /// Which variances are more than this factor from 1.

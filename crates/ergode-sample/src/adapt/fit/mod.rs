@@ -7,14 +7,14 @@
 //! exact for a normal target from any d + 1 points, even ones that a chain
 //! passed on its way in.
 
+mod candidates;
 mod choice;
-mod siblings;
 mod forest;
 mod hierarchy;
 mod linear;
 mod regression;
 mod sample;
-mod candidates;
+mod siblings;
 mod vector;
 mod warps;
 

@@ -1,14 +1,14 @@
 //! Fits the locations of children that share a centring.
 //!
-//! With f the centring's factor, u = x/f and v = g f, a child's part of the Fisher
-//! divergence is |u/σ + σv - Bθ|², where the columns of B are the terms of its
-//! location, over f. That is linear least squares, and σ needs only the parts
-//! of u and v outside B's span.
+//! With f the centring's factor, u = x/f and v = g f, a child's part of the
+//! Fisher divergence is |u/σ + σv - Bθ|², where the columns of B are the terms
+//! of its location, over f. That is linear least squares, and σ needs only the
+//! parts of u and v outside B's span.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::sample::{Sample, Columns};
+use super::sample::{Columns, Sample};
 use super::vector::{dot, orthonormalise, squares, wide};
 use crate::map::{Centring, Centrings, Child};
 use crate::math::lanes::{Arithmetic, LANES, Lanes, padded};
@@ -39,8 +39,8 @@ pub(super) struct Regression<'a> {
     pivots: Vec<Lanes>,
     inverses: Vec<Lanes>,
     factors: Vec<Lanes>,
-    /// B's columns: which hyperparameter, or one past the last for the constant, and
-    /// whether the term is an inner one.
+    /// B's columns: which hyperparameter, or one past the last for the
+    /// constant, and whether the term is an inner one.
     terms: Vec<(usize, bool)>,
     /// B = Q R: the columns of the first, and those of the second's inverse
     /// down to the diagonal.
@@ -93,10 +93,14 @@ impl<'a> Regression<'a> {
         roots: &[Lanes],
         pivot: Pivot,
     ) -> Regression<'a> {
-        let (n, count, is_recentred) = (sample.len(), hyperparameters.means.len(), centring.share > 0.0);
-        let (mut pinned, mut pivots) = (vec![0.0; count + 1], vec![0.0; n]);
+        let n = sample.len();
+        let count = hyperparameters.means.len();
+        let is_recentred = centring.share > 0.0;
+        let mut pinned = vec![0.0; count + 1];
+        let mut pivots = vec![0.0; n];
         if let Pivot::Hyperparameter(j) = pivot {
-            (pinned[j], pinned[count]) = (1.0, hyperparameters.means[j]);
+            pinned[j] = 1.0;
+            pinned[count] = hyperparameters.means[j];
             pivots = hyperparameters
                 .values
                 .column(j)
@@ -105,13 +109,14 @@ impl<'a> Regression<'a> {
                 .collect();
         }
         let [mut factors, mut inverses, mut inner] = [(); 3].map(|()| roots.to_vec());
-        let (centrings, simd) = (Centrings::new(std::iter::repeat(centring)), pulp::Scalar);
+        let centrings = Centrings::new(std::iter::repeat(centring));
+        let simd = pulp::Scalar;
         wide(|| {
             for ((factor, inverse), inner) in factors.iter_mut().zip(&mut inverses).zip(&mut inner)
             {
                 let recentred = centrings.at(simd, *factor);
                 *factor = recentred.factor;
-*inverse = simd.div(simd.splat(1.0), recentred.factor);
+                *inverse = simd.div(simd.splat(1.0), recentred.factor);
                 *inner = simd.mul(recentred.pull, *inverse);
             }
         });
@@ -119,7 +124,9 @@ impl<'a> Regression<'a> {
         cast_slice_mut(&mut inverses)[n..].fill(0.0);
         // A slope on the parent itself would grow without bound in the neck.
         let is_wanted = |&(j, inner): &(usize, bool)| match is_recentred {
-            true if centring.share == 1.0 && pivot == Pivot::Fitted => j != centring.parent && !inner,
+            true if centring.share == 1.0 && pivot == Pivot::Fitted => {
+                j != centring.parent && !inner
+            }
             true => j != centring.parent && (inner || pivot == Pivot::Fitted),
             false => !inner,
         };
@@ -127,7 +134,8 @@ impl<'a> Regression<'a> {
             .flat_map(|j| [(j, false), (j, true)])
             .filter(is_wanted)
             .collect();
-        let (ones, mut basis) = (vec![1.0; n], vec![Lanes::ZERO; roots.len() * terms.len()]);
+        let ones = vec![1.0; n];
+        let mut basis = vec![Lanes::ZERO; roots.len() * terms.len()];
         for (column, &(j, is_inner)) in basis.chunks_mut(roots.len()).zip(&terms) {
             let values = if j < count {
                 hyperparameters.values.column(j)
@@ -150,10 +158,8 @@ impl<'a> Regression<'a> {
             cast_slice_mut(&mut basis),
             roots.len() * LANES,
         ));
-        let (along, rests) = (
-            vec![[0.0; 2]; terms.len()],
-            [(); 2].map(|()| vec![Lanes::ZERO; roots.len()]),
-        );
+        let along = vec![[0.0; 2]; terms.len()];
+        let rests = [(); 2].map(|()| vec![Lanes::ZERO; roots.len()]);
         let pivots = padded(&pivots);
         Regression {
             sample,
@@ -185,7 +191,8 @@ impl<'a> Regression<'a> {
 
     /// The fit of a coordinate, if its loss is under `limit`.
     pub fn child(&mut self, coordinate: usize, limit: f64) -> Option<ChildFit> {
-        let ((loss, variance), count) = (self.project(coordinate), self.sample.len() as f64);
+        let (loss, variance) = self.project(coordinate);
+        let count = self.sample.len() as f64;
         (loss < limit).then_some(())?;
         // An entry of the inverse of BᵀB, on or below the diagonal.
         let s = |k: usize, other: usize| {
@@ -205,8 +212,8 @@ impl<'a> Regression<'a> {
                 .map(|(column, [a, b])| column[k] * (a + variance * b))
                 .sum::<f64>();
             parts[usize::from(inner)][j] = Some(slope).filter(|slope| slope.is_finite())?;
-            // The second of a hyperparameter's two slopes counts for what it adds to the
-            // first.
+            // The second of a hyperparameter's two slopes counts for what it
+            // adds to the first.
             let (slope, spread) = match k.checked_sub(1).filter(|&first| self.terms[first].0 == j) {
                 Some(first) => {
                     let overlap = s(k, first) / s(first, first);
@@ -220,8 +227,9 @@ impl<'a> Regression<'a> {
             uses[j] += slope * slope / (variance * spread * count);
         }
         // A pivot can't be done without.
-for (own, pin) in uses.iter_mut()
-            .zip(&self.pinned) { *own += pin.abs(); }
+        for (own, pin) in uses.iter_mut().zip(&self.pinned) {
+            *own += pin.abs();
+        }
         let [outer, inner] = parts;
         Some(ChildFit {
             child: Child {
@@ -234,18 +242,16 @@ for (own, pin) in uses.iter_mut()
         })
     }
 
-    /// The hyperparameter with which the latest child's width varies most, and how much,
-    /// in standard errors.
+    /// The hyperparameter with which the latest child's width varies most, and
+    /// how much, in standard errors.
     pub fn likeliest_parent(&mut self, hyperparameters: &Hyperparameters) -> (usize, f64) {
         let [u, v] = self
             .rests
             .each_mut()
             .map(|rest| &mut cast_slice_mut::<_, f64>(rest)[..self.sample.len()]);
-        let (n, a, b) = (
-            u.len() as f64,
-            u.len() as f64 / squares(u),
-            v.len() as f64 / squares(v),
-        );
+        let n = u.len() as f64;
+        let a = u.len() as f64 / squares(u);
+        let b = v.len() as f64 / squares(v);
         // It is bounded, since a funnel has tails too heavy for plain squares.
         let width = |u: f64, v: f64| (a * u * u - b * v * v) / (1.0 + a * u * u + b * v * v);
         wide(|| u.iter_mut().zip(&*v).for_each(|(u, &v)| *u = width(*u, v)));
@@ -288,36 +294,37 @@ impl WithSimd for Project<'_, '_> {
             cast_slice_mut(rest)[..column.len()].copy_from_slice(column);
         }
         for (i, (u, v)) in u.iter_mut().zip(&mut *v).enumerate() {
-            (*u, *v) = (
-                simd.mul(simd.sub(*u, pivots[i]), inverses[i]),
-                simd.mul(*v, factors[i]),
-            );
+            *u = simd.mul(simd.sub(*u, pivots[i]), inverses[i]);
+            *v = simd.mul(*v, factors[i]);
         }
         for (column, along) in basis.chunks(u.len()).zip(&mut *along) {
-            let (mut a, mut b) = (Lanes::ZERO, Lanes::ZERO);
+            let mut a = Lanes::ZERO;
+            let mut b = Lanes::ZERO;
             for ((&q, &u), &v) in column.iter().zip(&*u).zip(&*v) {
-                (a, b) = (simd.mul_add(q, u, a), simd.mul_add(q, v, b));
+                a = simd.mul_add(q, u, a);
+                b = simd.mul_add(q, v, b);
             }
             *along = [simd.sum(a), simd.sum(b)];
         }
         for (column, [a, b]) in basis.chunks(u.len()).zip(&*along) {
-            let (a, b) = (simd.splat(-a), simd.splat(-b));
+            let a = simd.splat(-a);
+            let b = simd.splat(-b);
             for ((&q, u), v) in column.iter().zip(&mut *u).zip(&mut *v) {
-                (*u, *v) = (simd.mul_add(q, a, *u), simd.mul_add(q, b, *v));
+                *u = simd.mul_add(q, a, *u);
+                *v = simd.mul_add(q, b, *v);
             }
         }
         let [mut uu, mut vv, mut uv] = [Lanes::ZERO; 3];
         for (&u, &v) in u.iter().zip(&*v) {
-            (uu, vv, uv) = (
-                simd.mul_add(u, u, uu),
-                simd.mul_add(v, v, vv),
-                simd.mul_add(u, v, uv),
-            );
+            uu = simd.mul_add(u, u, uu);
+            vv = simd.mul_add(v, v, vv);
+            uv = simd.mul_add(u, v, uv);
         }
         // A coordinate that is not finite must leave nothing in the padding for
         // the next.
-for rest in [u, v]
-            .into_iter() { cast_slice_mut(rest)[sample.len()..].fill(0.0); }
+        for rest in [u, v].into_iter() {
+            cast_slice_mut(rest)[sample.len()..].fill(0.0);
+        }
         [simd.sum(uu), simd.sum(vv), simd.sum(uv)]
     }
 }
@@ -329,9 +336,9 @@ fn invert(columns: &[Vec<f64>]) -> Vec<Vec<f64>> {
         solved[k] = 1.0;
         for (j, column) in columns[..=k].iter().enumerate().rev() {
             let own = solved[j] / column[j];
-for (value, entry) in solved
-                .iter_mut()
-                .zip(column) { *value -= own * entry; }
+            for (value, entry) in solved.iter_mut().zip(column) {
+                *value -= own * entry;
+            }
             solved[j] = own;
         }
         solved

@@ -77,9 +77,9 @@ impl Columns {
     #[inline(always)]
     fn set_rows(&mut self, first: usize, rows: &[&[f64]]) {
         for (i, column) in self.columns_mut().enumerate() {
-for (value, row) in column[first..]
-                .iter_mut()
-                .zip(rows) { *value = row[i]; }
+            for (value, row) in column[first..].iter_mut().zip(rows) {
+                *value = row[i];
+            }
         }
     }
 }
@@ -148,17 +148,16 @@ impl<'a> Sample<'a> {
     pub(super) fn standardised(&self, centres: [&[f64]; 2], scales: &[f64]) -> Sample<'a> {
         let side = |table: &Columns, centres: &[f64], power| {
             Columns::from_columns(table.shape(), |i| {
-                let (centre, factor) = (centres[i], scales[i].powi(power));
+                let centre = centres[i];
+                let factor = scales[i].powi(power);
                 table
                     .column(i)
                     .iter()
                     .map(move |value| (value - centre) * factor)
             })
         };
-        let (points, gradients) = (
-            side(&self.points, centres[0], -1),
-            side(&self.gradients, centres[1], 1),
-        );
+        let points = side(&self.points, centres[0], -1);
+        let gradients = side(&self.gradients, centres[1], 1);
         Sample {
             draws: self.draws,
             points,

@@ -1,8 +1,10 @@
-//! Fits the centrings of the coordinates whose widths seem to follow one hyperparameter.
+//! Fits the centrings of the coordinates whose widths seem to follow one
+//! hyperparameter.
 //!
-//! Each is fitted alone, by a [`Regression`] for each centring that it tries. Some
-//! are there by chance, or only move with a true child. The right centring suits
-//! those worst, so they keep their plain fits and have no say in its shape.
+//! Each is fitted alone, by a [`Regression`] for each centring that it tries.
+//! Some are there by chance, or only move with a true child. The right centring
+//! suits those worst, so they keep their plain fits and have no say in its
+//! shape.
 
 use super::regression::{ChildFit, Hyperparameters, Pivot, Regression, total};
 use super::sample::Sample;
@@ -27,13 +29,11 @@ impl Siblings<'_> {
             .copied()
             .step_by(self.members.len().div_ceil(DECIDING_MEMBERS))
             .collect();
-        let (deciding, count) = (
-            Siblings {
-                members: &members,
-                ..*self
-            },
-            self.hyperparameters.means.len(),
-        );
+        let deciding = Siblings {
+            members: &members,
+            ..*self
+        };
+        let count = self.hyperparameters.means.len();
         let handicap = HANDICAP + (6 * count) as f64 / self.sample.len() as f64;
         let mut shapes = Vec::new();
         for centring in [
@@ -46,23 +46,35 @@ impl Siblings<'_> {
             let mut pivot = Pivot::Zero;
             if !centring.is_raw() {
                 let fits = deciding.best_centrings(centring, Pivot::Fitted);
-                let recentred: Vec<&ChildFit> = fits.iter().filter(|fit| fit.is_recentred()).collect();
+                let recentred: Vec<&ChildFit> =
+                    fits.iter().filter(|fit| fit.is_recentred()).collect();
                 let slope = |j: usize| {
-                    recentred.iter().map(|fit| fit.child.outer[j]).sum::<f64>() / recentred.len() as f64
+                    recentred.iter().map(|fit| fit.child.outer[j]).sum::<f64>()
+                        / recentred.len() as f64
                 };
                 let nearest = (0..count)
                     .min_by(|&a, &b| (slope(a) - 1.0).abs().total_cmp(&(slope(b) - 1.0).abs()));
                 pivot = nearest
                     .filter(|&j| slope(j) > 0.5)
                     .map_or(pivot, Pivot::Hyperparameter);
-                shapes.push((total(&fits) + handicap * total(recentred), centring, Pivot::Fitted));
+                shapes.push((
+                    total(&fits) + handicap * total(recentred),
+                    centring,
+                    Pivot::Fitted,
+                ));
             }
-            shapes.push((total(&deciding.best_centrings(centring, pivot)), centring, pivot));
+            shapes.push((
+                total(&deciding.best_centrings(centring, pivot)),
+                centring,
+                pivot,
+            ));
         }
         shapes
             .into_iter()
             .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or((centring, Pivot::Zero), |(_, centring, pivot)| (centring, pivot))
+            .map_or((centring, Pivot::Zero), |(_, centring, pivot)| {
+                (centring, pivot)
+            })
     }
 
     /// Each member goes on to the next share for as long as it gains.
@@ -80,10 +92,16 @@ impl Siblings<'_> {
             };
             members.len()
         ];
-        let (mut gaining, roots) = ((0..members.len()).collect::<Vec<_>>(), hyperparameters.roots(centring));
+        let mut gaining = (0..members.len()).collect::<Vec<_>>();
+        let roots = hyperparameters.roots(centring);
         for share in SHARES {
-            let mut regression =
-                Regression::new(sample, hyperparameters, Centring { share, ..centring }, &roots, pivot);
+            let mut regression = Regression::new(
+                sample,
+                hyperparameters,
+                Centring { share, ..centring },
+                &roots,
+                pivot,
+            );
             gaining.retain(|&m| {
                 regression
                     .child(members[m], fits[m].loss)
@@ -115,8 +133,18 @@ impl Siblings<'_> {
     /// Every member in proportion to the parent's scale, as a regression's
     /// coefficients are to its noise.
     pub fn whole_centrings(&self, centring: Centring) -> Option<Vec<ChildFit>> {
-        let (whole, roots) = (Centring { share: 1.0, ..centring }, self.hyperparameters.roots(centring));
-        let mut regression = Regression::new(self.sample, self.hyperparameters, whole, &roots, Pivot::Fitted);
+        let whole = Centring {
+            share: 1.0,
+            ..centring
+        };
+        let roots = self.hyperparameters.roots(centring);
+        let mut regression = Regression::new(
+            self.sample,
+            self.hyperparameters,
+            whole,
+            &roots,
+            Pivot::Fitted,
+        );
         self.members
             .iter()
             .map(|&i| regression.child(i, f64::INFINITY))

@@ -21,7 +21,8 @@ pub(super) fn fit(sample: &Sample) -> Vec<Warp> {
 
 /// That which the best scale leaves.
 fn loss([x, g]: [&[f64]; 2]) -> f64 {
-    let (x0, g0) = (mean(x), mean(g));
+    let x0 = mean(x);
+    let g0 = mean(g);
     let spread = products([x; 2], [x0; 2]) * products([g; 2], [g0; 2]);
     2.0 * (spread.sqrt() + products([x, g], [x0, g0])) / x.len() as f64
 }
@@ -35,7 +36,8 @@ fn best(coordinate: usize, [points, gradients]: [&[f64]; 2], plain: f64) -> Opti
         .sum::<f64>()
         .signum();
     let scale = side * (squares(&deviations) / points.len() as f64).sqrt();
-    let (mut least, mut best) = (plain, None);
+    let mut least = plain;
+    let mut best = None;
     for bow in BOWS {
         let mut warp = Warp::new(coordinate, mean, scale, bow);
         let (moved, pulled): (Vec<f64>, Vec<f64>) = points

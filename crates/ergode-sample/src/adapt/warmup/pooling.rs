@@ -86,8 +86,8 @@ fn form_pools(chains: &mut [&mut Warmup]) -> Vec<bool> {
         .iter()
         .map(|locale| locale.log_density >= lowest)
         .collect();
-for (chain, pool) in chains
-        .iter_mut()
-        .zip(pools) { chain.pool = pool; }
+    for (chain, pool) in chains.iter_mut().zip(pools) {
+        chain.pool = pool;
+    }
     is_awaited
 }

@@ -42,10 +42,8 @@ impl Draw {
 
 impl Window {
     pub fn push(&mut self, time: u64, log_density: f64, point: &[f64], gradient: &[f64]) {
-        let (span, room) = (
-            KEPT_SHARE * time as f64,
-            FEWEST_KEPT.max(MOST_VALUES / point.len() as f64),
-        );
+        let span = KEPT_SHARE * time as f64;
+        let room = FEWEST_KEPT.max(MOST_VALUES / point.len() as f64);
         if time.is_multiple_of((span / room).ceil() as u64) {
             self.draws.push_back(Draw {
                 time,
@@ -74,7 +72,9 @@ impl Window {
 
     pub fn locale(&self, dimension: usize) -> Locale<'_> {
         let mut points = Moments::new(dimension);
-for draw in self.draws.iter() { points.push(draw.point()); }
+        for draw in self.draws.iter() {
+            points.push(draw.point());
+        }
         let log_density =
             self.draws.iter().map(|draw| draw.log_density).sum::<f64>() / points.count;
         Locale {

@@ -135,8 +135,8 @@ impl Candidates {
         numbers.retain(|&number| {
             let kind = self[number].peak.kind;
             if kind == Kind::Inner {
-inner += 1;
-}
+                inner += 1;
+            }
             let is_wanted =
                 kind == Kind::Outer || (kind == Kind::Inner && inner <= MOST_INNER_PEAKS);
             let is_examined = is_wanted && affordable > 0;
@@ -174,8 +174,9 @@ inner += 1;
             }
             separate.retain(|number| !held.contains(number));
         }
-for number in separate
-            .into_iter() { self.0[number].peak.kind = Kind::Outer; }
+        for number in separate.into_iter() {
+            self.0[number].peak.kind = Kind::Outer;
+        }
     }
 
     /// Whether more scouts should follow so many. A climb that stalled far down
@@ -224,7 +225,8 @@ for number in separate
         }
         let is_finished = |it: &Candidate| it.peak.kind != Kind::Unfinished;
         numbers.sort_by(|&a, &b| {
-            let (a, b) = (&self[a], &self[b]);
+            let a = &self[a];
+            let b = &self[b];
             (is_finished(b).cmp(&is_finished(a)))
                 .then(b.least().total_cmp(&a.least()))
                 .then(b.most().total_cmp(&a.most()))

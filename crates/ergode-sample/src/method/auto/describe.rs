@@ -78,7 +78,11 @@ pub(super) fn describe(
 }
 
 impl Description {
-    fn new(draws: &[Visit], variables: &[Variable], probe: &mut Probe) -> Result<Description, Error> {
+    fn new(
+        draws: &[Visit],
+        variables: &[Variable],
+        probe: &mut Probe,
+    ) -> Result<Description, Error> {
         let is_parameter: Vec<bool> = variables
             .iter()
             .flat_map(|it| std::iter::repeat_n(!it.derived, it.size()))

@@ -6,9 +6,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::describe::element_name;
 use super::frame::Frame;
 use super::peak::{self, Climbed, Shape};
-use super::describe::element_name;
 use crate::error::Error;
 use crate::map::{Transport, Whitening};
 use crate::math::random::Random;

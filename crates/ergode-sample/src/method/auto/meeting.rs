@@ -7,7 +7,7 @@ use super::mixture::{Component, Mixture};
 use super::modes::Mode;
 use super::region::{Mass, Region, Visit};
 use super::search::{Conclusion, ModeSearch};
-use super::tasks::{Results, Assignment};
+use super::tasks::{Assignment, Results};
 use super::{Auto, Stage};
 use crate::chain::Chain;
 use crate::math::logs::{log_total, pick};
@@ -174,8 +174,9 @@ fn begin_report(group: &mut [&mut Auto], modes: &[(Mode, Mass)]) {
         likeness: Likeness::None,
         variables: Vec::new(),
     };
-for auto in group
-        .iter_mut() { auto.modes = Some(found.clone()); }
+    for auto in group.iter_mut() {
+        auto.modes = Some(found.clone());
+    }
     let spaced = |draws: &[Visit]| {
         draws
             .iter()

@@ -102,8 +102,9 @@ impl Located {
         let mut log_responsibilities: Vec<f64> =
             images.iter().zip(&*components).map(student).collect();
         let total = log_total(log_responsibilities.iter().copied());
-for log in log_responsibilities
-            .iter_mut() { *log -= total; }
+        for log in log_responsibilities.iter_mut() {
+            *log -= total;
+        }
         Located {
             log_density,
             images,
@@ -128,8 +129,9 @@ impl Mixture {
         start: &Visit,
         random: Random,
     ) -> Mixture {
-for component in components
-            .iter_mut() { component.kernel.distrust_tails(); }
+        for component in components.iter_mut() {
+            component.kernel.distrust_tails();
+        }
         Mixture {
             state: Located::new(&start.point, start.log_density, &mut components),
             heavy_axes,
@@ -167,7 +169,9 @@ for component in components
     /// Makes some cycles, which also forget the start, and returns how many a
     /// draw needs.
     fn pilot(&mut self, probe: &mut Probe) -> Result<u32, Error> {
-        let (mut jumps, mut accepted, mut rows) = (0.0, 0.0, Vec::new());
+        let mut jumps = 0.0;
+        let mut accepted = 0.0;
+        let mut rows = Vec::new();
         let before = probe.evaluations();
         for _ in 0..PILOT_CYCLES {
             if let Some(acceptance) = self.cycle(probe)?.1 {
@@ -222,12 +226,10 @@ for component in components
     }
 
     fn jump(&mut self, probe: &mut Probe) -> Result<Option<f64>, Error> {
-        let (from, to) = (
-            self.label,
-            pick(
-                self.components.iter().map(|it| it.log_weight),
-                &mut self.random,
-            ),
+        let from = self.label;
+        let to = pick(
+            self.components.iter().map(|it| it.log_weight),
+            &mut self.random,
         );
         if from == to {
             return Ok(None);
@@ -236,8 +238,8 @@ for component in components
         let log_odds = self.components[from].log_weight - self.components[to].log_weight;
         let acceptance = self.propose(to, &whitened, log_odds, f64::INFINITY, probe)?;
         if self.label == to {
-self.entries[to] += 1;
-}
+            self.entries[to] += 1;
+        }
         Ok(Some(acceptance))
     }
 
@@ -252,8 +254,9 @@ self.entries[to] += 1;
         let start = self.state.images[self.label].whitened.clone();
         let rescaled = |share: f64| {
             let mut whitened = start.clone();
-for z in whitened[axes.clone()]
-                .iter_mut() { *z *= (share * log_factor).exp(); }
+            for z in whitened[axes.clone()].iter_mut() {
+                *z *= (share * log_factor).exp();
+            }
             whitened
         };
         let stages = (log_factor.abs() / RESCALING_STAGE).ceil() as u32;

@@ -7,17 +7,17 @@
 //! exactly as it is.
 
 mod candidates;
+mod describe;
 mod frame;
+mod frozen;
 mod kernel;
 mod meeting;
 mod mixture;
 mod modes;
 mod peak;
-mod describe;
 mod region;
-mod starts;
-mod frozen;
 mod search;
+mod starts;
 mod tails;
 mod tasks;
 
@@ -31,12 +31,12 @@ use crate::method::pcn::Pcn;
 use crate::probe::Probe;
 use crate::report::{Doubt, Event, Modes, Report};
 use crate::settings::Settings;
+pub(crate) use frozen::FrozenIntegers;
 use kernel::LocalKernel;
 use mixture::Mixture;
 use region::{RecentDraws, Visit};
-pub(crate) use frozen::FrozenIntegers;
 use search::ModeSearch;
-use tasks::{Results, Assignment};
+use tasks::{Assignment, Results};
 
 /// One chain of the default method.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,7 +73,11 @@ impl Auto {
     /// Takes over a new chain.
     pub fn new(chain: Chain, settings: &Settings) -> Auto {
         let cost = chain.gradient_cost();
-        Auto::with_kernel(LocalKernel::Gradient(Box::new(chain.pooled())), settings, cost)
+        Auto::with_kernel(
+            LocalKernel::Gradient(Box::new(chain.pooled())),
+            settings,
+            cost,
+        )
     }
 
     pub(crate) fn without_gradient(pcn: Pcn, settings: &Settings, cost: f64) -> Auto {
@@ -176,10 +180,9 @@ impl Auto {
             probe.aside(|probe| describe::describe(&self.undescribed, probe))?;
         self.undescribed.clear();
         if let Some(found) = &mut self.modes {
-for (mode, place) in found
-                .modes
-                .iter_mut()
-                .zip(places) { mode.place = place; }
+            for (mode, place) in found.modes.iter_mut().zip(places) {
+                mode.place = place;
+            }
             found.likeness = likeness;
             found.variables = variables;
         }

@@ -67,14 +67,17 @@ pub(super) fn climb(
         ..Optimize::default()
     };
     let mut ascent = Ascent::new(start, &settings);
-    let (mut evaluations, mut was_compared, mut entrance) = (0, false, None);
+    let mut evaluations = 0;
+    let mut was_compared = false;
+    let mut entrance = None;
     let is_reached = loop {
         let mut objective = |point: &[f64], gradient: &mut [f64]| {
             evaluations += 1;
             frame.slope(point, gradient)
         };
         let has_ended = ascent.step(&mut objective)?.is_some();
-        let (place, promise) = (&ascent.place, ascent.promise());
+        let place = &ascent.place;
+        let promise = ascent.promise();
         let is_flat = place.gradient.iter().all(|slope| slope.abs() < 1.0);
         if has_ended || (promise < LEAST_PROMISE && is_flat && ascent.iterations > 1) {
             break !is_plunging(place);

@@ -159,7 +159,9 @@ impl Region {
         // A normal's quartiles are 1.35 standard deviations apart.
         let ceiling = median + WEIGHT_SPREADS * (high - low) / 1.35 + WEIGHT_SLACK;
         let mut moments = Moments::new(transport.dimension());
-for draw in draws.iter() { moments.push(&draw.point); }
+        for draw in draws.iter() {
+            moments.push(&draw.point);
+        }
         let deviations = moments.deviations();
         let mean_log_density =
             draws.iter().map(|draw| draw.log_density).sum::<f64>() / moments.count;

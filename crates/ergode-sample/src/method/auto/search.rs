@@ -15,7 +15,7 @@ use super::modes::{Mode, Settlement, drop_repeats};
 use super::peak::Kind;
 use super::region::{Mass, Region};
 use super::tails::HeavyTails;
-use super::tasks::{Results, Scouting, Settling, Assignment};
+use super::tasks::{Assignment, Results, Scouting, Settling};
 use crate::map::Transport;
 use crate::report::{Doubt, Shortfall};
 use crate::settings::policy::moves::{TAIL_TESTS, VISIBLE_SHARE};
@@ -52,7 +52,11 @@ impl ModeSearch {
     /// Begins with the regions of warm-up, given the nanoseconds of an
     /// evaluation and how many a draw takes. Returns the first round's tasks
     /// too.
-    pub fn new(mut modes: Vec<Mode>, cost: f64, evaluations_per_draw: f64) -> (ModeSearch, Vec<Assignment>) {
+    pub fn new(
+        mut modes: Vec<Mode>,
+        cost: f64,
+        evaluations_per_draw: f64,
+    ) -> (ModeSearch, Vec<Assignment>) {
         let chains = modes.iter().map(|mode| mode.chains.len()).sum();
         // The first gives the frame. A loose map overrates its mass, so a clear
         // lead is needed to outrank more chains.
@@ -79,17 +83,18 @@ impl ModeSearch {
         let mut tasks = mode_search.blank_tasks();
         let allowance = evaluations_in(FIRST_ROUND_SHARE * fit * cost + FIRST_ROUND_ALLOWANCE);
         mode_search.send_scouts(&mut tasks, USUAL_SCOUTS, allowance);
-for task in tasks
-            .iter_mut() { task.weighings = IMPORTANCE_DRAWS.div_ceil(chains); }
+        for task in tasks.iter_mut() {
+            task.weighings = IMPORTANCE_DRAWS.div_ceil(chains);
+        }
         (mode_search, tasks)
     }
 
     /// Takes in a round's findings, by chain. Returns the next round's tasks,
     /// if there is to be one.
     pub fn next_round(&mut self, findings: Vec<Results>) -> Option<Vec<Assignment>> {
-for (chain, findings) in findings
-            .into_iter()
-            .enumerate() { self.learn(chain, findings); }
+        for (chain, findings) in findings.into_iter().enumerate() {
+            self.learn(chain, findings);
+        }
         self.settling.clear();
         drop_repeats(&mut self.modes);
         let floor = self.floor();
@@ -217,15 +222,15 @@ for (chain, findings) in findings
         }
         self.tails.add(findings.tails);
         self.scouts += findings.scouts;
-for (number, shape) in findings
-            .shapes
-            .into_iter() { self.candidates.set_shape(number, shape); }
-for number in findings
-            .hits
-            .into_iter() { self.candidates.hit(number); }
-for peak in findings
-            .peaks
-            .into_iter() { self.candidates.add(peak); }
+        for (number, shape) in findings.shapes.into_iter() {
+            self.candidates.set_shape(number, shape);
+        }
+        for number in findings.hits.into_iter() {
+            self.candidates.hit(number);
+        }
+        for peak in findings.peaks.into_iter() {
+            self.candidates.add(peak);
+        }
         match self.settling.get(chain) {
             Some(&number) => {
                 self.settling_budget -= findings.evaluations as f64;
@@ -236,7 +241,8 @@ for peak in findings
     }
 
     fn learn_of_settling(&mut self, number: usize, settled: Option<(Region, LocalKernel)>) {
-        let (candidate, floor) = (&self.candidates[number], self.floor());
+        let candidate = &self.candidates[number];
+        let floor = self.floor();
         // Down a funnel a chain sticks where there is no mode at all. So
         // without a peak to show for it, a region must show its mass.
         let is_empty = |region: &Region| match candidate.peak.kind {

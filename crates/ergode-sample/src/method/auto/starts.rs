@@ -147,9 +147,9 @@ impl StartRule {
             }
             Mirrored => {
                 let share = random.random_range(0.5..1.2);
-for x in point
-                    .iter_mut()
-                    .filter(|_| random.random::<f64>() < share) { *x = -*x; }
+                for x in point.iter_mut().filter(|_| random.random::<f64>() < share) {
+                    *x = -*x;
+                }
             }
             Shuffled => point.shuffle(random),
             StartRule::Box(_) | Level(_) | Across => {}

@@ -78,7 +78,8 @@ impl Tails {
 
 /// A draw from the normal with these variances, and its importance weight.
 fn outlier(variances: &[f64], frame: &mut Frame, random: &mut Random) -> Result<(Top, f64), Error> {
-    let (mut whitened, mut log_proposal) = (Vec::new(), 0.0);
+    let mut whitened = Vec::new();
+    let mut log_proposal = 0.0;
     for &variance in variances {
         let variance = if variance < WIDER { 1.0 } else { variance };
         let noise: f64 = random.sample(StandardNormal);

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::Frame;
 use super::kernel::LocalKernel;
-use super::peak::{self, Kind, Climbed, Peak, Shape, Top};
-use super::region::{Extent, Region, RecentDraws, Visit};
+use super::peak::{self, Climbed, Kind, Peak, Shape, Top};
+use super::region::{Extent, RecentDraws, Region, Visit};
 use super::starts::start;
 use super::tails::{HeavyTails, Tails};
 use crate::error::Error;
@@ -315,7 +315,8 @@ impl Work<'_, '_> {
             transport.map(),
             self.frame.probe,
         )?;
-        let (mut trail, mut held) = (RecentDraws::default(), 0);
+        let mut trail = RecentDraws::default();
+        let mut held = 0;
         while !kernel.is_tuned() {
             if kernel.advance(self.frame.probe)? == Event::Pending {
                 continue;

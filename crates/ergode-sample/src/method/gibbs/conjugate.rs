@@ -83,7 +83,8 @@ impl Conjugate {
                     .filter(|x| x.is_finite())
             }
             Conjugate::Gamma(power) => {
-                let (shape, rate) = ((coefficient(Log) + 1.0) / power, -coefficient(Power(power)));
+                let shape = (coefficient(Log) + 1.0) / power;
+                let rate = -coefficient(Power(power));
                 let (factor, exponent) = is_positive(rate).then(|| gamma(shape, random))??;
                 Some(
                     (factor * exponent.exp() / rate)
@@ -147,7 +148,9 @@ fn dirichlet(powers: &[f64], values: &mut [f64], random: &mut Random) -> bool {
         let (factor, exponent) = gamma(power + 1.0, random).expect("the shape is positive");
         if exponent > shift {
             let scale = (std::mem::replace(&mut shift, exponent) - exponent).exp();
-for value in values[..done].iter_mut() { *value *= scale; }
+            for value in values[..done].iter_mut() {
+                *value *= scale;
+            }
         }
         values[done] = if exponent == shift {
             factor
@@ -156,8 +159,9 @@ for value in values[..done].iter_mut() { *value *= scale; }
         };
     }
     let scale = values.iter().sum::<f64>().recip();
-for value in values
-        .iter_mut() { *value = (*value * scale).max(TINY); }
+    for value in values.iter_mut() {
+        *value = (*value * scale).max(TINY);
+    }
     true
 }
 
@@ -166,7 +170,8 @@ for value in values
 #[inline]
 pub(super) fn categorical(weights: &[f64], random: &mut Random) -> Option<usize> {
     let total: f64 = weights.iter().sum();
-    let (point, mut sum) = (total * random.random::<f64>(), 0.0);
+    let point = total * random.random::<f64>();
+    let mut sum = 0.0;
     // Counting has no branch to mispredict. The last sum is the total, so it is
     // never counted.
     let below = weights.iter().map(|weight| {

@@ -30,14 +30,16 @@ impl Line {
         state: &[f64],
         random: &mut Random,
     ) -> Line {
-        let (domain, width) = (block.domain, block.width());
+        let domain = block.domain;
+        let width = block.width();
         let partner = if width > 1 {
             (axis + random.random_range(1..width)) % width
         } else {
             axis
         };
         let slots = [member.slot + axis, member.slot + partner];
-        let (old @ [x, other], [low, high]) = (slots.map(|slot| state[slot]), member.bounds);
+        let old @ [x, other] = slots.map(|slot| state[slot]);
+        let [low, high] = member.bounds;
         let origin = match (domain, low.is_finite(), high.is_finite()) {
             // An integer stands for the unit interval above it.
             (Domain::Finite | Domain::Integer, ..) => {
@@ -90,7 +92,8 @@ impl Line {
         } else {
             values
         };
-        (state[self.slots[0]], state[self.slots[1]]) = (values[0], values[1]);
+        state[self.slots[0]] = values[0];
+        state[self.slots[1]] = values[1];
         jacobian
     }
 }

@@ -38,8 +38,9 @@ impl Mixed {
     /// conditionals are independent given the integers, so Gibbs draws them all
     /// exactly, while NUTS takes hundreds of steps through their long tails.
     pub fn pays(probe: &mut Probe) -> bool {
-        let is_exact =
-            |block: &Block| block.is_integer() || Conjugate::of(block) == Some(Conjugate::Dirichlet);
+        let is_exact = |block: &Block| {
+            block.is_integer() || Conjugate::of(block) == Some(Conjugate::Dirichlet)
+        };
         probe.target.integers().len() < probe.target.dimension()
             && !probe
                 .density
@@ -77,15 +78,15 @@ impl Mixed {
 }
 
 fn gather(reals: &[usize], whole: &[f64], part: &mut [f64]) {
-for (&coordinate, value) in reals
-        .iter()
-        .zip(part) { *value = whole[coordinate]; }
+    for (&coordinate, value) in reals.iter().zip(part) {
+        *value = whole[coordinate];
+    }
 }
 
 fn spread(reals: &[usize], part: &[f64], whole: &mut [f64]) {
-for (&coordinate, &value) in reals
-        .iter()
-        .zip(part) { whole[coordinate] = value; }
+    for (&coordinate, &value) in reals.iter().zip(part) {
+        whole[coordinate] = value;
+    }
 }
 
 impl Process for Mixed {
@@ -93,7 +94,9 @@ impl Process for Mixed {
         if self.gibbs.warm_up(probe)? {
             return Ok(Event::Warmup);
         }
-        let (sweep, chain, reals) = (&mut self.gibbs.sweep, &mut self.chain, &self.reals);
+        let sweep = &mut self.gibbs.sweep;
+        let chain = &mut self.chain;
+        let reals = &self.reals;
         if let Some(phase) = self.phase {
             sweep.follow_point(probe);
             sweep.run(probe, phase, Block::is_integer)?;
@@ -111,14 +114,15 @@ impl Process for Mixed {
         let point = &mut sweep.point;
         loop {
             // Other reals might not be possible with these integers.
-for start in chain
-                .start()
-                .into_iter() { gather(reals, point, start); }
+            for start in chain.start().into_iter() {
+                gather(reals, point, start);
+            }
             let (request, gradient) = chain.ask();
             spread(reals, request, point);
             let log_density = probe.evaluate(point, Some(&mut self.gradient))?;
-for gradient in gradient
-                .into_iter() { gather(reals, &self.gradient, gradient); }
+            for gradient in gradient.into_iter() {
+                gather(reals, &self.gradient, gradient);
+            }
             match chain.tell(log_density) {
                 Ok(Event::Pending) => {}
                 Ok(event) => {

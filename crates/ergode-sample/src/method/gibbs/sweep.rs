@@ -119,16 +119,17 @@ impl Sweep {
 
     /// Finds a point whose log density is finite.
     pub fn start(&mut self, probe: &mut Probe) -> Result<(), Error> {
-        let (integers, mut first) = (probe.target.integers(), None);
+        let integers = probe.target.integers();
+        let mut first = None;
         let mut values: Vec<f64> = integers
             .iter()
             .map(|int| any_value(int.bounds.map(f64::from), &mut self.random))
             .collect();
         for attempt in 0..ATTEMPTS {
             scatter(&mut self.point, attempt, &mut self.random);
-for (int, &value) in integers
-                .iter()
-                .zip(&values) { self.point[int.coordinate] = value; }
+            for (int, &value) in integers.iter().zip(&values) {
+                self.point[int.coordinate] = value;
+            }
             // Random integers are seldom all possible, but each can see from
             // its own terms whether it is.
             for _ in 0..=if self.is_derived && !integers.is_empty() {

@@ -68,12 +68,11 @@ impl Update {
         phase: Phase,
         random: &mut Random,
     ) -> Result<(), Error> {
-        let (block, width) = (&self.block, self.block.width());
+        let block = &self.block;
+        let width = self.block.width();
         if block.domain == Domain::Finite {
-            let (weights, first) = (
-                conditionals.coefficients(self.number, state)?,
-                block.members[0],
-            );
+            let weights = conditionals.coefficients(self.number, state)?;
+            let first = block.members[0];
             let parts = phase == Phase::Parting
                 && block
                     .members
@@ -126,17 +125,15 @@ impl Update {
         state: &mut [f64],
         random: &mut Random,
     ) -> Result<Vec<usize>, Error> {
-        let (block, width, mut old, mut left) =
-            (&self.block, self.block.width(), Vec::new(), Vec::new());
-        let (stride, is_constrained) = (
-            width * block.statistics.len(),
-            block.remainder == Remainder::Constraint,
-        );
+        let block = &self.block;
+        let width = self.block.width();
+        let mut old = Vec::new();
+        let mut left = Vec::new();
+        let stride = width * block.statistics.len();
+        let is_constrained = block.remainder == Remainder::Constraint;
         for (number, member) in block.members.iter().enumerate() {
-            let (coefficients, values) = (
-                &self.coefficients[number * stride..][..stride],
-                &mut state[member.slot..][..width],
-            );
+            let coefficients = &self.coefficients[number * stride..][..stride];
+            let values = &mut state[member.slot..][..width];
             old.extend(values.iter().copied().filter(|_| is_constrained));
             if !family.draw(
                 (&block.statistics, coefficients),
@@ -179,8 +176,9 @@ impl Update {
             .unwrap_or(0)
         {
             let value = |member: &Member| member.bounds[0] + f64::from(index);
-for member in members
-                .iter() { state[member.slot] = value(member).min(member.bounds[1]); }
+            for member in members.iter() {
+                state[member.slot] = value(member).min(member.bounds[1]);
+            }
             let remainders = self.remainders(conditionals, state)?;
             for (number, (member, best)) in members.iter().zip(&mut best).enumerate() {
                 let score = remainders.of(number) - random.sample::<f64, _>(Exp1).ln();
@@ -189,9 +187,9 @@ for member in members
                 }
             }
         }
-for (member, (_, value)) in members
-            .iter()
-            .zip(best) { state[member.slot] = value; }
+        for (member, (_, value)) in members.iter().zip(best) {
+            state[member.slot] = value;
+        }
         Ok(())
     }
 
@@ -206,10 +204,8 @@ for (member, (_, value)) in members
         let width = self.block.width();
         self.slices
             .resize(self.block.members.len() * width, Slice::default());
-        let (remainders, mut trials) = (
-            self.remainders(conditionals, state)?,
-            Vec::with_capacity(members.len()),
-        );
+        let remainders = self.remainders(conditionals, state)?;
+        let mut trials = Vec::with_capacity(members.len());
         for &number in members {
             let member = self.block.members[number];
             if phase == Phase::Repair && !remainders.of(number).is_finite() {
@@ -262,7 +258,8 @@ for (member, (_, value)) in members
 
     /// What the statistics of a trial's member have gained since it began.
     fn rise(&self, Evaluation { member, line, .. }: &Evaluation, state: &[f64]) -> f64 {
-        let (block, mut rise) = (&self.block, 0.0);
+        let block = &self.block;
+        let mut rise = 0.0;
         for (&slot, old) in line.slots.iter().zip(line.old).take(block.width()) {
             let element = member * block.width() + slot - block.members[*member].slot;
             let terms = block

@@ -87,7 +87,8 @@ impl Derivatives {
             stencil.add(row, &[i], [1.0, -1.0].map(|sign| sign / (2.0 * steps[i])))?;
         }
         for (i, j) in triangle(point.len()) {
-            let (below, above) = (i * point.len() + j, j * point.len() + i);
+            let below = i * point.len() + j;
+            let above = j * point.len() + i;
             matrix[below] = 0.5 * (matrix[below] + matrix[above]);
             matrix[above] = matrix[below];
         }
@@ -120,9 +121,9 @@ impl Derivatives {
         gradient.fill(0.0);
         for ((i, j), slopes) in triangle(point.len()).zip(third.chunks(point.len())) {
             let weight = weights[i * point.len() + j] * if i == j { 1.0 } else { 2.0 };
-for (sum, slope) in gradient
-                .iter_mut()
-                .zip(slopes) { *sum += weight * slope; }
+            for (sum, slope) in gradient.iter_mut().zip(slopes) {
+                *sum += weight * slope;
+            }
         }
         Ok(())
     }
@@ -157,14 +158,17 @@ impl<'a, 'b> Stencil<'a, 'b> {
     fn add(&mut self, sums: &mut [f64], axes: &[usize], factors: [f64; 2]) -> Result<(), Error> {
         for (sign, factor) in [1.0, -1.0].into_iter().zip(factors) {
             self.moved.copy_from_slice(self.point);
-for &axis in axes.iter() { self.moved[axis] += sign * self.steps[axis]; }
+            for &axis in axes.iter() {
+                self.moved[axis] += sign * self.steps[axis];
+            }
             let is_finite = self
                 .probe
                 .evaluate(&self.moved, Some(&mut self.gradient))?
                 .is_finite();
             let factor = if is_finite { factor } else { f64::NAN };
-for (sum, slope) in sums.iter_mut()
-                .zip(&self.gradient) { *sum += factor * slope; }
+            for (sum, slope) in sums.iter_mut().zip(&self.gradient) {
+                *sum += factor * slope;
+            }
         }
         Ok(())
     }
@@ -175,7 +179,8 @@ for (sum, slope) in sums.iter_mut()
         let d = self.point.len();
         let mut centre = vec![0.0; d];
         self.add(&mut centre, &[], [-1.0; 2])?;
-        let (mut along, mut third) = (centre.repeat(d), centre.repeat(d * (d + 1) / 2));
+        let mut along = centre.repeat(d);
+        let mut third = centre.repeat(d * (d + 1) / 2);
         along
             .chunks_mut(d)
             .enumerate()
@@ -183,7 +188,9 @@ for (sum, slope) in sums.iter_mut()
         for ((i, j), sums) in triangle(d).zip(third.chunks_mut(d)) {
             self.add(sums, &[i, j], [1.0; 2])?;
             let area = 2.0 * self.steps[i] * self.steps[j];
-for k in (0..d) { sums[k] = (sums[k] - along[i * d + k] - along[j * d + k]) / area; }
+            for k in 0..d {
+                sums[k] = (sums[k] - along[i * d + k] - along[j * d + k]) / area;
+            }
         }
         Ok(third)
     }

@@ -45,7 +45,8 @@ pub(super) fn solve<T, E>(
             if changes.len() == MEMORY.min(guess.len()) {
                 changes.clear();
             }
-            let (before, rest) = (dot(&change[0], &change[0]), without(change, &changes));
+            let before = dot(&change[0], &change[0]);
+            let rest = without(change, &changes);
             let after = dot(&rest[0], &rest[0]);
             if after > 1e-12 * before {
                 changes
@@ -63,8 +64,9 @@ fn without(pair: [Vec<f64>; 2], changes: &[[Vec<f64>; 2]]) -> [Vec<f64>; 2] {
     changes.iter().fold(pair, |mut pair, change| {
         let along = dot(&pair[0], &change[0]);
         for (part, change) in pair.iter_mut().zip(change) {
-for (entry, change) in part.iter_mut()
-                .zip(change) { *entry -= along * change; }
+            for (entry, change) in part.iter_mut().zip(change) {
+                *entry -= along * change;
+            }
         }
         pair
     })

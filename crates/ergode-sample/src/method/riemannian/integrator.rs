@@ -149,7 +149,12 @@ impl Integrator {
         Ok(Breakdown::allow(first.and_then(rest))?.filter(is_accurate))
     }
 
-    fn checked(&mut self, probe: &mut Probe, from: &PhasePoint, step: f64) -> Result<PhasePoint, Breakdown> {
+    fn checked(
+        &mut self,
+        probe: &mut Probe,
+        from: &PhasePoint,
+        step: f64,
+    ) -> Result<PhasePoint, Breakdown> {
         let (to, midway) = self.leap(probe, from, step)?;
         let limit = SAME_ROOT * self.derivatives.tolerance();
         let is_near = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < limit);
@@ -187,7 +192,12 @@ impl Integrator {
     }
 
     /// The momentum that the force at that same momentum leads to.
-    fn kick(&mut self, probe: &mut Probe, from: &PhasePoint, time: f64) -> Result<Vec<f64>, Breakdown> {
+    fn kick(
+        &mut self,
+        probe: &mut Probe,
+        from: &PhasePoint,
+        time: f64,
+    ) -> Result<Vec<f64>, Breakdown> {
         let tolerance = self.derivatives.tolerance();
         let map = |white: &[f64]| {
             self.force(probe, &from.place, white)
@@ -246,7 +256,8 @@ impl Integrator {
         place: &Position,
         white: &[f64],
     ) -> Result<Vec<f64>, Error> {
-        let (mut weights, mut force) = (place.metric.weights(white), vec![0.0; white.len()]);
+        let mut weights = place.metric.weights(white);
+        let mut force = vec![0.0; white.len()];
         self.rescale(&mut weights);
         self.derivatives
             .contract(probe, &place.point, &weights, &mut force)?;
@@ -265,8 +276,9 @@ impl Integrator {
             -1.0
         };
         for (row, outer) in matrix.chunks_mut(self.scales.len()).zip(&self.scales) {
-for (entry, inner) in row.iter_mut()
-                .zip(&self.scales) { *entry *= sign * outer * inner; }
+            for (entry, inner) in row.iter_mut().zip(&self.scales) {
+                *entry *= sign * outer * inner;
+            }
         }
     }
 }
@@ -301,13 +313,16 @@ mod tests {
 
     #[test]
     fn a_step_leads_back_only_thanks_to_its_checks() {
-        let (stop, mut random) = (AtomicBool::new(false), Random::new(1, 0));
+        let stop = AtomicBool::new(false);
+        let mut random = Random::new(1, 0);
         let probe = &mut Probe::new(&Wavy, &stop);
         let mut integrator = Integrator {
             derivatives: Derivatives::new(probe),
             scales: vec![1.0, 2.0],
         };
-        let (mut taken, mut cut, mut one_way) = (0, 0, 0);
+        let mut taken = 0;
+        let mut cut = 0;
+        let mut one_way = 0;
         for _ in 0..300 {
             let [point, white] =
                 [(); 2].map(|()| vec![random.random_range(-2.0..2.0), random.random()]);
@@ -315,14 +330,16 @@ mod tests {
                 place: integrator.place(probe, point).ok().unwrap(),
                 white,
             };
-            let is_start = |phase: PhasePoint| (phase.place.point[0] - from.place.point[0]).abs() < 1e-3;
+            let is_start =
+                |phase: PhasePoint| (phase.place.point[0] - from.place.point[0]).abs() < 1e-3;
             if let Ok((to, was_cut)) = integrator.step(probe, &from, 1.0) {
                 assert!(
                     integrator
                         .step(probe, &to, -1.0)
                         .is_ok_and(|(back, _)| is_start(back))
                 );
-                (taken, cut) = (taken + 1, cut + usize::from(was_cut));
+                taken += 1;
+                cut += usize::from(was_cut);
             }
             if let Ok((to, _)) = integrator.leap(probe, &from, 1.0) {
                 one_way += usize::from(

@@ -28,18 +28,18 @@ impl LocalMetric {
     pub fn new(matrix: &[f64], soften: bool) -> Option<LocalMetric> {
         matrix.iter().all(|entry| entry.is_finite()).then_some(())?;
         let d = matrix.len().isqrt();
-        let (mut raw, mut vectors) = (vec![0.0; d], vec![0.0; d * d]);
+        let mut raw = vec![0.0; d];
+        let mut vectors = vec![0.0; d * d];
         let room = self_adjoint_evd_scratch::<f64>(
             d,
             ComputeEigenvectors::Yes,
             Par::Seq,
             Default::default(),
         );
-        let (eigenvalues, mut room) = (
-            ColMut::from_slice_mut(&mut raw).as_diagonal_mut(),
-            MemBuffer::new(room),
-        );
-        let (columns, stack) = (Some(view_mut(&mut vectors)), MemStack::new(&mut room));
+        let eigenvalues = ColMut::from_slice_mut(&mut raw).as_diagonal_mut();
+        let mut room = MemBuffer::new(room);
+        let columns = Some(view_mut(&mut vectors));
+        let stack = MemStack::new(&mut room);
         self_adjoint_evd(
             view(matrix),
             eigenvalues,
@@ -125,11 +125,13 @@ impl LocalMetric {
             .zip(&self.values)
             .map(|(white, value)| white / value.sqrt())
             .collect();
-        let (mut inner, mut half) = (vec![0.0; d * d], vec![0.0; d * d]);
+        let mut inner = vec![0.0; d * d];
+        let mut half = vec![0.0; d * d];
         for i in 0..d {
             for j in 0..=i {
                 let entry = -0.5 * self.divided_difference(i, j) * velocity[i] * velocity[j];
-                (inner[i * d + j], inner[j * d + i]) = (entry, entry);
+                inner[i * d + j] = entry;
+                inner[j * d + i] = entry;
             }
             inner[i * d + i] += 0.5 * self.slopes[i] / self.values[i];
         }
@@ -167,8 +169,9 @@ impl LocalMetric {
     fn combine(&self, factors: impl Iterator<Item = f64>) -> Vec<f64> {
         let mut sum = vec![0.0; self.values.len()];
         for (vector, factor) in self.vectors.chunks(self.values.len()).zip(factors) {
-for (sum, entry) in sum.iter_mut()
-                .zip(vector) { *sum += factor * entry; }
+            for (sum, entry) in sum.iter_mut().zip(vector) {
+                *sum += factor * entry;
+            }
         }
         sum
     }

@@ -55,13 +55,15 @@ pub(crate) struct Riemannian {
 
 impl Riemannian {
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Riemannian, Error> {
-        let (dimension, cost) = (probe.target.dimension(), probe.target.cost());
+        let dimension = probe.target.dimension();
+        let cost = probe.target.cost();
         if dimension > MAX_DIMENSION {
             return Err(Error::Unsuitable(format!(
                 "`riemannian` serves at most {MAX_DIMENSION} parameters, not {dimension}; `nuts` has no limit"
             )));
         }
-        let (mut random, mut units) = (Random::new(settings.seed, index), Units::new(dimension));
+        let mut random = Random::new(settings.seed, index);
+        let mut units = Units::new(dimension);
         let iterations = settings.warmup.unwrap_or(WARMUP);
         let interval = (iterations > 0 && settings.metric != Metric::Unit)
             .then(|| (2 * iterations).div_ceil(3 * FITS));
@@ -80,7 +82,9 @@ impl Riemannian {
         } else {
             pilot(settings, index, probe, &mut random)?
         };
-for point in points.iter() { units.observe_point(point); }
+        for point in points.iter() {
+            units.observe_point(point);
+        }
         integrator.derivatives = integrator.derivatives.stepping(units.deviations());
         if interval.is_some() {
             integrator = units.apply(&integrator);
@@ -110,7 +114,8 @@ for point in points.iter() { units.observe_point(point); }
             warmup: Some(iterations),
             ..settings.clone()
         };
-        let (warmup, length) = (Warmup::new(&tuned, dimension, cost), Length::new(settings));
+        let warmup = Warmup::new(&tuned, dimension, cost);
+        let length = Length::new(settings);
         Ok(Riemannian {
             random,
             warmup,
@@ -143,8 +148,11 @@ for point in points.iter() { units.observe_point(point); }
             place: self.place.clone(),
             white,
         };
-        let (length, energy, mut cut) = (self.steps(), phase.energy(), 0.0);
-        let (log_density, step_size) = (self.place.log_density, self.warmup.kernel.step_size());
+        let length = self.steps();
+        let energy = phase.energy();
+        let mut cut = 0.0;
+        let log_density = self.place.log_density;
+        let step_size = self.warmup.kernel.step_size();
         let mut transition = Transition {
             log_density,
             step_size,
@@ -172,7 +180,8 @@ for point in points.iter() { units.observe_point(point); }
         }
         transition.acceptance = (energy - phase.energy()).exp().min(1.0);
         if self.random.random::<f64>() < transition.acceptance {
-            (transition.log_density, transition.energy) = (phase.place.log_density, phase.energy());
+            transition.log_density = phase.place.log_density;
+            transition.energy = phase.energy();
             self.place = phase.place;
         }
         Ok((transition, cut / f64::from(length)))
@@ -202,7 +211,8 @@ for point in points.iter() { units.observe_point(point); }
             let rescaled = self.units.apply(&self.integrator);
             // Differences in the new units may reach out of the target.
             if let Some(fresh) = Breakdown::allow(rescaled.metric(probe, point))? {
-                (*metric, self.integrator) = (fresh, rescaled);
+                *metric = fresh;
+                self.integrator = rescaled;
             }
         }
         Ok(())

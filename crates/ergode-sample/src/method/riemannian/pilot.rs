@@ -31,10 +31,8 @@ pub(super) fn pilot(
         max_lanes: settings.max_lanes,
         ..Settings::default()
     };
-    let (mut chain, mut points) = (
-        Chain::new(&nuts, index, probe.target.dimension(), probe.target.cost())?,
-        Vec::new(),
-    );
+    let mut chain = Chain::new(&nuts, index, probe.target.dimension(), probe.target.cost())?;
+    let mut points = Vec::new();
     while points.len() < DRAWS {
         if let Event::Draw(_) = probe.drive(&mut chain)? {
             points.push(chain.position().to_vec());
@@ -58,13 +56,11 @@ pub(super) fn check_differences(
     let derivatives = integrator
         .derivatives
         .stepping(units.deviations().map(|deviation| 2.0 * deviation));
-    let (mut coarse, mut rough) = (
-        Integrator {
-            derivatives,
-            scales: integrator.scales.clone(),
-        },
-        0,
-    );
+    let mut coarse = Integrator {
+        derivatives,
+        scales: integrator.scales.clone(),
+    };
+    let mut rough = 0;
     for point in points.iter().step_by(DRAWS.div_ceil(CHECKS)) {
         let Some(place) = Breakdown::allow(integrator.place(probe, point.clone()))? else {
             continue;

@@ -35,7 +35,8 @@ pub(super) struct Units {
 
 impl Units {
     pub fn new(dimension: usize) -> Units {
-        let (points, speeds) = (Moments::new(dimension), Moments::new(dimension));
+        let points = Moments::new(dimension);
+        let speeds = Moments::new(dimension);
         Units {
             points,
             reach: FIRST_REACH,

@@ -146,13 +146,16 @@ impl Estimator {
     /// With replacement, except from a set that the batch has room for.
     fn draw_rows(&mut self, random: &mut Random) {
         // A copy stays in registers.
-        let (mut first, mut stream, mut rest) = (0, random.clone(), &mut self.rows[..]);
+        let mut first = 0;
+        let mut stream = random.clone();
+        let mut rest = &mut self.rows[..];
         for &(rows, count) in &self.strata {
             let own;
             (own, rest) = rest.split_at_mut(count);
             if count == rows {
-for (place, row) in own.iter_mut()
-                    .zip(first..) { *place = row; }
+                for (place, row) in own.iter_mut().zip(first..) {
+                    *place = row;
+                }
             } else {
                 // A random fraction's digits in base `rows` are random rows,
                 // while it has bits to spare.
@@ -160,7 +163,8 @@ for (place, row) in own.iter_mut()
                     let mut fraction = stream.next_u64();
                     for place in places {
                         let product = u128::from(fraction) * rows as u128;
-                        (*place, fraction) = (first + (product >> 64) as usize, product as u64);
+                        *place = first + (product >> 64) as usize;
+                        fraction = product as u64;
                     }
                 }
             }

@@ -56,9 +56,10 @@ pub(crate) struct Sgld {
 
 impl Sgld {
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Sgld, Error> {
-        let (dimension, estimator) = (probe.target.dimension(), Estimator::new(settings, probe)?);
-        let (mut random, mut leapfrog) =
-            (Random::new(settings.seed, index), Leapfrog::new(dimension));
+        let dimension = probe.target.dimension();
+        let estimator = Estimator::new(settings, probe)?;
+        let mut random = Random::new(settings.seed, index);
+        let mut leapfrog = Leapfrog::new(dimension);
         let log_density = probe.start(settings, leapfrog.request(), &mut random)?;
         let mut warmup = Warmup::new(
             settings,
@@ -180,7 +181,8 @@ impl Sgld {
 
 impl Process for Sgld {
     fn advance(&mut self, probe: &mut Probe) -> Result<Event, Error> {
-        let (mut step, steps) = (self.warmup.kernel.step_size(), self.steps());
+        let mut step = self.warmup.kernel.step_size();
+        let steps = self.steps();
         if self.settings.step_decay > 0.0 {
             step *= (1.0 + self.draws as f64 / DECAY_DELAY).powf(-0.5 * self.settings.step_decay);
         }

@@ -49,9 +49,9 @@ impl Spread {
             *mean += *slope * MEMORY.recip();
         }
         let along = dot(gradient, &self.direction);
-for (sum, slope) in self.image
-            .iter_mut()
-            .zip(gradient) { *sum += along * *slope; }
+        for (sum, slope) in self.image.iter_mut().zip(gradient) {
+            *sum += along * *slope;
+        }
         self.count += 1.0;
     }
 
@@ -60,9 +60,9 @@ for (sum, slope) in self.image
     pub fn take_variance(&mut self) -> f64 {
         let variance = dot(&self.image, &self.direction) / std::mem::take(&mut self.count);
         if normalise(&mut self.image) {
-for (old, new) in self.direction
-                .iter_mut()
-                .zip(&self.image) { *old += new; }
+            for (old, new) in self.direction.iter_mut().zip(&self.image) {
+                *old += new;
+            }
             normalise(&mut self.direction);
         }
         self.image.fill(0.0);
@@ -72,6 +72,8 @@ for (old, new) in self.direction
 
 fn normalise(vector: &mut [f64]) -> bool {
     let length = dot(vector, vector).sqrt();
-for entry in vector.iter_mut() { *entry /= length; }
+    for entry in vector.iter_mut() {
+        *entry /= length;
+    }
     length.is_normal()
 }

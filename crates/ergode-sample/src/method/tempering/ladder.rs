@@ -84,7 +84,8 @@ impl Ladder {
         self.rising[0] = true;
         for (low, gap) in self.gaps.iter_mut().enumerate() {
             let width = self.betas[low + 1] - self.betas[low];
-            let (below, above) = (width * potentials[low], width * potentials[low + 1]);
+            let below = width * potentials[low];
+            let above = width * potentials[low + 1];
             // `max` turns NaN into a rejection.
             let acceptance = if below > above {
                 1.0
@@ -121,17 +122,19 @@ impl Ladder {
         } else {
             (2 + (2.0 * total) as usize).min(MOST_RUNGS - 1)
         };
-        let (mut betas, mut sources, mut low, mut passed) = (vec![0.0], vec![0], 0, 0.0);
+        let mut betas = vec![0.0];
+        let mut sources = vec![0];
+        let mut low = 0;
+        let mut passed = 0.0;
         for rung in 1..top {
             let wanted = total * rung as f64 / top as f64;
             while passed + heights[low] < wanted {
-                (passed, low) = (passed + heights[low], low + 1);
+                passed += heights[low];
+                low += 1;
             }
-            let (share, below, above) = (
-                (wanted - passed) / heights[low],
-                self.betas[low],
-                self.betas[low + 1],
-            );
+            let share = (wanted - passed) / heights[low];
+            let below = self.betas[low];
+            let above = self.betas[low + 1];
             // The higher the first gap, the more orders of magnitude it hides.
             let ratio = if low == 0 {
                 share.powf(1.0 + heights[0])

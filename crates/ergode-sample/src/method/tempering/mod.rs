@@ -5,9 +5,9 @@ mod driver;
 mod integers;
 mod ladder;
 mod reference;
+mod replica;
 mod rungs;
 mod scouts;
-mod replica;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +21,8 @@ use crate::report::{Event, Report, Tempering, Tuning};
 use crate::settings::Settings;
 pub(crate) use driver::{Driver, Replicas, Round};
 use reference::Reference;
-use rungs::{Probed, Rungs};
 use replica::Evaluated;
+use rungs::{Probed, Rungs};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Tempered {

@@ -1,10 +1,10 @@
 //! The distribution at the bottom of the ladder.
 //!
 //! A target doesn't say which part of it is the prior, and that may be
-//! improper. So this is a mixture of multivariate Component distributions: one on
-//! each mode that is known, which keeps the ladder short, and a Cauchy, which
-//! now and then lands anywhere. That is wide enough to reach across the origin,
-//! where symmetric models have their mirror images.
+//! improper. So this is a mixture of multivariate Component distributions: one
+//! on each mode that is known, which keeps the ladder short, and a Cauchy,
+//! which now and then lands anywhere. That is wide enough to reach across the
+//! origin, where symmetric models have their mirror images.
 
 use std::f64::consts::PI;
 
@@ -106,7 +106,8 @@ impl Reference {
 
 impl Component {
     fn new(share: f64, freedom: u32, centre: Vec<f64>, scales: Vec<f64>) -> Component {
-        let (nu, d) = (f64::from(freedom), scales.len() as f64);
+        let nu = f64::from(freedom);
+        let d = scales.len() as f64;
         let log_volume =
             0.5 * d * (nu * PI).ln() + scales.iter().map(|scale| scale.ln()).sum::<f64>();
         let log_constant =
@@ -131,10 +132,8 @@ impl Component {
     /// Its part of the log density, and the factor by which that pulls each
     /// standardised coordinate in.
     fn at(&self, point: &[f64]) -> (f64, f64) {
-        let (nu, squares) = (
-            f64::from(self.freedom),
-            self.standardise(point).map(|z| z * z).sum::<f64>(),
-        );
+        let nu = f64::from(self.freedom);
+        let squares = self.standardise(point).map(|z| z * z).sum::<f64>();
         let power = nu + point.len() as f64;
         (
             self.log_constant - 0.5 * power * (squares / nu).ln_1p(),

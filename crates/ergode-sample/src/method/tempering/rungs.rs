@@ -106,9 +106,9 @@ impl Rungs {
                 self.latest.reach(point, &replica.integers, probe)?
             };
             if let (Some(tempered), Some(own)) = (&mut gradient, &replica.gradient) {
-for (tempered, own) in tempered
-                    .iter_mut()
-                    .zip(own) { *tempered = beta * own; }
+                for (tempered, own) in tempered.iter_mut().zip(own) {
+                    *tempered = beta * own;
+                }
             }
             let log_density =
                 beta * replica.log_density + self.reference.weigh(1.0 - beta, point, gradient);

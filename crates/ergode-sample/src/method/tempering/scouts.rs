@@ -42,14 +42,16 @@ pub(super) fn find(
     probe: &mut Probe,
     random: &mut Random,
 ) -> Result<Vec<Basin>, Error> {
-    let (mut found, mut point) = (Vec::new(), start.to_vec());
+    let mut found = Vec::new();
+    let mut point = start.to_vec();
     for (number, reach) in REACHES.into_iter().cycle().take(SCOUTS).enumerate() {
         // Each takes one set of the integers' values, or a narrow model could
         // hide inside a wide one.
         if number > 0 && !probe.held_integers().is_empty() {
             probe.hold_integers(&super::integers::draw(probe.held_integers(), random));
         }
-        let (term, seed) = (number + number / REACHES.len(), random.next_u64());
+        let term = number + number / REACHES.len();
+        let seed = random.next_u64();
         match probe.within_term(term, |probe| scout(kernel, &point, probe, seed)) {
             Ok(mode) => found.extend(mode),
             Err(Error::Initialisation { .. }) => {}
@@ -80,7 +82,8 @@ fn scout(
     seed: u64,
 ) -> Result<Option<Basin>, Error> {
     let stride = (Scaling::of(kernel.method).stride)(start.len());
-    let (warmup, max_depth) = (Some(WARMUP * stride), kernel.max_depth.min(DEPTH));
+    let warmup = Some(WARMUP * stride);
+    let max_depth = kernel.max_depth.min(DEPTH);
     let settings = Settings {
         seed,
         warmup,
@@ -88,7 +91,8 @@ fn scout(
         ..kernel.clone()
     };
     let mut chain = Chain::new(&settings, 0, start.len(), probe.cost())?;
-    let (mut draws, mut heights) = (Moments::new(start.len()), Moments::new(1));
+    let mut draws = Moments::new(start.len());
+    let mut heights = Moments::new(1);
     while draws.count < (DRAWS * stride) as f64 {
         if let Some(point) = chain.start() {
             point.copy_from_slice(start);

@@ -37,7 +37,8 @@ impl Target for Overlapping {
 /// exact draws exact.
 #[test]
 fn a_cycle_is_invariant() {
-    let (stop, mut random) = (false.into(), Random::new(1, 0));
+    let stop = false.into();
+    let mut random = Random::new(1, 0);
     let probe = &mut Probe::new(&Overlapping, &stop);
     let mut component = |weight: f64, centre: f64, scale: f64| {
         let mut map = Map {
