@@ -154,7 +154,8 @@ pub trait Arithmetic {
         false
     }
 
-    /// A scalar that equals the value of the call, and stands for it from now on.
+    /// A scalar that equals the value of the call, and stands for it from now
+    /// on.
     fn label_density(&mut self, call: &DensityCall<'_>) -> Scalar {
         call.value
     }

@@ -188,9 +188,9 @@ impl Instance {
             &mut values,
         );
         row.fill(f64::NAN);
-        row.iter_mut()
-            .zip(values)
-            .for_each(|(column, value)| *column = value.as_number());
+        for (column, value) in row.iter_mut().zip(values) {
+            *column = value.as_number();
+        }
         outcome
     }
 

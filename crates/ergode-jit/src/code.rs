@@ -18,11 +18,12 @@ use crate::{Error, Isa, portable, verify};
 /// one past the last. On x86-64 the convention is System V's everywhere, so
 /// that Windows needs no code of its own.
 #[cfg(target_arch = "x86_64")]
-type Entry = unsafe extern "sysv64" fn(*mut f64, *const f64, *const u32, *const f64, u64, u64);
+type EntryPoint = unsafe extern "sysv64" fn(*mut f64, *const f64, *const u32, *const f64, u64, u64);
 #[cfg(not(target_arch = "x86_64"))]
-type Entry = unsafe extern "C" fn(*mut f64, *const f64, *const u32, *const f64, u64, u64);
+type EntryPoint = unsafe extern "C" fn(*mut f64, *const f64, *const u32, *const f64, u64, u64);
 
-/// What a back end makes: position-independent functions of type [`Entry`].
+/// What a back end makes: position-independent functions of type
+/// [`EntryPoint`].
 #[derive(Default)]
 pub struct Image {
     pub bytes: Vec<u8>,
@@ -51,7 +52,7 @@ pub struct Code {
 }
 
 struct Function {
-    entry: Entry,
+    entry: EntryPoint,
     /// The fewest trips of any block that runs a range of them.
     trips: u32,
 }
@@ -91,7 +92,7 @@ impl Code {
                     // SAFETY: A back end put a function of this signature at
                     // this offset.
                     entry: unsafe {
-                        std::mem::transmute::<*const u8, Entry>(memory.start().add(offset))
+                        std::mem::transmute::<*const u8, EntryPoint>(memory.start().add(offset))
                     },
                     trips: ranged.map(|block| block.trips).min().unwrap_or(u32::MAX),
                 }

@@ -13,7 +13,7 @@ use crate::{Error, Isa};
 type Checked<T = ()> = Result<T, &'static str>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Type {
+enum ValueType {
     Number,
     Mask,
     Nothing,
@@ -50,12 +50,12 @@ struct Verifier<'a> {
     /// The largest entry of each stretch of the tables seen so far, by start
     /// and length.
     largest: FxHashMap<(u32, u64), u32>,
-    types: Vec<Type>,
+    types: Vec<ValueType>,
 }
 
 impl Verifier<'_> {
-    fn check(&mut self, block: &CodeBlock, inst: Inst) -> Checked<Type> {
-        use Type::{Mask, Nothing, Number};
+    fn check(&mut self, block: &CodeBlock, inst: Inst) -> Checked<ValueType> {
+        use ValueType::{Mask, Nothing, Number};
         let trips = u64::from(block.trips);
         let lanes = block.lanes(self.isa) as u64;
         match inst {
@@ -93,7 +93,7 @@ impl Verifier<'_> {
         }
     }
 
-    fn all(&self, values: &[Value], wanted: Type) -> Checked<Type> {
+    fn all(&self, values: &[Value], wanted: ValueType) -> Checked<ValueType> {
         for value in values {
             match self.types.get(value.0 as usize) {
                 None => return Err("an operand is used before it is defined"),

@@ -37,10 +37,9 @@ impl Program {
     /// values, and it has no model block.
     pub fn untransformed(&self) -> Program {
         fn free(variable: &mut Variable) {
-            variable
-                .constraint
-                .iter_mut()
-                .for_each(|constraint| constraint.transform = None);
+            if let Some(constraint) = &mut variable.constraint {
+                constraint.transform = None;
+            }
             variable.members.iter_mut().for_each(free);
         }
         let mut program = Program {

@@ -67,14 +67,23 @@ impl Watch {
         let Some(rejected) = self.pending.take() else {
             return;
         };
-        defects.causes.extend(self.model.rejection(&rejected, point).map(|rejection| {
-            let remedy = rejection.bound.map(|Bound { parameter, is_lower, limit }| {
-                let side = if is_lower { "lower" } else { "upper" };
-                format!("The {side} bound of `{parameter}` is missing: declare it with `{side}={limit}`.")
-            });
-            Cause { statement: rejection.statement, reason: rejection.reason, remedy }
-        }));
+        let Some(rejection) = self.model.rejection(&rejected, point) else {
+            return;
+        };
+        defects.causes.push(Cause {
+            statement: rejection.statement,
+            reason: rejection.reason,
+            remedy: rejection.bound.map(remedy),
+        });
     }
+}
+
+fn remedy(bound: Bound) -> String {
+    let Bound {
+        parameter, limit, ..
+    } = bound;
+    let side = if bound.is_lower { "lower" } else { "upper" };
+    format!("The {side} bound of `{parameter}` is missing: declare it with `{side}={limit}`.")
 }
 
 /// The parameters that are unbounded on some side, and on which the density
@@ -90,10 +99,9 @@ fn unused(model: &Model, point: &[f64]) -> Vec<String> {
         return Vec::new();
     };
     let slopes = gradient.clone();
-    model
-        .integers()
-        .iter()
-        .for_each(|&(coordinate, _)| gradient[coordinate] = f64::NAN);
+    for &(coordinate, _) in model.integers() {
+        gradient[coordinate] = f64::NAN;
+    }
     let mut candidates: Vec<usize> = (0..point.len())
         .filter(|&i| [0.0, 1.0].contains(&gradient[i]))
         .collect();
@@ -101,13 +109,13 @@ fn unused(model: &Model, point: &[f64]) -> Vec<String> {
     // moved near and far.
     let moved = |coordinates: &[usize], value: f64| {
         let mut point = point.to_vec();
-        coordinates.iter().for_each(|&i| {
+        for &i in coordinates {
             point[i] = if slopes[i] == 0.0 {
                 value.powi(9)
             } else {
                 value
-            }
-        });
+            };
+        }
         point
     };
     let mut are_unused = |coordinates: &[usize]| {

@@ -8,7 +8,7 @@ use jiter::{Jiter, JiterError, Peek};
 use super::{Array, Data, DataError, Flaw, MAX_NESTING, non_finite};
 
 pub(super) fn read(text: &[u8]) -> Result<Data, DataError> {
-    let mut reader = Reader {
+    let mut reader = JsonReader {
         text,
         start: 0,
         jiter: Jiter::new(text),
@@ -38,7 +38,7 @@ pub(super) fn read(text: &[u8]) -> Result<Data, DataError> {
     Ok(data)
 }
 
-struct Reader<'a> {
+struct JsonReader<'a> {
     text: &'a [u8],
     /// Where in `text` the input of `jiter` starts.
     start: usize,
@@ -47,7 +47,7 @@ struct Reader<'a> {
     depth: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> JsonReader<'a> {
     fn offset(&self) -> usize {
         self.start + self.jiter.current_index()
     }
@@ -236,11 +236,9 @@ impl JsonVariable {
         }
         for (number, (mut member, given)) in std::mem::take(&mut self.members) {
             member.index.clear();
-            member
-                .lengths
-                .iter_mut()
-                .zip(&self.lengths)
-                .for_each(|(length, outer)| *length = *outer);
+            for (length, outer) in member.lengths.iter_mut().zip(&self.lengths) {
+                *length = *outer;
+            }
             member.flaw = self.flaw.clone().or(member.flaw);
             if given != self.objects {
                 member.spoil(Flaw::uneven_member);

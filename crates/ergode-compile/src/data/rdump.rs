@@ -8,7 +8,7 @@ use super::{Array, Data, DataError, Flaw, MAX_NESTING, unravel};
 const MAX_IMPLIED: usize = 200_000_000;
 
 pub(super) fn read(text: &str) -> Result<Data, DataError> {
-    let mut reader = Reader {
+    let mut reader = DumpReader {
         text,
         rest: text,
         depth: 0,
@@ -36,14 +36,14 @@ pub(super) fn read(text: &str) -> Result<Data, DataError> {
 }
 
 #[derive(Clone)]
-struct Reader<'a> {
+struct DumpReader<'a> {
     text: &'a str,
     rest: &'a str,
     depth: usize,
     implied: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> DumpReader<'a> {
     fn offset(&self) -> usize {
         self.text.len() - self.rest.len()
     }

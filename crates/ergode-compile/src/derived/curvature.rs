@@ -84,14 +84,12 @@ impl Curvature {
         } = &*self.code;
         self.contraction.workspace[..point.len()].copy_from_slice(point);
         let doubled = &mut self.contraction.workspace[*matrix..][..weights.len()];
-        doubled
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(entry, weight)| *entry = 2.0 * weight);
-        doubled
-            .iter_mut()
-            .step_by(point.len() + 1)
-            .for_each(|entry| *entry *= 0.5);
+        for (entry, weight) in doubled.iter_mut().zip(weights) {
+            *entry = 2.0 * weight;
+        }
+        for entry in doubled.iter_mut().step_by(point.len() + 1) {
+            *entry *= 0.5;
+        }
         if !executable.run(&mut self.contraction) {
             return gradient.fill(f64::NAN);
         }

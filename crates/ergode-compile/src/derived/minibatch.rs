@@ -125,8 +125,9 @@ impl WithSimd for Transpose<'_> {
         for (group, fields) in (0..stratum.groups).zip(inputs.chunks_mut(GROUP * count)) {
             let records = &table[group * stratum.rows..][..stratum.rows];
             if table.len() > CACHED {
-                rows.iter()
-                    .for_each(|&row| prefetch(&records[row - earlier]));
+                for &row in rows.iter() {
+                    prefetch(&records[row - earlier]);
+                }
             }
             for (index, band) in rows.chunks_exact(lanes).enumerate() {
                 let mut halves = [[simd.splat_f64s(0.0); 4]; 2];

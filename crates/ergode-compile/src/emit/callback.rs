@@ -43,9 +43,9 @@ pub fn callback(
     let all = results.iter().copied().chain(partials).collect();
     let mut builder = ProgramBuilder::new(bodies, layout.flag() + 1);
     for outputs in [results, all] {
-        (layout.inputs() as u32..)
-            .zip(outputs)
-            .for_each(|(slot, output)| builder.store(slot, output));
+        for (slot, output) in (layout.inputs() as u32..).zip(outputs) {
+            builder.store(slot, output);
+        }
         builder.store(layout.flag() as u32, fails);
         builder.close_function();
         builder.forget();

@@ -21,12 +21,12 @@ enum State {
     NeedsZero,
 }
 
-struct Adjoints {
+struct AdjointStates {
     first: u32,
     states: Vec<State>,
 }
 
-impl Adjoints {
+impl AdjointStates {
     /// The states of those of the slots that are adjoints.
     fn of(&mut self, slots: Range<u32>) -> &mut [State] {
         let [start, end] = [slots.start, slots.end]
@@ -40,10 +40,11 @@ impl Adjoints {
     }
 
     fn touch(&mut self, slots: Range<u32>, how: State) {
-        self.of(slots)
-            .iter_mut()
-            .filter(|state| **state == State::Untouched)
-            .for_each(|state| *state = how);
+        for state in self.of(slots) {
+            if *state == State::Untouched {
+                *state = how;
+            }
+        }
     }
 
     fn rewrite(&mut self, block: &mut CodeBlock, lanes: u32, tables: &[u32]) {
@@ -76,7 +77,7 @@ impl Adjoints {
                 |(_, other): &&(_, Range<u32>)| other.start < slots.end && slots.start < other.end;
             let stores = overwritten.iter().filter(overlaps).count() == 1
                 && self.are_untouched(slots.clone());
-            if let (true, Inst::Add(address, value)) = (stores, block.body[*index]) {
+            if stores && let Inst::Add(address, value) = block.body[*index] {
                 block.body[*index] = Inst::Store(address, value);
             }
             self.touch(
@@ -98,7 +99,7 @@ pub fn clear(
     held: &Range<usize>,
     lanes: u32,
 ) {
-    let mut adjoints = Adjoints {
+    let mut adjoints = AdjointStates {
         first: adjoints.start,
         states: vec![State::Untouched; adjoints.len()],
     };

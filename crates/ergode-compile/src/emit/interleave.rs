@@ -41,7 +41,8 @@ pub fn interleave(block: CodeBlock, lanes: u32, tables: &[u32]) -> (CodeBlock, O
     };
     let is_masked = block.body.iter().any(|inst| matches!(inst, Inst::Lanes(_)));
     let peels = is_masked && block.trips >= PEELED && block.body.iter().all(is_whole);
-    let done = (block.trips - u32::from(peels)) / copies * copies;
+    let looped = if peels { block.trips - 1 } else { block.trips };
+    let done = looped / copies * copies;
     let body = side_by_side(&block.body, 0..copies, lanes, peels);
     let rest = (done < block.trips).then(|| {
         CodeBlock::new(

@@ -20,9 +20,9 @@ pub struct LaneLayout {
 }
 
 /// How the slots of one operand lie in a layout, from the cheapest to the
-/// dearest.
+/// costliest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub enum SlotAccess {
     Stream,
     Slice,
     Splat,
@@ -46,17 +46,17 @@ impl LaneLayout {
     ) -> LaneLayout {
         let cost = |layout: &LaneLayout| {
             let accesses = operands.iter().map(|slots| match layout.access(slots) {
-                Access::Stream => 3.0,
-                Access::Slice => 5.0,
-                Access::Splat => 10.0,
-                Access::Gather => 5.0 * lanes as f64,
+                SlotAccess::Stream => 3.0,
+                SlotAccess::Slice => 5.0,
+                SlotAccess::Splat => 10.0,
+                SlotAccess::Gather => 5.0 * lanes as f64,
             });
             f64::from(layout.trips()) * (arithmetic + accesses.sum::<f64>())
         };
         let plain = LaneLayout::in_order(rows, lanes);
         let keys: Vec<_> = operands
             .iter()
-            .filter(|slots| plain.access(slots) == Access::Gather)
+            .filter(|slots| plain.access(slots) == SlotAccess::Gather)
             .take(6)
             .collect();
         let candidates = keys
@@ -82,8 +82,9 @@ impl LaneLayout {
             });
         // By key: how many rows have it, and then where the next of them goes.
         let mut places = vec![0u32; (most - least) as usize + 1];
-        keys.iter()
-            .for_each(|&SlotId(key)| places[(key - least) as usize] += 1);
+        for &SlotId(key) in keys.iter() {
+            places[(key - least) as usize] += 1;
+        }
         let mut len = 0;
         for place in &mut places {
             let count = *place as usize;
@@ -119,10 +120,9 @@ impl LaneLayout {
             trips.push(first..(rows.len() / lanes) as u32);
         }
         (rows.len() <= 2 * sums.len()).then(|| {
-            steps
-                .iter_mut()
-                .zip(trips)
-                .for_each(|(step, trips)| **step = trips);
+            for (step, trips) in steps.iter_mut().zip(trips) {
+                **step = trips;
+            }
             LaneLayout { lanes, rows }
         })
     }
@@ -166,7 +166,7 @@ impl LaneLayout {
         }
     }
 
-    pub fn access(&self, slots: &[SlotId]) -> Access {
+    pub fn access(&self, slots: &[SlotId]) -> SlotAccess {
         let steps = |width: usize, step: u32| {
             self.rows.chunks(width).all(|rows| {
                 let first = slots[rows[0] as usize];
@@ -175,11 +175,14 @@ impl LaneLayout {
                 })
             })
         };
-        match () {
-            () if steps(self.rows.len(), 1) => Access::Stream,
-            () if steps(self.lanes, 1) => Access::Slice,
-            () if steps(self.lanes, 0) => Access::Splat,
-            () => Access::Gather,
+        if steps(self.rows.len(), 1) {
+            SlotAccess::Stream
+        } else if steps(self.lanes, 1) {
+            SlotAccess::Slice
+        } else if steps(self.lanes, 0) {
+            SlotAccess::Splat
+        } else {
+            SlotAccess::Gather
         }
     }
 
@@ -188,7 +191,7 @@ impl LaneLayout {
     pub fn address(
         &self,
         slots: &[SlotId],
-        access: Access,
+        access: SlotAccess,
         shift: u32,
         spare: SlotId,
         tables: &mut Vec<u32>,
@@ -197,10 +200,10 @@ impl LaneLayout {
             PADDING => spare.0 + shift,
             row => slots[row as usize].0 + shift,
         };
-        if access == Access::Stream {
+        if access == SlotAccess::Stream {
             return Address::Stream(slot(&self.rows[0]));
         }
-        let stride = if access == Access::Gather {
+        let stride = if access == SlotAccess::Gather {
             1
         } else {
             self.lanes
@@ -208,8 +211,8 @@ impl LaneLayout {
         let start = tables.len() as u32;
         tables.extend(self.rows.iter().step_by(stride).map(slot));
         match access {
-            Access::Slice => Address::Slice(start),
-            Access::Splat => Address::Splat(start),
+            SlotAccess::Slice => Address::Slice(start),
+            SlotAccess::Splat => Address::Splat(start),
             _ => Address::Gather(start),
         }
     }

@@ -1,7 +1,7 @@
 //! The blocks of one loop, forward and in reverse.
 //!
 //! A loop of terms knows its adjoint, so it is one block. A loop that stores is
-//! two, and the first saves for the second whatever would be dear to compute
+//! two, and the first saves for the second whatever would be costly to compute
 //! again.
 
 use std::ops::Range;
@@ -10,7 +10,7 @@ use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
-use super::layout::{Access, LaneLayout};
+use super::layout::{LaneLayout, SlotAccess};
 use super::lower::{BlockBody, BlockWriter};
 use crate::plan::{Leaf, Loop, Sink, SlotId};
 use crate::scalar::{Adjoint, Adjoints, Id, Node, Op};
@@ -151,10 +151,16 @@ impl Emitter {
             }
             Sink::Add(slots) => code.add(self.address(layout, slots, 0), value, active),
             Sink::Store(slots) => {
-                let access = Some(layout.access(slots)).filter(|&access| access != Access::Splat);
+                let access =
+                    Some(layout.access(slots)).filter(|&access| access != SlotAccess::Splat);
                 let tables = &mut self.builder.program.tables;
-                let address =
-                    layout.address(slots, access.unwrap_or(Access::Gather), 0, spare, tables);
+                let address = layout.address(
+                    slots,
+                    access.unwrap_or(SlotAccess::Gather),
+                    0,
+                    spare,
+                    tables,
+                );
                 if let Some(active) = active.filter(|_| !matches!(address, Address::Gather(_))) {
                     // The slots under the padding may be another loop's.
                     let old = code.push(Inst::Load(address));
@@ -326,7 +332,7 @@ impl Emitter {
         {
             let is_gather = bodies
                 .slots(id)
-                .is_some_and(|slots| state.layout.access(slots) == Access::Gather);
+                .is_some_and(|slots| state.layout.access(slots) == SlotAccess::Gather);
             let operands: f64 = exprs
                 .operands(id)
                 .iter()

@@ -85,7 +85,8 @@ pub fn emit(plan: Plan, isa: Isa) -> Outcome<Executable> {
         differentiates,
     } = plan;
     // A last vector takes the padding lanes that reach past the end.
-    let reserved = slots as usize * if differentiates { 2 } else { 1 } + lanes;
+    let adjoint_slots = if differentiates { slots } else { 0 };
+    let reserved = slots as usize + adjoint_slots as usize + lanes;
     let mut builder = ProgramBuilder::new(bodies, reserved);
     let flags = builder.allocate(2, 1);
     let log_density = builder.allocate(1, 1);

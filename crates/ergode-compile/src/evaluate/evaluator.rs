@@ -124,9 +124,9 @@ impl Evaluator {
             .interpret(Tape::default(), point, gradient)
         {
             Ok(log_density) => {
-                dispatcher
-                    .iter_mut()
-                    .for_each(|dispatcher| dispatcher.missed(&compiled.instance, point));
+                if let Some(dispatcher) = dispatcher {
+                    dispatcher.missed(&compiled.instance, point);
+                }
                 // `max` turns NaN into a rejection.
                 Ok(log_density.max(f64::NEG_INFINITY))
             }
@@ -173,16 +173,16 @@ impl Evaluator {
             && let Some((executable, workspace)) =
                 dispatcher.run(&compiled.instance, point, Some(seed))
         {
-            row.iter_mut()
-                .zip(&executable.outputs)
-                .for_each(|(column, &slot)| *column = workspace[slot as usize]);
+            for (column, &slot) in row.iter_mut().zip(&executable.outputs) {
+                *column = workspace[slot as usize];
+            }
             return Ok(None);
         }
         match compiled.instance.interpret_draw(point, seed, row) {
             Ok(()) => {
-                self.draws.iter_mut().for_each(|dispatcher| {
-                    dispatcher.missed(&compiled.instance, &[point, &[seed]].concat())
-                });
+                if let Some(dispatcher) = &mut self.draws {
+                    dispatcher.missed(&compiled.instance, &[point, &[seed]].concat());
+                }
                 Ok(None)
             }
             Err(fault) if fault.severity == Severity::Reject => {

@@ -91,7 +91,7 @@ fn missing_bound(
 ) -> Option<Bound> {
     let tape = &machine.arithmetic;
     let parameters = &instance.program().parameters.variables;
-    let culprit = tape.culprit()?;
+    let cause = tape.cause()?;
     let element = |row: u32| {
         let scalar = Scalar::from(Symbol::flat(row));
         let offset = |it: &Variable| {
@@ -105,24 +105,24 @@ fn missing_bound(
             .iter()
             .find_map(|variable| Some((variable, offset(variable)?, tape.number(scalar))))
     };
-    let operand = |&row: &u32| tape.deciding_operand(row, culprit.limit);
+    let operand = |&row: &u32| tape.deciding_operand(row, cause.limit);
     let (variable, offset, value) =
-        std::iter::successors(Some(culprit.row), operand).find_map(element)?;
+        std::iter::successors(Some(cause.row), operand).find_map(element)?;
 
     let (machine, outcome) = examine(instance, accepted);
     outcome.ok()?;
     let scalar = machine.get(variable.slot).scalars()[offset];
     let inside = machine.arithmetic.number(scalar);
-    let is_lower = value < culprit.limit;
+    let is_lower = value < cause.limit;
     let is_between = |limit: &f64| (limit - value) * (inside - limit) > 0.0;
     // A statement on many data stops at the first that it fails, which may
     // not be the nearest.
     let comparisons = machine.arithmetic.diagnosis().comparisons.iter();
     let alike = comparisons.filter(|it| {
-        it.statement == culprit.statement
+        it.statement == cause.statement
             && scalar.symbol().is_some_and(|symbol| symbol.row == it.row)
     });
-    let first = Some(culprit.limit).filter(|&limit| is_between(&limit) || limit == inside)?;
+    let first = Some(cause.limit).filter(|&limit| is_between(&limit) || limit == inside)?;
     let tighter = if is_lower { f64::max } else { f64::min };
     let limit = alike
         .map(|it| it.limit)

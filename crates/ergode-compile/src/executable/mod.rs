@@ -61,9 +61,9 @@ struct Buffers {
 impl Executable {
     pub fn memory(&self) -> Memory {
         let mut workspace = Workspace::new(self.workspace);
-        self.constants
-            .iter()
-            .for_each(|&(slot, number)| workspace[slot] = number);
+        for &(slot, number) in &self.constants {
+            workspace[slot] = number;
+        }
         let room = |input: &RoutineInput| {
             if let RoutineInput::Scattered(input) = input {
                 input.numbers.clone()
@@ -210,9 +210,8 @@ fn inputs<'a>(
         RoutineInput::Scattered(_) => &gathered[..],
     };
     let mut all = SmallVec::new();
-    call.inputs
-        .iter()
-        .zip(gathered)
-        .for_each(|input| all.push(values(input)));
+    for input in call.inputs.iter().zip(gathered) {
+        all.push(values(input));
+    }
     all
 }

@@ -101,10 +101,9 @@ impl Graph {
         if let Some(row) = site.find(operands, site.rows, is_same) {
             return Symbol::new(id, row).into();
         }
-        site.columns
-            .iter_mut()
-            .zip(operands)
-            .for_each(|(column, &operand)| column.push(operand));
+        for (column, &operand) in site.columns.iter_mut().zip(operands) {
+            column.push(operand);
+        }
         self.add_row(id, operands.len())
     }
 

@@ -98,8 +98,8 @@ impl Site {
         }
     }
 
-    /// The operands that a row's value depends on. A row of a product has all of
-    /// the first side and then all of the second.
+    /// The operands that a row's value depends on. A row of a product has all
+    /// of the first side and then all of the second.
     pub fn dependencies(&self, row: usize) -> Vec<Scalar> {
         let Some(sides) = self.sides(row) else {
             return self.operands(row);
@@ -136,9 +136,9 @@ impl Graph {
                     Some(Symbol { site, row })
                         if self.sites[site].linear_parts(row as usize, &mut pending) =>
                     {
-                        pending[start..]
-                            .iter_mut()
-                            .for_each(|(_, inner)| *inner *= factor);
+                        for (_, inner) in &mut pending[start..] {
+                            *inner *= factor;
+                        }
                         continue;
                     }
                     Some(_) => (scalar, factor),
@@ -154,9 +154,9 @@ impl Graph {
                 parts[part].1[place] += coefficient;
             }
         }
-        parts
-            .iter_mut()
-            .for_each(|(_, coefficients)| coefficients.resize(entries.len(), 0.0));
+        for (_, coefficients) in parts.iter_mut() {
+            coefficients.resize(entries.len(), 0.0);
+        }
         Some(parts)
     }
 }

@@ -144,13 +144,13 @@ impl Site {
     pub fn new(kind: SiteKind, columns: usize) -> Site {
         let columns = vec![Column::Empty; columns];
         let seen = Some(FxHashMap::default());
-        let (weights, skips_checks) = Default::default();
+
         Site {
             kind,
             rows: 0,
             columns,
-            weights,
-            skips_checks,
+            weights: Vec::new(),
+            skips_checks: Vec::new(),
             statement: None,
             seen,
             repeats: 0,
@@ -189,8 +189,8 @@ impl Site {
         self.columns.iter().flat_map(Column::sites).collect()
     }
 
-    /// The rows that are made in one step with `row`: the results of a routine's
-    /// call, or else the row alone.
+    /// The rows that are made in one step with `row`: the results of a
+    /// routine's call, or else the row alone.
     pub fn made_with(&self, row: usize) -> Range<usize> {
         match &self.kind {
             SiteKind::Routine(calls) => Site::call_of(calls, row).rows.clone(),

@@ -24,7 +24,7 @@ pub struct Branches {
     /// When the innermost side began.
     side: u64,
     /// The scalars that the running sides overwrote, oldest first.
-    log: Vec<(Place, Scalar)>,
+    log: Vec<(StackPlace, Scalar)>,
     /// The guarded writes to variables from outside the running loops, oldest
     /// first.
     history: Vec<Write>,
@@ -65,7 +65,7 @@ impl Branches {
 }
 
 struct Write {
-    place: Place,
+    place: StackPlace,
     born: u64,
     guard: Scalar,
     old: Scalar,
@@ -81,7 +81,7 @@ pub struct Scope {
 }
 
 /// A variable on the stack, and an offset in it.
-type Place = (usize, usize);
+type StackPlace = (usize, usize);
 
 /// A `return` that was reached, and the guard at the time.
 pub struct Return {
@@ -96,7 +96,7 @@ struct Side<T> {
     /// narrowed that.
     guard: Scalar,
     narrowed: bool,
-    writes: BTreeMap<Place, Scalar>,
+    writes: BTreeMap<StackPlace, Scalar>,
 }
 
 impl<'p, A: Arithmetic> Machine<'p, A> {
@@ -172,9 +172,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 };
             }
         }
-        values
-            .into_iter()
-            .for_each(|((place, offset), value)| self.overwrite(place, offset, &[value]));
+        for ((place, offset), value) in values {
+            self.overwrite(place, offset, &[value]);
+        }
         self.branches.forget_history();
     }
 
@@ -194,9 +194,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             [None, None] if narrowed => return Ok(Flow::Left),
             [None, None] => return Err(dead_end()),
             [Some(side), None] | [None, Some(side)] => {
-                side.writes
-                    .into_iter()
-                    .for_each(|((place, offset), new)| self.overwrite(place, offset, &[new]));
+                for ((place, offset), new) in side.writes {
+                    self.overwrite(place, offset, &[new]);
+                }
                 if narrowed {
                     self.branches.guard = side.guard;
                 }
@@ -262,12 +262,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Value> {
         if then.dims() != otherwise.dims() || (matches!(then, Value::Text(_)) && then != otherwise)
         {
-            return Ok(if self.need(condition, "the size of a value")? == 0.0 {
-                otherwise
-            } else {
-                then
-            }
-            .clone());
+            let is_taken = self.need(condition, "the size of a value")? != 0.0;
+            let side = if is_taken { then } else { otherwise };
+            return Ok(side.clone());
         }
         let mut merged = then.clone();
         for (a, &b) in merged.scalars_mut().iter_mut().zip(otherwise.scalars()) {

@@ -97,10 +97,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             if !bound.dims().is_empty() && bound.dims() != &dims[..] {
                 return Err(super::mismatch(&dims, bound.dims()).at(variable.span));
             }
-            bounds
-                .iter_mut()
-                .zip(bound.scalars().iter().cycle())
-                .for_each(|(ends, &bound)| ends[end] = bound);
+            for (ends, &bound) in bounds.iter_mut().zip(bound.scalars().iter().cycle()) {
+                ends[end] = bound;
+            }
         }
         Ok(bounds)
     }
@@ -209,8 +208,8 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(true)
     }
 
-    /// The int parameter that an expression reads, if that is all that it does and
-    /// the int's case is running.
+    /// The int parameter that an expression reads, if that is all that it does
+    /// and the int's case is running.
     pub(super) fn assumed_int(&mut self, expr: &'p Expr) -> Option<Scalar> {
         if self.cases.assumed.is_empty() || !self.is_plain(expr) {
             return None;

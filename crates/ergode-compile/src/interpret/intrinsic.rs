@@ -140,10 +140,9 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Elementwise(op), _) => self.elementwise(key, op, arguments)?,
             (Intrinsic::Whole(op), _) => {
                 let mut result = self.elementwise(key, op, arguments)?;
-                result
-                    .scalars_mut()
-                    .iter_mut()
-                    .for_each(|n| *n = self.select(key, *n, *n, Scalar::ZERO));
+                for n in result.scalars_mut().iter_mut() {
+                    *n = self.select(key, *n, *n, Scalar::ZERO);
+                }
                 result
             }
             (Intrinsic::Complex(complex), _) => self.call_complex(key, complex, arguments)?,

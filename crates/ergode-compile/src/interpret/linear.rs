@@ -151,8 +151,9 @@ impl<A: Arithmetic> Machine<'_, A> {
             self.room(matrix)?;
             // What is not read need not be fetched, or even computed.
             let rows = arguments[0].scalars_mut().chunks_mut(n.max(1));
-            rows.enumerate()
-                .for_each(|(row, entries)| entries[row + 1..].fill(Scalar::ZERO));
+            for (row, entries) in rows.enumerate() {
+                entries[row + 1..].fill(Scalar::ZERO);
+            }
         }
         let inputs: Vec<_> = arguments.iter().map(Value::scalars).collect();
         Ok(Value::new(

@@ -13,6 +13,7 @@ mod branch;
 mod call;
 mod callback;
 mod cases;
+mod columns;
 mod complex;
 mod expression;
 mod factors;

@@ -67,7 +67,9 @@ impl<A: Arithmetic> Machine<'_, A> {
         } else {
             old
         };
-        limits.changed |= limits.by_node.insert(node, limit) != Some(limit);
+        if limits.by_node.insert(node, limit) != Some(limit) {
+            limits.changed = true;
+        }
         limits.spent += 1;
         if done < limit && !limits.are_spent() {
             Ok(())

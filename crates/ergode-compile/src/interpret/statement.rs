@@ -44,14 +44,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let key = self.key(statement.id);
         match &statement.kind {
             StatementKind::Declare { slot, ty, sizes } => {
-                let unset = Value::Scalar(
-                    if ty.base == Base::Int {
-                        i32::MIN.into()
-                    } else {
-                        f64::NAN
-                    }
-                    .into(),
-                );
+                let unset = match ty.base {
+                    Base::Int => f64::from(i32::MIN),
+                    _ => f64::NAN,
+                };
+                let unset = Value::Scalar(unset.into());
                 let value = match sizes[..] {
                     [] => unset,
                     _ => self

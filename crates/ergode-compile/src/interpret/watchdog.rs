@@ -28,7 +28,7 @@ pub struct Watchdog {
 impl Watchdog {
     pub fn new() -> Watchdog {
         Watchdog {
-            stop: interrupt::heeded(),
+            stop: interrupt::stop_flag(),
             made: 0,
             covered: 2 * memory::SMALL,
             is_spent: false,
@@ -70,10 +70,12 @@ impl<A: Arithmetic> Machine<'_, A> {
         dims: &[usize],
         operands: &[&[Scalar]],
     ) -> Outcome<usize> {
-        self.room_for(
-            dims,
-            size_of::<Scalar>() + usize::from(has_symbols(operands)) * A::OPERATION_BYTES,
-        )
+        let recorded = if has_symbols(operands) {
+            A::OPERATION_BYTES
+        } else {
+            0
+        };
+        self.room_for(dims, size_of::<Scalar>() + recorded)
     }
 
     #[inline]
@@ -118,12 +120,12 @@ impl<A: Arithmetic> Machine<'_, A> {
         }
         let footprint = self.footprint();
         let covered = footprint + (footprint / 8).clamp(2 * memory::SMALL, 16 * memory::SMALL);
-        let verdict = match footprint as u64 {
+        let outcome = match footprint as u64 {
             MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
             _ => memory::require(covered + self.watchdog.made),
         };
-        self.watchdog.is_spent = verdict.is_err();
-        verdict.map_err(|why| {
+        self.watchdog.is_spent = outcome.is_err();
+        outcome.map_err(|why| {
             Severity::Fatal.fault(match bytes {
                 memory::SMALL.. => format!("{latest} {why}"),
                 _ => format!(

@@ -62,10 +62,9 @@ impl CostModel {
             work: graph.sites.map(|_| Work::default()),
         };
         if let Goal::Values(values) = goal {
-            values
-                .iter()
-                .filter_map(|value| value.symbol())
-                .for_each(|symbol| costs.stored[symbol.site] = true);
+            for symbol in values.iter().filter_map(|value| value.symbol()) {
+                costs.stored[symbol.site] = true;
+            }
         }
         for component in costs.cycles.components.ids() {
             let group = costs.cycles.components[component].clone();
@@ -230,9 +229,9 @@ impl CostModel {
                     );
                 }
             }
-            found[1..]
-                .iter()
-                .for_each(|&source| self.checks_on[source].push(check));
+            for &source in &found[1..] {
+                self.checks_on[source].push(check);
+            }
         }
     }
 
@@ -250,11 +249,9 @@ impl CostModel {
             }
         }
         let mut open = graph.sites.map(|_| None);
-        graph
-            .sites
-            .ids()
-            .rev()
-            .for_each(|site| self.cut_from(site, &mut open));
+        for site in graph.sites.ids().rev() {
+            self.cut_from(site, &mut open);
+        }
     }
 
     /// A depth-first search, in which a site is `Some(true)` while it is on the
@@ -265,8 +262,9 @@ impl CostModel {
             return;
         }
         open[site] = Some(true);
-        (0..self.cycles.sources[site].len())
-            .for_each(|index| self.cut_from(self.cycles.sources[site][index], open));
+        for index in 0..self.cycles.sources[site].len() {
+            self.cut_from(self.cycles.sources[site][index], open);
+        }
         open[site] = Some(false);
     }
 }

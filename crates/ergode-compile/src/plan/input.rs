@@ -88,9 +88,9 @@ impl Scattered {
         for (place, slots) in &self.runs {
             values[*place..][..slots.len()].copy_from_slice(&workspace[slots.clone()]);
         }
-        self.singles
-            .iter()
-            .for_each(|&[place, slot]| values[place as usize] = workspace[slot as usize]);
+        for &[place, slot] in &self.singles {
+            values[place as usize] = workspace[slot as usize];
+        }
     }
 
     /// Adds to the adjoints of its slots.
@@ -98,8 +98,8 @@ impl Scattered {
         self.runs.iter().for_each(|(place, slots)| {
             add_scaled(&mut adjoints[slots.clone()], 1.0, &parts[*place..])
         });
-        self.singles
-            .iter()
-            .for_each(|&[place, slot]| adjoints[slot as usize] += parts[place as usize]);
+        for &[place, slot] in &self.singles {
+            adjoints[slot as usize] += parts[place as usize];
+        }
     }
 }

@@ -231,9 +231,9 @@ impl<'a> Planner<'a> {
             self.quality = self.quality.max(Quality::Wasteful);
         }
         let home = self.give_home(id);
-        self.fill(id, home)
-            .into_iter()
-            .for_each(|stage| self.push(stage));
+        for stage in self.fill(id, home) {
+            self.push(stage);
+        }
         home
     }
 

@@ -113,9 +113,9 @@ impl Planner<'_> {
             match computed {
                 Ok(value) => {
                     self.states[site].inlined -= rows.len();
-                    body.inlined
-                        .keys()
-                        .for_each(|column| self.mark_checked(column));
+                    for column in body.inlined.keys() {
+                        self.mark_checked(column);
+                    }
                     parts.push(RowBody {
                         rows,
                         value,
@@ -131,10 +131,9 @@ impl Planner<'_> {
                         self.states[site].inlined -= column.len();
                     }
                     let mut by_label = BTreeMap::<SiteId, Column>::new();
-                    labels
-                        .into_iter()
-                        .zip(rows.iter())
-                        .for_each(|(label, row)| by_label.entry(label).or_default().push(row));
+                    for (label, row) in labels.into_iter().zip(rows.iter()) {
+                        by_label.entry(label).or_default().push(row);
+                    }
                     pending.extend(by_label.into_values().map(|rows| (rows, splits + 1)));
                 }
             }
@@ -179,8 +178,9 @@ impl Planner<'_> {
             .site()
             .filter(|&site| self.graph.sites[site].can_fail())
         {
-            rows.rows()
-                .for_each(|row| self.states[site].checked[row] = true);
+            for row in rows.rows() {
+                self.states[site].checked[row] = true;
+            }
         }
     }
 

@@ -25,9 +25,9 @@ impl Planner<'_> {
         };
         let mut sites = self.costs.cycles.components[group].clone();
         sites.sort_unstable();
-        sites
-            .iter()
-            .for_each(|&site| self.states[site].laid_out = true);
+        for &site in sites.iter() {
+            self.states[site].laid_out = true;
+        }
         sites.retain(|&site| self.costs.stored[site]);
         let first = self.plan.slots;
         let homes: Vec<_> = sites.iter().map(|&site| self.give_home(site)).collect();
@@ -129,9 +129,9 @@ fn schedule<'a>(
                         .is_none_or(|&count| count == 0)
                 })
             {
-                queue
-                    .writes(queue.next)
-                    .for_each(|slot| unwritten[slot - first] -= 1);
+                for slot in queue.writes(queue.next) {
+                    unwritten[slot - first] -= 1;
+                }
                 queue.next += 1;
             }
             if queue.next > start {

@@ -25,7 +25,7 @@ struct SlotState {
 }
 
 /// Runs a plan without its arithmetic.
-struct Verifier<'a> {
+struct PlanVerifier<'a> {
     bodies: &'a Bodies,
     slots: EntityVec<SlotId, SlotState>,
     /// The uniform expressions that are known to read only final slots.
@@ -35,7 +35,7 @@ struct Verifier<'a> {
 impl Plan {
     /// Says what is wrong, if anything is.
     pub fn verify(&self) -> Verified {
-        let mut verifier = Verifier {
+        let mut verifier = PlanVerifier {
             bodies: &self.bodies,
             slots: (0..self.slots).map(|_| SlotState::default()).collect(),
             settled: FxHashSet::default(),
@@ -75,7 +75,7 @@ fn writes(stage: &Stage) -> Vec<SlotId> {
     }
 }
 
-impl<'a> Verifier<'a> {
+impl<'a> PlanVerifier<'a> {
     fn stage(&mut self, stage: &Stage, end: Id) -> Verified {
         match stage {
             Stage::Store { slot, value } => {

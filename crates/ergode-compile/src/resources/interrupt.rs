@@ -30,8 +30,8 @@ pub fn interruptible<T>(stop: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> Opt
         .ok()
 }
 
-/// The flag that this thread heeds.
-pub fn heeded() -> Option<Arc<AtomicBool>> {
+/// The flag that asks this thread to stop, if it has one.
+pub fn stop_flag() -> Option<Arc<AtomicBool>> {
     STOP.with_borrow(Clone::clone)
 }
 

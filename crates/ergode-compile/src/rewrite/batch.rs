@@ -83,19 +83,18 @@ pub fn add_batch(graph: &mut Graph, template: &Template, count: usize) -> Stratu
         let places = table[field / GROUP * GROUP * rows + field % GROUP..]
             .iter_mut()
             .step_by(GROUP);
-        places
-            .zip(column.iter())
-            .for_each(|(place, value)| *place = value.as_number());
+        for (place, value) in places.zip(column.iter()) {
+            *place = value.as_number();
+        }
     }
     let inputs = |field: usize| {
         (0..count)
             .map(|row| input(first + field * count + row))
             .collect::<Vec<_>>()
     };
-    copied
-        .keys()
-        .enumerate()
-        .for_each(|(field, &node)| batch.values[node] = inputs(field));
+    for (field, &node) in copied.keys().enumerate() {
+        batch.values[node] = inputs(field);
+    }
     let in_layers: BTreeSet<usize> = layers.values().flatten().copied().collect();
     for (node, work) in nodes.iter().enumerate() {
         let key = Key(2).part(graph.sites.len());
@@ -243,10 +242,9 @@ impl<'a> Batch<'a> {
             product,
             [&weights, &operands.collect::<Vec<_>>()],
         );
-        units
-            .iter()
-            .zip(results.chunks(self.count))
-            .for_each(|(&unit, values)| self.values[unit] = values.into());
+        for (&unit, values) in units.iter().zip(results.chunks(self.count)) {
+            self.values[unit] = values.into();
+        }
     }
 
     fn add_node(&self, graph: &mut Graph, key: Key, node: &TemplateNode) -> Vec<Scalar> {

@@ -6,16 +6,13 @@
 //! `|R (atoms, 1)|^2` for the triangular factor in `A = QR`. So the rows of `R`
 //! can stand in for those of `A`. QR keeps the digits that the normal equations
 //! would lose.
-//!
-//! With the rarest atoms first, the later rows of `R` hold only atoms that many
-//! groups share, such as the slopes beside group intercepts. Those rows are
-//! grouped and factored again.
 
 use std::rc::Rc;
 
 use ergode_lang::Family;
 use rustc_hash::FxHashMap;
 
+use super::triangles::{RowGroup, RowGroups};
 use crate::arithmetic::{Arithmetic, Key};
 use crate::entity::Entity;
 use crate::graph::{Cycles, Graph, Site, SiteKind};
@@ -31,8 +28,6 @@ const ROW_COST: usize = 4;
 /// Triangles wider than this keep their zeros, so that their rows have one
 /// shape and run as vectors.
 const WIDE: usize = 12;
-/// Entries this small beside their column are rounding error.
-const NEGLIGIBLE: f64 = 1e-14;
 
 /// The formula of a site whose columns are the variate, the location and the
 /// scale of a normal density, and then its guard.
@@ -58,19 +53,6 @@ struct Residual {
     factor: f64,
     pending: Vec<(Scalar, f64)>,
     parts: Vec<(Scalar, f64)>,
-}
-
-/// The rows of one signature, side by side.
-struct RowGroup {
-    scale: Scalar,
-    atoms: Vec<Scalar>,
-    rows: Vec<f64>,
-}
-
-#[derive(Default)]
-struct RowGroups {
-    groups: Vec<RowGroup>,
-    by_signature: FxHashMap<Vec<Scalar>, usize>,
 }
 
 pub fn collapse_normals(graph: &mut Graph) {
@@ -221,9 +203,9 @@ impl Residual {
             match scalar.symbol() {
                 None => constant += coefficient * scalar.as_number(),
                 Some(symbol) if opens(symbol) && expand(graph, symbol, &mut self.pending) => {
-                    self.pending[start..]
-                        .iter_mut()
-                        .for_each(|(_, inner)| *inner *= coefficient);
+                    for (_, inner) in &mut self.pending[start..] {
+                        *inner *= coefficient;
+                    }
                     steps += self.pending.len() - start;
                 }
                 Some(_) => self.parts.push((scalar, coefficient)),
@@ -244,8 +226,10 @@ impl Residual {
         self.row.push(constant);
         self.factor = factor;
         // Squares of the entries must neither overflow nor vanish.
-        let tame = |x: f64| x == 0.0 || (1e-100..1e100).contains(&x.abs());
-        factor > 0.0 && tame(factor) && self.row.iter().all(|entry| tame(entry / factor))
+        let is_in_range = |x: f64| x == 0.0 || (1e-100..1e100).contains(&x.abs());
+        factor > 0.0
+            && is_in_range(factor)
+            && self.row.iter().all(|entry| is_in_range(entry / factor))
     }
 }
 
@@ -277,135 +261,4 @@ fn split_scale(graph: &Graph, sigma: Scalar, parts: &mut Vec<(Scalar, f64)>) -> 
     let scaled = matches!(site.kind, SiteKind::Op(Op::Multiply | Op::Divide))
         && site.linear_parts(row as usize, parts);
     if scaled { parts[0] } else { (sigma, 1.0) }
-}
-
-impl RowGroups {
-    fn add(&mut self, signature: &[Scalar], row: impl IntoIterator<Item = f64>) {
-        let index = self
-            .by_signature
-            .get(signature)
-            .copied()
-            .unwrap_or_else(|| {
-                self.by_signature
-                    .insert(signature.to_vec(), self.groups.len());
-                self.groups.push(RowGroup {
-                    scale: signature[0],
-                    atoms: signature[1..].to_vec(),
-                    rows: Vec::new(),
-                });
-                self.groups.len() - 1
-            });
-        let group = &mut self.groups[index];
-        group.rows.extend(row);
-        if group.rows.len() >= signature.len() * (4 * signature.len()).max(512) {
-            group.factor();
-        }
-    }
-
-    /// The triangles that replace the rows, in rounds. Each round finishes the
-    /// rarest atoms of every group, and hands what remains to the next.
-    fn eliminate(mut self) -> Vec<Vec<RowGroup>> {
-        let mut rounds = Vec::new();
-        while !self.groups.is_empty() {
-            let mut uses = FxHashMap::<Scalar, usize>::default();
-            self.groups
-                .iter()
-                .flat_map(|group| &group.atoms)
-                .for_each(|&atom| *uses.entry(atom).or_default() += 1);
-            let mut rest = RowGroups::default();
-            for group in &mut self.groups {
-                group.reorder(|atom| (uses[&atom], atom));
-                group.factor();
-                let width = group.atoms.len() + 1;
-                let rarest = group
-                    .atoms
-                    .iter()
-                    .take_while(|atom| uses[atom] == uses[&group.atoms[0]])
-                    .count();
-                if !group.atoms.is_empty() {
-                    let signature: Vec<_> = [group.scale]
-                        .iter()
-                        .chain(&group.atoms[rarest..])
-                        .copied()
-                        .collect();
-                    for row in group.rows.chunks(width).skip(rarest) {
-                        rest.add(&signature, row[rarest..].iter().copied());
-                    }
-                    // Rows of zeros fill up a short group, so that its
-                    // neighbours stay contiguous.
-                    let kept = if rarest <= 2 {
-                        rarest
-                    } else {
-                        rarest.min(group.rows.len() / width)
-                    };
-                    group.rows.resize(kept * width, 0.0);
-                }
-            }
-            self.groups.sort_by(|a, b| a.atoms.cmp(&b.atoms));
-            rounds.push(std::mem::replace(&mut self, rest).groups);
-        }
-        rounds
-    }
-}
-
-impl RowGroup {
-    fn reorder<K: Ord>(&mut self, key: impl Fn(Scalar) -> K) {
-        let mut order: Vec<usize> = (0..self.atoms.len()).collect();
-        order.sort_by_key(|&index| key(self.atoms[index]));
-        self.atoms = order.iter().map(|&index| self.atoms[index]).collect();
-        order.push(self.atoms.len());
-        self.rows = self
-            .rows
-            .chunks(order.len())
-            .flat_map(|row| order.iter().map(|&index| row[index]))
-            .collect();
-    }
-
-    /// Replaces the rows by their triangular factor, by Householder
-    /// reflections. A column that the earlier ones span takes no row, which a
-    /// general QR has no reason to promise.
-    fn factor(&mut self) {
-        let width = self.atoms.len() + 1;
-        let squares = |rows: &[f64], column| {
-            rows.chunks(width)
-                .map(|row| row[column] * row[column])
-                .sum::<f64>()
-        };
-        let mut rank = 0;
-        let mut projections = Vec::new();
-        for column in 0..width {
-            let (done, rest) = self.rows.split_at_mut(rank * width);
-            let norm = squares(rest, column).sqrt();
-            let floor = if column + 1 < width {
-                NEGLIGIBLE * squares(done, column).sqrt()
-            } else {
-                0.0
-            };
-            if norm <= floor {
-                rest.chunks_mut(width).for_each(|row| row[column] = 0.0);
-                continue;
-            }
-            let diagonal = -norm.copysign(rest[column]);
-            rest[column] -= diagonal;
-            projections.clear();
-            projections.resize(width - column - 1, 0.0);
-            for row in rest.chunks(width) {
-                projections
-                    .iter_mut()
-                    .zip(&row[column + 1..])
-                    .for_each(|(sum, entry)| *sum += row[column] * entry);
-            }
-            let scale = 1.0 / (diagonal * rest[column]);
-            for row in rest.chunks_mut(width) {
-                let share = scale * std::mem::take(&mut row[column]);
-                row[column + 1..]
-                    .iter_mut()
-                    .zip(&projections)
-                    .for_each(|(entry, sum)| *entry += share * sum);
-            }
-            rest[column] = diagonal;
-            rank += 1;
-        }
-        self.rows.truncate(rank * width);
-    }
 }

@@ -7,11 +7,11 @@
 //! take one for each dimension, and neither touches an entry that the structure
 //! of the model makes zero.
 //!
-//! Call `trace(M H)` of a value its *curvature*. For `v = g(a, b, ...)` it is the
-//! sum of `g_a curvature(a)` and of `g_ab grad(a)' M grad(b)`. The last is a sum,
-//! over the axes that `a` depends on, of its derivative along the axis times
-//! that of `b` along the axis's row of `M`. Both come from forward mode, on
-//! demand. Only the lower triangle of `M` is used, which halves the work for
+//! Call `trace(M H)` of a value its *curvature*. For `v = g(a, b, ...)` it is
+//! the sum of `g_a curvature(a)` and of `g_ab grad(a)' M grad(b)`. The last is
+//! a sum, over the axes that `a` depends on, of its derivative along the axis
+//! times that of `b` along the axis's row of `M`. Both come from forward mode,
+//! on demand. Only the lower triangle of `M` is used, which halves the work for
 //! the usual case, where `a` is `b`.
 
 use std::rc::Rc;
@@ -56,7 +56,7 @@ enum Direction {
 /// What is known of one row. A derivative of `None` is zero everywhere, as
 /// opposed to zero for these data.
 #[derive(Default)]
-struct Local {
+struct RowDerivatives {
     /// The operands that derivatives flow through, and the partial by each.
     operands: Vec<Scalar>,
     slopes: Vec<Scalar>,
@@ -77,7 +77,7 @@ struct Rewrite<'a> {
     /// The first input of `M`.
     matrix: usize,
     partials: FxHashMap<SiteId, Rc<Partials>>,
-    locals: FxHashMap<Scalar, Rc<Local>>,
+    locals: FxHashMap<Scalar, Rc<RowDerivatives>>,
     tangents: FxHashMap<(Scalar, Direction), Option<Scalar>>,
     work: usize,
 }
@@ -119,18 +119,18 @@ pub fn hold_all_but(graph: &mut Graph, by: By, dimension: usize) {
 }
 
 impl Rewrite<'_> {
-    fn local(&mut self, scalar: Scalar, depth: usize) -> Outcome<Rc<Local>> {
+    fn local(&mut self, scalar: Scalar, depth: usize) -> Outcome<Rc<RowDerivatives>> {
         if let Some(local) = self.locals.get(&scalar) {
             return Ok(local.clone());
         }
         let local = Rc::new(match scalar.symbol() {
-            None => Local::default(),
+            None => RowDerivatives::default(),
             Some(Symbol {
                 site: SiteId::INPUTS,
                 row,
-            }) => Local {
+            }) => RowDerivatives {
                 support: vec![row],
-                ..Local::default()
+                ..RowDerivatives::default()
             },
             Some(_) if depth > MAX_DEPTH => return Err(too_large()),
             Some(symbol) => self.derive(symbol, depth)?,
@@ -142,7 +142,7 @@ impl Rewrite<'_> {
         Ok(local)
     }
 
-    fn derive(&mut self, symbol: Symbol, depth: usize) -> Outcome<Local> {
+    fn derive(&mut self, symbol: Symbol, depth: usize) -> Outcome<RowDerivatives> {
         let (mut local, second) = self.differentiate(symbol)?;
         let mut curvatures = Vec::new();
         for &operand in &local.operands {
@@ -176,10 +176,10 @@ impl Rewrite<'_> {
     }
 
     /// The operands of a row with their slopes, and its second partials.
-    fn differentiate(&mut self, symbol: Symbol) -> Outcome<(Local, Vec<Second>)> {
+    fn differentiate(&mut self, symbol: Symbol) -> Outcome<(RowDerivatives, Vec<Second>)> {
         let site = &self.graph.sites[symbol.site];
         let row = symbol.row as usize;
-        let mut local = Local::default();
+        let mut local = RowDerivatives::default();
         let mut second = Vec::new();
         if !site.is_rowwise() && site.sides(row).is_none() {
             return Err(self.refuse(symbol, "a solver, a decomposition or a look-up"));
@@ -302,7 +302,12 @@ impl Rewrite<'_> {
     }
 
     /// The chain rule, given a derivative of each operand.
-    fn chain(&mut self, key: Key, local: &Local, inner: &[Option<Scalar>]) -> Option<Scalar> {
+    fn chain(
+        &mut self,
+        key: Key,
+        local: &RowDerivatives,
+        inner: &[Option<Scalar>],
+    ) -> Option<Scalar> {
         if let Some(condition) = local.condition {
             let [then, otherwise] = [0, 1].map(|side| inner[side].unwrap_or(Scalar::ZERO));
             return inner[0].or(inner[1]).map(|_| {
@@ -344,7 +349,7 @@ impl Rewrite<'_> {
     }
 }
 
-impl Local {
+impl RowDerivatives {
     fn depend(&mut self, operand: Scalar, slope: Scalar) {
         if operand.is_symbol() {
             self.operands.push(operand);

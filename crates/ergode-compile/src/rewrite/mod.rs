@@ -7,6 +7,7 @@ mod partials;
 mod spread;
 mod subsample;
 mod template;
+mod triangles;
 
 pub use batch::{GROUP, Stratum};
 pub use collapse::collapse_normals;

@@ -90,9 +90,9 @@ impl Partial {
         }
         // With the rest blanked, rows that agree in what it reads become one.
         let mut read = vec![Scalar::ZERO; operands.len()];
-        self.reads
-            .iter()
-            .for_each(|&column| read[column] = operands[column]);
+        for &column in &self.reads {
+            read[column] = operands[column];
+        }
         match read
             .iter()
             .map(|operand| operand.number())

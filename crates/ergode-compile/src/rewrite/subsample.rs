@@ -74,10 +74,9 @@ pub fn subsample(graph: &mut Graph, size: usize) -> Outcome<Vec<Stratum>> {
 /// its own densities.
 fn skip_checks_of_rows(graph: &mut Graph, cycles: &Cycles, templates: &[Template]) {
     let mut is_heavy = graph.sites.map(|site| size(site) > 2 * graph.inputs());
-    templates
-        .iter()
-        .filter_map(|template| template.rows.site())
-        .for_each(|id| is_heavy[id] = true);
+    for id in templates.iter().filter_map(|template| template.rows.site()) {
+        is_heavy[id] = true;
+    }
     for group in cycles.components.values() {
         if group
             .iter()
@@ -126,9 +125,9 @@ fn require_little_shared(
                 };
                 return Err(graph.blame(id, message.to_owned()));
             }
-            cycles.sources[id]
-                .iter()
-                .for_each(|&source| is_used[source] = true);
+            for &source in &cycles.sources[id] {
+                is_used[source] = true;
+            }
         }
     }
     Ok(())

@@ -156,10 +156,9 @@ impl<'a> Search<'a> {
                 Err(Stop::TooLarge) => return None,
                 Err(Stop::Split(labels)) => {
                     let mut parts = BTreeMap::<usize, Column>::new();
-                    labels
-                        .into_iter()
-                        .zip(rows.iter())
-                        .for_each(|(label, row)| parts.entry(label).or_default().push(row));
+                    for (label, row) in labels.into_iter().zip(rows.iter()) {
+                        parts.entry(label).or_default().push(row);
+                    }
                     pending.extend(parts.into_values());
                 }
             }

@@ -40,7 +40,7 @@ pub enum Node {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Entry {
+struct ExprEntry {
     node: Node,
     /// Differs between the rows of a loop.
     varies: bool,
@@ -50,7 +50,7 @@ struct Entry {
 
 #[derive(Debug, Clone)]
 pub struct Exprs {
-    entries: Vec<Entry>,
+    entries: Vec<ExprEntry>,
     ids: FxHashMap<Node, Id>,
 }
 
@@ -149,7 +149,7 @@ impl Exprs {
     }
 
     pub fn constant(&mut self, value: f64) -> Id {
-        self.intern(Entry {
+        self.intern(ExprEntry {
             node: Node::Constant(value.to_bits()),
             varies: false,
             active: false,
@@ -157,7 +157,7 @@ impl Exprs {
     }
 
     pub fn leaf(&mut self, leaf: u32, varies: bool, active: bool) -> Id {
-        self.intern(Entry {
+        self.intern(ExprEntry {
             node: Node::Leaf(leaf),
             varies,
             active,
@@ -200,14 +200,14 @@ impl Exprs {
         }
         let varies = operands.iter().any(|&id| self.varies(id));
         let active = (0..3).any(|i| op.differentiates(i) && self.is_active(operands[i]));
-        self.intern(Entry {
+        self.intern(ExprEntry {
             node: Node::Apply(op, operands),
             varies,
             active,
         })
     }
 
-    fn intern(&mut self, entry: Entry) -> Id {
+    fn intern(&mut self, entry: ExprEntry) -> Id {
         *self.ids.entry(entry.node).or_insert_with(|| {
             self.entries.push(entry);
             Id(self.entries.len() as u32 - 1)

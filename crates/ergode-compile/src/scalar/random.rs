@@ -82,12 +82,12 @@ fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
     let total = 1.0 + root + spread;
     let one_less_rho = (1.0 + 1.0 / (root + 2.0 * kappa) + spread) / total;
     loop {
-        let [turn, chance]: [f64; 2] = [(); 2].map(|()| Open01.sample(rng));
+        let [turn, uniform]: [f64; 2] = [(); 2].map(|()| Open01.sample(rng));
         let tangent = one_less_rho / (2.0 - one_less_rho) * libm::tan(PI * (turn - 0.5));
         let square = tangent * tangent;
         let ratio =
             0.25 * one_less_rho * one_less_rho * total + 2.0 * kappa * square / (1.0 + square);
-        if chance <= ratio * libm::exp(1.0 - ratio) {
+        if uniform <= ratio * libm::exp(1.0 - ratio) {
             return 2.0 * libm::atan(tangent);
         }
     }

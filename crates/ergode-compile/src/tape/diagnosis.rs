@@ -15,7 +15,7 @@ pub struct Diagnosis {
     statements: Vec<(usize, Span)>,
     /// The running statement's first call with a result that is not finite, and
     /// the comparison that led to it.
-    suspect: Option<(String, Option<Comparison>)>,
+    not_finite_call: Option<(String, Option<Comparison>)>,
     pub comparisons: Vec<Comparison>,
     /// The latest comparison, unless it was of another kind or a routine has
     /// run since.
@@ -43,16 +43,16 @@ impl Diagnosis {
 
     pub(super) fn enter(&mut self, row: usize, statement: Span) {
         self.statements.push((row, statement));
-        self.suspect = None;
+        self.not_finite_call = None;
         self.nan = None;
     }
 
     pub(super) fn note_not_finite(&mut self, call: String) {
-        self.suspect = Some((call, self.deciding()));
+        self.not_finite_call = Some((call, self.deciding()));
     }
 
-    pub(super) fn has_suspect(&self) -> bool {
-        self.suspect.is_some()
+    pub(super) fn has_not_finite_call(&self) -> bool {
+        self.not_finite_call.is_some()
     }
 
     /// The latest comparison, if it was made by the running statement or by one
@@ -108,7 +108,7 @@ impl Diagnosis {
 
     pub(super) fn blame_term(&mut self, value: f64) -> Box<Fault> {
         let mut message = format!("this adds {value} to the log density");
-        if let Some((call, comparison)) = self.suspect.take() {
+        if let Some((call, comparison)) = self.not_finite_call.take() {
             message += &format!(": {call}");
             self.call = Some(call);
             // It is the cause, whichever statement made it.
@@ -141,7 +141,7 @@ impl Tape {
 
     /// After a fault, the comparison that brought it about. A logarithm or a
     /// root counts as one with zero.
-    pub fn culprit(&self) -> Option<Comparison> {
+    pub fn cause(&self) -> Option<Comparison> {
         let diagnosis = self.diagnosis();
         match diagnosis.nan.map(|row| &self.steps[row as usize]) {
             None => diagnosis.deciding(),

@@ -358,12 +358,12 @@ impl Arithmetic for Tape {
         if self
             .diagnosis
             .as_ref()
-            .is_some_and(|diagnosis| !diagnosis.has_suspect())
+            .is_some_and(|diagnosis| !diagnosis.has_not_finite_call())
         {
             let call = call(self);
-            self.diagnosis
-                .iter_mut()
-                .for_each(|diagnosis| diagnosis.note_not_finite(call.clone()));
+            if let Some(diagnosis) = &mut self.diagnosis {
+                diagnosis.note_not_finite(call);
+            }
         }
     }
 }

@@ -4,8 +4,8 @@
 //! Along a direction, let `f(k)` be the function after `k` steps of length `h`.
 //! The five-point slope is `(8 (f(1) - f(-1)) - (f(2) - f(-2))) / 12h`. The
 //! third and fourth differences `d3` and `d4` of the same points bound its
-//! error by `(|d3| + |d4|) / 4h`. That is generous for a smooth function, and it
-//! also holds if there is a kink or a jump on one side, which the two
+//! error by `(|d3| + |d4|) / 4h`. That is generous for a smooth function, and
+//! it also holds if there is a kink or a jump on one side, which the two
 //! differences can't both miss. Rounding adds the function's noise over `h`.
 //!
 //! The first step balances the two for a function of ordinary curvature, and it
@@ -28,6 +28,9 @@ const SHRINKAGE: f64 = 8.0;
 /// A sample of directions has this many coordinates, and as many directions
 /// that move all of them.
 const SAMPLED: usize = 4;
+/// With more coordinates than this, rounding hides the slope by any one, and a
+/// function is slow. It gets one direction that moves them all.
+const HUGE: usize = 10_000;
 
 /// How many slopes were confirmed, and how many no step could resolve.
 #[derive(Debug, Default, PartialEq)]
@@ -44,6 +47,9 @@ pub fn every_coordinate(dimension: usize) -> Vec<Vec<f64>> {
 pub fn some_directions(dimension: usize, rng: &mut SmallRng) -> Vec<Vec<f64>> {
     if dimension <= 3 * SAMPLED {
         return every_coordinate(dimension);
+    }
+    if dimension > HUGE {
+        return vec![random_direction(dimension, rng)];
     }
     let mut directions = Vec::new();
     for _ in 0..SAMPLED {

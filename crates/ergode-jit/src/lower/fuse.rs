@@ -77,8 +77,9 @@ fn remove_dead(kernel: &mut Kernel) -> Vec<u8> {
         if uses[index] == 0 && !op.action.is_effect() {
             op.section = Section::Never;
         } else {
-            op.used()
-                .for_each(|input| uses[input.index()] = uses[input.index()].saturating_add(1));
+            for input in op.used() {
+                uses[input.index()] = uses[input.index()].saturating_add(1);
+            }
         }
     }
     uses

@@ -45,11 +45,11 @@ struct Total {
     count: u32,
     /// One for each bit that is set in `count`, of that many terms, largest
     /// first.
-    partials: Vec<Partial>,
+    partials: Vec<PartialTotal>,
 }
 
 #[derive(Clone, Copy)]
-enum Partial {
+enum PartialTotal {
     Sum(Id),
     Log(Parts),
     Flag(Id),
@@ -76,14 +76,14 @@ impl Lowering<'_> {
         total.to_come -= 1;
         total.count += 1;
         let mut partial = match kind {
-            TotalKind::Sum => Partial::Sum(term),
-            TotalKind::Flag => Partial::Flag(term),
+            TotalKind::Sum => PartialTotal::Sum(term),
+            TotalKind::Flag => PartialTotal::Flag(term),
             TotalKind::Log
                 if total.to_come == 0 && total.count == 1 && !builder.kernel.is_loop() =>
             {
-                Partial::Sum(builder.unary(Unary::Log, term))
+                PartialTotal::Sum(builder.unary(Unary::Log, term))
             }
-            TotalKind::Log => Partial::Log(builder.split(term, false)),
+            TotalKind::Log => PartialTotal::Log(builder.split(term, false)),
         };
         let is_last = total.to_come == 0 || total.count == BATCH;
         let kept = if is_last {
@@ -102,18 +102,18 @@ impl Lowering<'_> {
         }
     }
 
-    fn settle(&mut self, slot: u32, mut total: Partial, terms: u32) {
+    fn settle(&mut self, slot: u32, mut total: PartialTotal, terms: u32) {
         let builder = &mut self.builder;
         if builder.kernel.is_loop() {
             total = carry(builder, total, terms);
         }
         let sum = match total {
-            Partial::Sum(sum) => sum,
-            Partial::Log(product) => {
+            PartialTotal::Sum(sum) => sum,
+            PartialTotal::Log(product) => {
                 let parts = normalise(builder, product, true);
                 builder.log_of_parts(parts, None)
             }
-            Partial::Flag(mask) => return builder.flag(slot, mask),
+            PartialTotal::Flag(mask) => return builder.flag(slot, mask),
         };
         self.add(Address::Fixed(slot), sum);
         self.builder.section = Section::Body;
@@ -122,21 +122,21 @@ impl Lowering<'_> {
 
 /// Accumulates a trip's total over the loop, and moves the builder past the
 /// loop to use it.
-fn carry(builder: &mut Builder, trip: Partial, terms: u32) -> Partial {
+fn carry(builder: &mut Builder, trip: PartialTotal, terms: u32) -> PartialTotal {
     let mut variable = |start: f64| {
         let start = start.id(builder);
         builder.push(Section::Before, Action::Variable, &[start])
     };
     let total = match trip {
         // A branch that is never taken is cheaper than carrying a mask.
-        Partial::Flag(_) => return trip,
-        Partial::Sum(term) => {
+        PartialTotal::Flag(_) => return trip,
+        PartialTotal::Sum(term) => {
             let sum = variable(0.0);
             let next = builder.add(sum, term);
             builder.ordered(Action::Assign, &[sum, next]);
-            Partial::Sum(sum)
+            PartialTotal::Sum(sum)
         }
-        Partial::Log(term) => {
+        PartialTotal::Log(term) => {
             let product = Parts {
                 mantissa: variable(1.0),
                 exponent: variable(0.0),
@@ -154,18 +154,18 @@ fn carry(builder: &mut Builder, trip: Partial, terms: u32) -> Partial {
             builder.ordered(Action::Assign, &[product.mantissa, next.mantissa]);
             let exponent = builder.add(product.exponent, next.exponent);
             builder.ordered(Action::Assign, &[product.exponent, exponent]);
-            Partial::Log(product)
+            PartialTotal::Log(product)
         }
     };
     builder.section = Section::After;
     total
 }
 
-fn combine(builder: &mut Builder, x: Partial, y: Partial) -> Partial {
+fn combine(builder: &mut Builder, x: PartialTotal, y: PartialTotal) -> PartialTotal {
     match (x, y) {
-        (Partial::Sum(x), Partial::Sum(y)) => Partial::Sum(builder.add(x, y)),
-        (Partial::Flag(x), Partial::Flag(y)) => Partial::Flag(builder.or(x, y)),
-        (Partial::Log(x), Partial::Log(y)) => Partial::Log(Parts {
+        (PartialTotal::Sum(x), PartialTotal::Sum(y)) => PartialTotal::Sum(builder.add(x, y)),
+        (PartialTotal::Flag(x), PartialTotal::Flag(y)) => PartialTotal::Flag(builder.or(x, y)),
+        (PartialTotal::Log(x), PartialTotal::Log(y)) => PartialTotal::Log(Parts {
             mantissa: builder.multiply(x.mantissa, y.mantissa),
             exponent: builder.add(x.exponent, y.exponent),
         }),

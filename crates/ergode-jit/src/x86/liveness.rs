@@ -38,9 +38,9 @@ impl Liveness {
             following[position] = kernel[id]
                 .inputs
                 .map(|input| *next_use.get(input.index()).unwrap_or(&NEVER));
-            kernel[id]
-                .used()
-                .for_each(|input| next_use[input.index()] = position as u32);
+            for input in kernel[id].used() {
+                next_use[input.index()] = position as u32;
+            }
         }
         let deferred = deferred(kernel, &schedule);
         Liveness {

@@ -330,9 +330,9 @@ impl<'a, 'm> Registers<'a, 'm> {
         let saved: Vec<(u8, u32)> = members(self.occupied)
             .map(|register| (register, self.new_slot()))
             .collect();
-        saved
-            .iter()
-            .for_each(|&(register, offset)| self.save(register, offset));
+        for &(register, offset) in saved.iter() {
+            self.save(register, offset);
+        }
         call(self.machine);
         for (register, offset) in saved {
             self.restore(register, Home::Stack(offset));
@@ -359,9 +359,9 @@ impl<'a, 'm> Registers<'a, 'm> {
     fn worth_pinning(&self) -> Vec<Id> {
         let mut uses = vec![0u32; self.kernel.ops.len()];
         for &id in &self.live.schedule[self.live.body.clone()] {
-            self.kernel[id]
-                .used()
-                .for_each(|input| uses[input.index()] += 1);
+            for input in self.kernel[id].used() {
+                uses[input.index()] += 1;
+            }
         }
         let before = self.live.schedule[..self.live.body.start].iter().copied();
         let (mut chosen, mut invariants): (Vec<Id>, Vec<Id>) = before

@@ -382,14 +382,14 @@ impl Registers<'_, '_> {
             asm.set(RAX, call_each_lane as *const () as u64);
             asm.vzeroupper();
             asm.call(RAX);
-            STATE
-                .into_iter()
-                .rev()
-                .for_each(|register| asm.pop(register));
+            for register in STATE.into_iter().rev() {
+                asm.pop(register);
+            }
         });
         self.machine.load(result, Home::Stack(0));
-        skip.into_iter()
-            .for_each(|skip| self.machine.asm.land(skip));
+        if let Some(skip) = skip {
+            self.machine.asm.land(skip);
+        }
         self.define_in(id, result);
     }
 }

@@ -183,9 +183,9 @@ fn types_of(values: &[Value]) -> SmallVec<[Type; 8]> {
 /// One expression for each leaf.
 fn exprs_of(values: Vec<Value>) -> Vec<Expr> {
     let mut exprs = Vec::with_capacity(values.len());
-    values
-        .into_iter()
-        .for_each(|value| value.spread(&mut exprs));
+    for value in values {
+        value.spread(&mut exprs);
+    }
     exprs
 }
 

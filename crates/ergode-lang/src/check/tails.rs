@@ -14,8 +14,8 @@ use crate::problem::Result;
 use crate::program::{Expr, ExprKind, FunctionId, Slot, Statement, Type};
 use crate::source::Span;
 
-/// The functions that give the log of a probability and the log of its complement,
-/// and what they take.
+/// The functions that give the log of a probability and the log of its
+/// complement, and what they take.
 struct Tails {
     names: [String; 2],
     types: Vec<Type>,
@@ -38,8 +38,8 @@ impl Tails {
 }
 
 impl Checker<'_> {
-    /// The value of a call of the library, if it takes the log of probabilities.
-    /// Otherwise the arguments are left alone.
+    /// The value of a call of the library, if it takes the log of
+    /// probabilities. Otherwise the arguments are left alone.
     pub(super) fn log_of_probabilities(
         &mut self,
         name: &str,
@@ -268,8 +268,8 @@ impl Checker<'_> {
         Ok(self.expr(ExprKind::After(before, Box::new(result)), span))
     }
 
-    /// The tails of a probability of type `ty`, or of its log, and the arguments of
-    /// the call that it comes from.
+    /// The tails of a probability of type `ty`, or of its log, and the
+    /// arguments of the call that it comes from.
     fn tails<'e>(
         &self,
         expr: &'e mut Expr,

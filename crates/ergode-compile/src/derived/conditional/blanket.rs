@@ -93,18 +93,20 @@ impl Blankets {
         // member has a colour to itself.
         let mut taken = vec![0_u64; terms.len()];
         let mut colours = vec![Colour::new(); 64];
-        let mut loners = Vec::new();
+        let mut singletons = Vec::new();
         for (member, blanket) in (0..).zip(blankets) {
             match blanket
                 .iter()
                 .fold(0, |used, &term| used | taken[term as usize])
                 .trailing_ones()
             {
-                colour if colour == 64 || self.is_fragile => loners.push(vec![(member, blanket)]),
+                colour if colour == 64 || self.is_fragile => {
+                    singletons.push(vec![(member, blanket)])
+                }
                 colour => {
-                    blanket
-                        .iter()
-                        .for_each(|&term| taken[term as usize] |= 1 << colour);
+                    for &term in blanket.iter() {
+                        taken[term as usize] |= 1 << colour;
+                    }
                     colours[colour as usize].push((member, blanket));
                 }
             }
@@ -113,7 +115,7 @@ impl Blankets {
             colours
                 .into_iter()
                 .filter(|colour| !colour.is_empty())
-                .chain(loners)
+                .chain(singletons)
                 .collect(),
         )
     }

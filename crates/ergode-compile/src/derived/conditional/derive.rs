@@ -4,15 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::blanket::{Blankets, Colour};
-use super::form::{CONSTANT, Forms};
-use super::kernel::{Count, Kernel};
+use super::form::{CONSTANT, StatisticSums};
+use super::kernel::{Count, StateKernel};
 use super::net::{Net, NodeKind, id_of, scalar};
-use super::state::Parameter;
+use super::state::StateParameter;
+use super::sums::{Item, item, shared_sum, sum};
 use super::terms::Term;
 use super::{BASE_BUDGET, ConditionalBlock, Domain, Member, Statistic};
 use crate::arithmetic::Key;
 use crate::fault::Outcome;
-use crate::graph::MAX_WIDTH;
+
 use crate::interpret::SEPARATE_CASES;
 use crate::passes::Options;
 use crate::scalar::Op;
@@ -25,19 +26,13 @@ const MAX_COLOURS: usize = 512;
 /// in all.
 const VALUES_EACH: usize = 64;
 const VALUES_IN_ALL: usize = 8192;
-/// The width of the partial sums that the values of an int with a wide range
-/// share.
-const BRANCHING: usize = 8;
-
-/// A value, and its weight in a sum.
-type Item = (Scalar, f64);
 
 pub struct Deriver {
     pub net: Net,
     pub terms: Vec<Term>,
     pub options: Options,
     pub blocks: Vec<ConditionalBlock>,
-    pub kernels: Vec<Kernel>,
+    pub kernels: Vec<StateKernel>,
 }
 
 /// The members of a colour whose conditionals have the same parts, and the
@@ -51,7 +46,7 @@ struct MemberGroup {
 }
 
 impl Deriver {
-    pub fn add(&mut self, parameter: &Parameter) -> Outcome<()> {
+    pub fn add(&mut self, parameter: &StateParameter) -> Outcome<()> {
         let blankets = Blankets::find(&self.net, parameter.slots.clone(), parameter.domain.width());
         let nodes = self.net.nodes.len();
         let blocks = self.blocks.len();
@@ -78,7 +73,7 @@ impl Deriver {
 
     /// Makes each member a block, with one kernel for all the terms that depend
     /// on any.
-    fn share(&mut self, parameter: &Parameter, blankets: &Blankets) -> Outcome<()> {
+    fn share(&mut self, parameter: &StateParameter, blankets: &Blankets) -> Outcome<()> {
         let terms = self.terms.iter().filter(|term| blankets.touches(term));
         let mut items: Vec<Item> = terms.map(|&term| item(&mut self.net, term)).collect();
         let total = sum(&mut self.net, Key(0), &mut items);
@@ -96,7 +91,7 @@ impl Deriver {
     /// value of each int, if that pays.
     fn enumerate(
         &mut self,
-        parameter: &Parameter,
+        parameter: &StateParameter,
         blankets: &Blankets,
         colour: &Colour,
     ) -> Outcome<bool> {
@@ -188,7 +183,7 @@ impl Deriver {
     /// for the terms that aren't.
     fn analyse(
         &mut self,
-        parameter: &Parameter,
+        parameter: &StateParameter,
         blankets: &Blankets,
         colour: &Colour,
         budget: usize,
@@ -208,7 +203,8 @@ impl Deriver {
                 terms.clone().flat_map(|term| [term.guard, term.value]),
                 |id, _| blankets.may_depend(id, *number),
             );
-            let forms = Forms::find(net, &cone, member.slot as u32..(member.slot + width) as u32);
+            let forms =
+                StatisticSums::find(net, &cone, member.slot as u32..(member.slot + width) as u32);
             let mut parts = Vec::new();
             let mut rest = Vec::new();
             let mut only_constrains = true;
@@ -287,8 +283,12 @@ impl Deriver {
         if outputs.is_empty() {
             return Ok(None);
         }
-        self.kernels
-            .push(Kernel::new(&mut self.net, outputs, counts, self.options)?);
+        self.kernels.push(StateKernel::new(
+            &mut self.net,
+            outputs,
+            counts,
+            self.options,
+        )?);
         Ok(Some(self.kernels.len() - 1))
     }
 }
@@ -321,7 +321,7 @@ impl MemberGroup {
     }
 }
 
-impl Parameter {
+impl StateParameter {
     fn member(&self, number: u32) -> Member {
         let offset = number as usize * self.domain.width();
         Member {
@@ -356,65 +356,4 @@ fn pin(net: &Net, guard: Scalar, int: u32) -> Option<(f64, Scalar)> {
                 .filter(|&(own, value)| own == int && value.fract() == 0.0)
                 .map(|(_, value)| (value, rest))
         })
-}
-
-fn item(
-    net: &mut Net,
-    Term {
-        guard,
-        value,
-        weight,
-    }: Term,
-) -> Item {
-    match (net.node(guard), value.number()) {
-        (None, _) => (if guard == Scalar::ZERO { guard } else { value }, weight),
-        (_, Some(value)) if (value * weight).is_finite() => (guard, value * weight),
-        (Some(node), _) => {
-            let key = node
-                .key()
-                .part(net.node(value).map_or(0, |node| node.key().0 as usize));
-            (
-                net.op(key, Op::Select, &[guard, value, Scalar::ZERO]),
-                weight,
-            )
-        }
-    }
-}
-
-fn weighted(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
-    net.products(
-        key,
-        items.iter().map(|&(value, weight)| (weight.into(), value)),
-    )
-}
-
-/// A long sum has a part for each site, which the planner can then fuse with
-/// that site.
-fn sum(net: &mut Net, key: Key, items: &mut [Item]) -> Scalar {
-    if items.len() <= MAX_WIDTH {
-        return weighted(net, key, items);
-    }
-    let site = |net: &Net, item: &Item| net.node(item.0).map_or(0, |node| node.key().0 as usize);
-    items.sort_by_cached_key(|item| site(net, item));
-    let parts: Vec<&[Item]> = items
-        .chunk_by(|a, b| site(net, a) == site(net, b))
-        .collect();
-    let parts: Vec<Item> = parts
-        .into_iter()
-        .map(|part| (weighted(net, key.part(site(net, &part[0])), part), 1.0))
-        .collect();
-    weighted(net, key, &parts)
-}
-
-/// A long sum as a tree. The values of a change point differ in few terms, so
-/// they share most of its branches.
-fn shared_sum(net: &mut Net, key: Key, items: &[Item]) -> Scalar {
-    if items.len() <= MAX_WIDTH {
-        return weighted(net, key, items);
-    }
-    let parts: Vec<Item> = items
-        .chunks(BRANCHING)
-        .map(|part| (weighted(net, key, part), 1.0))
-        .collect();
-    shared_sum(net, key.part(0), &parts)
 }

@@ -27,18 +27,18 @@ pub type Monomial = (u32, Statistic);
 pub const CONSTANT: Monomial = (0, Statistic::Power(0));
 
 /// In order of parts, with none twice.
-pub type Form = SmallVec<[(Monomial, Scalar); 3]>;
+pub type StatisticSum = SmallVec<[(Monomial, Scalar); 3]>;
 
 /// The forms of the nodes of the latest cone, in some inputs.
-pub struct Forms<'c> {
+pub struct StatisticSums<'c> {
     cone: &'c [u32],
-    forms: Vec<Option<Form>>,
+    forms: Vec<Option<StatisticSum>>,
 }
 
-impl<'c> Forms<'c> {
+impl<'c> StatisticSums<'c> {
     /// The cone must have every node that depends on a slot in `slots`.
-    pub fn find(net: &mut Net, cone: &'c [u32], slots: std::ops::Range<u32>) -> Forms<'c> {
-        let mut found = Forms {
+    pub fn find(net: &mut Net, cone: &'c [u32], slots: std::ops::Range<u32>) -> StatisticSums<'c> {
+        let mut found = StatisticSums {
             cone,
             forms: Vec::with_capacity(cone.len()),
         };
@@ -60,7 +60,7 @@ impl<'c> Forms<'c> {
                     found.of(net, operands[2])
                 }
                 kind => {
-                    let operands: Option<SmallVec<[Form; 3]>> =
+                    let operands: Option<SmallVec<[StatisticSum; 3]>> =
                         operands.iter().map(|&x| found.of(net, x)).collect();
                     operands.and_then(|operands| apply(net, node.key(), kind, &operands))
                 }
@@ -70,7 +70,7 @@ impl<'c> Forms<'c> {
         found
     }
 
-    pub fn of(&self, net: &Net, scalar: Scalar) -> Option<Form> {
+    pub fn of(&self, net: &Net, scalar: Scalar) -> Option<StatisticSum> {
         net.place(self.cone, scalar)
             .map_or_else(|| Some(constant(scalar)), |place| self.forms[place].clone())
     }
@@ -82,11 +82,11 @@ impl<'c> Forms<'c> {
     }
 }
 
-fn constant(value: Scalar) -> Form {
+fn constant(value: Scalar) -> StatisticSum {
     smallvec![(CONSTANT, value)]
 }
 
-fn as_constant(form: &Form) -> Option<Scalar> {
+fn as_constant(form: &StatisticSum) -> Option<Scalar> {
     match form[..] {
         [] => Some(Scalar::ZERO),
         [(CONSTANT, value)] => Some(value),
@@ -94,7 +94,12 @@ fn as_constant(form: &Form) -> Option<Scalar> {
     }
 }
 
-fn apply(net: &mut Net, key: Key, kind: NodeKind, operands: &[Form]) -> Option<Form> {
+fn apply(
+    net: &mut Net,
+    key: Key,
+    kind: NodeKind,
+    operands: &[StatisticSum],
+) -> Option<StatisticSum> {
     let plus = &constant(Scalar::ONE);
     let minus = &constant((-1.0).into());
     match (kind, operands) {
@@ -120,7 +125,7 @@ fn apply(net: &mut Net, key: Key, kind: NodeKind, operands: &[Form]) -> Option<F
         }
         (NodeKind::Op(Op::Select), [condition, then, otherwise]) => {
             let condition = as_constant(condition)?;
-            let mut form: Form = then.iter().chain(otherwise).copied().collect();
+            let mut form: StatisticSum = then.iter().chain(otherwise).copied().collect();
             form.sort_by_key(|&(part, _)| part);
             form.dedup_by_key(|(part, _)| *part);
             for (part, coefficient) in &mut form {
@@ -141,8 +146,8 @@ fn apply(net: &mut Net, key: Key, kind: NodeKind, operands: &[Form]) -> Option<F
 fn products<'f>(
     net: &mut Net,
     key: Key,
-    pairs: impl IntoIterator<Item = (&'f Form, &'f Form)>,
-) -> Option<Form> {
+    pairs: impl IntoIterator<Item = (&'f StatisticSum, &'f StatisticSum)>,
+) -> Option<StatisticSum> {
     let mut products = SmallVec::<[(Monomial, Scalar, Scalar); 6]>::new();
     for (left, right) in pairs {
         for (&(p, a), &(q, b)) in left
@@ -188,7 +193,7 @@ fn support(net: &Net, input: u32) -> Interval {
     net.nodes[input as usize].interval
 }
 
-fn raise(net: &mut Net, key: Key, form: &Form, exponent: f64) -> Option<Form> {
+fn raise(net: &mut Net, key: Key, form: &StatisticSum, exponent: f64) -> Option<StatisticSum> {
     let [(part @ (input, Statistic::Power(halves)), coefficient)] = form[..] else {
         return None;
     };
@@ -206,7 +211,7 @@ fn raise(net: &mut Net, key: Key, form: &Form, exponent: f64) -> Option<Form> {
     )])
 }
 
-fn log(net: &mut Net, key: Key, form: &Form) -> Option<Form> {
+fn log(net: &mut Net, key: Key, form: &StatisticSum) -> Option<StatisticSum> {
     let (part, coefficient, scale) = match form[..] {
         [(part @ (input, Statistic::Power(halves)), scale)]
             if part != CONSTANT && support(net, input).low > 0.0 =>

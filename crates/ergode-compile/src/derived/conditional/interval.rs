@@ -76,26 +76,26 @@ impl Interval {
     }
 
     pub fn of(op: Op, [a, b, c]: [Interval; 3]) -> Interval {
-        let verdict = |always: bool, never: bool| match (always, never) {
+        let settled = |always: bool, never: bool| match (always, never) {
             (false, false) => Interval::TRUTH,
             _ => Interval::point(always.into()),
         };
         let apart = a.high < b.low || b.high < a.low;
         let [p, q] = [a, b].map(Interval::truth);
         match op {
-            Op::Less => verdict(a.high < b.low, a.low >= b.high),
-            Op::LessOrEqual => verdict(a.high <= b.low, a.low > b.high),
-            Op::Equal => verdict(false, apart),
-            Op::NotEqual => verdict(apart, false),
-            Op::And => verdict(
+            Op::Less => settled(a.high < b.low, a.low >= b.high),
+            Op::LessOrEqual => settled(a.high <= b.low, a.low > b.high),
+            Op::Equal => settled(false, apart),
+            Op::NotEqual => settled(apart, false),
+            Op::And => settled(
                 p == Some(true) && q == Some(true),
                 p == Some(false) || q == Some(false),
             ),
-            Op::Or => verdict(
+            Op::Or => settled(
                 p == Some(true) || q == Some(true),
                 p == Some(false) && q == Some(false),
             ),
-            Op::Not => verdict(p == Some(false), p == Some(true)),
+            Op::Not => settled(p == Some(false), p == Some(true)),
             Op::Rare => a,
             Op::Select => b.hull(c),
             _ if !a.is_finite() || !b.is_finite() => Interval::ANY,

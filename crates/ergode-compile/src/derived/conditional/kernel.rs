@@ -14,7 +14,7 @@ use crate::passes::{Options, Passes, Variant};
 use crate::plan::Goal;
 use crate::value::{Scalar, Value};
 
-pub struct Kernel {
+pub struct StateKernel {
     /// The slots of the state that are its inputs.
     inputs: Vec<Range<usize>>,
     executable: Executable,
@@ -38,13 +38,13 @@ struct Tally {
     cells: Vec<(u32, f64)>,
 }
 
-impl Kernel {
+impl StateKernel {
     pub fn new(
         net: &mut Net,
         outputs: &[Scalar],
         counts: Vec<Count>,
         options: Options,
-    ) -> Outcome<Kernel> {
+    ) -> Outcome<StateKernel> {
         let cone = net.cone(outputs.iter().copied(), |_, _| true);
         let mut inputs = Vec::<Range<usize>>::new();
         for slot in cone.iter().filter_map(|&id| slot_of(net, id)) {
@@ -117,7 +117,7 @@ impl Kernel {
         drop((values, cone));
         let goal = Goal::Values(&outputs);
         let (executable, _) = Passes::new(options).run(graph, goal, Variant::Exact)?;
-        Ok(Kernel {
+        Ok(StateKernel {
             inputs,
             executable,
             tally: Tally::new(net, counts),

@@ -4,9 +4,9 @@
 //! `state` has the `tracer` make the program a `net`, and `terms` takes its log
 //! density apart. For each parameter, `blanket` finds the terms of each
 //! element, and colours the elements so that those of one colour are
-//! independent given the rest. `derive` then makes a [`ConditionalBlock`] of each colour,
-//! with `form` to prove conjugacy, and one `kernel` computes what all its
-//! members need in a single pass over their terms.
+//! independent given the rest. `derive` then makes a [`ConditionalBlock`] of
+//! each colour, with `form` to prove conjugacy, and one `kernel` computes what
+//! all its members need in a single pass over their terms.
 
 mod blanket;
 mod derive;
@@ -15,13 +15,14 @@ mod interval;
 mod kernel;
 mod net;
 mod state;
+mod sums;
 mod terms;
 mod tracer;
 
 use std::sync::Arc;
 
 use derive::Deriver;
-use kernel::Kernel;
+use kernel::StateKernel;
 
 use crate::evaluate::{Compiled, Evaluator};
 use crate::executable::Memory;
@@ -89,7 +90,7 @@ pub struct ConditionalBlock {
 pub(super) struct Derivation {
     blocks: Vec<ConditionalBlock>,
     /// The last two are the maps from a point and to one.
-    kernels: Vec<Kernel>,
+    kernels: Vec<StateKernel>,
 }
 
 impl Derivation {
@@ -129,7 +130,7 @@ pub struct Conditionals {
 impl Conditionals {
     pub(super) fn new(derived: Arc<Derivation>, compiled: Arc<Compiled>) -> Conditionals {
         Conditionals {
-            memories: derived.kernels.iter().map(Kernel::memory).collect(),
+            memories: derived.kernels.iter().map(StateKernel::memory).collect(),
             derived,
             outputs: Vec::new(),
             whole: Evaluator::new(compiled.clone(), true),

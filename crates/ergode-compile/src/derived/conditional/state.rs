@@ -10,7 +10,7 @@ use ergode_lang::{Base, ConstraintKind, Structure, Variable};
 
 use super::Domain;
 use super::interval::Interval;
-use super::kernel::Kernel;
+use super::kernel::StateKernel;
 use super::net::Net;
 use super::terms::Term;
 use super::tracer::Tracer;
@@ -20,7 +20,7 @@ use crate::instance::Instance;
 use crate::interpret::{Machine, holds_simplexes};
 use crate::value::{Scalar, Value};
 
-pub struct Parameter {
+pub struct StateParameter {
     pub name: String,
     pub domain: Domain,
     pub slots: Range<usize>,
@@ -42,9 +42,9 @@ fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
 }
 
 /// Gives the parameters their values from the inputs of the net.
-fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Parameter>)> {
+fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<StateParameter>)> {
     let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
-    let mut parameters = Vec::<Parameter>::new();
+    let mut parameters = Vec::<StateParameter>::new();
     for variable in &instance.program().parameters.variables {
         let dims = machine.dims(variable)?;
         let start = parameters.last().map_or(0, |last| last.slots.end);
@@ -88,7 +88,7 @@ fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Para
         }
         let name = variable.name.clone();
         let slots = start..start + inputs.len();
-        parameters.push(Parameter {
+        parameters.push(StateParameter {
             name,
             domain: own.unwrap_or(Domain::Real),
             slots,
@@ -100,7 +100,7 @@ fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<Para
 }
 
 /// The log density of the state.
-pub fn trace(instance: &Instance) -> Outcome<(Net, Vec<Term>, Vec<Parameter>)> {
+pub fn trace(instance: &Instance) -> Outcome<(Net, Vec<Term>, Vec<StateParameter>)> {
     let (mut machine, parameters) = declare(instance)?;
     machine.run_block(&instance.program().transformed_parameters)?;
     machine.run_block(&instance.program().model)?;
@@ -109,7 +109,7 @@ pub fn trace(instance: &Instance) -> Outcome<(Net, Vec<Term>, Vec<Parameter>)> {
 }
 
 /// The map from a state to its point.
-pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
+pub fn to_point(instance: &Instance) -> Outcome<StateKernel> {
     let (mut machine, parameters) = declare(instance)?;
     let mut point = Vec::new();
     for (variable, parameter) in instance
@@ -124,7 +124,7 @@ pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
             None => point.extend(parameter.inputs.iter().map(|&(input, _)| input)),
         }
     }
-    Kernel::new(
+    StateKernel::new(
         &mut machine.into_arithmetic().finish()?.0,
         &point,
         Vec::new(),
@@ -133,7 +133,7 @@ pub fn to_point(instance: &Instance) -> Outcome<Kernel> {
 }
 
 /// The map from a point to its state.
-pub fn from_point(instance: &Instance) -> Outcome<Kernel> {
+pub fn from_point(instance: &Instance) -> Outcome<StateKernel> {
     let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
     let mut state = Vec::new();
     let mut start = 0;
@@ -154,7 +154,7 @@ pub fn from_point(instance: &Instance) -> Outcome<Kernel> {
             Some(_) => state.extend(machine.get(variable.slot).scalars()),
         }
     }
-    Kernel::new(
+    StateKernel::new(
         &mut machine.into_arithmetic().finish()?.0,
         &state,
         Vec::new(),

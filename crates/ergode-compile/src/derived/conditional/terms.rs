@@ -53,16 +53,13 @@ pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
             continue;
         }
         // Many rows share a term such as `log(sigma)`.
-        let is_shared = term.guard == Scalar::ONE;
-        match if is_shared {
-            *unguarded.entry(term.value).or_insert(terms.len())
-        } else {
-            terms.len()
-        } {
-            place
-                if place < terms.len() && terms[place].weight.signum() == term.weight.signum() =>
-            {
-                terms[place].weight += term.weight;
+        let place = match term.guard {
+            Scalar::ONE => *unguarded.entry(term.value).or_insert(terms.len()),
+            _ => terms.len(),
+        };
+        match terms.get_mut(place) {
+            Some(same) if same.weight.signum() == term.weight.signum() => {
+                same.weight += term.weight
             }
             _ => terms.push(term),
         }

@@ -235,10 +235,10 @@ impl Arithmetic for Tracer {
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {
         match fault.severity {
             Severity::Untraceable if self.is_impossible(condition) => {}
-            Severity::Untraceable => drop(
+            Severity::Untraceable => {
                 self.assumption
-                    .get_or_insert_with(|| Box::new(fault.clone())),
-            ),
+                    .get_or_insert_with(|| Box::new(fault.clone()));
+            }
             severity => self.fail(key, condition, severity == Severity::Fatal),
         }
     }

@@ -190,7 +190,8 @@ impl FactorTable {
             };
             let site = &self.graph.sites[symbol.site];
             let row = symbol.row as usize;
-            // The results of one call read the same things, but for a product's.
+            // The results of one call read the same things, but for a
+            // product's.
             let step = match site.sides(row) {
                 Some(_) => row,
                 None => site.made_with(row).start,

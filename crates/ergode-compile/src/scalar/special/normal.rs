@@ -68,7 +68,7 @@ pub fn owens_t(h: f64, a: f64) -> f64 {
 }
 
 /// The log of `2 T(h, infinity) - 2 T(h, a)`, where `a >= 0` and T is Owen's.
-/// It is the chance that a skew normal of shape `a` is below `-|h|`. It is
+/// It is the probability that a skew normal of shape `a` is below `-|h|`. It is
 /// given without its terms `-(h^2 + (a h)^2) / 2`.
 pub fn log_scaled_wedge(h: f64, a: f64) -> f64 {
     libm::log(owen_integral(h, a, f64::INFINITY) / PI)

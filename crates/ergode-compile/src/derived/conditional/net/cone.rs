@@ -30,16 +30,16 @@ impl Net {
         let mut done = 0;
         let mut work = 0;
         while let Some(&id) = cone.get(done) {
-            self.operands(id)
-                .iter()
-                .for_each(|&operand| visit(&mut cone, operand));
+            for &operand in self.operands(id).iter() {
+                visit(&mut cone, operand);
+            }
             done += 1;
             work += self.operands(id).len();
         }
         cone.sort_unstable();
-        (0..)
-            .zip(&cone)
-            .for_each(|(place, &id)| places[id as usize] = place);
+        for (place, &id) in (0..).zip(&cone) {
+            places[id as usize] = place;
+        }
         self.places = places;
         self.work += work;
         cone
@@ -75,15 +75,15 @@ impl Net {
             );
             self.work += operands.len();
             let node = self.nodes[id as usize];
-            done.values.push(match () {
-                () if id == selector => value.into(),
-                () if operands[..] == *self.operands(id) => scalar(id),
-                () => self.make(
-                    self.case_key(node.key(), selector, value),
-                    node.kind,
-                    &operands,
-                ),
-            });
+            let result = if id == selector {
+                value.into()
+            } else if operands[..] == *self.operands(id) {
+                scalar(id)
+            } else {
+                let key = self.case_key(node.key(), selector, value);
+                self.make(key, node.kind, &operands)
+            };
+            done.values.push(result);
         }
         done
     }

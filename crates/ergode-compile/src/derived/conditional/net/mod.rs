@@ -85,11 +85,10 @@ pub fn id_of(scalar: Scalar) -> Option<u32> {
 
 impl Net {
     pub fn new() -> Net {
-        let (nodes, operands, operations) = Default::default();
         Net {
-            nodes,
-            operands,
-            operations,
+            nodes: Vec::new(),
+            operands: Vec::new(),
+            operations: Vec::new(),
             recent: vec![(0, 0); RECENT],
             places: Vec::new(),
             work: 0,
