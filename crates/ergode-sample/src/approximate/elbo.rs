@@ -6,7 +6,7 @@ use faer::Mat;
 use super::normal::{CovarianceRoot, Normal};
 use super::workers::Workers;
 use crate::error::Error;
-use crate::optimize::secants::add;
+use crate::math::vector::add_scaled;
 
 /// What a vector of parameters stands for. It holds a mean, the logarithms of
 /// the diagonal of a root, and then, unless the root is diagonal, what is below
@@ -96,7 +96,7 @@ impl Parameterisation {
         for draw in 0..noise.ncols() {
             let slopes = slopes.col_as_slice(draw);
             let noise = noise.col_as_slice(draw);
-            add(of_mean, share, slopes);
+            add_scaled(of_mean, slopes, share);
             for ((sum, slope), z) in of_logs.iter_mut().zip(slopes).zip(noise) {
                 *sum += slope * z;
             }
@@ -109,7 +109,7 @@ impl Parameterisation {
             for j in 0..d {
                 let column;
                 (column, of_below) = of_below.split_at_mut(d - j - 1);
-                add(column, share, &moments.col_as_slice(j)[j + 1..]);
+                add_scaled(column, &moments.col_as_slice(j)[j + 1..], share);
             }
         }
         Ok(bound)

@@ -7,9 +7,9 @@ use super::normal::{CovarianceRoot, Normal};
 use super::workers::Workers;
 use super::{Findings, Optimize};
 use crate::error::{Error, require};
+use crate::math::vector::dot;
 use crate::optimize::hessian;
 use crate::optimize::line_search::Place;
-use crate::optimize::secants::inner;
 use crate::settings::MAX_DENSE_DIMENSION;
 
 /// How to make a Laplace approximation.
@@ -98,7 +98,7 @@ impl Laplace {
         if let CovarianceRoot::Dense(root) = &normal.root {
             // The length of a Newton step, in standard deviations.
             let distance = (0..d)
-                .map(|j| inner(root.col_as_slice(j), &mode.gradient).powi(2))
+                .map(|j| dot(root.col_as_slice(j), &mode.gradient).powi(2))
                 .sum::<f64>()
                 .sqrt();
             if distance > 0.1 {

@@ -8,7 +8,8 @@ use rand_distr::StandardNormal;
 
 use crate::error::{Error, require};
 use crate::math::random::Random;
-use crate::optimize::secants::{Secant, Secants, add, inner};
+use crate::math::vector::{add_scaled, dot};
+use crate::optimize::secants::{Secant, Secants};
 
 #[derive(Clone)]
 pub(super) struct Normal {
@@ -91,7 +92,7 @@ impl Normal {
             for ([s, q], determinant) in shears.iter().zip(&determinants) {
                 shear(&mut pull, determinant.recip(), q, s);
             }
-            let determinant = (inner(step, &pull) / curvature).sqrt();
+            let determinant = (dot(step, &pull) / curvature).sqrt();
             if determinant.is_normal() {
                 let q = fall
                     .iter()
@@ -125,7 +126,7 @@ impl Normal {
                     shear(point, -1.0, s, q);
                 }
             }
-            add(point, 1.0, &self.mean);
+            add_scaled(point, &self.mean, 1.0);
         }
         points
     }
@@ -140,7 +141,7 @@ impl Normal {
 
     /// The log density at the point of `noise`.
     pub fn log_density(&self, noise: &[f64]) -> f64 {
-        -0.5 * inner(noise, noise) - self.log_normaliser()
+        -0.5 * dot(noise, noise) - self.log_normaliser()
     }
 
     /// Roughly how many nanoseconds a draw takes.
@@ -155,8 +156,8 @@ impl Normal {
 
 /// Multiplies `vector` by I + factor s qᵀ.
 fn shear(vector: &mut [f64], factor: f64, s: &[f64], q: &[f64]) {
-    let along = factor * inner(q, vector);
-    add(vector, along, s);
+    let along = factor * dot(q, vector);
+    add_scaled(vector, s, along);
 }
 
 /// Checks a number of draws that are all to be held at once, by which a bound

@@ -12,9 +12,9 @@ use super::normal::{Normal, noise, require_held};
 use super::workers::{Stream, Workers, start};
 use super::{Algorithm, Findings, Numbered, Optimize, Search};
 use crate::error::{Error, require};
+use crate::math::vector::{add_scaled, difference};
 use crate::optimize::ascent::Ascent;
 use crate::optimize::line_search::Place;
-use crate::optimize::secants::add;
 use crate::probe::Probe;
 
 /// How to run Pathfinder.
@@ -141,7 +141,7 @@ impl Pathfinder {
             let termination =
                 ascent.step(&mut |point, gradient| probe.evaluate(point, Some(gradient)))?;
             let mut mean = ascent.place.point.clone();
-            add(&mut mean, 1.0, &ascent.direction);
+            add_scaled(&mut mean, &ascent.direction, 1.0);
             selection.consider(Normal::from_secants(mean, &ascent.secants), probe)?;
             // Scaled steps are the better way along a ridge, but in a hierarchy
             // they rush past the posterior's mass.
@@ -216,7 +216,7 @@ impl BestNormal {
 
 /// Whether it trails by over two standard errors on the draws so far.
 fn is_far_behind(ratios: &[f64], best: &[f64]) -> bool {
-    let leads = crate::optimize::secants::difference(ratios, best);
+    let leads = difference(ratios, best);
     let lead = mean_of(&leads);
     let count = leads.len() as f64;
     let variance = leads

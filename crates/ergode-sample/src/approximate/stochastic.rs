@@ -11,7 +11,7 @@ use super::normal::{Normal, noise};
 use super::workers::{Stream, Workers};
 use super::{Family, Findings, Search, Termination, Variational};
 use crate::error::Error;
-use crate::optimize::secants::inner;
+use crate::math::vector::dot;
 
 const STEP_SIZES: [f64; 5] = [100.0, 10.0, 1.0, 0.1, 0.01];
 /// So many gradients in a row that are not finite end a run.
@@ -48,7 +48,7 @@ impl StochasticAscent<'_> {
             let bound =
                 self.parameterisation
                     .bound(workers, &noise, &self.parameters, &mut gradient)?;
-            failures = if (bound + inner(&gradient, &gradient)).is_finite() {
+            failures = if (bound + dot(&gradient, &gradient)).is_finite() {
                 0
             } else {
                 failures + 1

@@ -10,7 +10,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::{Map, Whitening};
-use crate::math::lanes::{Arithmetic, Lanes, dot, padded};
+use crate::math::lanes::{Arithmetic, Lanes, padded};
+use crate::math::vector::dot;
 
 /// A bijection from z to x. It takes a standard normal to an approximation of
 /// one mode of the target.

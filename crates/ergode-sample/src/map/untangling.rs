@@ -143,7 +143,7 @@ fn the_layers_are_consistent() {
         layers.place(pulp::Scalar, &mut point);
         let log_jacobian = layers.pull(pulp::Scalar, &mut gradient);
         (
-            crate::math::lanes::dot(&point[0].0, &weights[0].0) + log_jacobian,
+            crate::math::vector::dot(&point[0].0, &weights[0].0) + log_jacobian,
             log_jacobian,
             gradient,
             point,

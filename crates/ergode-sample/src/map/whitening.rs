@@ -6,7 +6,8 @@ use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::Triangular;
-use crate::math::lanes::{Arithmetic, Lanes, dot, padded};
+use crate::math::lanes::{Arithmetic, Lanes, padded};
+use crate::math::vector::dot;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Whitening {

@@ -37,12 +37,6 @@ pub(crate) fn padded(values: &[f64]) -> Vec<Lanes> {
     blocks
 }
 
-/// For vectors that are not padded.
-#[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
 macro_rules! lanewise {
     ($name:ident($first:ident $(, $other:ident)*) = $operation:ident) => {
         #[inline(always)]

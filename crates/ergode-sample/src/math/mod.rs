@@ -5,3 +5,4 @@ pub(crate) mod logs;
 pub(crate) mod moments;
 pub(crate) mod psis;
 pub(crate) mod random;
+pub(crate) mod vector;

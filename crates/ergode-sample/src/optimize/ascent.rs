@@ -6,9 +6,10 @@ use faer::{ColRef, Mat, Side};
 use serde::{Deserialize, Serialize};
 
 use super::line_search::{Objective, Place, search};
-use super::secants::{Secant, Secants, add, difference, inner};
+use super::secants::{Secant, Secants};
 use super::{Optimize, hessian};
 use crate::error::Error;
+use crate::math::vector::{add_scaled, difference, dot};
 
 /// When no step gains, and the last direction promised less than this, rounding
 /// is to blame and the top is reached.
@@ -232,7 +233,7 @@ impl<'a> Ascent<'a> {
         };
         let last = std::mem::replace(&mut self.place, next);
         let step = difference(&self.place.point, &last.point);
-        let length = inner(&step, &step).sqrt();
+        let length = dot(&step, &step).sqrt();
         self.learn(Secant::new(
             step,
             difference(&last.gradient, &self.place.gradient),
@@ -243,7 +244,7 @@ impl<'a> Ascent<'a> {
 
     /// Twice the gain that the next step would make on a quadratic.
     pub fn promise(&self) -> f64 {
-        inner(&self.place.gradient, &self.direction)
+        dot(&self.place.gradient, &self.direction)
     }
 
     fn search(&self, objective: Objective) -> Result<Option<Place>, Error> {
@@ -288,7 +289,7 @@ impl<'a> Ascent<'a> {
         let tests = [
             (gain < limits.tol_obj, Termination::Objective),
             (
-                inner(gradient, gradient).sqrt() < limits.tol_grad,
+                dot(gradient, gradient).sqrt() < limits.tol_grad,
                 Termination::Gradient,
             ),
             (length < limits.tol_param, Termination::Parameter),
@@ -327,21 +328,21 @@ fn update(
         curvature,
     }: &Secant,
 ) {
-    let scale = curvature / inner(fall, fall);
+    let scale = curvature / dot(fall, fall);
     let inverse =
         inverse.get_or_insert_with(|| scale * Mat::<f64>::identity(step.len(), step.len()));
     // The update is slow to enlarge an estimate that was made where the
     // function was steep (Al-Baali 1998).
-    *inverse *= (curvature / inner(fall, &times(inverse, fall))).max(1.0);
+    *inverse *= (curvature / dot(fall, &times(inverse, fall))).max(1.0);
     let expected = times(inverse, fall);
-    let weight = 1.0 + inner(fall, &expected) / curvature;
+    let weight = 1.0 + dot(fall, &expected) / curvature;
     for j in 0..step.len() {
-        add(
+        add_scaled(
             inverse.col_as_slice_mut(j),
-            (weight * step[j] - expected[j]) / curvature,
             step,
+            (weight * step[j] - expected[j]) / curvature,
         );
-        add(inverse.col_as_slice_mut(j), -step[j] / curvature, &expected);
+        add_scaled(inverse.col_as_slice_mut(j), &expected, -step[j] / curvature);
     }
 }
 
@@ -367,10 +368,10 @@ fn newton(place: &Place, objective: Objective) -> Result<Option<Vec<f64>>, Error
     let sizes = eigen.S().column_vector();
     for k in 0..d {
         let axis: Vec<f64> = (0..d).map(|i| eigen.U()[(i, k)] * scales[i]).collect();
-        add(
+        add_scaled(
             &mut direction,
-            inner(&axis, &place.gradient) / sizes[k].abs().max(1e-10),
             &axis,
+            dot(&axis, &place.gradient) / sizes[k].abs().max(1e-10),
         );
     }
     Ok(Some(direction))

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::line_search::{Objective, Place};
-use super::secants::difference;
 use crate::error::Error;
+use crate::math::vector::difference;
 
 /// The best step, in conditional standard deviations, and the factor by which a
 /// step may miss it.

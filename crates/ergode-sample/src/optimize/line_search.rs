@@ -1,8 +1,8 @@
 //! Finds a step uphill that meets the strong Wolfe conditions (Nocedal and
 //! Wright 2006, section 3.5).
 
-use super::secants::{add, inner};
 use crate::error::Error;
+use crate::math::vector::{add_scaled, dot};
 
 /// A step must gain this share of what the first slope promises, and leave at
 /// most that share of the slope.
@@ -26,7 +26,7 @@ impl Place {
     pub fn new(point: Vec<f64>, objective: Objective) -> Result<Place, Error> {
         let mut gradient = vec![0.0; point.len()];
         let value = objective(&point, &mut gradient)?;
-        let is_finite = value.is_finite() && inner(&gradient, &gradient).is_finite();
+        let is_finite = value.is_finite() && dot(&gradient, &gradient).is_finite();
         Ok(Place {
             point,
             gradient,
@@ -54,19 +54,19 @@ pub(crate) fn search(
     let first = Trial {
         length: 0.0,
         value: from.value,
-        slope: inner(&from.gradient, direction),
+        slope: dot(&from.gradient, direction),
     };
     let mut best = first;
     let mut beyond = None::<Trial>;
     let mut found = None;
     for _ in 0..if first.slope > 0.0 { TRIALS } else { 0 } {
         let mut point = from.point.clone();
-        add(&mut point, length, direction);
+        add_scaled(&mut point, direction, length);
         let place = Place::new(point, objective)?;
         let trial = Trial {
             length,
             value: place.value,
-            slope: inner(&place.gradient, direction),
+            slope: dot(&place.gradient, direction),
         };
         if trial.value < first.value + GAIN * length * first.slope || trial.value <= best.value {
             beyond = Some(trial);

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::math::vector::{add_scaled, dot};
+
 /// An estimate of the inverse of minus the Hessian: a diagonal, corrected by
 /// each secant in turn.
 #[derive(Clone)]
@@ -24,7 +26,7 @@ pub(crate) struct Secant {
 impl Secant {
     /// `None` unless the function curves down along the step.
     pub fn new(step: Vec<f64>, fall: Vec<f64>) -> Option<Secant> {
-        let curvature = inner(&step, &fall);
+        let curvature = dot(&step, &fall);
         (curvature.is_normal() && curvature > 0.0).then_some(Secant {
             step,
             fall,
@@ -82,7 +84,7 @@ impl Secants {
         let scale = self
             .latest
             .back()
-            .map_or(1.0, |last| last.curvature / inner(&last.fall, &last.fall));
+            .map_or(1.0, |last| last.curvature / dot(&last.fall, &last.fall));
         self.corrected(gradient, |_| scale)
     }
 
@@ -90,8 +92,8 @@ impl Secants {
         let (mut direction, mut weights) =
             (gradient.to_vec(), Vec::with_capacity(self.latest.len()));
         for secant in self.latest.iter().rev() {
-            let weight = inner(&secant.step, &direction) / secant.curvature;
-            add(&mut direction, -weight, &secant.fall);
+            let weight = dot(&secant.step, &direction) / secant.curvature;
+            add_scaled(&mut direction, &secant.fall, -weight);
             weights.push(weight);
         }
         direction
@@ -99,28 +101,9 @@ impl Secants {
             .enumerate()
             .for_each(|(axis, value)| *value *= variance(axis));
         for (secant, weight) in self.latest.iter().zip(weights.into_iter().rev()) {
-            let correction = weight - inner(&secant.fall, &direction) / secant.curvature;
-            add(&mut direction, correction, &secant.step);
+            let correction = weight - dot(&secant.fall, &direction) / secant.curvature;
+            add_scaled(&mut direction, &secant.step, correction);
         }
         direction
     }
-}
-
-/// An inner product with several sums, so that it runs in vector lanes.
-pub(crate) fn inner(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest), mut sums) = (a.as_chunks::<8>(), b.as_chunks::<8>(), [0.0; 8]);
-    for (a, b) in a.iter().zip(b) {
-        (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + crate::math::lanes::dot(a_rest, b_rest)
-}
-
-pub(crate) fn add(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    sums.iter_mut()
-        .zip(terms)
-        .for_each(|(sum, term)| *sum += factor * term);
-}
-
-pub(crate) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
 }

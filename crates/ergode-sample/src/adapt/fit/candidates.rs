@@ -2,7 +2,7 @@
 //! draws and gradients that are quick to read.
 
 use super::sample::{Columns, Sample};
-use super::vector::{add_scaled, mean, products, wide};
+use crate::math::vector::{add_scaled, mean, products, wide};
 use crate::settings::policy::hierarchy::{
     FAMILY_EVIDENCE, LOCATION_EVIDENCE, MOST_HYPERPARAMETERS, SCALE_EVIDENCE,
 };

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::linear::{Fits, Form, Linear, leading_directions};
 use super::sample::{Draws, Sample};
-use super::vector::{centre, squares};
 use super::{forest, hierarchy, warps};
 use crate::map::{Map, Recentring, Untangling};
+use crate::math::vector::{centre, squares};
 use crate::settings::Metric;
 use crate::settings::policy::cost;
 use crate::settings::policy::maps::*;

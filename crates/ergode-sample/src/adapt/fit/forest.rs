@@ -2,8 +2,8 @@
 //! them.
 
 use super::sample::{Columns, Sample};
-use super::vector::{add_scaled, centre, dot, squares};
 use crate::map::{Forest, Link};
+use crate::math::vector::{add_scaled, centre, products, squares};
 
 /// Correlations are found for this many coordinates at a time, which bounds the
 /// memory.
@@ -26,8 +26,8 @@ pub(super) fn fit(sample: &Sample) -> Option<Forest> {
         let g = gradients.column(link.child).to_vec();
         let parent = points.column(link.parent);
         let norm = squares(parent);
-        let a = dot(x, parent) / norm;
-        let b = dot(&g, parent) / norm;
+        let a = products([x, parent], [0.0; 2]) / norm;
+        let b = products([&g, parent], [0.0; 2]) / norm;
         let slope = a + b * ((squares(x) - a * a * norm) / (squares(&g) - b * b * norm)).sqrt();
         link.slope = if slope.is_finite() { slope } else { 0.0 };
         add_scaled(gradients.column_mut(link.parent), &g, link.slope);

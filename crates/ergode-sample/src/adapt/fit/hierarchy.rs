@@ -8,8 +8,8 @@ use super::candidates::{candidates, location_among};
 use super::regression::{ChildFit, Hyperparameters, Pivot, Regression, total};
 use super::sample::{Columns, Sample};
 use super::siblings::Siblings;
-use super::vector::mean;
 use crate::map::{Centring, Recentring};
+use crate::math::vector::mean;
 use crate::settings::policy::hierarchy::{
     HYPERPARAMETER_DRAWS, HYPERPARAMETER_ROUNDS, LEAST_EVIDENCE, LEAST_USE, SIBLING_LOSS,
     USEFUL_SHARE,

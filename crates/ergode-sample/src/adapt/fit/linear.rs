@@ -7,9 +7,9 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
 use super::sample::{Columns, Sample};
-use super::vector::{add_scaled, mean, orthonormalise, products, scale, squares};
 use crate::map::{LowRank, Triangular, Whitening};
 use crate::math::lanes::padded;
+use crate::math::vector::{add_scaled, mean, orthonormalise, products, scale, squares};
 use crate::settings::policy::maps::{FIRST_RANK, NEARLY_ONE, STRONG};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

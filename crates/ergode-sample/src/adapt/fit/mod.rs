@@ -15,9 +15,7 @@ mod linear;
 mod regression;
 mod sample;
 mod siblings;
-mod vector;
 mod warps;
 
 pub(crate) use choice::{Fitter, Quality};
 pub(crate) use sample::Sample;
-pub(crate) use vector::dot;

@@ -9,9 +9,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::sample::{Columns, Sample};
-use super::vector::{dot, orthonormalise, squares, wide};
 use crate::map::{Centring, Centrings, Child};
 use crate::math::lanes::{Arithmetic, LANES, Lanes, padded};
+use crate::math::vector::{orthonormalise, products, squares, wide};
 
 /// The hyperparameters' means, and a column of values less that mean for each.
 #[derive(Clone)]
@@ -255,7 +255,7 @@ impl<'a> Regression<'a> {
         // It is bounded, since a funnel has tails too heavy for plain squares.
         let width = |u: f64, v: f64| (a * u * u - b * v * v) / (1.0 + a * u * u + b * v * v);
         wide(|| u.iter_mut().zip(&*v).for_each(|(u, &v)| *u = width(*u, v)));
-        let evidence = |values: &[f64]| dot(u, values) / squares(values).sqrt();
+        let evidence = |values: &[f64]| products([u, values], [0.0; 2]) / squares(values).sqrt();
         let best = hyperparameters
             .values
             .columns()

@@ -6,9 +6,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use faer::{MatMut, MatRef};
 use pulp::{Arch, Simd, WithSimd};
 
-use super::vector::{scale, wide};
 use crate::map::Untangling;
 use crate::math::lanes::{LANES, Lanes};
+use crate::math::vector::{scale, wide};
 
 /// A matrix with a row for each draw, whose columns follow each other in
 /// memory.

@@ -2,8 +2,8 @@
 //! to each.
 
 use super::sample::Sample;
-use super::vector::{centre, mean, products, squares};
 use crate::map::Warp;
+use crate::math::vector::{centre, mean, products, squares};
 use crate::settings::policy::maps::{BOWS, LEAST_WARP_GAIN, LEAST_WARP_SHARE, MOST_WARPS};
 
 pub(super) fn fit(sample: &Sample) -> Vec<Warp> {

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::adapt::fit::dot;
 use crate::math::moments::Moments;
+use crate::math::vector::products;
 use crate::settings::policy::fitting::{FEWEST_KEPT, KEPT_SHARE, MOST_VALUES};
 use crate::settings::policy::pooling::{AGREEMENT, AGREEMENT_PER_DIMENSION};
 use crate::settings::policy::schedule::SHORTEST_ROUND;
@@ -108,7 +108,7 @@ impl Locale<'_> {
                 .window
                 .draws
                 .iter()
-                .map(|draw| dot(draw.gradient(), &line).abs())
+                .map(|draw| products([draw.gradient(), &line], [0.0; 2]).abs())
                 .collect();
             let middle = slopes.len() / 2;
             // The median size of a standard normal is two thirds.

@@ -1,6 +1,6 @@
 //! Solves u = f(u) by iteration, with Anderson's (1965) acceleration.
 
-use crate::math::lanes::dot;
+use crate::math::vector::dot;
 
 /// Residuals must stay under a bound that starts at this many times the first,
 /// and shrinks at this rate. An iteration that may wander finds its root by a

@@ -13,7 +13,7 @@ use super::derivatives::Derivatives;
 use super::fixed_point::{plus, solve};
 use super::metric::LocalMetric;
 use crate::error::Error;
-use crate::math::lanes::dot;
+use crate::math::vector::dot;
 use crate::probe::Probe;
 
 /// The most times that a step is halved.

@@ -5,6 +5,7 @@
 //! coordinates' `units`, and keeps a flat direction from being taken as far
 //! wider than the target itself.
 
+use crate::math::vector::dot;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
@@ -70,11 +71,10 @@ impl LocalMetric {
 
     /// The coordinates of a momentum in which it is a standard normal.
     pub fn whiten(&self, momentum: &[f64]) -> Vec<f64> {
-        let along = |vector: &[f64]| vector.iter().zip(momentum).map(|(a, b)| a * b).sum::<f64>();
         self.vectors
             .chunks(momentum.len())
             .zip(&self.values)
-            .map(|(vector, value)| along(vector) / value.sqrt())
+            .map(|(vector, value)| dot(vector, momentum) / value.sqrt())
             .collect()
     }
 

@@ -8,7 +8,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::math::lanes::dot;
+use crate::math::vector::dot;
 
 /// Estimates are measured from their mean over about this many steps. A chain
 /// that is still on its way in has a large gradient, but one that changes
