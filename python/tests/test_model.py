@@ -270,3 +270,15 @@ os._exit(os.waitstatus_to_exitcode(os.wait()[1]) != 0)
         assert process.stdout.readline() == "far\n"
         process.communicate("go\n")
     assert process.returncode == 0
+
+
+def test_a_start_from_an_earlier_fit_is_that_of_the_command_line(model, fit, tmp_path):
+    fit.save(tmp_path / "earlier")
+    (tmp_path / "normal.stan").write_text(NORMAL)
+    (tmp_path / "data.json").write_text(json.dumps({"N": len(Y), "y": list(Y)}))
+    words = "sample normal.stan --data data.json --init earlier --output fit"
+    options = "--chains 6 --draws 20 --seed 2"
+    command = [sys.executable, "-m", "ergode", *words.split(), *options.split()]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    started = model.sample(init=fit, chains=6, draws=20, seed=2)
+    assert_same(started, ergode.load(tmp_path / "fit"))

@@ -321,7 +321,7 @@ fn tempering_weighs_far_modes_and_finds_the_evidence_around_any_kernel() {
 fn tempering_says_when_the_reference_looks_improper() {
     let settings = Settings {
         method: Method::Tempering,
-        chains: 1,
+        chains: 40,
         draws: 10,
         ..seeded(1)
     };
@@ -332,7 +332,9 @@ fn tempering_says_when_the_reference_looks_improper() {
         }),
         &settings,
     );
-    assert!(reports[0].notes[0].contains("improper"));
+    let says_so = |report: &&ergode_sample::Report| report.notes.iter().any(|note| note.contains("improper"));
+    let count = reports.iter().filter(says_so).count();
+    assert!(count > 40, "{count}");
 }
 
 #[test]
