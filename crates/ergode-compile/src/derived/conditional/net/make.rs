@@ -98,6 +98,7 @@ impl Net {
             Op::Freeze => a,
             Op::Add if a == Scalar::ZERO => b,
             Op::Add | Op::Subtract if b == Scalar::ZERO => a,
+            Op::Subtract if self.is_rounded_copy(a, b) => Scalar::ZERO,
             Op::Multiply if a == Scalar::ONE => b,
             Op::Multiply | Op::Divide | Op::Pow if b == Scalar::ONE => a,
             Op::Pow if b.number() == Some(2.0) => self.op(key, Op::Multiply, &[a, a]),
@@ -143,6 +144,16 @@ impl Net {
             }
             _ => return None,
         })
+    }
+
+    /// Whether `copy` is `1 - (1 - x)`. The library corrects for what that
+    /// loses to rounding, and the correction's terms would hide conjugacy.
+    fn is_rounded_copy(&self, copy: Scalar, x: Scalar) -> bool {
+        let Some([Scalar::ONE, complement]) = self.matches(Op::Subtract, copy) else {
+            return false;
+        };
+        self.matches(Op::Subtract, complement) == Some([Scalar::ONE, x])
+            && self.interval(x).is_finite()
     }
 
     fn is_truth(&self, scalar: Scalar) -> bool {
