@@ -334,7 +334,7 @@ fn tempering_says_when_the_reference_looks_improper() {
     );
     let says_so = |report: &&ergode_sample::Report| report.notes.iter().any(|note| note.contains("improper"));
     let count = reports.iter().filter(says_so).count();
-    assert!(count > 40, "{count}");
+    assert!(count > reports.len() / 2, "{count}");
 }
 
 #[test]
