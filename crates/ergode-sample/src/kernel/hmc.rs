@@ -6,7 +6,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::leapfrog::{Leapfrog, Turn, diverges};
-use super::{Scaling, StepUnit, acceptance};
+use super::{Scaling, StepUnit, accept_or_reject, acceptance};
 use crate::math::random::Random;
 use crate::report::Transition;
 use crate::settings::Settings;
@@ -128,24 +128,12 @@ impl Hmc {
             self.extend(simd, leapfrog);
             return None;
         }
-        let acceptance = acceptance(error);
-        let draw = if random.random::<f64>() < acceptance {
-            self.leaf
-        } else {
-            self.origin
-        };
-        let state = leapfrog.state(draw);
-        let transition = Transition {
-            log_density: state.log_density,
-            acceptance,
-            step_size: self.step,
-            depth: 0,
-            steps: self.steps,
-            // Split steps are long leaps, and one that fails is only a
-            // rejection.
-            divergent: divergent && !self.is_split(),
-            energy: state.energy,
-        };
+        let slots = [self.origin, self.leaf];
+        let (draw, mut transition) =
+            accept_or_reject(slots, acceptance(error), self.step, leapfrog, random);
+        transition.steps = self.steps;
+        // Split steps are long leaps, and one that fails is only a rejection.
+        transition.divergent = divergent && !self.is_split();
         Some((draw, transition))
     }
 

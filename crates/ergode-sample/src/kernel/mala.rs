@@ -5,11 +5,10 @@
 //! Metropolis-Hastings ratio.
 
 use pulp::Simd;
-use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::leapfrog::Leapfrog;
-use super::{Scaling, StepUnit, acceptance};
+use super::{Scaling, StepUnit, accept_or_reject, acceptance};
 use crate::math::random::Random;
 use crate::report::Transition;
 
@@ -65,21 +64,7 @@ impl Mala {
         leapfrog: &Leapfrog,
         random: &mut Random,
     ) -> (usize, Transition) {
-        let is_accepted = random.random::<f64>() < acceptance;
-        let draw = if is_accepted {
-            self.proposal
-        } else {
-            self.origin
-        };
-        let state = leapfrog.state(draw);
-        let transition = Transition {
-            log_density: state.log_density,
-            acceptance,
-            step_size: self.step,
-            steps: 1,
-            energy: state.energy,
-            ..Transition::default()
-        };
-        (draw, transition)
+        let slots = [self.origin, self.proposal];
+        accept_or_reject(slots, acceptance, self.step, leapfrog, random)
     }
 }

@@ -10,10 +10,13 @@ pub(crate) mod refinement;
 pub(crate) mod slice;
 pub(crate) mod ula;
 
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
+use crate::math::random::Random;
+use crate::report::Transition;
 use crate::settings::Method;
-use leapfrog::diverges;
+use leapfrog::{Leapfrog, diverges};
 
 /// How a kernel's step is best tuned, by the theory of optimal scaling.
 pub(crate) struct Scaling {
@@ -84,4 +87,28 @@ fn acceptance(error: f64) -> f64 {
     } else {
         1.0
     }
+}
+
+/// Moves from one slot to the other with this probability. Returns the slot of
+/// the draw, and the transition as that of a single step.
+#[inline(always)]
+fn accept_or_reject(
+    [origin, proposal]: [usize; 2],
+    acceptance: f64,
+    step_size: f64,
+    leapfrog: &Leapfrog,
+    random: &mut Random,
+) -> (usize, Transition) {
+    let is_accepted = random.random::<f64>() < acceptance;
+    let draw = if is_accepted { proposal } else { origin };
+    let state = leapfrog.state(draw);
+    let transition = Transition {
+        log_density: state.log_density,
+        acceptance,
+        step_size,
+        steps: 1,
+        energy: state.energy,
+        ..Transition::default()
+    };
+    (draw, transition)
 }

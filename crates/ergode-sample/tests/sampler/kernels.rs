@@ -332,7 +332,8 @@ fn tempering_says_when_the_reference_looks_improper() {
         }),
         &settings,
     );
-    let says_so = |report: &&ergode_sample::Report| report.notes.iter().any(|note| note.contains("improper"));
+    let says_so =
+        |report: &&ergode_sample::Report| report.notes.iter().any(|note| note.contains("improper"));
     let count = reports.iter().filter(says_so).count();
     assert!(count > reports.len() / 2, "{count}");
 }
