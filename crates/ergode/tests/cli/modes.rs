@@ -206,3 +206,20 @@ fn a_density_that_rises_again_far_out_is_a_problem() {
         "{said}"
     );
 }
+
+/// The two values of `g` are about equally likely, and their `b`s overlap.
+#[test]
+fn modes_are_not_named_by_an_integer_that_takes_both_values_in_them() {
+    let project = Project::new(
+        "parameters { int<lower=0, upper=1> g; real b; }
+        model { b ~ normal(0, g ? 1.0 : 0.1); 0.4 ~ normal(b, 0.2); }",
+    );
+    let said: Vec<_> = (1..=8)
+        .map(|seed| project.sample(&format!("--seed {seed}")).stdout)
+        .collect();
+    assert!(said.iter().any(|said| said.contains("% at b = ")));
+    assert!(
+        said.iter().all(|said| !said.contains("% at g = ")),
+        "{said:?}"
+    );
+}

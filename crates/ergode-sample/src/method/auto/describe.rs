@@ -29,7 +29,7 @@ pub(super) fn describe(
     probe: &mut Probe,
 ) -> Result<(Vec<String>, Likeness, Vec<String>), Error> {
     let variables = probe.target.variables();
-    let portraits = modes
+    let descriptions = modes
         .iter()
         .map(|draws| Description::new(draws, &variables, probe))
         .collect::<Result<Vec<_>, _>>()?;
@@ -38,12 +38,14 @@ pub(super) fn describe(
         .filter(|it| !it.derived)
         .flat_map(|it| (0..it.size()).map(move |at| (it, at)))
         .collect();
-    let greatest = &portraits[0];
+    let greatest = &descriptions[0];
     let contrast = |i: usize| {
-        portraits
-            .iter()
-            .map(|other| greatest.contrast(other, i))
-            .fold(0.0, f64::max)
+        let contrasts = descriptions.iter().map(|other| greatest.contrast(other, i));
+        let contrast = contrasts.fold(0.0, f64::max);
+        // The weights of modes would be taken for the probabilities of an
+        // integer's values, so one is named only if it does tell them apart.
+        let is_blurred = elements[i].0.integer && contrast <= APART;
+        if is_blurred { 0.0 } else { contrast }
     };
     let mut telling: Vec<usize> = (0..elements.len()).collect();
     telling.sort_by(|&a, &b| contrast(b).total_cmp(&contrast(a)));
@@ -56,25 +58,25 @@ pub(super) fn describe(
     }
     telling.truncate(NAMED);
     telling.sort_unstable();
-    let values = |describe: &Description| {
+    let values = |mode: &Description| {
         let value = |&i: &usize| {
             let (variable, at) = elements[i];
             format!(
                 "{} = {}",
                 element_name(variable, at),
-                rounded(describe.means[i], describe.deviations[i])
+                rounded(mode.means[i], mode.deviations[i])
             )
         };
         telling.iter().map(value).collect::<Vec<_>>().join(", ")
     };
     // Among many modes, noise hides the likeness of a few.
-    let mut likenesses: Vec<Likeness> = portraits[1..]
+    let mut likenesses: Vec<Likeness> = descriptions[1..]
         .iter()
         .map(|other| greatest.likeness(other))
         .collect();
     likenesses.sort_unstable();
     let likeness = likenesses[likenesses.len() / 5];
-    Ok((portraits.iter().map(values).collect(), likeness, names))
+    Ok((descriptions.iter().map(values).collect(), likeness, names))
 }
 
 impl Description {
