@@ -7,43 +7,51 @@
 //! [`Target`], or of any other [`Source`], on threads and hands their draws to
 //! [`Sink`]s.
 //!
-//! The modules are layers, and each imports only from those below it:
-//!
-//! | Modules, from the top | Job |
-//! |---|---|
-//! | [`approximate`], [`compose`], [`score`] | Approximations, users' own kernels, and generators |
-//! | `run` | Chains on threads, with progress, output and checkpoints |
-//! | `method` | The methods by name, `auto` among them, and their registry |
-//! | `probe` | One chain's counted access to its target |
-//! | `chain` | A kernel and its warm-up, as one state machine |
-//! | `adapt` | Warm-up, and the fitting of maps |
-//! | `kernel` | NUTS, HMC, MALA, ULA, the random walk and the slice sampler |
-//! | `map`, `optimize` | Changes of coordinates, and ascent to a maximum |
-//! | `settings`, `target`, `report` | What a user gives, and gets back |
-//! | `error`, `math`, `threads` | What knows nothing of sampling |
+//! The modules are declared in layers, from the bottom up. Each imports only
+//! from the layers before its own, which a test checks.
 
-mod adapt;
-pub mod approximate;
-mod chain;
-pub mod compose;
+// What knows nothing of sampling.
 mod error;
-mod kernel;
-mod map;
 mod math;
-mod method;
-mod optimize;
-mod probe;
-mod report;
-mod run;
-pub mod score;
+
+// What a user gives, and the threads that it runs on.
 mod settings;
 mod target;
 mod threads;
 
-pub use chain::{Adapted, Chain, InitialTuning};
+// Changes of coordinates, ascent to a maximum, and what a user gets back.
+mod map;
+mod optimize;
+mod report;
+
+// NUTS, HMC, MALA, ULA, the random walk and the slice sampler.
+mod kernel;
+
+// Warm-up, and the fitting of maps.
+mod adapt;
+
+// A kernel and its warm-up, as one state machine.
+mod chain;
+
+// One chain's counted access to its target.
+mod probe;
+
+// The methods by name, `auto` among them, and their registry.
+mod method;
+
+// Chains on threads, with progress, output and checkpoints.
+mod run;
+
+// Approximations, users' own kernels, and generators.
+pub mod approximate;
+pub mod compose;
+pub mod score;
+
+pub use chain::{Chain, InitialTuning};
 pub use error::{Error, TargetError};
 pub use kernel::slice::{Search, Slice};
-pub use method::{State, gibbs};
+pub use math::moments::variance;
+pub use method::{Adapted, State, gibbs};
 pub use probe::starting_point;
 pub use report::{
     Doubt, DoubtKind, Event, Likeness, ModeReport, Modes, Report, Statistic, Tempering, Transition,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use ergode_sample::{AnyTarget, InitialTuning, Origin, Plan, Walk};
+use ergode_sample::{AnyTarget, InitialTuning, Origin, Plan, Walk, variance};
 
 use crate::{Draws, Error, Method, Metric, Model, Settings, Source};
 
@@ -56,14 +56,9 @@ impl<'a> EarlierFit<'a> {
         if 2 * points.len() < MEASURED {
             return None;
         }
-        let count = points.len() as f64;
-        let variance = |coordinate: usize| {
-            let values = || points.iter().map(|point| point[coordinate]);
-            let mean = values().sum::<f64>() / count;
-            let squares: f64 = values().map(|x| (x - mean).powi(2)).sum();
-            Some(squares / (count - 1.0)).filter(|variance| variance.is_normal())
-        };
-        (0..points[0].len()).map(variance).collect()
+        (0..points[0].len())
+            .map(|coordinate| variance(&points, coordinate))
+            .collect()
     }
 }
 

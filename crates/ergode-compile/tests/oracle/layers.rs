@@ -1,4 +1,5 @@
-//! The crate's imports point one way.
+//! The crate's imports point one way. The samplers' tests include this file
+//! too.
 
 use std::fs::{read_dir, read_to_string};
 use std::path::{Path, PathBuf};
@@ -6,6 +7,7 @@ use std::path::{Path, PathBuf};
 /// The modules that `lib.rs` declares, in groups that blank lines set apart.
 fn layers(lib: &str) -> Vec<Vec<&str>> {
     fn module(line: &str) -> Option<&str> {
+        let line = line.strip_prefix("pub ").unwrap_or(line);
         line.strip_prefix("mod ")?.strip_suffix(';')
     }
     let mut layers = vec![Vec::new()];

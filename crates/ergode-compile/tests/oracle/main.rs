@@ -23,19 +23,19 @@ fn compile(source: &str, isa: Isa) -> Model {
 }
 
 fn compile_with(source: &str, json: &str, isa: Isa) -> Model {
-    let program = ergode_lang::check_source("test.stan", source, &[])
-        .unwrap_or_else(|error| panic!("{error}"));
-    let data = Data::from_json(json.as_bytes()).unwrap();
-    Model::new(
-        program,
-        data,
-        Options {
-            seed: 1,
-            isa,
-            verify: true,
-        },
-    )
-    .unwrap_or_else(|error| panic!("{error}"))
+    try_compile(source, json, isa).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn try_compile(source: &str, json: &str, isa: Isa) -> Result<Model, String> {
+    let program =
+        ergode_lang::check_source("test.stan", source, &[]).map_err(|error| error.to_string())?;
+    let data = Data::from_json(json.as_bytes()).map_err(|error| error.to_string())?;
+    let options = Options {
+        seed: 1,
+        isa,
+        verify: true,
+    };
+    Model::new(program, data, options).map_err(|error| error.to_string())
 }
 
 /// `ERGODE_PROGRAMS=FIRST..END` picks other programs than the usual quick few.

@@ -1,25 +1,13 @@
 //! Running small programs, for tests that know what they should give.
 
-use ergode_compile::{Data, Model, Options};
+use ergode_compile::Model;
 use ergode_jit::Isa;
 
-use crate::{compare, differences};
+use crate::{compare, differences, try_compile};
 
 pub fn with_data(source: &str, json: &str) -> Result<Model, String> {
-    let program =
-        ergode_lang::check_source("test.stan", source, &[]).map_err(|error| error.to_string())?;
-    let data = Data::from_json(json.as_bytes()).map_err(|error| error.to_string())?;
     let isa = Isa::available().into_iter().last().unwrap();
-    Model::new(
-        program,
-        data,
-        Options {
-            seed: 1,
-            isa,
-            verify: true,
-        },
-    )
-    .map_err(|error| error.to_string())
+    try_compile(source, json, isa)
 }
 
 #[track_caller]

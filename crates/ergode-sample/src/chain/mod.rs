@@ -1,7 +1,6 @@
 //! One chain, from its search for a starting point through warm-up to its
 //! draws.
 
-mod export;
 mod import;
 pub(crate) mod start;
 
@@ -22,7 +21,6 @@ use crate::math::lanes::Instructions;
 use crate::math::random::Random;
 use crate::report::{Event, Transition, Tuning};
 use crate::settings::{Method, Settings};
-pub use export::Adapted;
 pub use import::InitialTuning;
 
 /// A Markov chain as a state machine: [`ask`](Chain::ask) for a point, evaluate

@@ -45,6 +45,11 @@ impl Scaling {
             _ => hmc::SCALING,
         }
     }
+
+    /// The stride of a method, in so many dimensions.
+    pub fn stride_of(method: Method, dimension: usize) -> u64 {
+        (Scaling::of(method).stride)(dimension)
+    }
 }
 
 /// What users mean by a kernel's step size.

@@ -39,6 +39,16 @@ impl Moments {
     }
 }
 
+/// The sample variance of one coordinate of some points, if it is positive and
+/// finite, as an entry of a metric must be.
+pub fn variance(points: &[Vec<f64>], coordinate: usize) -> Option<f64> {
+    let count = points.len() as f64;
+    let values = || points.iter().map(|point| point[coordinate]);
+    let mean = values().sum::<f64>() / count;
+    let squares: f64 = values().map(|x| (x - mean).powi(2)).sum();
+    Some(squares / (count - 1.0)).filter(|variance| variance.is_normal())
+}
+
 /// The correlation time of the slowest column, were it an autoregression with
 /// the same variance and mean squared jump.
 pub(crate) fn correlation_time(rows: &[Vec<f64>]) -> f64 {

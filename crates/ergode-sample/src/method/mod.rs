@@ -1,6 +1,7 @@
 //! The methods that sample a [`Target`](crate::Target). Each is a [`Process`],
 //! and [`State`] holds any of them.
 
+mod adapted;
 mod auto;
 pub mod gibbs;
 mod pcn;
@@ -15,6 +16,7 @@ use crate::chain::Chain;
 use crate::error::Error;
 use crate::probe::Probe;
 use crate::report::{Event, Report};
+pub use adapted::Adapted;
 pub use state::State;
 
 /// A method at work on one chain. All its state is its own, and the target is

@@ -129,7 +129,7 @@ impl Pcn {
     }
 
     fn unfitted(settings: &Settings, index: usize, d: usize) -> Pcn {
-        let stride = (Scaling::of(Method::RandomWalk).stride)(d);
+        let stride = Scaling::stride_of(Method::RandomWalk, d);
         let round_length = settings.warmup.map_or(ROUND, |all| all / 8);
         // More freedom in more dimensions keeps its radius about as widely
         // spread beside a normal's.

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Process;
 use super::auto::Auto;
 use super::gibbs::{Gibbs, Mixed};
 use super::pcn::Pcn;
@@ -10,7 +9,8 @@ use super::random_walk::random_walk;
 use super::riemannian::Riemannian;
 use super::sgld::Sgld;
 use super::tempering::Tempered;
-use crate::chain::{Adapted, Chain, InitialTuning};
+use super::{Adapted, Process};
+use crate::chain::{Chain, InitialTuning};
 use crate::error::Error;
 use crate::probe::Probe;
 use crate::report::{Event, Report, Transition};

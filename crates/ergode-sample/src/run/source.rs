@@ -52,7 +52,7 @@ pub fn target_of(source: &dyn Source, index: usize) -> Result<&dyn AnyTarget, Er
 pub struct Plan {
     pub statistics: &'static [Statistic],
     pub variables: Vec<Variable>,
-    /// Whether the target has [integer coordinates](Target::integers).
+    /// Whether the target has [integer coordinates](crate::Target::integers).
     pub has_integers: bool,
     /// Why the draws won't have quite the target's distribution, if they won't.
     pub bias: Option<&'static str>,

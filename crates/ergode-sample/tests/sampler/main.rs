@@ -7,6 +7,7 @@ mod generators;
 mod gibbs;
 mod invariance;
 mod kernels;
+#[path = "../../../ergode-compile/tests/oracle/layers.rs"]
 mod layers;
 mod methods;
 mod modes;

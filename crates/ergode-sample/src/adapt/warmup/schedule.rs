@@ -29,7 +29,7 @@ impl Schedule {
     pub fn new(settings: &Settings, dimension: usize, is_fitting: bool) -> Schedule {
         let usual = USUAL_FREEZE + LAST_ROUND;
         let longest_stride = settings.warmup.map_or(u64::MAX, |length| length / usual);
-        let stride = (Scaling::of(settings.method).stride)(dimension)
+        let stride = Scaling::stride_of(settings.method, dimension)
             .min(longest_stride)
             .max(1);
         let length = settings.warmup.or((!is_fitting).then_some(stride * usual));

@@ -51,7 +51,7 @@ impl Rungs {
     }
 
     fn iterations_per_scan(&self) -> u64 {
-        (Scaling::of(self.kernel.method).stride)(self.latest.point.len())
+        Scaling::stride_of(self.kernel.method, self.latest.point.len())
     }
 
     /// Has a rung's chain go on from its replica.

@@ -81,7 +81,7 @@ fn scout(
     probe: &mut Probe,
     seed: u64,
 ) -> Result<Option<Basin>, Error> {
-    let stride = (Scaling::of(kernel.method).stride)(start.len());
+    let stride = Scaling::stride_of(kernel.method, start.len());
     let warmup = Some(WARMUP * stride);
     let max_depth = kernel.max_depth.min(DEPTH);
     let settings = Settings {

@@ -1,16 +1,19 @@
 //! What warm-up arrived at, as a step size and a metric from which Stan's
 //! sampler could start again.
 
+use std::sync::atomic::AtomicBool;
+
 use bytemuck::cast_slice;
 
-use super::Chain;
+use crate::chain::Chain;
 use crate::error::Error;
 use crate::map::Whitening;
 use crate::math::lanes::Lanes;
+use crate::math::moments::variance;
 use crate::math::vector::dot;
-use crate::report::Event;
+use crate::probe::Probe;
 use crate::settings::{Method, Metric, Settings};
-use crate::target::{AnyTarget, Density};
+use crate::target::AnyTarget;
 
 /// Variances are measured on at most this many draws, and on no more than twice
 /// the length of warm-up.
@@ -48,15 +51,10 @@ impl Chain {
         let Some(diagonal) = self.inverse_metric_diagonal() else {
             return self.measured(target);
         };
-        let step_size = if self.leapfrog.map().is_diagonal() {
+        let step_size = if self.map().is_diagonal() {
             own_step
         } else {
-            step_for(
-                &diagonal,
-                std::slice::from_ref(&self.position),
-                None,
-                target,
-            )?
+            step_for(&diagonal, &[self.position().into()], None, target)?
         };
         Ok(Adapted {
             step_size,
@@ -67,8 +65,10 @@ impl Chain {
     /// A diagonal tuning from the variances of the draws that would follow.
     fn measured(&self, target: &dyn AnyTarget) -> Result<Adapted, Error> {
         let draws = next_draws(self.clone(), target)?;
-        let variances: Vec<_> = (0..self.position.len())
-            .map(|coordinate| variance(&draws, coordinate))
+        // A chain that is stuck shows no variance, but a metric must be
+        // positive.
+        let variances: Vec<_> = (0..self.position().len())
+            .map(|coordinate| variance(&draws, coordinate).unwrap_or(1.0))
             .collect();
         Ok(Adapted {
             step_size: step_for(&variances, &draws, Some(CURVED_ACCEPTANCE), target)?,
@@ -79,8 +79,8 @@ impl Chain {
     /// The diagonal of the inverse mass matrix. A map that isn't linear has
     /// none.
     fn inverse_metric_diagonal(&self) -> Option<Vec<f64>> {
-        let map = self.leapfrog.map();
-        let d = self.position.len();
+        let map = self.map();
+        let d = self.position().len();
         let at = |blocks: &[Lanes], i: usize| cast_slice::<_, f64>(blocks)[i];
         let entry = |i: usize| match &map.whitening {
             Whitening::Diagonal(scales) => at(scales, i).powi(2),
@@ -104,7 +104,7 @@ impl Chain {
 
     /// The inverse mass matrix of the linear part of its map, row by row.
     fn inverse_metric(&self) -> Vec<f64> {
-        let rows: Vec<_> = (0..self.position.len())
+        let rows: Vec<_> = (0..self.position().len())
             .map(|i| self.whitening_row(i))
             .collect();
         rows.iter()
@@ -113,34 +113,18 @@ impl Chain {
     }
 
     fn whitening_row(&self, index: usize) -> Vec<f64> {
-        self.leapfrog
-            .map()
-            .whitening
-            .row(index, self.position.len())
+        self.map().whitening.row(index, self.position().len())
     }
 }
 
 /// The points that a chain goes on to visit.
 fn next_draws(mut chain: Chain, target: &dyn AnyTarget) -> Result<Vec<Vec<f64>>, Error> {
-    let mut density = target.boxed_density();
+    let stop = AtomicBool::new(false);
+    let mut probe = Probe::new(target, &stop);
     let count = (2 * chain.tuning().iterations).clamp(2, MEASURED_DRAWS);
     (0..count)
-        .map(|_| iterate(&mut chain, &mut *density).map(|()| chain.position().into()))
+        .map(|_| probe.drive(&mut chain).map(|_| chain.position().into()))
         .collect()
-}
-
-/// A chain that is stuck shows none, and gets 1, since a metric must be
-/// positive.
-fn variance(draws: &[Vec<f64>], coordinate: usize) -> f64 {
-    let count = draws.len() as f64;
-    let mean = draws.iter().map(|draw| draw[coordinate]).sum::<f64>() / count;
-    let squares: f64 = draws
-        .iter()
-        .map(|draw| (draw[coordinate] - mean).powi(2))
-        .sum();
-    Some(squares / (count - 1.0))
-        .filter(|variance| variance.is_normal())
-        .unwrap_or(1.0)
 }
 
 /// Tunes NUTS, whose iterations set out from evenly spaced `starts` for as long
@@ -166,24 +150,13 @@ fn step_for(
     let mut starts = starts
         .iter()
         .step_by(starts.len().div_ceil(TUNING_ITERATIONS as usize));
-    let mut density = target.boxed_density();
+    let stop = AtomicBool::new(false);
+    let mut probe = Probe::new(target, &stop);
     while trial.tuning().iterations < TUNING_ITERATIONS {
         if let Some(start) = starts.next() {
             trial.move_to(start);
         }
-        iterate(&mut trial, &mut *density)?;
+        probe.drive(&mut trial)?;
     }
     Ok(trial.tuning().step_size)
-}
-
-fn iterate(chain: &mut Chain, density: &mut dyn Density) -> Result<(), Error> {
-    loop {
-        let log_density = match chain.ask() {
-            (point, Some(gradient)) => density.log_density_gradient(point, gradient)?,
-            (point, None) => density.log_density(point)?,
-        };
-        if chain.tell(log_density)? != Event::Pending {
-            return Ok(());
-        }
-    }
 }
