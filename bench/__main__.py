@@ -9,6 +9,7 @@ from pathlib import Path
 
 import bench
 from bench import (
+    against,
     approximate,
     check,
     draws,
@@ -48,6 +49,7 @@ def parser() -> argparse.ArgumentParser:
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
     add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
     add("--field", type=Path, metavar="CMDSTAN", help=field.MODE.title)
+    add("--against", type=Path, metavar="RACE", help=against.MODE.title)
     add("--scale", action="store_true", help=scale.MODE.title)
     add("--styles", action="store_true", help=styles.MODE.title)
     add("--modes", action="store_true", help=modes.MODE.title)
@@ -64,8 +66,7 @@ def parser() -> argparse.ArgumentParser:
     add(
         "--seeds",
         type=int,
-        default=100,
-        help="how many ergode runs in --verdicts; default: 100",
+        help="how many runs; default: 100 in --verdicts and 3 in --against",
     )
     add(
         "--peer-seeds",
@@ -77,7 +78,7 @@ def parser() -> argparse.ArgumentParser:
         "--chains",
         type=int,
         default=4,
-        help="of ergode in --fit and --verdicts; the peers run 4; default: 4",
+        help="of ergode in --fit, --against and --verdicts; the peers run 4; default: 4",
     )
     add(
         "--limit",
@@ -107,6 +108,7 @@ def main(scratch: Path) -> int:
         reference=reference, check=check, gradient=gradient, fit=fit, draws=draws
     )
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
+    known |= dict(against=against)
     own = dict(
         methods=methods,
         libraries=libraries,
@@ -138,7 +140,7 @@ def main(scratch: Path) -> int:
         sys.exit(f"error: no program in {arguments.folder} fits the options")
     options = Options(
         seed=arguments.seed,
-        seeds=arguments.seeds,
+        seeds=arguments.seeds or (3 if arguments.against else 100),
         peer_seeds=arguments.peer_seeds,
         chains=arguments.chains,
         limit=arguments.limit,
@@ -147,6 +149,7 @@ def main(scratch: Path) -> int:
         cache=arguments.cache,
         cmdstan=arguments.reference or arguments.approximate or arguments.field,
         reference_draws=arguments.draws,
+        baseline=arguments.against,
     )
 
     print(f"Programs: {len(programs)}. Cores: {os.cpu_count()}. Seed: {options.seed}.")

@@ -27,6 +27,7 @@ class Options:
     cache: Path
     cmdstan: Path | None
     reference_draws: Path | None
+    baseline: Path | None = None
 
 
 @dataclass(frozen=True)

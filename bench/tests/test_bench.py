@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bench import child, draws, fit
+from bench import against, child, draws, fit
 from bench.mode import Mode, Options, Row, spread
 from bench.programs import (
     ODE_TOLERANCE,
@@ -138,3 +138,15 @@ def test_children_lose_blas_settings_and_report_why_they_failed(
 def test_a_child_that_hangs_is_stopped() -> None:
     with pytest.raises(child.Failure, match="out of time"):
         child.run([sys.executable, "-c", "import signal; signal.pause()"], 0.1)
+
+
+def test_gains_are_capped_and_need_every_run_to_finish() -> None:
+    def run(seconds: float, **more: object) -> against.Run:
+        return a_fit(0, 0) | dict(processor_seconds=seconds, divergences=0) | more
+
+    row = against.compare([run(1, problems=[]), run(4, problems=["ess"])], [run(6)])
+    assert row["gain"] == pytest.approx(3)
+    assert (row["clean"], row["base clean"], row["note"]) == ("1/2", "0/1", "ess")
+    assert against.compare([run(1)], [run(500)])["gain"] == 100
+    assert "failed" in against.compare([run(1), None], [run(6)])
+    assert "gain" not in against.compare([run(1)], [None])

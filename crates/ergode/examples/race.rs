@@ -55,5 +55,6 @@ fn race() -> Result<Value, TargetError> {
         "choice": fit.reports[0].choice,
         "warmup": fit.reports[0].tuning.map(|tuning| tuning.iterations),
         "divergences": summary.divergences(),
+        "problems": summary.verdict.problems.iter().map(|problem| problem.kind).collect::<Vec<_>>(),
     }))
 }
