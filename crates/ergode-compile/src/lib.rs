@@ -41,9 +41,11 @@ mod executable;
 // From a plan to what runs.
 mod emit;
 
-// From a program to a graph, and from a graph to machine code.
-mod interpret;
+// From a graph to machine code.
 mod passes;
+
+// From a program to a graph.
+mod interpret;
 
 // A program with its data.
 mod instance;

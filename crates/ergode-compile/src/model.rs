@@ -11,7 +11,7 @@ use crate::derived::curvature::Curvature;
 use crate::derived::factors::FactorTable;
 use crate::derived::minibatch::Minibatch;
 use crate::evaluate::{self, Compiled, Evaluator, Rejection};
-use crate::fault::{Error, Outcome, Severity};
+use crate::fault::{Error, Outcome};
 use crate::graph::Purpose;
 use crate::instance::{Instance, Output, on_deep_stack};
 use crate::interpret::Linked;
@@ -26,10 +26,6 @@ pub struct Model {
 
 impl Model {
     pub fn new(program: Program, data: Data, options: Options) -> Result<Model, Error> {
-        if let Some(refusal) = &program.unsupported {
-            let fault = Severity::Fatal.fault(&refusal.message).at(refusal.span);
-            return Err(fault.render(&program.sources));
-        }
         let linked = Linked::new(program, options.isa);
         Model::compile(&linked, || Instance::load(&linked, data, options))
     }

@@ -10,7 +10,8 @@ use crate::fault::Outcome;
 use crate::graph::Graph;
 use crate::plan::{Goal, plan};
 use crate::rewrite::{
-    By, Stratum, collapse_normals, hold_all_but, spread_terms, subsample, weigh_hessian,
+    Blocks, By, Stratum, collapse_normals, hold_all_but, spread_terms, subsample, weigh_blocks,
+    weigh_hessian,
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +32,8 @@ pub enum Variant {
     Minibatch(usize),
     /// Its Hessian, or its third derivatives.
     Curvature(By),
+    /// The same for a Hessian by its first inputs that is block-diagonal.
+    Blocks(Blocks, By),
 }
 
 pub struct Passes {
@@ -65,6 +68,12 @@ impl Passes {
         if let Variant::Minibatch(size) = variant {
             strata = subsample(&mut graph, size)?;
             self.inspect("subsample", &graph, Graph::verify);
+        } else if let Variant::Blocks(blocks, by) = variant {
+            // Collapsing normal terms would mix the blocks.
+            weigh_blocks(&mut graph, blocks, by)?;
+            spread_terms(&mut graph);
+            hold_all_but(&mut graph, by, dimension);
+            self.inspect("weigh_blocks", &graph, Graph::verify);
         } else {
             collapse_normals(&mut graph);
             self.inspect("collapse_normals", &graph, Graph::verify);

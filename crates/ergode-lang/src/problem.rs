@@ -55,7 +55,7 @@ pub(crate) enum Problem {
     UnusedValue,
 
     // Valid Stan that cannot be run
-    UnsupportedFunction(String),
+    TruncatedLaplace,
 
     // Names
     Undeclared {
@@ -312,7 +312,9 @@ impl Problem {
                 )
             }
 
-            UnsupportedFunction(name) => say!("Stan's function `{name}` is not supported yet"),
+            TruncatedLaplace => {
+                say!("a Laplace approximation has no cdf, so it cannot be truncated")
+            }
 
             Undeclared { name, nearest } => {
                 (format!("`{name}` is not declared here"), suggest(nearest))

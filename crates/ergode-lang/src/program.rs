@@ -8,16 +8,13 @@
 
 pub use crate::family::Family;
 pub use crate::types::{Base, Members, Structure, Type};
-use crate::{Diagnostic, Sources, Span};
+use crate::{Sources, Span};
 
 /// A whole program, with the library functions that it uses.
 #[derive(Debug, Clone)]
 pub struct Program {
     pub sources: Sources,
     pub functions: Vec<Function>,
-    /// Why it must not be run though it is valid Stan, if it calls a function
-    /// that is only type-checked.
-    pub unsupported: Option<Diagnostic>,
     /// Slots in the one frame that all the blocks share, their local variables
     /// included.
     pub slots: usize,
@@ -341,4 +338,9 @@ pub enum Method {
     ReduceSum,
     /// The shared parameters, and the jobs' parameters, real data and int data.
     MapRect,
+    /// The prior covariance, the guess, the tolerance, the step limit and the
+    /// size of the Hessian's blocks. It has no other controls. The result is the
+    /// log marginal likelihood, or else a matrix of the mode over the Cholesky
+    /// factor of the posterior covariance.
+    Laplace { is_marginal: bool },
 }

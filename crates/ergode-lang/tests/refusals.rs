@@ -179,32 +179,21 @@ fn tuples_and_complex_numbers_keep_to_stans_rules() {
 }
 
 #[test]
-fn laplace_functions_are_checked_but_not_supported() {
+fn laplace_functions_are_checked() {
     let program = |call: &str| {
         format!(
             "functions {{ real f(vector x, real a) {{ return a; }} matrix K(data int n) {{ return [[n]]; }} }}
              parameters {{ real p; }} model {{ {call}; }}"
         )
     };
-    for (call, name) in [
-        (
-            "target += laplace_marginal_tol(f, (p,), 1, K, (1,), generate_laplace_options(1))",
-            "laplace_marginal_tol",
-        ),
-        (
-            "{1} ~ laplace_marginal_poisson_log({1}, [p]', 1, K, (1,))",
-            "laplace_marginal_poisson_log_lpmf",
-        ),
-    ] {
-        let refusal = check_source("test.stan", &program(call), &[])
-            .unwrap()
-            .unsupported
-            .unwrap();
-        assert_eq!(
-            refusal.message,
-            format!("Stan's function `{name}` is not supported yet")
-        );
-    }
+    refused(
+        &program("{1} ~ laplace_marginal_poisson_log({1}, [p]', 1, K, (1,)) T[0, ]"),
+        "0 | a Laplace approximation has no cdf",
+    );
+    refused(
+        &program("target += laplace_marginal_tol(f, (p,), 1, K, (1,), ([p]', p, 9, 1, 9, 1))"),
+        "p | the tolerance",
+    );
     refused(
         &program("target += laplace_marginal(f, p, 1, K, (1,))"),
         "p | the arguments to pass on must be a tuple",

@@ -279,9 +279,7 @@ impl Arithmetic for Graph {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
-        self.can_be_fatal |= operation
-            .callback()
-            .is_some_and(|callback| callback.can_be_fatal);
+        self.can_be_fatal |= operation.can_be_fatal();
         let (id, site) = self.site(key, SiteShape::Routine, || {
             Site::new(SiteKind::Routine(Vec::new()), 1)
         });

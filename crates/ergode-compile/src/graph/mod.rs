@@ -30,7 +30,7 @@ use build::SiteShape;
 pub use column::Column;
 pub use cycles::{ComponentId, Cycles};
 pub use factor_log::{AddedTerm, DensityCalls, FactorLog, RowNumbers};
-pub use held::{first_added_input, input};
+pub use held::{Held, first_added_input, input};
 pub use hints::Hints;
 pub use linear::Stretch;
 pub use print::{abridged, counted};

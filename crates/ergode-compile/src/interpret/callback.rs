@@ -11,6 +11,7 @@ use ergode_jit::Isa;
 use ergode_lang::{FunctionId, NodeId};
 use rustc_hash::FxHashMap;
 
+use super::likelihood::CompiledLikelihood;
 use super::{Arithmetic, Linked, Machine, mismatch};
 use crate::fault::{Outcome, Severity};
 use crate::routine::callback::{Callback, Layout, Switching};
@@ -33,10 +34,11 @@ const MAX_HELD: usize = 16;
 const ENTRY_BYTES: usize = 64;
 
 pub struct Callbacks {
-    isa: Isa,
+    pub(super) isa: Isa,
     /// Their owner, which an interpreted callback runs.
     linked: Weak<Linked>,
-    made: Mutex<FxHashMap<CallPattern, Callback>>,
+    made: Cache<Callback>,
+    pub(super) likelihoods: Cache<Arc<CompiledLikelihood>>,
 }
 
 impl Callbacks {
@@ -44,19 +46,51 @@ impl Callbacks {
         Callbacks {
             isa,
             linked,
-            made: Mutex::default(),
+            made: Cache(Mutex::default()),
+            likelihoods: Cache(Mutex::default()),
         }
+    }
+
+    pub(super) fn interpreted(&self, pattern: &CallPattern) -> Interpreted {
+        Interpreted {
+            pattern: pattern.clone(),
+            linked: self.linked.clone(),
+            is_likelihood: false,
+        }
+    }
+}
+
+/// What has been compiled for each call.
+pub(super) struct Cache<T>(Mutex<FxHashMap<CallPattern, T>>);
+
+impl<T: Clone> Cache<T> {
+    pub fn get(
+        &self,
+        pattern: CallPattern,
+        make: impl FnOnce(&CallPattern) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = lock().get(&pattern) {
+            return Ok(known.clone());
+        }
+        let new = make(&pattern)?;
+        let mut made = lock();
+        if made.len() >= MAX_CACHED {
+            made.clear();
+        }
+        made.insert(pattern, new.clone());
+        Ok(new)
     }
 }
 
 /// A call in which each input is a symbol, whose row is its slot in the
 /// workspace.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct CallPattern {
-    node: NodeId,
-    function: FunctionId,
-    arguments: Vec<Value>,
-    layout: Layout,
+pub(super) struct CallPattern {
+    pub node: NodeId,
+    pub function: FunctionId,
+    pub arguments: Vec<Value>,
+    pub layout: Layout,
 }
 
 impl<A: Arithmetic> Machine<'_, A> {
@@ -69,34 +103,24 @@ impl<A: Arithmetic> Machine<'_, A> {
         layout: Layout,
         arguments: &[Value],
     ) -> Outcome<(Callback, Vec<Scalar>)> {
-        let attempt = |shares: bool| {
+        let attempt = |longest_held: usize| {
             let (pattern, symbols, held) =
-                CallPattern::new(node, function, layout, arguments, shares);
-            Outcome::Ok((
-                Callback {
-                    held,
-                    ..self.cached(pattern)?
-                },
-                symbols,
-            ))
+                CallPattern::new(node, function, layout, arguments, longest_held);
+            let made = &self.linked.callbacks.made;
+            let callback = made.get(pattern, |pattern| self.compile_callback(pattern))?;
+            Outcome::Ok((Callback { held, ..callback }, symbols))
         };
-        match attempt(self.context.repeats > SHARED_REPEATS)? {
-            (callback, _) if callback.code.is_none() && !callback.held.is_empty() => attempt(false),
+        let shares = self.context.repeats > SHARED_REPEATS;
+        match attempt(if shares { MAX_HELD } else { 0 })? {
+            (callback, _) if callback.code.is_none() && !callback.held.is_empty() => attempt(0),
             made => Ok(made),
         }
     }
 
-    fn cached(&self, pattern: CallPattern) -> Outcome<Callback> {
-        let Callbacks { isa, linked, made } = &self.linked.callbacks;
-        let lock = || made.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(callback) = lock().get(&pattern) {
-            return Ok(callback.clone());
-        }
+    fn compile_callback(&self, pattern: &CallPattern) -> Outcome<Callback> {
+        let callbacks = &self.linked.callbacks;
         let layout = pattern.layout;
-        let call = Arc::new(Interpreted {
-            pattern: pattern.clone(),
-            linked: linked.clone(),
-        });
+        let call = Arc::new(callbacks.interpreted(pattern));
         let followed = call.clone();
         let interpreter =
             Arc::new(move |workspace: &mut [f64], jacobians| call.run(workspace, jacobians));
@@ -130,7 +154,8 @@ impl<A: Arithmetic> Machine<'_, A> {
                     .flat_map(Value::scalars)
                     .filter_map(|x| x.symbol());
                 let slots: Vec<_> = inputs.map(|input| input.row as usize).collect();
-                let (code, workspace) = crate::emit::callback(&formula, &slots, layout, *isa)?;
+                let (code, workspace) =
+                    crate::emit::callback(&formula, &slots, layout, callbacks.isa)?;
                 callback.code = Some(Arc::new(code));
                 callback.workspace = workspace;
                 callback.can_be_fatal = formula.can_be_fatal;
@@ -151,24 +176,20 @@ impl<A: Arithmetic> Machine<'_, A> {
             Err(fault) if fault.severity == Severity::Untraceable => {}
             Err(fault) => return Err(fault),
         }
-        let mut made = lock();
-        if made.len() >= MAX_CACHED {
-            made.clear();
-        }
-        made.insert(pattern, callback.clone());
         Ok(callback)
     }
 }
 
 impl CallPattern {
     /// Also the scalars that it takes out of the arguments: the symbols, and
-    /// the numbers to be held.
-    fn new(
+    /// the numbers to be held, which are the fractions in those that are no
+    /// longer than `longest_held`.
+    pub fn new(
         node: NodeId,
         function: FunctionId,
         mut layout: Layout,
         arguments: &[Value],
-        shares: bool,
+        longest_held: usize,
     ) -> (CallPattern, Vec<Scalar>, Vec<f64>) {
         let mut slots = (0..).map(|row| Scalar::from(Symbol::flat(row)));
         let mut next = || slots.next().expect("there is no end to them");
@@ -193,7 +214,7 @@ impl CallPattern {
         }
         for argument in all[supplied..]
             .iter_mut()
-            .filter(|value| shares && value.scalars().len() <= MAX_HELD)
+            .filter(|value| value.scalars().len() <= longest_held)
         {
             let fractions = argument
                 .scalars_mut()
@@ -226,8 +247,9 @@ impl CallPattern {
 }
 
 /// A call that the interpreter makes.
-struct Interpreted {
-    pattern: CallPattern,
+pub(super) struct Interpreted {
+    pub pattern: CallPattern,
+    pub is_likelihood: bool,
     linked: Weak<Linked>,
 }
 
@@ -248,12 +270,13 @@ impl Interpreted {
         // A new tape numbers its rows as the pattern does.
         tape.given(&workspace[..layout.inputs()]);
         let mut machine = Machine::new(&linked, &[], tape, Scalar::ZERO);
+        machine.in_likelihood = self.is_likelihood;
         let result = machine.call(*node, *function, arguments)?;
         self.pattern.check_result(result.dims())?;
         Ok((machine.into_arithmetic(), result))
     }
 
-    fn run(&self, workspace: &mut [f64], jacobians: bool) -> Outcome<()> {
+    pub fn run(&self, workspace: &mut [f64], jacobians: bool) -> Outcome<()> {
         let layout = self.pattern.layout;
         let (mut tape, result) = self.call(Tape::default(), workspace)?;
         let (values, partials) = workspace[layout.inputs()..].split_at_mut(layout.results);

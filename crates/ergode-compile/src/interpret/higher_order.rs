@@ -27,6 +27,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         node: NodeId,
         call: &'p HigherOrder,
     ) -> Outcome<Value> {
+        if let Method::Laplace { is_marginal } = call.method {
+            return self.eval_laplace(node, call, is_marginal);
+        }
         let operands = self.eval_all(&call.operands)?;
         let controls = self.eval_all(&call.controls)?;
         let closure = Closure {

@@ -201,10 +201,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             return Ok(output.into_iter().map(Scalar::from).collect());
         }
         if self.branches.guard.is_symbol() && operation.can_fail() {
-            if operation
-                .callback()
-                .is_some_and(|callback| callback.code.is_none())
-            {
+            if operation.is_interpreted() {
                 // On a side that is not taken, it might print or never end.
                 return Err(untraceable("whether an interpreted solver is needed"));
             }

@@ -20,6 +20,8 @@ mod factors;
 mod higher_order;
 mod index;
 mod intrinsic;
+mod laplace;
+mod likelihood;
 mod linear;
 mod link;
 mod loops;
@@ -60,6 +62,8 @@ pub struct Machine<'p, A> {
     /// The running functions, outermost first.
     calls: Vec<FunctionId>,
     in_library: bool,
+    /// Whether it runs the likelihood of a Laplace approximation.
+    in_likelihood: bool,
     texts: Vec<&'p str>,
     returns: Vec<branch::Return>,
     exits: loops::Exits,
@@ -115,6 +119,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             watchdog: watchdog::Watchdog::new(),
             exits: loops::Exits::default(),
             in_library: false,
+            in_likelihood: false,
             texts: Vec::new(),
             returns: Vec::new(),
             context: Context {

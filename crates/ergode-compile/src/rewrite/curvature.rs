@@ -13,6 +13,11 @@
 //! times that of `b` along the axis's row of `M`. Both come from forward mode,
 //! on demand. Only the lower triangle of `M` is used, which halves the work for
 //! the usual case, where `a` is `b`.
+//!
+//! A Laplace approximation wants the Hessian by only the first inputs, and only
+//! its diagonal blocks. It also adds a derivative in a direction, which follows
+//! the chain rule as the curvature does, and so is just the curvature given to
+//! the inputs.
 
 use std::rc::Rc;
 
@@ -22,7 +27,7 @@ use super::partials::Partials;
 use crate::arithmetic::{Arithmetic, Key};
 use crate::entity::Entity;
 use crate::fault::{Fault, Outcome, Severity};
-use crate::graph::{Graph, MAX_WIDTH, SiteKind};
+use crate::graph::{Graph, Held, MAX_WIDTH, SiteKind};
 use crate::graph::{first_added_input, input};
 use crate::scalar::Op;
 use crate::value::{Scalar, SiteId, Symbol};
@@ -44,6 +49,14 @@ const MAX_UNROLLED: usize = 8 * MAX_WIDTH;
 pub enum By {
     Matrix,
     Point,
+}
+
+/// The shape of `M`.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    /// How many of the inputs the Hessian is by.
+    pub axes: usize,
+    pub size: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,9 +86,19 @@ type Second = ([Scalar; 2], Scalar);
 
 struct Rewrite<'a> {
     graph: &'a mut Graph,
-    dimension: usize,
+    blocks: Blocks,
     /// The first input of `M`.
     matrix: usize,
+    /// The first input of the direction, if there is one.
+    direction: Option<usize>,
+    /// What does not depend on the axes.
+    fixed: Held,
+    /// Whether a factor of zero cuts a dependence, which keeps blocks apart but
+    /// makes rows unlike.
+    skips_zeros: bool,
+    /// If the size of the blocks is all that is wanted: for each axis, the last
+    /// that must be in its block.
+    reaches: Option<Vec<u32>>,
     partials: FxHashMap<SiteId, Rc<Partials>>,
     locals: FxHashMap<Scalar, Rc<RowDerivatives>>,
     tangents: FxHashMap<(Scalar, Direction), Option<Scalar>>,
@@ -86,28 +109,33 @@ struct Rewrite<'a> {
 /// the first of the added inputs. Its entries below the diagonal must be
 /// doubled, and the gradient by those is `H`'s.
 pub fn weigh_hessian(graph: &mut Graph) -> Outcome<()> {
-    let dimension = graph.inputs();
-    let matrix = graph.add_inputs(dimension * dimension);
-    let terms = graph.take_terms();
-    for site in graph.sites.values_mut() {
-        site.skips_checks = vec![true; site.rows];
+    let axes = graph.inputs();
+    Rewrite::new(graph, Blocks { axes, size: axes }).run()
+}
+
+/// The same for an `M` that is given as its blocks, one after another. For the
+/// gradient by the point, the derivative is added in a direction, which is the
+/// second of the added inputs.
+pub fn weigh_blocks(graph: &mut Graph, blocks: Blocks, by: By) -> Outcome<()> {
+    let mut rewrite = Rewrite::of_blocks(graph, blocks);
+    if let By::Point = by {
+        rewrite.direction = Some(rewrite.graph.add_inputs(blocks.axes));
     }
-    graph.needs_no_value = true;
-    let mut rewrite = Rewrite {
-        graph,
-        dimension,
-        matrix,
-        partials: FxHashMap::default(),
-        locals: FxHashMap::default(),
-        tangents: FxHashMap::default(),
-        work: 0,
+    rewrite.run()
+}
+
+/// The least size of equal blocks outside which the Hessian by the first inputs
+/// is zero. The graph is of no further use.
+pub fn block_size(graph: &mut Graph, axes: usize) -> Outcome<usize> {
+    let mut rewrite = Rewrite::of_blocks(graph, Blocks { axes, size: 1 });
+    rewrite.reaches = Some((0..axes as u32).collect());
+    rewrite.run()?;
+    let reaches = rewrite.reaches.unwrap_or_default();
+    let fits = |&size: &usize| {
+        let mut pairs = reaches.iter().enumerate();
+        axes.is_multiple_of(size) && pairs.all(|(axis, &last)| axis / size == last as usize / size)
     };
-    for (term, weight) in terms {
-        if let Some(curvature) = rewrite.local(term, 0)?.curvature {
-            rewrite.graph.weigh(curvature, weight);
-        }
-    }
-    Ok(())
+    Ok((1..axes).find(fits).unwrap_or(axes))
 }
 
 /// Leaves `trace(M H)` with just one of its two gradients.
@@ -118,18 +146,59 @@ pub fn hold_all_but(graph: &mut Graph, by: By, dimension: usize) {
     });
 }
 
-impl Rewrite<'_> {
+impl<'a> Rewrite<'a> {
+    fn new(graph: &'a mut Graph, blocks: Blocks) -> Self {
+        Rewrite {
+            matrix: graph.add_inputs(blocks.axes * blocks.size),
+            graph,
+            blocks,
+            direction: None,
+            fixed: Held::default(),
+            skips_zeros: false,
+            reaches: None,
+            partials: FxHashMap::default(),
+            locals: FxHashMap::default(),
+            tangents: FxHashMap::default(),
+            work: 0,
+        }
+    }
+
+    fn of_blocks(graph: &'a mut Graph, blocks: Blocks) -> Self {
+        graph.hold(blocks.axes..graph.inputs());
+        Rewrite {
+            fixed: std::mem::take(&mut graph.held),
+            skips_zeros: true,
+            ..Rewrite::new(graph, blocks)
+        }
+    }
+
+    fn run(&mut self) -> Outcome<()> {
+        let terms = self.graph.take_terms();
+        for site in self.graph.sites.values_mut() {
+            site.skips_checks = vec![true; site.rows];
+        }
+        self.graph.needs_no_value = true;
+        for (term, weight) in terms {
+            if let Some(curvature) = self.local(term, 0)?.curvature {
+                self.graph.weigh(curvature, weight);
+            }
+        }
+        Ok(())
+    }
+
     fn local(&mut self, scalar: Scalar, depth: usize) -> Outcome<Rc<RowDerivatives>> {
         if let Some(local) = self.locals.get(&scalar) {
             return Ok(local.clone());
         }
         let local = Rc::new(match scalar.symbol() {
             None => RowDerivatives::default(),
+            Some(_) if !self.fixed.varies(scalar) => RowDerivatives::default(),
             Some(Symbol {
                 site: SiteId::INPUTS,
                 row,
             }) => RowDerivatives {
                 support: vec![row],
+                curvature: self.direction.map(|first| input(first + row as usize)),
                 ..RowDerivatives::default()
             },
             Some(_) if depth > MAX_DEPTH => return Err(too_large()),
@@ -144,6 +213,9 @@ impl Rewrite<'_> {
 
     fn derive(&mut self, symbol: Symbol, depth: usize) -> Outcome<RowDerivatives> {
         let (mut local, second) = self.differentiate(symbol)?;
+        if self.skips_zeros {
+            local.drop_zeros();
+        }
         let mut curvatures = Vec::new();
         for &operand in &local.operands {
             let operand = self.local(operand, depth + 1)?;
@@ -153,6 +225,10 @@ impl Rewrite<'_> {
         self.work += ROW_WORK + local.support.len();
         local.support.sort_unstable();
         local.support.dedup();
+        if self.reaches.is_some() {
+            second.iter().for_each(|&(pair, _)| self.join(pair));
+            return Ok(local);
+        }
         let key = key_of(symbol.into(), 0);
         let mut factors = Vec::new();
         let mut forms = Vec::new();
@@ -173,6 +249,18 @@ impl Rewrite<'_> {
         }
         local.curvature = self.dot(key.part(usize::MAX), &factors, &forms);
         Ok(local)
+    }
+
+    /// Notes that two operands' axes must be in one block.
+    fn join(&mut self, pair: [Scalar; 2]) {
+        let ends = pair.map(|operand| {
+            let support = &self.locals.get(&operand)?.support;
+            Some((*support.first()?, *support.last()?))
+        });
+        if let ([Some(a), Some(b)], Some(reaches)) = (ends, &mut self.reaches) {
+            let reach = &mut reaches[a.0.min(b.0) as usize];
+            *reach = a.1.max(b.1).max(*reach);
+        }
     }
 
     /// The operands of a row with their slopes, and its second partials.
@@ -230,7 +318,7 @@ impl Rewrite<'_> {
 
     fn partials(&mut self, symbol: Symbol) -> Outcome<Rc<Partials>> {
         if !self.partials.contains_key(&symbol.site) {
-            let partials = Partials::of(&self.graph.sites[symbol.site]);
+            let partials = Partials::of(&self.graph.sites[symbol.site], &self.fixed);
             let partials = partials.ok_or_else(|| self.refuse(symbol, "a special function"))?;
             self.partials.insert(symbol.site, Rc::new(partials));
         }
@@ -270,8 +358,11 @@ impl Rewrite<'_> {
                 return (axis == row).then_some(Scalar::ONE);
             }
             Direction::Row(axis) if site == SiteId::INPUTS => {
-                return (row <= axis)
-                    .then(|| input(self.matrix + axis as usize * self.dimension + row as usize));
+                let row = row as usize;
+                let axis = axis as usize;
+                let size = self.blocks.size;
+                return (row <= axis && row / size == axis / size)
+                    .then(|| input(self.matrix + axis * size + row % size));
             }
             Direction::Axis(axis) => self.locals[&scalar]
                 .support
@@ -350,6 +441,13 @@ impl Rewrite<'_> {
 }
 
 impl RowDerivatives {
+    fn drop_zeros(&mut self) {
+        let counts = |slope: &Scalar| slope.number() != Some(0.0);
+        let mut slopes = self.slopes.iter();
+        self.operands.retain(|_| slopes.next().is_none_or(counts));
+        self.slopes.retain(counts);
+    }
+
     fn depend(&mut self, operand: Scalar, slope: Scalar) {
         if operand.is_symbol() {
             self.operands.push(operand);

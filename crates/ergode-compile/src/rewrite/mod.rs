@@ -11,6 +11,6 @@ mod triangles;
 
 pub use batch::{GROUP, Stratum};
 pub use collapse::collapse_normals;
-pub use curvature::{By, hold_all_but, weigh_hessian};
+pub use curvature::{Blocks, By, block_size, hold_all_but, weigh_blocks, weigh_hessian};
 pub use spread::spread_terms;
 pub use subsample::subsample;

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use crate::arithmetic::{Arithmetic, Key};
-use crate::graph::{Graph, Site, SiteKind};
+use crate::graph::{Column, Graph, Held, Site, SiteKind};
 use crate::scalar::{
     Adjoint, Adjoints, Exprs, Formula, FormulaName, Id, Node, Numbers, Op, Primitive,
 };
@@ -27,14 +27,39 @@ pub(super) struct Partial {
 }
 
 impl Partials {
-    /// `None` if some function in a row has no third derivative.
-    pub fn of(site: &Site) -> Option<Partials> {
+    /// They are by the columns that are not `fixed`. It is `None` if some
+    /// function in a row has no third derivative.
+    pub fn of(site: &Site, fixed: &Held) -> Option<Partials> {
+        let SiteKind::Call(formula) = &site.kind else {
+            return Partials::of_formula(site, None, fixed);
+        };
+        // The careful side of a rare case may have no third derivative, and the
+        // ordinary side is the same function.
+        let mut formulas = [Some(&**formula), formula.ordinary.as_deref()]
+            .into_iter()
+            .flatten();
+        formulas.find_map(|formula| Partials::of_formula(site, Some(formula), fixed))
+    }
+
+    fn of_formula(site: &Site, formula: Option<&Formula>, fixed: &Held) -> Option<Partials> {
         let mut exprs = Exprs::default();
         let mut partials = Partials::default();
+        // A known exponent makes a power a product, whose higher derivatives
+        // are right at zero.
         let leaves = (0..)
             .zip(&site.columns)
-            .map(|(index, column)| exprs.leaf(index, false, !column.is_data()));
+            .map(|(index, column)| match column {
+                Column::Uniform { scalar, .. } if let Some(number) = scalar.number() => {
+                    exprs.constant(number)
+                }
+                _ => exprs.leaf(index, false, !column.is_data()),
+            });
         let leaves: Vec<Id> = leaves.collect();
+        let varies: Vec<bool> = site
+            .columns
+            .iter()
+            .map(|column| fixed.lets_through(column))
+            .collect();
         let value = match &site.kind {
             SiteKind::Op(op) => exprs.apply(
                 *op,
@@ -43,14 +68,17 @@ impl Partials {
             SiteKind::Fold(op) => leaves[1..]
                 .iter()
                 .fold(leaves[0], |a, &b| exprs.binary(*op, a, b)),
-            SiteKind::Call(formula) => formula.eval(&mut exprs, &leaves).0[0],
+            SiteKind::Call(_) => formula?.eval(&mut exprs, &leaves).0[0],
             _ => unreachable!("other sites are sums of products, or have no value"),
         };
-        for (a, slope) in gradient(&mut exprs, value)? {
+        for (a, slope) in gradient(&mut exprs, value)?
+            .into_iter()
+            .filter(|&(a, _)| varies[a])
+        {
             partials.first.push((a, Partial::new(&exprs, slope)));
             for (b, curvature) in gradient(&mut exprs, slope)?
                 .into_iter()
-                .filter(|&(b, _)| b >= a)
+                .filter(|&(b, _)| b >= a && varies[b])
             {
                 is_differentiable(&exprs, curvature).then_some(())?;
                 partials

@@ -9,6 +9,7 @@ pub mod design;
 pub mod filter;
 pub mod fourier;
 pub mod hypergeometric;
+pub mod laplace;
 pub mod ode;
 pub mod quadrature;
 pub mod records;
@@ -32,6 +33,7 @@ pub enum Operation {
     Ode(Arc<ode::Ode>),
     Root(Arc<root::Root>),
     Integral(Arc<quadrature::Integral>),
+    Laplace(Arc<laplace::Laplace>),
     Filter(filter::Filter),
     Hypergeometric(hypergeometric::Hypergeometric),
     Records(Arc<records::Records>),
@@ -49,6 +51,7 @@ impl Operation {
             Operation::Ode(ode) => &**ode,
             Operation::Root(root) => &**root,
             Operation::Integral(integral) => &**integral,
+            Operation::Laplace(laplace) => &**laplace,
             Operation::Filter(filter) => filter,
             Operation::Hypergeometric(function) => function,
             Operation::Records(records) => &**records,
@@ -71,8 +74,24 @@ impl Operation {
         }
     }
 
+    /// Whether a failure may be worse than a rejection.
+    pub fn can_be_fatal(&self) -> bool {
+        match self {
+            Operation::Laplace(laplace) => laplace.can_be_fatal,
+            _ => self.callback().is_some_and(|it| it.can_be_fatal),
+        }
+    }
+
+    /// Whether it runs a function of the user's on the interpreter.
+    pub fn is_interpreted(&self) -> bool {
+        match self {
+            Operation::Laplace(laplace) => laplace.is_interpreted,
+            _ => self.callback().is_some_and(|it| it.code.is_none()),
+        }
+    }
+
     /// The function of the user's that it calls, if it is a solver.
-    pub fn callback(&self) -> Option<&callback::Callback> {
+    fn callback(&self) -> Option<&callback::Callback> {
         match self {
             Operation::Ode(ode) => Some(&ode.system),
             Operation::Root(root) => Some(&root.system),

@@ -8,6 +8,7 @@ mod curvature;
 mod differences;
 mod factors;
 mod generate;
+mod laplace;
 mod layers;
 mod minibatch;
 mod programs;

@@ -197,15 +197,3 @@ fn an_int_is_never_negative_zero() {
         "1.0 / (n * -1), 1.0 / -n, 1.0 / (-{n})[1], 1.0 / prod({n, -1}), 1.0 / to_int(-0.5)";
     assert_eq!(shown("", "int n = 0;", parts), "inf".repeat(5));
 }
-
-#[test]
-fn a_laplace_function_stops_a_program_from_running() {
-    let source = "functions { matrix K(int n) { return [[n]]; } }
-        model { {1} ~ laplace_marginal_poisson_log({1}, [0]', 1, K, (1,)); }";
-    assert!(
-        with_data(source, "{}")
-            .err()
-            .unwrap()
-            .contains("_poisson_log_lpmf` is not supported yet")
-    );
-}

@@ -62,6 +62,21 @@ fn solvers_match_closed_forms() {
     );
 }
 
+/// The table is from `python -m bench.laplace --table`. CmdStan's own search for
+/// the mode limits the agreement.
+#[test]
+fn laplace_approximations_match_cmdstan() {
+    let table = include_str!("tables/laplace.jsonl");
+    assert!(!table.is_empty());
+    for case in table.lines().map(Record::parse) {
+        let source = include_str!("tables/laplace.stan");
+        let data = case.text("data");
+        let points: Vec<_> = case.records("points").map(|it| it.expected()).collect();
+        let mismatches = mismatches(source, data, &points, Tolerance::OfScale(1e-7));
+        assert!(mismatches.is_empty(), "{data}\n{mismatches:#?}");
+    }
+}
+
 /// Each row says how far off its numbers may be, which follows from their
 /// conditioning.
 #[test]

@@ -239,8 +239,13 @@ mod tests {
             .iter()
             .fold(vec![Vec::new()], |starts, parameter| {
                 let is_string = parameter.pattern == syntax::Pattern::Exact(syntax::STRING);
+                let tuple = match parameter.pattern {
+                    syntax::Pattern::Exact(ty) if ty.has_members() => Some(ty),
+                    _ => None,
+                };
                 let choices = types
                     .clone()
+                    .chain(tuple)
                     .filter(|&ty| (ty == syntax::STRING) == is_string);
                 let longer = starts
                     .iter()

@@ -1,15 +1,21 @@
-//! The embedded Laplace functions. Their calls are checked, but a program that
-//! has one cannot be run.
+//! The embedded Laplace functions.
+//!
+//! The covariance function is called like any other, and the library checks the
+//! controls and holds the built-in likelihoods. What is left is one node.
 
 use super::forms::{INTS, Input, any, data};
 use super::higher_order::Callback;
-use super::{Checker, Origin, Value, origin_of};
+use super::instance::Callee;
+use super::tuple::member_of;
+use super::{Checker, Origin, Value, exprs_of, origin_of, types_of};
 use crate::names;
 use crate::problem::{Problem, Result};
-use crate::program::{Base, Type};
+use crate::program::{self, Base, HigherOrder, Method, Type};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind};
 
+const LATENTS: Input = any("the latent values", Type::VECTOR);
+const PRECISION: Input = any("the precision", Type::VECTOR);
 const OUTCOMES: Input = any("the outcomes", INTS);
 const GROUPS: Input = any("the groups", INTS);
 const MEAN: Input = any("the prior mean", Type::VECTOR);
@@ -23,24 +29,23 @@ const CONTROLS: [Input; 6] = [
     data("whether other solvers may be tried", Type::INT),
 ];
 
+/// The built-in likelihoods, each with its arguments.
+const FAMILIES: [(&str, &[Input]); 3] = [
+    ("poisson_log", &[OUTCOMES, GROUPS, MEAN]),
+    ("bernoulli_logit", &[OUTCOMES, GROUPS, MEAN]),
+    ("neg_binomial_2_log", &[OUTCOMES, GROUPS, PRECISION, MEAN]),
+];
+
 pub(super) fn is_laplace(name: &str) -> bool {
     name.starts_with("laplace_") && names::is_builtin(name)
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     pub(super) fn laplace(&mut self, name: &str, arguments: &[Expr], span: Span) -> Result<Value> {
-        let family: &[Input] = match name {
-            _ if name.contains("neg_binomial") => {
-                &[OUTCOMES, GROUPS, any("the precision", Type::VECTOR), MEAN]
-            }
-            _ if name.contains("bernoulli") || name.contains("poisson") => {
-                &[OUTCOMES, GROUPS, MEAN]
-            }
-            _ => &[],
-        };
+        let family = FAMILIES.iter().find(|(family, _)| name.contains(family));
         let mut usage: Vec<_> = match family {
-            [] => vec!["a likelihood function", "a tuple of its further arguments"],
-            _ => family.iter().map(|input| input.what).collect(),
+            None => vec!["a likelihood function", "a tuple of its further arguments"],
+            Some((_, inputs)) => inputs.iter().map(|input| input.what).collect(),
         };
         let likelihood_len = usage.len();
         usage.extend([
@@ -58,38 +63,72 @@ impl Checker<'_> {
         }
 
         let (likelihood, rest) = arguments.split_at(likelihood_len);
-        let mut values = match family {
-            [] => self.forwarded(
-                likelihood,
-                &[any("the latent values", Type::VECTOR)],
-                Type::REAL,
-            )?,
-            _ => self.inputs(likelihood, family)?,
-        };
-        self.inputs(&rest[..1], &[BLOCK_SIZE])?;
-        values.extend(self.forwarded(&rest[1..], &[], Type::MATRIX)?);
-        if let Some(controls) = rest.get(3) {
-            let wanted = Type::tuple(CONTROLS.map(|input| input.ty).into());
-            self.value(controls)?.require(wanted, "the controls")?;
-            self.inputs(&members(controls, CONTROLS.len()), &CONTROLS)?;
-        }
-
-        let origin = origin_of(&values);
-        let result = match name {
-            _ if name.contains("marginal") => Type::REAL,
-            _ if name.contains("solve") && origin != Origin::Data => {
-                return Err(Problem::NotData(format!("what `{name}` passes on")).at(span));
+        let (callee, passed) = match family {
+            None => self.forwarded(likelihood, &[LATENTS], Type::REAL)?,
+            Some((family, inputs)) => {
+                let passed = self.inputs(likelihood, inputs)?;
+                (self.built_in(family, &passed, span)?, passed)
             }
-            _ if name.contains("solve") => Type::tuple(vec![Type::VECTOR, Type::MATRIX]),
-            _ => Type::VECTOR,
         };
-        self.unsupported.get_or_insert_with(|| {
-            Problem::UnsupportedFunction(name.into())
-                .at(span)
-                .diagnostic()
-        });
-        let placeholder = self.number(f64::NAN, Type::REAL, span).expr;
-        Ok(self.unpacked(placeholder, result, origin))
+        let (operands, prior_origin) = self.laplace_operands(rest, span)?;
+        let origin = origin_of(&passed).max(prior_origin);
+        let mut origins = vec![Origin::Data];
+        origins.extend(passed.iter().map(|value| value.origin));
+        let is_marginal = name.contains("marginal");
+        let call = HigherOrder {
+            method: Method::Laplace { is_marginal },
+            arguments: exprs_of(self.pass(passed, &callee.fit)?),
+            function: self.instances.request(callee, origins.into_iter(), span)?,
+            operands: exprs_of(vec![operands]),
+            controls: Vec::new(),
+        };
+        let expr = self.expr(program::ExprKind::HigherOrder(Box::new(call)), span);
+        if is_marginal {
+            return Ok(Value::new(expr, Type::REAL, origin));
+        }
+        let moments = vec![Value::new(expr, Type::MATRIX, origin)];
+        if name.ends_with("_rng") {
+            return self.library_value("_laplace_rng", moments, span);
+        }
+        if origin != Origin::Data {
+            return Err(Problem::NotData(format!("what `{name}` passes on")).at(span));
+        }
+        self.library_value("_laplace_solution", moments, span)
+    }
+
+    fn built_in(&self, family: &str, passed: &[Value], span: Span) -> Result<Callee<'a>> {
+        let name = format!("_{family}_likelihood");
+        let mut types = types_of(passed);
+        types.insert(0, LATENTS.ty);
+        let (function, fit) = self.resolve(&name, &self.functions_named(&name), &types, span)?;
+        Ok(Callee {
+            function,
+            fit,
+            drops_constants: false,
+        })
+    }
+
+    /// Checks all that follows the likelihood. The origin is the covariance's.
+    fn laplace_operands(&mut self, written: &[Expr], span: Span) -> Result<(Value, Origin)> {
+        let mut operands = self.inputs(&written[..1], &[BLOCK_SIZE])?;
+        let (Callee { function, .. }, passed) = self.forwarded(&written[1..], &[], Type::MATRIX)?;
+        let name = function.name.text;
+        let covariance = self
+            .invoke(name, &[function], passed, false, span)?
+            .into_value(name)?;
+        let origin = covariance.origin;
+        operands.push(covariance);
+        if let Some(controls) = written.get(3) {
+            let wanted = Type::tuple(CONTROLS.map(|input| input.ty).into());
+            operands.push(self.value(controls)?.require(wanted, "the controls")?);
+            for (member, input) in self.members(controls)?.iter().zip(CONTROLS) {
+                if input.is_data && member.origin != Origin::Data {
+                    return Err(Problem::NotData(input.what.into()).at(member.expr.span));
+                }
+            }
+        }
+        let operands = self.library_value("_laplace_operands", operands, span)?;
+        Ok((operands, origin))
     }
 
     /// Checks a function's name and the tuple after it, whose members it takes
@@ -99,40 +138,41 @@ impl Checker<'_> {
         pair: &[Expr],
         supplied: &[Input],
         returned: Type,
-    ) -> Result<Vec<Value>> {
-        let tuple = self.value(&pair[1])?;
+    ) -> Result<(Callee<'a>, Vec<Value>)> {
+        let values = self.members(&pair[1])?;
+        let callback = Callback {
+            returned,
+            is_sum: false,
+            is_exact: false,
+        };
+        let callee = self.callee(&pair[0], callback, supplied, &values)?;
+        Ok((callee, values))
+    }
+
+    /// A value for each member of a tuple, to be evaluated in order. Those of a
+    /// literal are its own, so each is judged as data or not alone.
+    fn members(&mut self, written: &Expr) -> Result<Vec<Value>> {
+        if let ExprKind::Tuple(members) = &written.kind {
+            return members.iter().map(|member| self.value(member)).collect();
+        }
+        let span = written.span;
+        let tuple = self.value(written)?;
+        let whole = tuple.ty;
         let Type {
             base: Base::Tuple(types),
             array_rank: 0,
-        } = tuple.ty
+        } = whole
         else {
             return Err(tuple.wrong_type("the arguments to pass on", "a tuple"));
         };
-        let values = self.values(&members(&pair[1], types.len()))?;
-        self.callee(
-            &pair[0],
-            Callback {
-                returned,
-                is_sum: false,
-                is_exact: false,
-            },
-            supplied,
-            &values,
-        )?;
-        Ok(values)
-    }
-}
-
-/// An expression for each member. Those of a literal are its own, so each is
-/// judged as data or not alone.
-fn members<'s>(tuple: &Expr<'s>, count: usize) -> Vec<Expr<'s>> {
-    let member = |number| Expr {
-        span: tuple.span,
-        kind: ExprKind::Member(Box::new(tuple.clone()), number),
-    };
-    if let ExprKind::Tuple(members) = &tuple.kind {
-        members.clone()
-    } else {
-        (1..=count).map(member).collect()
+        let mut before = Vec::new();
+        let mut leaves = tuple.into_leaves(&mut before).into_iter();
+        let mut members = Vec::new();
+        for number in 1..=types.len() {
+            let (ty, own) = member_of(whole, number, span)?;
+            let own = leaves.by_ref().take(own.len()).collect();
+            members.push(self.join_leaves(std::mem::take(&mut before), own, ty, span));
+        }
+        Ok(members)
     }
 }

@@ -32,7 +32,7 @@ use crate::problem::{Problem, Refusal, Result};
 use crate::program::{
     Base, Expr, ExprKind, NodeId, Program, ProgramBlock, Statement, StatementKind, Type,
 };
-use crate::source::{Diagnostic, Sources, Span};
+use crate::source::{Sources, Span};
 use crate::syntax::{self, BlockKind};
 
 pub(crate) fn program(sources: &Sources, program: &syntax::Program) -> Result<Program> {
@@ -83,7 +83,6 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
     Ok(Program {
         sources: checker.sources.clone(),
         functions: checker.instances.into_functions(),
-        unsupported: checker.unsupported,
         slots,
         jacobian: true,
         data,
@@ -104,7 +103,6 @@ struct Checker<'a> {
     frame: Frame<'a>,
     nodes: u32,
     keeps_constants: bool,
-    unsupported: Option<Diagnostic>,
     has_int_parameters: bool,
 }
 
@@ -198,7 +196,6 @@ impl<'a> Checker<'a> {
             frame: Frame::new(Place::Block(BlockKind::Data)),
             nodes: 0,
             keeps_constants: false,
-            unsupported: None,
             has_int_parameters: false,
         }
     }

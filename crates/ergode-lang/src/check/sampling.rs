@@ -32,7 +32,12 @@ impl Checker<'_> {
         let family = call.name.text;
         let mass = format!("{family}_lpmf");
         if is_laplace(&mass) {
-            return self.laplace(&mass, &call.arguments, span).map(drop);
+            if let Some(bound) = bounds.into_iter().flatten().next() {
+                return Err(Problem::TruncatedLaplace.at(bound.span));
+            }
+            let term = self.laplace(&mass, &call.arguments, span)?;
+            self.emit(StatementKind::Target(term.expr), span, out);
+            return Ok(());
         }
         let [densities, masses] =
             ["lpdf", "lpmf"].map(|suffix| self.functions_named(&format!("{family}_{suffix}")));

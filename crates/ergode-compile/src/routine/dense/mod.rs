@@ -3,7 +3,7 @@
 //! faer does the large cases. Plain loops do those where its fixed costs would
 //! dominate, and each file says where the line is.
 
-mod blocks;
+pub(super) mod blocks;
 mod cholesky;
 mod determinant;
 mod eigen;
