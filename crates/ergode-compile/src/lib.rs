@@ -60,7 +60,8 @@ mod derived;
 mod model;
 
 pub use data::{Data, DataError};
-pub use derived::conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic};
+pub use derived::conditional::marginal::{Decision, Marginal, Summation};
+pub use derived::conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic, Urns};
 pub use derived::curvature::Curvature;
 pub use derived::factors::{
     Argument, Degree, Element, Factor, FactorFamily, FactorId, FactorTable, Role,

@@ -7,6 +7,7 @@ use ergode_lang::{Program, Variable};
 use crate::data::Data;
 use crate::derived::Cache;
 use crate::derived::conditional::Conditionals;
+use crate::derived::conditional::marginal::{Marginal, Summation, counts};
 use crate::derived::curvature::Curvature;
 use crate::derived::factors::FactorTable;
 use crate::derived::minibatch::Minibatch;
@@ -190,6 +191,29 @@ impl Model {
     /// Why the program has no fixed terms to derive them from.
     pub fn conditionals(&self) -> Result<Conditionals, Error> {
         self.rendered(self.cache.conditionals(&self.compiled))
+    }
+
+    /// Decides which int parameters to sum out, and compiles their sum, the
+    /// first time that it is called.
+    ///
+    /// # Errors
+    /// Why the program has no fixed terms to sum.
+    pub fn summation(&self) -> Result<Arc<Summation>, Error> {
+        self.rendered(self.cache.summation(self.instance()))
+    }
+
+    /// The density with those ints summed out, if there are any.
+    pub fn marginal(&self) -> Option<Marginal> {
+        Marginal::new(&*self.summation().ok()?, &self.compiled)
+    }
+
+    /// Whether an element of an int parameter is a count, and a point would
+    /// still have a density if that were `value`, whatever its bounds. Slow.
+    pub fn could_count_to(&self, point: &[f64], element: (&str, usize), value: f64) -> bool {
+        let instance = self.instance();
+        let there = on_deep_stack(|| counts::log_density_with(instance, point, element, value));
+        there.is_ok_and(f64::is_finite)
+            && self.cache.counts(instance).iter().any(|it| it == element.0)
     }
 
     /// Finds the terms that have a row for each observation, and compiles

@@ -3,7 +3,9 @@
 
 use ergode_compile as compile;
 use ergode_sample::TargetError;
-use ergode_sample::gibbs::{Block, Conditionals, Domain, Error, Member, Remainder, Sufficient};
+use ergode_sample::gibbs::{
+    Block, Conditionals, Domain, Error, Member, Remainder, Sufficient, Urns,
+};
 
 /// One chain's conditionals, which are derived when it first asks for them.
 pub(crate) struct LazyConditionals {
@@ -21,19 +23,17 @@ impl LazyConditionals {
 
     pub fn get(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
         if self.derived.is_none() {
-            let first_line = |error: compile::Error| {
-                error
-                    .to_string()
-                    .trim_start_matches("error: ")
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned()
-            };
             self.derived = Some(Adapter(self.model.conditionals().map_err(first_line)?));
         }
         Ok(self.derived.as_mut().expect("they were just derived"))
     }
+}
+
+/// The reason that an error gives, without its place in the source.
+pub(crate) fn first_line(error: compile::Error) -> String {
+    let text = error.to_string();
+    let line = text.trim_start_matches("error: ").lines().next();
+    line.unwrap_or_default().to_owned()
 }
 
 struct Adapter(compile::Conditionals);
@@ -109,6 +109,16 @@ impl Conditionals for Adapter {
 
     fn coefficients(&mut self, block: usize, state: &[f64]) -> Result<&[f64], Error> {
         self.evaluate(self.0.blocks()[block].coefficients, state)
+    }
+
+    fn switches(&self) -> Vec<[usize; 2]> {
+        let blocks = self.0.blocks().iter();
+        blocks.flat_map(|block| &block.switches).copied().collect()
+    }
+
+    fn urns(&self) -> Option<Urns<'_>> {
+        let compile::Urns { weights, elements } = self.0.urns()?;
+        Some(Urns { weights, elements })
     }
 
     fn remainders(&mut self, block: usize, state: &[f64]) -> Result<&[f64], Error> {

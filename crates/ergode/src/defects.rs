@@ -5,6 +5,7 @@ use ergode_compile::{Bound, Model};
 use ergode_draws::{bracketed, element_names, first_few};
 use ergode_sample::{Cause, Defects};
 
+use crate::cut_offs::{self, CountWatch};
 use crate::{Problem, ProblemKind, Report};
 
 /// If not every candidate is unused, this many are tried one by one.
@@ -23,6 +24,7 @@ pub(crate) struct Watch {
     /// Explaining is slow, so each rejection that is explained comes half as
     /// late again as the last.
     due: u64,
+    counts: Option<CountWatch>,
 }
 
 impl Watch {
@@ -32,14 +34,20 @@ impl Watch {
             defects: None,
             pending: None,
             due: 0,
+            counts: None,
         }
     }
 
     pub fn defects(&self) -> Defects {
-        self.defects
+        let mut defects = self
+            .defects
             .clone()
             .filter(|it| it.rejections > 0 || !it.unused.is_empty())
-            .unwrap_or_default()
+            .unwrap_or_default();
+        defects
+            .cut_offs
+            .extend(self.counts.iter().flat_map(CountWatch::cut_offs));
+        defects
     }
 
     #[inline]
@@ -59,6 +67,10 @@ impl Watch {
 
     #[inline]
     pub fn note_draw(&mut self, point: &[f64]) {
+        let counts = self
+            .counts
+            .get_or_insert_with(|| CountWatch::new(&self.model));
+        counts.note_draw(&self.model, point);
         let first = || Defects {
             unused: unused(&self.model, point),
             ..Defects::default()
@@ -179,6 +191,7 @@ pub(crate) fn problems(reports: &[Report]) -> Vec<Problem> {
     });
     improper
         .into_iter()
+        .chain(cut_offs::problem(reports))
         .chain(rejections(reports).filter(|_| explain_divergences(reports)))
         .collect()
 }

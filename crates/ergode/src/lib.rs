@@ -53,12 +53,14 @@ pub mod cmdstan;
 #[doc(hidden)]
 pub mod command_line;
 mod conditionals;
+mod cut_offs;
 mod defects;
 mod derived;
 mod error;
 mod factor_table;
 mod goal;
 mod inputs;
+mod marginal;
 mod model;
 mod recorder;
 mod sampler;
@@ -76,8 +78,8 @@ pub use ergode_sample::approximate::{
     Termination, Tolerances, Variational,
 };
 pub use ergode_sample::{
-    Curvature, Density, Method, Metric, Minibatch, NoGradient, Progress, Report, STACK_SIZE,
-    Settings, Source, Target, TargetError, Tempering, Tuning, Variable,
+    Curvature, Density, Marginal, Method, Metric, Minibatch, NoGradient, Progress, Report,
+    STACK_SIZE, Settings, Source, Target, TargetError, Tempering, Tuning, Variable,
 };
 pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;

@@ -6,14 +6,15 @@ use std::sync::atomic::AtomicBool;
 
 use ergode_compile::{DeclaredAs, Evaluator, Options, budget_for, within_budget};
 use ergode_jit::Isa;
-use ergode_sample::Defects;
 use ergode_sample::factors::Factors;
 use ergode_sample::gibbs::{Conditionals, Integer};
+use ergode_sample::{Defects, Marginal};
 
 use crate::conditionals::{self, LazyConditionals};
 use crate::defects::Watch;
 use crate::derived::Derived;
 use crate::factor_table::ProgramFactors;
+use crate::marginal::{self, LazyMarginal};
 use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Variable};
 
 /// The samplers draw starting points from a box of this radius.
@@ -232,8 +233,9 @@ impl Model {
         match self.compiled.integers() {
             [] => description,
             _ => format!(
-                "{}\n{}",
+                "{}\n{}\n{}",
                 description.trim_end(),
+                self.summation_notes().join("\n"),
                 conditionals::describe(&self.compiled)
             ),
         }
@@ -250,6 +252,7 @@ impl Target for Model {
             evaluator: self.evaluator(),
             derived: Derived::new(&self.compiled),
             conditionals: LazyConditionals::new(&self.compiled),
+            marginal: LazyMarginal::new(&self.compiled),
             watch: Watch::new(&self.compiled),
             budget: None,
         }
@@ -278,11 +281,11 @@ impl Target for Model {
     }
 
     fn integers(&self) -> Vec<Integer> {
-        self.compiled
-            .integers()
-            .iter()
-            .map(|&(coordinate, bounds)| Integer { coordinate, bounds })
-            .collect()
+        marginal::integers(self.compiled.integers())
+    }
+
+    fn summation_notes(&self) -> Vec<String> {
+        marginal::notes(&self.compiled)
     }
 
     fn factors(&self) -> Result<Box<dyn Factors + '_>, TargetError> {
@@ -326,6 +329,7 @@ struct Compiled {
     evaluator: Evaluator,
     derived: Derived,
     conditionals: LazyConditionals,
+    marginal: LazyMarginal,
     watch: Watch,
     /// The most work that a gradient may take, if there is a limit.
     budget: Option<u64>,
@@ -352,6 +356,7 @@ impl Density for Compiled {
                 .log_density_gradient(usual, &mut vec![0.0; usual.len()])
         };
         self.budget = within_budget(u64::MAX, evaluate).map(|(_, work)| budget_for(work));
+        self.marginal.limit_work(usual);
         true
     }
 
@@ -372,6 +377,7 @@ impl Density for Compiled {
 
     fn use_threads(&mut self, threads: usize) {
         self.evaluator.use_threads(threads);
+        self.marginal.threads = threads;
     }
 
     fn minibatch(&mut self, size: usize) -> Result<&mut dyn Minibatch, TargetError> {
@@ -384,6 +390,11 @@ impl Density for Compiled {
 
     fn conditionals(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
         self.conditionals.get()
+    }
+
+    #[inline]
+    fn marginal(&mut self) -> Option<&mut dyn Marginal> {
+        self.marginal.get()
     }
 
     fn write_draw(

@@ -28,7 +28,8 @@ impl Layout {
     pub fn new(plan: Plan, settings: &Settings, keep: Option<&[String]>) -> Result<Layout, Error> {
         let Plan {
             statistics,
-            variables,
+            mut variables,
+            summed,
             has_integers: integer_parameters,
             bias,
         } = plan;
@@ -91,6 +92,11 @@ impl Layout {
             .filter(|it| it.integer && is_kept(it))
             .map(|it| it.name.clone())
             .collect();
+        // Like generated quantities, these are as sound as the draws that they
+        // come from.
+        for variable in &mut variables {
+            variable.derived |= summed.contains(&variable.name);
+        }
         let is_unsaved = |it: &Variable| !it.derived && it.size() > 0 && !is_kept(it);
         let unsaved = variables
             .iter()

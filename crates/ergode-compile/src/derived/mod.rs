@@ -7,6 +7,7 @@ pub mod minibatch;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use conditional::marginal::{Summation, counts};
 use conditional::{Conditionals, Derivation};
 use curvature::{Curvature, Derivatives};
 use minibatch::{BatchCode, Minibatch};
@@ -20,6 +21,8 @@ use crate::instance::{Instance, on_deep_stack};
 #[derive(Default)]
 pub struct Cache {
     conditionals: OnceLock<Outcome<Arc<Derivation>>>,
+    summation: OnceLock<Outcome<Arc<Summation>>>,
+    counts: OnceLock<Vec<String>>,
     curvature: OnceLock<Outcome<Arc<Derivatives>>>,
     /// For the latest size of batch.
     minibatch: Mutex<Option<(usize, Outcome<Arc<BatchCode>>)>>,
@@ -27,9 +30,28 @@ pub struct Cache {
 
 impl Cache {
     pub fn conditionals(&self, compiled: &Arc<Compiled>) -> Outcome<Conditionals> {
-        let derive = || shared(|| Derivation::new(&compiled.instance));
-        let derivation = self.conditionals.get_or_init(derive).clone()?;
+        let derivation = self.derivation(&compiled.instance)?;
         Ok(Conditionals::new(derivation, compiled.clone()))
+    }
+
+    fn derivation(&self, instance: &Instance) -> Outcome<Arc<Derivation>> {
+        let derive = || shared(|| Derivation::new(instance));
+        self.conditionals.get_or_init(derive).clone()
+    }
+
+    pub fn summation(&self, instance: &Instance) -> Outcome<Arc<Summation>> {
+        let has_switches = |name: &str| {
+            self.derivation(instance)
+                .is_ok_and(|it| it.has_switches(name))
+        };
+        let derive = || shared(|| Summation::new(instance, has_switches));
+        self.summation.get_or_init(derive).clone()
+    }
+
+    /// A program that can't be traced has none.
+    pub fn counts(&self, instance: &Instance) -> &[String] {
+        let find = || on_deep_stack(|| counts::counts(instance)).unwrap_or_default();
+        self.counts.get_or_init(find)
     }
 
     pub fn curvature(&self, instance: &Instance) -> Outcome<Curvature> {

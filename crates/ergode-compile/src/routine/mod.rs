@@ -14,8 +14,10 @@ pub mod ode;
 pub mod quadrature;
 pub mod records;
 pub mod root;
+pub mod series;
 pub mod sort;
 pub mod spectral;
+pub mod sum_product;
 pub mod switches;
 pub mod take;
 
@@ -37,7 +39,9 @@ pub enum Operation {
     Filter(filter::Filter),
     Hypergeometric(hypergeometric::Hypergeometric),
     Records(Arc<records::Records>),
+    Series(Arc<series::Series>),
     Sort(sort::Sort),
+    SumProduct(Arc<sum_product::SumProduct>),
     Take(take::Take),
 }
 
@@ -55,7 +59,9 @@ impl Operation {
             Operation::Filter(filter) => filter,
             Operation::Hypergeometric(function) => function,
             Operation::Records(records) => &**records,
+            Operation::Series(series) => &**series,
             Operation::Sort(sort) => sort,
+            Operation::SumProduct(graphs) => &**graphs,
             Operation::Take(take) => take,
         }
     }
@@ -68,7 +74,9 @@ impl Operation {
             | Operation::Filter(_)
             | Operation::Hypergeometric(_)
             | Operation::Records(_)
+            | Operation::Series(_)
             | Operation::Sort(_)
+            | Operation::SumProduct(_)
             | Operation::Take(_) => false,
             _ => true,
         }

@@ -10,6 +10,7 @@ mod factors;
 mod generate;
 mod laplace;
 mod layers;
+mod marginal;
 mod minibatch;
 mod programs;
 mod random;

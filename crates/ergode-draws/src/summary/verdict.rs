@@ -63,6 +63,7 @@ pub enum ProblemKind {
     Incomplete,
     Biased,
     Improper,
+    CutOff,
     Rejections,
     Modes,
     RoundTrips,

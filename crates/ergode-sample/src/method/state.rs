@@ -81,6 +81,9 @@ impl State {
             Method::Auto | Method::Nuts | Method::Hmc | Method::Mala | Method::Ula => {
                 chain()?.into()
             }
+            Method::Gibbs if asked.is_automatic() => Gibbs::new(settings, index, probe, |_| true)?
+                .collapsed(probe, true)
+                .into(),
             Method::Gibbs => Gibbs::new(settings, index, probe, |_| true)?.into(),
             Method::Pcn => Pcn::new(settings, index, probe)?.into(),
             Method::RandomWalk => random_walk(settings, None, index, probe)?.into(),

@@ -10,9 +10,10 @@ use crate::chain::start::StartSearch;
 use crate::error::{Error, TargetError};
 use crate::math::random::Random;
 use crate::probe::summed::Summed;
+pub use crate::probe::summed::few_terms;
 use crate::report::Event;
 use crate::settings::Settings;
-use crate::target::{AnyTarget, Density, Integer, Target};
+use crate::target::{AnyTarget, Density, Integer, Marginal, Target};
 
 pub(crate) struct Probe<'a> {
     pub target: &'a dyn AnyTarget,
@@ -53,7 +54,7 @@ impl<'a> Probe<'a> {
     /// Leaves the integers out of its points, if they have few enough values to
     /// be summed.
     pub fn sum_out_integers(&mut self) {
-        self.summed = Summed::of(self.target).map(Box::new);
+        self.summed = Summed::of(self.target, &mut *self.density).map(Box::new);
     }
 
     /// How many sets of the integers' values each evaluation sums over, if it
@@ -63,6 +64,14 @@ impl<'a> Probe<'a> {
             .as_ref()
             .filter(|summed| !summed.is_held)
             .map(|summed| summed.terms)
+    }
+
+    /// Whether its densities are the target's [`Marginal`].
+    #[inline]
+    pub fn is_marginal(&self) -> bool {
+        self.summed
+            .as_ref()
+            .is_some_and(|summed| summed.marginal_cost.is_some())
     }
 
     /// Leaves the integers out of its points, and gives them these values. It
@@ -98,7 +107,8 @@ impl<'a> Probe<'a> {
 
     /// As [`Target::cost`].
     pub fn cost(&self) -> f64 {
-        self.target.cost() * self.summed_terms().unwrap_or(1) as f64
+        let marginal = self.summed.as_ref().and_then(|summed| summed.marginal_cost);
+        marginal.unwrap_or_else(|| self.target.cost()) * self.summed_terms().unwrap_or(1) as f64
     }
 
     pub fn has_gradient(&self) -> bool {
@@ -179,9 +189,21 @@ impl<'a> Probe<'a> {
     /// The log density, and its gradient if there is room for one.
     #[inline]
     pub fn evaluate(&mut self, point: &[f64], gradient: Option<&mut [f64]>) -> Result<f64, Error> {
+        self.evaluate_as(self.is_marginal(), point, gradient)
+    }
+
+    /// Likewise, by the target's marginal density or by its whole one.
+    #[inline]
+    pub fn evaluate_as(
+        &mut self,
+        is_marginal: bool,
+        point: &[f64],
+        gradient: Option<&mut [f64]>,
+    ) -> Result<f64, Error> {
         self.go_on()?;
         let mut joint = counted(
             &mut *self.density,
+            is_marginal,
             &mut self.gradient_evaluations,
             &mut self.density_evaluations,
         );
@@ -220,12 +242,19 @@ impl<'a> Probe<'a> {
         let point = match &mut self.summed {
             None => point,
             Some(summed) => {
+                let is_marginal = summed.marginal_cost.is_some();
                 let mut joint = counted(
                     &mut *self.density,
+                    is_marginal,
                     &mut self.gradient_evaluations,
                     &mut self.density_evaluations,
                 );
-                summed.complete(point, key, &mut joint)?
+                let whole = summed.complete(point, key, &mut joint)?;
+                drop(joint);
+                if is_marginal {
+                    marginal(&mut *self.density).draw(whole, key)?;
+                }
+                whole
             }
         };
         self.density.write_draw(point, key, row)
@@ -252,10 +281,21 @@ impl<'a> Probe<'a> {
     /// The target's own point, with one term's values of any integers that are
     /// summed out.
     pub fn whole(&mut self, point: &[f64], term: usize) -> Vec<f64> {
-        self.summed
+        let mut whole = self
+            .summed
             .as_mut()
             .map_or(point, |summed| summed.whole(point, term))
-            .to_vec()
+            .to_vec();
+        if self.is_marginal() {
+            // Any values serve, if those can't be drawn.
+            let _ = self.draw_summed(&mut whole, 0);
+        }
+        whole
+    }
+
+    /// As [`Marginal::draw`].
+    pub fn draw_summed(&mut self, whole: &mut [f64], key: u64) -> Result<(), TargetError> {
+        marginal(&mut *self.density).draw(whole, key)
     }
 
     /// Answers a chain until it has made an iteration.
@@ -325,21 +365,30 @@ pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<V
     Ok(point)
 }
 
+#[inline]
+fn marginal(density: &mut dyn Density) -> &mut dyn Marginal {
+    density
+        .marginal()
+        .expect("each of a target's densities has the same marginal")
+}
+
 /// A density as a function that counts its calls with a gradient and without.
 #[inline(always)]
 fn counted<'a>(
     density: &'a mut dyn Density,
+    is_marginal: bool,
     gradients: &'a mut u64,
     densities: &'a mut u64,
 ) -> impl FnMut(&[f64], Option<&mut [f64]>) -> Result<f64, TargetError> {
-    move |point, gradient| match gradient {
-        Some(gradient) => {
-            *gradients += 1;
-            density.log_density_gradient(point, gradient)
+    move |point, gradient| {
+        match gradient {
+            Some(_) => *gradients += 1,
+            None => *densities += 1,
         }
-        None => {
-            *densities += 1;
-            density.log_density(point)
+        match gradient {
+            _ if is_marginal => marginal(density).evaluate(point, gradient),
+            Some(gradient) => density.log_density_gradient(point, gradient),
+            None => density.log_density(point),
         }
     }
 }

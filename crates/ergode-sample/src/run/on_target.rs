@@ -9,7 +9,7 @@ use crate::method::State;
 use crate::probe::Probe;
 use crate::report::{Event, Report, Statistic};
 use crate::settings::Settings;
-use crate::target::{AnyTarget, Target};
+use crate::target::{AnyTarget, Target, Variable};
 
 impl<T: Target> Source for T {
     fn plan(&self, settings: &Settings) -> Result<Plan, Error> {
@@ -44,9 +44,16 @@ fn plan(target: &dyn AnyTarget, settings: &Settings) -> Result<Plan, Error> {
         0 => Statistic::BASIC,
         _ => settings.statistics(),
     };
+    let variables = target.variables();
+    let is_summed = |it: &&Variable| it.integer && !it.derived && probe.summed_terms().is_some();
     Ok(Plan {
         statistics,
-        variables: target.variables(),
+        summed: variables
+            .iter()
+            .filter(is_summed)
+            .map(|it| it.name.clone())
+            .collect(),
+        variables,
         has_integers: !target.integers().is_empty(),
         bias: settings.method.bias(),
     })
@@ -96,9 +103,13 @@ impl Walk for OnTarget<'_> {
         report.defects = self.probe.density.defects();
         self.state.process().report(report);
         if let Some(terms) = self.probe.summed_terms() {
-            report.notes.push(format!(
-                "The integers were summed out, over {terms} sets of values, and then drawn given the rest."
-            ));
+            if self.probe.is_marginal() {
+                report.notes.extend(self.probe.target.summation_notes());
+            } else {
+                report.notes.push(format!(
+                    "The integers were summed out, over {terms} sets of values, and then drawn given the rest."
+                ));
+            }
             // A term of the sum that is impossible rejects nothing.
             report.defects.rejections = 0;
             report.defects.causes.clear();

@@ -54,6 +54,8 @@ pub struct Plan {
     pub variables: Vec<Variable>,
     /// Whether the target has [integer coordinates](crate::Target::integers).
     pub has_integers: bool,
+    /// The variables that are summed out, and drawn exactly given the rest.
+    pub summed: Vec<String>,
     /// Why the draws won't have quite the target's distribution, if they won't.
     pub bias: Option<&'static str>,
 }

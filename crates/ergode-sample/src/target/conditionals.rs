@@ -56,6 +56,28 @@ pub trait Conditionals {
 
     /// The remainder of each member, at its value in `state`.
     fn remainders(&mut self, block: usize, state: &[f64]) -> Result<&[f64], Error>;
+
+    /// The slots of each real and each integer that `auto` should draw
+    /// together. The real must be unbounded, and its conditional normal.
+    fn switches(&self) -> Vec<[usize; 2]> {
+        Vec::new()
+    }
+
+    /// How the integers depend on the simplexes, if there is nothing else and
+    /// `auto` can integrate those out.
+    fn urns(&self) -> Option<Urns<'_>> {
+        None
+    }
+}
+
+/// Given the rest, each value of each integer has a probability in proportion
+/// to a weight times one element from each of a few simplexes.
+#[derive(Clone, Copy, Debug)]
+pub struct Urns<'a> {
+    /// For each value of each integer, in the order of their slots.
+    pub weights: &'a [f64],
+    /// The slots of those elements, equally many for each value.
+    pub elements: &'a [u32],
 }
 
 /// Variables that are independent given all the rest.

@@ -12,6 +12,19 @@ pub struct Defects {
     /// The parameters that the density doesn't depend on, and that have no end
     /// on some side.
     pub unused: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cut_offs: Vec<CutOff>,
+}
+
+/// A count that came close to an upper bound which its distribution doesn't
+/// have.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CutOff {
+    pub name: String,
+    pub bound: i32,
+    /// In how many of the draws that were watched, and what share that is.
+    pub draws: u64,
+    pub share: f64,
 }
 
 /// Why a point was rejected, in words.

@@ -4,16 +4,18 @@ mod conditionals;
 mod curvature;
 mod defects;
 pub mod factors;
+mod marginal;
 mod minibatch;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::error::TargetError;
-pub use conditionals::{Block, Conditionals, Domain, Integer, Member, Remainder, Sufficient};
+pub use conditionals::{Block, Conditionals, Domain, Integer, Member, Remainder, Sufficient, Urns};
 pub use curvature::Curvature;
-pub use defects::{Cause, Defects};
+pub use defects::{Cause, CutOff, Defects};
 use factors::Factors;
+pub use marginal::Marginal;
 pub use minibatch::Minibatch;
 
 /// A distribution on unconstrained real vectors, shared by the threads of a
@@ -37,6 +39,12 @@ pub trait Target: Sync {
     /// The coordinates that take whole values. Only `auto`, `gibbs` and
     /// tempering can move them, and they ignore their gradient.
     fn integers(&self) -> Vec<Integer> {
+        Vec::new()
+    }
+
+    /// Sentences that say which integers [`Density::marginal`] sums out, and
+    /// why it leaves the rest.
+    fn summation_notes(&self) -> Vec<String> {
         Vec::new()
     }
 
@@ -170,6 +178,12 @@ pub trait Density: Send {
     /// there is nothing. Every update calls it.
     fn conditionals(&mut self) -> Result<&mut dyn Conditionals, TargetError> {
         Err("the target doesn't implement `Density::conditionals`".into())
+    }
+
+    /// Its density with integers summed out, if it has one. `auto` then calls
+    /// this for every evaluation.
+    fn marginal(&mut self) -> Option<&mut dyn Marginal> {
+        None
     }
 
     /// What it has seen to be wrong with its target since its first draw. It is

@@ -26,7 +26,7 @@ fn assert_means(project: &Project, options: &str, exact: &[(&str, f64)]) {
 
 /// The means of some quantities, given their values and the log weight of each
 /// case.
-fn means<const N: usize>(cases: impl IntoIterator<Item = (f64, [f64; N])>) -> [f64; N] {
+pub fn means<const N: usize>(cases: impl IntoIterator<Item = (f64, [f64; N])>) -> [f64; N] {
     let cases: Vec<_> = cases.into_iter().collect();
     let most = cases.iter().map(|case| case.0).fold(f64::MIN, f64::max);
     let sum = |f: &dyn Fn(&[f64; N]) -> f64| {
@@ -38,7 +38,7 @@ fn means<const N: usize>(cases: impl IntoIterator<Item = (f64, [f64; N])>) -> [f
     std::array::from_fn(|index| sum(&|x| x[index]) / sum(&|_| 1.0))
 }
 
-fn log_factorial(n: usize) -> f64 {
+pub fn log_factorial(n: usize) -> f64 {
     (2..=n).map(|k| (k as f64).ln()).sum()
 }
 
@@ -157,9 +157,21 @@ fn the_topics_example_is_right() {
         ("phi[2,5]", phi),
     ];
     assert_means(&project, "--data data.json --draws 2500", &exact);
+    // Unused simplexes make it large enough to be left to Gibbs.
+    let program = project.read("model.stan");
+    let larger = program.replace("parameters {", "parameters { array[25] simplex[10] unused;");
+    project.write(
+        "model.stan",
+        &larger.replace("model {", "model { unused ~ dirichlet(rep_vector(2, 10));"),
+    );
+    assert_means(
+        &project,
+        "--data data.json --draws 2500 --keep topic,theta,phi",
+        &exact,
+    );
     let notes = project.record()["notes"].to_string();
     assert!(
-        notes.contains("Gibbs updates") && !notes.contains("NUTS"),
+        notes.contains("with the simplexes integrated out") && !notes.contains("NUTS"),
         "`auto` has no use for NUTS here: {notes}"
     );
 }

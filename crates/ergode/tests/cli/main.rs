@@ -10,6 +10,7 @@ mod edge_cases;
 mod examples;
 mod failures;
 mod gibbs;
+mod integers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod long_runs;

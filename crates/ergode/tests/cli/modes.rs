@@ -116,8 +116,10 @@ fn a_model_indicator_gets_its_probability() {
 
 #[test]
 fn an_integer_that_could_move_and_does_not_is_a_problem() {
-    // These are too many to sum out.
-    let project = Project::new(&indicator("array[10] int<lower=0, upper=1> coins;").0);
+    // One term ties too many integers together for them to be summed out.
+    let program = indicator("array[10] int<lower=0, upper=1> coins;").0;
+    let tie = "model { target += 1e-6 * square(g + sum(coins)) - 1e-6 * sum(b^4);";
+    let project = Project::new(&program.replace("model {", tie));
     for options in [
         "--seed 1 --chains 1",
         "--seed 2 --chains 1",

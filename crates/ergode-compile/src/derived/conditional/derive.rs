@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::blanket::{Blankets, Colour};
 use super::form::{CONSTANT, StatisticSums};
 use super::kernel::{Count, StateKernel};
-use super::net::{Net, NodeKind, id_of, scalar};
+use super::net::{Few, Net, NodeKind, id_of, scalar};
 use super::state::StateParameter;
 use super::sums::{Item, item, shared_sum, sum};
 use super::terms::Term;
@@ -27,6 +27,8 @@ const MAX_COLOURS: usize = 512;
 const VALUES_EACH: usize = 64;
 const VALUES_IN_ALL: usize = 8192;
 
+const SQUARE: Statistic = Statistic::Power(4);
+
 pub struct Deriver {
     pub net: Net,
     pub terms: Vec<Term>,
@@ -43,6 +45,7 @@ struct MemberGroup {
     coefficients: Vec<Scalar>,
     counts: Vec<Count>,
     remainders: Vec<Scalar>,
+    switches: Vec<[usize; 2]>,
 }
 
 impl Deriver {
@@ -239,6 +242,13 @@ impl Deriver {
                 .entry((statistics.clone(), rest.is_empty(), only_constrains))
                 .or_default();
             group.members.push(member);
+            let is_line = member.bounds.iter().all(|bound| bound.is_infinite());
+            let is_quadratic = |it: &Statistic| [Statistic::Power(2), SQUARE].contains(it);
+            if rest.is_empty() && is_line && statistics.iter().all(is_quadratic) {
+                let precision = parts.iter().filter(|(part, _)| part.1 == SQUARE);
+                let int = only_int(net, precision.map(|(_, item)| item.0));
+                group.switches.extend(int.map(|int| [member.slot, int]));
+            }
             if !rest.is_empty() {
                 group.remainders.push(sum(net, Key(1), &mut rest));
             }
@@ -263,6 +273,7 @@ impl Deriver {
                 coefficients,
                 counts,
                 remainders,
+                switches,
             },
         ) in groups
         {
@@ -273,6 +284,7 @@ impl Deriver {
                 coefficients,
                 remainder,
                 only_constrains,
+                switches,
                 ..parameter.block(members)
             });
         }
@@ -341,8 +353,19 @@ impl StateParameter {
             coefficients: None,
             remainder: None,
             only_constrains: false,
+            switches: Vec::new(),
         }
     }
+}
+
+/// The slot of the int that some values depend on, if there is just one.
+fn only_int(net: &Net, values: impl Iterator<Item = Scalar>) -> Option<usize> {
+    let nodes = values.filter_map(|value| net.node(value));
+    let ints = nodes.fold(Few::NONE, |few, node| few.union(node.ints));
+    let mut ids = ints.ids()?;
+    ids.next()
+        .filter(|_| ids.next().is_none())
+        .and_then(|id| net.slot(id))
 }
 
 /// The value that a guard holds an int to, and what else it asks for.

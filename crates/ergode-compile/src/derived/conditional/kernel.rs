@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::net::{Net, NodeKind};
 use crate::arithmetic::Arithmetic;
-use crate::executable::{Executable, Memory};
+use crate::executable::{Executable, Memory, copy};
 use crate::fault::{Outcome, Severity};
 use crate::graph::{Graph, Purpose};
 use crate::passes::{Options, Passes, Variant};
@@ -45,77 +45,12 @@ impl StateKernel {
         counts: Vec<Count>,
         options: Options,
     ) -> Outcome<StateKernel> {
-        let cone = net.cone(outputs.iter().copied(), |_, _| true);
-        let mut inputs = Vec::<Range<usize>>::new();
-        for slot in cone.iter().filter_map(|&id| slot_of(net, id)) {
-            match inputs.last_mut() {
-                Some(run) if run.end == slot => run.end += 1,
-                _ => inputs.push(slot..slot + 1),
-            }
-        }
-        let (mut graph, symbols) =
-            Graph::new(inputs.iter().map(Range::len).sum(), None, Purpose::Draws);
-        let mut symbols = symbols.into_iter();
-        let mut values = Vec::with_capacity(cone.len());
-        let mut operands = Vec::new();
-        // By node: the items of a table, or the results of a routine.
-        let mut containers = FxHashMap::<Scalar, Value>::default();
-        let copy = |values: &[Scalar], scalar| {
-            net.place(&cone, scalar)
-                .map_or(scalar, |place| values[place])
-        };
-        for &id in &cone {
-            let node = &net.nodes[id as usize];
-            let own = net.operands(id);
-            let key = node.key();
-            let mut hold = None;
-            operands.clear();
-            operands.extend(own.iter().map(|&operand| copy(&values, operand)));
-            values.push(match node.kind {
-                NodeKind::Input(_) => symbols.next().expect("each input has a symbol"),
-                NodeKind::Op(op) => graph.apply(
-                    key,
-                    op,
-                    [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or(Scalar::ZERO)),
-                ),
-                NodeKind::Fold(op) => graph.fold(key, op, &operands),
-                NodeKind::Dot => {
-                    graph.dot(key, &operands[..own.len() / 2], &operands[own.len() / 2..])
-                }
-                NodeKind::Table => {
-                    hold = Some(operands.clone());
-                    Scalar::ZERO
-                }
-                NodeKind::Routine(number) => {
-                    let inputs: Vec<_> = own
-                        .iter()
-                        .map(|table| containers[table].scalars())
-                        .collect();
-                    hold = Some(graph.routine(key, &net.operations[number as usize], &inputs)?);
-                    Scalar::ZERO
-                }
-                NodeKind::Take => match operands[1].number() {
-                    Some(offset) => containers[&own[0]].scalars()[offset as usize],
-                    None => graph.take(key, &containers[&own[0]], operands[1])?,
-                },
-                NodeKind::Check => {
-                    graph.fail_if(key, operands[0], &Severity::Fatal.fault(""));
-                    Scalar::ZERO
-                }
-            });
-            containers.extend(
-                hold.map(|items| (super::net::scalar(id), Value::new(&[items.len()], items))),
-            );
-            if graph.is_full() {
-                return Err(Severity::Untraceable.fault("the terms are of too many shapes"));
-            }
-        }
-        let outputs: Vec<Scalar> = outputs
-            .iter()
-            .map(|&output| copy(&values, output))
-            .collect();
-        drop((values, cone));
-        let goal = Goal::Values(&outputs);
+        let Lowered {
+            graph,
+            inputs,
+            roots,
+        } = lower(net, outputs, Purpose::Draws, false)?;
+        let goal = Goal::Values(&roots);
         let (executable, _) = Passes::new(options).run(graph, goal, Variant::Exact)?;
         Ok(StateKernel {
             inputs,
@@ -130,14 +65,7 @@ impl StateKernel {
 
     /// Replaces `outputs`, and says whether every check and routine passed.
     pub fn run(&self, memory: &mut Memory, state: &[f64], outputs: &mut Vec<f64>) -> bool {
-        let mut start = 0;
-        for run in &self.inputs {
-            match run.len() {
-                1 => memory.workspace[start] = state[run.start],
-                len => memory.workspace[start..][..len].copy_from_slice(&state[run.clone()]),
-            }
-            start += run.len();
-        }
+        gather(&self.inputs, state, &mut memory.workspace);
         let passed = self.executable.run(memory);
         let workspace = &memory.workspace[..];
         outputs.clear();
@@ -155,11 +83,100 @@ impl StateKernel {
     }
 }
 
-fn slot_of(net: &Net, id: u32) -> Option<usize> {
-    if let NodeKind::Input(slot) = net.nodes[id as usize].kind {
-        Some(slot as usize)
-    } else {
-        None
+/// A part of a net as a term graph.
+pub struct Lowered {
+    pub graph: Graph,
+    /// The slots of the state that are its inputs.
+    pub inputs: Vec<Range<usize>>,
+    pub roots: Vec<Scalar>,
+}
+
+/// Writes what some roots need into a graph. If it `flags_rare` cases, nothing
+/// may read their conditions.
+pub fn lower(
+    net: &mut Net,
+    roots: &[Scalar],
+    purpose: Purpose,
+    flags_rare: bool,
+) -> Outcome<Lowered> {
+    let cone = net.cone(roots.iter().copied(), |_, _| true);
+    let mut inputs = Vec::<Range<usize>>::new();
+    for slot in cone.iter().filter_map(|&id| net.slot(id)) {
+        match inputs.last_mut() {
+            Some(run) if run.end == slot => run.end += 1,
+            _ => inputs.push(slot..slot + 1),
+        }
+    }
+    let (mut graph, symbols) = Graph::new(inputs.iter().map(Range::len).sum(), None, purpose);
+    graph.skips_rare = flags_rare;
+    let mut symbols = symbols.into_iter();
+    let mut values = Vec::with_capacity(cone.len());
+    let mut operands = Vec::new();
+    // By node: the items of a table, or the results of a routine.
+    let mut containers = FxHashMap::<Scalar, Value>::default();
+    let copy = |values: &[Scalar], scalar| {
+        net.place(&cone, scalar)
+            .map_or(scalar, |place| values[place])
+    };
+    for &id in &cone {
+        let node = &net.nodes[id as usize];
+        let own = net.operands(id);
+        let key = node.key();
+        let mut hold = None;
+        operands.clear();
+        operands.extend(own.iter().map(|&operand| copy(&values, operand)));
+        values.push(match node.kind {
+            NodeKind::Input(_) => symbols.next().expect("each input has a symbol"),
+            NodeKind::Op(op) => graph.apply(
+                key,
+                op,
+                [0, 1, 2].map(|at| operands.get(at).copied().unwrap_or(Scalar::ZERO)),
+            ),
+            NodeKind::Fold(op) => graph.fold(key, op, &operands),
+            NodeKind::Dot => graph.dot(key, &operands[..own.len() / 2], &operands[own.len() / 2..]),
+            NodeKind::Table => {
+                hold = Some(operands.clone());
+                Scalar::ZERO
+            }
+            NodeKind::Routine(number) => {
+                let inputs: Vec<_> = own
+                    .iter()
+                    .map(|table| containers[table].scalars())
+                    .collect();
+                hold = Some(graph.routine(key, &net.operations[number as usize], &inputs)?);
+                Scalar::ZERO
+            }
+            NodeKind::Take => match operands[1].number() {
+                Some(offset) => containers[&own[0]].scalars()[offset as usize],
+                None => graph.take(key, &containers[&own[0]], operands[1])?,
+            },
+            NodeKind::Check => {
+                graph.fail_if(key, operands[0], &Severity::Fatal.fault(""));
+                Scalar::ZERO
+            }
+        });
+        containers
+            .extend(hold.map(|items| (super::net::scalar(id), Value::new(&[items.len()], items))));
+        if graph.is_full() {
+            return Err(Severity::Untraceable.fault("the terms are of too many shapes"));
+        }
+    }
+
+    let roots = roots.iter().map(|&root| copy(&values, root)).collect();
+    Ok(Lowered {
+        graph,
+        inputs,
+        roots,
+    })
+}
+
+/// Copies some slots of a state to the start of a workspace.
+#[inline]
+pub fn gather(inputs: &[Range<usize>], state: &[f64], workspace: &mut [f64]) {
+    let mut start = 0;
+    for run in inputs {
+        copy(&mut workspace[start..][..run.len()], &state[run.clone()]);
+        start += run.len();
     }
 }
 
@@ -181,7 +198,7 @@ impl Tally {
                 if row == tally.cells.len() {
                     tally
                         .rows
-                        .extend(slot_of(net, int).map(|slot| (slot as u32, row as i64 - low)));
+                        .extend(net.slot(int).map(|slot| (slot as u32, row as i64 - low)));
                     tally.cells.resize(row + len, (0, 0.0));
                 }
                 tally.cells[row + value] = (count.output, count.weight);

@@ -7,22 +7,27 @@
 //! independent given the rest. `derive` then makes a [`ConditionalBlock`] of
 //! each colour, with `form` to prove conjugacy, and one `kernel` computes what
 //! all its members need in a single pass over their terms.
+//!
+//! `marginal` uses a net too, to sum ints out.
 
 mod blanket;
 mod derive;
 mod form;
 mod interval;
 mod kernel;
+pub mod marginal;
 mod net;
 mod state;
 mod sums;
 mod terms;
 mod tracer;
+mod urns;
 
 use std::sync::Arc;
 
 use derive::Deriver;
 use kernel::StateKernel;
+pub use urns::Urns;
 
 use crate::evaluate::{Compiled, Evaluator};
 use crate::executable::Memory;
@@ -84,6 +89,9 @@ pub struct ConditionalBlock {
     pub remainder: Option<usize>,
     /// Whether that rest is only ever zero or minus infinity.
     pub only_constrains: bool,
+    /// The slot of each member whose conditional is normal, with a precision
+    /// that depends on just one int, and the slot of that int.
+    pub switches: Vec<[usize; 2]>,
 }
 
 /// A model's conditionals, as all its threads share them.
@@ -91,12 +99,14 @@ pub(super) struct Derivation {
     blocks: Vec<ConditionalBlock>,
     /// The last two are the maps from a point and to one.
     kernels: Vec<StateKernel>,
+    urns: Option<Urns>,
 }
 
 impl Derivation {
     pub fn new(instance: &Instance) -> Outcome<Derivation> {
         let (mut net, terms, parameters) = state::trace(instance)?;
         let terms = terms::separate(&mut net, terms);
+        let urns = Urns::find(&net, &terms, &parameters);
         let mut deriver = Deriver {
             net,
             terms,
@@ -113,7 +123,20 @@ impl Derivation {
             ..
         } = deriver;
         kernels.extend([state::from_point(instance)?, state::to_point(instance)?]);
-        Ok(Derivation { blocks, kernels })
+        Ok(Derivation {
+            blocks,
+            kernels,
+            urns,
+        })
+    }
+
+    /// Whether each element of an int parameter sets the precision of a real
+    /// whose conditional is normal, as in a spike-and-slab prior.
+    pub fn has_switches(&self, name: &str) -> bool {
+        let switches = || self.blocks.iter().flat_map(|block| &block.switches);
+        let own = self.blocks.iter().filter(|block| block.name == name);
+        own.flat_map(|block| &block.members)
+            .all(|member| switches().any(|&[_, int]| int == member.slot))
     }
 }
 
@@ -140,6 +163,10 @@ impl Conditionals {
 
     pub fn blocks(&self) -> &[ConditionalBlock] {
         &self.derived.blocks
+    }
+
+    pub fn urns(&self) -> Option<&Urns> {
+        self.derived.urns.as_ref()
     }
 
     pub fn state(&mut self, point: &[f64]) -> &[f64] {

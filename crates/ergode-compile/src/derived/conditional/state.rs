@@ -20,6 +20,8 @@ use crate::instance::Instance;
 use crate::interpret::{Machine, holds_simplexes};
 use crate::value::{Scalar, Value};
 
+const LINE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
 pub struct StateParameter {
     pub name: String,
     pub domain: Domain,
@@ -29,7 +31,7 @@ pub struct StateParameter {
 }
 
 /// The domain of a parameter that the state holds as it is.
-fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
+pub fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
     use ConstraintKind::{BothBounds, LowerBound, UpperBound};
     use Structure::{Ordered, PositiveOrdered};
     match variable.constraint.as_ref()?.kind {
@@ -41,29 +43,36 @@ fn own_domain(variable: &Variable, dims: &[usize]) -> Option<Domain> {
     }
 }
 
+/// The bounds of each element of such a parameter. One that depends on other
+/// parameters is left to the variable's check.
+pub fn own_bounds<'p>(
+    machine: &mut Machine<'p, Tracer>,
+    variable: &'p Variable,
+    domain: Domain,
+) -> Outcome<Vec<[f64; 2]>> {
+    let len = machine.dims(variable)?.iter().product();
+    if let Domain::Simplex(_) = domain {
+        return Ok(vec![[0.0, 1f64.next_up()]; len]);
+    }
+    if variable.structure() == Some(Structure::PositiveOrdered) {
+        return Ok(vec![[0.0, f64::INFINITY]; len]);
+    }
+    let known = |ends: [Scalar; 2]| [0, 1].map(|end| ends[end].number().unwrap_or(LINE[end]));
+    Ok(machine.bounds(variable)?.into_iter().map(known).collect())
+}
+
 /// Gives the parameters their values from the inputs of the net.
 fn declare<'p>(instance: &'p Instance) -> Outcome<(Machine<'p, Tracer>, Vec<StateParameter>)> {
-    let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
+    let mut machine = instance.machine(Tracer::new(Net::new()), Scalar::ZERO);
     let mut parameters = Vec::<StateParameter>::new();
     for variable in &instance.program().parameters.variables {
         let dims = machine.dims(variable)?;
         let start = parameters.last().map_or(0, |last| last.slots.end);
         let own = own_domain(variable, &dims);
         let key = Key(0).part(parameters.len());
-        let line = [f64::NEG_INFINITY, f64::INFINITY];
         let bounds = match own {
-            None => vec![line; machine.free_len(variable)?],
-            Some(Domain::Simplex(_)) => vec![[0.0, 1f64.next_up()]; dims.iter().product()],
-            Some(_) if variable.structure() == Some(Structure::PositiveOrdered) => {
-                vec![[0.0, f64::INFINITY]; dims.iter().product()]
-            }
-            // A bound that depends on other parameters is left to the
-            // variable's check.
-            Some(_) => {
-                let known =
-                    |ends: [Scalar; 2]| [0, 1].map(|end| ends[end].number().unwrap_or(line[end]));
-                machine.bounds(variable)?.into_iter().map(known).collect()
-            }
+            None => vec![LINE; machine.free_len(variable)?],
+            Some(domain) => own_bounds(&mut machine, variable, domain)?,
         };
         let input = |(slot, [low, high]): (usize, [f64; 2])| {
             let is_int = own == Some(Domain::Integer);
@@ -134,7 +143,7 @@ pub fn to_point(instance: &Instance) -> Outcome<StateKernel> {
 
 /// The map from a point to its state.
 pub fn from_point(instance: &Instance) -> Outcome<StateKernel> {
-    let mut machine = instance.machine(Tracer::new(), Scalar::ZERO);
+    let mut machine = instance.machine(Tracer::new(Net::new()), Scalar::ZERO);
     let mut state = Vec::new();
     let mut start = 0;
     for variable in &instance.program().parameters.variables {

@@ -68,7 +68,7 @@ pub fn separate(net: &mut Net, mut pending: Vec<Term>) -> Vec<Term> {
 }
 
 /// Appends the parts of a sum or the sides of a select, or returns false.
-fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
+pub fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
     let Some(id) = id_of(term.value) else {
         return false;
     };
@@ -123,24 +123,7 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
             {
                 return false;
             }
-            for (side, value) in [then, otherwise]
-                .into_iter()
-                .enumerate()
-                .filter(|&(_, value)| value != Scalar::ZERO)
-            {
-                let key = node.key().part(side);
-                let taken = if side == 0 {
-                    condition
-                } else {
-                    net.op(key, Op::Not, &[condition])
-                };
-                parts.push(Term {
-                    guard: net.op(key, Op::And, &[term.guard, taken]),
-                    value,
-                    ..term
-                });
-            }
-            true
+            spread_select(net, term, parts)
         }
         _ => false,
     };
@@ -148,6 +131,32 @@ fn spread(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
         parts.truncate(start);
     }
     is_sum
+}
+
+/// Appends the sides of a select, or returns false.
+pub fn spread_select(net: &mut Net, term: Term, parts: &mut Vec<Term>) -> bool {
+    let select = net.matches(Op::Select, term.value);
+    let Some(([condition, then, otherwise], &node)) = select.zip(net.node(term.value)) else {
+        return false;
+    };
+    for (side, value) in [then, otherwise]
+        .into_iter()
+        .enumerate()
+        .filter(|&(_, value)| value != Scalar::ZERO)
+    {
+        let key = node.key().part(side);
+        let taken = if side == 0 {
+            condition
+        } else {
+            net.op(key, Op::Not, &[condition])
+        };
+        parts.push(Term {
+            guard: net.op(key, Op::And, &[term.guard, taken]),
+            value,
+            ..term
+        });
+    }
+    true
 }
 
 /// Appends the cases of a term by one of its selectors, or returns false.

@@ -17,9 +17,6 @@ use crate::value::{Scalar, Tensor, Value};
 
 /// The most operands in a net, which then takes some gigabytes.
 pub const MAX_SIZE: usize = 100_000_000;
-/// How many operations a new one is compared with. Solvers are never equal, and
-/// may be many.
-const COMPARED: usize = 32;
 
 pub struct Tracer {
     pub net: Net,
@@ -33,9 +30,9 @@ pub struct Tracer {
 }
 
 impl Tracer {
-    pub fn new() -> Tracer {
+    pub fn new(net: Net) -> Tracer {
         Tracer {
-            net: Net::new(),
+            net,
             terms: Vec::new(),
             tables: FxHashMap::default(),
             assumption: None,
@@ -123,7 +120,7 @@ impl Arithmetic for Tracer {
     const BATCHES: bool = true;
 
     fn differentiates(&self) -> bool {
-        false
+        self.net.differentiates
     }
 
     fn is_full(&self) -> bool {
@@ -189,20 +186,7 @@ impl Arithmetic for Tracer {
                 .collect());
         }
         let net = &mut self.net;
-        let tables: Vec<Scalar> = inputs
-            .iter()
-            .map(|input| net.make(key, NodeKind::Table, input))
-            .collect();
-        let number = net
-            .operations
-            .iter()
-            .take(COMPARED)
-            .position(|known| known.is_same(operation));
-        let number = number.unwrap_or_else(|| {
-            net.operations.push(operation.clone());
-            net.operations.len() - 1
-        });
-        let call = net.make(key, NodeKind::Routine(number as u32), &tables);
+        let call = net.call(key, operation, inputs);
         if operation.can_fail() {
             // A term of zero, which makes sure that the call is made.
             let result = net.make(key, NodeKind::Take, &[call, Scalar::ZERO]);
@@ -213,9 +197,7 @@ impl Arithmetic for Tracer {
                 weight: 1.0,
             });
         }
-        Ok((0..operation.routine().outputs())
-            .map(|at| net.make(key, NodeKind::Take, &[call, (at as f64).into()]))
-            .collect())
+        Ok(net.results(key, call, operation))
     }
 
     fn take(&mut self, key: Key, table: &Value, offset: Scalar) -> Outcome<Scalar> {

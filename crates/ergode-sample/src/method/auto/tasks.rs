@@ -158,7 +158,7 @@ impl Work<'_, '_> {
             else {
                 continue;
             };
-            if self.frame.probe.summed_terms().is_some() {
+            if self.frame.probe.summed_terms() > Some(1) {
                 place = self.climb_one_term(place)?;
             }
             if place.value.is_finite() {

@@ -69,18 +69,12 @@ impl Conjugate {
         if self == Conjugate::Dirichlet {
             return dirichlet(coefficients, values, random);
         }
-        let coefficient = |wanted| {
-            statistics
-                .iter()
-                .position(|&own| own == wanted)
-                .map_or(0.0, |at| coefficients[at])
-        };
+        let coefficient = |wanted| coefficient(statistics, coefficients, wanted);
         let attempt = |_| match self {
             Conjugate::Normal => {
-                let variance = -0.5 / coefficient(Power(2.0));
+                let (mean, variance) = normal(statistics, coefficients);
                 let noise: f64 = random.sample(StandardNormal);
-                Some(variance * coefficient(Power(1.0)) + variance.sqrt() * noise)
-                    .filter(|x| x.is_finite())
+                Some(mean + variance.sqrt() * noise).filter(|x| x.is_finite())
             }
             Conjugate::Gamma(power) => {
                 let shape = (coefficient(Log) + 1.0) / power;
@@ -108,6 +102,20 @@ impl Conjugate {
         })
         .is_some()
     }
+}
+
+fn coefficient(statistics: &[Sufficient], coefficients: &[f64], wanted: Sufficient) -> f64 {
+    let place = statistics.iter().position(|&own| own == wanted);
+    place.map_or(0.0, |at| coefficients[at])
+}
+
+/// The mean and the variance of a normal conditional.
+pub(super) fn normal(statistics: &[Sufficient], coefficients: &[f64]) -> (f64, f64) {
+    let variance = -0.5 / coefficient(statistics, coefficients, Power(2.0));
+    (
+        variance * coefficient(statistics, coefficients, Power(1.0)),
+        variance,
+    )
 }
 
 fn is_positive(x: f64) -> bool {

@@ -3,10 +3,16 @@
 //! While the integers are finding their place, the scales of the reals change
 //! by orders of magnitude, and NUTS would tune itself to the wrong ones. Gibbs
 //! needs no scales, so where its rounds are cheap it warms up alone first.
+//!
+//! If the target can sum out some of the integers, NUTS follows that marginal
+//! density. Those integers are then drawn afresh before Gibbs updates the others
+//! (a partially collapsed sampler, van Dyk and Park 2008).
 
+use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
 use super::conjugate::Conjugate;
+use super::switch::Switch;
 use super::update::Phase;
 use super::{Block, Gibbs, Integer};
 use crate::chain::Chain;
@@ -31,27 +37,47 @@ pub(crate) struct Mixed {
     /// That of the next update of the integers, once the chain has made an
     /// iteration.
     phase: Option<Phase>,
+    /// The variables that are summed out.
+    summed: Vec<String>,
 }
 
 impl Mixed {
     /// Whether NUTS has anything to offer. Simplexes with Dirichlet
     /// conditionals are independent given the integers, so Gibbs draws them all
     /// exactly, while NUTS takes hundreds of steps through their long tails.
+    /// And coefficients that integers switch on and off change their scales too
+    /// often for it.
     pub fn pays(probe: &mut Probe) -> bool {
+        if probe.target.integers().len() == probe.target.dimension() {
+            return false;
+        }
+        if probe.density.marginal().is_some() {
+            return true;
+        }
         let is_exact = |block: &Block| {
             block.is_integer() || Conjugate::of(block) == Some(Conjugate::Dirichlet)
         };
-        probe.target.integers().len() < probe.target.dimension()
-            && !probe
-                .density
-                .conditionals()
-                .is_ok_and(|conditionals| conditionals.blocks().iter().all(is_exact))
+        !probe.density.conditionals().is_ok_and(|conditionals| {
+            conditionals.blocks().iter().all(is_exact) || !Switch::all(conditionals).is_empty()
+        })
     }
 
     pub fn new(settings: &Settings, index: usize, probe: &mut Probe) -> Result<Mixed, Error> {
         let dimension = probe.target.dimension();
         let reals = Integer::other_coordinates(&probe.target.integers(), dimension);
-        let mut gibbs = Gibbs::new(settings, index, probe, Block::is_integer)?;
+        let mut cost = probe.target.cost();
+        let mut summed = Vec::new();
+        if settings.is_automatic()
+            && let Some(marginal) = probe.density.marginal()
+        {
+            cost = marginal.cost();
+            summed.extend(probe.target.variables().into_iter().map(|it| it.name));
+            summed.retain(|name| marginal.sums(name));
+        }
+        let mut gibbs = Gibbs::new(settings, index, probe, |block| is_left(block, &summed))?;
+        if settings.is_automatic() {
+            gibbs = gibbs.collapsed(probe, false);
+        }
         if gibbs
             .sweep
             .passes(|block| !block.is_integer())
@@ -66,15 +92,20 @@ impl Mixed {
             warmup: settings.warmup.map(|length| length - gibbs.warmup),
             ..settings.clone()
         };
-        let chain = Chain::new(&rest, index, reals.len(), probe.target.cost())?;
+        let chain = Chain::new(&rest, index, reals.len(), cost)?;
         Ok(Mixed {
             gibbs,
             chain,
             reals,
             gradient: vec![0.0; dimension],
             phase: None,
+            summed,
         })
     }
+}
+
+fn is_left(block: &Block, summed: &[String]) -> bool {
+    block.is_integer() && !summed.contains(&block.name)
 }
 
 fn gather(reals: &[usize], whole: &[f64], part: &mut [f64]) {
@@ -99,7 +130,7 @@ impl Process for Mixed {
         let reals = &self.reals;
         if let Some(phase) = self.phase {
             sweep.follow_point(probe);
-            sweep.run(probe, phase, Block::is_integer)?;
+            sweep.run(probe, phase, |block| is_left(block, &self.summed))?;
             // The free value of a real changes if its bounds depend on an
             // integer. One that has rounded onto a bound comes back infinite,
             // and keeps the value that it had.
@@ -112,6 +143,7 @@ impl Process for Mixed {
             chain.move_to(&position);
         }
         let point = &mut sweep.point;
+        let is_marginal = !self.summed.is_empty();
         loop {
             // Other reals might not be possible with these integers.
             for start in chain.start().into_iter() {
@@ -119,7 +151,7 @@ impl Process for Mixed {
             }
             let (request, gradient) = chain.ask();
             spread(reals, request, point);
-            let log_density = probe.evaluate(point, Some(&mut self.gradient))?;
+            let log_density = probe.evaluate_as(is_marginal, point, Some(&mut self.gradient))?;
             for gradient in gradient.into_iter() {
                 gather(reals, &self.gradient, gradient);
             }
@@ -127,6 +159,9 @@ impl Process for Mixed {
                 Ok(Event::Pending) => {}
                 Ok(event) => {
                     spread(reals, chain.position(), point);
+                    if is_marginal {
+                        probe.draw_summed(point, sweep.random.next_u64())?;
+                    }
                     if event != Event::Warmup {
                         self.gibbs.frozen.follow(point, probe)?;
                     }
@@ -161,6 +196,7 @@ impl Process for Mixed {
             iterations: self.gibbs.iterations + tuning.iterations,
             ..tuning
         });
+        report.notes.extend_from_slice(&self.gibbs.reasons);
         report
             .notes
             .push(format!("{}, and NUTS the rest.", self.gibbs.sweep.note));

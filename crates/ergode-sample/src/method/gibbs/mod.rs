@@ -11,15 +11,20 @@ mod contrast;
 mod line;
 mod mixed;
 mod sweep;
+mod switch;
 mod update;
+mod urns;
 mod whole;
 
 use serde::{Deserialize, Serialize};
 
 pub use crate::error::Error;
-pub use crate::target::{Block, Conditionals, Domain, Integer, Member, Remainder, Sufficient};
+pub use crate::probe::few_terms;
+pub use crate::target::{
+    Block, Conditionals, Domain, Integer, Member, Remainder, Sufficient, Urns,
+};
 pub(crate) use mixed::Mixed;
-use sweep::{Filter, Sweep};
+use sweep::Sweep;
 use update::Phase;
 
 use crate::math::random::Random;
@@ -42,6 +47,8 @@ pub(crate) struct Gibbs {
     /// The log densities of warm-up, if its length is not given.
     trail: Option<Vec<f64>>,
     frozen: FrozenIntegers,
+    /// What `auto` summed or integrated out, and why not the rest.
+    reasons: Vec<String>,
 }
 
 impl Gibbs {
@@ -50,7 +57,7 @@ impl Gibbs {
         settings: &Settings,
         index: usize,
         probe: &mut Probe,
-        wanted: Filter,
+        wanted: impl Fn(&Block) -> bool,
     ) -> Result<Gibbs, Error> {
         Ok(Gibbs {
             sweep: Sweep::new(settings, index, probe, wanted)?,
@@ -58,7 +65,16 @@ impl Gibbs {
             warmup: settings.warmup.unwrap_or(SHORTEST_WARMUP),
             trail: settings.warmup.is_none().then(Vec::new),
             frozen: FrozenIntegers::new(Random::new(settings.seed, index).branch()),
+            reasons: Vec::new(),
         })
+    }
+
+    /// As `auto` uses it: with conjugate reals integrated out where that is
+    /// possible, as in [`Sweep::collapse`].
+    pub fn collapsed(mut self, probe: &mut Probe, draws_reals: bool) -> Gibbs {
+        self.reasons = probe.target.summation_notes();
+        self.reasons.extend(self.sweep.collapse(probe, draws_reals));
+        self
     }
 
     /// Makes an iteration of warm-up if any is left, and says whether it did.
@@ -101,6 +117,7 @@ impl Process for Gibbs {
     }
 
     fn report(&self, report: &mut Report) {
+        report.notes.extend_from_slice(&self.reasons);
         report.notes.push(format!("{}.", self.sweep.note));
         report.doubts.extend(self.frozen.doubt());
     }

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Block;
 use super::Conditionals;
+use super::switch::Switch;
 use super::update::{Phase, Update, any_value};
+use super::urns::Labels;
 use super::whole::Whole;
 use crate::chain::start::{ATTEMPTS, scatter};
 use crate::error::Error;
@@ -27,7 +29,7 @@ const SETTLING: u64 = 10;
 const EVALUATIONS: f64 = 6.0;
 const LONGEST_SWEEP: f64 = 6e10;
 
-pub(crate) type Filter = fn(&Block) -> bool;
+const LABELS_NOTE: &str = "The integers are drawn with the simplexes integrated out.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Sweep {
@@ -37,9 +39,12 @@ pub(super) struct Sweep {
     pub note: String,
     /// The reals come first.
     updates: Vec<Update>,
+    /// The updates that integrate reals out, if they have been asked for.
+    switches: Vec<Switch>,
+    labels: Option<Labels>,
     settling: u64,
     rounds: u64,
-    random: Random,
+    pub random: Random,
     /// Empty until there is a starting point.
     pub state: Vec<f64>,
     pub point: Vec<f64>,
@@ -50,13 +55,15 @@ impl Sweep {
         settings: &Settings,
         index: usize,
         probe: &mut Probe,
-        wanted: Filter,
+        wanted: impl Fn(&Block) -> bool,
     ) -> Result<Sweep, Error> {
         let reason = probe.density.conditionals().err();
         let mut sweep = Sweep {
             is_derived: reason.is_none(),
             note: String::new(),
             updates: Vec::new(),
+            switches: Vec::new(),
+            labels: None,
             settling: settings
                 .warmup
                 .map_or(SETTLING, |length| SETTLING.min(length / 8)),
@@ -99,9 +106,23 @@ impl Sweep {
         Ok(sweep)
     }
 
+    /// Integrates conjugate reals out of the integers' updates where it can,
+    /// and returns sentences that say so. Simplexes are left alone unless every
+    /// round `draws_reals`.
+    pub fn collapse(&mut self, probe: &mut Probe, draws_reals: bool) -> Vec<String> {
+        let Ok(conditionals) = probe.density.conditionals() else {
+            return Vec::new();
+        };
+        self.switches = Switch::all(conditionals);
+        self.labels = Labels::of(conditionals).filter(|_| draws_reals);
+        let mut notes = Switch::describe(&self.switches, &conditionals.blocks());
+        notes.extend(self.labels.as_ref().map(|_| LABELS_NOTE.into()));
+        notes
+    }
+
     /// How many of the blocks are `wanted`, if they have conditionals of their
     /// own.
-    pub fn passes(&self, wanted: Filter) -> Option<usize> {
+    pub fn passes(&self, wanted: impl Fn(&Block) -> bool) -> Option<usize> {
         self.is_derived.then(|| {
             self.updates
                 .iter()
@@ -165,15 +186,45 @@ impl Sweep {
     }
 
     /// Updates each block that is `wanted` once, and then the point.
-    pub fn run(&mut self, probe: &mut Probe, phase: Phase, wanted: Filter) -> Result<(), Error> {
+    pub fn run(
+        &mut self,
+        probe: &mut Probe,
+        phase: Phase,
+        wanted: impl Fn(&Block) -> bool,
+    ) -> Result<(), Error> {
         self.rounds += 1;
         match self.rounds {
             round if round <= self.settling => {
                 self.apply(probe, phase, |block| wanted(block) && !block.is_integer())
             }
             round if round <= 2 * self.settling => self.apply(probe, Phase::Parting, wanted),
-            _ => self.apply(probe, phase, wanted),
+            _ => {
+                self.apply_collapsed(probe)?;
+                let has_labels = self.labels.is_some();
+                self.apply(probe, phase, |block| {
+                    wanted(block) && !(has_labels && block.is_integer())
+                })
+            }
         }
+    }
+
+    fn apply_collapsed(&mut self, probe: &mut Probe) -> Result<(), Error> {
+        for switch in &self.switches {
+            probe.go_on()?;
+            switch.apply(
+                probe.density.conditionals()?,
+                &mut self.state,
+                &mut self.random,
+            )?;
+        }
+        if let Some(labels) = &self.labels {
+            labels.apply(
+                probe.density.conditionals()?,
+                &mut self.state,
+                &mut self.random,
+            )?;
+        }
+        Ok(())
     }
 
     fn apply(

@@ -3,7 +3,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Net, NetNode, id_of, scalar};
+use super::{Net, NetNode, NodeKind, id_of, scalar};
+use crate::arithmetic::Key;
+use crate::scalar::Op;
 use crate::value::Scalar;
 
 impl Net {
@@ -65,27 +67,45 @@ impl Net {
             cone,
             values: Vec::with_capacity(cone.len()),
         };
-        let mut operands = SmallVec::<[Scalar; 16]>::new();
         for &id in cone {
-            operands.clear();
-            operands.extend(
-                self.operands(id)
-                    .iter()
-                    .map(|&operand| done.of(self, operand)),
-            );
-            self.work += operands.len();
-            let node = self.nodes[id as usize];
             let result = if id == selector {
                 value.into()
-            } else if operands[..] == *self.operands(id) {
-                scalar(id)
             } else {
-                let key = self.case_key(node.key(), selector, value);
-                self.make(key, node.kind, &operands)
+                let key = self.case_key(self.nodes[id as usize].key(), selector, value);
+                done.remake(self, id, key)
             };
             done.values.push(result);
         }
         done
+    }
+
+    /// Makes some roots again as they are where no rare case arises, and
+    /// returns the conditions of those cases.
+    pub fn without_rare_cases(&mut self, roots: &mut [Scalar]) -> Vec<Scalar> {
+        let is_rare = |node: &NetNode| node.kind == NodeKind::Op(Op::Rare);
+        let Some(first) = self.nodes.iter().position(is_rare) else {
+            return Vec::new();
+        };
+        let cone = self.cone(roots.iter().copied(), |id, _| id as usize >= first);
+        let mut done = Substitution {
+            cone: &cone,
+            values: Vec::with_capacity(cone.len()),
+        };
+        let mut rare = Vec::new();
+        for &id in &cone {
+            let node = self.nodes[id as usize];
+            let result = done.remake(self, id, node.key());
+            if is_rare(&node) && self.interval(result).value().is_none() {
+                rare.push(result);
+                done.values.push(Scalar::ZERO);
+            } else {
+                done.values.push(result);
+            }
+        }
+        roots
+            .iter_mut()
+            .for_each(|root| *root = done.of(self, *root));
+        rare
     }
 }
 
@@ -95,6 +115,19 @@ pub struct Substitution<'c> {
 }
 
 impl Substitution<'_> {
+    /// A node on what its operands have become.
+    #[inline]
+    fn remake(&self, net: &mut Net, id: u32, key: Key) -> Scalar {
+        let old = net.operands(id);
+        let operands: SmallVec<[Scalar; 16]> = old.iter().map(|&it| self.of(net, it)).collect();
+        let is_same = operands[..] == *old;
+        net.work += operands.len();
+        if is_same {
+            return scalar(id);
+        }
+        net.make(key, net.nodes[id as usize].kind, &operands)
+    }
+
     #[inline]
     pub fn of(&self, net: &Net, scalar: Scalar) -> Scalar {
         net.place(self.cone, scalar)

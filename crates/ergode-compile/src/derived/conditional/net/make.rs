@@ -1,12 +1,18 @@
 //! Making nodes, simplified by algebra and by their bounds.
 
+use ergode_jit::ir::Unary;
 use smallvec::SmallVec;
 
 use super::{Interval, Net, NodeKind, id_of};
 use crate::arithmetic::Key;
 use crate::interpret::SEPARATE_CASES;
+use crate::routine::Operation;
 use crate::scalar::Op;
 use crate::value::Scalar;
+
+/// How many operations a new one is compared with. Solvers are never equal, and
+/// may be many.
+const COMPARED: usize = 32;
 
 impl Net {
     /// Any kind of node, simplified.
@@ -35,21 +41,43 @@ impl Net {
                     .reduce(Interval::hull);
                 self.intern(key, kind, operands, hull.unwrap_or(Interval::ANY))
             }
-            NodeKind::Take => match (id_of(operands[0]), operands[1].number()) {
-                (Some(table), Some(offset))
-                    if self.nodes[table as usize].kind == NodeKind::Table =>
-                {
-                    let items = self.operands(table);
-                    items[(offset as usize).min(items.len() - 1)]
-                }
-                _ => self.intern(key, kind, operands, self.interval(operands[0])),
-            },
+            NodeKind::Take => self
+                .item(operands[0], operands[1])
+                .unwrap_or_else(|| self.intern(key, kind, operands, self.interval(operands[0]))),
             NodeKind::Check if operands[0] == Scalar::ZERO => Scalar::ZERO,
             NodeKind::Check | NodeKind::Routine(_) => {
                 self.intern(key, kind, operands, Interval::FINITE)
             }
             NodeKind::Input(_) => unreachable!("inputs are made once"),
         }
+    }
+
+    /// The item of a table, if its offset is a number.
+    pub fn item(&self, table: Scalar, offset: Scalar) -> Option<Scalar> {
+        let table = id_of(table).filter(|&id| self.nodes[id as usize].kind == NodeKind::Table)?;
+        let items = self.operands(table);
+        Some(items[(offset.number()? as usize).min(items.len() - 1)])
+    }
+
+    /// A call of a routine.
+    pub fn call(&mut self, key: Key, operation: &Operation, inputs: &[&[Scalar]]) -> Scalar {
+        let tables: Vec<Scalar> = inputs
+            .iter()
+            .map(|input| self.make(key, NodeKind::Table, input))
+            .collect();
+        let mut compared = self.operations.iter().take(COMPARED);
+        let number = compared.position(|known| known.is_same(operation));
+        let number = number.unwrap_or_else(|| {
+            self.operations.push(operation.clone());
+            self.operations.len() - 1
+        });
+        self.make(key, NodeKind::Routine(number as u32), &tables)
+    }
+
+    pub fn results(&mut self, key: Key, call: Scalar, operation: &Operation) -> Vec<Scalar> {
+        (0..operation.routine().outputs())
+            .map(|at| self.make(key, NodeKind::Take, &[call, (at as f64).into()]))
+            .collect()
     }
 
     pub fn op(&mut self, key: Key, op: Op, operands: &[Scalar]) -> Scalar {
@@ -67,6 +95,10 @@ impl Net {
         }
         let interval = match op {
             Op::Multiply if a == b => self.interval(a).squared(),
+            Op::Select if self.is_minus_abs([a, b, c]) => {
+                let size = Interval::of(Op::Unary(Unary::Abs), [self.interval(c); 3]);
+                Interval::of(Op::NEGATE, [size; 3])
+            }
             _ => Interval::of(op, [a, b, c].map(|operand| self.interval(operand))),
         };
         if let Some(value) = interval.value() {
@@ -95,7 +127,8 @@ impl Net {
     fn simplify(&mut self, key: Key, op: Op, [a, b, c]: [Scalar; 3]) -> Option<Scalar> {
         let known = |net: &Net, scalar| net.interval(scalar).truth();
         Some(match op {
-            Op::Freeze => a,
+            Op::Freeze if !self.differentiates => a,
+            Op::LOG if self.differentiates => self.matches::<1>(Op::EXP, a)?[0],
             Op::Add if a == Scalar::ZERO => b,
             Op::Add | Op::Subtract if b == Scalar::ZERO => a,
             Op::Subtract if self.is_rounded_copy(a, b) => Scalar::ZERO,
@@ -154,6 +187,13 @@ impl Net {
         };
         self.matches(Op::Subtract, complement) == Some([Scalar::ONE, x])
             && self.interval(x).is_finite()
+    }
+
+    /// Whether a select is `x > 0 ? -x : x`. Knowing its sign shows that
+    /// `inv_logit` gives a probability.
+    fn is_minus_abs(&self, [condition, then, x]: [Scalar; 3]) -> bool {
+        self.matches(Op::Less, condition) == Some([Scalar::ZERO, x])
+            && self.matches(Op::NEGATE, then) == Some([x])
     }
 
     fn is_truth(&self, scalar: Scalar) -> bool {

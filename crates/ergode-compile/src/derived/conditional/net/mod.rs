@@ -9,6 +9,10 @@ mod cone;
 mod few;
 mod make;
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 pub use few::Few;
 
 use super::interval::Interval;
@@ -22,7 +26,7 @@ use crate::value::{Scalar, Symbol};
 /// graph merges any that slip through.
 const RECENT: usize = 1 << 16;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum NodeKind {
     /// A slot of the state.
     Input(u32),
@@ -73,6 +77,11 @@ pub struct Net {
     /// How many operands have been made or visited, which the analyses keep
     /// within a budget.
     pub work: usize,
+    /// Whether derivatives will be wanted.
+    pub differentiates: bool,
+    /// If they will, every node without ints, by its hash. Equal values are then
+    /// one node, however far apart they are.
+    all: FxHashMap<u64, u32>,
 }
 
 pub fn scalar(id: u32) -> Scalar {
@@ -92,6 +101,22 @@ impl Net {
             recent: vec![(0, 0); RECENT],
             places: Vec::new(),
             work: 0,
+            differentiates: false,
+            all: FxHashMap::default(),
+        }
+    }
+
+    pub fn differentiable() -> Net {
+        Net {
+            differentiates: true,
+            ..Net::new()
+        }
+    }
+
+    /// Takes note that a node is known to lie within an interval.
+    pub fn bound(&mut self, scalar: Scalar, interval: Interval) {
+        if let Some(id) = id_of(scalar) {
+            self.nodes[id as usize].interval = interval;
         }
     }
 
@@ -135,6 +160,14 @@ impl Net {
     pub fn interval(&self, scalar: Scalar) -> Interval {
         self.node(scalar)
             .map_or(Interval::point(scalar.as_number()), |node| node.interval)
+    }
+
+    /// The slot of the state that a node is, if it is an input.
+    pub fn slot(&self, id: u32) -> Option<usize> {
+        match self.nodes[id as usize].kind {
+            NodeKind::Input(slot) => Some(slot as usize),
+            _ => None,
+        }
     }
 
     /// The values of an int input, or of a condition.
@@ -186,17 +219,28 @@ impl Net {
     ) -> Scalar {
         self.work += operands.len();
         let key = key.0 as u32;
-        let hash = operands
-            .iter()
-            .fold(u64::from(key), |hash, x| mix(hash, x.bits()));
+        let is_shared = self.differentiates && !operands.iter().any(|&it| self.has_ints(it));
+        // Data in two sites are equal only by chance, and merging those rows
+        // would leave both irregular.
+        let is_plain = |it: &Scalar| it.is_symbol() || [Scalar::ZERO, Scalar::ONE].contains(it);
+        let ignores_key = is_shared && operands.iter().all(is_plain);
+        let seed = if ignores_key {
+            FxBuildHasher.hash_one(kind)
+        } else {
+            key.into()
+        };
+        let hash = operands.iter().fold(seed, |hash, x| mix(hash, x.bits()));
         let bucket = hash as usize % RECENT;
         let tag = (hash >> 32) as u32;
-        if let (old_tag, id) = self.recent[bucket]
-            && old_tag == tag
+        let old = match self.recent[bucket] {
+            _ if is_shared => Some(*self.all.entry(hash).or_insert(self.nodes.len() as u32)),
+            (old_tag, id) => (old_tag == tag).then_some(id),
+        };
+        if let Some(id) = old
             && self
                 .nodes
                 .get(id as usize)
-                .is_some_and(|old| old.key == key && old.kind == kind)
+                .is_some_and(|old| (ignores_key || old.key == key) && old.kind == kind)
             && self.operands(id) == operands
         {
             return scalar(id);
@@ -227,6 +271,11 @@ impl Net {
         self.recent[bucket] = (tag, self.nodes.len() as u32);
         self.nodes.push(node);
         scalar(self.nodes.len() as u32 - 1)
+    }
+
+    #[inline]
+    fn has_ints(&self, scalar: Scalar) -> bool {
+        self.node(scalar).is_some_and(|node| node.ints != Few::NONE)
     }
 
     fn own_selectors(&self, kind: NodeKind, operands: &[Scalar]) -> Few {
