@@ -17,6 +17,7 @@ from bench import (
     fit,
     from_python,
     gradient,
+    integers,
     libraries,
     methods,
     modes,
@@ -25,6 +26,7 @@ from bench import (
     styles,
     verdicts,
 )
+from bench.integers import growth
 from bench.mode import Options
 from bench.programs import ROOT, find
 
@@ -45,6 +47,8 @@ def parser() -> argparse.ArgumentParser:
     add("--from-python", action="store_true", help=from_python.MODE.title)
     add("--libraries", action="store_true", help=libraries.MODE.title)
     add("--methods", action="store_true", help=methods.MODE.title)
+    add("--integers", action="store_true", help=integers.MODE.title)
+    add("--integer-growth", action="store_true", help=growth.MODE.title)
     add("--draws", type=Path, metavar="REFERENCE_DRAWS", help=draws.MODE.title)
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
     add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
@@ -111,6 +115,8 @@ def main(scratch: Path) -> int:
     known |= dict(against=against)
     own = dict(
         methods=methods,
+        integers=integers,
+        integer_growth=growth,
         libraries=libraries,
         field=field,
         scale=scale,

@@ -8,7 +8,6 @@ Our time includes compiling and writing the draws, and JAGS's includes neither.
 
 import json
 import random
-import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench import child
+from bench import child, jags
 from bench.methods.race import Race
 from bench.mode import Options
 from bench.programs import ROOT, Program
@@ -161,60 +160,12 @@ def ours(
         return least_ess(fit, options) / float(seconds["compile"] + seconds["sample"])
 
 
-def dump(values: Values) -> str:
-    """In R's format, which has matrices by columns."""
-
-    def literal(value: Any) -> str:
-        if not isinstance(value, list):
-            return json.dumps(value)
-        if not isinstance(value[0], list):
-            return f"c({', '.join(map(repr, value))})"
-        columns = [entry for column in zip(*value, strict=True) for entry in column]
-        return f"structure({literal(columns)}, .Dim = c({len(value)}, {len(value[0])}))"
-
-    return "".join(f'"{name}" <- {literal(value)}\n' for name, value in values.items())
-
-
 def theirs(model: Model, size: int, draws: int, _: Program, options: Options) -> float:
-    if not shutil.which("jags"):
-        raise child.Skip("jags is not on the path")
     with tempfile.TemporaryDirectory() as scratch:
-        folder, (data, start) = Path(scratch), model.simulate(size)
-        start |= {".RNG.name": "base::Mersenne-Twister", ".RNG.seed": options.seed}
-        for name, text in dict(
-            model=f"model {{ {model.jags} }}", data=dump(data), start=dump(start)
-        ).items():
-            (folder / name).write_text(text)
-        script = [f'model in "{folder}/model"', f'data in "{folder}/data"', "compile"]
-        script += [
-            f'parameters in "{folder}/start"',
-            "initialize",
-            f'samplers to "{folder}/begun"',
-        ]
-        script += [
-            f"update {WARMUP}",
-            *(f"monitor {name}" for name in model.kept),
-            f"update {draws}",
-        ]
-        script += [
-            f'parameters to "{folder}/ended"',
-            f'coda *, stem("{folder}/")',
-            "exit\n",
-        ]
-        (folder / "script").write_text("\n".join(script))
-        try:
-            child.run(["jags", folder / "script"], options.limit)
-        except child.Failure as failure:
-            raise child.Skip(failure) from None
-        # JAGS reports no times, so two files that it writes mark them.
-        taken = (folder / "ended").stat().st_mtime - (folder / "begun").stat().st_mtime
-        # The file has each variable's draws in turn, as lines of an iteration and a
-        # value.
-        values = (folder / "chain1.txt").read_text().split()[1::2]
-        rows = [[f"x.{number + 1}" for number in range(len(values) // draws)]]
-        rows += [values[draw::draws] for draw in range(draws)]
-        (folder / "fit.csv").write_text("".join(",".join(row) + "\n" for row in rows))
-        return least_ess(folder / "fit.csv", options) / taken
+        fit, text = Path(scratch, "fit.csv"), f"model {{ {model.jags} }}"
+        values = model.simulate(size)
+        taken = jags.sample(text, values, model.kept, (WARMUP, draws), fit, options)
+        return least_ess(fit, options) / taken
 
 
 def race(name: str, model: Model, size: int, draws: int) -> Race:
