@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use ergode_lang::{FunctionId, Span};
 
-use crate::fault::{Fault, Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::routine::Operation;
 use crate::scalar::{Formula, Op, mix};
 use crate::value::{Scalar, Symbol, Value};
@@ -65,6 +65,17 @@ pub trait Arithmetic {
     /// is one.
     fn hint(&mut self, _symbol: Symbol) -> Option<f64> {
         None
+    }
+
+    /// Whether machine code may take over the interpreter's loops. That needs
+    /// every symbol to have a value.
+    fn allows_procedures(&self) -> bool {
+        false
+    }
+
+    /// Whether any value may hold a symbol, now or later.
+    fn has_symbols(&self) -> bool {
+        true
     }
 
     /// Whether derivatives by its symbols will be wanted.
@@ -138,7 +149,7 @@ pub trait Arithmetic {
 
     /// The scalar of a container at an offset whose value is not known.
     fn take(&mut self, _key: Key, _table: &Value, _offset: Scalar) -> Outcome<Scalar> {
-        Err(untraceable("an index into a long container"))
+        Err(Unknown::Index.fault())
     }
 
     /// Notes that the run stops at a fault when `condition`, whose value is not
@@ -178,10 +189,4 @@ pub trait Arithmetic {
     /// Is told of a call of a library function whose known result is not
     /// finite.
     fn note_not_finite(&mut self, _call: impl FnOnce(&Self) -> String) {}
-}
-
-/// The fault of a trace that needs the value of `what`.
-#[cold]
-pub fn untraceable(what: &str) -> Box<Fault> {
-    Severity::Untraceable.fault(format!("{what} depends on parameters or random draws"))
 }

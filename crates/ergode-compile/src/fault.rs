@@ -13,6 +13,19 @@ pub enum Severity {
     Untraceable,
 }
 
+/// What a trace can't do without, where that depends on parameters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unknown {
+    Size,
+    SliceEnd,
+    Index,
+    Iterations,
+    Depth,
+    Control,
+    RoutineUse,
+    RoutineInput,
+}
+
 #[derive(Debug, Clone)]
 pub struct Fault {
     pub severity: Severity,
@@ -23,6 +36,8 @@ pub struct Fault {
     pub function: Option<String>,
     /// The indices of the element that it was working on.
     pub element: String,
+    /// What stopped a trace, if it was the lack of a value.
+    pub unknown: Option<Unknown>,
 }
 
 pub type Outcome<T> = Result<T, Box<Fault>>;
@@ -37,7 +52,49 @@ impl Severity {
             span: None,
             function: None,
             element: String::new(),
+            unknown: None,
         })
+    }
+}
+
+impl Unknown {
+    #[cold]
+    pub fn fault(self) -> Box<Fault> {
+        let message = format!("{} depends on parameters", self.name());
+        let mut fault = Severity::Untraceable.fault(message);
+        fault.unknown = Some(self);
+        fault
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Unknown::Size => "a size",
+            Unknown::SliceEnd => "the end of a slice",
+            Unknown::Index => "an index",
+            Unknown::Iterations => "the number of iterations",
+            Unknown::Depth => "the depth of a recursion",
+            Unknown::Control => "a solver's tolerance or limit",
+            Unknown::RoutineUse => "whether a decomposition or a solver is needed",
+            Unknown::RoutineInput => "what is sorted, decomposed or solved",
+        }
+    }
+
+    /// How to write a program so that it is known.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Unknown::Size => "use the largest size that is needed, and loop over a part of it",
+            Unknown::SliceEnd | Unknown::Index => {
+                "loop over all the elements, and choose among them with `if`"
+            }
+            Unknown::Iterations | Unknown::Depth => {
+                "use a `for` loop whose bounds are data, and small"
+            }
+            Unknown::Control => "give it as data",
+            Unknown::RoutineUse => {
+                "call it before the branch, with arguments that are always valid"
+            }
+            Unknown::RoutineInput => "pass the result in as an argument, or write out its formula",
+        }
     }
 }
 
@@ -50,10 +107,13 @@ impl Fault {
 
     /// In a few words, for a sentence to quote.
     pub fn brief(&self, sources: &Sources) -> Error {
-        let place = self
-            .span
-            .map(|span| format!(" ({}:{})", sources.name(span), sources.line(span)));
-        Error::new(format!("{}{}", self.message, place.unwrap_or_default()))
+        Error::new(format!("{}{}", self.message, self.place(sources)))
+    }
+
+    /// Its file and line in brackets, after a space, if it has them.
+    pub fn place(&self, sources: &Sources) -> String {
+        let place = |span| format!(" ({}:{})", sources.name(span), sources.line(span));
+        self.span.map(place).unwrap_or_default()
     }
 
     /// All that it says, but for the place.

@@ -9,7 +9,7 @@ use crate::arithmetic::Arithmetic;
 use crate::data::Data;
 use crate::fault::{Error, Fault, Outcome, Severity};
 use crate::graph::{Graph, Purpose};
-use crate::interpret::{Limits, Linked, Machine};
+use crate::interpret::{Deferred, Limits, Linked, Machine, Obstacles, Prints};
 use crate::passes::Options;
 use crate::resources::memory;
 use crate::scalar::stream_offset;
@@ -55,11 +55,13 @@ pub struct Instance {
 /// What one run of a program on symbols leaves.
 pub struct Trace {
     pub graph: Graph,
-    /// The columns of a draw: all of them for [`Purpose::Draws`], and the
-    /// parameters' for [`Purpose::Factors`].
+    /// The columns of a draw: the parameters' for [`Purpose::Factors`], and for
+    /// [`Purpose::Draws`] all of them, and then the deferred steps' symbols.
     pub values: Vec<Scalar>,
     /// The limits on loops and recursions that were enough.
     pub limits: Limits,
+    pub prints: Prints,
+    pub deferred: Deferred,
 }
 
 impl Instance {
@@ -180,44 +182,21 @@ impl Instance {
 
     /// One draw by the interpreter. A fault leaves NaN in the columns of the
     /// blocks that it stopped.
-    pub fn interpret_draw(&self, point: &[f64], seed: f64, row: &mut [f64]) -> Outcome<()> {
+    pub fn interpret_draw(
+        &self,
+        tape: Tape,
+        point: &[f64],
+        seed: f64,
+        row: &mut [f64],
+    ) -> Outcome<()> {
         let mut values = Vec::new();
-        let outcome = self.run_draw(
-            &mut self.machine(Tape::default(), seed.into()),
-            &numbers(point),
-            &mut values,
-        );
+        let mut machine = self.machine(tape, seed.into());
+        let outcome = machine.run_draw(&numbers(point), &mut values);
         row.fill(f64::NAN);
         for (column, value) in row.iter_mut().zip(values) {
             *column = value.as_number();
         }
         outcome
-    }
-
-    /// Appends the values of each block's variables once the block has run and
-    /// passed its checks.
-    fn run_draw<'p, A: Arithmetic>(
-        &'p self,
-        machine: &mut Machine<'p, A>,
-        free: &[Scalar],
-        values: &mut Vec<Scalar>,
-    ) -> Outcome<()> {
-        let program = self.program();
-        machine.set_parameters(free)?;
-        for block in [
-            &program.parameters,
-            &program.transformed_parameters,
-            &program.generated_quantities,
-        ] {
-            if !std::ptr::eq(block, &program.parameters) {
-                machine.run_block(block)?;
-            }
-            block
-                .variables
-                .iter()
-                .try_for_each(|variable| machine.write_columns(variable, values))?;
-        }
-        Ok(())
     }
 
     /// The values of the parameters alone, as a draw has them.
@@ -260,7 +239,7 @@ impl Instance {
     pub fn log_constant(&self, point: &[f64]) -> Option<f64> {
         let program = ergode_lang::with_constants(self.program()).ok()?;
         let keeping = Instance {
-            linked: Linked::new(program, self.options.isa),
+            linked: Linked::new(program, self.options),
             ..self.clone()
         };
         let at = |instance: &Instance| instance.interpret(Tape::default(), point, None);
@@ -276,35 +255,62 @@ impl Instance {
         mut limits: Limits,
         skips_rare: bool,
     ) -> Outcome<Trace> {
-        let dimension = self.dimension();
-        let is_draw = purpose == Purpose::Draws;
-        let inputs = if is_draw { dimension + 1 } else { dimension };
+        if purpose == Purpose::Draws {
+            return self.trace_draw(skips_rare);
+        }
         loop {
-            let (mut graph, symbols) = Graph::new(inputs, point, purpose);
+            let (mut graph, symbols) = Graph::new(self.dimension(), point, purpose);
             graph.skips_rare = skips_rare;
-            let seed = if is_draw {
-                symbols[dimension]
-            } else {
-                Scalar::ZERO
-            };
-            let mut machine = self.machine(graph, seed);
+            let mut machine = self.machine(graph, Scalar::ZERO);
             machine.limits = limits.renewed();
-            let mut values = Vec::new();
-            if is_draw {
-                self.run_draw(&mut machine, &symbols, &mut values)?;
-            } else {
-                machine.run_density(&symbols)?;
+            machine.prints = Some(Prints::default());
+            if let Err(fault) = machine.run_density(&symbols) {
+                if fault.severity == Severity::Fatal {
+                    machine.require_nothing_to_print()?;
+                }
+                return Err(fault);
             }
+            let mut values = Vec::new();
             if purpose == Purpose::Factors {
                 values = machine.parameter_columns()?;
             }
             limits = std::mem::take(&mut machine.limits);
             if !limits.changed {
-                let graph = machine.into_arithmetic();
                 return Ok(Trace {
-                    graph,
+                    prints: machine.prints.take().unwrap_or_default(),
+                    graph: machine.into_arithmetic(),
                     values,
                     limits,
+                    deferred: Deferred::default(),
+                });
+            }
+        }
+    }
+
+    /// It assumes nothing, and defers what it can't do without an assumption.
+    fn trace_draw(&self, skips_rare: bool) -> Outcome<Trace> {
+        let dimension = self.dimension();
+        let lengths = self
+            .outputs
+            .iter()
+            .map(|it| it.dims.iter().product::<usize>());
+        let len = lengths.sum();
+        let mut obstacles = Obstacles::new();
+        loop {
+            let (mut graph, symbols) = Graph::new(dimension + 1, None, Purpose::Draws);
+            graph.skips_rare = skips_rare;
+            let mut machine = self.machine(graph, symbols[dimension]);
+            let mut values = Vec::new();
+            let known = obstacles.len();
+            let deferred = machine.trace_draw(&symbols, len, &mut values, &mut obstacles)?;
+            if obstacles.len() == known {
+                values.extend(deferred.symbols());
+                return Ok(Trace {
+                    graph: machine.into_arithmetic(),
+                    values,
+                    limits: Limits::default(),
+                    prints: Prints::default(),
+                    deferred,
                 });
             }
         }

@@ -27,14 +27,14 @@ pub struct Model {
 
 impl Model {
     pub fn new(program: Program, data: Data, options: Options) -> Result<Model, Error> {
-        let linked = Linked::new(program, options.isa);
+        let linked = Linked::new(program, options);
         Model::compile(&linked, || Instance::load(&linked, data, options))
     }
 
     /// Compiles another form of the same program, whose variables have the same
     /// slots, with the same data.
     pub fn revised(&self, program: Program) -> Result<Model, Error> {
-        let linked = Linked::new(program, self.instance().options.isa);
+        let linked = Linked::new(program, self.instance().options);
         Model::compile(&linked, || self.instance().revised(&linked))
     }
 
@@ -167,6 +167,12 @@ impl Model {
     /// Says how the model compiled.
     pub fn describe(&self) -> String {
         evaluate::describe(&self.compiled)
+    }
+
+    /// A sentence for each part of the log density that may run slowly, with
+    /// its place and what to change.
+    pub fn slow_code(&self) -> Vec<String> {
+        evaluate::slow_code(&self.compiled, Purpose::Density)
     }
 
     /// The log density's term graph after each pass, and then its plan, for

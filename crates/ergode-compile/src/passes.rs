@@ -20,7 +20,8 @@ pub struct Options {
     pub seed: u64,
     pub isa: Isa,
     /// Whether to verify the result of every pass, and to panic if the compiler
-    /// has broken it. It is slow, and meant for tests.
+    /// has broken it. The interpreter's loops are then compiled at once, too. It
+    /// is slow, and meant for tests.
     pub verify: bool,
 }
 

@@ -7,6 +7,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
 use crate::entity::entity;
@@ -15,7 +16,8 @@ use crate::entity::entity;
 ///
 /// Symbols take the negative NaNs, so data needs no conversion and no more
 /// room.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Scalar(u64);
 
 entity!(
@@ -169,13 +171,43 @@ impl Value {
         }
     }
 
+    /// Its scalars, unless writing them would take a copy.
+    pub fn unshared_scalars(&mut self) -> Option<&mut [Scalar]> {
+        match self {
+            Value::Tensor(tensor) => Some(&mut Arc::get_mut(tensor)?.scalars),
+            other => Some(other.scalars_mut()),
+        }
+    }
+
+    pub fn into_scalars(self) -> Vec<Scalar> {
+        match self {
+            Value::Tensor(tensor) => Arc::unwrap_or_clone(tensor).scalars,
+            other => other.scalars().to_vec(),
+        }
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = Scalar> {
+        self.scalars().iter().copied().filter(|it| it.is_symbol())
+    }
+
+    /// The same, with the next of `numbers` in the place of each symbol.
+    pub fn with_numbers(&self, numbers: &mut impl Iterator<Item = f64>) -> Value {
+        let mut value = self.clone();
+        if self.symbols().next().is_some() {
+            let symbols = value.scalars_mut().iter_mut().filter(|it| it.is_symbol());
+            for (scalar, number) in symbols.zip(numbers) {
+                *scalar = number.into();
+            }
+        }
+        value
+    }
+
     /// The same scalars under other dimensions.
     pub fn reshaped(self, dims: &[usize]) -> Value {
-        match self {
-            same if same.dims() == dims => same,
-            Value::Tensor(tensor) => Value::new(dims, Arc::unwrap_or_clone(tensor).scalars),
-            scalar => Value::new(dims, scalar.scalars().to_vec()),
+        if self.dims() == dims {
+            return self;
         }
+        Value::new(dims, self.into_scalars())
     }
 
     /// What is left after fixing the first `depth` indices, at the `index`th of

@@ -1,4 +1,4 @@
-//! Straight-line numeric loops to machine code.
+//! Numeric loops to machine code.
 //!
 //! [`Code::compile`] takes an [`ir::Program`] through these steps:
 //!
@@ -10,8 +10,11 @@
 //! 3. A back end allocates registers and encodes: `x86` for AVX2 and AVX-512,
 //!    and `portable`, by way of Cranelift, for everything else.
 //!
-//! The only unsafe code is in `executable`, which maps the result, `code`,
-//! which enters it, and `pages`.
+//! The bodies of those loops are straight lines. Scalar code that branches is a
+//! [`procedure`].
+//!
+//! The only unsafe code is in `executable`, which maps the result, `code` and
+//! `procedure::run`, which enter it, and `pages`.
 
 // Much of the kernel language exists only for the x86 emitter.
 #![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
@@ -28,6 +31,7 @@ mod lower;
 mod pages;
 mod portable;
 mod print;
+pub mod procedure;
 mod verify;
 mod workspace;
 #[cfg(target_arch = "x86_64")]

@@ -26,7 +26,9 @@ const ACCESS: MemFlagsData = MemFlagsData::new().with_notrap();
 pub fn compile(
     functions: impl Iterator<Item = impl Iterator<Item = Kernel>>,
 ) -> Result<Image, Error> {
-    let target = target().map_err(Error::Backend)?;
+    // On x86-64 this keeps to SSE2; some other architectures have vectors only
+    // as an extension.
+    let target = target(!cfg!(target_arch = "x86_64")).map_err(Error::Backend)?;
     let native = target.default_call_conv();
     let mut image = Image::default();
     for kernels in functions {
@@ -73,20 +75,35 @@ pub fn compile(
         }
         builder.ins().return_(&[]);
         builder.finalize(target.frontend_config());
-        let code = (context.compile(&*target, &mut ControlPlane::default()))
-            .map_err(|error| Error::Backend(error.inner.to_string()))?;
-        if !code.buffer.relocs().is_empty() {
-            return Err(Error::Backend(
-                "this processor lacks an instruction that the code needs".into(),
-            ));
-        }
         image.start_function();
-        image.bytes.extend(code.code_buffer());
+        image.bytes.extend(machine_code(&mut context, &target)?);
     }
     Ok(image)
 }
 
-fn target() -> Result<OwnedTargetIsa, String> {
+/// The bytes of a function, which refer to nothing outside it.
+pub fn machine_code(context: &mut Context, target: &OwnedTargetIsa) -> Result<Vec<u8>, Error> {
+    let code = (context.compile(&**target, &mut ControlPlane::default()))
+        .map_err(|error| Error::Backend(error.inner.to_string()))?;
+    if !code.buffer.relocs().is_empty() {
+        return Err(Error::Backend(
+            "this processor lacks an instruction that the code needs".into(),
+        ));
+    }
+    Ok(code.code_buffer().to_vec())
+}
+
+pub fn condition_code(test: Compare) -> FloatCC {
+    match test {
+        Compare::Less => FloatCC::LessThan,
+        Compare::LessOrEqual => FloatCC::LessThanOrEqual,
+        Compare::Equal => FloatCC::Equal,
+        Compare::NotEqual => FloatCC::NotEqual,
+    }
+}
+
+/// This processor, with or without its extensions.
+pub fn target(has_extensions: bool) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     // The kernels are optimised already, and the verifier would double the
     // time.
@@ -100,9 +117,7 @@ fn target() -> Result<OwnedTargetIsa, String> {
     for (name, value) in choices {
         flags.set(name, value).map_err(|error| error.to_string())?;
     }
-    // On x86-64 this keeps to SSE2; some other architectures have vectors only
-    // as an extension.
-    let target = cranelift_native::builder_with_options(!cfg!(target_arch = "x86_64"))?;
+    let target = cranelift_native::builder_with_options(has_extensions)?;
     target
         .finish(settings::Flags::new(flags))
         .map_err(|error| error.to_string())
@@ -443,13 +458,7 @@ impl PortableEmitter<'_, '_> {
     }
 
     fn compare(&mut self, test: Compare, negated: bool, x: Value, y: Value) -> Value {
-        let test = match test {
-            Compare::Less => FloatCC::LessThan,
-            Compare::LessOrEqual => FloatCC::LessThanOrEqual,
-            Compare::Equal => FloatCC::Equal,
-            Compare::NotEqual => FloatCC::NotEqual,
-        };
-        let mask = self.builder.ins().fcmp(test, x, y);
+        let mask = self.builder.ins().fcmp(condition_code(test), x, y);
         let mask = if negated {
             self.builder.ins().bnot(mask)
         } else {

@@ -18,6 +18,8 @@ pub struct Program {
     /// Slots in the one frame that all the blocks share, their local variables
     /// included.
     pub slots: usize,
+    /// How many [`NodeId`]s there are.
+    pub nodes: usize,
     /// Whether the log density has the Jacobian terms: those of constraints and
     /// of `jacobian +=`.
     pub jacobian: bool,
@@ -270,6 +272,19 @@ pub struct Expr {
     pub id: NodeId,
     pub span: Span,
     pub kind: ExprKind,
+    /// Whether it is known to be an `int` or a `real`.
+    pub is_scalar: bool,
+}
+
+impl Expr {
+    pub fn new(id: NodeId, span: Span, kind: ExprKind) -> Expr {
+        Expr {
+            id,
+            span,
+            kind,
+            is_scalar: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -309,6 +324,17 @@ pub enum Index {
     Range(Option<Expr>, Option<Expr>),
 }
 
+impl Index {
+    /// The expressions in it, from left to right.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        let parts = match self {
+            Index::Single(index) | Index::Multiple(index) => [Some(index), None],
+            Index::Range(low, high) => [low.as_ref(), high.as_ref()],
+        };
+        parts.into_iter().flatten()
+    }
+}
+
 /// A call of a function that takes one of the user's.
 #[derive(Debug, Clone)]
 pub struct HigherOrder {
@@ -320,6 +346,15 @@ pub struct HigherOrder {
     /// solver has three.
     pub controls: Vec<Expr>,
     pub arguments: Vec<Expr>,
+}
+
+impl HigherOrder {
+    /// The operands, the controls and the arguments.
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        [&self.operands, &self.controls, &self.arguments]
+            .into_iter()
+            .flatten()
+    }
 }
 
 /// What is done with the function. Each case lists its operands.

@@ -1,6 +1,6 @@
 //! Saying how a model compiled.
 
-use super::{Compiled, explain};
+use super::{Compiled, explain, slow_code};
 use crate::executable::Step;
 use crate::fault::{Error, Outcome, Severity};
 use crate::graph::Purpose;
@@ -17,7 +17,18 @@ pub fn describe(compiled: &Compiled) -> String {
         None => describe_function(compiled, Purpose::Density),
     };
     let draws = describe_function(compiled, Purpose::Draws);
-    format!("unconstrained parameters: {dimension}\nlog density: {density}\ndraws: {draws}")
+    let mut text =
+        format!("unconstrained parameters: {dimension}\nlog density: {density}\ndraws: {draws}");
+    let mut notes = slow_code(compiled, Purpose::Density);
+    for note in slow_code(compiled, Purpose::Draws) {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    notes
+        .iter()
+        .for_each(|note| text += &format!("\nnote: {note}"));
+    text
 }
 
 /// The value in the data that makes the log density reject every point, if
@@ -35,12 +46,10 @@ fn describe_function(compiled: &Compiled, purpose: Purpose) -> String {
     let instance = &compiled.instance;
     let version = match compiled.first_version(purpose) {
         Ok(version) => version,
-        Err(fault) => {
-            return format!(
-                "interpreted, which is far slower, unless it can be compiled for the points that it meets\n{}",
-                instance.render(fault)
-            );
+        Err(fault) if fault.severity == Severity::Untraceable => {
+            return "interpreted at first, which is far slower".to_owned();
         }
+        Err(fault) => return format!("it fails at every point\n{}", instance.render(fault)),
     };
     let executable = &version.executable;
     let mut text = format!(
@@ -53,9 +62,13 @@ fn describe_function(compiled: &Compiled, purpose: Purpose) -> String {
         text += &format!(", {shared} shared among threads");
     }
     text += &format!(", matrix and solver calls: {})", executable.calls.len());
-    for assumption in &version.assumptions {
-        let reason = instance.render(assumption);
-        text += &format!("\nit is compiled again as needed, since\n{reason}");
+    let sources = &instance.program().sources;
+    let places = version.deferred.places(instance.program());
+    let lines = places.map(|span| format!("{}:{}", sources.name(span), sources.line(span)));
+    let mut lines: Vec<_> = lines.collect();
+    lines.dedup();
+    if !lines.is_empty() {
+        text += &format!(", and a step at a time for {}", lines.join(", "));
     }
     text
 }

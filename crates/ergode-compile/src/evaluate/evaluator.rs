@@ -86,7 +86,12 @@ impl Evaluator {
             Dispatcher::new(purpose, compiled.first_version(purpose), self.helpers)
         });
         match dispatcher.run(&compiled.instance, point, None) {
-            Some((executable, workspace)) => {
+            Some((version, workspace)) => {
+                let executable = &version.executable;
+                if !version.prints.is_empty() {
+                    let number = |index: usize| workspace[executable.outputs[index] as usize];
+                    version.prints.print(number);
+                }
                 if let Some(gradient) = gradient {
                     copy(gradient, &workspace[executable.adjoint..][..point.len()]);
                 }
@@ -114,15 +119,13 @@ impl Evaluator {
             compiled.dimension,
             "one value for each dimension"
         );
+        let tape = self.tape();
         let dispatcher = if gradient.is_some() {
             &mut self.density
         } else {
             &mut self.value
         };
-        match compiled
-            .instance
-            .interpret(Tape::default(), point, gradient)
-        {
+        match compiled.instance.interpret(tape, point, gradient) {
             Ok(log_density) => {
                 if let Some(dispatcher) = dispatcher {
                     dispatcher.missed(&compiled.instance, point);
@@ -141,7 +144,6 @@ impl Evaluator {
         self.density
             .iter()
             .chain(&self.value)
-            .chain(&self.draws)
             .map(Dispatcher::misses)
             .sum()
     }
@@ -166,29 +168,39 @@ impl Evaluator {
             compiled.dimension,
             "one value for each dimension"
         );
-        if self.native
+        let instance = &compiled.instance;
+        let tape = self.tape();
+        let outcome = if self.native
             && let dispatcher = self.draws.get_or_insert_with(|| {
                 Dispatcher::new(Purpose::Draws, compiled.first_version(Purpose::Draws), 0)
             })
-            && let Some((executable, workspace)) =
-                dispatcher.run(&compiled.instance, point, Some(seed))
+            && let Some((version, workspace)) = dispatcher.run(instance, point, Some(seed))
         {
-            for (column, &slot) in row.iter_mut().zip(&executable.outputs) {
-                *column = workspace[slot as usize];
+            let outputs = version.executable.outputs.iter();
+            let mut numbers = outputs.map(|&slot| workspace[slot as usize]);
+            for (column, number) in row.iter_mut().zip(&mut numbers) {
+                *column = number;
             }
-            return Ok(None);
+            if version.deferred.is_empty() {
+                return Ok(None);
+            }
+            let mut machine = instance.machine(tape, seed.into());
+            machine.finish_draw(&version.deferred, numbers, row)
+        } else {
+            instance.interpret_draw(tape, point, seed, row)
+        };
+        match outcome {
+            Ok(()) => Ok(None),
+            Err(fault) if fault.severity == Severity::Reject => Ok(Some(instance.render(&fault))),
+            Err(fault) => Err(instance.render(&fault)),
         }
-        match compiled.instance.interpret_draw(point, seed, row) {
-            Ok(()) => {
-                if let Some(dispatcher) = &mut self.draws {
-                    dispatcher.missed(&compiled.instance, &[point, &[seed]].concat());
-                }
-                Ok(None)
-            }
-            Err(fault) if fault.severity == Severity::Reject => {
-                Ok(Some(compiled.instance.render(&fault)))
-            }
-            Err(fault) => Err(compiled.instance.render(&fault)),
+    }
+
+    fn tape(&self) -> Tape {
+        if self.native {
+            Tape::default()
+        } else {
+            Tape::oracle()
         }
     }
 }

@@ -5,9 +5,11 @@ mod compiled;
 mod describe;
 mod evaluator;
 mod explain;
+mod slow;
 mod versions;
 
 pub use compiled::Compiled;
 pub use describe::{describe, listing};
 pub use evaluator::Evaluator;
 pub use explain::{Bound, Rejection, explain, rejection};
+pub use slow::slow_code;

@@ -15,7 +15,7 @@ use crate::executable::{Executable, Memory, copy};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::graph::Purpose;
 use crate::instance::{Instance, Trace, on_deep_stack};
-use crate::interpret::Limits;
+use crate::interpret::{Deferred, Limits, Prints};
 use crate::passes::{Passes, Variant};
 use crate::plan::Goal;
 
@@ -28,9 +28,13 @@ const RETRY: usize = 16;
 /// The machine code of one trace.
 pub struct Version {
     pub executable: Executable,
-    /// Whether a failed check is always a rejection.
+    /// Whether a failed check is always a rejection, and nothing more.
     only_rejects: bool,
     pub assumptions: Vec<Fault>,
+    /// As the graph's.
+    pub interpreted: Vec<Fault>,
+    pub prints: Prints,
+    pub deferred: Deferred,
     limits: Limits,
     complete: OnceLock<Outcome<Arc<Version>>>,
 }
@@ -59,19 +63,27 @@ impl Version {
             mut graph,
             values,
             limits,
+            mut prints,
+            deferred,
         } = trace;
+        graph.shown = std::mem::take(&mut prints.symbols);
         let goal = match purpose {
             Purpose::Density | Purpose::Rewriting | Purpose::Factors => Goal::Density,
             Purpose::Value => Goal::Value,
             Purpose::Draws => Goal::Values(&values),
         };
         let assumptions = std::mem::take(&mut graph.assumptions);
-        let only_rejects = !graph.can_be_fatal && assumptions.is_empty();
+        let interpreted = std::mem::take(&mut graph.interpreted);
+        // Only the interpreter knows what is printed before a rejection.
+        let only_rejects = !graph.can_be_fatal && assumptions.is_empty() && prints.is_empty();
         let (executable, _) = Passes::new(instance.options).run(graph, goal, Variant::Exact)?;
         Ok(Arc::new(Version {
             executable,
             only_rejects,
             assumptions,
+            interpreted,
+            prints,
+            deferred,
             limits,
             complete: OnceLock::new(),
         }))
@@ -106,15 +118,14 @@ impl Dispatcher {
         }
     }
 
-    /// The code and the workspace of a version whose checks all pass, if there
-    /// is one.
+    /// A version whose checks all pass, if there is one, and its workspace.
     #[inline(always)]
     pub fn run(
         &mut self,
         instance: &Instance,
         point: &[f64],
         seed: Option<f64>,
-    ) -> Option<(&Executable, &[f64])> {
+    ) -> Option<(&Version, &[f64])> {
         if self.loaded.len() != 1 {
             return self.search(instance, point, seed);
         }
@@ -130,7 +141,7 @@ impl Dispatcher {
         instance: &Instance,
         point: &[f64],
         seed: Option<f64>,
-    ) -> Option<(&Executable, &[f64])> {
+    ) -> Option<(&Version, &[f64])> {
         self.runs += 1;
         let first = if self.runs.is_multiple_of(RETRY) {
             0
@@ -154,7 +165,7 @@ impl Dispatcher {
     /// costs several interpretations, so each attempt waits for more misses
     /// than the last.
     #[cold]
-    pub fn missed(&mut self, instance: &Instance, inputs: &[f64]) {
+    pub fn missed(&mut self, instance: &Instance, point: &[f64]) {
         self.misses += 1;
         if self.misses <= self.attempts * self.attempts || self.attempts == MAX_ATTEMPTS {
             return;
@@ -165,7 +176,7 @@ impl Dispatcher {
             .last()
             .map(|loaded| loaded.version.limits.renewed())
             .unwrap_or_default();
-        let outcome = Version::with_rare_cases(instance, self.purpose, Some(inputs), limits);
+        let outcome = Version::with_rare_cases(instance, self.purpose, Some(point), limits);
         // The interpreter met no fault here, so the program is too large to
         // compile, and would be again.
         if outcome
@@ -176,10 +187,9 @@ impl Dispatcher {
         }
         if let Ok(version) = outcome {
             self.loaded.push(Loaded::new(&version, 0));
-            // A version that fails where it was made for, as at a `print`, is
-            // of no use.
+            // A version that fails where it was made for is of no use.
             self.current = self.loaded.len() - 1;
-            if self.run(instance, inputs, None).is_none() {
+            if self.run(instance, point, None).is_none() {
                 self.loaded.pop();
                 self.current = 0;
             }
@@ -274,8 +284,8 @@ impl Loaded {
     }
 
     #[inline(always)]
-    fn results(&self) -> (&Executable, &[f64]) {
+    fn results(&self) -> (&Version, &[f64]) {
         let latest = self.latest().unwrap_or(self);
-        (&latest.version.executable, &latest.memory.workspace)
+        (&latest.version, &latest.memory.workspace)
     }
 }

@@ -280,6 +280,9 @@ impl Arithmetic for Graph {
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>> {
         self.can_be_fatal |= operation.can_be_fatal();
+        if let Some(reason) = operation.why_interpreted() {
+            note_once(&mut self.interpreted, reason, self.statement);
+        }
         let (id, site) = self.site(key, SiteShape::Routine, || {
             Site::new(SiteKind::Routine(Vec::new()), 1)
         });
@@ -352,14 +355,8 @@ impl Arithmetic for Graph {
 
     fn fail_if(&mut self, key: Key, condition: Scalar, fault: &Fault) {
         self.can_be_fatal |= fault.severity == Severity::Fatal;
-        let is_new = || {
-            !self
-                .assumptions
-                .iter()
-                .any(|old| old.span == fault.span && old.message == fault.message)
-        };
-        if fault.severity == Severity::Untraceable && is_new() {
-            self.assumptions.push(fault.clone());
+        if fault.severity == Severity::Untraceable {
+            note_once(&mut self.assumptions, fault, self.statement);
         }
         self.row(key, SiteShape::Check, || SiteKind::Check, &[condition]);
     }
@@ -414,5 +411,19 @@ impl Arithmetic for Graph {
             self.weigh(term, 1.0);
         }
         Ok(())
+    }
+}
+
+/// Adds a fault to a list that lacks it, at `statement` if it has no place.
+fn note_once(list: &mut Vec<Fault>, fault: &Fault, statement: Option<Span>) {
+    let span = fault.span.or(statement);
+    if !list
+        .iter()
+        .any(|old| old.span == span && old.message == fault.message)
+    {
+        list.push(Fault {
+            span,
+            ..fault.clone()
+        });
     }
 }

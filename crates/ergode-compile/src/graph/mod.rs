@@ -72,7 +72,11 @@ pub struct Graph {
     /// What the trace gave up on, under conditions that it checks for. A failed
     /// check may be one of these.
     pub assumptions: Vec<Fault>,
+    /// Why each solver that runs its function on the interpreter does so.
+    pub interpreted: Vec<Fault>,
     pub held: held::Held,
+    /// What the log density's code is to leave in its workspace, for printing.
+    pub shown: Vec<Scalar>,
     /// Whether the gradient is all that is wanted of the log density.
     pub needs_no_value: bool,
     /// Whether rare cases are left out, with a flag for where one arises.

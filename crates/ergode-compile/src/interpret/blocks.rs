@@ -22,12 +22,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Runs the statements of a block, and checks its variables.
     pub fn run_block(&mut self, block: &'p ProgramBlock) -> Outcome<()> {
         self.run(&block.statements)?;
-        block
-            .variables
-            .iter()
-            .try_for_each(|variable| self.check(variable))?;
+        let mut variables = block.variables.iter();
+        variables.try_for_each(|variable| self.check_declared(variable))
+    }
+
+    /// Checks a variable at the end of its block.
+    pub(super) fn check_declared(&mut self, variable: &'p Variable) -> Outcome<()> {
+        self.check(variable)?;
         if self.cases.are_possible() {
-            self.note_simplexes(block);
+            self.note_simplexes(std::slice::from_ref(variable));
         }
         Ok(())
     }

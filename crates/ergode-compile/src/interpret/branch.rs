@@ -12,7 +12,7 @@ use ergode_lang::{Expr, Statement};
 
 use super::statement::Flow;
 use super::{Arithmetic, Binding, Key, Machine};
-use crate::fault::{Fault, Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::scalar::Op;
 use crate::value::{Scalar, Value};
 
@@ -28,6 +28,8 @@ pub struct Branches {
     /// The guarded writes to variables from outside the running loops, oldest
     /// first.
     history: Vec<Write>,
+    /// Why a side of the latest branch could not be traced, if one could not.
+    obstacle: Option<Box<Fault>>,
 }
 
 impl Default for Branches {
@@ -38,6 +40,7 @@ impl Default for Branches {
             side: 0,
             log: Vec::new(),
             history: Vec::new(),
+            obstacle: None,
         }
     }
 }
@@ -192,7 +195,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let narrowed = self.exit_count() > exits;
         match sides.map(|side| side.filter(|side| side.result == Flow::Next)) {
             [None, None] if narrowed => return Ok(Flow::Left),
-            [None, None] => return Err(dead_end()),
+            [None, None] => return Err(self.dead_end()),
             [Some(side), None] | [None, Some(side)] => {
                 for ((place, offset), new) in side.writes {
                     self.overwrite(place, offset, &[new]);
@@ -229,7 +232,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         sides: [&'p Expr; 2],
     ) -> Outcome<Value> {
         match self.sides(key, condition, sides, Self::eval)? {
-            [None, None] => Err(dead_end()),
+            [None, None] => Err(self.dead_end()),
             [Some(side), None] | [None, Some(side)] => Ok(side.result),
             [Some(then), Some(otherwise)] => {
                 self.merge(key, condition, &then.result, &otherwise.result)
@@ -262,7 +265,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Value> {
         if then.dims() != otherwise.dims() || (matches!(then, Value::Text(_)) && then != otherwise)
         {
-            let is_taken = self.need(condition, "the size of a value")? != 0.0;
+            let is_taken = self.need(condition, Unknown::Size)? != 0.0;
             let side = if is_taken { then } else { otherwise };
             return Ok(side.clone());
         }
@@ -276,11 +279,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Turns a fault under an unknown guard into a check.
     pub(super) fn defer(&mut self, key: Key, fault: Box<Fault>) -> Outcome<()> {
         let is_stuck =
-            fault.severity == Severity::Untraceable && (A::IS_FORMULA || self.is_exhausted());
+            fault.severity == Severity::Untraceable && (!self.may_assume() || self.is_exhausted());
         if is_stuck || self.watchdog.is_spent {
             return Err(fault);
         }
         self.arithmetic.fail_if(key, self.branches.guard, &fault);
+        if fault.severity == Severity::Untraceable {
+            self.branches.obstacle = Some(fault);
+        }
         Ok(())
     }
 
@@ -301,6 +307,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         [then, otherwise]: [Code; 2],
         run: fn(&mut Self, Code) -> Outcome<T>,
     ) -> Outcome<[Option<Side<T>>; 2]> {
+        self.branches.obstacle = None;
         let opposite = self.binary(key, Op::Not, condition, Scalar::ZERO);
         Ok([
             self.side(key.part(0), condition, then, run)?,
@@ -340,12 +347,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             writes,
         }))
     }
-}
 
-/// The fault of a branch whose sides have both stopped.
-#[cold]
-fn dead_end() -> Box<Fault> {
-    Severity::Reject.fault(
-        "whichever way this condition goes, what follows stops the program or can't be compiled",
-    )
+    /// The fault of a branch whose sides have both stopped.
+    #[cold]
+    fn dead_end(&mut self) -> Box<Fault> {
+        let message = "whichever way this condition goes, what follows stops the program";
+        let obstacle = self.branches.obstacle.take();
+        obstacle.unwrap_or_else(|| Severity::Reject.fault(message))
+    }
 }

@@ -9,7 +9,7 @@ use super::expression::{Arguments, stack};
 use super::intrinsic::Intrinsic;
 use super::show::show_all;
 use super::{Arithmetic, Binding, Context, Key, Machine, mismatch};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::scalar::{Formula, Op, mix};
 use crate::value::{Scalar, Value, subscript};
 
@@ -44,6 +44,13 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     (a, b) => self.call(node, id, &[a, b]),
                 }
             }
+            (_, [slice], None)
+                if (A::BATCHES || A::IS_FORMULA)
+                    && let Some(neutral) = self.linked.callee(id).neutral =>
+            {
+                let padded = self.eval_padded(slice, neutral)?;
+                self.call(node, id, &[padded])
+            }
             (_, _, lift) => {
                 let arguments = self.eval_all(arguments)?;
                 match lift {
@@ -52,12 +59,18 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 }
             }
         };
-        result.map_err(|mut fault| {
-            if function.from_library && !self.in_library {
-                fault.function = Some(function.name.clone()).filter(|name| !name.starts_with('_'));
-            }
-            fault
+        result.map_err(|fault| match function.from_library && !self.in_library {
+            true => self.blame(id, fault),
+            false => fault,
         })
+    }
+
+    /// Names the library function that the user called.
+    #[cold]
+    pub(super) fn blame(&self, id: FunctionId, mut fault: Box<Fault>) -> Box<Fault> {
+        let name = &self.program.functions[id.0 as usize].name;
+        fault.function = (!name.starts_with('_')).then(|| name.clone());
+        fault
     }
 
     pub(super) fn call_lifted(
@@ -79,10 +92,20 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         }
         let count = dims.iter().product();
         let outer = self.context;
-        if lift.combine == Combine::Discard
-            && count >= MANY
-            && self.passes(node, id, lift, arguments, count)
-        {
+        let is_long_check = lift.combine == Combine::Discard && count >= MANY;
+        // In statements: a formula takes about 100 to record, and is then quick.
+        let work = if is_long_check {
+            100 + count / 16
+        } else {
+            4 * count
+        };
+        self.context.repeats = outer.repeats.saturating_mul(count);
+        let mapped = self.map_natively((node, id, lift), arguments, count, work);
+        self.context = outer;
+        if let Some(scalars) = mapped {
+            return self.combine(node, lift, dims, scalars, &[]);
+        }
+        if is_long_check && self.passes(node, id, lift, arguments, count) {
             return Ok(Value::NOTHING);
         }
         let room = if lift.combine == Combine::Discard {
@@ -121,12 +144,24 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             }
         }
         self.context = outer;
+        self.combine(node, lift, dims, scalars, &containers)
+    }
+
+    /// The value of a call that was mapped over `dims`, from the results.
+    fn combine(
+        &mut self,
+        node: NodeId,
+        lift: &Lift,
+        dims: &[usize],
+        scalars: Vec<Scalar>,
+        containers: &[Value],
+    ) -> Outcome<Value> {
         let key = self.key(node);
         Ok(match lift.combine {
             Combine::Sum => Value::Scalar(self.fold(key, Op::Add, &scalars)),
             Combine::Product => Value::Scalar(self.fold(key, Op::Multiply, &scalars)),
             Combine::Collect(0) => Value::new(dims, scalars),
-            Combine::Collect(rank) => stack(dims, &containers, usize::from(rank))?,
+            Combine::Collect(rank) => stack(dims, containers, usize::from(rank))?,
             Combine::Join => Value::new(&[scalars.len()], scalars),
             Combine::Discard => Value::NOTHING,
         })
@@ -269,7 +304,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 .checked_sub(1)
         {
             // Calls can branch, so each level more may double the work.
-            self.limit(body[0].id, depth, 1, "the depth of a recursion")?;
+            self.limit(body[0].id, depth, 1, Unknown::Depth)?;
         }
         if self.arithmetic.is_full() {
             return Err(Severity::Untraceable.fault("the calls branch out too widely"));

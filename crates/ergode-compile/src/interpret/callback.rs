@@ -134,6 +134,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         let mut callback = Callback {
             layout,
             code: None,
+            why_interpreted: None,
             interpreter,
             switching,
             workspace,
@@ -173,7 +174,9 @@ impl<A: Arithmetic> Machine<'_, A> {
                     callback.switching = Switching::Known(Arc::new(switches));
                 }
             }
-            Err(fault) if fault.severity == Severity::Untraceable => {}
+            Err(fault) if fault.severity == Severity::Untraceable => {
+                callback.why_interpreted = Some(fault);
+            }
             Err(fault) => return Err(fault),
         }
         Ok(callback)

@@ -6,9 +6,7 @@
 //! statement runs as if under `if (z[n] == k)` for each `k`, with the int
 //! known, and the rows share their work.
 
-use ergode_lang::{
-    Base, Expr, ExprKind, Index, ProgramBlock, Statement, StatementKind, Structure, Variable,
-};
+use ergode_lang::{Base, Expr, ExprKind, Index, Statement, StatementKind, Structure, Variable};
 use rustc_hash::FxHashMap;
 
 use super::link::Linkage;
@@ -142,13 +140,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             &program.parameters,
         ]
         .into_iter()
-        .for_each(|block| self.note_simplexes(block));
+        .for_each(|block| self.note_simplexes(&block.variables));
         Ok(())
     }
 
-    pub(super) fn note_simplexes(&mut self, block: &ProgramBlock) {
-        for variable in block
-            .variables
+    pub(super) fn note_simplexes(&mut self, variables: &[Variable]) {
+        for variable in variables
             .iter()
             .filter(|variable| holds_simplexes(variable))
         {

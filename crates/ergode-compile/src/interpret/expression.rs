@@ -1,10 +1,10 @@
 //! Expressions.
 
-use ergode_lang::{Expr, ExprKind};
+use ergode_lang::{Expr, ExprKind, Span};
 use smallvec::SmallVec;
 
 use super::{Arithmetic, Machine, mismatch, tuple};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::value::{Dims, Scalar, Value};
 
 pub type Arguments = SmallVec<[Value; 4]>;
@@ -15,13 +15,19 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         match &expr.kind {
             ExprKind::Number(number) => Ok(Value::Scalar((*number).into())),
             ExprKind::Variable(slot) => Ok(self.cases.resolve(self.get(*slot).clone())),
-            _ => self.eval_compound(expr).map_err(|fault| {
-                if self.in_library {
-                    fault
-                } else {
-                    fault.at(expr.span)
-                }
-            }),
+            _ => self
+                .eval_compound(expr)
+                .map_err(|fault| self.locate(fault, expr.span)),
+        }
+    }
+
+    /// Gives a fault a place, unless it has one or that is in the library.
+    #[cold]
+    pub(super) fn locate(&self, fault: Box<Fault>, span: Span) -> Box<Fault> {
+        if self.in_library {
+            fault
+        } else {
+            fault.at(span)
         }
     }
 
@@ -94,7 +100,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     #[inline]
-    pub(super) fn eval_known(&mut self, expr: &'p Expr, what: &str) -> Outcome<f64> {
+    pub(super) fn eval_known(&mut self, expr: &'p Expr, what: Unknown) -> Outcome<f64> {
         let scalar = self.eval_scalar(expr)?;
         self.need(scalar, what)
     }
@@ -105,7 +111,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     pub(super) fn dims_of(&mut self, sizes: &[Value]) -> Outcome<Dims> {
-        let size = |value: &Value| match self.need(value.scalars()[0], "a size")? {
+        let size = |value: &Value| match self.need(value.scalars()[0], Unknown::Size)? {
             size if size >= 0.0 => Ok(size as usize),
             size => {
                 Err(Severity::Fatal.fault(format!("a size is {size}, but must not be negative")))

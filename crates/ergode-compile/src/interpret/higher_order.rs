@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ergode_lang::{Combine, FunctionId, HigherOrder, Lift, Method, NodeId};
 
 use super::{Arithmetic, Machine, mismatch};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Outcome, Severity, Unknown};
 use crate::routine::Operation;
 use crate::routine::callback::{Callback, Layout};
 use crate::routine::ode::Ode;
@@ -51,7 +51,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             let mut bound = f64::INFINITY;
             for &scalar in control.scalars() {
                 bound = bound.min(check_control(
-                    self.need(scalar, "a solver's tolerance")?,
+                    self.need(scalar, Unknown::Control)?,
                     may_be_zero,
                 )?);
             }

@@ -6,8 +6,8 @@ use ergode_lang::{Expr, ExprKind, Index, Slot};
 use smallvec::SmallVec;
 
 use super::expression::stack;
-use super::{Arithmetic, Key, Machine, untraceable};
-use crate::fault::{Fault, Outcome, Severity};
+use super::{Arithmetic, Key, Machine};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::scalar::Op;
 use crate::value::{Dims, Scalar, Value};
 
@@ -19,13 +19,13 @@ const WRITE_CANDIDATES: usize = 256;
 
 /// An evaluated index, still counting from 1.
 #[derive(Clone)]
-enum Pick {
+pub enum Pick {
     One(Scalar),
     Many(Value),
     Between(Option<f64>, Option<f64>),
 }
 
-type Picks = SmallVec<[Pick; 3]>;
+pub type Picks = SmallVec<[Pick; 3]>;
 
 /// The scalars that some picks choose, as runs of equal length.
 struct Selection {
@@ -67,7 +67,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         self.read(key, &container, picks)
     }
 
-    fn read(&mut self, key: Key, container: &Value, picks: Picks) -> Outcome<Value> {
+    pub(super) fn read(&mut self, key: Key, container: &Value, picks: Picks) -> Outcome<Value> {
         if let Some((axis, index)) = self.unknown_index(&picks) {
             return self.read_any(key, container, picks, axis, index);
         }
@@ -120,7 +120,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let size = container.dims()[axis];
         let key = key.part(axis);
         if size > READ_CANDIDATES && !A::IS_FORMULA {
-            return self.look_up(key, container, picks);
+            let before = self.arithmetic.footprint();
+            let value = self.look_up(key, container, picks)?;
+            // A table that changes between look-ups is copied each time.
+            let copied = (self.arithmetic.footprint() - before) / A::OPERATION_BYTES;
+            if copied > size {
+                self.use_allowance(copied)?;
+            }
+            return Ok(value);
         }
         self.check_index(key, index, size);
         picks[axis] = Pick::One(Scalar::ONE);
@@ -186,8 +193,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn store(&mut self, key: Key, place: usize, mut picks: Picks, value: Value) -> Outcome<()> {
+        // A statement that can be deferred writes just the one element.
+        let candidates = match self.limits.allowance {
+            Some(_) => READ_CANDIDATES,
+            None => WRITE_CANDIDATES,
+        };
         if let Some((axis, index)) = self.unknown_index(&picks)
-            && let size @ 1..=WRITE_CANDIDATES = self.stack[place].value.dims()[axis]
+            && let size = self.stack[place].value.dims()[axis]
+            && (1..=candidates).contains(&size)
         {
             let key = key.part(axis);
             self.check_index(key, index, size);
@@ -211,7 +224,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             self.stack[place].value = value;
         } else if let Some(cell) = self.single_cell(dims, &picks)? {
             if picks.is_empty() && dims != value.dims() {
-                return Err(untraceable("the size of a variable"));
+                return Err(Unknown::Size.fault());
             }
             check_fit(&dims[picks.len()..], value.dims())?;
             self.write(place, cell * value.scalars().len(), value.scalars());
@@ -236,7 +249,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     let mut bound = |bound: &'p Option<Expr>| {
                         bound
                             .as_ref()
-                            .map(|bound| self.eval_known(bound, "the end of a slice"))
+                            .map(|bound| self.eval_known(bound, Unknown::SliceEnd))
                             .transpose()
                     };
                     Pick::Between(bound(low)?, bound(high)?)
@@ -269,7 +282,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             run: 1,
         };
         for (axis, (pick, &size)) in picks.iter().zip(dims).enumerate() {
-            let mut known = |index, size| position(self.need(index, "an index")?, size);
+            let mut known = |index, size| position(self.need(index, Unknown::Index)?, size);
             let positions: SmallVec<[usize; 8]> = match pick {
                 Pick::One(index) => SmallVec::from_elem(known(*index, size)?, 1),
                 Pick::Many(indices) => {

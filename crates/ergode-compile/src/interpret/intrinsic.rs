@@ -4,8 +4,8 @@ use ergode_jit::ir::Unary;
 use ergode_lang::NodeId;
 
 use super::complex::Complex;
-use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
-use crate::fault::Outcome;
+use super::{Arithmetic, Key, Machine, count, mismatch};
+use crate::fault::{Outcome, Severity, Unknown};
 use crate::routine::Operation;
 use crate::routine::filter::Filter;
 use crate::routine::hypergeometric::Hypergeometric;
@@ -149,8 +149,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Swapped(op), [a, b]) => {
                 self.elementwise(key, op, &[b.clone(), a.clone()])?
             }
-            (Intrinsic::Draw(_), _) if A::IS_FORMULA => return Err(untraceable("a value")),
+            (Intrinsic::Draw(_), _) if A::IS_FORMULA => {
+                return Err(Severity::Untraceable.fault("it makes a random draw"));
+            }
             (Intrinsic::Draw(draw), _) => {
+                self.use_allowance(1)?;
                 let offset = stream_offset(mix(self.context.visit, u64::from(node.0)));
                 let stream = self.binary(key, Op::Add, self.seed, offset.into());
                 let parameter = |index| {
@@ -163,7 +166,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Fold(op), [x]) => Value::Scalar(self.fold(key, op, x.scalars())),
             (Intrinsic::Identity, [x]) => x.clone(),
             (Intrinsic::Size, [x, axis]) => Value::Scalar(whole(
-                x.dims()[self.need(axis.scalars()[0], "an axis")? as usize - 1],
+                x.dims()[self.need(axis.scalars()[0], Unknown::Size)? as usize - 1],
             )),
             (Intrinsic::Count, [x]) => Value::Scalar(whole(x.scalars().len())),
             (Intrinsic::Dims, [x]) => Value::new(

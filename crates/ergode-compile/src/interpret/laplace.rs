@@ -8,7 +8,7 @@ use super::callback::CallPattern;
 use super::likelihood::CompiledLikelihood;
 use super::watchdog::has_symbols;
 use super::{Arithmetic, Machine};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Outcome, Severity, Unknown};
 use crate::routine::Operation;
 use crate::routine::callback::Layout;
 use crate::routine::laplace::{Laplace, Wanted};
@@ -36,10 +36,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         };
         let mut numbers = Vec::new();
         for control in controls {
-            numbers.push(self.need(
-                control.scalars()[0],
-                "a control of the Laplace approximation",
-            )?);
+            numbers.push(self.need(control.scalars()[0], Unknown::Control)?);
         }
         let [tolerance, max_steps, declared_block] = numbers[..] else {
             unreachable!("the library leaves three controls")
@@ -79,7 +76,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             wanted,
             tolerance,
             max_steps: max_steps as u64,
-            is_interpreted: likelihood.is_interpreted,
+            why_interpreted: likelihood.why_interpreted.clone(),
             can_be_fatal: likelihood.can_be_fatal,
             new_likelihood: Box::new(move || likelihood.handle(block)),
             idle: Mutex::default(),

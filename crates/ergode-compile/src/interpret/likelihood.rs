@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::callback::{CallPattern, Interpreted};
 use super::{Arithmetic, Linked, Machine};
 use crate::executable::{Executable, Memory};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity};
 use crate::graph::{Graph, Purpose, first_added_input};
 use crate::passes::{Options, Passes, Variant};
 use crate::plan::Goal;
@@ -28,8 +28,8 @@ pub struct CompiledLikelihood {
     /// The size of the Hessian's blocks, if that is known.
     block: Option<usize>,
     pub can_be_fatal: bool,
-    /// Whether the interpreter may have to take over at a valid point.
-    pub is_interpreted: bool,
+    /// Why the interpreter may have to take over at a valid point, if it may.
+    pub why_interpreted: Option<Box<Fault>>,
 }
 
 impl CompiledLikelihood {
@@ -42,13 +42,16 @@ impl CompiledLikelihood {
             higher: None,
             block: None,
             can_be_fatal: true,
-            is_interpreted: true,
+            why_interpreted: None,
         };
-        // With no memory for a stack, it is left to the interpreter.
-        match ergode_lang::on_deep_stack(|| likelihood.compile(linked)) {
-            Ok(Err(fault)) if fault.severity != Severity::Untraceable => Err(fault),
-            _ => Ok(likelihood),
+        let outcome = ergode_lang::on_deep_stack(|| likelihood.compile(linked));
+        let no_stack = |_| Err(Severity::Untraceable.fault("there is no memory to compile it"));
+        match outcome.unwrap_or_else(no_stack) {
+            Err(fault) if fault.severity != Severity::Untraceable => return Err(fault),
+            Err(fault) if likelihood.gradient.is_none() => likelihood.why_interpreted = Some(fault),
+            _ => {}
         }
+        Ok(likelihood)
     }
 
     /// Compiles as much as it can.
@@ -65,13 +68,12 @@ impl CompiledLikelihood {
         };
         let graph = trace(linked, pattern, Purpose::Density)?;
         let can_be_fatal = graph.can_be_fatal;
-        let is_assumed = !graph.assumptions.is_empty();
+        self.why_interpreted = graph.assumptions.first().cloned().map(Box::new);
         self.gradient = Some(compile(graph, Variant::Exact)?);
-        if is_assumed {
+        if self.why_interpreted.is_some() {
             return Ok(());
         }
         self.can_be_fatal = can_be_fatal;
-        self.is_interpreted = false;
 
         let traced = || trace(linked, pattern, Purpose::Rewriting);
         let axes = pattern.layout.states;

@@ -3,8 +3,8 @@
 
 use super::intrinsic::Intrinsic;
 use super::watchdog::has_symbols;
-use super::{Arithmetic, Key, Machine, count, mismatch, untraceable};
-use crate::fault::{Outcome, Severity};
+use super::{Arithmetic, Key, Machine, count, mismatch};
+use crate::fault::{Outcome, Severity, Unknown};
 use crate::graph::MAX_WIDTH;
 use crate::routine::Operation;
 use crate::routine::dense::{Dense, Qr};
@@ -201,17 +201,14 @@ impl<A: Arithmetic> Machine<'_, A> {
             return Ok(output.into_iter().map(Scalar::from).collect());
         }
         if self.branches.guard.is_symbol() && operation.can_fail() {
-            if operation.is_interpreted() {
-                // On a side that is not taken, it might print or never end.
-                return Err(untraceable("whether an interpreted solver is needed"));
+            if operation.why_interpreted().is_some() || !self.may_assume() {
+                // On a side that is not taken, it might fail, print or never end.
+                return Err(Unknown::RoutineUse.fault());
             }
             // It runs whether its side is taken or not, so its failure proves
             // nothing.
-            self.arithmetic.fail_if(
-                key,
-                Scalar::ZERO,
-                &untraceable("whether a decomposition or a solver is needed"),
-            );
+            self.arithmetic
+                .fail_if(key, Scalar::ZERO, &Unknown::RoutineUse.fault());
         }
         self.arithmetic.routine(key, operation, inputs)
     }

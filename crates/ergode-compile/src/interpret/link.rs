@@ -4,11 +4,13 @@
 
 use std::sync::Arc;
 
-use ergode_jit::Isa;
 use ergode_lang::{Body, Family, Function, FunctionId, Program};
 
 use super::callback::Callbacks;
 use super::intrinsic::Intrinsic;
+use super::padding::neutral_element;
+use super::procedure::Procedures;
+use crate::passes::Options;
 
 /// The functions whose ints choose a part of a container, or its size.
 const SLICERS: [&str; 7] = [
@@ -29,6 +31,8 @@ pub(super) struct Linkage {
     pub picks: bool,
     /// Whether it checks that its second argument is a simplex.
     pub checks_simplex: bool,
+    /// The element that makes no difference to it, if it reduces a container.
+    pub neutral: Option<f64>,
 }
 
 impl Linkage {
@@ -45,6 +49,7 @@ impl Linkage {
             },
             picks: is_categorical || (function.from_library && SLICERS.contains(&name)),
             checks_simplex: function.from_library && name == "_check_simplex",
+            neutral: neutral_element(function),
         }
     }
 }
@@ -54,14 +59,16 @@ pub struct Linked {
     pub program: Program,
     callees: Vec<Linkage>,
     pub(super) callbacks: Callbacks,
+    pub(super) procedures: Procedures,
 }
 
 impl Linked {
-    pub fn new(program: Program, isa: Isa) -> Arc<Self> {
+    pub fn new(program: Program, options: Options) -> Arc<Self> {
         Arc::new_cyclic(|linked| Linked {
             callees: program.functions.iter().map(Linkage::of).collect(),
+            procedures: Procedures::new(program.nodes, options.verify),
             program,
-            callbacks: Callbacks::new(isa, linked.clone()),
+            callbacks: Callbacks::new(options.isa, linked.clone()),
         })
     }
 

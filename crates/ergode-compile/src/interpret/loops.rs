@@ -9,14 +9,14 @@ use ergode_lang::{Expr, NodeId, Slot, Statement, StatementKind};
 
 use super::statement::Flow;
 use super::{Arithmetic, Context, Key, Machine};
-use crate::fault::Outcome;
+use crate::fault::{Outcome, Unknown};
 use crate::scalar::{Op, mix};
 use crate::value::{Scalar, Value};
 
 /// A short innermost loop that is reached often gets sites of its own for each
 /// iteration, so that `mu[k]` is one value for a whole batch, and a running sum
 /// is no recurrence.
-const UNROLL_REPEATS: usize = 8;
+pub const UNROLL_REPEATS: usize = 8;
 const UNROLL_TRIPS: usize = 24;
 const UNROLL_COPIES: usize = 64;
 
@@ -27,6 +27,9 @@ const UNROLL_ELEMENTS: usize = 10;
 /// whenever it may be left.
 const ALWAYS_TRACED: usize = 16;
 
+/// A `while` that has had so many iterations may well never end.
+const ENDLESS: usize = 1 << 20;
+
 /// The guards of the cases that have left the running loops' iterations, by
 /// either statement.
 #[derive(Default)]
@@ -36,7 +39,7 @@ pub struct Exits {
 }
 
 struct SourceLoop<'p> {
-    id: NodeId,
+    statement: &'p Statement,
     body: &'p [Statement],
     /// The most iterations that it can have, if that is known.
     trips: Option<usize>,
@@ -45,13 +48,13 @@ struct SourceLoop<'p> {
 impl<'p, A: Arithmetic> Machine<'p, A> {
     pub(super) fn run_while(
         &mut self,
-        id: NodeId,
+        statement: &'p Statement,
         condition: &'p Expr,
         body: &'p [Statement],
     ) -> Outcome<Flow> {
         self.run_loop(
             SourceLoop {
-                id,
+                statement,
                 body,
                 trips: None,
             },
@@ -61,7 +64,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     pub(super) fn run_for(
         &mut self,
-        id: NodeId,
+        statement: &'p Statement,
         slot: Slot,
         [low, high]: [&'p Expr; 2],
         body: &'p [Statement],
@@ -72,14 +75,19 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             .known(first)
             .zip(self.known(last))
             .map(|(first, last)| (last - first + 1.0) as usize);
-        self.run_loop(SourceLoop { id, body, trips }, |machine, trip| {
+        let looped = SourceLoop {
+            statement,
+            body,
+            trips,
+        };
+        self.run_loop(looped, |machine, trip| {
             // Stan evaluates the upper bound afresh for every iteration.
             let last = if trip == 0 {
                 last
             } else {
                 machine.eval_scalar(high)?
             };
-            let key = machine.key(id);
+            let key = machine.key(statement.id);
             let counter = machine.binary(key, Op::Add, first, (trip as f64).into());
             machine.bind(slot, Value::Scalar(counter));
             Ok(machine.binary(key, Op::LessOrEqual, counter, last))
@@ -93,13 +101,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         mut begin: impl FnMut(&mut Self, usize) -> Outcome<Scalar>,
     ) -> Outcome<Flow> {
         let outer = self.context;
-        let key = self.key(looped.id);
+        let key = self.key(looped.statement.id);
         let copies = self.copies(&looped);
         let breaks = self.exits.breaks.len();
         let returns = self.returns.len();
         let scope = self.open_scope();
+        let mut counted = self.watchdog.statements;
         for trip in 0.. {
-            let step = (u64::from(looped.id.0) << 32) + trip as u64;
+            let step = first_step(looped.statement.id) + trip as u64;
             let visit = mix(outer.visit, step);
             let iteration = self.branches.tick();
             let repeats = outer
@@ -120,10 +129,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     ..outer
                 },
             };
-            let condition = begin(self, trip);
-            match condition
-                .and_then(|condition| self.iterate(&looped, trip, condition, scope.guard))
-            {
+            let flow = begin(self, trip).and_then(|condition| {
+                let now = self.watchdog.statements;
+                let work = 2 + now - std::mem::replace(&mut counted, now);
+                let runs = self.known(condition).is_some_and(|truth| truth != 0.0);
+                runs.then(|| self.finish_loop(looped.statement, work, [outer.visit, step]))
+                    .flatten()
+                    .unwrap_or_else(|| self.iterate(&looped, trip, condition, scope.guard))
+            });
+            match flow {
                 Ok(Flow::Next) => {}
                 Ok(Flow::Left) => break,
                 Err(fault)
@@ -151,7 +165,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         condition: Scalar,
         entry: Scalar,
     ) -> Outcome<Flow> {
-        let key = self.key(looped.id);
+        let key = self.key(looped.statement.id);
         if looped.body.is_empty() {
             self.keep_watch()?;
         }
@@ -169,7 +183,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             }
         }
         if self.branches.guard != entry && looped.trips.is_none_or(|trips| trips > ALWAYS_TRACED) {
-            self.limit(looped.id, trip, 2 + trip / 4, "the number of iterations")?;
+            self.limit_loop(looped.statement.id, trip, Unknown::Iterations)
+                .map_err(|fault| self.locate(fault, looped.statement.span))?;
+        }
+        if trip == ENDLESS && looped.trips.is_none() {
+            self.require_nothing_to_print()?;
         }
         let continues = self.exits.continues.len();
         let exits = self.exit_count();
@@ -233,7 +251,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     fn copies(&self, looped: &SourceLoop<'p>) -> Option<usize> {
         let limit = self
             .limits
-            .get(looped.id)
+            .get(looped.statement.id)
             .map(|limit| limit.min(looped.trips.unwrap_or(limit)));
         let short = looped
             .trips
@@ -241,6 +259,12 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let copies = limit.or(short).filter(|_| A::BATCHES)?.max(1) * self.context.copies;
         (copies <= UNROLL_COPIES && !has_loop(looped.body)).then_some(copies)
     }
+}
+
+/// What tells a loop's first iteration from all others. Each later one has the
+/// next number.
+pub fn first_step(id: NodeId) -> u64 {
+    u64::from(id.0) << 32
 }
 
 fn has_loop(statements: &[Statement]) -> bool {

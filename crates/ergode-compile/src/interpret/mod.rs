@@ -6,7 +6,8 @@
 //! compiler's tracer, and with a recorder it turns a function into a formula.
 //! The last two don't know their symbols' values, so they take both sides of a
 //! branch (see `branch` and `loops`), and assume what they cannot do without
-//! (see `speculate`).
+//! (see `speculate`). With a tape, machine code takes over the loops that run
+//! for long (see `procedure`).
 
 mod blocks;
 mod branch;
@@ -15,6 +16,7 @@ mod callback;
 mod cases;
 mod columns;
 mod complex;
+mod draw;
 mod expression;
 mod factors;
 mod higher_order;
@@ -26,11 +28,15 @@ mod linear;
 mod link;
 mod loops;
 mod offset;
+mod padding;
+mod print;
+mod procedure;
 mod recorder;
 mod show;
 mod speculate;
 mod statement;
 mod tuple;
+mod uses;
 mod watchdog;
 
 use std::rc::Rc;
@@ -38,10 +44,12 @@ use std::rc::Rc;
 use ergode_lang::{FunctionId, NodeId, Program, Slot};
 
 pub use cases::{SEPARATE_CASES, holds_simplexes};
+pub use draw::{Deferred, Obstacles};
 pub use link::Linked;
+pub use print::Prints;
 pub use speculate::Limits;
 
-use crate::arithmetic::{Arithmetic, Key, untraceable};
+use crate::arithmetic::{Arithmetic, Key};
 use crate::fault::{Outcome, Severity};
 use crate::scalar::{Formula, Op, mix};
 use crate::value::{Scalar, Value};
@@ -52,6 +60,8 @@ const MAX_SCALARS: usize = i32::MAX as usize;
 pub struct Machine<'p, A> {
     pub arithmetic: A,
     pub limits: Limits,
+    /// If there are any, `print` adds to them instead of asking the arithmetic.
+    pub prints: Option<Prints>,
     watchdog: watchdog::Watchdog,
     linked: &'p Linked,
     program: &'p Program,
@@ -98,6 +108,16 @@ struct Context {
     copies: usize,
 }
 
+impl Context {
+    const START: Context = Context {
+        path: 0,
+        visit: 0,
+        iteration: 0,
+        repeats: 1,
+        copies: 1,
+    };
+}
+
 impl<'p, A: Arithmetic> Machine<'p, A> {
     /// A machine whose outermost frame holds `globals`.
     pub fn new(linked: &'p Linked, globals: &[Value], arithmetic: A, seed: Scalar) -> Self {
@@ -116,19 +136,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             frame: 0,
             calls: Vec::new(),
             limits: Limits::default(),
+            prints: None,
             watchdog: watchdog::Watchdog::new(),
             exits: loops::Exits::default(),
             in_library: false,
             in_likelihood: false,
             texts: Vec::new(),
             returns: Vec::new(),
-            context: Context {
-                path: 0,
-                visit: 0,
-                iteration: 0,
-                repeats: 1,
-                copies: 1,
-            },
+            context: Context::START,
             branches: branch::Branches::default(),
             cases: cases::Cases::default(),
             formulas: vec![
@@ -140,6 +155,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 }
             ],
             seed,
+        }
+    }
+
+    /// Leaves the branches and loops that a fault in a block's statement was in.
+    fn recover(&mut self) {
+        self.context = Context::START;
+        self.branches = branch::Branches::default();
+        self.exits = loops::Exits::default();
+        self.returns.clear();
+        for variable in &mut self.stack {
+            variable.born = 0;
         }
     }
 

@@ -2,8 +2,8 @@
 
 use ergode_lang::{FunctionId, NodeId};
 
-use super::{Arithmetic, Key, Machine, untraceable};
-use crate::fault::{Fault, Outcome, Severity};
+use super::{Arithmetic, Key, Machine};
+use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::routine::Operation;
 use crate::scalar::{Exprs, Formula, FormulaName, Id, Op};
 use crate::value::{Dims, Scalar, Symbol, Value};
@@ -46,7 +46,7 @@ impl Arithmetic for Recorder {
     }
 
     fn routine(&mut self, _: Key, _: &Operation, _: &[&[Scalar]]) -> Outcome<Vec<Scalar>> {
-        Err(untraceable("a matrix decomposition or a solver call"))
+        Err(Unknown::RoutineInput.fault())
     }
 
     fn fail_if(&mut self, _: Key, condition: Scalar, fault: &Fault) {
@@ -56,7 +56,7 @@ impl Arithmetic for Recorder {
     }
 
     fn add_term(&mut self, _: Scalar) -> Outcome<()> {
-        Err(untraceable("a term"))
+        Err(Severity::Untraceable.fault("it adds to the target"))
     }
 }
 
@@ -80,6 +80,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         }
         let mut machine = Machine::new(self.linked, &[], recorder, Scalar::ZERO);
         machine.texts = self.texts.clone();
+        let lengths = arguments.iter().map(|value| value.scalars().len());
+        machine.limits.longest = lengths.max().unwrap_or(0);
         let result = machine.call(node, function, &arguments)?;
         let mut recorder = machine.arithmetic;
         let results = result

@@ -1,6 +1,6 @@
 //! Values as `print` writes them.
 
-use ergode_lang::{Base, Message, Type};
+use ergode_lang::{Base, Type};
 
 use super::{Arithmetic, tuple};
 use crate::value::{Scalar, Value};
@@ -9,7 +9,7 @@ use crate::value::{Scalar, Value};
 pub fn show_message(
     arithmetic: &impl Arithmetic,
     texts: &[&str],
-    message: &Message,
+    types: &[Type],
     values: &[Value],
 ) -> String {
     let show = |(value, &ty): (&Value, &Type)| match ty.base {
@@ -23,7 +23,7 @@ pub fn show_message(
         _ if ty.is_complex() => show_leaves(arithmetic, std::slice::from_ref(value), ty),
         _ => show_all(arithmetic, texts, std::slice::from_ref(value), ""),
     };
-    values.iter().zip(&message.types).map(show).collect()
+    values.iter().zip(types).map(show).collect()
 }
 
 /// Values that are text, numbers or containers of numbers.

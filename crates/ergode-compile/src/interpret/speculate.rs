@@ -9,14 +9,20 @@
 use ergode_lang::NodeId;
 use rustc_hash::FxHashMap;
 
-use super::{Arithmetic, Key, Machine, untraceable};
-use crate::fault::Outcome;
+use super::{Arithmetic, Key, Machine};
+use crate::fault::{Outcome, Severity, Unknown};
 use crate::scalar::{Op, mix};
 use crate::value::Scalar;
 
 /// The most iterations and recursive calls that one trace follows on
 /// assumption.
 const BUDGET: usize = 2_000_000;
+
+/// A formula has no versions, so its loops are followed to their ends. Besides
+/// a search through an argument, they may have this many iterations, and may
+/// make about this many expressions for each.
+const FORMULA_TRIPS: usize = 64;
+const FORMULA_TRIP_SIZE: usize = 100;
 
 /// How far to follow each loop and recursion.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +32,12 @@ pub struct Limits {
     /// several shapes.
     pub changed: bool,
     spent: usize,
+    /// Present if nothing is to be assumed, since the running statement can be
+    /// deferred instead. It is how much more work that vector lanes do not
+    /// speed up the statement may trace.
+    pub allowance: Option<usize>,
+    /// For a formula, the length of the longest container among its arguments.
+    pub longest: usize,
 }
 
 impl Limits {
@@ -47,6 +59,35 @@ impl Limits {
 }
 
 impl<A: Arithmetic> Machine<'_, A> {
+    /// Whether a trace may go on under an assumption.
+    pub(super) fn may_assume(&self) -> bool {
+        !A::IS_FORMULA && self.limits.allowance.is_none()
+    }
+
+    /// Counts work against the allowance, if there is one.
+    #[inline]
+    pub(super) fn use_allowance(&mut self, work: usize) -> Outcome<()> {
+        if let Some(left) = &mut self.limits.allowance {
+            let spent = || Severity::Untraceable.fault("it is too long to trace");
+            *left = left.checked_sub(work).ok_or_else(spent)?;
+        }
+        Ok(())
+    }
+
+    /// Allows one more iteration after `done` of a loop that may have ended.
+    pub(super) fn limit_loop(&mut self, node: NodeId, done: usize, what: Unknown) -> Outcome<()> {
+        if !A::IS_FORMULA {
+            return self.limit(node, done, 2 + done / 4, what);
+        }
+        let trips = FORMULA_TRIPS + self.limits.longest;
+        let size = self.arithmetic.footprint() / A::OPERATION_BYTES;
+        if done < trips && size < trips * FORMULA_TRIP_SIZE {
+            Ok(())
+        } else {
+            Err(what.fault())
+        }
+    }
+
     /// Allows one more step after `done`, if that is within the limit. The
     /// limit is kept `margin` past any step that is really taken.
     pub(super) fn limit(
@@ -54,8 +95,11 @@ impl<A: Arithmetic> Machine<'_, A> {
         node: NodeId,
         done: usize,
         margin: usize,
-        what: &str,
+        what: Unknown,
     ) -> Outcome<()> {
+        if self.limits.allowance.is_some() {
+            return Err(what.fault());
+        }
         let is_taken = done == 0
             || self
                 .hint(self.branches.guard)
@@ -74,19 +118,19 @@ impl<A: Arithmetic> Machine<'_, A> {
         if done < limit && !limits.are_spent() {
             Ok(())
         } else {
-            Err(untraceable(what))
+            Err(what.fault())
         }
     }
 
-    /// The value of something that a trace cannot do without, such as "a size".
+    /// The value of something that a trace cannot do without.
     #[inline]
-    pub(super) fn need(&mut self, scalar: Scalar, what: &str) -> Outcome<f64> {
+    pub(super) fn need(&mut self, scalar: Scalar, what: Unknown) -> Outcome<f64> {
         self.known(scalar)
             .map_or_else(|| self.assume(scalar, what), Ok)
     }
 
     #[cold]
-    fn assume(&mut self, scalar: Scalar, what: &str) -> Outcome<f64> {
+    fn assume(&mut self, scalar: Scalar, what: Unknown) -> Outcome<f64> {
         // On a side that is not taken, the value may be anything.
         let is_taken = self
             .hint(self.branches.guard)
@@ -94,14 +138,14 @@ impl<A: Arithmetic> Machine<'_, A> {
         let value = self
             .hint(scalar)
             .filter(|_| is_taken)
-            .ok_or_else(|| untraceable(what))?;
+            .ok_or_else(|| what.fault())?;
         let key = Key(mix(
             self.context.path,
             scalar.symbol().map_or(0, |symbol| symbol.site.0.into()),
         ));
         let differs = self.binary(key, Op::NotEqual, scalar, value.into());
         let differs = self.guarded(key, differs);
-        self.arithmetic.fail_if(key, differs, &untraceable(what));
+        self.arithmetic.fail_if(key, differs, &what.fault());
         Ok(value)
     }
 

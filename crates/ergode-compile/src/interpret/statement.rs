@@ -1,6 +1,6 @@
 //! Statements.
 
-use ergode_lang::{Base, Message, Statement, StatementKind};
+use ergode_lang::{Base, Message, Statement, StatementKind, Type};
 
 use super::expression::Arguments;
 use super::show::show_message;
@@ -17,6 +17,14 @@ pub enum Flow {
     Left,
 }
 
+/// The value of an element that has not been given one.
+pub fn unset(ty: Type) -> f64 {
+    match ty.base {
+        Base::Int => f64::from(i32::MIN),
+        _ => f64::NAN,
+    }
+}
+
 impl<'p, A: Arithmetic> Machine<'p, A> {
     pub(super) fn run(&mut self, statements: &'p [Statement]) -> Outcome<Flow> {
         for statement in statements {
@@ -25,8 +33,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             }
             match self.step(statement) {
                 Ok(Flow::Next) => {}
-                Err(fault) if !self.in_library => return Err(fault.at(statement.span)),
-                other => return other,
+                other => return other.map_err(|fault| self.locate(fault, statement.span)),
             }
         }
         Ok(Flow::Next)
@@ -44,11 +51,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let key = self.key(statement.id);
         match &statement.kind {
             StatementKind::Declare { slot, ty, sizes } => {
-                let unset = match ty.base {
-                    Base::Int => f64::from(i32::MIN),
-                    _ => f64::NAN,
-                };
-                let unset = Value::Scalar(unset.into());
+                let unset = Value::Scalar(unset(*ty).into());
                 let value = match sizes[..] {
                     [] => unset,
                     _ => self
@@ -99,10 +102,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 high,
                 body,
             } => {
-                return self.run_for(statement.id, *slot, [low, high], body);
+                return self.run_for(statement, *slot, [low, high], body);
             }
             StatementKind::While { condition, body } => {
-                return self.run_while(statement.id, condition, body);
+                return self.run_while(statement, condition, body);
             }
             StatementKind::Break => {
                 self.exits.breaks.push(self.branches.guard);
@@ -122,12 +125,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 });
                 return Ok(Flow::Left);
             }
-            StatementKind::Print(message) => {
-                let parts = self.eval_parts(message)?;
-                let texts = &self.texts;
-                self.arithmetic
-                    .print(|arithmetic| show_message(arithmetic, texts, message, &parts))?;
-            }
+            StatementKind::Print(message) => self.print(key, message)?,
             StatementKind::Reject(parts) => {
                 return Err(Severity::Reject.fault(self.message(parts)?));
             }
@@ -138,7 +136,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(Flow::Next)
     }
 
-    fn eval_parts(&mut self, message: &'p Message) -> Outcome<Arguments> {
+    pub(super) fn eval_parts(&mut self, message: &'p Message) -> Outcome<Arguments> {
         const SHOWN_BYTES: usize = 96;
         let parts = self.eval_all(&message.parts)?;
         self.reserve(
@@ -157,7 +155,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         Ok(if self.branches.guard.is_symbol() {
             String::new()
         } else {
-            show_message(&self.arithmetic, &self.texts, message, &parts)
+            show_message(&self.arithmetic, &self.texts, &message.types, &parts)
         })
     }
 }

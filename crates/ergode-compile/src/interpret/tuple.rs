@@ -5,8 +5,8 @@
 //! a function or of `?:`. As plain vectors, two results of one shape merge
 //! under an undecided branch as any values do.
 
-use super::{count, untraceable};
-use crate::fault::Outcome;
+use super::count;
+use crate::fault::{Outcome, Unknown};
 use crate::value::{Dims, Scalar, Value};
 
 pub fn pack(leaves: &[Value]) -> Value {
@@ -31,7 +31,7 @@ pub fn unpack(
     let size = |&scalar| {
         known(scalar)
             .map(|size| size as usize)
-            .ok_or_else(|| untraceable("the size of a value"))
+            .ok_or_else(|| Unknown::Size.fault())
     };
     let mut dims = Dims::new();
     let mut scalars = &[][..];

@@ -23,6 +23,8 @@ pub struct Watchdog {
     /// How far the footprint and those bytes may go before it is asked again.
     covered: usize,
     pub is_spent: bool,
+    /// How many have been run.
+    pub statements: u64,
 }
 
 impl Watchdog {
@@ -32,6 +34,7 @@ impl Watchdog {
             made: 0,
             covered: 2 * memory::SMALL,
             is_spent: false,
+            statements: 0,
         }
     }
 }
@@ -40,6 +43,7 @@ impl<A: Arithmetic> Machine<'_, A> {
     #[inline(always)]
     pub(super) fn keep_watch(&mut self) -> Outcome<()> {
         crate::resources::budget::spend(1);
+        self.watchdog.statements += 1;
         if let Some(stop) = self
             .watchdog
             .stop

@@ -61,10 +61,8 @@ impl CostModel {
             checks_on: graph.sites.map(|_| Vec::new()),
             work: graph.sites.map(|_| Work::default()),
         };
-        if let Goal::Values(values) = goal {
-            for symbol in values.iter().filter_map(|value| value.symbol()) {
-                costs.stored[symbol.site] = true;
-            }
+        for symbol in goal.outputs(graph).iter().filter_map(|it| it.symbol()) {
+            costs.stored[symbol.site] = true;
         }
         for component in costs.cycles.components.ids() {
             let group = costs.cycles.components[component].clone();

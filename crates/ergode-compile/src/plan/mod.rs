@@ -25,6 +25,7 @@ pub use input::RoutineInput;
 pub use planner::plan;
 
 use crate::entity::{EntityVec, entity};
+use crate::graph::Graph;
 use crate::routine::Operation;
 use crate::scalar::Id;
 use crate::value::Scalar;
@@ -55,6 +56,16 @@ pub enum Goal<'a> {
     /// The log density alone.
     Value,
     Values(&'a [Scalar]),
+}
+
+impl<'a> Goal<'a> {
+    /// The values that are to be left in the workspace.
+    fn outputs(self, graph: &'a Graph) -> &'a [Scalar] {
+        match self {
+            Goal::Density | Goal::Value => &graph.shown,
+            Goal::Values(values) => values,
+        }
+    }
 }
 
 /// The workspace starts with the graph's inputs.

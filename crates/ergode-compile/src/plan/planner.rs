@@ -119,12 +119,10 @@ impl<'a> Planner<'a> {
     }
 
     fn run(&mut self, goal: Goal<'_>) {
-        match goal {
-            Goal::Density | Goal::Value => {
-                self.graph.sites.ids().for_each(|site| self.add_terms(site))
-            }
-            Goal::Values(values) => self.plan.outputs = self.slots(values.iter().copied()),
+        if let Goal::Density | Goal::Value = goal {
+            self.graph.sites.ids().for_each(|site| self.add_terms(site));
         }
+        self.plan.outputs = self.slots(goal.outputs(self.graph).iter().copied());
         // Consumers come first, since checking them checks what they compute in
         // place.
         let components = self.costs.cycles.components.values();

@@ -36,6 +36,11 @@ pub fn budget_for(usual: u64) -> u64 {
 }
 
 #[inline]
+pub(crate) fn is_limited() -> bool {
+    LEFT.get().is_some()
+}
+
+#[inline]
 pub(crate) fn spend(amount: u64) {
     match LEFT.get().map(|left| left.checked_sub(amount)) {
         None => {}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ergode_jit::Code;
 
 use super::switches::Switches;
-use crate::fault::Outcome;
+use crate::fault::{Fault, Outcome};
 
 /// What a callback's workspace holds. First come the inputs, in the order of
 /// the fields here. Then come the results, their Jacobians by the states, the
@@ -80,6 +80,7 @@ pub struct Callback {
     /// Function 0 sets the results and the flag, and function 1 the Jacobians
     /// too. It is absent if the user's function has no formula.
     pub code: Option<Arc<Code>>,
+    pub why_interpreted: Option<Box<Fault>>,
     /// Runs where there is no code, and where a check has failed, to say which.
     pub interpreter: Arc<Interpreter>,
     pub switching: Switching,

@@ -23,7 +23,7 @@ pub mod take;
 
 use std::sync::Arc;
 
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity};
 
 /// Any of the routines.
 #[derive(Clone)]
@@ -90,11 +90,11 @@ impl Operation {
         }
     }
 
-    /// Whether it runs a function of the user's on the interpreter.
-    pub fn is_interpreted(&self) -> bool {
+    /// Why it runs a function of the user's on the interpreter, if it does.
+    pub fn why_interpreted(&self) -> Option<&Fault> {
         match self {
-            Operation::Laplace(laplace) => laplace.is_interpreted,
-            _ => self.callback().is_some_and(|it| it.code.is_none()),
+            Operation::Laplace(laplace) => laplace.why_interpreted.as_deref(),
+            _ => self.callback()?.why_interpreted.as_deref(),
         }
     }
 

@@ -7,6 +7,7 @@
 
 use std::f64::consts::PI;
 
+use ergode_jit::procedure::{leading_bits, mix};
 use rand::RngCore;
 use rand_distr::{Binomial, Distribution, Gamma, Open01, Poisson, StandardNormal};
 
@@ -93,15 +94,7 @@ fn von_mises(rng: &mut Stream, kappa: f64) -> f64 {
     }
 }
 
-/// Folds a word into a hash.
-#[inline]
-pub fn mix(hash: u64, word: u64) -> u64 {
-    let product =
-        u128::from(hash.rotate_left(23) ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
-}
-
 /// 52 bits of a hash as a whole number, so that the sum of two is exact.
 pub fn stream_offset(hash: u64) -> f64 {
-    (mix(hash, 0) >> 12) as f64
+    leading_bits(mix(hash, 0))
 }

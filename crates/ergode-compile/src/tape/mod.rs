@@ -6,6 +6,8 @@
 
 mod diagnosis;
 
+use std::io::Write;
+
 use ergode_lang::Span;
 
 use crate::arithmetic::{Arithmetic, Key};
@@ -27,6 +29,7 @@ pub struct Tape {
     total: f64,
     diagnosis: Option<Diagnosis>,
     keeps_decisions: bool,
+    is_oracle: bool,
     /// What routines and the diagnosis keep.
     other_bytes: usize,
 }
@@ -50,6 +53,14 @@ impl Tape {
     pub fn explaining() -> Self {
         Tape {
             diagnosis: Some(Diagnosis::default()),
+            ..Tape::default()
+        }
+    }
+
+    /// A tape under which no machine code takes over the interpreter's loops.
+    pub fn oracle() -> Self {
+        Tape {
+            is_oracle: true,
             ..Tape::default()
         }
     }
@@ -225,6 +236,15 @@ impl Arithmetic for Tape {
         Some(self.values[symbol.row as usize])
     }
 
+    #[inline]
+    fn allows_procedures(&self) -> bool {
+        !self.is_oracle && self.diagnosis.is_none()
+    }
+
+    fn has_symbols(&self) -> bool {
+        !self.values.is_empty()
+    }
+
     fn apply(&mut self, _: Key, op: Op, operands: [Scalar; 3]) -> Scalar {
         let numbers = operands.map(|operand| self.number(operand));
         let value = op.eval(numbers);
@@ -318,6 +338,9 @@ impl Arithmetic for Tape {
     }
 
     fn target(&mut self, _: Key) -> Outcome<Scalar> {
+        if !self.has_symbols() {
+            return Ok(self.total.into());
+        }
         // The sum so far replaces its terms, so that reading it again and again
         // stays linear.
         let terms = std::mem::take(&mut self.terms);
@@ -337,12 +360,7 @@ impl Arithmetic for Tape {
 
     fn print(&mut self, line: impl FnOnce(&Self) -> String) -> Outcome<()> {
         if self.diagnosis.is_none() && !self.keeps_decisions {
-            use std::io::Write;
-            // A closed stream is no reason to stop a run.
-            let _ = match PRINTS_TO_STDOUT.get() {
-                Some(()) => writeln!(std::io::stdout(), "{}", line(self)),
-                None => writeln!(std::io::stderr(), "{}", line(self)),
-            };
+            print_text(&(line(self) + "\n"));
         }
         Ok(())
     }
@@ -369,6 +387,15 @@ impl Arithmetic for Tape {
 }
 
 static PRINTS_TO_STDOUT: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+
+/// Writes whole lines where `print` does.
+pub fn print_text(text: &str) {
+    // A closed stream is no reason to stop a run.
+    let _ = match PRINTS_TO_STDOUT.get() {
+        Some(()) => std::io::stdout().write_all(text.as_bytes()),
+        None => std::io::stderr().write_all(text.as_bytes()),
+    };
+}
 
 /// From now on `print` writes to standard output, as in CmdStan, and not to
 /// standard error.

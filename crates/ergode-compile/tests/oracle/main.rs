@@ -4,6 +4,7 @@
 mod compare;
 mod complex;
 mod conditionals;
+mod control;
 mod curvature;
 mod differences;
 mod factors;

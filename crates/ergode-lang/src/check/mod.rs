@@ -84,6 +84,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         sources: checker.sources.clone(),
         functions: checker.instances.into_functions(),
         slots,
+        nodes: checker.nodes as usize,
         jacobian: true,
         data,
         transformed_data,
@@ -126,7 +127,8 @@ enum Origin {
 }
 
 impl Value {
-    fn new(expr: Expr, ty: Type, origin: Origin) -> Value {
+    fn new(mut expr: Expr, ty: Type, origin: Origin) -> Value {
+        expr.is_scalar = ty == Type::INT || ty == Type::REAL;
         Value {
             expr,
             ty,
@@ -242,11 +244,7 @@ impl<'a> Checker<'a> {
     }
 
     fn expr(&mut self, kind: ExprKind, span: Span) -> Expr {
-        Expr {
-            id: self.node(),
-            span,
-            kind,
-        }
+        Expr::new(self.node(), span, kind)
     }
 
     fn number(&mut self, number: f64, ty: Type, span: Span) -> Value {

@@ -53,7 +53,7 @@ impl Value {
             let first = leaves
                 .next()
                 .map(|first| ExprKind::After(before, Box::new(first)));
-            exprs.extend(first.map(|kind| Expr { id, span, kind }));
+            exprs.extend(first.map(|kind| Expr::new(id, span, kind)));
         }
         exprs.extend(leaves);
     }

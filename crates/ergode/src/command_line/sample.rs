@@ -3,6 +3,7 @@
 use super::common::{Drawing, one_of};
 use super::interrupt::Interrupt;
 use super::outcome::attend;
+use super::terminal::tell;
 use crate::{Method, Metric, Settings, TargetError};
 
 const METRICS: [(&str, Metric); 5] = [
@@ -106,8 +107,11 @@ impl Arguments {
 pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetError> {
     let Drawing { start, draws } = &arguments.drawing;
     let (sampler, seed) = start.common.sampler(arguments.settings())?;
-    let (sampler, model) =
-        start.apply(sampler, start.common.input.compile(seed)?, arguments.chains)?;
+    let model = start.common.input.compile(seed)?;
+    for note in model.compiled().slow_code() {
+        tell(format_args!("note: {note}\n"));
+    }
+    let (sampler, model) = start.apply(sampler, model, arguments.chains)?;
     let folder = start.common.folder("fit")?;
     let path = folder.path().to_owned();
     attend(&path, *draws, interrupt, |watch| {

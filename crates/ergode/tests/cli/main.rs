@@ -5,6 +5,7 @@ mod auto;
 #[cfg(unix)]
 mod cmdstan;
 mod commands;
+mod control;
 mod distributed;
 mod edge_cases;
 mod examples;

@@ -16,7 +16,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::dense::{Dense, add_scaled};
 use super::{Backward, Routine, require_finite};
-use crate::fault::{Outcome, Severity};
+use crate::fault::{Fault, Outcome, Severity};
 use newton::{Position, Search};
 use posterior::{Posterior, Prior};
 
@@ -79,7 +79,7 @@ pub struct Laplace {
     /// deviations.
     pub tolerance: f64,
     pub max_steps: u64,
-    pub is_interpreted: bool,
+    pub why_interpreted: Option<Box<Fault>>,
     pub can_be_fatal: bool,
     pub new_likelihood: Box<dyn Fn() -> Box<dyn Likelihood> + Send + Sync>,
     /// The handles that no thread is using.

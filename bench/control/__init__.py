@@ -1,0 +1,1 @@
+"""Programs whose control flow is random, or depends on parameters."""
