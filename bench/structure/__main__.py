@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.programs import Program
+from bench.structure import unseen  # noqa: F401, as it registers its programs
 from bench.structure.simulate import SIMULATORS
 
 SOURCES = Path(__file__).with_name("programs")

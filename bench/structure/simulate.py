@@ -202,6 +202,24 @@ def icar(rng: Generator) -> Data:
 
 
 @program
+def space_time(rng: Generator) -> Data:
+    edges = lattice(22)
+    field, _ = intrinsic_field(rng, edges)
+    time = np.cumsum(np.cumsum(rng.normal(0, 0.015, (20, 1)), axis=0), axis=0)
+    log_expected = rng.normal(1.5, 0.7, 484) + np.linspace(0, 0.2, 20)[:, None]
+    log_mean = log_expected + time + rng.normal(0.3 * field, 0.1)
+    return dict(
+        areas=484,
+        years=20,
+        edges=edges.shape[1],
+        node1=edges[0] + 1,
+        node2=edges[1] + 1,
+        log_expected=log_expected,
+        deaths=rng.poisson(np.exp(log_mean)),
+    )
+
+
+@program
 def level_slope_season(rng: Generator) -> Data:
     slope = 0.03 + np.cumsum(rng.normal(0, 0.01, 300))
     level = 10 + np.cumsum(rng.normal(slope, 0.15))

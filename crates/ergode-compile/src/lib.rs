@@ -66,6 +66,7 @@ pub use derived::curvature::Curvature;
 pub use derived::factors::{
     Argument, Degree, Element, Factor, FactorFamily, FactorId, FactorTable, Role,
 };
+pub use derived::field::{BlockCosts, Field, FieldOutline};
 pub use derived::minibatch::Minibatch;
 pub use evaluate::{Bound, Evaluator, Rejection};
 pub use fault::Error;

@@ -10,6 +10,7 @@ use crate::derived::conditional::Conditionals;
 use crate::derived::conditional::marginal::{Marginal, Summation, counts};
 use crate::derived::curvature::Curvature;
 use crate::derived::factors::FactorTable;
+use crate::derived::field::{BlockCosts, Field, FieldOutline};
 use crate::derived::minibatch::Minibatch;
 use crate::evaluate::{self, Compiled, Evaluator, Rejection};
 use crate::fault::{Error, Outcome};
@@ -220,6 +221,26 @@ impl Model {
         let there = on_deep_stack(|| counts::log_density_with(instance, point, element, value));
         there.is_ok_and(f64::is_finite)
             && self.cache.counts(instance).iter().any(|it| it == element.0)
+    }
+
+    /// Coordinates for the latent Gaussian field, if there is one and its blocks
+    /// are `worth` the work. They depend on the `start` of the search for them,
+    /// and calls with the same one share that search.
+    pub fn field(
+        &self,
+        start: &[f64],
+        worth: &(dyn Fn(&[BlockCosts]) -> bool + Sync),
+    ) -> Option<Field> {
+        self.cache.field(&self.compiled, self.cost(), start, worth)
+    }
+
+    /// Which parameters a field is made of. Without one, the program is read
+    /// for it, which may be slow.
+    pub fn outline(&self, field: Option<&Field>) -> Option<FieldOutline> {
+        match field {
+            Some(field) => Some(field.approximation().outline(self.instance())),
+            None => on_deep_stack(|| Ok(FieldOutline::read(self.instance(), self.cost()))).ok()?,
+        }
     }
 
     /// Finds the terms that have a row for each observation, and compiles

@@ -64,6 +64,6 @@ pub use run::{
 pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
 pub use target::{
     AnyTarget, Cause, Curvature, CutOff, Defects, Density, Marginal, Minibatch, NoGradient, Target,
-    Variable, factors, typical_cost,
+    Variable, factors, field, typical_cost,
 };
 pub use threads::{STACK_SIZE, supervise_one};

@@ -58,6 +58,7 @@ mod defects;
 mod derived;
 mod error;
 mod factor_table;
+mod field;
 mod goal;
 mod inputs;
 mod marginal;

@@ -14,8 +14,10 @@ use crate::conditionals::{self, LazyConditionals};
 use crate::defects::Watch;
 use crate::derived::Derived;
 use crate::factor_table::ProgramFactors;
+use crate::field::{self, ProgramField};
 use crate::marginal::{self, LazyMarginal};
 use crate::{Curvature, Data, Density, Error, Minibatch, Target, TargetError, Variable};
+use ergode_sample::field::{BlockCosts, Field};
 
 /// The samplers draw starting points from a box of this radius.
 const RADIUS: f64 = 2.0;
@@ -231,7 +233,14 @@ impl Model {
         // Deriving conditionals takes longer than compiling, and only a program
         // with ints is sure to need them.
         match self.compiled.integers() {
-            [] => description,
+            [] if !self.may_have_field() => description,
+            [] => match self.compiled.outline(None) {
+                Some(outline) => {
+                    let field = field::describe(&outline);
+                    format!("{}\n{field} {}", description.trim_end(), field::CHOICE)
+                }
+                None => description,
+            },
             _ => format!(
                 "{}\n{}\n{}",
                 description.trim_end(),
@@ -293,6 +302,19 @@ impl Target for Model {
             program: self.compiled.program(),
             table: self.compiled.factors()?,
         }))
+    }
+
+    fn may_have_field(&self) -> bool {
+        let is_large = self.dimension() > field::FEW_PARAMETERS;
+        is_large && self.compiled.integers().is_empty() && !self.recompiles()
+    }
+
+    fn field(
+        &self,
+        start: &[f64],
+        worth: &(dyn Fn(&[BlockCosts]) -> bool + Sync),
+    ) -> Option<Box<dyn Field + '_>> {
+        Some(Box::new(ProgramField::fit(&self.compiled, start, worth)?))
     }
 
     fn initialise(&self, point: &mut [f64]) -> Result<(), TargetError> {

@@ -3,6 +3,7 @@
 pub mod conditional;
 pub mod curvature;
 pub mod factors;
+pub mod field;
 pub mod minibatch;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -10,6 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use conditional::marginal::{Summation, counts};
 use conditional::{Conditionals, Derivation};
 use curvature::{Curvature, Derivatives};
+use field::{Approximation, BlockCosts, Field};
 use minibatch::{BatchCode, Minibatch};
 
 use crate::evaluate::Compiled;
@@ -24,6 +26,8 @@ pub struct Cache {
     summation: OnceLock<Outcome<Arc<Summation>>>,
     counts: OnceLock<Vec<String>>,
     curvature: OnceLock<Outcome<Arc<Derivatives>>>,
+    /// For the latest start that gave one.
+    field: Mutex<Option<(Vec<f64>, Arc<Approximation>)>>,
     /// For the latest size of batch.
     minibatch: Mutex<Option<(usize, Outcome<Arc<BatchCode>>)>>,
 }
@@ -58,6 +62,23 @@ impl Cache {
         let compile = || shared(|| Derivatives::new(instance));
         let code = self.curvature.get_or_init(compile).clone()?;
         Ok(Curvature::new(code))
+    }
+
+    pub fn field(
+        &self,
+        compiled: &Arc<Compiled>,
+        gradient_cost: f64,
+        start: &[f64],
+        worth: &(dyn Fn(&[BlockCosts]) -> bool + Sync),
+    ) -> Option<Field> {
+        let mut cached = self.field.lock().unwrap_or_else(PoisonError::into_inner);
+        cached.take_if(|(fitted_from, _)| fitted_from != start);
+        if cached.is_none() {
+            let fit = || Ok(Approximation::fit(compiled, gradient_cost, start, worth));
+            *cached = Some((start.to_vec(), Arc::new(on_deep_stack(fit).ok()??)));
+        }
+        let (_, approximation) = cached.as_ref()?;
+        Some(Field::new(approximation.clone()))
     }
 
     pub fn minibatch(&self, instance: &Instance, size: usize) -> Outcome<Minibatch> {

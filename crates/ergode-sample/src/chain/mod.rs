@@ -20,6 +20,7 @@ use crate::map::Map;
 use crate::math::lanes::Instructions;
 use crate::math::random::Random;
 use crate::report::{Event, Transition, Tuning};
+use crate::settings::policy::maps::transitions_for;
 use crate::settings::{Method, Settings};
 pub use import::InitialTuning;
 
@@ -206,6 +207,12 @@ impl Chain {
         }
     }
 
+    /// Has a new chain heed the worst direction of its maps only by this share.
+    pub(crate) fn with_wariness(mut self, wariness: f64) -> Chain {
+        self.warmup.fitting.wariness = wariness;
+        self
+    }
+
     pub(crate) fn map(&self) -> &Map {
         self.leapfrog.map()
     }
@@ -230,6 +237,24 @@ impl Chain {
 
     pub(crate) fn steps_per_draw(&self) -> f64 {
         self.warmup.steps_per_draw()
+    }
+
+    /// Those of a draw by the kernel that it has chosen.
+    pub(crate) fn usual_steps(&self) -> f64 {
+        let kernel = &self.warmup.kernel;
+        let by_nuts = kernel.duration / kernel.step_size();
+        let steps = kernel.split.as_ref().map_or(by_nuts, |split| {
+            split.nuts_share * by_nuts + (1.0 - split.nuts_share) * f64::from(split.steps)
+        });
+        steps * f64::from(self.warmup.repeats())
+    }
+
+    /// As far as its map can tell by now, or with so many `transitions` if that
+    /// is more.
+    pub(crate) fn steps_per_effective_draw(&self, transitions: f64) -> f64 {
+        let fitting = &self.warmup.fitting;
+        let transitions = transitions_for(fitting.quality.worst).max(transitions);
+        transitions * fitting.iteration_cost / fitting.step_cost
     }
 
     pub(crate) fn distrust_tails(&mut self) {

@@ -5,4 +5,5 @@ pub(crate) mod logs;
 pub(crate) mod moments;
 pub(crate) mod psis;
 pub(crate) mod random;
+pub(crate) mod student;
 pub(crate) mod vector;

@@ -3,6 +3,7 @@
 
 mod adapted;
 mod auto;
+mod field;
 pub mod gibbs;
 mod pcn;
 mod random_walk;

@@ -13,9 +13,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use faer::{ColMut, Mat, MatRef, Side};
 use rand::Rng;
-use rand_distr::{ChiSquared, StandardNormal};
 use serde::{Deserialize, Serialize};
 
 use crate::chain::Chain;
@@ -24,6 +22,7 @@ use crate::kernel::Scaling;
 use crate::map::{Map, Triangular, Whitening};
 use crate::math::moments::correlation_time;
 use crate::math::random::Random;
+use crate::math::student::Student;
 use crate::method::Process;
 use crate::method::random_walk::random_walk;
 use crate::probe::Probe;
@@ -61,15 +60,6 @@ pub(crate) struct Pcn {
     point: Vec<f64>,
     whitened: Vec<f64>,
     log_density: f64,
-}
-
-/// That of `centre` + `factor` u, for a standard Student u.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Student {
-    centre: Vec<f64>,
-    /// Row by row.
-    factor: Vec<f64>,
-    freedom: f64,
 }
 
 impl Pcn {
@@ -131,12 +121,6 @@ impl Pcn {
     fn unfitted(settings: &Settings, index: usize, d: usize) -> Pcn {
         let stride = Scaling::stride_of(Method::RandomWalk, d);
         let round_length = settings.warmup.map_or(ROUND, |all| all / 8);
-        // More freedom in more dimensions keeps its radius about as widely
-        // spread beside a normal's.
-        let freedom = 4.0 + 0.5 * d as f64;
-        let identity = (0..d * d)
-            .map(|entry| f64::from(entry % (d + 1) == 0))
-            .collect();
         Pcn {
             settings: settings.clone(),
             walk: None,
@@ -147,11 +131,7 @@ impl Pcn {
             left: 2 * round_length,
             points: Vec::new(),
             round: Vec::new(),
-            student: Student {
-                centre: vec![0.0; d],
-                factor: identity,
-                freedom,
-            },
+            student: Student::standard(d),
             angle: settings.step_size.unwrap_or(1.0).min(FRAC_PI_2),
             // The walk has the seed's own stream.
             random: Random::new(!settings.seed, index),
@@ -251,17 +231,7 @@ impl Pcn {
     }
 
     fn whiten(&mut self) {
-        let Student { centre, factor, .. } = &self.student;
-        self.whitened = self
-            .point
-            .iter()
-            .zip(centre)
-            .map(|(x, centre)| x - centre)
-            .collect();
-        MatRef::from_row_major_slice(factor, centre.len(), centre.len())
-            .solve_lower_triangular_in_place(
-                ColMut::from_slice_mut(&mut self.whitened).as_mat_mut(),
-            );
+        self.whitened = self.student.whiten(&self.point);
     }
 
     /// Returns the probability with which it accepted.
@@ -270,14 +240,8 @@ impl Pcn {
         let random = &mut self.random;
         // Short steps get out of places that the Student underrates, where long
         // ones would stick.
-        let (sine, cosine) = (self.angle * random.random_range(0.0..2.0_f64).min(1.0)).sin_cos();
-        // The Student is a normal of random scale, which is drawn given the
-        // point.
-        let shares = ChiSquared::new(student.freedom + self.point.len() as f64)
-            .expect("freedom is positive");
-        let reach = sine * (student.spread(&self.whitened) / random.sample(shares)).sqrt();
-        let turned = |u: &f64| cosine * u + reach * random.sample::<f64, _>(StandardNormal);
-        let whitened: Vec<f64> = self.whitened.iter().map(turned).collect();
+        let angle = self.angle * random.random_range(0.0..2.0_f64).min(1.0);
+        let whitened = student.turn(&self.whitened, angle, random);
         let point = student.locate(&whitened);
         let log_density = probe.evaluate(&point, None)?;
         let gain = log_density - self.log_density + student.log_density(&self.whitened)
@@ -326,46 +290,5 @@ impl Process for Pcn {
             step_size: self.angle,
             metric: Metric::Dense,
         });
-    }
-}
-
-impl Student {
-    /// Takes the mean and covariance of the leading coordinates of `points`, if
-    /// they span the space.
-    fn fit(&mut self, points: &[Vec<f64>]) {
-        let n = points.len();
-        let d = self.centre.len();
-        if n <= 2 * d {
-            return;
-        }
-        let centre: Vec<f64> = (0..d)
-            .map(|i| points.iter().map(|point| point[i]).sum::<f64>() / n as f64)
-            .collect();
-        let centred = Mat::from_fn(n, d, |row, i| {
-            (points[row][i] - centre[i]) / (n as f64).sqrt()
-        });
-        if let Ok(root) = (centred.transpose() * &centred).llt(Side::Lower) {
-            self.centre = centre;
-            self.factor = (0..d * d).map(|at| root.L()[(at / d, at % d)]).collect();
-        }
-    }
-
-    fn locate(&self, whitened: &[f64]) -> Vec<f64> {
-        let shift = |i| {
-            (0..=i)
-                .map(|j| self.factor[i * whitened.len() + j] * whitened[j])
-                .sum::<f64>()
-        };
-        (0..whitened.len())
-            .map(|i| self.centre[i] + shift(i))
-            .collect()
-    }
-
-    fn spread(&self, whitened: &[f64]) -> f64 {
-        self.freedom + whitened.iter().map(|u| u * u).sum::<f64>()
-    }
-
-    fn log_density(&self, whitened: &[f64]) -> f64 {
-        -0.5 * (self.freedom + whitened.len() as f64) * self.spread(whitened).ln()
     }
 }

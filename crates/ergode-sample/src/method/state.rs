@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::auto::Auto;
+use super::field::Structured;
 use super::gibbs::{Gibbs, Mixed};
 use super::pcn::Pcn;
 use super::random_walk::random_walk;
@@ -55,6 +56,7 @@ register!(
     Pcn,
     Riemannian,
     Sgld,
+    Structured,
     Tempered
 );
 
@@ -73,7 +75,14 @@ impl State {
         Ok(State(match settings.method {
             _ if dimension == 0 && probe.held_integers().is_empty() => NoParameters.into(),
             Method::Auto if probe.has_integers() => Mixed::new(settings, index, probe)?.into(),
-            Method::Auto if settings.is_automatic() => Auto::new(chain()?, settings).into(),
+            Method::Auto if settings.is_automatic() => {
+                let general = Auto::new(chain()?, settings);
+                if probe.target.may_have_field() && Structured::suits(settings) {
+                    Structured::new(general, settings, index).into()
+                } else {
+                    general.into()
+                }
+            }
             Method::Pcn if asked.method == Method::Auto => {
                 let pcn = Pcn::new(settings, index, probe)?;
                 Auto::without_gradient(pcn, settings, cost).into()
@@ -97,22 +106,35 @@ impl State {
     /// all come to this equally often.
     #[inline]
     pub fn is_waiting(&self) -> bool {
-        matches!(&self.0, Registered::Auto(auto) if auto.is_waiting())
+        match &self.0 {
+            Registered::Auto(auto) => auto.is_waiting(),
+            Registered::Structured(structured) => structured.is_waiting(),
+            _ => false,
+        }
     }
 
     /// Lets the waiting chains of a group share what they have learnt.
     pub(crate) fn meet<'a>(group: impl Iterator<Item = &'a mut State>) {
-        let members = group.filter_map(|state| match &mut state.0 {
-            Registered::Auto(auto) => Some(&mut **auto),
-            _ => None,
-        });
-        Auto::meet(&mut members.collect::<Vec<_>>());
+        let mut general = Vec::new();
+        let mut structured = Vec::new();
+        for state in group {
+            match &mut state.0 {
+                Registered::Auto(member) => general.push(&mut **member),
+                Registered::Structured(member) => structured.push(&mut **member),
+                _ => {}
+            }
+        }
+        Auto::meet(&mut general);
+        Structured::meet(&mut structured);
     }
 
     /// What happened in the latest iteration of warm-up, if that was by one of
     /// the kernels that a [`Chain`] runs.
     pub fn latest_warmup(&self) -> Option<Transition> {
-        Some(self.main_chain()?.latest_warmup)
+        match &self.0 {
+            Registered::Structured(structured) => structured.latest_warmup(),
+            _ => Some(self.main_chain()?.latest_warmup),
+        }
     }
 
     /// What warm-up arrived at, in Stan's terms, if it tuned a single step size
@@ -131,6 +153,7 @@ impl State {
     fn main_chain(&self) -> Option<&Chain> {
         match &self.0 {
             Registered::Auto(auto) => auto.main_chain(),
+            Registered::Structured(structured) => structured.main_chain(),
             Registered::Chain(chain) => Some(chain),
             _ => None,
         }

@@ -13,13 +13,15 @@ use crate::probe::summed::Summed;
 pub use crate::probe::summed::few_terms;
 use crate::report::Event;
 use crate::settings::Settings;
-use crate::target::{AnyTarget, Density, Integer, Marginal, Target};
+use crate::target::{AnyTarget, Density, Field, Integer, Marginal, Target};
 
 pub(crate) struct Probe<'a> {
     pub target: &'a dyn AnyTarget,
     /// A density may learn from the points that it has seen, so chains must not
     /// share one.
     pub density: Box<dyn Density + 'a>,
+    /// The chain's handle on the target's field, once it has needed one.
+    pub field: Option<Box<dyn Field + 'a>>,
     pub gradient_evaluations: u64,
     pub density_evaluations: u64,
     /// If there is one, the probe's points have only the reals.
@@ -36,6 +38,7 @@ impl<'a> Probe<'a> {
         Probe {
             target,
             density: target.boxed_density(),
+            field: None,
             gradient_evaluations: 0,
             density_evaluations: 0,
             summed: None,

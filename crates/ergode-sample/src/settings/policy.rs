@@ -559,3 +559,121 @@ pub(crate) mod integers {
     pub const FEW_INTEGERS: usize = 16;
     pub const TEST_ALLOWANCE: f64 = 5e6;
 }
+
+/// Sampling in the coordinates of a latent Gaussian field.
+pub(crate) mod field {
+    /// The general method keeps a target on which an effective draw takes fewer
+    /// steps than this. No field would beat that by enough to pay for reading it.
+    pub const EASY_STEPS: f64 = 20.0;
+
+    /// Any map looks poor early in warm-up. So until that is over, an effective
+    /// draw is taken to need no more than one step for so many that a chain has
+    /// made. Trying the general method then adds about a sixth to a fit.
+    pub const SPENT_PER_STEP: f64 = 40.0;
+
+    /// The slowest of many coordinates, in a few dozen draws, seems about this
+    /// many times as slow as it is.
+    pub const OVERRATED: f64 = 2.0;
+
+    /// It is judged each time that its work has grown by this factor.
+    pub const TRIAL_GROWTH: f64 = 1.3;
+
+    /// A given warm-up that is shorter than this leaves no time for two tries.
+    pub const SHORTEST_WARMUP: u64 = 150;
+
+    /// The nanoseconds of a leapfrog step for each coordinate.
+    pub const STEP_PER_COORDINATE: f64 = 2.0;
+
+    /// Until a field has been tried, `z` is taken to need this many steps in a
+    /// turn, and an effective draw that many sweeps and as many again for each block.
+    pub const USUAL_STEPS: f64 = 2.0;
+    pub const USUAL_SWEEPS: f64 = 1.5;
+
+    /// The iterations in each round of warm-up, for four chains or more. The last
+    /// is repeated until `z` is tuned, and an iteration has enough sweeps.
+    pub const ROUNDS: [f64; 5] = [10.0, 15.0, 25.0, 40.0, 50.0];
+
+    /// From this round on the field is given up if it seems so many times as
+    /// dear as the general method: while it is being tuned, and then.
+    pub const FIRST_TELLING_ROUND: usize = 2;
+    pub const PATIENCE: f64 = 5.0;
+    pub const TUNED_PATIENCE: f64 = 2.0;
+
+    /// Sweeps are repeated so that an effective draw takes about this many
+    /// draws, but no more than that often.
+    pub const TIME_PER_DRAW: f64 = 3.5;
+    pub const MOST_SWEEPS: u32 = 16;
+
+    /// Warm-up underrates slow tails. So it aims for this many instead, while a
+    /// draw takes under that many nanoseconds and a whole fit about a second.
+    pub const TIME_PER_CHEAP_DRAW: f64 = 1.8;
+    pub const CHEAP_DRAW: f64 = 3e5;
+
+    /// The worst direction of `z` counts this much. Among thousands one is always
+    /// a little skewed, but its normal prior keeps it from having a heavy tail.
+    pub const WARINESS: f64 = 0.1;
+
+    /// The most proposals for the hyperparameters in a turn.
+    pub const MOST_PROPOSALS: u32 = 30;
+
+    /// The fewest are taken that cost up to this many times the least for an
+    /// effective draw, so that the fit ends sooner.
+    pub const NEARLY_BEST: f64 = 1.08;
+
+    /// The turns in an effective draw that no number of those takes away.
+    pub const LEAST_TURNS: f64 = 0.8;
+
+    /// How many draws are tried for a start, before the centre is taken.
+    pub const START_ATTEMPTS: usize = 10;
+
+    /// A chain keeps the hyperparameters that it had reached, unless their log
+    /// density is this far under a draw's.
+    pub const NEGLIGIBLE_START: f64 = 8.0;
+
+    /// A group sends this many scouts into a field that is not concave, each
+    /// for up to that many steps.
+    pub const SCOUTS: usize = 8;
+    pub const SCOUT_STEPS: usize = 100;
+
+    /// A scout has found another peak if the log density dips this much on the
+    /// way to it, and it is less than that much lower.
+    pub const VALLEY: f64 = 2.0;
+    pub const NEGLIGIBLE_PEAK: f64 = 30.0;
+
+    /// The rate that the angle of a turn is adapted to.
+    pub const TURN_ACCEPTANCE: f64 = 0.4;
+
+    /// The least and the greatest share of the proposals that are draws, and not
+    /// turns. They are compared by their squared jumps, counted up to that in a
+    /// coordinate.
+    pub const INDEPENDENT_SHARES: [f64; 2] = [0.1, 0.75];
+    pub const LONGEST_JUMP: f64 = 9.0;
+
+    /// Each peak of Laplace's approximation gets this much more weight.
+    pub const LEAST_PEAK_SHARE: f64 = 0.1;
+
+    /// The oldest steps, all of them divided by this, are dropped in each round.
+    pub const FORGOTTEN_DIVISOR: usize = 6;
+
+    /// Laplace's covariance counts as this many draws for each dimension.
+    pub const PRIOR_DRAWS: f64 = 5.0;
+
+    /// The powers that are tried on a coordinate whose standard deviation is
+    /// over that, each with the log of its odds beforehand. Most are logs of
+    /// scales.
+    pub const POWERS: [(f64, f64); 5] =
+        [(1.0, 2.0), (0.5, 1.0), (0.0, 0.0), (-0.5, 0.0), (-1.0, 0.0)];
+    pub const LEAST_BENT: f64 = 0.08;
+
+    /// This share of the draws reach that many times as far along a coordinate.
+    pub const WIDE_SHARE: f64 = 0.2;
+    pub const STRETCH: f64 = 2.5;
+
+    /// This share of the other steps are a random walk's, of up to that over the
+    /// root of the dimension (Roberts, Gelman and Gilks 1997).
+    pub const WALK_SHARE: f64 = 0.5;
+    pub const WALK_STEP: f64 = 2.38;
+
+    /// This share of all proposals redraw one coordinate.
+    pub const REDRAW_SHARE: f64 = 0.15;
+}

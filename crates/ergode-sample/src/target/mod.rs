@@ -4,6 +4,7 @@ mod conditionals;
 mod curvature;
 mod defects;
 pub mod factors;
+pub mod field;
 mod marginal;
 mod minibatch;
 
@@ -15,6 +16,7 @@ pub use conditionals::{Block, Conditionals, Domain, Integer, Member, Remainder, 
 pub use curvature::Curvature;
 pub use defects::{Cause, CutOff, Defects};
 use factors::Factors;
+pub(crate) use field::{BlockCosts, Field, FieldBlock, FieldPeak, FieldPlan};
 pub use marginal::Marginal;
 pub use minibatch::Minibatch;
 
@@ -52,6 +54,22 @@ pub trait Target: Sync {
     /// arguments, or why it has none to show. It may be slow.
     fn factors(&self) -> Result<Box<dyn Factors + '_>, TargetError> {
         Err("the target doesn't implement `Target::factors`".into())
+    }
+
+    /// Whether [`Target::field`] may give anything.
+    fn may_have_field(&self) -> bool {
+        false
+    }
+
+    /// Coordinates for its latent Gaussian field, if it has one whose blocks are
+    /// `worth` the work. They must depend only on the `start` of the search for
+    /// them. It may be slow, but not when it is given the same start again.
+    fn field(
+        &self,
+        _start: &[f64],
+        _worth: &(dyn Fn(&[BlockCosts]) -> bool + Sync),
+    ) -> Option<Box<dyn Field + '_>> {
+        None
     }
 
     /// Overwrites those coordinates of a random starting point for which the

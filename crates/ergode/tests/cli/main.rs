@@ -10,6 +10,7 @@ mod distributed;
 mod edge_cases;
 mod examples;
 mod failures;
+mod fields;
 mod gibbs;
 mod integers;
 #[cfg(target_os = "linux")]

@@ -13,6 +13,7 @@ use ergode::{
 use ergode_sample::{AnyTarget, Error, Event, Origin, Plan, Report, State, Walk};
 use serde_json::json;
 
+use crate::fields::LOCAL_LEVEL;
 use crate::{NORMAL, Project, assert_mean};
 
 const REGRESSION: &str = "
@@ -164,6 +165,16 @@ fn every_method_goes_on_exactly_from_its_checkpoints() {
             [0; 3]
         );
     }
+}
+
+#[test]
+fn chains_in_a_latent_field_go_on_exactly() {
+    let settings = Settings {
+        chains: 2,
+        warmup: None,
+        ..brief()
+    };
+    break_and_resume(LOCAL_LEVEL, settings, Format::Csv, &[0.6, 0.98]);
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub(crate) struct MapFitting {
     is_plain: bool,
     pub quality: Quality,
     pub step_cost: f64,
+    /// What the divergence of the worst direction is multiplied by.
+    pub wariness: f64,
     /// The recent mean of the nanoseconds in an iteration.
     pub iteration_cost: f64,
     /// The nanoseconds that the chain has worked since maps were last compared,
@@ -43,6 +45,7 @@ impl MapFitting {
             scales: vec![1.0; dimension],
             is_plain: true,
             quality: Quality::UNKNOWN,
+            wariness: 1.0,
             iteration_cost: 0.0,
             credit: 0.0,
             effort: 0.0,
@@ -110,7 +113,7 @@ pub(super) fn refit(pool: &mut [&mut MapFitting], schedule: &Schedule) -> (Optio
         .max(ALLOWANCE + CANDIDATE_ITERATIONS * iteration_cost);
 
     let mut scales = first.scales.clone();
-    let fitted = if compares {
+    let mut fitted = if compares {
         let older = draws.len() - (HELD_OUT * draws.len() as f64).ceil() as usize;
         first.fitter.choose(&draws, older, budget, &mut scales)
     } else if first.is_plain {
@@ -118,6 +121,7 @@ pub(super) fn refit(pool: &mut [&mut MapFitting], schedule: &Schedule) -> (Optio
     } else {
         return (None, schedule.time() >= LATEST_FREEZE);
     };
+    fitted.quality.worst *= first.wariness;
     let is_scored = compares || !first.fitter.has_gradient;
     let is_climbing = pool.iter().any(|chain| chain.window.is_climbing());
     let has_settled = is_scored && has_enough_draws(fitted.quality) && !is_climbing;

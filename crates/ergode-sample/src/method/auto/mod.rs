@@ -149,8 +149,19 @@ impl Auto {
         }
     }
 
-    fn is_warm(&self) -> bool {
+    pub fn is_warming_up(&self) -> bool {
+        self.trail().is_some()
+    }
+
+    /// Whether it has warmed up, and is yet to search.
+    pub fn is_warm(&self) -> bool {
         self.kernel.is_tuned() && self.trail().is_some_and(RecentDraws::is_long_enough)
+    }
+
+    /// Where it has been since its map was frozen, while it is warming up.
+    pub(crate) fn recent_points(&self) -> impl Iterator<Item = &[f64]> {
+        let visits = self.trail().into_iter().flat_map(RecentDraws::visits);
+        visits.map(|visit| &visit.point[..])
     }
 
     fn trail(&self) -> Option<&RecentDraws> {

@@ -6,25 +6,43 @@
 //! since a sampler that returned the prior would pass on the parameters alone
 //! (Modrák et al. 2023).
 
-use ergode::{Data, Model, Settings};
+mod fields;
+mod planted;
+
+use ergode::{Data, Fit, Model, Settings, Target};
 
 const FITS: u64 = 300;
 const RANKS: usize = 10;
 
 /// Whether the ranks that each element of `below` gives are uniform.
 fn is_calibrated(program: &str) -> Vec<bool> {
+    is_calibrated_in(program, FITS, None, 40)
+}
+
+fn is_calibrated_in(program: &str, fits: u64, warmup: Option<u64>, thin: u64) -> Vec<bool> {
+    are_uniform((0..fits).map(|seed| {
+        let model = Model::from_source(program, Data::default(), seed).unwrap();
+        ranked_fit(&model, seed, warmup, thin)
+    }))
+}
+
+/// One whose draws give a true value one of the [`RANKS`].
+fn ranked_fit(target: &impl Target, seed: u64, warmup: Option<u64>, thin: u64) -> Fit {
+    let settings = Settings {
+        seed,
+        chains: 3,
+        draws: 3,
+        thin,
+        warmup,
+        threads: Some(1),
+        ..Settings::default()
+    };
+    ergode::sample(target, &settings).unwrap()
+}
+
+fn are_uniform(fits: impl Iterator<Item = Fit>) -> Vec<bool> {
     let mut counts: Vec<[f64; RANKS]> = Vec::new();
-    for seed in 0..FITS {
-        let model = Model::from_source(program, Data::from_json(b"{}").unwrap(), seed).unwrap();
-        let settings = Settings {
-            seed,
-            chains: 3,
-            draws: 3,
-            thin: 40,
-            threads: Some(1),
-            ..Settings::default()
-        };
-        let draws = ergode::sample(&model, &settings).unwrap().draws;
+    for Fit { draws, .. } in fits {
         let columns: Vec<_> = (1..)
             .map_while(|i| draws.column(&format!("below[{i}]")))
             .collect();
@@ -33,7 +51,7 @@ fn is_calibrated(program: &str) -> Vec<bool> {
             counts[column.concat().iter().sum::<f64>() as usize] += 1.0;
         }
     }
-    let expected = FITS as f64 / RANKS as f64;
+    let expected = counts[0].iter().sum::<f64>() / RANKS as f64;
     // χ² with 9 degrees of freedom passes this once in ten thousand.
     counts
         .iter()

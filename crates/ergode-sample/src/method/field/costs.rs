@@ -1,0 +1,36 @@
+//! The counted nanoseconds by which `auto` decides whether to use a field.
+
+use crate::settings::policy::cost::{STEP, transition};
+use crate::settings::policy::field::{STEP_PER_COORDINATE, USUAL_STEPS, USUAL_SWEEPS};
+use crate::target::BlockCosts;
+
+/// Of a leapfrog step in so many coordinates, with its gradient.
+pub(super) fn step(len: usize, gradient_cost: f64) -> f64 {
+    gradient_cost + STEP + STEP_PER_COORDINATE * len as f64
+}
+
+/// Of one proposal for a block's hyperparameters.
+pub(super) fn proposal(block: &BlockCosts, gradient_cost: f64) -> f64 {
+    block.factor + gradient_cost + block.solve
+}
+
+/// Of the rest of its turn among so many blocks, if `z` takes so many steps.
+pub(super) fn rest(block: &BlockCosts, gradient_cost: f64, blocks: usize, steps: f64) -> f64 {
+    let entry = match blocks {
+        1 => 0.0,
+        _ => 2.0 * block.factor + gradient_cost + 3.0 * block.solve,
+    };
+    let each = step(block.len, gradient_cost) + 2.0 * block.solve;
+    entry + (steps + 0.5) * each + block.solve + 2.0 * transition(block.len)
+}
+
+/// Of an effective draw, before the field has been tried.
+pub(super) fn expected(blocks: &[BlockCosts], gradient_cost: f64) -> f64 {
+    let turn = |block: &BlockCosts| {
+        let proposals = 0.7 * (block.hyperparameters as f64).sqrt();
+        proposals * proposal(block, gradient_cost)
+            + rest(block, gradient_cost, blocks.len(), USUAL_STEPS)
+    };
+    let sweeps = USUAL_SWEEPS * (1.0 + blocks.len() as f64);
+    sweeps * blocks.iter().map(turn).sum::<f64>()
+}

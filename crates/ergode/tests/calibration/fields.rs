@@ -1,0 +1,223 @@
+//! Sampling in the coordinates of a latent Gaussian field, on a small program of
+//! each kind.
+
+use ergode::{Data, Density, Fit, Model, Settings, Target};
+use ergode_sample::field::Field;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use crate::planted::WrongJacobian;
+use crate::{are_uniform, ranked_fit};
+
+const SLOPES: &str = include_str!("programs/slopes.stan");
+const MARKOV_FIELD: &str = include_str!("programs/markov_field.stan");
+const AUTOREGRESSION: &str = include_str!("programs/autoregression.stan");
+const VOLATILITY: &str = include_str!("programs/volatility.stan");
+const GAUSSIAN_PROCESS: &str = include_str!("programs/gaussian_process.stan");
+const ITEM_RESPONSE: &str = include_str!("programs/item_response.stan");
+const RENEWAL: &str = include_str!("programs/renewal.stan");
+
+const FITS: u64 = 100;
+
+fn model(program: &str, seed: u64) -> Model {
+    Model::from_source(program, Data::default(), seed).unwrap()
+}
+
+fn is_in_field(fit: &Fit) -> bool {
+    let choice = fit.reports[0].choice.as_deref();
+    choice.is_some_and(|choice| choice.contains("latent field"))
+}
+
+/// Whether each rank is uniform, over fits that mostly chose the field.
+fn is_calibrated<T: Target>(target: impl Fn(u64) -> T) -> Vec<bool> {
+    let fits = Vec::from_iter((0..FITS).map(|seed| ranked_fit(&target(seed), seed, None, 12)));
+    let in_field = fits.iter().filter(|fit| is_in_field(fit)).count();
+    assert!(2 * in_field > fits.len(), "{in_field} fits chose the field");
+    are_uniform(fits.into_iter())
+}
+
+#[track_caller]
+fn assert_calibrated(program: &str) {
+    let ranks = is_calibrated(|seed| model(program, seed));
+    assert!(ranks.len() >= 3 && !ranks.contains(&false), "{ranks:?}");
+}
+
+#[test]
+fn correlated_slopes_are_calibrated() {
+    assert_calibrated(SLOPES);
+}
+
+#[test]
+fn a_markov_field_is_calibrated() {
+    assert_calibrated(MARKOV_FIELD);
+}
+
+#[test]
+fn an_autoregression_is_calibrated() {
+    assert_calibrated(AUTOREGRESSION);
+}
+
+#[test]
+fn stochastic_volatility_is_calibrated() {
+    assert_calibrated(VOLATILITY);
+}
+
+#[test]
+fn a_gaussian_process_is_calibrated() {
+    assert_calibrated(GAUSSIAN_PROCESS);
+}
+
+#[test]
+fn item_responses_are_calibrated() {
+    assert_calibrated(ITEM_RESPONSE);
+}
+
+#[test]
+fn a_renewal_equation_is_calibrated() {
+    assert_calibrated(RENEWAL);
+}
+
+#[test]
+fn a_wrong_jacobian_is_not_calibrated() {
+    assert!(!is_calibrated(|seed| WrongJacobian(model(VOLATILITY, seed), 0.93))[0]);
+}
+
+/// Two factors that are too large and too well crossed to share a block.
+const CROSSED: &str = "
+    transformed data {
+      int J = 300, N = 6000;
+      array[N] int row, column;
+      for (n in 1:N) { row[n] = 1 + n % J; column[n] = discrete_range_rng(1, J); }
+      vector[J] a0 = to_vector(normal_rng(rep_vector(0, J), 1));
+      vector[J] b0 = to_vector(normal_rng(rep_vector(0, J), 0.5));
+      array[N] real y = normal_rng(a0[row] + b0[column], 0.05);
+    }
+    parameters { real mu; vector<lower=0>[2] tau; real<lower=0> sigma; vector[J] a; vector[J] b; }
+    model {
+      a ~ std_normal(); b ~ normal(0, tau[2]);
+      y ~ normal(mu + tau[1] * a[row] + b[column], sigma);
+    }
+    generated quantities {
+      // By parts, the slope of the log density has a mean of 0, and its product
+      // with the coordinate has one of -1.
+      real by_tau = dot_self(b) / tau[2]^2 - J + 1;
+      real by_sigma, by_b;
+      {
+        vector[N] residual = to_vector(y) - mu - tau[1] * a[row] - b[column];
+        by_sigma = dot_self(residual) / sigma^2 - N + 1;
+        by_b = dot_product(residual, b[column]) / sigma^2 - dot_self(b) / tau[2]^2 + J;
+      }
+    }";
+
+/// Whether each identity of [`CROSSED`] holds within Monte Carlo error.
+fn identities_hold(target: &impl Target) -> [bool; 3] {
+    let settings = Settings {
+        seed: 1,
+        draws: 500,
+        ..Settings::default()
+    };
+    let fit = ergode::sample(target, &settings).unwrap();
+    let notes = &fit.reports[0].notes;
+    assert!(notes.concat().contains("2 blocks"), "{notes:?}");
+    let summary = fit.summary();
+    ["by_tau", "by_sigma", "by_b"].map(|name| {
+        let row = summary.variables.iter().find(|row| row.name == name);
+        let estimates = &row.unwrap().estimates;
+        assert!(estimates.ess_bulk > 300.0);
+        estimates.mean.abs() < 4.0 * estimates.mcse_mean
+    })
+}
+
+#[test]
+fn crossed_effects_in_blocks_are_exact() {
+    assert_eq!(identities_hold(&model(CROSSED, 1)), [true; 3]);
+    assert!(identities_hold(&WrongJacobian(model(CROSSED, 1), 0.98)).contains(&false));
+}
+
+fn place(field: &mut dyn Field, z: &[f64], dimension: usize) -> Vec<f64> {
+    let mut point = vec![0.0; dimension];
+    field.place(z, &mut point);
+    point
+}
+
+/// The first block of a program's field, at a random point near its middle.
+fn enter<'a>(model: &'a Model, random: &mut SmallRng) -> (Box<dyn Field + 'a>, Vec<f64>) {
+    let mut field = model
+        .field(&vec![0.1; model.dimension()], &|_| true)
+        .unwrap();
+    let plan = field.plan();
+    let block = &plan.blocks[0];
+    let jitter = |centre: &f64| centre + random.random_range(-0.1..0.1);
+    let hyperparameters = Vec::from_iter(block.peaks[0].centre.iter().map(jitter));
+    assert!(field.enter(0, &plan.centre) && field.propose(&hyperparameters));
+    let z = (0..block.costs.len).map(|_| random.random_range(-1.0..1.0));
+    (field, z.collect())
+}
+
+#[test]
+fn the_map_has_an_inverse_and_a_gradient() {
+    let mut random = SmallRng::seed_from_u64(1);
+    for program in [
+        SLOPES,
+        MARKOV_FIELD,
+        AUTOREGRESSION,
+        GAUSSIAN_PROCESS,
+        RENEWAL,
+        CROSSED,
+    ] {
+        let model = model(program, 1);
+        let dimension = model.dimension();
+        let (mut field, z) = enter(&model, &mut random);
+        let point = place(&mut *field, &z, dimension);
+        let mut back = vec![0.0; z.len()];
+        assert!(field.enter(0, &point));
+        field.standardise(&mut back);
+        assert!(z.iter().zip(&back).all(|(a, b)| (a - b).abs() < 1e-6));
+
+        // The map is affine, so a unit step shows its derivative.
+        let weights = Vec::from_iter(point.iter().map(|_| random.random_range(-1.0..1.0)));
+        let mut by_z = vec![0.0; z.len()];
+        field.pull(&mut weights.clone(), &mut by_z);
+        for (at, slope) in by_z.iter().enumerate() {
+            let mut stepped = z.clone();
+            stepped[at] += 1.0;
+            let moved = place(&mut *field, &stepped, dimension);
+            let change = |at: usize| weights[at] * (moved[at] - point[at]);
+            assert!(((0..dimension).map(change).sum::<f64>() - slope).abs() < 1e-6);
+        }
+    }
+}
+
+#[test]
+fn a_normal_field_becomes_a_standard_normal_however_it_is_written() {
+    let walks = [
+        "x[1] ~ std_normal(); x[2:] ~ normal(x[:N - 1], tau); y ~ normal(x, sigma);",
+        "x ~ std_normal(); y ~ normal(cumulative_sum(tau * x), sigma);",
+        "target += -0.5 * dot_self(x[2:] - x[:N - 1]) / tau^2 - (N - 1) * log(tau);
+         sum(x) ~ normal(0, 0.01);
+         for (n in 1:N) y[n] ~ normal(x[n], sigma);",
+        "vector[N + 1] all = append_row(x, -sum(x));
+         all[2:] ~ normal(all[:N], tau); y ~ normal(x, sigma);",
+    ];
+    let mut random = SmallRng::seed_from_u64(1);
+    for statements in walks {
+        let program = format!(
+            "transformed data {{
+              int N = 150;
+              array[N] real y = normal_rng(sin(linspaced_vector(N, 0, 19)), 0.3);
+            }}
+            parameters {{ real<lower=0> tau; real<lower=0> sigma; vector[N] x; }}
+            model {{ {statements} }}"
+        );
+        let model = model(&program, 1);
+        let (mut field, z) = enter(&model, &mut random);
+        let point = place(&mut *field, &z, model.dimension());
+        let mut gradient = vec![0.0; point.len()];
+        let mut density = model.density();
+        density.log_density_gradient(&point, &mut gradient).unwrap();
+        let mut by_z = vec![0.0; z.len()];
+        field.pull(&mut gradient, &mut by_z);
+        let errors = z.iter().zip(&by_z).map(|(z, slope)| (z + slope).abs());
+        assert!(errors.fold(0.0, f64::max) < 1e-6, "{statements}");
+    }
+}
