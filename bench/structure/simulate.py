@@ -316,3 +316,43 @@ def r2d2_logistic(rng: Generator) -> Data:
         R2D2_cons_D2=np.full(400, 0.2),
         prior_only=0,
     )
+
+
+@program
+def horseshoe_plus_counts(rng: Generator) -> Data:
+    rows = 100
+    # Two copies of each of 500 linked genes, of which about a third are variants.
+    markers = (autoregression(rng, 0.8, 2, rows, 500) > 0.45).sum(axis=0)
+    age = rng.normal(size=rows)
+    treated = rng.binomial(1, 0.5, rows)
+    log_exposure = rng.normal(0, 0.3, rows)
+    known = log_exposure + 2 + 0.3 * age - 0.4 * treated
+    mean = np.exp(known + sparse_predictor(rng, markers, [0.7, -0.6, 0.5, -0.3]))
+    return dict(
+        N=rows,
+        P=500,
+        markers=markers,
+        age=age,
+        treated=treated,
+        log_exposure=log_exposure,
+        y=negative_binomial(rng, mean, 10),
+    )
+
+
+@program
+def horseshoe_groups(rng: Generator) -> Data:
+    rows = 160
+    x = autoregression(rng, 0.7, rows, 300)
+    batch = groups(rng, 12, rows)
+    mean = rng.normal(0, 0.6, 12)[batch]
+    mean += sparse_predictor(rng, x, [1.5, -1, 0.8, 0.6, -0.5, 0.3])
+    return dict(
+        N=rows,
+        Y=mean + rng.standard_t(5, rows),
+        Kc=300,
+        Xc=x - x.mean(axis=0),
+        hs_scale_global=0.003,
+        N_1=12,
+        J_1=batch + 1,
+        prior_only=0,
+    )

@@ -68,6 +68,7 @@ pub use derived::factors::{
 };
 pub use derived::field::{BlockCosts, Field, FieldOutline};
 pub use derived::minibatch::Minibatch;
+pub use derived::shrinkage::{Regression, Shrinkage};
 pub use evaluate::{Bound, Evaluator, Rejection};
 pub use fault::Error;
 pub use instance::{DeclaredAs, Output};

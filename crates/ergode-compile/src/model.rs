@@ -12,6 +12,7 @@ use crate::derived::curvature::Curvature;
 use crate::derived::factors::FactorTable;
 use crate::derived::field::{BlockCosts, Field, FieldOutline};
 use crate::derived::minibatch::Minibatch;
+use crate::derived::shrinkage::Shrinkage;
 use crate::evaluate::{self, Compiled, Evaluator, Rejection};
 use crate::fault::{Error, Outcome};
 use crate::graph::Purpose;
@@ -250,6 +251,16 @@ impl Model {
     /// Why the cost of a batch would follow the size of the data.
     pub fn minibatch(&self, size: usize) -> Result<Minibatch, Error> {
         self.rendered(self.cache.minibatch(self.instance(), size))
+    }
+
+    /// Takes apart a regression with a shrinkage prior, the first time that it
+    /// is called.
+    ///
+    /// # Errors
+    /// Why the program is not one.
+    pub fn shrinkage(&self) -> Result<Shrinkage, Error> {
+        let shrinkage = self.cache.shrinkage(self.instance());
+        shrinkage.map_err(|fault| fault.brief(&self.program().sources))
     }
 
     /// Compiles the higher derivatives, the first time that it is called.

@@ -63,7 +63,7 @@ pub use run::{
 };
 pub use settings::{MAX_DEPTH, Method, Metric, POOL, Settings};
 pub use target::{
-    AnyTarget, Cause, Curvature, CutOff, Defects, Density, Marginal, Minibatch, NoGradient, Target,
-    Variable, factors, field, typical_cost,
+    AnyTarget, Cause, Curvature, CutOff, Defects, Density, Marginal, Minibatch, NoGradient,
+    Regression, Shrinkage, Target, Variable, factors, field, typical_cost,
 };
 pub use threads::{STACK_SIZE, supervise_one};

@@ -1,5 +1,8 @@
 //! What the compiler derives from a model on demand, as the samplers want it.
 
+use ergode_sample::Shrinkage;
+
+use crate::shrinkage::Parts;
 use crate::{Curvature, Minibatch, TargetError};
 
 /// One chain's handles on a model's minibatches and higher derivatives, made
@@ -8,6 +11,7 @@ pub(crate) struct Derived {
     model: ergode_compile::Model,
     batch: Option<(usize, Batch)>,
     hessian: Option<Hessian>,
+    shrinkage: Option<Parts>,
 }
 
 struct Batch(ergode_compile::Minibatch);
@@ -20,6 +24,7 @@ impl Derived {
             model: model.clone(),
             batch: None,
             hessian: None,
+            shrinkage: None,
         }
     }
 
@@ -28,6 +33,13 @@ impl Derived {
         Ok(match &mut self.batch {
             Some((_, batch)) => batch,
             none => &mut none.insert((size, Batch(self.model.minibatch(size)?))).1,
+        })
+    }
+
+    pub fn shrinkage(&mut self) -> Result<&mut dyn Shrinkage, TargetError> {
+        Ok(match &mut self.shrinkage {
+            Some(parts) => parts,
+            none => none.insert(Parts::new(self.model.shrinkage()?)),
         })
     }
 

@@ -65,6 +65,7 @@ mod marginal;
 mod model;
 mod recorder;
 mod sampler;
+mod shrinkage;
 mod started;
 mod unsaved;
 mod values;

@@ -229,7 +229,11 @@ impl Model {
 
     /// How the program was compiled.
     pub fn describe(&self) -> String {
-        let description = self.compiled.describe();
+        let mut description = self.compiled.describe();
+        if let Ok(parts) = self.compiled.shrinkage() {
+            let found = crate::shrinkage::describe(parts.regression());
+            description = format!("{}\n{found}\n", description.trim_end());
+        }
         // Deriving conditionals takes longer than compiling, and only a program
         // with ints is sure to need them.
         match self.compiled.integers() {
@@ -408,6 +412,10 @@ impl Density for Compiled {
 
     fn curvature(&mut self) -> Result<&mut dyn Curvature, TargetError> {
         self.derived.curvature()
+    }
+
+    fn shrinkage(&mut self) -> Result<&mut dyn ergode_sample::Shrinkage, TargetError> {
+        self.derived.shrinkage()
     }
 
     fn conditionals(&mut self) -> Result<&mut dyn Conditionals, TargetError> {

@@ -5,6 +5,7 @@ pub mod curvature;
 pub mod factors;
 pub mod field;
 pub mod minibatch;
+pub mod shrinkage;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -13,6 +14,7 @@ use conditional::{Conditionals, Derivation};
 use curvature::{Curvature, Derivatives};
 use field::{Approximation, BlockCosts, Field};
 use minibatch::{BatchCode, Minibatch};
+use shrinkage::{Shrinkage, ShrinkageCode};
 
 use crate::evaluate::Compiled;
 use crate::fault::Outcome;
@@ -28,6 +30,7 @@ pub struct Cache {
     curvature: OnceLock<Outcome<Arc<Derivatives>>>,
     /// For the latest start that gave one.
     field: Mutex<Option<(Vec<f64>, Arc<Approximation>)>>,
+    shrinkage: OnceLock<Outcome<Arc<ShrinkageCode>>>,
     /// For the latest size of batch.
     minibatch: Mutex<Option<(usize, Outcome<Arc<BatchCode>>)>>,
 }
@@ -79,6 +82,12 @@ impl Cache {
         }
         let (_, approximation) = cached.as_ref()?;
         Some(Field::new(approximation.clone()))
+    }
+
+    pub fn shrinkage(&self, instance: &Instance) -> Outcome<Shrinkage> {
+        shrinkage::require_plausible(instance)?;
+        let compile = || shared(|| ShrinkageCode::new(instance));
+        Ok(Shrinkage::new(self.shrinkage.get_or_init(compile).clone()?))
     }
 
     pub fn minibatch(&self, instance: &Instance, size: usize) -> Outcome<Minibatch> {

@@ -5,6 +5,7 @@ mod import;
 pub(crate) mod start;
 
 use pulp::{Simd, WithSimd};
+use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use crate::adapt::warmup::{self, Warmup};
@@ -32,6 +33,8 @@ pub use import::InitialTuning;
 pub struct Chain {
     method: Method,
     length: Length,
+    /// The share of NUTS's transitions that static HMC makes after warm-up.
+    static_share: Option<f64>,
     instructions: Instructions,
     random: Random,
     leapfrog: Leapfrog,
@@ -82,6 +85,7 @@ impl Chain {
         Ok(Chain {
             method: settings.method,
             length: Length::new(settings),
+            static_share: None,
             instructions: settings.max_lanes.into(),
             awaited: Awaited::StartSearch(Box::new(start)),
             random,
@@ -154,6 +158,15 @@ impl Chain {
     pub fn pooled(mut self) -> Chain {
         self.warmup.is_pooled = self.warmup.kernel.is_automatic;
         self
+    }
+
+    /// After warm-up, this share of the transitions go to the far end of a
+    /// trajectory as long as NUTS's, which is twice as far as NUTS goes.
+    pub(crate) fn with_static_share(self, share: f64) -> Chain {
+        Chain {
+            static_share: Some(share),
+            ..self
+        }
     }
 
     /// Whether it must meet the others before it is asked again. They all come
@@ -306,6 +319,13 @@ impl Chain {
             && let Some(angle) = split.next_angle(is_tuning, random)
         {
             self.awaited = Awaited::Hmc(Hmc::begin_split(simd, leapfrog, draw, angle, split.steps));
+            return;
+        }
+        if let Some(share) = self.static_share.filter(|_| !is_tuning)
+            && random.random_bool(share)
+        {
+            let length = self.length.draw(kernel.duration / step, random);
+            self.awaited = Awaited::Hmc(Hmc::begin(simd, leapfrog, draw, step, length).into_leap());
             return;
         }
         self.awaited = match self.method {

@@ -54,6 +54,9 @@ pub(crate) struct Hmc {
     length: u32,
     /// The split step that stands in for the leapfrog step, if any.
     turn: Option<Turn>,
+    /// Whether a failure is only a rejection. Leaps take turns with NUTS, which
+    /// shortens its steps where it must, and reports what still diverges.
+    is_leap: bool,
     /// The slots of the state that it set out from, and of the one whose
     /// gradient is awaited.
     origin: usize,
@@ -76,6 +79,7 @@ impl Hmc {
             step,
             length,
             turn: None,
+            is_leap: false,
             origin: draw,
             leaf: draw,
             steps: 0,
@@ -99,6 +103,7 @@ impl Hmc {
             step,
             length,
             turn,
+            is_leap: true,
             origin: draw,
             leaf: draw,
             steps: 0,
@@ -132,9 +137,15 @@ impl Hmc {
         let (draw, mut transition) =
             accept_or_reject(slots, acceptance(error), self.step, leapfrog, random);
         transition.steps = self.steps;
-        // Split steps are long leaps, and one that fails is only a rejection.
-        transition.divergent = divergent && !self.is_split();
+        transition.divergent = divergent && !self.is_leap;
         Some((draw, transition))
+    }
+
+    pub fn into_leap(self) -> Hmc {
+        Hmc {
+            is_leap: true,
+            ..self
+        }
     }
 
     pub fn is_split(&self) -> bool {

@@ -5,6 +5,8 @@
 //! `inline(always)`, because only code inlined into the dispatching function is
 //! compiled for the wider instructions.
 
+use std::f64::consts::{LN_2, LOG2_E};
+
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd};
 use serde::{Deserialize, Serialize};
@@ -74,6 +76,41 @@ pub(crate) trait Arithmetic: Simd {
         }
         self.reduce_sum_f64s(total)
     }
+
+    #[inline(always)]
+    fn max(self, block: Lanes) -> f64 {
+        let registers = block.registers::<Self>();
+        let mut greatest = registers[0];
+        for &register in &registers[1..] {
+            greatest = self.max_f64s(greatest, register);
+        }
+        self.reduce_max_f64s(greatest)
+    }
+
+    /// Of values that are not positive, to 11 digits. It is never below 1e-130.
+    #[inline(always)]
+    fn exp(self, mut block: Lanes) -> Lanes {
+        // Adding this rounds to a whole number, and leaves that, with the bias
+        // of an exponent, in the lowest bits.
+        const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
+        const DEGREE: u8 = 9;
+        for register in block.registers_mut::<Self>() {
+            *register = self.max_f64s(*register, self.splat_f64s(-300.0));
+        }
+        let mut powers = self.mul_add(block, self.splat(LOG2_E), self.splat(ROUNDER));
+        let whole = self.sub(powers, self.splat(ROUNDER));
+        let rest = self.mul_add(whole, self.splat(-LN_2), block);
+        for power in &mut powers.0 {
+            *power = f64::from_bits(power.to_bits() << 52);
+        }
+        let mut factor = 1.0 / (1..=DEGREE).map(f64::from).product::<f64>();
+        let mut series = self.splat(factor);
+        for degree in (1..=DEGREE).rev() {
+            factor *= f64::from(degree);
+            series = self.mul_add(series, rest, self.splat(factor));
+        }
+        self.mul(series, powers)
+    }
 }
 
 impl<S: Simd> Arithmetic for S {}
@@ -104,4 +141,16 @@ impl From<Instructions> for usize {
     fn from(instructions: Instructions) -> usize {
         instructions.max_lanes
     }
+}
+
+#[test]
+fn exponentials_have_eleven_digits() {
+    for step in 0..400 {
+        let block = Lanes(std::array::from_fn(|it| -0.0937 * (8 * step + it) as f64));
+        for (x, found) in block.0.into_iter().zip(pulp::Scalar.exp(block).0) {
+            assert!((found / x.exp() - 1.0).abs() < 2e-11, "{x}");
+        }
+    }
+    let least = pulp::Scalar.exp(Lanes([f64::NEG_INFINITY; LANES])).0[0];
+    assert!(least > 0.0 && least < 1e-130);
 }

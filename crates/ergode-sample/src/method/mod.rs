@@ -10,6 +10,7 @@ mod random_walk;
 mod resolve;
 mod riemannian;
 mod sgld;
+mod shrinkage;
 mod state;
 pub(crate) mod tempering;
 

@@ -9,6 +9,7 @@ use super::pcn::Pcn;
 use super::random_walk::random_walk;
 use super::riemannian::Riemannian;
 use super::sgld::Sgld;
+use super::shrinkage::ShrinkageChain;
 use super::tempering::Tempered;
 use super::{Adapted, Process};
 use crate::chain::{Chain, InitialTuning};
@@ -56,6 +57,7 @@ register!(
     Pcn,
     Riemannian,
     Sgld,
+    ShrinkageChain,
     Structured,
     Tempered
 );
@@ -75,6 +77,9 @@ impl State {
         Ok(State(match settings.method {
             _ if dimension == 0 && probe.held_integers().is_empty() => NoParameters.into(),
             Method::Auto if probe.has_integers() => Mixed::new(settings, index, probe)?.into(),
+            Method::Auto if ShrinkageChain::suits(settings, probe) => {
+                ShrinkageChain::new(settings, index, tuning, probe)?.into()
+            }
             Method::Auto if settings.is_automatic() => {
                 let general = Auto::new(chain()?, settings);
                 if probe.target.may_have_field() && Structured::suits(settings) {
@@ -108,6 +113,7 @@ impl State {
     pub fn is_waiting(&self) -> bool {
         match &self.0 {
             Registered::Auto(auto) => auto.is_waiting(),
+            Registered::ShrinkageChain(chain) => chain.is_waiting(),
             Registered::Structured(structured) => structured.is_waiting(),
             _ => false,
         }
@@ -117,21 +123,25 @@ impl State {
     pub(crate) fn meet<'a>(group: impl Iterator<Item = &'a mut State>) {
         let mut general = Vec::new();
         let mut structured = Vec::new();
+        let mut regressions = Vec::new();
         for state in group {
             match &mut state.0 {
                 Registered::Auto(member) => general.push(&mut **member),
                 Registered::Structured(member) => structured.push(&mut **member),
+                Registered::ShrinkageChain(member) => regressions.push(&mut **member),
                 _ => {}
             }
         }
         Auto::meet(&mut general);
         Structured::meet(&mut structured);
+        ShrinkageChain::meet(&mut regressions);
     }
 
     /// What happened in the latest iteration of warm-up, if that was by one of
     /// the kernels that a [`Chain`] runs.
     pub fn latest_warmup(&self) -> Option<Transition> {
         match &self.0 {
+            Registered::ShrinkageChain(chain) => Some(chain.latest_warmup()),
             Registered::Structured(structured) => structured.latest_warmup(),
             _ => Some(self.main_chain()?.latest_warmup),
         }

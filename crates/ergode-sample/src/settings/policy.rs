@@ -677,3 +677,76 @@ pub(crate) mod field {
     /// This share of all proposals redraw one coordinate.
     pub const REDRAW_SHARE: f64 = 0.15;
 }
+
+/// Regressions with a shrinkage prior.
+pub(crate) mod shrinkage {
+    /// A gradient costs this for each coefficient, and that for each entry of
+    /// the design. Redrawing a coefficient costs this, and that for each row.
+    pub const COEFFICIENT_COST: f64 = 10.0;
+    pub const ENTRY_COST: f64 = 0.15;
+    pub const UPDATE_COST: f64 = 200.0;
+    pub const ROW_COST: f64 = 2.0;
+
+    /// The method is used if its gradient costs at most this many of the
+    /// target's own, as it takes several times fewer.
+    pub const COST_RATIO: f64 = 3.0;
+    /// With more other parameters than this for each coefficient, the trouble
+    /// is likelier to lie with them, and the methods for those are kept.
+    pub const MOST_OBSERVED: usize = 8;
+
+    /// The precision in the coordinates is this share of the mean that was
+    /// measured. A curvature varies from draw to draw, and too much centring
+    /// slows the global scale far more than too little shortens the step.
+    pub const CENTRING: f64 = 0.15;
+
+    /// The metric is diagonal unless the likelihood reads more parameters than
+    /// this, beside the coefficients.
+    pub const FEW_OBSERVED: usize = 4;
+
+    /// Among thousands of quick directions, NUTS stops before it has crossed a
+    /// slow one. So this share of the trajectories run to their end.
+    pub const STATIC_SHARE: f64 = 0.7;
+
+    /// The updates between two trajectories cost as much as this many
+    /// gradients. That share of them go to any coefficient, and the rest to so
+    /// many of the most active.
+    pub const JUMP_GRADIENTS: f64 = 10.0;
+    pub const SHARE_OF_ANY: f64 = 0.5;
+    pub const CONTENDERS: usize = 32;
+
+    /// A coefficient counts as half active at this square of its ratio to its
+    /// standard error. Each round keeps that share of the earlier activity.
+    pub const HALF_ACTIVE: f64 = 9.0;
+    pub const ACTIVITY_KEPT: f64 = 0.7;
+
+    /// A contender may be exchanged for this many predictors that have at least
+    /// that correlation with it. No exchange is tried of two coefficients whose
+    /// squared ratios to their standard errors are below the last.
+    pub const NEIGHBOURS: usize = 16;
+    pub const LEAST_CORRELATION: f64 = 0.4;
+    pub const SMALLEST_EXCHANGED: f64 = 1.0;
+
+    /// For each update there are this many exchanges, of which most are not
+    /// tried, and for that many there is a step of the intercept or its like.
+    /// Each one is proposed at most so often between two trajectories.
+    pub const EXCHANGES_PER_UPDATE: usize = 4;
+    pub const UPDATES_PER_WALK: usize = 8;
+    pub const MOST_REPEATS: usize = 16;
+    /// That step, in conditional standard deviations (Gelman and others 1996).
+    pub const WALK_STEP: f64 = 2.4;
+
+    /// The global scales share so many steps between two trajectories. Each
+    /// costs a gradient, and several make nearly a conditional draw.
+    pub const RESCALINGS: usize = 6;
+
+    /// The spacing of a lattice, in standard deviations of the unconstrained
+    /// local scales. Eight points must reach from the spike to the slab, and
+    /// leave no gap between.
+    pub const SPACING: std::ops::Range<f64> = 0.9..1.5;
+
+    /// A draw takes enough iterations, up to the last, for the correlation time
+    /// that is measured from the first on to be at most the second.
+    pub const SETTLED: u64 = 60;
+    pub const SLOWEST_TIME: f64 = 3.0;
+    pub const MOST_ITERATIONS: f64 = 8.0;
+}

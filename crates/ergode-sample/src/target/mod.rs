@@ -7,6 +7,7 @@ pub mod factors;
 pub mod field;
 mod marginal;
 mod minibatch;
+mod shrinkage;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,6 +20,7 @@ use factors::Factors;
 pub(crate) use field::{BlockCosts, Field, FieldBlock, FieldPeak, FieldPlan};
 pub use marginal::Marginal;
 pub use minibatch::Minibatch;
+pub use shrinkage::{Regression, Shrinkage};
 
 /// A distribution on unconstrained real vectors, shared by the threads of a
 /// run.
@@ -202,6 +204,12 @@ pub trait Density: Send {
     /// this for every evaluation.
     fn marginal(&mut self) -> Option<&mut dyn Marginal> {
         None
+    }
+
+    /// Its parts if it is a regression with a shrinkage prior, or why it is
+    /// not. Every gradient calls it.
+    fn shrinkage(&mut self) -> Result<&mut dyn Shrinkage, TargetError> {
+        Err("the target doesn't implement `Density::shrinkage`".into())
     }
 
     /// What it has seen to be wrong with its target since its first draw. It is

@@ -121,3 +121,40 @@ fn heavy_tails_are_calibrated() {
         }";
     assert_eq!(is_calibrated(program), [true; 3]);
 }
+
+/// Its predictors have a common factor and a mean, so that every kind of jump is
+/// made.
+const HORSESHOE: &str = "
+    transformed data {
+      vector[16] common = to_vector(normal_rng(rep_vector(1, 16), 1));
+      matrix[16, 36] x;
+      for (j in 1:36) x[:, j] = to_vector(normal_rng(common, 0.7));
+      real a0 = normal_rng(0, 1), tau0 = lognormal_rng(-3.5, 0.5);
+      vector[36] lambda0 = abs(to_vector(student_t_rng(2, rep_vector(0, 36), 1)));
+      vector[36] b0 = to_vector(normal_rng(0, tau0 * lambda0));
+      array[16] int y = binomial_rng(20, inv_logit(a0 + x * b0));
+    }
+    parameters { real a; real<lower=0> tau; vector<lower=0>[36] lambda; vector[36] b; }
+    model {
+      a ~ normal(0, 1); tau ~ lognormal(-3.5, 0.5); lambda ~ student_t(2, 0, 1);
+      b ~ normal(0, tau * lambda);
+      y ~ binomial_logit(20, a + x * b);
+    }
+    generated quantities {
+      array[5] int below = {
+        a < a0, tau < tau0, max(lambda) < max(lambda0), max(abs(b)) < max(abs(b0)),
+        binomial_logit_lpmf(y | 20, a + x * b) < binomial_logit_lpmf(y | 20, a0 + x * b0)};
+    }";
+
+#[test]
+fn a_horseshoe_is_calibrated() {
+    let model = Model::from_source(HORSESHOE, Data::default(), 0).unwrap();
+    assert!(model.describe().contains("36 have a scale of their own"));
+    assert_eq!(is_calibrated_in(HORSESHOE, 120, Some(50), 6), [true; 5]);
+}
+
+#[test]
+fn a_wrong_prior_on_local_scales_is_caught() {
+    let wrong = HORSESHOE.replace("~ student_t(2,", "~ student_t(5,");
+    assert!(!is_calibrated_in(&wrong, 50, Some(50), 6)[2]);
+}
