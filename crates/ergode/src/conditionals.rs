@@ -52,12 +52,12 @@ impl Adapter {
 pub(crate) fn describe(model: &compile::Model) -> String {
     match model.conditionals().map(Adapter) {
         Ok(derived) => format!(
-            "Gibbs updates: {}",
+            "Gibbs would update: {}",
             Block::describe(&derived.blocks()).join(", ")
         ),
         Err(reason) => {
             format!(
-                "Gibbs updates: each on the whole density, which is far slower, since\n{reason}"
+                "Gibbs would update: each on the whole density, which is far slower, since\n{reason}"
             )
         }
     }

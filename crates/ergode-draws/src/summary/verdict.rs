@@ -19,7 +19,8 @@ const E_BFMI_LIMIT: f64 = 0.3;
 const E_BFMI_SEVERE: f64 = 0.2;
 const LINE_WIDTH: usize = 100;
 
-const SUM_OUT: &str = "Integer parameters may be too tied to others to move: sum them out, as with log_sum_exp or log_mix.";
+const SUM_OUT: &str = "Integer parameters may be labels that can swap, or be too tied to others to move. Order the \
+    labels, or sum them out, as with log_sum_exp.";
 const NON_CENTRED: &str = "in non-centred form, with `offset` and `multiplier`";
 
 /// The conclusion of a summary.
@@ -488,7 +489,9 @@ impl<'a> VerdictBuilder<'a> {
     fn heavy_tails(&mut self) {
         let is_heavy = |row: &&Row| {
             let Estimates { sd, q5, q95, .. } = row.estimates;
-            sd > q95 - q5 && q95 > q5 && row.ess() >= ESS_PER_CHAIN
+            // Quantiles of whole numbers may fall between two neighbours.
+            let least = if row.whole_numbers { 1.0 } else { 0.0 };
+            sd > (q95 - q5).max(least) && q95 > q5 && row.ess() >= ESS_PER_CHAIN
         };
         let rows: Vec<_> = self.summary.variables.iter().filter(is_heavy).collect();
         if !rows.is_empty() {

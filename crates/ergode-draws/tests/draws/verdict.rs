@@ -288,3 +288,17 @@ fn tails_without_a_mean_get_a_note() {
             .is_empty()
     );
 }
+
+#[test]
+fn an_indicator_has_no_heavy_tails() {
+    // Its 95% quantile falls between the last 0 and the first 1.
+    let indicator = |index, chain| {
+        let draws = healthy(index, chain);
+        let cut = ergode_draws::quantiles(&draws, &[0.95])[0];
+        draws.iter().map(|&draw| f64::from(draw > cut)).collect()
+    };
+    let summary = summary_of(header(1, 1), 4, indicator);
+    let estimates = summary.variables[0].estimates;
+    assert!(0.0 < estimates.q95 && estimates.q95 < estimates.sd);
+    assert!(summary.verdict.notes.is_empty(), "{}", summary.verdict);
+}

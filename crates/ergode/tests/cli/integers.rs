@@ -120,6 +120,43 @@ fn indicators_are_drawn_with_their_coefficients_integrated_out() {
     }
 }
 
+/// Each coefficient is seen twice, and either reading may be an outlier.
+#[test]
+fn indicators_are_drawn_so_beside_labels_that_are_summed_out() {
+    let cases = (0..8).map(|bits| {
+        let [on, first, second] = [1, 2, 4].map(|bit| bits & bit != 0);
+        let shared = if on { 1e4 } else { 0.0 };
+        let [a, b] = [first, second].map(|bad| shared + if bad { 4.0 } else { 1.0 });
+        let determinant: f64 = a * b - shared * shared;
+        let distance = 9.0 * (a + b - 2.0 * shared) / determinant;
+        (-0.5 * (distance + determinant.ln()), [f64::from(on)])
+    });
+    let [on] = means(cases);
+    let project = Project::new(
+        "parameters { array[10] int<lower=0, upper=1> on; vector[10] b; array[10, 2] int<lower=0, upper=1> bad; }
+        model { b ~ normal(0, 100);
+          for (j in 1:10) for (k in 1:2) 3 ~ normal(on[j] * b[j], 1 + bad[j, k]); }",
+    );
+    project.sample("");
+    assert_mean(&project.summary(), "on[1]", on);
+    let notes = notes(&project);
+    assert!(notes.contains("bad is summed out"), "{notes}");
+    assert!(notes.contains("element of b integrated out"), "{notes}");
+}
+
+#[test]
+fn a_series_of_counts_is_summed_out_only_if_their_bound_is_low() {
+    for (bound, said) in [(20, "n is summed out"), (200, "counts with so many values")] {
+        let project = Project::new(&format!(
+            "parameters {{ real<lower=0> rate; array[6] int<lower=1, upper={bound}> n; }}
+            model {{ for (t in 2:6) n[t] ~ poisson(rate * n[t - 1]); 3 ~ binomial(n, 0.5); }}"
+        ));
+        project.write("data.json", "{}");
+        let checked = project.run("check model.stan --data data.json", 0).stdout;
+        assert!(checked.contains(said), "{checked}");
+    }
+}
+
 #[test]
 fn a_fit_with_sums_resumes_exactly() {
     let summed = BOTH.replace("- 0.1 * square(sum(coin) - 3)", "");

@@ -246,7 +246,7 @@ impl Deriver {
             let is_quadratic = |it: &Statistic| [Statistic::Power(2), SQUARE].contains(it);
             if rest.is_empty() && is_line && statistics.iter().all(is_quadratic) {
                 let precision = parts.iter().filter(|(part, _)| part.1 == SQUARE);
-                let int = only_int(net, precision.map(|(_, item)| item.0));
+                let int = switching_int(net, precision.map(|(_, item)| item.0));
                 group.switches.extend(int.map(|int| [member.slot, int]));
             }
             if !rest.is_empty() {
@@ -358,14 +358,19 @@ impl StateParameter {
     }
 }
 
-/// The slot of the int that some values depend on, if there is just one.
-fn only_int(net: &Net, values: impl Iterator<Item = Scalar>) -> Option<usize> {
-    let nodes = values.filter_map(|value| net.node(value));
-    let ints = nodes.fold(Few::NONE, |few, node| few.union(node.ints));
-    let mut ids = ints.ids()?;
-    ids.next()
-        .filter(|_| ids.next().is_none())
-        .and_then(|id| net.slot(id))
+/// The slot of the one int that some values depend on, leaving aside any
+/// variable of which they read several elements, such as the labels of rows.
+fn switching_int(net: &mut Net, values: impl Iterator<Item = Scalar>) -> Option<usize> {
+    let mut ints = net.cone(values, |_, node| node.ints != Few::NONE);
+    ints.retain(|&id| net.slot(id).is_some());
+    // The inputs of a variable follow one another, and share a key.
+    let key = |id: u32| net.nodes[id as usize].key();
+    let variables = ints.chunk_by(|&a, &b| key(a) == key(b));
+    let lone: Vec<&[u32]> = variables.filter(|own| own.len() == 1).collect();
+    match lone[..] {
+        [&[id]] => net.slot(id),
+        _ => None,
+    }
 }
 
 /// The value that a guard holds an int to, and what else it asks for.

@@ -90,7 +90,7 @@ pub struct ConditionalBlock {
     /// Whether that rest is only ever zero or minus infinity.
     pub only_constrains: bool,
     /// The slot of each member whose conditional is normal, with a precision
-    /// that depends on just one int, and the slot of that int.
+    /// that one int switches, and the slot of that int.
     pub switches: Vec<[usize; 2]>,
 }
 

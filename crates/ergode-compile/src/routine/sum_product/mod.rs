@@ -106,31 +106,23 @@ macro_rules! specialised {
 }
 
 impl SumProduct {
-    /// Draws the variables of a graph, in the order of their steps, from the cells
-    /// that `forward` left at the start of its scratch space. `pick` chooses an index in proportion to weights.
-    #[inline(always)]
-    pub fn draw(
+    /// For each step of a graph: where the first row of its cells is, as
+    /// `forward` leaves them at the start of its scratch space, and the later
+    /// variables that pick the row, each as its turn and its number of values.
+    pub fn rows(
         &self,
         component: usize,
-        scratch: &[f64],
-        chosen: &mut Vec<usize>,
-        mut pick: impl FnMut(&[f64]) -> usize,
-    ) {
+    ) -> impl DoubleEndedIterator<Item = (Range<u32>, &[(u32, u32)])> + ExactSizeIterator {
         let steps = &self.steps[self.components[component].steps.clone()];
-        chosen.resize(steps.len(), 0);
-        for (turn, step) in steps.iter().enumerate().rev() {
-            let mut row = 0;
-            for &(later, size) in &self.givens[widened(&step.givens)] {
-                row = row * size as usize + chosen[later as usize];
-            }
-            let columns = step.columns as usize;
-            chosen[turn] = pick(&scratch[step.cells as usize + row * columns..][..columns]);
-        }
+        steps.iter().map(|step| {
+            let first = step.cells..step.cells + step.columns;
+            (first, &self.givens[widened(&step.givens)])
+        })
     }
 
     /// Goes through the steps of every graph on symbols for the tables, and
-    /// returns each graph's sum. `sum_row` is given a graph's number and the factors of each cell
-    /// of a row, in the order in which `draw` reads the cells.
+    /// returns each graph's sum. `sum_row` is given a graph's number and the
+    /// factors of each cell of a row, in the order of the cells.
     pub fn replay<T: Copy>(
         &self,
         input: &[T],

@@ -1,6 +1,9 @@
 //! Which int parameters to sum out. The choice rests on which ints share terms,
 //! before any term is evaluated.
 
+use std::collections::BTreeSet;
+
+use super::counts::find_counts;
 use super::scopes::{Int, NO_INTS, ScopeId, Scopes, TOO_MANY, WIDEST_SCOPE};
 use super::trace::Traced;
 use crate::routine::sum_product::order;
@@ -18,6 +21,12 @@ const FEW_TERMS: usize = 32;
 /// them may have that many times the cells of all the tables.
 const LARGE_BUCKET: usize = 4096;
 const GROWTH: usize = 32;
+
+/// Counts that depend on one another are left to Gibbs if their tables of over
+/// [`MIDDLING_TABLE`] cells have more than this many in all. Such a sum takes
+/// time in a power of the bound, while a count given its neighbours has a few
+/// likely values whatever its bound.
+const LINKED_COUNT_CELLS: usize = 1 << 16;
 
 /// Labels that are independent given simplexes with more free values than this
 /// are a topic model. NUTS takes hundreds of steps through the long tails of
@@ -39,6 +48,7 @@ pub enum Obstacle {
     WideTerm,
     ManyValues,
     Loops,
+    LinkedCounts,
     Topics,
     Switches,
     Costly,
@@ -59,6 +69,9 @@ impl std::fmt::Display for Obstacle {
             }
             Obstacle::Loops => {
                 f.write_str("the integers depend on one another through too many loops")
+            }
+            Obstacle::LinkedCounts => {
+                f.write_str("counts with so many values depend on one another")
             }
             Obstacle::Topics => f.write_str("Gibbs sampling suits so many simplexes better"),
             Obstacle::Switches => {
@@ -123,12 +136,16 @@ pub fn choose(
             obstacles[variable] = Some(Obstacle::Switches);
         }
     }
+    for variable in linked_counts(traced) {
+        chosen[variable] = false;
+        obstacles[variable] = Some(Obstacle::LinkedCounts);
+    }
     if let Ok(grouping) = group(traced, &chosen) {
         return (obstacles, chosen.contains(&true).then_some(grouping));
     }
     let mut best = None;
     chosen.fill(false);
-    largest_first.retain(|&variable| obstacles[variable] != Some(Obstacle::Switches));
+    largest_first.retain(|&it| matches!(obstacles[it], None | Some(Obstacle::PicksModel)));
     for variable in largest_first {
         chosen[variable] = true;
         let outcome = group(traced, &chosen);
@@ -137,6 +154,30 @@ pub fn choose(
         best = outcome.ok().or(best);
     }
     (obstacles, best)
+}
+
+/// The variables that [`LINKED_COUNT_CELLS`] rules out, perhaps with repeats.
+fn linked_counts(traced: &Traced) -> Vec<usize> {
+    let is_count = find_counts(traced);
+    if !is_count.contains(&true) {
+        return Vec::new();
+    }
+    let mut scopes = Scopes::find(&traced.net, &traced.ints, &is_count);
+    let tables: BTreeSet<ScopeId> = traced.terms.iter().map(|it| scopes.of_term(it)).collect();
+    let mut variables = Vec::new();
+    let mut total: usize = 0;
+    for scope in tables.into_iter().map(|id| &scopes.sets[id as usize]) {
+        let ints = scope.iter().map(|&int| &traced.ints[int as usize]);
+        let cells = ints.clone().map(Int::count).fold(1, usize::saturating_mul);
+        if scope.len() > 1 && cells > MIDDLING_TABLE {
+            total = total.saturating_add(cells);
+            variables.extend(ints.map(|int| int.variable));
+        }
+    }
+    if total <= LINKED_COUNT_CELLS {
+        variables.clear();
+    }
+    variables
 }
 
 fn group(traced: &Traced, chosen: &[bool]) -> Result<Grouping, Obstacle> {

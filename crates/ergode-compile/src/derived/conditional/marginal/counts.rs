@@ -2,35 +2,38 @@
 
 use ergode_jit::ir::Unary;
 
-use super::trace::trace;
-use crate::derived::conditional::net::NodeKind;
+use super::trace::{Traced, trace};
+use crate::derived::conditional::net::{NetNode, NodeKind};
 use crate::fault::Outcome;
 use crate::instance::Instance;
 use crate::scalar::Op;
 use crate::tape::Tape;
 use crate::value::{Scalar, Value};
 
-/// The int parameters whose factorials are in the log density, as they are for
-/// the variate of a Poisson distribution or the trials of a binomial.
+/// The names of the int parameters that are counts.
 pub fn counts(instance: &Instance) -> Outcome<Vec<String>> {
     let traced = trace(instance)?;
+    let is_count = find_counts(&traced);
+    let variables = traced.variables.into_iter().zip(is_count);
+    Ok(variables
+        .filter_map(|((name, _), is_count)| is_count.then_some(name))
+        .collect())
+}
+
+/// For each int parameter, whether its factorials are in the log density, as
+/// they are for the variate of a Poisson distribution or the trials of a
+/// binomial.
+pub(super) fn find_counts(traced: &Traced) -> Vec<bool> {
     let mut is_count = vec![false; traced.variables.len()];
-    let is_factorial = |kind| kind == NodeKind::Op(Op::Unary(Unary::Lgamma));
-    for node in traced
-        .net
-        .nodes
-        .iter()
-        .filter(|node| is_factorial(node.kind))
-    {
+    let lgamma = NodeKind::Op(Op::Unary(Unary::Lgamma));
+    let is_factorial = |node: &&NetNode| node.kind == lgamma && !node.has_reals;
+    for node in traced.net.nodes.iter().filter(is_factorial) {
         for id in node.ints.ids().into_iter().flatten() {
             let int = traced.ints.partition_point(|int| int.node < id);
             is_count[traced.ints[int].variable] = true;
         }
     }
-    let variables = traced.variables.into_iter().zip(is_count);
-    Ok(variables
-        .filter_map(|((name, _), is_count)| is_count.then_some(name))
-        .collect())
+    is_count
 }
 
 /// The log density at a point, but with one element of an int parameter given a

@@ -2,25 +2,20 @@
 
 use std::sync::Arc;
 
+use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use rand::{Rng, SeedableRng};
 
+use super::picks::{Picks, Slot, pick};
 use crate::routine::Routine;
 use crate::routine::series::Coefficients;
 use crate::routine::sum_product::SumProduct;
 
-/// An int's coordinate, and where the list of its possible values starts.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    coordinate: u32,
-    values: u32,
-}
-
-/// Each sum comes with the ints that it serves.
 #[derive(Default)]
 pub struct Drawer {
-    /// With how many weights it has.
-    pub singles: Vec<(usize, Vec<Slot>)>,
+    /// The ints that share no table, and how many weights they have in all.
+    pub singles: Picks,
+    pub single_weights: usize,
+    /// Each sum over a count, with the ints that it serves.
     pub counts: Vec<(Arc<Coefficients>, Vec<Slot>)>,
     /// The graphs that are unrolled into compiled code, and the others.
     pub unrolled: Graphs,
@@ -35,9 +30,9 @@ pub struct Drawer {
 #[derive(Default)]
 pub struct Graphs {
     pub routine: Arc<SumProduct>,
-    /// For each graph: how many ints it has, and those of each copy of it in
-    /// the order of their steps.
-    pub users: Vec<(usize, Vec<Slot>)>,
+    /// How many copies there are of each graph.
+    pub copies: Vec<f64>,
+    pub picks: Picks,
 }
 
 /// One thread's scratch space.
@@ -46,7 +41,8 @@ pub struct Scratch {
     cells: Vec<f64>,
     totals: Vec<f64>,
     weights: Vec<f64>,
-    chosen: Vec<usize>,
+    counts: Vec<usize>,
+    chosen: Vec<u32>,
 }
 
 impl Drawer {
@@ -74,41 +70,39 @@ impl Drawer {
     /// their cells if it `has_cells`.
     pub fn draw(
         &self,
-        mut given: &[f64],
+        given: &[f64],
         has_cells: bool,
         key: u64,
         point: &mut [f64],
         scratch: &mut Scratch,
     ) {
-        let random = &mut SmallRng::seed_from_u64(key);
-        let mut set = |slot: &Slot, index: usize| {
-            point[slot.coordinate as usize] = self.values[slot.values as usize + index];
-        };
-        self.known.iter().for_each(|slot| set(slot, 0));
-        for (len, slots) in &self.singles {
-            let weights;
-            (weights, given) = given.split_at(*len);
-            slots
-                .iter()
-                .for_each(|slot| set(slot, pick(weights, random)));
-        }
         let Scratch {
             cells,
             totals,
             weights,
+            counts,
             chosen,
         } = scratch;
+        chosen.resize(point.len(), 0);
+        let random = &mut SmallRng::seed_from_u64(key);
+        let values = &self.values[..];
+        let mut set = |slot: Slot, index: usize| {
+            point[slot.coordinate as usize] = values[slot.values as usize + index];
+        };
+        self.known.iter().for_each(|&slot| set(slot, 0));
+        let (singles, given) = given.split_at(self.single_weights);
+        self.singles.draw(singles, chosen, random, &mut set);
         let (xs, given) = given.split_at(self.counts.len());
         for ((coefficients, slots), &x) in self.counts.iter().zip(xs) {
             weights.clear();
-            chosen.clear();
+            counts.clear();
             coefficients.terms(x, |count, term| {
-                chosen.push(count);
+                counts.push(count);
                 weights.push(term);
             });
-            slots
-                .iter()
-                .for_each(|slot| set(slot, chosen[pick(weights, random)]));
+            for &slot in slots {
+                set(slot, counts[pick(weights, random)]);
+            }
         }
         let (logs, unrolled) = given.split_at(self.graphs.routine.inputs());
         for (graphs, given, has_cells) in [
@@ -124,40 +118,7 @@ impl Drawer {
                     .expect("it never fails");
             }
             let cells = if has_cells { given } else { &cells[..] };
-            for (number, (len, slots)) in graphs.users.iter().enumerate() {
-                for copy in slots.chunks(*len) {
-                    routine.draw(number, cells, chosen, |weights| pick(weights, random));
-                    copy.iter()
-                        .zip(&*chosen)
-                        .for_each(|(slot, &index)| set(slot, index));
-                }
-            }
+            graphs.picks.draw(cells, chosen, random, &mut set);
         }
     }
-}
-
-impl Graphs {
-    /// How many copies there are of each graph.
-    pub fn copies(&self) -> impl Iterator<Item = f64> {
-        self.users
-            .iter()
-            .map(|(len, slots)| (slots.len() / len) as f64)
-    }
-}
-
-/// An index in proportion to the weights, or any if they make no distribution.
-#[inline(always)]
-fn pick(weights: &[f64], random: &mut SmallRng) -> usize {
-    let share: f64 = random.random();
-    if let &[first, second] = weights {
-        return usize::from(first <= share * (first + second));
-    }
-    let point = share * weights.iter().sum::<f64>();
-    let mut sum = 0.0;
-    let mut index = 0;
-    for weight in &weights[..weights.len() - 1] {
-        sum += weight;
-        index += usize::from(sum <= point);
-    }
-    index
 }

@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use super::assign::Assigner;
 use super::choose::{Grouping, Obstacle};
 use super::code::{Elimination, Roots};
-use super::draw::{Drawer, Slot};
+use super::draw::Drawer;
 use super::graphs::FactorGraphs;
 use super::linear::Linear;
+use super::picks::Slot;
 use super::prune::{Live, prune};
 use super::scopes::{NO_INTS, ScopeId};
 use super::sets::{Distinct, connected};
@@ -208,11 +209,17 @@ impl Eliminator {
         let slots_of = |ints: &[u32]| ints.iter().map(|&int| slots[int as usize]).collect();
         let mut needs = Vec::new();
         for (logs, ints) in self.singles.items.iter().zip(&self.singles.users) {
+            let first = needs.len() as u32;
             let parts = log_sum_exp(net, logs, &mut needs);
             self.terms
                 .extend(parts.map(|part| (part, ints.len() as f64)));
-            drawer.singles.push((logs.len(), slots_of(ints)));
+            for &int in ints {
+                let row = first..needs.len() as u32;
+                drawer.singles.add(slots[int as usize], row);
+            }
         }
+        drawer.singles.arrange();
+        drawer.single_weights = needs.len();
 
         let (numbers, xs): (Vec<usize>, Vec<Scalar>) = self.counts.items.iter().copied().unzip();
         let series = numbers.iter().map(|&it| self.coefficients[it].clone());

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::choose::Obstacle;
 use super::code::{Elimination, Roots};
-use super::draw::{Drawer, Graphs, Slot};
+use super::draw::{Drawer, Graphs};
 use super::linear::{Linear, shape};
+use super::picks::{Picks, Slot};
 use super::prune::Live;
 use super::sets::Distinct;
 use super::sums::{call, exponentials, sum_row};
@@ -141,14 +142,26 @@ impl FactorGraphs {
             let order = builder
                 .add(sizes, &factors, most_cells)
                 .ok_or(Obstacle::Loops)?;
-            let mut ordered = Vec::with_capacity(ints.len());
-            for copy in ints.chunks(sizes.len()) {
-                ordered.extend(order.iter().map(|&at| slots[copy[at as usize] as usize]));
-            }
-            users.push((sizes.len(), ordered));
+            users.push((order, ints));
         }
         let routine = Arc::new(builder.finish());
-        Ok((Graphs { routine, users }, used.items))
+        let mut copies = Vec::new();
+        let mut picks = Picks::default();
+        for (graph, (order, ints)) in users.into_iter().enumerate() {
+            copies.push((ints.len() / order.len()) as f64);
+            for copy in ints.chunks(order.len()) {
+                let slot = |&at: &u32| slots[copy[at as usize] as usize];
+                let ordered: Vec<Slot> = order.iter().map(slot).collect();
+                picks.add_graph(&routine, graph, &ordered);
+            }
+        }
+        picks.arrange();
+        let graphs = Graphs {
+            routine,
+            copies,
+            picks,
+        };
+        Ok((graphs, used.items))
     }
 
     /// Sums some graphs by their routine.
@@ -158,7 +171,9 @@ impl FactorGraphs {
             .flat_map(|&table| &self.tables.items[table as usize]);
         let logs: Vec<Scalar> = logs.copied().collect();
         let sums = call(net, Operation::SumProduct(graphs.routine.clone()), &logs);
-        roots.terms.extend(sums.into_iter().zip(graphs.copies()));
+        roots
+            .terms
+            .extend(sums.into_iter().zip(graphs.copies.iter().copied()));
         roots.needs.extend(logs);
     }
 
@@ -184,7 +199,7 @@ impl FactorGraphs {
             sum_row(net, &mut keys[number], cells, &mut roots.needs)
         });
         let mut underflows = Vec::new();
-        for (number, (sum, copies)) in sums.into_iter().zip(graphs.copies()).enumerate() {
+        for (number, (sum, &copies)) in sums.into_iter().zip(&graphs.copies).enumerate() {
             let key = keys[number].part(0);
             let own = graphs.routine.tables_of(number).iter();
             roots

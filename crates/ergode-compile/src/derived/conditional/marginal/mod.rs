@@ -15,6 +15,7 @@ mod draw;
 mod eliminate;
 mod graphs;
 mod linear;
+mod picks;
 mod prune;
 mod runs;
 mod scopes;
