@@ -21,6 +21,7 @@ from bench import (
     libraries,
     methods,
     modes,
+    quantities,
     reference,
     scale,
     styles,
@@ -44,6 +45,7 @@ def parser() -> argparse.ArgumentParser:
     add("--check", action="store_true", help=check.MODE.title)
     add("--gradient", action="store_true", help=gradient.MODE.title)
     add("--fit", action="store_true", help=fit.MODE.title)
+    add("--quantities", action="store_true", help=quantities.MODE.title)
     add("--from-python", action="store_true", help=from_python.MODE.title)
     add("--libraries", action="store_true", help=libraries.MODE.title)
     add("--methods", action="store_true", help=methods.MODE.title)
@@ -112,7 +114,7 @@ def main(scratch: Path) -> int:
         reference=reference, check=check, gradient=gradient, fit=fit, draws=draws
     )
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
-    known |= dict(against=against)
+    known |= dict(against=against, quantities=quantities)
     own = dict(
         methods=methods,
         integers=integers,

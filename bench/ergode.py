@@ -30,24 +30,28 @@ def densities(
 
 
 def timing(
-    program: Program, points: Points, duration: float, isa: str, options: Options
+    program: Program,
+    points: Points,
+    duration: float,
+    isa: str,
+    options: Options,
+    work: str = "gradient",
 ) -> dict[str, float]:
-    """Seconds to the first gradient, and for each of a series that lasts about
-    `duration`.
+    """Seconds to the first "gradient" or "draw", and for each of a series that lasts
+    about `duration`.
     """
     repeat = 1
     while True:
-        report = density(
-            program, points, ["--repeat", str(repeat)], options, ERGODE_ISA=isa
-        ).stderr
+        flags = ["--repeat", str(repeat)] + ["--quantities"] * (work == "draw")
+        report = density(program, points, flags, options, ERGODE_ISA=isa).stderr
         figures = {
             name: float(value)
             for name, value in re.findall(r"(\w+seconds)=([\d.]+)", report)
         }
-        each = figures["gradient_nanoseconds"] / 1e9
+        each = figures[f"{work}_nanoseconds"] / 1e9
         enough = duration / each / len(points)
         if repeat >= enough / 2:
-            return {"start": figures["first_gradient_seconds"], "gradient": each}
+            return {"start": figures[f"first_{work}_seconds"], work: each}
         repeat = 1 + int(enough)
 
 

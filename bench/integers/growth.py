@@ -1,14 +1,13 @@
 """How the time and memory to compile a sum grow with the data.
 
-Each run is one chain with ten iterations of warm-up and one draw, so it does little but
-compile. The size in a program's name is its number of integers, or for the change point
+Each run is `ergode check --data`, which compiles the program, its sum and its Gibbs
+updates. The size in a program's name is its number of integers, or for the change point
 the number of values of its one integer.
 """
 
 import json
 import re
 import sys
-import tempfile
 from pathlib import Path
 
 from bench import child
@@ -45,17 +44,13 @@ def programs(folder: Path, pattern: str) -> list[Program]:
 def measure(program: Program, options: Options) -> Row:
     size = int(program.name.split("-")[1])
     printed = []
-    with tempfile.TemporaryDirectory() as scratch:
-        fit = Path(scratch, "fit")
-        command = [sys.executable, "-c", PEAK, options.build / "ergode", "sample"]
-        command += [program.source, "--data", program.data, "--output", fit]
-        flags = ["--chains", 1, "--warmup", 10, "--draws", 1, "--keep", "lp__"]
-        seconds = processor_seconds(
-            lambda: printed.append(child.run(command + flags, options.limit).stdout)
-        )
-        notes = json.loads((fit / "run.json").read_text())["notes"]
-    if not any("z is summed out" in note for note in notes):
-        raise child.Failure(" ".join(notes))
+    command = [sys.executable, "-c", PEAK, options.build / "ergode", "check"]
+    command += [program.source, "--data", program.data]
+    seconds = processor_seconds(
+        lambda: printed.append(child.run(command, options.limit).stdout)
+    )
+    if "z is summed out" not in printed[0]:
+        raise child.Failure(printed[0])
     peak = 1024 * float(printed[0].split()[-1])
     return {
         "seconds": seconds,

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import stanli
 
-from bench.peers.native_loop import seconds_each
+from bench.peers.native_loop import draw_seconds, gradient_seconds
 from bench.programs import POINTS, Evaluation, Program, candidates, is_finite
 
 
@@ -49,8 +49,14 @@ def timing(
     return {
         "start": first,
         "restart": second,
-        "gradient": seconds_each(model, at, duration),
+        "gradient": gradient_seconds(model, at, duration),
     }
+
+
+def draw_timing(program: Program, points: list[list[float]], duration: float) -> float:
+    """Seconds in fast mode for the values of a draw."""
+    model = stanli.Model(program.source, program.data, fast_math=True)
+    return draw_seconds(model, np.array(points), duration)
 
 
 def modes(program: Program, seeds: list[int]) -> list[float]:

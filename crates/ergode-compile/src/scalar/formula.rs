@@ -194,6 +194,11 @@ impl Formula {
         })
     }
 
+    /// Its expressions, and which of them are its results and its failures.
+    pub fn parts(&self) -> (&Exprs, &[Id], &[Id]) {
+        (&self.exprs, &self.results, &self.failures)
+    }
+
     /// The results and the failures at `inputs`, in any algebra.
     pub fn eval<A: Algebra>(
         &self,

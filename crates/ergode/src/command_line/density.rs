@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use crate::{Density, Model, Target, TargetError};
+use crate::{Density, Model, Target, TargetError, Variable};
 use serde_json::{Value, json};
 
 use super::input::Input;
@@ -22,6 +22,10 @@ pub struct Arguments {
     /// error
     #[arg(long, value_name = "N")]
     repeat: Option<NonZeroU64>,
+    /// Time the values of a draw, generated quantities included, in place of
+    /// the gradient
+    #[arg(long, requires = "repeat")]
+    quantities: bool,
     /// The seed of any random numbers in transformed data
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -44,8 +48,7 @@ pub fn run(arguments: Arguments) -> Result<(), TargetError> {
         );
         return Err(format!("{path}: {problem}").into());
     }
-    let results =
-        ergode_lang::on_deep_stack(|| evaluate(&model, &points, arguments.repeat, started))??;
+    let results = ergode_lang::on_deep_stack(|| evaluate(&model, &points, &arguments, started))??;
     print(|out| writeln!(out, "[{}]", results.join(",\n ")))
 }
 
@@ -64,25 +67,26 @@ fn read_points(path: &Path) -> Result<Vec<Vec<f64>>, String> {
 fn evaluate(
     model: &Model,
     points: &[Vec<f64>],
-    repeat: Option<NonZeroU64>,
+    arguments: &Arguments,
     started: Instant,
 ) -> Result<Vec<String>, TargetError> {
     let mut density = model.density();
     let mut gradient = vec![0.0; model.dimension()];
-    if let (Some(repeat), Some(first)) = (repeat, points.first()) {
-        density.log_density_gradient(first, &mut gradient)?;
-        let start_up = started.elapsed().as_secs_f64();
-        let timed = Instant::now();
-        for _ in 0..repeat.get() {
-            for point in points {
-                density.log_density_gradient(point, &mut gradient)?;
-            }
+    match arguments.repeat.filter(|_| !points.is_empty()) {
+        Some(repeat) if arguments.quantities => {
+            let mut row = vec![0.0; model.variables().iter().map(Variable::size).sum()];
+            let mut key = arguments.seed;
+            time("draw", points, repeat, started, |point| {
+                key = key.wrapping_add(1);
+                density
+                    .write_draw(point, key, &mut row)?
+                    .map_or(Ok(()), Err)
+            })?;
         }
-        let each =
-            1e9 * timed.elapsed().as_secs_f64() / (repeat.get() as f64 * points.len() as f64);
-        tell(format_args!(
-            "timing: first_gradient_seconds={start_up:.6} gradient_nanoseconds={each:.2}"
-        ));
+        Some(repeat) => time("gradient", points, repeat, started, |point| {
+            density.log_density_gradient(point, &mut gradient).map(drop)
+        })?,
+        None => {}
     }
     let result = |point: &Vec<f64>| {
         let log_density = density.log_density_gradient(point, &mut gradient)?;
@@ -109,6 +113,29 @@ fn evaluate(
         Ok(text + "}")
     };
     points.iter().map(result).collect()
+}
+
+/// Reports when `work` was first done, and how long it takes at a point.
+fn time(
+    name: &str,
+    points: &[Vec<f64>],
+    repeat: NonZeroU64,
+    started: Instant,
+    mut work: impl FnMut(&[f64]) -> Result<(), TargetError>,
+) -> Result<(), TargetError> {
+    work(&points[0])?;
+    let start_up = started.elapsed().as_secs_f64();
+    let timed = Instant::now();
+    for _ in 0..repeat.get() {
+        for point in points {
+            work(point)?;
+        }
+    }
+    let each = 1e9 * timed.elapsed().as_secs_f64() / (repeat.get() as f64 * points.len() as f64);
+    tell(format_args!(
+        "timing: first_{name}_seconds={start_up:.6} {name}_nanoseconds={each:.2}"
+    ));
+    Ok(())
 }
 
 /// JSON has no numbers for these, so they are the strings "inf", "-inf" and

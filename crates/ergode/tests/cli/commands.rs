@@ -182,6 +182,12 @@ fn density_gives_values_gradients_and_reasons() {
         shape,
         "timing: first_gradient_seconds=. gradient_nanoseconds=.\n"
     );
+    let drawn = project.run(
+        "density model.stan --at points.json --repeat 3 --quantities",
+        0,
+    );
+    assert_eq!(drawn.stdout, outcome.stdout);
+    assert!(drawn.stderr.contains(" draw_nanoseconds="));
 }
 
 #[test]

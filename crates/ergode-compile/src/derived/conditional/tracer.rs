@@ -12,7 +12,7 @@ use crate::arithmetic::{Arithmetic, Key};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
-use crate::scalar::{Algebra, Formula, Op};
+use crate::scalar::{Exprs, Formula, Id, Node, Op};
 use crate::value::{Scalar, Tensor, Value};
 
 /// The most operands in a net, which then takes some gigabytes.
@@ -89,24 +89,39 @@ fn too_large() -> Box<Fault> {
     Severity::Untraceable.fault(format!("with this data, the model's arithmetic reads more than {millions} million values, which is too many to analyse"))
 }
 
-/// Opens a formula into the net, with a key for each of its operations.
+/// Opens a formula into the net, with a key for each of its operations. Most of
+/// a density is for extreme cases, so it leaves out the sides of selects that
+/// bounds rule out.
 struct Opener<'a> {
     net: &'a mut Net,
     key: Key,
-    done: usize,
+    exprs: &'a Exprs,
+    inputs: &'a [Scalar],
+    opened: Vec<Option<Scalar>>,
 }
 
-impl Algebra for Opener<'_> {
-    type Value = Scalar;
-
-    fn constant(&mut self, value: f64) -> Scalar {
-        value.into()
+impl Opener<'_> {
+    fn open(&mut self, id: Id) -> Scalar {
+        if let Some(value) = self.opened[id.index()] {
+            return value;
+        }
+        let value = match self.exprs.node(id) {
+            Node::Constant(bits) => f64::from_bits(bits).into(),
+            Node::Leaf(input) => self.inputs[input as usize],
+            Node::Apply(op, operands) => self.apply(self.key.part(id.index()), op, operands),
+        };
+        *self.opened[id.index()].insert(value)
     }
 
-    fn apply(&mut self, op: Op, operands: [Scalar; 3]) -> Scalar {
-        self.done += 1;
-        self.net
-            .op(self.key.part(self.done), op, &operands[..op.arity()])
+    fn apply(&mut self, key: Key, op: Op, operands: [Id; 3]) -> Scalar {
+        if op == Op::Select {
+            let condition = self.open(operands[0]);
+            if let Some(truth) = self.net.interval(condition).truth() {
+                return self.open(operands[if truth { 1 } else { 2 }]);
+            }
+        }
+        let operands = operands.map(|operand| self.open(operand));
+        self.net.op(key, op, &operands[..op.arity()])
     }
 }
 
@@ -146,14 +161,16 @@ impl Arithmetic for Tracer {
     }
 
     fn call(&mut self, key: Key, formula: &Rc<Formula>, operands: &[Scalar]) -> Scalar {
-        let (results, failures) = formula.eval(
-            &mut Opener {
-                net: &mut self.net,
-                key,
-                done: 0,
-            },
-            operands,
-        );
+        let (exprs, results, failures) = formula.parts();
+        let mut opener = Opener {
+            net: &mut self.net,
+            key,
+            exprs,
+            inputs: operands,
+            opened: vec![None; exprs.end().index()],
+        };
+        let failures: Vec<Scalar> = failures.iter().map(|&id| opener.open(id)).collect();
+        let result = opener.open(results[0]);
         for (number, failure) in failures.into_iter().enumerate() {
             let key = key.part(usize::MAX - number);
             let failure = self
@@ -161,7 +178,7 @@ impl Arithmetic for Tracer {
                 .op(key, Op::And, &[operands[operands.len() - 1], failure]);
             self.fail(key, failure, formula.can_be_fatal);
         }
-        results[0]
+        result
     }
 
     fn routine(
