@@ -89,6 +89,11 @@ pub trait Arithmetic {
         false
     }
 
+    /// Whether it gains by a recurrence in place of sums over nested slices.
+    fn runs_totals(&self) -> bool {
+        false
+    }
+
     /// Whether it has no room for more work.
     fn is_full(&self) -> bool {
         false

@@ -22,6 +22,10 @@ int _int_sum(any x) = _sum;
 int _int_max(array[] int x) = _max;
 int _int_min(array[] int x) = _min;
 
+// The greatest element, and the sum of the exponentials of each less that, if x
+// is one of a series of growing or shrinking slices. Otherwise it is empty.
+vector _running_exponentials(any x) = _running_exponentials;
+
 int _count(any x) = _count;
 int _size(any x, int axis) = _size;
 

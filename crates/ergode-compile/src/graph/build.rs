@@ -174,6 +174,10 @@ impl Arithmetic for Graph {
         self.halves_products
     }
 
+    fn runs_totals(&self) -> bool {
+        self.runs_totals
+    }
+
     fn runs_out_of_symbols(&self) -> bool {
         self.sites.len() > Scalar::MAX_SITES / 4 * 3
     }
@@ -286,17 +290,17 @@ impl Arithmetic for Graph {
         let (id, site) = self.site(key, SiteShape::Routine, || {
             Site::new(SiteKind::Routine(Vec::new()), 1)
         });
+        let holds = |column: &Column, places: &Range<usize>, input: &[Scalar]| {
+            let held = places.clone().map(|at| column.get(at));
+            held.eq(input.iter().copied())
+        };
         let is_same = |site: &Site, call: usize| {
             let SiteKind::Routine(calls) = &site.kind else {
                 return false;
             };
-            let same = |(old, new): (&Range<usize>, &&[Scalar])| {
-                old.clone()
-                    .map(|at| site.columns[0].get(at))
-                    .eq(new.iter().copied())
-            };
+            let mut pairs = calls[call].inputs.iter().zip(inputs);
             calls[call].operation.is_same(operation)
-                && calls[call].inputs.iter().zip(inputs).all(same)
+                && pairs.all(|(places, input)| holds(&site.columns[0], places, input))
         };
         let next = if let SiteKind::Routine(calls) = &site.kind {
             calls.len()
@@ -307,17 +311,23 @@ impl Arithmetic for Graph {
         let SiteKind::Routine(calls) = &mut site.kind else {
             unreachable!("a site's shape fixes its kind")
         };
+        let column = &mut site.columns[0];
         if found.is_none() {
-            let column = &mut site.columns[0];
-            let append = |input: &&[Scalar]| {
+            // An input that the call before had too is not stored again.
+            let place = |(index, input): (usize, &&[Scalar])| {
+                let earlier = calls.last().and_then(|call| call.inputs.get(index));
+                if let Some(places) = earlier.filter(|places| holds(column, places, input)) {
+                    return places.clone();
+                }
                 input.iter().for_each(|&scalar| column.push(scalar));
                 column.len() - input.len()..column.len()
             };
+            let places = inputs.iter().enumerate().map(place).collect();
             let rows = site.rows..site.rows + operation.routine().outputs();
             site.rows = rows.end;
             calls.push(Invocation {
                 operation: operation.clone(),
-                inputs: inputs.iter().map(append).collect(),
+                inputs: places,
                 rows,
             });
         }

@@ -91,6 +91,8 @@ pub struct Graph {
     /// A minibatch is better off with whole products, whose rows it reads in
     /// place.
     halves_products: bool,
+    /// A recurrence would tie the rows of a minibatch together.
+    runs_totals: bool,
     hints: Option<Hints>,
     /// The containers that `Take` sites read, kept so that their addresses
     /// identify them.
@@ -238,6 +240,7 @@ impl Graph {
                 Purpose::Density | Purpose::Rewriting | Purpose::Factors
             ),
             halves_products: !matches!(purpose, Purpose::Rewriting | Purpose::Factors),
+            runs_totals: purpose != Purpose::Rewriting,
             factor_log: (purpose == Purpose::Factors).then(FactorLog::default),
             hints: point.map(Hints::at),
             ..Graph::default()

@@ -4,6 +4,7 @@ use ergode_jit::ir::Unary;
 use ergode_lang::NodeId;
 
 use super::complex::Complex;
+use super::running::Reduction;
 use super::{Arithmetic, Key, Machine, count, mismatch};
 use crate::fault::{Outcome, Severity, Unknown};
 use crate::routine::Operation;
@@ -24,6 +25,8 @@ pub enum Intrinsic {
     Complex(Complex),
     Draw(Draw),
     Fold(Op),
+    /// The shift and the total of a running sum of exponentials, or nothing.
+    RunningExponentials,
     Identity,
     Size,
     Count,
@@ -98,6 +101,7 @@ impl Intrinsic {
             "product" => Fold(Op::Multiply),
             "max" => Fold(Op::Max),
             "min" => Fold(Op::Min),
+            "running_exponentials" => Intrinsic::RunningExponentials,
             "identity" => Intrinsic::Identity,
             "size" => Intrinsic::Size,
             "count" => Intrinsic::Count,
@@ -164,6 +168,12 @@ impl<A: Arithmetic> Machine<'_, A> {
                 Value::Scalar(self.apply(key, Op::Draw(draw), [stream, parameter(0), parameter(1)]))
             }
             (Intrinsic::Fold(op), [x]) => Value::Scalar(self.fold(key, op, x.scalars())),
+            (Intrinsic::RunningExponentials, [x]) => {
+                match self.running_total(key, Reduction::Exponentials, [x.scalars(), &[]]) {
+                    Some(total) => Value::new(&[2], vec![total.shift, total.value]),
+                    None => Value::new(&[0], Vec::new()),
+                }
+            }
             (Intrinsic::Identity, [x]) => x.clone(),
             (Intrinsic::Size, [x, axis]) => Value::Scalar(whole(
                 x.dims()[self.need(axis.scalars()[0], Unknown::Size)? as usize - 1],
@@ -186,7 +196,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             (Intrinsic::Dot, [a, b]) if a.dims() != b.dims() => {
                 return Err(mismatch(a.dims(), b.dims()));
             }
-            (Intrinsic::Dot, [a, b]) => Value::Scalar(self.dot(key, a.scalars(), b.scalars())),
+            (Intrinsic::Dot, [a, b]) => {
+                let [a, b] = [a.scalars(), b.scalars()];
+                let running = self.running_total(key, Reduction::Dot, [a, b]);
+                Value::Scalar(running.map_or_else(|| self.dot(key, a, b), |total| total.value))
+            }
             (Intrinsic::Matmul, [a, b]) => self.matmul(key, a, b)?,
             (Intrinsic::Qr, [a, width]) => self.qr(key, a, width)?,
             (Intrinsic::Filter { in_logs }, [x]) => {
@@ -255,6 +269,9 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 
     pub(super) fn fold(&mut self, key: Key, op: Op, items: &[Scalar]) -> Scalar {
+        if let Some(total) = self.running_total(key, Reduction::Fold(op), [items, &[]]) {
+            return total.value;
+        }
         if items.len() > 1 && items.iter().any(|item| item.is_symbol()) {
             return self.arithmetic.fold(key, op, items);
         }

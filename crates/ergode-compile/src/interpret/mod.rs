@@ -32,6 +32,7 @@ mod padding;
 mod print;
 mod procedure;
 mod recorder;
+mod running;
 mod show;
 mod speculate;
 mod statement;
@@ -80,6 +81,7 @@ pub struct Machine<'p, A> {
     context: Context,
     branches: branch::Branches,
     cases: cases::Cases,
+    running: running::RunningTotals,
     /// By function: its formula once tried, or `None` if it has none.
     formulas: Vec<Option<Option<Rc<Formula>>>>,
     /// The base of the stream numbers of random draws.
@@ -146,6 +148,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             context: Context::START,
             branches: branch::Branches::default(),
             cases: cases::Cases::default(),
+            running: running::RunningTotals::default(),
             formulas: vec![
                 None;
                 if A::BATCHES {

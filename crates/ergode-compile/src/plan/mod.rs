@@ -10,6 +10,7 @@ mod flags;
 mod input;
 mod planner;
 mod print;
+mod products;
 mod pull;
 mod recurrence;
 mod verify;

@@ -15,13 +15,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::cost::CostModel;
+use super::products::Stacked;
 use super::pull::RowBody;
 use super::{
     Bodies, Conditions, Flags, Goal, Loop, NO_FLAGS, Plan, RoutineCall, RoutineInput, Sink, SlotId,
     Stage,
 };
 use crate::entity::{Entity, EntityVec};
-use crate::graph::{Column, Graph, Site, SiteKind};
+use crate::graph::{Column, Graph, Invocation, Site, SiteKind};
 use crate::routine::Operation;
 use crate::routine::dense::Dense;
 use crate::routine::design::Design;
@@ -228,6 +229,13 @@ impl<'a> Planner<'a> {
         {
             self.quality = self.quality.max(Quality::Wasteful);
         }
+        if let Some(product) = Stacked::of_sums(&self.graph.sites[id]) {
+            let home = self.allocate(product.rows.len());
+            self.states[id].home = Some(home);
+            let call = self.product(product, home);
+            self.push(Stage::Routines(vec![call]));
+            return home;
+        }
         let home = self.give_home(id);
         for stage in self.fill(id, home) {
             self.push(stage);
@@ -248,26 +256,24 @@ impl<'a> Planner<'a> {
     /// The stages that store a site.
     pub fn fill(&mut self, id: SiteId, home: SlotId) -> Vec<Stage> {
         let site = &self.graph.sites[id];
+        let in_recurrence = self.costs.recurrence(id).is_some();
         let (items, ends) = match &site.kind {
             SiteKind::Routine(calls) => {
-                let calls = calls.iter().map(|call| RoutineCall {
-                    operation: call.operation.clone(),
-                    inputs: call
-                        .inputs
-                        .iter()
-                        .map(|input| self.input(&site.columns[0], input.clone()))
-                        .collect(),
-                    output: home.index() + call.rows.start..home.index() + call.rows.end,
-                });
-                return vec![Stage::Routines(calls.map(RoutineCall::packed).collect())];
+                let mut planned = Vec::new();
+                for alike in calls.chunk_by(|a, b| !in_recurrence && Stacked::are_alike(a, b)) {
+                    let column = &site.columns[0];
+                    match Stacked::of_calls(column, alike) {
+                        Some(product) => planned.push(self.product(product, home)),
+                        None => {
+                            planned.extend(alike.iter().map(|it| self.routine(it, column, home)))
+                        }
+                    }
+                }
+                return vec![Stage::Routines(planned)];
             }
             SiteKind::Take => {
                 // In a recurrence an offset may depend on the row before.
-                let batch = if self.costs.recurrence(id).is_some() {
-                    1
-                } else {
-                    site.rows
-                };
+                let batch = if in_recurrence { 1 } else { site.rows };
                 let table = self.input(&site.columns[0], 0..site.columns[0].len());
                 let calls = (0..site.rows).step_by(batch).map(|row| RoutineCall {
                     operation: Operation::Take(Take(batch)),
@@ -282,7 +288,6 @@ impl<'a> Planner<'a> {
             SiteKind::Sums { ends } => (site.columns[0].len(), Some(ends)),
             _ => (site.rows, None),
         };
-        let in_recurrence = self.costs.recurrence(id).is_some();
         let stage = |RowBody { rows, value, flags }| {
             let row = |item| ends.map_or(item, |ends| ends.partition_point(|&end| end <= item));
             let slots: Vec<SlotId> = rows
@@ -305,6 +310,26 @@ impl<'a> Planner<'a> {
             .into_iter()
             .map(stage)
             .collect()
+    }
+
+    fn routine(&mut self, call: &Invocation, column: &Column, home: SlotId) -> RoutineCall {
+        let inputs = call.inputs.iter().cloned();
+        let planned = RoutineCall {
+            operation: call.operation.clone(),
+            inputs: inputs.map(|input| self.input(column, input)).collect(),
+            output: home.index() + call.rows.start..home.index() + call.rows.end,
+        };
+        planned.packed()
+    }
+
+    fn product(&mut self, product: Stacked, home: SlotId) -> RoutineCall {
+        let factors = product.factors.iter();
+        let planned = RoutineCall {
+            operation: product.operation,
+            inputs: factors.map(|it| self.input(it, 0..it.len())).collect(),
+            output: home.index() + product.rows.start..home.index() + product.rows.end,
+        };
+        planned.packed()
     }
 
     fn input(&mut self, column: &Column, range: Range<usize>) -> RoutineInput {

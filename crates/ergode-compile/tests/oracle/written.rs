@@ -96,6 +96,82 @@ fn collapsing_keeps_the_digits_of_awkward_data() {
 }
 
 #[test]
+fn totals_over_nested_slices_take_linear_time() {
+    for term in [
+        "sum(x[1:n])",
+        "mean(x[n:N])",
+        "log_sum_exp(x[n:N])",
+        "log_sum_exp(900 * x[1:n])",
+        "log(sum(exp(x[n:N])))",
+        "dot_product(w[1:n], x[1:n])",
+        "max(x[1:n]) + min(x[n:N])",
+        "prod(1 + 0.1 * x[1:n])",
+        "(x[n] > 0 ? sum(x[n:N]) : 0)",
+    ] {
+        let cost = |size: usize| {
+            let program = format!(
+                "transformed data {{ int N = {size}; vector[N] w = linspaced_vector(N, -1, 2); }}
+                 parameters {{ vector[N] x; }}
+                 model {{ for (n in 1:N) target += square(w[n] + {term}); }}"
+            );
+            agrees(&program).cost()
+        };
+        assert!(cost(400) < 2.6 * cost(200), "{term}");
+    }
+}
+
+#[test]
+fn running_totals_keep_the_meaning_of_awkward_slices() {
+    for body in [
+        // The items depend on earlier totals.
+        "for (n in 2:60) v[n] += 0.01 * sum(v[1:n - 1]); target += dot_self(v);",
+        // The slices share their ends, and differ in between.
+        "for (n in 40:60) { v[20] = n * x[20]; target += sum(v[1:n]) ^ 2; }",
+        // An item changes after a total has passed it.
+        "for (n in 1:60) { target += log_sum_exp(v[1:n]); v[n] *= 2; }",
+        "v[1:25] = rep_vector(negative_infinity(), 25);
+         for (n in 1:60) target += exp(log_sum_exp(v[1:n]));",
+        // What lies beyond the slices that are used stays out of the gradient.
+        "v[50] = sqrt(-1 - x[50] ^ 2);
+         for (n in 1:60) { real total = log_sum_exp(v[1:n]); if (n < 50) target += total; }",
+    ] {
+        agrees(&format!(
+            "parameters {{ vector[60] x; }} model {{ vector[60] v = x; {body} }}"
+        ));
+    }
+}
+
+#[test]
+fn a_product_that_is_repeated_over_rows_is_made_once() {
+    for (body, calls) in [
+        ("target += tanh(tanh(X[n] * A) * B) * B[1]';", 2),
+        ("target += sum(tanh(B * tanh(A' * X[n]')));", 2),
+        ("target += tanh(X[n] * A[:, 1]);", 1),
+        // The rows that are not used have NaN.
+        (
+            "row_vector[12] h = sqrt(X[n, :12] + 4 * A[1, 1] ^ 2 + 2) * B;
+          if (!is_nan(h[1])) target += sum(h);",
+            1,
+        ),
+    ] {
+        let model = agrees(&format!(
+            "transformed data {{
+               matrix[30, 70] X;
+               for (n in 1:30) for (k in 1:70) X[n, k] = normal_rng(0, 1);
+               X[7, 3] = -100;
+             }}
+             parameters {{ matrix[70, 12] A; matrix[12, 12] B; }}
+             model {{ for (n in 1:30) {{ {body} }} }}"
+        ));
+        let description = model.describe();
+        assert!(
+            description.contains(&format!("calls: {calls})")),
+            "{description}"
+        );
+    }
+}
+
+#[test]
 fn checks_survive_when_their_values_are_unused() {
     for body in [
         "transformed parameters { vector<lower=0>[40] v = x - linspaced(40); }",

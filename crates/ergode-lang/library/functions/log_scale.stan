@@ -36,6 +36,8 @@ real log_sum_exp(each real a, each real b) {
 
 real log_sum_exp(container|array[] real x) {
   if (_count(x) == 2) return log_sum_exp(_flatten(x)[1], _flatten(x)[2]);
+  auto running = _running_exponentials(x);
+  if (_count(running) == 2) return _shifted_log(running[1], running[2]);
   auto high = _freeze(_max(x));
   return _shifted_log(high, _sum(exp(_shifted(x, is_inf(high) ? 0 : high))));
 }

@@ -15,6 +15,8 @@ mod qr;
 mod tests;
 mod triangular;
 
+use std::borrow::Cow;
+
 use faer::{Accum, MatMut, MatRef};
 
 use super::{Backward, Routine};
@@ -99,6 +101,19 @@ pub(crate) fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y += factor * x;
     }
+}
+
+/// The left factor of a product, with zeros for any row whose results are
+/// neither finite nor used. That keeps its NaN out of the gradient.
+fn used_rows<'a>(left: &'a [f64], output: &[f64], adjoint: &[f64], cols: usize) -> Cow<'a, [f64]> {
+    let inner = left.len() / (output.len() / cols);
+    let mut left = Cow::Borrowed(left);
+    for (row, results) in output.chunks_exact(cols).enumerate() {
+        if !results[0].is_finite() && adjoint[row * cols..][..cols].iter().all(|&it| it == 0.0) {
+            left.to_mut()[row * inner..][..inner].fill(0.0);
+        }
+    }
+    left
 }
 
 impl Routine for Dense {
@@ -187,12 +202,11 @@ impl Routine for Dense {
                         seed,
                         Factor::new(inputs[1], inner, cols).transpose(),
                     ),
-                    _ => multiply(
-                        adjoint,
-                        Accum::Add,
-                        Factor::new(inputs[0], rows, inner).transpose(),
-                        seed,
-                    ),
+                    _ => {
+                        let left = used_rows(inputs[0], output, output_adjoint, cols);
+                        let left = Factor::new(&left, rows, inner);
+                        multiply(adjoint, Accum::Add, left.transpose(), seed)
+                    }
                 }
             }
             Dense::Cholesky { n } => {
