@@ -101,27 +101,23 @@ impl Emitter {
     fn differentiate(&mut self, body: &Loop, stepped: bool) -> Vec<(Id, Adjoint)> {
         let bodies = &mut self.builder.bodies;
         let mut adjoints = Adjoints::default();
-        if !bodies.exprs.is_active(body.value) {
-            return Vec::new();
+        if let Sink::Target = body.sink {
+            adjoints.add(&mut bodies.exprs, body.value, Adjoint::always(Id::ONE));
         }
-        let seed = match body.sink.slots() {
-            None => Adjoint::always(Id::ONE),
-            Some(slots) => {
-                let leaf = match slots.iter().all(|&slot| slot == slots[0]) && !stepped {
-                    true => Leaf::Slot(slots[0].plus(self.adjoint)),
-                    false => Leaf::Slots(
-                        slots
-                            .iter()
-                            .map(|slot| slot.plus(self.adjoint))
-                            .collect::<Vec<_>>()
-                            .into(),
-                    ),
-                };
-                let seed = bodies.load(leaf, false);
-                Adjoint::unless_zero(&mut bodies.exprs, seed)
+        for (value, slots) in body.outputs() {
+            if !bodies.exprs.is_active(value) {
+                continue;
             }
-        };
-        adjoints.add(&mut bodies.exprs, body.value, seed);
+            let leaf = if slots.iter().all(|&slot| slot == slots[0]) && !stepped {
+                Leaf::Slot(slots[0].plus(self.adjoint))
+            } else {
+                let shifted = slots.iter().map(|slot| slot.plus(self.adjoint));
+                Leaf::Slots(Vec::from_iter(shifted).into())
+            };
+            let seed = bodies.load(leaf, false);
+            let seed = Adjoint::unless_zero(&mut bodies.exprs, seed);
+            adjoints.add(&mut bodies.exprs, value, seed);
+        }
         adjoints.sweep(&mut bodies.exprs, Id::ZERO, |exprs, id| exprs.varies(id))
     }
 
@@ -167,6 +163,12 @@ impl Emitter {
                     value = code.push(Inst::Select(active, value, old));
                 }
                 code.push(Inst::Store(address, value));
+            }
+            Sink::Several(stores) => {
+                for (id, slots) in stores {
+                    let value = self.number(&mut code, *id);
+                    code.push(Inst::Store(self.address(layout, slots, 0), value));
+                }
             }
             Sink::Target => unreachable!("terms have no forward block"),
         }
@@ -325,8 +327,9 @@ impl Emitter {
         let bodies = &self.builder.bodies;
         let exprs = &self.builder.bodies.exprs;
         let mut costs = FxHashMap::<Id, f64>::default();
+        let values = state.body.outputs().into_iter().map(|(value, _)| value);
         for id in exprs
-            .reach([state.body.value], |id| exprs.varies(id))
+            .reach(values, |id| exprs.varies(id))
             .into_iter()
             .filter(|&id| exprs.varies(id))
         {

@@ -17,6 +17,9 @@ const SHORTEST_ROUTINE: usize = 128;
 /// A matrix with fewer columns is not worth taking apart.
 const SHORTEST_AFFINE: usize = 8;
 
+/// A small matrix is sparse if no more than one entry in so many is not zero.
+const SPARSENESS: usize = 4;
+
 impl<A: Arithmetic> Machine<'_, A> {
     pub(super) fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
         let products = left
@@ -64,6 +67,13 @@ impl<A: Arithmetic> Machine<'_, A> {
                     .collect();
                 scalars.push(self.dot(key, &atoms, &own));
             }
+        } else if self.leaves_out_zeros(a, b, [rows, inner, cols]) {
+            let columns = b.clone().transposed();
+            for left in a.scalars().chunks(inner) {
+                for right in columns.scalars().chunks(inner) {
+                    scalars.push(self.sparse_dot(key, left, right));
+                }
+            }
         } else if self.prefers_routine(a, b, [rows, inner, cols]) {
             scalars = self.routine(
                 key,
@@ -92,6 +102,33 @@ impl<A: Arithmetic> Machine<'_, A> {
             }
         }
         Ok(Value::new(&dims, scalars))
+    }
+
+    /// Whether a product of small matrices in a loop has a square one of data
+    /// that is mostly zeros, as the transition of a structural time series is.
+    fn leaves_out_zeros(&self, a: &Value, b: &Value, sizes: [usize; 3]) -> bool {
+        let is_sparse = |value: &Value| {
+            let entries = value.scalars();
+            let others = entries.iter().filter(|&&entry| entry != Scalar::ZERO);
+            value.dims()[0] == value.dims()[1]
+                && !has_symbols(&[entries])
+                && SPARSENESS * others.count() <= entries.len()
+        };
+        self.is_often_reached()
+            && sizes.iter().all(|size| (2..=MAX_WIDTH).contains(size))
+            && has_symbols(&[a.scalars(), b.scalars()])
+            && (is_sparse(a) || is_sparse(b))
+    }
+
+    fn sparse_dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
+        let pairs = left.iter().copied().zip(right.iter().copied());
+        let pairs = pairs.filter(|&(a, b)| a != Scalar::ZERO && b != Scalar::ZERO);
+        let (left, right): (Vec<_>, Vec<_>) = pairs.unzip();
+        match (&left[..], &right[..]) {
+            (&[Scalar::ONE], &[other]) | (&[other], &[Scalar::ONE]) => other,
+            // Each length has a site of its own, however many others there are.
+            _ => self.dot(key.part(left.len()), &left, &right),
+        }
     }
 
     /// Whether a product with a vector takes each row as two dot products,

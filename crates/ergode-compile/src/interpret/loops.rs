@@ -235,6 +235,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         self.returns.len() + self.exits.breaks.len() + self.exits.continues.len()
     }
 
+    /// Whether this code runs often enough for its rows to be batched.
+    pub(super) fn is_often_reached(&self) -> bool {
+        A::BATCHES && self.context.repeats >= UNROLL_REPEATS
+    }
+
     /// Whether to keep the elements of a container of this length in different
     /// sites.
     pub(super) fn separates(&self, len: usize) -> bool {

@@ -163,11 +163,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             let before = running.totals.last().copied();
             let item = end.item(operands[0], depth);
             running.totals.push(match reduction {
-                Reduction::Fold(op) => self.combine(key, op, end, before, item),
+                Reduction::Fold(op) => self.extend_total(key, op, end, before, item),
                 Reduction::Dot => {
                     let factor = end.item(operands[1], depth);
                     let product = self.binary(key, Op::Multiply, item, factor);
-                    self.combine(key, Op::Add, end, before, product)
+                    self.extend_total(key, Op::Add, end, before, product)
                 }
                 Reduction::Exponentials => self.add_exponential(key, before, item),
             });
@@ -178,7 +178,7 @@ impl<A: Arithmetic> Machine<'_, A> {
     }
 
     /// Operands keep their order, so that the first of equal extremes wins.
-    fn combine(
+    fn extend_total(
         &mut self,
         key: Key,
         op: Op,

@@ -13,6 +13,7 @@ mod print;
 mod products;
 mod pull;
 mod recurrence;
+mod unroll;
 mod verify;
 
 use std::ops::Range;
@@ -109,6 +110,16 @@ pub enum Stage {
     },
 }
 
+impl Stage {
+    /// Those of a recurrence, or else the stage itself.
+    fn members(&self) -> Vec<&Stage> {
+        match self {
+            Stage::Recurrence { members, .. } => members.values().collect(),
+            _ => vec![self],
+        }
+    }
+}
+
 pub struct Loop {
     pub rows: usize,
     pub value: Id,
@@ -117,9 +128,22 @@ pub struct Loop {
 }
 
 impl Loop {
-    /// Its flags and its value.
+    /// Its flags and its values.
     pub fn roots(&self) -> impl Iterator<Item = Id> + use<> {
-        self.flags.into_iter().chain([self.value])
+        let mut values = vec![self.value];
+        values.extend(self.outputs().into_iter().map(|(value, _)| value));
+        self.flags.into_iter().chain(values)
+    }
+
+    /// The values that it stores or adds, each with a slot for each row.
+    pub fn outputs(&self) -> Vec<(Id, &[SlotId])> {
+        match &self.sink {
+            Sink::Target => Vec::new(),
+            Sink::Store(slots) | Sink::Add(slots) => vec![(self.value, slots)],
+            Sink::Several(stores) => (stores.iter())
+                .map(|(value, slots)| (*value, &slots[..]))
+                .collect(),
+        }
     }
 
     /// The expressions that it computes for each row, and the uniform ones that
@@ -136,12 +160,20 @@ pub enum Sink {
     Target,
     Store(Vec<SlotId>),
     Add(Vec<SlotId>),
+    /// It stores these values, and has none of its own. Only a member of a
+    /// recurrence does.
+    Several(Vec<(Id, Vec<SlotId>)>),
 }
 
 impl Sink {
+    fn is_several(&self) -> bool {
+        matches!(self, Sink::Several(_))
+    }
+
+    /// Those of the loop's own value.
     pub fn slots(&self) -> Option<&[SlotId]> {
         match self {
-            Sink::Target => None,
+            Sink::Target | Sink::Several(_) => None,
             Sink::Store(slots) | Sink::Add(slots) => Some(slots),
         }
     }

@@ -45,6 +45,7 @@ pub fn plan(graph: &Graph, goal: Goal<'_>, lanes: usize) -> Plan {
         };
         if is_taken {
             planner.allocate(0);
+            planner.plan.drop_unread_stores();
             return planner.plan;
         }
     }

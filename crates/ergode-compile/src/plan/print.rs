@@ -65,16 +65,15 @@ impl Printer<'_, '_> {
             Stage::Zero(slots) => writeln!(self.f, "slots {}..{} = 0", slots.start.0, slots.end.0),
             Stage::Loop(body) => {
                 let sink = match &body.sink {
-                    Sink::Target => "target +=".to_owned(),
-                    Sink::Store(to) => format!("{} =", slots(to)),
-                    Sink::Add(to) => format!("{} +=", slots(to)),
+                    Sink::Target => format!("target += {}", body.value),
+                    Sink::Store(to) => format!("{} = {}", slots(to), body.value),
+                    Sink::Add(to) => format!("{} += {}", slots(to), body.value),
+                    Sink::Several(stores) => {
+                        let store = |(value, to): &(Id, Vec<_>)| format!("{} = {value}", slots(to));
+                        Vec::from_iter(stores.iter().map(store)).join(", ")
+                    }
                 };
-                write!(
-                    self.f,
-                    "loop of {}: {sink} {}",
-                    counted(body.rows, "row"),
-                    body.value
-                )?;
+                write!(self.f, "loop of {}: {sink}", counted(body.rows, "row"))?;
                 for condition in body.flags.iter().filter(|&&id| id != Id::ZERO) {
                     write!(self.f, ", flag if {condition}")?;
                 }

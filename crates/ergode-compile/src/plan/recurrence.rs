@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use super::planner::{Planner, Quality};
+use super::unroll::unroll;
 use super::{Bodies, MemberId, RoutineInput, SlotId, Stage};
 use crate::entity::{Entity, EntityVec};
 use crate::value::SiteId;
@@ -32,13 +33,14 @@ impl Planner<'_> {
         let first = self.plan.slots;
         let homes: Vec<_> = sites.iter().map(|&site| self.give_home(site)).collect();
         let own = first..self.plan.slots;
-        let members: EntityVec<MemberId, Stage> = sites
+        let mut members: EntityVec<MemberId, Stage> = sites
             .into_iter()
             .zip(homes)
             .flat_map(|(site, home)| self.fill(site, home))
             .collect();
         if self.quality != Quality::Invalid {
-            let steps = schedule(&self.plan.bodies, &members, own);
+            let mut steps = schedule(&self.plan.bodies, &members, own.clone());
+            unroll(&mut self.plan.bodies, &mut members, &mut steps, own);
             self.push(Stage::Recurrence { members, steps });
         }
         true

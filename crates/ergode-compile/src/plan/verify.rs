@@ -66,7 +66,10 @@ fn writes(stage: &Stage) -> Vec<SlotId> {
     match stage {
         Stage::Store { slot, .. } => vec![*slot],
         Stage::Zero(slots) => (slots.start.0..slots.end.0).map(SlotId).collect(),
-        Stage::Loop(body) => body.sink.slots().unwrap_or_default().to_vec(),
+        Stage::Loop(body) => {
+            let outputs = body.outputs().into_iter();
+            outputs.flat_map(|(_, slots)| slots).copied().collect()
+        }
         Stage::Routines(calls) => {
             let outputs = calls.iter().flat_map(|call| call.output.clone());
             outputs.map(SlotId::new).collect()
@@ -139,7 +142,9 @@ impl<'a> PlanVerifier<'a> {
         };
         body.roots()
             .try_for_each(|root| require_before(root, end))?;
-        fits(body.sink.slots().map_or(body.rows, <[_]>::len))?;
+        for (_, slots) in body.outputs() {
+            fits(slots.len())?;
+        }
         let mut loads = Vec::new();
         for id in body.exprs(bodies) {
             match bodies.leaf(id) {
@@ -175,6 +180,12 @@ impl<'a> PlanVerifier<'a> {
                 sink: Sink::Add(slots),
                 ..
             }) => self.add(slots[row]),
+            Stage::Loop(Loop {
+                sink: Sink::Several(stores),
+                ..
+            }) => stores
+                .iter()
+                .try_for_each(|(_, slots)| self.set(slots[row])),
             Stage::Routines(calls) => {
                 let mut output = calls[row].output.clone();
                 output.try_for_each(|slot| self.set(SlotId::new(slot)))

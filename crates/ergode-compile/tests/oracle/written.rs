@@ -172,6 +172,37 @@ fn a_product_that_is_repeated_over_rows_is_made_once() {
 }
 
 #[test]
+fn a_recurrence_of_small_matrices_is_written_out() {
+    for (step, most_loops) in [
+        ("P = 0.3 * A * P * A' + I; target += P[1, 2];", 12),
+        ("P = 0.5 * S * P * S' + A * A'; target += P[2, 1] ^ 2;", 16),
+        (
+            "real F = Z * P * Z' + 1; vector[4] K = A * P * Z' / F; real v = sin(t) - Z * a;
+             v ~ normal(0, sqrt(F)); a = 0.3 * (A * a + K * v); P = 0.1 * (A * P * A' - K * K' * F) + I;",
+            24,
+        ),
+        // A routine in the middle, and a check that no value needs.
+        ("P = inverse(I + A * P * A'); real unused = log1p(P[1, 1]); target += P[4, 4];", 20),
+        // Only at the last step is an element NaN, and nothing reads it.
+        ("a = tanh(A * a + 1); a[2] = sqrt(a[1] ^ 2 + 1 - 3 * (t == 60)); target += a[3];", 12),
+    ] {
+        let model = agrees(&format!(
+            "transformed data {{
+               matrix[4, 4] I = identity_matrix(4);
+               matrix[4, 4] S = [[0, -1, 0, 0], [1, 0, 0, 0], [0, 0.5, 0.5, 0], [0, 0, 0, 0]];
+               row_vector[4] Z = [1, 0.5, 0, -1];
+             }}
+             parameters {{ matrix[4, 4] A; }}
+             model {{
+               matrix[4, 4] P = I; vector[4] a = zeros_vector(4);
+               for (t in 1:60) {{ {step} }}
+             }}"
+        ));
+        assert!(loops(&model) <= most_loops, "{step}: {}", loops(&model));
+    }
+}
+
+#[test]
 fn checks_survive_when_their_values_are_unused() {
     for body in [
         "transformed parameters { vector<lower=0>[40] v = x - linspaced(40); }",
