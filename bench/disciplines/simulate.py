@@ -294,7 +294,9 @@ def treatment_network(rng: Generator, size: int) -> Data:
     given = np.concatenate([np.sort(rng.permutation(12)[:count]) for count in arms])
     patients = rng.integers(30, 300, len(given))
     odds = rng.normal(size=len(arms)).repeat(arms) + rng.normal(0, 0.5, 12)[given]
-    results = dict(patients=patients, responders=rng.binomial(patients, inv_logit(odds)))
+    results = dict(
+        patients=patients, responders=rng.binomial(patients, inv_logit(odds))
+    )
     trials = dict(S=len(arms), arms=arms, first=firsts(arms))
     return trials | results | dict(K=12, N=len(given), treatment=1 + given)
 
@@ -338,7 +340,9 @@ def catch_at_age(rng: Generator, size: int) -> Data:
     share = softmax(np.log(inv_logit(age - 3)) - 0.35 * age)
     growth = dict(mass=(1 - np.exp(-0.3 * age)) ** 3, mature=inv_logit(age - 4))
     landed, survey = np.exp(0.3 * autoregression(rng, 0.8, 2, years))
-    seen = dict(landed=landed / 4, survey=survey, aged=rng.multinomial(200, share, years))
+    seen = dict(
+        landed=landed / 4, survey=survey, aged=rng.multinomial(200, share, years)
+    )
     return growth | seen | dict(Y=years, A=ages)
 
 

@@ -262,7 +262,7 @@ impl Instance {
             let (mut graph, symbols) = Graph::new(self.dimension(), point, purpose);
             graph.skips_rare = skips_rare;
             let mut machine = self.machine(graph, Scalar::ZERO);
-            machine.limits = limits.renewed();
+            machine.limits = limits;
             machine.prints = Some(Prints::default());
             if let Err(fault) = machine.run_density(&symbols) {
                 if fault.severity == Severity::Fatal {
@@ -284,6 +284,7 @@ impl Instance {
                     deferred: Deferred::default(),
                 });
             }
+            limits = limits.settled();
         }
     }
 

@@ -272,8 +272,8 @@ pub struct Expr {
     pub id: NodeId,
     pub span: Span,
     pub kind: ExprKind,
-    /// Whether it is known to be an `int` or a `real`.
-    pub is_scalar: bool,
+    /// How many dimensions it has, if it is known to hold only ints or reals.
+    pub rank: Option<u8>,
 }
 
 impl Expr {
@@ -282,8 +282,13 @@ impl Expr {
             id,
             span,
             kind,
-            is_scalar: false,
+            rank: None,
         }
+    }
+
+    /// Whether it is known to be an `int` or a `real`.
+    pub fn is_scalar(&self) -> bool {
+        self.rank == Some(0)
     }
 }
 

@@ -21,6 +21,9 @@ use crate::plan::Goal;
 
 /// The most times that one evaluator compiles again.
 const MAX_ATTEMPTS: usize = 24;
+/// The cap on limits doubles after so many misses, and then whenever they have
+/// doubled. That keeps the time spent compiling near that spent interpreting.
+const MISSES_AT_FIRST_CAP: usize = 16;
 /// Earlier versions have lower limits and are quicker, so they are tried first
 /// this often.
 const RETRY: usize = 16;
@@ -45,16 +48,28 @@ impl Version {
         Version::compile(instance, purpose, trace)
     }
 
-    /// One that has the rare cases, and whose assumptions hold at `point`.
-    fn with_rare_cases(
+    /// Its twin that has the rare cases.
+    fn with_rare_cases(&self, instance: &Instance, purpose: Purpose) -> Outcome<Arc<Version>> {
+        on_deep_stack(|| {
+            let trace = instance.trace(purpose, None, self.limits.renewed(), false)?;
+            Version::compile(instance, purpose, trace)
+        })
+    }
+
+    /// One whose assumptions hold at `point`, unless that needs limits over the
+    /// cap. There is none if they are at the cap already.
+    fn around(
         instance: &Instance,
         purpose: Purpose,
-        point: Option<&[f64]>,
+        point: &[f64],
         limits: Limits,
-    ) -> Outcome<Arc<Version>> {
+    ) -> Outcome<Option<Arc<Version>>> {
         on_deep_stack(|| {
-            let trace = instance.trace(purpose, point, limits, false)?;
-            Version::compile(instance, purpose, trace)
+            let trace = instance.trace(purpose, Some(point), limits.clone(), false)?;
+            if trace.limits.are_capped && trace.limits.are_same(&limits) {
+                return Ok(None);
+            }
+            Version::compile(instance, purpose, trace).map(Some)
         })
     }
 
@@ -171,12 +186,13 @@ impl Dispatcher {
             return;
         }
         self.attempts += 1;
-        let limits = self
+        let mut limits = self
             .loaded
             .last()
             .map(|loaded| loaded.version.limits.renewed())
             .unwrap_or_default();
-        let outcome = Version::with_rare_cases(instance, self.purpose, Some(point), limits);
+        limits.doublings = (1 + self.misses / MISSES_AT_FIRST_CAP).ilog2();
+        let outcome = Version::around(instance, self.purpose, point, limits);
         // The interpreter met no fault here, so the program is too large to
         // compile, and would be again.
         if outcome
@@ -185,11 +201,12 @@ impl Dispatcher {
         {
             self.attempts = MAX_ATTEMPTS;
         }
-        if let Ok(version) = outcome {
+        if let Ok(Some(version)) = outcome {
             self.loaded.push(Loaded::new(&version, 0));
-            // A version that fails where it was made for is of no use.
+            // A version that fails where it was made for is of no use, unless
+            // it stopped at the cap.
             self.current = self.loaded.len() - 1;
-            if self.run(instance, point, None).is_none() {
+            if !version.limits.are_capped && self.run(instance, point, None).is_none() {
                 self.loaded.pop();
                 self.current = 0;
             }
@@ -260,8 +277,7 @@ impl Loaded {
         } = self;
         memory.workspace[version.executable.rare] = 0.0;
         if complete.is_none() {
-            let limits = version.limits.renewed();
-            let compile = || Version::with_rare_cases(instance, purpose, None, limits);
+            let compile = || version.with_rare_cases(instance, purpose);
             let outcome = version.complete.get_or_init(compile);
             *complete = outcome
                 .as_ref()

@@ -304,7 +304,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 .checked_sub(1)
         {
             // Calls can branch, so each level more may double the work.
-            self.limit(body[0].id, depth, 1, Unknown::Depth)?;
+            self.limit(body[0].id, depth, 1, self.context.repeats, Unknown::Depth)?;
         }
         if self.arithmetic.is_full() {
             return Err(Severity::Untraceable.fault("the calls branch out too widely"));

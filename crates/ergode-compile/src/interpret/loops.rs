@@ -9,7 +9,7 @@ use ergode_lang::{Expr, NodeId, Slot, Statement, StatementKind};
 
 use super::statement::Flow;
 use super::{Arithmetic, Context, Key, Machine};
-use crate::fault::{Outcome, Unknown};
+use crate::fault::Outcome;
 use crate::scalar::{Op, mix};
 use crate::value::{Scalar, Value};
 
@@ -43,6 +43,8 @@ struct SourceLoop<'p> {
     body: &'p [Statement],
     /// The most iterations that it can have, if that is known.
     trips: Option<usize>,
+    /// About how often it is reached.
+    repeats: usize,
 }
 
 impl<'p, A: Arithmetic> Machine<'p, A> {
@@ -57,6 +59,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 statement,
                 body,
                 trips: None,
+                repeats: self.context.repeats,
             },
             |machine, _| machine.eval_scalar(condition),
         )
@@ -79,6 +82,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             statement,
             body,
             trips,
+            repeats: self.context.repeats,
         };
         self.run_loop(looped, |machine, trip| {
             // Stan evaluates the upper bound afresh for every iteration.
@@ -183,7 +187,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             }
         }
         if self.branches.guard != entry && looped.trips.is_none_or(|trips| trips > ALWAYS_TRACED) {
-            self.limit_loop(looped.statement.id, trip, Unknown::Iterations)
+            self.limit_loop(looped.statement.id, trip, looped.repeats)
                 .map_err(|fault| self.locate(fault, looped.statement.span))?;
         }
         if trip == ENDLESS && looped.trips.is_none() {

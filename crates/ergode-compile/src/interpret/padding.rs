@@ -78,7 +78,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             if elements.len() > ALWAYS_TAKEN {
                 let guard = self.guarded(key, counts);
                 let outer = std::mem::replace(&mut self.branches.guard, guard);
-                let allowed = self.limit_loop(expr.id, taken, Unknown::Iterations);
+                let allowed = self.limit_loop(expr.id, taken, self.context.repeats);
                 self.branches.guard = outer;
                 if let Err(fault) = allowed {
                     excess = self.locate(fault, expr.span);

@@ -18,6 +18,12 @@ use crate::value::Scalar;
 /// assumption.
 const BUDGET: usize = 2_000_000;
 
+/// A point far out may need thousands of iterations, which a trace would then
+/// follow in every row, though the interpreter need do so only once. So limits
+/// are capped, at first at so many steps in a row, or else so many in all.
+const FIRST_CAP: usize = 64;
+const FIRST_TOTAL: usize = 16_000;
+
 /// A formula has no versions, so its loops are followed to their ends. Besides
 /// a search through an argument, they may have this many iterations, and may
 /// make about this many expressions for each.
@@ -31,6 +37,12 @@ pub struct Limits {
     /// Whether any has changed during this trace, which then has rows of
     /// several shapes.
     pub changed: bool,
+    /// Whether they have grown to suit the point, in an earlier trace.
+    pub are_settled: bool,
+    /// How many times the cap has been doubled.
+    pub doublings: u32,
+    /// Whether the cap has kept one from growing.
+    pub are_capped: bool,
     spent: usize,
     /// Present if nothing is to be assumed, since the running statement can be
     /// deferred instead. It is how much more work that vector lanes do not
@@ -51,6 +63,20 @@ impl Limits {
             by_node: self.by_node.clone(),
             ..Limits::default()
         }
+    }
+
+    /// The same, for tracing again around the same point.
+    pub fn settled(self) -> Limits {
+        Limits {
+            are_settled: true,
+            changed: false,
+            spent: 0,
+            ..self
+        }
+    }
+
+    pub fn are_same(&self, other: &Limits) -> bool {
+        self.by_node == other.by_node
     }
 
     fn are_spent(&self) -> bool {
@@ -74,10 +100,12 @@ impl<A: Arithmetic> Machine<'_, A> {
         Ok(())
     }
 
-    /// Allows one more iteration after `done` of a loop that may have ended.
-    pub(super) fn limit_loop(&mut self, node: NodeId, done: usize, what: Unknown) -> Outcome<()> {
+    /// Allows one more iteration after `done` of a loop that may have ended,
+    /// and that is reached about `repeats` times.
+    pub(super) fn limit_loop(&mut self, node: NodeId, done: usize, repeats: usize) -> Outcome<()> {
+        let what = Unknown::Iterations;
         if !A::IS_FORMULA {
-            return self.limit(node, done, 2 + done / 4, what);
+            return self.limit(node, done, 2 + done / 4, repeats, what);
         }
         let trips = FORMULA_TRIPS + self.limits.longest;
         let size = self.arithmetic.footprint() / A::OPERATION_BYTES;
@@ -95,22 +123,29 @@ impl<A: Arithmetic> Machine<'_, A> {
         node: NodeId,
         done: usize,
         margin: usize,
+        repeats: usize,
         what: Unknown,
     ) -> Outcome<()> {
         if self.limits.allowance.is_some() {
             return Err(what.fault());
         }
-        let is_taken = done == 0
-            || self
-                .hint(self.branches.guard)
-                .is_some_and(|guard| guard != 0.0);
         let old = self.limits.get(node).unwrap_or(0);
+        let wanted = done + 1 + margin;
+        let first_cap = FIRST_CAP.max(FIRST_TOTAL / repeats.max(1));
+        let cap = old.max(first_cap << self.limits.doublings);
+        let may_grow = !self.limits.are_settled && wanted > old;
+        let is_taken = done == 0
+            || may_grow
+                && self
+                    .hint(self.branches.guard)
+                    .is_some_and(|guard| guard != 0.0);
         let limits = &mut self.limits;
         let limit = if is_taken {
-            old.max(done + 1 + margin)
+            wanted.clamp(old, cap)
         } else {
             old
         };
+        limits.are_capped |= is_taken && done >= cap;
         if limits.by_node.insert(node, limit) != Some(limit) {
             limits.changed = true;
         }

@@ -167,6 +167,10 @@ const REALS: &[&str] = &[
     "gamma_rng(2, @)",
     "walk_rng(2)",
     "sum(#)",
+    "max(#)",
+    "min(#)",
+    "prod(#)",
+    "sum(exp(-square(m[:@, :@])))",
     "dot_product(#, #)",
     "student_t_lpdf(1 | 3, 0, @)",
     "normal_lpdf(linspaced_vector(14, 0, 1) | 0, @)",
@@ -188,6 +192,7 @@ const INTS: &[&str] = &[
     "size(#)",
     "(? ? @ : @)",
     "positive_rng(4)",
+    "categorical_rng([0.2, 0.3, 0.5]')",
 ];
 const VECTORS: &[&str] = &[
     "v",
@@ -200,6 +205,11 @@ const VECTORS: &[&str] = &[
     "(? ? # : #)",
     "#[k]",
     "cumulative_sum(#)",
+    "(# + #)",
+    "(# ./ (1 + #))",
+    "fmin(#, $)",
+    "[$, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, $]'",
+    "(m * m + m)[i]'",
     "to_vector(normal_rng(rep_vector(1, 14), @))",
 ];
 const CONDITIONS: &[&str] = &[
@@ -252,7 +262,7 @@ fn random_procedures_match_the_interpreter_to_the_bit() {
         let body: Vec<_> = (0..4).map(|_| fill(STATEMENTS, 3, rng)).collect();
         let body = body.join("\n");
         let source = generating(&format!(
-            "{VARIABLES} for (trip in 1:1 + poisson_rng(1)) {{\n{body}\n}}"
+            "{VARIABLES} for (trip in 1:3 + poisson_rng(1)) {{\n{body}\n}}"
         ));
         let messages = same_draws(&compile(&source, Isa::best()), &source, 6);
         clean += usize::from(messages.iter().any(String::is_empty));

@@ -23,7 +23,7 @@ int _category_of(real point, vector boundaries) { return 1 + _int_sum(_less(boun
 int categorical_rng(vector theta) {
   _check_simplex("the probability vector", theta);
   auto totals = cumulative_sum(theta);
-  return _category_of(_uniform_draw() * totals[size(theta)], totals[:size(theta) - 1]);
+  return _category_of(_uniform_draw() * totals[size(theta)], totals);
 }
 
 int categorical_logit_rng(vector beta) {

@@ -128,7 +128,7 @@ enum Origin {
 
 impl Value {
     fn new(mut expr: Expr, ty: Type, origin: Origin) -> Value {
-        expr.is_scalar = ty == Type::INT || ty == Type::REAL;
+        expr.rank = u8::try_from(ty.rank()).ok().filter(|_| ty.is_plain());
         Value {
             expr,
             ty,

@@ -63,6 +63,8 @@ pub struct Builder<'p> {
     pub calls: Vec<FunctionId>,
     /// Whether the code that is being written seldom runs.
     pub is_rare: bool,
+    /// Where to go in place of an escape, within an attempt.
+    pub give_up: Option<Label>,
     /// By slot of the interpreter's frame: whether it holds a scalar.
     pub outer_scalars: Vec<bool>,
     pub inputs: Vec<(Slot, u32)>,
@@ -72,7 +74,7 @@ pub struct Builder<'p> {
     names: u32,
     containers: u32,
     depth: usize,
-    is_too_large: bool,
+    is_refused: bool,
 }
 
 impl Operand<'_> {
@@ -129,6 +131,7 @@ impl<'p> Builder<'p> {
             step,
             calls: Vec::new(),
             is_rare: false,
+            give_up: None,
             outer_scalars: Vec::new(),
             inputs: Vec::new(),
             body: vec![Inst::Ask(0, Vec::new(), given.to_vec())],
@@ -136,12 +139,12 @@ impl<'p> Builder<'p> {
             names: given.len() as u32,
             containers: 0,
             depth: 0,
-            is_too_large: false,
+            is_refused: false,
         }
     }
 
     pub fn finish(self) -> Option<Compiled> {
-        if self.is_too_large {
+        if self.is_refused {
             return None;
         }
         let procedure = match Procedure::compile(&self.body, self.containers as usize) {
@@ -158,14 +161,20 @@ impl<'p> Builder<'p> {
 
     /// Translates a part of the tree, unless the procedure is too large.
     pub fn nested<T>(&mut self, translate: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.is_too_large |= self.depth == MAX_DEPTH || self.body.len() > 10 * INLINED;
-        if self.is_too_large {
+        self.is_refused |= self.depth == MAX_DEPTH || self.body.len() > 10 * INLINED;
+        if self.is_refused {
             return None;
         }
         self.depth += 1;
         let result = translate(self);
         self.depth -= 1;
         Some(result)
+    }
+
+    /// Leaves the whole procedure to the interpreter.
+    pub fn refuse(&mut self) -> Operand<'p> {
+        self.is_refused = true;
+        Operand::NOTHING
     }
 
     pub fn may_inline(&self) -> bool {
@@ -246,6 +255,19 @@ impl<'p> Builder<'p> {
             Op::Divide => Inst::Binary(to, Binary::Divide, x, y),
             Op::Unary(unary) => Inst::Unary(to, unary, x),
             Op::Freeze | Op::Rare => Inst::Copy(to, x),
+            Op::Max | Op::Min if !self.has_symbols => {
+                let labels @ [second, end] = self.labels();
+                self.push(Inst::Copy(to, x));
+                self.branch(
+                    Op::Less,
+                    if op == Op::Max { [x, y] } else { [y, x] },
+                    labels,
+                );
+                self.place(second);
+                self.push(Inst::Copy(to, y));
+                self.place(end);
+                return to.into();
+            }
             _ if let Some(compare) = comparison(op) => Inst::Compare(to, compare, x, y),
             _ if let Some(function) = op.lane_function().filter(|_| !self.has_symbols) => {
                 Inst::Call(to, function, operands)
@@ -315,6 +337,9 @@ impl<'p> Builder<'p> {
         result: Option<Operand<'p>>,
         write: impl FnOnce(Vec<Expr>) -> StatementKind,
     ) {
+        if let Some(give_up) = self.give_up {
+            return self.push(Inst::Jump(give_up));
+        }
         let mut passed = Vec::new();
         let mut arguments = Vec::new();
         let mut exprs = Vec::new();

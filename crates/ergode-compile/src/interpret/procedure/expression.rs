@@ -4,6 +4,7 @@ use ergode_jit::procedure::{Element, Inst, Label, MAX_RANK, Source};
 use ergode_lang::{Body, Expr, ExprKind, FunctionId, HigherOrder, Index, NodeId, Slot};
 
 use super::builder::{Builder, Frame, Operand, bind, comparison, constant};
+use super::container::Array;
 use super::host::Caller;
 use crate::interpret::intrinsic::Intrinsic;
 use crate::scalar::Op;
@@ -30,12 +31,21 @@ impl<'p> Builder<'p> {
             }
             ExprKind::Text(_) => Operand::Text(expr),
             &ExprKind::Variable(slot) => self.variable(slot),
-            ExprKind::Call(id, arguments) => {
-                let arguments = self.values(arguments);
-                match self.linked.program.functions[id.0 as usize].lift {
-                    None if let Some(value) = self.call(expr, *id, &arguments) => value,
-                    _ => self.interpreted(expr, &arguments, |all| ExprKind::Call(*id, all)),
+            ExprKind::Call(id, exprs) => {
+                let arguments = self.values(exprs);
+                if self.linked.program.functions[id.0 as usize].lift.is_none()
+                    && let Some(value) = self.call(expr, *id, &arguments)
+                {
+                    return value;
                 }
+                let result = self.temporary(expr.is_scalar());
+                self.attempt(
+                    |it, give_up| {
+                        it.call_on_elements((expr, *id, exprs), &arguments, result, give_up)
+                    },
+                    |it| it.interpret(expr, &arguments, result, |all| ExprKind::Call(*id, all)),
+                );
+                result
             }
             ExprKind::Index(container, indices) => self.index(expr, container, indices),
             ExprKind::Conditional(parts) => {
@@ -58,7 +68,14 @@ impl<'p> Builder<'p> {
             }
             ExprKind::Stack(items) => {
                 let items = self.values(items);
-                self.interpreted(expr, &items, ExprKind::Stack)
+                let result = self.temporary(false);
+                self.attempt(
+                    |it, give_up| {
+                        it.write_items(Array::of(result, expr.rank)?, &scalars(&items)?, give_up)
+                    },
+                    |it| it.interpret(expr, &items, result, ExprKind::Stack),
+                );
+                result
             }
             ExprKind::Tuple(leaves) => {
                 let leaves = self.values(leaves);
@@ -92,7 +109,7 @@ impl<'p> Builder<'p> {
         operands: &[Operand<'p>],
         write: impl FnOnce(Vec<Expr>) -> ExprKind,
     ) -> Operand<'p> {
-        let result = self.temporary(expr.is_scalar);
+        let result = self.temporary(expr.is_scalar());
         self.interpret(expr, operands, result, write);
         result
     }
@@ -104,7 +121,9 @@ impl<'p> Builder<'p> {
         result: Operand<'p>,
         write: impl FnOnce(Vec<Expr>) -> ExprKind,
     ) {
-        self.escape((id, span), operands, Some(result), |exprs| {
+        // A temporary keeps its memory for the next time.
+        let operands: Vec<_> = operands.iter().map(|it| it.lasting()).collect();
+        self.escape((id, span), &operands, Some(result), |exprs| {
             bind(Expr::new(id, span, write(exprs)))
         });
     }
@@ -186,6 +205,9 @@ impl<'p> Builder<'p> {
         arguments: &[Operand<'p>],
     ) -> Option<Operand<'p>> {
         if let Some(intrinsic) = self.linked.callee(id).intrinsic {
+            if let (Intrinsic::Identity, &[same]) = (intrinsic, arguments) {
+                return Some(same);
+            }
             let value = self.intrinsic(expr.id, intrinsic, arguments);
             return value.map(Operand::Scalar);
         }
@@ -219,7 +241,7 @@ impl<'p> Builder<'p> {
         self.frame = outer;
         self.context = context;
         // A call that never returns still needs a place of the right kind.
-        Some(result.unwrap_or_else(|| self.temporary(expr.is_scalar)))
+        Some(result.unwrap_or_else(|| self.temporary(expr.is_scalar())))
     }
 
     fn visit(&mut self, node: NodeId) -> Source {
@@ -261,7 +283,6 @@ impl<'p> Builder<'p> {
                 let stream = self.binary(Op::Add, self.seed, offset);
                 self.apply(Op::Draw(draw), [stream, a, b])
             }
-            Intrinsic::Identity => a,
             _ => return None,
         })
     }
@@ -274,7 +295,7 @@ impl<'p> Builder<'p> {
             ExprKind::Index(Box::new(exprs.remove(0)), indices)
         };
         let Some(element) = expr
-            .is_scalar
+            .is_scalar()
             .then(|| self.element(&operands, indices))
             .flatten()
         else {
@@ -309,7 +330,7 @@ impl<'p> Builder<'p> {
     }
 }
 
-fn scalars(operands: &[Operand<'_>]) -> Option<Vec<Source>> {
+pub fn scalars(operands: &[Operand<'_>]) -> Option<Vec<Source>> {
     let source = |operand: &Operand<'_>| match *operand {
         Operand::Scalar(source) => Some(source),
         _ => None,

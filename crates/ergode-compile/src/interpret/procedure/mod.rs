@@ -3,16 +3,18 @@
 //! Once a loop, or a function that is mapped over containers, has taken about
 //! as long as compiling it would, it is translated into a *procedure*, which
 //! takes over from the present iteration. Scalars live in registers, calls are
-//! inlined, and elements are read and written in place. Every other operation
-//! is an *escape*: a statement with one operation, which the interpreter runs.
-//! So are a `reject` and an index out of range. Only control flow is thus
-//! written a second time, and the results, the random draws and the messages
-//! are the interpreter's own to the last bit, whenever the change is made.
+//! inlined, elements are read and written in place, and simple work on whole
+//! containers becomes loops. Every other operation is an *escape*: a statement
+//! with one operation, which the interpreter runs. So are a `reject` and an
+//! index out of range. Little is thus written a second time, and the results,
+//! the random draws and the messages are the interpreter's own to the last bit,
+//! whenever the change is made.
 //!
 //! A loop has two procedures. The one for a tape with symbols hands each
 //! operation on a symbol to the tape, and finds those cheaply, as they are NaN.
 
 mod builder;
+mod container;
 mod expression;
 mod host;
 mod statement;

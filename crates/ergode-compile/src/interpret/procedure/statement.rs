@@ -1,14 +1,15 @@
 //! Translating statements, and the two kinds of procedure.
 
 use ergode_jit::ir::Binary;
-use ergode_jit::procedure::{Element, Inst, Label, Register, Source};
+use ergode_jit::procedure::{Inst, Label, Register, Source};
 use ergode_lang::{
     Combine, Expr, ExprKind, FunctionId, Index, Lift, Message, NodeId, Slot, Span, Statement,
     StatementKind,
 };
 
 use super::builder::{Builder, Context, Operand};
-use super::expression::with_exprs;
+use super::container::{Array, element};
+use super::expression::{scalars, with_exprs};
 use super::host::Request;
 use crate::interpret::loops::{UNROLL_REPEATS, first_step};
 use crate::interpret::statement::unset;
@@ -49,38 +50,26 @@ impl<'p> Builder<'p> {
     /// results, and the arguments follow it.
     pub fn mapped_call(&mut self, node: NodeId, id: FunctionId, lift: &Lift, arguments: &[Value]) {
         let results = self.container();
-        let containers: Vec<_> = arguments.iter().map(|_| self.container()).collect();
-        let [next, end] = self.labels();
-        let position = self.register();
-        self.push(Inst::Copy(position, 1.0.into()));
-        self.place(next);
-        let mut cells = Vec::new();
-        for ((value, &depth), index) in arguments.iter().zip(&lift.mapped).zip(containers) {
-            // The loop ends where the elements do.
-            let mut load = |at| self.define(|to| Inst::Load(to, element(index, at, end)));
-            cells.push(match value {
-                Value::Scalar(_) => Operand::Scalar(load(1.0.into())),
-                _ if depth > 0 => Operand::Scalar(load(position.into())),
-                _ => Operand::Container {
-                    index,
-                    is_temporary: false,
-                },
-            });
-        }
-        let (outer, step) = (self.context.visit, self.step);
-        self.context.visit = self.define(|to| Inst::Mix(to, outer, step.into()));
-        let call = Expr::new(node, Span::default(), ExprKind::Call(id, Vec::new()));
-        let result = self.call(&call, id, &cells);
-        let result = result.expect("the first call of a procedure is inlined");
-        if lift.combine != Combine::Discard {
-            let result = self.unbox(result);
-            self.store(element(results, position.into(), end), result);
-        }
-        self.advance(step);
-        let sum = Inst::Binary(position, Binary::Add, position.into(), 1.0.into());
-        self.push(sum);
-        self.push(Inst::Jump(next));
-        self.place(end);
+        let [give_up] = self.labels();
+        let operand = |value: &Value| match value {
+            Value::Scalar(_) => {
+                let index = self.container();
+                Operand::Scalar(self.load(index, 1.0.into(), give_up))
+            }
+            _ => self.temporary(false),
+        };
+        let operands: Vec<_> = arguments.iter().map(operand).collect();
+        self.each_element(&operands, &lift.mapped, |builder, cells, position| {
+            let mut call = Expr::new(node, Span::default(), ExprKind::Call(id, Vec::new()));
+            call.rank = Some(0);
+            let result = builder.call(&call, id, cells);
+            let result = result.unwrap_or_else(|| builder.refuse());
+            if lift.combine != Combine::Discard {
+                let result = builder.unbox(result);
+                builder.store(element(results, position, give_up), result);
+            }
+        });
+        self.place(give_up);
     }
 
     /// A variable that is not known yet is from outside the loop.
@@ -162,15 +151,32 @@ impl<'p> Builder<'p> {
                 if !sizes.is_empty() {
                     let sizes = self.values(sizes);
                     value = self.temporary(false);
-                    self.escape(at, &sizes, Some(value), |sizes| {
+                    let array = Array::of(value, u8::try_from(sizes.len()).ok());
+                    let declare = |sizes| {
                         let slot = Slot(0);
                         StatementKind::Declare { slot, ty, sizes }
-                    });
+                    };
+                    self.attempt(
+                        |it, give_up| it.fill(array?, &scalars(&sizes)?, unset(ty), give_up),
+                        |it| it.escape(at, &sizes, Some(value), declare),
+                    );
                 }
                 self.bind(slot, value);
             }
             StatementKind::Bind { slot, value } => {
-                let value = self.value(value);
+                let rank = value.rank;
+                let mut value = self.value(value);
+                if let from @ Operand::Container {
+                    is_temporary: false,
+                    ..
+                } = value
+                {
+                    value = self.temporary(false);
+                    self.attempt(
+                        |it, give_up| it.copy_elements([value, from], rank, give_up),
+                        |it| _ = it.copy(Some(value), from),
+                    );
+                }
                 self.bind(*slot, value);
             }
             StatementKind::Assign {
@@ -242,6 +248,7 @@ impl<'p> Builder<'p> {
     }
 
     fn assign(&mut self, at: (NodeId, Span), slot: Slot, indices: &'p [Index], value: &'p Expr) {
+        let rank = value.rank.filter(|_| indices.is_empty());
         let value = self.value(value);
         let mut operands = self.values(indices.iter().flat_map(Index::exprs));
         let variable = self.variable(slot);
@@ -273,7 +280,8 @@ impl<'p> Builder<'p> {
             })
         };
         let Some((element, scalar)) = element else {
-            return interpret(self);
+            let copy = |it: &mut Self, give_up| it.copy_elements([variable, value], rank, give_up);
+            return self.attempt(copy, interpret);
         };
         let otherwise = element.otherwise;
         self.store(element, scalar);
@@ -357,7 +365,7 @@ impl<'p> Builder<'p> {
     }
 
     /// Ends an iteration, where the procedure may be interrupted.
-    fn advance(&mut self, step: Register) {
+    pub fn advance(&mut self, step: Register) {
         let poll = self.request(Request::Poll);
         self.push(Inst::Poll(poll));
         self.push(Inst::AddWords(step, step.into(), Source::Bits(1)));
@@ -369,14 +377,6 @@ impl<'p> Builder<'p> {
 struct Start {
     /// The upper bound of a `for`, as it is before the first iteration.
     last: Option<Source>,
-}
-
-fn element(container: u32, index: Source, otherwise: Label) -> Element {
-    Element {
-        container,
-        indices: vec![index],
-        otherwise,
-    }
 }
 
 fn is_fault(statement: &Statement) -> bool {
