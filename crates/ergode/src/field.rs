@@ -85,6 +85,7 @@ impl Field for ProgramField {
                 hyperparameters: block.hyperparameters.clone(),
                 peaks: peaks.collect(),
                 costs: costs(&block.costs),
+                has_walls: approximation.has_walls(),
             }
         });
         FieldPlan {

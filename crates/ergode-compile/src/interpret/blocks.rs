@@ -3,6 +3,7 @@
 use ergode_lang::{Base, Expr, ProgramBlock, Transform, Type, Variable};
 
 use super::columns::Piece;
+use super::uses::Uses;
 use super::{Arithmetic, Machine, complex, count};
 use crate::data::Data;
 use crate::fault::{Outcome, Severity};
@@ -131,6 +132,23 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             self.bind(variable.slot, value.reshaped(&dims));
         }
         Ok(())
+    }
+
+    /// A parameter's lower and upper bound, if one is finite, all its elements
+    /// share them, and no other parameter moves them.
+    pub fn fixed_bounds(&mut self, variable: &'p Variable) -> Option<[f64; 2]> {
+        let mut uses = Uses::default();
+        for bound in variable.constraint.as_ref()?.bounds.iter().flatten() {
+            uses.add_expr(bound);
+        }
+        let mut parameters = self.program.parameters.variables.iter();
+        if parameters.any(|it| uses.touched.contains(&it.slot)) {
+            return None;
+        }
+        let bounds = self.bounds(variable).ok()?;
+        let ends = bounds.first()?.map(Scalar::as_number);
+        let is_shared = bounds.iter().all(|it| *it == bounds[0]);
+        (is_shared && ends.iter().any(|end| end.is_finite())).then_some(ends)
     }
 
     pub fn scalar_count(&mut self, variable: &'p Variable) -> Outcome<usize> {

@@ -613,6 +613,13 @@ pub(crate) mod field {
     /// a little skewed, but its normal prior keeps it from having a heavy tail.
     pub const WARINESS: f64 = 0.1;
 
+    /// `z` is taken for a standard normal if the mean square of what the
+    /// quadratics miss is under this. A fresh `z` then costs a proposal a tenth of
+    /// its acceptance at most. Its own chain still has that share of the turns, to
+    /// reach any tail that is heavier than a normal's.
+    pub const NEARLY_NORMAL: f64 = 0.06;
+    pub const CHAIN_SHARE: f64 = 0.1;
+
     /// The most proposals for the hyperparameters in a turn.
     pub const MOST_PROPOSALS: u32 = 30;
 

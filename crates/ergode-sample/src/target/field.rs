@@ -22,13 +22,15 @@ pub trait Field: Send {
     /// Undoes the latest proposal.
     fn retract(&mut self);
 
-    /// That of the map from `z` to the point. It is the same for every `z`.
+    /// That of the map from `z` to the point, at the latest point that it
+    /// entered or placed, and has not retracted.
     fn log_jacobian(&self) -> f64;
 
     /// Writes the point for `z`.
     fn place(&mut self, z: &[f64], point: &mut [f64]);
 
-    /// From the gradient at a point, which it may spoil, to that by `z`.
+    /// From the gradient at that point, which it may spoil, to that by `z`, with
+    /// the log Jacobian's own.
     fn pull(&mut self, gradient: &mut [f64], by_z: &mut [f64]);
 }
 
@@ -51,6 +53,8 @@ pub struct FieldBlock {
     /// Those of their marginal density, the highest first.
     pub peaks: Vec<FieldPeak>,
     pub costs: BlockCosts,
+    /// Whether some `z` lead past a bound, to a point that is not finite.
+    pub has_walls: bool,
 }
 
 /// The normal that fits a peak.

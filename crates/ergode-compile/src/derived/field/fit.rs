@@ -7,14 +7,17 @@
 //! closest to the posterior (Opper and Archambeau 2009). The mode would be a poor
 //! place: it overfits wherever each latent value has few data.
 
+use std::sync::Arc;
+
 use super::basis::CONSTANT;
 use super::conditional::{Conditional, Shared, dot};
 use super::net::Parameters;
 use super::peaks::{Climber, LEAST_GAIN, Objective};
 use super::precision::Precision;
 use super::structure::{Expansion, Structure};
+use super::walls::Walls;
 use super::{Approximation, Block, BlockCosts};
-use crate::evaluate::Evaluator;
+use crate::evaluate::{Compiled, Evaluator};
 use crate::resources::interrupt;
 use crate::scalar::Draw;
 
@@ -84,7 +87,11 @@ struct Marginal<'a> {
 
 impl Fitting {
     /// Cuts the field into blocks, by its quadratics about `start`.
-    pub fn new(mut structure: Structure, evaluator: Evaluator, start: &[f64]) -> Option<Fitting> {
+    pub fn new(
+        mut structure: Structure,
+        compiled: Arc<Compiled>,
+        start: &[f64],
+    ) -> Option<Fitting> {
         let expansion = structure.expand(start, &[])?;
         let atoms = &structure.atoms;
         let mut parts = Vec::new();
@@ -119,7 +126,7 @@ impl Fitting {
         Some(Fitting {
             structure,
             density: LogDensity {
-                evaluator,
+                evaluator: Evaluator::new(compiled, true),
                 gradient: vec![0.0; start.len()],
                 gradients: 0,
             },
@@ -130,7 +137,7 @@ impl Fitting {
         })
     }
 
-    pub fn costs(&self) -> Vec<BlockCosts> {
+    fn costs(&self) -> Vec<BlockCosts> {
         let atoms = &self.structure.atoms;
         let costs = |part: &Part| BlockCosts {
             hyperparameters: part.moved.len(),
@@ -141,8 +148,10 @@ impl Fitting {
         self.parts.iter().map(costs).collect()
     }
 
-    /// `None` if the density has no peak to be found.
-    pub fn finish(mut self) -> Option<Approximation> {
+    /// `None` if its blocks are not `worth` it, or the density has no peak to be
+    /// found.
+    pub fn finish_if(mut self, worth: &dyn Fn(&[BlockCosts]) -> bool) -> Option<Approximation> {
+        worth(&self.costs()).then_some(())?;
         self.climb()?;
         let mut has_moved = false;
         for number in 0..self.parts.len() {
@@ -183,6 +192,7 @@ impl Fitting {
                 .map(block)
                 .collect(),
             atoms,
+            walls: Walls::default(),
             centre: self.point,
             is_concave: self.is_concave,
             gradient_evaluations: self.density.gradients,
@@ -353,7 +363,8 @@ impl Fitting {
     }
 }
 
-fn normals() -> impl Iterator<Item = f64> {
+/// Standard normal numbers, the same in every run.
+pub fn normals() -> impl Iterator<Item = f64> {
     (0_u64..).map(|stream| Draw::Normal.sample(stream as f64, 0.0, 0.0))
 }
 

@@ -15,6 +15,7 @@
 //! | Make the quadratics about a point | `quadratic`, `assemble`, `precision` with its `gram` |
 //! | Follow the hyperparameters | `atoms`, `cholesky` with its `elimination`, `conditional` |
 //! | Choose that point | `fit`, `peaks` |
+//! | Keep within declared bounds | `walls` |
 
 mod assemble;
 mod atoms;
@@ -34,19 +35,27 @@ mod quadratic;
 mod roles;
 mod structure;
 mod terms;
+mod walls;
 
 use std::sync::Arc;
 
 use atoms::Atoms;
 use conditional::{Conditional, Shared};
-use fit::Fitting;
+use fit::{Fitting, normals};
 use net::Parameters;
 pub use peaks::Peak;
 use precision::Precision;
 use structure::{Structure, bit_of};
+use walls::{Gaps, Walls};
 
-use crate::evaluate::{Compiled, Evaluator};
+use crate::evaluate::Compiled;
 use crate::instance::Instance;
+use crate::routine::dense::add_scaled;
+
+/// Walls are used if at least this many of so many draws lie within them. With
+/// fewer, most moves would end at one, and the bounds' own transform is better.
+const LEAST_WITHIN_WALLS: usize = 8;
+const WALL_DRAWS: usize = 400;
 
 /// The frozen quadratics, which a model's chains share.
 pub struct Approximation {
@@ -59,6 +68,7 @@ pub struct Approximation {
     /// How many it took to make them.
     pub gradient_evaluations: u64,
     atoms: Atoms,
+    walls: Walls,
 }
 
 /// A part of the field that has one factor.
@@ -101,6 +111,8 @@ pub struct Field {
     /// replaced.
     conditionals: Vec<[Conditional; 2]>,
     block: usize,
+    /// Those of the latest point, and of the one before the latest proposal.
+    gaps: [Gaps; 2],
 }
 
 impl Approximation {
@@ -114,9 +126,71 @@ impl Approximation {
     ) -> Option<Approximation> {
         let structure = Structure::read(&compiled.instance, gradient_cost)?;
         (structure.field != 0).then_some(())?;
-        let evaluator = Evaluator::new(compiled.clone(), true);
-        let fitting = Fitting::new(structure, evaluator, start)?;
-        worth(&fitting.costs()).then(|| fitting.finish())?
+        if structure.predictors.has_tangents()
+            && let Some(walled) = Self::fit_within_walls(compiled, gradient_cost, start, worth)
+        {
+            return Some(walled);
+        }
+        Fitting::new(structure, compiled.clone(), start)?.finish_if(worth)
+    }
+
+    /// Likewise, if nothing but declared bounds makes its predictors curved.
+    fn fit_within_walls(
+        compiled: &Compiled,
+        gradient_cost: f64,
+        start: &[f64],
+        worth: &(dyn Fn(&[BlockCosts]) -> bool + Sync),
+    ) -> Option<Approximation> {
+        let (walls, unbounded) = Walls::remove_from(&compiled.instance)?;
+        let structure = Structure::read(&unbounded, gradient_cost)?;
+        (!structure.predictors.has_tangents()).then_some(())?;
+        let mut start = start.to_vec();
+        walls.constrain(&mut start, &mut Gaps::default());
+        let unbounded = Arc::new(Compiled::new(unbounded).ok()?);
+        let fitted = Fitting::new(structure, unbounded, &start)?.finish_if(worth)?;
+        // The search for other peaks could not start outside the walls.
+        fitted.is_concave.then_some(())?;
+        Some(Approximation {
+            centre: fitted.centre_within(&walls)?,
+            walls,
+            ..fitted
+        })
+    }
+
+    /// The mean of its draws that lie within the walls, if enough do, in the
+    /// program's coordinates.
+    fn centre_within(&self, walls: &Walls) -> Option<Vec<f64>> {
+        let shared = (0..self.blocks.len()).map(|block| self.shared(block));
+        let mut blocks = Vec::from_iter(shared.map(|it| (it, Conditional::new(it))));
+        let mut noise = normals();
+        let mut gaps = Gaps::default();
+        let mut total = vec![0.0; self.centre.len()];
+        let mut within = 0;
+        for _ in 0..WALL_DRAWS {
+            let mut draw = self.centre.clone();
+            for (shared, conditional) in &mut blocks {
+                conditional.enter(*shared, &draw).then_some(())?;
+                let z = Vec::from_iter(noise.by_ref().take(shared.precision.len()));
+                conditional.place(*shared, &z, &mut draw);
+            }
+            let mut free = draw.clone();
+            walls.unconstrain(&mut free, &mut gaps);
+            if free.iter().all(|it| it.is_finite()) {
+                within += 1;
+                add_scaled(&mut total, 1.0, &draw);
+            }
+            if within == LEAST_WITHIN_WALLS {
+                let mut mean = Vec::from_iter(total.iter().map(|it| it / within as f64));
+                walls.unconstrain(&mut mean, &mut gaps);
+                return Some(mean);
+            }
+        }
+        None
+    }
+
+    /// Whether some `z` lead past a declared bound, and so to no point.
+    pub fn has_walls(&self) -> bool {
+        !self.walls.is_empty()
     }
 
     pub(crate) fn outline(&self, instance: &Instance) -> FieldOutline {
@@ -169,6 +243,7 @@ impl Field {
             conditionals: (0..approximation.blocks.len()).map(pair).collect(),
             approximation,
             block: 0,
+            gaps: Default::default(),
         }
     }
 
@@ -185,8 +260,11 @@ impl Field {
     /// block has coordinates there, which only overflow prevents.
     pub fn enter(&mut self, block: usize, point: &[f64]) -> bool {
         self.block = block;
+        let mut point = point.to_vec();
+        let walls = &self.approximation.walls;
+        walls.constrain(&mut point, &mut self.gaps[0]);
         let (conditional, shared) = self.current();
-        conditional.enter(shared, point)
+        conditional.enter(shared, &point)
     }
 
     /// Writes the block's coordinates `z` of the point that it entered.
@@ -197,6 +275,7 @@ impl Field {
 
     /// Changes the block's hyperparameters, and returns as `enter` does.
     pub fn propose(&mut self, hyperparameters: &[f64]) -> bool {
+        self.gaps[1] = self.gaps[0].clone();
         let [current, next] = &mut self.conditionals[self.block];
         next.given.clone_from(&current.given);
         let coordinates = &self.approximation.blocks[self.block].hyperparameters;
@@ -210,21 +289,26 @@ impl Field {
     /// Undoes the latest proposal.
     pub fn retract(&mut self) {
         self.conditionals[self.block].swap(0, 1);
+        self.gaps.swap(0, 1);
     }
 
-    /// That of the map from `z` to the program's point.
+    /// That of the map from `z` to the program's point, at the latest point.
     pub fn log_jacobian(&self) -> f64 {
-        self.conditionals[self.block][0].log_jacobian()
+        self.conditionals[self.block][0].log_jacobian() + self.gaps[0].log_jacobian()
     }
 
     /// Writes the program's point for `z`.
     pub fn place(&mut self, z: &[f64], point: &mut [f64]) {
         let (conditional, shared) = self.current();
         conditional.place(shared, z, point);
+        let walls = &self.approximation.walls;
+        walls.unconstrain(point, &mut self.gaps[0]);
     }
 
-    /// From the gradient at a point, which it spoils, to that by `z`.
+    /// From the gradient at the latest point, which it spoils, to that by `z`,
+    /// with the log Jacobian's own.
     pub fn pull(&mut self, gradient: &mut [f64], by_z: &mut [f64]) {
+        self.approximation.walls.pull(&self.gaps[0], gradient);
         let (conditional, shared) = self.current();
         conditional.pull(shared, gradient, by_z);
     }

@@ -1,22 +1,27 @@
 //! One block's turn: its hyperparameters move with `z` held, and then `z` moves
 //! with them held.
+//!
+//! Where the quadratics miss next to nothing, as with a normal likelihood, each
+//! proposal takes a fresh `z` with it. That needs no gradient, and `z` then
+//! seldom needs a move of its own.
 
 use rand::Rng;
-use rand_distr::StandardNormal;
+use rand_distr::{Gamma, StandardNormal};
 use serde::{Deserialize, Serialize};
 
 use super::costs;
+use super::frame::Frame;
 use super::mixing::correlation;
 use super::proposal::Proposal;
 use crate::chain::Chain;
 use crate::error::Error;
 use crate::map::{Map, Whitening};
 use crate::math::random::Random;
-use crate::probe::Probe;
+use crate::math::vector::dot;
 use crate::report::{Event, Transition};
 use crate::settings::Settings;
 use crate::settings::policy::field::*;
-use crate::target::{BlockCosts, Field, FieldBlock};
+use crate::target::{BlockCosts, FieldBlock};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct BlockMoves {
@@ -33,99 +38,32 @@ pub(super) struct BlockMoves {
     /// Whether the chain is at the point. It never stays so if there are other
     /// blocks, since they move the point.
     is_placed: bool,
+    has_walls: bool,
+    /// How much the quadratics have missed in this chain's warm-up.
+    misses: Misses,
+    /// Whether `z` is so nearly a standard normal that proposals draw it afresh.
+    is_normal: bool,
+    /// The latest of the chain's.
+    transition: Transition,
 }
 
-/// The target in a block's coordinates.
-pub(super) struct Frame<'a, 'b> {
-    pub probe: &'a mut Probe<'b>,
-    pub field: &'a mut dyn Field,
-    /// Whether there are other blocks. The field's coordinates then know
-    /// nothing of where those are, and are shifted by a step of Newton's.
-    has_others: bool,
-    shift: Vec<f64>,
-    /// Of the latest evaluation.
-    pub point: Vec<f64>,
-    gradient: Vec<f64>,
-    shifted: Vec<f64>,
+/// The squared changes, as `z` has moved, in the gap between its log density and
+/// a standard normal's.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Misses {
+    total: f64,
+    count: f64,
 }
 
-impl<'a, 'b> Frame<'a, 'b> {
-    pub fn new(probe: &'a mut Probe<'b>, field: &'a mut dyn Field, blocks: usize) -> Self {
-        Frame {
-            point: vec![0.0; probe.dimension()],
-            gradient: vec![0.0; probe.dimension()],
-            probe,
-            field,
-            has_others: blocks > 1,
-            shift: Vec::new(),
-            shifted: Vec::new(),
-        }
-    }
-
-    /// Goes into a block as [`Field::enter`] does. Newton's step is taken at the
-    /// `anchor`, so that it doesn't depend on the hyperparameters that will move.
-    pub fn enter(
-        &mut self,
-        block: usize,
-        len: usize,
-        anchor: &[f64],
-        point: &[f64],
-    ) -> Result<bool, Error> {
-        self.shift.clear();
-        if !self.field.enter(block, point) {
-            return Ok(false);
-        }
-        if self.has_others {
-            let mut shift = vec![0.0; len];
-            if self.field.propose(anchor) && self.height(&shift)?.is_finite() {
-                self.pull(&mut shift);
-                self.shift = shift;
-            }
-            self.field.retract();
-        }
-        Ok(true)
-    }
-
-    /// The `z` of the point that the field entered.
-    pub fn standardise(&mut self, len: usize) -> Vec<f64> {
-        let mut z = vec![0.0; len];
-        self.field.standardise(&mut z);
-        z.iter_mut()
-            .zip(&self.shift)
-            .for_each(|(z, shift)| *z -= shift);
-        z
-    }
-
-    fn place(&mut self, z: &[f64]) {
-        if self.shift.is_empty() {
-            return self.field.place(z, &mut self.point);
-        }
-        self.shifted.clear();
-        self.shifted
-            .extend(z.iter().zip(&self.shift).map(|(z, shift)| z + shift));
-        self.field.place(&self.shifted, &mut self.point);
-    }
-
-    /// The joint log density of `z` and the hyperparameters.
-    pub fn evaluate(&mut self, z: &[f64]) -> Result<f64, Error> {
-        self.place(z);
-        if !self.point.iter().all(|it| it.is_finite()) {
-            return Ok(f64::NEG_INFINITY);
-        }
-        Ok(self.probe.evaluate(&self.point, Some(&mut self.gradient))? + self.field.log_jacobian())
-    }
-
-    /// The gradient by `z` of the latest evaluation. It can be had once.
-    pub fn pull(&mut self, by_z: &mut [f64]) {
-        self.field.pull(&mut self.gradient, by_z);
-    }
-
-    /// Like `evaluate`, but minus infinity where a chain could not go on.
-    fn height(&mut self, z: &[f64]) -> Result<f64, Error> {
-        let height = self.evaluate(z)?;
-        let is_finite = height.is_finite() && self.gradient.iter().all(|it| it.is_finite());
-        Ok(if is_finite { height } else { f64::NEG_INFINITY })
-    }
+/// Where the proposals of a turn have led.
+struct Arrival {
+    z: Vec<f64>,
+    /// The joint log density of that and the hyperparameters.
+    height: f64,
+    /// The target's, if they have moved and it was asked for.
+    gradient: Option<Vec<f64>>,
+    /// The mean probability of being accepted.
+    acceptance: f64,
 }
 
 /// A chain's point, and the target's log density there.
@@ -133,6 +71,19 @@ impl<'a, 'b> Frame<'a, 'b> {
 pub(super) struct Position {
     pub point: Vec<f64>,
     pub log_density: f64,
+}
+
+impl Position {
+    /// Takes the frame's latest point, where the joint log density is `height`.
+    fn take(&mut self, frame: &Frame, height: f64) {
+        self.point.copy_from_slice(&frame.point);
+        self.log_density = height - frame.field.log_jacobian();
+    }
+}
+
+/// The log density of a standard normal, up to a constant.
+fn log_normal(z: &[f64]) -> f64 {
+    -0.5 * dot(z, z)
 }
 
 impl BlockMoves {
@@ -167,6 +118,10 @@ impl BlockMoves {
                 2
             },
             is_placed: false,
+            has_walls: block.has_walls,
+            misses: Misses::default(),
+            is_normal: false,
+            transition: Transition::default(),
         })
     }
 
@@ -183,7 +138,7 @@ impl BlockMoves {
     ) -> Result<(), Error> {
         for _ in 0..START_ATTEMPTS {
             let drawn = self.proposal.start(chain, random);
-            let z = Vec::from_iter((0..self.costs.len).map(|_| random.sample(StandardNormal)));
+            let z = self.fresh_z(random);
             let Some(height) = self.go_to(&drawn, &z, f64::NEG_INFINITY, position, frame)? else {
                 continue;
             };
@@ -217,9 +172,12 @@ impl BlockMoves {
         if height <= least {
             return Ok(None);
         }
-        position.point.copy_from_slice(&frame.point);
-        position.log_density = height - frame.field.log_jacobian();
+        position.take(frame, height);
         Ok(Some(height))
+    }
+
+    fn fresh_z(&self, random: &mut Random) -> Vec<f64> {
+        Vec::from_iter((0..self.costs.len).map(|_| random.sample(StandardNormal)))
     }
 
     /// Its hyperparameters, out of a whole point.
@@ -251,18 +209,45 @@ impl BlockMoves {
         } else {
             frame.standardise(self.costs.len)
         };
-        let mut arrival = self.move_hyperparameters(&z, position, frame, is_tuning, random)?;
-        if arrival.is_some() || !self.is_placed {
-            self.chain.move_to(&z);
+        let skips_chain =
+            self.is_normal && self.chain.is_tuned() && !random.random_bool(CHAIN_SHARE);
+        let arrival = self.propose(z, position, frame, !skips_chain, is_tuning, random)?;
+        if skips_chain {
+            self.is_placed = false;
+            let kinetic = Gamma::new(0.5 * self.costs.len as f64, 1.0);
+            return Ok(Transition {
+                acceptance: arrival.acceptance,
+                step_size: self.transition.step_size,
+                energy: kinetic.map_or(0.0, |it| random.sample(it)) - arrival.height,
+                ..Transition::default()
+            });
+        }
+        let before = (arrival.z.clone(), arrival.height);
+        self.move_z(arrival, position, frame)?;
+        if is_tuning {
+            self.note_miss(&before.0, before.1);
+        }
+        Ok(self.transition)
+    }
+
+    /// Makes one transition of the chain.
+    fn move_z(
+        &mut self,
+        mut arrival: Arrival,
+        position: &mut Position,
+        frame: &mut Frame,
+    ) -> Result<(), Error> {
+        if arrival.gradient.is_some() || !self.is_placed {
+            self.chain.move_to(&arrival.z);
         }
         self.is_placed = !frame.has_others;
-
-        let transition = loop {
+        frame.has_left = false;
+        self.transition = loop {
             let (z, by_z) = self.chain.ask();
-            let height = match arrival.take() {
-                Some((height, gradient)) => {
+            let height = match arrival.gradient.take() {
+                Some(gradient) => {
                     frame.gradient = gradient;
-                    height
+                    arrival.height
                 }
                 None => frame.evaluate(z)?,
             };
@@ -273,25 +258,41 @@ impl BlockMoves {
                 Event::Draw(transition) => break transition,
             }
         };
+        // A trajectory that ends at a wall has missed nothing.
+        self.transition.divergent &= !(self.has_walls && frame.has_left);
         frame.place(self.chain.position());
-        position.point.copy_from_slice(&frame.point);
-        position.log_density = self.chain.log_density() - frame.field.log_jacobian();
-        Ok(transition)
+        position.take(frame, self.chain.log_density());
+        Ok(())
     }
 
-    /// If they move, it returns the joint log density there and the target's
-    /// gradient.
-    fn move_hyperparameters(
+    /// Follows a transition from this `z`, which had that joint log density.
+    fn note_miss(&mut self, z: &[f64], height: f64) {
+        let now = self.chain.position();
+        let miss = self.chain.log_density() - log_normal(now) - (height - log_normal(z));
+        // A chain that stays put has shown nothing.
+        if now.iter().zip(z).any(|(a, b)| (a - b).abs() > 0.1) {
+            self.misses.total += (miss * miss).min(1.0);
+            self.misses.count += 1.0;
+        }
+    }
+
+    /// Makes the turn's proposals for the hyperparameters.
+    fn propose(
         &mut self,
-        z: &[f64],
-        position: &Position,
+        z: Vec<f64>,
+        position: &mut Position,
         frame: &mut Frame,
+        needs_gradient: bool,
         is_tuning: bool,
         random: &mut Random,
-    ) -> Result<Option<(f64, Vec<f64>)>, Error> {
+    ) -> Result<Arrival, Error> {
         let mut current = self.own(&position.point);
-        let mut height = position.log_density + frame.field.log_jacobian();
-        let mut arrival = None;
+        let mut arrival = Arrival {
+            z,
+            height: position.log_density + frame.field.log_jacobian(),
+            gradient: None,
+            acceptance: 0.0,
+        };
         for _ in 0..self.proposals {
             let proposed = self.proposal.propose(&current, random);
             if !proposed.log_ratio.is_finite() {
@@ -300,23 +301,32 @@ impl BlockMoves {
                 }
                 continue;
             }
-            let mut new_height = f64::NEG_INFINITY;
-            if frame.field.propose(&proposed.point) {
-                new_height = frame.height(z)?;
-            }
-            let gain = new_height - height + proposed.log_ratio;
-            let acceptance = if gain.is_nan() {
-                0.0
-            } else {
-                gain.exp().min(1.0)
+            let fresh = self.is_normal.then(|| self.fresh_z(random));
+            let z = fresh.as_ref().unwrap_or(&arrival.z);
+            let height = match frame.field.propose(&proposed.point) {
+                false => f64::NEG_INFINITY,
+                true if needs_gradient => frame.height(z)?,
+                true => frame.value(z)?,
             };
+            let mut gain = height - arrival.height + proposed.log_ratio;
+            if self.is_normal {
+                gain += log_normal(&arrival.z) - log_normal(z);
+            }
+            let acceptance = if height.is_finite() && !gain.is_nan() {
+                gain.exp().min(1.0)
+            } else {
+                0.0
+            };
+            arrival.acceptance += acceptance / f64::from(self.proposals);
             if is_tuning {
                 self.proposal.learn(&current, &proposed, acceptance);
             }
             if random.random::<f64>() < acceptance {
                 current = proposed.point;
-                height = new_height;
-                arrival = Some((height, frame.gradient.clone()));
+                position.take(frame, height);
+                arrival.z = fresh.unwrap_or(arrival.z);
+                arrival.height = height;
+                arrival.gradient = needs_gradient.then(|| frame.gradient.clone());
             } else {
                 frame.field.retract();
             }
@@ -331,6 +341,11 @@ impl BlockMoves {
         let Some(time) = Proposal::pool(&mut proposals) else {
             return;
         };
+        let total: f64 = group.iter().map(|it| it.misses.total).sum();
+        let count: f64 = group.iter().map(|it| it.misses.count).sum();
+        for moves in group.iter_mut() {
+            moves.is_normal = total < NEARLY_NORMAL * count && !moves.has_walls;
+        }
         let first = &*group[0];
         let cost = |proposals: u32| {
             let left = correlation(time).powi(proposals as i32);
@@ -350,7 +365,10 @@ impl BlockMoves {
     }
 
     fn cost_with(&self, proposals: u32, gradient_cost: f64, blocks: usize) -> f64 {
+        let share = if self.is_normal { CHAIN_SHARE } else { 1.0 };
+        let steps = self.chain.usual_steps();
         f64::from(proposals) * costs::proposal(&self.costs, gradient_cost)
-            + costs::rest(&self.costs, gradient_cost, blocks, self.chain.usual_steps())
+            + costs::entry(&self.costs, gradient_cost, blocks)
+            + share * costs::move_of_z(&self.costs, gradient_cost, steps)
     }
 }

@@ -14,14 +14,18 @@ pub(super) fn proposal(block: &BlockCosts, gradient_cost: f64) -> f64 {
     block.factor + gradient_cost + block.solve
 }
 
-/// Of the rest of its turn among so many blocks, if `z` takes so many steps.
-pub(super) fn rest(block: &BlockCosts, gradient_cost: f64, blocks: usize, steps: f64) -> f64 {
-    let entry = match blocks {
+/// Of going into it, among so many blocks.
+pub(super) fn entry(block: &BlockCosts, gradient_cost: f64, blocks: usize) -> f64 {
+    match blocks {
         1 => 0.0,
         _ => 2.0 * block.factor + gradient_cost + 3.0 * block.solve,
-    };
+    }
+}
+
+/// Of a transition of its `z` that takes so many steps.
+pub(super) fn move_of_z(block: &BlockCosts, gradient_cost: f64, steps: f64) -> f64 {
     let each = step(block.len, gradient_cost) + 2.0 * block.solve;
-    entry + (steps + 0.5) * each + block.solve + 2.0 * transition(block.len)
+    (steps + 0.5) * each + block.solve + 2.0 * transition(block.len)
 }
 
 /// Of an effective draw, before the field has been tried.
@@ -29,7 +33,8 @@ pub(super) fn expected(blocks: &[BlockCosts], gradient_cost: f64) -> f64 {
     let turn = |block: &BlockCosts| {
         let proposals = 0.7 * (block.hyperparameters as f64).sqrt();
         proposals * proposal(block, gradient_cost)
-            + rest(block, gradient_cost, blocks.len(), USUAL_STEPS)
+            + entry(block, gradient_cost, blocks.len())
+            + move_of_z(block, gradient_cost, USUAL_STEPS)
     };
     let sweeps = USUAL_SWEEPS * (1.0 + blocks.len() as f64);
     sweeps * blocks.iter().map(turn).sum::<f64>()

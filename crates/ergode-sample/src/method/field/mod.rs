@@ -7,6 +7,7 @@
 
 mod block;
 mod costs;
+mod frame;
 mod mixing;
 mod proposal;
 mod sampler;

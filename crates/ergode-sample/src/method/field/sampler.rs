@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::block::{BlockMoves, Frame, Position};
+use super::block::{BlockMoves, Position};
+use super::frame::Frame;
 use super::mixing::{Mixing, correlation};
 use super::scouts::find_other_peak;
 use crate::chain::Chain;

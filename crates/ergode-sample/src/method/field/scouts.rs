@@ -6,7 +6,7 @@
 
 use rand::Rng;
 
-use super::block::Frame;
+use super::frame::Frame;
 use crate::error::Error;
 use crate::math::random::Random;
 use crate::optimize::{Ascent, Optimize, Place};
