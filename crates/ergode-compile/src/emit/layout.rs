@@ -13,6 +13,9 @@ use crate::value::Scalar;
 /// Marks a lane with no row. The first lane of a vector always has one.
 const PADDING: u32 = u32::MAX;
 
+/// So many operands are tried as the key to sort by.
+const MOST_KEYS: usize = 6;
+
 /// The row in each lane of each trip.
 pub struct LaneLayout {
     lanes: usize,
@@ -27,6 +30,34 @@ pub enum SlotAccess {
     Slice,
     Splat,
     Gather,
+}
+
+/// Rows that have the same slot in some of their operands.
+struct Groups {
+    of_row: Vec<u32>,
+    /// Some may be empty.
+    len: usize,
+}
+
+impl Groups {
+    fn one(rows: usize) -> Groups {
+        Groups {
+            of_row: vec![0; rows],
+            len: 1,
+        }
+    }
+
+    /// By one more operand, unless that makes more groups than there are rows.
+    fn divided(&self, keys: &[SlotId]) -> Option<Groups> {
+        let least = keys.iter().map(|key| key.0).min()?;
+        let span = keys.iter().map(|key| key.0).max()? - least + 1;
+        let len = self.len * span as usize;
+        let finer = |(group, key): (&u32, &SlotId)| group * span + (key.0 - least);
+        (self.len == 1 || len <= keys.len()).then(|| Groups {
+            of_row: self.of_row.iter().zip(keys).map(finer).collect(),
+            len,
+        })
+    }
 }
 
 impl LaneLayout {
@@ -53,37 +84,31 @@ impl LaneLayout {
             });
             f64::from(layout.trips()) * (arithmetic + accesses.sum::<f64>())
         };
-        let plain = LaneLayout::in_order(rows, lanes);
-        let keys: Vec<_> = operands
-            .iter()
-            .filter(|slots| plain.access(slots) == SlotAccess::Gather)
-            .take(6)
-            .collect();
-        let candidates = keys
-            .into_iter()
-            .filter_map(|key| LaneLayout::grouped(key, lanes));
-        let costed = [plain]
-            .into_iter()
-            .chain(candidates)
-            .map(|layout| (cost(&layout), layout));
-        costed
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("the plain layout is a candidate")
-            .1
+        let mut best = LaneLayout::in_order(rows, lanes);
+        let mut least = cost(&best);
+        let mut groups = Groups::one(rows);
+        // Each round divides the groups by one more operand.
+        loop {
+            let is_gathered = |slots: &&&[SlotId]| best.access(slots) == SlotAccess::Gather;
+            let keys = operands.iter().filter(is_gathered).take(MOST_KEYS);
+            let costed = keys.filter_map(|keys| {
+                let finer = groups.divided(keys)?;
+                let layout = LaneLayout::grouped(&finer, lanes)?;
+                Some((cost(&layout), layout, finer))
+            });
+            match costed.min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some(found) if found.0 < least => (least, best, groups) = found,
+                _ => return best,
+            }
+        }
     }
 
-    /// Rows with equal keys together, each group in whole vectors, unless that
-    /// is mostly padding.
-    fn grouped(keys: &[SlotId], lanes: usize) -> Option<LaneLayout> {
-        let (least, most) = keys
-            .iter()
-            .fold((u32::MAX, 0), |(least, most), &SlotId(key)| {
-                (least.min(key), most.max(key))
-            });
-        // By key: how many rows have it, and then where the next of them goes.
-        let mut places = vec![0u32; (most - least) as usize + 1];
-        for &SlotId(key) in keys.iter() {
-            places[(key - least) as usize] += 1;
+    /// Each group in whole vectors, unless that is mostly padding.
+    fn grouped(groups: &Groups, lanes: usize) -> Option<LaneLayout> {
+        // By group: how many rows it has, and then where the next of them goes.
+        let mut places = vec![0u32; groups.len];
+        for &group in &groups.of_row {
+            places[group as usize] += 1;
         }
         let mut len = 0;
         for place in &mut places {
@@ -91,9 +116,9 @@ impl LaneLayout {
             *place = len as u32;
             len += count.next_multiple_of(lanes);
         }
-        let mut rows = (len <= 3 * keys.len()).then(|| vec![PADDING; len])?;
-        for (row, &SlotId(key)) in (0..).zip(keys) {
-            let place = &mut places[(key - least) as usize];
+        let mut rows = (len <= 3 * groups.of_row.len()).then(|| vec![PADDING; len])?;
+        for (row, &group) in (0..).zip(&groups.of_row) {
+            let place = &mut places[group as usize];
             rows[*place as usize] = row;
             *place += 1;
         }

@@ -404,3 +404,17 @@ fn slow_code_is_named_with_its_line_and_a_remedy() {
         assert!(model.describe().contains(&notes[0]));
     }
 }
+
+#[test]
+fn simulated_data_does_not_depend_on_the_later_blocks() {
+    let simulated = |statements: &str| {
+        let source = format!(
+            "transformed data {{ real y = normal_rng(0, 1); }}
+            parameters {{ real x; }} model {{ {statements} }}
+            generated quantities {{ real copy = y; }}"
+        );
+        let model = compile(&source, Isa::Portable);
+        draw(&model, &mut model.evaluator(), &[0.0], 0).0
+    };
+    assert_eq!(simulated(""), simulated("y ~ student_t(3, x, 1);"));
+}

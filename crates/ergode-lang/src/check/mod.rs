@@ -68,8 +68,12 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         .zip(&mut blocks)
     {
         *block = checker.block(kind, statements)?;
+        // Random draws follow from the ids of nodes. So data that is simulated here
+        // stays the same when the later blocks change.
+        if kind == BlockKind::TransformedData {
+            checker.check_requested_instances()?;
+        }
     }
-    let slots = checker.frame.slots();
     checker.check_requested_instances()?;
 
     let [
@@ -83,7 +87,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
     Ok(Program {
         sources: checker.sources.clone(),
         functions: checker.instances.into_functions(),
-        slots,
+        slots: checker.frame.slots(),
         nodes: checker.nodes as usize,
         jacobian: true,
         data,

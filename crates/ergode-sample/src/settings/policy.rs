@@ -623,9 +623,11 @@ pub(crate) mod field {
     /// The most proposals for the hyperparameters in a turn.
     pub const MOST_PROPOSALS: u32 = 30;
 
-    /// The fewest are taken that cost up to this many times the least for an
-    /// effective draw, so that the fit ends sooner.
+    /// Their number may cost this many times the least for an effective draw. The
+    /// fewest are taken that need no more than that many turns for one, which is
+    /// safely under [`TIME_PER_DRAW`], so that a draw takes only one sweep.
     pub const NEARLY_BEST: f64 = 1.08;
+    pub const ENOUGH_TURNS: f64 = 2.2;
 
     /// The turns in an effective draw that no number of those takes away.
     pub const LEAST_TURNS: f64 = 0.8;

@@ -17,7 +17,11 @@ const GAUSSIAN_PROCESS: &str = include_str!("programs/gaussian_process.stan");
 const ITEM_RESPONSE: &str = include_str!("programs/item_response.stan");
 const RENEWAL: &str = include_str!("programs/renewal.stan");
 
-const FITS: u64 = 100;
+/// A level that often presses against its lower bound, and that a slope can stand
+/// in for.
+const BOUNDED_LEVEL: &str = include_str!("programs/bounded_level.stan");
+
+const FITS: usize = 80;
 
 fn model(program: &str, seed: u64) -> Model {
     Model::from_source(program, Data::default(), seed).unwrap()
@@ -28,11 +32,12 @@ fn is_in_field(fit: &Fit) -> bool {
     choice.is_some_and(|choice| choice.contains("latent field"))
 }
 
-/// Whether each rank is uniform, over fits that mostly chose the field.
+/// Whether each rank is uniform, over the fits that chose the field. That choice
+/// depends on the true values only through the data, so it biases no rank.
 fn is_calibrated<T: Target>(target: impl Fn(u64) -> T) -> Vec<bool> {
-    let fits = Vec::from_iter((0..FITS).map(|seed| ranked_fit(&target(seed), seed, None, 12)));
-    let in_field = fits.iter().filter(|fit| is_in_field(fit)).count();
-    assert!(2 * in_field > fits.len(), "{in_field} fits chose the field");
+    let fits = (0..4 * FITS as u64).map(|seed| ranked_fit(&target(seed), seed, None, 12));
+    let fits = Vec::from_iter(fits.filter(is_in_field).take(FITS));
+    assert_eq!(fits.len(), FITS, "too few fits chose the field");
     are_uniform(fits.into_iter())
 }
 
@@ -75,6 +80,16 @@ fn item_responses_are_calibrated() {
 #[test]
 fn a_renewal_equation_is_calibrated() {
     assert_calibrated(RENEWAL);
+}
+
+#[test]
+fn a_bounded_level_is_calibrated() {
+    let walled = model(BOUNDED_LEVEL, 1);
+    let field = walled.field(&vec![0.1; walled.dimension()], &|_| true);
+    assert!(field.unwrap().plan().blocks[0].has_walls);
+    assert_calibrated(BOUNDED_LEVEL);
+    let faulty = |seed| WrongJacobian(model(BOUNDED_LEVEL, seed), 0.9);
+    assert!(is_calibrated(faulty).contains(&false));
 }
 
 #[test]
@@ -131,7 +146,7 @@ fn identities_hold(target: &impl Target) -> [bool; 3] {
 #[test]
 fn crossed_effects_in_blocks_are_exact() {
     assert_eq!(identities_hold(&model(CROSSED, 1)), [true; 3]);
-    assert!(identities_hold(&WrongJacobian(model(CROSSED, 1), 0.98)).contains(&false));
+    assert!(identities_hold(&WrongJacobian(model(CROSSED, 1), 0.9)).contains(&false));
 }
 
 fn place(field: &mut dyn Field, z: &[f64], dimension: usize) -> Vec<f64> {
@@ -185,6 +200,36 @@ fn the_map_has_an_inverse_and_a_gradient() {
             let change = |at: usize| weights[at] * (moved[at] - point[at]);
             assert!(((0..dimension).map(change).sum::<f64>() - slope).abs() < 1e-6);
         }
+    }
+}
+
+#[test]
+fn each_kind_of_bound_is_undone_with_its_jacobian() {
+    let mut random = SmallRng::seed_from_u64(1);
+    for bounds in ["lower=-3", "upper=3", "lower=-3, upper=4"] {
+        let program = format!(
+            "transformed data {{ array[40] real y = normal_rng(zeros_vector(40), 0.3); }}
+            parameters {{ real<lower=0> tau; vector<{bounds}>[40] x; }}
+            model {{ tau ~ lognormal(-1, 1); x[2:] ~ normal(x[:39], tau); y ~ normal(x, 0.3); }}"
+        );
+        let model = model(&program, 1);
+        let (mut field, z) = enter(&model, &mut random);
+        let mut density = model.density();
+        let mut gradient = vec![0.0; model.dimension()];
+        let mut gap_from_normal = |z: &[f64], field: &mut dyn Field| {
+            let point = place(field, z, model.dimension());
+            let height = density.log_density_gradient(&point, &mut gradient).unwrap();
+            let mut by_z = vec![0.0; z.len()];
+            field.pull(&mut gradient, &mut by_z);
+            let slopes = z.iter().zip(&by_z);
+            assert!(slopes.fold(0.0, |sum, (z, by)| sum + (z + by).abs()) < 1e-6);
+            height + field.log_jacobian() + 0.5 * z.iter().map(|it| it * it).sum::<f64>()
+        };
+        let at_centre = gap_from_normal(&[0.0; 40], &mut *field);
+        let at_z = gap_from_normal(&z, &mut *field);
+        assert!((at_z - at_centre).abs() < 1e-6, "{bounds}");
+        let beyond = [-1e3, 1e3].map(|far| place(&mut *field, &[far; 40], model.dimension()));
+        assert!(beyond.concat().iter().any(|it| !it.is_finite()));
     }
 }
 

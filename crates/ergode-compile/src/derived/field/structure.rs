@@ -172,6 +172,23 @@ impl Structure {
             }
             blocks.push(block);
         }
+        // A factor that fills a block in is well crossed with the rest of it, and
+        // so mixes without it. It stays there only if no other block suits it better.
+        for &bit in long.iter().rev() {
+            let mut fill = |block: Parameters| cost(block) / cost(block & !(1 << bit));
+            let holders = blocks.iter_mut().filter(|block| **block >> bit & 1 == 1);
+            let mut holders = Vec::from_iter(holders);
+            if holders.len() > 1 {
+                holders.sort_by(|a, b| fill(**a).total_cmp(&fill(**b)));
+                for block in holders.into_iter().skip(1) {
+                    let is_longest =
+                        members(*block).all(|it| self.lengths[it] <= self.lengths[bit]);
+                    if !is_longest && fill(*block) > MOST_FILL {
+                        *block &= !(1 << bit);
+                    }
+                }
+            }
+        }
         blocks
     }
 

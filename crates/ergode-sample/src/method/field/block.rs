@@ -347,13 +347,15 @@ impl BlockMoves {
             moves.is_normal = total < NEARLY_NORMAL * count && !moves.has_walls;
         }
         let first = &*group[0];
-        let cost = |proposals: u32| {
+        let turns = |proposals: u32| {
             let left = correlation(time).powi(proposals as i32);
-            let turns = LEAST_TURNS + (1.0 + left) / (1.0 - left);
-            turns * first.cost_with(proposals, gradient_cost, blocks)
+            (1.0 + left) / (1.0 - left)
         };
+        let cost = |it: u32| (LEAST_TURNS + turns(it)) * first.cost_with(it, gradient_cost, blocks);
         let least = (1..=MOST_PROPOSALS).map(cost).fold(f64::INFINITY, f64::min);
-        let best = (1..=MOST_PROPOSALS).find(|&it| cost(it) <= NEARLY_BEST * least);
+        let cheap = (1..=MOST_PROPOSALS).filter(|&it| cost(it) <= NEARLY_BEST * least);
+        let enough = cheap.clone().find(|&it| turns(it) <= ENOUGH_TURNS);
+        let best = enough.or(cheap.max());
         for moves in group {
             moves.proposals = best.unwrap_or(1);
         }
