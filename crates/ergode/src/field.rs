@@ -85,6 +85,7 @@ impl Field for ProgramField {
                 hyperparameters: block.hyperparameters.clone(),
                 peaks: peaks.collect(),
                 costs: costs(&block.costs),
+                is_quadratic: approximation.is_quadratic,
                 has_walls: approximation.has_walls(),
             }
         });

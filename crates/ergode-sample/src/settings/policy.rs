@@ -620,6 +620,11 @@ pub(crate) mod field {
     pub const NEARLY_NORMAL: f64 = 0.06;
     pub const CHAIN_SHARE: f64 = 0.1;
 
+    /// Stretches of `z` may add this share to the cost of a turn, which has up to
+    /// that many.
+    pub const STRETCH_SHARE: f64 = 0.12;
+    pub const MOST_STRETCHES: f64 = 4.0;
+
     /// The most proposals for the hyperparameters in a turn.
     pub const MOST_PROPOSALS: u32 = 30;
 

@@ -53,6 +53,8 @@ pub struct FieldBlock {
     /// Those of their marginal density, the highest first.
     pub peaks: Vec<FieldPeak>,
     pub costs: BlockCosts,
+    /// Whether it has no walls, and nearly all its terms are normal.
+    pub is_quadratic: bool,
     /// Whether some `z` lead past a bound, to a point that is not finite.
     pub has_walls: bool,
 }

@@ -149,6 +149,49 @@ fn crossed_effects_in_blocks_are_exact() {
     assert!(identities_hold(&WrongJacobian(model(CROSSED, 1), 0.9)).contains(&false));
 }
 
+/// One group has only successes, so its effect has its prior's heavy tail.
+fn separated(successes: u32) -> Model {
+    let program = format!(
+        "parameters {{ real<lower=0> tau, sigma; real lone; vector[60] walk; }}
+        model {{
+          tau ~ inv_gamma(2, 2); lone ~ normal(0, tau); {successes} ~ binomial_logit({successes}, lone);
+          sigma ~ lognormal(-3, 1); walk[2:] ~ normal(walk[:59], sigma);
+          sin(linspaced_vector(60, 0, 0.3)) ~ student_t(30, walk, 1);
+        }}
+        generated quantities {{ int is_far = lone > 5; }}"
+    );
+    model(&program, 1)
+}
+
+#[test]
+fn a_separated_group_has_its_whole_tail() {
+    let logs = |low: i32, high: i32| (low..high).map(|at| (f64::from(at) + 0.5) / 50.0);
+    let mut masses = [0.0; 2];
+    for tau in logs(-150, 350).map(f64::exp) {
+        for z in logs(-300, 300) {
+            let prior = (-2.0 / tau - 0.5 * z * z).exp() / tau.powi(2);
+            masses[usize::from(tau * z > 5.0)] += prior / (1.0 + (-tau * z).exp()).powi(4);
+        }
+    }
+    let exact = masses[1] / (masses[0] + masses[1]);
+    let error = |successes| {
+        let settings = Settings {
+            seed: 1,
+            draws: 4000,
+            ..Settings::default()
+        };
+        let fit = ergode::sample(&separated(successes), &settings).unwrap();
+        assert!(is_in_field(&fit));
+        let summary = fit.summary();
+        let row = summary.variables.iter().find(|row| row.name == "is_far");
+        let estimates = &row.unwrap().estimates;
+        assert!(estimates.ess_bulk > 2000.0, "{estimates:?}");
+        (estimates.mean - exact).abs() / estimates.mcse_mean
+    };
+    assert!(error(4) < 4.0);
+    assert!(error(8) > 4.0);
+}
+
 fn place(field: &mut dyn Field, z: &[f64], dimension: usize) -> Vec<f64> {
     let mut point = vec![0.0; dimension];
     field.place(z, &mut point);

@@ -181,6 +181,7 @@ impl Fitting {
             costs,
             precision: part.precision,
         };
+        let is_quadratic = self.structure.is_quadratic();
         let mut atoms = self.structure.atoms;
         atoms.forget_places();
         Some(Approximation {
@@ -195,6 +196,7 @@ impl Fitting {
             walls: Walls::default(),
             centre: self.point,
             is_concave: self.is_concave,
+            is_quadratic,
             gradient_evaluations: self.density.gradients,
         })
     }

@@ -65,6 +65,8 @@ pub struct Approximation {
     /// Whether the log density seems concave in the field, and so to have one
     /// peak for each value of the hyperparameters.
     pub is_concave: bool,
+    /// Whether its terms are all normal, but for a few such as an intercept's prior.
+    pub is_quadratic: bool,
     /// How many it took to make them.
     pub gradient_evaluations: u64,
     atoms: Atoms,
@@ -152,6 +154,7 @@ impl Approximation {
         fitted.is_concave.then_some(())?;
         Some(Approximation {
             centre: fitted.centre_within(&walls)?,
+            is_quadratic: false,
             walls,
             ..fitted
         })

@@ -9,7 +9,7 @@ use super::forms::Predictors;
 use super::net::{Net, Parameters};
 use super::quadratic::{Quadratic, expand};
 use super::roles::{self, LONGEST_HYPERPARAMETER, Roles, members, set_of};
-use super::terms::{self, Term};
+use super::terms::{self, Shape, Term};
 use crate::graph::Purpose;
 use crate::instance::Instance;
 use crate::resources::memory;
@@ -33,6 +33,9 @@ const FREE_FILL: f64 = 2.0;
 
 /// They always do if it takes no more nanoseconds than this.
 const QUICK_FACTOR: f64 = 1e5;
+
+/// So many terms that are not normal are taken for the priors of coefficients.
+const FEW_CURVES: usize = 12;
 
 pub struct Structure {
     pub net: Net,
@@ -120,6 +123,12 @@ impl Structure {
             deviations,
         );
         Some(Expansion { quadratic, values })
+    }
+
+    /// Whether nearly all its terms are their own quadratics.
+    pub fn is_quadratic(&self) -> bool {
+        let is_curve = |term: &&Term| matches!(term.shape, Shape::Curve(_));
+        !self.predictors.has_tangents() && self.terms.iter().filter(is_curve).count() <= FEW_CURVES
     }
 
     pub fn coordinates(&self, block: Parameters) -> Vec<u32> {

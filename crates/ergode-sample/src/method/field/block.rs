@@ -13,6 +13,7 @@ use super::costs;
 use super::frame::Frame;
 use super::mixing::correlation;
 use super::proposal::Proposal;
+use super::stretch::Place;
 use crate::chain::Chain;
 use crate::error::Error;
 use crate::map::{Map, Whitening};
@@ -35,10 +36,13 @@ pub(super) struct BlockMoves {
     pub proposal: Proposal,
     /// How many the hyperparameters get in a turn.
     pub proposals: u32,
+    /// The mean number of stretches before each transition of the chain.
+    stretches: f64,
     /// Whether the chain is at the point. It never stays so if there are other
     /// blocks, since they move the point.
     is_placed: bool,
     has_walls: bool,
+    is_quadratic: bool,
     /// How much the quadratics have missed in this chain's warm-up.
     misses: Misses,
     /// Whether `z` is so nearly a standard normal that proposals draw it afresh.
@@ -117,8 +121,10 @@ impl BlockMoves {
             } else {
                 2
             },
+            stretches: 1.0,
             is_placed: false,
             has_walls: block.has_walls,
+            is_quadratic: block.is_quadratic,
             misses: Misses::default(),
             is_normal: false,
             transition: Transition::default(),
@@ -222,10 +228,20 @@ impl BlockMoves {
                 ..Transition::default()
             });
         }
-        let before = (arrival.z.clone(), arrival.height);
-        self.move_z(arrival, position, frame)?;
+        let height = match arrival.gradient {
+            Some(gradient) => {
+                frame.gradient = gradient;
+                arrival.height
+            }
+            None => frame.evaluate(&arrival.z)?,
+        };
+        let mut place = Place::latest(arrival.z, height, frame);
+        for _ in 0..(self.stretches + random.random::<f64>()) as u32 {
+            place = place.stretched(frame, random)?;
+        }
+        self.move_z(&place, position, frame)?;
         if is_tuning {
-            self.note_miss(&before.0, before.1);
+            self.note_miss(&place);
         }
         Ok(self.transition)
     }
@@ -233,30 +249,26 @@ impl BlockMoves {
     /// Makes one transition of the chain.
     fn move_z(
         &mut self,
-        mut arrival: Arrival,
+        from: &Place,
         position: &mut Position,
         frame: &mut Frame,
     ) -> Result<(), Error> {
-        if arrival.gradient.is_some() || !self.is_placed {
-            self.chain.move_to(&arrival.z);
-        }
+        const FOLLOWS: &str = "it follows a gradient";
+        self.chain.move_to(&from.z);
+        let slopes = self.chain.ask().1.expect(FOLLOWS);
+        slopes.copy_from_slice(&from.slopes);
+        let mut height = from.height;
         self.is_placed = !frame.has_others;
         frame.has_left = false;
         self.transition = loop {
-            let (z, by_z) = self.chain.ask();
-            let height = match arrival.gradient.take() {
-                Some(gradient) => {
-                    frame.gradient = gradient;
-                    arrival.height
-                }
-                None => frame.evaluate(z)?,
-            };
-            frame.pull(by_z.expect("it follows a gradient"));
             match self.chain.tell(height)? {
                 Event::Pending => {}
                 Event::Warmup => break self.chain.latest_warmup,
                 Event::Draw(transition) => break transition,
             }
+            let (z, slopes) = self.chain.ask();
+            height = frame.evaluate(z)?;
+            frame.pull(slopes.expect(FOLLOWS));
         };
         // A trajectory that ends at a wall has missed nothing.
         self.transition.divergent &= !(self.has_walls && frame.has_left);
@@ -265,8 +277,8 @@ impl BlockMoves {
         Ok(())
     }
 
-    /// Follows a transition from this `z`, which had that joint log density.
-    fn note_miss(&mut self, z: &[f64], height: f64) {
+    /// Follows a transition from this place.
+    fn note_miss(&mut self, Place { z, height, .. }: &Place) {
         let now = self.chain.position();
         let miss = self.chain.log_density() - log_normal(now) - (height - log_normal(z));
         // A chain that stays put has shown nothing.
@@ -338,13 +350,19 @@ impl BlockMoves {
     /// learnt of its hyperparameters.
     pub fn pool(group: &mut [&mut BlockMoves], gradient_cost: f64, blocks: usize) {
         let mut proposals: Vec<_> = group.iter_mut().map(|it| &mut it.proposal).collect();
-        let Some(time) = Proposal::pool(&mut proposals) else {
+        let time = Proposal::pool(&mut proposals);
+        for moves in group.iter_mut() {
+            let each = costs::gradient(&moves.costs, gradient_cost);
+            let affordable = STRETCH_SHARE * moves.cost(gradient_cost, blocks) / each;
+            moves.stretches = affordable.min(MOST_STRETCHES);
+        }
+        let Some(time) = time else {
             return;
         };
         let total: f64 = group.iter().map(|it| it.misses.total).sum();
         let count: f64 = group.iter().map(|it| it.misses.count).sum();
         for moves in group.iter_mut() {
-            moves.is_normal = total < NEARLY_NORMAL * count && !moves.has_walls;
+            moves.is_normal = moves.is_quadratic && total < NEARLY_NORMAL * count;
         }
         let first = &*group[0];
         let turns = |proposals: u32| {
@@ -361,7 +379,7 @@ impl BlockMoves {
         }
     }
 
-    /// The nanoseconds of a turn.
+    /// The nanoseconds of a turn, without its stretches.
     pub fn cost(&self, gradient_cost: f64, blocks: usize) -> f64 {
         self.cost_with(self.proposals, gradient_cost, blocks)
     }

@@ -22,10 +22,14 @@ pub(super) fn entry(block: &BlockCosts, gradient_cost: f64, blocks: usize) -> f6
     }
 }
 
+/// Of the gradient by its `z`.
+pub(super) fn gradient(block: &BlockCosts, gradient_cost: f64) -> f64 {
+    step(block.len, gradient_cost) + 2.0 * block.solve
+}
+
 /// Of a transition of its `z` that takes so many steps.
 pub(super) fn move_of_z(block: &BlockCosts, gradient_cost: f64, steps: f64) -> f64 {
-    let each = step(block.len, gradient_cost) + 2.0 * block.solve;
-    (steps + 0.5) * each + block.solve + 2.0 * transition(block.len)
+    (steps + 0.5) * gradient(block, gradient_cost) + block.solve + 2.0 * transition(block.len)
 }
 
 /// Of an effective draw, before the field has been tried.

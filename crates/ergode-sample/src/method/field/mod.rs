@@ -13,6 +13,7 @@ mod proposal;
 mod sampler;
 mod scouts;
 mod shape;
+mod stretch;
 
 use std::sync::OnceLock;
 
