@@ -10,6 +10,7 @@ from pathlib import Path
 import bench
 from bench import (
     against,
+    agreement,
     approximate,
     check,
     draws,
@@ -30,6 +31,7 @@ from bench import (
 from bench.integers import growth
 from bench.mode import Options
 from bench.programs import ROOT, find
+from bench.structure import growth as field_growth
 
 
 def parser() -> argparse.ArgumentParser:
@@ -51,11 +53,13 @@ def parser() -> argparse.ArgumentParser:
     add("--methods", action="store_true", help=methods.MODE.title)
     add("--integers", action="store_true", help=integers.MODE.title)
     add("--integer-growth", action="store_true", help=growth.MODE.title)
+    add("--field-growth", action="store_true", help=field_growth.MODE.title)
     add("--draws", type=Path, metavar="REFERENCE_DRAWS", help=draws.MODE.title)
     add("--reference", type=Path, metavar="CMDSTAN", help=reference.MODE.title)
     add("--approximate", type=Path, metavar="CMDSTAN", help=approximate.MODE.title)
     add("--field", type=Path, metavar="CMDSTAN", help=field.MODE.title)
     add("--against", type=Path, metavar="RACE", help=against.MODE.title)
+    add("--agreement", type=Path, metavar="ERGODE", help=agreement.MODE.title)
     add("--scale", action="store_true", help=scale.MODE.title)
     add("--styles", action="store_true", help=styles.MODE.title)
     add("--modes", action="store_true", help=modes.MODE.title)
@@ -114,11 +118,12 @@ def main(scratch: Path) -> int:
         reference=reference, check=check, gradient=gradient, fit=fit, draws=draws
     )
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
-    known |= dict(against=against, quantities=quantities)
+    known |= dict(against=against, agreement=agreement, quantities=quantities)
     own = dict(
         methods=methods,
         integers=integers,
         integer_growth=growth,
+        field_growth=field_growth,
         libraries=libraries,
         field=field,
         scale=scale,
@@ -157,7 +162,7 @@ def main(scratch: Path) -> int:
         cache=arguments.cache,
         cmdstan=arguments.reference or arguments.approximate or arguments.field,
         reference_draws=arguments.draws,
-        baseline=arguments.against,
+        baseline=arguments.against or arguments.agreement,
     )
 
     print(f"Programs: {len(programs)}. Cores: {os.cpu_count()}. Seed: {options.seed}.")
