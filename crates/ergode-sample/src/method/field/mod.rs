@@ -41,6 +41,10 @@ pub(crate) struct Structured {
     stage: Stage,
     /// Where the search for the field's coordinates set out from.
     start: Vec<f64>,
+    /// The log density at their centre, or at that start if none were found.
+    level: f64,
+    /// Whether that search has been made again from a higher point.
+    has_retried: bool,
     /// The nanoseconds of an effective draw, as last judged: by the general
     /// method, and in the field's coordinates.
     general_cost: f64,
@@ -84,6 +88,8 @@ impl Structured {
             sampler: None,
             stage: Stage::TryingGeneral,
             start: Vec::new(),
+            level: f64::INFINITY,
+            has_retried: false,
             general_cost: 0.0,
             field_cost: 0.0,
             spent: 0,
@@ -112,7 +118,7 @@ impl Structured {
             Stage::Fitted if first.field_cost <= first.general_cost => Stage::Starting,
             Stage::Fitted => Stage::TryingGeneral,
             Stage::Started if group.iter().all(|it| it.sampler.is_some()) => Stage::InField,
-            Stage::Started => Stage::General,
+            Stage::Started => give_up_field(group),
             Stage::InField => judge_field(group),
             Stage::General | Stage::Fitting | Stage::Starting => meet_generally(group),
         };
@@ -147,7 +153,7 @@ impl Structured {
 
     /// Has the target fit its field, if that promises to be the cheaper.
     #[cold]
-    fn fit(&mut self, probe: &mut Probe) {
+    fn fit(&mut self, probe: &mut Probe) -> Result<(), Error> {
         let gradient_cost = probe.cost();
         let expected = OnceLock::new();
         let worth = |blocks: &[BlockCosts]| {
@@ -155,9 +161,9 @@ impl Structured {
             *expected.get_or_init(|| cost) <= self.general_cost
         };
         probe.field = probe.target.field(&self.start, &worth);
-        self.field_cost = match &probe.field {
-            Some(field) => {
-                let plan = field.plan();
+        self.field_cost = match probe.field.as_ref().map(|field| field.plan()) {
+            Some(plan) => {
+                self.level = probe.height(&plan.centre)?;
                 probe.gradient_evaluations += plan.gradient_evaluations;
                 let blocks = Vec::from_iter(plan.blocks.iter().map(|block| block.costs));
                 costs::expected(&blocks, gradient_cost)
@@ -167,6 +173,7 @@ impl Structured {
                 too_dear.unwrap_or(f64::INFINITY)
             }
         };
+        Ok(())
     }
 
     /// Does some work with the chain's handle on the field.
@@ -199,8 +206,9 @@ impl Structured {
                 return Ok(event);
             }
             (Stage::Fitting, _) => {
+                probe.field = None;
                 if self.index.is_multiple_of(POOL) {
-                    self.fit(probe);
+                    self.fit(probe)?;
                 }
                 self.stage = Stage::Fitted;
             }
@@ -258,13 +266,20 @@ fn judge_general(group: &mut [&mut Structured]) -> Stage {
     let highest = chains
         .iter()
         .max_by(|a, b| a.log_density().total_cmp(&b.log_density()));
+    let level = highest.map_or(f64::NEG_INFINITY, |chain| chain.log_density());
     let start = highest.map_or_else(Vec::new, |chain| chain.position().to_vec());
     let allowed = (TRIAL_GROWTH * spent) as u64;
     for member in group.iter_mut() {
         member.general_cost = general_cost;
         member.allowed = allowed;
     }
-    let first = &*group[0];
+    let first = &mut *group[0];
+    // A field that was sought from far down may have failed for that reason alone.
+    let has_risen = is_warm && level > first.level + NEGLIGIBLE_PEAK;
+    if first.field_cost.is_infinite() && has_risen && !first.has_retried {
+        first.has_retried = true;
+        first.field_cost = 0.0;
+    }
     if steps < EASY_STEPS || general_cost < first.field_cost {
         return if is_warm {
             meet_generally(group)
@@ -277,8 +292,18 @@ fn judge_general(group: &mut [&mut Structured]) -> Stage {
     }
     for member in group {
         member.start.clone_from(&start);
+        member.level = level;
     }
     Stage::Fitting
+}
+
+/// Follows a start in the field's coordinates that a chain could not make.
+fn give_up_field(group: &mut [&mut Structured]) -> Stage {
+    for member in group {
+        member.sampler = None;
+        member.field_cost = f64::INFINITY;
+    }
+    Stage::TryingGeneral
 }
 
 /// The correlation time that the general method's latest draws show. A map can
