@@ -89,8 +89,9 @@ pub trait Arithmetic {
         false
     }
 
-    /// Whether it gains by a recurrence in place of sums over nested slices.
-    fn runs_totals(&self) -> bool {
+    /// Whether it is made into loops as it stands. It then gains by running totals
+    /// over nested slices, and by small matrices that are written out.
+    fn makes_loops(&self) -> bool {
         false
     }
 

@@ -229,10 +229,10 @@ impl Model {
 
     /// How the program was compiled.
     pub fn describe(&self) -> String {
-        let mut description = self.compiled.describe();
+        let description = self.compiled.describe();
         if let Ok(parts) = self.compiled.shrinkage() {
             let found = crate::shrinkage::describe(parts.regression());
-            description = format!("{}\n{found}\n", description.trim_end());
+            return format!("{}\n{found}\n", description.trim_end());
         }
         // Deriving conditionals takes longer than compiling, and only a program
         // with ints is sure to need them.

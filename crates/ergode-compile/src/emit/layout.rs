@@ -61,7 +61,7 @@ impl Groups {
 }
 
 impl LaneLayout {
-    pub fn in_order(rows: usize, lanes: usize) -> LaneLayout {
+    fn in_order(rows: usize, lanes: usize) -> LaneLayout {
         let mut rows: Vec<u32> = (0..rows as u32).collect();
         rows.resize(rows.len().next_multiple_of(lanes), PADDING);
         LaneLayout { lanes, rows }
@@ -123,6 +123,19 @@ impl LaneLayout {
             *place += 1;
         }
         Some(LaneLayout { lanes, rows })
+    }
+
+    /// For the rows of a recurrence's `steps`, which it turns into trips. Each
+    /// step has whole vectors.
+    pub fn of_steps(steps: &mut [&mut Range<u32>], lanes: usize) -> LaneLayout {
+        let mut rows = Vec::new();
+        for step in steps {
+            let first = (rows.len() / lanes) as u32;
+            rows.extend(step.clone());
+            rows.resize(rows.len().next_multiple_of(lanes), PADDING);
+            **step = first..(rows.len() / lanes) as u32;
+        }
+        LaneLayout { lanes, rows }
     }
 
     /// For the items of long sums in a recurrence, whose `steps` it turns from

@@ -4,8 +4,6 @@
 //! two, and the first saves for the second whatever would be costly to compute
 //! again.
 
-use std::ops::Range;
-
 use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Unary, Value};
 use rustc_hash::FxHashMap;
 
@@ -37,35 +35,23 @@ pub struct LoopState {
 }
 
 impl Emitter {
+    /// For a loop outside any recurrence.
+    pub(super) fn best_layout(&self, body: &Loop) -> LaneLayout {
+        let bodies = &self.builder.bodies;
+        let exprs = body.exprs(bodies);
+        let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
+        let operands: Vec<&[SlotId]> = loads.chain(body.sink.slots()).collect();
+        let varying = exprs.iter().filter(|&&id| bodies.exprs.varies(id));
+        let arithmetic: f64 = varying.map(|&id| bodies.exprs.cost(id)).sum();
+        LaneLayout::choose(body.rows, self.lanes, 1.5 * arithmetic, &operands)
+    }
+
     pub(super) fn prepare_loop(
         &mut self,
         body: Loop,
-        steps: Option<&mut [&mut Range<u32>]>,
+        layout: LaneLayout,
+        stepped: bool,
     ) -> LoopState {
-        let bodies = &self.builder.bodies;
-        let stepped = steps.is_some();
-        let exprs = body.exprs(bodies);
-        let layout = if let Some(steps) = steps {
-            let sums = if let Sink::Add(slots) = &body.sink {
-                LaneLayout::of_sums(slots, steps, self.lanes)
-            } else {
-                None
-            };
-            sums.unwrap_or_else(|| LaneLayout::in_order(body.rows, 1))
-        } else {
-            let loads = exprs.iter().filter_map(|&id| bodies.slots(id));
-            let operands: Vec<&[SlotId]> = loads.chain(body.sink.slots()).collect();
-            let arithmetic = exprs
-                .iter()
-                .filter(|&&id| bodies.exprs.varies(id))
-                .map(|&id| bodies.exprs.cost(id));
-            LaneLayout::choose(
-                body.rows,
-                self.lanes,
-                1.5 * arithmetic.sum::<f64>(),
-                &operands,
-            )
-        };
         let tables = &mut self.builder.program.tables;
         let lanes = layout.masks().map(|masks| {
             let start = tables.len() as u32;

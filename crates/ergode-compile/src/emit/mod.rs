@@ -17,12 +17,13 @@ use std::ops::Range;
 use ergode_jit::Isa;
 use ergode_jit::ir::{Address, Binary, CodeBlock, Inst, Program};
 
-pub use callback::callback;
+pub use callback::{callback, wide_callback};
+use layout::LaneLayout;
 use loops::LoopState;
 use lower::ProgramBuilder;
 
 use crate::entity::{Entity, EntityVec};
-use crate::executable::{Executable, Step};
+use crate::executable::{Executable, Step, solves};
 use crate::fault::{Outcome, Severity};
 use crate::plan::{Flag, Leaf, MemberId, Plan, RoutineCall, Sink, SlotId, Stage};
 use crate::scalar::{Adjoint, Adjoints, Id};
@@ -67,6 +68,15 @@ enum MemberCode {
     Function(usize),
     /// From this call on.
     Routines(usize),
+}
+
+/// A way through the steps of a recurrence.
+#[derive(Clone, Copy)]
+enum Pass {
+    Forward,
+    /// Forward, where no row of a step waits for another.
+    Wide,
+    Backward,
 }
 
 pub fn emit(plan: Plan, isa: Isa) -> Outcome<Executable> {
@@ -193,7 +203,8 @@ impl Emitter {
             }
             Stage::Loop(body) => {
                 let stores = !matches!(body.sink, Sink::Target);
-                let mut state = self.prepare_loop(body, None);
+                let layout = self.best_layout(&body);
+                let mut state = self.prepare_loop(body, layout, false);
                 if stores {
                     let block = self.forward(&mut state);
                     self.builder.push(block);
@@ -203,10 +214,14 @@ impl Emitter {
             Stage::Routines(calls) => {
                 let calls = self.adopt(calls);
                 self.close_function();
-                self.steps.extend(calls.clone().map(Step::Forward));
+                self.steps.extend(solves::steps(&self.calls, calls.clone()));
                 Reverse::Routines(calls)
             }
-            Stage::Recurrence { members, mut steps } => {
+            Stage::Recurrence {
+                members,
+                mut steps,
+                is_wide,
+            } => {
                 let mut own: EntityVec<MemberId, Vec<&mut Range<u32>>> =
                     members.map(|_| Vec::new());
                 for (member, rows) in &mut steps {
@@ -215,11 +230,12 @@ impl Emitter {
                 let mut entries = EntityVec::default();
                 let mut reverses = EntityVec::default();
                 for (member, mut own) in members.into_values().zip(own.into_values()) {
-                    let (entry, reverse) = self.member(member, &mut own);
+                    let (entry, reverse) = self.member(member, &mut own, is_wide);
                     entries.push(entry);
                     reverses.push(reverse);
                 }
-                self.run_steps(entries, steps.iter(), false);
+                let pass = if is_wide { Pass::Wide } else { Pass::Forward };
+                self.run_steps(entries, steps.iter(), pass);
                 Reverse::Recurrence {
                     members: reverses,
                     steps,
@@ -229,10 +245,21 @@ impl Emitter {
     }
 
     /// The rows of a loop's `steps` become its trips.
-    fn member(&mut self, member: Stage, steps: &mut [&mut Range<u32>]) -> (MemberCode, Reverse) {
+    fn member(
+        &mut self,
+        member: Stage,
+        steps: &mut [&mut Range<u32>],
+        is_wide: bool,
+    ) -> (MemberCode, Reverse) {
         match member {
             Stage::Loop(body) => {
-                let mut state = self.prepare_loop(body, Some(steps));
+                let sums = match &body.sink {
+                    Sink::Add(slots) => LaneLayout::of_sums(slots, steps, self.lanes),
+                    _ => None,
+                };
+                let lanes = if is_wide { self.lanes } else { 1 };
+                let layout = sums.unwrap_or_else(|| LaneLayout::of_steps(steps, lanes));
+                let mut state = self.prepare_loop(body, layout, true);
                 (
                     MemberCode::Block(self.forward(&mut state)),
                     Reverse::Loop(Box::new(state)),
@@ -271,7 +298,7 @@ impl Emitter {
                     _ => MemberCode::Nothing,
                 };
                 let entries = members.into_values().map(entry).collect();
-                self.run_steps(entries, steps.iter().rev(), true);
+                self.run_steps(entries, steps.iter().rev(), Pass::Backward);
             }
             _ => {}
         }
@@ -303,7 +330,7 @@ impl Emitter {
         &mut self,
         mut entries: EntityVec<MemberId, MemberCode>,
         steps: impl Iterator<Item = &'a (MemberId, Range<u32>)>,
-        back: bool,
+        pass: Pass,
     ) {
         self.close_function();
         for entry in entries.values_mut() {
@@ -318,15 +345,16 @@ impl Emitter {
             };
         }
         for (member, range) in steps {
-            let calls = |first| range.clone().map(move |call| first + call as usize);
+            let calls = |first| first + range.start as usize..first + range.end as usize;
             match entries[*member] {
                 MemberCode::Function(function) => {
                     self.steps.push(Step::Code(function, range.clone()))
                 }
-                MemberCode::Routines(first) if back => {
-                    self.steps.extend(calls(first).rev().map(Step::Backward))
-                }
-                MemberCode::Routines(first) => self.steps.extend(calls(first).map(Step::Forward)),
+                MemberCode::Routines(first) => match pass {
+                    Pass::Forward => self.steps.extend(calls(first).map(Step::Forward)),
+                    Pass::Wide => self.steps.extend(solves::steps(&self.calls, calls(first))),
+                    Pass::Backward => self.steps.extend(calls(first).rev().map(Step::Backward)),
+                },
                 _ => {}
             }
         }

@@ -2,6 +2,7 @@
 //! functions.
 
 pub mod shared;
+pub mod solves;
 
 use std::ops::Range;
 
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 
 use crate::plan::{RoutineCall, RoutineInput};
 use crate::routine::Backward;
+use crate::routine::ode::Together;
 use shared::{Shared, Threads};
 
 pub struct Executable {
@@ -40,6 +42,8 @@ pub enum Step {
     Code(usize, Range<u32>),
     Shared(Box<Shared>),
     Forward(usize),
+    /// The forward passes of these calls, in vector lanes.
+    Solves(Box<[usize]>),
     Backward(usize),
 }
 
@@ -48,6 +52,8 @@ pub struct Memory {
     pub workspace: Workspace,
     pub threads: Threads,
     calls: Vec<Buffers>,
+    /// Room for each kind of solves that go together, with one call of that kind.
+    together: Vec<(usize, Together)>,
     /// The adjoint of one input whose slots are scattered.
     scattered: Vec<f64>,
 }
@@ -79,6 +85,7 @@ impl Executable {
             workspace,
             threads: Threads::default(),
             calls: self.calls.iter().map(buffers).collect(),
+            together: Vec::new(),
             scattered: Vec::new(),
         }
     }
@@ -107,7 +114,8 @@ impl Executable {
                     shared.run(&self.code, &mut memory.workspace, &mut memory.threads)
                 }
                 Step::Forward(call) if !self.forward(*call, memory) => return false,
-                Step::Forward(_) => {}
+                Step::Solves(calls) if !self.solve(calls, memory) => return false,
+                Step::Forward(_) | Step::Solves(..) => {}
                 Step::Backward(call) => self.backward(*call, memory),
             }
         }
@@ -115,14 +123,30 @@ impl Executable {
     }
 
     fn forward(&self, index: usize, memory: &mut Memory) -> bool {
+        let routine = self.calls[index].operation.routine();
+        let forward = |inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]| {
+            routine.forward(inputs, output, scratch).is_ok()
+        };
+        self.with_call(index, &mut memory.calls, &mut memory.workspace, forward)
+    }
+
+    /// Does some work on a call's inputs, output and scratch space.
+    #[inline(always)]
+    fn with_call<T>(
+        &self,
+        index: usize,
+        buffers: &mut [Buffers],
+        workspace: &mut [f64],
+        work: impl FnOnce(&[&[f64]], &mut [f64], &mut [f64]) -> T,
+    ) -> T {
         let call = &self.calls[index];
-        let Buffers { scratch, gathered } = &mut memory.calls[index];
+        let Buffers { scratch, gathered } = &mut buffers[index];
         for (input, values) in call.inputs.iter().zip(gathered.iter_mut()) {
             if let RoutineInput::Scattered(input) = input {
-                input.gather(&memory.workspace, values);
+                input.gather(workspace, values);
             }
         }
-        let (before, rest) = memory.workspace.split_at_mut(call.output.start);
+        let (before, rest) = workspace.split_at_mut(call.output.start);
         let (output, after) = rest.split_at_mut(call.output.len());
         let before = &*before;
         let after = &*after;
@@ -132,10 +156,7 @@ impl Executable {
                 None => &before[range],
             }
         });
-        call.operation
-            .routine()
-            .forward(&inputs, output, scratch)
-            .is_ok()
+        work(&inputs, output, scratch)
     }
 
     fn backward(&self, index: usize, memory: &mut Memory) {

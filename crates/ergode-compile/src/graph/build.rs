@@ -174,8 +174,8 @@ impl Arithmetic for Graph {
         self.halves_products
     }
 
-    fn runs_totals(&self) -> bool {
-        self.runs_totals
+    fn makes_loops(&self) -> bool {
+        self.makes_loops
     }
 
     fn runs_out_of_symbols(&self) -> bool {

@@ -92,7 +92,7 @@ pub struct Graph {
     /// place.
     halves_products: bool,
     /// A recurrence would tie the rows of a minibatch together.
-    runs_totals: bool,
+    makes_loops: bool,
     hints: Option<Hints>,
     /// The containers that `Take` sites read, kept so that their addresses
     /// identify them.
@@ -240,7 +240,7 @@ impl Graph {
                 Purpose::Density | Purpose::Rewriting | Purpose::Factors
             ),
             halves_products: !matches!(purpose, Purpose::Rewriting | Purpose::Factors),
-            runs_totals: purpose != Purpose::Rewriting,
+            makes_loops: purpose != Purpose::Rewriting,
             factor_log: (purpose == Purpose::Factors).then(FactorLog::default),
             hints: point.map(Hints::at),
             ..Graph::default()

@@ -30,6 +30,9 @@ const MAX_CACHED: usize = 256;
 const SHARED_REPEATS: usize = 16;
 const MAX_HELD: usize = 16;
 
+/// The sensitivities of a larger system fill the lanes by themselves.
+const MOST_WIDE_STATES: usize = 16;
+
 /// About how much memory an entry of a Jacobian takes to compile.
 const ENTRY_BYTES: usize = 64;
 
@@ -134,6 +137,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         let mut callback = Callback {
             layout,
             code: None,
+            wide: None,
             why_interpreted: None,
             interpreter,
             switching,
@@ -172,6 +176,11 @@ impl<A: Arithmetic> Machine<'_, A> {
                             .0
                     });
                     callback.switching = Switching::Known(Arc::new(switches));
+                }
+                let is_ode = (1..=MOST_WIDE_STATES).contains(&layout.states) && layout.rates == 0;
+                if is_ode && callback.is_rational() {
+                    let wide = crate::emit::wide_callback(&formula, &slots, layout, callbacks.isa)?;
+                    callback.wide = Some(Arc::new(wide));
                 }
             }
             Err(fault) if fault.severity == Severity::Untraceable => {

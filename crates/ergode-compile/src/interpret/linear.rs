@@ -120,7 +120,7 @@ impl<A: Arithmetic> Machine<'_, A> {
             && (is_sparse(a) || is_sparse(b))
     }
 
-    fn sparse_dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
+    pub(super) fn sparse_dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
         let pairs = left.iter().copied().zip(right.iter().copied());
         let pairs = pairs.filter(|&(a, b)| a != Scalar::ZERO && b != Scalar::ZERO);
         let (left, right): (Vec<_>, Vec<_>) = pairs.unzip();
@@ -193,10 +193,11 @@ impl<A: Arithmetic> Machine<'_, A> {
             }
         }
         let inputs: Vec<_> = arguments.iter().map(Value::scalars).collect();
-        Ok(Value::new(
-            dims,
-            self.routine(key, &Operation::Dense(dense), &inputs)?,
-        ))
+        let results = match self.write_out(key, dense, &inputs) {
+            Some(results) => results,
+            None => self.routine(key, &Operation::Dense(dense), &inputs)?,
+        };
+        Ok(Value::new(dims, results))
     }
 
     pub(super) fn qr(&mut self, key: Key, a: &Value, width: &Value) -> Outcome<Value> {

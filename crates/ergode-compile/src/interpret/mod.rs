@@ -34,6 +34,7 @@ mod procedure;
 mod recorder;
 mod running;
 mod show;
+mod small;
 mod speculate;
 mod statement;
 mod tuple;

@@ -134,7 +134,7 @@ impl<A: Arithmetic> Machine<'_, A> {
     ) -> Option<Total> {
         let len = operands[0].len();
         let may_run = len >= SHORTEST
-            && self.arithmetic.runs_totals()
+            && self.arithmetic.makes_loops()
             && operands.iter().copied().flatten().any(|it| it.is_symbol())
             && self.running.may_run(key, len);
         may_run.then_some(())?;

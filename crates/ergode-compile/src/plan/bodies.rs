@@ -73,6 +73,35 @@ impl Bodies {
         }
     }
 
+    /// Copies a loop's expressions, in order, for these of its rows. `load` makes
+    /// the copy of a load from the slots that it now has.
+    pub fn copy_rows(
+        &mut self,
+        exprs: &[Id],
+        rows: &[usize],
+        mut load: impl FnMut(&mut Bodies, Id, Vec<SlotId>) -> Id,
+    ) -> FxHashMap<Id, Id> {
+        let mut copies = FxHashMap::default();
+        for &id in exprs {
+            let copy = match (self.exprs.node(id), self.leaf(id).cloned()) {
+                _ if !self.exprs.varies(id) => id,
+                (Node::Apply(op, operands), _) => {
+                    let operands = operands.map(|it| copies.get(&it).copied().unwrap_or(it));
+                    self.apply(op, operands)
+                }
+                (_, Some(Leaf::Data(numbers))) => {
+                    self.data(Vec::from_iter(rows.iter().map(|&row| numbers[row])))
+                }
+                (_, Some(Leaf::Slots(slots))) => {
+                    load(self, id, rows.iter().map(|&row| slots[row]).collect())
+                }
+                _ => unreachable!("nothing else varies"),
+            };
+            copies.insert(id, copy);
+        }
+        copies
+    }
+
     /// Whether any of the conditions is true.
     pub fn any(&mut self, conditions: &[Id]) -> Id {
         let conditions: BTreeSet<Id> = conditions.iter().copied().collect();

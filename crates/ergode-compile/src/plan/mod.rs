@@ -15,6 +15,7 @@ mod pull;
 mod recurrence;
 mod unroll;
 mod verify;
+mod widen;
 
 use std::ops::Range;
 
@@ -107,6 +108,8 @@ pub enum Stage {
     Recurrence {
         members: EntityVec<MemberId, Stage>,
         steps: Vec<(MemberId, Range<u32>)>,
+        /// Whether no row of a step waits for another.
+        is_wide: bool,
     },
 }
 
@@ -146,6 +149,12 @@ impl Loop {
         }
     }
 
+    /// The slots that each of its loads reads.
+    fn loads<'a>(&self, bodies: &'a Bodies) -> Vec<&'a [SlotId]> {
+        let exprs = self.exprs(bodies).into_iter();
+        exprs.filter_map(|id| bodies.slots(id)).collect()
+    }
+
     /// The expressions that it computes for each row, and the uniform ones that
     /// those use, in order.
     pub fn exprs(&self, bodies: &Bodies) -> Vec<Id> {
@@ -179,6 +188,7 @@ impl Sink {
     }
 }
 
+#[derive(Clone)]
 pub struct RoutineCall {
     pub operation: Operation,
     pub inputs: Vec<RoutineInput>,

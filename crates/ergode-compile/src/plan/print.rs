@@ -87,13 +87,18 @@ impl Printer<'_, '_> {
                 }
                 Ok(())
             }
-            Stage::Recurrence { members, steps } => {
+            Stage::Recurrence {
+                members,
+                steps,
+                is_wide,
+            } => {
                 let order = steps
                     .iter()
                     .map(|(member, rows)| format!("{member} {rows:?}"));
                 writeln!(
                     self.f,
-                    "recurrence in {}: {}",
+                    "{}recurrence in {}: {}",
+                    if *is_wide { "wide " } else { "" },
                     counted(steps.len(), "step"),
                     abridged(order)
                 )?;

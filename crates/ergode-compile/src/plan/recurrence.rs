@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use super::planner::{Planner, Quality};
 use super::unroll::unroll;
+use super::widen::widen;
 use super::{Bodies, MemberId, RoutineInput, SlotId, Stage};
 use crate::entity::{Entity, EntityVec};
 use crate::value::SiteId;
@@ -40,8 +41,16 @@ impl Planner<'_> {
             .collect();
         if self.quality != Quality::Invalid {
             let mut steps = schedule(&self.plan.bodies, &members, own.clone());
-            unroll(&mut self.plan.bodies, &mut members, &mut steps, own);
-            self.push(Stage::Recurrence { members, steps });
+            let bodies = &mut self.plan.bodies;
+            let is_wide = widen(bodies, &mut members, &mut steps, own.clone());
+            if !is_wide {
+                unroll(bodies, &mut members, &mut steps, own);
+            }
+            self.push(Stage::Recurrence {
+                members,
+                steps,
+                is_wide,
+            });
         }
         true
     }
@@ -98,11 +107,7 @@ fn schedule<'a>(
 ) -> Vec<(MemberId, Range<u32>)> {
     let queue = |member: &'a Stage| {
         let loads = match member {
-            Stage::Loop(body) => body
-                .exprs(bodies)
-                .into_iter()
-                .filter_map(|id| bodies.slots(id))
-                .collect(),
+            Stage::Loop(body) => body.loads(bodies),
             _ => Vec::new(),
         };
         Queue {

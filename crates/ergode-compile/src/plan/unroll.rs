@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Bodies, Leaf, Loop, MemberId, Plan, RoutineInput, Sink, SlotId, Stage};
 use crate::entity::{Entity, EntityVec};
-use crate::scalar::{Algebra, Id, Node};
+use crate::scalar::Id;
 
 /// The most arithmetic that is written out, which keeps the code in the caches.
 const MOST_CODE: f64 = 8000.0;
@@ -193,33 +193,16 @@ impl Unroller<'_> {
         let mut conditions = [Vec::new(), Vec::new()];
         for (place, &id) in turns.shape.members.iter().enumerate() {
             let member = self.member(id);
-            let rows = || turns.rows.iter().map(|rows| rows[place] as usize);
-            let mut copies = FxHashMap::default();
-            for &id in &member.exprs {
-                let copy = match (bodies.exprs.node(id), bodies.leaf(id).cloned()) {
-                    _ if !bodies.exprs.varies(id) => id,
-                    (Node::Apply(op, operands), _) => bodies.apply(
-                        op,
-                        operands.map(|it| copies.get(&it).copied().unwrap_or(it)),
-                    ),
-                    (_, Some(Leaf::Data(numbers))) => {
-                        bodies.data(Vec::from_iter(rows().map(|row| numbers[row])))
-                    }
-                    (_, Some(Leaf::Slots(slots))) => match links.next() {
-                        Some(&Some(writer)) => stores[writer as usize].0,
-                        _ => {
-                            let leaf = self.leaf(rows().map(|row| slots[row]).collect());
-                            bodies.load(leaf, bodies.exprs.is_active(id))
-                        }
-                    },
-                    _ => unreachable!("nothing else varies"),
-                };
-                copies.insert(id, copy);
-            }
+            let rows = Vec::from_iter(turns.rows.iter().map(|rows| rows[place] as usize));
+            let load = |bodies: &mut Bodies, id, slots| match links.next() {
+                Some(&Some(writer)) => stores[writer as usize].0,
+                _ => bodies.load(self.leaf(slots), bodies.exprs.is_active(id)),
+            };
+            let copies = bodies.copy_rows(&member.exprs, &rows, load);
             for (conditions, flag) in conditions.iter_mut().zip(member.body.flags) {
                 conditions.push(copies[&flag]);
             }
-            let slots = rows().map(|row| member.slots[row]).collect();
+            let slots = rows.iter().map(|&row| member.slots[row]).collect();
             stores.push((copies[&member.body.value], slots));
         }
         Loop {

@@ -6,7 +6,8 @@
 //! - Whatever varies by row is in a loop, and has a value for each of its rows.
 //! - A stage uses no expression that was made after it, since the reverse sweep
 //!   has passed those by the time that it comes to the stage.
-//! - The steps of a recurrence run all the rows of each member, in order.
+//! - The steps of a recurrence run all the rows of each member, in order. In a
+//!   wide one, no row of a step reads what another writes.
 
 use std::ops::Range;
 
@@ -94,7 +95,11 @@ impl<'a> PlanVerifier<'a> {
                 (0..len).try_for_each(|row| self.read_row(stage, &loads, row))?;
                 (0..len).try_for_each(|row| self.write_row(stage, row))
             }
-            Stage::Recurrence { members, steps } => self.recurrence(members, steps, end),
+            Stage::Recurrence {
+                members,
+                steps,
+                is_wide,
+            } => self.recurrence(members, steps, *is_wide, end),
         }
     }
 
@@ -102,6 +107,7 @@ impl<'a> PlanVerifier<'a> {
         &mut self,
         members: &EntityVec<MemberId, Stage>,
         steps: &[(MemberId, Range<u32>)],
+        is_wide: bool,
         end: Id,
     ) -> Verified {
         let prepared = members.values().map(|member| self.prepare(member, end));
@@ -111,6 +117,9 @@ impl<'a> PlanVerifier<'a> {
             let (len, loads) = prepared.get(*id).ok_or(format!("{id} does not exist"))?;
             if rows.start as usize != done[*id] || rows.end as usize > *len {
                 return Err(format!("{id} runs rows {rows:?} out of order"));
+            }
+            for row in (rows.start as usize..rows.end as usize).filter(|_| is_wide) {
+                self.read_row(&members[*id], loads, row)?;
             }
             for row in rows.start as usize..rows.end as usize {
                 self.read_row(&members[*id], loads, row)?;

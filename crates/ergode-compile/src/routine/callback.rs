@@ -59,6 +59,16 @@ impl Layout {
     }
 }
 
+/// How many solves [`WideCode`] serves at once.
+pub const SOLVES: usize = 8;
+
+/// A callback's two functions, on a workspace that has [`SOLVES`] numbers in
+/// place of each.
+pub struct WideCode {
+    pub code: Code,
+    pub workspace: usize,
+}
+
 /// Sets the results in a workspace, and the Jacobians too if asked.
 pub type Interpreter = dyn Fn(&mut [f64], bool) -> Outcome<()> + Send + Sync;
 
@@ -80,6 +90,8 @@ pub struct Callback {
     /// Function 0 sets the results and the flag, and function 1 the Jacobians
     /// too. It is absent if the user's function has no formula.
     pub code: Option<Arc<Code>>,
+    /// Only the system of an ODE has this, and only if it is rational.
+    pub wide: Option<Arc<WideCode>>,
     pub why_interpreted: Option<Box<Fault>>,
     /// Runs where there is no code, and where a check has failed, to say which.
     pub interpreter: Arc<Interpreter>,

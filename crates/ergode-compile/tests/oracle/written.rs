@@ -203,6 +203,77 @@ fn a_recurrence_of_small_matrices_is_written_out() {
 }
 
 #[test]
+fn independent_series_run_side_by_side() {
+    for step in [
+        "x = tanh(a[s] * x + b); target += -x ^ 2;",
+        // Series of different lengths, whose steps differ by the data.
+        "if (t > s) { x = (s * t) % 3 == 0 ? exp(-square(x + a[s])) : b * x + 1; x ~ normal(b, 2); }",
+        // A long sum, a routine, and a check that only one row fails.
+        "past[t] = x; x = sin(dot_product(past[:t], a[:t]) + a[s]); target += x;",
+        "x = matrix_exp([[-square(x), b], [a[s], -1]])[1, 2] + 0.1 * x; x = cos(x); target += x;",
+        "x = sqrt(square(x + a[s]) + 1 - 90 * (s == 17 && t == 9 && b > 0)); x ~ std_normal();",
+    ] {
+        agrees(&format!(
+            "parameters {{ vector[29] a; real b; }}
+             model {{
+               for (s in 1:29) {{
+                 real x = 0.1 * s + b; vector[25] past;
+                 for (t in 1:25) {{ {step} }}
+               }}
+             }}"
+        ));
+    }
+}
+
+#[test]
+fn small_factors_and_solves_need_no_routine() {
+    for statement in [
+        "[n, 1, -1]' ~ multi_normal(b, S);",
+        "target += sum(mdivide_left_tri_low(cholesky_decompose(S), A));",
+        "target += sum(inverse_spd(S)) + log_determinant_spd(S);",
+        // Where its side is not taken, a matrix need not be positive definite.
+        "if (b[1] > 0) target += cholesky_decompose(add_diag(S, 99 * (b[1] > 0) - 99))[3, 2];",
+        "target += cholesky_decompose(add_diag(S, -99 * (n == 7 && b[1] > 0)))[1, 1];",
+    ] {
+        let model = agrees(&format!(
+            "parameters {{ matrix[3, 3] A; vector[3] b; }}
+             model {{
+               for (n in 1:40) {{ matrix[3, 3] S = add_diag(crossprod(A), n); {statement} }}
+             }}"
+        ));
+        assert!(
+            model.describe().contains("matrix and solver calls: 0"),
+            "{statement}"
+        );
+    }
+}
+
+#[test]
+fn solves_in_lanes_match_those_made_alone() {
+    let solve = "ode_rk45_tol(slope, y, t0, times, 1e-12, 1e-12, 100000, a[s], b, 0.1 * s + 0.05)";
+    for statements in [
+        "vector[2] y = [1, 2]'; real t0 = 0; target += sum(SOLVE[1 + s % 3]);",
+        "vector[2] y = [a[s], b]'; real t0 = -exp(b); target += SOLVE[1, 1] + SOLVE[s % 4 + 1, 2];",
+        // Doses in turn, and a subject who needs too many steps for the lanes.
+        "vector[2] y = [b, 1]'; real t0 = 0; for (dose in 1:4) y = SOLVE[2] + 1; target += sum(y);",
+        "vector[2] y = [1, 2]'; real t0 = s == 5 ? -30 : 0; target += SOLVE[4, 1];",
+    ] {
+        let statements = statements.replace("SOLVE", solve);
+        agrees(&format!(
+            "functions {{
+               vector slope(real t, vector y, real a, real b, real k) {{
+                 return [b / (1 + t * t) - k * y[1] + 9 * y[2], a * a - 9 * y[1] - y[2] / 50]';
+               }}
+             }}
+             parameters {{ vector[19] a; real b; }}
+             model {{
+               for (s in 1:19) {{ array[4] real times = {{0.1, 0.5, 0.5, 0.6 + 0.1 * s}}; {statements} }}
+             }}"
+        ));
+    }
+}
+
+#[test]
 fn checks_survive_when_their_values_are_unused() {
     for body in [
         "transformed parameters { vector<lower=0>[40] v = x - linspaced(40); }",

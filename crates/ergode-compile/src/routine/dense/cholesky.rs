@@ -4,7 +4,7 @@ use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, MatMut, MatRef};
 
-use super::{add_scaled, blocks, dot, view, view_mut};
+use super::{Dense, add_scaled, blocks, dot, view, view_mut};
 use crate::fault::{Outcome, Severity};
 
 /// Up to this size, plain loops are faster than faer.
@@ -17,7 +17,7 @@ pub fn factor(n: usize, matrix: &[f64], lower: &mut [f64], scratch: &mut [f64]) 
     } else {
         large_factor(n, matrix, lower, scratch)
     };
-    factored.ok_or_else(|| Severity::Reject.fault("the matrix is not positive definite"))
+    factored.ok_or_else(|| Severity::Reject.fault(Dense::NOT_POSITIVE_DEFINITE))
 }
 
 fn plain_factor(n: usize, matrix: &[f64], lower: &mut [f64]) -> Option<()> {

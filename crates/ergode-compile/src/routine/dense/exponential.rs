@@ -26,18 +26,30 @@ pub fn scratch(n: usize) -> usize {
 
 pub fn forward(n: usize, matrix: &[f64], output: &mut [f64], scratch: &mut [f64]) {
     scratch[..n * n].copy_from_slice(matrix);
-    output.copy_from_slice(exponentiate(n, n * n, scratch));
+    output.copy_from_slice(exponentiate::<1>(n, scratch));
 }
 
 pub fn backward(n: usize, matrix: &[f64], seed: &[f64], scratch: &mut [f64], adjoint: &mut [f64]) {
     (0..n * n).for_each(|at| scratch[at] = matrix[at % n * n + at / n]);
     scratch[n * n..][..n * n].copy_from_slice(seed);
-    add_scaled(adjoint, 1.0, &exponentiate(n, 2 * n * n, scratch)[n * n..]);
+    add_scaled(adjoint, 1.0, &exponentiate::<2>(n, scratch)[n * n..]);
 }
 
-/// The argument is the first `len` of the scratch space: a matrix, and perhaps
-/// its derivative.
-fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
+/// The argument is at the start of the scratch space, in so many parts: a matrix,
+/// and perhaps its derivative.
+fn exponentiate<const PARTS: usize>(n: usize, scratch: &mut [f64]) -> &[f64] {
+    // Each small size gets code of its own, with no loops left in it.
+    match n {
+        2 => sum_series(2, PARTS, scratch),
+        3 => sum_series(3, PARTS, scratch),
+        PLAIN => sum_series(PLAIN, PARTS, scratch),
+        _ => sum_series(n, PARTS, scratch),
+    }
+}
+
+#[inline(always)]
+fn sum_series(n: usize, parts: usize, scratch: &mut [f64]) -> &[f64] {
+    let len = parts * n * n;
     let (powers, rest) = scratch.split_at_mut(BLOCK * len);
     let (mut sum, mut spare) = rest[..2 * len].split_at_mut(len);
     let row_sums = powers[..n * n]
@@ -48,7 +60,11 @@ fn exponentiate(n: usize, len: usize, scratch: &mut [f64]) -> &[f64] {
         sum.fill(f64::NAN);
         return sum;
     }
-    let squarings = libm::log2(norm / MAX_NORM).ceil() as i32;
+    let squarings = if norm > MAX_NORM {
+        libm::frexp(norm / MAX_NORM).1
+    } else {
+        0
+    };
     let scale = libm::ldexp(1.0, -squarings);
     for entry in powers[..len].iter_mut() {
         *entry *= scale;
@@ -93,6 +109,7 @@ const COEFFICIENTS: [f64; TERMS] = {
 };
 
 /// Sets `result` to `left * right`, and its derivative too if they have one.
+#[inline(always)]
 fn product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
     result.fill(0.0);
     let (value, derivative) = result.split_at_mut(n * n);
@@ -103,6 +120,7 @@ fn product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
     }
 }
 
+#[inline(always)]
 fn add_product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
     match n {
         2 => add_plain_product::<2>(result, left, right),
@@ -117,8 +135,10 @@ fn add_product(n: usize, result: &mut [f64], left: &[f64], right: &[f64]) {
     }
 }
 
+#[inline(always)]
 fn add_plain_product<const N: usize>(result: &mut [f64], left: &[f64], right: &[f64]) {
-    let [left, right] = [left, right].map(|matrix| &matrix.as_chunks::<N>().0[..N]);
+    let left = &left.as_chunks::<N>().0[..N];
+    let right = &right.as_chunks::<N>().0[..N];
     for (sums, row) in result.as_chunks_mut::<N>().0.iter_mut().zip(left) {
         for (&factor, other) in row.iter().zip(right) {
             add_scaled(sums, factor, other);

@@ -67,6 +67,8 @@ pub enum Dense {
 }
 
 impl Dense {
+    pub const NOT_POSITIVE_DEFINITE: &str = "the matrix is not positive definite";
+
     pub fn can_fail(self) -> bool {
         !matches!(
             self,

@@ -300,7 +300,7 @@ impl<const N: usize> Bdf<'_, N> {
         self.newton
             .solve(sizes.states(), |i| [c * defect(i)], self.update);
         let agrees = |([error], value): (&[f64; 1], &f64)| {
-            error.abs() <= allowed * self.problem.tolerance(value.abs())
+            error.abs() <= allowed * self.problem.ode.tolerance(value.abs())
         };
         !self.update.iter().zip(self.point.state()).all(agrees)
     }
@@ -348,7 +348,7 @@ impl<const N: usize> Bdf<'_, N> {
             .iter()
             .zip(self.residual.as_flattened())
             .map(rate);
-        let step = problem.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / span, f64::max);
+        let step = problem.ode.tolerance(1.0).min(1.0).sqrt() / rates.fold(1.0 / span, f64::max);
         let caution = if problem.sizes.is_implicit() {
             1e-3
         } else {
@@ -483,7 +483,7 @@ impl<const N: usize> Bdf<'_, N> {
             }
             self.predicted[index] = add_scaled(differences[0], 1.0, change);
             self.past[index] = past;
-            self.weights[index] = differences[0].map(|x| 1.0 / self.problem.tolerance(x.abs()));
+            self.weights[index] = differences[0].map(|x| 1.0 / self.problem.ode.tolerance(x.abs()));
         }
     }
 

@@ -11,14 +11,14 @@ use super::{
 };
 use crate::routine::switches::{Crossing, Switch, SwitchSearch};
 
-const STAGES: usize = 7;
-const FIRST_STEP: f64 = 0.1;
+pub const STAGES: usize = 7;
+pub const FIRST_STEP: f64 = 0.1;
 
-const NODES: [f64; STAGES] = [0.0, 1.0 / 5.0, 3.0 / 10.0, 4.0 / 5.0, 8.0 / 9.0, 1.0, 1.0];
+pub const NODES: [f64; STAGES] = [0.0, 1.0 / 5.0, 3.0 / 10.0, 4.0 / 5.0, 8.0 / 9.0, 1.0, 1.0];
 
 /// The weights of the earlier slopes in each stage. The last stage is the
 /// solution, so its slope is the first of the next step.
-const TABLEAU: [&[f64]; STAGES] = [
+pub const TABLEAU: [&[f64]; STAGES] = [
     &[],
     &[1.0 / 5.0],
     &[3.0 / 40.0, 9.0 / 40.0],
@@ -47,7 +47,7 @@ const TABLEAU: [&[f64]; STAGES] = [
 ];
 
 /// The weights of the fifth order minus those of the fourth.
-const ERROR: [f64; STAGES] = [
+pub const ERROR: [f64; STAGES] = [
     71.0 / 57600.0,
     0.0,
     -71.0 / 16695.0,
@@ -203,7 +203,7 @@ impl<'a, const N: usize> Stepper<'a, N> for DormandPrince<'a, N> {
 /// The weights of the slopes in the solution a fraction `x` of the way through
 /// a step.
 #[inline(always)]
-fn dense_weights(x: f64) -> [f64; STAGES] {
+pub fn dense_weights(x: f64) -> [f64; STAGES] {
     let mut weights = DENSE.map(|[a, b, c]| (x * (x - 1.0)).powi(2) * a * (b - c * x));
     for (weight, whole) in weights.iter_mut().zip(TABLEAU[STAGES - 1]) {
         *weight += x * x * (3.0 - 2.0 * x) * whole;
@@ -289,7 +289,7 @@ impl<const N: usize> DormandPrince<'_, N> {
             let agrees = |(&slope, entry): (&f64, &Stages)| {
                 let defect = add_slopes([-step * slope; LANES], step, &slope_weights, entry)[0];
                 let size = entry[VALUE][0].abs() + step * entry[0][0].abs();
-                defect.abs() <= allowed * self.problem.tolerance(size)
+                defect.abs() <= allowed * self.problem.ode.tolerance(size)
             };
             probe.evaluate(time, false).is_err()
                 || !probe.slope().iter().zip(&*self.states).all(agrees)
@@ -353,6 +353,7 @@ impl<const N: usize> DormandPrince<'_, N> {
         for (lane, ratio) in ratios.iter_mut().enumerate() {
             *ratio /= self
                 .problem
+                .ode
                 .tolerance(entry[VALUE][lane].abs() + step * entry[0][lane].abs());
         }
         ratios

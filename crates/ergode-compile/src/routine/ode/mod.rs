@@ -17,6 +17,7 @@ mod point;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod together;
 
 use std::borrow::Cow;
 
@@ -26,6 +27,7 @@ use super::{Backward, Routine, require_finite};
 use crate::fault::{Fault, Outcome, Severity};
 use outputs::Outputs;
 use point::{LANES, Lanes, Point, Sizes};
+pub use together::Together;
 
 /// A solution at given times. The inputs are the initial state, the arguments,
 /// the initial time, the times and any initial rates; the output is `times` x
@@ -54,12 +56,19 @@ pub struct Ode {
 
 impl Ode {
     /// The sensitivities are to the arguments, then to the initial state.
+    fn directions(&self) -> usize {
+        let all = self.arguments + if self.state_varies { self.states } else { 0 };
+        if self.sensitivities { all } else { 0 }
+    }
+
     fn sizes<const N: usize>(&self) -> Sizes<N> {
-        let columns = self.arguments + if self.state_varies { self.states } else { 0 };
-        Sizes::new(
-            self.system.layout,
-            if self.sensitivities { columns } else { 0 },
-        )
+        Sizes::new(self.system.layout, self.directions())
+    }
+
+    /// The error that is allowed in a number of some size.
+    #[inline(always)]
+    fn tolerance(&self, size: f64) -> f64 {
+        self.absolute_tolerance + self.relative_tolerance * size
     }
 
     /// The length of the sensitivities at all the times, which come first in
@@ -330,12 +339,6 @@ impl<const N: usize> InitialValueProblem<'_, N> {
                 tangents[column / LANES * self.ode.states + i][column % LANES] = 1.0;
             }
         }
-    }
-
-    /// The error that is allowed in a number of some size.
-    #[inline(always)]
-    fn tolerance(&self, size: f64) -> f64 {
-        self.ode.absolute_tolerance + self.ode.relative_tolerance * size
     }
 }
 

@@ -80,6 +80,7 @@ fn system(slopes: &[Vec<Term>], arguments: usize) -> Callback {
         ..Layout::default()
     };
     Callback {
+        wide: None,
         why_interpreted: None,
         layout,
         // It has no marks, and is not known to be rational, so it is looked at

@@ -73,8 +73,9 @@ pub fn cross<const N: usize>(
         .map(|(before, after)| before - after)
         .collect();
     // At a mere kink, the fall is rounding.
-    let matters =
-        |(fall, value): (&f64, &f64)| fall.abs() * problem.span > problem.tolerance(value.abs());
+    let matters = |(fall, value): (&f64, &f64)| {
+        fall.abs() * problem.span > problem.ode.tolerance(value.abs())
+    };
     if !falls.iter().zip(&crossing.before[1..]).any(matters) {
         return Ok(false);
     }

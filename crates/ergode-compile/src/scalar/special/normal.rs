@@ -6,6 +6,9 @@ use super::NEGLIGIBLE_DROP;
 use super::quadrature::integrate;
 use crate::scalar::dual::Dual;
 
+/// Down to this probability, five terms of Taylor's series correct a rough quantile.
+const FAR_TAIL: f64 = 1e-12;
+
 /// The tail beyond `z` over the density at `z`.
 pub fn mills(z: f64) -> f64 {
     if z < 10.0 {
@@ -19,11 +22,15 @@ pub fn quantile(p: f64) -> f64 {
     if (0.25..=0.75).contains(&p) {
         return central_quantile(p - 0.5);
     }
-    if p < 0.5 {
-        tail_quantile(libm::log(p))
+    let tail = p.min(1.0 - p);
+    let log_tail = libm::log(tail);
+    let z = if tail > FAR_TAIL {
+        let z = rough_quantile(log_tail);
+        corrected(z, tail - 0.5 * libm::erfc(-z * FRAC_1_SQRT_2))
     } else {
-        -tail_quantile(libm::log(1.0 - p))
-    }
+        tail_quantile(log_tail)
+    };
+    if p < 0.5 { z } else { -z }
 }
 
 pub fn quantile_of_log(log_p: f64) -> f64 {
@@ -34,26 +41,41 @@ pub fn quantile_of_log(log_p: f64) -> f64 {
     }
 }
 
-/// Halley's method on erf, which keeps the digits of a small `excess` over one
-/// half.
+/// By way of erf, which keeps the digits of a small `excess` over one half.
 fn central_quantile(excess: f64) -> f64 {
     let line = TAU.sqrt() * excess;
-    (0..2).fold(line + line.powi(3) / 6.0, |z, _| {
-        let step =
-            (excess - 0.5 * libm::erf(z * FRAC_1_SQRT_2)) * TAU.sqrt() * libm::exp(0.5 * z * z);
-        z + step / (1.0 - 0.5 * z * step)
-    })
+    let z = line + line.powi(3) / 6.0 + 7.0 / 120.0 * line.powi(5);
+    corrected(z, excess - 0.5 * libm::erf(z * FRAC_1_SQRT_2))
 }
 
-/// Halley's method on the log of the cdf, from Abramowitz and Stegun 26.2.23.
-fn tail_quantile(log_p: f64) -> f64 {
+/// Taylor's series of the quantile about `z`, where the cdf falls short by `gap`.
+fn corrected(z: f64, gap: f64) -> f64 {
+    let square = z * z;
+    let step = gap * TAU.sqrt() * libm::exp(0.5 * square);
+    let coefficients = [
+        (7.0 + square * (46.0 + 24.0 * square)) / 120.0,
+        z * (7.0 + 6.0 * square) / 24.0,
+        (1.0 + 2.0 * square) / 6.0,
+        0.5 * z,
+        1.0,
+    ];
+    z + coefficients.iter().fold(0.0, |sum, it| (sum + it) * step)
+}
+
+/// Abramowitz and Stegun 26.2.23, which is within 4.5e-4 in the lower tail.
+fn rough_quantile(log_p: f64) -> f64 {
     let t = (-log_p).sqrt() / FRAC_1_SQRT_2;
-    if t > 1e10 {
-        return -t;
-    }
     let shift = (2.515517 + t * (0.802853 + t * 0.010328))
         / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
-    (0..2).fold(shift - t, |z, _| {
+    shift - t
+}
+
+/// Halley's method on the log of the cdf.
+fn tail_quantile(log_p: f64) -> f64 {
+    if log_p < -5e19 {
+        return -(-log_p).sqrt() / FRAC_1_SQRT_2;
+    }
+    (0..2).fold(rough_quantile(log_p), |z, _| {
         let ratio = mills(-z);
         let step = (log_p + 0.5 * z * z - libm::log(ratio / TAU.sqrt())) * ratio;
         z + step / (1.0 - 0.5 * step * (z + 1.0 / ratio))
