@@ -34,6 +34,7 @@ fn costs(block: &ergode_compile::BlockCosts) -> BlockCosts {
         hyperparameters: block.hyperparameters,
         factor: block.factor,
         solve: block.solve,
+        is_quadratic: block.is_quadratic,
     }
 }
 
@@ -85,7 +86,6 @@ impl Field for ProgramField {
                 hyperparameters: block.hyperparameters.clone(),
                 peaks: peaks.collect(),
                 costs: costs(&block.costs),
-                is_quadratic: approximation.is_quadratic,
                 has_walls: approximation.has_walls(),
             }
         });

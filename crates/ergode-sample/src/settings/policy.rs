@@ -614,10 +614,10 @@ pub(crate) mod field {
     pub const WARINESS: f64 = 0.1;
 
     /// `z` is taken for a standard normal if the mean square of what the
-    /// quadratics miss is under this. A fresh `z` then costs a proposal a tenth of
+    /// quadratics miss is under this. A fresh `z` then costs a proposal a fifth of
     /// its acceptance at most. Its own chain still has that share of the turns, to
     /// reach any tail that is heavier than a normal's.
-    pub const NEARLY_NORMAL: f64 = 0.06;
+    pub const NEARLY_NORMAL: f64 = 0.3;
     pub const CHAIN_SHARE: f64 = 0.1;
 
     /// Stretches of `z` may add this share to the cost of a turn, which has up to

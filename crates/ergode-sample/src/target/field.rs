@@ -53,8 +53,6 @@ pub struct FieldBlock {
     /// Those of their marginal density, the highest first.
     pub peaks: Vec<FieldPeak>,
     pub costs: BlockCosts,
-    /// Whether it has no walls, and nearly all its terms are normal.
-    pub is_quadratic: bool,
     /// Whether some `z` lead past a bound, to a point that is not finite.
     pub has_walls: bool,
 }
@@ -76,4 +74,6 @@ pub struct BlockCosts {
     pub factor: f64,
     /// Of [`Field::place`], or of [`Field::pull`].
     pub solve: f64,
+    /// Whether nearly all its terms are normal.
+    pub is_quadratic: bool,
 }

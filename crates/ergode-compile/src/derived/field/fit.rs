@@ -144,6 +144,7 @@ impl Fitting {
             len: part.members.len(),
             factor: atoms.cost() + part.precision.factor_cost(),
             solve: atoms.pivot_cost() + part.precision.solve_cost(),
+            is_quadratic: self.structure.is_quadratic(),
         };
         self.parts.iter().map(costs).collect()
     }
@@ -181,7 +182,6 @@ impl Fitting {
             costs,
             precision: part.precision,
         };
-        let is_quadratic = self.structure.is_quadratic();
         let mut atoms = self.structure.atoms;
         atoms.forget_places();
         Some(Approximation {
@@ -196,7 +196,6 @@ impl Fitting {
             walls: Walls::default(),
             centre: self.point,
             is_concave: self.is_concave,
-            is_quadratic,
             gradient_evaluations: self.density.gradients,
         })
     }

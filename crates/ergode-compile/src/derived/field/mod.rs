@@ -65,8 +65,6 @@ pub struct Approximation {
     /// Whether the log density seems concave in the field, and so to have one
     /// peak for each value of the hyperparameters.
     pub is_concave: bool,
-    /// Whether its terms are all normal, but for a few such as an intercept's prior.
-    pub is_quadratic: bool,
     /// How many it took to make them.
     pub gradient_evaluations: u64,
     atoms: Atoms,
@@ -93,6 +91,8 @@ pub struct BlockCosts {
     pub factor: f64,
     /// Of placing a point, or of pulling a gradient back.
     pub solve: f64,
+    /// Whether its terms are all normal, but for a few such as an intercept's prior.
+    pub is_quadratic: bool,
 }
 
 /// Which parameters make up a program's field.
@@ -154,7 +154,6 @@ impl Approximation {
         fitted.is_concave.then_some(())?;
         Some(Approximation {
             centre: fitted.centre_within(&walls)?,
-            is_quadratic: false,
             walls,
             ..fitted
         })

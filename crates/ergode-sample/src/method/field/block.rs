@@ -42,7 +42,6 @@ pub(super) struct BlockMoves {
     /// blocks, since they move the point.
     is_placed: bool,
     has_walls: bool,
-    is_quadratic: bool,
     /// How much the quadratics have missed in this chain's warm-up.
     misses: Misses,
     /// Whether `z` is so nearly a standard normal that proposals draw it afresh.
@@ -124,7 +123,6 @@ impl BlockMoves {
             stretches: 1.0,
             is_placed: false,
             has_walls: block.has_walls,
-            is_quadratic: block.is_quadratic,
             misses: Misses::default(),
             is_normal: false,
             transition: Transition::default(),
@@ -362,7 +360,8 @@ impl BlockMoves {
         let total: f64 = group.iter().map(|it| it.misses.total).sum();
         let count: f64 = group.iter().map(|it| it.misses.count).sum();
         for moves in group.iter_mut() {
-            moves.is_normal = moves.is_quadratic && total < NEARLY_NORMAL * count;
+            let may_be_normal = moves.costs.is_quadratic && !moves.has_walls;
+            moves.is_normal = may_be_normal && total < NEARLY_NORMAL * count;
         }
         let first = &*group[0];
         let turns = |proposals: u32| {

@@ -1,7 +1,7 @@
 //! The counted nanoseconds by which `auto` decides whether to use a field.
 
 use crate::settings::policy::cost::{STEP, transition};
-use crate::settings::policy::field::{STEP_PER_COORDINATE, USUAL_STEPS, USUAL_SWEEPS};
+use crate::settings::policy::field::{CHAIN_SHARE, STEP_PER_COORDINATE, USUAL_STEPS, USUAL_SWEEPS};
 use crate::target::BlockCosts;
 
 /// Of a leapfrog step in so many coordinates, with its gradient.
@@ -36,9 +36,10 @@ pub(super) fn move_of_z(block: &BlockCosts, gradient_cost: f64, steps: f64) -> f
 pub(super) fn expected(blocks: &[BlockCosts], gradient_cost: f64) -> f64 {
     let turn = |block: &BlockCosts| {
         let proposals = 0.7 * (block.hyperparameters as f64).sqrt();
+        let share = if block.is_quadratic { CHAIN_SHARE } else { 1.0 };
         proposals * proposal(block, gradient_cost)
             + entry(block, gradient_cost, blocks.len())
-            + move_of_z(block, gradient_cost, USUAL_STEPS)
+            + share * move_of_z(block, gradient_cost, USUAL_STEPS)
     };
     let sweeps = USUAL_SWEEPS * (1.0 + blocks.len() as f64);
     sweeps * blocks.iter().map(turn).sum::<f64>()
