@@ -644,8 +644,7 @@ pub(crate) mod field {
     /// density is this far under a draw's.
     pub const NEGLIGIBLE_START: f64 = 8.0;
 
-    /// A group sends this many scouts into a field that is not concave, each
-    /// for up to that many steps.
+    /// A group sends this many scouts into a field, each for up to that many steps.
     pub const SCOUTS: usize = 8;
     pub const SCOUT_STEPS: usize = 100;
 
@@ -653,6 +652,10 @@ pub(crate) mod field {
     /// way to it, and it is less than that much lower.
     pub const VALLEY: f64 = 2.0;
     pub const NEGLIGIBLE_PEAK: f64 = 30.0;
+
+    /// A low peak may still have much mass. So it is allowed this much more for
+    /// each coordinate, as if it were twenty times as wide in them all.
+    pub const LOG_WIDENING: f64 = 3.0;
 
     /// The rate that the angle of a turn is adapted to.
     pub const TURN_ACCEPTANCE: f64 = 0.4;

@@ -38,8 +38,7 @@ pub struct FieldPlan {
     pub blocks: Vec<FieldBlock>,
     /// A point in the middle of the posterior.
     pub centre: Vec<f64>,
-    /// Whether the field has only one peak for each value of the
-    /// hyperparameters.
+    /// Whether the log density is concave in the field near that centre.
     pub is_concave: bool,
     /// How many it took to find the coordinates.
     pub gradient_evaluations: u64,

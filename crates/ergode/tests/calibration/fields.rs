@@ -192,6 +192,47 @@ fn a_separated_group_has_its_whole_tail() {
     assert!(error(8) > 4.0);
 }
 
+#[test]
+fn a_low_and_wide_mode_is_not_lost_in_a_field() {
+    let mixture = "target += log_mix(0.9, normal_lpdf(a | 1, 0.03) + normal_lpdf(x | 0, 0.5),
+                                    normal_lpdf(a | -1, 0.03) + normal_lpdf(x | 0, 1.5));";
+    for prior in ["u ~ std_normal();", "u ~ normal(0, tau);"] {
+        let program = format!(
+            "parameters {{ real a; vector[99] x; real<lower=0> tau; vector[20] u; }}
+            model {{ tau ~ lognormal(0, 0.1); {prior} {mixture} }}"
+        );
+        for seed in 0..4 {
+            let settings = Settings {
+                seed,
+                draws: 10,
+                ..Settings::default()
+            };
+            let fit = ergode::sample(&model(&program, 1), &settings).unwrap();
+            assert!(!is_in_field(&fit), "{prior} with seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn nor_is_a_mode_that_no_curvature_betrays() {
+    let program = "parameters { real a; real<lower=0> tau; vector[200] level; }
+        model {
+          target += log_mix(0.7, normal_lpdf(a | 1, 0.03), normal_lpdf(a | -1, 0.03));
+          tau ~ lognormal(-4, 1); level[2:] ~ normal(level[:199], tau);
+          sin(linspaced_vector(200, 0, 1)) ~ normal(level, 1);
+        }";
+    let is_used = |program: &str, seed| {
+        let settings = Settings {
+            seed,
+            draws: 10,
+            ..Settings::default()
+        };
+        is_in_field(&ergode::sample(&model(program, 1), &settings).unwrap())
+    };
+    assert!(is_used(&program.replace("a | -1", "a | 1.01"), 0));
+    assert!((0..3).all(|seed| !is_used(program, seed)));
+}
+
 fn place(field: &mut dyn Field, z: &[f64], dimension: usize) -> Vec<f64> {
     let mut point = vec![0.0; dimension];
     field.place(z, &mut point);

@@ -62,8 +62,7 @@ pub struct Approximation {
     pub blocks: Vec<Block>,
     /// The point about which they were made.
     pub centre: Vec<f64>,
-    /// Whether the log density seems concave in the field, and so to have one
-    /// peak for each value of the hyperparameters.
+    /// Whether the log density is concave in the field near there.
     pub is_concave: bool,
     /// How many it took to make them.
     pub gradient_evaluations: u64,
@@ -136,7 +135,7 @@ impl Approximation {
         Fitting::new(structure, compiled.clone(), start)?.finish_if(worth)
     }
 
-    /// Likewise, if nothing but declared bounds makes its predictors curved.
+    /// Likewise, if the field would be normal but for declared bounds.
     fn fit_within_walls(
         compiled: &Compiled,
         gradient_cost: f64,
@@ -145,13 +144,11 @@ impl Approximation {
     ) -> Option<Approximation> {
         let (walls, unbounded) = Walls::remove_from(&compiled.instance)?;
         let structure = Structure::read(&unbounded, gradient_cost)?;
-        (!structure.predictors.has_tangents()).then_some(())?;
+        (!structure.predictors.has_tangents() && structure.curves() == 0).then_some(())?;
         let mut start = start.to_vec();
         walls.constrain(&mut start, &mut Gaps::default());
         let unbounded = Arc::new(Compiled::new(unbounded).ok()?);
         let fitted = Fitting::new(structure, unbounded, &start)?.finish_if(worth)?;
-        // The search for other peaks could not start outside the walls.
-        fitted.is_concave.then_some(())?;
         Some(Approximation {
             centre: fitted.centre_within(&walls)?,
             walls,

@@ -127,8 +127,13 @@ impl Structure {
 
     /// Whether nearly all its terms are their own quadratics.
     pub fn is_quadratic(&self) -> bool {
+        !self.predictors.has_tangents() && self.curves() <= FEW_CURVES
+    }
+
+    /// How many of its terms are not quadratic in their predictors.
+    pub fn curves(&self) -> usize {
         let is_curve = |term: &&Term| matches!(term.shape, Shape::Curve(_));
-        !self.predictors.has_tangents() && self.terms.iter().filter(is_curve).count() <= FEW_CURVES
+        self.terms.iter().filter(is_curve).count()
     }
 
     pub fn coordinates(&self, block: Parameters) -> Vec<u32> {

@@ -64,7 +64,12 @@ impl FieldSampler {
             let mut frame = Frame::new(probe, field, plan.blocks.len());
             find_other_peak(&plan, visited, scouts, &mut frame, &mut random)
         };
-        if !plan.is_concave && probe.aside(scout)? {
+        // With no hyperparameters there is no funnel to be rid of, and the general
+        // method's search for modes is the more thorough.
+        let is_fixed = plan.blocks.iter().all(|it| it.hyperparameters.is_empty());
+        // Only a normal field, which has one peak, is given walls.
+        let has_walls = plan.blocks.iter().any(|it| it.has_walls);
+        if (is_fixed && !plan.is_concave) || (!has_walls && probe.aside(scout)?) {
             return Ok(None);
         }
 

@@ -10,7 +10,7 @@ use super::frame::Frame;
 use crate::error::Error;
 use crate::math::random::Random;
 use crate::optimize::{Ascent, Optimize, Place};
-use crate::settings::policy::field::{NEGLIGIBLE_PEAK, SCOUT_STEPS, VALLEY};
+use crate::settings::policy::field::{LOG_WIDENING, NEGLIGIBLE_PEAK, SCOUT_STEPS, VALLEY};
 use crate::target::FieldPlan;
 
 /// Climbs from `visited` and from so many random points, with the
@@ -30,6 +30,7 @@ pub(super) fn find_other_peak(
     }
     let home = climb(plan, plan.centre.clone(), frame)?;
     let level = frame.probe.height(&home)?;
+    let negligible = level - NEGLIGIBLE_PEAK - LOG_WIDENING * home.len() as f64;
     for mut start in starts {
         for &at in plan.blocks.iter().flat_map(|block| &block.hyperparameters) {
             start[at] = plan.centre[at];
@@ -38,7 +39,7 @@ pub(super) fn find_other_peak(
         let height = frame.probe.height(&top)?;
         let middle = Vec::from_iter(top.iter().zip(&home).map(|(a, b)| 0.5 * (a + b)));
         let has_valley = frame.probe.height(&middle)? < height.min(level) - VALLEY;
-        if has_valley && height > level - NEGLIGIBLE_PEAK {
+        if has_valley && height > negligible {
             return Ok(true);
         }
     }
