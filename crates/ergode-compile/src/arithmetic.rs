@@ -49,6 +49,9 @@ pub trait Arithmetic {
     /// routines.
     const IS_FORMULA: bool = false;
 
+    /// Whether an unknown index is always for `take`, however short its container.
+    const LOOKS_UP: bool = false;
+
     /// About how much an operation of two operands adds to its footprint.
     const OPERATION_BYTES: usize;
 
@@ -152,6 +155,11 @@ pub trait Arithmetic {
         operation: &Operation,
         inputs: &[&[Scalar]],
     ) -> Outcome<Vec<Scalar>>;
+
+    /// Whether it knows that an unknown index is from 1 to `size`.
+    fn is_within(&mut self, _index: Scalar, _size: usize) -> bool {
+        false
+    }
 
     /// The scalar of a container at an offset whose value is not known.
     fn take(&mut self, _key: Key, _table: &Value, _offset: Scalar) -> Outcome<Scalar> {

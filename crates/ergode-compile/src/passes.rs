@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use ergode_jit::Isa;
 
-use crate::emit::emit;
+use crate::emit::{Lanes, emit};
 use crate::executable::Executable;
 use crate::fault::Outcome;
 use crate::graph::Graph;
@@ -29,6 +29,8 @@ pub struct Options {
 #[derive(Clone, Copy)]
 pub enum Variant {
     Exact,
+    /// The same, at a point in each vector lane.
+    Points,
     /// An estimate from about so many rows of data.
     Minibatch(usize),
     /// Its Hessian, or its third derivatives.
@@ -90,11 +92,15 @@ impl Passes {
             self.inspect("weigh_hessian", &graph, Graph::verify);
         }
 
-        let plan = plan(&graph, goal, isa.lanes());
+        let lanes = match variant {
+            Variant::Points => Lanes::Points,
+            _ => Lanes::Rows,
+        };
+        let plan = plan(&graph, goal, lanes.rows(isa));
         drop(graph);
         self.inspect("plan", &plan, |plan| plan.verify());
 
-        Ok((emit(plan, isa)?, strata))
+        Ok((emit(plan, isa, lanes)?, strata))
     }
 
     fn inspect<T: Display>(

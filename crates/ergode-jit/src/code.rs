@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod parts;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use crate::ir::{Order, Program};
 use crate::lower::lower;
 use crate::workspace::Workspace;
 use crate::{Error, Isa, portable, verify};
+pub use parts::Parts;
 
 /// The workspace, data, tables and constant pool, then the first trip and the
 /// one past the last. On x86-64 the convention is System V's everywhere, so
@@ -43,6 +45,7 @@ impl Image {
 pub struct Code {
     isa: Isa,
     functions: Vec<Function>,
+    concurrent: Vec<Range<usize>>,
     workspace: usize,
     data: Workspace,
     tables: Vec<u32>,
@@ -100,6 +103,7 @@ impl Code {
         Ok(Code {
             isa,
             functions: functions.collect(),
+            concurrent: program.concurrent,
             workspace: program.workspace,
             data: Workspace::adopt(program.data),
             tables: program.tables,
@@ -119,11 +123,24 @@ impl Code {
     /// declared, or the range ends past the trips of one of those blocks.
     #[inline]
     pub fn run(&self, function: usize, workspace: &mut [f64], trips: Range<u32>) {
-        let function = &self.functions[function];
+        self.require_room(workspace);
+        // SAFETY: The workspace is long enough, and is borrowed whole.
+        unsafe { self.enter(&self.functions[function], workspace.as_mut_ptr(), trips) }
+    }
+
+    #[inline]
+    fn require_room(&self, workspace: &[f64]) {
         assert!(
             workspace.len() >= self.workspace,
             "the workspace is too short"
         );
+    }
+
+    /// # Safety
+    /// The workspace must be as long as the program declared, and nothing else
+    /// may write the slots that the function touches, or read those it writes.
+    #[inline]
+    unsafe fn enter(&self, function: &Function, workspace: *mut f64, trips: Range<u32>) {
         assert!(
             trips.end <= function.trips,
             "the range has more trips than a block"
@@ -137,7 +154,7 @@ impl Code {
         // no other trips run.
         unsafe {
             (function.entry)(
-                workspace.as_mut_ptr(),
+                workspace,
                 data,
                 tables,
                 pool,

@@ -15,6 +15,9 @@ pub struct Program {
     pub tables: Vec<u32>,
     /// The length of the workspace, in doubles.
     pub workspace: usize,
+    /// Groups of up to 64 functions that may run at once in one workspace. None
+    /// touches a slot that another of its group writes.
+    pub concurrent: Vec<Range<usize>>,
 }
 
 /// Blocks that run one after another.

@@ -37,7 +37,7 @@ mod workspace;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use code::Code;
+pub use code::{Code, Parts};
 pub use error::Error;
 pub use isa::Isa;
 pub use pages::will_fill;

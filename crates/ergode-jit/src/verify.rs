@@ -1,9 +1,11 @@
-//! The checks that make running a program safe: types, order, and every address
-//! in bounds.
+//! The checks that make running a program safe: types, order, every address in
+//! bounds, and no races between functions that run at once.
 //!
 //! The rules on which slots a loop may both read and write are not checked.
 //! Breaking them gives stale numbers, but touches no memory outside the
 //! workspace.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -38,6 +40,52 @@ pub fn verify(program: &Program, isa: Isa) -> Result<(), Error> {
                 };
                 let result = verifier.check(block, op).map_err(invalid)?;
                 verifier.types.push(result);
+            }
+        }
+    }
+    let mut groups = program.concurrent.iter();
+    groups.try_for_each(|group| check_races(program, group.clone(), isa))
+}
+
+/// The functions' addresses must be in bounds.
+fn check_races(program: &Program, group: Range<usize>, isa: Isa) -> Result<(), Error> {
+    let invalid = |function, block, inst, reason| Error::Invalid {
+        function,
+        block,
+        inst,
+        reason,
+    };
+    if group.len() > u64::BITS as usize || group.end > program.functions.len() {
+        return Err(invalid(group.start, 0, 0, "a group has too many functions"));
+    }
+    // By slot: the function that writes it, counted from 1.
+    let mut writers = vec![0u8; program.workspace];
+    for writes in [true, false] {
+        for (function, number) in group.clone().zip(1..) {
+            for (index, block) in program.functions[function].blocks.iter().enumerate() {
+                let lanes = block.lanes(isa) as u32;
+                let insts = block.body.iter().enumerate();
+                for (at, inst) in insts.filter(|(_, inst)| inst.is_effect() == writes) {
+                    let slots =
+                        |address: Address| address.slots(0..block.trips, lanes, &program.tables);
+                    for slots in inst.address().into_iter().flat_map(slots) {
+                        let writers = &mut writers[slots.start as usize..slots.end as usize];
+                        if writers
+                            .iter()
+                            .any(|&writer| writer != 0 && writer != number)
+                        {
+                            return Err(invalid(
+                                function,
+                                index,
+                                at,
+                                "a race with another function",
+                            ));
+                        }
+                        if writes {
+                            writers.fill(number);
+                        }
+                    }
+                }
             }
         }
     }

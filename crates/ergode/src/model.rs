@@ -376,6 +376,18 @@ impl Density for Compiled {
         }
     }
 
+    fn lanes(&mut self) -> usize {
+        self.evaluator.lanes()
+    }
+
+    fn log_density_gradients(
+        &mut self,
+        points: &[&[f64]],
+        gradients: &mut [Vec<f64>],
+    ) -> Vec<Option<f64>> {
+        self.evaluator.log_density_gradients(points, gradients)
+    }
+
     fn limit_work(&mut self, usual: &[f64]) -> bool {
         let evaluate = || {
             self.evaluator

@@ -10,9 +10,6 @@ use ergode_jit::ir::{Address, CodeBlock, Inst, Order, Program, Value};
 use crate::executable::Step;
 use crate::plan::{RoutineCall, RoutineInput};
 
-/// A longer loop goes on adding, so that threads can share it.
-const MOST_TRIPS: u32 = 1024;
-
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Untouched,
@@ -50,7 +47,7 @@ impl AdjointStates {
     fn rewrite(&mut self, block: &mut CodeBlock, lanes: u32, tables: &[u32]) {
         let lanes = if block.wide { lanes } else { 1 };
         let trips = 0..block.trips;
-        let is_sure = block.order == Order::All && block.trips <= MOST_TRIPS;
+        let is_sure = block.order == Order::All;
         let is_straight = is_sure && !block.wide && block.trips == 1;
         let mut overwritten = Vec::new();
         for (index, inst) in block.body.iter_mut().enumerate() {
@@ -106,25 +103,24 @@ pub fn clear(
     let first = adjoints.first;
     let mut seen = vec![false; program.functions.len()];
     for step in &*steps {
-        match *step {
-            Step::Code(function, _) if !std::mem::replace(&mut seen[function], true) => {
-                let blocks = program.functions[function].blocks.iter_mut();
-                blocks.for_each(|block| adjoints.rewrite(block, lanes, &program.tables));
-            }
-            Step::Backward(call) => {
-                let mut add = |slots: Range<usize>| {
-                    adjoints.touch(
-                        first + slots.start as u32..first + slots.end as u32,
-                        State::NeedsZero,
-                    )
-                };
-                add(calls[call].output.clone());
-                let slots = calls[call].inputs.iter().flat_map(RoutineInput::slots);
-                slots
-                    .filter(|slots| slots.start < held.start || held.end < slots.end)
-                    .for_each(add);
-            }
-            _ => {}
+        if let Step::Code(function, _) = *step
+            && !std::mem::replace(&mut seen[function], true)
+        {
+            let blocks = program.functions[function].blocks.iter_mut();
+            blocks.for_each(|block| adjoints.rewrite(block, lanes, &program.tables));
+        }
+        for call in &calls[step.pulled_calls()] {
+            let mut add = |slots: Range<usize>| {
+                adjoints.touch(
+                    first + slots.start as u32..first + slots.end as u32,
+                    State::NeedsZero,
+                )
+            };
+            add(call.output.clone());
+            let slots = call.inputs.iter().flat_map(RoutineInput::slots);
+            slots
+                .filter(|slots| slots.start < held.start || held.end < slots.end)
+                .for_each(add);
         }
     }
     // A short gap is cheaper to clear than to skip.

@@ -87,7 +87,8 @@ fn side_by_side(body: &[Inst], trips: std::ops::Range<u32>, lanes: u32, whole: b
     merged
 }
 
-fn moved(inst: Inst, trips: u32, lanes: u32) -> Inst {
+/// The instruction that does the work of so many trips later.
+pub fn moved(inst: Inst, trips: u32, lanes: u32) -> Inst {
     let later = |address| match address {
         Address::Fixed(_) => address,
         Address::Stream(start) => Address::Stream(start + trips * lanes),

@@ -7,10 +7,13 @@
 mod callback;
 mod clear;
 mod finish;
+mod inner_loop;
 mod interleave;
 mod layout;
 mod loops;
 mod lower;
+mod points;
+mod split;
 
 use std::ops::Range;
 
@@ -18,12 +21,14 @@ use ergode_jit::Isa;
 use ergode_jit::ir::{Address, Binary, CodeBlock, Inst, Program};
 
 pub use callback::{callback, wide_callback};
+pub use inner_loop::inner_loop;
 use layout::LaneLayout;
 use loops::LoopState;
 use lower::ProgramBuilder;
 
-use crate::entity::{Entity, EntityVec};
-use crate::executable::{Executable, Step, solves};
+use crate::entity::EntityVec;
+use crate::executable::independent::{backward_steps, forward_steps};
+use crate::executable::{Executable, Step};
 use crate::fault::{Outcome, Severity};
 use crate::plan::{Flag, Leaf, MemberId, Plan, RoutineCall, Sink, SlotId, Stage};
 use crate::scalar::{Adjoint, Adjoints, Id};
@@ -58,6 +63,7 @@ enum Reverse {
     Recurrence {
         members: EntityVec<MemberId, Reverse>,
         steps: Vec<(MemberId, Range<u32>)>,
+        is_wide: bool,
     },
 }
 
@@ -77,10 +83,30 @@ enum Pass {
     /// Forward, where no row of a step waits for another.
     Wide,
     Backward,
+    WideBackward,
 }
 
-pub fn emit(plan: Plan, isa: Isa) -> Outcome<Executable> {
-    let lanes = isa.lanes();
+/// What the lanes of a vector hold.
+#[derive(Clone, Copy)]
+pub enum Lanes {
+    Rows,
+    /// Each slot is then a vector, and the executable names its first lane.
+    Points,
+}
+
+impl Lanes {
+    /// How many rows a vector has.
+    pub fn rows(self, isa: Isa) -> usize {
+        match self {
+            Lanes::Rows => isa.lanes(),
+            Lanes::Points => 1,
+        }
+    }
+}
+
+pub fn emit(plan: Plan, isa: Isa, contents: Lanes) -> Outcome<Executable> {
+    let lanes = contents.rows(isa);
+    let points = isa.lanes() / lanes;
     let Plan {
         bodies,
         stages,
@@ -158,27 +184,32 @@ pub fn emit(plan: Plan, isa: Isa) -> Outcome<Executable> {
         );
     }
     let cost = finish::cost(&program, &calls, lanes);
-    let steps = finish::finish(&mut program, steps, lanes);
+    let blocks = program.functions.iter().flat_map(|it| &it.blocks);
+    let loops = blocks.filter(|block| block.trips > 1).count();
+    let scalar_cost = finish::scalar_cost(&program);
+    match contents {
+        Lanes::Rows => {
+            steps = finish::finish(&mut program, steps, lanes, [spare.0, slots + spare.0])
+        }
+        Lanes::Points => points::across_points(&mut program, points),
+    }
+    let place = |slot: u32| slot as usize * points;
+    let constants = constants.into_iter().flat_map(|(number, slot)| {
+        (place(slot.0)..place(slot.0 + 1)).map(move |slot| (slot, number.as_number()))
+    });
     Ok(Executable {
         workspace: program.workspace,
-        loops: program
-            .functions
-            .iter()
-            .flat_map(|function| &function.blocks)
-            .filter(|block| block.trips > 1)
-            .count(),
+        loops,
         cost,
+        scalar_cost,
         code: assemble(program, isa)?,
         steps,
         calls,
-        constants: constants
-            .into_iter()
-            .map(|(number, slot)| (slot.index(), number.as_number()))
-            .collect(),
-        adjoint: slots as usize,
-        failed: flags as usize + Flag::Failed as usize,
-        rare: flags as usize + Flag::Rare as usize,
-        log_density: log_density as usize,
+        constants: constants.collect(),
+        adjoint: place(slots),
+        failed: place(flags + Flag::Failed as u32),
+        rare: place(flags + Flag::Rare as u32),
+        log_density: place(log_density),
         outputs: outputs.into_iter().map(|slot| slot.0).collect(),
         held,
     })
@@ -214,7 +245,7 @@ impl Emitter {
             Stage::Routines(calls) => {
                 let calls = self.adopt(calls);
                 self.close_function();
-                self.steps.extend(solves::steps(&self.calls, calls.clone()));
+                self.steps.extend(forward_steps(&self.calls, calls.clone()));
                 Reverse::Routines(calls)
             }
             Stage::Recurrence {
@@ -239,6 +270,7 @@ impl Emitter {
                 Reverse::Recurrence {
                     members: reverses,
                     steps,
+                    is_wide,
                 }
             }
         }
@@ -287,9 +319,13 @@ impl Emitter {
                 .for_each(|block| self.builder.push(block)),
             Reverse::Routines(calls) if self.differentiates => {
                 self.close_function();
-                self.steps.extend(calls.rev().map(Step::Backward));
+                self.steps.extend(backward_steps(&self.calls, calls));
             }
-            Reverse::Recurrence { members, steps } if self.differentiates => {
+            Reverse::Recurrence {
+                members,
+                steps,
+                is_wide,
+            } if self.differentiates => {
                 let entry = |member| match member {
                     Reverse::Loop(mut state) => self
                         .reverse(&mut state)
@@ -298,7 +334,12 @@ impl Emitter {
                     _ => MemberCode::Nothing,
                 };
                 let entries = members.into_values().map(entry).collect();
-                self.run_steps(entries, steps.iter().rev(), Pass::Backward);
+                let pass = if is_wide {
+                    Pass::WideBackward
+                } else {
+                    Pass::Backward
+                };
+                self.run_steps(entries, steps.iter().rev(), pass);
             }
             _ => {}
         }
@@ -352,7 +393,10 @@ impl Emitter {
                 }
                 MemberCode::Routines(first) => match pass {
                     Pass::Forward => self.steps.extend(calls(first).map(Step::Forward)),
-                    Pass::Wide => self.steps.extend(solves::steps(&self.calls, calls(first))),
+                    Pass::Wide => self.steps.extend(forward_steps(&self.calls, calls(first))),
+                    Pass::WideBackward => {
+                        self.steps.extend(backward_steps(&self.calls, calls(first)))
+                    }
                     Pass::Backward => self.steps.extend(calls(first).rev().map(Step::Backward)),
                 },
                 _ => {}

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::versions::Version;
+use crate::executable::Executable;
 use crate::fault::{Outcome, Severity};
 use crate::graph::Purpose;
 use crate::instance::{Instance, on_deep_stack};
@@ -14,6 +15,7 @@ pub struct Compiled {
     /// These are compiled when first used, as a gradient does not need them.
     draws: OnceLock<Outcome<Arc<Version>>>,
     value: OnceLock<Outcome<Arc<Version>>>,
+    points: OnceLock<Option<Arc<Executable>>>,
 }
 
 impl Compiled {
@@ -28,8 +30,15 @@ impl Compiled {
                 density,
                 draws: OnceLock::new(),
                 value: OnceLock::new(),
+                points: OnceLock::new(),
             }),
         }
+    }
+
+    /// The gradient with a point in each lane, if that pays.
+    pub fn across_points(&self) -> Option<Arc<Executable>> {
+        let compile = || super::points::compile(&self.instance, self.density.as_ref().ok()?);
+        self.points.get_or_init(compile).clone()
     }
 
     /// Machine code, or the fault that stopped the trace.

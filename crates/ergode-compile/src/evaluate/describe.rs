@@ -1,7 +1,6 @@
 //! Saying how a model compiled.
 
 use super::{Compiled, explain, slow_code};
-use crate::executable::Step;
 use crate::fault::{Error, Outcome, Severity};
 use crate::graph::Purpose;
 use crate::instance::Instance;
@@ -56,12 +55,12 @@ fn describe_function(compiled: &Compiled, purpose: Purpose) -> String {
         "machine code for {} (loops: {}",
         instance.options.isa, executable.loops
     );
+    text += &format!(", matrix and solver calls: {}", executable.calls.len());
     let steps = executable.steps.iter();
-    let shared = steps.filter(|step| matches!(step, Step::Shared(_))).count();
-    if shared > 0 {
-        text += &format!(", {shared} shared among threads");
+    match steps.filter(|step| step.is_shared()).count() {
+        0 => text += ")",
+        shared => text += &format!(", steps shared among threads: {shared})"),
     }
-    text += &format!(", matrix and solver calls: {})", executable.calls.len());
     let sources = &instance.program().sources;
     let places = version.deferred.places(instance.program());
     let lines = places.map(|span| format!("{}:{}", sources.name(span), sources.line(span)));

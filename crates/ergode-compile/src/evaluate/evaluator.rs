@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Compiled;
+use super::points::Points;
 use super::versions::Dispatcher;
 use crate::executable::copy;
 use crate::fault::{Error, Severity};
@@ -21,6 +22,7 @@ pub struct Evaluator {
     density: Option<Dispatcher>,
     value: Option<Dispatcher>,
     draws: Option<Dispatcher>,
+    points: Option<Points>,
 }
 
 impl Evaluator {
@@ -32,10 +34,11 @@ impl Evaluator {
             density: None,
             value: None,
             draws: None,
+            points: None,
         }
     }
 
-    /// Lets it share long loops among this many threads, its own included. The
+    /// Lets it share long loops and calls among this many threads, its own included. The
     /// results stay the same.
     pub fn use_threads(&mut self, threads: usize) {
         self.helpers = threads.saturating_sub(1);
@@ -66,6 +69,30 @@ impl Evaluator {
     #[inline]
     pub fn log_density(&mut self, point: &[f64]) -> Result<f64, Error> {
         self.evaluate(point, None)
+    }
+
+    /// How many points [`Evaluator::log_density_gradients`] takes. It is 1 unless
+    /// that is much quicker than taking them one by one. The first call may compile.
+    pub fn lanes(&mut self) -> usize {
+        if self.native && self.points.is_none() {
+            self.points = self.compiled.across_points().map(Points::new);
+        }
+        self.points.as_ref().map_or(1, Points::lanes)
+    }
+
+    /// The log densities of up to that many points, with their gradients. It leaves
+    /// out any that need more care, such as those that are rejected.
+    pub fn log_density_gradients(
+        &mut self,
+        points: &[&[f64]],
+        gradients: &mut [Vec<f64>],
+    ) -> Vec<Option<f64>> {
+        assert!(points.len() <= self.lanes(), "a lane for each point");
+        assert_eq!(points.len(), gradients.len(), "a gradient for each point");
+        match &mut self.points {
+            Some(code) => code.evaluate(points, gradients),
+            None => vec![None; points.len()],
+        }
     }
 
     /// The log density, and its gradient if there is room for it, unless that

@@ -5,6 +5,7 @@ mod compiled;
 mod describe;
 mod evaluator;
 mod explain;
+mod points;
 mod slow;
 mod versions;
 

@@ -1,18 +1,19 @@
 //! Running compiled code: machine code, with calls of routines between its
 //! functions.
 
-pub mod shared;
-pub mod solves;
+mod calls;
+pub mod independent;
+mod solves;
+pub mod threads;
 
 use std::ops::Range;
 
 use ergode_jit::{Code, Workspace};
-use smallvec::SmallVec;
 
-use crate::plan::{RoutineCall, RoutineInput};
-use crate::routine::Backward;
-use crate::routine::ode::Together;
-use shared::{Shared, Threads};
+use crate::plan::RoutineCall;
+use calls::{Buffers, Caller, Pullback, Slots, SolveRooms};
+use independent::CallPart;
+use threads::{SharedLoop, Threads};
 
 pub struct Executable {
     pub code: Code,
@@ -22,6 +23,8 @@ pub struct Executable {
     pub loops: usize,
     /// Roughly how many nanoseconds a run takes.
     pub cost: f64,
+    /// How many of those go to code that takes a row at a time.
+    pub scalar_cost: f64,
     /// The length of the workspace, and the slots that are set once.
     pub workspace: usize,
     pub constants: Vec<(usize, f64)>,
@@ -40,11 +43,33 @@ pub struct Executable {
 pub enum Step {
     /// A function, and the trips of a recurrence that it is to run.
     Code(usize, Range<u32>),
-    Shared(Box<Shared>),
+    SharedLoop(Box<SharedLoop>),
     Forward(usize),
     /// The forward passes of these calls, in vector lanes.
     Solves(Box<[usize]>),
+    SharedForward(Box<[CallPart]>),
     Backward(usize),
+    /// The calls of each part.
+    SharedBackward(Box<[Range<usize>]>),
+}
+
+impl Step {
+    /// Whether threads can share it.
+    pub fn is_shared(&self) -> bool {
+        matches!(
+            self,
+            Step::SharedLoop(_) | Step::SharedForward(_) | Step::SharedBackward(_)
+        )
+    }
+
+    /// The calls whose reverse passes it runs.
+    pub fn pulled_calls(&self) -> Range<usize> {
+        match self {
+            Step::Backward(call) => *call..call + 1,
+            Step::SharedBackward(parts) => parts[0].start..parts[parts.len() - 1].end,
+            _ => 0..0,
+        }
+    }
 }
 
 /// What one thread needs to run an [`Executable`].
@@ -52,16 +77,23 @@ pub struct Memory {
     pub workspace: Workspace,
     pub threads: Threads,
     calls: Vec<Buffers>,
-    /// Room for each kind of solves that go together, with one call of that kind.
-    together: Vec<(usize, Together)>,
+    /// One for each part of the calls that threads share, and at least one.
+    solve_rooms: Vec<SolveRooms>,
     /// The adjoint of one input whose slots are scattered.
     scattered: Vec<f64>,
 }
 
-struct Buffers {
-    scratch: Workspace,
-    /// By input: its values, if its slots are scattered.
-    gathered: Vec<Vec<f64>>,
+impl Memory {
+    #[inline(always)]
+    fn caller<'a>(&'a mut self, calls: &'a [RoutineCall]) -> (Caller<'a>, &'a mut SolveRooms) {
+        let caller = Caller {
+            calls,
+            buffers: &mut self.calls,
+            first: 0,
+            slots: Slots::Own(&mut self.workspace),
+        };
+        (caller, &mut self.solve_rooms[0])
+    }
 }
 
 impl Executable {
@@ -70,22 +102,11 @@ impl Executable {
         for &(slot, number) in &self.constants {
             workspace[slot] = number;
         }
-        let room = |input: &RoutineInput| {
-            if let RoutineInput::Scattered(input) = input {
-                input.numbers.clone()
-            } else {
-                Vec::new()
-            }
-        };
-        let buffers = |call: &RoutineCall| Buffers {
-            scratch: Workspace::new(call.operation.routine().scratch()),
-            gathered: call.inputs.iter().map(room).collect(),
-        };
         Memory {
             workspace,
             threads: Threads::default(),
-            calls: self.calls.iter().map(buffers).collect(),
-            together: Vec::new(),
+            calls: self.calls.iter().map(Buffers::new).collect(),
+            solve_rooms: vec![Vec::new()],
             scattered: Vec::new(),
         }
     }
@@ -110,97 +131,35 @@ impl Executable {
                     self.code
                         .run(*function, &mut memory.workspace, trips.clone())
                 }
-                Step::Shared(shared) => {
+                Step::SharedLoop(shared) => {
                     shared.run(&self.code, &mut memory.workspace, &mut memory.threads)
                 }
-                Step::Forward(call) if !self.forward(*call, memory) => return false,
-                Step::Solves(calls) if !self.solve(calls, memory) => return false,
-                Step::Forward(_) | Step::Solves(..) => {}
                 Step::Backward(call) => self.backward(*call, memory),
+                Step::SharedBackward(parts) => self.share_backward(parts, memory),
+                _ if !self.forward(step, memory) => return false,
+                _ => {}
             }
         }
         memory.workspace[self.failed] == 0.0
     }
 
-    fn forward(&self, index: usize, memory: &mut Memory) -> bool {
-        let routine = self.calls[index].operation.routine();
-        let forward = |inputs: &[&[f64]], output: &mut [f64], scratch: &mut [f64]| {
-            routine.forward(inputs, output, scratch).is_ok()
-        };
-        self.with_call(index, &mut memory.calls, &mut memory.workspace, forward)
-    }
-
-    /// Does some work on a call's inputs, output and scratch space.
-    #[inline(always)]
-    fn with_call<T>(
-        &self,
-        index: usize,
-        buffers: &mut [Buffers],
-        workspace: &mut [f64],
-        work: impl FnOnce(&[&[f64]], &mut [f64], &mut [f64]) -> T,
-    ) -> T {
-        let call = &self.calls[index];
-        let Buffers { scratch, gathered } = &mut buffers[index];
-        for (input, values) in call.inputs.iter().zip(gathered.iter_mut()) {
-            if let RoutineInput::Scattered(input) = input {
-                input.gather(workspace, values);
-            }
+    /// Says whether the step's calls succeeded.
+    fn forward(&self, step: &Step, memory: &mut Memory) -> bool {
+        if let Step::SharedForward(parts) = step {
+            return self.share_forward(parts, memory);
         }
-        let (before, rest) = workspace.split_at_mut(call.output.start);
-        let (output, after) = rest.split_at_mut(call.output.len());
-        let before = &*before;
-        let after = &*after;
-        let inputs = inputs(call, gathered, |range| {
-            match range.start.checked_sub(call.output.end) {
-                Some(start) => &after[start..][..range.len()],
-                None => &before[range],
-            }
-        });
-        work(&inputs, output, scratch)
+        let (mut caller, rooms) = memory.caller(&self.calls);
+        caller.run(step, rooms)
     }
 
     fn backward(&self, index: usize, memory: &mut Memory) {
-        let call = &self.calls[index];
-        let Buffers { scratch, gathered } = &mut memory.calls[index];
         let (values, adjoints) = memory.workspace.split_at_mut(self.adjoint);
-        // Besides saving work, this keeps an unused result's NaN out of the
-        // gradient.
-        if adjoints[call.output.clone()]
-            .iter()
-            .all(|&adjoint| adjoint == 0.0)
-        {
-            return;
-        }
-        let inputs = inputs(call, gathered, |range| &values[range]);
-        let output = &values[call.output.clone()];
-        for (number, input) in call.inputs.iter().enumerate() {
-            let mut pull = |output_adjoint: &[f64], adjoint: &mut [f64]| {
-                let pass = Backward {
-                    inputs: &inputs,
-                    output,
-                    output_adjoint,
-                    scratch,
-                };
-                call.operation.routine().backward(pass, number, adjoint);
-            };
-            match input {
-                RoutineInput::Data(_) => {}
-                RoutineInput::Range(range)
-                    if self.held.start <= range.start && range.end <= self.held.end => {}
-                RoutineInput::Range(range) => {
-                    let both = adjoints.get_disjoint_mut([call.output.clone(), range.clone()]);
-                    let [output_adjoint, adjoint] =
-                        both.expect("a call does not read its own result");
-                    pull(output_adjoint, adjoint);
-                }
-                RoutineInput::Scattered(input) => {
-                    memory.scattered.clear();
-                    memory.scattered.resize(input.numbers.len(), 0.0);
-                    pull(&adjoints[call.output.clone()], &mut memory.scattered);
-                    input.scatter(&memory.scattered, adjoints);
-                }
-            }
-        }
+        let pullback = Pullback {
+            call: &self.calls[index],
+            values,
+            held: &self.held,
+        };
+        pullback.run(&mut memory.calls[index], adjoints, &mut memory.scattered);
     }
 }
 
@@ -218,21 +177,4 @@ pub fn copy(to: &mut [f64], from: &[f64]) {
         };
         *to = *from;
     }
-}
-
-fn inputs<'a>(
-    call: &'a RoutineCall,
-    gathered: &'a [Vec<f64>],
-    in_workspace: impl Fn(Range<usize>) -> &'a [f64],
-) -> SmallVec<[&'a [f64]; 4]> {
-    let values = |(input, gathered): (&'a RoutineInput, &'a Vec<f64>)| match input {
-        RoutineInput::Data(numbers) => &numbers[..],
-        RoutineInput::Range(range) => in_workspace(range.clone()),
-        RoutineInput::Scattered(_) => &gathered[..],
-    };
-    let mut all = SmallVec::new();
-    for input in call.inputs.iter().zip(gathered) {
-        all.push(values(input));
-    }
-    all
 }

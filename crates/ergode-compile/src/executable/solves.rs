@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Executable, Memory, Step};
+use super::Step;
+use super::calls::{Caller, SolveRooms};
 use crate::plan::RoutineCall;
 use crate::routine::callback::SOLVES;
 use crate::routine::ode::{Ode, Together};
@@ -18,6 +19,14 @@ fn ode(call: &RoutineCall) -> Option<&Ode> {
     match &call.operation {
         Operation::Ode(ode) => Some(ode),
         _ => None,
+    }
+}
+
+/// How many calls like this one are best run by one thread.
+pub fn unit(call: &RoutineCall) -> usize {
+    match ode(call) {
+        Some(ode) if ode.goes_with(ode) => SOLVES,
+        _ => 1,
     }
 }
 
@@ -41,32 +50,28 @@ pub fn steps(calls: &[RoutineCall], independent: Range<usize>) -> Vec<Step> {
     groups.into_iter().flat_map(steps).collect()
 }
 
-impl Executable {
+impl Caller<'_> {
     /// Says whether every solve succeeded.
-    pub(super) fn solve(&self, group: &[usize], memory: &mut Memory) -> bool {
-        let ode = |index: usize| ode(&self.calls[index]).expect("a group has only ODEs");
+    pub(super) fn solve(&mut self, group: &[usize], rooms: &mut SolveRooms) -> bool {
+        let calls = self.calls;
+        let ode = |index: usize| ode(&calls[index]).expect("a group has only ODEs");
         let first = ode(group[0]);
-        let mut kinds = memory.together.iter();
-        let kind = kinds.position(|&(call, _)| ode(call).goes_with(first));
+        let kind = rooms
+            .iter()
+            .position(|&(call, _)| ode(call).goes_with(first));
         let kind = kind.unwrap_or_else(|| {
-            memory.together.push((group[0], Together::new(first)));
-            memory.together.len() - 1
+            rooms.push((group[0], Together::new(first)));
+            rooms.len() - 1
         });
-        let Memory {
-            workspace,
-            calls,
-            together,
-            ..
-        } = memory;
-        let together = &mut together[kind].1;
+        let together = &mut rooms[kind].1;
         for (lane, &index) in group.iter().enumerate() {
-            self.with_call(index, calls, workspace, |inputs, _, _| {
+            self.with_call(index, |inputs, _, _| {
                 together.load(lane, ode(index), inputs)
             });
         }
         together.solve(first);
         group.iter().enumerate().all(|(lane, &index)| {
-            self.with_call(index, calls, workspace, |inputs, output, scratch| {
+            self.with_call(index, |inputs, output, scratch| {
                 together.store(lane, ode(index), output, scratch)
                     || ode(index).forward(inputs, output, scratch).is_ok()
             })

@@ -312,6 +312,7 @@ impl Arithmetic for Graph {
             unreachable!("a site's shape fixes its kind")
         };
         let column = &mut site.columns[0];
+        let stored = column.len();
         if found.is_none() {
             // An input that the call before had too is not stored again.
             let place = |(index, input): (usize, &&[Scalar])| {
@@ -333,8 +334,12 @@ impl Arithmetic for Graph {
         }
         let rows = calls[found.unwrap_or(next)].rows.clone();
         if found.is_none() {
-            let operands = inputs.iter().map(|input| input.len()).sum::<usize>()
-                + operation.routine().scratch();
+            // The runs of an inner loop go on sharing their containers.
+            let held = match operation {
+                Operation::InnerLoop(_) => column.len() - stored,
+                _ => inputs.iter().map(|input| input.len()).sum(),
+            };
+            let operands = held + operation.routine().scratch();
             self.footprint += SITE_BYTES / 4 + rows.len() * ROW_BYTES + operands * OPERAND_BYTES;
         }
         Ok(rows.map(|row| Symbol::new(id, row).into()).collect())

@@ -48,8 +48,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 if (A::BATCHES || A::IS_FORMULA)
                     && let Some(neutral) = self.linked.callee(id).neutral =>
             {
-                let padded = self.eval_padded(slice, neutral)?;
-                self.call(node, id, &[padded])
+                let reduce = |machine: &mut Self| {
+                    let padded = machine.eval_padded(slice, neutral)?;
+                    machine.call(node, id, &[padded])
+                };
+                if self.linked.callee(id).is_sum {
+                    self.sum_slices(self.key(node), slice, reduce)
+                } else {
+                    reduce(self)
+                }
             }
             (_, _, lift) => {
                 let arguments = self.eval_all(arguments)?;

@@ -119,7 +119,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     ) -> Outcome<Value> {
         let size = container.dims()[axis];
         let key = key.part(axis);
-        if size > READ_CANDIDATES && !A::IS_FORMULA {
+        if A::LOOKS_UP || (size > READ_CANDIDATES && !A::IS_FORMULA) {
             let before = self.arithmetic.footprint();
             let value = self.look_up(key, container, picks)?;
             // A table that changes between look-ups is copied each time.
@@ -173,6 +173,9 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     }
 
     fn check_index(&mut self, key: Key, index: Scalar, size: usize) {
+        if self.arithmetic.is_within(index, size) {
+            return;
+        }
         let below = self.binary(key.part(0), Op::Less, index, Scalar::ONE);
         let above = self.binary(key.part(1), Op::Less, (size as f64).into(), index);
         let outside = self.binary(key, Op::Or, below, above);

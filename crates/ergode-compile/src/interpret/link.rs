@@ -33,6 +33,7 @@ pub(super) struct Linkage {
     pub checks_simplex: bool,
     /// The element that makes no difference to it, if it reduces a container.
     pub neutral: Option<f64>,
+    pub is_sum: bool,
 }
 
 impl Linkage {
@@ -50,6 +51,7 @@ impl Linkage {
             picks: is_categorical || (function.from_library && SLICERS.contains(&name)),
             checks_simplex: function.from_library && name == "_check_simplex",
             neutral: neutral_element(function),
+            is_sum: function.from_library && name == "sum",
         }
     }
 }

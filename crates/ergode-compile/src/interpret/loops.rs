@@ -72,7 +72,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         [low, high]: [&'p Expr; 2],
         body: &'p [Statement],
     ) -> Outcome<Flow> {
-        let first = self.eval_scalar(low)?;
+        let mut first = self.eval_scalar(low)?;
         let last = self.eval_scalar(high)?;
         let trips = self
             .known(first)
@@ -84,7 +84,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             trips,
             repeats: self.context.repeats,
         };
-        self.run_loop(looped, |machine, trip| {
+        let key = self.key(statement.id);
+        let mut run = trips.and_then(|trips| self.start_run(key, trips));
+        if let Some(started) = &run
+            && self.call_for_loop(started, statement, first.as_number())?
+        {
+            first = last;
+            run = None;
+        }
+        let flow = self.run_loop(looped, |machine, trip| {
             // Stan evaluates the upper bound afresh for every iteration.
             let last = if trip == 0 {
                 last
@@ -95,6 +103,30 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             let counter = machine.binary(key, Op::Add, first, (trip as f64).into());
             machine.bind(slot, Value::Scalar(counter));
             Ok(machine.binary(key, Op::LessOrEqual, counter, last))
+        })?;
+        if let Some(run) = run {
+            self.end_run(run);
+        }
+        Ok(flow)
+    }
+
+    /// Runs the body of a `for` once, with this value of its counter.
+    pub(super) fn run_one_iteration(
+        &mut self,
+        statement: &'p Statement,
+        slot: Slot,
+        counter: Scalar,
+        body: &'p [Statement],
+    ) -> Outcome<Flow> {
+        let looped = SourceLoop {
+            statement,
+            body,
+            trips: Some(1),
+            repeats: 1,
+        };
+        self.run_loop(looped, |machine, trip| {
+            machine.bind(slot, Value::Scalar(counter));
+            Ok(f64::from(trip == 0).into())
         })
     }
 

@@ -21,6 +21,7 @@ mod expression;
 mod factors;
 mod higher_order;
 mod index;
+mod inner_loop;
 mod intrinsic;
 mod laplace;
 mod likelihood;
@@ -83,6 +84,7 @@ pub struct Machine<'p, A> {
     branches: branch::Branches,
     cases: cases::Cases,
     running: running::RunningTotals,
+    inner_loops: inner_loop::InnerLoops,
     /// By function: its formula once tried, or `None` if it has none.
     formulas: Vec<Option<Option<Rc<Formula>>>>,
     /// The base of the stream numbers of random draws.
@@ -150,6 +152,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
             branches: branch::Branches::default(),
             cases: cases::Cases::default(),
             running: running::RunningTotals::default(),
+            inner_loops: inner_loop::InnerLoops::default(),
             formulas: vec![
                 None;
                 if A::BATCHES {

@@ -5,8 +5,10 @@
 //! must hold of one.
 
 mod bodies;
+mod calls;
 mod cost;
 mod flags;
+mod inner_loops;
 mod input;
 mod planner;
 mod print;

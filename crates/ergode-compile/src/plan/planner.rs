@@ -15,6 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::cost::CostModel;
+use super::inner_loops;
 use super::products::Stacked;
 use super::pull::RowBody;
 use super::{
@@ -24,8 +25,6 @@ use super::{
 use crate::entity::{Entity, EntityVec};
 use crate::graph::{Column, Graph, Invocation, Site, SiteKind};
 use crate::routine::Operation;
-use crate::routine::dense::Dense;
-use crate::routine::design::Design;
 use crate::routine::take::Take;
 use crate::scalar::{Algebra, Id, Op};
 use crate::value::{Scalar, SiteId, Symbol};
@@ -233,8 +232,8 @@ impl<'a> Planner<'a> {
         if let Some(product) = Stacked::of_sums(&self.graph.sites[id]) {
             let home = self.allocate(product.rows.len());
             self.states[id].home = Some(home);
-            let call = self.product(product, home);
-            self.push(Stage::Routines(vec![call]));
+            let calls = self.product(product, home);
+            self.push(Stage::Routines(calls));
             return home;
         }
         let home = self.give_home(id);
@@ -260,14 +259,17 @@ impl<'a> Planner<'a> {
         let in_recurrence = self.costs.recurrence(id).is_some();
         let (items, ends) = match &site.kind {
             SiteKind::Routine(calls) => {
+                let column = &site.columns[0];
                 let mut planned = Vec::new();
-                for alike in calls.chunk_by(|a, b| !in_recurrence && Stacked::are_alike(a, b)) {
-                    let column = &site.columns[0];
-                    match Stacked::of_calls(column, alike) {
-                        Some(product) => planned.push(self.product(product, home)),
-                        None => {
-                            planned.extend(alike.iter().map(|it| self.routine(it, column, home)))
-                        }
+                if in_recurrence {
+                    planned.extend(
+                        calls
+                            .iter()
+                            .map(|it| self.routine(it, column, home).packed()),
+                    );
+                } else {
+                    for alike in calls.chunk_by(are_alike) {
+                        planned.extend(self.independent_calls(alike, column, home));
                     }
                 }
                 return vec![Stage::Routines(planned)];
@@ -313,24 +315,49 @@ impl<'a> Planner<'a> {
             .collect()
     }
 
+    /// Calls that are alike, and of which none waits for another.
+    fn independent_calls(
+        &mut self,
+        calls: &[Invocation],
+        column: &Column,
+        home: SlotId,
+    ) -> Vec<RoutineCall> {
+        if let Some(product) = Stacked::of_calls(column, calls) {
+            return self.product(product, home);
+        }
+        if let Some(joined) = inner_loops::joined(column, calls) {
+            let containers = self.input(column, calls[0].inputs[0].clone());
+            let call = |part: inner_loops::Joined| RoutineCall {
+                operation: part.operation,
+                inputs: vec![
+                    containers.clone(),
+                    self.input(&part.symbols, 0..part.symbols.len()),
+                ],
+                output: home.index() + part.rows.start..home.index() + part.rows.end,
+            };
+            return joined.into_iter().map(call).collect();
+        }
+        let planned = calls.iter().map(|it| self.routine(it, column, home));
+        planned.flat_map(RoutineCall::into_parts).collect()
+    }
+
     fn routine(&mut self, call: &Invocation, column: &Column, home: SlotId) -> RoutineCall {
         let inputs = call.inputs.iter().cloned();
-        let planned = RoutineCall {
+        RoutineCall {
             operation: call.operation.clone(),
             inputs: inputs.map(|input| self.input(column, input)).collect(),
             output: home.index() + call.rows.start..home.index() + call.rows.end,
-        };
-        planned.packed()
+        }
     }
 
-    fn product(&mut self, product: Stacked, home: SlotId) -> RoutineCall {
+    fn product(&mut self, product: Stacked, home: SlotId) -> Vec<RoutineCall> {
         let factors = product.factors.iter();
         let planned = RoutineCall {
             operation: product.operation,
             inputs: factors.map(|it| self.input(it, 0..it.len())).collect(),
             output: home.index() + product.rows.start..home.index() + product.rows.end,
         };
-        planned.packed()
+        planned.into_parts()
     }
 
     fn input(&mut self, column: &Column, range: Range<usize>) -> RoutineInput {
@@ -373,16 +400,6 @@ impl<'a> Planner<'a> {
     }
 }
 
-impl RoutineCall {
-    /// A product of data with a vector gets the data laid out for it.
-    fn packed(mut self) -> RoutineCall {
-        if let (Operation::Dense(Dense::Matmul { inner, cols: 1, .. }), RoutineInput::Data(matrix)) =
-            (&self.operation, &self.inputs[0])
-            && let Some(design) = Design::new(matrix, *inner)
-        {
-            self.operation = Operation::Design(Arc::new(design));
-            self.inputs.remove(0);
-        }
-        self
-    }
+fn are_alike(a: &Invocation, b: &Invocation) -> bool {
+    Stacked::are_alike(a, b) || inner_loops::are_alike(a, b)
 }

@@ -30,6 +30,15 @@ pub fn interruptible<T>(stop: &Arc<AtomicBool>, work: impl FnOnce() -> T) -> Opt
         .ok()
 }
 
+/// Runs `work` for another thread, whose flag this is. If it leaves, it unwinds
+/// out of this call.
+pub fn on_behalf(stop: Option<&Arc<AtomicBool>>, work: impl FnOnce()) {
+    match stop {
+        Some(stop) => interruptible(stop, work).unwrap_or_else(|| leave(stop)),
+        None => work(),
+    }
+}
+
 /// The flag that asks this thread to stop, if it has one.
 pub fn stop_flag() -> Option<Arc<AtomicBool>> {
     STOP.with_borrow(Clone::clone)

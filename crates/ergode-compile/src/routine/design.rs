@@ -6,11 +6,14 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::{Backward, Routine};
+use super::{Backward, Routine, parts};
 use crate::fault::Outcome;
 
 /// The rows in a band: two vectors of the widest kind.
 const BAND: usize = 16;
+
+/// The nanoseconds that a pass takes for one column of one band.
+const PIECE_COST: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -41,6 +44,31 @@ impl Design {
         let bands: Vec<(Vec<_>, Vec<_>)> = matrix.chunks(BAND * cols).map(band).collect();
         let kept: usize = bands.iter().map(|(pieces, _)| BAND * pieces.len()).sum();
         (2 * rows >= cols || 2 * kept <= matrix.len()).then_some(Design { rows, cols, bands })
+    }
+
+    /// As [`super::Operation::cost`].
+    pub fn cost(&self) -> f64 {
+        self.band_costs().sum()
+    }
+
+    fn band_costs(&self) -> impl Iterator<Item = f64> {
+        let bands = self.bands.iter();
+        bands.map(|(pieces, _)| PIECE_COST * (pieces.len() + 1) as f64)
+    }
+
+    /// Runs of its rows, for threads to share. Each takes far longer than adding
+    /// up its columns does.
+    pub fn into_parts(self) -> Vec<Design> {
+        let overhead = 1.0 + 50.0 * self.cols as f64 / parts::LEAST_COST;
+        let costs = Vec::from_iter(self.band_costs());
+        let runs = parts::cut(&costs, parts::count(self.cost() / overhead));
+        let mut bands = self.bands.into_iter();
+        let part = |run: std::ops::Range<usize>| Design {
+            rows: self.rows.min(run.end * BAND) - run.start * BAND,
+            cols: self.cols,
+            bands: bands.by_ref().take(run.len()).collect(),
+        };
+        runs.into_iter().map(part).collect()
     }
 }
 

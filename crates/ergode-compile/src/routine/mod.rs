@@ -9,8 +9,10 @@ pub mod design;
 pub mod filter;
 pub mod fourier;
 pub mod hypergeometric;
+pub mod inner_loop;
 pub mod laplace;
 pub mod ode;
+pub mod parts;
 pub mod quadrature;
 pub mod records;
 pub mod root;
@@ -38,6 +40,7 @@ pub enum Operation {
     Laplace(Arc<laplace::Laplace>),
     Filter(filter::Filter),
     Hypergeometric(hypergeometric::Hypergeometric),
+    InnerLoop(Arc<inner_loop::InnerLoop>),
     Records(Arc<records::Records>),
     Series(Arc<series::Series>),
     Sort(sort::Sort),
@@ -58,6 +61,7 @@ impl Operation {
             Operation::Laplace(laplace) => &**laplace,
             Operation::Filter(filter) => filter,
             Operation::Hypergeometric(function) => function,
+            Operation::InnerLoop(inner) => &**inner,
             Operation::Records(records) => &**records,
             Operation::Series(series) => &**series,
             Operation::Sort(sort) => sort,
@@ -69,6 +73,7 @@ impl Operation {
     pub fn can_fail(&self) -> bool {
         match self {
             Operation::Dense(dense) => dense.can_fail(),
+            Operation::InnerLoop(inner) => inner.kernel().can_fail,
             Operation::Fourier(_)
             | Operation::Design(_)
             | Operation::Filter(_)
@@ -82,10 +87,38 @@ impl Operation {
         }
     }
 
+    /// Roughly how many nanoseconds a forward pass takes, by which calls are shared
+    /// among threads. A solver's steps are not known, so it is given few.
+    pub fn cost(&self) -> f64 {
+        const SOLVE: f64 = 2000.0;
+        let routine = self.routine();
+        let sizes = (routine.outputs() + routine.scratch()) as f64;
+        match self {
+            Operation::Dense(dense) => dense.cost(),
+            Operation::Design(design) => design.cost(),
+            Operation::InnerLoop(inner) => inner.cost(),
+            Operation::Ode(ode) => {
+                SOLVE + 100.0 * routine.outputs() as f64 * if ode.stiff { 8.0 } else { 1.0 }
+            }
+            Operation::Root(_) | Operation::Integral(_) | Operation::Laplace(_) => SOLVE + sizes,
+            _ => sizes,
+        }
+    }
+
+    /// Whether the reverse pass takes about as long as the forward one. A solver
+    /// has found its derivatives by then.
+    pub fn works_in_reverse(&self) -> bool {
+        match self {
+            Operation::InnerLoop(inner) => inner.reads_parameters(),
+            _ => self.callback().is_none(),
+        }
+    }
+
     /// Whether a failure may be worse than a rejection.
     pub fn can_be_fatal(&self) -> bool {
         match self {
             Operation::Laplace(laplace) => laplace.can_be_fatal,
+            Operation::InnerLoop(inner) => inner.kernel().can_be_fatal,
             _ => self.callback().is_some_and(|it| it.can_be_fatal),
         }
     }

@@ -38,6 +38,10 @@ impl Reading {
         let log_density = evaluator
             .log_density_gradient(point, &mut gradient)
             .unwrap_or(f64::NAN);
+        Reading::from_gradient(log_density, gradient)
+    }
+
+    pub fn from_gradient(log_density: f64, gradient: Vec<f64>) -> Reading {
         Reading {
             log_density,
             gradient,

@@ -9,12 +9,14 @@ mod curvature;
 mod differences;
 mod factors;
 mod generate;
+mod inner_loops;
 mod laplace;
 mod layers;
 mod marginal;
 mod minibatch;
 mod programs;
 mod random;
+mod sharing;
 mod tuples;
 mod written;
 

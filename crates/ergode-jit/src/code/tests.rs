@@ -182,6 +182,7 @@ fn no_access_crosses_either_end_of_a_memory() {
                             data,
                             tables: tables.clone(),
                             workspace: len as usize,
+                            concurrent: Vec::new(),
                         },
                         isa,
                     );
@@ -227,4 +228,37 @@ fn executable_memory_is_never_writable() {
             assert!(!all.flatten().any(|it| is_both(&it)));
         }
     });
+}
+
+#[test]
+fn functions_run_at_once_only_if_they_keep_out_of_each_others_way() {
+    let copy = |from, to| {
+        let body = vec![
+            Inst::Load(Address::Fixed(from)),
+            Inst::Store(Address::Fixed(to), Value(0)),
+        ];
+        Function {
+            blocks: vec![CodeBlock::new(false, 1, body)],
+        }
+    };
+    let compile = |second| {
+        let program = Program {
+            functions: vec![copy(0, 1), second],
+            workspace: 3,
+            concurrent: Vec::from_iter(std::iter::once(0..2)),
+            ..Program::default()
+        };
+        Code::compile(program, Isa::best())
+    };
+    for racing in [copy(0, 1), copy(1, 2), copy(2, 0)] {
+        assert!(compile(racing).unwrap_err().to_string().contains("race"));
+    }
+    let code = compile(copy(0, 2)).unwrap();
+    let mut workspace = [5.0, 0.0, 0.0];
+    let parts = code.parts(0, &mut workspace);
+    std::thread::scope(|scope| {
+        scope.spawn(|| parts.run(1));
+        parts.run(0);
+    });
+    assert_eq!(workspace, [5.0; 3]);
 }

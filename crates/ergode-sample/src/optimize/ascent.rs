@@ -5,7 +5,7 @@ use std::fmt;
 use faer::{ColRef, Mat, Side};
 use serde::{Deserialize, Serialize};
 
-use super::line_search::{Objective, Place, search};
+use super::line_search::{LineSearch, Objective, Place};
 use super::secants::{Secant, Secants};
 use super::{Optimize, hessian};
 use crate::error::Error;
@@ -161,7 +161,17 @@ impl<'a> Ascent<'a> {
     /// point looks like a top. So convergence is put to a test that needs no
     /// memory.
     pub fn step(&mut self, objective: Objective) -> Result<Option<Termination>, Error> {
-        let termination = self.advance(objective)?;
+        self.step_to(None, objective)
+    }
+
+    /// Likewise, unless its [line search](Ascent::line_search) has `found` the
+    /// step already.
+    pub fn step_to(
+        &mut self,
+        found: Option<Place>,
+        objective: Objective,
+    ) -> Result<Option<Termination>, Error> {
+        let termination = self.advance(found, objective)?;
         let may_restart = self.restarts < RESTARTS && self.iterations < self.settings.iterations;
         if may_restart
             && termination.is_some_and(Termination::has_converged)
@@ -215,13 +225,20 @@ impl<'a> Ascent<'a> {
         self.direction = self.place.gradient.clone();
     }
 
-    fn advance(&mut self, objective: Objective) -> Result<Option<Termination>, Error> {
+    fn advance(
+        &mut self,
+        found: Option<Place>,
+        objective: Objective,
+    ) -> Result<Option<Termination>, Error> {
         if self.settings.algorithm == Algorithm::Newton {
             self.direction =
                 newton(&self.place, objective)?.unwrap_or_else(|| self.place.gradient.clone());
         }
         let promised = self.promise();
-        let mut next = self.search(objective)?;
+        let mut next = match found {
+            Some(place) => Some(place),
+            None => self.search(objective)?,
+        };
         if next.is_none() && (0.0..NEGLIGIBLE_GAIN).contains(&promised) {
             return Ok(Some(Termination::Objective));
         } else if next.is_none() {
@@ -248,6 +265,12 @@ impl<'a> Ascent<'a> {
     }
 
     fn search(&self, objective: Objective) -> Result<Option<Place>, Error> {
+        self.line_search()
+            .run(&self.place, &self.direction, objective)
+    }
+
+    /// That of the next step, by any algorithm but Newton's.
+    pub fn line_search(&self) -> LineSearch {
         // A wild first trial overflows, or makes a solver stiff. The search
         // lengthens one that is too short.
         let reach = |(x, move_by): (&f64, &f64)| (1.0 + x.abs()) / move_by.abs();
@@ -259,12 +282,7 @@ impl<'a> Ascent<'a> {
             .map(reach)
             .fold(1.0, f64::min);
         let given = self.settings.first_step.filter(|_| self.iterations == 0);
-        search(
-            &self.place,
-            &self.direction,
-            given.unwrap_or(cautious),
-            objective,
-        )
+        LineSearch::new(&self.place, &self.direction, given.unwrap_or(cautious))
     }
 
     fn learn(&mut self, secant: Option<Secant>) {

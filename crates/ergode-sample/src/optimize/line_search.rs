@@ -26,12 +26,16 @@ impl Place {
     pub fn new(point: Vec<f64>, objective: Objective) -> Result<Place, Error> {
         let mut gradient = vec![0.0; point.len()];
         let value = objective(&point, &mut gradient)?;
+        Ok(Place::evaluated(point, gradient, value))
+    }
+
+    pub fn evaluated(point: Vec<f64>, gradient: Vec<f64>, value: f64) -> Place {
         let is_finite = value.is_finite() && dot(&gradient, &gradient).is_finite();
-        Ok(Place {
+        Place {
             point,
             gradient,
             value: if is_finite { value } else { f64::NEG_INFINITY },
-        })
+        }
     }
 }
 
@@ -42,52 +46,93 @@ struct Trial {
     slope: f64,
 }
 
-/// Tries `length` times `direction` first. If the slope never flattens, as at a
-/// kink or a wall, it settles for the best gain. `None` means that there was
-/// none.
-pub(crate) fn search(
-    from: &Place,
-    direction: &[f64],
-    mut length: f64,
-    objective: Objective,
-) -> Result<Option<Place>, Error> {
-    let first = Trial {
-        length: 0.0,
-        value: from.value,
-        slope: dot(&from.gradient, direction),
-    };
-    let mut best = first;
-    let mut beyond = None::<Trial>;
-    let mut found = None;
-    for _ in 0..if first.slope > 0.0 { TRIALS } else { 0 } {
-        let mut point = from.point.clone();
-        add_scaled(&mut point, direction, length);
-        let place = Place::new(point, objective)?;
-        let trial = Trial {
+/// A search from a place along a direction, a trial at a time. If the slope never
+/// flattens, as at a kink or a wall, it settles for the best gain.
+pub(crate) struct LineSearch {
+    first: Trial,
+    best: Trial,
+    beyond: Option<Trial>,
+    /// That of the next trial, as a multiple of the direction.
+    length: f64,
+    trials_left: usize,
+    /// `None` while nothing has gained.
+    pub found: Option<Place>,
+}
+
+impl LineSearch {
+    pub fn new(from: &Place, direction: &[f64], length: f64) -> LineSearch {
+        let first = Trial {
+            length: 0.0,
+            value: from.value,
+            slope: dot(&from.gradient, direction),
+        };
+        LineSearch {
+            first,
+            best: first,
+            beyond: None,
             length,
+            trials_left: if first.slope > 0.0 { TRIALS } else { 0 },
+            found: None,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.trials_left == 0
+    }
+
+    /// The point to try next.
+    pub fn trial(&self, from: &Place, direction: &[f64]) -> Vec<f64> {
+        let mut point = from.point.clone();
+        add_scaled(&mut point, direction, self.length);
+        point
+    }
+
+    pub fn tell(&mut self, place: Place, direction: &[f64]) {
+        let first = self.first;
+        let trial = Trial {
+            length: self.length,
             value: place.value,
             slope: dot(&place.gradient, direction),
         };
-        if trial.value < first.value + GAIN * length * first.slope || trial.value <= best.value {
-            beyond = Some(trial);
-        } else if trial.slope.abs() <= SLOPE * first.slope {
-            return Ok(Some(place));
+        let is_too_far = trial.value < first.value + GAIN * trial.length * first.slope
+            || trial.value <= self.best.value;
+        if is_too_far {
+            self.beyond = Some(trial);
         } else {
-            if trial.slope * (trial.length - best.length) < 0.0 {
-                beyond = Some(best);
+            if trial.slope * (trial.length - self.best.length) < 0.0 {
+                self.beyond = Some(self.best);
             }
-            best = trial;
-            found = Some(place);
+            self.best = trial;
+            self.found = Some(place);
         }
-        length = beyond.map_or(4.0 * length, |beyond| between(best, beyond));
-        let width = (length - best.length).abs();
-        if width <= 1e-3 * best.length
-            || width * first.slope <= 0.1 * f64::EPSILON * first.value.abs()
-        {
-            break;
-        }
+        let is_flat = !is_too_far && trial.slope.abs() <= SLOPE * first.slope;
+        self.length = match self.beyond {
+            Some(beyond) => between(self.best, beyond),
+            None => 4.0 * trial.length,
+        };
+        let width = (self.length - self.best.length).abs();
+        let is_narrow = width <= 1e-3 * self.best.length
+            || width * first.slope <= 0.1 * f64::EPSILON * first.value.abs();
+        self.trials_left = if is_flat || is_narrow {
+            0
+        } else {
+            self.trials_left - 1
+        };
     }
-    Ok(found)
+
+    /// Makes all its trials.
+    pub fn run(
+        mut self,
+        from: &Place,
+        direction: &[f64],
+        objective: Objective,
+    ) -> Result<Option<Place>, Error> {
+        while !self.has_ended() {
+            let place = Place::new(self.trial(from, direction), objective)?;
+            self.tell(place, direction);
+        }
+        Ok(self.found)
+    }
 }
 
 /// The top of the cubic through two trials, kept away from both.

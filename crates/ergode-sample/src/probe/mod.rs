@@ -220,6 +220,31 @@ impl<'a> Probe<'a> {
         }
     }
 
+    /// As [`Density::lanes`].
+    pub fn lanes(&mut self) -> usize {
+        match self.summed {
+            None if self.has_gradient() => self.density.lanes(),
+            _ => 1,
+        }
+    }
+
+    /// The log densities and gradients of up to as many points as it has lanes.
+    pub fn evaluate_together(
+        &mut self,
+        points: &[&[f64]],
+        gradients: &mut [Vec<f64>],
+    ) -> Result<Vec<f64>, Error> {
+        self.go_on()?;
+        let answers = self.density.log_density_gradients(points, gradients);
+        self.gradient_evaluations += answers.iter().flatten().count() as u64;
+        let each = answers.into_iter().zip(points).zip(gradients);
+        each.map(|((answer, point), gradient)| match answer {
+            Some(log_density) => Ok(log_density),
+            None => self.evaluate(point, Some(gradient)),
+        })
+        .collect()
+    }
+
     /// The log density of a point that a chain may move to. It is minus
     /// infinity if a chain would reject the point.
     pub fn height(&mut self, point: &[f64]) -> Result<f64, Error> {

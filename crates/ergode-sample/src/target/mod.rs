@@ -159,6 +159,22 @@ pub trait Density: Send {
         self.log_density_gradient(point, &mut vec![0.0; point.len()])
     }
 
+    /// How many points [`Density::log_density_gradients`] takes, if that is much
+    /// quicker than taking them one by one. The first call may be slow.
+    fn lanes(&mut self) -> usize {
+        1
+    }
+
+    /// The log densities of up to that many points, with their gradients. A point
+    /// that it gives no answer for is then asked for alone.
+    fn log_density_gradients(
+        &mut self,
+        points: &[&[f64]],
+        _gradients: &mut [Vec<f64>],
+    ) -> Vec<Option<f64>> {
+        vec![None; points.len()]
+    }
+
     /// Whether [`Density::log_density_gradient`] may be called.
     fn has_gradient(&self) -> bool {
         true

@@ -93,12 +93,16 @@ impl Flattening<'_> {
         Some(self.known(term.into()))
     }
 
-    /// What a row is made from. There is nothing for a look-up.
+    /// What a row is made from. There is nothing for a look-up, or for an inner
+    /// loop, whose every run reads whole containers.
     fn reads(&mut self, Symbol { site: id, row }: Symbol) -> Option<Vec<Scalar>> {
         let site = &self.graph.sites[id];
         let row = row as usize;
         Some(match &site.kind {
             SiteKind::Take => return None,
+            SiteKind::Routine(calls) if matches!(calls[0].operation, Operation::InnerLoop(_)) => {
+                return None;
+            }
             SiteKind::Call(formula) => {
                 let function = self.function(formula);
                 let inputs = match &function {

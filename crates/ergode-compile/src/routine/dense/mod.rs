@@ -69,6 +69,20 @@ pub enum Dense {
 impl Dense {
     pub const NOT_POSITIVE_DEFINITE: &str = "the matrix is not positive definite";
 
+    /// As [`super::Operation::cost`].
+    pub fn cost(self) -> f64 {
+        const MULTIPLICATION: f64 = 0.05;
+        let multiplications = match self {
+            Dense::Matmul { rows, inner, cols } => rows * inner * (cols + 2),
+            Dense::Cholesky { n } | Dense::Determinant { n, .. } => n * n * (n / 3 + 30),
+            Dense::SolveLower { n, cols } => n * n * (cols / 2 + 2),
+            Dense::Solve { n, cols } => n * n * (n / 3 + cols + 30),
+            Dense::EigenSym { n } | Dense::Exponential { n } => n * n * (10 * n + 200),
+            Dense::Qr(_) => 100 * self.outputs(),
+        };
+        MULTIPLICATION * multiplications as f64
+    }
+
     pub fn can_fail(self) -> bool {
         !matches!(
             self,

@@ -58,6 +58,25 @@ impl Frame<'_, '_> {
         Place::new(whitened, &mut |point, gradient| self.slope(point, gradient))
     }
 
+    /// Up to as many places as the probe has lanes.
+    pub fn places(&mut self, whitened: Vec<Vec<f64>>) -> Result<Vec<Place>, Error> {
+        let points = Vec::from_iter(whitened.iter().map(|it| self.transport.locate(it).to_vec()));
+        let mut gradients = points.clone();
+        let points = Vec::from_iter(points.iter().map(Vec::as_slice));
+        let log_densities = self.probe.evaluate_together(&points, &mut gradients)?;
+        let place = |((whitened, mut gradient), log_density): ((Vec<f64>, Vec<f64>), f64)| {
+            self.transport.locate(&whitened);
+            let value = log_density + self.transport.pull(&mut gradient);
+            Place::evaluated(whitened, gradient, value)
+        };
+        Ok(whitened
+            .into_iter()
+            .zip(gradients)
+            .zip(log_densities)
+            .map(place)
+            .collect())
+    }
+
     /// Whether the target's coordinates keep enough digits of a whitened point.
     /// Deep in a funnel they don't.
     pub fn resolves(&mut self, whitened: &[f64]) -> bool {

@@ -6,9 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::climb::{Climb, Climbed};
 use super::describe::element_name;
 use super::frame::Frame;
-use super::peak::{self, Climbed, Shape};
+use super::peak::Shape;
 use crate::error::Error;
 use crate::map::{Transport, Whitening};
 use crate::math::random::Random;
@@ -163,7 +164,7 @@ fn log_mass(reals: &[f64], probe: &mut Probe, random: &mut Random) -> Result<Opt
         probe,
     };
     let start = frame.place(vec![0.0; reals.len()])?;
-    let Climbed::New(peak) = peak::climb(start, &[], f64::INFINITY, &mut frame)? else {
+    let Climbed::New(peak) = Climb::new(start, f64::INFINITY).finish(&[], &mut frame)? else {
         return Ok(None);
     };
     let shape = Shape::measured(&peak.top, f64::NEG_INFINITY, &mut frame, random)?;

@@ -7,6 +7,7 @@
 //! exactly as it is.
 
 mod candidates;
+mod climb;
 mod describe;
 mod frame;
 mod frozen;

@@ -1,5 +1,4 @@
-//! A local maximum: how a scout climbs to one, and what its curvature says of
-//! its mass.
+//! A local maximum, and what its curvature says of its mass.
 
 use std::f64::consts::TAU;
 
@@ -13,7 +12,7 @@ use crate::map::Transport;
 use crate::math::logs::log_mean;
 use crate::math::psis::{resample, smooth};
 use crate::math::random::Random;
-use crate::optimize::{Ascent, Optimize, Place, hessian};
+use crate::optimize::hessian;
 use crate::settings::policy::search::*;
 
 /// Where a scout ended, in the whitened coordinates.
@@ -46,122 +45,8 @@ pub(super) enum Kind {
     Outlier,
 }
 
-/// How a climb ended.
-pub(super) enum Climbed {
-    /// At the peak with this number.
-    Known(usize),
-    New(Peak),
-    /// Down the neck of a funnel, or where rounding swamps the density.
-    Lost,
-}
-
-/// Climbs by L-BFGS. `level` is the log density of the best draws so far.
-pub(super) fn climb(
-    start: Place,
-    known: &[Top],
-    level: f64,
-    frame: &mut Frame,
-) -> Result<Climbed, Error> {
-    let settings = Optimize {
-        history: CLIMB_HISTORY,
-        ..Optimize::default()
-    };
-    let mut ascent = Ascent::new(start, &settings);
-    let mut evaluations = 0;
-    let mut was_compared = false;
-    let mut entrance = None;
-    let is_reached = loop {
-        let mut objective = |point: &[f64], gradient: &mut [f64]| {
-            evaluations += 1;
-            frame.slope(point, gradient)
-        };
-        let has_ended = ascent.step(&mut objective)?.is_some();
-        let place = &ascent.place;
-        let promise = ascent.promise();
-        let is_flat = place.gradient.iter().all(|slope| slope.abs() < 1.0);
-        if has_ended || (promise < LEAST_PROMISE && is_flat && ascent.iterations > 1) {
-            break !is_plunging(place);
-        }
-        if evaluations >= LONGEST_CLIMB {
-            break false;
-        }
-        if !was_compared && promise < NEARLY_THERE {
-            let nearest = nearest(place, known, NEARLY_THERE);
-            was_compared = nearest.is_some();
-            if let Some(number) = nearest
-                && is_on(place, &known[number], frame)?
-            {
-                return Ok(Climbed::Known(number));
-            }
-        }
-        if entrance.is_none() && evaluations > SHORT_CLIMB {
-            entrance = Some(frame.visit(&place.point, place.value))
-                .filter(|visit| visit.log_density > level);
-        }
-    };
-    let place = ascent.place;
-    if let Some(number) = nearest(&place, known, f64::INFINITY)
-        && is_on(&place, &known[number], frame)?
-    {
-        return Ok(Climbed::Known(number));
-    }
-    if !frame.resolves(&place.point)
-        || (is_plunging(&place) && place.point.len() > FEWEST_FOR_FUNNEL)
-    {
-        return Ok(Climbed::Lost);
-    }
-    // Deep in a funnel a chain would never get out.
-    let entrance = entrance
-        .filter(|_| !is_reached)
-        .unwrap_or_else(|| frame.visit(&place.point, place.value));
-    let top = Top {
-        whitened: place.point,
-        height: place.value,
-    };
-    let kind = if is_reached {
-        Kind::Outer
-    } else {
-        Kind::Unfinished
-    };
-    Ok(Climbed::New(Peak {
-        top,
-        entrance,
-        hits: 1,
-        kind,
-    }))
-}
-
-fn is_plunging(place: &Place) -> bool {
-    place
-        .gradient
-        .iter()
-        .any(|slope| slope.abs() > STEEPEST_END)
-}
-
 pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
-}
-
-/// The number of the nearest top that is above a place by at most `gap`.
-fn nearest(place: &Place, known: &[Top], gap: f64) -> Option<usize> {
-    let is_above = |&number: &usize| (-0.1..gap).contains(&(known[number].height - place.value));
-    let distance = |number: usize| squared_distance(&known[number].whitened, &place.point);
-    (0..known.len())
-        .filter(is_above)
-        .min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
-}
-
-/// Whether there is no valley between them. The points tried are not in any
-/// simple ratio, as repeating peaks are.
-fn is_on(place: &Place, top: &Top, frame: &mut Frame) -> Result<bool, Error> {
-    for share in [0.382, 0.086] {
-        let between = |(from, to): (&f64, &f64)| from + share * (to - from);
-        let point: Vec<f64> = place.point.iter().zip(&top.whitened).map(between).collect();
-        if frame.height(&point)? < place.value.min(top.height) - 0.01 {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }
 
 /// What is known of the mass about a peak.

@@ -5,9 +5,10 @@ use std::ops::Range;
 use rand::RngCore;
 use serde::{Deserialize, Serialize};
 
+use super::climb::{Abreast, Climb, Climbed};
 use super::frame::Frame;
 use super::kernel::LocalKernel;
-use super::peak::{self, Climbed, Kind, Peak, Shape, Top};
+use super::peak::{self, Kind, Peak, Shape, Top};
 use super::region::{Extent, RecentDraws, Region, Visit};
 use super::starts::start;
 use super::tails::{HeavyTails, Tails};
@@ -137,6 +138,7 @@ impl Assignment {
 
 impl Work<'_, '_> {
     fn scout(&mut self, mut scouting: Scouting) -> Result<(), Error> {
+        let level = scouting.best.mean_log_density;
         if scouting.is_first {
             let whitened = self
                 .frame
@@ -145,27 +147,50 @@ impl Work<'_, '_> {
                 .whitened;
             let place = self.frame.place(whitened)?;
             if place.value.is_finite() {
-                self.climb(place, &mut scouting)?;
+                let climb = Climb::new(place, level);
+                let end = climb.finish(&scouting.known, &mut self.frame)?;
+                self.note(end, &mut scouting)?;
             }
         }
-        for number in scouting.numbers.clone() {
-            let is_spent = self.frame.probe.evaluations() as f64 >= scouting.evaluations;
-            if is_spent && self.findings.scouts >= scouting.fewest {
-                break;
+        // The first round is too short to pay for compiling the target again.
+        let lanes = if scouting.is_first {
+            1
+        } else {
+            self.frame.probe.lanes()
+        };
+        let mut climbs = Abreast::default();
+        let mut numbers = scouting.numbers.clone();
+        loop {
+            while climbs.len() < lanes
+                && self.may_send(&scouting)
+                && let Some(number) = numbers.next()
+            {
+                if let Some(place) = self.send(number, &scouting.best)? {
+                    climbs.push(Climb::new(place, level));
+                }
             }
-            self.findings.scouts += 1;
-            let Some(mut place) = start(number, &scouting.best, &mut self.frame, self.random)?
-            else {
-                continue;
+            let Some(end) = climbs.next_end(&scouting.known, &mut self.frame)? else {
+                return self.test_tails(&scouting);
             };
-            if self.frame.probe.summed_terms() > Some(1) {
-                place = self.climb_one_term(place)?;
-            }
-            if place.value.is_finite() {
-                self.climb(place, &mut scouting)?;
-            }
+            self.note(end, &mut scouting)?;
         }
-        self.test_tails(&scouting)
+    }
+
+    fn may_send(&self, scouting: &Scouting) -> bool {
+        let is_spent = self.frame.probe.evaluations() as f64 >= scouting.evaluations;
+        !is_spent || self.findings.scouts < scouting.fewest
+    }
+
+    /// Where a scout's climb starts, if it finds any density.
+    fn send(&mut self, number: usize, best: &Extent) -> Result<Option<Place>, Error> {
+        self.findings.scouts += 1;
+        let Some(mut place) = start(number, best, &mut self.frame, self.random)? else {
+            return Ok(None);
+        };
+        if self.frame.probe.summed_terms() > Some(1) {
+            place = self.climb_one_term(place)?;
+        }
+        Ok(place.value.is_finite().then_some(place))
     }
 
     /// The peak of a narrow model may be hidden from afar by a wide one, so a
@@ -181,7 +206,7 @@ impl Work<'_, '_> {
                 if !place.value.is_finite() {
                     return Ok::<_, Error>(place.point);
                 }
-                match peak::climb(place, &[], f64::INFINITY, &mut frame)? {
+                match Climb::new(place, f64::INFINITY).finish(&[], &mut frame)? {
                     Climbed::New(peak) => Ok(peak.top.whitened),
                     Climbed::Known(_) | Climbed::Lost => Ok(start.point),
                 }
@@ -189,10 +214,10 @@ impl Work<'_, '_> {
         self.frame.place(end)
     }
 
-    fn climb(&mut self, start: Place, scouting: &mut Scouting) -> Result<(), Error> {
+    fn note(&mut self, end: Climbed, scouting: &mut Scouting) -> Result<(), Error> {
         let inherited = scouting.known.len() - self.findings.peaks.len();
         let level = scouting.best.mean_log_density;
-        match peak::climb(start, &scouting.known, level, &mut self.frame)? {
+        match end {
             Climbed::Known(number) if number < inherited => self.findings.hits.push(number),
             Climbed::Known(number) => self.findings.peaks[number - inherited].hits += 1,
             Climbed::Lost => {}
