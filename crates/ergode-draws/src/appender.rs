@@ -11,7 +11,7 @@ use crate::Error;
 /// Rows wait until they fill this many bytes or are this old, so a killed run
 /// loses little.
 const BATCH_BYTES: usize = 1 << 16;
-const BATCH_AGE: Duration = Duration::from_secs(1);
+pub(crate) const BATCH_AGE: Duration = Duration::from_secs(1);
 
 /// Work that took this long is worth a wait for the disk, so that a power cut
 /// loses none of it.

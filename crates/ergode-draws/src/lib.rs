@@ -6,6 +6,7 @@
 
 mod appender;
 mod approximation;
+mod background;
 mod columns;
 mod csv;
 mod diagnostics;
@@ -29,6 +30,7 @@ mod writer;
 
 pub use appender::write_whole;
 pub use approximation::Approximation;
+pub use background::BackgroundWriter;
 pub use csv::{CsvWriter, sampler_comments};
 pub use diagnostics::{Estimates, quantiles};
 pub use draws::Draws;

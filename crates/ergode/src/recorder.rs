@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use ergode_draws::{ChainWriter, Folder, Header, Written, element_names};
+use ergode_draws::{BackgroundWriter, Folder, Header, Written, element_names};
 use ergode_sample::{Past, Plan, Sink, Slot, Statistic, Transition};
 
 use crate::unsaved::{Held, Selection};
@@ -174,7 +174,7 @@ pub(crate) struct Recorder<'a> {
 pub(crate) struct ChainFiles<'a> {
     pub folder: &'a Folder,
     pub index: usize,
-    pub writer: ChainWriter,
+    pub writer: BackgroundWriter,
     /// What earlier runs wrote, and how much of it can't be made again.
     pub written: Written,
     pub restart: u64,

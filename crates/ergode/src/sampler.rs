@@ -44,6 +44,7 @@ pub struct Sampler<'a> {
     watch: Watch<'a>,
     labels: Vec<(&'a str, String)>,
     checkpoint_interval: Duration,
+    summarises: bool,
     created: Instant,
 }
 
@@ -70,6 +71,7 @@ impl<'a> Sampler<'a> {
             watch,
             labels: Vec::new(),
             checkpoint_interval,
+            summarises: false,
             created: Instant::now(),
         }
     }

@@ -115,6 +115,6 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     let folder = start.common.folder("fit")?;
     let path = folder.path().to_owned();
     attend(&path, *draws, interrupt, |watch| {
-        sampler.watch(watch).to_folder(&model, folder)
+        sampler.watch(watch).summarising().to_folder(&model, folder)
     })
 }

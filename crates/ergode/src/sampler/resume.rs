@@ -182,6 +182,7 @@ impl<'a> Resume<'a> {
             record,
             reports,
             remembered: None,
+            summary: None,
             threads,
         })
     }

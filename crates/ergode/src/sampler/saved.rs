@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use ergode_draws::{ChainWriter, Written, chain_settings};
+use ergode_draws::{BackgroundWriter, ChainWriter, Written, chain_settings};
 use ergode_sample::{Run, Slot};
 
 use super::{Fit, Sampler, draws, resumption};
@@ -23,10 +23,21 @@ pub struct SavedFit {
     /// What each chain did.
     pub reports: Vec<Report>,
     pub(super) remembered: Option<Draws>,
+    /// That of the remembered draws, if it has been made.
+    pub(super) summary: Option<Summary>,
     pub(super) threads: Option<usize>,
 }
 
 impl Sampler<'_> {
+    /// Has [`Sampler::to_folder`] make the summary while it waits for the disk, for
+    /// someone who will ask for it.
+    pub fn summarising(self) -> Self {
+        Sampler {
+            summarises: true,
+            ..self
+        }
+    }
+
     /// Streams the draws to a folder, so that the run can be
     /// [resumed](super::Resume) whatever stops it.
     ///
@@ -60,17 +71,23 @@ impl Sampler<'_> {
 
         let run = self.run(target, &layout, &mut recorders, &mut record, started);
         let has_draws = run.reports.iter().any(|report| report.draws > 0);
-        let reports = close(&folder, &record, &layout.header, run).inspect_err(|error| {
+        let remembered = remembers.then(|| draws(&layout, recorders, &record));
+        let summarised = remembered
+            .as_ref()
+            .filter(|_| self.summarises && record.complete);
+        let closing = || close(&folder, &record, &layout.header, run);
+        let (closed, summary) = summarise_during(summarised, threads, closing);
+        let reports = closed.inspect_err(|error| {
             if !has_draws && !matches!(error, Error::Files(_)) {
                 folder.discard();
             }
         })?;
-        let remembered = remembers.then(|| draws(&layout, recorders, &record));
         Ok(SavedFit {
             path: folder.path().into(),
             record,
             reports,
             remembered,
+            summary,
             threads,
         })
     }
@@ -92,7 +109,7 @@ impl Sampler<'_> {
         ChainFiles {
             folder,
             index,
-            writer,
+            writer: BackgroundWriter::new(writer, self.settings.threads_per_chain() > 1),
             written,
             restart,
             checkpoint_interval,
@@ -100,6 +117,25 @@ impl Sampler<'_> {
             is_spliced: false,
         }
     }
+}
+
+/// Does some work, and meanwhile summarises any draws if it can have a thread.
+fn summarise_during<T>(
+    draws: Option<&Draws>,
+    threads: Option<usize>,
+    work: impl FnOnce() -> T,
+) -> (T, Option<Summary>) {
+    std::thread::scope(|scope| {
+        let start = |draws| {
+            let summarise = move || Draws::summary(draws, threads);
+            std::thread::Builder::new()
+                .spawn_scoped(scope, summarise)
+                .ok()
+        };
+        let helper = draws.filter(|_| threads != Some(1)).and_then(start);
+        let outcome = work();
+        (outcome, helper.and_then(|helper| helper.join().ok()))
+    })
 }
 
 /// Writes the record of a run that has stopped, and returns its reports or its
@@ -164,9 +200,10 @@ pub fn load(paths: &[impl AsRef<Path>], threads: Option<usize>) -> Result<Draws,
 impl SavedFit {
     /// Estimates, diagnostics and a verdict, in bounded memory.
     pub fn summary(&self) -> Result<Summary, Error> {
-        match &self.remembered {
-            Some(draws) => Ok(draws.summary(self.threads)),
-            None => Ok(Summary::from_files(&[&self.path], self.threads)?),
+        match (&self.summary, &self.remembered) {
+            (Some(summary), _) => Ok(summary.clone()),
+            (None, Some(draws)) => Ok(draws.summary(self.threads)),
+            (None, None) => Ok(Summary::from_files(&[&self.path], self.threads)?),
         }
     }
 
@@ -179,6 +216,7 @@ impl SavedFit {
             reports,
             remembered,
             threads,
+            ..
         } = self;
         let draws = remembered.map_or_else(|| load(&[path], threads), Ok)?;
         Ok(Fit {

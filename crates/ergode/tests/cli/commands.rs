@@ -60,6 +60,16 @@ fn draws_depend_on_the_seed_but_not_on_the_threads_or_the_data_format() {
 }
 
 #[test]
+fn spare_threads_write_the_same_files_and_summary() {
+    let project = Project::new(NORMAL);
+    let [alone, helped] = [1, 8].map(|threads| {
+        let outcome = project.sample(&format!("--threads {threads} --draws 5000"));
+        (outcome.stdout, project.chain(4))
+    });
+    assert_eq!(alone, helped);
+}
+
+#[test]
 fn code_compiled_on_the_way_does_not_pass_between_chains() {
     let project = Project::new(
         "parameters { real x; }
