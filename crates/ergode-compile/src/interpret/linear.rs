@@ -152,6 +152,8 @@ impl<A: Arithmetic> Machine<'_, A> {
             _ if !a_varies && !b_varies => true,
             _ if A::IS_FORMULA || self.branches.guard.is_symbol() => false,
             _ if data_times_vector => inner > MAX_WIDTH && !self.halves([rows, inner, cols]),
+            // The matrix need then not be stored, as in `rows_dot_product`.
+            _ if cols == 1 && !b_varies => inner > MAX_WIDTH,
             _ => inner > 3,
         }
     }

@@ -19,6 +19,10 @@ const MAX_RECURRENT_SPLITS: usize = 8;
 const MIN_PART: usize = 16;
 const MAX_PARTS: usize = 32;
 
+/// Rows that share an operand get a loop of their own if there are this many on
+/// average. Work on that operand is then hoisted, and its adjoint is one sum.
+const MIN_RUN: usize = 256;
+
 /// So few stored rows are cheaper to load one by one than in a loop.
 const FEW_ROWS: usize = 6;
 
@@ -37,14 +41,24 @@ struct OpenBody {
     /// Whether its rows may run in lanes. In a recurrence, only the items of
     /// long sums do.
     is_wide: bool,
-    splits: usize,
+    history: Splits,
     /// The columns that it computes in place.
     inlined: FxHashMap<Column, Id>,
     conditions: Conditions,
 }
 
+/// How some rows came to be apart from the others.
+#[derive(Clone, Copy, Default)]
+struct Splits {
+    by_site: usize,
+    by_run: bool,
+}
+
 /// The rows need different bodies, according to these labels.
-struct Split(Vec<SiteId>);
+struct Split {
+    labels: Vec<u32>,
+    history: Splits,
+}
 
 /// The label of rows that give no reason to split. It sorts after every site.
 const PLAIN: SiteId = SiteId(u32::MAX);
@@ -79,10 +93,10 @@ impl Planner<'_> {
     /// perhaps `store` them.
     pub(super) fn own_parts(&mut self, site: SiteId, rows: Column, store: bool) -> Vec<RowBody> {
         let recurrence = self.costs.recurrence(site).filter(|_| store);
-        let mut pending = vec![(rows, 0)];
+        let mut pending = vec![(rows, Splits::default())];
         let mut parts = Vec::new();
         let rowwise = self.graph.sites[site].is_rowwise();
-        while let Some((rows, splits)) = pending.pop() {
+        while let Some((rows, history)) = pending.pop() {
             if rows.len() > 1
                 && rowwise
                 && recurrence.is_none()
@@ -90,14 +104,14 @@ impl Planner<'_> {
             {
                 pending.extend(
                     rows.iter()
-                        .map(|scalar| (Column::Uniform { scalar, len: 1 }, splits)),
+                        .map(|scalar| (Column::Uniform { scalar, len: 1 }, history)),
                 );
                 continue;
             }
             let mut body = OpenBody {
                 recurrence,
                 is_wide: recurrence.is_none() || !rowwise,
-                splits,
+                history,
                 ..OpenBody::default()
             };
             let computed = self.compute(site, &rows, &mut body).and_then(|value| {
@@ -122,7 +136,7 @@ impl Planner<'_> {
                         flags: body.conditions.flags(&mut self.plan.bodies),
                     });
                 }
-                Err(Split(labels)) => {
+                Err(Split { labels, history }) => {
                     for (column, site) in body
                         .inlined
                         .keys()
@@ -130,11 +144,11 @@ impl Planner<'_> {
                     {
                         self.states[site].inlined -= column.len();
                     }
-                    let mut by_label = BTreeMap::<SiteId, Column>::new();
+                    let mut by_label = BTreeMap::<u32, Column>::new();
                     for (label, row) in labels.into_iter().zip(rows.iter()) {
                         by_label.entry(label).or_default().push(row);
                     }
-                    pending.extend(by_label.into_values().map(|rows| (rows, splits + 1)));
+                    pending.extend(by_label.into_values().map(|rows| (rows, history)));
                 }
             }
         }
@@ -229,6 +243,7 @@ impl Planner<'_> {
                     .map_or_else(|| Ok(self.gather(&column)), Err);
             }
             _ if let Some(&id) = body.inlined.get(&column) => return Ok(id),
+            _ if let Some(split) = split_into_runs(&column, body) => return Err(split),
             _ => {}
         }
         match site.filter(|&site| self.may_inline(site, body)) {
@@ -265,7 +280,7 @@ impl Planner<'_> {
             Some(_) => MAX_RECURRENT_SPLITS,
             None => MAX_SPLITS,
         };
-        if body.splits >= max_splits {
+        if body.history.by_site >= max_splits {
             return None;
         }
         let sites = || {
@@ -308,7 +323,13 @@ impl Planner<'_> {
                 PLAIN
             }
         };
-        wanted.then(|| Split(sites().map(label).collect()))
+        wanted.then(|| Split {
+            labels: sites().map(|site| label(site).0).collect(),
+            history: Splits {
+                by_site: body.history.by_site + 1,
+                ..body.history
+            },
+        })
     }
 
     /// The site's own operation, on its columns at `rows`.
@@ -382,6 +403,25 @@ impl Planner<'_> {
         }
         Id::ZERO
     }
+}
+
+/// Asks for the rows to be split where a column changes, if it is a few long runs
+/// of one value each, as a loop over series or groups makes.
+fn split_into_runs(column: &Column, body: &OpenBody) -> Option<Split> {
+    let Column::Rows { rows, .. } = column else {
+        return None;
+    };
+    (body.recurrence.is_none() && !body.history.by_run).then_some(())?;
+    let runs = || rows.chunk_by(u32::eq);
+    let most = MAX_PARTS.min(rows.len() / MIN_RUN);
+    let label = |(run, number): (&[u32], u32)| std::iter::repeat_n(number, run.len());
+    runs().nth(most).is_none().then(|| Split {
+        labels: runs().zip(0..).flat_map(label).collect(),
+        history: Splits {
+            by_run: true,
+            ..body.history
+        },
+    })
 }
 
 /// Short chains of additions fuse with products, and a few side by side hide
