@@ -20,6 +20,11 @@ const SHORTEST_AFFINE: usize = 8;
 /// A small matrix is sparse if no more than one entry in so many is not zero.
 const SPARSENESS: usize = 4;
 
+/// A product with few columns and many rows, or the reverse, has a site for each of
+/// the few. The small factor is then the same for all of a site's rows.
+const FEW_LINES: usize = 4;
+const MANY_LINES: usize = 32;
+
 impl<A: Arithmetic> Machine<'_, A> {
     pub(super) fn dot(&mut self, key: Key, left: &[Scalar], right: &[Scalar]) -> Scalar {
         let products = left
@@ -87,7 +92,12 @@ impl<A: Arithmetic> Machine<'_, A> {
                 self.keep_watch()?;
                 let left = &a.scalars()[index / cols * inner..][..inner];
                 let right = &columns.scalars()[index % cols * inner..][..inner];
-                let key = if separates { key.part(index) } else { key };
+                let key = match (rows, cols) {
+                    _ if separates => key.part(index),
+                    (MANY_LINES.., 2..=FEW_LINES) => key.part(index % cols),
+                    (2..=FEW_LINES, MANY_LINES..) => key.part(index / cols),
+                    _ => key,
+                };
                 let half = if self.halves([rows, inner, cols]) {
                     inner / 2
                 } else {
