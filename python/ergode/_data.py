@@ -19,8 +19,9 @@ class Named(Protocol):
 
 Data = Named | str | os.PathLike[str]
 # A file's name and contents, a variable's name and values, or its name and what is
-# wrong with it.
-Part = tuple[str, bytes | Array | str]
+# wrong with it. Values may be text, or codes from 1 with their labels.
+Labelled = tuple[list[int], list[str]]
+Part = tuple[str, bytes | Array | list[str] | Labelled | str]
 
 # A longer Python tuple is only taken as an array.
 MOST_MEMBERS = 64
@@ -48,9 +49,29 @@ def _variable(name: str, value: Any) -> Iterator[Part]:
     """Only the program knows whether `(1, 2)` is an array or a tuple, so it is offered
     as both.
     """
-    yield name, _numbers(value)
+    yield name, _labelled(value) or _text(value) or _numbers(value)
     for member, values in _members(value).items():
         yield from _variable(f"{name}.{member}", values)
+
+
+def _labelled(value: Any) -> Labelled | None:
+    """A pandas categorical of strings, whose categories keep their order."""
+    categorical = getattr(value, "array", value)
+    labels = list(getattr(categorical, "categories", ()))
+    if not labels or not all(isinstance(label, str) for label in labels):
+        return None
+    return [int(code) + 1 for code in categorical.codes], labels
+
+
+def _text(value: Any) -> list[str] | None:
+    """A column of strings, in which any missing value becomes an empty one."""
+    if not isinstance(value, list):
+        dtype = getattr(value, "dtype", None)
+        if getattr(value, "ndim", 0) != 1 or getattr(dtype, "kind", "") not in {*"OUT"}:
+            return None
+    if not any(isinstance(cell, str) for cell in value):
+        return None
+    return ["" if cell is None else str(cell) for cell in value]
 
 
 def _members(value: Any) -> dict[str, Any]:

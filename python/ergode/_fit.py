@@ -94,9 +94,31 @@ class Fit(Mapping[str, NDArray[Any]]):
         """
         return int(self.record["seed"]) if self.record["version"] else None
 
-    def summary(self) -> Summary:
-        """Estimates, diagnostics and a verdict, from every draw."""
-        return self._summary
+    def summary(self, variables: str | Iterable[str] | None = None) -> Summary:
+        """Estimates, diagnostics and a verdict, from every draw.
+
+        Args:
+            variables: The variables or elements to show, such as `["mu", "theta[1]"]`.
+                The verdict is still on them all.
+        """
+        if variables is None:
+            return self._summary
+        names = [variables] if isinstance(variables, str) else list(variables)
+        return Summary(*_ergode.summary(self._header_json, self.rows, names))
+
+    def to_pandas(self) -> Any:
+        """Every draw as a row of a data frame, whose index is the chain and the draw,
+        counted from 1. The columns have the names that the summary shows, and the
+        sampler's own are among them.
+        """
+        import pandas
+
+        names = _ergode.column_names(self._header_json)
+        frames = {
+            chain: pandas.DataFrame(rows, index=range(1, len(rows) + 1), columns=names)
+            for chain, rows in enumerate(self.rows, 1)
+        }
+        return pandas.concat(frames, names=["chain", "draw"]).copy()
 
     def last_draws(self) -> list[dict[str, NDArray[Any]]]:
         """The variables at the end of each chain that has any draws, or in an
@@ -179,7 +201,7 @@ class Fit(Mapping[str, NDArray[Any]]):
 
     @cached
     def _summary(self) -> Summary:
-        return Summary(*_ergode.summary(self._header_json, self.rows))
+        return Summary(*_ergode.summary(self._header_json, self.rows, None))
 
     @property
     def _block(self) -> list[Array]:

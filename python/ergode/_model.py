@@ -51,7 +51,7 @@ class Model(Approximable):
     Args:
         path: The program's file. Its `#include`s are looked for beside it.
         data: A dict or data frame of numbers, lists and arrays, or the path of a Stan
-            JSON or R dump file.
+            JSON file, an R dump file, or a table in CSV, TSV or Parquet.
         code: The program's text, in place of `path`. Its `#include`s are looked for in
             the current folder.
         include_paths: A folder, or several, in which to look for `#include`s first.

@@ -20,6 +20,10 @@ class Summary:
         return self._table
 
     def __getitem__(self, name: str) -> dict[str, float]:
+        if name not in self.variables:
+            rows = self._contents["variables"]
+            labels = (row.get("label", name) for row in rows if row["name"] == name)
+            name = next(labels, name)
         return self.variables[name]
 
     @property
@@ -44,16 +48,16 @@ class Summary:
 
     @cached
     def variables(self) -> dict[str, dict[str, float]]:
-        """The estimates for each element, whose indices count from 1.
+        """The estimates for each element, whose indices count from 1 or are labels.
 
         They are `mean`, `sd`, `mcse_mean`, `mcse_sd`, `q5`, `median`, `q95`,
         `ess_bulk`, `ess_tail` and `r_hat`.
         """
         return {
-            row["name"]: {
+            row.get("label", row["name"]): {
                 key: math.nan if value is None else value
                 for key, value in row.items()
-                if key not in ("name", "parameter", "non_finite")
+                if key not in ("name", "label", "parameter", "non_finite")
             }
             for row in self._contents["variables"]
         }

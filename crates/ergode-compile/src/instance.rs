@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ergode_lang::{Base, Program, Variable};
 
 use crate::arithmetic::Arithmetic;
-use crate::data::Data;
+use crate::data::{Coding, Data, variable_in};
 use crate::fault::{Error, Fault, Outcome, Severity};
 use crate::graph::{Graph, Purpose};
 use crate::interpret::{Deferred, Limits, Linked, Machine, Obstacles, Prints};
@@ -46,6 +46,8 @@ pub struct Instance {
     globals: Vec<Value>,
     pub options: Options,
     pub outputs: Vec<Output>,
+    /// Those of the data that were given as text.
+    pub codings: Vec<Coding>,
     /// By parameter: how many free values it has.
     pub free_lengths: Vec<usize>,
     /// The coordinates that are int parameters, each with its bounds.
@@ -66,25 +68,28 @@ pub struct Trace {
 
 impl Instance {
     /// Reads the data, and runs the transformed data block.
-    pub fn load(linked: &Arc<Linked>, data: Data, options: Options) -> Outcome<Instance> {
+    pub fn load(linked: &Arc<Linked>, mut data: Data, options: Options) -> Outcome<Instance> {
+        let codings = data.complete(&linked.program.data.variables);
+        let codings = codings.map_err(|error| Severity::Fatal.fault(error.to_string()))?;
         let unset = vec![Value::NOTHING; linked.program.slots];
         let seed = stream_offset(options.seed);
         let mut machine = Machine::new(linked, &unset, Tape::default(), seed.into());
         machine.load_data(data)?;
-        Instance::new(linked, machine, options)
+        Instance::new(linked, machine, codings, options)
     }
 
     /// Another form of the same program, whose variables have the same slots,
     /// with the same data.
     pub fn revised(&self, linked: &Arc<Linked>) -> Outcome<Instance> {
         let machine = Machine::new(linked, &self.globals, Tape::default(), Scalar::ZERO);
-        Instance::new(linked, machine, self.options)
+        Instance::new(linked, machine, self.codings.clone(), self.options)
     }
 
     /// `machine` has loaded the data.
     fn new<'p>(
         linked: &'p Arc<Linked>,
         mut machine: Machine<'p, Tape>,
+        codings: Vec<Coding>,
         options: Options,
     ) -> Outcome<Instance> {
         let program = &linked.program;
@@ -133,6 +138,7 @@ impl Instance {
             linked: linked.clone(),
             options,
             outputs,
+            codings,
             free_lengths,
             integers,
         })
@@ -144,6 +150,36 @@ impl Instance {
 
     pub fn dimension(&self) -> usize {
         self.free_lengths.iter().sum()
+    }
+
+    /// The variables of a draw that have an axis as long as some labels' bound, with
+    /// the labels of each axis. Other axes have none.
+    pub fn labels(&self) -> Vec<(String, Vec<Vec<String>>)> {
+        let of_axis = |size| {
+            let slot = variable_in(size)?;
+            let coding = self
+                .codings
+                .iter()
+                .find(|coding| coding.bound == Some(slot))?;
+            Some(coding.labels.clone())
+        };
+        let program = self.program();
+        let blocks = [
+            &program.parameters,
+            &program.transformed_parameters,
+            &program.generated_quantities,
+        ];
+        let variables = blocks.into_iter().flat_map(|block| &block.variables);
+        let labelled = variables.map(|variable| {
+            let axes = variable
+                .sizes
+                .iter()
+                .map(|size| of_axis(size).unwrap_or_default());
+            (variable.name.clone(), Vec::from_iter(axes))
+        });
+        labelled
+            .filter(|(_, axes)| axes.iter().any(|axis| !axis.is_empty()))
+            .collect()
     }
 
     /// The value of a variable of data or transformed data.

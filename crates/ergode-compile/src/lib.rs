@@ -59,7 +59,7 @@ mod derived;
 // The public face of it all.
 mod model;
 
-pub use data::{Data, DataError};
+pub use data::{Coding, Data, DataError};
 pub use derived::conditional::marginal::{Decision, Marginal, Summation};
 pub use derived::conditional::{ConditionalBlock, Conditionals, Domain, Member, Statistic, Urns};
 pub use derived::curvature::Curvature;

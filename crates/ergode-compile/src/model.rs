@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ergode_lang::{Program, Variable};
 
-use crate::data::Data;
+use crate::data::{Coding, Data};
 use crate::derived::Cache;
 use crate::derived::conditional::Conditionals;
 use crate::derived::conditional::marginal::{Marginal, Summation, counts};
@@ -70,12 +70,25 @@ impl Model {
         self.program().sources.whole_text()
     }
 
-    /// The sizes and then the bits of a variable of data or transformed data
-    /// that is not a tuple.
-    pub fn words(&self, variable: &Variable) -> impl Iterator<Item = u64> {
+    /// The sizes and the numbers of a variable of data or transformed data that is
+    /// not a tuple. Its last index runs fastest.
+    pub fn value(&self, variable: &Variable) -> (&[usize], impl Iterator<Item = f64>) {
         let value = self.instance().global(variable);
-        let sizes = value.dims().iter().map(|&size| size as u64);
-        sizes.chain(value.scalars().iter().map(|scalar| scalar.bits()))
+        (
+            value.dims(),
+            value.scalars().iter().map(|it| it.as_number()),
+        )
+    }
+
+    /// How the data that were given as text have been coded.
+    pub fn codings(&self) -> &[Coding] {
+        &self.instance().codings
+    }
+
+    /// The variables of a draw that those labels name the elements of, with the
+    /// labels of each axis, or none.
+    pub fn labels(&self) -> Vec<(String, Vec<Vec<String>>)> {
+        self.instance().labels()
     }
 
     /// The number of unconstrained parameters.

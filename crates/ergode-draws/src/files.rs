@@ -8,7 +8,7 @@ use crate::csv::{CsvChain, WantedRows};
 use crate::parquet::{ForeignChain, ParquetChain};
 use crate::record::RECORD;
 use crate::threads::Threads;
-use crate::{Error, Findings, Format, Header, Problem, Record, Summary};
+use crate::{Error, Findings, Format, Header, Labels, Problem, Record, Summary};
 
 /// What follows `chain_N` in the name of the file that cmdstanpy reads a
 /// chain's settings from.
@@ -74,6 +74,7 @@ impl Files {
             notes: found.notes,
             problems: found.problems,
             unsaved: found.unsaved,
+            labels: found.labels.unwrap_or_default(),
             unfinished: found.unfinished || found.has_lost,
             ..common
         };
@@ -88,6 +89,8 @@ struct Found {
     notes: Vec<String>,
     problems: Vec<Problem>,
     unsaved: Option<Findings>,
+    /// Empty if the fits disagree about them.
+    labels: Option<Labels>,
     unfinished: bool,
     /// Whether a run finished, but some of its draws are missing.
     has_lost: bool,
@@ -130,6 +133,9 @@ impl Found {
     }
 
     fn add_findings(&mut self, record: &Record) {
+        if *self.labels.get_or_insert_with(|| record.labels.clone()) != record.labels {
+            self.labels = Some(Labels::default());
+        }
         if let Some(findings) = &record.unsaved {
             self.unsaved.get_or_insert_default().merge(findings);
         }

@@ -1,4 +1,5 @@
-//! A fit on disk: `run.json`, a file for each chain, and their checkpoints.
+//! A fit on disk: `run.json`, the program, a file for each chain, and their
+//! checkpoints.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
@@ -8,7 +9,7 @@ use crate::appender::{Appender, WORTH_SYNCING, replace, sync};
 use crate::files::{CONFIG, chain_files, has_contents};
 use crate::parquet::JOURNAL;
 use crate::preamble::Preamble;
-use crate::record::RECORD;
+use crate::record::{DATA_FILE, PROGRAM_FILE, RECORD};
 use crate::{
     ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, sampler_comments,
     stan_tools,
@@ -45,6 +46,7 @@ impl Folder {
         }
         // What is left of a fit that was removed must not pass for this one's.
         remove(files, &["json", JOURNAL, CHECKPOINTS[0], CHECKPOINTS[1]])?;
+        remove(folder.inputs(), &["stan", "json"])?;
         Ok(folder)
     }
 
@@ -141,8 +143,16 @@ impl Folder {
 
     /// Replaces `run.json` in one step, so that it is never seen half written.
     pub fn write_record(&self, record: &Record) -> Result<(), Error> {
+        if let Some(program) = record
+            .program
+            .as_ref()
+            .filter(|_| !has_contents(&self.path.join(PROGRAM_FILE)))
+        {
+            self.write_input(PROGRAM_FILE, program)?;
+        }
         let record = Record {
             format: self.format,
+            program: None,
             ..record.clone()
         };
         let text =
@@ -150,6 +160,23 @@ impl Folder {
         replace(&self.path.join(RECORD), |file| {
             file.write_all(text.as_bytes())
         })
+    }
+
+    /// Keeps the data, as Stan JSON, so that the fit can be sent on whole.
+    pub fn write_data(&self, json: &str) -> Result<(), Error> {
+        self.write_input(DATA_FILE, json)
+    }
+
+    fn write_input(&self, name: &str, text: &str) -> Result<(), Error> {
+        replace(&self.path.join(name), |file| {
+            file.write_all(text.as_bytes())
+        })
+    }
+
+    /// Those of the program's and the data's files that it has.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let paths = [PROGRAM_FILE, DATA_FILE].map(|name| self.path.join(name));
+        paths.into_iter().filter(|path| path.exists()).collect()
     }
 
     /// Ends a run whose chains have so many `draws`, by writing its record.
@@ -171,6 +198,7 @@ impl Folder {
         }
         self.sync_names();
         self.write_record(record)?;
+        self.inputs().iter().try_for_each(|path| sync(path))?;
         sync(&self.path.join(RECORD))?;
         self.sync_names();
         Ok(())
@@ -248,7 +276,8 @@ impl Folder {
             CHECKPOINTS[1],
         ];
         let _ = remove(chain_files(&self.path).unwrap_or_default(), &extensions);
-        let _ = [RECORD, LOCK].map(|name| fs::remove_file(self.path.join(name)));
+        let _ = [RECORD, PROGRAM_FILE, DATA_FILE, LOCK]
+            .map(|name| fs::remove_file(self.path.join(name)));
         if self.new {
             let _ = fs::remove_dir(&self.path);
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Approximation, Findings, Problem};
+use crate::{Approximation, Findings, Labels, Problem};
 
 /// The names of a fit's columns, and what is needed to judge its rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,17 @@ pub struct Header {
     /// The diagnostics of the parameters, if some of them have no column.
     #[serde(default)]
     pub unsaved: Option<Findings>,
+    /// What a summary shows in place of indices.
+    #[serde(default)]
+    pub labels: Labels,
     /// How the draws came about, if not by MCMC.
     pub approximation: Option<Approximation>,
+}
+
+impl Header {
+    /// The names of the columns as a summary shows them: `theta[1,north]`.
+    pub fn shown_columns(&self) -> impl Iterator<Item = String> {
+        let names = self.columns.iter().map(|column| crate::bracketed(column));
+        names.map(|name| self.labels.applied_to(&name))
+    }
 }

@@ -96,6 +96,7 @@ impl FileSettings<'_> {
 
     pub fn header(&self, columns: Vec<String>) -> Header {
         Header {
+            labels: crate::Labels::default(),
             parameters: self
                 .count(&["parameter_columns"])
                 .map(|count| count as usize),

@@ -6,12 +6,17 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Findings, Problem};
+use crate::{Error, Findings, Labels, Problem};
 
 /// The version of the folder's layout. Readers refuse later ones.
 pub const FORMAT_VERSION: u32 = 1;
 
 pub(crate) const RECORD: &str = "run.json";
+
+/// The files in which a folder keeps its program, with the included files in
+/// place, and its data if it was asked to. No file of a user's has such a name.
+pub const PROGRAM_FILE: &str = "ergode-program.stan";
+pub const DATA_FILE: &str = "ergode-data.json";
 
 /// The contents of `run.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +34,12 @@ pub struct Record {
     /// as doubles.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub integers: Vec<String>,
+    /// Words for the indices of variables, from data that was given as text.
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
+    /// The Stan program, if there is one. A folder has it in a file of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     pub seconds: Seconds,
     /// Every one made, in initialisation and warm-up too.
     pub gradient_evaluations: u64,
@@ -115,6 +126,9 @@ impl Record {
             );
             return Err(Error::about(&path, problem));
         }
-        Ok(record)
+        Ok(Record {
+            program: fs::read_to_string(folder.join(PROGRAM_FILE)).ok(),
+            ..record
+        })
     }
 }

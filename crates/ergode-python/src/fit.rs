@@ -73,23 +73,33 @@ fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
 }
 
 /// The summary as JSON, as a table that fits a screen, and as a table of every
-/// row.
+/// row. If there are `names`, it has only their rows.
 #[pyfunction]
 pub fn summary(
     py: Python,
     header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
+    names: Option<Vec<String>>,
 ) -> PyResult<[String; 3]> {
     let header = parse(header)?;
     let chains = slices(&chains)?;
-    Ok(py.detach(|| {
-        let summary = summarise(&header, &chains);
-        [
+    py.detach(|| {
+        let mut summary = summarise(&header, &chains);
+        if let Some(names) = names {
+            summary.keep(&names).map_err(PyValueError::new_err)?;
+        }
+        Ok([
             serde_json::to_string(&summary).expect("its keys are strings"),
             summary.to_string(),
             format!("{summary:#}"),
-        ]
-    }))
+        ])
+    })
+}
+
+/// As a summary shows them.
+#[pyfunction]
+pub fn column_names(header: &str) -> PyResult<Vec<String>> {
+    Ok(parse::<Header>(header)?.shown_columns().collect())
 }
 
 #[pyfunction]

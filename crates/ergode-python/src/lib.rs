@@ -41,6 +41,7 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit::report, module)?)?;
     module.add_function(wrap_pyfunction!(fit::save, module)?)?;
     module.add_function(wrap_pyfunction!(fit::summary, module)?)?;
+    module.add_function(wrap_pyfunction!(fit::column_names, module)?)?;
     module.add_function(wrap_pyfunction!(fit::write_whole, module)?)?;
     module.add_function(wrap_pyfunction!(run::resume, module)?)?;
     module.add_function(wrap_pyfunction!(run::sample, module)?)?;

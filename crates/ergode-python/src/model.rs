@@ -21,6 +21,9 @@ pub enum Part<'py> {
     Array(String, Bound<'py, PyUntypedArray>),
     /// A variable that is not an array of numbers, and why not.
     Flaw(String, String),
+    Text(String, Vec<String>),
+    /// Codes from 1, and their labels.
+    Labelled(String, (Vec<usize>, Vec<String>)),
 }
 
 /// Values of a model's parameters.
@@ -35,16 +38,17 @@ fn data(parts: Vec<Part>) -> PyResult<Data> {
     let mut data = Data::default();
     for part in parts {
         match part {
-            Part::File(path, bytes) => data.merge(
-                Data::from_bytes(&path, bytes.as_bytes())
-                    .map_err(|error| raise(Error::from(error)))?,
-            ),
+            Part::File(path, bytes) => {
+                data.merge(ergode::parse_data(&path, bytes.as_bytes()).map_err(raise)?)
+            }
             Part::Array(name, array) => {
                 let mut values = vec![0.0; array.len()];
                 fill(&array, &mut values, &name)?;
                 data.insert(name, array.shape(), values);
             }
             Part::Flaw(name, complaint) => data.insert_flaw(name, complaint),
+            Part::Text(name, cells) => data.insert_text(name, &cells, "the data"),
+            Part::Labelled(name, (codes, labels)) => data.insert_labelled(name, &codes, labels),
         }
     }
     Ok(data)

@@ -12,6 +12,12 @@ use ergode_lang::Variable;
 /// another.
 const COMPUTED: [&str; 2] = ["the transformed data", "the starting values"];
 
+const PROGRAM: &str = "the program";
+const INCLUDED: &str = "the included file";
+
+/// The program with those files in place, which is how a fit's folder keeps it.
+const WHOLE_TEXT: &str = "the whole text";
+
 const NAMED: usize = 5;
 
 /// Data counts by its values, so a file may be saved again in another way, or
@@ -21,19 +27,11 @@ pub(crate) fn of(model: &Model, start: Option<&[f64]>) -> Vec<(String, u64)> {
     let file = |(index, (path, text)): (usize, (&str, &str))| {
         let name = Path::new(path).file_name().unwrap_or_default().display();
         let name = if index == 0 {
-            "the program".into()
+            PROGRAM.into()
         } else {
-            format!("the included file `{name}`")
+            format!("{INCLUDED} `{name}`")
         };
-        (
-            name,
-            fingerprint_bytes(
-                text.trim_start_matches('\u{feff}')
-                    .replace("\r\n", "\n")
-                    .trim()
-                    .as_bytes(),
-            ),
-        )
+        (name, hash_text(text))
     };
     let data = program
         .data
@@ -56,14 +54,24 @@ pub(crate) fn of(model: &Model, start: Option<&[f64]>) -> Vec<(String, u64)> {
         .texts()
         .enumerate()
         .map(file)
+        .chain([(WHOLE_TEXT.into(), hash_text(&model.code()))])
         .chain(data)
         .chain(computed)
         .collect()
 }
 
+fn hash_text(text: &str) -> u64 {
+    let text = text.replace('\u{feff}', "").replace("\r\n", "\n");
+    fingerprint_bytes(text.trim().as_bytes())
+}
+
 fn hash(model: &Model, variable: &Variable) -> u64 {
     match &variable.members[..] {
-        [] => fingerprint(model.words(variable)),
+        [] => {
+            let (dims, numbers) = model.value(variable);
+            let sizes = dims.iter().map(|&size| size as u64);
+            fingerprint(sizes.chain(numbers.map(f64::to_bits)))
+        }
         members => fingerprint(members.iter().map(|member| hash(model, member))),
     }
 }
@@ -86,7 +94,13 @@ pub(crate) fn changes(
     let all = then
         .keys()
         .chain(now.keys().filter(|&name| !then.contains_key(name)));
+    // The files say which of them has changed, unless together they are the same.
+    let is_same_text = then
+        .get(WHOLE_TEXT)
+        .is_some_and(|it| now.get(WHOLE_TEXT) == Some(it));
+    let is_file = |name: &str| name == PROGRAM || name.starts_with(INCLUDED);
     let changed = all
+        .filter(|&name| name != WHOLE_TEXT && !(is_same_text && is_file(name)))
         .filter(|&name| then.get(name) != now.get(name))
         .map(String::as_str);
     let (computed, given): (Vec<_>, Vec<_>) = changed.partition(|name| COMPUTED.contains(name));

@@ -54,6 +54,7 @@ pub mod cmdstan;
 pub mod command_line;
 mod conditionals;
 mod cut_offs;
+mod data;
 mod defects;
 mod derived;
 mod error;
@@ -67,13 +68,15 @@ mod recorder;
 mod sampler;
 mod shrinkage;
 mod started;
+mod stored_data;
 mod unsaved;
 mod values;
 
+pub use data::{parse_data, read_data};
 pub use ergode_compile::{Data, DataError, Evaluator, interruptible};
 pub use ergode_draws::{
-    Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Problem,
-    ProblemKind, Record, Row, Seconds, Summary, Verdict,
+    Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Labels,
+    Problem, ProblemKind, Record, Row, Seconds, Summary, Verdict,
 };
 pub use ergode_sample::approximate::{
     Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search,

@@ -101,6 +101,15 @@ impl Program {
         self.0.sources.whole_text()
     }
 
+    /// Whether its data block has a variable of this name.
+    pub fn declares_data(&self, name: &str) -> bool {
+        self.0
+            .data
+            .variables
+            .iter()
+            .any(|variable| variable.name == name)
+    }
+
     /// Compiles it with its data, and with these terms in its log density.
     pub fn compile(self, data: Data, seed: u64, terms: Terms) -> Result<Model, Error> {
         Model::new(terms.of(self.0)?, data, seed)
@@ -214,6 +223,30 @@ impl Model {
     /// The text of the program, with the files that it includes in place.
     pub fn code(&self) -> String {
         self.compiled.code()
+    }
+
+    /// The data that the program declares, as Stan JSON.
+    pub fn data_json(&self) -> String {
+        crate::stored_data::as_json(&self.compiled)
+    }
+
+    /// A sentence for each set of labels in the data, which says their codes.
+    pub fn coding_notes(&self) -> Vec<String> {
+        const SHOWN: usize = 8;
+        let sentence = |coding: &ergode_compile::Coding| {
+            let codes = (1..)
+                .zip(&coding.labels)
+                .map(|(code, label)| format!("{code} for {label:?}"));
+            let mut codes = Vec::from_iter(codes.take(SHOWN)).join(", ");
+            if coding.labels.len() > SHOWN {
+                codes += &format!(", and so on up to {}", coding.labels.len());
+            }
+            format!(
+                "the codes of `{}` are {codes}.",
+                coding.variables.join("` and `")
+            )
+        };
+        self.compiled.codings().iter().map(sentence).collect()
     }
 
     /// Whether the log density may be compiled again as it runs. Its last
@@ -340,6 +373,14 @@ impl Target for Model {
             point
         });
         crate::inputs::of(&self.compiled, start.as_deref())
+    }
+
+    fn program_text(&self) -> Option<String> {
+        Some(self.code())
+    }
+
+    fn labels(&self) -> Vec<(String, Vec<Vec<String>>)> {
+        self.compiled.labels()
     }
 
     fn log_constant(&self, point: &[f64]) -> f64 {

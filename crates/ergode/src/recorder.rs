@@ -7,7 +7,7 @@ use ergode_draws::{BackgroundWriter, Folder, Header, Written, element_names};
 use ergode_sample::{Past, Plan, Sink, Slot, Statistic, Transition};
 
 use crate::unsaved::{Held, Selection};
-use crate::{Error, Record, Settings, TargetError, Variable};
+use crate::{Error, Labels, Record, Settings, Source, TargetError, Variable};
 
 /// Which values make up a row.
 pub(crate) struct Layout {
@@ -19,13 +19,20 @@ pub(crate) struct Layout {
     pub integers: Vec<String>,
     /// The parameters that are held for the verdict, if some are not kept.
     pub unsaved: Option<Selection>,
+    /// As [`crate::Target::program_text`].
+    pub program: Option<String>,
 }
 
 /// About how much memory a column takes for its name and its summary.
 const COLUMN_BYTES: usize = 256;
 
 impl Layout {
-    pub fn new(plan: Plan, settings: &Settings, keep: Option<&[String]>) -> Result<Layout, Error> {
+    pub fn new(
+        source: &impl Source,
+        plan: Plan,
+        settings: &Settings,
+        keep: Option<&[String]>,
+    ) -> Result<Layout, Error> {
         let Plan {
             statistics,
             mut variables,
@@ -78,8 +85,16 @@ impl Layout {
         let max_depth = Some(settings.max_depth);
         let parameters = Some(parameters);
         let bias = bias.map(Into::into);
+        let target = source.target(0);
+        let mut labels = target.map(|target| target.labels()).unwrap_or_default();
+        labels.retain(|(name, _)| {
+            variables
+                .iter()
+                .any(|it| it.stem() == name && (is_kept(it) || !it.derived))
+        });
         let header = Header {
             columns,
+            labels: Labels(labels.into_iter().collect()),
             parameters,
             integer_parameters,
             draws,
@@ -108,6 +123,7 @@ impl Layout {
             kept,
             integers,
             unsaved,
+            program: target.and_then(|target| target.program_text()),
         })
     }
 

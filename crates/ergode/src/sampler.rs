@@ -42,7 +42,7 @@ pub struct Sampler<'a> {
     settings: Settings,
     keep: Option<Vec<String>>,
     watch: Watch<'a>,
-    labels: Vec<(&'a str, String)>,
+    labels: Vec<(&'a str, serde_json::Value)>,
     checkpoint_interval: Duration,
     summarises: bool,
     created: Instant,
@@ -95,8 +95,12 @@ impl<'a> Sampler<'a> {
 
     /// Adds to the settings that a saved fit records, such as where its data
     /// came from.
-    pub fn label(mut self, key: &'a str, value: impl ToString) -> Sampler<'a> {
-        self.labels.push((key, value.to_string()));
+    pub fn label(self, key: &'a str, value: impl ToString) -> Sampler<'a> {
+        self.setting(key, value.to_string().into())
+    }
+
+    pub(crate) fn setting(mut self, key: &'a str, value: serde_json::Value) -> Sampler<'a> {
+        self.labels.push((key, value));
         self
     }
 
@@ -240,7 +244,7 @@ impl<'a> Sampler<'a> {
         self.settings.max_lanes = self.settings.max_lanes.min(isa()?.lanes());
         let plan = target.plan(&self.settings)?;
         require_room(target, &plan, self.settings.chains)?;
-        Layout::new(plan, &self.settings, self.keep.as_deref())
+        Layout::new(target, plan, &self.settings, self.keep.as_deref())
     }
 
     fn resumption(&self, target: &impl Source) -> Result<Resumption, Error> {
@@ -264,7 +268,7 @@ impl<'a> Sampler<'a> {
     fn record_with(&self, layout: &Layout, mut settings: serde_json::Value) -> Record {
         settings["keep"] = json!(self.keep);
         for (key, value) in self.labels.iter() {
-            settings[key] = json!(value);
+            settings[key] = value.clone();
         }
         let version = VERSION.into();
         let seed = self.settings.seed;
@@ -275,6 +279,8 @@ impl<'a> Sampler<'a> {
             seed,
             settings,
             integers,
+            labels: layout.header.labels.clone(),
+            program: layout.program.clone(),
             ..Record::default()
         }
     }

@@ -1,12 +1,15 @@
-//! Named arrays of numbers, read from Stan JSON or R dump and checked against
-//! their declarations.
+//! Named arrays of numbers, read from Stan JSON, R dump or a table, and
+//! checked against their declarations.
 //!
 //! A file may hold anything beside the variables that a program declares. So
 //! only a syntax error stops a reader: what is wrong with one variable is kept,
 //! and reported if the program asks for that variable.
 
+mod cells;
+mod complete;
 mod json;
 mod rdump;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +17,10 @@ use std::fmt;
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use cells::{Notation, quoted};
+pub use complete::Coding;
+pub(crate) use complete::variable_in;
 
 /// The deepest nesting of brackets that a data file may have. It bounds the
 /// readers' recursion.
@@ -38,6 +45,8 @@ pub struct DataError(String);
 struct Array {
     dims: Vec<usize>,
     values: Vec<f64>,
+    /// If there are any, the values are codes for them, from 1.
+    labels: Vec<String>,
 }
 
 /// Why a variable is not an array of numbers.
@@ -61,8 +70,17 @@ impl Data {
         rdump::read(text.trim_start_matches('\u{feff}'))
     }
 
-    /// Reads R dump if the file's name ends in `.R`, `.rdump` or `.dump`, and
-    /// Stan JSON otherwise.
+    /// Reads one variable, whose value is a number or a list as in JSON.
+    pub fn from_assignment(name: &str, value: &str) -> Result<Data, DataError> {
+        let data = json::read(format!("{{\"{name}\": {value}}}").as_bytes());
+        data.ok().filter(|data| data.names().eq([name])).ok_or_else(|| {
+            let value = quoted(value);
+            DataError(format!("`{name}` is given as {value}; write a number such as 0.5, or a list such as [1,2]"))
+        })
+    }
+
+    /// Reads R dump if the file's name ends in `.R`, `.rdump` or `.dump`, a table if
+    /// it ends in `.csv` or `.tsv`, and Stan JSON otherwise.
     pub fn from_file(path: &Path) -> Result<Data, DataError> {
         let unreadable = |why| DataError(format!("can't read {}: {why}", path.display()));
         Data::from_bytes(path, &std::fs::read(path).map_err(unreadable)?)
@@ -76,6 +94,9 @@ impl Data {
             Err(DataError(cause.into()))
         } else if matches!(extension.to_str(), Some("r" | "rdump" | "dump")) {
             Data::from_rdump(&String::from_utf8_lossy(bytes))
+        } else if matches!(extension.to_str(), Some("csv" | "tsv")) {
+            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+            table::read(text, &name.to_string())
         } else {
             Data::from_json(bytes)
         };
@@ -89,6 +110,52 @@ impl Data {
     pub fn insert(&mut self, name: impl Into<String>, dims: &[usize], values: impl Into<Vec<f64>>) {
         self.variables
             .insert(name.into(), Array::new(dims.to_vec(), values.into()));
+    }
+
+    /// Sets a variable from a column of text in the table called `source`. If its
+    /// cells are not numbers, an `int` gets codes for them in their sorted order.
+    pub fn insert_text(&mut self, name: impl Into<String>, cells: &[String], source: &str) {
+        let cells = cells.iter().map(String::as_bytes);
+        let place = |row: usize| format!("row {} of {source}", row + 1);
+        self.variables
+            .insert(name.into(), Notation::default().column(cells, place));
+    }
+
+    /// Sets an `int` variable to `codes`, which count from 1 among the `labels`.
+    pub fn insert_labelled(
+        &mut self,
+        name: impl Into<String>,
+        codes: &[usize],
+        labels: Vec<String>,
+    ) {
+        let array = match codes
+            .iter()
+            .position(|code| !(1..=labels.len()).contains(code))
+        {
+            Some(row) => Err(Flaw {
+                index: vec![row],
+                ..Flaw::missing_value("missing")
+            }),
+            None => Ok(Array {
+                dims: vec![codes.len()],
+                values: codes.iter().map(|&code| code as f64).collect(),
+                labels,
+            }),
+        };
+        self.variables.insert(name.into(), array);
+    }
+
+    /// Sets a column of the table called `source` that has no value in a row,
+    /// counted from 0. A program that declares it is refused.
+    pub fn insert_missing(&mut self, name: impl Into<String>, row: usize, source: &str) {
+        let flaw = Flaw {
+            index: vec![row],
+            complaint: format!(
+                "(row {} of {source}) is missing; {NO_MISSING_VALUES}",
+                row + 1
+            ),
+        };
+        self.variables.insert(name.into(), Err(flaw));
     }
 
     /// Sets a variable that is not an array of numbers. A program that declares
@@ -142,13 +209,15 @@ impl Data {
             .map_err(|flaw| flaw.about(name))
     }
 
+    /// A name that was probably meant as this one. R users write `n.obs` where Stan
+    /// needs `n_obs`.
+    fn alike(&self, name: &str) -> Option<&str> {
+        let is_alike = |other: &&str| other.replace('.', "_").eq_ignore_ascii_case(name);
+        self.names().filter(is_alike).min()
+    }
+
     fn missing(&self, name: &str, dims: &[usize]) -> DataError {
-        // R users write `n.obs` where Stan needs `n_obs`.
-        let alike = self
-            .names()
-            .filter(|other| other.replace('.', "_").eq_ignore_ascii_case(name))
-            .min();
-        let hint = match alike {
+        let hint = match self.alike(name) {
             Some(other) => {
                 format!("the data has `{other}`, but names must match exactly, in letter case too")
             }
@@ -183,10 +252,20 @@ impl Array {
             )));
         }
         values.shrink_to_fit();
-        Ok(Array { dims, values })
+        Ok(Array {
+            dims,
+            values,
+            labels: Vec::new(),
+        })
     }
 
     fn conform(self, dims: &[usize], integer: bool) -> Result<Vec<f64>, Flaw> {
+        if let Some(label) = self.labels.first().filter(|_| !integer) {
+            return Err(Flaw::new(format!(
+                "has text such as {}; declare it as an array of `int` to have that coded as 1, 2, 3...",
+                quoted(label)
+            )));
+        }
         // Writers can't show the shape of an empty array, and R can't tell a
         // scalar from a vector of one.
         let shapeless = self.values.len() <= 1 && size(dims) == Some(self.values.len());
@@ -308,7 +387,10 @@ fn other_format(bytes: &[u8]) -> Option<&'static str> {
             "the file is compressed with gzip; decompress it first, or if R saved it, write it as JSON"
         }
         [b'P', b'K', 3, 4, ..] => {
-            "the file is a zip archive or a spreadsheet; give Stan JSON or R dump"
+            "the file is a zip archive or a spreadsheet; save the table as CSV"
+        }
+        [b'P', b'A', b'R', b'1', ..] => {
+            "the file is Parquet, which only serves as a program's data"
         }
         [0xfd, b'7', b'z', ..]
         | [0x28, 0xb5, 0x2f, 0xfd, ..]

@@ -344,9 +344,13 @@ fn hexadecimal(token: &str) -> Option<f64> {
 }
 
 /// Reorders values from first index fastest to last index fastest.
-fn transpose(Array { dims, values }: Array) -> Array {
+fn transpose(Array { dims, values, .. }: Array) -> Array {
     if dims.len() < 2 {
-        return Array { dims, values };
+        return Array {
+            dims,
+            values,
+            labels: Vec::new(),
+        };
     }
     let source = |mut position: usize| {
         dims.iter().rev().fold(0, |source, &dim| {
@@ -356,6 +360,7 @@ fn transpose(Array { dims, values }: Array) -> Array {
         })
     };
     Array {
+        labels: Vec::new(),
         values: (0..values.len())
             .map(|position| values[source(position)])
             .collect(),

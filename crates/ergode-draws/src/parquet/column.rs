@@ -1,6 +1,5 @@
-//! Decodes a column of any Parquet file as doubles, with the `parquet` crate.
+//! Decodes a column of any Parquet file as doubles or text, with the `parquet` crate.
 
-use std::fs::File;
 use std::io::Read;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use bytes::Bytes;
 use parquet::basic::{CompressionCodec, ConvertedType, LogicalType, Repetition, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
-use parquet::data_type::DataType;
+use parquet::data_type::{ByteArray, ByteArrayType, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::ChunkReader;
@@ -18,7 +17,7 @@ use ruzstd::decoding::StreamingDecoder;
 
 /// What it takes to read a column. The crate's own description is ten times as
 /// large, which is too much to hold for every file of a wide fit.
-pub(super) struct NumberColumn {
+pub(super) struct StoredColumn {
     stored_as: Type,
     is_nullable: bool,
     is_unsigned: bool,
@@ -35,9 +34,9 @@ struct Chunk {
     codec: CompressionCodec,
 }
 
-impl NumberColumn {
+impl StoredColumn {
     /// It has no rows yet. An error says what the column holds, if not numbers.
-    pub fn new(column: &ColumnDescriptor) -> Result<NumberColumn, &'static str> {
+    pub fn of_numbers(column: &ColumnDescriptor) -> Result<StoredColumn, &'static str> {
         use ConvertedType as Meaning;
         if column.path().parts().len() > 1 || column.max_rep_level() > 0 {
             return Err("lists or records; give each element a column of its own");
@@ -66,7 +65,7 @@ impl NumberColumn {
             _ if stored_as == Type::INT96 || !is_number => {
                 Err("dates or times; save the file without it")
             }
-            _ => Ok(NumberColumn {
+            _ => Ok(StoredColumn {
                 stored_as,
                 is_nullable: column.max_def_level() > 0,
                 is_unsigned,
@@ -77,6 +76,30 @@ impl NumberColumn {
                 chunks: Vec::new(),
             }),
         }
+    }
+
+    /// Likewise, but it may hold text.
+    pub fn of_numbers_or_text(column: &ColumnDescriptor) -> Result<StoredColumn, &'static str> {
+        let is_flat = column.path().parts().len() == 1 && column.max_rep_level() == 0;
+        if !is_flat
+            || !matches!(
+                column.converted_type(),
+                ConvertedType::UTF8 | ConvertedType::ENUM
+            )
+        {
+            return StoredColumn::of_numbers(column);
+        }
+        Ok(StoredColumn {
+            stored_as: Type::BYTE_ARRAY,
+            is_nullable: column.max_def_level() > 0,
+            is_unsigned: false,
+            decimals: 0,
+            chunks: Vec::new(),
+        })
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.stored_as == Type::BYTE_ARRAY
     }
 
     /// Adds its part of a group of `rows`, in a file of `length` bytes.
@@ -99,7 +122,7 @@ impl NumberColumn {
     }
 
     /// Every row. A null is NaN, and a truth value 0 or 1.
-    pub fn read(&self, file: &File) -> Result<Vec<f64>> {
+    pub fn read(&self, file: &impl ChunkReader) -> Result<Vec<f64>> {
         let descriptor = self.descriptor()?;
         let unit = 10_f64.powi(self.decimals);
         let from_i32 = |value: i32| match self.is_unsigned {
@@ -115,15 +138,32 @@ impl NumberColumn {
             let rows = chunk.rows;
             let pages = chunk.pages(file, &descriptor)?;
             values.extend(match get_column_reader(descriptor.clone(), pages) {
-                ColumnReader::BoolColumnReader(reader) => decode(reader, rows, f64::from),
-                ColumnReader::Int32ColumnReader(reader) => decode(reader, rows, from_i32),
-                ColumnReader::Int64ColumnReader(reader) => decode(reader, rows, from_i64),
-                ColumnReader::FloatColumnReader(reader) => decode(reader, rows, f64::from),
-                ColumnReader::DoubleColumnReader(reader) => decode(reader, rows, f64::from),
+                ColumnReader::BoolColumnReader(reader) => decode(reader, rows, f64::NAN, f64::from),
+                ColumnReader::Int32ColumnReader(reader) => decode(reader, rows, f64::NAN, from_i32),
+                ColumnReader::Int64ColumnReader(reader) => decode(reader, rows, f64::NAN, from_i64),
+                ColumnReader::FloatColumnReader(reader) => {
+                    decode(reader, rows, f64::NAN, f64::from)
+                }
+                ColumnReader::DoubleColumnReader(reader) => {
+                    decode(reader, rows, f64::NAN, f64::from)
+                }
                 _ => unreachable!("other types were refused"),
             }?);
         }
         Ok(values)
+    }
+
+    /// Every row of a column of text. A null is empty.
+    pub fn read_text(&self, file: &impl ChunkReader) -> Result<Vec<String>> {
+        let descriptor = self.descriptor()?;
+        let text = |bytes: ByteArray| String::from_utf8_lossy(bytes.data()).into_owned();
+        let mut cells = Vec::new();
+        for chunk in &self.chunks {
+            let pages = chunk.pages(file, &descriptor)?;
+            let reader = ColumnReaderImpl::<ByteArrayType>::new(descriptor.clone(), pages);
+            cells.extend(decode(reader, chunk.rows, String::new(), text)?);
+        }
+        Ok(cells)
     }
 
     fn descriptor(&self) -> Result<ColumnDescPtr> {
@@ -145,7 +185,11 @@ impl NumberColumn {
 }
 
 impl Chunk {
-    fn pages(&self, file: &File, column: &ColumnDescPtr) -> Result<Box<dyn PageReader>> {
+    fn pages(
+        &self,
+        file: &impl ChunkReader,
+        column: &ColumnDescPtr,
+    ) -> Result<Box<dyn PageReader>> {
         let bytes = file.get_bytes(self.start, self.bytes)?;
         let is_zstd = self.codec == CompressionCodec::ZSTD;
         let codec = match is_zstd {
@@ -167,11 +211,12 @@ pub(super) fn is_supported(codec: CompressionCodec) -> bool {
     matches!(codec, UNCOMPRESSED | SNAPPY | GZIP | ZSTD)
 }
 
-fn decode<T: DataType>(
+fn decode<T: DataType, Cell: Clone>(
     mut reader: ColumnReaderImpl<T>,
     rows: usize,
-    as_double: impl Fn(T::T) -> f64,
-) -> Result<Vec<f64>> {
+    null: Cell,
+    convert: impl Fn(T::T) -> Cell,
+) -> Result<Vec<Cell>> {
     // A row's definition level is 0 if it is null. Only the others are stored.
     let mut levels = Vec::new();
     let mut stored = Vec::new();
@@ -179,13 +224,13 @@ fn decode<T: DataType>(
     if found != rows {
         return Err(ParquetError::EOF("a column ends early".into()));
     }
-    let mut stored = stored.into_iter().map(as_double);
+    let mut stored = stored.into_iter().map(convert);
     if stored.len() == rows {
         return Ok(stored.collect());
     }
     let value = |level| match level {
-        0 => f64::NAN,
-        _ => stored.next().unwrap_or(f64::NAN),
+        0 => null.clone(),
+        _ => stored.next().unwrap_or_else(|| null.clone()),
     };
     Ok(levels.into_iter().map(value).collect())
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::column::{NumberColumn, is_supported};
+use super::column::{StoredColumn, is_supported};
 use super::metadata::MOST_ROWS;
 use crate::columns::Columns;
 use crate::preamble::Preamble;
@@ -47,7 +47,7 @@ struct Decoded {
 struct ForeignFile {
     path: PathBuf,
     rows: usize,
-    columns: Vec<NumberColumn>,
+    columns: Vec<StoredColumn>,
 }
 
 impl ForeignChain {
@@ -128,22 +128,11 @@ impl ForeignFile {
             if name.starts_with(PANDAS_INDEX) {
                 continue;
             }
-            let mut column = NumberColumn::new(descriptor).map_err(|contents| {
+            let mut column = StoredColumn::of_numbers(descriptor).map_err(|contents| {
                 let name = name.escape_debug();
                 Error::about(path, format_args!("the column `{name}` holds {contents}"))
             })?;
-            for group in metadata.row_groups() {
-                let chunk = group.column(index);
-                let codec = chunk.compression_codec();
-                if !is_supported(codec) {
-                    let advice = "save it with snappy, zstd, gzip or no compression";
-                    let problem = format_args!("it is compressed with {codec}; {advice}");
-                    return Err(Error::about(path, problem));
-                }
-                column
-                    .push(chunk, group.num_rows(), length)
-                    .ok_or_else(|| damaged(path, "a column's place or size is wrong"))?;
-            }
+            add_chunks(&mut column, &metadata, index, path, length)?;
             names.push(names::with_sampler_case(name.into()));
             columns.push(column);
         }
@@ -183,8 +172,31 @@ impl DrawTable for ForeignFile {
     }
 }
 
+/// Tells column number `index` where its rows are, in a file of `length` bytes.
+pub(super) fn add_chunks(
+    column: &mut StoredColumn,
+    metadata: &ParquetMetaData,
+    index: usize,
+    path: &Path,
+    length: u64,
+) -> Result<(), Error> {
+    for group in metadata.row_groups() {
+        let chunk = group.column(index);
+        let codec = chunk.compression_codec();
+        if !is_supported(codec) {
+            let advice = "save it with snappy, zstd, gzip or no compression";
+            let problem = format_args!("it is compressed with {codec}; {advice}");
+            return Err(Error::about(path, problem));
+        }
+        column
+            .push(chunk, group.num_rows(), length)
+            .ok_or_else(|| damaged(path, "a column's place or size is wrong"))?;
+    }
+    Ok(())
+}
+
 /// Memory is set aside by this count, so the groups of rows must bear it out.
-fn count_rows(metadata: &ParquetMetaData, path: &Path) -> Result<usize, Error> {
+pub(super) fn count_rows(metadata: &ParquetMetaData, path: &Path) -> Result<usize, Error> {
     let stated = metadata.file_metadata().num_rows();
     let groups = metadata.row_groups().iter();
     let total: i128 = groups.map(|group| i128::from(group.num_rows())).sum();
@@ -200,7 +212,10 @@ fn count_rows(metadata: &ParquetMetaData, path: &Path) -> Result<usize, Error> {
 
 /// Runs a part of the `parquet` crate, which makes no promise not to panic on a
 /// damaged file.
-fn guarded<T>(path: &Path, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Error> {
+pub(super) fn guarded<T>(
+    path: &Path,
+    read: impl FnOnce() -> Result<T, ParquetError>,
+) -> Result<T, Error> {
     use ParquetError::{EOF, General, NYI};
     match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => Ok(value),

@@ -15,11 +15,13 @@
 
 mod chain;
 mod column;
+mod data;
 mod foreign;
 mod metadata;
 mod write;
 
 pub(crate) use chain::ParquetChain;
+pub use data::{ParquetCells, parquet_table};
 pub(crate) use foreign::ForeignChain;
 pub(crate) use write::{create, open_journal, reopen, seal};
 

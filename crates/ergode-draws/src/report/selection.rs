@@ -98,7 +98,7 @@ pub(super) fn select(summary: &Summary, bytes: usize, plot_bytes: usize) -> Vec<
     for &(place, index) in &queue {
         let row = &rows[index];
         let listing = Listing {
-            name: shortened(&row.name, NAME_LENGTH),
+            name: shortened(row.shown(), NAME_LENGTH),
             cells: line(row)[1..].join(" "),
             place,
             derived: row.parameter == Some(false),

@@ -15,7 +15,7 @@ use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
 use crate::fingerprint::fingerprint_column;
 use crate::names::{bracketed, is_summarised};
 use crate::threads::Threads;
-use crate::{Approximation, Error, Estimates, Header};
+use crate::{Approximation, Error, Estimates, Header, Labels};
 pub use findings::Findings;
 use findings::{ESS_ENOUGH, R_HAT_SEVERE};
 pub use table::first_few;
@@ -61,6 +61,9 @@ pub struct ChainSummary {
 pub struct Row {
     /// As a Stan program spells it: `theta[1,2]`.
     pub name: String,
+    /// The same with labels in place of indices, if it has any: `theta[north,2]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// Whether it is a parameter rather than derived from them, if the fit
     /// says.
     pub parameter: Option<bool>,
@@ -108,12 +111,52 @@ impl RowCache {
 }
 
 impl Summary {
-    /// The estimates for a name such as `mu` or `theta[1,2]`.
+    /// The estimates for a name such as `mu`, `theta[1,2]` or `theta[north,2]`.
     pub fn get(&self, name: &str) -> Option<&Estimates> {
         self.variables
             .iter()
-            .find(|row| row.name == name)
+            .find(|row| row.is_called(name))
             .map(|row| &row.estimates)
+    }
+
+    /// Keeps only the rows of these variables and elements, in this order. The
+    /// verdict is still on them all.
+    ///
+    /// # Errors
+    /// A sentence about a name that no row has.
+    pub fn keep(&mut self, names: &[impl AsRef<str>]) -> Result<(), String> {
+        let mut kept = Vec::new();
+        let mut is_kept = vec![false; self.variables.len()];
+        for name in names.iter().map(|name| name.as_ref().trim()) {
+            let element = bracketed(&name.replace(", ", ","));
+            let is_wanted =
+                |row: &Row| row.variable() == name || row.is_called(name) || row.name == element;
+            if !self.variables.iter().any(is_wanted) {
+                let mut known = Vec::from_iter(self.variables.iter().map(Row::variable));
+                known.dedup();
+                return Err(format!(
+                    "the fit has no `{name}`; its variables are {}",
+                    known.join(", ")
+                ));
+            }
+            for (row, is_kept) in self.variables.iter().zip(&mut is_kept) {
+                if is_wanted(row) && !std::mem::replace(is_kept, true) {
+                    kept.push(row.clone());
+                }
+            }
+        }
+        self.variables = kept;
+        Ok(())
+    }
+
+    fn apply_labels(&mut self, labels: &Labels) {
+        for row in &mut self.variables {
+            row.label = Some(labels.applied_to(&row.name)).filter(|label| *label != row.name);
+        }
+        let messages = self.verdict.problems.iter_mut().map(|it| &mut it.message);
+        for text in messages.chain(&mut self.verdict.notes) {
+            *text = labels.applied_to(text);
+        }
     }
 
     /// The number of divergent transitions in all chains.
@@ -212,6 +255,9 @@ impl Summary {
             collinear,
         };
         summary.verdict = Verdict::new(&summary, header, &estimator);
+        if !header.labels.is_empty() {
+            summary.apply_labels(&header.labels);
+        }
         Ok(summary)
     }
 }
@@ -266,6 +312,7 @@ impl Row {
             settles: estimates.r_hat > R_HAT_SEVERE && chains.iter().all(is_steady),
             low_divergences: [estimates.median, estimates.q5].map(below),
             name: String::new(),
+            label: None,
             parameter: None,
             estimates,
             non_finite: if estimates.mean.is_finite() {
@@ -282,6 +329,15 @@ impl Row {
                 .iter()
                 .all(|chain| vector::all(chain, |draw| draw.fract() == 0.0)),
         }
+    }
+
+    /// The name that a reader is shown.
+    pub(crate) fn shown(&self) -> &str {
+        self.label.as_ref().unwrap_or(&self.name)
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.shown() == name
     }
 
     /// Whether it is known to be neither a parameter nor the log density.

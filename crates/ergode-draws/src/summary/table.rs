@@ -100,23 +100,28 @@ impl Summary {
 }
 
 /// The first few elements of each variable, as many as fit, and a line for the
-/// rest.
+/// rest. Parameters have the first claim to the room.
 fn abridged(rows: &[Row]) -> Vec<Cells> {
     let variables: Vec<&[Row]> = rows.chunk_by(|a, b| a.variable() == b.variable()).collect();
-    let needed = |share: usize| {
-        variables
+    let share_of =
+        |rows: &[Row], [own, derived]: [usize; 2]| if rows[0].is_derived() { derived } else { own };
+    let needed = |shares: [usize; 2]| {
+        let lines = variables
             .iter()
-            .map(|rows| rows.len().min(share))
-            .sum::<usize>()
+            .map(|rows| rows.len().min(share_of(rows, shares)));
+        lines.sum::<usize>()
     };
-    let share = (2..SCREEN_ROWS)
-        .take_while(|&share| needed(share) <= SCREEN_ROWS)
-        .last()
-        .unwrap_or(2);
+    let greatest = |shares: &dyn Fn(usize) -> [usize; 2]| {
+        let fitting = (2..SCREEN_ROWS).take_while(|&share| needed(shares(share)) <= SCREEN_ROWS);
+        fitting.last().unwrap_or(2)
+    };
+    let own = greatest(&|share| [share, 2]);
+    let shares = [own, greatest(&|share| [own, share])];
     let mut lines = Vec::new();
     let mut rest = rows;
     for rows in &variables {
-        if needed(share) > SCREEN_ROWS && lines.len() + share >= SCREEN_ROWS {
+        let share = share_of(rows, shares);
+        if needed(shares) > SCREEN_ROWS && lines.len() + share >= SCREEN_ROWS {
             lines.push(worst(format!("... {} more", rest.len()), rest));
             break;
         }
@@ -140,7 +145,7 @@ fn abridged(rows: &[Row]) -> Vec<Cells> {
 /// A row's name, then its rounded estimates.
 pub(crate) fn line(row: &Row) -> Cells {
     let e = &row.estimates;
-    let mut line = worst(row.name.clone(), std::slice::from_ref(row));
+    let mut line = worst(row.shown().into(), std::slice::from_ref(row));
     let numbers = [e.mean, e.mcse_mean, e.sd, e.q5, e.median, e.q95];
     // Outliers inflate the sd, and would round the quantiles away.
     let spread = [e.sd, e.q95 - e.q5]

@@ -98,6 +98,17 @@ pub trait Target: Sync {
         Vec::new()
     }
 
+    /// The Stan program that it was made from, which a saved fit keeps.
+    fn program_text(&self) -> Option<String> {
+        None
+    }
+
+    /// Words for the indices of some variables, which a summary shows in their
+    /// place. Each variable has a list for each axis, which may be empty.
+    fn labels(&self) -> Vec<(String, Vec<Vec<String>>)> {
+        Vec::new()
+    }
+
     /// Whether its densities may come to [have learnt](Density::has_learnt). A
     /// chain then keeps one density from its start to its end.
     fn may_learn(&self) -> bool {

@@ -70,9 +70,11 @@ impl Common {
         if let Ok(directory) = std::env::current_dir() {
             sampler = sampler.label("directory", directory.display());
         }
-        if let Some(path) = &self.input.data {
-            sampler = sampler.label("data", path.display());
-        }
+        sampler = match &self.input.recorded_data()[..] {
+            [] => sampler,
+            [only] => sampler.label("data", only),
+            several => sampler.setting("data", several.into()),
+        };
         if !self.input.include_paths.is_empty() {
             let folders: Vec<_> = self
                 .input

@@ -40,6 +40,10 @@ enum Command {
         /// chains
         #[arg(required = true)]
         fit: Vec<PathBuf>,
+        /// Show only these variables or elements, separated by commas; the verdict
+        /// is still on them all
+        #[arg(long, value_name = "NAMES")]
+        vars: Vec<String>,
         /// Print JSON, with every variable at full precision
         #[arg(long)]
         json: bool,
@@ -111,12 +115,17 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
         Command::Report(arguments) => report::run(arguments),
         Command::Summary {
             fit,
+            vars,
             json,
             all,
             threads,
         } => {
-            let summary = Summary::from_files(&fit, threads.map(usize::from))?;
-            terminal::print(|out| match (json, all) {
+            let mut summary = Summary::from_files(&fit, threads.map(usize::from))?;
+            if !vars.is_empty() {
+                let names = Vec::from_iter(vars.iter().flat_map(|list| names_in(list)));
+                summary.keep(&names).map_err(Error::Usage)?;
+            }
+            terminal::print(|out| match (json, all || !vars.is_empty()) {
                 (true, _) => serde_json::to_writer(&mut *out, &summary)
                     .map_err(Into::into)
                     .and(writeln!(out)),
@@ -124,7 +133,7 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
                 (false, false) => write!(out, "{summary}"),
             })
         }
-        Command::Check(input) if input.data.is_none() => {
+        Command::Check(input) if input.data.is_empty() => {
             input.program()?;
             terminal::print(|out| writeln!(out, "{} is valid.", input.model.display()))
         }
@@ -140,4 +149,15 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
             })
         }
     }
+}
+
+/// The parts of a list between its commas, but for those in brackets.
+fn names_in(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_separator = move |character: char| {
+        depth += i32::from(character == '[') - i32::from(character == ']');
+        character == ',' && depth == 0
+    };
+    list.split(is_separator)
+        .filter(|name| !name.trim().is_empty())
 }

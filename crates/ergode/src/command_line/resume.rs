@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use ergode_draws::{DATA_FILE, PROGRAM_FILE};
+
 use crate::{Error, Resume, TargetError};
 
 use super::common::starting_from;
-use super::input::Input;
+use super::input::{Input, assignment};
 use super::interrupt::Interrupt;
 use super::outcome::attend;
 
@@ -19,12 +21,13 @@ pub struct Arguments {
     /// Threads to use [default: as before]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
-    /// Where the program is now [default: where it was]
+    /// Where the program is now [default: the fit's own copy]
     #[arg(long, value_name = "FILE")]
     model: Option<PathBuf>,
-    /// Where the data is now [default: where it was]
+    /// Where the data is now, as for `sample` [default: the fit's own copy, or
+    /// where it was]
     #[arg(long, value_name = "FILE")]
-    data: Option<PathBuf>,
+    data: Vec<PathBuf>,
     /// Where the starting values are now [default: where they were]
     #[arg(long, value_name = "FILE")]
     init: Option<PathBuf>,
@@ -39,7 +42,7 @@ pub fn run(
         draws,
         threads,
         model,
-        data,
+        mut data,
         init,
         mut include_paths,
     }: Arguments,
@@ -58,22 +61,25 @@ pub fn run(
             path.into(),
         ]
     };
-    let locate = |given: Option<PathBuf>, key: &str, option: &str| {
-        let (None, Some(path)) = (&given, settings[key].as_str()) else {
-            return Ok(given);
+    let find = |path: &str, option: &str| {
+        let why = match assignment(Path::new(path)) {
+            Some((name, "")) => {
+                format!("it doesn't keep the value of `{name}`; give all the data again")
+            }
+            _ => format!("{path} is no longer there; give its place"),
         };
-        let lost = || {
-            format!(
-                "can't resume {}: {path} is no longer there; give its place with {option}",
-                fit.display()
-            )
-        };
+        let lost = || format!("can't resume {}: {why} with {option}", fit.display());
         places(path)
             .into_iter()
             .find(|place| place.exists())
-            .map(Some)
             .ok_or_else(lost)
     };
+    let locate = |given: Option<PathBuf>, key: &str, option: &str| match settings[key].as_str() {
+        Some(path) if given.is_none() => find(path, option).map(Some),
+        _ => Ok(given),
+    };
+    let own_copy = |name: &str| Some(fit.join(name)).filter(|path| path.exists());
+    let model = model.or_else(|| own_copy(PROGRAM_FILE));
     let Some(model) = locate(model, "program", "--model")? else {
         let problem =
             "this fit doesn't say where its program is; give --model, and --data if it has any";
@@ -82,9 +88,22 @@ pub fn run(
     if let Some(folders) = settings["include_paths"].as_str() {
         include_paths.extend(folders.split(',').flat_map(places));
     }
+    if data.is_empty() {
+        let recorded = &settings["data"];
+        let sources = recorded
+            .as_array()
+            .map_or(std::slice::from_ref(recorded), Vec::as_slice);
+        let places = sources
+            .iter()
+            .filter_map(|source| Some(find(source.as_str()?, "--data")));
+        data = match own_copy(DATA_FILE) {
+            Some(path) => vec![path],
+            None => places.collect::<Result<_, _>>()?,
+        };
+    }
     let input = Input {
         model,
-        data: locate(data, "data", "--data")?,
+        data,
         include_paths,
     };
     let init = locate(init, "init", "--init")?;

@@ -25,6 +25,9 @@ pub struct Arguments {
     /// under 1.01, up to 100000 draws a chain
     #[arg(long, value_name = "N")]
     until_ess: Option<u32>,
+    /// Copy the data into the fit's folder, so that the fit can be sent on whole
+    #[arg(long)]
+    with_data: bool,
     /// Iterations for each kept draw
     #[arg(long, value_name = "N", default_value_t = Settings::default().thin)]
     thin: u64,
@@ -111,8 +114,12 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     for note in model.compiled().slow_code() {
         tell(format_args!("note: {note}\n"));
     }
+    let data = arguments.with_data.then(|| model.data_json());
     let (sampler, model) = start.apply(sampler, model, arguments.chains)?;
     let folder = start.common.folder("fit")?;
+    if let Some(json) = data {
+        folder.write_data(&json).inspect_err(|_| folder.discard())?;
+    }
     let path = folder.path().to_owned();
     attend(&path, *draws, interrupt, |watch| {
         sampler.watch(watch).summarising().to_folder(&model, folder)

@@ -48,7 +48,7 @@ impl Sampler<'_> {
             variables,
             ..Plan::default()
         };
-        let layout = Layout::new(plan, &self.settings, self.keep.as_deref())?;
+        let layout = Layout::new(target, plan, &self.settings, self.keep.as_deref())?;
         let rows = match approach {
             Approach::Optimize(_) => 1,
             Approach::Pathfinder(it) if !approach.resamples() => {
@@ -92,6 +92,7 @@ impl Sampler<'_> {
                 .chain(layout.header.columns.iter().cloned())
                 .collect(),
             parameters: layout.header.parameters,
+            labels: layout.header.labels.clone(),
             notes: ending
                 .into_iter()
                 .chain(findings.notes.iter().cloned())

@@ -43,7 +43,7 @@ impl Sampler<'_> {
             variables: model.variables(),
             ..Plan::default()
         };
-        let layout = Layout::new(plan, &self.settings, self.keep.as_deref())?;
+        let layout = Layout::new(&model, plan, &self.settings, self.keep.as_deref())?;
         layout.require_draws(rows.len() as u64, "keep fewer variables")?;
         let carried: Vec<usize> = (0..given.len())
             .filter(|&column| given[column].ends_with("__"))
@@ -73,6 +73,7 @@ impl Sampler<'_> {
         let header = Header {
             columns,
             parameters: layout.header.parameters,
+            labels: layout.header.labels.clone(),
             ..draws.header.clone()
         };
         let lengths: Vec<_> = draws

@@ -180,6 +180,7 @@ pub fn save<'a>(
     let record = Record {
         notes: header.notes.clone(),
         problems: header.problems.clone(),
+        labels: header.labels.clone(),
         ..record.clone()
     };
     let lengths: Result<Vec<_>, _> = chains.into_iter().enumerate().map(write).collect();

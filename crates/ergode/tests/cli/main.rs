@@ -26,6 +26,8 @@ mod sgld;
 #[cfg(unix)]
 mod signals;
 mod solvers;
+mod tables;
+mod travel;
 mod verdicts;
 
 use std::fs;

@@ -1,0 +1,37 @@
+//! Reads data in any of its formats. Only this crate sees the reader of Parquet.
+
+use std::path::Path;
+
+use ergode_draws::{ParquetCells, parquet_table};
+
+use crate::{Data, Error};
+
+/// Reads a Parquet table, or any file that [`Data::from_file`] does.
+pub fn read_data(path: impl AsRef<Path>) -> Result<Data, Error> {
+    let path = path.as_ref();
+    let unreadable = |why| Error::Data(format!("can't read {}: {why}", path.display()).into());
+    parse_data(path, &std::fs::read(path).map_err(unreadable)?)
+}
+
+/// The same, given the contents of the file.
+pub fn parse_data(path: &Path, contents: &[u8]) -> Result<Data, Error> {
+    if !contents.starts_with(b"PAR1") {
+        return Ok(Data::from_bytes(path, contents)?);
+    }
+    let columns = parquet_table(path, contents).map_err(|why| Error::Data(why.into()))?;
+    let file = path.display();
+    let mut data = Data::default();
+    for (name, cells) in columns {
+        match cells {
+            ParquetCells::Other(contents) => {
+                data.insert_flaw(name, format!("in {file} holds {contents}"))
+            }
+            ParquetCells::Text(cells) => data.insert_text(name, &cells, &file.to_string()),
+            ParquetCells::Numbers(numbers) => match numbers.iter().position(|it| it.is_nan()) {
+                None => data.insert(name, &[numbers.len()], numbers),
+                Some(row) => data.insert_missing(name, row, &file.to_string()),
+            },
+        }
+    }
+    Ok(data)
+}
