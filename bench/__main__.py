@@ -26,6 +26,7 @@ from bench import (
     reference,
     scale,
     styles,
+    threads,
     verdicts,
 )
 from bench.integers import growth
@@ -48,6 +49,7 @@ def parser() -> argparse.ArgumentParser:
     add("--gradient", action="store_true", help=gradient.MODE.title)
     add("--fit", action="store_true", help=fit.MODE.title)
     add("--quantities", action="store_true", help=quantities.MODE.title)
+    add("--threads", action="store_true", help=threads.MODE.title)
     add("--from-python", action="store_true", help=from_python.MODE.title)
     add("--libraries", action="store_true", help=libraries.MODE.title)
     add("--methods", action="store_true", help=methods.MODE.title)
@@ -119,6 +121,7 @@ def main(scratch: Path) -> int:
     )
     known |= dict(from_python=from_python, approximate=approximate, modes=modes)
     known |= dict(against=against, agreement=agreement, quantities=quantities)
+    known |= dict(threads=threads)
     own = dict(
         methods=methods,
         integers=integers,

@@ -105,7 +105,7 @@ def test_tuples_and_complex_numbers_go_in_and_come_out():
     [
         ([1, None], "missing values"),
         (np.ma.array([1, 2], mask=[0, 1]), "missing values"),
-        (["1", "2"], "only numbers"),
+        (["one", 2], "also has numbers"),
         ([[1], [2, 3]], "not a rectangular array"),
         ([1, 2, 3], "a list of 3 values"),
         ([1, 2.5], "declared `int`"),

@@ -327,7 +327,8 @@ fn what_has_changed_is_named() {
     ];
     for ((name, text), (old, new, phrase)) in files.into_iter().zip(changes) {
         project.write(name, &text.replace(old, new));
-        project.fails("resume fit --draws 30", 1, &["can't resume fit", phrase]);
+        let command = "resume fit --draws 30 --model model.stan";
+        project.fails(command, 1, &["can't resume fit", phrase]);
         project.write(name, text);
     }
     fs::remove_file(project.0.join("d.json")).unwrap();

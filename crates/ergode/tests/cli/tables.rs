@@ -74,7 +74,6 @@ fn a_cell_that_is_missing_or_in_doubt_is_named() {
             "is \"north\", but another row has \"North.\"",
         ),
         ("site,y", "Site,Y", "the data has `Y`, but names must match"),
-        ("site,y", "y,site", "`y` has text such as \"east\""),
     ] {
         let stderr = refusal(&project, &CLEAN.replace(from, to));
         assert!(stderr.contains(message), "{stderr}");
@@ -82,6 +81,7 @@ fn a_cell_that_is_missing_or_in_doubt_is_named() {
     let single = Project::new("data { int N; vector[N] y; }");
     assert!(refusal(&single, "y\n1\n\n2\n").contains("line 4: the line above is blank"));
     assert!(refusal(&single, "y\n1\n\"\"\n2\n").contains("`y[2]` (line 3, column 1"));
+    assert!(refusal(&single, "y\nlow\nhigh\n").contains("`y` has text such as \"high\""));
     single.write("table.csv", "y\n1,5\n-2,25\n");
     assert_eq!(
         as_read(&single, "--data table.csv")["y"],

@@ -31,17 +31,21 @@ fn contents(project: &Project) -> String {
 
 #[test]
 fn a_fit_with_its_data_resumes_anywhere_to_the_same_draws() {
-    let home = project();
-    home.sample(&format!("{DATA} --draws 60"));
-    let unbroken = home.chain(2);
-    home.sample(&format!("{DATA} --draws 30 --with-data"));
-    assert!(!contents(&home).contains("Hidden"));
-    // The colleague has an unrelated program of the same name.
-    let away = Project::new("parameters { real other; }");
-    fs::rename(home.0.join("fit"), away.0.join("fit")).unwrap();
-    drop(home);
-    away.run("resume fit --draws 60", 0);
-    assert_eq!(away.chain(2), unbroken);
+    let project = project();
+    let path = |name: &str| project.0.join(name);
+    project.sample(&format!("{DATA} --draws 60"));
+    let unbroken = project.chain(2);
+    project.sample(&format!("{DATA} --draws 30 --with-data"));
+    assert!(!contents(&project).contains("Hidden"));
+    // Whoever is sent it has an unrelated program of the same name.
+    project.write("model.stan", "parameters { real other; }");
+    for file in ["likelihood.stan", "table.csv", "extra.json"] {
+        fs::remove_file(path(file)).unwrap();
+    }
+    fs::rename(path("fit"), path("sent")).unwrap();
+    project.run("resume sent --draws 60", 0);
+    fs::rename(path("sent"), path("fit")).unwrap();
+    assert_eq!(project.chain(2), unbroken);
 }
 
 #[test]
