@@ -122,9 +122,14 @@ fn next_draws(mut chain: Chain, target: &dyn AnyTarget) -> Result<Vec<Vec<f64>>,
     let stop = AtomicBool::new(false);
     let mut probe = Probe::new(target, &stop);
     let count = (2 * chain.tuning().iterations).clamp(2, MEASURED_DRAWS);
-    (0..count)
-        .map(|_| probe.drive(&mut chain).map(|_| chain.position().into()))
-        .collect()
+    let next = |_| {
+        // One that gave way to a latent field is still in warm-up, and now alone.
+        if chain.is_waiting() {
+            Chain::meet(&mut [&mut chain]);
+        }
+        probe.drive(&mut chain).map(|_| chain.position().into())
+    };
+    (0..count).map(next).collect()
 }
 
 /// Tunes NUTS, whose iterations set out from evenly spaced `starts` for as long

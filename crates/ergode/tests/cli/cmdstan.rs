@@ -358,3 +358,20 @@ fn a_short_chain_alone_is_not_blamed_for_its_length() {
         );
     }
 }
+
+#[test]
+fn a_fit_in_the_coordinates_of_a_field_saves_a_metric() {
+    let project = installed(crate::fields::LOCAL_LEVEL);
+    project.compile("model", &[]);
+    for seed in 1..=4 {
+        let line = format!("sample num_chains=4 num_samples=20 random seed={seed}");
+        let output = project.script("model", &Vec::from_iter(line.split(' ')));
+        assert!(output.status.success(), "{output:?}");
+        let text = project.read("output_1.csv");
+        assert!(text.contains("latent field"), "{text}");
+        let mut lines = text.lines().skip_while(|it| !it.contains("inverse mass"));
+        let variances = lines.nth(1).unwrap().trim_start_matches("# ").split(", ");
+        let variances = Vec::from_iter(variances.map(|it| it.parse::<f64>().unwrap()));
+        assert!(variances.len() == 201 && variances.iter().all(|&it| it > 0.0));
+    }
+}
