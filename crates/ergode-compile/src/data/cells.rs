@@ -11,7 +11,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Array, Flaw, NO_MISSING_VALUES};
 
 /// How spreadsheets, R, pandas, Stata and databases write a missing value.
-const MISSING: [&str; 8] = ["", "NA", "N/A", "#N/A", "NaN", "NULL", ".", "<NA>"];
+const MISSING: [&str; 4] = ["NA", "#N/A", ".", "<NA>"];
+const MISSING_IN_ANY_CASE: [&str; 3] = ["NaN", "NULL", "N/A"];
 
 /// What the cells of a whole table show about its numbers.
 #[derive(Clone, Copy, Default)]
@@ -51,7 +52,7 @@ impl Notation {
             (self.has_decimal_comma || self.has_semicolons) && !self.has_decimal_point;
         if text.is_empty() {
             Err(format!("is empty; {NO_MISSING_VALUES}"))
-        } else if MISSING.contains(&text) || is_one_of(&["nan", "null", "n/a"]) {
+        } else if MISSING.contains(&text) || is_one_of(&MISSING_IN_ANY_CASE) {
             Err(format!("is {text}; {NO_MISSING_VALUES}"))
         } else if is_one_of(&["true", "false"]) {
             Ok(Cell::Number(is_one_of(&["true"]).into()))

@@ -58,11 +58,15 @@ struct Flaw {
     complaint: String,
 }
 
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 impl Data {
     /// Reads Stan JSON: one object, with a number or nested lists of numbers
     /// for each variable.
     pub fn from_json(bytes: &[u8]) -> Result<Data, DataError> {
-        json::read(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+        json::read(without_bom(bytes))
     }
 
     /// Reads what R's `dump` and RStan's `stan_rdump` write.
@@ -95,8 +99,7 @@ impl Data {
         } else if matches!(extension.to_str(), Some("r" | "rdump" | "dump")) {
             Data::from_rdump(&String::from_utf8_lossy(bytes))
         } else if matches!(extension.to_str(), Some("csv" | "tsv")) {
-            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-            table::read(text, &name.to_string())
+            table::read(without_bom(bytes), &name.to_string())
         } else {
             Data::from_json(bytes)
         };
@@ -329,7 +332,6 @@ impl Flaw {
     }
 
     fn text(text: &str) -> Flaw {
-        let start: String = text.chars().take(40).collect();
         let fix = if text.trim().parse::<f64>().is_ok() {
             "write it without quotes"
         } else if text.starts_with('[') {
@@ -337,7 +339,7 @@ impl Flaw {
         } else {
             "Stan takes only numbers, so code categories as 1, 2, 3..."
         };
-        Flaw::new(format!("is the string {start:?}; {fix}"))
+        Flaw::new(format!("is the string {}; {fix}", quoted(text)))
     }
 
     fn about(&self, name: &str) -> DataError {

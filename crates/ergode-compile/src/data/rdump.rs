@@ -344,13 +344,10 @@ fn hexadecimal(token: &str) -> Option<f64> {
 }
 
 /// Reorders values from first index fastest to last index fastest.
-fn transpose(Array { dims, values, .. }: Array) -> Array {
+fn transpose(array: Array) -> Array {
+    let Array { dims, values, .. } = &array;
     if dims.len() < 2 {
-        return Array {
-            dims,
-            values,
-            labels: Vec::new(),
-        };
+        return array;
     }
     let source = |mut position: usize| {
         dims.iter().rev().fold(0, |source, &dim| {
@@ -360,10 +357,9 @@ fn transpose(Array { dims, values, .. }: Array) -> Array {
         })
     };
     Array {
-        labels: Vec::new(),
         values: (0..values.len())
             .map(|position| values[source(position)])
             .collect(),
-        dims,
+        ..array
     }
 }

@@ -422,6 +422,32 @@ fn interleaved_loops_do_every_row_once() {
 }
 
 #[test]
+fn threads_that_share_a_loop_change_no_digit() {
+    let model = agrees(&multilevel(40_003, 30));
+    assert!(
+        model.describe().contains("steps shared among threads: 1)"),
+        "{}",
+        model.describe()
+    );
+    let point: Vec<f64> = (0..31).map(|index| f64::from(index).sin()).collect();
+    for threads in [2, 3, 100] {
+        let mut evaluator = model.evaluator();
+        let mut gradient = point.clone();
+        evaluator.use_threads(threads);
+        for _ in 0..3 {
+            let log_density = evaluator
+                .log_density_gradient(&point, &mut gradient)
+                .unwrap();
+            assert_eq!((log_density, gradient.clone()), at(&model, &point));
+            assert_eq!(
+                evaluator.log_density(&[f64::NAN; 31]).unwrap(),
+                f64::NEG_INFINITY
+            );
+        }
+    }
+}
+
+#[test]
 fn a_convolution_feeds_on_its_own_results() {
     agrees(
         "transformed data { vector[70] w = linspaced_vector(70, 0.001, 0.1); }

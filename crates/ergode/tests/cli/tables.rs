@@ -95,10 +95,11 @@ fn later_data_win_and_a_misspelt_name_is_refused() {
     project.write("table.csv", CLEAN);
     let data = as_read(&project, "--data table.csv --data J=5 --data y=[1,2,3,4]");
     assert_eq!([&data["J"], &data["y"]], [&json!(5), &json!([1, 2, 3, 4])]);
-    let stderr = project
-        .run("check model.stan --data table.csv --data j=5", 2)
-        .stderr;
-    assert!(stderr.contains("--data gives `j`"), "{stderr}");
+    project.fails(
+        "check model.stan --data table.csv --data j=5",
+        2,
+        &["--data gives `j`"],
+    );
 }
 
 #[test]
@@ -134,12 +135,7 @@ fn labels_name_the_results() {
     // The posterior mean of `a[south]` is half its one observation.
     let [mean, error] = ["mean", "mcse_mean"].map(|key| rows[0][key].as_f64().unwrap());
     assert!((mean + 1.0).abs() < 4.0 * error);
-    assert!(
-        project
-            .run("summary fit --vars b", 2)
-            .stderr
-            .contains("its variables are lp__, a")
-    );
+    project.fails("summary fit --vars b", 2, &["its variables are lp__, a"]);
 }
 
 #[test]

@@ -62,15 +62,16 @@ fn a_fit_holds_its_program_but_no_data_unless_asked() {
     assert!(!contents.contains("1.234567,") && !contents.contains("0.987654\""));
     assert!(!project.0.join("fit/ergode-data.json").exists());
 
-    let stderr = project.run("resume fit --draws 60", 1).stderr;
-    assert!(
-        stderr.contains("doesn't keep the value of `scale`"),
-        "{stderr}"
+    project.fails(
+        "resume fit --draws 60",
+        1,
+        &["doesn't keep the value of `scale`"],
     );
-    let stderr = project
-        .run(&format!("resume fit --draws 60 {DATA} --data scale=2"), 1)
-        .stderr;
-    assert!(stderr.contains("a change in the data `scale`"), "{stderr}");
+    project.fails(
+        &format!("resume fit --draws 60 {DATA} --data scale=2"),
+        1,
+        &["a change in the data `scale`"],
+    );
     project.run(&format!("resume fit --draws 60 {DATA}"), 0);
 }
 
