@@ -6,6 +6,10 @@ use super::{Row, Summary};
 
 /// The most lines of estimates that are shown unless all are asked for.
 const SCREEN_ROWS: usize = 24;
+/// Parameters leave other variables so many of those lines, if they can.
+const DERIVED_LINES: usize = 4;
+/// A variable's first element, and a line for the rest.
+const FEWEST_LINES: usize = 2;
 
 const TITLES: [&str; 10] = [
     "", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat",
@@ -102,27 +106,25 @@ impl Summary {
 /// The first few elements of each variable, as many as fit, and a line for the
 /// rest. Parameters have the first claim to the room.
 fn abridged(rows: &[Row]) -> Vec<Cells> {
-    let variables: Vec<&[Row]> = rows.chunk_by(|a, b| a.variable() == b.variable()).collect();
-    let share_of =
-        |rows: &[Row], [own, derived]: [usize; 2]| if rows[0].is_derived() { derived } else { own };
-    let needed = |shares: [usize; 2]| {
-        let lines = variables
-            .iter()
-            .map(|rows| rows.len().min(share_of(rows, shares)));
-        lines.sum::<usize>()
-    };
-    let greatest = |shares: &dyn Fn(usize) -> [usize; 2]| {
-        let fitting = (2..SCREEN_ROWS).take_while(|&share| needed(shares(share)) <= SCREEN_ROWS);
-        fitting.last().unwrap_or(2)
-    };
-    let own = greatest(&|share| [share, 2]);
-    let shares = [own, greatest(&|share| [own, share])];
+    let mut variables: Vec<&[Row]> = rows.chunk_by(|a, b| a.variable() == b.variable()).collect();
+    variables.sort_by_key(|rows| comes_last(&rows[0]));
+    let (own, derived) = variables.split_at(variables.partition_point(|it| !comes_last(&it[0])));
+    let reserved = lines_for(derived, FEWEST_LINES).min(DERIVED_LINES);
+    let own_share = greatest_share(own, SCREEN_ROWS - reserved);
+    let left = SCREEN_ROWS.saturating_sub(lines_for(own, own_share));
+    let derived_share = greatest_share(derived, left);
+    let fits = lines_for(own, own_share) + lines_for(derived, derived_share) <= SCREEN_ROWS;
+
     let mut lines = Vec::new();
-    let mut rest = rows;
-    for rows in &variables {
-        let share = share_of(rows, shares);
-        if needed(shares) > SCREEN_ROWS && lines.len() + share >= SCREEN_ROWS {
-            lines.push(worst(format!("... {} more", rest.len()), rest));
+    for (index, rows) in variables.iter().enumerate() {
+        let share = if index < own.len() {
+            own_share
+        } else {
+            derived_share
+        };
+        if !fits && lines.len() + rows.len().min(share) >= SCREEN_ROWS {
+            let rest = variables[index..].concat();
+            lines.push(worst(format!("... {} more", rest.len()), &rest));
             break;
         }
         let (shown, hidden) = rows.split_at(if rows.len() <= share {
@@ -137,9 +139,26 @@ fn abridged(rows: &[Row]) -> Vec<Cells> {
                 hidden,
             ));
         }
-        rest = &rest[rows.len()..];
     }
     lines
+}
+
+/// CmdStan's files don't say which columns are parameters, but by custom these
+/// names have an element for each observation.
+fn comes_last(row: &Row) -> bool {
+    let is_customary = row.variable() == "log_lik" || row.variable().ends_with("_rep");
+    row.is_derived() || row.parameter.is_none() && is_customary
+}
+
+/// How many lines some variables take, if each may take `share`.
+fn lines_for(variables: &[&[Row]], share: usize) -> usize {
+    variables.iter().map(|rows| rows.len().min(share)).sum()
+}
+
+fn greatest_share(variables: &[&[Row]], room: usize) -> usize {
+    let shares = FEWEST_LINES..SCREEN_ROWS;
+    let fitting = shares.take_while(|&share| lines_for(variables, share) <= room);
+    fitting.last().unwrap_or(FEWEST_LINES)
 }
 
 /// A row's name, then its rounded estimates.

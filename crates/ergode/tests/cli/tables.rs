@@ -149,4 +149,23 @@ fn derived_values_do_not_crowd_out_parameters() {
         table.contains("\nb[18] ") && table.contains("199 more log_lik"),
         "{table}"
     );
+    // A file from elsewhere doesn't say which of its columns are parameters.
+    let chain = project.read("fit/chain_1.csv");
+    let rows = Vec::from_iter(chain.lines().filter(|line| !line.starts_with('#')));
+    project.write("bare.csv", &(rows.join("\n") + "\n"));
+    assert!(
+        project
+            .run("summary bare.csv", 0)
+            .stdout
+            .contains("\nb[18] ")
+    );
+
+    let many = Project::new(
+        "parameters { vector[18] b; real c; } model { b ~ std_normal(); c ~ std_normal(); }
+         generated quantities { vector[18] d = b, e = b, f = b, g = b, h = b, i = b, j = b; }",
+    );
+    let table = many.sample("").stdout;
+    for line in ["\nb[18] ", "\nc ", "\nd[1] ", "\n... 108 more "] {
+        assert!(table.contains(line), "{table}");
+    }
 }
