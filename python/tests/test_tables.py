@@ -1,5 +1,7 @@
 """Data from tables and data frames, labels, and draws as a data frame."""
 
+from decimal import Decimal
+
 import ergode
 import numpy as np
 import pandas as pd
@@ -34,9 +36,45 @@ def test_a_frame_and_its_files_give_the_same_model(tmp_path):
         np.testing.assert_allclose(gradient(data), [0.25, 4.5, -2])
 
 
-def test_categories_keep_their_order():
+def test_parquet_decimals_and_unmarked_text(tmp_path):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    for kind in [pa.decimal128(9, 2), pa.decimal128(38, 18)]:
+        y = pa.array([Decimal(str(y)) for y in FRAME["y"]], kind)
+        site = [site.encode() for site in FRAME["site"]]
+        parquet.write_table(pa.table({" y ": y, "site": site}), tmp_path / "a.parquet")
+        np.testing.assert_allclose(gradient(tmp_path / "a.parquet"), [0.25, 4.5, -2])
+
+
+def test_parquet_that_would_be_misread_is_refused(tmp_path):
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    ordered = pd.Categorical(FRAME["site"], ["south", "north", "east"], ordered=True)
+    twice = pa.table([FRAME["site"], FRAME["y"], -FRAME["y"]], ["site", "y", "y"])
+    for table, message in [
+        (FRAME.assign(y=pd.to_timedelta(FRAME["y"], unit="D")), "dates or times"),
+        (FRAME.assign(y=pd.period_range("2020", periods=4, freq="M")), "dates or"),
+        (FRAME.assign(site=ordered), "whose order can't be read"),
+        (FRAME[:0], "no rows"),
+        (twice, "several columns"),
+    ]:
+        parquet.write_table(
+            pa.table(table), tmp_path / "a.parquet", use_dictionary=False
+        )
+        with pytest.raises(ergode.DataError, match=message):
+            gradient(tmp_path / "a.parquet")
+    FRAME.to_csv(tmp_path / "a.parquet")
+    with pytest.raises(ergode.DataError, match="not Parquet"):
+        gradient(tmp_path / "a.parquet")
+
+
+def test_categories_keep_their_order(tmp_path):
     site = pd.Categorical(FRAME["site"], ["south", "north", "east"], ordered=True)
     np.testing.assert_allclose(gradient(FRAME.assign(site=site)), [-2, 4.5, 0.25])
+    FRAME.assign(site=site).to_parquet(tmp_path / "a.parquet", row_group_size=1)
+    np.testing.assert_allclose(gradient(tmp_path / "a.parquet"), [-2, 4.5, 0.25])
 
 
 @pytest.mark.parametrize("dtype", ["object", "string", "category"])

@@ -394,6 +394,9 @@ fn other_format(bytes: &[u8]) -> Option<&'static str> {
         [b'P', b'A', b'R', b'1', ..] => {
             "the file is Parquet, which only serves as a program's data"
         }
+        [b'A', b'R', b'R', b'O', b'W', b'1', ..] => {
+            "the file is Feather or Arrow; save the table as Parquet or CSV"
+        }
         [0xfd, b'7', b'z', ..]
         | [0x28, 0xb5, 0x2f, 0xfd, ..]
         | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {

@@ -15,6 +15,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{self, ColumnDescPtr, ColumnDescriptor, ColumnPath};
 use ruzstd::decoding::StreamingDecoder;
 
+pub(super) const TIMES: &str = "dates or times; leave it out, or turn it into numbers";
+
 /// What it takes to read a column. The crate's own description is ten times as
 /// large, which is too much to hold for every file of a wide fit.
 pub(super) struct StoredColumn {
@@ -23,6 +25,8 @@ pub(super) struct StoredColumn {
     is_unsigned: bool,
     /// A decimal is stored as an integer, with so many digits after its point.
     decimals: i32,
+    /// The bytes in a wide decimal.
+    width: i32,
     /// One for each group of rows.
     chunks: Vec<Chunk>,
 }
@@ -57,14 +61,14 @@ impl StoredColumn {
                 }
                 _ => false,
             };
+        let width = column.type_length();
+        let is_wide_decimal = meaning == Meaning::DECIMAL && (1..=16).contains(&width);
         match stored_as {
             Type::BYTE_ARRAY => Err("text; save the file without it, or with numbers in it"),
-            Type::FIXED_LEN_BYTE_ARRAY => {
-                Err("bytes, half floats or fixed-width decimals; save it as doubles")
+            Type::FIXED_LEN_BYTE_ARRAY if !is_wide_decimal => {
+                Err("bytes, half floats or decimals of over 38 digits; save it as doubles")
             }
-            _ if stored_as == Type::INT96 || !is_number => {
-                Err("dates or times; save the file without it")
-            }
+            _ if stored_as == Type::INT96 || !is_number => Err(TIMES),
             _ => Ok(StoredColumn {
                 stored_as,
                 is_nullable: column.max_def_level() > 0,
@@ -73,6 +77,7 @@ impl StoredColumn {
                     Meaning::DECIMAL => column.type_scale(),
                     _ => 0,
                 },
+                width,
                 chunks: Vec::new(),
             }),
         }
@@ -81,12 +86,13 @@ impl StoredColumn {
     /// Likewise, but it may hold text.
     pub fn of_numbers_or_text(column: &ColumnDescriptor) -> Result<StoredColumn, &'static str> {
         let is_flat = column.path().parts().len() == 1 && column.max_rep_level() == 0;
-        if !is_flat
-            || !matches!(
+        // Impala and early versions of Spark don't mark their text as such.
+        let is_text = column.physical_type() == Type::BYTE_ARRAY
+            && matches!(
                 column.converted_type(),
-                ConvertedType::UTF8 | ConvertedType::ENUM
-            )
-        {
+                ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::NONE
+            );
+        if !is_flat || !is_text {
             return StoredColumn::of_numbers(column);
         }
         Ok(StoredColumn {
@@ -94,6 +100,7 @@ impl StoredColumn {
             is_nullable: column.max_def_level() > 0,
             is_unsigned: false,
             decimals: 0,
+            width: -1,
             chunks: Vec::new(),
         })
     }
@@ -147,6 +154,11 @@ impl StoredColumn {
                 ColumnReader::DoubleColumnReader(reader) => {
                     decode(reader, rows, f64::NAN, f64::from)
                 }
+                ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+                    decode(reader, rows, f64::NAN, |it| {
+                        wide_decimal(it.data(), self.decimals)
+                    })
+                }
                 _ => unreachable!("other types were refused"),
             }?);
         }
@@ -166,6 +178,26 @@ impl StoredColumn {
         Ok(cells)
     }
 
+    /// The dictionary of the first rows of a column of text, or nothing.
+    pub fn dictionary(&self, file: &impl ChunkReader) -> Result<Vec<String>> {
+        let Some(chunk) = self.chunks.first() else {
+            return Ok(Vec::new());
+        };
+        let page = chunk.pages(file, &self.descriptor()?)?.get_next_page()?;
+        let Some(Page::DictionaryPage { buf, .. }) = page else {
+            return Ok(Vec::new());
+        };
+        let mut entries = Vec::new();
+        let mut rest = &buf[..];
+        while let Some((length, after)) = rest.split_first_chunk() {
+            let entry = after.split_at_checked(u32::from_le_bytes(*length) as usize);
+            let (entry, after) = entry.ok_or(ParquetError::EOF("a page ends early".into()))?;
+            entries.push(String::from_utf8_lossy(entry).into_owned());
+            rest = after;
+        }
+        Ok(entries)
+    }
+
     fn descriptor(&self) -> Result<ColumnDescPtr> {
         let (repetition, levels) = match self.is_nullable {
             true => (Repetition::OPTIONAL, 1),
@@ -173,6 +205,7 @@ impl StoredColumn {
         };
         let field = types::Type::primitive_type_builder("", self.stored_as)
             .with_repetition(repetition)
+            .with_length(self.width)
             .build()?;
         let path = ColumnPath::new(Vec::new());
         Ok(Arc::new(ColumnDescriptor::new(
@@ -209,6 +242,17 @@ impl Chunk {
 pub(super) fn is_supported(codec: CompressionCodec) -> bool {
     use CompressionCodec::{GZIP, SNAPPY, UNCOMPRESSED, ZSTD};
     matches!(codec, UNCOMPRESSED | SNAPPY | GZIP | ZSTD)
+}
+
+/// The nearest double to an integer with its greatest byte first, which has so many
+/// digits after its point.
+fn wide_decimal(bytes: &[u8], decimals: i32) -> f64 {
+    let is_negative = bytes.first().is_some_and(|&first| first >= 0x80);
+    let push = |whole: i128, &byte: &u8| whole << 8 | i128::from(byte);
+    let whole = bytes.iter().fold(-i128::from(is_negative), push);
+    format!("{whole}e{}", -i64::from(decimals))
+        .parse()
+        .unwrap_or(f64::NAN)
 }
 
 fn decode<T: DataType, Cell: Clone>(

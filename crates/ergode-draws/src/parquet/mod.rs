@@ -13,6 +13,7 @@
 //! memory, and at 200,000 columns takes 310 MB to write a file and 170 MB to
 //! open one. It reads the files of other programs, in `foreign` and `column`.
 
+mod arrow;
 mod chain;
 mod column;
 mod data;
