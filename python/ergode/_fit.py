@@ -103,7 +103,7 @@ class Fit(Mapping[str, NDArray[Any]]):
         """
         if variables is None:
             return self._summary
-        names = [variables] if isinstance(variables, str) else list(variables)
+        names = _names(variables)
         return Summary(*_ergode.summary(self._header_json, self.rows, names))
 
     def to_pandas(self) -> Any:
@@ -141,16 +141,26 @@ class Fit(Mapping[str, NDArray[Any]]):
         self._labels.save(path)
 
     def report(
-        self, path: str | os.PathLike[str] = "report.html", *, title: str | None = None
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        title: str | None = None,
+        variables: str | Iterable[str] = (),
     ) -> Path:
         """Writes the verdict, summary and plots as one self-contained HTML file, and
         returns its path.
+
+        Args:
+            variables: The variables or elements to show, if not all. The verdict is
+                still on them all.
         """
         _ergode.report(
             path,
             Path(path).stem if title is None else title,
             self._header_json,
             self.rows,
+            json.dumps(self.record),
+            _names(variables),
         )
         return Path(path)
 
@@ -210,6 +220,10 @@ class Fit(Mapping[str, NDArray[Any]]):
             (count * length, count, length) for count, length in enumerate(lengths, 1)
         )
         return [table[:length] for table in self.rows if len(table) >= length]
+
+
+def _names(variables: str | Iterable[str]) -> list[str]:
+    return [variables] if isinstance(variables, str) else list(variables)
 
 
 def load(*paths: str | os.PathLike[str]) -> Fit:

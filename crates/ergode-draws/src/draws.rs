@@ -7,7 +7,7 @@ use crate::csv::WantedRows;
 use crate::files::{ChainFile, Files};
 use crate::names::bracketed;
 use crate::threads::Threads;
-use crate::{Error, Header, HtmlReport, Summary};
+use crate::{Error, Header, HtmlReport, ReportContext, Summary};
 
 /// The draws of a fit, in memory.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -101,15 +101,26 @@ impl HtmlReport {
         chains: impl Iterator<Item = &'a [f64]>,
         threads: Option<usize>,
     ) -> HtmlReport {
-        HtmlReport::new(
-            title,
-            &[],
-            summary,
-            header,
-            &cursors(header, chains),
-            threads,
-        )
-        .expect("reading memory can't fail")
+        let context = ReportContext {
+            title: title.into(),
+            ..ReportContext::default()
+        };
+        HtmlReport::from_rows_in(&context, summary.clone(), header, chains, threads)
+            .expect("reading memory can't fail")
+    }
+
+    /// The same, with more than a title.
+    ///
+    /// # Errors
+    /// If the context names a variable that the fit lacks.
+    pub fn from_rows_in<'a>(
+        context: &ReportContext,
+        summary: Summary,
+        header: &Header,
+        chains: impl Iterator<Item = &'a [f64]>,
+        threads: Option<usize>,
+    ) -> Result<HtmlReport, Error> {
+        HtmlReport::new(context, summary, header, &cursors(header, chains), threads)
     }
 }
 

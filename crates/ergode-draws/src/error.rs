@@ -8,11 +8,17 @@ use std::{fmt, io};
 pub struct Error(pub(crate) String);
 
 const WRITING: &str = "can't write";
+pub(crate) const UNKNOWN_NAME: &str = "the fit has no";
 
 impl Error {
     /// Whether the system refused a write, as when the disk is full.
     pub fn is_in_writing(&self) -> bool {
         self.0.starts_with(WRITING)
+    }
+
+    /// Whether the fault is in a name that the user asked for.
+    pub fn is_unknown_name(&self) -> bool {
+        self.0.starts_with(UNKNOWN_NAME)
     }
 
     pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -43,7 +43,7 @@ pub use labels::Labels;
 pub use names::{bracketed, element_names};
 pub use parquet::{ParquetCells, parquet_table};
 pub use record::{DATA_FILE, FORMAT_VERSION, Format, PROGRAM_FILE, Record, Resumption, Seconds};
-pub use report::HtmlReport;
+pub use report::{HtmlReport, QUOTED_REASON, ReportContext, ShownMode};
 pub use stan_tools::{STAN_VERSION, chain_settings};
 pub use summary::{ChainSummary, Findings, Problem, ProblemKind, Row, Summary, Verdict, first_few};
 pub use writer::{ChainWriter, Written};

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use ergode::{Draws, Folder, Format, Header, HtmlReport, Record, Summary};
+use ergode::{Draws, Folder, Format, Header, Record, Reporter, Summary};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -109,20 +109,23 @@ pub fn report(
     title: &str,
     header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
+    record: &str,
+    variables: Vec<String>,
 ) -> PyResult<()> {
     let header = parse(header)?;
     let chains = slices(&chains)?;
-    let saved = py.detach(|| {
-        HtmlReport::from_rows(
-            title,
-            &summarise(&header, &chains),
-            &header,
-            chains.into_iter(),
-            None,
-        )
-        .save(path)
-    });
-    saved.map_err(|error| raise(ergode::Error::from(error)))
+    let record = parse(record)?;
+    let reporter = Reporter {
+        variables,
+        command: Some(r#"fit.report("more.html", variables=["NAMES"])"#),
+        ..Reporter::default()
+    };
+    let write = || -> Result<(), ergode::Error> {
+        let summary = summarise(&header, &chains);
+        let report = reporter.of_rows(title, summary, &header, &chains, &record)?;
+        Ok(report.save(path)?)
+    };
+    py.detach(write).map_err(raise)
 }
 
 #[pyfunction]

@@ -2,7 +2,7 @@
 //! and parameters that it doesn't use.
 
 use ergode_compile::{Bound, Model};
-use ergode_draws::{bracketed, element_names, first_few};
+use ergode_draws::{QUOTED_REASON, bracketed, element_names, first_few};
 use ergode_sample::{Cause, Defects};
 
 use crate::cut_offs::{self, CountWatch};
@@ -256,7 +256,7 @@ fn rejections(reports: &[Report]) -> Option<Problem> {
     let examined = causes.len();
     let message = format!(
         "The program rejected {rejected} of the points that were tried after warm-up. Of a sample of {examined}, it \
-         rejected {counted}. One reason was: {}.",
+         rejected {counted}. {QUOTED_REASON} {}.",
         example.trim_end_matches('.')
     );
     remedies.truncate(4);

@@ -65,6 +65,7 @@ mod inputs;
 mod marginal;
 mod model;
 mod recorder;
+mod reporter;
 mod sampler;
 mod shrinkage;
 mod started;
@@ -89,6 +90,7 @@ pub use ergode_sample::{
 pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;
 pub use model::{Model, Program, Terms};
+pub use reporter::Reporter;
 pub use sampler::{
     Approximated, Coordinator, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume,
     sample, save,

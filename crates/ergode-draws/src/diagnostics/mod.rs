@@ -52,7 +52,7 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    const UNKNOWN: Estimates = Estimates {
+    pub(crate) const UNKNOWN: Estimates = Estimates {
         mean: f64::NAN,
         sd: f64::NAN,
         mcse_mean: f64::NAN,

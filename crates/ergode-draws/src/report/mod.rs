@@ -6,6 +6,8 @@
 //! page. A second reduces those columns to plots. The files in `page/` draw
 //! them.
 
+mod confidential;
+mod context;
 mod density;
 mod levels;
 mod plots;
@@ -21,18 +23,24 @@ use crate::columns::{ColumnBlock, Columns};
 use crate::files::Files;
 use crate::names::is_summarised;
 use crate::threads::Threads;
-use crate::{Error, Header, Record, Summary};
-use plots::Plots;
+use crate::{Error, Header, Problem, ProblemKind, Summary};
+pub use confidential::QUOTED_REASON;
+pub use context::{ReportContext, ShownMode};
 use sampler::SamplerPlots;
 use selection::Listing;
 
-/// What the page's data may take, which leaves ample room under 5 MB for its
-/// text, style and scripts.
-const DATA_BYTES: usize = 4_600_000;
+/// The page stays under this size.
+const PAGE_BYTES: usize = 5_000_000;
 /// Text from a fit's files is cut to this many characters, and its notes to
 /// this many.
 const TEXT_LENGTH: usize = 1000;
 const NOTES: usize = 20;
+const PROGRAM_LENGTH: usize = 100_000;
+const MODES: usize = 64;
+/// A problem links to the plots of so many of the quantities that it blames.
+const LINKED: usize = 4;
+
+const COMMAND: &str = r#"ergode report FIT --vars "NAMES" --output more.html"#;
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -40,6 +48,9 @@ const SCRIPT: &str = concat!(
     include_str!("page/chart.js"),
     include_str!("page/plots.js"),
     include_str!("page/table.js"),
+    include_str!("page/view.js"),
+    include_str!("page/variables.js"),
+    include_str!("page/intervals.js"),
     include_str!("page/page.js"),
 );
 
@@ -55,15 +66,27 @@ pub struct HtmlReport(String);
 struct PageData {
     title: String,
     facts: Vec<String>,
-    /// The message and the advice of each.
-    problems: Vec<[String; 2]>,
+    problems: Vec<ShownProblem>,
     notes: Vec<String>,
     sampler: SamplerPlots,
-    /// How many rows the summary has.
+    program: Option<String>,
+    modes: Vec<ShownMode>,
+    /// How many rows the summary has, and how many of them were asked for.
     total: usize,
+    wanted: usize,
     listing: &'static str,
+    command: &'static str,
     /// Those that fit, in the order of the columns.
     rows: Vec<Listing>,
+}
+
+#[derive(Serialize)]
+struct ShownProblem {
+    kind: ProblemKind,
+    message: String,
+    advice: String,
+    /// The worst of those that it blames, with indices.
+    variables: Vec<String>,
 }
 
 impl HtmlReport {
@@ -73,34 +96,18 @@ impl HtmlReport {
         paths: &[impl AsRef<Path>],
         threads: Option<usize>,
     ) -> Result<HtmlReport, Error> {
+        HtmlReport::from_files_in(&ReportContext::of_files(paths).0, paths, threads)
+    }
+
+    /// The same, with a context that the caller has made or added to.
+    pub fn from_files_in(
+        context: &ReportContext,
+        paths: &[impl AsRef<Path>],
+        threads: Option<usize>,
+    ) -> Result<HtmlReport, Error> {
         let Files { header, chains } = Files::open(paths, threads)?;
-        // Only the last part of a path is shown, as a report is made to be
-        // passed on.
-        let last_part = |path: &Path| {
-            path.file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
-        let first = paths[0].as_ref();
-        let mut title = last_part(&first.canonicalize().unwrap_or_else(|_| first.into()));
-        let mut facts = Vec::new();
-        if paths.len() > 1 {
-            title += &format!(" and {} more", paths.len() - 1);
-        } else if let Ok(Record { settings, seed, .. }) = Record::read(first) {
-            let files = ["program", "data"]
-                .into_iter()
-                .filter_map(|key| settings[key].as_str());
-            facts.extend(files.map(|file| last_part(file.as_ref())));
-            facts.extend(
-                settings["method"]
-                    .as_str()
-                    .map(|method| format!("method {method}")),
-            );
-            facts.push(format!("seed {seed}"));
-        }
         let summary = Summary::new(&header, &chains, threads)?;
-        HtmlReport::new(&title, &facts, &summary, &header, &chains, threads)
+        HtmlReport::new(context, summary, &header, &chains, threads)
     }
 
     /// Writes the page. It replaces an existing file only if that is empty or
@@ -124,16 +131,25 @@ impl HtmlReport {
     }
 
     pub(crate) fn new(
-        title: &str,
-        facts: &[String],
-        summary: &Summary,
+        context: &ReportContext,
+        summary: Summary,
         header: &Header,
         sources: &[impl Columns],
         threads: Option<usize>,
     ) -> Result<HtmlReport, Error> {
+        let program = context.program.as_deref().unwrap_or_default();
+        let summary = &confidential::without_data(summary, program);
+        let wanted: Vec<usize> = match &context.variables[..] {
+            [] => (0..summary.variables.len()).collect(),
+            names => summary.indices_of(names).map_err(Error)?,
+        };
         let threads = &Threads::new(threads, header.columns.len().max(sources.len()));
         let sampler = SamplerPlots::read(summary, header, sources, threads)?;
-        let mut listings = selection::select(summary, DATA_BYTES, Plots::most_bytes(&sampler));
+        let mut data = PageData::new(context, summary, header, sampler, wanted.len());
+        let text = plain_text(summary, &wanted);
+        let fixed = [PAGE, STYLE, SCRIPT, &text, &json(&data)].map(str::len);
+        let room = PAGE_BYTES.saturating_sub(fixed.iter().sum());
+        let mut listings = selection::select(summary, wanted, room, &data.sampler);
 
         let mut rows = summary.variables.iter().zip(&mut listings);
         for block in ColumnBlock::read(&header.columns, sources, threads) {
@@ -144,36 +160,12 @@ impl HtmlReport {
                 .zip(&mut rows)
                 .filter_map(|(index, (row, it))| Some((index, row, it.as_mut()?)));
             threads.map(listed, |(index, row, listing)| {
-                listing.draw(row, &block.column(index), &sampler)
+                listing.draw(row, &block.column(index), &data.sampler)
             });
         }
+        data.rows = listings.into_iter().flatten().collect();
 
-        let short = |text: &String| shortened(text, TEXT_LENGTH);
-        let problems = summary.verdict.problems.iter();
-        let data = PageData {
-            title: shortened(title, TEXT_LENGTH),
-            facts: facts
-                .iter()
-                .chain([&summary.sampling()])
-                .map(short)
-                .collect(),
-            problems: problems
-                .map(|problem| [&problem.message, &problem.advice].map(short))
-                .collect(),
-            notes: summary
-                .verdict
-                .notes
-                .iter()
-                .take(NOTES)
-                .map(short)
-                .collect(),
-            sampler,
-            total: listings.len(),
-            listing: summary.full_listing,
-            rows: listings.into_iter().flatten().collect(),
-        };
-        let text = shortened(&summary.to_string(), 10 * TEXT_LENGTH);
-        let parts = [STYLE, &escaped(&text), &json(&data), SCRIPT];
+        let parts = [STYLE, &text, &json(&data), SCRIPT];
         // The page is cut at its gaps before any is filled, so nothing in a
         // name can pass for one.
         let page = PAGE
@@ -184,10 +176,58 @@ impl HtmlReport {
     }
 }
 
+impl PageData {
+    /// It has no rows yet.
+    fn new(
+        context: &ReportContext,
+        summary: &Summary,
+        header: &Header,
+        sampler: SamplerPlots,
+        wanted: usize,
+    ) -> PageData {
+        let short = |text: &String| shortened(text, TEXT_LENGTH);
+        let problem = |problem: &Problem| ShownProblem {
+            kind: problem.kind,
+            message: short(&problem.message),
+            advice: short(&problem.advice),
+            variables: problem.variables.iter().take(LINKED).map(short).collect(),
+        };
+        let mode = |mode: &ShownMode| ShownMode {
+            place: short(&header.labels.applied_to(&mode.place)),
+            ..*mode
+        };
+        let sampling = summary.sampling();
+        let facts = context.facts.iter().take(NOTES).chain([&sampling]);
+        let program = context.program.as_ref();
+        let verdict = &summary.verdict;
+        PageData {
+            title: short(&context.title),
+            facts: facts.map(short).collect(),
+            problems: verdict.problems.iter().map(problem).collect(),
+            notes: verdict.notes.iter().take(NOTES).map(short).collect(),
+            sampler,
+            program: program.map(|text| shortened(text, PROGRAM_LENGTH)),
+            modes: context.modes.iter().take(MODES).map(mode).collect(),
+            total: summary.variables.len(),
+            wanted,
+            listing: summary.full_listing,
+            command: context.command.unwrap_or(COMMAND),
+            rows: Vec::new(),
+        }
+    }
+}
+
 impl fmt::Display for HtmlReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// What a browser without JavaScript shows.
+fn plain_text(summary: &Summary, wanted: &[usize]) -> String {
+    let mut shown = summary.clone();
+    shown.variables = Vec::from_iter(wanted.iter().map(|&it| summary.variables[it].clone()));
+    escaped(&shortened(&shown.to_string(), 10 * TEXT_LENGTH))
 }
 
 /// JSON that can stand in a `<script>` element: with no `<`, nothing in it can

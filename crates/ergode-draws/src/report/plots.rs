@@ -8,15 +8,60 @@ use super::sampler::SamplerPlots;
 use crate::diagnostics::{autocorrelations, rank_histograms};
 use crate::{Estimates, Row};
 
-/// More chains than this can't be told apart by colour.
-pub(super) const CHAINS: usize = 8;
-/// A trace is cut into at most this many stretches, and keeps the extremes of
-/// each.
-pub(super) const STRETCHES: usize = 300;
 const RANK_BINS: usize = 20;
 /// Rank histograms end at this many times an even share.
 const RANK_TOP: f64 = 2.5;
 const LAGS: usize = 41;
+
+/// How much of a quantity's draws its plots keep.
+#[derive(Clone, Copy)]
+pub(super) struct Detail {
+    pub chains: usize,
+    /// A trace is cut into at most this many stretches, and keeps the extremes
+    /// of each.
+    stretches: usize,
+    /// The most draws in a pair plot that did not diverge, and that did.
+    pub points: [usize; 2],
+}
+
+impl Detail {
+    /// More chains than this has can't be told apart by colour.
+    pub const FULL: Detail = Detail {
+        chains: 8,
+        stretches: 300,
+        points: [1500, 500],
+    };
+    /// For fits with too many quantities to have them all in full.
+    pub const REDUCED: Detail = Detail {
+        chains: 4,
+        stretches: 50,
+        points: [250, 50],
+    };
+
+    /// How many draws make a stretch of a trace.
+    pub fn stride(self, longest: usize) -> usize {
+        longest.div_ceil(self.stretches).max(2)
+    }
+
+    /// The chain and draw of those of each kind that pair plots show.
+    fn points(self, sampler: &SamplerPlots) -> [&[(usize, usize)]; 2] {
+        [0, 1].map(|kind| {
+            let all = &sampler.points[kind];
+            &all[..all.len().min(self.points[kind])]
+        })
+    }
+
+    /// A bound on the length as JSON of any quantity's plots.
+    pub fn most_bytes(self, sampler: &SamplerPlots) -> usize {
+        const KEYS_AND_NUMBERS: usize = 450;
+        let trace = 2 * sampler.longest.div_ceil(self.stride(sampler.longest));
+        let chain = [trace, RANK_BINS, BINS, LAGS].map(Levels::bytes);
+        let [regular, divergent] = self.points(sampler);
+        let shared = [BINS, regular.len(), divergent.len()].map(Levels::bytes);
+        let chains = sampler.chains.min(self.chains);
+        KEYS_AND_NUMBERS + chains * chain.iter().sum::<usize>() + shared.iter().sum::<usize>()
+    }
+}
 
 /// Each list has an entry for each of `chains`.
 #[derive(Serialize)]
@@ -25,6 +70,8 @@ pub(super) struct Plots {
     /// least even.
     chains: Vec<usize>,
     span: Extent,
+    /// How many draws make a stretch of a trace.
+    stride: usize,
     traces: Vec<Levels>,
     ranks: Vec<Levels>,
     /// With a last curve for the draws of every chain together.
@@ -49,11 +96,18 @@ struct Scatter {
 
 impl Plots {
     /// `span` is that of the finite draws.
-    pub fn new(row: &Row, draws: &[&[f64]], span: Extent, sampler: &SamplerPlots) -> Plots {
+    pub fn new(
+        row: &Row,
+        draws: &[&[f64]],
+        span: Extent,
+        sampler: &SamplerPlots,
+        detail: Detail,
+    ) -> Plots {
         let ranks = rank_histograms::<RANK_BINS>(draws);
         let unevenness =
             |chain: usize| ranks[chain].iter().map(|share| (share - 1.0).powi(2)).sum();
-        let chains = worst_chains(draws.len(), CHAINS, unevenness);
+        let chains = worst_chains(draws.len(), detail.chains, unevenness);
+        let stride = detail.stride(sampler.longest);
         let each = |span, values: &dyn Fn(usize) -> Vec<f64>| {
             chains
                 .iter()
@@ -67,37 +121,23 @@ impl Plots {
             .chain([draws]);
         Plots {
             traces: each(span, &|chain| {
-                draws[chain]
-                    .chunks(sampler.stride)
-                    .flat_map(extremes)
-                    .collect()
+                draws[chain].chunks(stride).flat_map(extremes).collect()
             }),
             ranks: each(Extent(0.0, RANK_TOP), &|chain| ranks[chain].into()),
             density: bins.plot(curves.map(|chains| bins.density(chains)).collect()),
             autocorrelations: each(Extent(-1.0, 1.0), &|chain| {
                 autocorrelations(draws[chain], LAGS)
             }),
-            scatter: Scatter::new(row, draws, span, sampler),
+            scatter: Scatter::new(row, draws, span, detail.points(sampler)),
+            stride,
             span,
             chains,
         }
     }
-
-    /// A bound on the length as JSON of any quantity's plots.
-    pub fn most_bytes(sampler: &SamplerPlots) -> usize {
-        const KEYS_AND_NUMBERS: usize = 500;
-        let trace = 2 * sampler.longest.div_ceil(sampler.stride);
-        let chain: usize = [trace, RANK_BINS, BINS, LAGS]
-            .map(Levels::bytes)
-            .iter()
-            .sum();
-        let shared = [BINS, sampler.points[0].len(), sampler.points[1].len()].map(Levels::bytes);
-        KEYS_AND_NUMBERS + sampler.chains.min(CHAINS) * chain + shared.iter().sum::<usize>()
-    }
 }
 
 impl Scatter {
-    fn new(row: &Row, draws: &[&[f64]], span: Extent, sampler: &SamplerPlots) -> Scatter {
+    fn new(row: &Row, draws: &[&[f64]], span: Extent, points: [&[(usize, usize)]; 2]) -> Scatter {
         // A funnel's neck shows only against the logarithm of its scale.
         let Estimates {
             q5, median, q95, ..
@@ -115,10 +155,7 @@ impl Scatter {
             let value: f64 = draws[chain][draw];
             if log { value.log10() } else { value }
         };
-        let values: [Vec<f64>; 2] = sampler
-            .points
-            .each_ref()
-            .map(|points| points.iter().map(value).collect());
+        let values: [Vec<f64>; 2] = points.map(|points| points.iter().map(value).collect());
         let mean_rank = |shares: &[f64; RANK_BINS]| {
             (0..)
                 .zip(shares)

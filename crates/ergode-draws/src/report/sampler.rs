@@ -5,26 +5,25 @@ use serde::Serialize;
 
 use super::density::{Bins, Densities};
 use super::levels::Extent;
-use super::plots::{CHAINS, STRETCHES, worst_chains};
+use super::plots::{Detail, worst_chains};
 use crate::columns::{ColumnBlock, Columns};
 use crate::threads::Threads;
 use crate::{ChainSummary, Error, Header, Summary};
 
-/// The most draws in a pair plot that did not diverge, and that did.
-const POINTS: [usize; 2] = [1500, 500];
 const LISTED_CHAINS: usize = 64;
 
 #[derive(Serialize)]
 pub(super) struct SamplerPlots {
     pub chains: usize,
     pub longest: usize,
-    /// How many draws make a stretch of a trace.
-    pub stride: usize,
+    /// How many draws make a stretch of a trace in full detail.
+    stride: usize,
     /// The stretches in which some chain diverged.
     rug: Vec<usize>,
     /// How many draws did not diverge, and how many did.
     counts: [usize; 2],
-    /// The chain and draw of those of each kind that pair plots show.
+    /// The chain and draw of those of each kind that pair plots show. The first
+    /// of them, however few, are spread over all the draws.
     #[serde(skip)]
     pub points: [Vec<(usize, usize)>; 2],
     /// Chains by their index. For each, the densities of its energy and of the
@@ -67,7 +66,8 @@ impl SamplerPlots {
                     .collect();
             }
             if let Some(energies) = column("energy__") {
-                let shown = worst_chains(chains.len(), CHAINS, sluggishness).into_iter();
+                let shown =
+                    worst_chains(chains.len(), Detail::FULL.chains, sluggishness).into_iter();
                 let shown = shown.filter(|&chain| e_bfmi(chain).is_some());
                 energy = shown
                     .filter_map(|chain| Some((chain, energy_plot(energies[chain])?)))
@@ -90,14 +90,14 @@ impl SamplerPlots {
             // Exactly the limit, evenly spread: a draw is taken whenever its
             // share of the limit passes a whole.
             let count = counts[kind] as u64;
-            let limit = POINTS[kind] as u64;
+            let limit = Detail::FULL.points[kind] as u64;
             let taken = (0..)
                 .zip(draws(kind == 1))
                 .filter(|(place, _)| place * limit % count < limit);
-            taken.map(|(_, point)| point).collect()
+            interleaved(taken.map(|(_, point)| point))
         });
         let longest = chains.iter().map(|chain| chain.draws).max().unwrap_or(0);
-        let stride = longest.div_ceil(STRETCHES).max(2);
+        let stride = Detail::FULL.stride(longest);
         let mut rug: Vec<usize> = draws(true).map(|(_, draw)| draw / stride).collect();
         rug.sort_unstable();
         rug.dedup();
@@ -119,6 +119,13 @@ impl SamplerPlots {
             listed,
         })
     }
+}
+
+/// In van der Corput's order: the first, then the middle, then the quarters.
+fn interleaved<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut numbered = Vec::from_iter(items.enumerate());
+    numbered.sort_by_key(|(index, _)| index.reverse_bits());
+    numbered.into_iter().map(|(_, item)| item).collect()
 }
 
 /// Where the changes are much narrower than the energy itself, the tails are

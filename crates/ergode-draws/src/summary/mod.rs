@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::columns::{ColumnBlock, Columns};
 use crate::diagnostics::{Estimator, Scratch, e_bfmi, vector};
+use crate::error::UNKNOWN_NAME;
 use crate::fingerprint::fingerprint_column;
 use crate::names::{bracketed, is_summarised};
 use crate::threads::Threads;
@@ -76,6 +77,9 @@ pub struct Row {
     constant_in: Vec<usize>,
     #[serde(skip)]
     pub(crate) whole_numbers: bool,
+    /// Whether it has several draws, which are all the same.
+    #[serde(skip)]
+    pub(crate) is_constant: bool,
     /// Whether its chains disagree, though each agrees with itself.
     #[serde(skip)]
     settles: bool,
@@ -125,28 +129,35 @@ impl Summary {
     /// # Errors
     /// A sentence about a name that no row has.
     pub fn keep(&mut self, names: &[impl AsRef<str>]) -> Result<(), String> {
+        let indices = self.indices_of(names)?.into_iter();
+        self.variables = indices.map(|it| self.variables[it].clone()).collect();
+        Ok(())
+    }
+
+    /// The rows that [`Summary::keep`] keeps.
+    pub(crate) fn indices_of(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>, String> {
         let mut kept = Vec::new();
         let mut is_kept = vec![false; self.variables.len()];
         for name in names.iter().map(|name| name.as_ref().trim()) {
             let element = bracketed(&name.replace(", ", ","));
-            let is_wanted =
-                |row: &Row| row.variable() == name || row.is_called(name) || row.name == element;
+            let is_wanted = |row: &Row| {
+                row.variable() == name || row.is_called(name) || row.is_called(&element)
+            };
             if !self.variables.iter().any(is_wanted) {
                 let mut known = Vec::from_iter(self.variables.iter().map(Row::variable));
                 known.dedup();
                 return Err(format!(
-                    "the fit has no `{name}`; its variables are {}",
+                    "{UNKNOWN_NAME} `{name}`; its variables are {}",
                     known.join(", ")
                 ));
             }
-            for (row, is_kept) in self.variables.iter().zip(&mut is_kept) {
-                if is_wanted(row) && !std::mem::replace(is_kept, true) {
-                    kept.push(row.clone());
+            for (index, row) in self.variables.iter().enumerate() {
+                if is_wanted(row) && !std::mem::replace(&mut is_kept[index], true) {
+                    kept.push(index);
                 }
             }
         }
-        self.variables = kept;
-        Ok(())
+        Ok(kept)
     }
 
     fn apply_labels(&mut self, labels: &Labels) {
@@ -308,7 +319,9 @@ impl Row {
         };
         let below = |quantile: f64| at_divergences().filter(|&draw| draw < quantile).count();
         let is_steady = |chain: &&[f64]| !(R_HAT_SEVERE..).contains(&Estimates::of(&[chain]).r_hat);
+        let is_median = |chain: &&[f64]| vector::all(chain, |draw| draw == estimates.median);
         Row {
+            is_constant: !estimates.sd.is_nan() && chains.iter().all(is_median),
             settles: estimates.r_hat > R_HAT_SEVERE && chains.iter().all(is_steady),
             low_divergences: [estimates.median, estimates.q5].map(below),
             name: String::new(),

@@ -203,6 +203,22 @@ fn a_wide_fit_keeps_its_worst_rows_and_one_of_each_variable() {
 }
 
 #[test]
+fn derived_values_do_not_take_the_room_of_parameters() {
+    let names = |name: &'static str, count| (1..=count).map(move |it| format!("{name}.{it}"));
+    let columns = Vec::from_iter(names("a", 1550).chain(names("log_lik", 16_000)));
+    // The derived values have the lower ESS.
+    let mut draws = fit(&columns, |column, chain| match column {
+        ..1550 => noise(column, chain, 400),
+        _ => series(chain as u64, 400, 0.5),
+    });
+    draws.header.parameters = Some(1550);
+    let data = data(&draws);
+    let rows = data["rows"].as_array().unwrap();
+    assert!(rows[..1550].iter().all(|row| row["plots"].is_object()));
+    assert_eq!(rows[1549]["name"], "a[1550]");
+}
+
+#[test]
 fn names_stay_text() {
     let name = "</script><!--<img src=x>{{}}&amp;";
     let draws = fit(&[name], |column, chain| noise(column, chain, 20));
@@ -223,6 +239,6 @@ fn fits_with_next_to_nothing_have_reports() {
                 .collect()
         }));
         assert_eq!(row(&data, "x")["plots"].is_object(), lengths != [0; 4]);
-        assert!(row(&data, "nan")["plots"].is_null() && data["problems"][0].is_array());
+        assert!(row(&data, "nan")["plots"].is_null() && data["problems"][0].is_object());
     }
 }

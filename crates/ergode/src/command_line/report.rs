@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{Error, HtmlReport, TargetError};
+use crate::{Error, Reporter, TargetError};
 
+use super::names_in;
 use super::terminal::print;
 
 #[derive(clap::Args)]
@@ -15,6 +16,10 @@ pub struct Arguments {
     /// Where the report goes [default: report.html in the fit's folder]
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Show only these variables or elements, separated by commas; the verdict
+    /// is still on them all
+    #[arg(long, value_name = "NAMES")]
+    vars: Vec<String>,
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -24,6 +29,7 @@ pub fn run(
     Arguments {
         fit,
         output,
+        vars,
         threads,
     }: Arguments,
 ) -> Result<(), TargetError> {
@@ -36,6 +42,12 @@ pub fn run(
             return Err(Error::Usage(problem.into()).into());
         }
     };
-    HtmlReport::from_files(&fit, threads.map(usize::from))?.save(&output)?;
+    let names = vars.iter().flat_map(|list| names_in(list));
+    let reporter = Reporter {
+        variables: names.map(String::from).collect(),
+        threads: threads.map(usize::from),
+        ..Reporter::default()
+    };
+    reporter.of_files(&fit)?.save(&output)?;
     print(|out| writeln!(out, "{}", output.display()))
 }

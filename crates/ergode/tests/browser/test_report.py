@@ -6,6 +6,8 @@ that is on PATH.
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
@@ -13,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, ViewportSize, expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[4]
 ERGODE = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "ergode"
@@ -24,7 +26,8 @@ parameters { real mu; real<lower=0> tau; vector[J] theta; }
 model { mu ~ normal(0, 5); tau ~ cauchy(0, 5); theta ~ normal(mu, tau); y ~ normal(theta, sigma); }
 """
 
-Open = Callable[[Path], Page]
+Open = Callable[..., Page]
+PHONE: ViewportSize = {"width": 360, "height": 740}
 
 
 def ergode(*arguments: str | Path) -> str:
@@ -68,6 +71,27 @@ def headings(page: Page) -> list[str]:
     return page.locator("section:visible h2").all_text_contents()
 
 
+def cards(page: Page) -> list[str]:
+    return page.locator(".card h3").all_text_contents()
+
+
+def focused(page: Page) -> str:
+    return str(page.evaluate("document.activeElement.textContent"))
+
+
+def resize(page: Page, size: ViewportSize) -> None:
+    page.set_viewport_size(size)
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+
+def travel(page: Page, steps: int) -> None:
+    """Goes back or forward within the page."""
+    page.evaluate(
+        "steps => new Promise(done => { addEventListener('popstate', () => done()); history.go(steps); })",
+        steps,
+    )
+
+
 @pytest.fixture(scope="module")
 def browser() -> Iterator[Browser]:
     names = [
@@ -92,8 +116,8 @@ def open_report(browser: Browser) -> Iterator[Open]:
     context = browser.new_context(offline=True, viewport={"width": 1200, "height": 900})
     surprises: list[str] = []
 
-    def open_page(fit: Path) -> Page:
-        address = Path(ergode("report", fit).strip()).as_uri()
+    def open_page(fit: Path, *options: str) -> Page:
+        address = Path(ergode("report", fit, *options).strip()).as_uri()
         page = context.new_page()
         page.on("pageerror", lambda error: surprises.append(str(error)))
         page.on("console", lambda message: surprises.append(message.text))
@@ -130,9 +154,11 @@ def test_the_verdict_leads_and_the_worst_is_plotted_first(
     assert headings(page)[1:] == [
         "Summary",
         "Plots, worst first",
+        "Intervals",
         "Pairs",
         "Energy",
         "Chains",
+        "Program",
     ]
     messages = [problem["message"] for problem in verdict["problems"]]
     assert page.locator("#verdict strong").all_text_contents() == messages
@@ -161,7 +187,7 @@ def test_the_summary_sorts_filters_and_leads_to_plots(
         means = [float(mean) for mean in column(page, 3)]
         assert len(means) == 11 and means == sorted(means, reverse=descending)
     page.get_by_role("button", name="Name").click()
-    page.get_by_role("link", name="theta[7]").click()
+    page.locator("#summary").get_by_role("link", name="theta[7]").click()
     assert page.locator(".card h3").first.text_content() == "theta[7]"
     page.get_by_label("Filter by name").fill("TAU theta[2")
     assert column(page, 1) == ["tau", "theta[2]"]
@@ -196,8 +222,19 @@ def test_it_follows_the_colour_scheme_and_fits_a_phone(
     light = page.evaluate(background)
     page.emulate_media(color_scheme="dark")
     assert page.evaluate(background) != light
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    resize(page, PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    sizes = page.locator("svg text").evaluate_all(
+        """all => all.map(it =>
+            parseFloat(getComputedStyle(it).fontSize) * Math.hypot(it.getCTM().a, it.getCTM().b))"""
+    )
+    assert len(sizes) > 100 and min(sizes) > 11.5
+
+    page.locator("#summary .scrolls").evaluate("it => it.scrollLeft = it.scrollWidth")
+    cells = page.locator("#summary tbody tr").first.locator("td")
+    name, problems = cells.first.bounding_box(), cells.last.bounding_box()
+    assert name and problems
+    assert 0 <= name["x"] < problems["x"] < PHONE["width"] - problems["width"]
 
 
 @pytest.mark.parametrize("method", ["random-walk", "mala", "ula", "gibbs"])
@@ -212,11 +249,10 @@ def test_methods_without_energy_and_awkward_values(
         "Energy" not in headings(page)
         and page.locator("path.divergent[d*=M]").count() == 0
     )
-    assert column(page, 1)[-2:] == ["gap", "one"] and column(page, 12)[-2].endswith(
-        "not finite"
-    )
+    assert column(page, 1)[-2:] == ["gap", "one"]
+    assert column(page, 12)[-1].endswith("not finite")
     assert (
-        page.locator(".card h3").count() == 4
+        page.locator(".card .panels").count() == 4
         and page.get_by_text("Frequency").count() == 1
     )
 
@@ -233,7 +269,7 @@ def test_fits_that_stopped_early(
         file.write_text("# num_samples = 1000\n" + file.read_text())
     page = open_report(fit)
     assert "incomplete" in page.locator("#verdict").inner_text()
-    assert page.locator(".card").count() == (2 if any(lengths) else 0)
+    assert page.locator(".card .panels").count() == (2 if any(lengths) else 0)
 
 
 def test_names_stay_text(open_report: Open, tmp_path: Path) -> None:
@@ -274,3 +310,191 @@ def test_ten_thousand_parameters(open_report: Open, tmp_path: Path) -> None:
     assert page.locator("#summary nav span").text_content() == "16–30 of 10,000"
     page.get_by_label("Filter by name").fill("x[9999]")
     assert column(page, 1) == ["x[9999]"]
+
+    # The last in line has no plots, and the page gives a command that makes them.
+    page.get_by_label("Filter by name").fill("")
+    page.get_by_role("button", name="Problems").click()
+    last = column(page, 1)[0]
+    page.locator("#summary tbody a").first.click()
+    assert "no room for the plots of" in page.locator("#plots .limit").inner_text()
+    assert "no room" in page.locator("#pairs .limit").inner_text()
+    _, _, _, option, names, *_ = shlex.split(page.locator(".card code").inner_text())
+    more = open_report(tmp_path, option, names)
+    assert cards(more) == [last] and more.locator("path.trace").count() == 2
+    assert "1 of the fit's 10,000" in more.locator("#summary .limit").inner_text()
+
+
+@pytest.mark.parametrize("chains", [4, 8])
+def test_every_parameter_of_a_large_fit_has_its_plots(
+    open_report: Open, tmp_path: Path, chains: int
+) -> None:
+    random = np.random.default_rng(1)
+    draws = random.integers(1000, size=(chains, 600, 1551)) / 8
+    draws[:, :, 0] = random.random((chains, 600)) < 0.2
+    names = ["divergent__", *(f"alpha.{index + 1}" for index in range(1550))]
+    page = open_report(write_chains(tmp_path, names, list(draws)))
+    assert (tmp_path / "report.html").stat().st_size < 5e6
+    assert page.get_by_label("Variable 1").locator("option").count() == 1550
+    assert "no room" not in page.locator("main").inner_text()
+
+    page.get_by_role("button", name="Problems").click()
+    last = column(page, 1)[0]
+    page.locator("#summary tbody a").first.click()
+    assert cards(page) == [last] and page.locator(".card path.trace").count() == 4
+    page.get_by_label("Variable 1").select_option(last)
+    cloud = page.locator("#pairs svg").first.locator("path.cloud")
+    dots = cloud.evaluate_all("all => all.map(it => it.getAttribute('d')).join('')")
+    assert dots.count("M") == 250 and "NaN" not in dots
+
+
+def test_the_filter_takes_lists_and_either_spelling(
+    open_report: Open, tmp_path: Path
+) -> None:
+    names = ["mu", "tau", "alpha.3", "alpha.30", "alpha.300", "m.1.2", "m.2.1"]
+    draws = np.random.default_rng(1).normal(size=(2, 20, len(names)))
+    page = open_report(write_chains(tmp_path, names, list(draws)))
+    page.get_by_role("button", name="Name").click()
+    for text, expected in {
+        "mu, tau": ["mu", "tau"],
+        "tau,mu;": ["mu", "tau"],
+        "alpha.300": ["alpha[300]"],
+        "alpha.3": ["alpha[3]"],
+        "alpha[30]": ["alpha[30]"],
+        "alpha[30": ["alpha[30]"],
+        "alph": ["alpha[3]", "alpha[30]", "alpha[300]"],
+        "m[1, 2], mu": ["mu", "m[1,2]"],
+        "m.2.1": ["m[2,1]"],
+        "m[2,": ["m[2,1]"],
+        "sigma": [],
+    }.items():
+        page.get_by_label("Filter by name").fill(text)
+        assert column(page, 1) == expected, text
+        assert sorted(cards(page)) == sorted(expected), text
+
+
+def test_back_and_forward_restore_the_controls_with_the_content(
+    open_report: Open, schools: Path
+) -> None:
+    page = open_report(schools)
+
+    def state() -> list[object]:
+        return [
+            page.get_by_label("Filter by name").input_value(),
+            page.get_by_label("Only problems").is_checked(),
+            page.get_by_label("Variable 1").input_value(),
+            page.locator("[aria-sort]").inner_text(),
+            column(page, 1),
+            cards(page),
+            page.locator("#pairs svg").first.get_attribute("aria-label"),
+        ]
+
+    first = state()
+    page.get_by_label("Filter by name").fill("theta")
+    page.get_by_label("Only problems").check()
+    page.get_by_label("Variable 1").select_option("theta[3]")
+    page.get_by_role("button", name="Mean").click()
+    chosen = state()
+    page.locator("#worst a").click()
+    jumped = state()
+    assert first != chosen != jumped and jumped[0] == ""
+    travel(page, -1)
+    assert state() == chosen and focused(page) == page.locator("#worst a").inner_text()
+    travel(page, 1)
+    assert state() == jumped
+    travel(page, -1)
+    page.goto("about:blank")
+    page.go_back()
+    assert state() == chosen
+    page.reload()
+    assert state() == chosen
+
+
+def test_the_focus_follows_a_jump_and_stays_on_a_pager(
+    open_report: Open, schools: Path
+) -> None:
+    page = open_report(schools)
+    page.locator("#summary").get_by_role("link", name="theta[7]").press("Enter")
+    assert page.evaluate("document.activeElement.matches('.card h3')")
+    assert focused(page) == "theta[7]"
+    travel(page, -1)
+    assert page.evaluate("document.activeElement.matches('#summary a')")
+    assert focused(page) == "theta[7]"
+
+    page.locator("#plots").get_by_label("Next page").focus()
+    for _ in range(4):
+        page.keyboard.press("Enter")
+    assert page.locator("#plots nav span").inner_text() == "11–11 of 11"
+    assert focused(page) == "›"
+
+
+def test_the_first_screen_names_the_worst_and_links_to_the_evidence(
+    open_report: Open, schools: Path
+) -> None:
+    page = open_report(schools)
+    resize(page, PHONE)
+    worst = next(name for name in column(page, 1) if name != "lp__")
+    assert (
+        page.locator("#worst")
+        .inner_text()
+        .startswith(f"The worst parameter is {worst} ")
+    )
+    expect(page.locator("#worst a")).to_be_in_viewport(ratio=1)
+
+    problems = json.loads(ergode("summary", schools, "--json"))["verdict"]["problems"]
+    assert {"divergences", "ess"} <= {problem["kind"] for problem in problems}
+    for number, problem in enumerate(problems):
+        page.locator("#verdict .evidence").nth(number).locator("a").first.click()
+        sections = {"divergences": "Pairs", "e_bfmi": "Energy"}
+        assert focused(page) == (
+            sections.get(problem["kind"]) or problem["variables"][0]
+        )
+        expect(page.locator(":focus")).to_be_in_viewport()
+
+
+GROUPS = """data { int N, J; vector[N] y; array[N] int<lower=1, upper=J> site; }
+parameters { vector[J] a; }
+model { a ~ normal(0, 10); y ~ normal(a[site], 1); }  // <b>&amp;</script>
+"""
+
+
+def test_intervals_have_labels_and_the_program_is_shown(
+    open_report: Open, tmp_path: Path
+) -> None:
+    (tmp_path / "y.csv").write_text("site,y\nNew York,5\n<b>east,-4\nwest,0.5\n")
+    fit = sample(tmp_path, GROUPS, "--data", tmp_path / "y.csv")
+    page = open_report(fit)
+    assert page.locator("#program pre").text_content() == GROUPS
+    assert page.locator("b").count() == 0
+
+    def labels() -> list[str]:
+        return page.locator("#intervals text[text-anchor=end]").all_text_contents()
+
+    assert labels() == ["a[<b>east]", "a[New York]", "a[west]"]
+    rows = json.loads(ergode("summary", fit, "--json"))["variables"][1:]
+    ends = [row[end] for row in rows for end in ("q5", "q95")]
+    path = page.locator("path.interval").get_attribute("d") or ""
+    pixels = [float(point.split()[0]) for point in re.split("[ML]", path)[1:]]
+    assert np.corrcoef(ends, pixels)[0, 1] > 0.99999
+    page.get_by_label("Sort by median").check()
+    assert labels() == ["a[<b>east]", "a[west]", "a[New York]"]
+    for text in ["a[new york]", "a.2"]:
+        page.get_by_label("Filter by name").fill(text)
+        assert column(page, 1) == ["a[New York]"]
+
+
+def test_modes_have_their_weights(open_report: Open, tmp_path: Path) -> None:
+    page = open_report(sample(tmp_path, (EXAMPLES / "position.stan").read_text()))
+    places, weights = (
+        page.locator(f"#modes td:nth-child({number})").all_text_contents()
+        for number in (1, 2)
+    )
+    assert places[0].startswith("north = 4.") and places[1].startswith("north = -4.")
+    draws = [
+        line.rsplit(",", 1)[1]
+        for chain in tmp_path.glob("fit/*.csv")
+        for line in chain.read_text().splitlines()
+        if line[0] not in "#l"
+    ]
+    south = 100 * np.mean([draw.startswith("-") for draw in draws])
+    assert float(weights[1].rstrip("%")) == pytest.approx(south, abs=0.06)
+    assert page.locator("#modes figcaption").all_text_contents() == ["north"]

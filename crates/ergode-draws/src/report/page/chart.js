@@ -15,12 +15,20 @@ const svg = (tag, attributes, ...children) =>
 const find = (selector) => document.querySelector(selector);
 const count = (number) => number.toLocaleString("en");
 
+/** Text in which what stands between backquotes is code. */
+const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
+const cut = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+/** Where a value lies in a span, from 0 to 1. It takes halves, as the width itself may overflow. */
+const placeIn = ([low, high], value) => (value / 2 - low / 2) / (high / 2 - low / 2);
+
+/** About how many pixels a character of a label takes. */
+const LETTER_WIDTH = 7.4;
+
 /** Decodes places along an axis: from 0 to 1, or NaN for a gap. */
 const levels = (text) => Array.from(atob(text), (byte) => (byte === "\xff" ? NaN : byte.charCodeAt(0) / 254));
 
 /** About `wanted` round values in a span, each as its place from 0 to 1 and its label. */
 function ticks([low, high], wanted, leastStep = 0) {
-  // Halves, as the width itself may overflow.
   const half = high / 2 - low / 2;
   const rough = Math.max((half / wanted) * 2, leastStep);
   const unit = 10 ** Math.floor(Math.log10(rough));
@@ -28,7 +36,7 @@ function ticks([low, high], wanted, leastStep = 0) {
   if (!(half > 0 && step > 0)) return [[0.5, String(low)]];
   const values = Array.from({ length: 2 * wanted }, (_, index) => (Math.ceil(low / step) + index) * step);
   const inside = [...new Set(values)].filter((value) => value <= high);
-  return inside.map((value) => [(value / 2 - low / 2) / half, label(value)]);
+  return inside.map((value) => [placeIn([low, high], value), label(value)]);
 }
 
 function label(value) {
@@ -48,10 +56,10 @@ function logTicks([low, high], wanted) {
 /** A plot with axes. What is drawn on it is placed from 0 to 1 in both directions. */
 class Chart {
   constructor(width, height, { x = [], y = [], titles }) {
-    const longest = (marks) => 6.5 * Math.max(0, ...marks.map(([, text]) => text.length));
+    const longest = (marks) => LETTER_WIDTH * Math.max(0, ...marks.map(([, text]) => text.length));
     const room = titles ? 18 : 0;
     this.left = (y.length ? Math.max(longest(y), 22) + 8 : 6) + room;
-    this.right = width - 10;
+    this.right = width - Math.max(10, longest(x) / 2);
     this.top = 6;
     this.bottom = height - 20 - room;
     this.element = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" });
@@ -68,7 +76,7 @@ class Chart {
     }
     this.path("axis", axes);
     if (titles) {
-      const [across, up] = titles.map((title) => (title.length > 32 ? `${title.slice(0, 31)}…` : title));
+      const [across, up] = titles.map((title) => cut(title, 32));
       this.text(across, { class: "title", x: this.x(0.5), y: height - 5 });
       this.text(up, { class: "title", transform: `translate(11 ${this.y(0.5)}) rotate(-90)` });
     }
@@ -109,6 +117,10 @@ class Chart {
     this.path(`dots ${style}`, known.map(([x, y]) => `M${this.point(x, y)}h0`).join(""));
   }
 
+  segments(style, pairs) {
+    this.path(style, pairs.map(([from, to]) => `M${this.point(...from)}L${this.point(...to)}`).join(""));
+  }
+
   /** Bars across the whole width, which stand on `base`. */
   bars(style, heights, base = 0, scale = 1) {
     const bar = (height, index) => {
@@ -118,9 +130,31 @@ class Chart {
     };
     this.path(`area ${style}`, heights.map(bar).join(""));
   }
+}
 
-  figure(caption) {
-    this.element.setAttribute("aria-label", caption);
-    return html("figure", {}, html("figcaption", {}, caption), this.element);
+/** For each frame in the page, the function that makes its chart from a width in pixels. */
+const chartMakers = new WeakMap();
+
+/** A place for a chart. A chart is made at the size that it is seen at, so that its labels are never scaled. */
+function frame(description, make) {
+  const element = html("div", { class: "frame" });
+  chartMakers.set(element, (width) => fill(make(width).element, { "aria-label": description }, []));
+  return element;
+}
+
+const figure = (caption, make) => html("figure", {}, html("figcaption", {}, caption), frame(caption, make));
+
+/** Fills the frames that are new, or whose width has changed. */
+function drawCharts() {
+  const widths = Array.from(document.querySelectorAll(".frame"), (element) => [element, element.clientWidth]);
+  for (const [element, width] of widths) {
+    if (width && width !== element.firstChild?.viewBox.baseVal.width) element.replaceChildren(chartMakers.get(element)(width));
   }
+}
+
+/** Fills a table from its columns, each a title and a function of an item. */
+function fillTable(table, columns, items) {
+  const line = (item) => html("tr", {}, ...columns.map(([, cell]) => html("td", {}, cell(item) ?? "-")));
+  const titles = columns.map(([title]) => html("th", { scope: "col" }, title));
+  table.append(html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...items.map(line)));
 }

@@ -1,6 +1,41 @@
 // Fills each section of the page.
 
-function showVerdict({ title, facts, problems: found, notes }) {
+/** For each kind of problem, the sections that bear it out, beside the plots of what it blames. */
+const EVIDENCE = {
+  incomplete: ["chains"],
+  improper: ["program"],
+  cut_off: ["program"],
+  rejections: ["pairs", "program"],
+  modes: ["modes", "plots"],
+  round_trips: ["plots"],
+  frozen: ["chains"],
+  divergences: ["pairs", "chains"],
+  e_bfmi: ["energy"],
+  depth: ["chains", "pairs"],
+};
+const SECTIONS = {
+  summary: "the summary",
+  plots: "the traces",
+  pairs: "the pair plots",
+  modes: "the modes",
+  energy: "the energy plots",
+  chains: "the table of chains",
+  program: "the program",
+};
+
+/** Links to what shows a problem. The other sections must be filled first, as it leaves out those that are hidden. */
+function evidence({ kind, variables }, number, rows) {
+  const blamed = variables.flatMap((name) => rows.find((row) => (row.indexed ?? row.name) === name) ?? []);
+  const plots = find("#plots").hidden ? [] : blamed.map((row, index) => plotLink(`problem-${number}-${index}`, row, rows));
+  const sections = (EVIDENCE[kind] ?? []).filter((section) => !find(`#${section}`).hidden);
+  if (plots.length + sections.length === 0) sections.push("summary");
+  const unfiltered = (section) => (["summary", "plots"].includes(section) ? { filter: "", firstRow: 0, firstCard: 0 } : {});
+  const link = (section) => jump(`problem-${number}-${section}`, SECTIONS[section], section, () => unfiltered(section));
+  const links = [...plots, ...sections.map(link)].flatMap((each) => [", ", each]).slice(1);
+  return html("span", { class: "evidence" }, plots.length ? "See the plots of " : "See ", ...links, ".");
+}
+
+function showVerdict({ title, facts, problems: found, notes, rows, total, wanted }) {
   document.title = `${title} · ergode report`;
   find("h1").textContent = title;
   find("#facts").textContent = facts.join(" · ").replace(/\.$/, "");
@@ -8,98 +43,43 @@ function showVerdict({ title, facts, problems: found, notes }) {
   find("#verdict h2").textContent = found.length
     ? `Warning: ${found.length} problem${found.length > 1 ? "s" : ""} found`
     : "No problems found";
+  const worst = worstFirst(rows).find((row) => isParameter(row) && row.plots);
+  if (worst && !worst.cells.endsWith("-")) {
+    const which = worst.problems ? "The worst parameter" : "The parameter with the fewest effective draws";
+    const among = wanted < total ? " in this report" : "";
+    find("#worst").append(`${which}${among} is `, plotLink("worst-link", worst, rows), ` (${diagnostics(worst)}).`);
+  }
   find("#verdict ul").append(
-    ...found.map(([message, advice]) => html("li", {}, html("strong", {}, message), advice)),
-    ...notes.map((note) => html("li", { class: "quiet" }, `Note: ${note}`)),
+    ...found.map((problem, number) =>
+      html("li", {}, html("strong", {}, ...prose(problem.message)), ...prose(`${problem.advice} `), evidence(problem, number, rows)),
+    ),
+    ...notes.map((note) => html("li", { class: "quiet" }, ...prose(`Note: ${note}`))),
   );
 }
 
-function card(row, sampler) {
-  const { plots } = row;
-  const [bulk, tail, rHat] = row.cells.split(" ").slice(-3);
-  const keys = plots.chains.map((chain, index) => html("span", { class: `key chain-${index}` }, chain + 1));
-  if (sampler.rug.length) keys.push(html("span", { class: "key divergent" }, "divergence"));
-  const heading = [
-    html("h3", {}, row.name),
-    html("span", { class: "quiet" }, rHat === "-" ? "No diagnostics" : `R-hat ${rHat} · ESS ${bulk} bulk, ${tail} tail`),
-    html("span", { class: "problems" }, problems(row)),
-    html("span", { class: "legend" }, "Chain", ...keys),
+function showModes({ modes, problems: found, rows, sampler }) {
+  find("#modes").hidden = modes.length < 2;
+  if (modes.length < 2) return;
+  const isWeighed = found.every(({ kind }) => kind !== "modes");
+  const total = modes.reduce((sum, { draws }) => sum + draws, 0);
+  const share = ({ draws }) => (draws < 0.001 * total ? "under 0.1%" : `${((100 * draws) / total).toFixed(1)}%`);
+  const columns = [
+    ["Where", (mode) => html("span", {}, mode.place)],
+    [isWeighed ? "Weight" : "Share of the draws", share],
+    ["Jumps into it", (mode) => count(mode.entries)],
   ];
-  const panels = [tracePlot, rankPlot, densityPlot, autocorrelationPlot].map((plot) => plot(plots, sampler));
-  return html("article", { class: "card" }, html("div", { class: "bar" }, ...heading), html("div", { class: "panels" }, ...panels));
+  fillTable(find("#modes table"), columns, modes);
+  find("#modes p").textContent = isWeighed
+    ? "A mode's weight is its share of the draws. The means in the summary average over the modes."
+    : "These shares of the draws may not be the modes' weights. The verdict says why.";
+  const telling = rows.filter((row) => row.plots && `, ${modes[0].place}`.includes(`, ${row.name} = `));
+  find("#modes .grid").append(...telling.map((row) => densityPlot(row.plots, sampler, row.name)));
 }
 
-/** The table and the plots, which share one filter. */
-function showVariables({ rows, total, listing, sampler }, plotted) {
-  const cards = new Pager(find("#plots nav"), 5, (page) => {
-    find("#plots .cards").replaceChildren(...page.map((row) => card(row, sampler)));
-  });
-  const table = new SummaryTable(rows, (row) => {
-    cards.show(cards.items, cards.items.indexOf(row));
-    find("#plots").scrollIntoView();
-  });
-  const filter = () => {
-    const words = find("#filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-    const onlyProblems = find("#only-problems").checked;
-    const named = (row) => words.length === 0 || words.some((word) => row.name.toLowerCase().includes(word));
-    const wanted = (row) => named(row) && (!onlyProblems || problems(row));
-    table.show(rows.filter(wanted));
-    cards.show(plotted.filter(wanted));
-  };
-  for (const input of ["#filter", "#only-problems"]) find(input).addEventListener("input", filter);
-  filter();
-
-  const chosen = "the worst overall, and the worst of each variable";
-  if (rows.length < total) {
-    find("#summary .limit").append(
-      `There is room for ${count(rows.length)} of ${count(total)} rows: ${chosen}. ` +
-        `The verdict covers them all, and “${listing}” lists them.`,
-    );
-  }
-  if (rows.some((row) => row.shape && !row.plots)) {
-    find("#plots .limit").append(`There is room to plot ${count(plotted.length)}: ${chosen}. `);
-  }
-  if (plotted[0]?.plots.chains.length < sampler.chains) {
-    find("#plots .limit").append(`Of the ${count(sampler.chains)} chains, each shows those whose ranks are least level.`);
-  }
-  find("#plots").hidden = plotted.length === 0;
-}
-
-/** The parameter that best sets the divergences apart, then the worst, from different variables if possible. */
-function firstPairs(plotted) {
-  const parameters = plotted.filter((row) => !row.derived);
-  const skew = (row) => row.plots.scatter.skew;
-  const suspect = parameters.toSorted((a, b) => skew(b) - skew(a)).slice(0, 1);
-  const variables = new Set();
-  const isNew = ({ name }) => variables.size < variables.add(name.split("[")[0]).size;
-  return [...new Set([...[...suspect, ...parameters].filter(isNew), ...parameters, ...plotted])].slice(0, 4);
-}
-
-function showPairs({ rows, sampler: { counts } }, plotted) {
-  find("#pairs").hidden = plotted.length < 2;
-  if (plotted.length < 2) return;
-  const [chosen, choices] = [firstPairs(plotted), rows.filter((row) => row.plots)];
-  const draw = () => {
-    const pairs = chosen.flatMap((x, index) => chosen.slice(index + 1).map((y) => pairPlot(x, y)));
-    find("#pairs .grid").replaceChildren(...pairs);
-  };
-  chosen.forEach((row, slot) => {
-    const change = ({ target }) => {
-      chosen[slot] = choices[target.selectedIndex];
-      draw();
-    };
-    const options = choices.map((choice) => html("option", choice === row ? { selected: "" } : {}, choice.name));
-    find("#pairs .choices").append(html("select", { "aria-label": `Variable ${slot + 1}`, change }, ...options));
-  });
-  draw();
-
-  const [regular, divergent] = plotted[0].plots.scatter.points.map((points, kind) => {
-    const shown = levels(points).length;
-    return shown < counts[kind] ? `${count(shown)} of ${count(counts[kind])}` : count(shown);
-  });
-  find("#pairs p").textContent = counts[1]
-    ? `Divergent draws (${divergent}) are red, over the others (${regular}). Where they gather, the sampler fails.`
-    : `Showing ${regular} draws.`;
+function showProgram({ program }) {
+  find("#program").hidden = program === null;
+  const lines = program?.trimEnd().split(/\r?\n/) ?? [];
+  for (const line of lines) find("#program pre").append(html("code", {}, `${line}\n`));
 }
 
 function showChains({ chains, listed, energy }) {
@@ -113,26 +93,36 @@ function showChains({ chains, listed, energy }) {
   if (energy.length < chains) find("#energy .limit").append("These chains have the lowest.");
 
   const columns = [
-    ["Chain", (_, chain) => chain + 1],
-    ["Draws", (summary) => summary.draws],
-    ["Divergences", (summary) => summary.divergences],
-    ["At the depth limit", (summary) => summary.depth_hits],
-    ["E-BFMI", eBfmi],
-  ].filter(([, cell]) => listed.some(([chain, summary]) => cell(summary, chain) != null));
+    ["Chain", ([chain]) => chain + 1],
+    ["Draws", ([, summary]) => summary.draws],
+    ["Divergences", ([, summary]) => summary.divergences],
+    ["At the depth limit", ([, summary]) => summary.depth_hits],
+    ["E-BFMI", ([, summary]) => eBfmi(summary)],
+  ].filter(([, cell]) => listed.some((chain) => cell(chain) != null));
   find("#chains").hidden = columns.length <= 2 && new Set(listed.map(([, { draws }]) => draws)).size <= 1;
-  find("#chains thead tr").append(...columns.map(([title]) => html("th", { scope: "col" }, title)));
-  for (const [chain, summary] of listed) {
-    find("#chains tbody").append(html("tr", {}, ...columns.map(([, cell]) => html("td", {}, cell(summary, chain) ?? "-"))));
-  }
+  fillTable(find("#chains table"), columns, listed);
   if (listed.length < chains) {
     find("#chains .limit").append(`Of the ${count(chains)} chains, these have the most divergences, then the lowest E-BFMI.`);
   }
 }
 
+function showContents() {
+  for (const section of document.querySelectorAll("section[data-title]:not([hidden])")) {
+    find("#contents").append(jump(`to-${section.id}`, section.dataset.title, section.id), " ");
+  }
+}
+
 const data = JSON.parse(find("#data").textContent);
-const plotted = data.rows.filter((row) => row.plots).sort((a, b) => a.place - b.place);
-showVerdict(data);
-showVariables(data, plotted);
-showPairs(data, plotted);
+showTable(data);
+showCards(data);
+showIntervals(data);
+showModes(data);
+showPairs(data);
 showChains(data.sampler);
+showProgram(data);
+showVerdict(data);
+showContents();
 find("main").hidden = false;
+restoreView();
+addEventListener("popstate", restoreView);
+addEventListener("resize", drawCharts);
