@@ -23,6 +23,7 @@ from ._errors import (
     VerdictWarning,
 )
 from ._fit import Fit, load
+from ._functions import Functions
 from ._many import sample_many
 from ._model import Model
 from ._options import Options
@@ -36,6 +37,7 @@ __all__ = [
     "DataError",
     "Error",
     "Fit",
+    "Functions",
     "Mode",
     "Model",
     "Optimum",

@@ -13,8 +13,8 @@ from . import _ergode
 from ._data import Data, Part, parts
 from ._errors import warn
 from ._fit import Fit
-from ._model import Folders, program_of
 from ._options import Options, kept, settings
+from ._program import Folders, program_of
 from ._tasks import Tasks
 from ._verdict import judge
 

@@ -1,7 +1,7 @@
 """Stan programs."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,32 +14,11 @@ from ._cached import cached
 from ._data import Data, Part, parts
 from ._errors import warn
 from ._fit import Fit, load
+from ._functions import Functions
 from ._labels import Labels
+from ._program import Folders, program_of
 from ._sampling import Starts
 from ._variables import Columns, element
-
-Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-def program_of(
-    path: str | os.PathLike[str] | None, code: str | None, include_paths: Folders
-) -> tuple[str, bool, list[str]]:
-    """The path or the code, whether it is the path, and the folders of included files."""
-    each = (
-        [include_paths]
-        if isinstance(include_paths, str | os.PathLike)
-        else include_paths
-    )
-    folders = [os.fspath(folder) for folder in each]
-    if path is None and code is not None:
-        return code, False, folders
-    if path is None or code is not None:
-        raise TypeError("give a program either as its path or as `code`")
-    if "{" in os.fspath(path) and not os.path.exists(path):
-        raise TypeError(
-            "the first argument is a path; give the text of a program as `code=`"
-        )
-    return os.fspath(path), True, folders
 
 
 class Model(Approximable):
@@ -91,6 +70,11 @@ class Model(Approximable):
     def dim(self) -> int:
         """The length of an unconstrained point."""
         return self._native.dimension()
+
+    @cached
+    def functions(self) -> Functions:
+        """The program's own functions, as in `model.functions.f(x)`."""
+        return Functions(code=self.code)
 
     def describe(self) -> str:
         """How the program was compiled, as `ergode check` says it."""

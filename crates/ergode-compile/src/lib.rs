@@ -57,6 +57,7 @@ mod evaluate;
 mod derived;
 
 // The public face of it all.
+mod functions;
 mod model;
 
 pub use data::{Coding, Data, DataError};
@@ -71,6 +72,7 @@ pub use derived::minibatch::Minibatch;
 pub use derived::shrinkage::{Regression, Shrinkage};
 pub use evaluate::{Bound, Evaluator, Rejection};
 pub use fault::Error;
+pub use functions::{Functions, Returned};
 pub use instance::{DeclaredAs, Output};
 pub use model::Model;
 pub use passes::Options;

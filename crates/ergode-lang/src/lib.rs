@@ -21,6 +21,7 @@ mod names;
 mod parse;
 mod problem;
 pub mod program;
+mod signature;
 mod source;
 mod syntax;
 mod types;
@@ -32,6 +33,7 @@ use corosensei::stack::DefaultStack;
 
 pub use load::read_bytes;
 pub use program::*;
+pub use signature::{Signature, signatures};
 pub use source::{Diagnostic, Sources, Span};
 
 /// Why a program was refused. It displays as the whole message, source line

@@ -1,33 +1,21 @@
 //! Modes, approximations and generated quantities. Their settings cross as
 //! JSON.
 
-use ergode::{Approach, Approximated, Draws, Terms};
+use ergode::{Approach, Approximated, Draws, Terms, binding};
 use numpy::{PyArray1, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::error::raise;
+use crate::error::{raise, refuse};
 use crate::fit::parse;
 use crate::model::Model;
-use crate::run::{Made, Watch, filled, made, sampler, watched};
+use crate::run::{Made, Watch, made, sampler, watched};
 use crate::source::Source;
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
 /// The approach of this name, with these options in place of its defaults.
 fn approach(name: &str, options: &str) -> PyResult<Approach> {
-    let defaults = match name {
-        "optimize" => Approach::Optimize(Default::default()),
-        "laplace" => Approach::Laplace(Default::default()),
-        "pathfinder" => Approach::Pathfinder(Default::default()),
-        "variational" => Approach::Variational(Default::default()),
-        _ => {
-            return Err(PyValueError::new_err(format!(
-                "`{name}` is not an approximation"
-            )));
-        }
-    };
-    filled(defaults, options, name, |it| it.validate(0))
+    binding::approach(name, parse(options)?).map_err(refuse)
 }
 
 /// As [`Approach::paths`].

@@ -1,8 +1,9 @@
 //! Errors as Python's exceptions.
 
+use ergode::binding::{BadOption, Language};
 use ergode::{Error, TargetError};
 use pyo3::PyErr;
-use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::exceptions::{PyOSError, PyTypeError, PyValueError};
 
 pyo3::import_exception!(ergode._errors, ProgramError);
 pyo3::import_exception!(ergode._errors, DataError);
@@ -30,7 +31,7 @@ pub fn raise(error: impl Into<TargetError>) -> PyErr {
             PyValueError::new_err(message)
         }
         Ok(Error::Sampling(ergode_sample::Error::BlewUp { .. })) => {
-            SamplingError::new_err(keywords(&message))
+            SamplingError::new_err(Language::Python.keywords(&message))
         }
         Ok(Error::Program(_)) => ProgramError::new_err(message),
         Ok(Error::Data(_)) => DataError::new_err(message),
@@ -39,25 +40,10 @@ pub fn raise(error: impl Into<TargetError>) -> PyErr {
     }
 }
 
-/// Advice with each of the command line's flags as a keyword:
-/// `--target-accept 0.95` is `target_accept=0.95`.
-pub fn keywords(advice: &str) -> String {
-    let advice = advice.replace("`ergode resume`", "`model.resume`");
-    let mut pieces = advice.split("--");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| {
-        let (flag, rest) = piece.split_at(
-            piece
-                .find(|c: char| c != '-' && !c.is_alphabetic())
-                .unwrap_or(piece.len()),
-        );
-        let name = flag.replace('-', "_");
-        let valued = rest.strip_prefix(' ').unwrap_or_default();
-        let (value, after) = valued.split_at(valued.find([' ', ')', ',']).unwrap_or(valued.len()));
-        match value.parse::<f64>() {
-            Ok(_) => format!("{text}`{name}={value}`{after}"),
-            Err(_) if name == "method" => format!("{text}`{name}={value:?}`{after}"),
-            Err(_) => format!("{text}`{name}`{rest}"),
-        }
-    })
+/// The same for options that were refused.
+pub fn refuse(bad: BadOption) -> PyErr {
+    match bad {
+        BadOption::Unknown(message) => PyTypeError::new_err(message),
+        BadOption::Invalid(error) => raise(error),
+    }
 }

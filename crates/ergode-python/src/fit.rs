@@ -3,14 +3,15 @@
 
 use std::path::PathBuf;
 
-use ergode::{Draws, Folder, Format, Header, Record, Reporter, Summary};
+use ergode::binding::{self, Language};
+use ergode::{Draws, Folder, Header, Record, Reporter};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::error::{keywords, raise};
+use crate::error::raise;
 
 /// A folder for a fit, and the name of its format.
 #[derive(FromPyObject)]
@@ -18,17 +19,7 @@ pub struct Output(PathBuf, String);
 
 impl Output {
     pub fn claim(&self) -> Result<Folder, ergode::Error> {
-        let unknown = || {
-            ergode::Error::Usage(format!(
-                "`format` must be \"csv\" or \"parquet\", not {:?}",
-                self.1
-            ))
-        };
-        let (_, format) = Format::NAMES
-            .iter()
-            .find(|(name, _)| *name == self.1)
-            .ok_or_else(unknown)?;
-        Ok(Folder::create(&self.0)?.with_format(*format))
+        binding::claim(&self.0, &self.1)
     }
 }
 
@@ -62,16 +53,6 @@ pub fn slices<'a>(chains: &'a [PyReadonlyArray2<f64>]) -> PyResult<Vec<&'a [f64]
     chains.iter().map(|rows| Ok(rows.as_slice()?)).collect()
 }
 
-/// With its advice in Python's terms.
-fn summarise(header: &Header, chains: &[&[f64]]) -> Summary {
-    let mut summary = Summary::from_rows(header, chains.iter().copied(), None);
-    for problem in summary.verdict.problems.iter_mut() {
-        problem.advice = keywords(&problem.advice);
-    }
-    summary.full_listing = "fit.summary().table()";
-    summary
-}
-
 /// The summary as JSON, as a table that fits a screen, and as a table of every
 /// row. If there are `names`, it has only their rows.
 #[pyfunction]
@@ -84,7 +65,7 @@ pub fn summary(
     let header = parse(header)?;
     let chains = slices(&chains)?;
     py.detach(|| {
-        let mut summary = summarise(&header, &chains);
+        let mut summary = Language::Python.summarise(&header, &chains);
         if let Some(names) = names {
             summary.keep(&names).map_err(PyValueError::new_err)?;
         }
@@ -121,7 +102,7 @@ pub fn report(
         ..Reporter::default()
     };
     let write = || -> Result<(), ergode::Error> {
-        let summary = summarise(&header, &chains);
+        let summary = Language::Python.summarise(&header, &chains);
         let report = reporter.of_rows(title, summary, &header, &chains, &record)?;
         Ok(report.save(path)?)
     };
@@ -159,17 +140,6 @@ pub fn check_free(output: Output) -> PyResult<()> {
 /// Reads a fit's folder, or Stan CSV files.
 #[pyfunction]
 pub fn load(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Contents<'_>> {
-    let read = || -> Result<_, ergode::Error> {
-        let record = match &paths[..] {
-            [folder] if folder.join("run.json").exists() => Record::read(folder)?,
-            _ => Record {
-                format_version: ergode_draws::FORMAT_VERSION,
-                complete: true,
-                ..Record::default()
-            },
-        };
-        Ok((ergode::load(&paths, None)?, record))
-    };
-    let (draws, record) = py.detach(read).map_err(raise)?;
+    let (draws, record) = py.detach(|| binding::load(&paths)).map_err(raise)?;
     contents(py, draws, &record)
 }

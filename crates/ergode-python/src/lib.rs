@@ -10,6 +10,7 @@ mod convert;
 mod distributed;
 mod error;
 mod fit;
+mod functions;
 mod kernel;
 mod looped;
 mod model;
@@ -27,6 +28,7 @@ use pyo3::prelude::*;
 fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<distributed::Coordinator>()?;
+    module.add_class::<functions::Functions>()?;
     module.add_class::<kernel::Context>()?;
     module.add_class::<model::Model>()?;
     module.add_class::<source::Source>()?;

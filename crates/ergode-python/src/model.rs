@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use ergode::{Data, Error, Evaluator, Program, Target, Terms};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
@@ -34,7 +34,7 @@ pub enum Values<'py> {
     Given(Vec<Part<'py>>),
 }
 
-fn data(parts: Vec<Part>) -> PyResult<Data> {
+pub fn data(parts: Vec<Part>) -> PyResult<Data> {
     let mut data = Data::default();
     for part in parts {
         match part {
@@ -60,7 +60,7 @@ fn data(parts: Vec<Part>) -> PyResult<Data> {
 pub struct Text(String, bool, Vec<PathBuf>);
 
 impl Text {
-    fn read(&self) -> Result<Program, Error> {
+    pub fn read(&self) -> Result<Program, Error> {
         match self {
             Text(path, true, folders) => Program::from_file(path, folders),
             Text(code, false, folders) => Program::from_source(code, folders),
@@ -235,12 +235,9 @@ impl Model {
     }
 }
 
-/// The interpreter may recurse deeper than a Python thread's stack allows, so
-/// it gets a thread like a chain's. It may also never end, so this thread takes
-/// the GIL every 50 ms for signals, and stops it if one raises an exception.
-fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
-    let stop = Arc::default();
-    let run = || ergode::interruptible(&stop, work);
+/// Does work that may run the interpreter. This thread takes the GIL every 50 ms
+/// for signals, and stops the work if one raises an exception.
+pub fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
     let mut signals = Ok(());
     let mut watch = || {
         if signals.is_ok() {
@@ -252,9 +249,7 @@ fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResu
             ControlFlow::Break(())
         }
     };
-    let result = py
-        .detach(|| ergode_sample::supervise_one(&stop, run, &mut watch))
-        .map_err(|why| PyOSError::new_err(why.to_string()))?;
+    let result = py.detach(|| ergode::binding::supervised(work, &mut watch));
     signals?;
-    Ok(result.expect("only a signal stops it"))
+    result.map_err(|why| PyOSError::new_err(why.to_string()))
 }

@@ -3,48 +3,21 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use ergode::{Error, Fit, Progress, Report, Resume, Sampler, Settings};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyTypeError, PyValueError};
+use ergode::binding::{self, failure};
+use ergode::{Error, Fit, Progress, Resume, Sampler, Settings};
+use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::error::raise;
+use crate::error::{raise, refuse};
 use crate::fit::{Contents, Output, contents, parse};
 use crate::source::Source;
 
 /// Checks the given settings, and fills in the rest.
 #[pyfunction]
 pub fn settings(given: &str) -> PyResult<String> {
-    let settings = filled(Settings::default(), given, "sampling", |it| it.validate(0))?;
-    settings.require_relevant().map_err(raise)?;
+    let settings = binding::settings(parse(given)?).map_err(refuse)?;
     Ok(json!(settings).to_string())
-}
-
-/// The options of `what`, with those in the JSON object `given` in place of
-/// their defaults.
-pub fn filled<T: Serialize + DeserializeOwned>(
-    mut options: T,
-    given: &str,
-    what: &str,
-    validate: impl Fn(&T) -> Result<(), ergode_sample::Error>,
-) -> PyResult<T> {
-    let mut all = json!(options);
-    for (key, value) in parse::<serde_json::Map<String, Value>>(given)? {
-        let unknown = || PyTypeError::new_err(format!("`{key}` is not an option of {what}"));
-        *all.get_mut(&key).ok_or_else(unknown)? = value;
-        // One at a time, so that the message can name it.
-        options = serde_json::from_value(all.clone()).map_err(|why| {
-            let message = format!("`{key}`: {why}")
-                .replace("variant", "name")
-                .replace("f64", "a number");
-            let whole = |message: String, rust| message.replace(rust, "a whole number, 0 or more");
-            PyValueError::new_err(["u32", "u64", "usize"].into_iter().fold(message, whole))
-        })?;
-        validate(&options).map_err(raise)?;
-    }
-    Ok(options)
 }
 
 pub fn sampler<'a>(settings: Settings, keep: Option<Vec<String>>) -> Sampler<'a> {
@@ -152,17 +125,4 @@ pub type Made<'py> = (Contents<'py>, Option<String>);
 
 pub fn made(py: Python, fit: Fit) -> PyResult<Made> {
     Ok((contents(py, fit.draws, &fit.record)?, failure(&fit.reports)))
-}
-
-/// How often generated quantities failed and why, if they did.
-fn failure(reports: &[Report]) -> Option<String> {
-    let reason = reports
-        .iter()
-        .find_map(|report| report.partial_reason.as_ref())?;
-    let count: u64 = reports.iter().map(|report| report.partial_draws).sum();
-    let draws: u64 = reports.iter().map(|report| report.draws).sum();
-    Some(format!(
-        "Generated quantities failed in {count} of {draws} draws, and are NaN from where they failed. \
-         The first time:\n{reason}"
-    ))
 }

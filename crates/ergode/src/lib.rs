@@ -46,6 +46,8 @@
 //! [`Sampler`] also writes to a folder, keeps only some variables, and reports
 //! progress. [`Resume`] goes on with such a folder.
 
+#[doc(hidden)]
+pub mod binding;
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
 pub mod cmdstan;
@@ -60,6 +62,7 @@ mod derived;
 mod error;
 mod factor_table;
 mod field;
+mod functions;
 mod goal;
 mod inputs;
 mod marginal;
@@ -74,11 +77,12 @@ mod unsaved;
 mod values;
 
 pub use data::{parse_data, read_data};
-pub use ergode_compile::{Data, DataError, Evaluator, interruptible};
+pub use ergode_compile::{Data, DataError, Evaluator, Returned, interruptible};
 pub use ergode_draws::{
     Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Labels,
     Problem, ProblemKind, Record, Row, Seconds, Summary, Verdict,
 };
+pub use ergode_lang::Signature;
 pub use ergode_sample::approximate::{
     Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search,
     Termination, Tolerances, Variational,
@@ -89,6 +93,7 @@ pub use ergode_sample::{
 };
 pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;
+pub use functions::Functions;
 pub use model::{Model, Program, Terms};
 pub use reporter::Reporter;
 pub use sampler::{

@@ -73,7 +73,7 @@ impl Terms {
 
 /// A Stan program that has been parsed and type-checked, and has no data yet.
 #[derive(Clone, Debug)]
-pub struct Program(ergode_lang::Program);
+pub struct Program(pub(crate) ergode_lang::Program);
 
 impl Program {
     /// Reads a file. Its `#include`s are looked for in `include_paths`, and

@@ -29,6 +29,7 @@ mod linear;
 mod link;
 mod loops;
 mod offset;
+mod outside;
 mod padding;
 mod print;
 mod procedure;
