@@ -1,0 +1,36 @@
+# Warns of what is wrong with a new fit, whichever way it was made.
+
+# `failure` says why generated quantities failed, if they did.
+judged <- function(fit, failure) {
+  if (!is.null(failure)) warn(failure)
+  if (isTRUE(fit$metadata()$course$spliced)) {
+    warn(
+      "The fit was resumed by another version or processor, ",
+      "and differs from an unbroken run."
+    )
+  }
+  if (!fit$is_complete()) {
+    # Whoever has interrupted it doesn't want to wait for a summary.
+    if (draw_count(fit) == 0) fail("Interrupted before the first draw.")
+    warn(
+      "Interrupted. The fit has the ", draw_count(fit),
+      " draws so far, which `fit$verdict()` can check.",
+      class = "ergode_interrupted"
+    )
+  } else if (!fit$verdict()$ok) {
+    lines <- problem_lines(fit$verdict())
+    warn(paste(lines, collapse = "\n"), class = "ergode_verdict_warning")
+  }
+  fit
+}
+
+problem_lines <- function(verdict) {
+  line <- function(problem) paste("-", problem$message, problem$advice)
+  c("The result may be wrong.", vapply(verdict$problems, line, ""))
+}
+
+print.ergode_verdict <- function(x, ...) {
+  lines <- if (x$ok) "No problems were found." else problem_lines(x)
+  writeLines(strwrap(c(lines, unlist(x$notes)), exdent = 2))
+  invisible(x)
+}
