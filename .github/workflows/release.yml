@@ -37,6 +37,9 @@ jobs:
           rustup toolchain install "$RUST" --profile minimal
           cargo "+$RUST" test --release --locked --test backends
           cargo "+$RUST" install --locked --path crates/ergode --root installed --config profile.release.strip=true
+          cargo "+$RUST" build --release --locked --package ergode-c --config profile.release.strip=true
+          find target/release -maxdepth 1 \( -name 'libergode_c.so' -o -name 'libergode_c.dylib' -o -name 'ergode_c.dll' \) \
+            -exec cp {} installed/bin \;
           python .ci/smoke.py installed/bin/ergode
           ERGODE_ISA=portable python .ci/smoke.py installed/bin/ergode
           name=ergode-$(rustc "+$RUST" --print host-tuple)

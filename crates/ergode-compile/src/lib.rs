@@ -79,4 +79,4 @@ pub use passes::Options;
 pub use resources::budget::{budget_for, within_budget};
 pub use resources::interrupt::interruptible;
 pub use resources::memory::require as require_memory;
-pub use tape::print_to_stdout;
+pub use tape::{print_to_stdout, print_with};

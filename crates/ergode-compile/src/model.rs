@@ -147,6 +147,12 @@ impl Model {
         evaluate::explain(self.instance(), point)
     }
 
+    /// Fails if a check or a `reject` stops the program at a point. Slow.
+    pub fn check_point(&self, point: &[f64]) -> Result<(), Error> {
+        let tape = crate::tape::Tape::default();
+        self.rendered(self.instance().interpret(tape, point, None).map(drop))
+    }
+
     /// Why a point has no density, given another that has one. Slow.
     pub fn rejection(&self, rejected: &[f64], accepted: &[f64]) -> Option<Rejection> {
         let find = || Ok(evaluate::rejection(self.instance(), rejected, accepted));

@@ -22,6 +22,8 @@ mod target;
 mod terminal;
 mod xla;
 
+// With these functions, a copy of this module serves as the C library.
+use ergode_c as _;
 use pyo3::prelude::*;
 
 #[pymodule]

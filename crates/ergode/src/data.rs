@@ -22,7 +22,8 @@ pub fn read_data(path: impl AsRef<Path>) -> Result<Data, Error> {
 /// The same, given the contents of the file.
 pub fn parse_data(path: &Path, contents: &[u8]) -> Result<Data, Error> {
     let extension = path.extension().unwrap_or_default();
-    if !contents.starts_with(b"PAR1") && !extension.eq_ignore_ascii_case("parquet") {
+    // The fifth byte starts a Thrift record, and no name of a column.
+    if !contents.starts_with(b"PAR1\x15") && !extension.eq_ignore_ascii_case("parquet") {
         return Ok(Data::from_bytes(path, contents)?);
     }
     let columns = parquet_table(path, contents).map_err(|why| Error::Data(why.into()))?;

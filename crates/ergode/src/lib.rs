@@ -48,6 +48,7 @@
 
 #[doc(hidden)]
 pub mod binding;
+mod blocks;
 #[cfg(feature = "command-line")]
 #[doc(hidden)]
 pub mod cmdstan;
@@ -65,6 +66,8 @@ mod field;
 mod functions;
 mod goal;
 mod inputs;
+#[doc(hidden)]
+pub mod library;
 mod marginal;
 mod model;
 mod recorder;

@@ -154,7 +154,7 @@ impl Model {
         ))
     }
 
-    fn revised(&self, program: ergode_lang::Program) -> Result<Model, Error> {
+    pub(crate) fn revised(&self, program: ergode_lang::Program) -> Result<Model, Error> {
         let compiled = self
             .compiled
             .revised(program)
@@ -215,7 +215,6 @@ impl Model {
         Model { radius, ..self }
     }
 
-    #[cfg(feature = "command-line")]
     pub(crate) fn compiled(&self) -> &ergode_compile::Model {
         &self.compiled
     }

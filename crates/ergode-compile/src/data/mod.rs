@@ -391,7 +391,7 @@ fn other_format(bytes: &[u8]) -> Option<&'static str> {
         [b'P', b'K', 3, 4, ..] => {
             "the file is a zip archive or a spreadsheet; save the table as CSV"
         }
-        [b'P', b'A', b'R', b'1', ..] => {
+        [b'P', b'A', b'R', b'1', 0x15, ..] => {
             "the file is Parquet, which only serves as a program's data"
         }
         [b'A', b'R', b'R', b'O', b'W', b'1', ..] => {

@@ -386,19 +386,24 @@ impl Arithmetic for Tape {
     }
 }
 
-static PRINTS_TO_STDOUT: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+static PRINTER: std::sync::OnceLock<fn(&str)> = std::sync::OnceLock::new();
 
 /// Writes whole lines where `print` does.
 pub fn print_text(text: &str) {
-    // A closed stream is no reason to stop a run.
-    let _ = match PRINTS_TO_STDOUT.get() {
-        Some(()) => std::io::stdout().write_all(text.as_bytes()),
-        None => std::io::stderr().write_all(text.as_bytes()),
-    };
+    match PRINTER.get() {
+        Some(print) => print(text),
+        // A closed stream is no reason to stop a run.
+        None => drop(std::io::stderr().write_all(text.as_bytes())),
+    }
 }
 
-/// From now on `print` writes to standard output, as in CmdStan, and not to
-/// standard error.
+/// From now on `print` gives its lines to this function, and not to standard
+/// error. Only the first call counts.
+pub fn print_with(printer: fn(&str)) {
+    PRINTER.get_or_init(|| printer);
+}
+
+/// From now on `print` writes to standard output, as in CmdStan.
 pub fn print_to_stdout() {
-    PRINTS_TO_STDOUT.get_or_init(|| ());
+    print_with(|text| drop(std::io::stdout().write_all(text.as_bytes())));
 }

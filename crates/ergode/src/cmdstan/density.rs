@@ -59,21 +59,11 @@ fn points(invocation: &Invocation) -> Outcome<Vec<Vec<f64>>> {
     }
 }
 
-/// The gradient's columns. A parameter with fewer free values than elements has
-/// them numbered in a row.
+/// The gradient's columns.
 fn slopes(model: &Model) -> Vec<Variable> {
-    let variables = model.variables();
-    let mut slopes = Vec::new();
-    for (name, free) in model.compiled().free_lengths() {
-        let parts = || variables.iter().filter(|part| part.stem() == name);
-        if parts().map(Variable::size).sum::<usize>() == free {
-            slopes
-                .extend(parts().map(|part| Variable::new(&format!("g_{}", part.name), &part.dims)));
-        } else {
-            slopes.push(Variable::new(&format!("g_{name}"), &[free]));
-        }
-    }
-    slopes
+    let parts = model.free_variables().into_iter().flatten();
+    let slope = |part: Variable| Variable::new(&format!("g_{}", part.name), &part.dims);
+    parts.map(slope).collect()
 }
 
 pub(super) fn check_gradient(invocation: &Invocation) -> Outcome {

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Outcome;
-use super::install::{quoted, write_executable};
+use crate::command_line::installation::{quoted, write_executable};
 
 pub(super) struct Executable {
     /// The model's name, and that of its file in messages.

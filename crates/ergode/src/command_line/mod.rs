@@ -6,7 +6,9 @@ mod common;
 mod counts;
 mod density;
 mod input;
+pub(crate) mod installation;
 mod interrupt;
+mod library;
 mod outcome;
 mod progress;
 mod report;
@@ -68,7 +70,16 @@ enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// What the scripts in that folder run
+    /// Make a shared library of a program, with BridgeStan's C interface
+    Library(library::Arguments),
+    /// Make a folder that BridgeStan's clients and nutpie take for BridgeStan,
+    /// and that runs on ergode
+    Bridgestan {
+        /// A new or empty folder, or one that this made before
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// What the scripts in CmdStan's folder run
     #[command(hide = true)]
     StandIn {
         tool: cmdstan::Tool,
@@ -111,6 +122,8 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
         Command::Approximate(command) => approximate::run(*command, interrupt),
         Command::Density(arguments) => density::run(arguments),
         Command::Cmdstan { folder } => cmdstan::install(&folder, launcher),
+        Command::Library(arguments) => library::run(arguments, launcher),
+        Command::Bridgestan { folder } => library::install(&folder, launcher),
         Command::StandIn { .. } => unreachable!("it words its own errors"),
         Command::Report(arguments) => report::run(arguments),
         Command::Summary {
