@@ -22,7 +22,7 @@ from ._errors import (
     SamplingWarning,
     VerdictWarning,
 )
-from ._fit import Fit, load
+from ._fit import Fit, Predictions, load
 from ._functions import Functions
 from ._many import sample_many
 from ._model import Model
@@ -30,26 +30,34 @@ from ._options import Options
 from ._summary import Summary
 from ._system import Optimum, System
 from ._target import Target
+from ._workflow import Calibration, Comparison, Evidence, Loo, Sensitivity, compare
 
 __all__ = [
     "Approximation",
+    "Calibration",
+    "Comparison",
     "Context",
     "DataError",
     "Error",
+    "Evidence",
     "Fit",
     "Functions",
+    "Loo",
     "Mode",
     "Model",
     "Optimum",
     "Options",
+    "Predictions",
     "ProgramError",
     "SamplingError",
     "SamplingWarning",
+    "Sensitivity",
     "Summary",
     "System",
     "Target",
     "VerdictWarning",
     "__version__",
+    "compare",
     "from_jax",
     "from_numpyro",
     "from_pymc",

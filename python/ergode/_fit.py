@@ -11,17 +11,20 @@ from numpy.typing import NDArray
 from . import _arviz, _ergode
 from ._arrays import Array, doubles
 from ._cached import cached
+from ._data import Data, parts
 from ._errors import warn
 from ._labels import Labels
 from ._options import Format
 from ._summary import Summary
 from ._variables import Columns, element
+from ._workflow import Checked
 
 if TYPE_CHECKING:
     from ._ergode import Contents
+    from ._model import Model
 
 
-class Fit(Mapping[str, NDArray[Any]]):
+class Fit(Checked, Mapping[str, NDArray[Any]]):
     """A mapping from each variable's name to its draws: chain, draw, then the
     variable's own shape.
 
@@ -132,12 +135,45 @@ class Fit(Mapping[str, NDArray[Any]]):
     def _variables_in(self, row: NDArray[Any]) -> dict[str, NDArray[Any]]:
         return {name: self._columns.read(name, [row[None]])[0, 0] for name in self}
 
-    def save(self, path: str | os.PathLike[str], *, format: Format = "csv") -> None:
-        """Writes a fit's folder, as `ergode sample` does. It never overwrites another
-        fit.
+    def predict(
+        self,
+        data: Data | None = None,
+        *,
+        draws: int | None = None,
+        model: "Model | None" = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> "Predictions":
+        """Draws the observations anew, as `y_rep` for each observed `y`, beside the
+        program's generated quantities.
+
+        Args:
+            data: New data to predict. It needs only what differs from the fit's, and
+                not the outcomes.
+            draws: Uses at most this many of the fit's draws.
         """
+        new = None if data is None else parts(data)
+        checker = self._checker(model, seed, threads)
+        (contents, failure), statistics = checker.predict(new, draws)
+        if failure:
+            warn(failure)
+        predictions = Predictions(contents)
+        predictions.statistics = {it.pop("name"): it for it in json.loads(statistics)}
+        return predictions
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: Format = "csv",
+        with_data: bool = False,
+    ) -> None:
+        """Writes a fit's folder, as `ergode sample` does. It never overwrites another
+        fit. `with_data` copies the data into it, so that it can be sent on whole.
+        """
+        data = self._checker(None, 0, None).data_json() if with_data else None
         record = json.dumps(self.record | {"complete": self.complete})
-        _ergode.save((path, format), self._header_json, self.rows, record)
+        _ergode.save((path, format), self._header_json, self.rows, record, data)
         self._labels.save(path)
 
     def report(
@@ -226,6 +262,18 @@ def _names(variables: str | Iterable[str]) -> list[str]:
     return [variables] if isinstance(variables, str) else list(variables)
 
 
+class Predictions(Fit):
+    """Replicated or predicted observations, with the shape of a fit.
+
+    Attributes:
+        statistics: For each of `mean(y)`, `sd(y)` and so on, its `observed` value, the
+            5%, 50% and 95% points of its `replicated` values, and the share `p` of
+            those above it. It is empty if the data had no outcomes.
+    """
+
+    statistics: dict[str, dict[str, Any]]
+
+
 def load(*paths: str | os.PathLike[str]) -> Fit:
     """Reads a fit's folder, or any Stan CSV files or a folder's Parquet files as the
     chains of one fit.
@@ -235,6 +283,10 @@ def load(*paths: str | os.PathLike[str]) -> Fit:
     fit = Fit(
         _ergode.load(paths), Labels.load(paths[0]) if Path(paths[0]).is_dir() else None
     )
+    if len(paths) == 1 and (
+        "program" in fit.record or "program" in (fit.record["settings"] or {})
+    ):
+        fit._origin = os.path.abspath(paths[0])
     if not fit.complete:
         warn(f"{paths[0]} is incomplete: it has only {sum(map(len, fit.rows))} draws.")
     return fit

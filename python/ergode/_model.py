@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,11 @@ from ._labels import Labels
 from ._program import Folders, program_of
 from ._sampling import Starts
 from ._variables import Columns, element
+from ._verdict import judge
+from ._workflow import Calibration, thread_count
+
+if TYPE_CHECKING:
+    from ._ergode import Contents
 
 
 class Model(Approximable):
@@ -145,6 +150,28 @@ class Model(Approximable):
         generated = Fit(contents, self._labels())
         finish(generated, output, failure)
         return generated
+
+    def calibrate(
+        self, simulations: int = 200, *, seed: int = 0, threads: int | None = None
+    ) -> Calibration:
+        """Fits data sets that the program simulates from its own prior, and tests that
+        the true values rank evenly among the draws.
+        """
+        count = thread_count(threads)
+        return Calibration(_ergode.calibrate(self._native, simulations, seed, count))
+
+    def _fit(self, contents: "Contents") -> Fit:
+        fit = super()._fit(contents)
+        fit._origin = self
+        return fit
+
+    def _prior(self, settings: str, keep: list[str] | None, output: Any) -> Fit:
+        contents, failure = _ergode.prior(
+            self._native, settings, keep, output, lambda _: None
+        )
+        fit = self._fit(contents)
+        judge(fit, failure)
+        return fit
 
     @cached
     def _without_jacobian(self) -> _ergode.Model:

@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import _ergode
 from ._arrays import Array
@@ -18,6 +18,9 @@ from ._labels import Labels
 from ._options import Format, Options, kept, settings
 from ._progress import Watch, watcher
 from ._verdict import judge
+
+if TYPE_CHECKING:
+    from ._ergode import Contents
 
 
 @dataclass
@@ -73,6 +76,12 @@ class Sampled(ABC):
     def _labels(self) -> Labels:
         return Labels()
 
+    def _fit(self, contents: "Contents") -> Fit:
+        return Fit(contents, self._labels())
+
+    def _prior(self, settings: str, keep: list[str] | None, output: Any) -> Fit:
+        raise TypeError("only a Stan program's prior can be told from its likelihood")
+
     def _watching(self, watch: Watch) -> AbstractContextManager[Watch]:
         """Surrounds each run on this machine."""
         return nullcontext(watch)
@@ -86,6 +95,7 @@ class Sampled(ABC):
         format: Format = "csv",
         progress: bool | Watch = True,
         executor: Executor | None = None,
+        prior: bool = False,
         **options: Unpack[Options],
     ) -> Fit:
         """Draws from the distribution. The defaults need no tuning.
@@ -108,19 +118,25 @@ class Sampled(ABC):
                 instead given the warm-up iterations and draws of each chain, every 50
                 ms.
             executor: Runs the chains elsewhere, with the same draws.
+            prior: Draws from the prior of a Stan program, with every observation left
+                out. It takes no `init` and no `executor`.
             **options: `chains` (4), `draws` (1000), `seed` (random), `method` ("auto"),
                 `warmup` (until tuned), `until_ess`, `threads` and the rest of
                 `Options`, as on the command line.
         """
         every = settings(options, self._threads)
         chains = every["chains"]
+        names = kept(keep)
+        folder = None if output is None else (output, format)
+        if prior:
+            if init is not None or executor is not None:
+                raise TypeError("`prior` takes no `init` and no `executor`")
+            return self._prior(json.dumps(every), names, folder)
         starts = self._starts(init, chains)
         if len(starts.each) not in (1, chains):
             raise ValueError(
                 f"`init` has {len(starts.each)} starts, but there are {chains} chains"
             )
-        names = kept(keep)
-        folder = None if output is None else (output, format)
         with watcher(progress, every["draws"]) as watch:
             if executor is None:
                 with self._watching(watch) as watch:
@@ -133,7 +149,7 @@ class Sampled(ABC):
                 job = Job(self, starts, json.dumps(every), names)
                 result = spread(job, executor, watch)
         contents, failure, was_interrupted = result
-        fit = Fit(contents, self._labels())
+        fit = self._fit(contents)
         if output is not None and executor is None:
             fit._labels.save(output)
         if was_interrupted and not any(map(len, fit.rows)):
@@ -172,7 +188,7 @@ class Sampled(ABC):
         source = self._source(self._starts(init, chains))
         with watcher(progress, planned) as watch, self._watching(watch) as watch:
             contents, failure, _ = _ergode.resume(source, path, draws, threads, watch)
-        fit = Fit(contents, self._labels())
+        fit = self._fit(contents)
         fit._labels.save(path)
         judge(fit, failure)
         return fit

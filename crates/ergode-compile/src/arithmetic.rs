@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ergode_lang::{FunctionId, Span};
+use ergode_lang::{FunctionId, NodeId, Slot, Span};
 
 use crate::fault::{Fault, Outcome, Severity, Unknown};
 use crate::routine::Operation;
@@ -27,6 +27,24 @@ pub struct DensityCall<'a> {
     /// The variate is the first.
     pub arguments: &'a [Value],
     pub value: Scalar,
+    pub node: NodeId,
+    pub source: VariateSource,
+    /// If the variate is a part of a variable of data, its offsets there.
+    pub offsets: Option<Value>,
+    /// The bounds of its `T[a, b]`, if it has one.
+    pub truncation: Option<[Scalar; 2]>,
+    /// Whether it is to have a label even if it is a number.
+    pub is_observation: bool,
+}
+
+/// What the variate of a density is written as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum VariateSource {
+    /// Numbers alone, as in `0 ~ bernoulli(theta)`.
+    Literal,
+    /// A variable of data or transformed data, or a part of one.
+    Data(Slot),
+    Other,
 }
 
 /// Where in a run something happens.
@@ -174,7 +192,7 @@ pub trait Arithmetic {
     fn add_term(&mut self, term: Scalar) -> Outcome<()>;
 
     /// Whether it wants to be told of every density and every term, by the next
-    /// two methods.
+    /// four methods.
     fn keeps_factors(&self) -> bool {
         false
     }
@@ -187,6 +205,15 @@ pub trait Arithmetic {
 
     /// Is told of a term before its guard is applied and it is added.
     fn note_term(&mut self, _term: Scalar, _occurrence: Occurrence, _is_jacobian: bool) {}
+
+    /// How many terms it has been told of.
+    fn noted_terms(&self) -> usize {
+        0
+    }
+
+    /// Is told that an iteration of one of the user's loops has ended, and how
+    /// many terms there were when it began.
+    fn note_iteration(&mut self, _of: Span, _first_term: usize) {}
 
     /// The log density so far.
     fn target(&mut self, _key: Key) -> Outcome<Scalar> {

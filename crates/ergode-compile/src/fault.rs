@@ -149,7 +149,7 @@ pub struct Error {
 }
 
 impl Error {
-    fn new(text: String) -> Error {
+    pub(crate) fn new(text: String) -> Error {
         Error {
             text,
             is_about_data: false,

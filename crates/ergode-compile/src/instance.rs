@@ -60,6 +60,8 @@ pub struct Trace {
     /// The columns of a draw: the parameters' for [`Purpose::Factors`], and for
     /// [`Purpose::Draws`] all of them, and then the deferred steps' symbols.
     pub values: Vec<Scalar>,
+    /// For [`Purpose::Factors`], the variables as the run left them.
+    pub globals: Vec<Value>,
     /// The limits on loops and recursions that were enough.
     pub limits: Limits,
     pub prints: Prints,
@@ -81,7 +83,9 @@ impl Instance {
     /// Another form of the same program, whose variables have the same slots,
     /// with the same data.
     pub fn revised(&self, linked: &Arc<Linked>) -> Outcome<Instance> {
-        let machine = Machine::new(linked, &self.globals, Tape::default(), Scalar::ZERO);
+        let mut globals = self.globals.clone();
+        globals.resize(linked.program.slots, Value::NOTHING);
+        let machine = Machine::new(linked, &globals, Tape::default(), Scalar::ZERO);
         Instance::new(linked, machine, self.codings.clone(), self.options)
     }
 
@@ -191,6 +195,11 @@ impl Instance {
         Machine::new(&self.linked, &self.globals, arithmetic, seed)
     }
 
+    /// A machine that goes on from where a trace has left its variables.
+    pub fn machine_with<A: Arithmetic>(&self, globals: &[Value], arithmetic: A) -> Machine<'_, A> {
+        Machine::new(&self.linked, globals, arithmetic, Scalar::ZERO)
+    }
+
     pub fn render(&self, fault: &Fault) -> Error {
         fault.render(&self.program().sources)
     }
@@ -241,6 +250,17 @@ impl Instance {
         machine.set_parameters(&numbers(point))?;
         let values = machine.parameter_columns()?;
         Ok(values.iter().map(|value| value.as_number()).collect())
+    }
+
+    /// The inverse of that. A value on a bound has an infinite free value.
+    pub fn unconstrain(&self, mut columns: &[f64]) -> Outcome<Vec<f64>> {
+        let mut machine = self.machine(Tape::default(), Scalar::ZERO);
+        let mut point = Vec::new();
+        for variable in &self.program().parameters.variables {
+            machine.read_columns(variable, &mut columns)?;
+            point.extend(machine.free_values(variable)?.iter().map(|x| x.as_number()));
+        }
+        Ok(point)
     }
 
     /// Overwrites the free values of the parameters that `values` has.
@@ -307,8 +327,10 @@ impl Instance {
                 return Err(fault);
             }
             let mut values = Vec::new();
+            let mut globals = Vec::new();
             if purpose == Purpose::Factors {
                 values = machine.parameter_columns()?;
+                globals = machine.globals();
             }
             limits = std::mem::take(&mut machine.limits);
             if !limits.changed {
@@ -316,6 +338,7 @@ impl Instance {
                     prints: machine.prints.take().unwrap_or_default(),
                     graph: machine.into_arithmetic(),
                     values,
+                    globals,
                     limits,
                     deferred: Deferred::default(),
                 });
@@ -345,6 +368,7 @@ impl Instance {
                 return Ok(Trace {
                     graph: machine.into_arithmetic(),
                     values,
+                    globals: Vec::new(),
                     limits: Limits::default(),
                     prints: Prints::default(),
                     deferred,

@@ -1,18 +1,20 @@
 //! A program together with its data, as the other crates see it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ergode_lang::{Program, Variable};
 
 use crate::data::{Coding, Data};
-use crate::derived::Cache;
 use crate::derived::conditional::Conditionals;
 use crate::derived::conditional::marginal::{Marginal, Summation, counts};
 use crate::derived::curvature::Curvature;
 use crate::derived::factors::FactorTable;
 use crate::derived::field::{BlockCosts, Field, FieldOutline};
+use crate::derived::joint::Joint;
 use crate::derived::minibatch::Minibatch;
 use crate::derived::shrinkage::Shrinkage;
+use crate::derived::{Cache, new_data};
 use crate::evaluate::{self, Compiled, Evaluator, Rejection};
 use crate::fault::{Error, Outcome};
 use crate::graph::Purpose;
@@ -80,6 +82,39 @@ impl Model {
         )
     }
 
+    /// The values of its data block.
+    pub fn data(&self) -> Data {
+        let mut data = Data::default();
+        for leaf in self
+            .program()
+            .data
+            .variables
+            .iter()
+            .flat_map(Variable::leaves)
+        {
+            let (dims, numbers) = self.value(leaf);
+            data.insert(&leaf.name, dims, Vec::from_iter(numbers));
+        }
+        data
+    }
+
+    /// The same program with other data.
+    pub fn with_data(&self, data: Data) -> Result<Model, Error> {
+        Model::new(self.program().clone(), data, self.instance().options)
+    }
+
+    /// Completes data that is to be predicted with what of its own still applies,
+    /// but for the `observed` variables. `labels` are a fit's, by variable and axis.
+    /// Returns the names of the containers that it adds.
+    pub fn complete_new_data(
+        &self,
+        data: &mut Data,
+        observed: &[&str],
+        labels: &BTreeMap<String, Vec<Vec<String>>>,
+    ) -> Result<Vec<String>, Error> {
+        self.rendered(new_data::complete(self.instance(), data, observed, labels))
+    }
+
     /// How the data that were given as text have been coded.
     pub fn codings(&self) -> &[Coding] {
         &self.instance().codings
@@ -128,6 +163,11 @@ impl Model {
     /// The values of the parameters alone, as a draw has them.
     pub fn constrain(&self, point: &[f64]) -> Result<Vec<f64>, Error> {
         self.rendered(self.instance().constrain(point))
+    }
+
+    /// The inverse of that. A value on a bound has an infinite free value.
+    pub fn unconstrain(&self, columns: &[f64]) -> Result<Vec<f64>, Error> {
+        self.rendered(self.instance().unconstrain(columns))
     }
 
     /// Overwrites the free values of the parameters that `values` has.
@@ -209,6 +249,21 @@ impl Model {
     /// Why the program has no fixed terms.
     pub fn factors(&self) -> Result<FactorTable, Error> {
         self.rendered(on_deep_stack(|| FactorTable::trace(self.instance())))
+    }
+
+    /// The log density as a prior and observations. Every call traces the program
+    /// again.
+    ///
+    /// # Errors
+    /// Which statement can't be told to be either, and what to add.
+    pub fn joint(&self) -> Result<Joint, Error> {
+        self.rendered(on_deep_stack(|| Joint::new(self.instance())))
+    }
+
+    /// The same, but the observations are the elements of `log_lik` if the program
+    /// has that variable.
+    pub fn joint_by_log_lik(&self) -> Result<Joint, Error> {
+        self.rendered(on_deep_stack(|| Joint::by_log_lik(self.instance())))
     }
 
     /// Derives each parameter's conditional distribution, the first time that

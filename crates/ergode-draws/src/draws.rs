@@ -34,6 +34,19 @@ impl Draws {
         Draws::read(paths[0].as_ref(), files, threads, require)
     }
 
+    /// The same, but only as many of the first columns as `count` asks for.
+    pub fn first_columns(
+        path: &Path,
+        count: impl FnOnce(&Header) -> usize,
+        threads: Option<usize>,
+        require: RequireMemory,
+    ) -> Result<Draws, Error> {
+        let mut files = Files::open(&[path], threads)?;
+        let count = count(&files.header);
+        files.header.columns.truncate(count);
+        Draws::read(path, files, threads, require)
+    }
+
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.
     pub fn with_warmup(path: &Path, require: RequireMemory) -> Result<Draws, Error> {
         let (header, chains) = ChainFile::open(path, WantedRows::All)?;

@@ -96,6 +96,13 @@ pub fn with_constants(program: &Program) -> Result<Program, Error> {
     again(program, check::program_with_constants)
 }
 
+/// The same, but it can also be run backwards, from parameters to data: each
+/// density has its [`Distribution`], and a truncation has a term for each variate.
+/// Its data and transformed data keep their slots.
+pub fn generative(program: &Program) -> Result<Program, Error> {
+    again(program, check::generative_program)
+}
+
 /// Checks a program again, so that they drop their constants as usual.
 pub fn without_constants(program: &Program) -> Result<Program, Error> {
     again(program, check::program)

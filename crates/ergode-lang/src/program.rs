@@ -6,6 +6,8 @@
 //! one with a last dimension of 2, and a tuple is its [leaves](Type::leaves): a
 //! slot for each in a variable, and an argument for each in a call.
 
+use rustc_hash::FxHashMap;
+
 pub use crate::family::Family;
 pub use crate::types::{Base, Members, Structure, Type};
 use crate::{Sources, Span};
@@ -29,6 +31,25 @@ pub struct Program {
     pub transformed_parameters: ProgramBlock,
     pub model: ProgramBlock,
     pub generated_quantities: ProgramBlock,
+    /// By call of a density or of a log cdf. Only a [generative](crate::generative)
+    /// program has any.
+    pub distributions: FxHashMap<NodeId, Distribution>,
+}
+
+/// The other functions of the distribution that a call belongs to. Each takes
+/// the arguments of a single variate.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Distribution {
+    /// Whether the call is of the log of one of its tails, and not of its density.
+    pub is_tail: bool,
+    pub is_discrete: bool,
+    pub rng: Option<FunctionId>,
+    /// Whether that takes the variate first, for its size or its total.
+    pub rng_takes_variate: bool,
+    /// Its `_lcdf` and its `_lccdf`.
+    pub tails: Option<[FunctionId; 2]>,
+    /// Where the bounds of a `T[a, b]` are during the call.
+    pub truncation: [Option<Slot>; 2],
 }
 
 impl Program {
@@ -47,6 +68,12 @@ impl Program {
         };
         program.parameters.variables.iter_mut().for_each(free);
         program
+    }
+
+    /// The variables of its data and transformed data blocks.
+    pub fn data_variables(&self) -> impl Iterator<Item = &Variable> {
+        let blocks = [&self.data, &self.transformed_data];
+        blocks.into_iter().flat_map(|block| &block.variables)
     }
 
     /// Whether a parameter is an int, which Stan does not allow.

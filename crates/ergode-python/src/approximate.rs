@@ -1,12 +1,12 @@
 //! Modes, approximations and generated quantities. Their settings cross as
 //! JSON.
 
-use ergode::{Approach, Approximated, Draws, Terms, binding};
+use ergode::{Approach, Approximated, Terms, binding};
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::error::{raise, refuse};
-use crate::fit::parse;
+use crate::fit::{draws, parse};
 use crate::model::Model;
 use crate::run::{Made, Watch, made, sampler, watched};
 use crate::source::Source;
@@ -62,15 +62,7 @@ pub fn generate<'py>(
     fit: (String, Vec<PyReadonlyArray2<f64>>),
     watch: Py<PyAny>,
 ) -> PyResult<Made<'py>> {
-    let chains = fit
-        .1
-        .iter()
-        .map(|rows| Ok(rows.as_slice()?.to_vec()))
-        .collect::<PyResult<_>>()?;
-    let draws = Draws {
-        header: parse(&fit.0)?,
-        chains,
-    };
+    let draws = draws(&fit)?;
     let settings = parse(settings)?;
     let source = Source::of_model(model, vec![None], None)?;
     made(
@@ -96,7 +88,7 @@ pub fn without_jacobian(py: Python, model: &Model) -> PyResult<Model> {
 }
 
 /// Like [`watched`], for work that has nothing to show unless it ends.
-fn whole<T: Send>(
+pub fn whole<T: Send>(
     py: Python,
     source: &Source,
     watch: &Py<PyAny>,

@@ -45,6 +45,15 @@ pub fn contents<'py>(py: Python<'py>, draws: Draws, record: &Record) -> PyResult
     ))
 }
 
+/// A copy of a header and its rows.
+pub fn draws((header, rows): &(String, Vec<PyReadonlyArray2<f64>>)) -> PyResult<Draws> {
+    let chains = rows.iter().map(|rows| Ok(rows.as_slice()?.to_vec()));
+    Ok(Draws {
+        header: parse(header)?,
+        chains: chains.collect::<PyResult<_>>()?,
+    })
+}
+
 pub fn parse<T: DeserializeOwned>(json: &str) -> PyResult<T> {
     serde_json::from_str(json).map_err(|why| PyValueError::new_err(why.to_string()))
 }
@@ -116,12 +125,19 @@ pub fn save(
     header: &str,
     chains: Vec<PyReadonlyArray2<f64>>,
     record: &str,
+    data: Option<&str>,
 ) -> PyResult<()> {
     let header = parse(header)?;
     let chains = slices(&chains)?;
     let record = parse(record)?;
-    py.detach(|| ergode::save(&output.claim()?, &header, chains, &record))
-        .map_err(raise)
+    let save = || {
+        let folder = output.claim()?;
+        if let Some(json) = data {
+            folder.write_data(json).inspect_err(|_| folder.discard())?;
+        }
+        ergode::save(&folder, &header, chains, &record)
+    };
+    py.detach(save).map_err(raise)
 }
 
 /// A failure leaves the earlier file, or none.

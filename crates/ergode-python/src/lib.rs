@@ -20,6 +20,7 @@ mod source;
 mod system;
 mod target;
 mod terminal;
+mod workflow;
 mod xla;
 
 // With these functions, a copy of this module serves as the C library.
@@ -35,6 +36,8 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<model::Model>()?;
     module.add_class::<source::Source>()?;
     module.add_class::<terminal::Bars>()?;
+    module.add_class::<workflow::Checker>()?;
+    module.add_class::<workflow::Comparable>()?;
     module.add_function(wrap_pyfunction!(approximate::approximate, module)?)?;
     module.add_function(wrap_pyfunction!(approximate::generate, module)?)?;
     module.add_function(wrap_pyfunction!(approximate::paths, module)?)?;
@@ -54,5 +57,8 @@ fn _ergode(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(source::from_fit, module)?)?;
     module.add_function(wrap_pyfunction!(system::anneal, module)?)?;
     module.add_function(wrap_pyfunction!(terminal::command_line, module)?)?;
+    module.add_function(wrap_pyfunction!(workflow::calibrate, module)?)?;
+    module.add_function(wrap_pyfunction!(workflow::compare, module)?)?;
+    module.add_function(wrap_pyfunction!(workflow::prior, module)?)?;
     module.add("XLA_HANDLER", xla::handler())
 }

@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use ergode::{Data, Error, Evaluator, Program, Target, Terms};
 use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
@@ -238,6 +239,15 @@ impl Model {
 /// Does work that may run the interpreter. This thread takes the GIL every 50 ms
 /// for signals, and stops the work if one raises an exception.
 pub fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+    stoppable(py, &Arc::default(), work)
+}
+
+/// The same, for work that heeds `stop`.
+pub fn stoppable<T: Send>(
+    py: Python,
+    stop: &Arc<AtomicBool>,
+    work: impl FnOnce() -> T + Send,
+) -> PyResult<T> {
     let mut signals = Ok(());
     let mut watch = || {
         if signals.is_ok() {
@@ -249,7 +259,7 @@ pub fn on_deep_stack<T: Send>(py: Python, work: impl FnOnce() -> T + Send) -> Py
             ControlFlow::Break(())
         }
     };
-    let result = py.detach(|| ergode::binding::supervised(work, &mut watch));
+    let result = py.detach(|| ergode::binding::supervised_with(stop, work, &mut watch));
     signals?;
     result.map_err(|why| PyOSError::new_err(why.to_string()))
 }

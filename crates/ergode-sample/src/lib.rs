@@ -42,9 +42,10 @@ mod method;
 // Chains on threads, with progress, output and checkpoints.
 mod run;
 
-// Approximations, users' own kernels, and generators.
+// Approximations, users' own kernels, checks of a fit, and generators.
 pub mod approximate;
 pub mod compose;
+pub mod criticism;
 pub mod score;
 
 pub use chain::{Chain, InitialTuning};

@@ -5,6 +5,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -124,9 +125,17 @@ pub fn supervised<T: Send>(
     work: impl FnOnce() -> T + Send,
     watch: &mut dyn FnMut() -> ControlFlow<()>,
 ) -> Result<T, Error> {
-    let stop = Arc::default();
-    let run = || crate::interruptible(&stop, work);
-    let result = ergode_sample::supervise_one(&stop, run, watch)?;
+    supervised_with(&Arc::default(), work, watch)
+}
+
+/// The same, for work that heeds `stop` itself, as a check of a fit does.
+pub fn supervised_with<T: Send>(
+    stop: &Arc<AtomicBool>,
+    work: impl FnOnce() -> T + Send,
+    watch: &mut dyn FnMut() -> ControlFlow<()>,
+) -> Result<T, Error> {
+    let run = || crate::interruptible(stop, work);
+    let result = ergode_sample::supervise_one(stop, run, watch)?;
     result.ok_or(Error::Sampling(ergode_sample::Error::Stopped))
 }
 

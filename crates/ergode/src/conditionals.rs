@@ -30,7 +30,7 @@ impl LazyConditionals {
 }
 
 /// The reason that an error gives, without its place in the source.
-pub(crate) fn first_line(error: compile::Error) -> String {
+pub(crate) fn first_line(error: impl ToString) -> String {
     let text = error.to_string();
     let line = text.trim_start_matches("error: ").lines().next();
     line.unwrap_or_default().to_owned()

@@ -1,7 +1,7 @@
 //! Reads data in any of its formats. Only this crate sees the reader of Parquet.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ergode_draws::{ParquetCells, parquet_table};
 
@@ -51,4 +51,27 @@ pub fn parse_data(path: &Path, contents: &[u8]) -> Result<Data, Error> {
         }
     }
     Ok(data)
+}
+
+/// Reads files and `NAME=VALUE`s, of which later ones win.
+pub(crate) fn read_sources(sources: &[PathBuf]) -> Result<Data, Error> {
+    let mut data = Data::default();
+    for source in sources {
+        data.merge(match assignment(source) {
+            Some((name, value)) => Data::from_assignment(name, value)?,
+            None => read_data(source)?,
+        });
+    }
+    Ok(data)
+}
+
+/// The name and the value of `NAME=VALUE`, unless a file is called that.
+pub(crate) fn assignment(source: &Path) -> Option<(&str, &str)> {
+    let (name, value) = source.to_str()?.split_once('=')?;
+    let name = name.trim();
+    let is_name = name.starts_with(|it: char| it.is_ascii_alphabetic())
+        && name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_');
+    (is_name && !source.exists()).then_some((name, value))
 }

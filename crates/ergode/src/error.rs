@@ -47,6 +47,12 @@ impl From<ergode_lang::Error> for Error {
     }
 }
 
+impl From<ergode_compile::Error> for Error {
+    fn from(error: ergode_compile::Error) -> Error {
+        Error::Data(error.into())
+    }
+}
+
 impl From<DataError> for Error {
     fn from(error: DataError) -> Error {
         Error::Data(error.into())

@@ -85,6 +85,16 @@ pub(crate) fn recorded(inputs: Vec<(String, u64)>) -> BTreeMap<String, String> {
     recorded
 }
 
+/// The same, but for the starting values, which don't change the posterior.
+pub(crate) fn changes_of_posterior(
+    mut then: BTreeMap<String, String>,
+    model: &Model,
+    is_same_engine: bool,
+) -> Option<String> {
+    then.remove(COMPUTED[1]);
+    changes(&then, &recorded(of(model, None)), is_same_engine)
+}
+
 /// The names of those that differ, if any do.
 pub(crate) fn changes(
     then: &BTreeMap<String, String>,

@@ -76,8 +76,10 @@ mod sampler;
 mod shrinkage;
 mod started;
 mod stored_data;
+mod stored_fit;
 mod unsaved;
 mod values;
+pub mod workflow;
 
 pub use data::{parse_data, read_data};
 pub use ergode_compile::{Data, DataError, Evaluator, Returned, interruptible};
@@ -104,3 +106,4 @@ pub use sampler::{
     sample, save,
 };
 pub use started::{EarlierFit, Started};
+pub use stored_fit::StoredFit;

@@ -1,8 +1,8 @@
 //! A Stan program with its data, as a target.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use ergode_compile::{DeclaredAs, Evaluator, Options, budget_for, within_budget};
 use ergode_jit::Isa;
@@ -33,6 +33,7 @@ pub struct Model {
     start: Option<Data>,
     /// Of the box that random starting points come from.
     radius: f64,
+    log_prior_mass: Arc<OnceLock<Result<f64, String>>>,
 }
 
 /// Which terms a model's log density has, beside those of its model block that
@@ -110,6 +111,10 @@ impl Program {
             .any(|variable| variable.name == name)
     }
 
+    pub(crate) fn has_data(&self) -> bool {
+        !self.0.data.variables.is_empty()
+    }
+
     /// Compiles it with its data, and with these terms in its log density.
     pub fn compile(self, data: Data, seed: u64, terms: Terms) -> Result<Model, Error> {
         Model::new(terms.of(self.0)?, data, seed)
@@ -141,10 +146,7 @@ impl Model {
         let numbered: Vec<f64> = (0..model.dimension())
             .map(|coordinate| coordinate as f64)
             .collect();
-        let columns = model
-            .compiled
-            .constrain(&numbered)
-            .map_err(|error| Error::Data(error.into()))?;
+        let columns = model.compiled.constrain(&numbered)?;
         Ok((
             model,
             columns
@@ -155,10 +157,7 @@ impl Model {
     }
 
     pub(crate) fn revised(&self, program: ergode_lang::Program) -> Result<Model, Error> {
-        let compiled = self
-            .compiled
-            .revised(program)
-            .map_err(|error| Error::Data(error.into()))?;
+        let compiled = self.compiled.revised(program)?;
         Ok(Model {
             compiled,
             ..self.clone()
@@ -192,12 +191,24 @@ impl Model {
             isa: isa()?,
             verify: false,
         };
-        let compiled = ergode_compile::Model::new(program, data, options);
-        Ok(Model {
-            compiled: compiled.map_err(|error| Error::Data(error.into()))?,
+        Ok(Model::of(ergode_compile::Model::new(
+            program, data, options,
+        )?))
+    }
+
+    fn of(compiled: ergode_compile::Model) -> Model {
+        Model {
+            compiled,
             start: None,
             radius: RADIUS,
-        })
+            log_prior_mass: Arc::default(),
+        }
+    }
+
+    /// The log of the prior's integral, or why the evidence can't be normalised.
+    fn log_prior_mass(&self) -> &Result<f64, String> {
+        let find = || crate::workflow::tempering_normaliser(self).map_err(|why| why.to_string());
+        self.log_prior_mass.get_or_init(find)
     }
 
     /// Starts every chain from these values of some or all of the parameters.
@@ -213,6 +224,11 @@ impl Model {
     /// (-radius, radius), and not (-2, 2).
     pub fn starting_within(self, radius: f64) -> Model {
         Model { radius, ..self }
+    }
+
+    /// The same program with other data.
+    pub(crate) fn with_data(&self, data: Data) -> Result<Model, Error> {
+        Ok(Model::of(self.compiled.with_data(data)?))
     }
 
     pub(crate) fn compiled(&self) -> &ergode_compile::Model {
@@ -383,7 +399,12 @@ impl Target for Model {
     }
 
     fn log_constant(&self, point: &[f64]) -> f64 {
-        self.compiled.log_constant(point).unwrap_or(f64::NAN)
+        let constant = self.compiled.log_constant(point).unwrap_or(f64::NAN);
+        constant - self.log_prior_mass().as_ref().unwrap_or(&f64::NAN)
+    }
+
+    fn why_no_evidence(&self) -> Option<String> {
+        self.log_prior_mass().clone().err()
     }
 
     fn explain(&self, point: &[f64]) -> Option<TargetError> {

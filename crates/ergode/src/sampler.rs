@@ -3,6 +3,7 @@
 mod approximate;
 mod distributed;
 mod generate;
+mod prior;
 mod resume;
 mod saved;
 
@@ -17,14 +18,15 @@ use serde_json::json;
 use crate::goal::Goal;
 use crate::model::isa;
 use crate::recorder::{Layout, Recorder};
-use crate::{Draws, Error, Progress, Record, Report, Seconds, Settings, Source, Summary};
+use crate::{Draws, Error, Method, Progress, Record, Report, Seconds, Settings, Source, Summary};
 pub use approximate::{Approximated, approximate};
 pub use distributed::Coordinator;
 pub use generate::generate;
+pub(crate) use prior::FROM_PRIOR;
 pub use resume::{Resume, resume};
 pub use saved::{SavedFit, load, save};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The note on a fit whose chains could not go on as they would have.
 const SPLICED: &str = "This fit was resumed by another version or build of ergode, or with another instruction set. \
@@ -56,7 +58,7 @@ pub struct Fit {
     pub record: Record,
     /// What each chain did.
     pub reports: Vec<Report>,
-    threads: Option<usize>,
+    pub(crate) threads: Option<usize>,
 }
 
 impl<'a> Sampler<'a> {
@@ -207,6 +209,14 @@ impl<'a> Sampler<'a> {
             total: compile + sample,
         };
         record.notes.extend(goal.note());
+        if self.settings.method == Method::Tempering
+            && let Some(why) = target.target(0).and_then(|it| it.why_no_evidence())
+        {
+            let why = crate::conditionals::first_line(why);
+            record
+                .notes
+                .push(format!("There is no log evidence, since {why}."));
+        }
         if let Some(selection) = &layout.unsaved {
             for held in recorders
                 .iter_mut()
@@ -248,18 +258,11 @@ impl<'a> Sampler<'a> {
     }
 
     fn resumption(&self, target: &impl Source) -> Result<Resumption, Error> {
-        // Routines and warm-up use the processor's widest vectors, whatever the
-        // code is capped to.
-        let engine = format!(
-            "{VERSION} {OS} {ARCH} {} of {}",
-            isa()?,
-            ergode_jit::Isa::best()
-        );
         let inputs = target.target(0).map(|target| target.inputs());
         let inputs = crate::inputs::recorded(inputs.unwrap_or_default());
         Ok(Resumption {
             draws: self.settings.draws,
-            engine,
+            engine: engine()?,
             inputs,
             ..Resumption::default()
         })
@@ -284,6 +287,14 @@ impl<'a> Sampler<'a> {
             ..Record::default()
         }
     }
+}
+
+/// What the last digits of any draws depend on.
+pub(crate) fn engine() -> Result<String, Error> {
+    // Routines and warm-up use the processor's widest vectors, whatever the
+    // code is capped to.
+    let best = ergode_jit::Isa::best();
+    Ok(format!("{VERSION} {OS} {ARCH} {} of {best}", isa()?))
 }
 
 /// Refuses chains that won't fit in memory, which would otherwise end the

@@ -48,7 +48,7 @@ impl Data {
     }
 
     /// The size of the first given axis that `slot` is declared as the size of.
-    fn size_of(&self, slot: Slot, declared: &[Variable]) -> Option<usize> {
+    pub(crate) fn size_of(&self, slot: Slot, declared: &[Variable]) -> Option<usize> {
         declared.iter().find_map(|variable| {
             let axis = variable
                 .sizes
@@ -111,6 +111,26 @@ impl Data {
         codings
     }
 
+    /// Gives a variable of labels the codes that they have among the `known` ones.
+    pub(crate) fn recode_as(&mut self, name: &str, known: &[String]) -> Result<(), DataError> {
+        let Some(Ok(array)) = self.variables.get_mut(name) else {
+            return Ok(());
+        };
+        let labels = std::mem::take(&mut array.labels);
+        let codes: FxHashMap<&String, usize> = known.iter().zip(1..).collect();
+        for value in array.values.iter_mut().filter(|_| !labels.is_empty()) {
+            let label = &labels[*value as usize - 1];
+            let unknown = || {
+                DataError(format!(
+                    "`{name}` has the label {}, which the fit's data doesn't have",
+                    quoted(label)
+                ))
+            };
+            *value = *codes.get(label).ok_or_else(unknown)? as f64;
+        }
+        Ok(())
+    }
+
     fn recode(&mut self, coding: &Coding) {
         for name in &coding.variables {
             let Some(Ok(array)) = self.variables.get_mut(name) else {
@@ -140,7 +160,7 @@ pub(crate) fn variable_in(expr: &Expr) -> Option<Slot> {
     }
 }
 
-fn upper_bound(variable: &Variable) -> Option<Slot> {
+pub(crate) fn upper_bound(variable: &Variable) -> Option<Slot> {
     variable_in(variable.constraint.as_ref()?.bounds[1].as_ref()?)
 }
 

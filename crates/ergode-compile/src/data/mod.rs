@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use cells::{Notation, quoted};
 pub use complete::Coding;
-pub(crate) use complete::variable_in;
+pub(crate) use complete::{upper_bound, variable_in};
 
 /// The deepest nesting of brackets that a data file may have. It bounds the
 /// readers' recursion.
@@ -33,6 +33,8 @@ pub const NO_MISSING_VALUES: &str =
 #[derive(Clone, Debug, Default)]
 pub struct Data {
     variables: FxHashMap<String, Result<Array, Flaw>>,
+    /// The value of every element of some variables that are not given.
+    fills: FxHashMap<String, f64>,
 }
 
 /// Why data can't be read or doesn't fit its declaration. It displays as a full
@@ -169,6 +171,12 @@ impl Data {
             .insert(name.into(), Err(Flaw::new(complaint)));
     }
 
+    /// Gives every element of a variable this value, whatever its size, unless it
+    /// is set.
+    pub fn fill(&mut self, name: impl Into<String>, value: f64) {
+        self.fills.insert(name.into(), value);
+    }
+
     /// Sets every variable of `other`.
     pub fn merge(&mut self, other: Data) {
         self.variables.extend(other.variables);
@@ -182,6 +190,20 @@ impl Data {
     /// The sizes of a variable that is an array of numbers.
     pub fn dims(&self, name: &str) -> Option<&[usize]> {
         Some(&self.variables.get(name)?.as_ref().ok()?.dims)
+    }
+
+    /// Its numbers, with the last index fastest.
+    pub fn values(&self, name: &str) -> Option<&[f64]> {
+        Some(&self.variables.get(name)?.as_ref().ok()?.values)
+    }
+
+    /// Changes one of those.
+    ///
+    /// # Panics
+    /// Unless there is such a number.
+    pub fn set_element(&mut self, name: &str, offset: usize, value: f64) {
+        let array = self.variables.get_mut(name).and_then(|it| it.as_mut().ok());
+        array.expect("the variable is an array").values[offset] = value;
     }
 
     /// The names of the variables that have not been taken, in no particular
@@ -205,6 +227,9 @@ impl Data {
         let array = match self.variables.remove(name) {
             Some(array) => array,
             None if dims.contains(&0) => return Ok(Vec::new()),
+            None if let Some(&value) = self.fills.get(name) => {
+                return Ok(vec![value; dims.iter().product()]);
+            }
             None => return Err(self.missing(name, dims)),
         };
         array

@@ -4,7 +4,9 @@ pub mod conditional;
 pub mod curvature;
 pub mod factors;
 pub mod field;
+pub mod joint;
 pub mod minibatch;
+pub mod new_data;
 pub mod shrinkage;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

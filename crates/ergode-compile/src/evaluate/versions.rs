@@ -80,6 +80,7 @@ impl Version {
             limits,
             mut prints,
             deferred,
+            ..
         } = trace;
         graph.shown = std::mem::take(&mut prints.symbols);
         let goal = match purpose {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ergode_lang::Span;
 use smallvec::SmallVec;
 
-use super::{AddedTerm, Column, Graph, Invocation, MAX_WIDTH, Site, SiteKind};
+use super::{AddedTerm, Column, Graph, Invocation, Iteration, MAX_WIDTH, Site, SiteKind};
 use crate::arithmetic::{Arithmetic, DensityCall, Key, Occurrence};
 use crate::fault::{Fault, Outcome, Severity};
 use crate::routine::Operation;
@@ -418,6 +418,19 @@ impl Arithmetic for Graph {
                 occurrence,
                 is_jacobian,
             });
+        }
+    }
+
+    fn noted_terms(&self) -> usize {
+        self.factor_log.as_ref().map_or(0, |log| log.terms.len())
+    }
+
+    fn note_iteration(&mut self, of: Span, first_term: usize) {
+        if let Some(log) = &mut self.factor_log
+            && log.terms.len() > first_term
+        {
+            let terms = first_term..log.terms.len();
+            log.iterations.push(Iteration { of, terms });
         }
     }
 

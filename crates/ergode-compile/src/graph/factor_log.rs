@@ -7,12 +7,13 @@
 //! place of the value, and so the label shows wherever the density ends up.
 
 use std::hash::Hash;
+use std::ops::Range;
 
-use ergode_lang::{FunctionId, Span};
+use ergode_lang::{FunctionId, NodeId, Span};
 use rustc_hash::FxHashMap;
 
 use super::{Site, SiteKind};
-use crate::arithmetic::{DensityCall, Occurrence};
+use crate::arithmetic::{DensityCall, Occurrence, VariateSource};
 use crate::entity::EntityVec;
 use crate::scalar::Op;
 use crate::value::{Scalar, SiteId, Symbol, Value};
@@ -25,7 +26,15 @@ pub struct FactorLog {
     pub labels: FxHashMap<Span, SiteId>,
     /// In the order in which the program added them.
     pub terms: Vec<AddedTerm>,
+    /// Those that added any terms, in the order in which they ended.
+    pub iterations: Vec<Iteration>,
     rows: RowNumbers<SiteId>,
+}
+
+pub struct Iteration {
+    /// The loop.
+    pub of: Span,
+    pub terms: Range<usize>,
 }
 
 /// The calls of a density at one place, by the rows of their labels.
@@ -34,6 +43,11 @@ pub struct DensityCalls {
     pub span: Span,
     /// The number of each call among all those of the place.
     pub rows: Vec<u32>,
+    pub node: NodeId,
+    pub source: VariateSource,
+    /// As a [`DensityCall`] has them: one for each call, or none.
+    pub offsets: Vec<Value>,
+    pub truncations: Vec<[Scalar; 2]>,
     arity: usize,
     arguments: Vec<Value>,
 }
@@ -64,6 +78,10 @@ impl FactorLog {
             function: call.function,
             span,
             rows: Vec::new(),
+            node: call.node,
+            source: call.source,
+            offsets: Vec::new(),
+            truncations: Vec::new(),
             arity: call.arguments.len(),
             arguments: Vec::new(),
         });
@@ -71,13 +89,16 @@ impl FactorLog {
         // A density of data alone stays a number, since a loop or a size may
         // depend on it.
         let mut scalars = call.arguments.iter().flat_map(Value::scalars);
-        if !call.value.is_symbol()
+        if !call.is_observation
+            && !call.value.is_symbol()
             && !call.occurrence.guard.is_symbol()
             && !scalars.any(|x| x.is_symbol())
         {
             return call.value;
         }
         calls.rows.push(row);
+        calls.offsets.extend(call.offsets.clone());
+        calls.truncations.extend(call.truncation);
         calls.arguments.extend_from_slice(call.arguments);
         let site = &mut sites[id];
         site.columns[0].push(call.value);

@@ -28,7 +28,31 @@ impl Hints {
         }
     }
 
+    /// Gives a row a value, whatever its operands are.
+    pub fn set(&mut self, scalar: Scalar, value: f64) {
+        self.values
+            .extend(scalar.symbol().map(|symbol| (symbol, value)));
+    }
+
+    /// Whether a row is a check that fails, or a formula that has one.
+    pub fn fails(&mut self, graph: &Graph, symbol: Symbol) -> bool {
+        let site = &graph.sites[symbol.site];
+        let operands = site.operands(symbol.row as usize).into_iter();
+        let operands = Vec::from_iter(operands.map(|operand| self.value(graph, operand)));
+        let conditions = match &site.kind {
+            SiteKind::Check => operands,
+            SiteKind::Call(formula) if operands.last() != Some(&0.0) => {
+                formula.eval(&mut Numbers, &operands).1
+            }
+            _ => Vec::new(),
+        };
+        conditions.iter().any(|&condition| condition != 0.0)
+    }
+
     pub fn value(&mut self, graph: &Graph, scalar: Scalar) -> f64 {
+        if let Some(value) = self.known(scalar) {
+            return value;
+        }
         // Recurrences are as deep as they are long, so the search keeps its own
         // stack.
         let mut pending = Vec::from_iter(scalar.symbol());

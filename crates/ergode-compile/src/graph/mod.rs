@@ -11,6 +11,7 @@
 
 mod build;
 mod column;
+mod copy;
 mod cycles;
 mod factor_log;
 mod held;
@@ -28,8 +29,9 @@ use rustc_hash::FxHashMap;
 
 use build::SiteShape;
 pub use column::Column;
+pub use copy::{Copier, Term};
 pub use cycles::{ComponentId, Cycles};
-pub use factor_log::{AddedTerm, DensityCalls, FactorLog, RowNumbers};
+pub use factor_log::{AddedTerm, DensityCalls, FactorLog, Iteration, RowNumbers};
 pub use held::{Held, first_added_input, input};
 pub use hints::Hints;
 pub use linear::Stretch;
@@ -161,6 +163,10 @@ impl Site {
             seen,
             repeats: 0,
         }
+    }
+
+    pub fn statement(&self) -> Option<Span> {
+        self.statement
     }
 
     /// Whether row `r` is a function of element `r` of each column.

@@ -60,6 +60,11 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Gives a parameter its value from `data`, and returns its free values.
     pub fn unconstrain(&mut self, variable: &'p Variable, data: &mut Data) -> Outcome<Vec<Scalar>> {
         self.load(variable, data)?;
+        self.free_values(variable)
+    }
+
+    /// Those of a parameter that has its value.
+    pub fn free_values(&mut self, variable: &'p Variable) -> Outcome<Vec<Scalar>> {
         let free = variable
             .leaves()
             .into_iter()

@@ -5,7 +5,7 @@ use ergode_lang::{Type, Variable};
 use super::Machine;
 use crate::arithmetic::Arithmetic;
 use crate::fault::Outcome;
-use crate::value::{Scalar, column_major_offsets};
+use crate::value::{Scalar, Value, column_major_offsets};
 
 /// The part of a leaf that is in one tuple, or all of a variable that is no
 /// tuple.
@@ -58,25 +58,59 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         values: &mut Vec<Scalar>,
     ) -> Outcome<()> {
         let leaves = variable.leaves();
+        for (leaf, offsets) in self.column_offsets(variable)? {
+            let scalars = self.get(leaves[leaf].slot).scalars();
+            values.extend(offsets.into_iter().map(|offset| scalars[offset]));
+        }
+        Ok(())
+    }
+
+    /// Gives a variable the values of its columns, from the front of `values`.
+    pub fn read_columns(&mut self, variable: &'p Variable, values: &mut &[f64]) -> Outcome<()> {
+        let leaves = variable.leaves();
+        let mut read = Vec::new();
+        for leaf in &leaves {
+            let dims = self.dims(leaf)?;
+            read.push(Value::new(&dims, vec![Scalar::ZERO; dims.iter().product()]));
+        }
+        for (leaf, offsets) in self.column_offsets(variable)? {
+            let own = values.split_off(..offsets.len());
+            let scalars = read[leaf].scalars_mut();
+            for (offset, &value) in offsets
+                .into_iter()
+                .zip(own.expect("a value for each column"))
+            {
+                scalars[offset] = value.into();
+            }
+        }
+        for (leaf, value) in leaves.into_iter().zip(read) {
+            self.bind(leaf.slot, value);
+        }
+        Ok(())
+    }
+
+    /// For each run of a variable's columns, its leaf and their offsets there.
+    fn column_offsets(&mut self, variable: &'p Variable) -> Outcome<Vec<(usize, Vec<usize>)>> {
+        let leaves = variable.leaves();
         let dims = leaves
             .iter()
             .map(|leaf| self.dims(leaf))
             .collect::<Outcome<Vec<_>>>()?;
         // The declared sizes count: a variable with no elements can have been
         // given some, but has no columns.
-        for Piece {
-            leaf, depth, cell, ..
-        } in self.pieces(variable, false)?
-        {
+        let run = |Piece {
+                       leaf, depth, cell, ..
+                   }| {
             let (own, parts) = dims[leaf][depth..].split_at(leaves[leaf].ty.rank() - depth);
             let len: usize = own.iter().product();
             let width: usize = parts.iter().product();
-            let scalars = self.get(leaves[leaf].slot).scalars();
-            for offset in column_major_offsets(own) {
-                values.extend(&scalars[(cell * len + offset) * width..][..width]);
-            }
-        }
-        Ok(())
+            let firsts = column_major_offsets(own).map(|offset| (cell * len + offset) * width);
+            (
+                leaf,
+                firsts.flat_map(|first| first..first + width).collect(),
+            )
+        };
+        Ok(self.pieces(variable, false)?.into_iter().map(run).collect())
     }
 
     /// The values of all the parameters' columns.

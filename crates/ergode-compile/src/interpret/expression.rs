@@ -44,7 +44,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     self.texts.len() - 1
                 })))
             }
-            ExprKind::Call(function, arguments) if self.labels(*function) => {
+            ExprKind::Call(function, arguments) if self.labels(expr.id, *function) => {
                 self.eval_density(expr, *function, arguments)
             }
             ExprKind::Call(function, arguments) => self.eval_call(expr.id, *function, arguments),

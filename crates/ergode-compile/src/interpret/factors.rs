@@ -3,11 +3,11 @@
 //! A vectorised density is then called once for each variate, so that it has
 //! the same factors as a loop would give.
 
-use ergode_lang::{Expr, Family, Function, FunctionId, Statement, StatementKind};
+use ergode_lang::{Expr, Family, Function, FunctionId, NodeId, Statement, StatementKind};
 
 use super::Machine;
 use super::expression::Arguments;
-use crate::arithmetic::{Arithmetic, DensityCall, Occurrence};
+use crate::arithmetic::{Arithmetic, DensityCall, Occurrence, VariateSource};
 use crate::fault::Outcome;
 use crate::scalar::{Op, mix};
 use crate::value::{Dims, Scalar, Value};
@@ -44,11 +44,10 @@ impl Division {
 
     /// The arguments for one variate.
     fn cells(&self, arguments: &[Value], index: usize) -> Arguments {
-        let cell = |(value, &depth): (&Value, &usize)| match depth {
-            0 => value.clone(),
-            _ => value.cell(depth, index),
-        };
-        arguments.iter().zip(&self.depths).map(cell).collect()
+        let pairs = arguments.iter().zip(&self.depths);
+        pairs
+            .map(|(value, &depth)| cell(value, depth, index))
+            .collect()
     }
 
     /// Those arguments at their first rank, for a function that takes many.
@@ -62,14 +61,22 @@ impl Division {
     }
 }
 
+fn cell(value: &Value, depth: usize, index: usize) -> Value {
+    match depth {
+        0 => value.clone(),
+        _ => value.cell(depth, index),
+    }
+}
+
 impl<'p, A: Arithmetic> Machine<'p, A> {
     /// Whether a call of this function is to be labelled. The densities that
     /// the library calls for itself are not.
     #[inline]
-    pub(super) fn labels(&self, function: FunctionId) -> bool {
+    pub(super) fn labels(&self, call: NodeId, function: FunctionId) -> bool {
         self.arithmetic.keeps_factors()
             && !self.in_library
-            && self.program.functions[function.0 as usize].is_density
+            && (self.program.functions[function.0 as usize].is_density
+                || self.program.distributions.contains_key(&call))
     }
 
     #[cold]
@@ -85,6 +92,15 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let int_variate = written
             .first()
             .and_then(|variate| self.assumed_int(variate));
+        let distribution = self.program.distributions.get(&call.id);
+        let (source, offsets) = match (distribution, written.first()) {
+            (Some(_), Some(variate)) => self.source_of(variate)?,
+            _ => (VariateSource::Other, None),
+        };
+        let truncation = distribution.and_then(|it| self.truncation(it));
+        let is_observation = offsets.is_some() && function.is_density;
+        let division = Division::of(function, &arguments);
+        let depth = division.as_ref().map_or(0, |it| it.depths[0]);
         let label = |machine: &mut Self, mut arguments: Arguments, index, value: Value| {
             if let Some(int) = int_variate {
                 arguments[0] = Value::Scalar(int);
@@ -99,9 +115,14 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                 occurrence,
                 arguments: &arguments,
                 value: value.scalars()[0],
+                node: call.id,
+                source,
+                offsets: offsets.as_ref().map(|all| cell(all, depth, index)),
+                truncation,
+                is_observation,
             })
         };
-        let Some(division) = Division::of(function, &arguments) else {
+        let Some(division) = division else {
             let value = match &function.lift {
                 Some(lift) => self.call_lifted(call.id, id, lift, &arguments)?,
                 None => self.call(call.id, id, &arguments)?,

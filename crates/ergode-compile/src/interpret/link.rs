@@ -23,12 +23,30 @@ const SLICERS: [&str; 7] = [
     "rep_array",
 ];
 
+/// The functions that only pick or rearrange elements of their first argument.
+const SELECTORS: [&str; 12] = [
+    "head",
+    "tail",
+    "segment",
+    "row",
+    "col",
+    "sub_row",
+    "sub_col",
+    "transpose",
+    "to_vector",
+    "to_row_vector",
+    "to_matrix",
+    "to_array_1d",
+];
+
 /// What the interpreter knows about a function besides its body.
 #[derive(Clone, Copy)]
 pub(super) struct Linkage {
     pub intrinsic: Option<Intrinsic>,
     /// Whether its int arguments pick from a container, or cut one.
     pub picks: bool,
+    /// Whether its result is made of elements of its first argument.
+    pub selects: bool,
     /// Whether it checks that its second argument is a simplex.
     pub checks_simplex: bool,
     /// The element that makes no difference to it, if it reduces a container.
@@ -49,6 +67,7 @@ impl Linkage {
                 Body::Statements(_) => None,
             },
             picks: is_categorical || (function.from_library && SLICERS.contains(&name)),
+            selects: function.from_library && SELECTORS.contains(&name),
             checks_simplex: function.from_library && name == "_check_simplex",
             neutral: neutral_element(function),
             is_sum: function.from_library && name == "sum",

@@ -228,12 +228,17 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
         let continues = self.exits.continues.len();
         let exits = self.exit_count();
         let scope = self.open_scope();
+        let first_term = self.arithmetic.noted_terms();
         let flow = match self.run(looped.body) {
             Err(fault) if self.exits.continues.len() > continues => {
                 self.defer(key, fault).map(|()| Flow::Left)?
             }
             flow => flow?,
         };
+        if !self.in_library {
+            let place = looped.statement.span;
+            self.arithmetic.note_iteration(place, first_term);
+        }
         if self.exits.continues.len() == continues {
             return Ok(flow);
         }

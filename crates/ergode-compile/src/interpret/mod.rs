@@ -19,6 +19,7 @@ mod complex;
 mod draw;
 mod expression;
 mod factors;
+mod generative;
 mod higher_order;
 mod index;
 mod inner_loop;
@@ -52,6 +53,7 @@ pub use draw::{Deferred, Obstacles};
 pub use link::Linked;
 pub use print::Prints;
 pub use speculate::Limits;
+pub use uses::Uses;
 
 use crate::arithmetic::{Arithmetic, Key};
 use crate::fault::{Outcome, Severity};
@@ -88,6 +90,8 @@ pub struct Machine<'p, A> {
     inner_loops: inner_loop::InnerLoops,
     /// By function: its formula once tried, or `None` if it has none.
     formulas: Vec<Option<Option<Rc<Formula>>>>,
+    /// For some variables of data, a container that holds its own offsets.
+    numberings: Vec<(Slot, Value)>,
     /// The base of the stream numbers of random draws.
     seed: Scalar,
 }
@@ -162,6 +166,7 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
                     0
                 }
             ],
+            numberings: Vec::new(),
             seed,
         }
     }
@@ -179,6 +184,10 @@ impl<'p, A: Arithmetic> Machine<'p, A> {
 
     pub fn into_arithmetic(self) -> A {
         self.arithmetic
+    }
+
+    pub fn globals(&self) -> Vec<Value> {
+        self.stack.iter().map(|it| it.value.clone()).collect()
     }
 
     pub fn into_globals(self) -> Vec<Value> {

@@ -77,6 +77,8 @@ pub enum ProblemKind {
     Depth,
     Unconverged,
     Approximation,
+    /// An estimate that is made from the draws, such as the evidence, is unreliable.
+    Estimate,
 }
 
 impl Verdict {

@@ -104,7 +104,9 @@ impl<'a> Checker<'a> {
         self.check_suffix(call)?;
         let arguments = self.values(&call.arguments)?;
         let drops_constants = normalised.is_some() && self.frame.drops_constants();
-        self.invoke(name, &candidates, arguments, drops_constants, span)
+        let called = self.invoke(name, &candidates, arguments, drops_constants, span)?;
+        self.note_distribution(&called.expr, [None; 2])?;
+        Ok(called)
     }
 
     /// A call that the checker makes up, of a function that a program cannot

@@ -10,6 +10,7 @@ mod complex;
 mod constraint;
 mod declaration;
 mod definition;
+mod distribution;
 mod expression;
 mod forms;
 mod frame;
@@ -26,11 +27,13 @@ mod tuple;
 
 use frame::{Frame, Place};
 use instance::Instances;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::problem::{Problem, Refusal, Result};
 use crate::program::{
-    Base, Expr, ExprKind, NodeId, Program, ProgramBlock, Statement, StatementKind, Type,
+    Base, Distribution, Expr, ExprKind, NodeId, Program, ProgramBlock, Statement, StatementKind,
+    Type,
 };
 use crate::source::{Sources, Span};
 use crate::syntax::{self, BlockKind};
@@ -50,6 +53,15 @@ pub(crate) fn program_with_constants(
         },
         program,
     )
+}
+
+pub(crate) fn generative_program(sources: &Sources, program: &syntax::Program) -> Result<Program> {
+    let checker = Checker {
+        keeps_constants: true,
+        distributions: Some(FxHashMap::default()),
+        ..Checker::new(sources)
+    };
+    check(checker, program)
 }
 
 fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Result<Program> {
@@ -96,6 +108,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         transformed_parameters,
         model,
         generated_quantities,
+        distributions: checker.distributions.unwrap_or_default(),
     })
 }
 
@@ -109,6 +122,8 @@ struct Checker<'a> {
     nodes: u32,
     keeps_constants: bool,
     has_int_parameters: bool,
+    /// Kept only for a generative program.
+    distributions: Option<FxHashMap<NodeId, Distribution>>,
 }
 
 /// A checked expression.
@@ -203,6 +218,7 @@ impl<'a> Checker<'a> {
             nodes: 0,
             keeps_constants: false,
             has_int_parameters: false,
+            distributions: None,
         }
     }
 

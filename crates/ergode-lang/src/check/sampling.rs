@@ -57,6 +57,7 @@ impl Checker<'_> {
             .resolve(candidates[0].name.text, &candidates, &types, span)?
             .0;
 
+        let is_discrete = density.name.text.ends_with("_lpmf");
         let mut kept = Vec::new();
         if bounds.iter().any(|bound| bound.is_some()) {
             kept = arguments
@@ -64,21 +65,25 @@ impl Checker<'_> {
                 .map(|argument| self.temporary(argument, span, out))
                 .collect();
             arguments = kept.iter().map(|&local| self.read(local, span)).collect();
+            // A temporary would hide which data are observed.
+            if self.distributions.is_some() {
+                arguments[0] = self.value(&call.arguments[0])?;
+            }
         }
         let term = self.invoke(density.name.text, &[density], arguments, true, span)?;
+        let bound_type = if is_discrete { Type::INT } else { Type::REAL };
+        let [lower, upper] = bounds.map(|bound| {
+            let bound = self
+                .value(bound.as_ref()?)
+                .and_then(|bound| bound.require(bound_type, "a truncation bound"));
+            Some(bound.map(|bound| self.temporary(bound, span, out)))
+        });
+        let lower = lower.transpose()?;
+        let upper = upper.transpose()?;
+        self.note_distribution(&term.expr, [lower, upper])?;
         self.emit(StatementKind::Target(term.expr), span, out);
 
         if let Some((&variate, arguments)) = kept.split_first() {
-            let is_discrete = density.name.text.ends_with("_lpmf");
-            let bound_type = if is_discrete { Type::INT } else { Type::REAL };
-            let [lower, upper] = bounds.map(|bound| {
-                let bound = self
-                    .value(bound.as_ref()?)
-                    .and_then(|bound| bound.require(bound_type, "a truncation bound"));
-                Some(bound.map(|bound| self.temporary(bound, span, out)))
-            });
-            let lower = lower.transpose()?;
-            let upper = upper.transpose()?;
             let truncated = Truncated {
                 family,
                 is_discrete,
@@ -135,23 +140,23 @@ impl Checker<'_> {
         let impossible = self.number(f64::NEG_INFINITY, Type::REAL, span).expr;
         self.emit(StatementKind::Target(impossible), span, &mut then);
 
-        let renormalise = match truncated
-            .arguments
-            .iter()
-            .find(|argument| argument.ty.rank() > 0)
-        {
+        let is_container = |local: &Local| local.ty.rank() > 0;
+        let container = truncated.arguments.iter().copied().find(is_container);
+        let mapped = match self.distributions {
+            Some(_) => container.or(Some(variate).filter(is_container)),
             // A log cdf sums over its elements, but a difference of two must be
             // taken for each.
-            Some(&container) if lower.is_some() && upper.is_some() => {
-                self.loop_over(container, span, |checker, counter| {
-                    let log_mass = checker.log_mass(truncated, Some(counter))?;
-                    let mut body = Vec::new();
-                    let subtraction = checker.subtract_from_target(log_mass, span)?;
-                    checker.emit(subtraction, span, &mut body);
-                    Ok(body)
-                })?
-            }
-            None if variate.ty.rank() > 0 => {
+            None => container.filter(|_| lower.is_some() && upper.is_some()),
+        };
+        let renormalise = match mapped {
+            Some(container) => self.loop_over(container, span, |checker, counter| {
+                let log_mass = checker.log_mass(truncated, Some(counter))?;
+                let mut body = Vec::new();
+                let subtraction = checker.subtract_from_target(log_mass, span)?;
+                checker.emit(subtraction, span, &mut body);
+                Ok(body)
+            })?,
+            None if container.is_none() && is_container(&variate) => {
                 let whole = self.read(variate, span);
                 let factors = vec![
                     self.library_value("size", vec![whole], span)?,

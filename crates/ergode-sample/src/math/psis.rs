@@ -90,12 +90,21 @@ fn generalised_pareto(excesses: &[f64]) -> (f64, f64) {
     let n = excesses.len() as f64;
     let quartile = excesses[(0.25 * n + 0.5) as usize - 1];
     let most = excesses[excesses.len() - 1];
-    let shape_at = |theta: f64| {
+    // One logarithm serves many terms, unless their product is out of range or
+    // has lost its digits.
+    let sum_of_logs = |theta: f64, excesses: &[f64]| {
+        let product: f64 = excesses.iter().map(|excess| 1.0 - theta * excess).product();
+        if product.is_normal() && (product - 1.0).abs() > 1e-4 {
+            return product.ln();
+        }
         excesses
             .iter()
             .map(|excess| (-theta * excess).ln_1p())
-            .sum::<f64>()
-            / n
+            .sum()
+    };
+    let shape_at = |theta: f64| {
+        let sums = excesses.chunks(32).map(|chunk| sum_of_logs(theta, chunk));
+        sums.sum::<f64>() / n
     };
     let size = 30 + n.sqrt() as usize;
     let candidate = |j: usize| {

@@ -92,6 +92,11 @@ pub trait Target: Sync {
         0.0
     }
 
+    /// Why that constant is NaN, if it is.
+    fn why_no_evidence(&self) -> Option<String> {
+        None
+    }
+
     /// A name and a hash for each thing that it is made from. A fit is not
     /// resumed if one has changed.
     fn inputs(&self) -> Vec<(String, u64)> {

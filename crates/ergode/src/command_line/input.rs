@@ -1,9 +1,10 @@
 //! The program and data that a command works on.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::terminal::tell;
-use crate::{Data, Error, Model, Program, Terms, read_data};
+use crate::data::{assignment, read_sources};
+use crate::{Error, Model, Program, Terms};
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -29,13 +30,7 @@ impl Input {
     }
 
     pub fn compile_with(&self, seed: u64, terms: Terms) -> Result<Model, Error> {
-        let mut data = Data::default();
-        for source in &self.data {
-            data.merge(match assignment(source) {
-                Some((name, value)) => Data::from_assignment(name, value)?,
-                None => read_data(source)?,
-            });
-        }
+        let data = read_sources(&self.data)?;
         let program = self.program()?;
         // A misspelt name would otherwise leave another value in force.
         let mut assigned = self.data.iter().filter_map(|source| assignment(source));
@@ -59,15 +54,4 @@ impl Input {
         };
         self.data.iter().map(recorded).collect()
     }
-}
-
-/// The name and the value of `NAME=VALUE`, unless a file is called that.
-pub fn assignment(source: &Path) -> Option<(&str, &str)> {
-    let (name, value) = source.to_str()?.split_once('=')?;
-    let name = name.trim();
-    let is_name = name.starts_with(|it: char| it.is_ascii_alphabetic())
-        && name
-            .chars()
-            .all(|it| it.is_ascii_alphanumeric() || it == '_');
-    (is_name && !source.exists()).then_some((name, value))
 }

@@ -15,6 +15,7 @@ mod report;
 mod resume;
 mod sample;
 mod terminal;
+mod workflow;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -56,6 +57,8 @@ enum Command {
         #[arg(long, value_name = "N")]
         threads: Option<std::num::NonZeroUsize>,
     },
+    #[command(flatten)]
+    Workflow(Box<workflow::Command>),
     /// Write a fit's verdict, summary and plots as one HTML file
     Report(report::Arguments),
     /// Parse and type-check a program; with --data, check that too and say how
@@ -120,6 +123,7 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
         Command::Sample(arguments) => sample::run(*arguments, interrupt),
         Command::Resume(arguments) => resume::run(arguments, interrupt),
         Command::Approximate(command) => approximate::run(*command, interrupt),
+        Command::Workflow(command) => workflow::run(*command),
         Command::Density(arguments) => density::run(arguments),
         Command::Cmdstan { folder } => cmdstan::install(&folder, launcher),
         Command::Library(arguments) => library::run(arguments, launcher),

@@ -59,7 +59,7 @@ pub fn conclude(fit: &Fit, folder: &Folder) -> Result<(), TargetError> {
     print(|out| write!(out, "{}", fit.summary()))
 }
 
-fn warn_of_partial_draws(reports: &[Report]) {
+pub fn warn_of_partial_draws(reports: &[Report]) {
     let draws: u64 = reports.iter().map(|report| report.draws).sum();
     if let Some(reason) = reports
         .iter()

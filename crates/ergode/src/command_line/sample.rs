@@ -2,9 +2,9 @@
 
 use super::common::{Drawing, one_of};
 use super::interrupt::Interrupt;
-use super::outcome::attend;
+use super::outcome::{attend, conclude};
 use super::terminal::tell;
-use crate::{Method, Metric, Settings, TargetError};
+use crate::{Error, Method, Metric, Settings, TargetError};
 
 const METRICS: [(&str, Metric); 5] = [
     ("auto", Metric::Auto),
@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Copy the data into the fit's folder, so that the fit can be sent on whole
     #[arg(long)]
     with_data: bool,
+    /// Draw from the prior alone, with every observation left out
+    #[arg(long, conflicts_with_all = ["init", "until_ess"])]
+    prior: bool,
     /// Iterations for each kept draw
     #[arg(long, value_name = "N", default_value_t = Settings::default().thin)]
     thin: u64,
@@ -115,11 +118,21 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
         tell(format_args!("note: {note}\n"));
     }
     let data = arguments.with_data.then(|| model.data_json());
-    let (sampler, model) = start.apply(sampler, model, arguments.chains)?;
-    let folder = start.common.folder("fit")?;
-    if let Some(json) = data {
-        folder.write_data(&json).inspect_err(|_| folder.discard())?;
+    let folder = |kind: &str| {
+        let folder = start.common.folder(kind)?;
+        if let Some(json) = &data {
+            folder.write_data(json).inspect_err(|_| folder.discard())?;
+        }
+        Ok::<_, Error>(folder)
+    };
+    if arguments.prior {
+        let fit = sampler.prior(&model)?;
+        let folder = folder("prior")?;
+        fit.save(&folder)?;
+        return conclude(&fit, &folder);
     }
+    let (sampler, model) = start.apply(sampler, model, arguments.chains)?;
+    let folder = folder("fit")?;
     let path = folder.path().to_owned();
     attend(&path, *draws, interrupt, |watch| {
         sampler.watch(watch).summarising().to_folder(&model, folder)

@@ -8,6 +8,7 @@ mod commands;
 mod control;
 mod distributed;
 mod edge_cases;
+mod evidence;
 mod examples;
 mod failures;
 mod fields;
@@ -16,6 +17,7 @@ mod integers;
 #[cfg(target_os = "linux")]
 mod limits;
 mod long_runs;
+mod loo;
 mod methods;
 mod modes;
 mod parquet;
@@ -25,10 +27,12 @@ mod riemannian;
 mod sgld;
 #[cfg(unix)]
 mod signals;
+mod simulation;
 mod solvers;
 mod tables;
 mod travel;
 mod verdicts;
+mod workflow;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,7 @@ use ergode_lang::{Program, Span};
 use rustc_hash::FxHashMap;
 
 use super::contents::{Analysis, role_of};
-use super::{Factor, FactorFamily, FactorId, Role};
+use super::{Constant, Factor, FactorFamily, FactorId, Role};
 use crate::arithmetic::Occurrence;
 use crate::entity::EntityVec;
 use crate::graph::{AddedTerm, DensityCalls, FactorLog, Graph, RowNumbers};
@@ -24,7 +24,7 @@ struct TableBuilder<'a> {
     log: &'a FactorLog,
     analysis: Analysis<'a>,
     factors: EntityVec<FactorId, Factor>,
-    constant: f64,
+    constants: Vec<Constant>,
     /// How many more parts may be taken out of sums.
     budget: usize,
     unnamed_rows: RowNumbers<Span>,
@@ -32,14 +32,13 @@ struct TableBuilder<'a> {
     roles: FxHashMap<Span, Role>,
 }
 
-/// The factors, and the sum of the terms that are numbers.
+/// The factors, and the terms that are numbers.
 pub fn factors(
     program: &Program,
     graph: &Graph,
     log: &FactorLog,
     parameters: &FxHashMap<Scalar, usize>,
-    terms: Vec<AddedTerm>,
-) -> (EntityVec<FactorId, Factor>, f64) {
+) -> (EntityVec<FactorId, Factor>, Vec<Constant>) {
     let columns = graph.sites.values().flat_map(|site| &site.columns);
     let size: usize = columns.map(|column| column.len()).sum();
     let mut builder = TableBuilder {
@@ -48,26 +47,31 @@ pub fn factors(
         log,
         analysis: Analysis::new(graph, log, parameters),
         factors: EntityVec::default(),
-        constant: 0.0,
-        budget: MAX_GROWTH * (size + terms.len()),
+        constants: Vec::new(),
+        budget: MAX_GROWTH * (size + log.terms.len()),
         unnamed_rows: RowNumbers::default(),
         roles: FxHashMap::default(),
     };
-    for term in &terms {
-        builder.add_term(term);
+    for (number, term) in (0..).zip(&log.terms) {
+        builder.add_term(number, term);
     }
-    (builder.factors, builder.constant)
+    (builder.factors, builder.constants)
 }
 
 impl TableBuilder<'_> {
-    fn add_term(&mut self, term: &AddedTerm) {
+    fn add_term(&mut self, number: u32, term: &AddedTerm) {
         let mut occurrence = term.occurrence;
         let mut pending = vec![(term.value, 1.0)];
         while let Some((value, weight)) = pending.pop() {
             let mut factor = if let Some((calls, label)) = self.log.labelled(value) {
                 self.density(calls, label, value)
             } else if !value.is_symbol() && !occurrence.guard.is_symbol() {
-                self.constant += weight * value.as_number();
+                let value = weight * value.as_number();
+                let constant = Constant {
+                    term: number,
+                    value,
+                };
+                self.constants.extend((value != 0.0).then_some(constant));
                 continue;
             } else if value == Scalar::ZERO || self.open_sum(value, weight, &mut pending) {
                 continue;
@@ -75,6 +79,7 @@ impl TableBuilder<'_> {
                 occurrence.visit = mix(occurrence.visit, 1);
                 self.unnamed(value, occurrence)
             };
+            factor.term = number;
             factor.weight = weight;
             factor.guard = occurrence.guard;
             if term.is_jacobian {
@@ -122,6 +127,7 @@ impl TableBuilder<'_> {
             weight: 1.0,
             value,
             guard: Scalar::ONE,
+            term: 0,
         }
     }
 
@@ -144,6 +150,7 @@ impl TableBuilder<'_> {
             weight: 1.0,
             value,
             guard: Scalar::ONE,
+            term: 0,
         }
     }
 }

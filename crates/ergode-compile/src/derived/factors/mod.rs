@@ -17,6 +17,7 @@ mod contents;
 use ergode_lang::{Family, FunctionId, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use contents::Analysis;
 pub use contents::Degree;
 
 use crate::entity::{EntityVec, entity};
@@ -66,9 +67,11 @@ pub struct Factor {
     /// What it is multiplied by.
     pub weight: f64,
     /// A label, if it is a density.
-    value: Scalar,
+    pub(crate) value: Scalar,
     /// The condition under which it counts.
-    guard: Scalar,
+    pub(crate) guard: Scalar,
+    /// Which of the log's terms it is a part of.
+    pub(crate) term: u32,
 }
 
 impl Factor {
@@ -97,38 +100,53 @@ pub enum Element {
 }
 
 pub struct FactorTable {
-    graph: Graph,
-    log: FactorLog,
+    pub(crate) graph: Graph,
+    pub(crate) log: FactorLog,
     factors: EntityVec<FactorId, Factor>,
     /// The column of each element of a parameter.
-    columns: FxHashMap<Scalar, usize>,
-    constant: f64,
+    pub(crate) columns: FxHashMap<Scalar, usize>,
+    /// The element in each of the parameters' columns.
+    pub(crate) parameters: Vec<Scalar>,
+    /// The program's variables, at the end of its model block.
+    pub(crate) globals: Vec<Value>,
+    /// The parts of the log's terms that are numbers.
+    pub(crate) constants: Vec<Constant>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Constant {
+    pub term: u32,
+    pub value: f64,
 }
 
 impl FactorTable {
     pub(crate) fn trace(instance: &Instance) -> Outcome<FactorTable> {
         let Trace {
-            mut graph, values, ..
+            mut graph,
+            values,
+            globals,
+            ..
         } = instance.trace_everywhere(Purpose::Factors)?;
         graph.stop_merging();
         if instance.options.verify {
             assert_eq!(graph.verify(), Ok(()), "{graph}");
         }
-        let mut log = graph.factor_log.take().expect("the trace keeps a log");
-        let terms = std::mem::take(&mut log.terms);
+        let log = graph.factor_log.take().expect("the trace keeps a log");
         // An element of a symmetric matrix has two columns, and the first
         // stands for it.
         let mut columns = FxHashMap::default();
-        for (column, scalar) in values.into_iter().enumerate() {
+        for (column, &scalar) in values.iter().enumerate() {
             columns.entry(scalar).or_insert(column);
         }
-        let (factors, constant) = build::factors(instance.program(), &graph, &log, &columns, terms);
+        let (factors, constants) = build::factors(instance.program(), &graph, &log, &columns);
         Ok(FactorTable {
             graph,
             log,
             factors,
             columns,
-            constant,
+            parameters: values,
+            globals,
+            constants,
         })
     }
 
@@ -146,7 +164,7 @@ impl FactorTable {
 
     /// The log density less all the factors.
     pub fn constant(&self) -> f64 {
-        self.constant
+        self.constants.iter().map(|it| it.value).sum()
     }
 
     /// The variate of a factor that is a density.

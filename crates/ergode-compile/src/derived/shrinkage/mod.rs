@@ -12,7 +12,6 @@
 //! each on its own. One coefficient can then be changed in time that is linear
 //! in the rows.
 
-mod copy;
 mod parts;
 mod product;
 mod simplex;
@@ -24,7 +23,7 @@ use ergode_lang::{ConstraintKind, Variable};
 
 use crate::executable::{Executable, Memory};
 use crate::fault::{Fault, Outcome, Severity};
-use crate::graph::{MAX_WIDTH, Purpose, first_added_input};
+use crate::graph::{MAX_WIDTH, Purpose, SiteKind, first_added_input};
 use crate::instance::Instance;
 use crate::rewrite::spread_terms;
 use parts::Parts;
@@ -104,6 +103,14 @@ impl ShrinkageCode {
         let mut trace = instance.trace_everywhere(Purpose::Factors)?;
         if trace.graph.can_be_fatal {
             return Err(refusal("the program may stop with an error"));
+        }
+        if trace
+            .graph
+            .sites
+            .values()
+            .any(|site| matches!(site.kind, SiteKind::Take))
+        {
+            return Err(refusal("an index depends on the parameters"));
         }
         spread_terms(&mut trace.graph);
         let graph = &trace.graph;

@@ -1,12 +1,12 @@
 //! Compiles the parts of a regression, each as a graph of its own.
 
-use super::copy::{Copier, Term};
 use super::product::Product;
 use super::refusal;
 use super::simplex::{Gammas, Simplex};
 use super::terms::Terms;
 use crate::executable::Executable;
 use crate::fault::Outcome;
+use crate::graph::{Copier, Term};
 use crate::graph::{Graph, Hints, input};
 use crate::passes::{Options, Passes, Variant};
 use crate::plan::Goal;

@@ -15,7 +15,7 @@ use ergode_jit::ir::Unary;
 use ergode_lang::{ConstraintKind, Structure, Variable};
 
 use super::FEWEST_SCALES;
-use super::copy::Term;
+use crate::graph::Term;
 use crate::graph::{Graph, Hints};
 use crate::instance::Instance;
 use crate::scalar::Op;

@@ -3,11 +3,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::copy::Term;
 use super::product::Product;
 use super::simplex::Simplex;
 use super::{FEWEST_SCALES, refusal};
 use crate::fault::Outcome;
+use crate::graph::Term;
 use crate::graph::{Graph, input};
 use crate::value::{Scalar, Symbol};
 

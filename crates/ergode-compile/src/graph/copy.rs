@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::refusal;
+use super::{Graph, Purpose, Site, SiteKind, input};
 use crate::arithmetic::{Arithmetic, Key};
 use crate::fault::{Outcome, Severity};
-use crate::graph::{Graph, Purpose, Site, SiteKind};
 use crate::scalar::Op;
-use crate::value::{Scalar, Symbol};
+use crate::value::{Scalar, SiteId, Symbol, Value};
 
 /// A term of the log density, or a check if its weight is zero.
 #[derive(Clone, Copy)]
@@ -19,9 +18,14 @@ pub struct Term {
 pub struct Copier<'a> {
     source: &'a Graph,
     pub graph: Graph,
-    /// What stands for each row of the source. Every input that is reached must
-    /// have been given a stand-in.
+    /// What stands for each row of the source.
     pub copies: FxHashMap<Scalar, Scalar>,
+    /// The source's inputs that had no stand-in, and so have become new inputs.
+    pub gathered: Vec<usize>,
+    /// Whether a row of a matrix product is copied without the other rows.
+    pub splits_products: bool,
+    /// The copies of the tables of look-ups.
+    tables: FxHashMap<SiteId, Value>,
 }
 
 impl<'a> Copier<'a> {
@@ -30,7 +34,19 @@ impl<'a> Copier<'a> {
             source,
             graph: Graph::new(inputs, None, Purpose::Density).0,
             copies: FxHashMap::default(),
+            gathered: Vec::new(),
+            splits_products: false,
+            tables: FxHashMap::default(),
         }
+    }
+
+    /// Makes a new input, which stands for one of the source's.
+    pub fn gather(&mut self, coordinate: usize) -> Scalar {
+        let stand_in = input(self.graph.inputs());
+        self.graph.sites[SiteId::INPUTS].rows += 1;
+        self.gathered.push(coordinate);
+        self.copies.insert(input(coordinate), stand_in);
+        stand_in
     }
 
     /// New work, in a site that is its caller's own.
@@ -73,13 +89,25 @@ impl<'a> Copier<'a> {
                 pending.pop();
                 continue;
             };
-            let operands = self.source.sites[symbol.site].operands(symbol.row as usize);
+            let operands = self.operands(symbol);
             match operands.iter().map(|&it| self.known(it)).collect() {
                 Some::<Vec<Scalar>>(copies) => self.copy_row(symbol, &copies)?,
                 None => pending.extend(operands.into_iter().rev()),
             }
         }
         Ok(self.known(scalar).expect("it has been copied"))
+    }
+
+    fn operands(&self, symbol: Symbol) -> Vec<Scalar> {
+        let site = &self.source.sites[symbol.site];
+        let row = symbol.row as usize;
+        match site.kind {
+            SiteKind::Take if self.tables.contains_key(&symbol.site) => {
+                vec![site.columns[1].get(row)]
+            }
+            SiteKind::Routine(_) if !self.splits_products => site.operands(row),
+            _ => site.dependencies(row),
+        }
     }
 
     fn known(&self, scalar: Scalar) -> Option<Scalar> {
@@ -93,16 +121,21 @@ impl<'a> Copier<'a> {
         let key = Key(symbol.site.0.into());
         let graph = &mut self.graph;
         let half = operands.len() / 2;
-        let copy = match &self.source.sites[symbol.site].kind {
-            SiteKind::Input => unreachable!("inputs have stand-ins"),
-            SiteKind::Take => return Err(refusal("an index depends on the parameters")),
+        let site = &self.source.sites[symbol.site];
+        let is_dot = self.splits_products && site.sides(symbol.row as usize).is_some();
+        let copy = match &site.kind {
+            SiteKind::Input => self.gather(symbol.row as usize),
+            SiteKind::Take => {
+                let (&offset, entries) = operands.split_last().expect("a look-up has an offset");
+                let copied = || Value::new(&[entries.len()], entries.to_vec());
+                let table = self.tables.entry(symbol.site).or_insert_with(copied);
+                graph.take(key, table, offset)?
+            }
+            SiteKind::Routine(_) if is_dot => graph.dot(key, &operands[..half], &operands[half..]),
             SiteKind::Op(op) => graph.apply(key, *op, three(operands)),
             SiteKind::Fold(op) => graph.fold(key, *op, operands),
-            SiteKind::Dot => graph.dot(key, &operands[..half], &operands[half..]),
-            SiteKind::Sums { .. } => {
-                let pairs = operands.chunks(2).map(|pair| (pair[0], pair[1]));
-                let (left, right): (Vec<_>, Vec<_>) = pairs.unzip();
-                graph.dot(key, &left, &right)
+            SiteKind::Dot | SiteKind::Sums { .. } => {
+                graph.dot(key, &operands[..half], &operands[half..])
             }
             SiteKind::Call(formula) => graph.call(key, formula, operands),
             SiteKind::Check => {

@@ -1,0 +1,259 @@
+//! Checking and comparing fits of Stan programs, which need no changes for it.
+//!
+//! ```
+//! use ergode::workflow::{Control, LeaveOut, Posterior};
+//! use ergode::{Data, Model, Settings};
+//!
+//! let program = "
+//!     data { int N; array[N] int y; }
+//!     parameters { real<lower=0, upper=1> p; }
+//!     model { y ~ bernoulli(p); }";
+//! let data = Data::from_json(br#"{"y": [1, 0, 0, 1, 0, 0, 0, 1]}"#)?;
+//! let model = Model::from_source(program, data, 0)?;
+//! let fit = ergode::sample(&model, &Settings { seed: 1, ..Settings::default() })?;
+//!
+//! let posterior = Posterior::new(&model, &fit.draws, Control::new(1))?;
+//! println!("{}", posterior.loo(&LeaveOut::default())?);
+//! let evidence = posterior.evidence()?;
+//! assert!((evidence.log_evidence + 504f64.ln()).abs() < 4.0 * evidence.se);
+//! # Ok::<(), ergode::Error>(())
+//! ```
+
+mod calibrate;
+mod compare;
+mod evidence;
+mod loo;
+mod mend;
+mod predict;
+mod prior;
+mod refit;
+mod sensitivity;
+mod summed;
+mod text;
+
+use std::path::Path;
+
+pub use calibrate::{Calibration, RankTest, calibrate};
+pub use compare::{Compared, Comparison, compare};
+pub use ergode_sample::criticism::Control;
+pub(crate) use evidence::tempering_normaliser;
+pub use evidence::{BayesFactors, Evidence, Weighed, bayes_factors};
+pub use loo::{LeaveOut, Loo};
+pub use mend::{Mended, Remedy};
+pub use predict::{Predictions, Statistic};
+pub(crate) use prior::prior_draws;
+pub use sensitivity::{Leaning, Sensitivity};
+
+use ergode_draws::{Problem, ProblemKind};
+
+use crate::sampler::FROM_PRIOR;
+use crate::values::columns_of;
+use crate::{Data, Draws, Error, Header, Model, StoredFit, Verdict};
+
+/// The free value that stands for a draw which has rounded onto its bound.
+const AT_BOUND: f64 = 36.0;
+
+/// With fewer, the tail of importance weights is too short to fit.
+const FEWEST_DRAWS: usize = 100;
+
+/// A model with draws of its parameters.
+pub struct Posterior {
+    model: Model,
+    /// The sampler's columns, and then the parameters'.
+    draws: Draws,
+    /// The same draws, unconstrained, one chain after another.
+    points: Vec<Vec<f64>>,
+    control: Control,
+}
+
+impl Posterior {
+    /// The draws must have every parameter of the model.
+    pub fn new(model: &Model, draws: &Draws, control: Control) -> Result<Posterior, Error> {
+        let given = &draws.header.columns;
+        let parameters = columns_of(&model.parameters(), given)?;
+        let mut kept =
+            Vec::from_iter((0..given.len()).filter(|&column| given[column].ends_with("__")));
+        let leading = kept.len();
+        kept.extend(&parameters);
+        let narrowed = |chain: &Vec<f64>| {
+            let rows = chain.chunks_exact(given.len().max(1));
+            rows.flat_map(|row| kept.iter().map(|&column| row[column]))
+                .collect()
+        };
+        let header = Header {
+            columns: kept.iter().map(|&column| given[column].clone()).collect(),
+            parameters: Some(parameters.len()),
+            ..draws.header.clone()
+        };
+        let draws = Draws {
+            header,
+            chains: draws.chains.iter().map(narrowed).collect(),
+        };
+        let rows = Vec::from_iter(rows(&draws));
+        if rows.is_empty() {
+            return Err(Error::Data("the fit has no draws".into()));
+        }
+        let unconstrain = |(): &mut (), index: usize| point_of(model, &rows[index][leading..]);
+        let points = control.map(rows.len(), || (), unconstrain)?;
+        let points = match points.into_iter().collect() {
+            // A vague prior gives draws that overflow.
+            Err(_) if is_prior(&draws) => rows
+                .iter()
+                .map(|row| point_or_nan(model, &row[leading..]))
+                .collect(),
+            points => points?,
+        };
+        Ok(Posterior {
+            model: model.clone(),
+            draws,
+            points,
+            control,
+        })
+    }
+
+    /// That of a fit's folder. `data` is as for [`StoredFit::model`].
+    pub fn open(path: &Path, data: Option<Data>, control: Control) -> Result<Posterior, Error> {
+        let model = StoredFit::open(path)?.model(data)?;
+        let needed = |header: &Header| {
+            let columns = columns_of(&model.parameters(), &header.columns).unwrap_or_default();
+            columns
+                .into_iter()
+                .max()
+                .map_or(header.columns.len(), |last| last + 1)
+        };
+        let draws = Draws::first_columns(
+            path,
+            needed,
+            control.threads,
+            ergode_compile::require_memory,
+        )?;
+        Posterior::new(&model, &draws, control)
+    }
+
+    /// Keeps evenly spaced draws, so that there are at most so many in all, or one
+    /// for each chain.
+    pub fn thinned(mut self, most: usize) -> Posterior {
+        let width = self.draws.header.columns.len().max(1);
+        let each = (most / self.draws.chains.len()).max(1);
+        let mut points = self.points.into_iter();
+        self.points = Vec::new();
+        for chain in &mut self.draws.chains {
+            let length = chain.len() / width;
+            let step = length.div_ceil(each).max(1);
+            let own = Vec::from_iter(points.by_ref().take(length));
+            self.points.extend(own.into_iter().step_by(step));
+            *chain = chain
+                .chunks_exact(width)
+                .step_by(step)
+                .flatten()
+                .copied()
+                .collect();
+        }
+        self.draws.header.draws = None;
+        self
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The problems of the draws, which whatever is estimated from them has too.
+    ///
+    /// # Errors
+    /// If they are not draws from the posterior, or too few for `what`.
+    fn inherited(&self, what: &str) -> Result<Verdict, Error> {
+        let refusal = if is_prior(&self.draws) {
+            "draws from the posterior, and these are from the prior".into()
+        } else if let Some(approximation) = &self.draws.header.approximation {
+            format!(
+                "draws from `sample`, and these are from `{}`",
+                approximation.method
+            )
+        } else if self.points.len() < FEWEST_DRAWS {
+            format!(
+                "at least {FEWEST_DRAWS} draws, and the fit has {}",
+                self.points.len()
+            )
+        } else {
+            let mut verdict = Verdict {
+                ok: true,
+                ..Verdict::default()
+            };
+            if let Some(first) = self
+                .draws
+                .summary(self.control.threads)
+                .verdict
+                .problems
+                .first()
+            {
+                let message = format!("The fit itself has problems. {}", first.message);
+                verdict.report(
+                    message,
+                    "`ergode summary` lists them all. Mend those first.",
+                );
+            }
+            return Ok(verdict);
+        };
+        Err(Error::Data(format!("{what} needs {refusal}").into()))
+    }
+
+    /// The names of the parameters' columns as a summary shows them, each with its
+    /// place in a row.
+    fn parameter_columns(&self) -> Vec<(usize, String)> {
+        let names = self.draws.header.shown_columns().enumerate();
+        names.filter(|(_, name)| !name.ends_with("__")).collect()
+    }
+
+    /// Whether each coordinate is a real number that its draw determines. That of a
+    /// unit vector has lost its length.
+    fn is_smooth(&self) -> bool {
+        self.model.compiled().integers().is_empty() && !self.has_unit_vector()
+    }
+
+    fn has_unit_vector(&self) -> bool {
+        let parameters = self.model.compiled().program().parameters.variables.iter();
+        let mut leaves = parameters.flat_map(|variable| variable.leaves());
+        leaves.any(|leaf| leaf.structure() == Some(ergode_lang::Structure::UnitVector))
+    }
+}
+
+fn is_prior(draws: &Draws) -> bool {
+    draws.header.notes.iter().any(|note| note == FROM_PRIOR)
+}
+
+fn rows(draws: &Draws) -> impl Iterator<Item = &[f64]> {
+    let width = draws.header.columns.len().max(1);
+    draws
+        .chains
+        .iter()
+        .flat_map(move |chain| chain.chunks_exact(width))
+}
+
+fn point_of(model: &Model, parameters: &[f64]) -> Result<Vec<f64>, Error> {
+    let mut point = model.compiled().unconstrain(parameters)?;
+    for coordinate in point.iter_mut().filter(|it| it.is_infinite()) {
+        *coordinate = AT_BOUND.copysign(*coordinate);
+    }
+    Ok(point)
+}
+
+fn point_or_nan(model: &Model, parameters: &[f64]) -> Vec<f64> {
+    point_of(model, parameters).unwrap_or_else(|_| vec![f64::NAN; model.compiled().dimension()])
+}
+
+/// Adds a problem with an estimate to a verdict.
+trait Reporting {
+    fn report(&mut self, message: String, advice: &str);
+}
+
+impl Reporting for Verdict {
+    fn report(&mut self, message: String, advice: &str) {
+        self.ok = false;
+        self.problems.push(Problem {
+            kind: ProblemKind::Estimate,
+            message,
+            advice: advice.into(),
+            variables: Vec::new(),
+        });
+    }
+}

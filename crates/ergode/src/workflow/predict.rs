@@ -1,0 +1,439 @@
+//! Replicated observations, and predictions for new data.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+use ergode_compile::{DeclaredAs, Replicator, Runner};
+use ergode_draws::{FORMAT_VERSION, quantiles};
+use serde::Serialize;
+use serde_json::json;
+
+use super::text::{short, table};
+use super::{Posterior, is_prior, rows};
+use crate::{Data, Draws, Error, Fit, Header, Model, Record, Sampler};
+
+/// So many draws show whether a prediction depends on the value that stands in for
+/// a missing outcome.
+const TRIAL_DRAWS: usize = 16;
+
+/// It prints its statistics.
+#[derive(Debug)]
+pub struct Predictions {
+    /// For each draw, a variable such as `y_rep` for each observed `y`, and then the
+    /// program's generated quantities.
+    pub fit: Fit,
+    /// The observed value for each of the first columns, or NaN if there is none.
+    pub observed: Vec<f64>,
+    /// Statistics of the observed data, beside those of the replicates.
+    pub statistics: Vec<Statistic>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Statistic {
+    /// Such as `sd(y)`.
+    pub name: String,
+    pub observed: f64,
+    /// The 5%, 50% and 95% points of its replicates.
+    pub replicated: [f64; 3],
+    /// The share of the replicates that exceed it, with ties counted as half.
+    pub p: f64,
+}
+
+/// The replicates of one variable.
+struct Replicates {
+    variable: String,
+    /// In Stan's order: the name of each column, and its place in a replicator's row.
+    columns: Vec<(String, usize)>,
+}
+
+impl Posterior {
+    /// Draws the observations anew at each draw of the parameters.
+    ///
+    /// New `data` needs only what differs from the fit's, and may leave out the
+    /// outcomes.
+    pub fn predict(&self, data: Option<Data>) -> Result<Predictions, Error> {
+        let Some(mut data) = data else {
+            return self.replicate(&[]);
+        };
+        let compiled = self.model.compiled();
+        let old = compiled.data();
+        let mut outcomes = Vec::new();
+        if let Ok(joint) = compiled.joint() {
+            outcomes.extend((0..joint.len()).filter_map(|index| Some(joint.datum(index)?.0.slot)));
+        }
+        let declared = compiled.program().data.variables.iter();
+        let absent = declared.filter(|it| outcomes.contains(&it.slot) && !data.contains(&it.name));
+        let absent = Vec::from_iter(absent.map(|it| it.name.as_str()));
+        let kept = compiled.complete_new_data(&mut data, &absent, &self.draws.header.labels.0)?;
+        // The two least values of an outcome are likely to be allowed in any row.
+        let with_stand_in = |second: bool, posterior: &Posterior| {
+            let mut data = data.clone();
+            for name in &absent {
+                let values = old.values(name).unwrap_or_default().iter().copied();
+                let least = values.clone().fold(f64::INFINITY, f64::min);
+                let next = values
+                    .filter(|&it| it > least)
+                    .reduce(f64::min)
+                    .unwrap_or(least + 1.0);
+                data.fill(*name, if second { next } else { least });
+            }
+            Posterior::new(
+                &self.model.with_data(data)?,
+                &posterior.draws,
+                self.control.clone(),
+            )
+        };
+        let new = with_stand_in(false, self)?;
+        let mut hidden = Vec::new();
+        if !absent.is_empty() {
+            let few = Posterior::new(&self.model, &self.draws, self.control.clone())?
+                .thinned(TRIAL_DRAWS);
+            let [first, second] =
+                [false, true].map(|second| with_stand_in(second, &few)?.replicate(&[]));
+            hidden = differing(&first?.fit.draws, &second?.fit.draws);
+        }
+        if let Some(name) = absent
+            .iter()
+            .find(|name| hidden.contains(&format!("{name}_rep")))
+        {
+            let problem = format!(
+                "the distribution of `{name}` depends on its own values, so the new data must give them"
+            );
+            return Err(Error::Data(problem.into()));
+        }
+        let mut predictions = new.replicate(&hidden)?;
+        if !absent.is_empty() {
+            predictions.observed.fill(f64::NAN);
+            predictions.statistics.clear();
+        }
+        if !kept.is_empty() {
+            predictions.note(format!(
+                "The new data doesn't give `{}`, so the fit's own values were used.",
+                kept.join("`, `")
+            ));
+        }
+        Ok(predictions)
+    }
+
+    /// Leaves out the `hidden` generated quantities.
+    fn replicate(&self, hidden: &[String]) -> Result<Predictions, Error> {
+        let compiled = self.model.compiled();
+        let generated = compiled
+            .variables()
+            .iter()
+            .filter(|it| it.declared_as == DeclaredAs::Generated);
+        let generated = generated.filter(|it| {
+            it.name != "log_lik" && !hidden.contains(&it.name) && !it.dims.contains(&0)
+        });
+        let generated = Vec::from_iter(generated.map(|it| it.name.clone()));
+        let replicator = compiled
+            .joint()
+            .and_then(|joint| Ok((joint.replicator()?, joint.notes().to_vec())));
+        let mut predictions = self.no_predictions();
+        match replicator {
+            Ok((replicator, notes)) => {
+                let mut variables = layout(&self.model, &replicator);
+                variables.retain(|it| !generated.contains(&format!("{}_rep", it.variable)));
+                self.draw(&replicator, &variables, &mut predictions)?;
+                notes.into_iter().for_each(|note| predictions.note(note));
+            }
+            Err(why) if generated.is_empty() => return Err(why.into()),
+            Err(why) => {
+                let why = crate::conditionals::first_line(why);
+                predictions.note(format!(
+                    "Only the generated quantities are given, since {why}."
+                ));
+            }
+        }
+        if !generated.is_empty() {
+            let sampler = Sampler::new(self.control.settings(1)).keep(generated);
+            predictions.append(sampler.generate(&self.model, &self.draws)?);
+        }
+        match predictions.fit.draws.header.columns.is_empty() {
+            true => Err(Error::Data(
+                "the program has no observations and no generated quantities".into(),
+            )),
+            false => Ok(predictions),
+        }
+    }
+
+    fn no_predictions(&self) -> Predictions {
+        let header = Header {
+            parameters: Some(0),
+            labels: self.draws.header.labels.clone(),
+            ..Header::default()
+        };
+        let record = Record {
+            format_version: FORMAT_VERSION,
+            version: crate::sampler::VERSION.into(),
+            complete: true,
+            seed: self.control.seed,
+            settings: json!({"method": "predict", "chains": self.draws.chains.len()}),
+            ..Record::default()
+        };
+        let draws = Draws {
+            header,
+            chains: vec![Vec::new(); self.draws.chains.len()],
+        };
+        let fit = Fit {
+            draws,
+            record,
+            reports: Vec::new(),
+            threads: self.control.threads,
+        };
+        let mut predictions = Predictions {
+            fit,
+            observed: Vec::new(),
+            statistics: Vec::new(),
+        };
+        if is_prior(&self.draws) {
+            predictions.note("These are predictions from the prior.".into());
+        }
+        predictions
+    }
+
+    fn draw(
+        &self,
+        replicator: &Replicator,
+        variables: &[Replicates],
+        predictions: &mut Predictions,
+    ) -> Result<(), Error> {
+        let columns = Vec::from_iter(variables.iter().flat_map(|it| &it.columns));
+        let bytes = 2 * size_of::<f64>() * columns.len() * self.points.len();
+        ergode_compile::require_memory(bytes)
+            .map_err(|why| Error::Usage(format!("predicting {why}; use fewer draws")))?;
+        let scratch = || (replicator.runner(), vec![0.0; replicator.columns.len()]);
+        let draw = |(runner, row): &mut (Runner, Vec<f64>), index: usize| {
+            let key = self.control.key(0, index);
+            let drawn = replicator.draw(runner, &self.points[index], key, row);
+            drawn.map(|()| Vec::from_iter(columns.iter().map(|(_, place)| row[*place])))
+        };
+        let drawn = self.control.map(self.points.len(), scratch, draw)?;
+        let drawn = drawn.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let observed = |(_, place): &&(String, usize)| match &replicator.columns[*place] {
+            column if column.is_censored => f64::NAN,
+            column => column.observed,
+        };
+        predictions.observed = columns.iter().map(observed).collect();
+        let mut first = 0;
+        for Replicates { variable, columns } in variables {
+            let own = first..first + columns.len();
+            let replicates = Vec::from_iter(drawn.iter().map(|row| &row[own.clone()]));
+            predictions.statistics.extend(statistics(
+                variable,
+                &predictions.observed[own.clone()],
+                &replicates,
+            ));
+            let mut declared = self.model.compiled().program().data_variables();
+            if declared.any(|it| it.name == *variable && it.ty.is_discrete()) {
+                predictions
+                    .fit
+                    .record
+                    .integers
+                    .push(format!("{variable}_rep"));
+            }
+            first = own.end;
+        }
+        let failed = drawn
+            .iter()
+            .filter(|row| row.iter().any(|value| value.is_nan()))
+            .count();
+        if failed > 0 {
+            predictions.note(format!("In {failed} of {} draws the parameters were too extreme to draw data from, and those are NaN.", drawn.len()));
+        }
+        let draws = &mut predictions.fit.draws;
+        draws.header.columns = columns.iter().map(|(name, _)| name.clone()).collect();
+        let width = self.draws.header.columns.len().max(1);
+        let mut drawn = drawn.into_iter();
+        for (chain, own) in draws.chains.iter_mut().zip(&self.draws.chains) {
+            drawn
+                .by_ref()
+                .take(own.len() / width)
+                .for_each(|row| chain.extend(row));
+        }
+        Ok(())
+    }
+}
+
+/// A variable of data keeps its shape, and other variates are numbered.
+fn layout(model: &Model, replicator: &Replicator) -> Vec<Replicates> {
+    let compiled = model.compiled();
+    let shapes = compiled
+        .program()
+        .data_variables()
+        .filter(|it| it.ty.is_plain());
+    let shapes: HashMap<&str, &[usize]> =
+        shapes.map(|it| (&*it.name, compiled.value(it).0)).collect();
+    let mut variables: Vec<(&str, Vec<usize>)> = Vec::new();
+    for (place, column) in replicator.columns.iter().enumerate() {
+        match variables
+            .iter_mut()
+            .find(|(name, _)| *name == column.variable)
+        {
+            Some((_, places)) => places.push(place),
+            None => variables.push((&column.variable, vec![place])),
+        }
+    }
+    let replicates = |(variable, places): (&str, Vec<usize>)| {
+        let offsets = places
+            .iter()
+            .map(|&place| replicator.columns[place].offset)
+            .collect::<Option<Vec<_>>>();
+        let numbered = [places.len()];
+        let dims = offsets.as_ref().map_or(&numbered[..], |_| shapes[variable]);
+        // With the last index first, the elements sort as Stan's columns do.
+        let reversed_indices = |mut offset: usize| {
+            let index = |size: &usize| {
+                let index = offset % size + 1;
+                offset /= size;
+                index
+            };
+            Vec::from_iter(dims.iter().rev().map(index))
+        };
+        let offsets = offsets.unwrap_or_else(|| (0..places.len()).collect());
+        let sorted: BTreeMap<Vec<usize>, usize> = offsets
+            .into_iter()
+            .map(reversed_indices)
+            .zip(places)
+            .collect();
+        let named = |(indices, place): (Vec<usize>, usize)| {
+            (
+                indices
+                    .iter()
+                    .rev()
+                    .fold(format!("{variable}_rep"), |name, index| {
+                        format!("{name}.{index}")
+                    }),
+                place,
+            )
+        };
+        Replicates {
+            variable: variable.into(),
+            columns: sorted.into_iter().map(named).collect(),
+        }
+    };
+    variables.into_iter().map(replicates).collect()
+}
+
+/// The variables that have any difference between two sets of draws.
+fn differing(first: &Draws, second: &Draws) -> Vec<String> {
+    let is_same = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a - b).abs() < 1e-9 * a.abs();
+    let mut names = Vec::new();
+    for (first_row, second_row) in rows(first).zip(rows(second)) {
+        let pairs = first_row.iter().zip(second_row).zip(&first.header.columns);
+        for (_, column) in pairs.filter(|((a, b), _)| !is_same(**a, **b)) {
+            let name = column.split('.').next().unwrap_or_default();
+            if !names.iter().any(|known| known == name) {
+                names.push(name.to_owned());
+            }
+        }
+    }
+    names
+}
+
+fn statistics(variable: &str, observed: &[f64], replicates: &[&[f64]]) -> Vec<Statistic> {
+    const NAMES: [&str; 5] = ["mean", "sd", "min", "max", "zeros"];
+    let of = |values: &[f64]| {
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+        let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let zeros = values.iter().filter(|&&value| value == 0.0).count();
+        [
+            mean,
+            (squares / (count - 1.0)).sqrt(),
+            least,
+            greatest,
+            zeros as f64,
+        ]
+    };
+    let own = of(observed);
+    let replicated = Vec::from_iter(
+        replicates
+            .iter()
+            .map(|row| of(row))
+            .filter(|it| !it[0].is_nan()),
+    );
+    let statistic = |index: usize| {
+        let values = Vec::from_iter(replicated.iter().map(|it| it[index]));
+        let beyond =
+            |value: &f64| f64::from(*value > own[index]) + 0.5 * f64::from(*value == own[index]);
+        Statistic {
+            name: format!("{}({variable})", NAMES[index]),
+            observed: own[index],
+            p: values.iter().map(beyond).sum::<f64>() / values.len() as f64,
+            replicated: quantiles(&values, &[0.05, 0.5, 0.95])
+                .try_into()
+                .expect("one for each"),
+        }
+    };
+    let count = match observed.len() {
+        _ if own[0].is_nan() || replicated.is_empty() => 0,
+        1 => 1,
+        _ if observed.iter().all(|value| value.fract() == 0.0) && own[4] > 0.0 => 5,
+        _ => 4,
+    };
+    (0..count).map(statistic).collect()
+}
+
+impl Predictions {
+    fn note(&mut self, note: String) {
+        self.fit.record.notes.push(note.clone());
+        self.fit.draws.header.notes.push(note);
+    }
+
+    /// Adds the columns of another fit with the same chains, but for the sampler's.
+    fn append(&mut self, other: Fit) {
+        let Draws { header, chains } = &mut self.fit.draws;
+        let names = &other.draws.header.columns;
+        let first = names.iter().take_while(|name| name.ends_with("__")).count();
+        let width = header.columns.len();
+        for (chain, more) in chains.iter_mut().zip(&other.draws.chains) {
+            let joined = |(index, row): (usize, &[f64])| {
+                [&chain[index * width..][..width], &row[first..]].concat()
+            };
+            *chain = more
+                .chunks_exact(names.len())
+                .enumerate()
+                .flat_map(joined)
+                .collect();
+        }
+        header.columns.extend_from_slice(&names[first..]);
+        self.fit.record.integers.extend(other.record.integers);
+        self.fit.reports = other.reports;
+    }
+}
+
+impl fmt::Display for Predictions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.statistics.is_empty() {
+            return self.fit.summary().fmt(f);
+        }
+        let row = |it: &Statistic| {
+            let [low, middle, high] = it.replicated.map(short);
+            [
+                it.name.clone(),
+                short(it.observed),
+                low,
+                middle,
+                high,
+                format!("{:.3}", it.p),
+            ]
+        };
+        table(
+            f,
+            ["", "observed", "5%", "50%", "95%", "p"],
+            self.statistics.iter().map(row),
+        )?;
+        writeln!(
+            f,
+            "The percentiles are those of replicated data sets, and p is the share of them above the observed value."
+        )?;
+        self.fit
+            .record
+            .notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "Note: {note}"))
+    }
+}
