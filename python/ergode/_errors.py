@@ -24,6 +24,10 @@ class SamplingError(Error, RuntimeError):
     """Sampling could not start or go on."""
 
 
+class ProgramWarning(UserWarning):
+    """A Stan program is valid, but probably has a mistake or is in old syntax."""
+
+
 class SamplingWarning(UserWarning):
     """A run returned, but there is reason to doubt its draws."""
 
@@ -32,7 +36,7 @@ class VerdictWarning(SamplingWarning):
     """The verdict on a fit or an approximation has found problems."""
 
 
-def warn(message: str, category: type[SamplingWarning] = SamplingWarning) -> None:
+def warn(message: str, category: type[UserWarning] = SamplingWarning) -> None:
     """The warning points at the line that called this package."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[
@@ -44,6 +48,11 @@ def warn(message: str, category: type[SamplingWarning] = SamplingWarning) -> Non
         frame = frame.f_back
         level += 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_program(messages: list[str]) -> None:
+    for message in messages:
+        warn(message.removeprefix("warning: "), ProgramWarning)
 
 
 @contextmanager

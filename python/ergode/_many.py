@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 from . import _ergode
 from ._data import Data, Part, parts
-from ._errors import warn
+from ._errors import warn, warn_of_program
 from ._fit import Fit
 from ._options import Options, kept, settings
 from ._program import Folders, program_of
@@ -82,8 +82,10 @@ def sample_many(
         raise TypeError(
             "`datasets` must be a list of data sets; what they have in common goes in `data`"
         )
+    text, warnings = _ergode.Model.read(program_of(path, code, include_paths))
+    warn_of_program(warnings)
     study = Study(
-        code=_ergode.Model.read(program_of(path, code, include_paths)),
+        code=text,
         common=parts(data),
         start=None if init is None else parts(init),
         settings=settings(options, threads=None if executor is None else 1),

@@ -12,7 +12,7 @@ from ._approximate import Approximable, Mode, RunOptions, finish, run_options
 from ._arrays import Array
 from ._cached import cached
 from ._data import Data, Part, parts
-from ._errors import warn
+from ._errors import warn, warn_of_program
 from ._fit import Fit, load
 from ._functions import Functions
 from ._labels import Labels
@@ -55,6 +55,7 @@ class Model(Approximable):
         self._native = _ergode.Model(
             program_of(path, code, include_paths), self._data, seed
         )
+        warn_of_program(self._native.warnings())
 
     def __getstate__(self) -> tuple[str, list[Part], int]:
         return self.code, self._data, self._seed

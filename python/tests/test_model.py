@@ -282,3 +282,10 @@ def test_a_start_from_an_earlier_fit_is_that_of_the_command_line(model, fit, tmp
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     started = model.sample(init=fit, chains=6, draws=20, seed=2)
     assert_same(started, ergode.load(tmp_path / "fit"))
+
+
+def test_a_likely_mistake_is_a_warning_when_the_model_is_made():
+    code = "parameters { real<lower=0> s; } model { log(s) ~ std_normal(); }"
+    with pytest.warns(ergode.ProgramWarning, match="needs a Jacobian") as caught:
+        ergode.Model(code=code)
+    assert [warning.filename for warning in caught] == [__file__]

@@ -20,3 +20,9 @@ pub const SOURCE_BYTES: usize = 64 << 20;
 
 /// Specialised copies of functions in one program.
 pub const FUNCTIONS: usize = 100_000;
+
+/// Syntax errors that are reported at once.
+pub const SYNTAX_ERRORS: usize = 10;
+
+/// Warnings that are shown at once.
+pub const WARNINGS: usize = 20;

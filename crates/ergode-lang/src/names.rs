@@ -8,10 +8,14 @@ pub(crate) fn is_keyword(word: &str) -> bool {
         "functions" | "data" | "transformed" | "parameters" | "model" | "generated" | "quantities"
             | "if" | "else" | "for" | "in" | "while" | "break" | "continue" | "return" | "void"
             | "target" | "jacobian" | "print" | "reject" | "fatal_error" | "profile"
-            | "lower" | "upper" | "offset" | "multiplier"
             | "repeat" | "until" | "then" | "true" | "false" | "typedef" | "struct" | "var" | "export"
             | "extern" | "static" | "auto"
-    )
+    ) || is_setting(word)
+}
+
+/// Whether the word names a part of a constraint, between `<` and `>`.
+pub(crate) fn is_setting(word: &str) -> bool {
+    matches!(word, "lower" | "upper" | "offset" | "multiplier")
 }
 
 /// Every function of Stan 2.39, whether the library has it or not, and then all
@@ -41,28 +45,31 @@ pub(crate) fn is_higher_order(name: &str) -> bool {
     name == "map_rect" || PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && is_builtin(name)
 }
 
-/// The present name of a function that Stan has removed.
-pub(crate) fn replacement(name: &str) -> Option<String> {
-    let renamed = match name {
-        "fabs" => "abs",
-        "get_lp" => "target",
-        "multiply_log" => "lmultiply",
-        "binomial_coefficient_log" => "lchoose",
-        "cov_exp_quad" => "gp_exp_quad_cov",
-        _ => {
-            let suffixes = [
-                ("_ccdf_log", "_lccdf"),
-                ("_cdf_log", "_lcdf"),
-                ("_log", "_lpdf"),
-                ("_log", "_lpmf"),
-            ];
-            return suffixes
-                .iter()
-                .filter_map(|(old, new)| Some(format!("{}{new}", name.strip_suffix(old)?)))
-                .find(|modern| is_builtin(modern));
-        }
-    };
-    Some(renamed.to_owned())
+/// Whether the built-in function is linear in its real arguments together.
+#[rustfmt::skip]
+pub(crate) fn is_linear(name: &str) -> bool {
+    ["to_", "rep_", "append_", "sub_"].iter().any(|prefix| name.starts_with(prefix))
+        || matches!(
+            name,
+            "add" | "subtract" | "minus" | "plus" | "sum" | "mean" | "cumulative_sum" | "trace"
+                | "transpose" | "reverse" | "head" | "tail" | "segment" | "block" | "row" | "col"
+                | "diagonal" | "diag_matrix" | "add_diag" | "symmetrize_from_lower_tri"
+                | "get_real" | "get_imag" | "conj" | "fft" | "fft2" | "inv_fft" | "inv_fft2"
+                // These are linear in pieces, with slopes of size 1.
+                | "abs" | "min" | "max" | "fmin" | "fmax" | "sort_asc" | "sort_desc"
+        )
+}
+
+/// Whether the built-in function is linear in any one argument, given the others.
+#[rustfmt::skip]
+pub(crate) fn is_product(name: &str) -> bool {
+    matches!(
+        name,
+        "multiply" | "elt_multiply" | "dot_product" | "rows_dot_product" | "columns_dot_product"
+            | "diag_pre_multiply" | "diag_post_multiply" | "csr_matrix_times_vector" | "fma"
+            | "mdivide_left" | "mdivide_left_tri_low" | "mdivide_left_spd"
+            | "mdivide_right" | "mdivide_right_tri_low" | "mdivide_right_spd"
+    )
 }
 
 /// What the end of a function's name says about it.

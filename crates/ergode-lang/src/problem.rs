@@ -39,10 +39,6 @@ pub(crate) enum Problem {
         wanted: String,
         found: String,
     },
-    Removed {
-        what: String,
-        modern: String,
-    },
     Reserved(String),
     Underscores(String),
     IntTooLarge,
@@ -53,6 +49,8 @@ pub(crate) enum Problem {
     ArrayOfArrays,
     SizedSignature,
     UnusedValue,
+    OldSyntaxAcrossFiles,
+    NotFormattable,
 
     // Valid Stan that cannot be run
     TruncatedLaplace,
@@ -200,7 +198,7 @@ impl Refusal {
 }
 
 /// A message, and what to change.
-type Wording = (String, Option<String>);
+pub(crate) type Wording = (String, Option<String>);
 
 /// Both parts are format strings.
 macro_rules! say {
@@ -211,6 +209,7 @@ macro_rules! say {
         (format!($message), Some(format!($help)))
     };
 }
+pub(crate) use say;
 
 impl Problem {
     pub fn at(self, span: Span) -> Box<Refusal> {
@@ -261,9 +260,6 @@ impl Problem {
                 say!("expected {wanted}, but the file ends")
             }
             Expected { wanted, found } => say!("expected {wanted}, but found `{found}`"),
-            Removed { what, modern } => {
-                say!("{what} is no longer part of Stan", "write `{modern}`")
-            }
             Reserved(word) => say!("`{word}` is a reserved word", "choose another name"),
             Underscores(name) => {
                 say!(
@@ -311,6 +307,14 @@ impl Problem {
                     "assign its value, or add it to `target`"
                 )
             }
+            OldSyntaxAcrossFiles => say!(
+                "this is old Stan syntax, which cannot be translated across an `#include`",
+                "put the included text in its place"
+            ),
+            NotFormattable => say!(
+                "formatting this file alone would change what the program means, so it is left as it is",
+                "format it together with its included files, with `--inline`"
+            ),
 
             TruncatedLaplace => {
                 say!("a Laplace approximation has no cdf, so it cannot be truncated")
@@ -379,9 +383,6 @@ impl Problem {
                         Some(format!("write `.{symbol}` to work element by element"))
                     }
 
-                    ("&&" | "||" | "!", _) => {
-                        Some("compare with zero to get an int: `x != 0`".into())
-                    }
                     _ if types.iter().any(|ty| ty.array_rank == 1 && ty.rank() == 1) => {
                         Some("arrays have no arithmetic, so convert with `to_vector`".into())
                     }

@@ -1,10 +1,10 @@
 //! The headers of a program's own functions, for those who call them from
 //! outside it.
 
-use crate::problem::Result;
+use crate::check::Version;
 use crate::program::{FunctionId, Program, Type};
 use crate::syntax::{self, Pattern};
-use crate::{Sources, load, parse};
+use crate::{parse, read_source};
 
 /// One overload of a function in the `functions` block.
 #[derive(Debug, Clone)]
@@ -20,16 +20,21 @@ pub struct Signature {
 /// Those of a program's functions, in order. Few callers want them, so the
 /// program is parsed again.
 pub fn signatures(program: &Program) -> Vec<Signature> {
-    let read = || read(program).expect("it has been read before");
+    let text = program.sources.whole_text();
+    let (name, _) = program.sources.main();
+    let Ok((again, translation)) = read_source(name, &text, &[], Version::Usual) else {
+        return Vec::new();
+    };
+    let read = || {
+        let tree = parse::program(&again.sources, &translation.tokens);
+        of(program, &tree.expect("it has been read before").functions)
+    };
     crate::on_deep_stack(read).unwrap_or_default()
 }
 
-fn read(program: &Program) -> Result<Vec<Signature>> {
-    let mut sources = Sources::new();
-    let text = program.sources.whole_text();
-    let tokens = load::program(&mut sources, "", &text, &[])?;
+fn of(program: &Program, functions: &[syntax::Function]) -> Vec<Signature> {
     let mut signatures: Vec<Signature> = Vec::new();
-    for function in &parse::program(&sources, &tokens)?.functions {
+    for function in functions {
         let name = function.name.text;
         let parameters = parameters(function);
         let types =
@@ -53,7 +58,7 @@ fn read(program: &Program) -> Result<Vec<Signature>> {
             function: FunctionId(id),
         });
     }
-    Ok(signatures)
+    signatures
 }
 
 fn parameters(function: &syntax::Function) -> Vec<(String, Type)> {

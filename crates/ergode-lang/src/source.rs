@@ -15,7 +15,7 @@ pub struct Span {
     pub(crate) end: u32,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum FileId {
     /// The main file is 0, and included files follow.
     User(u16),
@@ -32,6 +32,10 @@ impl Span {
     /// Whether this is part of the standard library, not of the user's program.
     pub fn in_library(self) -> bool {
         matches!(self.file, FileId::Library(_))
+    }
+
+    pub(crate) fn in_main_file(self) -> bool {
+        self.file == FileId::default()
     }
 
     /// Whether all of `inner` is within it.
@@ -85,6 +89,8 @@ pub struct Sources {
     files: Vec<File>,
     /// Where included files are looked for.
     pub(crate) folders: Vec<std::path::PathBuf>,
+    /// The texts of the tokens that stand for old syntax.
+    pub(crate) spellings: Vec<Box<str>>,
 }
 
 #[derive(Debug, Clone)]
@@ -98,12 +104,18 @@ impl Sources {
         Sources {
             files: Vec::new(),
             folders: Vec::new(),
+            spellings: Vec::new(),
         }
     }
 
     /// The name and text of the main file.
     pub(crate) fn main(&self) -> (&str, &str) {
         self.file(FileId::User(0))
+    }
+
+    /// Whether the main file has functions with no block around them.
+    pub(crate) fn has_functions_alone(&self) -> bool {
+        self.main().0.ends_with(".stanfunctions")
     }
 
     /// Returns the span of the whole file. The limits on files and bytes keep
@@ -219,23 +231,13 @@ impl Sources {
             .count()
     }
 
-    /// The line or lines that hold the span, with other text in its place.
-    pub(crate) fn rewritten(&self, span: Span, replacement: &str) -> String {
-        let text = self.file(span.file).1;
-        let before = text[..span.start as usize]
-            .rsplit(['\r', '\n'])
-            .next()
-            .unwrap_or("");
-        let after = text[span.end as usize..]
-            .split(['\r', '\n'])
-            .next()
-            .unwrap_or("");
-        format!("{before}{replacement}{after}").trim().to_owned()
-    }
-
     /// The message with its file, line and column, the source line, a caret,
     /// and the help.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
+        self.render_as(Level::ERROR, diagnostic)
+    }
+
+    pub(crate) fn render_as(&self, level: Level, diagnostic: &Diagnostic) -> String {
         let (name, text) = self.file(diagnostic.span.file);
         let start = text.floor_char_boundary(diagnostic.span.start as usize);
         let end = text
@@ -249,7 +251,7 @@ impl Sources {
             .path(name)
             .annotation(AnnotationKind::Primary.span(start..end));
         let mut group =
-            Group::with_title(Level::ERROR.primary_title(&diagnostic.message)).element(snippet);
+            Group::with_title(level.primary_title(&diagnostic.message)).element(snippet);
         if let Some(help) = &diagnostic.help {
             group = group.element(Level::HELP.message(help));
         }

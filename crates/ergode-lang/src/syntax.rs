@@ -3,6 +3,7 @@
 use crate::program::{Base, Type};
 use crate::source::Span;
 pub(crate) use crate::types::Structure;
+pub(crate) use crate::walk::Parts;
 
 #[derive(Debug, Default)]
 pub(crate) struct Program<'s> {

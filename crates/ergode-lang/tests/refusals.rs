@@ -7,12 +7,14 @@ use ergode_lang::{Error, check_source};
 #[track_caller]
 fn refused(source: &str, expected: &str) {
     let Err(Error::Invalid {
-        diagnostic,
+        mut diagnostics,
         sources,
     }) = check_source("test.stan", source, &[])
     else {
         panic!("accepted")
     };
+    assert_eq!(diagnostics.len(), 1, "{diagnostics:?}");
+    let diagnostic = diagnostics.remove(0);
     let help = diagnostic.help.unwrap_or_default();
     let told = format!(
         "{} | {} | {help}",
@@ -58,46 +60,6 @@ error: `sigam` is not declared here
 }
 
 #[test]
-fn removed_syntax_shows_the_modern_line() {
-    let cases = [
-        ("real y[2, 3];", "array[2, 3] real y;"),
-        ("real y <- 1;", "real y = 1;"),
-        ("p <- 1 + 2;", "p = 1 + 2;"),
-        ("# a note", "// a note"),
-        ("increment_log_prob(-p);", "target += -p;"),
-        ("target += fabs(p);", "target += abs(p);"),
-        (
-            "target += normal_log(p, 0, 1);",
-            "target += normal_lpdf(p | 0, 1);",
-        ),
-        (
-            "target += poisson_ccdf_log(1, p);",
-            "target += poisson_lccdf(1 | p);",
-        ),
-        (
-            "target += if_else(p > 0, 1, 2);",
-            "target += (p > 0 ? 1 : 2);",
-        ),
-    ];
-    for (old, modern) in cases {
-        let error = check_source(
-            "test.stan",
-            &format!("parameters {{ real p; }} model {{\n  {old}\n}}"),
-            &[],
-        );
-        let told = error.unwrap_err().to_string();
-        assert!(
-            told.contains("no longer part of Stan") && told.ends_with(&format!("write `{modern}`")),
-            "{told}"
-        );
-    }
-    refused_functions(
-        "real f(real[,] x);",
-        "real[,] | an array type with brackets after it is no longer part of Stan | write `real f(array[,] real x);`",
-    );
-}
-
-#[test]
 fn bad_tokens() {
     refused_model("/* open", "/* | this comment is never closed");
     refused_model("print(\"open);", "\"open); | this string is never closed");
@@ -107,7 +69,11 @@ fn bad_tokens() {
         "2147483648 | an int can be at most 2147483647",
     );
     refused_model("target += _sum(v);", "_sum | `_sum` is not a valid name");
-    refused_model("real lower;", "lower | `lower` is a reserved word");
+    refused_model("real until;", "until | `until` is a reserved word");
+    refused_model(
+        "#include\"a.stan\"",
+        "#include\"a.stan\" | `#include` needs a file name",
+    );
 }
 
 #[test]
@@ -135,6 +101,38 @@ fn bad_syntax() {
     refused_functions(
         "real f(vector[3] x);",
         "[ | the types of a function's arguments and result have no sizes",
+    );
+}
+
+#[test]
+fn several_syntax_errors_are_reported_at_once() {
+    let lines = |source: &str| match check_source("test.stan", source, &[]) {
+        Err(Error::Invalid {
+            diagnostics,
+            sources,
+        }) => Vec::from_iter(diagnostics.iter().map(|it| sources.line(it.span))),
+        _ => panic!("accepted"),
+    };
+    let source = "functions { real f(vector[2] v) {
+          return 1 +; } }
+        data { int N
+          vector[N y;
+          real fine; }
+        model { print({1, 2 3}, {4});
+          for (n in 1:N {
+            y[n] ~ normal(0, \u{2212}1);
+          }
+          if (N > ) print(1); else print(2);
+          print(fine); }";
+    assert_eq!(lines(source), [1, 2, 3, 4, 6, 7, 8, 10]);
+    assert_eq!(
+        lines(&format!("model {{ {} }}", "1 +;".repeat(50))).len(),
+        10
+    );
+    // The rest would only follow from the missing brace.
+    assert_eq!(
+        lines("data { int N;\nparameters { real a; }\nmodel { a ~ std_normal(); }"),
+        [2]
     );
 }
 
@@ -231,8 +229,8 @@ fn bad_types() {
         "1.5 | the value assigned must be int, but this is real",
     );
     refused_model(
-        "if (p) { }",
-        "p | a condition must be int, but this is real",
+        "if (v) { }",
+        "v | a condition must be int, but this is vector",
     );
     refused_model(
         "print(v * v);",

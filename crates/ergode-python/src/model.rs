@@ -95,10 +95,15 @@ impl Model {
         Ok(inner.map_err(raise)?.into())
     }
 
-    /// The text of a program, with what it includes.
+    /// The text of a program, with what it includes, and its warnings.
     #[staticmethod]
-    fn read(text: Text) -> PyResult<String> {
-        Ok(text.read().map_err(raise)?.code())
+    fn read(text: Text) -> PyResult<(String, Vec<String>)> {
+        let program = text.read().map_err(raise)?;
+        Ok((program.code(), program.warnings()))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.inner.warnings()
     }
 
     fn code(&self) -> String {

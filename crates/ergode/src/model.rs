@@ -102,6 +102,17 @@ impl Program {
         self.0.sources.whole_text()
     }
 
+    /// Whole messages about what is valid in it but probably a mistake, such as a
+    /// missing Jacobian. If it has old syntax, the first says so.
+    pub fn warnings(&self) -> Vec<String> {
+        self.0.messages(false)
+    }
+
+    /// Those, and one for each flat prior, which is usually deliberate.
+    pub fn pedantic_warnings(&self) -> Vec<String> {
+        self.0.messages(true)
+    }
+
     /// Whether its data block has a variable of this name.
     pub fn declares_data(&self, name: &str) -> bool {
         self.0
@@ -238,6 +249,11 @@ impl Model {
     /// The text of the program, with the files that it includes in place.
     pub fn code(&self) -> String {
         self.compiled.code()
+    }
+
+    /// The [warnings on its program](Program::warnings).
+    pub fn warnings(&self) -> Vec<String> {
+        self.compiled.program().messages(false)
     }
 
     /// The data that the program declares, as Stan JSON.

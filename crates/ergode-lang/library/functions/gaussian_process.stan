@@ -53,6 +53,17 @@ matrix gp_exp_quad_cov(array[] vector x, real sigma, array[] real length_scales)
   return gp_exp_quad_cov(x, x, sigma, length_scales);
 }
 
+// Old programs could pass row vectors to `cov_exp_quad`.
+matrix gp_exp_quad_cov(array[] row_vector a, typeof(a) b, real sigma, real length_scale) {
+  return gp_exp_quad_cov(_as_columns(a), _as_columns(b), sigma, length_scale);
+}
+
+matrix gp_exp_quad_cov(array[] row_vector x, real sigma, real length_scale) {
+  return gp_exp_quad_cov(x, x, sigma, length_scale);
+}
+
+array[] vector _as_columns(array[] row_vector x) = _identity;
+
 real _exponential(each real r, real variance) { return variance * exp(-r); }
 
 matrix gp_exponential_cov(array[] real|array[] vector a, typeof(a) b, real sigma, real length_scale) {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::frame::Access;
-use super::index::{all_single, indexed_type};
+use super::index::indexed_type;
 use super::tuple::member_of;
-use super::{Checker, Value};
+use super::{Checker, Outdated, Value};
 use crate::problem::{Problem, Result};
 use crate::program::{Index, Slot, Statement, StatementKind, Type};
 use crate::source::Span;
@@ -141,13 +141,22 @@ impl Checker<'_> {
             }
             ExprKind::Index(container, last) => {
                 let (mut destination, ty) = self.destination(container)?;
-                if all_single(&destination.indices) {
-                    let last = self.indices(last)?;
-                    let ty = indexed_type(ty, &last, target.span)?;
-                    destination.indices.extend(last);
-                    return Ok((destination, ty));
+                let is_multiple = |index: &&Index| !matches!(index, Index::Single(_));
+                let multiple = destination.indices.iter().filter(is_multiple).count();
+                if multiple > 0 {
+                    // Old Stan took all the indices as one list, and had no tuples.
+                    let is_old = matches!(container.kind, ExprKind::Index(..))
+                        && multiple + last.len() <= ty.rank();
+                    if !is_old {
+                        return Err(Problem::NestedMultipleIndex.at(target.span));
+                    }
+                    self.types
+                        .note_outdated(target.span, Outdated::NestedIndices);
                 }
-                Problem::NestedMultipleIndex
+                let last = self.indices(last)?;
+                let ty = indexed_type(ty, &last, target.span)?;
+                destination.indices.extend(last);
+                return Ok((destination, ty));
             }
             ExprKind::Member(tuple, number) => {
                 let (Destination { slots, indices }, ty) = self.destination(tuple)?;

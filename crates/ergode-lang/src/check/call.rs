@@ -12,7 +12,7 @@ use super::overload::{self, Fit};
 use super::{Checker, Origin, Value, exprs_of, origin_of, types_of};
 use crate::library;
 use crate::names::{self, Suffix};
-use crate::problem::{Effect, Problem, Refusal, Result};
+use crate::problem::{Effect, Problem, Result};
 use crate::program::{Expr, ExprKind, Type};
 use crate::source::Span;
 use crate::syntax::{Body, Call, Function, Name};
@@ -92,14 +92,9 @@ impl<'a> Checker<'a> {
         }
         let candidates = self.functions_named(name);
         if candidates.is_empty() {
-            return Err(self.unknown_function(
-                Name {
-                    text: name,
-                    ..call.name
-                },
-                call,
-                span,
-            ));
+            let nearest = names::nearest(name, self.function_names());
+            let name = name.into();
+            return Err(Problem::UnknownFunction { name, nearest }.at(call.name.span));
         }
         self.check_suffix(call)?;
         let arguments = self.values(&call.arguments)?;
@@ -177,39 +172,6 @@ impl<'a> Checker<'a> {
             Suffix::Unnormalised => self.frame.permit(Effect::DropConstants, span),
             _ => Ok(()),
         }
-    }
-
-    fn unknown_function(&self, name: Name, call: &Call, span: Span) -> Box<Refusal> {
-        let text = name.text;
-        let modern = match (text, &call.arguments[..]) {
-            ("if_else", [condition, then, otherwise]) => {
-                let [condition, then, otherwise] =
-                    [condition, then, otherwise].map(|part| self.sources.text(part.span));
-                Some(
-                    self.sources
-                        .rewritten(span, &format!("({condition} ? {then} : {otherwise})")),
-                )
-            }
-            (_, arguments) => names::replacement(text).map(|new| match arguments {
-                [first, second, ..] if Suffix::of(&new).is_probability() => {
-                    let start = format!("{new}({} | ", self.sources.text(first.span));
-                    self.sources.rewritten(name.span.up_to(second.span), &start)
-                }
-                _ => self.sources.rewritten(name.span, &new),
-            }),
-        };
-        let problem = if let Some(modern) = modern {
-            Problem::Removed {
-                what: format!("`{text}`"),
-                modern,
-            }
-        } else {
-            Problem::UnknownFunction {
-                name: text.into(),
-                nearest: names::nearest(text, self.function_names()),
-            }
-        };
-        problem.at(name.span)
     }
 
     pub(super) fn function_names(&self) -> impl Iterator<Item = &'a str> {

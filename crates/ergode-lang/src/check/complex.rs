@@ -26,6 +26,9 @@ impl Checker<'_> {
     /// to be a real.
     pub(super) fn widen(&mut self, value: Value, like: Type) -> Result<Value> {
         let span = value.expr.span;
+        if value.ty == Type::INT && !like.is_discrete() {
+            self.types.note_promotion(span);
+        }
         if like.has_members() && like != value.ty {
             let mut before = Vec::new();
             let leaves = value

@@ -1,6 +1,6 @@
 //! Expressions: the dispatch, literals and `?:`.
 
-use super::{Checker, Origin, Value, exprs_of, origin_of};
+use super::{Checker, Origin, Outdated, Value, exprs_of, origin_of};
 use crate::limits;
 use crate::problem::{Effect, Limit, Problem, Result};
 use crate::program::{Expr, ExprKind, Type};
@@ -9,6 +9,12 @@ use crate::syntax::{self, STRING};
 
 impl<'a> Checker<'a> {
     pub(super) fn value(&mut self, expr: &syntax::Expr) -> Result<Value> {
+        let value = self.value_by_kind(expr)?;
+        self.types.note(expr.span, value.ty);
+        Ok(value)
+    }
+
+    fn value_by_kind(&mut self, expr: &syntax::Expr) -> Result<Value> {
         use syntax::ExprKind as Kind;
         let span = expr.span;
         match &expr.kind {
@@ -48,6 +54,20 @@ impl<'a> Checker<'a> {
 
     pub(super) fn int_value(&mut self, expr: &syntax::Expr, what: &'static str) -> Result<Value> {
         self.value(expr)?.require(Type::INT, what)
+    }
+
+    /// A value that is to be tested for truth.
+    pub(super) fn truth_value(&mut self, expr: &syntax::Expr) -> Result<Value> {
+        let value = self.value(expr)?;
+        if value.ty != Type::REAL {
+            return Ok(value);
+        }
+        self.types.note_outdated(expr.span, Outdated::RealCondition);
+        Ok(Value::new(value.expr, Type::INT, Origin::Data))
+    }
+
+    pub(super) fn condition(&mut self, expr: &syntax::Expr) -> Result<Value> {
+        self.truth_value(expr)?.require(Type::INT, "a condition")
     }
 
     pub(super) fn text(&mut self, text: &str, span: Span) -> Value {

@@ -77,7 +77,7 @@ impl Checker<'_> {
     }
 }
 
-pub(super) fn all_single(indices: &[Index]) -> bool {
+fn all_single(indices: &[Index]) -> bool {
     indices
         .iter()
         .all(|index| matches!(index, Index::Single(_)))

@@ -24,11 +24,13 @@ mod sampling;
 mod statement;
 mod tails;
 mod tuple;
+mod types;
 
 use frame::{Frame, Place};
 use instance::Instances;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+pub(crate) use types::{Outdated, Types};
 
 use crate::problem::{Problem, Refusal, Result};
 use crate::program::{
@@ -38,39 +40,29 @@ use crate::program::{
 use crate::source::{Sources, Span};
 use crate::syntax::{self, BlockKind};
 
-pub(crate) fn program(sources: &Sources, program: &syntax::Program) -> Result<Program> {
-    check(Checker::new(sources), program)
+/// Which version of a program to make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Version {
+    /// `~` and `_lupdf` drop their constant terms, as they do in Stan.
+    Usual,
+    WithConstants,
+    /// It has its constants, and its [distributions](Program::distributions).
+    Generative,
 }
 
-pub(crate) fn program_with_constants(
-    sources: &Sources,
-    program: &syntax::Program,
-) -> Result<Program> {
-    check(
-        Checker {
-            keeps_constants: true,
-            ..Checker::new(sources)
-        },
-        program,
-    )
-}
-
-pub(crate) fn generative_program(sources: &Sources, program: &syntax::Program) -> Result<Program> {
-    let checker = Checker {
-        keeps_constants: true,
-        distributions: Some(FxHashMap::default()),
-        ..Checker::new(sources)
-    };
-    check(checker, program)
-}
-
-fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Result<Program> {
+pub(crate) fn program<'a>(
+    sources: &'a Sources,
+    program: &'a syntax::Program<'a>,
+    version: Version,
+) -> Result<(Program, Types)> {
+    let mut checker = Checker::new(sources);
     checker.has_int_parameters = program.blocks[BlockKind::Parameters as usize].iter().any(|statement| {
         matches!(&statement.kind, syntax::StatementKind::Declare(declared, _) if declared.ty.base == Base::Int)
     });
     // A term that looks constant may depend on an int, or on a branch that the
     // int decides.
-    checker.keeps_constants |= checker.has_int_parameters;
+    checker.keeps_constants = version != Version::Usual || checker.has_int_parameters;
+    checker.distributions = (version == Version::Generative).then(FxHashMap::default);
     checker.define_functions(&program.functions)?;
 
     let mut blocks: [ProgramBlock; 6] = Default::default();
@@ -96,7 +88,7 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         model,
         generated_quantities,
     ] = blocks;
-    Ok(Program {
+    let program = Program {
         sources: checker.sources.clone(),
         functions: checker.instances.into_functions(),
         slots: checker.frame.slots(),
@@ -109,7 +101,10 @@ fn check<'a>(mut checker: Checker<'a>, program: &'a syntax::Program<'a>) -> Resu
         model,
         generated_quantities,
         distributions: checker.distributions.unwrap_or_default(),
-    })
+        warnings: Vec::new(),
+        notice: None,
+    };
+    Ok((program, checker.types))
 }
 
 struct Checker<'a> {
@@ -119,6 +114,7 @@ struct Checker<'a> {
     /// The program's frame, or that of the function whose body is being
     /// checked.
     frame: Frame<'a>,
+    types: Types,
     nodes: u32,
     keeps_constants: bool,
     has_int_parameters: bool,
@@ -215,6 +211,7 @@ impl<'a> Checker<'a> {
             user_functions: Default::default(),
             instances: Instances::default(),
             frame: Frame::new(Place::Block(BlockKind::Data)),
+            types: Types::default(),
             nodes: 0,
             keeps_constants: false,
             has_int_parameters: false,

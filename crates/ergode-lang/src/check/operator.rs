@@ -14,7 +14,10 @@ impl Checker<'_> {
         operand: &syntax::Expr,
         span: Span,
     ) -> Result<Value> {
-        let operand = self.value(operand)?;
+        let operand = match operator.symbol {
+            "!" => self.truth_value(operand)?,
+            _ => self.value(operand)?,
+        };
         let folded = match (operator.symbol, operand.constant(), operand.ty) {
             // An int has no negative zero.
             ("-", Some(number), Type::INT) => 0.0 - number,
@@ -34,10 +37,14 @@ impl Checker<'_> {
         operands: [&syntax::Expr; 2],
         span: Span,
     ) -> Result<Value> {
-        let [left, right] = [self.value(operands[0])?, self.value(operands[1])?];
         if !matches!(operator.symbol, "&&" | "||") {
-            return self.apply(operator, vec![left, right], span);
+            let operands = vec![self.value(operands[0])?, self.value(operands[1])?];
+            return self.apply(operator, operands, span);
         }
+        let [left, right] = [
+            self.truth_value(operands[0])?,
+            self.truth_value(operands[1])?,
+        ];
         if (left.ty, right.ty) != (Type::INT, Type::INT) {
             return Err(Problem::BadOperands {
                 symbol: operator.symbol,

@@ -156,7 +156,7 @@ impl<'a> Checker<'a> {
         span: Span,
         out: &mut Vec<Statement>,
     ) -> Result<()> {
-        let condition = self.int_value(condition, "a condition")?;
+        let condition = self.condition(condition)?;
         let taken = condition
             .constant()
             .map(|constant| if constant == 0.0 { 1 } else { 0 });
@@ -200,7 +200,7 @@ impl<'a> Checker<'a> {
         body: &'a syntax::Statement<'a>,
     ) -> Result<StatementKind> {
         self.frame.cdfs.clear();
-        let condition = self.int_value(condition, "a condition")?.expr;
+        let condition = self.condition(condition)?.expr;
         Ok(StatementKind::While {
             condition,
             body: self.loop_body(body)?,

@@ -4,9 +4,8 @@ use super::Parser;
 use crate::limits;
 use crate::problem::{Limit, Problem, Refusal, Result};
 use crate::program::{Base, Type};
-use crate::source::Span;
 use crate::syntax::{
-    BlockKind, Constraint, DeclaredType, Expr, Name, Statement, StatementKind, Structure,
+    BlockKind, Constraint, DeclaredType, Expr, Statement, StatementKind, Structure,
 };
 
 /// What the name of a type says.
@@ -48,9 +47,13 @@ pub(super) fn type_word(word: &str) -> Option<TypeWord> {
     })
 }
 
+pub(crate) fn is_type_word(word: &str) -> bool {
+    type_word(word).is_some()
+}
+
 impl<'s> Parser<'s, '_> {
     pub(super) fn at_type(&self) -> bool {
-        type_word(self.text).is_some()
+        is_type_word(self.text)
     }
 
     pub(super) fn unknown_type(&self) -> Box<Refusal> {
@@ -62,11 +65,9 @@ impl<'s> Parser<'s, '_> {
     pub(super) fn declaration(&mut self, block: Option<BlockKind>) -> Result<Statement<'s>> {
         let start = self.span();
         let ty = self.sized_type(block.is_some(), &[])?;
-        let type_span = self.since(start);
         let mut variables = Vec::new();
         loop {
             let name = self.name()?;
-            self.refuse_old_syntax(type_span, name)?;
             if let Some(block) = block.filter(|block| block.is_input() && self.text == "=") {
                 return Err(Problem::OnlyDeclarations(block).at(self.span()));
             }
@@ -87,22 +88,6 @@ impl<'s> Parser<'s, '_> {
             kind: StatementKind::Declare(Box::new(ty), variables),
             span: self.since(start),
         })
-    }
-
-    fn refuse_old_syntax(&mut self, type_span: Span, name: Name) -> Result<()> {
-        let open = self.span();
-        if self.eat("[") {
-            self.list("]", Self::expression)?;
-            let [sizes, element] =
-                [self.since(open), type_span].map(|span| self.sources.text(span));
-            let modern = format!("array{sizes} {element} {}", name.text);
-            return Err(self.removed(
-                "an array's size after its name",
-                self.since(type_span),
-                &modern,
-            ));
-        }
-        self.arrow(self.position).map_or(Ok(()), Err)
     }
 
     /// `outer` has the sizes of the arrays of tuples that it is a member of.

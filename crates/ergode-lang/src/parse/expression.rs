@@ -7,7 +7,7 @@ use crate::syntax::{Call, Expr, ExprKind, Index, Operator};
 
 /// From loosest to tightest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Precedence {
+pub(crate) enum Precedence {
     Conditional,
     Or,
     And,
@@ -47,6 +47,11 @@ fn infix(symbol: &str) -> Option<(Operator, Precedence, Precedence)> {
         _ => return None,
     };
     Some((Operator { symbol, function }, own, right))
+}
+
+/// That of an infix operator.
+pub(crate) fn precedence(symbol: &str) -> Option<Precedence> {
+    infix(symbol).map(|(_, own, _)| own)
 }
 
 fn prefix(symbol: &str) -> Option<Operator> {
@@ -122,7 +127,7 @@ impl<'s> Parser<'s, '_> {
             "?" => loosest == Precedence::Conditional,
             symbol => {
                 self.kind() == Kind::DotDigits
-                    || infix(symbol).is_some_and(|(_, own, _)| own >= loosest)
+                    || precedence(symbol).is_some_and(|own| own >= loosest)
             }
         }
     }

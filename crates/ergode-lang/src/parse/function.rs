@@ -91,18 +91,9 @@ impl<'s> Parser<'s, '_> {
             Some(TypeWord::Array) => return Err(Problem::ArrayOfArrays.at(start)),
             None => return Err(self.unknown_type()),
         };
-        let element = self.advance();
-        match (self.text, self.ahead(1).1) {
-            ("[", "," | "]") => {
-                let commas = ",".repeat(usize::from(self.unsized_dimensions()?) - 1);
-                let modern = format!("array[{commas}] {element}");
-                Err(self.removed(
-                    "an array type with brackets after it",
-                    self.since(start),
-                    &modern,
-                ))
-            }
-            ("[" | "<", _) => Err(Problem::SizedSignature.at(self.span())),
+        self.advance();
+        match self.text {
+            "[" | "<" => Err(Problem::SizedSignature.at(self.span())),
             _ => Ok(ty),
         }
     }

@@ -4,7 +4,11 @@
 mod declaration;
 mod expression;
 mod function;
+mod recovery;
 mod statement;
+
+pub(crate) use declaration::is_type_word;
+pub(crate) use expression::{Precedence, precedence};
 
 use crate::lex::{self, Kind, Token};
 use crate::names;
@@ -12,16 +16,23 @@ use crate::problem::{Limit, Problem, Refusal, Result};
 use crate::source::{Sources, Span};
 use crate::syntax::{BlockKind, Function, Name, Program, Statement};
 
-pub(crate) fn program<'s>(sources: &'s Sources, tokens: &[Token]) -> Result<Program<'s>> {
+/// The tree, or else the syntax errors in order.
+pub(crate) fn program<'s>(
+    sources: &'s Sources,
+    tokens: &[Token],
+) -> std::result::Result<Program<'s>, Vec<Refusal>> {
     let mut parser = Parser::new(sources, tokens, false);
-    if sources.name(Span::default()).ends_with(".stanfunctions") {
-        let mut program = Program::default();
-        while parser.kind() != Kind::End {
-            program.functions.push(parser.function()?);
-        }
-        return Ok(program);
+    let outcome = if sources.has_functions_alone() {
+        parser.functions_alone()
+    } else {
+        parser.program()
+    };
+    match outcome {
+        Ok(program) if parser.refusals.is_empty() => return Ok(program),
+        Ok(_) => {}
+        Err(last) => parser.refusals.push(*last),
     }
-    parser.program()
+    Err(parser.refusals)
 }
 
 /// Parses the one function that is the text under `span`.
@@ -29,7 +40,9 @@ pub(crate) fn library_entry(sources: &Sources, span: Span) -> Result<Function<'_
     let tokens = lex::tokens(sources, span)?;
     let mut parser = Parser::new(sources, &tokens, true);
     let function = parser.function()?;
-    if parser.kind() == Kind::End {
+    if let Some(refusal) = parser.refusals.pop() {
+        Err(Box::new(refusal))
+    } else if parser.kind() == Kind::End {
         Ok(function)
     } else {
         Err(parser.expected("a new line"))
@@ -49,11 +62,13 @@ struct Parser<'s, 't> {
     depth: usize,
     /// The depth of the deepest node of the innermost subtree so far.
     deepest: usize,
+    /// The syntax errors that the cursor has gone past.
+    refusals: Vec<Refusal>,
 }
 
 impl<'s, 't> Parser<'s, 't> {
     fn new(sources: &'s Sources, tokens: &'t [Token], library: bool) -> Self {
-        let text = sources.text(tokens[0].span);
+        let text = tokens[0].matched(sources);
         Parser {
             sources,
             tokens,
@@ -62,7 +77,16 @@ impl<'s, 't> Parser<'s, 't> {
             library,
             depth: 0,
             deepest: 0,
+            refusals: Vec::new(),
         }
+    }
+
+    fn functions_alone(&mut self) -> Result<Program<'s>> {
+        let mut program = Program::default();
+        while self.kind() != Kind::End {
+            program.functions.push(self.function()?);
+        }
+        Ok(program)
     }
 
     fn program(&mut self) -> Result<Program<'s>> {
@@ -92,7 +116,7 @@ impl<'s, 't> Parser<'s, 't> {
     fn block_item(&mut self, block: BlockKind) -> Result<Statement<'s>> {
         if block != BlockKind::Model && self.at_type() {
             self.declaration(Some(block))
-        } else if block.is_input() && self.text != ";" {
+        } else if block.is_input() && self.text != ";" && self.kind() != Kind::Stray {
             let misspelt_type = self.kind() == Kind::Word && self.ahead(1).0 == Kind::Word;
             Err(if misspelt_type {
                 self.unknown_type()
@@ -116,7 +140,7 @@ impl<'s, 't> Parser<'s, 't> {
         self.tokens
             .get(self.position + count)
             .map_or((Kind::End, ""), |token| {
-                (token.kind, self.sources.text(token.span))
+                (token.kind, token.matched(self.sources))
             })
     }
 
@@ -141,7 +165,7 @@ impl<'s, 't> Parser<'s, 't> {
         let taken = self.text;
         if self.kind() != Kind::End {
             self.position += 1;
-            self.text = self.sources.text(self.span());
+            self.text = self.ahead(0).1;
         }
         taken
     }
@@ -159,7 +183,7 @@ impl<'s, 't> Parser<'s, 't> {
             return Ok(());
         }
         let mut refusal = self.expected(&format!("`{text}`"));
-        if text == ";" {
+        if text == ";" && self.kind() != Kind::Stray {
             // The next token may be lines away from where the semicolon
             // belongs.
             refusal.span = self.previous().after();
@@ -168,19 +192,19 @@ impl<'s, 't> Parser<'s, 't> {
     }
 
     fn expected(&self, wanted: &str) -> Box<Refusal> {
+        if let (Kind::Stray, Some(character)) = (self.kind(), self.text.chars().next()) {
+            return Problem::StrayCharacter(character).at(self.span());
+        }
         Problem::Expected {
             wanted: wanted.into(),
-            found: self.text.into(),
+            found: self.spelt().into(),
         }
         .at(self.span())
     }
 
-    fn removed(&self, what: &str, span: Span, replacement: &str) -> Box<Refusal> {
-        Problem::Removed {
-            what: what.into(),
-            modern: self.sources.rewritten(span, replacement),
-        }
-        .at(span)
+    /// The token at the cursor as a message or a name has it.
+    fn spelt(&self) -> &'s str {
+        self.tokens[self.position].spelt(self.sources)
     }
 
     fn at_name(&self) -> bool {
@@ -196,10 +220,9 @@ impl<'s, 't> Parser<'s, 't> {
         } else if self.text.ends_with("__") || self.text.starts_with('_') && !self.library {
             Err(Problem::Underscores(self.text.into()).at(span))
         } else {
-            Ok(Name {
-                text: self.advance(),
-                span,
-            })
+            let text = self.spelt();
+            self.advance();
+            Ok(Name { text, span })
         }
     }
 
@@ -214,7 +237,14 @@ impl<'s, 't> Parser<'s, 't> {
             if self.kind() == Kind::End {
                 return Err(Problem::Unclosed("brace", "}").at(open));
             }
-            items.push(item(self)?);
+            let (start, depth) = (self.position, self.depth);
+            match item(self) {
+                Ok(item) => items.push(item),
+                Err(refusal) => {
+                    self.depth = depth;
+                    self.recover(start, refusal)?;
+                }
+            }
         }
         Ok(items)
     }

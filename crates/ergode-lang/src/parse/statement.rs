@@ -2,7 +2,7 @@
 
 use super::{Parser, expression};
 use crate::lex::Kind;
-use crate::problem::{Problem, Refusal, Result};
+use crate::problem::{Problem, Result};
 use crate::syntax::{Call, Expr, ExprKind, Statement, StatementKind};
 
 impl<'s> Parser<'s, '_> {
@@ -41,7 +41,7 @@ impl<'s> Parser<'s, '_> {
     fn at_array_literal(&self) -> bool {
         let mut texts = self.tokens[self.position..]
             .iter()
-            .map(|token| self.sources.text(token.span));
+            .map(|token| token.matched(self.sources));
         let mut open = 0;
         let last = texts.find(|&text| {
             match text {
@@ -156,7 +156,6 @@ impl<'s> Parser<'s, '_> {
     }
 
     fn expression_statement(&mut self) -> Result<StatementKind<'s>> {
-        let start = self.position;
         let first = self.expression()?;
         let operator = expression::compound(self.text);
         if operator.is_some() || self.text == "=" {
@@ -171,31 +170,10 @@ impl<'s> Parser<'s, '_> {
             return self.tilde(first);
         }
         match first.kind {
-            ExprKind::Call(call) if !call.bar => match (call.name.text, &call.arguments[..]) {
-                ("increment_log_prob", [value]) => {
-                    let modern = format!("target += {}", self.sources.text(value.span));
-                    Err(self.removed("`increment_log_prob`", first.span, &modern))
-                }
-                _ => Ok(StatementKind::Call(call)),
-            },
-            _ => Err((start..self.position)
-                .find_map(|position| self.arrow(position))
-                .unwrap_or_else(|| {
-                    if self.text == ";" {
-                        Problem::UnusedValue.at(first.span)
-                    } else {
-                        self.expected("`=` or `~`")
-                    }
-                })),
+            ExprKind::Call(call) if !call.bar => Ok(StatementKind::Call(call)),
+            _ if self.text == ";" => Err(Problem::UnusedValue.at(first.span)),
+            _ => Err(self.expected("`=` or `~`")),
         }
-    }
-
-    /// The refusal of `<-`, if that is at `position`.
-    pub(super) fn arrow(&self, position: usize) -> Option<Box<Refusal>> {
-        let span = self.tokens[position]
-            .span
-            .to(self.tokens.get(position + 1)?.span);
-        (self.sources.text(span) == "<-").then(|| self.removed("assignment with `<-`", span, "="))
     }
 
     fn tilde(&mut self, variate: Expr<'s>) -> Result<StatementKind<'s>> {

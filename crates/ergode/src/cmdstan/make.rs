@@ -37,7 +37,9 @@ pub(super) fn run() -> Outcome {
         .chain(split(&flags))
         .chain(["--".into(), source.clone()]);
     let options = StancOptions::try_parse_from(words)?;
-    let code = options.check(&options.read()?)?.sources.whole_text();
+    let program = options.check(&options.read()?)?;
+    options.warn(&program);
+    let code = program.sources.whole_text();
     let name = options.model_name();
     let file = options.file_in_messages().into();
     let ergode = env::current_dir()?.join("bin/ergode");

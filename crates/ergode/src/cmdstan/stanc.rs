@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use ergode_lang::{Base, Program, ProgramBlock, Type};
+use ergode_lang::{Base, Program, ProgramBlock, Style, Type};
 use serde_json::{Value, json};
 
 use super::{Outcome, VERSION, complain, say};
@@ -36,7 +36,7 @@ pub(super) struct StancOptions {
     /// Where the program or a placeholder for its C++ goes
     #[arg(long, short, alias = "o")]
     output: Option<PathBuf>,
-    /// Print the program as it is
+    /// Print the program tidily, in today's syntax
     #[arg(long)]
     auto_format: bool,
     /// With `includes`, put included files in place
@@ -47,12 +47,16 @@ pub(super) struct StancOptions {
     print_canonical: bool,
     #[arg(long)]
     version: bool,
-    #[arg(long, hide = true, alias = "warn-uninitialized")]
+    /// Also warn of every parameter that has a flat prior
+    #[arg(long, alias = "warn-uninitialized")]
     warn_pedantic: bool,
-    /// These change only the C++, or the layout of text.
+    /// The column at which to wrap code
+    #[arg(long, default_value_t = Style::default().width)]
+    max_line_length: u16,
+    /// These change only the C++, or the look of messages.
     #[arg(long = "O", hide = true, aliases = ["O0", "O1", "Oexperimental", "allow-undefined", "standalone-functions"])]
     _switch: bool,
-    #[arg(long = "max-line-length", hide = true, alias = "color")]
+    #[arg(long = "color", hide = true)]
     _setting: Option<String>,
 }
 
@@ -85,24 +89,38 @@ impl StancOptions {
             .map_err(|why| format!("can't read {}: {why}", self.path()))?)
     }
 
+    fn folders(&self) -> Outcome<Vec<PathBuf>> {
+        let path = std::path::absolute(self.path())?;
+        let given = self.include_paths.iter().map(PathBuf::from);
+        Ok(given.chain(path.parent().map(PathBuf::from)).collect())
+    }
+
     pub fn check(&self, text: &[u8]) -> Outcome<Program> {
-        if self.warn_pedantic {
-            complain("Warning: ergode has no pedantic checks, so none were made.");
-        }
-        let beside = std::path::absolute(self.path())?
-            .parent()
-            .map(PathBuf::from);
-        let folders: Vec<_> = self
-            .include_paths
-            .iter()
-            .map(PathBuf::from)
-            .chain(beside)
-            .collect();
+        let text = String::from_utf8_lossy(text);
         Ok(ergode_lang::check_source(
             self.file_in_messages(),
-            &String::from_utf8_lossy(text),
-            &folders,
+            &text,
+            &self.folders()?,
         )?)
+    }
+
+    fn format(&self, text: &[u8]) -> Outcome<Vec<u8>> {
+        let style = Style {
+            width: self.max_line_length,
+            inline: self.print_canonical || self.canonicalize.iter().any(|step| step == "includes"),
+        };
+        let formatted =
+            ergode_lang::format_source(self.file_in_messages(), text, &self.folders()?, style)?;
+        formatted.notice.iter().for_each(|notice| complain(notice));
+        Ok(formatted.text)
+    }
+
+    pub fn warn(&self, program: &Program) {
+        for message in program.messages(self.warn_pedantic) {
+            // cmdstanpy shows the output only if it has this word.
+            let rest = message.strip_prefix("warning");
+            complain(&rest.map_or(message.clone(), |rest| format!("Warning{rest}")));
+        }
     }
 }
 
@@ -118,17 +136,13 @@ pub(super) fn run(words: &[String]) -> Outcome {
     }
     let text = options.read()?;
     let program = options.check(&text)?;
-    let formats = options.auto_format || options.print_canonical;
-    let inlines =
-        options.print_canonical || options.canonicalize.iter().any(|step| step == "includes");
-    // Clients write this over the user's file, so it is the same bytes unless
-    // includes are asked for.
+    // Clients run this several times for each `make`, which gives the warnings.
+    if options.warn_pedantic {
+        options.warn(&program);
+    }
     let result = match &options.output {
         _ if options.info => format!("{}\n", info(&program)).into(),
-        _ if formats && inlines && program.sources.included().next().is_some() => {
-            program.sources.whole_text().into()
-        }
-        _ if formats => text,
+        _ if options.auto_format || options.print_canonical => options.format(&text)?,
         Some(path)
             if path
                 .extension()
@@ -143,9 +157,6 @@ pub(super) fn run(words: &[String]) -> Outcome {
         Some(_) => PLACEHOLDER.into(),
         None => Vec::new(),
     };
-    if formats {
-        complain("ergode checks a program but doesn't reformat it, so the layout is unchanged.");
-    }
     match options.output.filter(|_| !options.info) {
         Some(path) => ergode_draws::write_whole(&path, &result)?,
         // Unlike a message, this must arrive whole or be reported.

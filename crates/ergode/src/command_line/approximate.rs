@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::common::{Common, Drawing, Start, one_of};
 use super::interrupt::Interrupt;
 use super::outcome::conclude;
-use super::terminal::tell;
+use super::terminal::{tell, tell_each};
 use crate::{
     Algorithm, Approach, Approximated, Error, Family, Findings, Laplace, Model, Optimize,
     Pathfinder, Sampler, Settings, TargetError, Terms, Tolerances, Variational,
@@ -301,6 +301,7 @@ fn make(
             ..Terms::default()
         },
     )?;
+    tell_each(model.warnings());
     let outcome = interrupt.deferred(|interrupted| {
         let folder = common.folder(name)?;
         let watch = |_: &[_]| {

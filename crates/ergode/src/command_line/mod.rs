@@ -2,9 +2,11 @@
 //! error.
 
 mod approximate;
+mod check;
 mod common;
 mod counts;
 mod density;
+mod format;
 mod input;
 pub(crate) mod installation;
 mod interrupt;
@@ -23,7 +25,6 @@ use std::path::PathBuf;
 use crate::{Error, Summary, TargetError, cmdstan};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use input::Input;
 pub(crate) use interrupt::Interrupt;
 pub use progress::Bars;
 
@@ -61,9 +62,11 @@ enum Command {
     Workflow(Box<workflow::Command>),
     /// Write a fit's verdict, summary and plots as one HTML file
     Report(report::Arguments),
-    /// Parse and type-check a program; with --data, check that too and say how
-    /// the model compiled
-    Check(Input),
+    /// Check a program and warn of likely mistakes; with --data, check that too
+    /// and say how the model compiled
+    Check(check::Arguments),
+    /// Print a program tidily, in today's syntax, with its comments
+    Format(format::Arguments),
     /// Print the log density and its gradient at unconstrained points
     Density(density::Arguments),
     /// Make a folder that cmdstanpy, cmdstanr and brms take for CmdStan, and
@@ -150,21 +153,8 @@ fn run(command: Command, launcher: &[String], interrupt: &Interrupt) -> Result<(
                 (false, false) => write!(out, "{summary}"),
             })
         }
-        Command::Check(input) if input.data.is_empty() => {
-            input.program()?;
-            terminal::print(|out| writeln!(out, "{} is valid.", input.model.display()))
-        }
-        Command::Check(input) => {
-            let description = input.compile(0)?.describe();
-            terminal::print(|out| {
-                writeln!(
-                    out,
-                    "{} is valid, and so is its data.\n{}",
-                    input.model.display(),
-                    description.trim_end()
-                )
-            })
-        }
+        Command::Format(arguments) => format::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
     }
 }
 

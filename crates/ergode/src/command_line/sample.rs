@@ -3,7 +3,7 @@
 use super::common::{Drawing, one_of};
 use super::interrupt::Interrupt;
 use super::outcome::{attend, conclude};
-use super::terminal::tell;
+use super::terminal::{tell, tell_each};
 use crate::{Error, Method, Metric, Settings, TargetError};
 
 const METRICS: [(&str, Metric); 5] = [
@@ -114,6 +114,7 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     let Drawing { start, draws } = &arguments.drawing;
     let (sampler, seed) = start.common.sampler(arguments.settings())?;
     let model = start.common.input.compile(seed)?;
+    tell_each(model.warnings());
     for note in model.compiled().slow_code() {
         tell(format_args!("note: {note}\n"));
     }

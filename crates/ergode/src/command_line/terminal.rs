@@ -20,3 +20,10 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(),
 pub fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
 }
+
+/// Writes messages, with a blank line after each.
+pub fn tell_each(messages: Vec<String>) {
+    for message in messages {
+        tell(format_args!("{message}\n"));
+    }
+}

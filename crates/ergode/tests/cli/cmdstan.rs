@@ -118,12 +118,12 @@ fn formatting_never_loses_the_program() {
         project
             .script("home/bin/stanc", &["--auto-format", "main.stan"])
             .stdout,
-        text
+        b"// caf\xe9\r\n#include model.stan\r\n// end\r\n"
     );
     let inlined = project
         .script("home/bin/stanc", &["--print-canonical", "main.stan"])
         .stdout;
-    assert!(String::from_utf8(inlined).unwrap().contains(NORMAL));
+    assert!(String::from_utf8_lossy(&inlined).contains("model {\r\n  x ~ std_normal();\r\n}"));
     assert_refused(
         project.script("home/bin/stanc", &["--o=model.stan", "model.stan"]),
         "would lose its program",
@@ -134,6 +134,19 @@ fn formatting_never_loses_the_program() {
     let output = project.script("home/bin/stanc", &["--auto-format", "bad.stan"]);
     assert!(output.stdout.is_empty());
     assert_refused(output, "bad.stan:1");
+}
+
+#[test]
+fn compiling_warns_and_pedantic_mode_adds_the_flat_priors() {
+    let project = installed("parameters { real a, b; } model { 1 ~ normal(a, 1); }");
+    let told = |output: Output| {
+        assert!(output.status.success());
+        let text = String::from_utf8(output.stderr).unwrap();
+        text.matches("Warning: the parameter").count()
+    };
+    assert_eq!(told(project.compile("model", &[])), 1);
+    let pedantic = project.script("home/bin/stanc", &["--warn-pedantic", "model.stan"]);
+    assert_eq!(told(pedantic), 2);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod failures;
 mod fields;
 mod gibbs;
 mod integers;
+mod language;
 #[cfg(target_os = "linux")]
 mod limits;
 mod long_runs;
@@ -122,7 +123,7 @@ impl Project {
     fn fails(&self, arguments: &str, code: i32, phrases: &[&str]) {
         let Outcome { stdout, stderr } = self.run(arguments, code);
         assert!(
-            stdout.is_empty() && stderr.starts_with("error: "),
+            stdout.is_empty() && without_warnings(&stderr).starts_with("error: "),
             "{stdout}{stderr}"
         );
         assert!(
@@ -189,6 +190,14 @@ impl Project {
         let index = header.iter().position(|column| column == name).unwrap();
         rows.iter().map(|row| row[index]).collect()
     }
+}
+
+/// What follows any warnings on the program.
+fn without_warnings(mut stderr: &str) -> &str {
+    while stderr.starts_with("warning: ") || stderr.starts_with("note: the parameter") {
+        stderr = stderr.split_once("\n\n").map_or("", |(_, rest)| rest);
+    }
+    stderr
 }
 
 fn variable<'a>(summary: &'a Value, name: &str) -> &'a Value {
