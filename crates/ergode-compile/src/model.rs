@@ -266,6 +266,12 @@ impl Model {
         self.rendered(on_deep_stack(|| Joint::by_log_lik(self.instance())))
     }
 
+    /// Rough draws from the prior, as unconstrained points, or none if that is not
+    /// cheap. They are made by the first call.
+    pub fn prior_starts(&self) -> &[Vec<f64>] {
+        self.cache.prior_starts(self.instance())
+    }
+
     /// Derives each parameter's conditional distribution, the first time that
     /// it is called.
     ///

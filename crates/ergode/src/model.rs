@@ -396,6 +396,10 @@ impl Target for Model {
         result.map_err(|error| format!("the starting values can't be used:\n{error}").into())
     }
 
+    fn prior_start(&self, number: usize) -> Option<Vec<f64>> {
+        self.compiled.prior_starts().get(number).cloned()
+    }
+
     fn inputs(&self) -> Vec<(String, u64)> {
         let start = self.start.as_ref().map(|_| {
             let mut point = vec![0.0; self.dimension()];

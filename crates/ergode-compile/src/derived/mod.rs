@@ -29,6 +29,7 @@ pub struct Cache {
     conditionals: OnceLock<Outcome<Arc<Derivation>>>,
     summation: OnceLock<Outcome<Arc<Summation>>>,
     counts: OnceLock<Vec<String>>,
+    prior_starts: OnceLock<Vec<Vec<f64>>>,
     curvature: OnceLock<Outcome<Arc<Derivatives>>>,
     /// For the latest start that gave one.
     field: Mutex<Option<(Vec<f64>, Arc<Approximation>)>>,
@@ -61,6 +62,18 @@ impl Cache {
     pub fn counts(&self, instance: &Instance) -> &[String] {
         let find = || on_deep_stack(|| counts::counts(instance)).unwrap_or_default();
         self.counts.get_or_init(find)
+    }
+
+    pub fn prior_starts(&self, instance: &Instance) -> &[Vec<f64>] {
+        /// Drawing so many numbers takes about as long as tracing the prior does.
+        const NUMBERS: usize = 400;
+        const MOST: usize = 64;
+        let count = (NUMBERS / instance.dimension().max(1)).min(MOST);
+        let draw = || match count {
+            0 => Vec::new(),
+            _ => on_deep_stack(|| joint::prior_starts(instance, count)).unwrap_or_default(),
+        };
+        self.prior_starts.get_or_init(draw)
     }
 
     pub fn curvature(&self, instance: &Instance) -> Outcome<Curvature> {

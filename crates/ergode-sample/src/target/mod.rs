@@ -80,6 +80,12 @@ pub trait Target: Sync {
         Ok(())
     }
 
+    /// One of a fixed list of rough draws from its prior, if it has so many. The
+    /// search for modes starts from them too.
+    fn prior_start(&self, _number: usize) -> Option<Vec<f64>> {
+        None
+    }
+
     /// Says why the log density or gradient at `point` is not finite. It may be
     /// slow.
     fn explain(&self, _point: &[f64]) -> Option<TargetError> {

@@ -27,6 +27,7 @@ mod mend;
 mod predict;
 mod prior;
 mod refit;
+mod replicates;
 mod sensitivity;
 mod summed;
 mod text;
@@ -40,8 +41,9 @@ pub(crate) use evidence::tempering_normaliser;
 pub use evidence::{BayesFactors, Evidence, Weighed, bayes_factors};
 pub use loo::{LeaveOut, Loo};
 pub use mend::{Mended, Remedy};
-pub use predict::{Predictions, Statistic};
+pub use predict::Predictions;
 pub(crate) use prior::prior_draws;
+pub use replicates::Statistic;
 pub use sensitivity::{Leaning, Sensitivity};
 
 use ergode_draws::{Problem, ProblemKind};

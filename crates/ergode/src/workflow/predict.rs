@@ -1,16 +1,15 @@
 //! Replicated observations, and predictions for new data.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use ergode_compile::{DeclaredAs, Replicator, Runner};
-use ergode_draws::{FORMAT_VERSION, quantiles};
-use serde::Serialize;
+use ergode_compile::{DeclaredAs, Replicated, Replicator, Runner};
+use ergode_draws::FORMAT_VERSION;
 use serde_json::json;
 
+use super::replicates::{Replicates, Statistic, layout};
 use super::text::{short, table};
 use super::{Posterior, is_prior, rows};
-use crate::{Data, Draws, Error, Fit, Header, Model, Record, Sampler};
+use crate::{Data, Draws, Error, Fit, Header, Record, Sampler};
 
 /// So many draws show whether a prediction depends on the value that stands in for
 /// a missing outcome.
@@ -26,24 +25,6 @@ pub struct Predictions {
     pub observed: Vec<f64>,
     /// Statistics of the observed data, beside those of the replicates.
     pub statistics: Vec<Statistic>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Statistic {
-    /// Such as `sd(y)`.
-    pub name: String,
-    pub observed: f64,
-    /// The 5%, 50% and 95% points of its replicates.
-    pub replicated: [f64; 3],
-    /// The share of the replicates that exceed it, with ties counted as half.
-    pub p: f64,
-}
-
-/// The replicates of one variable.
-struct Replicates {
-    variable: String,
-    /// In Stan's order: the name of each column, and its place in a replicator's row.
-    columns: Vec<(String, usize)>,
 }
 
 impl Posterior {
@@ -133,11 +114,16 @@ impl Posterior {
         match replicator {
             Ok((replicator, notes)) => {
                 let mut variables = layout(&self.model, &replicator);
-                variables.retain(|it| !generated.contains(&format!("{}_rep", it.variable)));
+                for replicates in &mut variables {
+                    replicates.is_saved =
+                        !generated.contains(&format!("{}_rep", replicates.variable));
+                }
                 self.draw(&replicator, &variables, &mut predictions)?;
                 notes.into_iter().for_each(|note| predictions.note(note));
             }
-            Err(why) if generated.is_empty() => return Err(why.into()),
+            Err(why) if generated.is_empty() || !draws_at_random(compiled.program()) => {
+                return Err(why.into());
+            }
             Err(why) => {
                 let why = crate::conditionals::first_line(why);
                 predictions.note(format!(
@@ -198,121 +184,74 @@ impl Posterior {
         variables: &[Replicates],
         predictions: &mut Predictions,
     ) -> Result<(), Error> {
-        let columns = Vec::from_iter(variables.iter().flat_map(|it| &it.columns));
-        let bytes = 2 * size_of::<f64>() * columns.len() * self.points.len();
-        ergode_compile::require_memory(bytes)
-            .map_err(|why| Error::Usage(format!("predicting {why}; use fewer draws")))?;
-        let scratch = || (replicator.runner(), vec![0.0; replicator.columns.len()]);
-        let draw = |(runner, row): &mut (Runner, Vec<f64>), index: usize| {
+        let width = replicator.columns.len();
+        ergode_compile::require_memory(2 * size_of::<f64>() * width * self.points.len())
+            .map_err(|why| Error::Usage(format!("predicting {why}; use fewer draws (--draws)")))?;
+        let draw = |runner: &mut Runner, index: usize| {
+            let mut row = vec![0.0; width];
             let key = self.control.key(0, index);
-            let drawn = replicator.draw(runner, &self.points[index], key, row);
-            drawn.map(|()| Vec::from_iter(columns.iter().map(|(_, place)| row[*place])))
+            replicator
+                .draw(runner, &self.points[index], key, &mut row)
+                .map(|()| row)
         };
-        let drawn = self.control.map(self.points.len(), scratch, draw)?;
+        let drawn = self
+            .control
+            .map(self.points.len(), || replicator.runner(), draw)?;
         let drawn = drawn.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let observed = |(_, place): &&(String, usize)| match &replicator.columns[*place] {
-            column if column.is_censored => f64::NAN,
-            column => column.observed,
+        let has_failed = |row: &&Vec<f64>| row.iter().any(|value| value.is_nan());
+        if let failed @ 1.. = drawn.iter().filter(has_failed).count() {
+            let count = drawn.len();
+            predictions.note(format!("In {failed} of {count} draws the parameters were too extreme to draw data from, and those are NaN."));
+        }
+        let observed = |column: &Replicated| {
+            if column.is_censored {
+                f64::NAN
+            } else {
+                column.observed
+            }
         };
-        predictions.observed = columns.iter().map(observed).collect();
-        let mut first = 0;
-        for Replicates { variable, columns } in variables {
-            let own = first..first + columns.len();
-            let replicates = Vec::from_iter(drawn.iter().map(|row| &row[own.clone()]));
-            predictions.statistics.extend(statistics(
-                variable,
-                &predictions.observed[own.clone()],
-                &replicates,
-            ));
+        let observed = Vec::from_iter(replicator.columns.iter().map(observed));
+        let mut saved = Vec::new();
+        for replicates in variables {
+            predictions.statistics.extend(replicates.statistics(
+                &observed,
+                &drawn,
+                &self.control,
+            )?);
+            if !replicates.is_saved {
+                continue;
+            }
+            saved.extend(&replicates.columns);
             let mut declared = self.model.compiled().program().data_variables();
-            if declared.any(|it| it.name == *variable && it.ty.is_discrete()) {
+            if declared.any(|it| it.name == replicates.variable && it.ty.is_discrete()) {
                 predictions
                     .fit
                     .record
                     .integers
-                    .push(format!("{variable}_rep"));
+                    .push(format!("{}_rep", replicates.variable));
             }
-            first = own.end;
         }
-        let failed = drawn
-            .iter()
-            .filter(|row| row.iter().any(|value| value.is_nan()))
-            .count();
-        if failed > 0 {
-            predictions.note(format!("In {failed} of {} draws the parameters were too extreme to draw data from, and those are NaN.", drawn.len()));
-        }
+        predictions.observed = saved.iter().map(|(_, place)| observed[*place]).collect();
         let draws = &mut predictions.fit.draws;
-        draws.header.columns = columns.iter().map(|(name, _)| name.clone()).collect();
-        let width = self.draws.header.columns.len().max(1);
+        draws.header.columns = saved.iter().map(|(name, _)| name.clone()).collect();
         let mut drawn = drawn.into_iter();
         for (chain, own) in draws.chains.iter_mut().zip(&self.draws.chains) {
-            drawn
+            for row in drawn
                 .by_ref()
-                .take(own.len() / width)
-                .for_each(|row| chain.extend(row));
+                .take(own.len() / self.draws.header.columns.len().max(1))
+            {
+                chain.extend(saved.iter().map(|(_, place)| row[*place]));
+            }
         }
         Ok(())
     }
 }
 
-/// A variable of data keeps its shape, and other variates are numbered.
-fn layout(model: &Model, replicator: &Replicator) -> Vec<Replicates> {
-    let compiled = model.compiled();
-    let shapes = compiled
-        .program()
-        .data_variables()
-        .filter(|it| it.ty.is_plain());
-    let shapes: HashMap<&str, &[usize]> =
-        shapes.map(|it| (&*it.name, compiled.value(it).0)).collect();
-    let mut variables: Vec<(&str, Vec<usize>)> = Vec::new();
-    for (place, column) in replicator.columns.iter().enumerate() {
-        match variables
-            .iter_mut()
-            .find(|(name, _)| *name == column.variable)
-        {
-            Some((_, places)) => places.push(place),
-            None => variables.push((&column.variable, vec![place])),
-        }
-    }
-    let replicates = |(variable, places): (&str, Vec<usize>)| {
-        let offsets = places
-            .iter()
-            .map(|&place| replicator.columns[place].offset)
-            .collect::<Option<Vec<_>>>();
-        let numbered = [places.len()];
-        let dims = offsets.as_ref().map_or(&numbered[..], |_| shapes[variable]);
-        // With the last index first, the elements sort as Stan's columns do.
-        let reversed_indices = |mut offset: usize| {
-            let index = |size: &usize| {
-                let index = offset % size + 1;
-                offset /= size;
-                index
-            };
-            Vec::from_iter(dims.iter().rev().map(index))
-        };
-        let offsets = offsets.unwrap_or_else(|| (0..places.len()).collect());
-        let sorted: BTreeMap<Vec<usize>, usize> = offsets
-            .into_iter()
-            .map(reversed_indices)
-            .zip(places)
-            .collect();
-        let named = |(indices, place): (Vec<usize>, usize)| {
-            (
-                indices
-                    .iter()
-                    .rev()
-                    .fold(format!("{variable}_rep"), |name, index| {
-                        format!("{name}.{index}")
-                    }),
-                place,
-            )
-        };
-        Replicates {
-            variable: variable.into(),
-            columns: sorted.into_iter().map(named).collect(),
-        }
-    };
-    variables.into_iter().map(replicates).collect()
+fn draws_at_random(program: &ergode_lang::Program) -> bool {
+    program
+        .functions
+        .iter()
+        .any(|function| function.name.ends_with("_rng"))
 }
 
 /// The variables that have any difference between two sets of draws.
@@ -329,52 +268,6 @@ fn differing(first: &Draws, second: &Draws) -> Vec<String> {
         }
     }
     names
-}
-
-fn statistics(variable: &str, observed: &[f64], replicates: &[&[f64]]) -> Vec<Statistic> {
-    const NAMES: [&str; 5] = ["mean", "sd", "min", "max", "zeros"];
-    let of = |values: &[f64]| {
-        let count = values.len() as f64;
-        let mean = values.iter().sum::<f64>() / count;
-        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        let least = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let greatest = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        let zeros = values.iter().filter(|&&value| value == 0.0).count();
-        [
-            mean,
-            (squares / (count - 1.0)).sqrt(),
-            least,
-            greatest,
-            zeros as f64,
-        ]
-    };
-    let own = of(observed);
-    let replicated = Vec::from_iter(
-        replicates
-            .iter()
-            .map(|row| of(row))
-            .filter(|it| !it[0].is_nan()),
-    );
-    let statistic = |index: usize| {
-        let values = Vec::from_iter(replicated.iter().map(|it| it[index]));
-        let beyond =
-            |value: &f64| f64::from(*value > own[index]) + 0.5 * f64::from(*value == own[index]);
-        Statistic {
-            name: format!("{}({variable})", NAMES[index]),
-            observed: own[index],
-            p: values.iter().map(beyond).sum::<f64>() / values.len() as f64,
-            replicated: quantiles(&values, &[0.05, 0.5, 0.95])
-                .try_into()
-                .expect("one for each"),
-        }
-    };
-    let count = match observed.len() {
-        _ if own[0].is_nan() || replicated.is_empty() => 0,
-        1 => 1,
-        _ if observed.iter().all(|value| value.fract() == 0.0) && own[4] > 0.0 => 5,
-        _ => 4,
-    };
-    (0..count).map(statistic).collect()
 }
 
 impl Predictions {

@@ -4,14 +4,18 @@
 use ergode_lang::{Base, Expr, ExprKind, Index, Program, Slot, Span, Statement, StatementKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::callee;
 use crate::interpret::Uses;
 
-/// What of the data a value may be made from. Indices and the bounds of loops
-/// only choose, and real scalars are taken for the constants of priors.
+/// What of the data a value may be made from. The bounds of loops don't count, and
+/// real scalars are taken for the constants of priors.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Reach {
     #[default]
     Nothing,
+    /// Rows of data only choose it, as in `log(theta[y[n]])`. A sum of squares of
+    /// such values, as over the edges of a map, is a penalty, which they don't reach.
+    Choice,
     /// An int that is no parameter's size, and so may count observations.
     Count,
     Rows,
@@ -19,21 +23,27 @@ enum Reach {
 
 /// The places in the program's blocks that the data do not reach. Anything in a
 /// function may be reached.
-#[derive(Default)]
-pub struct DataFlow {
+pub struct DataFlow<'p> {
+    program: &'p Program,
     variables: FxHashMap<Slot, Reach>,
     has_changed: bool,
     terms: FxHashMap<Span, Reach>,
     variates: FxHashMap<Span, Reach>,
 }
 
-impl DataFlow {
-    pub fn of(program: &Program) -> DataFlow {
+impl<'p> DataFlow<'p> {
+    pub fn of(program: &'p Program) -> DataFlow<'p> {
         let mut sizes = Uses::default();
         for size in program.parameters.variables.iter().flat_map(|it| &it.sizes) {
             sizes.add_expr(size);
         }
-        let mut flow = DataFlow::default();
+        let mut flow = DataFlow {
+            program,
+            variables: FxHashMap::default(),
+            has_changed: false,
+            terms: FxHashMap::default(),
+            variates: FxHashMap::default(),
+        };
         for variable in program.data.variables.iter().flat_map(|it| it.leaves()) {
             let is_count = variable.ty.base == Base::Int && !sizes.touched.contains(&variable.slot);
             if !variable.sizes.is_empty() {
@@ -115,11 +125,21 @@ impl DataFlow {
             ExprKind::Variable(slot) | ExprKind::Leaf(slot, _) => {
                 self.variables.get(slot).copied().unwrap_or_default()
             }
-            ExprKind::Index(container, _) => self.reach(container),
+            ExprKind::Index(container, indices) => {
+                let chosen = match self.greatest(indices.iter().flat_map(Index::exprs)) {
+                    Reach::Rows => Reach::Choice,
+                    _ => Reach::Nothing,
+                };
+                self.reach(container).max(chosen)
+            }
             ExprKind::Call(_, arguments) => {
                 let first = self.greatest(arguments.first());
                 self.variates.insert(expr.span, first);
-                first.max(self.greatest(arguments.iter().skip(1)))
+                let is_square = matches!(callee(self.program, expr), "dot_self" | "square" | "pow");
+                match first.max(self.greatest(arguments.iter().skip(1))) {
+                    Reach::Choice if is_square => Reach::Nothing,
+                    reach => reach,
+                }
             }
             ExprKind::Stack(parts) | ExprKind::Tuple(parts) => self.greatest(parts),
             ExprKind::Conditional(parts) => self.greatest(&**parts),
@@ -138,45 +158,66 @@ impl DataFlow {
     }
 }
 
-/// The statements that the value of a variable depends on, and no others.
-pub fn slice(statements: &[Statement], variable: Slot) -> Vec<Statement> {
-    let mut needed = FxHashSet::from_iter([variable]);
+/// The statements that the values of some variables depend on, with any terms that
+/// are `wanted`, and no others. The variables gain those that the statements use.
+pub fn slice(
+    statements: &[Statement],
+    needed: &mut FxHashSet<Slot>,
+    wanted: &dyn Fn(&Expr) -> bool,
+) -> Vec<Statement> {
     loop {
-        let kept = writers(statements, &needed);
+        let kept = writers(statements, needed, wanted);
         let mut uses = Uses::default();
         kept.iter().for_each(|it| uses.add_statement(it));
-        if uses.touched.is_subset(&needed) {
+        if uses.touched.is_subset(needed) {
             return kept;
         }
         needed.extend(uses.touched);
     }
 }
 
-/// Those that write one of the variables, with the control flow around them.
-fn writers(statements: &[Statement], variables: &FxHashSet<Slot>) -> Vec<Statement> {
+/// Those that write one of the variables or add a wanted term, with the control
+/// flow around them.
+fn writers(
+    statements: &[Statement],
+    variables: &FxHashSet<Slot>,
+    wanted: &dyn Fn(&Expr) -> bool,
+) -> Vec<Statement> {
     let pruned = |statement: &Statement| {
         let mut kept = statement.clone();
-        let mut uses = Uses::default();
-        uses.add_statement(statement);
-        let writes = !uses.written.is_disjoint(variables);
         let is_needed = match &mut kept.kind {
             StatementKind::Break | StatementKind::Continue => true,
+            StatementKind::Target(term) => wanted(term),
             StatementKind::If {
                 then, otherwise, ..
             } => {
-                *then = writers(then, variables);
-                *otherwise = writers(otherwise, variables);
+                *then = writers(then, variables, wanted);
+                *otherwise = writers(otherwise, variables, wanted);
                 !then.is_empty() || !otherwise.is_empty()
             }
             StatementKind::For { body, .. } | StatementKind::While { body, .. } => {
-                *body = writers(body, variables);
-                writes
+                *body = writers(body, variables, wanted);
+                does_work(body)
             }
-            _ => writes,
+            StatementKind::Declare { slot, .. }
+            | StatementKind::Bind { slot, .. }
+            | StatementKind::Assign { slot, .. } => variables.contains(slot),
+            _ => false,
         };
         is_needed.then_some(kept)
     };
     statements.iter().filter_map(pruned).collect()
+}
+
+/// Whether some statements do more than leave a loop.
+fn does_work(statements: &[Statement]) -> bool {
+    statements.iter().any(|statement| match &statement.kind {
+        StatementKind::Break | StatementKind::Continue => false,
+        StatementKind::If {
+            then, otherwise, ..
+        } => does_work(then) || does_work(otherwise),
+        _ => true,
+    })
 }
 
 /// Every call in some statements, but for those inside the functions called.

@@ -15,13 +15,16 @@ mod prior;
 mod replicate;
 mod scaled;
 mod split;
+mod starts;
 
 use ergode_lang::{ExprKind, Program, Slot, Span, Variable};
+use rustc_hash::FxHashSet;
 
 pub use code::{Code, Runner};
 pub use effects::OwnEffect;
 pub use prior::PriorPlan;
 pub use replicate::{Replicated, Replicator};
+pub(crate) use starts::prior_starts;
 
 use super::factors::{FactorId, FactorTable};
 use crate::arithmetic::VariateSource;
@@ -35,6 +38,9 @@ use split::{Observation, Split};
 
 /// The name by which Stan's tools know the pointwise log likelihood.
 const LOG_LIK: &str = "log_lik";
+
+/// That under which brms and priorsense keep the top level of the prior.
+const LPRIOR: &str = "lprior";
 
 pub struct Joint {
     instance: Instance,
@@ -60,7 +66,12 @@ impl Joint {
                 fault
             });
         };
-        let statements = flow::slice(&program.generated_quantities.statements, variable.slot);
+        let mut needed = FxHashSet::from_iter([variable.slot]);
+        let statements = flow::slice(
+            &program.generated_quantities.statements,
+            &mut needed,
+            &|_| false,
+        );
         let mut calls = Vec::new();
         flow::calls_in(&statements, &mut calls);
         if let Some(call) = calls

@@ -47,7 +47,7 @@ impl Joint {
     }
 
     /// By parameter and element. They are added to the graph.
-    fn declared_bounds(&mut self) -> Outcome<Vec<Vec<[Scalar; 2]>>> {
+    pub(super) fn declared_bounds(&mut self) -> Outcome<Vec<Vec<[Scalar; 2]>>> {
         let graph = std::mem::take(&mut self.table.graph);
         let mut machine = self.instance.machine_with(&self.table.globals, graph);
         let variables = self.instance.program().parameters.variables.iter();
@@ -80,6 +80,42 @@ impl Joint {
                 pending.extend(site.dependencies(row));
             }
         }
+    }
+
+    /// The values of the parameters' columns, where the nodes are drawn and the rest
+    /// are as at `point`. The hints have those values too.
+    pub(super) fn draw_nodes(&self, nodes: &[Node], point: &[f64], key: u64) -> (Vec<f64>, Hints) {
+        let graph = &self.table.graph;
+        let mut hints = Hints::at(point);
+        let mut machine = self.instance.machine(Tape::default(), Scalar::ZERO);
+        for (number, node) in (0..).zip(nodes) {
+            let key = mix(key, number);
+            let bounds @ [lower, upper] = self.bounds_of(node, &mut hints);
+            let variate = match node.density.map(|label| self.call_of(label, &mut hints)) {
+                Some((generator, mut arguments)) => generator
+                    .draw(&mut machine, &mut arguments, bounds, key)
+                    .ok(),
+                None if node.is_integer => Some(number_value(
+                    (lower + (upper - lower + 1.0) * uniform(key)).floor(),
+                )),
+                None => Some(number_value(lower + (upper - lower) * uniform(key))),
+            };
+            for (index, &element) in node.elements.iter().enumerate() {
+                hints.set(
+                    element,
+                    variate
+                        .as_ref()
+                        .map_or(f64::NAN, |it| it.scalars()[index].as_number()),
+                );
+            }
+        }
+        let values = Vec::from_iter(
+            self.table
+                .parameters
+                .iter()
+                .map(|&it| hints.value(graph, it)),
+        );
+        (values, hints)
     }
 
     /// What must be known before a node is drawn.
@@ -198,36 +234,7 @@ impl<'a> PriorPlan<'a> {
         for (&coordinate, &value) in self.core.iter().flat_map(Code::coordinates).zip(core) {
             point[coordinate] = value;
         }
-        let mut hints = Hints::at(&point);
-        let mut machine = joint.instance.machine(Tape::default(), Scalar::ZERO);
-        for (number, node) in (0..).zip(&self.nodes) {
-            let key = mix(key, number);
-            let bounds @ [lower, upper] = joint.bounds_of(node, &mut hints);
-            let variate = match node.density.map(|label| joint.call_of(label, &mut hints)) {
-                Some((generator, mut arguments)) => generator
-                    .draw(&mut machine, &mut arguments, bounds, key)
-                    .ok(),
-                None if node.is_integer => Some(number_value(
-                    (lower + (upper - lower + 1.0) * uniform(key)).floor(),
-                )),
-                None => Some(number_value(lower + (upper - lower) * uniform(key))),
-            };
-            for (index, &element) in node.elements.iter().enumerate() {
-                hints.set(
-                    element,
-                    variate
-                        .as_ref()
-                        .map_or(f64::NAN, |it| it.scalars()[index].as_number()),
-                );
-            }
-        }
-        let values = Vec::from_iter(
-            joint
-                .table
-                .parameters
-                .iter()
-                .map(|&it| hints.value(graph, it)),
-        );
+        let (values, mut hints) = joint.draw_nodes(&self.nodes, &point, key);
         // A check that fails on an overflow is no part of the model.
         let is_ordinary = values.iter().all(|value| value.is_finite());
         let is_cut = is_ordinary && self.cuts.iter().any(|&cut| hints.fails(graph, cut));

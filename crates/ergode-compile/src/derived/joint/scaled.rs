@@ -7,16 +7,13 @@
 use ergode_lang::Family;
 use rustc_hash::FxHashSet;
 
-use super::{Code, Joint, code, derived_variable, quoted};
+use super::{Code, Joint, LPRIOR, code, derived_variable, quoted};
 use crate::derived::factors::{Element, FactorFamily, FactorId, Role};
 use crate::fault::Error;
 use crate::graph::SiteKind;
 use crate::plan::Goal;
 use crate::scalar::Op;
 use crate::value::Scalar;
-
-/// The name under which brms and priorsense keep that part.
-const LPRIOR: &str = "lprior";
 
 impl Joint {
     /// Code whose values are that part and the log likelihood, and the places

@@ -74,7 +74,7 @@ struct Part {
 struct Splitter<'a> {
     program: &'a Program,
     table: &'a FactorTable,
-    flow: DataFlow,
+    flow: DataFlow<'a>,
     /// In the order of their terms.
     parts: Vec<Part>,
     /// So far they have only their densities and their places.

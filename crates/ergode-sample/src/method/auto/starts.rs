@@ -10,7 +10,7 @@ use crate::math::random::Random;
 use crate::optimize::Place;
 
 /// A way to choose a starting point.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum StartRule {
     /// Uniform in a box of this half width about the origin.
     Box(f64),
@@ -27,10 +27,13 @@ enum StartRule {
     Mirrored,
     /// The known mode with its coordinates in a random order.
     Shuffled,
+    /// A draw from the prior, which knows the parameters' units. Without one, the
+    /// usual box.
+    Prior,
 }
 
 use crate::settings::policy::starts::{NEAR, NEAR_DEVIATIONS, PLATEAU, RETREATS, STAGE, WALL};
-use StartRule::{Across, Few, Level, Mirrored, Shuffled};
+use StartRule::{Across, Few, Level, Mirrored, Prior, Shuffled};
 
 /// Scouts take these in turn. Their number is odd, so that each chain of a
 /// group comes to them all.
@@ -43,10 +46,10 @@ const RECIPES: [StartRule; 17] = [
     Few(4.0),
     Level(10.0),
     StartRule::Box(30.0),
-    StartRule::Box(2.0),
+    Prior,
     Mirrored,
     Few(100.0),
-    StartRule::Box(2.0),
+    Prior,
     Shuffled,
     StartRule::Box(8.0),
     StartRule::Box(1000.0),
@@ -62,7 +65,12 @@ pub(super) fn start(
     frame: &mut Frame,
     random: &mut Random,
 ) -> Result<Option<Place>, Error> {
-    let goal = RECIPES[number % RECIPES.len()].point(known, random);
+    let rule = RECIPES[number % RECIPES.len()];
+    let from_prior = (rule == Prior).then(|| frame.probe.target.prior_start(priors_before(number)));
+    let from_prior = from_prior
+        .flatten()
+        .filter(|point| point.len() == known.means.len());
+    let goal = from_prior.unwrap_or_else(|| rule.point(known, random));
     let stretch = |i: usize| {
         (goal[i] - known.means[i]).abs() / (NEAR + NEAR_DEVIATIONS * known.deviations[i])
     };
@@ -115,6 +123,12 @@ pub(super) fn start(
     Ok(Some(reached))
 }
 
+/// How many earlier scouts start from the prior.
+fn priors_before(number: usize) -> usize {
+    let rules = RECIPES.iter().cycle().take(number);
+    rules.filter(|&&rule| rule == Prior).count()
+}
+
 impl StartRule {
     fn point(
         self,
@@ -127,6 +141,7 @@ impl StartRule {
         let mut within = |radius: f64| radius * random.random_range(-1.0..1.0);
         let mut point: Vec<f64> = match self {
             StartRule::Box(radius) => (0..dimension).map(|_| within(radius)).collect(),
+            Prior => (0..dimension).map(|_| within(2.0)).collect(),
             Level(radius) => {
                 let level = within(radius);
                 (0..dimension).map(|_| level + within(0.5)).collect()
@@ -152,7 +167,7 @@ impl StartRule {
                 }
             }
             Shuffled => point.shuffle(random),
-            StartRule::Box(_) | Level(_) | Across => {}
+            StartRule::Box(_) | Level(_) | Across | Prior => {}
         }
         point
     }
