@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ergode_compile::{Joint, Replicator};
-use ergode_draws::{bracketed, first_few};
+use ergode_draws::first_few;
 use ergode_sample::criticism::{RANKS, rank, uniformity};
 use serde::Serialize;
 
@@ -104,7 +104,7 @@ pub fn calibrate(
                 .into(),
         ));
     }
-    let names = prior.header.columns.iter().map(|name| bracketed(name));
+    let names = prior.header.shown_columns();
     let names = Vec::from_iter(names.chain([LOG_LIKELIHOOD.into()]));
     let test = |(): &mut (), index: usize| {
         let ranks = Vec::from_iter(done.iter().map(|it| it.ranks[index]));

@@ -9,7 +9,7 @@ use ergode_sample::criticism::{Prediction, Weights, pareto_threshold};
 use serde::{Deserialize, Serialize};
 
 use super::compare::Observed;
-use super::mend::{Mended, Mender};
+use super::mend::{Mended, Mender, SUSPECT_K};
 use super::text::table;
 use super::{Control, Posterior, Reporting, rows};
 use crate::{Draws, Error, Sampler, Verdict};
@@ -104,7 +104,10 @@ impl Posterior {
         verdict.notes = [&joint.describe()[..], joint.notes()].concat();
         let sets = self.sets(&joint, leave_out)?;
         let units = sets.units(joint.len());
-        let threshold = pareto_threshold(self.points.len());
+        let mut threshold = pareto_threshold(self.points.len());
+        if leave_out.group.is_some() {
+            threshold = threshold.min(SUSPECT_K);
+        }
         let mut estimates = self.by_importance(&joint, &units)?;
         let mut mender = Mender::new(self, &joint, &mut estimates, &mut verdict);
         let is_high = |unit: &&Vec<usize>| mender.pareto_k(unit[0]) > threshold;
@@ -112,7 +115,7 @@ impl Posterior {
             Some(_) => mender.refit(&Vec::from_iter(&units)).map(|()| Vec::new())?,
             None if leave_out.mend => {
                 let high = Vec::from_iter(units.iter().filter(is_high));
-                mender.mend(high, threshold)?
+                mender.mend(high, threshold, leave_out.is_one_at_a_time())?
             }
             None => Vec::new(),
         };

@@ -10,6 +10,11 @@ use super::refit::Part;
 use super::{Posterior, Reporting};
 use crate::{Error, Verdict};
 
+/// Where what is left out has a parameter to itself, the true Pareto k is near 1,
+/// and a few thousand draws often show one under 0.7. They seldom show one under
+/// this.
+pub(super) const SUSPECT_K: f64 = 0.4;
+
 /// Moment matching is given up once it has failed this many more times than it has
 /// worked, since a failure costs about as much as a refit.
 const MOST_FAILURES: usize = 4;
@@ -87,6 +92,7 @@ impl<'a> Mender<'a> {
         &mut self,
         mut units: Vec<&Vec<usize>>,
         threshold: f64,
+        is_one_at_a_time: bool,
     ) -> Result<Vec<Mended>, Error> {
         let entry = |&index: &usize| Mended {
             index,
@@ -105,7 +111,8 @@ impl<'a> Mender<'a> {
             );
             match remedy {
                 _ if singles.is_empty() => {}
-                Remedy::Integration => self.integrate(&singles, threshold)?,
+                Remedy::Integration if !is_one_at_a_time => {}
+                Remedy::Integration => self.integrate(threshold)?,
                 _ => self.match_moments(&singles, threshold)?,
             }
             for entry in mended.iter_mut().filter(|it| it.remedy == Remedy::Refit) {
@@ -131,14 +138,15 @@ impl<'a> Mender<'a> {
         };
     }
 
-    fn integrate(&mut self, observations: &[usize], threshold: f64) -> Result<(), Error> {
+    fn integrate(&mut self, threshold: f64) -> Result<(), Error> {
         let Posterior {
             model,
             points,
             control,
             ..
         } = self.posterior;
-        let effects = self.joint.own_effects(observations);
+        let suspects = (0..self.estimates.len()).filter(|&index| self.pareto_k(index) > SUSPECT_K);
+        let effects = self.joint.own_effects(&Vec::from_iter(suspects));
         for block in effects.chunks((BLOCK_VALUES / points.len()).max(1)) {
             let code = self.joint.effect_terms(block)?;
             let integrator = Integrator::new(block, model.compiled().integers(), points);

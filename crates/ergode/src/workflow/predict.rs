@@ -321,7 +321,7 @@ impl fmt::Display for Predictions {
         )?;
         writeln!(
             f,
-            "The percentiles are those of replicated data sets, and p is the share of them above the observed value."
+            "The percentiles are of replicated data sets, and p is the share of those above the observed value."
         )?;
         self.fit
             .record

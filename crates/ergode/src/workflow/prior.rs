@@ -6,7 +6,7 @@ use ergode_sample::criticism::{LogRatio, log_integral};
 
 use super::refit::{Part, Sampled};
 use super::{Control, Reporting};
-use crate::{Draws, Error, Header, Model, Settings, Verdict};
+use crate::{Draws, Error, Header, Labels, Model, Settings, Target, Verdict};
 
 /// The program may rule out all but one of so many draws.
 const MOST_WASTE: u64 = 256;
@@ -79,6 +79,7 @@ pub fn prior_draws(model: &Model, settings: &Settings, control: &Control) -> Res
         parameters: Some(columns.len()),
         columns,
         draws: Some(settings.draws),
+        labels: Labels(model.labels().into_iter().collect()),
         notes: verdict.notes,
         problems: verdict.problems,
         ..Header::default()

@@ -136,16 +136,7 @@ fn effects_of_one_observation_are_integrated_out() {
             remedies(&loo).len() > 6 && remedies(&loo).iter().all(|&it| it == "integration"),
             "{loo}"
         );
-        let mended = loo["mended"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| it["index"].as_u64().unwrap() as usize);
-        let error = loo["mcse"].as_f64().unwrap();
-        for index in mended {
-            let gap = numbers(&loo["pointwise"])[index] - one_at_a_time(&Y, 1.09)[index];
-            assert!(gap.abs() < 4.0 * error.min(0.05), "{loo}");
-        }
+        assert_agrees(&loo, &one_at_a_time(&Y, 1.09));
     }
 }
 

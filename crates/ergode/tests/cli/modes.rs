@@ -225,3 +225,17 @@ fn modes_are_not_named_by_an_integer_that_takes_both_values_in_them() {
         "{said:?}"
     );
 }
+
+#[test]
+fn scouts_from_the_prior_find_modes_that_are_far_from_the_origin() {
+    let project = Project::new(
+        "parameters { real east; real north; } model {
+          east ~ normal(431200, 500); north ~ normal(5411000, 500);
+          [320, 290] ~ normal(hypot(east - [431000, 431400], north - 5411000), 5);
+        } generated quantities { int is_north = north > 5411000; }",
+    );
+    for seed in 1..=6 {
+        project.sample(&format!("--seed {seed} --chains 1 --draws 4000"));
+        assert_mean(&project.summary(), "is_north", 0.5);
+    }
+}

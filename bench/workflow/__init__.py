@@ -1,0 +1,1 @@
+"""Cross-validation and the evidence, against R's loo and bridgesampling on rstan."""
