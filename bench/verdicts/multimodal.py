@@ -430,6 +430,99 @@ def two_rings() -> Case:
     )
 
 
+def spectral_line() -> Case:
+    """A line in a spectrum, in nanometres, that is one of two bumps."""
+    at = np.linspace(400, 700, 150)
+    y = np.exp(-0.5 * ((at - 486) / 6) ** 2) + np.exp(-0.5 * ((at - 610) / 6) ** 2)
+
+    def log_density(line: Any) -> Any:
+        shapes = (np.exp(-0.5 * ((x - line) / 6) ** 2) for x in at)
+        seen = (
+            normal(value, shape, 0.2) for value, shape in zip(y, shapes, strict=True)
+        )
+        return normal(line, 550, 60) + sum(seen)
+
+    return Case(
+        """parameters { real line; }
+        model { line ~ normal(550, 60); y ~ normal(exp(-0.5 * square((at - line) / 6)), 0.2); }""",
+        quadrature(
+            [midpoints(300, 800, 20_000)],
+            log_density,
+            {"line > 550": lambda x: x > 550},
+        ),
+        dict(at=at, y=y),
+    )
+
+
+def calendar_age() -> Case:
+    """A radiocarbon age on a calibration curve that wiggles."""
+
+    def log_density(year: Any) -> Any:
+        curve = year + 60 * np.sin(year / 25)
+        return normal(year, 9000, 200) + normal(8980, curve, 3)
+
+    return Case(
+        """parameters { real year; }
+        model { year ~ normal(9000, 200); age ~ normal(year + 60 * sin(year / 25), 3); }""",
+        quadrature([midpoints(8500, 9500, 50_000)], log_density, {"year": lambda x: x}),
+        dict(age=8980.0),
+    )
+
+
+def map_reference() -> Case:
+    """A position in metres on a national grid, from two ranges."""
+    east = np.array([431_000.0, 431_400.0])
+    ranges = np.array([320.0, 290.0])
+
+    def log_density(a: Any, b: Any) -> Any:
+        seen = (
+            normal(d, np.hypot(a - x, b - 5_411_000), 5)
+            for x, d in zip(east, ranges, strict=True)
+        )
+        return normal(a, 431_200, 500) + normal(b, 5_411_100, 500) + sum(seen)
+
+    return Case(
+        """parameters { real a; real b; }
+        model {
+          a ~ normal(431200, 500); b ~ normal(5411100, 500);
+          ranges ~ normal(sqrt(square(a - east) + square(b - 5411000)), 5);
+        }""",
+        quadrature(
+            [midpoints(431_150, 431_300, 300), midpoints(5_410_700, 5_411_300, 1200)],
+            log_density,
+            {"b > 5411000": lambda a, b: b > 5_411_000},
+        ),
+        dict(east=east, ranges=ranges),
+    )
+
+
+def year_of_event() -> Case:
+    """The year of a short dip in a series that has two."""
+    years = np.arange(1900.0, 2020.0)
+    y = -np.exp(-0.5 * ((years - 1931) / 2) ** 2) - np.exp(
+        -0.5 * ((years - 1983) / 2) ** 2
+    )
+
+    def log_density(when: Any, depth: Any) -> Any:
+        dips = (-depth * np.exp(-0.5 * ((year - when) / 2) ** 2) for year in years)
+        seen = (normal(value, dip, 0.2) for value, dip in zip(y, dips, strict=True))
+        return normal(when, 1960, 30) + normal(depth, 1, 0.3) + sum(seen)
+
+    return Case(
+        """parameters { real when; real depth; }
+        model {
+          when ~ normal(1960, 30); depth ~ normal(1, 0.3);
+          y ~ normal(-depth * exp(-0.5 * square((years - when) / 2)), 0.2);
+        }""",
+        quadrature(
+            [midpoints(1900, 2020, 2400), midpoints(0, 2, 100)],
+            log_density,
+            {"when > 1960": lambda when, depth: when > 1960},
+        ),
+        dict(years=years, y=y),
+    )
+
+
 CASES = [
     unknown_sign,
     mirrored_position,
@@ -458,4 +551,8 @@ CASES = [
     two_thousand_apart,
     one_wide_coordinate,
     two_rings,
+    spectral_line,
+    calendar_age,
+    map_reference,
+    year_of_event,
 ]

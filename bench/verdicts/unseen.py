@@ -361,96 +361,49 @@ def pooled_rates() -> Case:
     )
 
 
-def spectral_line() -> Case:
-    """A line in a spectrum, in nanometres, that is one of two bumps."""
-    at = np.linspace(400, 700, 150)
-    y = np.exp(-0.5 * ((at - 486) / 6) ** 2) + np.exp(-0.5 * ((at - 610) / 6) ** 2)
+def transit_time() -> Case:
+    """The Julian date of a planet's transit, in a light curve with two dips."""
+    dates = 2_459_000 + np.arange(0, 20, 0.1)
+    dips = [np.exp(-0.5 * ((dates - 2_459_000 - day) / 0.3) ** 2) for day in (6, 13.5)]
+    y = 1 - 0.01 * (dips[0] + dips[1])
 
-    def log_density(line: Any) -> Any:
-        shapes = (np.exp(-0.5 * ((x - line) / 6) ** 2) for x in at)
+    def log_density(when: Any) -> Any:
+        curve = (1 - 0.01 * np.exp(-0.5 * ((date - when) / 0.3) ** 2) for date in dates)
         seen = (
-            normal(value, shape, 0.2) for value, shape in zip(y, shapes, strict=True)
+            normal(value, flux, 0.002) for value, flux in zip(y, curve, strict=True)
         )
-        return normal(line, 550, 60) + sum(seen)
+        return normal(when, 2_459_010, 5) + sum(seen)
 
     return Case(
-        """parameters { real line; }
-        model { line ~ normal(550, 60); y ~ normal(exp(-0.5 * square((at - line) / 6)), 0.2); }""",
-        quadrature(
-            [midpoints(300, 800, 20_000)],
-            log_density,
-            {"line > 550": lambda x: x > 550},
-        ),
-        dict(at=at, y=y),
-    )
-
-
-def calendar_age() -> Case:
-    """A radiocarbon age on a calibration curve that wiggles."""
-
-    def log_density(year: Any) -> Any:
-        curve = year + 60 * np.sin(year / 25)
-        return normal(year, 9000, 200) + normal(8980, curve, 3)
-
-    return Case(
-        """parameters { real year; }
-        model { year ~ normal(9000, 200); age ~ normal(year + 60 * sin(year / 25), 3); }""",
-        quadrature([midpoints(8500, 9500, 50_000)], log_density, {"year": lambda x: x}),
-        dict(age=8980.0),
-    )
-
-
-def map_reference() -> Case:
-    """A position in metres on a national grid, from two ranges."""
-    east = np.array([431_000.0, 431_400.0])
-    ranges = np.array([320.0, 290.0])
-
-    def log_density(a: Any, b: Any) -> Any:
-        seen = (
-            normal(d, np.hypot(a - x, b - 5_411_000), 5)
-            for x, d in zip(east, ranges, strict=True)
-        )
-        return normal(a, 431_200, 500) + normal(b, 5_411_100, 500) + sum(seen)
-
-    return Case(
-        """parameters { real a; real b; }
+        """parameters { real when; }
         model {
-          a ~ normal(431200, 500); b ~ normal(5411100, 500);
-          ranges ~ normal(sqrt(square(a - east) + square(b - 5411000)), 5);
+          when ~ normal(2459010, 5);
+          y ~ normal(1 - 0.01 * exp(-0.5 * square((dates - when) / 0.3)), 0.002);
         }""",
         quadrature(
-            [midpoints(431_150, 431_300, 300), midpoints(5_410_700, 5_411_300, 1200)],
+            [midpoints(2_458_990, 2_459_030, 20_000)],
             log_density,
-            {"b > 5411000": lambda a, b: b > 5_411_000},
+            {"when > 2459010": lambda x: x > 2_459_010},
         ),
-        dict(east=east, ranges=ranges),
+        dict(dates=dates, y=y),
     )
 
 
-def year_of_event() -> Case:
-    """The year of a short dip in a series that has two."""
-    years = np.arange(1900.0, 2020.0)
-    y = -np.exp(-0.5 * ((years - 1931) / 2) ** 2) - np.exp(
-        -0.5 * ((years - 1983) / 2) ** 2
-    )
+def detuning() -> Case:
+    """A frequency in hertz, from the beats that it makes with a known one."""
 
-    def log_density(when: Any, depth: Any) -> Any:
-        dips = (-depth * np.exp(-0.5 * ((year - when) / 2) ** 2) for year in years)
-        seen = (normal(value, dip, 0.2) for value, dip in zip(y, dips, strict=True))
-        return normal(when, 1960, 30) + normal(depth, 1, 0.3) + sum(seen)
+    def log_density(pitch: Any) -> Any:
+        return normal(pitch, 32_770, 20) + normal(14, np.hypot(pitch - 32_768, 1), 0.2)
 
     return Case(
-        """parameters { real when; real depth; }
-        model {
-          when ~ normal(1960, 30); depth ~ normal(1, 0.3);
-          y ~ normal(-depth * exp(-0.5 * square((years - when) / 2)), 0.2);
-        }""",
+        """parameters { real pitch; }
+        model { pitch ~ normal(32770, 20); beats ~ normal(hypot(pitch - 32768, 1), 0.2); }""",
         quadrature(
-            [midpoints(1900, 2020, 2400), midpoints(0, 2, 100)],
+            [midpoints(32_740, 32_800, 20_000)],
             log_density,
-            {"when > 1960": lambda when, depth: when > 1960},
+            {"pitch > 32768": lambda x: x > 32_768},
         ),
-        dict(years=years, y=y),
+        dict(beats=14.0),
     )
 
 
@@ -469,10 +422,8 @@ MULTIMODAL = [
     two_indicators,
     three_in_eighty,
     crossing_curves,
-    spectral_line,
-    calendar_age,
-    map_reference,
-    year_of_event,
+    transit_time,
+    detuning,
 ]
 UNIMODAL = [
     student_4,

@@ -10,7 +10,7 @@ use crate::math::random::Random;
 use crate::optimize::Place;
 
 /// A way to choose a starting point.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum StartRule {
     /// Uniform in a box of this half width about the origin.
     Box(f64),
@@ -66,10 +66,15 @@ pub(super) fn start(
     random: &mut Random,
 ) -> Result<Option<Place>, Error> {
     let rule = RECIPES[number % RECIPES.len()];
-    let from_prior = (rule == Prior).then(|| frame.probe.target.prior_start(priors_before(number)));
-    let from_prior = from_prior
-        .flatten()
-        .filter(|point| point.len() == known.means.len());
+    let before = RECIPES.iter().cycle().take(number);
+    let draw = || {
+        frame
+            .probe
+            .target
+            .prior_start(before.filter(|it| it.takes_prior(known)).count())
+    };
+    let from_prior = rule.takes_prior(known).then(draw).flatten();
+    let from_prior = from_prior.filter(|point| point.len() == known.means.len());
     let goal = from_prior.unwrap_or_else(|| rule.point(known, random));
     let stretch = |i: usize| {
         (goal[i] - known.means[i]).abs() / (NEAR + NEAR_DEVIATIONS * known.deviations[i])
@@ -123,13 +128,19 @@ pub(super) fn start(
     Ok(Some(reached))
 }
 
-/// How many earlier scouts start from the prior.
-fn priors_before(number: usize) -> usize {
-    let rules = RECIPES.iter().cycle().take(number);
-    rules.filter(|&&rule| rule == Prior).count()
-}
-
 impl StartRule {
+    /// Whether a draw from the prior takes its place, if there is one. Where the
+    /// known mode is far outside a box, the box is in the wrong units.
+    fn takes_prior(self, known: &Extent) -> bool {
+        match self {
+            Prior => true,
+            StartRule::Box(radius) | Level(radius) => {
+                known.means.iter().any(|mean| mean.abs() > radius + NEAR)
+            }
+            _ => false,
+        }
+    }
+
     fn point(
         self,
         Extent {
