@@ -13,12 +13,12 @@ import numpy as np
 HERE = Path(__file__).parent
 
 
-def run(*command: Any) -> tuple[Any, float, float]:
+def run(
+    *command: Any, errors: int | None = subprocess.DEVNULL
+) -> tuple[Any, float, float]:
     """The JSON on a command's last line, its processor seconds and its megabytes."""
     with tempfile.TemporaryFile("w+") as output:
-        child = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL
-        )
+        child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         output.seek(0)
         last = (output.read().strip().splitlines() or [""])[-1]
@@ -55,7 +55,9 @@ def race(arguments: argparse.Namespace, folder: Path) -> None:
         data = folder / f"{name}.json"
         data.write_text(json.dumps(simulate(name, rows)))
         sample(arguments.ergode, program, data, folder / name, "--seed", 1)
-        theirs, _, _ = run(arguments.rscript, HERE / "peers.R", program, data)
+        theirs, _, _ = run(
+            arguments.rscript, HERE / "peers.R", program, data, errors=None
+        )
         for command, key in [("loo", "elpd_loo"), ("evidence", "log_evidence")]:
             ours, seconds, _ = run(arguments.ergode, command, folder / name, "--json")
             error = ours.get("mcse", ours["se"])

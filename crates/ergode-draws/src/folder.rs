@@ -9,7 +9,7 @@ use crate::appender::{Appender, WORTH_SYNCING, replace, sync};
 use crate::files::{CONFIG, chain_files, has_contents};
 use crate::parquet::JOURNAL;
 use crate::preamble::Preamble;
-use crate::record::{DATA_FILE, PROGRAM_FILE, RECORD};
+use crate::record::{DATA_FILE, INIT_FILE, PROGRAM_FILE, RECORD};
 use crate::{
     ChainWriter, Error, Format, Header, Record, Written, fingerprint_bytes, sampler_comments,
     stan_tools,
@@ -167,15 +167,20 @@ impl Folder {
         self.write_input(DATA_FILE, json)
     }
 
+    /// Keeps the starting values too, which resuming needs.
+    pub fn write_init(&self, json: &str) -> Result<(), Error> {
+        self.write_input(INIT_FILE, json)
+    }
+
     fn write_input(&self, name: &str, text: &str) -> Result<(), Error> {
         replace(&self.path.join(name), |file| {
             file.write_all(text.as_bytes())
         })
     }
 
-    /// Those of the program's and the data's files that it has.
+    /// Those of the files of its program, data and starting values that it has.
     fn inputs(&self) -> Vec<PathBuf> {
-        let paths = [PROGRAM_FILE, DATA_FILE].map(|name| self.path.join(name));
+        let paths = [PROGRAM_FILE, DATA_FILE, INIT_FILE].map(|name| self.path.join(name));
         paths.into_iter().filter(|path| path.exists()).collect()
     }
 
@@ -276,7 +281,7 @@ impl Folder {
             CHECKPOINTS[1],
         ];
         let _ = remove(chain_files(&self.path).unwrap_or_default(), &extensions);
-        let _ = [RECORD, PROGRAM_FILE, DATA_FILE, LOCK]
+        let _ = [RECORD, PROGRAM_FILE, DATA_FILE, INIT_FILE, LOCK]
             .map(|name| fs::remove_file(self.path.join(name)));
         if self.new {
             let _ = fs::remove_dir(&self.path);

@@ -42,7 +42,9 @@ pub use header::Header;
 pub use labels::Labels;
 pub use names::{bracketed, element_names};
 pub use parquet::{ParquetCells, parquet_table};
-pub use record::{DATA_FILE, FORMAT_VERSION, Format, PROGRAM_FILE, Record, Resumption, Seconds};
+pub use record::{
+    DATA_FILE, FORMAT_VERSION, Format, INIT_FILE, PROGRAM_FILE, Record, Resumption, Seconds,
+};
 pub use report::{HtmlReport, QUOTED_REASON, ReportContext, ShownMode};
 pub use stan_tools::{STAN_VERSION, chain_settings};
 pub use summary::{ChainSummary, Findings, Problem, ProblemKind, Row, Summary, Verdict, first_few};

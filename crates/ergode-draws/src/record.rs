@@ -14,9 +14,11 @@ pub const FORMAT_VERSION: u32 = 1;
 pub(crate) const RECORD: &str = "run.json";
 
 /// The files in which a folder keeps its program, with the included files in
-/// place, and its data if it was asked to. No file of a user's has such a name.
+/// place, and its data and starting values if it was asked to. No file of a user's
+/// has such a name.
 pub const PROGRAM_FILE: &str = "ergode-program.stan";
 pub const DATA_FILE: &str = "ergode-data.json";
+pub const INIT_FILE: &str = "ergode-init.json";
 
 /// The contents of `run.json`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,21 +1,25 @@
-//! A model's data as Stan JSON, for a fit that is to be sent on whole.
+//! A model's data and starting values as Stan JSON, for a fit that is to be sent on
+//! whole.
 
 use std::fmt::Write;
 
-use ergode_compile::Model;
+use ergode_compile::{Data, Model};
+use ergode_lang::Variable;
 
-/// Only the variables that the program declares, with labels as their codes. A
-/// tuple is written member by member.
+/// Only the variables that the program declares, with labels as their codes.
 pub(crate) fn as_json(model: &Model) -> String {
-    let variables = model.program().data.variables.iter();
-    let entries = variables
-        .flat_map(|variable| variable.leaves())
-        .map(|leaf| {
-            let (dims, mut numbers) = model.value(leaf);
-            let mut entry = format!("  \"{}\": ", leaf.name);
-            write_array(&mut entry, dims, &mut numbers);
-            entry
-        });
+    declared_as_json(&model.data(), &model.program().data.variables)
+}
+
+/// Those of the values that are declared. A tuple is written member by member.
+pub(crate) fn declared_as_json(values: &Data, declared: &[Variable]) -> String {
+    let entry = |leaf: &Variable| {
+        let mut numbers = values.values(&leaf.name)?.iter().copied();
+        let mut entry = format!("  \"{}\": ", leaf.name);
+        write_array(&mut entry, values.dims(&leaf.name)?, &mut numbers);
+        Some(entry)
+    };
+    let entries = declared.iter().flat_map(Variable::leaves).filter_map(entry);
     format!("{{\n{}\n}}\n", Vec::from_iter(entries).join(",\n"))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ergode_draws::{DATA_FILE, PROGRAM_FILE};
+use ergode_draws::{DATA_FILE, INIT_FILE, PROGRAM_FILE};
 
 use crate::data::{assignment, read_sources};
 use crate::{Data, Error, Model, Program, Record, Terms};
@@ -78,6 +78,13 @@ impl StoredFit {
         }
     }
 
+    pub(crate) fn init_file(&self) -> Result<Option<PathBuf>, Error> {
+        match self.own_copy(INIT_FILE) {
+            None => self.recorded_file("init", "--init"),
+            copy => Ok(copy),
+        }
+    }
+
     pub(crate) fn include_paths(&self) -> Vec<PathBuf> {
         let folders = self.record.settings["include_paths"].as_str();
         let folders = folders.into_iter().flat_map(|list| list.split(','));
@@ -97,11 +104,7 @@ impl StoredFit {
     }
 
     /// The file that a setting names. `option` is the way to give its new place.
-    pub(crate) fn recorded_file(
-        &self,
-        setting: &str,
-        option: &str,
-    ) -> Result<Option<PathBuf>, Error> {
+    fn recorded_file(&self, setting: &str, option: &str) -> Result<Option<PathBuf>, Error> {
         let path = self.record.settings[setting].as_str();
         path.map(|path| self.find(path, option)).transpose()
     }

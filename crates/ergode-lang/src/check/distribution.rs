@@ -80,7 +80,7 @@ impl<'a> Checker<'a> {
             return Ok(None);
         };
         let is_plain = fit.mapped_over.is_none() && types.iter().all(|ty| ty.is_plain());
-        if !is_plain || !matches!(function.body, Body::Statements(_)) {
+        if !is_plain || matches!(function.body, Body::Absent | Body::Constant(_)) {
             return Ok(None);
         }
         let callee = Callee {

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::input::Input;
 use super::terminal::tell;
+use crate::stored_data::declared_as_json;
 use crate::{Data, Error, Folder, Format, Model, Sampler, Settings, Started, Target};
 
 #[derive(clap::Args)]
@@ -109,6 +110,15 @@ impl Common {
 }
 
 impl Start {
+    /// The values in a file that `--init` names, as Stan JSON.
+    pub fn init_json(&self, model: &Model) -> Result<Option<String>, Error> {
+        let Some(path) = self.init.as_ref().filter(|path| path.is_file()) else {
+            return Ok(None);
+        };
+        let declared = &model.compiled().program().parameters.variables;
+        Ok(Some(declared_as_json(&Data::from_file(path)?, declared)))
+    }
+
     /// Gives so many chains their starts, and has the run record where those
     /// came from.
     pub fn apply<'a>(

@@ -66,7 +66,7 @@ pub fn run(
         include_paths,
     };
     let init = match init {
-        None => stored.recorded_file("init", "--init")?,
+        None => stored.init_file()?,
         given => given,
     };
     let model = input.compile(stored.model_seed())?;

@@ -118,11 +118,18 @@ pub fn run(arguments: Arguments, interrupt: &Interrupt) -> Result<(), TargetErro
     for note in model.compiled().slow_code() {
         tell(format_args!("note: {note}\n"));
     }
-    let data = arguments.with_data.then(|| model.data_json());
+    let copies = match arguments.with_data {
+        true => Some((model.data_json(), start.init_json(&model)?)),
+        false => None,
+    };
     let folder = |kind: &str| {
         let folder = start.common.folder(kind)?;
-        if let Some(json) = &data {
-            folder.write_data(json).inspect_err(|_| folder.discard())?;
+        if let Some((data, init)) = &copies {
+            let written = folder.write_data(data);
+            let written = init.iter().fold(written, |earlier, init| {
+                earlier.and(folder.write_init(init))
+            });
+            written.inspect_err(|_| folder.discard())?;
         }
         Ok::<_, Error>(folder)
     };

@@ -8,7 +8,7 @@ use ergode_sample::criticism::{RANKS, rank, uniformity};
 use serde::Serialize;
 
 use super::text::table;
-use super::{Control, Posterior, Reporting, point_of, prior_draws, rows};
+use super::{Control, Posterior, Reporting, prior_draws, prior_point, rows};
 use crate::{Error, Model, Sampler, Settings, Verdict};
 
 /// The chance that a correct program fails, shared among its quantities.
@@ -156,9 +156,7 @@ fn simulate(
     truth: &[f64],
     control: &Control,
 ) -> Result<Option<Simulation>, Error> {
-    let Ok(point) = point_of(model, truth) else {
-        return Ok(None);
-    };
+    let point = prior_point(model, truth);
     let Some((simulated, joint)) = with_simulated_data(model, replicator, &point, control)? else {
         return Ok(None);
     };

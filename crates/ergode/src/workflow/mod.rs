@@ -52,8 +52,10 @@ use crate::sampler::FROM_PRIOR;
 use crate::values::columns_of;
 use crate::{Data, Draws, Error, Header, Model, StoredFit, Verdict};
 
-/// The free value that stands for a draw which has rounded onto its bound.
-const AT_BOUND: f64 = 36.0;
+/// The free values that stand for a draw which is on its bound. A posterior's has
+/// only just rounded onto it, but a vague prior's may have underflowed.
+const JUST_AT_BOUND: f64 = 36.0;
+const FAR_AT_BOUND: f64 = 800.0;
 
 /// With fewer, the tail of importance weights is too short to fit.
 const FEWEST_DRAWS: usize = 100;
@@ -95,16 +97,12 @@ impl Posterior {
         if rows.is_empty() {
             return Err(Error::Data("the fit has no draws".into()));
         }
-        let unconstrain = |(): &mut (), index: usize| point_of(model, &rows[index][leading..]);
-        let points = control.map(rows.len(), || (), unconstrain)?;
-        let points = match points.into_iter().collect() {
-            // A vague prior gives draws that overflow.
-            Err(_) if is_prior(&draws) => rows
-                .iter()
-                .map(|row| point_or_nan(model, &row[leading..]))
-                .collect(),
-            points => points?,
+        let unconstrain = |(): &mut (), index: usize| match is_prior(&draws) {
+            true => Ok(prior_point(model, &rows[index][leading..])),
+            false => point_of(model, &rows[index][leading..], JUST_AT_BOUND),
         };
+        let points = control.map(rows.len(), || (), unconstrain)?;
+        let points = points.into_iter().collect::<Result<_, _>>()?;
         Ok(Posterior {
             model: model.clone(),
             draws,
@@ -231,16 +229,18 @@ fn rows(draws: &Draws) -> impl Iterator<Item = &[f64]> {
         .flat_map(move |chain| chain.chunks_exact(width))
 }
 
-fn point_of(model: &Model, parameters: &[f64]) -> Result<Vec<f64>, Error> {
+fn point_of(model: &Model, parameters: &[f64], at_bound: f64) -> Result<Vec<f64>, Error> {
     let mut point = model.compiled().unconstrain(parameters)?;
     for coordinate in point.iter_mut().filter(|it| it.is_infinite()) {
-        *coordinate = AT_BOUND.copysign(*coordinate);
+        *coordinate = at_bound.copysign(*coordinate);
     }
     Ok(point)
 }
 
-fn point_or_nan(model: &Model, parameters: &[f64]) -> Vec<f64> {
-    point_of(model, parameters).unwrap_or_else(|_| vec![f64::NAN; model.compiled().dimension()])
+/// It is NaN if the draw has overflowed.
+fn prior_point(model: &Model, parameters: &[f64]) -> Vec<f64> {
+    let point = point_of(model, parameters, FAR_AT_BOUND);
+    point.unwrap_or_else(|_| vec![f64::NAN; model.compiled().dimension()])
 }
 
 /// Adds a problem with an estimate to a verdict.

@@ -59,6 +59,19 @@ fn a_prior_with_no_generator_is_sampled() {
 }
 
 #[test]
+fn a_standard_normal_and_a_prior_that_underflows_are_drawn() {
+    let summary = prior_of(
+        "parameters { real z; real<lower=0> tau; }
+        model { z ~ std_normal(); tau ~ gamma(0.001, 0.001); y ~ normal(z, 1 / sqrt(tau)); }
+        generated quantities { int tiny = tau < 1e-300; }",
+    );
+    assert_sd(&summary, "z", 1.0);
+    // The cdf near 0 is (0.001 x)^0.001, nearly.
+    assert_mean(&summary, "tiny", 10f64.powf(-0.303));
+    assert!(variable(&summary, "z")["ess_bulk"].as_f64().unwrap() > 3000.0);
+}
+
+#[test]
 fn a_prior_predicts_but_is_no_posterior() {
     let project = Project::fitted_to_y(MEAN);
     project.sample("--data data.json --prior");

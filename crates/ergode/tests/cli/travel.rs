@@ -33,13 +33,14 @@ fn contents(project: &Project) -> String {
 fn a_fit_with_its_data_resumes_anywhere_to_the_same_draws() {
     let project = project();
     let path = |name: &str| project.0.join(name);
-    project.sample(&format!("{DATA} --draws 60"));
+    project.write("start.R", "mu <- 0.25");
+    project.sample(&format!("{DATA} --init start.R --draws 60"));
     let unbroken = project.chain(2);
-    project.sample(&format!("{DATA} --draws 30 --with-data"));
+    project.sample(&format!("{DATA} --init start.R --draws 30 --with-data"));
     assert!(!contents(&project).contains("Hidden"));
     // Whoever is sent it has an unrelated program of the same name.
     project.write("model.stan", "parameters { real other; }");
-    for file in ["likelihood.stan", "table.csv", "extra.json"] {
+    for file in ["likelihood.stan", "table.csv", "extra.json", "start.R"] {
         fs::remove_file(path(file)).unwrap();
     }
     fs::rename(path("fit"), path("sent")).unwrap();
