@@ -259,11 +259,12 @@ fn a_statement_can_start_with_an_array() {
 
 #[test]
 fn truncation_renormalises_once_for_each_element() {
-    let start = "$9 := 1; target normal_lpdf($7, $8, $9); $10 := 0";
+    let start = "$9 := 1; $10 := 0";
+    let density = "target normal_lpdf($7, $8, $9)";
     lowers(
         "q ~ normal(d, 1) T[0, ];",
         &format!(
-            "$7 := q; $8 := d; {start}; if _any_outside($7, $10, inf) {{target -inf}} \
+            "$7 := q; $8 := d; {start}; {density}; if _any_outside($7, $10, inf) {{target -inf}} \
              {{target minus(multiply(size($7), normal_lccdf($10, $8, $9)))}}"
         ),
     );
@@ -272,7 +273,7 @@ fn truncation_renormalises_once_for_each_element() {
     ));
     let shown = Printer::new(&program).statements(&program.model.statements);
     let opening = format!(
-        "$7 := p; $8 := v; {start}; $11 := d; if _any_outside($7, $10, $11) {{target -inf}} \
+        "$7 := p; $8 := v; {start}; $11 := d; {density}; if _any_outside($7, $10, $11) {{target -inf}} \
          {{for $12 1:size($8) {{target minus(($13 := $11; $14 := $8[$12]; $15 := $9; $16 := $10; $17 := $8[$12]; \
          $18 := $9; $19 := normal_lcdf($13, $14, $15); $20 := normal_lcdf($16, $17, $18); ?(_rarely("
     );

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ergode_lang::{check_file, check_file_including, check_source, limits};
+use ergode_lang::{Style, check_file, check_file_including, check_source, format_source, limits};
 
 /// Writes the files into a folder of their own, and returns the path of the
 /// first.
@@ -220,6 +220,22 @@ fn a_mangled_program_gets_a_message_with_a_place() {
         parameters { simplex [ n ] p ; real < offset = 1 > x ; }
         model { for ( i in k ) if ( i > 1 && ! n ) x ~ normal ( p [ i : ] , S [ 1 ] [ 2 ] ) T [ 0 , 1 ] ;
           target += ode_rk45 ( f , p , 0 , { 1 } , k ) [ 1 ] ' * p ; print ( \"é\" , cauchy_lpdf ( x | 0 , 1 ) ) ; }";
+    mangle(source);
+}
+
+#[test]
+fn so_does_one_in_old_syntax() {
+    mangle(
+        "functions { real d_log ( real y , real [ , ] lower ) { return fabs ( y ) ; } } # old\n
+        data { int < lower = 0 > k [ 2 ] ; real array [ 2 , 2 ] ; } parameters { real x ; }
+        model { real jacobian [ 2 , 2 ] ; jacobian [ k ] [ 1 ] <- array [ 1 ] ; x ~ d ( array ) ;
+          if ( ! x ) increment_log_prob ( if_else ( k [ 1 ] , get_lp ( ) , normal_cdf ( x , 0 , 1 ) ) ) ; }",
+    );
+}
+
+/// Changes each word in turn. What is still valid must be fit to format.
+fn mangle(source: &str) {
+    let format = |text: &[u8]| format_source("m.stan", text, &[], Style::default());
     assert!(check_source("m.stan", source, &[]).is_ok());
     let words: Vec<_> = source.split(' ').filter(|word| !word.is_empty()).collect();
     for at in 0..words.len() {
@@ -232,8 +248,12 @@ fn a_mangled_program_gets_a_message_with_a_place() {
             words[..at].to_vec(),
             [&words[..at], &words[at + 1..]].concat(),
         ]) {
-            if let Err(error) = check_source("m.stan", &mangled.join(" "), &[]) {
+            let text = mangled.join(" ");
+            if let Err(error) = check_source("m.stan", &text, &[]) {
                 assert!(error.to_string().contains("--> m.stan:"), "{error}");
+            } else {
+                let once = format(text.as_bytes()).expect(&text).text;
+                assert_eq!(format(&once).unwrap().text, once);
             }
         }
     }
