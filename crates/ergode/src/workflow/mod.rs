@@ -24,11 +24,13 @@ mod compare;
 mod evidence;
 mod loo;
 mod mend;
+mod new_data;
 mod predict;
 mod prior;
 mod refit;
 mod replicates;
 mod sensitivity;
+mod sets;
 mod summed;
 mod text;
 
@@ -39,12 +41,13 @@ pub use compare::{Compared, Comparison, compare};
 pub use ergode_sample::criticism::Control;
 pub(crate) use evidence::tempering_normaliser;
 pub use evidence::{BayesFactors, Evidence, Weighed, bayes_factors};
-pub use loo::{LeaveOut, Loo};
+pub use loo::Loo;
 pub use mend::{Mended, Remedy};
 pub use predict::Predictions;
 pub(crate) use prior::prior_draws;
 pub use replicates::Statistic;
 pub use sensitivity::{Leaning, Sensitivity};
+pub use sets::LeaveOut;
 
 use ergode_draws::{Problem, ProblemKind};
 

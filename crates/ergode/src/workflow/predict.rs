@@ -8,12 +8,8 @@ use serde_json::json;
 
 use super::replicates::{Replicates, Statistic, layout};
 use super::text::{short, table};
-use super::{Posterior, is_prior, rows};
+use super::{Posterior, is_prior};
 use crate::{Data, Draws, Error, Fit, Header, Record, Sampler};
-
-/// So many draws show whether a prediction depends on the value that stands in for
-/// a missing outcome.
-const TRIAL_DRAWS: usize = 16;
 
 /// It prints its statistics.
 #[derive(Debug)]
@@ -33,71 +29,14 @@ impl Posterior {
     /// New `data` needs only what differs from the fit's, and may leave out the
     /// outcomes.
     pub fn predict(&self, data: Option<Data>) -> Result<Predictions, Error> {
-        let Some(mut data) = data else {
-            return self.replicate(&[]);
-        };
-        let compiled = self.model.compiled();
-        let old = compiled.data();
-        let mut outcomes = Vec::new();
-        if let Ok(joint) = compiled.joint() {
-            outcomes.extend((0..joint.len()).filter_map(|index| Some(joint.datum(index)?.0.slot)));
+        match data {
+            None => self.replicate(&[]),
+            Some(data) => self.predict_new(data),
         }
-        let declared = compiled.program().data.variables.iter();
-        let absent = declared.filter(|it| outcomes.contains(&it.slot) && !data.contains(&it.name));
-        let absent = Vec::from_iter(absent.map(|it| it.name.as_str()));
-        let kept = compiled.complete_new_data(&mut data, &absent, &self.draws.header.labels.0)?;
-        // The two least values of an outcome are likely to be allowed in any row.
-        let with_stand_in = |second: bool, posterior: &Posterior| {
-            let mut data = data.clone();
-            for name in &absent {
-                let values = old.values(name).unwrap_or_default().iter().copied();
-                let least = values.clone().fold(f64::INFINITY, f64::min);
-                let next = values
-                    .filter(|&it| it > least)
-                    .reduce(f64::min)
-                    .unwrap_or(least + 1.0);
-                data.fill(*name, if second { next } else { least });
-            }
-            Posterior::new(
-                &self.model.with_data(data)?,
-                &posterior.draws,
-                self.control.clone(),
-            )
-        };
-        let new = with_stand_in(false, self)?;
-        let mut hidden = Vec::new();
-        if !absent.is_empty() {
-            let few = Posterior::new(&self.model, &self.draws, self.control.clone())?
-                .thinned(TRIAL_DRAWS);
-            let [first, second] =
-                [false, true].map(|second| with_stand_in(second, &few)?.replicate(&[]));
-            hidden = differing(&first?.fit.draws, &second?.fit.draws);
-        }
-        if let Some(name) = absent
-            .iter()
-            .find(|name| hidden.contains(&format!("{name}_rep")))
-        {
-            let problem = format!(
-                "the distribution of `{name}` depends on its own values, so the new data must give them"
-            );
-            return Err(Error::Data(problem.into()));
-        }
-        let mut predictions = new.replicate(&hidden)?;
-        if !absent.is_empty() {
-            predictions.observed.fill(f64::NAN);
-            predictions.statistics.clear();
-        }
-        if !kept.is_empty() {
-            predictions.note(format!(
-                "The new data doesn't give `{}`, so the fit's own values were used.",
-                kept.join("`, `")
-            ));
-        }
-        Ok(predictions)
     }
 
     /// Leaves out the `hidden` generated quantities.
-    fn replicate(&self, hidden: &[String]) -> Result<Predictions, Error> {
+    pub(super) fn replicate(&self, hidden: &[String]) -> Result<Predictions, Error> {
         let compiled = self.model.compiled();
         let generated = compiled
             .variables()
@@ -254,24 +193,8 @@ fn draws_at_random(program: &ergode_lang::Program) -> bool {
         .any(|function| function.name.ends_with("_rng"))
 }
 
-/// The variables that have any difference between two sets of draws.
-fn differing(first: &Draws, second: &Draws) -> Vec<String> {
-    let is_same = |a: f64, b: f64| a.to_bits() == b.to_bits() || (a - b).abs() < 1e-9 * a.abs();
-    let mut names = Vec::new();
-    for (first_row, second_row) in rows(first).zip(rows(second)) {
-        let pairs = first_row.iter().zip(second_row).zip(&first.header.columns);
-        for (_, column) in pairs.filter(|((a, b), _)| !is_same(**a, **b)) {
-            let name = column.split('.').next().unwrap_or_default();
-            if !names.iter().any(|known| known == name) {
-                names.push(name.to_owned());
-            }
-        }
-    }
-    names
-}
-
 impl Predictions {
-    fn note(&mut self, note: String) {
+    pub(super) fn note(&mut self, note: String) {
         self.fit.record.notes.push(note.clone());
         self.fit.draws.header.notes.push(note);
     }

@@ -193,6 +193,14 @@ fn predictions_that_would_be_wrong_are_refused() {
     project.write("new.csv", "town,x\nash,3\nash,4\n");
     project.sample("--data old.csv");
     project.fails("predict fit --data new.csv", 1, &["`mean(x)` (line 3)"]);
+    for scaled in ["x / max(x)", "(x - sum(x) / N)"] {
+        project.write(
+            "model.stan",
+            &GROUPED.replace("b * x, 0.01", &format!("b * {scaled}, 0.01")),
+        );
+        project.sample("--data old.csv");
+        project.fails("predict fit --data new.csv", 1, &["the other rows of `x`"]);
+    }
 
     project.write(
         "model.stan",
