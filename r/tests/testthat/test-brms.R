@@ -169,7 +169,7 @@ test_that("it shows the variables that brms would", {
     list(bf(y ~ mi(gap) + (1 | p | g)) + bf(gap | mi() ~ x + (1 | p | g)) + brms::set_rescor()),
     list(bf(y ~ me(x, se) + me(z, se) + unstr(h, g))),
     list(bf(k ~ x + z + ar(time)), family = poisson(), prior = brms::set_prior("horseshoe()")),
-    list(bf(y ~ x + z, decomp = "QR"), family = brms::mixture("gaussian", "gaussian", order = "mu")),
+    list(bf(y ~ x + z, decomp = "QR"), family = mixture("gaussian", "gaussian", order = "mu")),
     list(bf(y ~ a * x, a ~ z + (1 | g), nl = TRUE), prior = brms::set_prior("R2D2()", nlpar = "a"))
   )
   savings <- list(

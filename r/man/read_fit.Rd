@@ -1,0 +1,51 @@
+\name{read_fit}
+\alias{read_fit}
+\alias{ergode_fit}
+\title{Fits}
+\description{
+A fit holds the draws of a run, and its model with the data. It can be saved with
+\code{\link{saveRDS}}. \code{read_fit} reads one from files, without a model.
+}
+\usage{
+read_fit(paths)
+}
+\arguments{
+\item{paths}{A fit's folder, or Stan CSV files.}
+}
+\value{
+An object of class \code{ergode_fit}. It prints as its summary and verdict, and
+\code{\link[posterior]{as_draws}} takes it.
+}
+\section{Methods}{
+\describe{
+\item{\code{draws(variables, format = "draws_array", labels = TRUE)}}{The draws,
+as an object of the package \pkg{posterior}. The other formats are
+\code{"matrix"}, \code{"df"}, \code{"list"} and \code{"rvars"}. With
+\code{labels = FALSE} the names have indices in place of a factor's levels. If
+chains differ in length, it has the largest block that some of them share.}
+\item{\code{summary(variables, ...)}}{A data frame of estimates and diagnostics.
+Any further arguments go to \code{\link[posterior]{summarise_draws}}, which then
+makes it.}
+\item{\code{verdict()}}{A list of \code{ok}, the \code{problems} and the
+\code{notes}.}
+\item{\code{sampler_diagnostics(format)}, \code{diagnostic_summary()}}{The
+sampler's own columns, and what they come to in each chain.}
+\item{\code{is_complete()}}{Whether every chain has all its draws.}
+\item{\code{metadata()}}{The seed, the settings, the seconds, and what each chain
+reported.}
+\item{\code{model()}}{The \link{ergode_model} that made it.}
+\item{\code{save(path, format = "csv")}}{Writes a fit's folder, which holds no
+data.}
+\item{\code{report(path = "report.html", title, variables)}}{Writes the verdict
+and plots as one HTML file.}
+}
+A mode or an approximation also has \code{point()}, which is its unconstrained
+centre, \code{converged()} and \code{pareto_k()}. A mode has
+\code{mle(variables)}, and after \code{save_iterations = TRUE} it has
+\code{iterations(format)}.
+}
+\examples{
+model <- stan_model(code = "parameters { real x; } model { x ~ normal(3, 1); }")
+folder <- model$sample(seed = 1)$save(tempfile())
+read_fit(folder)
+}
