@@ -140,6 +140,7 @@ with_draws <- function(x, data, arguments) {
   x$ergode <- list(arguments = arguments[names(arguments) %in% lasting])
   class(x) <- c("ergode_brmsfit", "brmsfit")
   if (isTRUE(arguments[["chains"]] == 0)) {
+    x$ergode$arguments$chains <- NULL
     x$fit <- new_stanfit(shown)
     return(x)
   }
@@ -149,14 +150,19 @@ with_draws <- function(x, data, arguments) {
   parameters <- if (!is_small) model$parameter_names()
   keep <- union(variable_of(names(shown)), parameters)
   schedule <- schedule_of(arguments)
-  fit <- run_algorithm(model, x$algorithm, schedule, arguments, keep, seed)
-  x$fit <- as_stanfit(fit, shown, x$algorithm, schedule)
-  x$ergode$verdict <- fit$verdict()
+  fit <- suppressWarnings(
+    run_algorithm(model, x$algorithm, schedule, arguments, keep, seed),
+    classes = "ergode_verdict_warning"
+  )
+  x$fit <- original <- as_stanfit(fit, shown, x$algorithm, schedule)
   if (!is_small) {
     x$ergode$model <- model
     x$ergode$parameters <- fit$draws(parameters)
   }
-  if (isFALSE(arguments[["rename"]])) x else brms::rename_pars(x)
+  if (!isFALSE(arguments[["rename"]])) x <- brms::rename_pars(x)
+  x$ergode$verdict <- renamed_verdict(fit$verdict(), original, x$fit)
+  if (fit$is_complete()) warn_of_problems(x$ergode$verdict)
+  x
 }
 
 warn_of_unused <- function(arguments) {
@@ -173,6 +179,10 @@ schedule_of <- function(arguments) {
   warmup <- arguments[["warmup"]] %||% floor(iter / 2)
   if (warmup >= iter) fail("`iter` must be greater than `warmup`")
   list(iter = iter, warmup = warmup, thin = arguments[["thin"]] %||% 1)
+}
+
+planned_draws <- function(schedule) {
+  ceiling((schedule$iter - schedule$warmup) / schedule$thin)
 }
 
 run_algorithm <- function(model, algorithm, schedule, arguments, keep, seed) {
@@ -221,7 +231,7 @@ sampling_options <- function(schedule, arguments) {
   warmup <- arguments[["warmup"]]
   c(control, list(
     chains = arguments[["chains"]],
-    draws = ceiling((schedule$iter - schedule$warmup) / schedule$thin),
+    draws = planned_draws(schedule),
     warmup = if (isTRUE(warmup == 0 | warmup > 1000)) warmup,
     thin = schedule$thin,
     progress = interactive() && !is_silent(arguments),

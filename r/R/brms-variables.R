@@ -3,11 +3,10 @@
 
 shown_variables <- function(names, x) {
   saved <- x$save_pars
-  terms <- brms::brmsterms(x$formula)
-  is_multivariate <- brms::is.mvbrmsterms(terms)
-  responses <- if (is_multivariate) terms$terms else list(terms)
+  is_multivariate <- brms::is.mvbrmsformula(x$formula)
+  responses <- if (is_multivariate) x$formula$forms else list(x$formula)
   # A variable's name may end in those of its response and its predicted parameter.
-  own_words <- function(it) c(it$resp, names(it$dpars), names(it$nlpars))
+  own_words <- function(it) c(it$resp, it$family$dpars, names(it$pforms))
   words <- paste(unlist(lapply(responses, own_words)), collapse = "|")
   suffix <- paste0("(_(", words, "))*")
   hidden <- c(

@@ -15,7 +15,8 @@ as_stanfit <- function(fit, variables, algorithm, schedule) {
   is_sampled <- algorithm == "sampling"
   if (!is_sampled) {
     schedule <- list(iter = count, warmup = 0, thin = 1)
-  } else if (!fit$is_complete()) {
+  } else if (count != planned_draws(schedule)) {
+    # It was interrupted, or went on to an effective sample size.
     schedule$iter <- schedule$warmup + count * schedule$thin
   }
   settings <- fit$metadata()$settings

@@ -17,11 +17,17 @@ judged <- function(fit, failure) {
       " draws so far, which `fit$verdict()` can check.",
       class = "ergode_interrupted"
     )
-  } else if (!fit$verdict()$ok) {
-    lines <- problem_lines(fit$verdict())
-    warn(paste(lines, collapse = "\n"), class = "ergode_verdict_warning")
+  } else {
+    warn_of_problems(fit$verdict())
   }
   fit
+}
+
+warn_of_problems <- function(verdict) {
+  if (!verdict$ok) {
+    text <- paste(problem_lines(verdict), collapse = "\n")
+    warn(text, class = "ergode_verdict_warning")
+  }
 }
 
 problem_lines <- function(verdict) {
@@ -31,6 +37,7 @@ problem_lines <- function(verdict) {
 
 print.ergode_verdict <- function(x, ...) {
   lines <- if (x$ok) "No problems were found." else problem_lines(x)
-  writeLines(strwrap(c(lines, unlist(x$notes)), exdent = 2))
+  notes <- paste("Note:", x$notes, recycle0 = TRUE)
+  writeLines(strwrap(c(lines, notes), exdent = 2))
   invisible(x)
 }

@@ -46,11 +46,23 @@ test_that("brms's arguments are heeded", {
   expect_equal(brms::control_params(other)$adapt_delta, 0.9)
   expect_equal(dim(intercept(update(other, chains = 4, seed = 1))), c(1000, 4, 1))
   expect_identical(intercept(brm(fit = fit, seed = 1)), intercept(fit))
-  expect_equal(brms::ndraws(brm(y ~ 1, outlying, chains = 0)), 0)
+  unsampled <- brm(y ~ 1, outlying, chains = 0)
+  expect_equal(brms::ndraws(unsampled), 0)
+  several <- brms::brm_multiple(y ~ 1, list(outlying, outlying), fit = unsampled, silent = 2)
+  expect_equal(brms::ndraws(several), 8000)
   expect_null(brm(y ~ 1, outlying, empty = TRUE)$fit)
   expect_warning(update(fit, sed = 1, seed = 1), "no use for `sed`")
   expect_error(update(fit, iter = 10, warmup = 10), "greater than `warmup`")
   expect_error(update(fit, control = list(delta = 1)), "`delta` is not an option")
+})
+
+test_that("a bad verdict is a warning in brms's terms", {
+  expect_warning(
+    short <- brm(mpg ~ wt, mtcars, iter = 40, seed = 1), "`iter`",
+    class = "ergode_verdict_warning"
+  )
+  blamed <- unlist(lapply(short$ergode$verdict$problems, `[[`, "variables"))
+  expect_true("b_wt" %in% blamed)
 })
 
 test_that("the approximations work", {
