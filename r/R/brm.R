@@ -45,10 +45,6 @@ with_full_names <- function(arguments) {
   stats::setNames(arguments[unlist(matched)], names(matched))
 }
 
-short_name <- function(expression) {
-  substr(deparse(expression, nlines = 1), 1, 50)
-}
-
 named_data <- function(x, name) {
   attr(x$data, "data_name") <- name
   x

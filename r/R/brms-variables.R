@@ -6,7 +6,7 @@ shown_variables <- function(names, x) {
   is_multivariate <- brms::is.mvbrmsformula(x$formula)
   responses <- if (is_multivariate) x$formula$forms else list(x$formula)
   # A variable's name may end in those of its response and its predicted parameter.
-  own_words <- function(it) c(it$resp, it$family$dpars, names(it$pforms))
+  own_words <- function(it) c(it$resp, "mu[0-9]*", it$family$dpars, names(it$pforms))
   words <- paste(unlist(lapply(responses, own_words)), collapse = "|")
   suffix <- paste0("(_(", words, "))*")
   hidden <- c(

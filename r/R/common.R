@@ -16,6 +16,9 @@ is_string <- function(value) {
 
 without_nulls <- function(values) values[!vapply(values, is.null, NA)]
 
+# How an argument was written.
+short_name <- function(expression) substr(deparse(expression, nlines = 1), 1, 50)
+
 # A file's name, as Rust wants it.
 as_path <- function(path, what) {
   if (!is_string(path)) fail("`", what, "` must be one path")

@@ -5,7 +5,10 @@ read_fit <- function(paths) {
     fail("give a fit's folder, or Stan CSV files")
   }
   paths <- vapply(paths, as_path, "", "paths")
-  fit <- fit_class$new(.Call(c_load, paths))
+  contents <- .Call(c_load, paths)
+  record <- .Call(c_parse_json, contents$record)
+  has_program <- !is.null(record$program %||% record$settings$program)
+  fit <- fit_class$new(contents, folder = if (has_program) normalizePath(paths))
   if (!fit$is_complete()) {
     warn(paths[1], " is incomplete: it has only ", draw_count(fit), " draws.")
   }
@@ -72,7 +75,20 @@ fit_class <- R6Class("ergode_fit", cloneable = FALSE,
   private = list(
     contents = NULL,
     sampled = NULL,
+    folder = NULL,
     whole_summary = NULL,
+
+    # The compiled form of `model`, or else of the fit's own.
+    native = function(model = NULL) {
+      model <- model %||% private$sampled
+      if (!is.null(model)) {
+        return(native_of(model))
+      }
+      if (is.null(private$folder)) {
+        fail("this fit lacks its Stan program and data; give `model`")
+      }
+      .Call(c_stored_model, private$folder, interruptible)
+    },
 
     header = function() .Call(c_parse_json, private$contents$header),
 
@@ -88,8 +104,9 @@ fit_class <- R6Class("ergode_fit", cloneable = FALSE,
   ),
 
   public = list(
-    initialize = function(contents, model = NULL) {
+    initialize = function(contents, model = NULL, folder = NULL) {
       private$contents <- contents
+      private$folder <- folder
       private$sampled <- model
     },
 
@@ -146,8 +163,42 @@ fit_class <- R6Class("ergode_fit", cloneable = FALSE,
 
     metadata = function() .Call(c_parse_json, private$contents$record),
 
-    save = function(path, format = "csv") {
-      .Call(c_save, private$contents, destination(path, format))
+    loo = function(folds = NULL, group = NULL, mend = TRUE, model = NULL,
+                   seed = 0, threads = NULL) {
+      options <- plain_options(list(folds = folds, group = group, mend = mend))
+      job <- check_job(self, seed, threads, options = options)
+      needs_model <- folds %||% group %||% model %||% private$sampled %||% private$folder
+      loo_result(if (is.null(needs_model)) {
+        .Call(c_loo_from_log_lik, job, interruptible)
+      } else {
+        .Call(c_loo, private$native(model), job, interruptible)
+      })
+    },
+
+    evidence = function(model = NULL, seed = 0, threads = NULL) {
+      job <- check_job(self, seed, threads)
+      pointer <- .Call(c_evidence, private$native(model), job, interruptible)
+      new_score(pointer, "ergode_evidence")
+    },
+
+    sensitivity = function(model = NULL, threads = NULL) {
+      job <- check_job(self, 0, threads)
+      shown <- .Call(c_sensitivity, private$native(model), job, interruptible)
+      table_result(shown, "ergode_sensitivity")
+    },
+
+    predict = function(data = NULL, draws = NULL, model = NULL, seed = NULL,
+                       threads = NULL) {
+      job <- check_job(self, seed, threads,
+        data = if (!is.null(data)) data_parts(data),
+        most = if (!is.null(draws)) as_count(draws, "draws")
+      )
+      predictions_class$new(.Call(c_predict, private$native(model), job, interruptible))
+    },
+
+    save = function(path, format = "csv", with_data = FALSE) {
+      data <- if (with_data) .Call(c_data_json, private$native())
+      .Call(c_save, private$contents, destination(path, format), data)
       invisible(path)
     },
 

@@ -18,6 +18,17 @@ compiled_forms <- function(pointer, code, parts, seed) {
   function(jacobian = TRUE) if (jacobian) with() else without()
 }
 
+native_of <- function(model) {
+  if (!inherits(model, "ergode_model")) fail("`model` must come from `stan_model()`")
+  model$.__enclos_env__$private$native()
+}
+
+# For a run that doesn't write its draws as it makes them.
+saved_and_judged <- function(fit, job, failure) {
+  if (!is.null(job$output)) fit$save(job$output$path, job$output$format)
+  judged(fit, failure)
+}
+
 as_point <- function(point) {
   if (!is.numeric(point)) fail("an unconstrained point must be numbers")
   as.double(point)
@@ -37,6 +48,12 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       starts_of(init, private$variable_names(), count)
     },
 
+    sample_prior = function(job) {
+      if (!is.null(job$output)) .Call(c_check_free, job$output)
+      made <- .Call(c_sample_prior, private$native(), job, interruptible)
+      saved_and_judged(fit_class$new(made$contents, self), job, made$failure)
+    },
+
     approximate = function(name, jacobian, mode, ..., init = NULL, keep = NULL,
                            output = NULL, format = "csv", draws = NULL,
                            seed = NULL, threads = NULL) {
@@ -48,9 +65,7 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       job$starts <- private$starts(init)
       job$mode <- mode
       found <- .Call(c_approximate, private$native(jacobian), job, interruptible)
-      fit <- approximation_class$new(found, self)
-      if (!is.null(output)) fit$save(output, format)
-      judged(fit, found$made$failure)
+      saved_and_judged(approximation_class$new(found, self), job, found$made$failure)
     }
   ),
 
@@ -67,6 +82,9 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       pointer <- .Call(c_compile, source, parts, seed, interruptible)
       private$outline <- .Call(c_outline, pointer)
       private$native <- compiled_forms(pointer, self$code(), parts, seed)
+      for (text in private$outline$warnings) {
+        warn(sub("^warning: ", "", text), class = "ergode_program_warning")
+      }
     },
 
     print = function(...) {
@@ -97,8 +115,13 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
     },
 
     sample = function(..., init = NULL, keep = NULL, output = NULL,
-                      format = "csv", progress = interactive(), refresh = NULL) {
+                      format = "csv", progress = interactive(), refresh = NULL,
+                      prior = FALSE) {
       job <- new_job(list(...), keep, output, format)
+      if (prior) {
+        if (!is.null(init)) fail("`prior` takes no `init`")
+        return(private$sample_prior(job))
+      }
       settings <- .Call(c_complete_settings, job$settings)
       job$starts <- private$starts(init, settings$chains)
       if (isTRUE(refresh == 0)) progress <- FALSE
@@ -149,6 +172,13 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       job$fit <- contents_of(if (is.character(fit)) read_fit(fit) else fit)
       made <- .Call(c_generate, private$native(), job, interruptible)
       judged(fit_class$new(made$contents, self), made$failure)
+    },
+
+    calibrate = function(simulations = 200, seed = NULL, threads = NULL) {
+      count <- as_count(simulations, "simulations")
+      job <- check_job(NULL, seed, threads, simulations = count)
+      shown <- .Call(c_calibrate, private$native(), job, interruptible)
+      table_result(shown, "ergode_calibration")
     },
 
     log_prob = function(point, jacobian = TRUE) {

@@ -23,16 +23,16 @@ judged <- function(fit, failure) {
   fit
 }
 
-warn_of_problems <- function(verdict) {
+warn_of_problems <- function(verdict, subject = "result") {
   if (!verdict$ok) {
-    text <- paste(problem_lines(verdict), collapse = "\n")
+    text <- paste(problem_lines(verdict, subject), collapse = "\n")
     warn(text, class = "ergode_verdict_warning")
   }
 }
 
-problem_lines <- function(verdict) {
+problem_lines <- function(verdict, subject = "result") {
   line <- function(problem) paste("-", problem$message, problem$advice)
-  c("The result may be wrong.", vapply(verdict$problems, line, ""))
+  c(paste("The", subject, "may be wrong."), vapply(verdict$problems, line, ""))
 }
 
 print.ergode_verdict <- function(x, ...) {

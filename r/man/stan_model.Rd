@@ -27,8 +27,8 @@ used.
 }
 \section{Sampling}{
 \describe{
-\item{\code{sample(..., init, keep, output, format, progress)}}{Draws from the
-posterior, and returns an \link{ergode_fit}. If the verdict finds problems, it
+\item{\code{sample(..., init, keep, output, format, progress, prior)}}{Draws from
+the posterior, or with \code{prior = TRUE} from the prior, and returns an \link{ergode_fit}. If the verdict finds problems, it
 gives a warning of class \code{ergode_verdict_warning}. An interrupt returns the
 draws so far.
 
@@ -54,6 +54,9 @@ take the command line's options, with \code{init}, \code{keep} and
 \code{output}.}
 \item{\code{generate_quantities(fit, keep, seed, threads)}}{Computes this
 program's variables at the draws of a fit, which may be of another program.}
+\item{\code{calibrate(simulations = 200, seed, threads)}}{Fits data that the
+program simulates from its own prior, and tests that the true values rank evenly
+among the draws.}
 }
 }
 \section{The density}{

@@ -11,26 +11,37 @@
 #define RUST_FUNCTIONS(X)                                                      \
   X(approximate, 3)                                                            \
   X(argument_names, 3)                                                         \
+  X(calibrate, 3)                                                              \
   X(call_function, 5)                                                          \
   X(check_free, 1)                                                             \
+  X(compare, 1)                                                                \
   X(compile, 4)                                                                \
   X(compile_functions, 1)                                                      \
   X(complete_settings, 1)                                                      \
   X(constrain, 4)                                                              \
+  X(data_json, 1)                                                              \
   X(describe, 2)                                                               \
+  X(evidence, 3)                                                               \
   X(explain, 3)                                                                \
   X(generate, 3)                                                               \
   X(load, 1)                                                                   \
   X(log_density, 4)                                                            \
+  X(loo, 3)                                                                    \
+  X(loo_from_log_lik, 2)                                                       \
   X(outline, 1)                                                                \
   X(parse_json, 1)                                                             \
   X(planned_run, 1)                                                            \
+  X(predict, 3)                                                                \
   X(read_program, 1)                                                           \
   X(report, 4)                                                                 \
   X(resume, 3)                                                                 \
   X(sample, 3)                                                                 \
-  X(save, 2)                                                                   \
+  X(sample_prior, 3)                                                           \
+  X(save, 3)                                                                   \
+  X(sensitivity, 3)                                                            \
+  X(show_score, 1)                                                             \
   X(signatures, 1)                                                             \
+  X(stored_model, 2)                                                           \
   X(summarise, 2)                                                              \
   X(unconstrain, 3)                                                            \
   X(unconstrain_draws, 4)                                                      \

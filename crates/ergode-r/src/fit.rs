@@ -119,11 +119,15 @@ fn report(contents: ListSexp, path: &str, title: &str, variables: StringSexp) ->
     report.map_err(raise)?.save(path).map_err(raise)
 }
 
+/// `data` is any Stan JSON to be copied into the folder.
 #[savvy]
-fn save(contents: ListSexp, output: ListSexp) -> Result<()> {
+fn save(contents: ListSexp, output: ListSexp, data: Option<&str>) -> Result<()> {
     let fit = Lent::new(&contents)?;
     let record = record(&contents)?;
-    ergode::save(&claim(&output)?, &fit.header, fit.chains(), &record).map_err(raise)
+    let folder = claim(&output)?;
+    let copied = data.map_or(Ok(()), |json| folder.write_data(json));
+    copied.inspect_err(|_| folder.discard()).map_err(raise)?;
+    ergode::save(&folder, &fit.header, fit.chains(), &record).map_err(raise)
 }
 
 /// Fails now if a fit could not be saved there later.

@@ -10,6 +10,7 @@ mod model;
 mod run;
 mod value;
 mod watch;
+mod workflow;
 
 use ergode::Error;
 use ergode::binding::Language;

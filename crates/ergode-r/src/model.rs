@@ -67,6 +67,7 @@ fn outline(model: &Model) -> Result<Sexp> {
     let variables = model.variables();
     R::named([
         ("code", R::text(model.code())),
+        ("warnings", R::Strings(model.warnings())),
         ("dimension", R::of(model.dimension())),
         (
             "names",

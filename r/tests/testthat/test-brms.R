@@ -58,11 +58,15 @@ test_that("brms's arguments are heeded", {
 
 test_that("a bad verdict is a warning in brms's terms", {
   expect_warning(
-    short <- brm(mpg ~ wt, mtcars, iter = 40, seed = 1), "`iter`",
+    short <- brm(mpg ~ wt, mtcars, iter = 40, seed = 1), "may be wrong",
     class = "ergode_verdict_warning"
   )
   blamed <- unlist(lapply(short$ergode$verdict$problems, `[[`, "variables"))
   expect_true("b_wt" %in% blamed)
+  expect_equal(
+    as_brms_arguments("`draws`, `thin=2` or `target_accept=0.95`"),
+    "`iter`, `thin = 2` or `control = list(target_accept = 0.95)`"
+  )
 })
 
 test_that("the approximations work", {

@@ -19,6 +19,11 @@ test_that("a program comes from a file, with what it includes, or from text", {
   expect_error(stan_model(code = "model { y ~ normal(0, 1); }"), "model.stan:1:9")
 })
 
+test_that("a likely mistake in a program is a warning", {
+  code <- "parameters { real x; } model { x ~ normal(1 / 2, 1); }"
+  expect_warning(stan_model(code = code), "model.stan:1", class = "ergode_program_warning")
+})
+
 test_that("the log density and its gradient have their closed forms", {
   point <- c(0.3, 1:6)
   without <- -3 * exp(0.3) - sum((1:6)^2) / 2
