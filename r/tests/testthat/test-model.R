@@ -37,7 +37,8 @@ test_that("the log density and its gradient have their closed forms", {
 })
 
 test_that("a rejected point is explained", {
-  model <- stan_model(code = "parameters { real s; } model { 1 ~ normal(0, s); }")
+  code <- "parameters { real s; } model { 1 ~ normal(0, s); }"
+  expect_warning(model <- stan_model(code = code), "must be positive")
   expect_equal(model$grad_log_prob(-1), structure(NaN, log_prob = -Inf))
   expect_match(model$explain(-1), "positive")
   expect_null(model$explain(1))
@@ -88,6 +89,6 @@ test_that("the Jacobian moves a mode", {
 test_that("quantities are generated for another program's draws", {
   fit <- mean_model()$sample(seed = 1)
   code <- "parameters { real mu; } generated quantities { real twice = 2 * mu; }"
-  generated <- stan_model(code = code)$generate_quantities(fit)
+  generated <- suppressWarnings(stan_model(code = code))$generate_quantities(fit)
   expect_equal(c(generated$draws("twice")), 2 * c(fit$draws("mu")))
 })
