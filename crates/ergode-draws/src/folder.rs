@@ -4,6 +4,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use crate::appender::{Appender, WORTH_SYNCING, replace, sync};
 use crate::files::{CONFIG, chain_files, has_contents};
@@ -28,7 +29,7 @@ pub struct Folder {
     format: Format,
     /// Whether the folder was made for this fit.
     new: bool,
-    lock: File,
+    lock: Mutex<Option<File>>,
 }
 
 impl Folder {
@@ -94,7 +95,7 @@ impl Folder {
             path: path.into(),
             format: Format::Csv,
             new,
-            lock,
+            lock: Some(lock).into(),
         })
     }
 
@@ -283,8 +284,22 @@ impl Folder {
         let _ = remove(chain_files(&self.path).unwrap_or_default(), &extensions);
         let _ = [RECORD, PROGRAM_FILE, DATA_FILE, INIT_FILE, LOCK]
             .map(|name| fs::remove_file(self.path.join(name)));
+        // On Windows a file may stay in its folder for as long as it is open.
+        self.release();
         if self.new {
             let _ = fs::remove_dir(&self.path);
+        }
+    }
+
+    /// Closing the file is not enough if the process has forked.
+    fn release(&self) {
+        if let Some(file) = self
+            .lock
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
+            let _ = file.unlock();
         }
     }
 
@@ -294,9 +309,8 @@ impl Folder {
 }
 
 impl Drop for Folder {
-    /// Closing the file is not enough if the process has forked.
     fn drop(&mut self) {
-        let _ = self.lock.unlock();
+        self.release();
     }
 }
 

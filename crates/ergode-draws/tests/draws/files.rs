@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use ergode_draws::{
-    Draws, FORMAT_VERSION, Folder, Header, ProblemKind, Record, Seconds, Summary, element_names,
+    Draws, FORMAT_VERSION, Folder, Header, ProblemKind, Record, Summary, element_names,
 };
 
 use crate::{empty_folder, fixture};
@@ -370,9 +370,9 @@ fn a_long_run_is_complete_only_once_its_draws_are_on_the_disk() {
         std::os::unix::fs::symlink("/dev/null", path.join("chain_1.csv")).unwrap();
         let record = Record {
             complete: true,
-            seconds: Seconds {
+            seconds: ergode_draws::Seconds {
                 total,
-                ..Seconds::default()
+                ..Default::default()
             },
             ..Record::default()
         };
