@@ -151,10 +151,10 @@ def column_names(header: str) -> list[str]: ...
 def report(
     path: _Path,
     title: str,
-    header: str,
-    chains: list[Array],
-    record: str,
+    fit: tuple[str, list[Array], str],
     variables: list[str],
+    checks: bool,
+    origin: Model | _Path | None,
 ) -> None: ...
 def save(
     output: _Output, header: str, chains: list[Array], record: str, data: str | None

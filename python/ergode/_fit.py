@@ -182,6 +182,8 @@ class Fit(Checked, Mapping[str, NDArray[Any]]):
         *,
         title: str | None = None,
         variables: str | Iterable[str] = (),
+        checks: bool = True,
+        model: "Model | None" = None,
     ) -> Path:
         """Writes the verdict, summary and plots as one self-contained HTML file, and
         returns its path.
@@ -189,14 +191,16 @@ class Fit(Checked, Mapping[str, NDArray[Any]]):
         Args:
             variables: The variables or elements to show, if not all. The verdict is
                 still on them all.
+            checks: Whether to add predictive checks, cross-validation and sensitivity.
+            model: The model for those, if the fit doesn't know it.
         """
         _ergode.report(
             path,
             Path(path).stem if title is None else title,
-            self._header_json,
-            self.rows,
-            json.dumps(self.record),
+            (self._header_json, self.rows, json.dumps(self.record)),
             _names(variables),
+            checks,
+            self._native_origin(model),
         )
         return Path(path)
 

@@ -177,15 +177,18 @@ class Checked:
     # The model that made it, or else its folder.
     _origin: "Model | str | os.PathLike[str] | None" = None
 
+    def _native_origin(
+        self, model: "Model | None"
+    ) -> "_ergode.Model | str | os.PathLike[str] | None":
+        origin = self._origin if model is None else model
+        if origin is None or isinstance(origin, str | os.PathLike):
+            return origin
+        return origin._native
+
     def _checker(
         self, model: "Model | None", seed: int, threads: int | None
     ) -> _ergode.Checker:
-        origin = self._origin if model is None else model
-        native = (
-            origin
-            if origin is None or isinstance(origin, str | os.PathLike)
-            else origin._native
-        )
+        native = self._native_origin(model)
         fit = (self._header_json, self.rows)
         return _ergode.Checker(native, fit, seed, thread_count(threads))
 

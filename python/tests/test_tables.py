@@ -97,3 +97,16 @@ def test_labels_and_the_program_stay_with_a_fit(tmp_path):
     draws = fit.to_pandas()
     assert draws.loc[(2, 10), "a[north]"] == fit["a"][1, 9, 1]
     assert len(draws) == 4000
+
+
+def test_a_report_has_checks_if_the_model_is_known(tmp_path):
+    model = ergode.Model(code=CODE, data=FRAME)
+    fit = model.sample(seed=1)
+    elpd = f'"elpd_loo":{fit.loo().elpd_loo}'
+    assert elpd in fit.report(tmp_path / "a.html").read_text()
+    assert elpd not in fit.report(tmp_path / "a.html", checks=False).read_text()
+    fit.save(tmp_path / "fit")
+    loaded = ergode.load(tmp_path / "fit")
+    assert "need the fit's data" in loaded.report(tmp_path / "a.html").read_text()
+    page = loaded.report(tmp_path / "a.html", model=model, variables="a")
+    assert elpd in page.read_text() and '"name":"lp__"' not in page.read_text()

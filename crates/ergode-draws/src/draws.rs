@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::columns::{Columns, transposed};
+use crate::columns::{ColumnBlock, Columns, transposed};
 use crate::csv::WantedRows;
 use crate::files::{ChainFile, Files};
 use crate::names::bracketed;
@@ -45,6 +45,61 @@ impl Draws {
         let count = count(&files.header);
         files.header.columns.truncate(count);
         Draws::read(path, files, threads, require)
+    }
+
+    /// Reads the first `columns` of evenly spaced draws, so that there are at most
+    /// `most` in all, or one for each chain. The others are never held at once.
+    pub fn thinned_from_files(
+        paths: &[impl AsRef<Path>],
+        columns: impl FnOnce(&Header) -> usize,
+        most: usize,
+        threads: Option<usize>,
+    ) -> Result<Draws, Error> {
+        let Files { header, chains } = Files::open(paths, threads)?;
+        Draws::thinned(&header, columns(&header), &chains, most, threads)
+    }
+
+    /// The same, from chains that each have their rows one after another.
+    pub fn thinned_from_rows(
+        header: &Header,
+        columns: usize,
+        chains: &[&[f64]],
+        most: usize,
+    ) -> Draws {
+        let sources = cursors(header, chains.iter().copied());
+        Draws::thinned(header, columns, &sources, most, Some(1)).expect("reading memory can't fail")
+    }
+
+    fn thinned(
+        header: &Header,
+        columns: usize,
+        sources: &[impl Columns],
+        most: usize,
+        threads: Option<usize>,
+    ) -> Result<Draws, Error> {
+        let names = &header.columns[..columns];
+        let each = (most / sources.len().max(1)).max(1);
+        let mut by_columns = vec![Vec::new(); sources.len()];
+        for block in ColumnBlock::read(names, sources, &Threads::new(threads, sources.len())) {
+            let block = block?;
+            for index in 0..block.names.len() {
+                for (kept, draws) in by_columns.iter_mut().zip(block.column(index)) {
+                    kept.extend(draws.iter().step_by(draws.len().div_ceil(each).max(1)));
+                }
+            }
+        }
+        let by_rows = |values: Vec<f64>| {
+            let draws = values.len() / columns.max(1);
+            transposed(&values, draws, 0..draws)
+        };
+        Ok(Draws {
+            header: Header {
+                columns: names.to_vec(),
+                draws: None,
+                ..header.clone()
+            },
+            chains: by_columns.into_iter().map(by_rows).collect(),
+        })
     }
 
     /// Reads every row of one Stan CSV file, those of a saved warm-up too.

@@ -45,7 +45,10 @@ pub use parquet::{ParquetCells, parquet_table};
 pub use record::{
     DATA_FILE, FORMAT_VERSION, Format, INIT_FILE, PROGRAM_FILE, Record, Resumption, Seconds,
 };
-pub use report::{HtmlReport, QUOTED_REASON, ReportContext, ShownMode};
+pub use report::{
+    Accuracy, Check, Checks, HtmlReport, Leanings, QUOTED_REASON, Replication, ReportContext,
+    ShownLeaning, ShownMode, ShownStatistic,
+};
 pub use stan_tools::{STAN_VERSION, chain_settings};
 pub use summary::{ChainSummary, Findings, Problem, ProblemKind, Row, Summary, Verdict, first_few};
 pub use writer::{ChainWriter, Written};

@@ -12,6 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::error::raise;
+use crate::model::stoppable;
+use crate::workflow::Origin;
 
 /// A folder for a fit, and the name of its format.
 #[derive(FromPyObject)]
@@ -97,17 +99,23 @@ pub fn report(
     py: Python,
     path: PathBuf,
     title: &str,
-    header: &str,
-    chains: Vec<PyReadonlyArray2<f64>>,
-    record: &str,
+    fit: (String, Vec<PyReadonlyArray2<f64>>, String),
     variables: Vec<String>,
+    checks: bool,
+    origin: Option<Origin>,
 ) -> PyResult<()> {
-    let header = parse(header)?;
-    let chains = slices(&chains)?;
-    let record = parse(record)?;
+    let header = parse(&fit.0)?;
+    let chains = slices(&fit.1)?;
+    let record = parse(&fit.2)?;
+    let origin = match origin {
+        Some(Origin::Model(model)) => ergode::Origin::Model(model.inner.clone()),
+        Some(Origin::Folder(path)) => ergode::Origin::Folder(path, None),
+        None => ergode::Origin::Unknown,
+    };
     let reporter = Reporter {
         variables,
         command: Some(r#"fit.report("more.html", variables=["NAMES"])"#),
+        checks: checks.then_some(origin),
         ..Reporter::default()
     };
     let write = || -> Result<(), ergode::Error> {
@@ -115,7 +123,7 @@ pub fn report(
         let report = reporter.of_rows(title, summary, &header, &chains, &record)?;
         Ok(report.save(path)?)
     };
-    py.detach(write).map_err(raise)
+    stoppable(py, &reporter.stop, write)?.map_err(raise)
 }
 
 #[pyfunction]

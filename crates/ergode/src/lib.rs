@@ -100,7 +100,7 @@ pub use ergode_sample::{compose, factors, gibbs, score};
 pub use error::Error;
 pub use functions::Functions;
 pub use model::{Model, Program, Terms};
-pub use reporter::Reporter;
+pub use reporter::{Origin, Reporter};
 pub use sampler::{
     Approximated, Coordinator, Fit, Resume, Sampler, SavedFit, approximate, generate, load, resume,
     sample, save,

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::Checks;
 use crate::Record;
 
 /// What a report shows that the draws don't say, and which of them it is about.
@@ -16,6 +17,8 @@ pub struct ReportContext {
     pub program: Option<String>,
     /// The posterior's modes, the most visited first, if it has several.
     pub modes: Vec<ShownMode>,
+    /// Without them, the page doesn't mention them.
+    pub checks: Option<Checks>,
     /// The variables and elements to show. If there are none, all are shown.
     pub variables: Vec<String>,
     /// How a reader gets a report of other variables, with `NAMES` for them. By

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use crate::Estimates;
 
 /// The ends of an axis.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub(super) struct Extent(pub f64, pub f64);
 
 impl Extent {

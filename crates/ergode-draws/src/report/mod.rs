@@ -6,14 +6,17 @@
 //! page. A second reduces those columns to plots. The files in `page/` draw
 //! them.
 
+mod checks;
 mod confidential;
 mod context;
 mod density;
 mod levels;
 mod plots;
+mod predictive;
 mod sampler;
 mod selection;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
@@ -24,8 +27,10 @@ use crate::files::Files;
 use crate::names::is_summarised;
 use crate::threads::Threads;
 use crate::{Error, Header, Problem, ProblemKind, Summary};
+pub use checks::{Accuracy, Check, Checks, Leanings, ShownLeaning};
 pub use confidential::QUOTED_REASON;
 pub use context::{ReportContext, ShownMode};
+pub use predictive::{Replication, ShownStatistic};
 use sampler::SamplerPlots;
 use selection::Listing;
 
@@ -51,6 +56,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/view.js"),
     include_str!("page/variables.js"),
     include_str!("page/intervals.js"),
+    include_str!("page/checks.js"),
     include_str!("page/page.js"),
 );
 
@@ -71,6 +77,7 @@ struct PageData {
     sampler: SamplerPlots,
     program: Option<String>,
     modes: Vec<ShownMode>,
+    checks: Option<Checks>,
     /// How many rows the summary has, and how many of them were asked for.
     total: usize,
     wanted: usize,
@@ -145,7 +152,7 @@ impl HtmlReport {
         };
         let threads = &Threads::new(threads, header.columns.len().max(sources.len()));
         let sampler = SamplerPlots::read(summary, header, sources, threads)?;
-        let mut data = PageData::new(context, summary, header, sampler, wanted.len());
+        let mut data = PageData::new(context, summary, header, sampler, &wanted);
         let text = plain_text(summary, &wanted);
         let fixed = [PAGE, STYLE, SCRIPT, &text, &json(&data)].map(str::len);
         let room = PAGE_BYTES.saturating_sub(fixed.iter().sum());
@@ -183,7 +190,7 @@ impl PageData {
         summary: &Summary,
         header: &Header,
         sampler: SamplerPlots,
-        wanted: usize,
+        wanted: &[usize],
     ) -> PageData {
         let short = |text: &String| shortened(text, TEXT_LENGTH);
         let problem = |problem: &Problem| ShownProblem {
@@ -200,6 +207,8 @@ impl PageData {
         let facts = context.facts.iter().take(NOTES).chain([&sampling]);
         let program = context.program.as_ref();
         let verdict = &summary.verdict;
+        let names = wanted.iter().map(|&index| summary.variables[index].shown());
+        let names = HashSet::from_iter(names);
         PageData {
             title: short(&context.title),
             facts: facts.map(short).collect(),
@@ -208,8 +217,9 @@ impl PageData {
             sampler,
             program: program.map(|text| shortened(text, PROGRAM_LENGTH)),
             modes: context.modes.iter().take(MODES).map(mode).collect(),
+            checks: context.checks.as_ref().map(|it| it.abridged(&names)),
             total: summary.variables.len(),
-            wanted,
+            wanted: wanted.len(),
             listing: summary.full_listing,
             command: context.command.unwrap_or(COMMAND),
             rows: Vec::new(),

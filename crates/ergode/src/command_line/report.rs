@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::{Error, Reporter, TargetError};
+use crate::{Error, Origin, Reporter, TargetError};
 
 use super::names_in;
 use super::terminal::print;
+use super::workflow::given;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,6 +21,14 @@ pub struct Arguments {
     /// is still on them all
     #[arg(long, value_name = "NAMES")]
     vars: Vec<String>,
+    /// Where the data is now, as for `sample` [default: the fit's own copy, or
+    /// where it was]
+    #[arg(long, value_name = "FILE")]
+    data: Vec<PathBuf>,
+    /// Leave out predictive checks, cross-validation and sensitivity, which run
+    /// the fit's program
+    #[arg(long, conflicts_with = "data")]
+    no_checks: bool,
     /// Threads to use [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -30,6 +39,8 @@ pub fn run(
         fit,
         output,
         vars,
+        data,
+        no_checks,
         threads,
     }: Arguments,
 ) -> Result<(), TargetError> {
@@ -42,10 +53,16 @@ pub fn run(
             return Err(Error::Usage(problem.into()).into());
         }
     };
+    let origin = match &fit[..] {
+        [folder] => Origin::Folder(folder.clone(), given(&data)?),
+        _ if data.is_empty() => Origin::Unknown,
+        _ => return Err(Error::Usage("--data needs one fit's folder".into()).into()),
+    };
     let names = vars.iter().flat_map(|list| names_in(list));
     let reporter = Reporter {
         variables: names.map(String::from).collect(),
         threads: threads.map(usize::from),
+        checks: (!no_checks).then_some(origin),
         ..Reporter::default()
     };
     reporter.of_files(&fit)?.save(&output)?;

@@ -142,7 +142,7 @@ impl Options {
     }
 }
 
-fn given(sources: &[PathBuf]) -> Result<Option<crate::Data>, Error> {
+pub fn given(sources: &[PathBuf]) -> Result<Option<crate::Data>, Error> {
     (!sources.is_empty())
         .then(|| read_sources(sources))
         .transpose()

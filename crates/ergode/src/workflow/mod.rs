@@ -22,6 +22,7 @@
 mod calibrate;
 mod compare;
 mod evidence;
+mod for_report;
 mod loo;
 mod mend;
 mod new_data;
@@ -41,6 +42,7 @@ pub use compare::{Compared, Comparison, compare};
 pub use ergode_sample::criticism::Control;
 pub(crate) use evidence::tempering_normaliser;
 pub use evidence::{BayesFactors, Evidence, Weighed, bayes_factors};
+pub(crate) use for_report::checks_for_report;
 pub use loo::Loo;
 pub use mend::{Mended, Remedy};
 pub use predict::Predictions;
@@ -117,13 +119,7 @@ impl Posterior {
     /// That of a fit's folder. `data` is as for [`StoredFit::model`].
     pub fn open(path: &Path, data: Option<Data>, control: Control) -> Result<Posterior, Error> {
         let model = StoredFit::open(path)?.model(data)?;
-        let needed = |header: &Header| {
-            let columns = columns_of(&model.parameters(), &header.columns).unwrap_or_default();
-            columns
-                .into_iter()
-                .max()
-                .map_or(header.columns.len(), |last| last + 1)
-        };
+        let needed = |header: &Header| columns_needed(&model, header);
         let draws = Draws::first_columns(
             path,
             needed,
@@ -218,6 +214,13 @@ impl Posterior {
         let mut leaves = parameters.flat_map(|variable| variable.leaves());
         leaves.any(|leaf| leaf.structure() == Some(ergode_lang::Structure::UnitVector))
     }
+}
+
+/// How many of a fit's first columns hold its parameters.
+fn columns_needed(model: &Model, header: &Header) -> usize {
+    let columns = columns_of(&model.parameters(), &header.columns).unwrap_or_default();
+    let last = columns.into_iter().max();
+    last.map_or(header.columns.len(), |last| last + 1)
 }
 
 fn is_prior(draws: &Draws) -> bool {

@@ -117,12 +117,12 @@ impl Posterior {
         predictions
     }
 
-    fn draw(
+    /// A replicator's row of observed values, with NaN for those that are censored,
+    /// and its row of replicates at each draw.
+    pub(super) fn replicated(
         &self,
         replicator: &Replicator,
-        variables: &[Replicates],
-        predictions: &mut Predictions,
-    ) -> Result<(), Error> {
+    ) -> Result<(Vec<f64>, Vec<Vec<f64>>), Error> {
         let width = replicator.columns.len();
         ergode_compile::require_memory(2 * size_of::<f64>() * width * self.points.len())
             .map_err(|why| Error::Usage(format!("predicting {why}; use fewer draws (--draws)")))?;
@@ -137,11 +137,6 @@ impl Posterior {
             .control
             .map(self.points.len(), || replicator.runner(), draw)?;
         let drawn = drawn.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let has_failed = |row: &&Vec<f64>| row.iter().any(|value| value.is_nan());
-        if let failed @ 1.. = drawn.iter().filter(has_failed).count() {
-            let count = drawn.len();
-            predictions.note(format!("In {failed} of {count} draws the parameters were too extreme to draw data from, and those are NaN."));
-        }
         let observed = |column: &Replicated| {
             if column.is_censored {
                 f64::NAN
@@ -150,6 +145,21 @@ impl Posterior {
             }
         };
         let observed = Vec::from_iter(replicator.columns.iter().map(observed));
+        Ok((observed, drawn))
+    }
+
+    fn draw(
+        &self,
+        replicator: &Replicator,
+        variables: &[Replicates],
+        predictions: &mut Predictions,
+    ) -> Result<(), Error> {
+        let (observed, drawn) = self.replicated(replicator)?;
+        let has_failed = |row: &&Vec<f64>| row.iter().any(|value| value.is_nan());
+        if let failed @ 1.. = drawn.iter().filter(has_failed).count() {
+            let count = drawn.len();
+            predictions.note(format!("In {failed} of {count} draws the parameters were too extreme to draw data from, and those are NaN."));
+        }
         let mut saved = Vec::new();
         for replicates in variables {
             predictions.statistics.extend(replicates.statistics(

@@ -14,7 +14,7 @@ use crate::{Error, Verdict};
 
 /// A normal posterior whose sensitivity is this has its mean moved by about 0.3
 /// standard deviations when the power is doubled.
-const NOTABLE: f64 = 0.05;
+pub(super) const NOTABLE: f64 = 0.05;
 
 /// The most parameters that are printed unless all are asked for.
 const SHOWN: usize = 24;

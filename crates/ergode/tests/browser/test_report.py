@@ -158,6 +158,9 @@ def test_the_verdict_leads_and_the_worst_is_plotted_first(
         "Pairs",
         "Energy",
         "Chains",
+        "Predictive checks",
+        "Cross-validation",
+        "Sensitivity",
         "Program",
     ]
     messages = [problem["message"] for problem in verdict["problems"]]
@@ -498,3 +501,33 @@ def test_modes_have_their_weights(open_report: Open, tmp_path: Path) -> None:
     south = 100 * np.mean([draw.startswith("-") for draw in draws])
     assert float(weights[1].rstrip("%")) == pytest.approx(south, abs=0.06)
     assert page.locator("#modes figcaption").all_text_contents() == ["north"]
+
+
+def test_the_checks_of_the_model_are_shown_or_explained(
+    open_report: Open, tmp_path: Path
+) -> None:
+    program = """data { int N; vector[N] y; } parameters { real mu; }
+        model { mu ~ normal(0, 0.1); y ~ normal(mu, 1); }"""
+    y = np.random.default_rng(1).normal(3, 1, 100)
+    (tmp_path / "y.json").write_text(json.dumps({"y": list(y)}))
+    fit = sample(tmp_path, program, "--data", tmp_path / "y.json")
+    page = open_report(fit)
+    resize(page, PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.locator("#predictive svg").count() == 2
+    assert page.locator("#predictive path.observed").count() > 0
+    name, mean, *_, share = (
+        page.locator("#predictive tbody tr").first.locator("td").all_text_contents()
+    )
+    assert (name, mean, share) == ("mean(y)", f"{y.mean():.3f}", "0.00")
+    elpd = json.loads(ergode("loo", fit, "--json"))["elpd_loo"]
+    assert page.locator("#accuracy td").nth(1).inner_text() == f"{elpd:.1f}"
+    assert "doesn't reproduce mean(y)" in page.locator("#of-model").inner_text()
+    page.locator("#of-model").get_by_role("link", name="Sensitivity").click()
+    assert focused(page) == "Sensitivity"
+    assert page.locator("#sensitivity td").last.inner_text() == "prior-data conflict"
+
+    (tmp_path / "y.json").unlink()
+    page = open_report(fit)
+    assert "need the fit's data" in page.locator("#no-checks").inner_text()
+    assert "Sensitivity" not in headings(page)

@@ -119,6 +119,7 @@ showIntervals(data);
 showModes(data);
 showPairs(data);
 showChains(data.sampler);
+showChecks(data);
 showProgram(data);
 showVerdict(data);
 showContents();
