@@ -87,7 +87,8 @@ fn unused_parameters() {
         ),
     ]);
     silent(&[
-        "parameters { real<lower=0, upper=1> u; } generated quantities { real v = u; }",
+        "parameters { real<lower=0, upper=1> u; } model { 1 ~ std_normal(); } generated quantities { real v = u; }",
+        "parameters { real a; } generated quantities { real b = normal_rng(a, 1); }",
         "parameters { real a; } model { a ~ std_normal(); }",
         "parameters { real a, next; } model { a ~ std_normal(); y ~ normal(a, 1); next ~ normal(a, 1); }",
         "parameters { real a; } model { real m = a; for (n in 1:N) { real d = y[n] - m; target += -d^2; } }",

@@ -11,7 +11,10 @@ use crate::program::Type;
 use crate::syntax::{BlockKind, Constraint, DeclaredType, Expr, ExprKind, Parts, Structure};
 
 pub(super) fn find(program: &Program, findings: &mut Findings) {
-    if program.parameters.is_empty() {
+    // Such a program computes quantities from the draws of another.
+    let is_empty = |block| program.tree.block(block).is_empty();
+    let only_generates = is_empty(BlockKind::Model) && !is_empty(BlockKind::GeneratedQuantities);
+    if program.parameters.is_empty() || only_generates {
         return;
     }
     let priors = Priors::new(program);
