@@ -13,11 +13,14 @@ if ! cargo --version || ! rustc --version; then
   exit 1
 fi
 
-# The folder rust links to the workspace, and `R CMD build` makes copies of the
-# links. A checkout is used where it lies, since Git for Windows makes no links.
-workspace=rust
-[ ! -f ../../crates/ergode-r/Cargo.toml ] || workspace=../..
-if [ ! -d "$workspace/crates" ]; then
+# A source package has the workspace as an archive, which `cleanup` made.
+if [ -f rust.tar ]; then
+  workspace=workspace
+  mkdir -p workspace
+  (cd workspace && tar -xf ../rust.tar)
+elif [ -f ../../crates/ergode-r/Cargo.toml ]; then
+  workspace=../..
+else
   echo "This package lacks its Rust code. Install it from a checkout, with R CMD INSTALL r." >&2
   exit 1
 fi
