@@ -14,10 +14,10 @@ if ! cargo --version || ! rustc --version; then
 fi
 
 # A source package has the workspace as an archive, which `cleanup` made.
-if [ -f rust.tar ]; then
+if [ -f ../tools/rust.tar ]; then
   workspace=workspace
   mkdir -p workspace
-  (cd workspace && tar -xf ../rust.tar)
+  (cd workspace && tar -xf ../../tools/rust.tar)
 elif [ -f ../../crates/ergode-r/Cargo.toml ]; then
   workspace=../..
 else
