@@ -204,9 +204,10 @@ fit_class <- R6Class("ergode_fit", cloneable = FALSE,
 
     report = function(path = "report.html", title = NULL, variables = NULL) {
       title <- title %||% sub("[.][^.]*$", "", basename(path))
+      model <- if (!is.null(private$sampled)) native_of(private$sampled)
       .Call(
         c_report, private$contents, as_path(path, "path"), enc2utf8(title),
-        enc2utf8(as.character(variables))
+        enc2utf8(as.character(variables)), interruptible, model, private$folder
       )
       invisible(path)
     }

@@ -36,8 +36,8 @@ reported.}
 \item{\code{model()}}{The \link{ergode_model} that made it.}
 \item{\code{save(path, format = "csv", with_data = FALSE)}}{Writes a fit's folder,
 which holds the data only if you ask.}
-\item{\code{report(path = "report.html", title, variables)}}{Writes the verdict
-and plots as one HTML file.}
+\item{\code{report(path = "report.html", title, variables)}}{Writes the verdict,
+plots and checks as one HTML file.}
 }
 A mode or an approximation also has \code{point()}, which is its unconstrained
 centre, \code{converged()} and \code{pareto_k()}. A mode has

@@ -33,7 +33,7 @@
   X(planned_run, 1)                                                            \
   X(predict, 3)                                                                \
   X(read_program, 1)                                                           \
-  X(report, 4)                                                                 \
+  X(report, 7)                                                                 \
   X(resume, 3)                                                                 \
   X(sample, 3)                                                                 \
   X(sample_prior, 3)                                                           \
@@ -62,6 +62,8 @@ static SEXP unwrap(SEXP result) {
 #define LIST_3(type) LIST_2(type), type c
 #define LIST_4(type) LIST_3(type), type d
 #define LIST_5(type) LIST_4(type), type e
+#define LIST_6(type) LIST_5(type), type f
+#define LIST_7(type) LIST_6(type), type g
 
 #define DEFINE(name, count)                                                    \
   SEXP savvy_##name##__ffi(LIST_##count(SEXP));                                \

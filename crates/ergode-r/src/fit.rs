@@ -4,12 +4,14 @@
 use std::path::{Path, PathBuf};
 
 use ergode::binding::{self, Language};
-use ergode::{Draws, Estimates, Folder, Header, Record, Reporter, Summary};
-use savvy::{ListSexp, RealSexp, Result, Sexp, StringSexp, savvy};
+use ergode::{Draws, Estimates, Folder, Header, Origin, Record, Reporter, Summary};
+use savvy::{FunctionSexp, ListSexp, RealSexp, Result, Sexp, StringSexp, savvy};
 use serde_json::json;
 
+use crate::model::Model;
 use crate::raise;
 use crate::value::{R, field, strings};
+use crate::watch::watched;
 
 /// The header and the record are kept as JSON, to come back as they were.
 pub fn contents(draws: Draws, record: &Record) -> R {
@@ -106,17 +108,38 @@ fn summarise(contents: ListSexp, names: Option<StringSexp>) -> Result<Sexp> {
     .into_sexp()
 }
 
+/// Its checks use the `model`, or else that of the fit's `folder`.
 #[savvy]
-fn report(contents: ListSexp, path: &str, title: &str, variables: StringSexp) -> Result<()> {
+fn report(
+    contents: ListSexp,
+    path: &str,
+    title: &str,
+    variables: StringSexp,
+    watch: FunctionSexp,
+    model: Option<&Model>,
+    folder: Option<&str>,
+) -> Result<()> {
     let fit = Lent::new(&contents)?;
     let record = record(&contents)?;
+    let origin = match (model, folder) {
+        (Some(model), _) => Origin::Model(model.inner.clone()),
+        (None, Some(folder)) => Origin::Folder(folder.into(), None),
+        (None, None) => Origin::Unknown,
+    };
     let reporter = Reporter {
         variables: strings(variables),
         command: Some(r#"fit$report("more.html", variables = "NAMES")"#),
+        checks: Some(origin),
         ..Reporter::default()
     };
-    let report = reporter.of_rows(title, fit.summary(), &fit.header, &fit.chains(), &record);
-    report.map_err(raise)?.save(path).map_err(raise)
+    let summary = fit.summary();
+    let chains = fit.chains();
+    let header = &fit.header;
+    let make = || reporter.of_rows(title, summary, header, &chains, &record);
+    let report = watched(&watch, |watch| {
+        binding::supervised_with(&reporter.stop, make, &mut || watch(&[]))?
+    })?;
+    report.save(path).map_err(raise)
 }
 
 /// `data` is any Stan JSON to be copied into the folder.

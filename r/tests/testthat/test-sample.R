@@ -88,7 +88,9 @@ test_that("a fit goes to a folder, comes back, resumes and makes a report", {
   expect_identical(read_fit(folder)$draws(), fit$draws())
   expect_error(fit$save(folder), basename(folder))
   expect_equal(read_fit(fit$save(tempfile()))$summary(), fit$summary(), tolerance = 1e-4)
-  expect_match(readLines(fit$report(tempfile())), "y_rep", all = FALSE)
+  page <- readLines(fit$report(tempfile()))
+  expect_match(page, "y_rep", all = FALSE)
+  expect_match(page, "is one observation", all = FALSE)
 })
 
 test_that("a fit and its model survive saveRDS", {
