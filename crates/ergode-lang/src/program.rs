@@ -47,6 +47,8 @@ pub struct Distribution {
     /// Whether the call is of the log of one of its tails, and not of its density.
     pub is_tail: bool,
     pub is_discrete: bool,
+    /// Its `_lpmf`, if it is discrete.
+    pub pmf: Option<FunctionId>,
     pub rng: Option<FunctionId>,
     /// Whether that takes the variate first, for its size or its total.
     pub rng_takes_variate: bool,

@@ -51,7 +51,11 @@ impl Prints {
                 text.push('\n');
             }
         }
-        print_text(&text);
+        // Even an empty write takes the stream's lock, which a forked child may
+        // never get.
+        if !text.is_empty() {
+            print_text(&text);
+        }
     }
 }
 

@@ -39,10 +39,15 @@ impl<'a> Checker<'a> {
             None => named("rng", &types[1..])?,
             found => found,
         };
+        let pmf = match suffix {
+            "lpmf" => named(suffix, &types)?,
+            _ => None,
+        };
         let tails = named("lcdf", &types)?.zip(named("lccdf", &types)?);
         let distribution = Distribution {
             is_tail: suffix.ends_with("cdf"),
             is_discrete: suffix == "lpmf",
+            pmf,
             rng,
             rng_takes_variate: like_variate.is_some(),
             tails: tails.map(Into::into),

@@ -26,7 +26,8 @@ pub use stacking::stacking_weights;
 
 use crate::error::Error;
 use crate::math::random::{self, Random};
-use crate::{Settings, threads};
+use crate::settings::Settings;
+use crate::threads;
 
 /// The seed and the threads of a check, and the flag that stops it.
 #[derive(Clone)]

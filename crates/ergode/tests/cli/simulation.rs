@@ -72,6 +72,16 @@ fn a_standard_normal_and_a_prior_that_underflows_are_drawn() {
 }
 
 #[test]
+fn the_prior_of_integers_is_drawn() {
+    let summary = prior_of(
+        "parameters { array[N] int<lower=1, upper=2> z; int<lower=2, upper=5> flat; }
+        model { z ~ categorical([0.2, 0.3, 0.5]'); for (n in 1:N) y[n] ~ normal(z[n], flat); }",
+    );
+    assert_mean(&summary, "z[3]", 1.6);
+    assert_mean(&summary, "flat", 3.5);
+}
+
+#[test]
 fn a_prior_predicts_but_is_no_posterior() {
     let project = Project::fitted_to_y(MEAN);
     project.sample("--data data.json --prior");

@@ -19,7 +19,6 @@ pub const UNBOUNDED: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 #[derive(Clone, Copy)]
 pub struct Generator {
     pub distribution: Distribution,
-    pub density: FunctionId,
     pub node: NodeId,
     pub span: Span,
 }
@@ -28,7 +27,6 @@ impl Generator {
     pub fn of(program: &Program, calls: &DensityCalls) -> Option<Generator> {
         Some(Generator {
             distribution: *program.distributions.get(&calls.node)?,
-            density: calls.function,
             node: calls.node,
             span: calls.span,
         })
@@ -37,7 +35,7 @@ impl Generator {
     /// Whether it can draw a variate of this shape.
     pub fn can_draw(&self, variate: &Value) -> bool {
         self.distribution.rng.is_some()
-            || (self.distribution.is_discrete && variate.dims().is_empty())
+            || (self.distribution.pmf.is_some() && variate.dims().is_empty())
     }
 
     /// Those that its `_rng` takes, out of the density's.
@@ -79,9 +77,10 @@ impl Generator {
         arguments: &mut [Value],
         mut share: f64,
     ) -> Outcome<Value> {
+        let pmf = self.distribution.pmf.expect("it can draw");
         for count in 0..MOST_TRIES {
             share -= self
-                .probability(machine, self.density, arguments, count as f64)
+                .probability(machine, pmf, arguments, count as f64)
                 .unwrap_or(0.0);
             if share <= 0.0 {
                 return Ok(Value::Scalar((count as f64).into()));
@@ -117,11 +116,11 @@ impl Generator {
             return 1.0;
         }
         let mut at = |function, variate| self.probability(machine, function, arguments, variate);
-        if self.distribution.is_discrete && upper - lower < FEW_COUNTS {
+        if let Some(pmf) = self.distribution.pmf
+            && upper - lower < FEW_COUNTS
+        {
             let counts = lower as i64..=upper as i64;
-            return counts
-                .filter_map(|count| at(self.density, count as f64))
-                .sum();
+            return counts.filter_map(|count| at(pmf, count as f64)).sum();
         }
         let Some([cdf, ccdf]) = self.distribution.tails else {
             return f64::NAN;
