@@ -106,8 +106,20 @@ test_that("a fit and its model survive saveRDS", {
 
 interrupt <- function() tools::pskill(Sys.getpid(), tools::SIGINT)
 
-test_that("an interrupt keeps the draws so far", {
+# A process that a shell starts in the background ignores the signal, and these
+# tests would then never end.
+skip_unless_interruptible <- function() {
   skip_on_os("windows")
+  try_one <- function() {
+    interrupt()
+    interruptible()
+    FALSE
+  }
+  skip_if_not(tryCatch(try_one(), interrupt = function(it) TRUE), "SIGINT is ignored")
+}
+
+test_that("an interrupt keeps the draws so far", {
+  skip_unless_interruptible()
   progress <- function(warmup, draws) if (sum(draws) > 0) interrupt()
   expect_warning(
     partial <- model$sample(draws = 1e6, thin = 1000, progress = progress),
@@ -126,7 +138,7 @@ test_that("an error in a watcher stops the chains, and the bar shows progress", 
 })
 
 test_that("a program that never ends can be left", {
-  skip_on_os("windows")
+  skip_unless_interruptible()
   code <- "transformed data { real x = 0; while (x < 1) x = sin(x); }"
   system(sprintf("(sleep 1; kill -INT %d)", Sys.getpid()), wait = FALSE)
   expect_equal(tryCatch(stan_model(code = code), interrupt = function(it) "left"), "left")
