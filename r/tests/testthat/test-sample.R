@@ -109,13 +109,14 @@ interrupt <- function() tools::pskill(Sys.getpid(), tools::SIGINT)
 # A process that a shell starts in the background ignores the signal, and these
 # tests would then never end.
 skip_unless_interruptible <- function() {
-  skip_on_os("windows")
+  testthat::skip_on_os("windows")
   try_one <- function() {
     interrupt()
     interruptible()
     FALSE
   }
-  skip_if_not(tryCatch(try_one(), interrupt = function(it) TRUE), "SIGINT is ignored")
+  is_heeded <- tryCatch(try_one(), interrupt = function(it) TRUE)
+  testthat::skip_if_not(is_heeded, "SIGINT is ignored")
 }
 
 test_that("an interrupt keeps the draws so far", {
