@@ -174,22 +174,30 @@ fn a_separated_group_has_its_whole_tail() {
         }
     }
     let exact = masses[1] / (masses[0] + masses[1]);
-    let error = |successes| {
-        let settings = Settings {
-            seed: 1,
-            draws: 4000,
-            ..Settings::default()
+    // In about one run in ten a chain sticks in the tail, which the verdict must say.
+    let errors = |successes| {
+        let model = separated(successes);
+        let error = |seed| {
+            let settings = Settings {
+                seed,
+                draws: 4000,
+                ..Settings::default()
+            };
+            let fit = ergode::sample(&model, &settings).unwrap();
+            assert!(is_in_field(&fit));
+            let summary = fit.summary();
+            let row = summary.variables.iter().find(|row| row.name == "is_far");
+            let estimates = &row.unwrap().estimates;
+            let error = (estimates.mean - exact).abs() / estimates.mcse_mean;
+            summary.verdict.ok.then_some((error, estimates.ess_bulk))
         };
-        let fit = ergode::sample(&separated(successes), &settings).unwrap();
-        assert!(is_in_field(&fit));
-        let summary = fit.summary();
-        let row = summary.variables.iter().find(|row| row.name == "is_far");
-        let estimates = &row.unwrap().estimates;
-        assert!(estimates.ess_bulk > 2000.0, "{estimates:?}");
-        (estimates.mean - exact).abs() / estimates.mcse_mean
+        let clean = Vec::from_iter((1..=5).filter_map(error));
+        let mixed = clean.iter().filter(|(_, ess)| *ess > 2000.0);
+        assert!(mixed.count() >= 3, "{clean:?}");
+        clean.into_iter().map(|(error, _)| error)
     };
-    assert!(error(4) < 4.0);
-    assert!(error(8) > 4.0);
+    assert!(errors(4).all(|error| error < 4.0));
+    assert!(errors(8).all(|error| error > 4.0));
 }
 
 #[test]
