@@ -10,7 +10,7 @@ brm <- function(formula, data, ...) {
     if (!missing(data)) list(data = data),
     list(...)
   )
-  arguments <- with_full_names(arguments)
+  arguments <- with_control(with_full_names(arguments))
   data_name <- if (!missing(data)) short_name(substitute(data))
   fit_brms(arguments, function(arguments) {
     earlier <- arguments[["fit"]]
@@ -25,7 +25,7 @@ brm <- function(formula, data, ...) {
 
 update.ergode_brmsfit <- function(object, formula., newdata = NULL, # nolint: object_name_linter.
                                   recompile = NULL, ...) {
-  arguments <- with_earlier(list(...), object)
+  arguments <- with_earlier(with_control(list(...)), object)
   if (!missing(formula.)) arguments$formula. <- formula.
   arguments$newdata <- newdata
   data_name <- attr(object$data, "data_name")
@@ -43,6 +43,16 @@ with_full_names <- function(arguments) {
   places <- stats::setNames(as.list(seq_along(arguments)), names(arguments))
   matched <- as.list(match.call(brms::brm, as.call(c(quote(brm), places))))[-1]
   stats::setNames(arguments[unlist(matched)], names(matched))
+}
+
+# On cmdstanr, brms takes these beside its own arguments as well as in `control`.
+with_control <- function(arguments) {
+  loose <- c("adapt_delta", "max_treedepth", "metric", "step_size")
+  for (name in intersect(names(arguments), loose)) {
+    arguments$control <- replace(as.list(arguments[["control"]]), name, arguments[name])
+    arguments[[name]] <- NULL
+  }
+  arguments
 }
 
 named_data <- function(x, name) {
@@ -129,7 +139,11 @@ with_draws <- function(x, data, arguments) {
   warn_of_unused(arguments)
   seed <- arguments[["seed"]]
   seed <- as_seed(if (!isTRUE(is.na(seed))) seed)
-  model <- stan_model(code = brms::stancode(x), data = unclass(data), seed = seed)
+  # Notes are for a program's author, and this one's is brms.
+  model <- suppressMessages(
+    stan_model(code = brms::stancode(x), data = unclass(data), seed = seed),
+    classes = "ergode_program_note"
+  )
   variables <- model$variables()
   shown <- variables[shown_variables(names(variables), x)]
   x$backend <- "rstan"
@@ -218,7 +232,7 @@ stan_metrics <- c(unit_e = "unit", diag_e = "diagonal", dense_e = "dense")
 sampling_options <- function(schedule, arguments) {
   control <- as.list(arguments[["control"]])
   # It is only where Stan's warm-up starts from.
-  control$stepsize <- NULL
+  control[c("stepsize", "step_size")] <- NULL
   if (isTRUE(control$metric %in% names(stan_metrics))) {
     control$metric <- stan_metrics[[control$metric]]
   }

@@ -177,8 +177,8 @@ fit_class <- R6Class("ergode_fit", cloneable = FALSE,
 
     evidence = function(model = NULL, seed = 0, threads = NULL) {
       job <- check_job(self, seed, threads)
-      pointer <- .Call(c_evidence, private$native(model), job, interruptible)
-      new_score(pointer, "ergode_evidence")
+      shown <- .Call(c_evidence, private$native(model), job, interruptible)
+      new_score(shown, "ergode_evidence")
     },
 
     sensitivity = function(model = NULL, threads = NULL) {
@@ -245,5 +245,3 @@ approximation_class <- R6Class("ergode_approximation", cloneable = FALSE,
     pareto_k = function() private$header()$approximation$pareto_k %||% NA_real_
   )
 )
-
-as_draws.ergode_fit <- function(x, ...) x$draws(...)

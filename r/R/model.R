@@ -29,6 +29,15 @@ saved_and_judged <- function(fit, job, failure) {
   judged(fit, failure)
 }
 
+tell_of_program <- function(text) {
+  if (startsWith(text, "note: ")) {
+    class <- c("ergode_program_note", "message", "condition")
+    message(structure(list(message = paste0(text, "\n")), class = class))
+  } else {
+    warn(sub("^warning: ", "", text), class = "ergode_program_warning")
+  }
+}
+
 as_point <- function(point) {
   if (!is.numeric(point)) fail("an unconstrained point must be numbers")
   as.double(point)
@@ -82,9 +91,7 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       pointer <- .Call(c_compile, source, parts, seed, interruptible)
       private$outline <- .Call(c_outline, pointer)
       private$native <- compiled_forms(pointer, self$code(), parts, seed)
-      for (text in private$outline$warnings) {
-        warn(sub("^warning: ", "", text), class = "ergode_program_warning")
-      }
+      for (text in private$outline$warnings) tell_of_program(text)
     },
 
     print = function(...) {

@@ -34,17 +34,17 @@ rows_frame <- function(rows) {
   list2DF(sapply(names, column, simplify = FALSE))
 }
 
-# A result of `loo` or `evidence`, which keeps Rust's own for `compare`.
-new_score <- function(pointer, class) {
-  score <- new_result(.Call(c_show_score, pointer), class)
+# A result of `loo` or `evidence`, which keeps Rust's own bytes for `compare`.
+new_score <- function(shown, class) {
+  score <- new_result(shown, class)
   warn_of_problems(score$verdict, "estimate")
-  attr(score, "native") <- pointer
+  attr(score, "bytes") <- shown$bytes
   score
 }
 
 # It also has what the package loo reads in its own results.
-loo_result <- function(pointer) {
-  loo <- new_score(pointer, "ergode_loo")
+loo_result <- function(shown) {
+  loo <- new_score(shown, "ergode_loo")
   loo$pointwise <- cbind(elpd_loo = loo$pointwise)
   loo$diagnostics <- list(pareto_k = loo$pareto_k)
   loo$estimates <- cbind(
@@ -69,11 +69,7 @@ compare <- function(...) {
   if (length(scores) < 2 || !(are_all("ergode_loo") || are_all("ergode_evidence"))) {
     fail("give two or more fits or results of `loo`, or else results of `evidence`")
   }
-  pointers <- lapply(scores, attr, "native")
-  if (!all(vapply(pointers, function(it) .Call(c_is_live, it), NA))) {
-    fail("a result that was saved can't be compared; compute it again from its fit")
-  }
-  shown <- .Call(c_compare, pointers)
+  shown <- .Call(c_compare, lapply(scores, attr, "bytes"))
   table_result(shown, "ergode_comparison", shown$contents)
 }
 

@@ -10,9 +10,8 @@ compare(...)
 }
 \arguments{
 \item{...}{Fits, results of their \code{loo}, or results of their
-\code{evidence}, or one list of those. A result that has been saved and read back
-can't be compared here, though \code{\link[loo]{loo_compare}} still takes one of
-\code{loo}.}
+\code{evidence}, or one list of those. A saved result can be compared by the
+version of ergode that made it.}
 }
 \value{
 A list that prints as a table. Its element \code{table} is a data frame with each

@@ -13,8 +13,10 @@ read_fit(paths)
 \item{paths}{A fit's folder, or Stan CSV files.}
 }
 \value{
-An object of class \code{ergode_fit}. It prints as its summary and verdict, and
-\code{\link[posterior]{as_draws}} takes it.
+An object of class \code{ergode_fit}. It prints as its summary and verdict. The
+generics \code{summary}, \code{\link[posterior]{as_draws}} and
+\code{\link[loo]{loo}} take it, as do \pkg{bayesplot}'s \code{nuts_params} and
+\code{log_posterior}.
 }
 \section{Methods}{
 \describe{

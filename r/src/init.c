@@ -39,7 +39,6 @@
   X(sample_prior, 3)                                                           \
   X(save, 3)                                                                   \
   X(sensitivity, 3)                                                            \
-  X(show_score, 1)                                                             \
   X(signatures, 1)                                                             \
   X(stored_model, 2)                                                           \
   X(summarise, 2)                                                              \

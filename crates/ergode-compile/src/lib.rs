@@ -68,7 +68,9 @@ pub use derived::factors::{
     Argument, Degree, Element, Factor, FactorFamily, FactorId, FactorTable, Role,
 };
 pub use derived::field::{BlockCosts, Field, FieldOutline};
-pub use derived::joint::{Code, Joint, OwnEffect, PriorPlan, Replicated, Replicator, Runner};
+pub use derived::joint::{
+    Code, Joint, LOG_LIK, OwnEffect, PriorPlan, Replicated, Replicator, Runner,
+};
 pub use derived::minibatch::Minibatch;
 pub use derived::shrinkage::{Regression, Shrinkage};
 pub use evaluate::{Bound, Evaluator, Rejection};

@@ -133,4 +133,9 @@ impl Record {
             ..record
         })
     }
+
+    /// Whether it is a fit of a Stan program. An older folder only names the file.
+    pub fn has_program(&self) -> bool {
+        self.program.is_some() || self.settings["program"].is_string()
+    }
 }

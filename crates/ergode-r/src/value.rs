@@ -2,8 +2,8 @@
 
 use ergode::binding::Options;
 use savvy::{
-    ListSexp, NullSexp, OwnedListSexp, OwnedLogicalSexp, OwnedRealSexp, OwnedStringSexp, Result,
-    Sexp, StringSexp, TypedSexp, savvy_err,
+    ListSexp, NullSexp, OwnedListSexp, OwnedLogicalSexp, OwnedRawSexp, OwnedRealSexp,
+    OwnedStringSexp, Result, Sexp, StringSexp, TypedSexp, savvy_err,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 /// result is built whole, and each part is made only when its list can hold it.
 pub enum R {
     Null,
+    Bytes(Vec<u8>),
     Logicals(Vec<bool>),
     Numbers(Vec<f64>),
     /// Columns of this length, one after another.
@@ -42,6 +43,7 @@ impl R {
     pub fn into_sexp(self) -> Result<Sexp> {
         match self {
             R::Null => Ok(NullSexp.into()),
+            R::Bytes(bytes) => OwnedRawSexp::try_from_slice(bytes)?.into(),
             R::Logicals(values) => OwnedLogicalSexp::try_from_slice(values)?.into(),
             R::Numbers(values) => OwnedRealSexp::try_from_slice(values)?.into(),
             R::Matrix(length, values) => {

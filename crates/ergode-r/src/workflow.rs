@@ -3,9 +3,9 @@
 
 use std::fmt::Display;
 
-use ergode::workflow::{self, Control, Evidence, LeaveOut, Loo, Posterior};
+use ergode::workflow::{self, Control, LeaveOut, Loo, Posterior, Score};
 use ergode::{Draws, Error, StoredFit, binding};
-use savvy::{FunctionSexp, ListSexp, Result, Sexp, savvy};
+use savvy::{FunctionSexp, ListSexp, RawSexp, Result, Sexp, savvy};
 use serde::Serialize;
 
 use crate::data::data;
@@ -16,17 +16,18 @@ use crate::run::{made, sampler, settings};
 use crate::value::{R, field, optional, options};
 use crate::watch::{supervised, watched};
 
-/// A result that can be compared with another fit's.
-#[savvy]
-struct Comparable(Score);
-
-enum Score {
-    Loo(Loo),
-    Evidence(Evidence),
-}
-
 fn shown(result: &(impl Display + Serialize)) -> Result<Sexp> {
     R::named([("contents", R::of(result)), ("text", R::text(result))]).into_sexp()
+}
+
+/// It also crosses as the `bytes` that `compare` takes.
+fn scored(score: Score) -> Result<Sexp> {
+    let (contents, text) = match &score {
+        Score::Loo(loo) => (R::of(loo), R::text(loo)),
+        Score::Evidence(evidence) => (R::of(evidence), R::text(evidence)),
+    };
+    let bytes = R::Bytes(score.to_bytes());
+    R::named([("contents", contents), ("text", text), ("bytes", bytes)]).into_sexp()
 }
 
 fn controlled<T: Send>(
@@ -75,34 +76,26 @@ fn data_json(model: &Model) -> Result<Sexp> {
 
 /// The job's `options` say what is left out.
 #[savvy]
-fn loo(model: &Model, job: ListSexp, watch: FunctionSexp) -> Result<Comparable> {
+fn loo(model: &Model, job: ListSexp, watch: FunctionSexp) -> Result<Sexp> {
     let given = options(&field(&job, "options")?)?;
     let leave_out = binding::filled(LeaveOut::default(), given, "loo", |_| Ok(()));
     let leave_out = leave_out.map_err(raise)?;
     let loo = with_posterior(model, &job, &watch, |it| it.loo(&leave_out))?;
-    Ok(Comparable(Score::Loo(loo)))
+    scored(Score::Loo(loo))
 }
 
 /// For a fit that has no model.
 #[savvy]
-fn loo_from_log_lik(job: ListSexp, watch: FunctionSexp) -> Result<Comparable> {
+fn loo_from_log_lik(job: ListSexp, watch: FunctionSexp) -> Result<Sexp> {
     let draws = draws(&job)?;
     let loo = controlled(&job, &watch, |control| Loo::from_log_lik(&draws, &control))?;
-    Ok(Comparable(Score::Loo(loo)))
+    scored(Score::Loo(loo))
 }
 
 #[savvy]
-fn evidence(model: &Model, job: ListSexp, watch: FunctionSexp) -> Result<Comparable> {
+fn evidence(model: &Model, job: ListSexp, watch: FunctionSexp) -> Result<Sexp> {
     let evidence = with_posterior(model, &job, &watch, |it| it.evidence())?;
-    Ok(Comparable(Score::Evidence(evidence)))
-}
-
-#[savvy]
-fn show_score(score: &Comparable) -> Result<Sexp> {
-    match &score.0 {
-        Score::Loo(loo) => shown(loo),
-        Score::Evidence(evidence) => shown(evidence),
-    }
+    scored(Score::Evidence(evidence))
 }
 
 /// Compares a named list of scores, which are all of one kind.
@@ -111,9 +104,10 @@ fn compare(scores: ListSexp) -> Result<Sexp> {
     let mut loos = Vec::new();
     let mut evidences = Vec::new();
     for (name, score) in scores.iter() {
-        match &<&Comparable>::try_from(score)?.0 {
-            Score::Loo(loo) => loos.push((name.into(), loo.clone())),
-            Score::Evidence(evidence) => evidences.push((name.into(), evidence.clone())),
+        let bytes = RawSexp::try_from(score)?;
+        match Score::from_bytes(bytes.as_slice()).map_err(raise)? {
+            Score::Loo(loo) => loos.push((name.into(), loo)),
+            Score::Evidence(evidence) => evidences.push((name.into(), evidence)),
         }
     }
     if evidences.is_empty() {

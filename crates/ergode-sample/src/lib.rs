@@ -51,6 +51,7 @@ pub mod score;
 pub use chain::{Chain, InitialTuning};
 pub use error::{Error, TargetError};
 pub use kernel::slice::{Search, Slice};
+pub use math::logs::log_sum;
 pub use math::moments::variance;
 pub use method::{Adapted, State, gibbs};
 pub use probe::starting_point;

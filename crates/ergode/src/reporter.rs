@@ -114,9 +114,8 @@ impl Origin {
             Origin::Model(model) => Ok(model.clone()),
             Origin::Folder(path, data @ Some(_)) => Ok(open(path, data.clone())?),
             Origin::Folder(path, None) => {
-                let has_program =
-                    record.program.is_some() || record.settings["program"].is_string();
-                open(path, None).map_err(|_| if has_program { LOST } else { UNKNOWN })
+                let why = if record.has_program() { LOST } else { UNKNOWN };
+                open(path, None).map_err(|_| why)
             }
             Origin::Unknown => Err(UNKNOWN),
         })

@@ -136,7 +136,7 @@ impl<'a> Sampler<'a> {
     }
 
     fn require_draws(&self, layout: &Layout) -> Result<(), Error> {
-        let advice = "keep fewer variables or draws, or write them to a folder (`output` in Python, `to_folder` in Rust)";
+        let advice = "keep fewer variables or draws, or write them to a folder (`output` in Python and R, `to_folder` in Rust)";
         layout.require_draws(
             self.settings
                 .draws

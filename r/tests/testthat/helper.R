@@ -7,6 +7,12 @@ mean_code <- "
 mean_y <- c(1.2, 0.4, 2.1, 1.6, 0.9, 1.3, 1.8, 1.1)
 mean_model <- function(y = mean_y) stan_model(code = mean_code, data = list(y = y))
 
+# The same, with a bug in its program.
+planted <- function(right, wrong) {
+  stopifnot(grepl(right, mean_code, fixed = TRUE))
+  stan_model(code = sub(right, wrong, mean_code, fixed = TRUE), data = list(y = mean_y))
+}
+
 mean_posterior <- function(y = mean_y) {
   precision <- length(y) + 1 / 4
   list(mean = sum(y) / precision, sd = precision^-0.5)

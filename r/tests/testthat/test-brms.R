@@ -45,6 +45,8 @@ test_that("brms's arguments are heeded", {
   expect_equal(dim(intercept(other)), c(1000, 3, 1))
   expect_equal(brms::control_params(other)$adapt_delta, 0.9)
   expect_equal(dim(intercept(update(other, chains = 4, seed = 1))), c(1000, 4, 1))
+  loose <- update(other, backend = "cmdstanr", adapt_delta = 0.95, max_treedepth = 12, seed = 1)
+  expect_equal(brms::control_params(loose), list(adapt_delta = 0.95, max_treedepth = 12))
   expect_identical(intercept(brm(fit = fit, seed = 1)), intercept(fit))
   unsampled <- brm(y ~ 1, outlying, chains = 0)
   expect_equal(brms::ndraws(unsampled), 0)
@@ -54,6 +56,10 @@ test_that("brms's arguments are heeded", {
   expect_warning(update(fit, sed = 1, seed = 1), "no use for `sed`")
   expect_error(update(fit, iter = 10, warmup = 10), "greater than `warmup`")
   expect_error(update(fit, control = list(delta = 1)), "`delta` is not an option")
+})
+
+test_that("the user hears nothing of how brms wrote the program", {
+  expect_silent(brm(brms::bf(mpg ~ wt, sparse = TRUE), mtcars, seed = 1))
 })
 
 test_that("a bad verdict is a warning in brms's terms", {
@@ -117,6 +123,9 @@ test_that("moment matching, reloo and kfold find the exact elpd", {
   set.seed(1)
   folds <- suppressMessages(brms::kfold(fit, folds = "loo", Ksub = 1:2))
   expect_within(folds$pointwise[, "elpd_kfold"], exact[1:2], error[1:2])
+  # Folds that kept their own observation would give these.
+  seen <- plain$pointwise[1:2, "elpd_loo"] + plain$pointwise[1:2, "p_loo"]
+  expect_failure(expect_within(seen, exact[1:2], error[1:2]))
 
   plain$diagnostics$pareto_k <- c(1, numeric(8))
   plain$pointwise[1, "elpd_loo"] <- 0
@@ -146,6 +155,26 @@ test_that("bridge sampling finds the exact evidence, after saveRDS too", {
   expect_within(factor$bf, exact, 2 * error)
   expect_error(brms::bridge_sampler(brms::combine_models(fit, fit)), "combines several")
   expect_error(brms::bridge_sampler(update(fit, normalize = FALSE, seed = 1)), "constants")
+})
+
+test_that("bridge sampling is seen to be wrong without the Jacobian", {
+  data <- data.frame(y = 3 * mean_y)
+  prior <- brms::set_prior("exponential(1)", "sigma")
+  scale <- brm(y ~ 0, data, prior = prior, seed = 1)
+  joint <- function(sigma) prod(dnorm(data$y, 0, sigma)) * dexp(sigma)
+  exact <- log(integrate(Vectorize(joint), 0, 50, abs.tol = 0)$value)
+  expect_evidence <- function(fit) {
+    set.seed(1)
+    bridge <- brms::bridge_sampler(fit, silent = TRUE)
+    expect_within(bridge$logml, exact, bridge$mcse_logml)
+  }
+  expect_evidence(scale)
+  model <- scale$ergode$model
+  scale$ergode$model <- list(
+    unconstrain_draws = model$unconstrain_draws,
+    log_prob = function(point) model$log_prob(point, jacobian = FALSE)
+  )
+  expect_failure(expect_evidence(scale))
 })
 
 test_that("a custom family uses its own Stan functions", {

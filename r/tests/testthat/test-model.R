@@ -24,6 +24,12 @@ test_that("a likely mistake in a program is a warning", {
   expect_warning(stan_model(code = code), "model.stan:1", class = "ergode_program_warning")
 })
 
+test_that("old syntax runs, with a message", {
+  code <- "parameters { real x[2]; } model { increment_log_prob(-x[1]^2 - x[2]^2); }"
+  expect_message(old <- stan_model(code = code), "old Stan syntax", class = "ergode_program_note")
+  expect_equal(old$log_prob(1:2), -5)
+})
+
 test_that("the log density and its gradient have their closed forms", {
   point <- c(0.3, 1:6)
   without <- -3 * exp(0.3) - sum((1:6)^2) / 2

@@ -24,6 +24,7 @@ test_that("draws are posterior's, and agree with the summary", {
   expect_equal(fit$summary("mu", "mad")$mad, mad(fit$draws("mu")), ignore_attr = TRUE)
   expect_true("divergent__" %in% posterior::variables(fit$sampler_diagnostics()))
   expect_equal(fit$diagnostic_summary()$num_divergent, numeric(4))
+  expect_equal(summary(fit, "mu"), fit$summary("mu"))
   expect_output(print(fit), "y_rep")
   expect_error(fit$draws("nu"), "the fit has no `nu`")
   expect_error(fit$summary("nu"), "the fit has no `nu`")
@@ -32,6 +33,12 @@ test_that("draws are posterior's, and agree with the summary", {
 test_that("bayesplot takes them", {
   skip_if_not_installed("bayesplot")
   expect_equal(bayesplot::mcmc_intervals_data(fit$draws("mu"))$m, fit$summary("mu")$median)
+  nuts <- bayesplot::nuts_params(fit)
+  second <- nuts$Value[nuts$Parameter == "energy__" & nuts$Chain == 2]
+  expect_equal(second, c(fit$sampler_diagnostics()[, 2, "energy__"]))
+  lp <- bayesplot::log_posterior(fit)
+  expect_equal(lp$Value[lp$Chain == 2], c(fit$draws("lp__")[, 2, ]))
+  expect_s3_class(bayesplot::mcmc_nuts_divergence(nuts, lp), "bayesplot_grid")
 })
 
 test_that("the seed decides the draws, and R's generator the seed", {

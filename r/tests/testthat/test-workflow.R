@@ -9,6 +9,7 @@ test_that("loo finds the exact elpd, in a form that the package loo reads", {
   expect_within(folds$elpd_loo, sum(mean_elpd()), folds$mcse)
   expect_error(fit$loo(folds = 1.5), "`folds`")
   skip_if_not_installed("loo")
+  expect_equal(loo::loo(fit, folds = 8), folds)
   expect_no_warning(expect_equal(loo::pareto_k_values(loo), loo$pareto_k))
   expect_no_warning(expect_equal(loo$elpd_loo, loo$estimates["elpd_loo", "Estimate"]))
   differences <- loo::loo_compare(loo, folds)[, "elpd_diff"]
@@ -35,7 +36,11 @@ test_that("fits are compared by their predictions or by their evidence", {
   expect_equal(min(factors$log_bayes_factor), far$evidence()$log_evidence - evidence$log_evidence)
 
   expect_error(compare(fit, evidence), "or else results of `evidence`")
-  expect_error(compare(fit, unserialize(serialize(fit$loo(), NULL))), "compute it again")
+  saved <- unserialize(serialize(fit$loo(), NULL))
+  expect_equal(compare(far, near = saved)$table, table)
+  expect_error(compare(saved, mean_model(mean_y + 1)$sample(seed = 1)), "1 differs")
+  attr(saved, "bytes")[2] <- charToRaw("?")
+  expect_error(compare(far, saved), "another version")
   expect_error(compare(fit, mean_model(mean_y + 1)$sample(seed = 1)), "observation 1 differs")
 
   sensitivity <- far$sensitivity()$table

@@ -24,7 +24,7 @@ const SUM_OUT: &str = "Integer parameters may be labels that can swap, or be too
 const NON_CENTRED: &str = "in non-centred form, with `offset` and `multiplier`";
 
 /// The conclusion of a summary.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Verdict {
     /// Whether there are no problems.
     pub ok: bool,

@@ -26,6 +26,7 @@ pub use stacking::stacking_weights;
 
 use crate::error::Error;
 use crate::math::random::{self, Random};
+use crate::math::vector::mean;
 use crate::settings::Settings;
 use crate::threads;
 
@@ -108,10 +109,6 @@ fn variance_of_mean(values: &[f64]) -> f64 {
     };
     let batches = values.chunks_exact((values.len() / BATCHES).max(1));
     of_independent(values).max(of_independent(&Vec::from_iter(batches.map(mean))))
-}
-
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
 }
 
 fn greatest(values: &[f64]) -> f64 {

@@ -2,7 +2,8 @@
 
 use rand::Rng;
 
-pub(crate) fn log_sum(a: f64, b: f64) -> f64 {
+/// The log of the sum of the numbers whose logs these are.
+pub fn log_sum(a: f64, b: f64) -> f64 {
     if b == f64::NEG_INFINITY {
         a
     } else {

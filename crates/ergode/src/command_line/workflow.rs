@@ -173,8 +173,7 @@ impl Fits {
 
     /// Draws that come without a program may still have `log_lik`.
     fn loo(&self, path: &Path, leave_out: &LeaveOut) -> Result<Loo, Error> {
-        let has_program = Record::read(path)
-            .is_ok_and(|it| it.program.is_some() || it.settings["program"].is_string());
+        let has_program = Record::read(path).is_ok_and(|it| it.has_program());
         if has_program || !leave_out.is_one_at_a_time() {
             return self.open(path)?.loo(leave_out);
         }

@@ -5,14 +5,14 @@ use std::fmt;
 use ergode_compile::Joint;
 use ergode_draws::Problem;
 use ergode_sample::criticism::stacking_weights;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Loo;
 use super::text::table;
 use crate::{Error, Verdict};
 
 /// The value of each observation, or NaN where the program doesn't show it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Observed(pub Vec<f64>);
 
 impl Observed {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ergode_sample::criticism::{LogRatio, log_integral};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::compare::Observed;
 use super::prior::log_prior_mass;
@@ -16,7 +16,7 @@ use crate::{Error, Model, Verdict};
 /// too small.
 const MOST_ERROR: f64 = 0.2;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     /// The log of the probability or density of the data, with the prior normalised.
     pub log_evidence: f64,
@@ -24,7 +24,7 @@ pub struct Evidence {
     pub se: f64,
     pub verdict: Verdict,
     #[serde(skip)]
-    observed: Observed,
+    pub(super) observed: Observed,
 }
 
 impl Posterior {

@@ -3,12 +3,14 @@
 //!
 //! Costs are counted and not timed, so a fit always has the same report.
 
+use ergode_compile::LOG_LIK;
 use ergode_draws::{
     Accuracy, Check, Checks, Leanings, Replication, ShownLeaning, ShownStatistic, first_few,
 };
 use ergode_sample::criticism::pareto_threshold;
 
-use super::replicates::layout;
+use super::joints::Joints;
+use super::replicates::{Measure, layout};
 use super::sensitivity::NOTABLE;
 use super::text::short;
 use super::{Control, LeaveOut, Loo, Posterior, Statistic, is_prior};
@@ -59,11 +61,8 @@ pub(crate) fn checks_for_report(
             "predict`, `loo` and `sensitivity",
         )));
     }
-    if model
-        .compiled()
-        .joint_by_log_lik()
-        .is_ok_and(|joint| joint.is_empty())
-    {
+    let joints = Joints::of(model);
+    if joints.by_log_lik().is_ok_and(|joint| joint.is_empty()) {
         return Ok(Checks::absent(NO_OBSERVATIONS));
     }
     let draws = draws(&|header| super::columns_needed(model, header), most)?;
@@ -72,12 +71,25 @@ pub(crate) fn checks_for_report(
             "These need the draws of every parameter, and the fit lacks some.",
         ));
     }
+    let posterior = match Posterior::new(model, &draws, control.clone()) {
+        Ok(posterior) => posterior,
+        Err(error) => {
+            return Ok(Checks::absent(&why_not(
+                "predict`, `loo` or `sensitivity",
+                error,
+            )?));
+        }
+    };
+    drop(draws);
     let checker = Checker {
-        model,
-        draws,
+        joints,
+        posterior: Posterior {
+            // The report's own verdict has the problems of the draws, which thinning would add to.
+            problem: None.into(),
+            ..posterior
+        },
         most,
         refit_cost: gradients as f64 * model.cost().max(LEAST_GRADIENT_COST),
-        control,
     };
     Ok(Checks {
         predictive: or_why_not("predict", checker.predictive())?,
@@ -96,13 +108,16 @@ fn too_large(command: &str) -> String {
     format!("The model is too large for this to be quick. For the result, run `{command}`.")
 }
 
-/// An error's message may quote the data, so its numbers are left out, but for those
-/// in the program's own words.
 fn or_why_not<T>(command: &str, check: Result<Check<T>, Error>) -> Result<Check<T>, Error> {
-    let error = match check {
-        Err(error) if !error.is_interruption() => error,
-        check => return check,
-    };
+    check.or_else(|error| why_not(command, error).map(Check::Absent))
+}
+
+/// An error's message may quote the data, so its numbers are left out, but for those
+/// in the program's own words. An interruption stays an error.
+fn why_not(command: &str, error: Error) -> Result<String, Error> {
+    if error.is_interruption() {
+        return Err(error);
+    }
     let masked = |(index, part): (usize, &str)| {
         let words = part.split(' ').map(|word| match word {
             _ if index % 2 == 0 && word.contains(|it: char| it.is_ascii_digit()) => "...",
@@ -113,39 +128,44 @@ fn or_why_not<T>(command: &str, check: Result<Check<T>, Error>) -> Result<Check<
     let line = first_line(error);
     let why = Vec::from_iter(line.split('`').enumerate().map(masked)).join("`");
     let why = why.trim_end_matches('.');
-    Ok(Check::Absent(format!(
+    Ok(format!(
         "This is absent because {why}. `{command}` says more."
-    )))
+    ))
 }
 
 struct Checker<'a> {
-    model: &'a Model,
-    draws: Draws,
-    /// The limit that they were thinned to.
+    joints: Joints<'a>,
+    posterior: Posterior,
+    /// The limit that its draws were thinned to.
     most: usize,
     refit_cost: f64,
-    control: &'a Control,
 }
 
 impl Checker<'_> {
-    fn posterior(&self, most: usize) -> Result<Posterior, Error> {
-        Ok(Posterior::new(self.model, &self.draws, self.control.clone())?.thinned(most))
+    fn thinned(&self, most: usize) -> Posterior {
+        self.posterior.clone().thinned(most)
     }
 
     fn predictive(&self) -> Result<Check<Vec<Replication>>, Error> {
-        let joint = self.model.compiled().joint()?;
+        let Posterior {
+            model,
+            draws,
+            control,
+            ..
+        } = &self.posterior;
+        let joint = self.joints.by_statements()?;
         if joint.is_empty() {
             return Ok(Check::Absent(NO_OBSERVATIONS.into()));
         }
         let replicator = joint.replicator()?;
         let values = replicator.columns.len().max(1);
-        let most = affordable(self.model, values).min(REPLICATED_VALUES / values);
+        let most = affordable(model, values).min(REPLICATED_VALUES / values);
         if most < REPLICATES[0] {
             return Ok(Check::Absent(too_large("predict")));
         }
-        let posterior = self.posterior(most.min(REPLICATES[1]))?;
+        let posterior = self.thinned(most.min(REPLICATES[1]));
         let (observed, drawn) = posterior.replicated(&replicator)?;
-        let source = if is_prior(&self.draws) {
+        let source = if is_prior(draws) {
             "prior"
         } else {
             "posterior"
@@ -155,7 +175,7 @@ impl Checker<'_> {
             drawn.len()
         )];
         notes.extend(joint.notes().iter().take(SHOWN_NOTES).cloned());
-        let variables = layout(self.model, &replicator);
+        let variables = layout(model, &replicator);
         if let left_out @ 1.. = variables.len().saturating_sub(SHOWN_VARIABLES) {
             notes.push(format!("{left_out} more variables are left out."));
         }
@@ -168,12 +188,12 @@ impl Checker<'_> {
                 notes.push(format!("`{name}` is left out, as some of it is censored."));
                 continue;
             }
-            let statistics = replicates.statistics(&observed, &drawn, self.control)?;
+            let statistics = replicates.statistics(&observed, &drawn, control)?;
             let shown = statistics.iter().filter_map(aggregate).collect();
             let sets = drawn.iter().map(|row| own(row)).collect();
             result.push(Replication::new(name, &own(&observed), sets, shown));
         }
-        let can_judge = drawn.len() >= REPLICATES_TO_JUDGE && !is_prior(&self.draws);
+        let can_judge = drawn.len() >= REPLICATES_TO_JUDGE && !is_prior(draws);
         Ok(Check::Made {
             problems: misfit(&result).filter(|_| can_judge).into_iter().collect(),
             result,
@@ -182,31 +202,32 @@ impl Checker<'_> {
     }
 
     fn accuracy(&self) -> Result<Check<Accuracy>, Error> {
-        let joint = self.model.compiled().joint_by_log_lik();
+        let model = &self.posterior.model;
+        let joint = self.joints.by_log_lik();
         let by_log_lik = || {
-            let variables = self.model.variables().into_iter();
+            let variables = model.variables().into_iter();
             variables
-                .filter(|it| it.name == "log_lik")
+                .filter(|it| it.name == LOG_LIK)
                 .map(|it| it.size())
                 .sum()
         };
         let observations = joint.map_or_else(|_| by_log_lik(), |joint| joint.len());
-        let most = affordable(self.model, observations).min(self.most);
+        let most = affordable(model, observations).min(self.most);
         if most < FEWEST_DRAWS {
             return Ok(Check::Absent(too_large("loo")));
         }
-        let posterior = self.posterior(most)?;
+        let posterior = self.thinned(most);
         let threshold = pareto_threshold(posterior.points.len());
         let up_to = |loo: &Loo, limit: f64| loo.pareto_k.iter().filter(|&&k| k <= limit).count();
         let mut leave_out = LeaveOut {
             mend: false,
             ..LeaveOut::default()
         };
-        let mut loo = posterior.loo(&leave_out)?;
+        let mut loo = posterior.loo_with(&self.joints, &leave_out)?;
         let high = loo.pareto_k.len() - up_to(&loo, threshold);
         leave_out.mend = high <= MOST_MENDED && high as f64 * self.refit_cost <= BUDGET;
         if high > 0 && leave_out.mend {
-            loo = posterior.loo(&leave_out)?;
+            loo = posterior.loo_with(&self.joints, &leave_out)?;
         } else if high > 0 {
             let note = "To mend so many would take too long for a report. `loo` mends them.";
             loo.verdict.notes.insert(0, note.into());
@@ -220,18 +241,17 @@ impl Checker<'_> {
             threshold,
             counts: [good, bad - good, loo.pareto_k.len() - bad],
         };
-        made(result, loo.verdict, &posterior)
+        Ok(made(result, loo.verdict, &posterior))
     }
 
     fn sensitivity(&self) -> Result<Check<Leanings>, Error> {
         if self.most < FEWEST_DRAWS {
             return Ok(Check::Absent(too_large("sensitivity")));
         }
-        let posterior = self.posterior(self.most)?;
-        let mut sensitivity = posterior.sensitivity()?;
+        let posterior = self.thinned(self.most);
+        let mut sensitivity = posterior.sensitivity_with(&self.joints)?;
         let all = &mut sensitivity.variables;
-        // A parameter that never varies has no figures.
-        all.sort_by(|a, b| b.prior.max(0.0).total_cmp(&a.prior.max(0.0)));
+        all.sort_by(|a, b| b.interest().total_cmp(&a.interest()));
         let shown = all.iter().map(|it| ShownLeaning {
             name: it.name.clone(),
             prior: it.prior,
@@ -243,31 +263,29 @@ impl Checker<'_> {
             total: all.len(),
             threshold: NOTABLE,
         };
-        made(result, sensitivity.verdict, &posterior)
+        Ok(made(result, sensitivity.verdict, &posterior))
     }
 }
 
-/// The report's own verdict has the problems of the draws, which thinning would add to.
-fn made<T>(result: T, verdict: Verdict, posterior: &Posterior) -> Result<Check<T>, Error> {
-    let inherited = posterior.inherited("a report")?.problems.len();
-    let problems = verdict.problems.into_iter().skip(inherited);
+fn made<T>(result: T, verdict: Verdict, posterior: &Posterior) -> Check<T> {
+    let problems = verdict.problems.into_iter();
     let mut notes = Vec::from_iter(verdict.notes.into_iter().take(SHOWN_NOTES));
     notes.push(format!(
         "This used {} of the fit's draws.",
         posterior.points.len()
     ));
-    Ok(Check::Made {
+    Check::Made {
         result,
         problems: problems.map(|it| [it.message, it.advice]).collect(),
         notes,
-    })
+    }
 }
 
 /// The statistic, unless it tells of one observation, as a minimum does.
 fn aggregate(statistic: &Statistic) -> Option<ShownStatistic> {
-    let text: fn(f64) -> String = match statistic.name.split('(').next()? {
-        "mean" | "sd" => short,
-        "zeros" if Replication::hides_individuals(statistic.observed as usize) => {
+    let text: fn(f64) -> String = match statistic.measure {
+        Measure::Mean | Measure::Sd => short,
+        Measure::Zeros if Replication::hides_individuals(statistic.observed as usize) => {
             |count| format!("{count:.0}")
         }
         _ => return None,

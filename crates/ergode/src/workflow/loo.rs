@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use ergode_compile::Joint;
+use ergode_compile::{Joint, LOG_LIK};
 use ergode_draws::first_few;
 use ergode_sample::criticism::{Prediction, Weights, pareto_threshold};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::compare::Observed;
+use super::joints::Joints;
 use super::mend::{Mended, Mender, SUSPECT_K};
 use super::sets::{LeaveOut, Sets};
 use super::text::table;
@@ -17,9 +18,7 @@ use crate::{Draws, Error, Sampler, Verdict};
 /// How many log likelihoods are held at once (32 MB).
 pub(super) const BLOCK_VALUES: usize = 4 << 20;
 
-const LOG_LIK: &str = "log_lik";
-
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Loo {
     /// The sum of the log predictive densities, and its standard error over data
     /// sets.
@@ -56,25 +55,29 @@ impl Posterior {
     /// # Errors
     /// Which statement hides the observations, and what to add.
     pub fn loo(&self, leave_out: &LeaveOut) -> Result<Loo, Error> {
+        self.loo_with(&Joints::of(&self.model), leave_out)
+    }
+
+    pub(super) fn loo_with(&self, joints: &Joints, leave_out: &LeaveOut) -> Result<Loo, Error> {
         let mut verdict = self.inherited("cross-validation")?;
-        let joint = match self.model.compiled().joint_by_log_lik() {
+        let joint = match joints.by_log_lik() {
             Err(why) if leave_out.is_one_at_a_time() => {
                 return self.loo_by_generating(verdict).unwrap_or(Err(why.into()));
             }
             joint => joint?,
         };
         if joint.len() < 2 {
-            return Err(too_few(&joint));
+            return Err(too_few(joint));
         }
         verdict.notes = [&joint.describe()[..], joint.notes()].concat();
-        let sets = self.sets(&joint, leave_out)?;
+        let sets = self.sets(joint, leave_out)?;
         let units = sets.units(joint.len());
         let mut threshold = pareto_threshold(self.points.len());
         if leave_out.group.is_some() {
             threshold = threshold.min(SUSPECT_K);
         }
-        let mut estimates = self.by_importance(&joint, &units)?;
-        let mut mender = Mender::new(self, &joint, &mut estimates, &mut verdict);
+        let mut estimates = self.by_importance(joint, &units)?;
+        let mut mender = Mender::new(self, joint, &mut estimates, &mut verdict);
         let is_high = |unit: &&Vec<usize>| mender.pareto_k(unit[0]) > threshold;
         let mended = match leave_out.folds {
             Some(_) => mender.refit(&Vec::from_iter(&units)).map(|()| Vec::new())?,
@@ -95,7 +98,7 @@ impl Posterior {
         );
         Ok(Loo {
             mended,
-            ..Loo::new(&estimates, Observed::of(&joint), sets, verdict)
+            ..Loo::new(&estimates, Observed::of(joint), sets, verdict)
         })
     }
 

@@ -3,7 +3,7 @@
 use ergode_compile::{Joint, OwnEffect, Runner};
 use ergode_draws::first_few;
 use ergode_sample::criticism::{Prediction, Quadrature, Weights, bridge, match_moments};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::loo::{BLOCK_VALUES, Estimate, column, estimate_together, log_likelihoods};
 use super::refit::Part;
@@ -23,7 +23,7 @@ const MOST_FAILURES: usize = 4;
 const MATCHED_TOGETHER: usize = 8;
 
 /// An observation whose Pareto k was too high.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mended {
     /// Its place in `pointwise`, from 0.
     pub index: usize,
@@ -33,7 +33,7 @@ pub struct Mended {
     pub remedy: Remedy,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {
     /// A parameter that only this observation has was integrated out.

@@ -23,6 +23,7 @@ mod calibrate;
 mod compare;
 mod evidence;
 mod for_report;
+mod joints;
 mod loo;
 mod mend;
 mod new_data;
@@ -30,12 +31,15 @@ mod predict;
 mod prior;
 mod refit;
 mod replicates;
+mod score;
 mod sensitivity;
 mod sets;
+mod simulator;
 mod summed;
 mod text;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 pub use calibrate::{Calibration, RankTest, calibrate};
 pub use compare::{Compared, Comparison, compare};
@@ -48,6 +52,7 @@ pub use mend::{Mended, Remedy};
 pub use predict::Predictions;
 pub(crate) use prior::prior_draws;
 pub use replicates::Statistic;
+pub use score::Score;
 pub use sensitivity::{Leaning, Sensitivity};
 pub use sets::LeaveOut;
 
@@ -66,12 +71,15 @@ const FAR_AT_BOUND: f64 = 800.0;
 const FEWEST_DRAWS: usize = 100;
 
 /// A model with draws of its parameters.
+#[derive(Clone)]
 pub struct Posterior {
     model: Model,
     /// The sampler's columns, and then the parameters'.
     draws: Draws,
     /// The same draws, unconstrained, one chain after another.
     points: Vec<Vec<f64>>,
+    /// The gravest problem of the draws, if they have any.
+    problem: OnceLock<Option<String>>,
     control: Control,
 }
 
@@ -112,6 +120,7 @@ impl Posterior {
             model: model.clone(),
             draws,
             points,
+            problem: OnceLock::new(),
             control,
         })
     }
@@ -178,22 +187,23 @@ impl Posterior {
                 ok: true,
                 ..Verdict::default()
             };
-            if let Some(first) = self
-                .draws
-                .summary(self.control.threads)
-                .verdict
-                .problems
-                .first()
-            {
-                let message = format!("The fit itself has problems. {}", first.message);
+            if let Some(problem) = self.problem() {
                 verdict.report(
-                    message,
+                    format!("The fit itself has problems. {problem}"),
                     "`ergode summary` lists them all. Mend those first.",
                 );
             }
             return Ok(verdict);
         };
         Err(Error::Data(format!("{what} needs {refusal}").into()))
+    }
+
+    fn problem(&self) -> Option<&str> {
+        let find = || {
+            let problems = self.draws.summary(self.control.threads).verdict.problems;
+            problems.into_iter().next().map(|it| it.message)
+        };
+        self.problem.get_or_init(find).as_deref()
     }
 
     /// The names of the parameters' columns as a summary shows them, each with its

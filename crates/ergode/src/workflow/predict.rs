@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ergode_compile::{DeclaredAs, Replicated, Replicator, Runner};
+use ergode_compile::{DeclaredAs, LOG_LIK, Replicated, Replicator, Runner};
 use ergode_draws::FORMAT_VERSION;
 use serde_json::json;
 
@@ -42,9 +42,8 @@ impl Posterior {
             .variables()
             .iter()
             .filter(|it| it.declared_as == DeclaredAs::Generated);
-        let generated = generated.filter(|it| {
-            it.name != "log_lik" && !hidden.contains(&it.name) && !it.dims.contains(&0)
-        });
+        let generated = generated
+            .filter(|it| it.name != LOG_LIK && !hidden.contains(&it.name) && !it.dims.contains(&0));
         let generated = Vec::from_iter(generated.map(|it| it.name.clone()));
         let replicator = compiled
             .joint()

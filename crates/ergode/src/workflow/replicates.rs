@@ -9,12 +9,29 @@ use serde::Serialize;
 use super::Control;
 use crate::{Error, Model};
 
-const STATISTICS: [&str; 5] = ["mean", "sd", "min", "max", "zeros"];
+#[derive(Clone, Copy, Debug)]
+pub enum Measure {
+    Mean,
+    Sd,
+    Min,
+    Max,
+    Zeros,
+}
+
+const MEASURES: [(Measure, &str); 5] = [
+    (Measure::Mean, "mean"),
+    (Measure::Sd, "sd"),
+    (Measure::Min, "min"),
+    (Measure::Max, "max"),
+    (Measure::Zeros, "zeros"),
+];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Statistic {
     /// Such as `sd(y)`.
     pub name: String,
+    #[serde(skip)]
+    pub(super) measure: Measure,
     pub observed: f64,
     /// The 5%, 50% and 95% points of its replicates.
     pub replicated: [f64; 3],
@@ -108,8 +125,10 @@ impl Replicates {
             let values = Vec::from_iter(replicated.iter().map(|it| it[index]));
             let above = values.iter().filter(|&&value| value > own[index]).count();
             let tied = values.iter().filter(|&&value| value == own[index]).count();
+            let (measure, name) = MEASURES[index];
             Statistic {
-                name: format!("{}({})", STATISTICS[index], self.variable),
+                name: format!("{name}({})", self.variable),
+                measure,
                 observed: own[index],
                 p: (above as f64 + 0.5 * tied as f64) / values.len() as f64,
                 replicated: quantiles(&values, &[0.05, 0.5, 0.95])
@@ -130,7 +149,7 @@ impl Replicates {
         Ok((0..count).map(statistic).collect())
     }
 
-    /// Each of the [`STATISTICS`] of its part of a row.
+    /// Each of the [`MEASURES`] of its part of a row.
     fn measure(&self, row: &[f64]) -> [f64; 5] {
         let values = || self.columns.iter().map(|(_, place)| row[*place]);
         let count = self.columns.len() as f64;

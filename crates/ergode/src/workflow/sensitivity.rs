@@ -7,17 +7,15 @@ use ergode_draws::first_few;
 use ergode_sample::criticism::{PowerScaling, pareto_threshold};
 use serde::Serialize;
 
+use super::joints::Joints;
 use super::loo::column;
-use super::text::table;
+use super::text::{selection, table};
 use super::{Posterior, Reporting, rows};
 use crate::{Error, Verdict};
 
 /// A normal posterior whose sensitivity is this has its mean moved by about 0.3
 /// standard deviations when the power is doubled.
 pub(super) const NOTABLE: f64 = 0.05;
-
-/// The most parameters that are printed unless all are asked for.
-const SHOWN: usize = 24;
 
 /// It prints the parameters that lean most on the prior, or with `{:#}` all.
 #[derive(Clone, Debug, Serialize)]
@@ -35,6 +33,13 @@ pub struct Leaning {
     pub diagnosis: &'static str,
 }
 
+impl Leaning {
+    /// A parameter that never varies has no figures, and comes last.
+    pub(super) fn interest(&self) -> f64 {
+        self.prior.max(0.0)
+    }
+}
+
 const CONFLICT: &str = "prior-data conflict";
 const WEAK_LIKELIHOOD: &str = "strong prior, weak likelihood";
 
@@ -42,8 +47,12 @@ impl Posterior {
     /// Raises the prior and the likelihood in turn to powers near 1, by importance
     /// weights, and measures how far each parameter's distribution moves.
     pub fn sensitivity(&self) -> Result<Sensitivity, Error> {
+        self.sensitivity_with(&Joints::of(&self.model))
+    }
+
+    pub(super) fn sensitivity_with(&self, joints: &Joints) -> Result<Sensitivity, Error> {
         let mut verdict = self.inherited("a sensitivity analysis")?;
-        let joint = self.model.compiled().joint()?;
+        let joint = joints.by_statements()?;
         let (code, places) = joint.prior_and_likelihood()?;
         let logs = |runner: &mut Runner, index: usize| {
             runner
@@ -123,16 +132,8 @@ impl Posterior {
 
 impl fmt::Display for Sensitivity {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut shown = Vec::from_iter(&self.variables);
-        if !f.alternate() && shown.len() > SHOWN {
-            shown.sort_by(|a, b| b.prior.total_cmp(&a.prior));
-            shown.truncate(SHOWN);
-            writeln!(
-                f,
-                "These {SHOWN} of {} parameters lean most on the prior. `--all` lists each.",
-                self.variables.len()
-            )?;
-        }
+        let which = "parameters lean most on the prior";
+        let shown = selection(f, &self.variables, Leaning::interest, which)?;
         let row = |it: &Leaning| {
             [
                 it.name.clone(),

@@ -37,7 +37,7 @@ impl LeaveOut {
 }
 
 /// The number of each observation's group and of its fold, where there are any.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sets {
     groups: Option<Vec<usize>>,
     folds: Option<Vec<usize>>,

@@ -1,5 +1,7 @@
 //! A model's log density as a function of its real coordinates alone.
 
+use ergode_sample::log_sum;
+
 use crate::Model;
 
 /// The most sets of values of the integers that are taken one by one.
@@ -64,7 +66,7 @@ impl<'a> Summed<'a> {
                 let Some(log_density) = log_density.ok().filter(|it| it.is_finite()) else {
                     continue;
                 };
-                total = total.max(log_density) + (-(total - log_density).abs()).exp().ln_1p();
+                total = log_sum(total, log_density);
                 let share = (log_density - total).exp();
                 for (mean, &coordinate) in gradient.iter_mut().zip(&self.reals) {
                     *mean += share * (slopes[coordinate] - *mean);

@@ -25,6 +25,25 @@ pub fn table<const WIDTH: usize>(
     writeln!(f)
 }
 
+/// The rows to print: all if they are few or `{:#}` asks for them, and otherwise those
+/// of most `interest`, after a line which says that they are `which`.
+pub fn selection<'a, T>(
+    f: &mut fmt::Formatter,
+    rows: &'a [T],
+    interest: fn(&T) -> f64,
+    which: &str,
+) -> Result<Vec<&'a T>, fmt::Error> {
+    const SHOWN: usize = 24;
+    let mut shown = Vec::from_iter(rows);
+    if !f.alternate() && rows.len() > SHOWN {
+        shown.sort_by(|a, b| interest(b).total_cmp(&interest(a)));
+        shown.truncate(SHOWN);
+        let count = rows.len();
+        writeln!(f, "These {SHOWN} of {count} {which}. `--all` lists each.")?;
+    }
+    Ok(shown)
+}
+
 /// To four significant digits, or to the last whole one.
 pub fn short(value: f64) -> String {
     match value.abs().log10().floor() {

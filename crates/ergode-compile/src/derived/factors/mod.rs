@@ -24,7 +24,7 @@ use crate::entity::{EntityVec, entity};
 use crate::fault::Outcome;
 use crate::graph::{FactorLog, Graph, Hints, Purpose};
 use crate::instance::{Instance, Trace};
-use crate::value::{Scalar, SiteId, Value};
+use crate::value::{Scalar, SiteId, Symbol, Value};
 
 entity!(
     /// A factor's place in its table, which is the order of the program.
@@ -199,31 +199,41 @@ impl FactorTable {
 
     /// The coordinates of a point that a factor depends on, in rising order.
     pub fn coordinates(&self, id: FactorId) -> Vec<usize> {
-        let mut pending = vec![self[id].value, self[id].guard];
-        let mut seen = FxHashSet::default();
         let mut coordinates = Vec::new();
+        self.walk([self[id].value, self[id].guard], |symbol| {
+            if symbol.site == SiteId::INPUTS {
+                coordinates.push(symbol.row as usize);
+            }
+            true
+        });
+        coordinates.sort_unstable();
+        coordinates
+    }
+
+    /// Visits each row under some scalars once, and goes on under it if told to.
+    pub(crate) fn walk(
+        &self,
+        roots: impl IntoIterator<Item = Scalar>,
+        mut visit: impl FnMut(Symbol) -> bool,
+    ) {
+        let mut seen = FxHashSet::default();
+        let mut opened = FxHashSet::default();
+        let mut pending = Vec::from_iter(roots);
         while let Some(scalar) = pending.pop() {
-            let Some(symbol) = scalar.symbol() else {
+            let Some(symbol) = scalar.symbol().filter(|&it| seen.insert(it) && visit(it)) else {
                 continue;
             };
             let site = &self.graph.sites[symbol.site];
             let row = symbol.row as usize;
-            // The results of one call read the same things, but for a
-            // product's.
-            let step = match site.sides(row) {
-                Some(_) => row,
-                None => site.made_with(row).start,
-            };
-            if !seen.insert((symbol.site, step)) {
-                continue;
+            // The results of one call read the same things, but for a product's.
+            let call = site.made_with(row);
+            if call.len() == 1
+                || site.sides(row).is_some()
+                || opened.insert((symbol.site, call.start))
+            {
+                pending.extend(site.dependencies(row));
             }
-            if symbol.site == SiteId::INPUTS {
-                coordinates.push(row);
-            }
-            pending.extend(site.dependencies(row));
         }
-        coordinates.sort_unstable();
-        coordinates
     }
 
     /// What each factor adds to the log density at a point that the program

@@ -67,7 +67,7 @@ impl Joint {
         let mut readers = vec![Vec::new(); self.instance.dimension()];
         let mut budget = ROWS_BY_FACTOR * self.table.len();
         for (id, factor) in self.table.iter() {
-            self.walk([factor.value, factor.guard], |symbol| {
+            self.table.walk([factor.value, factor.guard], |symbol| {
                 if symbol.site == SiteId::INPUTS {
                     readers[symbol.row as usize].push(id);
                 }

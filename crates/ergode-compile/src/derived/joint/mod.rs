@@ -37,7 +37,7 @@ use crate::value::{Scalar, Symbol, subscript};
 use split::{Observation, Split};
 
 /// The name by which Stan's tools know the pointwise log likelihood.
-const LOG_LIK: &str = "log_lik";
+pub const LOG_LIK: &str = "log_lik";
 
 /// That under which brms and priorsense keep the top level of the prior.
 const LPRIOR: &str = "lprior";

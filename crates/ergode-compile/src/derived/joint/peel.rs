@@ -224,7 +224,7 @@ impl<'a> Peeler<'a> {
     /// The parameters that some scalars are made of.
     fn parameters_under(&self, roots: impl IntoIterator<Item = Scalar>) -> FxHashSet<usize> {
         let mut found = FxHashSet::default();
-        self.joint.walk(roots, |symbol| {
+        self.joint.table.walk(roots, |symbol| {
             let owner = match self.owners.get(&symbol.into()) {
                 None if symbol.site == SiteId::INPUTS => self
                     .parameters

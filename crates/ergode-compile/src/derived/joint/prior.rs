@@ -56,32 +56,6 @@ impl Joint {
         bounds
     }
 
-    /// Visits each row under some scalars once, and goes on under it if told to.
-    pub(super) fn walk(
-        &self,
-        roots: impl IntoIterator<Item = Scalar>,
-        mut visit: impl FnMut(Symbol) -> bool,
-    ) {
-        let mut seen = FxHashSet::default();
-        let mut opened = FxHashSet::default();
-        let mut pending = Vec::from_iter(roots);
-        while let Some(scalar) = pending.pop() {
-            let Some(symbol) = scalar.symbol().filter(|&it| seen.insert(it) && visit(it)) else {
-                continue;
-            };
-            let site = &self.table.graph.sites[symbol.site];
-            let row = symbol.row as usize;
-            // The results of one call read the same things, but for a product's.
-            let call = site.made_with(row);
-            if call.len() == 1
-                || site.sides(row).is_some()
-                || opened.insert((symbol.site, call.start))
-            {
-                pending.extend(site.dependencies(row));
-            }
-        }
-    }
-
     /// The values of the parameters' columns, where the nodes are drawn and the rest
     /// are as at `point`. The hints have those values too.
     pub(super) fn draw_nodes(&self, nodes: &[Node], point: &[f64], key: u64) -> (Vec<f64>, Hints) {
@@ -169,10 +143,12 @@ impl<'a> PriorPlan<'a> {
             .map(|&id| &table[id])
             .filter(|it| it.role != Role::Jacobian);
         let mut covered = FxHashSet::default();
-        joint.walk(priors.map(|factor| factor.value), |symbol| {
-            covered.extend((symbol.site == SiteId::INPUTS).then_some(symbol.row as usize));
-            true
-        });
+        joint
+            .table
+            .walk(priors.map(|factor| factor.value), |symbol| {
+                covered.extend((symbol.site == SiteId::INPUTS).then_some(symbol.row as usize));
+                true
+            });
         let mut copier = Copier::new(&table.graph, 0);
         let mut declarations = Vec::new();
         for (number, coordinates) in core {

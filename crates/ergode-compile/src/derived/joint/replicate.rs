@@ -223,6 +223,7 @@ impl Builder<'_> {
         let factors = factors.filter(|id| !self.joint.split.truncated.contains_key(id));
         // What was copied for another part of the mixture no longer holds.
         self.joint
+            .table
             .walk(factors.clone().map(|id| table[id].value), |symbol| {
                 let is_above = table.log.labelled(symbol.into()).is_none()
                     && self.analysis.contents(symbol.into()).has_density();
