@@ -38,6 +38,7 @@ test_that("bayesplot takes them", {
   expect_equal(second, c(fit$sampler_diagnostics()[, 2, "energy__"]))
   lp <- bayesplot::log_posterior(fit)
   expect_equal(lp$Value[lp$Chain == 2], c(fit$draws("lp__")[, 2, ]))
+  withr::local_pdf(NULL)
   expect_s3_class(bayesplot::mcmc_nuts_divergence(nuts, lp), "bayesplot_grid")
 })
 
