@@ -184,10 +184,10 @@ impl<A: Arithmetic> Machine<'_, A> {
                 x.dims().iter().map(|&size| whole(size)).collect(),
             ),
             (Intrinsic::Reshape, [x, sizes @ ..]) => match self.dims_of(sizes)? {
-                dims if count(&dims)? == x.scalars().len() => x.clone().reshaped(&dims),
+                dims if count(&dims)? == x.scalars().len() => self.reshape(x, &dims)?,
                 dims => return Err(mismatch(x.dims(), &dims)),
             },
-            (Intrinsic::Flatten, [x]) => x.clone().reshaped(&[x.scalars().len()]),
+            (Intrinsic::Flatten, [x]) => self.reshape(x, &[x.scalars().len()])?,
             (Intrinsic::Transpose, [x]) => self.room(x.dims()).map(|_| x.clone().transposed())?,
             (Intrinsic::Repeat, [x, sizes @ ..]) => {
                 self.dims_of(sizes).and_then(|dims| self.repeat(x, &dims))?
@@ -232,6 +232,13 @@ impl<A: Arithmetic> Machine<'_, A> {
             }
             _ => self.decompose(key, intrinsic, arguments)?,
         })
+    }
+
+    fn reshape(&mut self, x: &Value, dims: &[usize]) -> Outcome<Value> {
+        if x.dims() != dims {
+            self.room(dims)?;
+        }
+        Ok(x.clone().reshaped(dims))
     }
 
     fn elementwise(&mut self, key: Key, op: Op, arguments: &[Value]) -> Outcome<Value> {

@@ -10,12 +10,17 @@ const SAMPLE: &str = "sample model.stan --output fit --chains 1 --seed 1";
 
 impl Project {
     /// The kernel ends the command if it takes over 30 s, and refuses it over
-    /// 900 MB of address space.
+    /// 900 MB of address space. `ERGODE_TEST_SECONDS` allows an emulator longer.
     fn capped(&self, arguments: &str) -> Command {
+        self.capped_at(900, arguments)
+    }
+
+    fn capped_at(&self, megabytes: u32, arguments: &str) -> Command {
+        let limits = format!("ulimit -t ${{ERGODE_TEST_SECONDS:-30}}; ulimit -v {megabytes}000");
         let mut command = Command::new("sh");
         command.args([
             "-c",
-            r#"ulimit -t 30; ulimit -v 900000; exec "$0" "$@""#,
+            &format!(r#"{limits}; exec "$0" "$@""#),
             env!("CARGO_BIN_EXE_ergode"),
         ]);
         command
@@ -83,6 +88,18 @@ fn huge_sizes_are_refused() {
          parameters { real x; } model { target += ode_bdf(f, rep_vector(x, 30000), 0, {1})[1]; }",
         "the Jacobian of its function would take",
     );
+}
+
+/// Memory runs out at a different copy of the matrix under each cap.
+#[test]
+fn no_copy_of_a_large_matrix_is_made_unasked() {
+    let statement = "real s = sum(inverse(rep_matrix(1, 4000, 4000)));";
+    let project = Project::new(&format!("transformed data {{ {statement} }} {NORMAL}"));
+    for megabytes in (700..1200).step_by(100) {
+        let output = project.capped_at(megabytes, SAMPLE).output().unwrap();
+        let told = String::from_utf8_lossy(&output.stderr);
+        assert!(told.contains("more memory"), "{megabytes} MB: {told}");
+    }
 }
 
 #[test]
