@@ -10,13 +10,13 @@ const SAMPLE: &str = "sample model.stan --output fit --chains 1 --seed 1";
 
 impl Project {
     /// The kernel ends the command if it takes over 30 s, and refuses it over
-    /// 900 MB of address space. `ERGODE_TEST_SECONDS` allows an emulator longer.
+    /// 900 MB of address space.
     fn capped(&self, arguments: &str) -> Command {
         self.capped_at(900, arguments)
     }
 
     fn capped_at(&self, megabytes: u32, arguments: &str) -> Command {
-        let limits = format!("ulimit -t ${{ERGODE_TEST_SECONDS:-30}}; ulimit -v {megabytes}000");
+        let limits = format!("ulimit -t 30; ulimit -v {megabytes}000");
         let mut command = Command::new("sh");
         command.args([
             "-c",
