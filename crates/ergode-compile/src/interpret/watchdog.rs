@@ -126,7 +126,8 @@ impl<A: Arithmetic> Machine<'_, A> {
         let covered = footprint + (footprint / 8).clamp(2 * memory::SMALL, 16 * memory::SMALL);
         let outcome = match footprint as u64 {
             MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
-            _ => memory::require(covered + self.watchdog.made),
+            // A vector that can't grow in place moves to one of twice its size.
+            _ => memory::require_with_spare(covered + self.watchdog.made, footprint),
         };
         self.watchdog.is_spent = outcome.is_err();
         outcome.map_err(|why| {

@@ -10,6 +10,11 @@ pub const SMALL: usize = 16 << 20;
 /// Fails unless this many more bytes can be had. The message completes a
 /// sentence about what needs them.
 pub fn require(bytes: usize) -> Result<(), String> {
+    require_with_spare(bytes, 0)
+}
+
+/// The same, with `spare` more bytes of address space that won't be touched.
+pub fn require_with_spare(bytes: usize, spare: usize) -> Result<(), String> {
     if bytes < SMALL {
         return Ok(());
     }
@@ -17,7 +22,7 @@ pub fn require(bytes: usize) -> Result<(), String> {
     // of systems that don't overcommit.
     let is_granted = || {
         std::hint::black_box(&mut Vec::<u8>::new())
-            .try_reserve_exact(bytes)
+            .try_reserve_exact(bytes.saturating_add(spare))
             .is_ok()
     };
     let shortfall = match free_on_machine()
