@@ -127,7 +127,7 @@ impl<A: Arithmetic> Machine<'_, A> {
         let outcome = match footprint as u64 {
             MAX_FOOTPRINT.. => Err(format!("is over the limit of {} GiB", MAX_FOOTPRINT >> 30)),
             // A vector that can't grow in place moves to one of twice its size.
-            _ => memory::require_with_spare(covered + self.watchdog.made, footprint),
+            _ => memory::require_with_spare(covered + self.watchdog.made, covered),
         };
         self.watchdog.is_spent = outcome.is_err();
         outcome.map_err(|why| {
