@@ -29,8 +29,8 @@ saved_and_judged <- function(fit, job, failure) {
   judged(fit, failure)
 }
 
-tell_of_program <- function(text) {
-  if (startsWith(text, "note: ")) {
+tell_of_program <- function(text, is_note) {
+  if (is_note) {
     class <- c("ergode_program_note", "message", "condition")
     message(structure(list(message = paste0(text, "\n")), class = class))
   } else {
@@ -91,7 +91,7 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
       pointer <- .Call(c_compile, source, parts, seed, interruptible)
       private$outline <- .Call(c_outline, pointer)
       private$native <- compiled_forms(pointer, self$code(), parts, seed)
-      for (text in private$outline$warnings) tell_of_program(text)
+      Map(tell_of_program, private$outline$messages, private$outline$is_note)
     },
 
     print = function(...) {

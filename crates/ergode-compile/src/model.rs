@@ -260,9 +260,9 @@ impl Model {
         self.rendered(on_deep_stack(|| Joint::new(self.instance())))
     }
 
-    /// The same, but the observations are the elements of `log_lik` if the program
-    /// has that variable.
-    pub fn joint_by_log_lik(&self) -> Result<Joint, Error> {
+    /// The same, but the observations are the elements of `log_lik`. It is `None`
+    /// if the program has no such variable.
+    pub fn joint_by_log_lik(&self) -> Result<Option<Joint>, Error> {
         self.rendered(on_deep_stack(|| Joint::by_log_lik(self.instance())))
     }
 

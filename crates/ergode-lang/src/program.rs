@@ -6,12 +6,11 @@
 //! one with a last dimension of 2, and a tuple is its [leaves](Type::leaves): a
 //! slot for each in a variable, and an argument for each in a call.
 
-use annotate_snippets::Level;
 use rustc_hash::FxHashMap;
 
 pub use crate::family::Family;
 pub use crate::types::{Base, Members, Structure, Type};
-use crate::{Severity, Sources, Span, Warning, limits};
+use crate::{Sources, Span, Warning};
 
 /// A whole program, with the library functions that it uses.
 #[derive(Debug, Clone)]
@@ -59,27 +58,6 @@ pub struct Distribution {
 }
 
 impl Program {
-    /// What its author should hear, as whole messages with their source lines.
-    /// `pedantic` also warns of what is usually deliberate.
-    pub fn messages(&self, pedantic: bool) -> Vec<String> {
-        let warnings = self.warnings.iter();
-        let mut wanted = warnings.filter(|it| pedantic || it.severity != Severity::Pedantic);
-        let render = |warning: &Warning| {
-            let level = match warning.severity {
-                Severity::Note if !pedantic => Level::NOTE,
-                _ => Level::WARNING,
-            };
-            self.sources.render_as(level, &warning.diagnostic)
-        };
-        let mut messages = Vec::from_iter(self.notice.iter().map(|it| format!("note: {it}")));
-        messages.extend(wanted.by_ref().take(limits::WARNINGS).map(render));
-        let rest = wanted.count();
-        if rest > 0 {
-            messages.push(format!("warning: and {rest} more, which are not shown"));
-        }
-        messages
-    }
-
     /// A program for generating quantities: its parameters are their own free
     /// values, and it has no model block.
     pub fn untransformed(&self) -> Program {

@@ -260,5 +260,9 @@ fn only_the_first_warnings_are_shown() {
         .unwrap()
         .messages(false);
     assert_eq!(messages.len(), limits::WARNINGS + 1);
-    assert!(messages[limits::WARNINGS].contains("and 980 more"));
+    assert!(
+        messages[limits::WARNINGS]
+            .to_string()
+            .contains("and 980 more")
+    );
 }

@@ -99,11 +99,11 @@ impl Model {
     #[staticmethod]
     fn read(text: Text) -> PyResult<(String, Vec<String>)> {
         let program = text.read().map_err(raise)?;
-        Ok((program.code(), program.warnings()))
+        Ok((program.code(), texts(&program.warnings())))
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.inner.warnings()
+        texts(&self.inner.warnings())
     }
 
     fn code(&self) -> String {
@@ -267,4 +267,8 @@ pub fn stoppable<T: Send>(
     let result = py.detach(|| ergode::binding::supervised_with(stop, work, &mut watch));
     signals?;
     result.map_err(|why| PyOSError::new_err(why.to_string()))
+}
+
+fn texts(messages: &[ergode::Remark]) -> Vec<String> {
+    messages.iter().map(ToString::to_string).collect()
 }

@@ -65,9 +65,17 @@ fn without_jacobian(model: &Model, watch: FunctionSexp) -> Result<Model> {
 fn outline(model: &Model) -> Result<Sexp> {
     let model = &model.inner;
     let variables = model.variables();
+    let messages = model.warnings();
     R::named([
         ("code", R::text(model.code())),
-        ("warnings", R::Strings(model.warnings())),
+        (
+            "messages",
+            R::Strings(messages.iter().map(ToString::to_string).collect()),
+        ),
+        (
+            "is_note",
+            R::Logicals(messages.iter().map(|it| it.is_note).collect()),
+        ),
         ("dimension", R::of(model.dimension())),
         (
             "names",

@@ -87,7 +87,7 @@ pub use ergode_draws::{
     Approximation, ChainSummary, Draws, Estimates, Folder, Format, Header, HtmlReport, Labels,
     Problem, ProblemKind, Record, Row, Seconds, Summary, Verdict,
 };
-pub use ergode_lang::{Formatted, Signature, Style, format_file, format_source};
+pub use ergode_lang::{Formatted, Remark, Signature, Style, format_file, format_source};
 pub use ergode_sample::approximate::{
     Algorithm, Approach, Family, Findings, Importance, Laplace, Optimize, Pathfinder, Search,
     Termination, Tolerances, Variational,

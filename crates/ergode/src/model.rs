@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use ergode_compile::{DeclaredAs, Evaluator, Options, budget_for, within_budget};
 use ergode_jit::Isa;
+use ergode_lang::Remark;
 use ergode_sample::factors::Factors;
 use ergode_sample::gibbs::{Conditionals, Integer};
 use ergode_sample::{Defects, Marginal};
@@ -104,12 +105,12 @@ impl Program {
 
     /// Whole messages about what is valid in it but probably a mistake, such as a
     /// missing Jacobian. If it has old syntax, the first says so.
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Remark> {
         self.0.messages(false)
     }
 
     /// Those, and one for each flat prior, which is usually deliberate.
-    pub fn pedantic_warnings(&self) -> Vec<String> {
+    pub fn pedantic_warnings(&self) -> Vec<Remark> {
         self.0.messages(true)
     }
 
@@ -252,7 +253,7 @@ impl Model {
     }
 
     /// The [warnings on its program](Program::warnings).
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Remark> {
         self.compiled.program().messages(false)
     }
 

@@ -117,6 +117,7 @@ impl StancOptions {
 
     pub fn warn(&self, program: &Program) {
         for message in program.messages(self.warn_pedantic) {
+            let message = message.to_string();
             // cmdstanpy shows the output only if it has this word.
             let rest = message.strip_prefix("warning");
             complain(&rest.map_or(message.clone(), |rest| format!("Warning{rest}")));

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 
-use crate::TargetError;
+use crate::{Remark, TargetError};
 
 /// Writes a result. A reader that has left, as `head` does, is not an error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), TargetError> {
@@ -22,7 +22,7 @@ pub fn tell(message: impl Display) {
 }
 
 /// Writes messages, with a blank line after each.
-pub fn tell_each(messages: Vec<String>) {
+pub fn tell_each(messages: Vec<Remark>) {
     for message in messages {
         tell(format_args!("{message}\n"));
     }

@@ -114,10 +114,7 @@ pub fn calibrate(
 }
 
 fn judge(variables: &[RankTest], done: &[Simulation], simulations: usize) -> Verdict {
-    let mut verdict = Verdict {
-        ok: true,
-        ..Verdict::default()
-    };
+    let mut verdict = Verdict::clean();
     let mut uneven = Vec::from_iter(
         variables
             .iter()

@@ -34,7 +34,8 @@ impl Posterior {
     /// Which parameter's prior is improper, or which statement is neither a prior
     /// nor an observation.
     pub fn evidence(&self) -> Result<Evidence, Error> {
-        let mut verdict = self.inherited("the evidence")?;
+        self.require_draws_for("the evidence")?;
+        let mut verdict = self.inherited();
         let mut joint = self.model.compiled().joint()?;
         if joint.is_empty() {
             return Err(Error::Data(

@@ -13,7 +13,7 @@ use super::joints::Joints;
 use super::replicates::{Measure, layout};
 use super::sensitivity::NOTABLE;
 use super::text::short;
-use super::{Control, LeaveOut, Loo, Posterior, Statistic, is_prior};
+use super::{Control, LeaveOut, Loo, Posterior, Reporting, Statistic, is_prior};
 use crate::conditionals::first_line;
 use crate::values::columns_of;
 use crate::{Draws, Error, Header, Model, Target, Verdict};
@@ -83,11 +83,7 @@ pub(crate) fn checks_for_report(
     drop(draws);
     let checker = Checker {
         joints,
-        posterior: Posterior {
-            // The report's own verdict has the problems of the draws, which thinning would add to.
-            problem: None.into(),
-            ..posterior
-        },
+        posterior,
         most,
         refit_cost: gradients as f64 * model.cost().max(LEAST_GRADIENT_COST),
     };
@@ -133,6 +129,8 @@ fn why_not(command: &str, error: Error) -> Result<String, Error> {
     ))
 }
 
+/// Its checks inherit no problems from the draws. The report's own verdict has those,
+/// and thinning would add to them.
 struct Checker<'a> {
     joints: Joints<'a>,
     posterior: Posterior,
@@ -142,10 +140,6 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn thinned(&self, most: usize) -> Posterior {
-        self.posterior.clone().thinned(most)
-    }
-
     fn predictive(&self) -> Result<Check<Vec<Replication>>, Error> {
         let Posterior {
             model,
@@ -163,7 +157,7 @@ impl Checker<'_> {
         if most < REPLICATES[0] {
             return Ok(Check::Absent(too_large("predict")));
         }
-        let posterior = self.thinned(most.min(REPLICATES[1]));
+        let posterior = self.posterior.thinned(most.min(REPLICATES[1]));
         let (observed, drawn) = posterior.replicated(&replicator)?;
         let source = if is_prior(draws) {
             "prior"
@@ -216,18 +210,18 @@ impl Checker<'_> {
         if most < FEWEST_DRAWS {
             return Ok(Check::Absent(too_large("loo")));
         }
-        let posterior = self.thinned(most);
+        let posterior = self.posterior.thinned(most);
         let threshold = pareto_threshold(posterior.points.len());
         let up_to = |loo: &Loo, limit: f64| loo.pareto_k.iter().filter(|&&k| k <= limit).count();
         let mut leave_out = LeaveOut {
             mend: false,
             ..LeaveOut::default()
         };
-        let mut loo = posterior.loo_with(&self.joints, &leave_out)?;
+        let mut loo = posterior.loo_with(&self.joints, &leave_out, Verdict::clean())?;
         let high = loo.pareto_k.len() - up_to(&loo, threshold);
         leave_out.mend = high <= MOST_MENDED && high as f64 * self.refit_cost <= BUDGET;
         if high > 0 && leave_out.mend {
-            loo = posterior.loo_with(&self.joints, &leave_out)?;
+            loo = posterior.loo_with(&self.joints, &leave_out, Verdict::clean())?;
         } else if high > 0 {
             let note = "To mend so many would take too long for a report. `loo` mends them.";
             loo.verdict.notes.insert(0, note.into());
@@ -248,8 +242,8 @@ impl Checker<'_> {
         if self.most < FEWEST_DRAWS {
             return Ok(Check::Absent(too_large("sensitivity")));
         }
-        let posterior = self.thinned(self.most);
-        let mut sensitivity = posterior.sensitivity_with(&self.joints)?;
+        let posterior = self.posterior.thinned(self.most);
+        let mut sensitivity = posterior.sensitivity_with(&self.joints, Verdict::clean())?;
         let all = &mut sensitivity.variables;
         all.sort_by(|a, b| b.interest().total_cmp(&a.interest()));
         let shown = all.iter().map(|it| ShownLeaning {

@@ -2,14 +2,16 @@
 
 use std::cell::OnceCell;
 
-use ergode_compile::{Error, Joint, LOG_LIK};
+use ergode_compile::Joint;
 
-use crate::Model;
+use crate::{Error, Model};
+
+type Traced<T> = OnceCell<Result<T, ergode_compile::Error>>;
 
 pub struct Joints<'a> {
     model: &'a Model,
-    by_statements: OnceCell<Result<Joint, Error>>,
-    by_log_lik: OnceCell<Result<Joint, Error>>,
+    by_statements: Traced<Joint>,
+    by_log_lik: Traced<Option<Joint>>,
 }
 
 impl<'a> Joints<'a> {
@@ -23,24 +25,20 @@ impl<'a> Joints<'a> {
 
     pub fn by_statements(&self) -> Result<&Joint, Error> {
         let trace = || self.model.compiled().joint();
-        self.by_statements
-            .get_or_init(trace)
-            .as_ref()
-            .map_err(Error::clone)
+        let traced = self.by_statements.get_or_init(trace);
+        Ok(traced.as_ref().map_err(Clone::clone)?)
     }
 
     /// The observations are the elements of `log_lik`, if the program has that.
     pub fn by_log_lik(&self) -> Result<&Joint, Error> {
-        let compiled = self.model.compiled();
-        if compiled.variables().iter().all(|it| it.name != LOG_LIK)
-            && let Ok(joint) = self.by_statements()
-        {
+        let trace = || self.model.compiled().joint_by_log_lik();
+        let traced = self.by_log_lik.get_or_init(trace);
+        if let Some(joint) = traced.as_ref().map_err(Clone::clone)? {
             return Ok(joint);
         }
-        let trace = || compiled.joint_by_log_lik();
-        self.by_log_lik
-            .get_or_init(trace)
-            .as_ref()
-            .map_err(Error::clone)
+        let advice =
+            "Or add `log_lik` to the generated quantities, with an element for each observation.";
+        self.by_statements()
+            .map_err(|why| Error::Data(format!("{why}\n{advice}").into()))
     }
 }

@@ -55,14 +55,19 @@ impl Posterior {
     /// # Errors
     /// Which statement hides the observations, and what to add.
     pub fn loo(&self, leave_out: &LeaveOut) -> Result<Loo, Error> {
-        self.loo_with(&Joints::of(&self.model), leave_out)
+        self.loo_with(&Joints::of(&self.model), leave_out, self.inherited())
     }
 
-    pub(super) fn loo_with(&self, joints: &Joints, leave_out: &LeaveOut) -> Result<Loo, Error> {
-        let mut verdict = self.inherited("cross-validation")?;
+    pub(super) fn loo_with(
+        &self,
+        joints: &Joints,
+        leave_out: &LeaveOut,
+        mut verdict: Verdict,
+    ) -> Result<Loo, Error> {
+        self.require_draws_for("cross-validation")?;
         let joint = match joints.by_log_lik() {
             Err(why) if leave_out.is_one_at_a_time() => {
-                return self.loo_by_generating(verdict).unwrap_or(Err(why.into()));
+                return self.loo_by_generating(verdict).unwrap_or(Err(why));
             }
             joint => joint?,
         };
@@ -253,14 +258,7 @@ impl Loo {
     /// From the columns of `log_lik` alone, as for draws that have no Stan program.
     /// Nothing is mended.
     pub fn from_log_lik(draws: &Draws, control: &Control) -> Result<Loo, Error> {
-        Loo::of_columns(
-            draws,
-            Verdict {
-                ok: true,
-                ..Verdict::default()
-            },
-            control,
-        )
+        Loo::of_columns(draws, Verdict::clean(), control)
     }
 
     fn of_columns(draws: &Draws, mut verdict: Verdict, control: &Control) -> Result<Loo, Error> {

@@ -39,7 +39,6 @@ mod summed;
 mod text;
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 pub use calibrate::{Calibration, RankTest, calibrate};
 pub use compare::{Compared, Comparison, compare};
@@ -78,8 +77,6 @@ pub struct Posterior {
     draws: Draws,
     /// The same draws, unconstrained, one chain after another.
     points: Vec<Vec<f64>>,
-    /// The gravest problem of the draws, if they have any.
-    problem: OnceLock<Option<String>>,
     control: Control,
 }
 
@@ -120,7 +117,6 @@ impl Posterior {
             model: model.clone(),
             draws,
             points,
-            problem: OnceLock::new(),
             control,
         })
     }
@@ -140,36 +136,38 @@ impl Posterior {
 
     /// Keeps evenly spaced draws, so that there are at most so many in all, or one
     /// for each chain.
-    pub fn thinned(mut self, most: usize) -> Posterior {
+    pub fn thinned(&self, most: usize) -> Posterior {
         let width = self.draws.header.columns.len().max(1);
         let each = (most / self.draws.chains.len()).max(1);
-        let mut points = self.points.into_iter();
-        self.points = Vec::new();
-        for chain in &mut self.draws.chains {
-            let length = chain.len() / width;
-            let step = length.div_ceil(each).max(1);
-            let own = Vec::from_iter(points.by_ref().take(length));
-            self.points.extend(own.into_iter().step_by(step));
-            *chain = chain
-                .chunks_exact(width)
-                .step_by(step)
-                .flatten()
-                .copied()
-                .collect();
+        let mut chains = Vec::new();
+        let mut points = Vec::new();
+        let mut later_points = &self.points[..];
+        for chain in &self.draws.chains {
+            let rows = chain.chunks_exact(width);
+            let step = rows.len().div_ceil(each).max(1);
+            let own_points = later_points.split_off(..rows.len());
+            let own_points = own_points.expect("each draw has a point");
+            points.extend(own_points.iter().step_by(step).cloned());
+            chains.push(rows.step_by(step).flatten().copied().collect());
         }
-        self.draws.header.draws = None;
-        self
+        let header = Header {
+            draws: None,
+            ..self.draws.header.clone()
+        };
+        Posterior {
+            model: self.model.clone(),
+            draws: Draws { header, chains },
+            points,
+            control: self.control.clone(),
+        }
     }
 
     pub fn model(&self) -> &Model {
         &self.model
     }
 
-    /// The problems of the draws, which whatever is estimated from them has too.
-    ///
-    /// # Errors
-    /// If they are not draws from the posterior, or too few for `what`.
-    fn inherited(&self, what: &str) -> Result<Verdict, Error> {
+    /// Refuses draws that are not from the posterior, or are too few for `what`.
+    fn require_draws_for(&self, what: &str) -> Result<(), Error> {
         let refusal = if is_prior(&self.draws) {
             "draws from the posterior, and these are from the prior".into()
         } else if let Some(approximation) = &self.draws.header.approximation {
@@ -183,27 +181,22 @@ impl Posterior {
                 self.points.len()
             )
         } else {
-            let mut verdict = Verdict {
-                ok: true,
-                ..Verdict::default()
-            };
-            if let Some(problem) = self.problem() {
-                verdict.report(
-                    format!("The fit itself has problems. {problem}"),
-                    "`ergode summary` lists them all. Mend those first.",
-                );
-            }
-            return Ok(verdict);
+            return Ok(());
         };
         Err(Error::Data(format!("{what} needs {refusal}").into()))
     }
 
-    fn problem(&self) -> Option<&str> {
-        let find = || {
-            let problems = self.draws.summary(self.control.threads).verdict.problems;
-            problems.into_iter().next().map(|it| it.message)
-        };
-        self.problem.get_or_init(find).as_deref()
+    /// The gravest problem of the draws, which whatever is estimated from them has too.
+    fn inherited(&self) -> Verdict {
+        let own = self.draws.summary(self.control.threads).verdict;
+        let mut verdict = Verdict::clean();
+        if let Some(problem) = own.problems.first() {
+            verdict.report(
+                format!("The fit itself has problems. {}", problem.message),
+                "`ergode summary` lists them all. Mend those first.",
+            );
+        }
+        verdict
     }
 
     /// The names of the parameters' columns as a summary shows them, each with its
@@ -259,12 +252,20 @@ fn prior_point(model: &Model, parameters: &[f64]) -> Vec<f64> {
     point.unwrap_or_else(|_| vec![f64::NAN; model.compiled().dimension()])
 }
 
-/// Adds a problem with an estimate to a verdict.
+/// Builds the verdict on an estimate.
 trait Reporting {
+    fn clean() -> Self;
     fn report(&mut self, message: String, advice: &str);
 }
 
 impl Reporting for Verdict {
+    fn clean() -> Verdict {
+        Verdict {
+            ok: true,
+            ..Verdict::default()
+        }
+    }
+
     fn report(&mut self, message: String, advice: &str) {
         self.ok = false;
         self.problems.push(Problem {

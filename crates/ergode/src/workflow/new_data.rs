@@ -86,7 +86,7 @@ impl Posterior {
         if absent.is_empty() {
             return Ok(Vec::new());
         }
-        let few = self.clone().thinned(TRIAL_DRAWS);
+        let few = self.thinned(TRIAL_DRAWS);
         let [first, second] =
             [0, 1].map(|choice| few.with_stand_ins(data, absent, choice)?.replicate(&[]));
         Ok(differing(&first?.fit.draws, &second?.fit.draws))

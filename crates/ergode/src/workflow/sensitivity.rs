@@ -47,11 +47,15 @@ impl Posterior {
     /// Raises the prior and the likelihood in turn to powers near 1, by importance
     /// weights, and measures how far each parameter's distribution moves.
     pub fn sensitivity(&self) -> Result<Sensitivity, Error> {
-        self.sensitivity_with(&Joints::of(&self.model))
+        self.sensitivity_with(&Joints::of(&self.model), self.inherited())
     }
 
-    pub(super) fn sensitivity_with(&self, joints: &Joints) -> Result<Sensitivity, Error> {
-        let mut verdict = self.inherited("a sensitivity analysis")?;
+    pub(super) fn sensitivity_with(
+        &self,
+        joints: &Joints,
+        mut verdict: Verdict,
+    ) -> Result<Sensitivity, Error> {
+        self.require_draws_for("a sensitivity analysis")?;
         let joint = joints.by_statements()?;
         let (code, places) = joint.prior_and_likelihood()?;
         let logs = |runner: &mut Runner, index: usize| {

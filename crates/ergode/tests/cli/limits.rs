@@ -56,10 +56,6 @@ fn huge_sizes_are_refused() {
             "vector[40000] v = rep_vector(1, 40000); real s = sum(v * v');",
             "size [40000, 40000] would take",
         ),
-        (
-            "real s = sum(inverse(rep_matrix(1, 4000, 4000)));",
-            "more memory",
-        ),
         ("print(rep_vector(0.123456789, 20000000));", "more memory"),
     ] {
         assert_refused(

@@ -1,5 +1,6 @@
 //! `ergode loo`, against closed forms.
 
+use ergode::workflow::{Control, LeaveOut, Posterior};
 use serde_json::{Value, json};
 
 use super::Project;
@@ -212,6 +213,16 @@ fn fits_are_compared_and_stacked() {
     );
     project.add_fit("fewer", &MEAN.replace("y ~ ", "y[2:] ~ "));
     project.fails("loo fit fewer", 1, &["12 and 11 observations"]);
+}
+
+#[test]
+fn thinned_draws_bring_their_own_problems() {
+    let project = Project::fitted_to_y(MEAN);
+    let posterior = Posterior::open(&project.0.join("fit"), None, Control::new(1)).unwrap();
+    let verdict = |it: &Posterior| it.loo(&LeaveOut::default()).unwrap().verdict.to_string();
+    let inherited = "The fit itself has problems";
+    assert!(!verdict(&posterior).contains(inherited));
+    assert!(verdict(&posterior.thinned(100)).contains(inherited));
 }
 
 #[test]

@@ -58,13 +58,10 @@ impl Joint {
         Ok(joint)
     }
 
-    pub(crate) fn by_log_lik(instance: &Instance) -> Outcome<Joint> {
+    pub(crate) fn by_log_lik(instance: &Instance) -> Outcome<Option<Joint>> {
         let mut program = generative(instance)?;
         let Some(variable) = derived_variable(&program, LOG_LIK).cloned() else {
-            return Joint::new(instance).map_err(|mut fault| {
-                fault.message += ". Or add `log_lik` to the generated quantities, with an element for each observation";
-                fault
-            });
+            return Ok(None);
         };
         let mut needed = FxHashSet::from_iter([variable.slot]);
         let statements = flow::slice(
@@ -92,7 +89,7 @@ impl Joint {
             |split: &Split| split.observations.len() == log_lik.len() && value.dims().len() == 1;
         joint.split = joint.divided().ok().filter(matches).unwrap_or_default();
         joint.log_lik = Some(log_lik);
-        Ok(joint)
+        Ok(Some(joint))
     }
 
     fn trace(instance: &Instance, program: Program) -> Outcome<Joint> {
