@@ -171,7 +171,9 @@ with_draws <- function(x, data, arguments) {
   }
   if (!isFALSE(arguments[["rename"]])) x <- brms::rename_pars(x)
   x$ergode$verdict <- renamed_verdict(fit$verdict(), original, x$fit)
-  if (fit$is_complete()) warn_of_problems(x$ergode$verdict)
+  if (fit$is_complete() && x$algorithm != "fixed_param") {
+    warn_of_problems(x$ergode$verdict)
+  }
   x
 }
 
@@ -203,8 +205,10 @@ run_algorithm <- function(model, algorithm, schedule, arguments, keep, seed) {
   )
   run <- function(method, ...) do.call(method, c(shared, ...))
   draws <- list(draws = arguments[["draws"]] %||% arguments[["output_samples"]])
+  sampling <- sampling_options(schedule, arguments)
   switch(algorithm,
-    sampling = run(model$sample, sampling_options(schedule, arguments)),
+    sampling = run(model$sample, sampling),
+    fixed_param = run(model$sample, sampling, fixed_param = TRUE),
     meanfield = run(model$variational, draws, family = "mean-field"),
     fullrank = run(model$variational, draws, family = "full-rank"),
     pathfinder = run(model$pathfinder, draws, paths = arguments[["chains"]]),

@@ -123,19 +123,26 @@ model_class <- R6Class("ergode_model", cloneable = FALSE,
 
     sample = function(..., init = NULL, keep = NULL, output = NULL,
                       format = "csv", progress = interactive(), refresh = NULL,
-                      prior = FALSE) {
+                      prior = FALSE, fixed_param = FALSE) {
       job <- new_job(list(...), keep, output, format)
       if (prior) {
         if (!is.null(init)) fail("`prior` takes no `init`")
+        if (fixed_param) fail("give `prior` or `fixed_param`, but not both")
         return(private$sample_prior(job))
       }
       settings <- .Call(c_complete_settings, job$settings)
       job$starts <- private$starts(init, settings$chains)
+      job$fixed <- as.logical(fixed_param)
       if (isTRUE(refresh == 0)) progress <- FALSE
       made <- with_progress(progress, settings$draws, function(watch) {
         .Call(c_sample, private$native(), job, watch)
       })
-      judged(fit_class$new(made$contents, self), made$failure)
+      # It is no news that fixed parameters haven't converged.
+      expected <- if (fixed_param) "ergode_verdict_warning" else character()
+      suppressWarnings(
+        judged(fit_class$new(made$contents, self), made$failure),
+        classes = expected
+      )
     },
 
     resume = function(path, draws = NULL, init = NULL, threads = NULL,

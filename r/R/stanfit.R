@@ -12,7 +12,7 @@ as_stanfit <- function(fit, variables, algorithm, schedule) {
   contents <- contents_of(fit)
   block <- common_block(contents$chains)
   count <- length(block$draws)
-  is_sampled <- algorithm == "sampling"
+  is_sampled <- algorithm %in% c("sampling", "fixed_param")
   if (!is_sampled) {
     schedule <- list(iter = count, warmup = 0, thin = 1)
   } else if (count != planned_draws(schedule)) {

@@ -27,7 +27,7 @@ used.
 }
 \section{Sampling}{
 \describe{
-\item{\code{sample(..., init, keep, output, format, progress, prior)}}{Draws from
+\item{\code{sample(..., init, keep, output, format, progress, prior, fixed_param)}}{Draws from
 the posterior, or with \code{prior = TRUE} from the prior, and returns an \link{ergode_fit}. If the verdict finds problems, it
 gives a warning of class \code{ergode_verdict_warning}. An interrupt returns the
 draws so far.
@@ -44,7 +44,9 @@ function that returns one, a radius for random starts, or an earlier fit.
 \code{keep} names the variables to keep. \code{output} is a folder to write the
 draws to as they are made, in the \code{format} \code{"csv"} or
 \code{"parquet"}. \code{progress} is \code{TRUE}, \code{FALSE}, or a function
-that is given the warm-up iterations and the draws of each chain every 50 ms.}
+that is given the warm-up iterations and the draws of each chain every 50 ms.
+\code{fixed_param = TRUE} holds the parameters where each chain starts, and draws
+only the generated quantities.}
 \item{\code{resume(path, draws, init, threads, progress)}}{Finishes the fit in a
 folder, or extends each chain to \code{draws}.}
 \item{\code{optimize(..., jacobian = FALSE)}}{Finds a mode.}

@@ -58,18 +58,25 @@ pub fn made(fit: Fit) -> R {
     ])
 }
 
+/// The job also says whether the parameters are `fixed`.
 #[savvy]
 fn sample(model: &Model, job: ListSexp, watch: FunctionSexp) -> Result<Sexp> {
     let chains = settings(&field(&job, "settings")?)?.chains;
     let source = started(model, &job, chains)?;
     let sampler = sampler(&job)?;
     let folder = optional(&job, "output")?.map(|it| claim(&it)).transpose()?;
-    let fit = watched(&watch, |watch| match folder {
-        Some(folder) => sampler
-            .watch(watch)
-            .to_folder(&source, folder)?
-            .into_memory(),
-        None => sampler.watch(watch).to_memory(&source),
+    let is_fixed: bool = field(&job, "fixed")?;
+    let fit = watched(&watch, |watch| {
+        let sampler = sampler.watch(watch);
+        match folder {
+            _ if is_fixed => {
+                let fit = sampler.fixed(&source)?;
+                folder.map_or(Ok(()), |folder| fit.save(&folder))?;
+                Ok(fit)
+            }
+            Some(folder) => sampler.to_folder(&source, folder)?.into_memory(),
+            None => sampler.to_memory(&source),
+        }
     })?;
     made(fit).into_sexp()
 }

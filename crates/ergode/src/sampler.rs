@@ -2,6 +2,7 @@
 
 mod approximate;
 mod distributed;
+mod fixed;
 mod generate;
 mod prior;
 mod resume;
@@ -21,6 +22,7 @@ use crate::recorder::{Layout, Recorder};
 use crate::{Draws, Error, Method, Progress, Record, Report, Seconds, Settings, Source, Summary};
 pub use approximate::{Approximated, approximate};
 pub use distributed::Coordinator;
+pub(crate) use fixed::FixedChain;
 pub use generate::generate;
 pub(crate) use prior::FROM_PRIOR;
 pub use resume::{Resume, resume};

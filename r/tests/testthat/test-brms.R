@@ -84,6 +84,14 @@ test_that("the approximations work", {
   }
 })
 
+test_that("fixed parameters give predictions at their starts", {
+  start <- function() list(Intercept = 5)
+  expect_no_warning(fixed <- update(fit, algorithm = "fixed_param", init = start))
+  expect_equal(unique(c(intercept(fixed))), 5)
+  expect_output(print(fixed), "Intercept +5.00")
+  expect_equal(unique(c(brms::posterior_epred(fixed))), 5)
+})
+
 test_that("a file is read again until the model changes", {
   file <- tempfile()
   stored <- function(data, ...) {

@@ -80,6 +80,24 @@ test_that("chains start where they are told to", {
   expect_warning(model$sample(init = list(Mu = 1), seed = 1), "ignored: Mu")
 })
 
+test_that("fixed parameters stay at their starts, and the rest is drawn", {
+  folder <- tempfile()
+  expect_no_warning(fixed <- model$sample(
+    fixed_param = TRUE, init = function(chain) list(mu = 10 * chain), chains = 2,
+    seed = 1, output = folder
+  ))
+  expect_equal(c(fixed$draws("mu")), rep(c(10, 20), each = 1000))
+  noise <- fixed$draws("y_rep") - fixed$draws("mu")
+  expect_mean(noise, 0)
+  expect_mean(noise^2, 1)
+  expect_false(fixed$verdict()$ok)
+  expect_match(read_fit(folder)$verdict()$notes, "were not sampled", all = FALSE)
+  expect_error(model$resume(folder, draws = 2000), "only a fit that `sample` made")
+
+  simulation <- stan_model(code = "generated quantities { real z = normal_rng(3, 1); }")
+  expect_mean(simulation$sample(fixed_param = TRUE, seed = 1)$draws("z"), 3)
+})
+
 test_that("a bad verdict is a warning in R's terms", {
   expect_true(fit$verdict()$ok)
   expect_warning(

@@ -13,7 +13,7 @@ use crate::probe::summed::Summed;
 pub use crate::probe::summed::few_terms;
 use crate::report::Event;
 use crate::settings::Settings;
-use crate::target::{AnyTarget, Density, Field, Integer, Marginal, Target};
+use crate::target::{AnyTarget, Density, Field, Integer, Marginal};
 
 pub(crate) struct Probe<'a> {
     pub target: &'a dyn AnyTarget,
@@ -378,7 +378,7 @@ impl<'a> Probe<'a> {
 
 /// The first random point of chain number `index` at which the log density and
 /// its gradient are finite.
-pub fn starting_point(target: &impl Target, seed: u64, index: usize) -> Result<Vec<f64>, Error> {
+pub fn starting_point(target: &dyn AnyTarget, seed: u64, index: usize) -> Result<Vec<f64>, Error> {
     let stop = false.into();
     let settings = Settings {
         warmup: Some(0),

@@ -132,7 +132,7 @@ pub(super) fn pathfinder(invocation: &Invocation) -> Outcome {
         &["save_single_paths"],
         "it keeps the paths' draws only together, with psis_resample=0",
     )?;
-    let start = |(path, model)| starting_point(model, invocation.seed(), path);
+    let start = |(path, model): (usize, &Model)| starting_point(model, invocation.seed(), path);
     let pathfinder = Pathfinder {
         paths: invocation.ids.count,
         starts: invocation

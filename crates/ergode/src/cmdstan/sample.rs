@@ -5,18 +5,14 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use ergode_sample::{
-    AnyTarget, Error, Event, InitialTuning, MAX_DEPTH, Origin, Plan, State, Statistic, Transition,
-    Walk, starting_point,
-};
+use ergode_sample::{AnyTarget, Error, InitialTuning, MAX_DEPTH, Origin, Plan, Statistic, Walk};
 
 use super::chains::{Log, Logged, lock};
 use super::invocation::{Invocation, columns};
 use super::{Outcome, say, tell_of_partial_draws, verdict};
 use crate::command_line::Interrupt;
-use crate::{
-    Data, Evaluator, Method, Metric, Model, Report, Settings, Source, Target, TargetError, Variable,
-};
+use crate::sampler::FixedChain;
+use crate::{Data, Method, Metric, Model, Settings, Source, Target, Variable};
 
 const PLAIN: &str =
     "Plain NUTS made these draws, since a metric was chosen or adaptation was turned off.";
@@ -245,12 +241,8 @@ impl Chains<'_> {
             } else {
                 arguments.count("num_warmup")
             };
-            let point = starting_point(model, settings.seed, index)?;
-            return Ok(Box::new(FixedParameters {
-                evaluator: model.evaluator(),
-                point,
-                warmup,
-            }));
+            let chain = FixedChain::new(model, settings.seed, index, warmup)?;
+            return Ok(Box::new(chain));
         }
         let origin = match origin {
             Origin::New(_) if model.integers().is_empty() => Origin::New(InitialTuning {
@@ -286,47 +278,5 @@ impl Source for Chains<'_> {
 
     fn host(&self, stop: &Arc<AtomicBool>, work: &(dyn Fn() + Sync)) {
         Target::host(&self.invocation.model, stop, work);
-    }
-}
-
-/// A chain that stays where it started, while its generated quantities are
-/// drawn afresh.
-struct FixedParameters {
-    evaluator: Evaluator,
-    point: Vec<f64>,
-    /// The iterations of warm-up that are still to be shown.
-    warmup: u64,
-}
-
-impl Walk for FixedParameters {
-    fn advance(&mut self) -> Result<Event, Error> {
-        let event = if self.warmup > 0 {
-            Event::Warmup
-        } else {
-            Event::Draw(Transition::default())
-        };
-        self.warmup = self.warmup.saturating_sub(1);
-        Ok(event)
-    }
-
-    fn write_draw(
-        &mut self,
-        key: u64,
-        row: &mut [f64],
-    ) -> Result<Option<TargetError>, TargetError> {
-        Ok(self
-            .evaluator
-            .write_draw(&self.point, key, row)?
-            .map(Into::into))
-    }
-
-    fn report(&mut self, _: &mut Report) {}
-
-    fn state(&mut self) -> Option<&mut State> {
-        None
-    }
-
-    fn has_learnt(&self) -> bool {
-        false
     }
 }
